@@ -1,0 +1,16 @@
+//! AMD GPU instructions, code objects, assembly and target descriptions.
+//!
+//! Input of every kind becomes a [`Module`]: code bytes with named functions. [`Inst`] is one
+//! decoded instruction, and [`Target`] says which chip it is for.
+
+pub mod class;
+pub mod isa;
+pub mod module;
+pub mod reg;
+pub mod target;
+
+pub use class::{Kind, Traits, Unit};
+pub use isa::{Field, Inst, Operand};
+pub use module::{Function, Module};
+pub use reg::{Access, Reg, RegSet, Regs, Role};
+pub use target::{Features, Generation, Processor, Setting, Target, WaveSize};

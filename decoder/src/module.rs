@@ -1,0 +1,74 @@
+//! Code in memory, whatever file it came from.
+
+use crate::Target;
+use std::ops::Range;
+
+/// The code of one code object or assembly file, laid out and relocated as if it were linked.
+#[derive(Clone, Debug)]
+pub struct Module {
+    /// The chip. Wave size and the other per-kernel modes are in [`Function::target`].
+    pub target: Target,
+    /// The executable sections, by address.
+    pub sections: Vec<Section>,
+    /// The functions, by address. They don't overlap.
+    pub functions: Vec<Function>,
+    /// Addresses of literals and branches that refer to a symbol defined elsewhere, sorted.
+    pub unresolved: Vec<u64>,
+}
+
+/// An executable section.
+#[derive(Clone, Debug)]
+pub struct Section {
+    /// Its name.
+    pub name: String,
+    /// The address of its first byte.
+    pub address: u64,
+    /// Its contents.
+    pub bytes: Vec<u8>,
+}
+
+/// A kernel, a shader or a callable function.
+#[derive(Clone, Debug)]
+pub struct Function {
+    /// Its symbol, as it is stored.
+    pub name: String,
+    /// Its code. This may end in padding or data, where the file does not give a size.
+    pub range: Range<u64>,
+    /// Whether a wave starts here, with nothing in flight.
+    pub is_entry: bool,
+    /// The module's target with this function's wave size and modes.
+    pub target: Target,
+    /// Its kernel descriptor, if it has one.
+    pub descriptor: Option<Descriptor>,
+}
+
+/// The 64 bytes of an HSA kernel descriptor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Descriptor(pub [u8; 64]);
+
+impl Descriptor {
+    /// How many SGPRs the firmware fills with kernel arguments. If any, it enters the kernel 256
+    /// bytes in, and the code before that is a prologue for older firmware.
+    pub fn preloaded_sgprs(&self) -> u16 {
+        u16::from_le_bytes([self.0[58], self.0[59]]) & 0x7f
+    }
+
+    /// The VGPRs and AGPRs that a wave is given.
+    pub fn vector_registers(&self, target: &Target) -> u16 {
+        (u16::from(self.0[48] & 0x3f) + 1) * target.vgpr_granule()
+    }
+}
+
+impl Module {
+    /// The bytes from `address` to the end of its section.
+    pub fn bytes_from(&self, address: u64) -> Option<&[u8]> {
+        let section = self.sections[..self.sections.partition_point(|s| s.address <= address)].last()?;
+        section.bytes.get(usize::try_from(address - section.address).ok()?..)
+    }
+
+    /// The index of the function that holds `address`.
+    pub fn function_at(&self, address: u64) -> Option<usize> {
+        let index = self.functions.partition_point(|f| f.range.start <= address).checked_sub(1)?;
+        self.functions[index].range.contains(&address).then_some(index)
+    }
+}

@@ -1,0 +1,1 @@
+//! Wait insertion and hazard padding for AMD GPU machine code.

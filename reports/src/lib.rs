@@ -1,0 +1,1 @@
+//! Diagnostics and JSON for wavesim's results.

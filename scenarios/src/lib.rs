@@ -1,0 +1,1 @@
+//! Cases, example kernels, program generation and repair for wavesim.

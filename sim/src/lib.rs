@@ -1,0 +1,1 @@
+//! A timed AMD GPU wave simulator, and the wait and hazard verifier built on it.

@@ -1,0 +1,3 @@
+//! The `wavesim` command.
+
+fn main() {}
