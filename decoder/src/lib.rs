@@ -6,6 +6,7 @@
 pub mod class;
 pub mod isa;
 pub mod module;
+pub mod object;
 pub mod reg;
 pub mod target;
 

@@ -1,0 +1,229 @@
+//! Finds the code objects in host programs, offload bundles and static archives.
+
+use super::bundle::{self, COMPRESSED_MAGIC, PLAIN_MAGIC};
+use super::error::{self, ContainerError, ObjectError};
+use super::header::{self, HEADER_BYTES};
+use super::window::Window;
+use super::{Elf, LE};
+use crate::{Setting, Target};
+use object::read::archive::ArchiveFile;
+use object::read::elf::{FileHeader, SectionHeader};
+use object::{ReadCache, archive, elf};
+use std::io::{self, BufReader, Read, Seek};
+
+/// How many of a file's first bytes [`is_binary`] needs.
+pub const MAGIC_BYTES: usize = 24;
+
+const FATBIN_SECTION: &[u8] = b".hip_fatbin";
+
+/// An archive holds host objects, which hold bundles, which hold code objects.
+const MAX_DEPTH: u8 = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Elf,
+    Bundles,
+    Archive,
+    Bitcode,
+}
+
+fn format(head: &[u8]) -> Option<Format> {
+    let signatures: [(&[u8], Format); 7] = [
+        (&elf::ELFMAG, Format::Elf),
+        (PLAIN_MAGIC, Format::Bundles),
+        (COMPRESSED_MAGIC, Format::Bundles),
+        (&archive::MAGIC, Format::Archive),
+        (&archive::THIN_MAGIC, Format::Archive),
+        (b"BC\xc0\xde", Format::Bitcode),
+        (b"\x03\x02\x23\x07", Format::Bitcode),
+    ];
+    signatures.into_iter().find(|(magic, _)| head.starts_with(magic)).map(|(_, format)| format)
+}
+
+/// Whether a file that starts with these bytes is for [`CodeObjects`], not for the assembler.
+pub fn is_binary(head: &[u8]) -> bool {
+    format(head).is_some()
+}
+
+/// A code object in a file. Only its header has been read.
+pub struct Found {
+    /// Where it is, such as `gemm.o, bundle 2, hipv4-amdgcn-amd-amdhsa--gfx942`; empty if it is the whole file.
+    pub place: String,
+    /// The target in its header, if that names a known one.
+    pub target: Option<Target>,
+    window: Window,
+}
+
+impl Found {
+    /// Its size in bytes.
+    pub fn size(&self) -> u64 {
+        self.window.len()
+    }
+
+    /// Its bytes, for [`super::CodeObject::parse`]. Any thread may read them, at any time.
+    pub fn read(&self) -> io::Result<Vec<u8>> {
+        self.window.head(u64::MAX)
+    }
+
+    /// Whether it is for that processor, with no feature fixed the other way.
+    pub fn is_for(&self, wanted: &Target) -> bool {
+        let agree = |a, b| a == b || a == Setting::Any || b == Setting::Any;
+        self.target.is_some_and(|own| {
+            own.processor == wanted.processor && agree(own.xnack, wanted.xnack) && agree(own.sramecc, wanted.sramecc)
+        })
+    }
+}
+
+/// A part of the file that is still to be searched.
+struct Pending {
+    place: String,
+    window: Window,
+    depth: u8,
+    /// For a run of bundles, the number of the first.
+    bundle: Option<u32>,
+}
+
+/// The code objects of a file, in the order in which they are stored.
+///
+/// It holds at most one decompressed bundle at a time. After an error it goes on with the next part, and
+/// a file with no code object yields one error that says why.
+pub struct CodeObjects {
+    /// The next part is the last.
+    pending: Vec<Pending>,
+    /// What to report at the end, if nothing was found.
+    nothing: Option<ObjectError>,
+}
+
+impl CodeObjects {
+    /// Searches a [`std::fs::File`], or bytes in an [`io::Cursor`].
+    pub fn new(file: impl Read + Seek + Send + 'static) -> io::Result<CodeObjects> {
+        let whole = Pending { place: String::new(), window: Window::new(file)?, depth: 0, bundle: None };
+        Ok(CodeObjects { pending: vec![whole], nothing: Some(ObjectError::NoCodeObject) })
+    }
+
+    /// Returns `part` if it is a code object, and otherwise queues what it holds.
+    fn open(&mut self, part: &Pending) -> Result<Option<Found>, ObjectError> {
+        if part.depth > MAX_DEPTH {
+            return Err(ObjectError::Unsupported(format!("a container nested more than {MAX_DEPTH} deep")));
+        }
+        if let Some(number) = part.bundle {
+            return self.open_bundle(part, number).map(|()| None);
+        }
+        let head = part.window.head(HEADER_BYTES)?;
+        match format(&head) {
+            Some(Format::Elf) => match header::parse(&head) {
+                Ok(header) => {
+                    let target = header::target(header, || Ok(Vec::new())).ok();
+                    return Ok(Some(Found { place: part.place.clone(), target, window: part.window.clone() }));
+                }
+                Err(ObjectError::NotAmdgpu(machine)) => self.open_host(part, machine)?,
+                Err(other) => return Err(other),
+            },
+            Some(Format::Bundles) => self.open_bundle(part, 1)?,
+            Some(Format::Archive) => self.open_archive(part)?,
+            Some(Format::Bitcode) => self.explain_nothing(ObjectError::Bitcode),
+            None if part.depth == 0 => return Err(ObjectError::UnknownFormat),
+            None => {}
+        }
+        Ok(None)
+    }
+
+    fn explain_nothing(&mut self, cause: ObjectError) {
+        if let Some(nothing) = &mut self.nothing {
+            *nothing = cause;
+        }
+    }
+
+    fn queue(&mut self, place: &str, depth: u8, members: Vec<(String, Window)>) {
+        let members = members.into_iter().rev();
+        let pending = |(name, window): (String, _)| Pending { place: join(place, &name), window, depth, bundle: None };
+        self.pending.extend(members.map(pending));
+    }
+
+    fn open_bundle(&mut self, part: &Pending, number: u32) -> Result<(), ObjectError> {
+        let bundle = bundle::read(&part.window)?;
+        let rest = part.window.after(bundle.size);
+        let mut padding = 0;
+        for byte in BufReader::new(rest.clone()).bytes() {
+            if byte? != 0 {
+                let (place, window) = (part.place.clone(), rest.after(padding));
+                self.pending.push(Pending { place, window, depth: part.depth, bundle: Some(number + 1) });
+                break;
+            }
+            padding += 1;
+        }
+        self.queue(&join(&part.place, &format!("bundle {number}")), part.depth + 1, bundle.entries);
+        Ok(())
+    }
+
+    fn open_host(&mut self, part: &Pending, machine: u16) -> Result<(), ObjectError> {
+        const PART: &str = "the host's section table";
+        if part.depth == 0 {
+            self.explain_nothing(ObjectError::NotAmdgpu(machine));
+        }
+        let cache = ReadCache::new(part.window.clone());
+        // HIP runs on 64-bit little-endian hosts only.
+        let Some(header) = Elf::parse(&cache).ok().filter(|header| header.is_little_endian()) else { return Ok(()) };
+        let table_bytes = u64::from(header.e_shnum(LE)) * u64::from(header.e_shentsize(LE));
+        error::check_fits(PART, header.e_shoff(LE), table_bytes, part.window.len())?;
+        let table = header.sections(LE, &cache).map_err(error::within(PART))?;
+        let mut total = 0;
+        for section in table.iter().rev() {
+            // A name that is too long to read is none of ours.
+            let name = table.section_name(LE, section).unwrap_or_default();
+            let Some((offset, size)) = section.file_range(LE).filter(|&(_, size)| size > 0) else { continue };
+            // With -fgpu-rdc, each entry of the bundle is a section of its own.
+            let id = name.strip_prefix(PLAIN_MAGIC).filter(|id| !id.starts_with(b"host-"));
+            if name != FATBIN_SECTION && id.is_none() {
+                continue;
+            }
+            let window = part.window.part(&format!("section {}", String::from_utf8_lossy(name)), offset, size)?;
+            total += size;
+            if total > part.window.len() {
+                return Err(error::malformed(PART, "its sections overlap"));
+            }
+            self.explain_nothing(ObjectError::NoCodeObject);
+            let place = id.map_or(part.place.clone(), |id| join(&part.place, &String::from_utf8_lossy(id)));
+            self.pending.push(Pending { place, window, depth: part.depth + 1, bundle: id.is_none().then_some(1) });
+        }
+        Ok(())
+    }
+
+    fn open_archive(&mut self, part: &Pending) -> Result<(), ObjectError> {
+        const PART: &str = "the archive";
+        let cache = ReadCache::new(part.window.clone());
+        let archive = ArchiveFile::parse(&cache).map_err(error::within(PART))?;
+        if archive.is_thin() {
+            return Err(ObjectError::Unsupported("a thin archive, which only names its members,".into()));
+        }
+        let mut members = Vec::new();
+        for member in archive.members() {
+            let member = member.map_err(error::within(PART))?;
+            let name = String::from_utf8_lossy(member.name()).into_owned();
+            let (offset, size) = member.file_range();
+            let window = part.window.part(&format!("member {name}"), offset, size)?;
+            members.push((name, window));
+        }
+        self.queue(&part.place, part.depth + 1, members);
+        Ok(())
+    }
+}
+
+fn join(outer: &str, inner: &str) -> String {
+    if outer.is_empty() { inner.to_owned() } else { format!("{outer}, {inner}") }
+}
+
+impl Iterator for CodeObjects {
+    type Item = Result<Found, ContainerError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while let Some(part) = self.pending.pop() {
+            if let Some(result) = self.open(&part).transpose() {
+                self.nothing = None;
+                let place = part.bundle.map_or(part.place.clone(), |n| join(&part.place, &format!("bundle {n}")));
+                return Some(result.map_err(|cause| ContainerError { place, cause }));
+            }
+        }
+        self.nothing.take().map(|cause| Err(ContainerError { place: String::new(), cause }))
+    }
+}
