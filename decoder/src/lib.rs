@@ -8,6 +8,7 @@ pub mod isa;
 pub mod module;
 pub mod object;
 pub mod reg;
+pub mod rules;
 pub mod target;
 
 pub use class::{Kind, Traits, Unit};

@@ -1,1 +1,3 @@
 //! A timed AMD GPU wave simulator, and the wait and hazard verifier built on it.
+
+pub mod verify;

@@ -1,0 +1,247 @@
+//! What the verifier says about one function. Every address is an address in the module.
+
+use decoder::rules::{Citation, Severity};
+use decoder::{Inst, Regs};
+use std::ops::Range;
+
+/// The result of verifying one function.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// How many instructions it has, without those of the functions that it calls.
+    pub instructions: usize,
+    /// Why it could not be checked completely. Its faults still hold, but its verdicts are unknown.
+    pub incomplete: Vec<Remark>,
+    /// What the result takes on trust.
+    pub assumptions: Vec<Remark>,
+    /// The faults, by address.
+    pub faults: Vec<Fault>,
+    /// A verdict for each wait, nop and nop-like mitigation, by address.
+    pub waits: Vec<Judgement>,
+    /// How many random runs were made.
+    pub runs: u32,
+    /// The mean length of a random run.
+    pub cycles: u64,
+    /// How much shorter the same runs are with every suggestion applied that no other one relies on.
+    pub needless_cycles: u64,
+}
+
+impl Report {
+    /// Whether every path was checked.
+    pub fn is_complete(&self) -> bool {
+        self.incomplete.is_empty()
+    }
+
+    /// How many faults have this severity.
+    pub fn count(&self, severity: Severity) -> usize {
+        self.faults.iter().filter(|fault| fault.severity == severity).count()
+    }
+}
+
+/// A sentence about a place in the code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    /// The instruction or word that it is about.
+    pub address: u64,
+    /// The sentence, in lower case and with no full stop.
+    pub text: String,
+}
+
+/// What a fault lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FaultKind {
+    /// A wait for a memory counter.
+    MissingWait,
+    /// Wait states, or another mitigation.
+    Hazard,
+}
+
+impl FaultKind {
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            FaultKind::MissingWait => "missing-wait",
+            FaultKind::Hazard => "hazard",
+        }
+    }
+}
+
+/// Two instructions that a rule keeps apart.
+#[derive(Clone, Debug)]
+pub struct Dependence {
+    /// The rule.
+    pub rule: Citation,
+    /// The earlier instruction. There is none if it is in an unknown caller, or the rule has none.
+    /// It may lie in a function that this one calls.
+    pub producer: Option<u64>,
+    /// The later instruction. It too may lie in a function that this one calls.
+    pub consumer: u64,
+    /// The registers that they share, if the rule is about registers.
+    pub registers: Option<Regs>,
+}
+
+/// An instruction that comes too early.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    /// What it lacks.
+    pub kind: FaultKind,
+    /// How sure that is.
+    pub severity: Severity,
+    /// Why it is only a warning, where the rule alone doesn't say.
+    pub doubt: Option<&'static str>,
+    /// The rule and the two instructions.
+    pub dependence: Dependence,
+    /// The smallest repair.
+    pub fix: Repair,
+    /// The simulated execution that shows it. A fault with no producer has none.
+    pub witness: Option<Witness>,
+    /// In how many of the random runs it showed.
+    pub seen_in_runs: u32,
+}
+
+/// A change at the consumer of a fault.
+#[derive(Clone, Debug)]
+pub enum Repair {
+    /// Put these directly before it.
+    Insert(Vec<Inst>),
+    /// Write it like this.
+    Replace(Box<Inst>),
+    /// No instruction helps; this says what does.
+    Manual(&'static str),
+}
+
+/// A simulated execution from a producer to a consumer.
+#[derive(Clone, Debug)]
+pub struct Witness {
+    /// The straight stretches of code that it executed, in order. The first starts at the producer
+    /// and the last ends after the consumer.
+    pub path: Vec<Range<u64>>,
+    /// What the simulator saw at the consumer.
+    pub saw: Sighting,
+}
+
+/// What the simulator saw when an instruction came too early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sighting {
+    /// The producer was still in flight.
+    InFlight {
+        /// The counter that held it, as the target's waits spell it.
+        counter: &'static str,
+        /// The counter's value.
+        value: u32,
+        /// The cycles since the producer issued.
+        cycles: u64,
+    },
+    /// Too few wait states had passed.
+    WaitStates {
+        /// How many had.
+        passed: u32,
+        /// How many the rule asks for.
+        needed: u32,
+    },
+    /// Nothing had ended the hazard.
+    Unmitigated {
+        /// The instructions between the two.
+        between: u32,
+    },
+}
+
+/// The verdict on a wait or nop, judged alone with the others in place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verdict {
+    /// Any weakening breaks a register dependence, a proven LDS dependence or a hazard rule.
+    Needed,
+    /// It can't be weakened, because of memory order or the calling convention.
+    Ordering,
+    /// Weakening shows no fault, but only thanks to a disputed or unmodelled point.
+    Kept,
+    /// A weaker form is safe.
+    TooStrong,
+    /// Deleting it is safe.
+    Redundant,
+    /// Alignment fill, or never executed.
+    Padding,
+    /// Its function is incomplete.
+    Unknown,
+}
+
+impl Verdict {
+    /// Every verdict, in the order of reports.
+    pub const ALL: [Verdict; 7] = [
+        Verdict::Needed,
+        Verdict::Ordering,
+        Verdict::Kept,
+        Verdict::TooStrong,
+        Verdict::Redundant,
+        Verdict::Padding,
+        Verdict::Unknown,
+    ];
+
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Needed => "needed",
+            Verdict::Ordering => "ordering",
+            Verdict::Kept => "kept",
+            Verdict::TooStrong => "too-strong",
+            Verdict::Redundant => "redundant",
+            Verdict::Padding => "padding",
+            Verdict::Unknown => "unknown",
+        }
+    }
+
+    /// Whether it advises a change.
+    pub fn is_advice(self) -> bool {
+        matches!(self, Verdict::TooStrong | Verdict::Redundant)
+    }
+}
+
+/// A wait, nop or nop-like mitigation, with its verdict.
+#[derive(Clone, Debug)]
+pub struct Judgement {
+    /// Where it is.
+    pub address: u64,
+    /// The instruction.
+    pub inst: Inst,
+    /// The verdict.
+    pub verdict: Verdict,
+    /// For `needed`, `ordering` and `kept`, what a weakening would break. For `too-strong`, what a
+    /// weakening beyond the suggestion would.
+    pub reason: Option<Dependence>,
+    /// For `too-strong`, the weakest safe form.
+    pub suggestion: Option<Box<Inst>>,
+    /// For an `ordering` counter wait, what the registers alone would need; `None` if no wait.
+    pub registers_need: Option<Box<Inst>>,
+    /// For advice: a later wait or nop, itself with advice, that must stay for this advice to hold.
+    pub covered_by: Option<u64>,
+    /// For advice: an earlier wait or nop whose own advice holds only while this one stays.
+    /// All advice with `None` here can be applied together.
+    pub covers: Option<u64>,
+    /// The mean cycles that it took each time that a random run executed it.
+    pub stall_cycles: u64,
+}
+
+/// One instruction of a replayed witness.
+#[derive(Clone, Debug)]
+pub struct Moment {
+    /// Where it is.
+    pub address: u64,
+    /// The instruction, in its weakened form if it is the wait under test.
+    pub inst: Inst,
+    /// The cycle of its issue, counted from the producer's; for a wait, of its release.
+    pub cycle: u64,
+    /// The counters that are not zero once it has issued.
+    pub counters: Vec<(&'static str, u32)>,
+}
+
+/// A witness, instruction by instruction.
+#[derive(Clone, Debug)]
+pub struct Replay {
+    /// What it shows.
+    pub dependence: Dependence,
+    /// The `needed` wait that was weakened by one step, and its weaker form (`None`: deleted).
+    pub weakened: Option<(u64, Option<Inst>)>,
+    /// The execution.
+    pub timeline: Vec<Moment>,
+    /// What the simulator saw at its end.
+    pub saw: Sighting,
+}
