@@ -1,0 +1,5 @@
+static int twice(global int *p) { return *p * 2; }
+
+kernel void lines(global int *p) {
+  p[1] = twice(p);
+}
