@@ -3,8 +3,10 @@
 //! Input of every kind becomes a [`Module`]: code bytes with named functions. [`Inst`] is one
 //! decoded instruction, and [`Target`] says which chip it is for.
 
+pub mod asm;
 pub mod class;
 pub mod isa;
+pub mod link;
 pub mod module;
 pub mod object;
 pub mod reg;

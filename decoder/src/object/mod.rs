@@ -10,7 +10,7 @@ mod error;
 mod functions;
 mod header;
 mod lines;
-mod pal;
+pub(crate) mod pal;
 mod relocation;
 mod window;
 

@@ -7,7 +7,7 @@ use crate::WaveSize;
 const MAX_DEPTH: usize = 64;
 
 /// A hardware shader stage of a pipeline.
-pub(super) struct Stage {
+pub(crate) struct Stage {
     /// The symbol at which its waves start.
     pub entry: String,
     pub wave: WaveSize,
@@ -29,7 +29,7 @@ const STAGES: [(&str, Bit, Bit); 7] = [
     ("ls", (0xa2d5, 21), (0x2d0a, 24)),
 ];
 
-pub(super) fn stages(mut metadata: &[u8]) -> Result<Vec<Stage>, ObjectError> {
+pub(crate) fn stages(mut metadata: &[u8]) -> Result<Vec<Stage>, ObjectError> {
     let root = rmpv::decode::read_value_with_max_depth(&mut metadata, MAX_DEPTH)
         .map_err(|cause| error::malformed("the PAL metadata", cause))?;
     let mut stages = Vec::new();

@@ -1,0 +1,71 @@
+//! `.if` and its kin.
+
+use super::Cause;
+use super::cursor::Cursor;
+use super::map::Origin;
+use super::pass::Pass;
+
+/// An open `.if`.
+pub(super) struct Condition {
+    is_active: bool,
+    /// Whether no later branch can be taken.
+    is_settled: bool,
+    has_else: bool,
+    pub origin: Origin,
+}
+
+const TESTS: [&str; 16] =
+    ["", "ne", "eq", "gt", "ge", "lt", "le", "def", "ndef", "notdef", "b", "nb", "c", "nc", "eqs", "nes"];
+
+impl Pass<'_> {
+    pub fn is_skipping(&self) -> bool {
+        self.conditions.last().is_some_and(|condition| !condition.is_active)
+    }
+
+    /// Runs a conditional directive. False if `name` is none.
+    pub fn conditional(&mut self, name: &str, cursor: &mut Cursor<'_>, origin: Origin) -> Result<bool, Cause> {
+        if let Some(test) = name.strip_prefix(".if").filter(|test| TESTS.contains(test)) {
+            let is_skipping = self.is_skipping();
+            let is_active = !is_skipping && self.test(test, cursor)?;
+            let is_settled = is_active || is_skipping;
+            self.conditions.push(Condition { is_active, is_settled, has_else: false, origin });
+        } else if let ".else" | ".elseif" = name {
+            let open = self.conditions.pop().filter(|open| !open.has_else).ok_or(Cause::Unopened(".if"))?;
+            let has_else = name == ".else";
+            if has_else {
+                cursor.end()?;
+            }
+            let is_active = !open.is_settled && (has_else || self.test("", cursor)?);
+            self.conditions.push(Condition { is_active, is_settled: open.is_settled || is_active, has_else, ..open });
+        } else if name == ".endif" {
+            self.conditions.pop().ok_or(Cause::Unopened(".if"))?;
+            cursor.end()?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn test(&mut self, test: &str, cursor: &mut Cursor<'_>) -> Result<bool, Cause> {
+        let holds = match test {
+            "def" | "ndef" | "notdef" => self.symbols.is_defined(cursor.name()?) == (test == "def"),
+            "b" | "nb" => cursor.take_rest().is_empty() == (test == "b"),
+            "c" | "nc" => {
+                let (first, second) = cursor.take_rest().split_once(',').ok_or(Cause::Expected("a comma"))?;
+                (first.trim_ascii() == second.trim_ascii()) == (test == "c")
+            }
+            "eqs" | "nes" => {
+                let first = cursor.quoted()?;
+                cursor.comma()?;
+                (first == cursor.quoted()?) == (test == "eqs")
+            }
+            "eq" => self.constant(cursor)? == 0,
+            "gt" => self.constant(cursor)? > 0,
+            "ge" => self.constant(cursor)? >= 0,
+            "lt" => self.constant(cursor)? < 0,
+            "le" => self.constant(cursor)? <= 0,
+            _ => self.constant(cursor)? != 0,
+        };
+        cursor.end().map(|()| holds)
+    }
+}

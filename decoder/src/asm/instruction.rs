@@ -1,0 +1,147 @@
+//! Statements that are instructions.
+
+use super::cursor::Cursor;
+use super::expr::Parser;
+use super::lines::{Block, Line};
+use super::map::Origin;
+use super::pass::{Fixup, Pass, Slot};
+use super::symbols::{Expr, Position, SymbolId, Symbols};
+use super::{Cause, LateOperand, StatementKind};
+use crate::isa::{Expressions, Hole, Place, Value};
+use crate::reg::Mode;
+use crate::{Inst, Reg, Target, WaveSize};
+
+pub(super) const S_NOP_0: u32 = 0xbf80_0000;
+
+/// The symbols that count the registers used so far, with the first register of each file and its size.
+const COUNTERS: [(&str, Reg, u16); 5] = [
+    (".amdgcn.next_free_vgpr", Reg::VGPR0, 1024),
+    (".amdgcn.next_free_sgpr", Reg::sgpr(0), 106),
+    (".kernel.vgpr_count", Reg::VGPR0, 1024),
+    (".kernel.sgpr_count", Reg::sgpr(0), 106),
+    (".kernel.agpr_count", Reg::AGPR0, 256),
+];
+
+/// What is kept from one instruction to the next.
+pub(super) struct Code {
+    /// Each instruction in the order of reading, and the wave size that it was read with.
+    pub read: Vec<(Position, WaveSize)>,
+    /// The wave size to try first, where it differs from the default.
+    guess: Option<WaveSize>,
+    counters: Vec<SymbolId>,
+}
+
+impl Code {
+    /// A good first guess saves the usual wave64 file its second pass.
+    pub fn new(top: &Block) -> Code {
+        let is_wave64 = memchr::memmem::find(top.text.as_bytes(), b".amdhsa_wavefront_size32 0").is_some();
+        Code { read: Vec::new(), guess: is_wave64.then_some(WaveSize::Wave64), counters: Vec::new() }
+    }
+
+    pub fn define_counters(&mut self, symbols: &mut Symbols) {
+        self.counters = COUNTERS.iter().map(|(name, ..)| symbols.define_builtin(name, 0)).collect();
+    }
+
+    /// The `.kernel.*` counters start again with each kernel.
+    pub fn start_kernel(&self, symbols: &mut Symbols) -> Result<(), Cause> {
+        self.counters.iter().skip(2).try_for_each(|&id| symbols.assign(id, Expr::Const(0)))
+    }
+
+    fn count_registers(&self, inst: &Inst, symbols: &mut Symbols) {
+        for access in inst.accesses().iter().filter(|access| !access.mode.contains(Mode::IMPLICIT)) {
+            let regs = access.regs();
+            for (&id, (_, first, size)) in self.counters.iter().zip(COUNTERS) {
+                if regs.first >= first && regs.end() <= first.0 + size {
+                    symbols.raise(id, (regs.end() - first.0).into());
+                }
+            }
+        }
+    }
+}
+
+struct Operands<'a>(Parser<'a>);
+
+impl Expressions for Operands<'_> {
+    fn read(&mut self, text: &str, in_bars: bool) -> Result<(Value, usize), String> {
+        let mut cursor = Cursor::new(text);
+        match self.0.parse(&mut cursor, in_bars) {
+            Ok(Expr::Const(value)) => Ok((Value::Known(value), cursor.at)),
+            Ok(Expr::Node(_)) => Ok((Value::Later, cursor.at)),
+            Err(cause) => Err(cause.to_string()),
+        }
+    }
+}
+
+impl Pass<'_> {
+    pub fn instruction(&mut self, cursor: &mut Cursor<'_>, line: &Line, origin: Origin) -> Result<(), Cause> {
+        let text = cursor.take_rest().trim_ascii_end();
+        let start = cursor.mark;
+        let (inst, hole, wave) = self.parse_instruction(text, cursor)?;
+        let here = self.here();
+        if !self.sections[here.section].is_code {
+            return Err(Cause::NotExecutable(self.sections[here.section].name.clone()));
+        }
+        let number = self.code.read.len();
+        self.code.read.push((here, wave));
+        self.code.count_registers(&inst, &mut self.symbols);
+
+        let size = u64::from(inst.size());
+        let mut late_operand = None;
+        if let Some(Hole { span, place }) = hole {
+            let location = line.locate(start + span.start..start + span.end);
+            let expr = self.expression(&mut Cursor::new(&text[span]))?;
+            let (offset, slot) = match place {
+                Place::Branch => (0, Slot::Branch(number)),
+                Place::Literal32 => (size - 4, Slot::Literal(4)),
+                Place::Literal64 => (size - 8, Slot::Literal(8)),
+            };
+            let at = Position { offset: here.offset + offset, ..here };
+            self.fixups.push(Fixup { at, slot, expr, origin: Origin { location, ..origin } });
+            late_operand = Some(Box::new(LateOperand { location, place }));
+        }
+        self.room(size)?.extend(inst.words().iter().flat_map(|word| word.to_le_bytes()));
+        if let Some(statement) = self.record(here.offset, StatementKind::Instruction, line, origin) {
+            statement.late_operand = late_operand;
+        }
+        if self.plan.padded.contains(&number) {
+            self.emit(&S_NOP_0.to_le_bytes())?;
+            self.record(here.offset + size, StatementKind::Fill, line, origin);
+        }
+        Ok(())
+    }
+
+    /// Until a plan gives the wave size, either will do.
+    fn parse_instruction(
+        &mut self,
+        text: &str,
+        cursor: &mut Cursor<'_>,
+    ) -> Result<(Inst, Option<Hole>, WaveSize), Cause> {
+        let default = self.target()?;
+        let planned = self.plan.waves.get(self.code.read.len()).copied();
+        let target = planned.or(self.code.guess).and_then(|wave| default.with_wave(wave).ok()).unwrap_or(default);
+        let mut operands = Operands(self.parser());
+        let error = match Inst::parse_with(&target, text, &mut operands) {
+            Ok((inst, hole)) => return Ok((inst, hole, target.wave)),
+            Err(error) => error,
+        };
+        let other =
+            other_wave(target).and_then(|other| Some((other, Inst::parse_with(&other, text, &mut operands).ok()?)));
+        let hint = match other {
+            Some((other, (inst, hole))) if planned.is_none() => {
+                self.code.guess = Some(other.wave);
+                return Ok((inst, hole, other.wave));
+            }
+            Some(_) if target.is_wave64() => "; this is wave32 code in a wave64 function",
+            Some(_) => "; this is wave64 code, which needs `.amdhsa_wavefront_size32 0` or --wave64",
+            None => "",
+        };
+        let start = cursor.mark;
+        let span = text.floor_char_boundary(error.span.start)..text.ceil_char_boundary(error.span.end);
+        (cursor.mark, cursor.at) = (start + span.start, start + span.end.max(span.start));
+        Err(Cause::Instruction(error.cause + hint))
+    }
+}
+
+fn other_wave(target: Target) -> Option<Target> {
+    target.with_wave(if target.is_wave64() { WaveSize::Wave32 } else { WaveSize::Wave64 }).ok()
+}

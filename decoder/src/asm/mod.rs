@@ -1,0 +1,99 @@
+//! The assembler: LLVM's AMDGPU assembly language, above the single instruction.
+//!
+//! [`assemble`] turns a [`SourceFile`] into an [`Assembly`]: a linked [`Module`], a [`SourceMap`] from its
+//! addresses back to the text, and all that a loadable code object needs.
+//!
+//! ```no_run
+//! use decoder::asm::{Options, SourceFile, assemble};
+//!
+//! let source = SourceFile::new("k.s", b"s_nop 0\ns_endpgm\n".to_vec());
+//! let options = Options { target: Some("gfx942".parse()?), ..Options::default() };
+//! let assembly = assemble(&source, &options)?;
+//! let last = assembly.module.functions[0].range.end - 4;
+//! assert_eq!(assembly.map.statement_at(last).map(|statement| statement.location.line), Some(2));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod conditions;
+mod cursor;
+mod data;
+pub(crate) mod descriptor;
+mod directives;
+mod error;
+mod expr;
+mod finish;
+mod functions;
+mod input;
+mod instruction;
+mod kernel_code;
+mod kernels;
+pub mod limits;
+mod lines;
+mod macros;
+mod map;
+pub(crate) mod metadata;
+mod pass;
+mod source;
+mod symbols;
+mod target_id;
+
+pub use error::{AsmError, Cause, Excerpt};
+pub use map::{
+    DebugPosition, Expansion, ExpansionKind, FileId, Label, LateOperand, Location, SourceMap, Statement, StatementKind,
+};
+pub use source::{Edit, EditError, SourceFile};
+
+use crate::link::{Image, LinkError};
+use crate::{Module, Target};
+use pass::{Pass, Plan};
+use std::path::PathBuf;
+
+/// What a command line adds to the text.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The target of text that names none. If the text names one, the processors must be the same,
+    /// and this one gives the features that the text leaves open.
+    pub target: Option<Target>,
+    /// Whether RDNA code has 64 lanes where no descriptor or PAL metadata gives its wave size.
+    pub wave64: bool,
+    /// Where `.include` looks, after the working directory and before that of the including file.
+    pub include_dirs: Vec<PathBuf>,
+    /// Symbols that are defined before the first line.
+    pub defsyms: Vec<(String, i64)>,
+}
+
+/// An assembled and linked file.
+#[derive(Clone, Debug)]
+pub struct Assembly {
+    /// The code.
+    pub module: Module,
+    /// Where the code came from.
+    pub map: SourceMap,
+    /// The symbols that the text uses and does not define, each with its first use. LLVM takes a
+    /// mistyped register for such a symbol, so they are worth a warning.
+    pub undefined: Vec<(String, Location)>,
+    image: Image,
+}
+
+impl Assembly {
+    /// A shared code object that the runtime can load. Its addresses are those of [`Assembly::module`].
+    pub fn to_code_object(&self) -> Result<Vec<u8>, LinkError> {
+        self.image.write()
+    }
+}
+
+/// Assembles `source` and the files that it includes.
+pub fn assemble(source: &SourceFile, options: &Options) -> Result<Assembly, AsmError> {
+    let mut files = input::Files::new(source);
+    let mut plan = Plan::default();
+    let mut budget = limits::Budget::default();
+    // A descriptor follows the code whose wave size it gives, and a nop after a gfx10.1 branch depends
+    // on the layout. A pass that guessed either wrong leaves a plan for the next.
+    loop {
+        let pass = Pass::run(&mut files, options, &plan, &mut budget)?;
+        match pass.finish()? {
+            finish::Outcome::Done(assembly) => return Ok(*assembly),
+            finish::Outcome::Again(better) => plan = better,
+        }
+    }
+}
