@@ -7,6 +7,7 @@ pub mod asm;
 pub mod class;
 pub mod isa;
 pub mod link;
+pub mod listing;
 pub mod module;
 pub mod object;
 pub mod reg;

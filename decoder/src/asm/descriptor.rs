@@ -15,7 +15,7 @@ pub(crate) const ENTRY_OFFSET: usize = 16;
 
 /// A bit field of a descriptor: its first bit and its width.
 #[derive(Clone, Copy)]
-pub(crate) struct Bits(pub usize, pub usize);
+pub(super) struct Bits(pub usize, pub usize);
 
 const VGPR_BLOCKS: Bits = Bits(RSRC1, 6);
 const SGPR_BLOCKS: Bits = Bits(RSRC1 + 6, 4);
@@ -189,7 +189,7 @@ pub(super) fn modes(target: Target, bytes: &[u8]) -> Target {
 }
 
 /// The descriptor for directives whose values are in range. Its entry offset is zero.
-pub(crate) fn build(target: &Target, given: &[(&str, u64)]) -> Result<Descriptor, Cause> {
+pub(super) fn build(target: &Target, given: &[(&str, u64)]) -> Result<Descriptor, Cause> {
     let get = |name: &str| given.iter().find(|(other, _)| *other == name).map(|&(_, value)| value);
     let required = |name: &str| get(name).ok_or_else(|| Cause::Required(format!(".amdhsa_{name}")));
     let check = |holds: bool, otherwise| if holds { Ok(()) } else { Err(Cause::Descriptor(otherwise)) };
@@ -255,4 +255,28 @@ pub(crate) fn build(target: &Target, given: &[(&str, u64)]) -> Result<Descriptor
         SGPR_BLOCKS.set(&mut bytes, all.max(1).div_ceil(8) - 1);
     }
     Ok(Descriptor(bytes))
+}
+
+/// Directives that build this descriptor, unless it has bits that none sets.
+pub(crate) fn describe(target: &Target, descriptor: &Descriptor) -> Option<Vec<(&'static str, u64)>> {
+    let mut bytes = descriptor.0;
+    let target = modes(*target, &bytes);
+    bytes[ENTRY_OFFSET..][..8].fill(0);
+    let sgprs = if target.generation() >= Generation::Gfx10 {
+        // Older compilers filled in this field, which these chips ignore.
+        SGPR_BLOCKS.set(&mut bytes, 0);
+        106
+    } else {
+        (8 * (SGPR_BLOCKS.get(&bytes) + 1) - extra_sgprs(&target, true, true, true)).min(102)
+    };
+    let value = |directive: &Directive| match (directive.effect, directive.name) {
+        (Effect::Field(bits, _) | Effect::UserSgprs(bits, _), _) => Some(bits.get(&bytes)),
+        (_, "user_sgpr_count") => Some(user_sgpr_count(&target).get(&bytes)),
+        (_, "next_free_vgpr") => Some(descriptor.vector_registers(&target).into()),
+        (_, "next_free_sgpr") => Some(sgprs),
+        (_, "accum_offset") => Some(4 * (ACCUM_BLOCKS.get(&bytes) + 1)),
+        _ => None,
+    };
+    let given: Vec<_> = directives(&target).filter_map(|directive| Some((directive.name, value(directive)?))).collect();
+    build(&target, &given).is_ok_and(|built| built.0 == bytes).then_some(given)
 }

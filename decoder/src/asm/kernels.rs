@@ -14,7 +14,7 @@ use crate::object::{Abi, RelocationKind, SymbolKind, Visibility};
 
 const NT_AMD_HSA_ISA_NAME: u32 = 11;
 const NT_AMD_PAL_METADATA: u32 = 12;
-pub(crate) const NT_AMDGPU_METADATA: u32 = 32;
+pub(super) const NT_AMDGPU_METADATA: u32 = 32;
 
 /// A block whose fields may use symbols that are defined later.
 struct Pending<F> {

@@ -42,6 +42,7 @@ impl Reader<'_> {
         Ok(Some(match event {
             Event::StreamStart | Event::DocumentStart => return self.value(depth, is_text),
             Event::Alias(_) => return Err(Cause::Unsupported("a YAML alias")),
+            Event::Scalar(_, _, _, Some(tag)) if tag.suffix == "nil" => Value::Nil,
             Event::Scalar(text, style, _, tag) => {
                 let is_tagged = tag.is_some_and(|tag| tag.suffix == "str");
                 let typed = if is_text || is_tagged { None } else { typed(&text, style == TScalarStyle::Plain) };

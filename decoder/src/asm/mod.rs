@@ -31,7 +31,7 @@ pub mod limits;
 mod lines;
 mod macros;
 mod map;
-pub(crate) mod metadata;
+mod metadata;
 mod pass;
 mod source;
 mod symbols;

@@ -1,0 +1,218 @@
+//! The lines of a section: instructions and data.
+
+use super::contents::{Link, Section, Special};
+use super::marks::{self, Mark};
+use super::references::{Label, Literal, branch_target};
+use super::{Listing, Output};
+use crate::module::Descriptor;
+use crate::object::RelocationKind;
+use crate::{Inst, Kind, Module, Target};
+use std::fmt::Write;
+use std::io;
+use std::ops::Range;
+
+/// Where the comment with the address and the encoding starts, after the tab.
+const COMMENT_COLUMN: usize = 58;
+
+pub(super) enum Piece<'a> {
+    Instruction(Inst, &'a Target),
+    /// So many bytes that are no instruction.
+    Data(u64),
+}
+
+/// Divides a part of a code section. Outside functions, only padding counts as instructions.
+pub(super) fn pieces<'a>(
+    module: &'a Module,
+    section: &'a Section<'_>,
+    range: Range<u64>,
+) -> impl Iterator<Item = (u64, Piece<'a>)> {
+    let mut functions = &module.functions[module.functions.partition_point(|f| f.range.end <= range.start)..];
+    let mut data = &section.data[..];
+    let mut next = range.start;
+    std::iter::from_fn(move || {
+        let address = Some(next).filter(|&address| address < range.end)?;
+        while functions.first().is_some_and(|function| function.range.end <= address) {
+            functions = &functions[1..];
+        }
+        while data.first().is_some_and(|data| data.end <= address) {
+            data = &data[1..];
+        }
+        let inside = functions.first().filter(|function| function.range.start <= address);
+        let boundary = inside.map(|function| function.range.end).or(functions.first().map(|next| next.range.start));
+        let limit = boundary.into_iter().chain(data.first().map(|data| data.start)).fold(range.end, u64::min);
+        let piece = match data.first().filter(|data| data.start <= address) {
+            Some(data) => Piece::Data(data.end.min(range.end) - address),
+            None => {
+                let target = inside.map_or(&module.target, |function| &function.target);
+                match Inst::decode(target, bytes(section, address..limit)) {
+                    Ok(inst) if inside.is_some() || matches!(inst.kind(), Kind::Nop | Kind::CodeEnd) => {
+                        Piece::Instruction(inst, target)
+                    }
+                    _ => Piece::Data((4 - address.wrapping_sub(section.address) % 4).min(limit - address)),
+                }
+            }
+        };
+        next += match &piece {
+            Piece::Instruction(inst, _) => inst.size().into(),
+            Piece::Data(size) => *size,
+        };
+        Some((address, piece))
+    })
+}
+
+fn bytes<'a>(section: &Section<'a>, range: Range<u64>) -> &'a [u8] {
+    &section.bytes[(range.start - section.address) as usize..(range.end - section.address) as usize]
+}
+
+fn push_hex(text: &mut String, value: u64, digits: u32) {
+    text.extend((0..digits).rev().map(|digit| char::from(b"0123456789ABCDEF"[(value >> (4 * digit)) as usize & 15])));
+}
+
+impl Listing<'_> {
+    pub(super) fn code(
+        &self,
+        section: &Section<'_>,
+        range: Range<u64>,
+        mut marks: &[(u64, Mark)],
+        out: &mut Output<'_>,
+    ) -> io::Result<()> {
+        let literals = &self.references.literals;
+        let mut literals = &literals[literals.partition_point(|&(address, _)| address < range.start)..];
+        // Where the bytes start that wait to be written as data.
+        let mut written = range.start;
+        // Whether nothing leads here, so that this may be data that only looks like code.
+        let mut is_stray = false;
+        for (address, piece) in pieces(self.module, section, range.clone()) {
+            let Piece::Instruction(inst, target) = piece else {
+                is_stray = true;
+                continue;
+            };
+            self.numbers(section, written..address, &mut marks, out)?;
+            written = address;
+            let is_start = |&(at, mark): &(u64, Mark)| at == address && matches!(mark, Mark::Label | Mark::Symbol(_));
+            is_stray &= !marks.iter().take_while(|&&(at, _)| at <= address).any(is_start);
+            if is_stray && !assembles_back(&inst, target) {
+                continue;
+            }
+            is_stray |= matches!(inst.kind(), Kind::Branch | Kind::SetPc | Kind::AddPc | Kind::EndPgm);
+
+            written += u64::from(inst.size());
+            marks::write(&mut marks, address..written, section, out);
+            while literals.first().is_some_and(|&(at, _)| at < address) {
+                literals = &literals[1..];
+            }
+            let literal = literals.first().filter(|&&(at, _)| at == address).map(|(_, literal)| literal);
+            self.instruction(&inst, address, target, literal, &mut out.text);
+            out.flush_if_full()?;
+        }
+        self.numbers(section, written..range.end, &mut marks, out)?;
+        marks::write(&mut marks, range.end..u64::MAX, section, out);
+        Ok(())
+    }
+
+    fn instruction(&self, inst: &Inst, address: u64, target: &Target, literal: Option<&Literal>, text: &mut String) {
+        text.push('\t');
+        let start = text.len();
+        match literal.and_then(|literal| with_expression(inst, target, literal)) {
+            Some(symbolic) => text.push_str(&symbolic),
+            None => drop(write!(text, "{}", inst.text(target))),
+        }
+        if let Some(to) = branch_target(inst, address, target, &self.contents) {
+            text.truncate(text.rfind(' ').map_or(text.len(), |space| space + 1));
+            write!(text, "{}", Label(to)).ok();
+        }
+        const SPACES: &str = "                                                          ";
+        text.push_str(&SPACES[..COMMENT_COLUMN.saturating_sub(text.len() - start)]);
+        text.push_str(" // ");
+        push_hex(text, address, 12);
+        text.push(':');
+        for &word in inst.words() {
+            text.push(' ');
+            push_hex(text, word.into(), 8);
+        }
+        text.push('\n');
+    }
+
+    pub(super) fn data(
+        &self,
+        section: &Section<'_>,
+        mut marks: &[(u64, Mark)],
+        out: &mut Output<'_>,
+    ) -> io::Result<()> {
+        let Range { start: mut written, end } = section.range();
+        for (&address, special) in self.contents.links.in_data.range(section.range()) {
+            let size = match special {
+                Special::Link(link) => link.kind.size(),
+                Special::Descriptor(_) => size_of::<Descriptor>(),
+            } as u64;
+            if address < written || address + size > end {
+                continue;
+            }
+            self.numbers(section, written..address, &mut marks, out)?;
+            written = address + size;
+            marks::write(&mut marks, address..written, section, out);
+            match special {
+                Special::Descriptor(block) => out.text.push_str(block),
+                Special::Link(Link { kind: RelocationKind::Abs64 | RelocationKind::Relative64, referent, addend }) => {
+                    out.line(format_args!("\t.quad {referent}{addend:+}"));
+                }
+                Special::Link(link) => out.line(format_args!("\t.{}byte {link}", link.kind.size())),
+            }
+        }
+        self.numbers(section, written..end, &mut marks, out)?;
+        marks::write(&mut marks, end..u64::MAX, section, out);
+        Ok(())
+    }
+
+    /// Writes bytes as words where they are aligned, and long runs of zeros as one line.
+    fn numbers(
+        &self,
+        section: &Section<'_>,
+        range: Range<u64>,
+        marks: &mut &[(u64, Mark)],
+        out: &mut Output<'_>,
+    ) -> io::Result<()> {
+        let mut address = range.start;
+        while address < range.end {
+            marks::write(marks, address..address + 1, section, out);
+            let limit = marks.first().map_or(range.end, |&(next, _)| next.min(range.end));
+            let rest = if section.bytes.is_empty() { &[] } else { bytes(section, address..limit) };
+            let zeros = rest.iter().position(|&byte| byte != 0).map_or(limit - address, |zeros| zeros as u64 & !3);
+            let words = if (address - section.address).is_multiple_of(4) { rest.as_chunks::<4>().0 } else { &[] };
+            address += if zeros >= 16 || rest.is_empty() {
+                out.line(format_args!("\t.zero {zeros}"));
+                zeros
+            } else if words.is_empty() {
+                out.line(format_args!("\t.byte {:#04x}", rest[0]));
+                1
+            } else {
+                let line = &words[..words.len().min(if section.is_code { 1 } else { 8 })];
+                for (index, &word) in line.iter().enumerate() {
+                    let before = if index == 0 { "\t.long" } else { "," };
+                    write!(out.text, "{before} {:#010x}", u32::from_le_bytes(word)).ok();
+                }
+                out.text.push('\n');
+                4 * line.len() as u64
+            };
+            out.flush_if_full()?;
+        }
+        Ok(())
+    }
+}
+
+fn assembles_back(inst: &Inst, target: &Target) -> bool {
+    Inst::parse(target, &inst.text(target).to_string()).is_ok_and(|parsed| parsed.words() == inst.words())
+}
+
+/// The text with an expression for the literal, which is found by putting a telltale number in its place.
+fn with_expression(inst: &Inst, target: &Target, literal: &Literal) -> Option<String> {
+    const TELLTALE: u64 = 0x7e57_ab1e_7e57_ab1e;
+    let mut bytes: Vec<u8> = inst.words().iter().flat_map(|word| word.to_le_bytes()).collect();
+    let start = bytes.len().checked_sub(literal.bytes).filter(|&start| start >= 4)?;
+    bytes[start..].copy_from_slice(TELLTALE.to_le_bytes().get(..literal.bytes)?);
+    let text = Inst::decode(target, &bytes).ok()?.text(target).to_string();
+    let number = format!("{:#x}", TELLTALE >> (64 - 8 * literal.bytes));
+    let spelling =
+        [format!("lit64({number})"), format!("lit({number})"), number].into_iter().find(|s| text.contains(s))?;
+    Some(text.replace(&spelling, &literal.text))
+}

@@ -1,0 +1,122 @@
+//! Disassembly, as text that assembles back to the same code.
+//!
+//! Branches and PC-relative addresses refer to labels, so lines can be added and removed. With the
+//! descriptors, data and metadata of a code object, the text assembles to a replacement for it.
+
+mod code;
+mod contents;
+mod marks;
+mod references;
+mod yaml;
+
+use crate::object::{Abi, CodeObject, ObjectError};
+use crate::{Generation, Module};
+use contents::Contents;
+use marks::Marks;
+use references::References;
+use std::fmt::{self, Write};
+use std::io;
+
+/// The text for a module.
+pub struct Listing<'a> {
+    module: &'a Module,
+    contents: Contents<'a>,
+    references: References,
+    /// Those of each section of `contents`.
+    marks: Vec<Marks>,
+}
+
+/// Collects text, and hands it on in large pieces.
+struct Output<'a> {
+    text: String,
+    sink: &'a mut dyn io::Write,
+}
+
+impl Output<'_> {
+    fn line(&mut self, text: fmt::Arguments<'_>) {
+        // Writing to a string can't fail.
+        writeln!(self.text, "{text}").ok();
+    }
+
+    fn flush_if_full(&mut self) -> io::Result<()> {
+        if self.text.len() >= 1 << 16 { self.flush() } else { Ok(()) }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink.write_all(self.text.as_bytes())?;
+        self.text.clear();
+        Ok(())
+    }
+}
+
+impl<'a> Listing<'a> {
+    /// All of a code object. `module` is its [`CodeObject::module`].
+    pub fn of_object(object: &CodeObject<'a>, module: &'a Module) -> Result<Listing<'a>, ObjectError> {
+        Ok(Listing::new(module, Contents::of_object(object, module)?))
+    }
+
+    /// Only the code and the descriptors, which is all that a module holds.
+    pub fn of_module(module: &'a Module) -> Listing<'a> {
+        Listing::new(module, Contents::of_module(module))
+    }
+
+    fn new(module: &'a Module, contents: Contents<'a>) -> Listing<'a> {
+        let references = References::find(module, &contents);
+        let marks = Marks::of_sections(module, &contents, &references);
+        Listing { module, contents, references, marks }
+    }
+
+    /// Writes the whole text. It does its own buffering.
+    pub fn write(&self, sink: &mut dyn io::Write) -> io::Result<()> {
+        let mut out = Output { text: String::new(), sink };
+        self.header(&mut out);
+        for (section, marks) in self.contents.sections.iter().zip(&self.marks) {
+            out.line(format_args!("\n\t{}", section.directive));
+            out.line(format_args!("\t.p2align {}", section.align.ilog2()));
+            if section.is_code {
+                self.code(section, section.range(), &marks.0, &mut out)?;
+            } else {
+                self.data(section, &marks.0, &mut out)?;
+            }
+        }
+        out.text.push_str(&self.contents.trailer);
+        out.flush()
+    }
+
+    /// Writes the code of one of [`Module::functions`], for reading: what it refers to is left out.
+    pub fn write_function(&self, index: usize, sink: &mut dyn io::Write) -> io::Result<()> {
+        let mut out = Output { text: String::new(), sink };
+        let range = self.module.functions[index].range.clone();
+        if let Some(section) = self.contents.section_at(range.start) {
+            let marks = self.marks[section].within(&range);
+            self.code(&self.contents.sections[section], range, marks, &mut out)?;
+        }
+        out.flush()
+    }
+
+    fn header(&self, out: &mut Output<'_>) {
+        let target = self.module.target;
+        let triple = match self.contents.abi {
+            Abi::Hsa => "amdgcn-amd-amdhsa",
+            Abi::Pal => "amdgcn-amd-amdpal",
+            Abi::Mesa => "amdgcn-mesa-mesa3d",
+            Abi::Unspecified => "amdgcn--",
+        };
+        // llvm-mc takes these from its command line alone.
+        let id = target.to_string();
+        let settings = id.split(':').skip(1).map(|feature| feature.split_at(feature.len() - 1));
+        let mut features: Vec<String> = settings.map(|(name, sign)| format!("{sign}{name}")).collect();
+        if target.generation() >= Generation::Gfx10 && self.module.functions.iter().any(|f| f.target.is_wave64()) {
+            features.push("+wavefrontsize64".into());
+        }
+        if target.generation() >= Generation::Gfx11 {
+            features.push("+real-true16".into());
+        }
+        let features = if features.is_empty() { String::new() } else { format!(" -mattr={}", features.join(",")) };
+        out.line(format_args!("// llvm-mc -triple={triple} -mcpu={}{features}", target.processor.name));
+        out.line(format_args!("\t.amdgcn_target \"{triple}--{id}\""));
+        if let Some(version) = self.contents.version {
+            out.line(format_args!("\t.amdhsa_code_object_version {version}"));
+        }
+    }
+}
