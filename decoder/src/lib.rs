@@ -5,6 +5,7 @@
 
 pub mod asm;
 pub mod class;
+pub mod input;
 pub mod isa;
 pub mod link;
 pub mod listing;

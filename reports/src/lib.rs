@@ -1,1 +1,23 @@
-//! Diagnostics and JSON for wavesim's results.
+//! Results for people and tools: diagnostics, JSON and SARIF.
+//!
+//! A [`Style`] turns the report on one function into an [`Entry`], on any thread. A [`Document`] writes
+//! entries as they come and ends with the [`Totals`], so a sweep of any size needs little memory.
+
+mod document;
+mod escape;
+mod excerpt;
+mod json;
+mod replay;
+mod sarif;
+mod subject;
+mod text;
+mod totals;
+mod wording;
+
+pub use document::{Document, Entry, Format, Style, Waits};
+pub use escape::{printable, shell_word};
+pub use subject::{Place, PlaceError, Subject};
+pub use totals::Totals;
+
+/// The version of the JSON documents.
+pub const SCHEMA: u32 = 1;

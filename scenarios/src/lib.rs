@@ -1,1 +1,3 @@
 //! Cases, example kernels, program generation and repair for wavesim.
+
+pub mod sweep;

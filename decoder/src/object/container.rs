@@ -143,14 +143,12 @@ impl CodeObjects {
     fn open_bundle(&mut self, part: &Pending, number: u32) -> Result<(), ObjectError> {
         let bundle = bundle::read(&part.window)?;
         let rest = part.window.after(bundle.size);
-        let mut padding = 0;
-        for byte in BufReader::new(rest.clone()).bytes() {
+        for (padding, byte) in (0..).zip(BufReader::new(rest.clone()).bytes()) {
             if byte? != 0 {
                 let (place, window) = (part.place.clone(), rest.after(padding));
                 self.pending.push(Pending { place, window, depth: part.depth, bundle: Some(number + 1) });
                 break;
             }
-            padding += 1;
         }
         self.queue(&join(&part.place, &format!("bundle {number}")), part.depth + 1, bundle.entries);
         Ok(())

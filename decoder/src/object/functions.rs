@@ -219,7 +219,7 @@ fn overlapping<'d>(data: &'d [Range<u64>], range: &Range<u64>) -> &'d [Range<u64
 fn code_within(section: &SectionInfo<'_>, range: Range<u64>, data: &[Range<u64>], target: &Target) -> Vec<Range<u64>> {
     let mut pieces = Vec::new();
     let mut start = range.start;
-    for object in overlapping(data, &range).iter().cloned().chain([range.end..range.end]) {
+    for object in overlapping(data, &range).iter().cloned().chain(std::iter::once(range.end..range.end)) {
         start = start.next_multiple_of(4);
         if start < object.start {
             let bytes = &section.bytes[(start - section.address) as usize..(object.start - section.address) as usize];

@@ -1,0 +1,352 @@
+//! Any file that a user has, as modules: assembly, a code object, or a container of code objects.
+
+use crate::asm::{self, AsmError, Assembly, SourceFile};
+use crate::isa::Place;
+use crate::listing::Listing;
+use crate::object::{self, CodeObject, CodeObjects, Found, Lines, ObjectError, SourceLine};
+use crate::{Module, Setting, Target, WaveSize};
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::{fmt, mem};
+
+/// The most that is read of a binary from a pipe, which has to be held in memory whole.
+pub const MAX_PIPED_BYTES: u64 = 4 << 30;
+
+/// An assembly file or one code object.
+pub struct Input {
+    /// The file; `-` is standard input.
+    pub path: PathBuf,
+    /// Its place in the file, as [`Found::place`]; empty if it is the whole file.
+    pub member: String,
+    form: Form,
+}
+
+enum Form {
+    Text(Box<Assembly>),
+    Object { module: Module, bytes: Vec<u8>, lines: OnceLock<Option<Mutex<Lines>>> },
+}
+
+/// Why a file, or a code object in it, can't be used.
+#[derive(Debug, thiserror::Error)]
+pub struct InputError {
+    /// The file.
+    pub path: PathBuf,
+    /// The place in the file; empty for the whole file.
+    pub member: String,
+    /// What is wrong.
+    pub cause: Box<Cause>,
+}
+
+/// What is wrong with a file.
+#[derive(Debug, thiserror::Error)]
+pub enum Cause {
+    /// It can't be read.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// It is a binary file.
+    #[error(transparent)]
+    Object(#[from] ObjectError),
+    /// It is assembly.
+    #[error(transparent)]
+    Assembly(#[from] AsmError),
+    /// It has no instruction, or none for the target that was asked for.
+    #[error("no code{}", .0.map(|target| format!(" for {target}")).unwrap_or_default())]
+    NoCode(Option<Target>),
+    /// Its code objects are all for other targets.
+    #[error("no code for {wanted}; it has code for {present}")]
+    OtherTargets {
+        /// The target that was asked for.
+        wanted: Target,
+        /// Those that it has.
+        present: String,
+    },
+    /// It has several code objects, where one is needed.
+    #[error("it holds more than one code object ({0}); one is needed, which --target may pick")]
+    Several(String),
+    /// It is too large to hold in memory.
+    #[error("over the limit of {0} bytes for assembly or piped input")]
+    TooLarge(u64),
+}
+
+fn write_name(f: &mut fmt::Formatter<'_>, path: &Path, member: &str) -> fmt::Result {
+    write!(f, "{}", path.display())?;
+    if member.is_empty() { Ok(()) } else { write!(f, " ({member})") }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_name(f, &self.path, &self.member)
+    }
+}
+
+impl fmt::Display for InputError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if matches!(&*self.cause, Cause::Assembly(error) if error.at.path == self.path) {
+            return self.cause.fmt(f);
+        }
+        write_name(f, &self.path, &self.member)?;
+        write!(f, ": {}", self.cause)
+    }
+}
+
+impl InputError {
+    /// An error about a whole file.
+    pub fn new(path: &Path, cause: impl Into<Cause>) -> InputError {
+        InputError { path: path.to_owned(), member: String::new(), cause: Box::new(cause.into()) }
+    }
+
+    /// Whether it is only a code object with no code in it, as libraries have for sources without kernels.
+    pub fn is_empty_member(&self) -> bool {
+        !self.member.is_empty() && self.is_lack_of_code()
+    }
+
+    /// Whether the file is sound, and merely has no machine code for the target.
+    pub fn is_lack_of_code(&self) -> bool {
+        use ObjectError::{Bitcode, NoCode, NoCodeObject, NotAmdgpu};
+        match &*self.cause {
+            Cause::Object(cause) => matches!(cause, NotAmdgpu(_) | Bitcode | NoCode | NoCodeObject),
+            Cause::Assembly(error) => matches!(error.cause, asm::Cause::TargetConflict { .. }),
+            cause => matches!(cause, Cause::NoCode(_) | Cause::OtherTargets { .. }),
+        }
+    }
+}
+
+impl Input {
+    /// Reads a file that has one module for `options.target`.
+    pub fn read(path: &Path, options: &asm::Options) -> Result<Input, InputError> {
+        let mut all = Inputs::open(path, options.target).collect::<Result<Vec<_>, _>>()?;
+        if all.len() > 1 {
+            let targets = all.iter().filter_map(|unread| match &unread.contents {
+                Contents::Object(found) => Some(target_name(found)),
+                Contents::Text(_) => None,
+            });
+            return Err(InputError::new(path, Cause::Several(listed(targets.collect()))));
+        }
+        all.pop().ok_or_else(|| InputError::new(path, Cause::NoCode(options.target)))?.read(options)
+    }
+
+    /// The code.
+    pub fn module(&self) -> &Module {
+        match &self.form {
+            Form::Text(assembly) => &assembly.module,
+            Form::Object { module, .. } => module,
+        }
+    }
+
+    /// What the assembler made of it, if it is text.
+    pub fn assembly(&self) -> Option<&Assembly> {
+        match &self.form {
+            Form::Text(assembly) => Some(assembly),
+            Form::Object { .. } => None,
+        }
+    }
+
+    /// Its bytes, for [`CodeObject::parse`], if it is a code object.
+    pub fn object_bytes(&self) -> Option<&[u8]> {
+        match &self.form {
+            Form::Text(_) => None,
+            Form::Object { bytes, .. } => Some(bytes),
+        }
+    }
+
+    /// Its disassembly.
+    pub fn listing(&self) -> Result<Listing<'_>, InputError> {
+        let Some(bytes) = self.object_bytes() else { return Ok(Listing::of_module(self.module())) };
+        let listing = CodeObject::parse(bytes).and_then(|object| Listing::of_object(&object, self.module()));
+        listing.map_err(|cause| InputError { member: self.member.clone(), ..InputError::new(&self.path, cause) })
+    }
+
+    /// The line of the assembly file that gave the byte at `address`; for a macro, the call.
+    pub fn line(&self, address: u64) -> Option<u32> {
+        let map = &self.assembly()?.map;
+        Some(map.top_line(map.statement_at(address)?))
+    }
+
+    /// Where the compiler says that the code at `address` came from, as [`Lines::find`].
+    pub fn source_lines(&self, address: u64) -> Vec<SourceLine> {
+        match &self.form {
+            Form::Text(assembly) => {
+                let position = assembly.map.statement_at(address).and_then(|found| assembly.map.debug_position(found));
+                let column = position.map(|at| at.column).filter(|&column| column > 0);
+                position.map(|at| SourceLine { file: at.file.to_owned(), line: at.line, column }).into_iter().collect()
+            }
+            Form::Object { bytes, lines, .. } => {
+                let lines = lines.get_or_init(|| Some(Mutex::new(CodeObject::parse(bytes).ok()?.lines().ok()??)));
+                lines
+                    .iter()
+                    .flat_map(|lines| lines.lock().unwrap_or_else(PoisonError::into_inner).find(address))
+                    .collect()
+            }
+        }
+    }
+
+    /// Fails if an operand is a bare name that nothing defines. An assembler takes that for a constant that
+    /// the linker will fill in, but it is far more often a mistyped register, which must not pass as clean.
+    pub fn check_spelling(&self) -> Result<(), InputError> {
+        let Some(Assembly { module, map, undefined, .. }) = self.assembly() else { return Ok(()) };
+        let operands = module.unresolved.iter().filter_map(|&at| map.statement_at(at)?.late_operand.as_ref());
+        for operand in operands.filter(|operand| operand.place != Place::Branch) {
+            let text = map.text(operand.location);
+            // Mesa's loader defines the words of the scratch descriptor.
+            if !text.contains('@') && !text.starts_with("SCRATCH_RSRC_DWORD") {
+                let is_here = |at: &asm::Location| (at.file, at.line) == (operand.location.file, operand.location.line);
+                let name = undefined.iter().find(|(_, at)| is_here(at)).map_or(text, |(name, _)| name);
+                let (cause, at) = (asm::Cause::Undefined(name.to_owned()), Box::new(map.excerpt(operand.location)));
+                return Err(InputError::new(&self.path, AsmError { cause, at, stack: Vec::new() }));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An [`Input`] that has been found and not yet parsed. Any thread may do that.
+pub struct Unread {
+    path: PathBuf,
+    contents: Contents,
+}
+
+enum Contents {
+    Text(Vec<u8>),
+    Object(Found),
+}
+
+impl Unread {
+    /// Its size in bytes.
+    pub fn size(&self) -> u64 {
+        match &self.contents {
+            Contents::Text(bytes) => bytes.len() as u64,
+            Contents::Object(found) => found.size(),
+        }
+    }
+
+    /// Assembles or parses it. For a code object too, `options` give the features and wave size that it leaves open.
+    pub fn read(self, options: &asm::Options) -> Result<Input, InputError> {
+        let Unread { path, contents } = self;
+        let (member, form) = match contents {
+            Contents::Text(bytes) => (String::new(), assemble(&SourceFile::new(&path, bytes), options)),
+            Contents::Object(mut found) => (mem::take(&mut found.place), parse(&found, options)),
+        };
+        match form {
+            Ok(form) => Ok(Input { path, member, form }),
+            Err(cause) => Err(InputError { path, member, cause }),
+        }
+    }
+}
+
+fn assemble(source: &SourceFile, options: &asm::Options) -> Result<Form, Box<Cause>> {
+    if source.text().trim().is_empty() {
+        return Err(Box::new(Cause::NoCode(None)));
+    }
+    let assembly = asm::assemble(source, options).map_err(Cause::from)?;
+    Ok(Form::Text(Box::new(assembly)))
+}
+
+fn parse(found: &Found, options: &asm::Options) -> Result<Form, Box<Cause>> {
+    let bytes = found.read().map_err(Cause::from)?;
+    let wave = options.wave64.then_some(WaveSize::Wave64);
+    let mut module = CodeObject::parse(&bytes).and_then(|object| object.module_with_wave(wave)).map_err(Cause::from)?;
+    if let Some(wanted) = options.target {
+        for target in module.functions.iter_mut().map(|function| &mut function.target).chain([&mut module.target]) {
+            for (own, wanted) in [(&mut target.xnack, wanted.xnack), (&mut target.sramecc, wanted.sramecc)] {
+                if *own == Setting::Any {
+                    *own = wanted;
+                }
+            }
+        }
+    }
+    Ok(Form::Object { module, bytes, lines: OnceLock::new() })
+}
+
+/// The inputs in one file, found one at a time. There is always at least one, or an error.
+pub struct Inputs {
+    path: PathBuf,
+    wanted: Option<Target>,
+    /// All that a file has which is no container.
+    only: Option<Result<Contents, Cause>>,
+    objects: Option<CodeObjects>,
+    /// The targets that were passed over, until something is yielded.
+    others: Option<BTreeSet<String>>,
+}
+
+impl Inputs {
+    /// Opens `path`, or standard input for `-`. With a `target`, code objects for others are passed over.
+    pub fn open(path: &Path, target: Option<Target>) -> Inputs {
+        let mut inputs = Inputs { path: path.to_owned(), wanted: target, only: None, objects: None, others: None };
+        if let Err(cause) = inputs.start() {
+            inputs.only = Some(Err(*cause));
+        }
+        inputs
+    }
+
+    fn start(&mut self) -> Result<(), Box<Cause>> {
+        let file = (self.path != Path::new("-")).then(|| File::open(&self.path)).transpose().map_err(Cause::from)?;
+        let size = file.as_ref().and_then(|file| file.metadata().ok()).filter(|it| it.is_file()).map(|it| it.len());
+        let mut bytes = Vec::new();
+        let read_up_to = |limit: u64, bytes: &mut Vec<u8>| {
+            let left = limit - bytes.len() as u64;
+            match &file {
+                Some(file) => file.take(left).read_to_end(bytes),
+                None => io::stdin().take(left).read_to_end(bytes),
+            }
+            .map(|_| bytes.len() as u64)
+            .map_err(|cause| Box::new(Cause::from(cause)))
+        };
+        read_up_to(object::MAGIC_BYTES as u64, &mut bytes)?;
+        let is_binary = object::is_binary(&bytes);
+        if !is_binary || size.is_none() {
+            let limit = if is_binary { MAX_PIPED_BYTES } else { asm::limits::FILE_BYTES };
+            if size.is_some_and(|size| size > limit) || read_up_to(limit + 1, &mut bytes)? > limit {
+                return Err(Box::new(Cause::TooLarge(limit)));
+            }
+        }
+        if !is_binary {
+            self.only = Some(Ok(Contents::Text(bytes)));
+            return Ok(());
+        }
+        let objects = match file.filter(|_| size.is_some()) {
+            Some(file) => CodeObjects::new(file),
+            None => CodeObjects::new(Cursor::new(bytes)),
+        };
+        (self.objects, self.others) = (Some(objects.map_err(Cause::from)?), Some(BTreeSet::new()));
+        Ok(())
+    }
+}
+
+fn target_name(found: &Found) -> String {
+    found.target.map_or_else(|| "an unknown processor".to_owned(), |target| target.to_string())
+}
+
+fn listed(targets: BTreeSet<String>) -> String {
+    Vec::from_iter(targets).join(", ")
+}
+
+impl Iterator for Inputs {
+    type Item = Result<Unread, InputError>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let unread = |contents| Unread { path: self.path.clone(), contents };
+        if let Some(only) = self.only.take() {
+            return Some(only.map(unread).map_err(|cause| InputError::new(&self.path, cause)));
+        }
+        for found in self.objects.as_mut()? {
+            match found {
+                Ok(found) if self.wanted.is_some_and(|wanted| !found.is_for(&wanted)) => {
+                    self.others.iter_mut().for_each(|others| _ = others.insert(target_name(&found)));
+                }
+                _ => {
+                    self.others = None;
+                    let placed = |error: object::ContainerError| InputError {
+                        member: error.place,
+                        ..InputError::new(&self.path, error.cause)
+                    };
+                    return Some(found.map(|found| unread(Contents::Object(found))).map_err(placed));
+                }
+            }
+        }
+        let cause = Cause::OtherTargets { present: listed(self.others.take()?), wanted: self.wanted? };
+        Some(Err(InputError::new(&self.path, cause)))
+    }
+}

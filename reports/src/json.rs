@@ -1,0 +1,185 @@
+//! The JSON report: one line for each function.
+
+use crate::escape::write_json;
+use crate::{SCHEMA, Style, Subject, Totals, Waits, wording};
+use decoder::rules::Severity;
+use serde::Serialize;
+use sim::verify::{self, Judgement, Remark, Report};
+use std::borrow::Cow;
+
+#[derive(Serialize)]
+struct Kernel<'a> {
+    file: Cow<'a, str>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    member: &'a str,
+    name: &'a str,
+    target: String,
+    wave_size: u8,
+    entry: bool,
+    instructions: usize,
+    complete: bool,
+    incomplete: Vec<Note<'a>>,
+    assumptions: Vec<Note<'a>>,
+    runs: u32,
+    cycles: u64,
+    needless_cycles: u64,
+    faults: Vec<Fault>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waits: Option<Vec<Wait>>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Location {
+    address: u64,
+    line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    function: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Note<'a> {
+    #[serde(flatten)]
+    at: Location,
+    text: &'a str,
+}
+
+#[derive(Serialize)]
+struct Fault {
+    kind: &'static str,
+    severity: &'static str,
+    rule: &'static str,
+    #[serde(flatten)]
+    at: Location,
+    producer: Option<Location>,
+    fix: String,
+    message: String,
+    registers: Option<String>,
+    doubt: Option<&'static str>,
+    source: Option<Source>,
+    witness: Option<String>,
+    seen_in_runs: u32,
+    replay: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Source {
+    file: String,
+    line: u32,
+}
+
+#[derive(Serialize)]
+struct Wait {
+    #[serde(flatten)]
+    at: Location,
+    text: String,
+    verdict: &'static str,
+    suggestion: Option<String>,
+    stall_cycles: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    registers_need: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    covered_by: Option<Location>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    covers: Option<Location>,
+}
+
+#[derive(Serialize)]
+struct Reason {
+    rule: &'static str,
+    producer: Option<Location>,
+    consumer: Location,
+}
+
+pub(crate) fn severity_name(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+    }
+}
+
+pub(crate) fn location(subject: &Subject<'_>, address: u64) -> Location {
+    let place = subject.place(address);
+    Location { address: place.offset, line: subject.input.line(address), function: place.function }
+}
+
+fn notes<'a>(subject: &Subject<'_>, remarks: &'a [Remark]) -> Vec<Note<'a>> {
+    remarks.iter().map(|remark| Note { at: location(subject, remark.address), text: &remark.text }).collect()
+}
+
+fn fault(style: &Style, subject: &Subject<'_>, fault: &verify::Fault) -> Fault {
+    let verify::Dependence { rule, producer, consumer, registers } = fault.dependence;
+    let source = subject.input.source_lines(consumer).into_iter().next();
+    Fault {
+        kind: fault.kind.name(),
+        severity: severity_name(fault.severity),
+        rule: rule.name,
+        at: location(subject, consumer),
+        producer: producer.map(|address| location(subject, address)),
+        fix: wording::repair_code(subject, &fault.fix).unwrap_or_else(|| wording::repair(subject, &fault.fix)),
+        message: wording::headline(subject, fault),
+        registers: registers.map(|registers| registers.to_string()),
+        doubt: fault.doubt,
+        source: source.map(|source| Source { file: source.file, line: source.line }),
+        witness: fault.witness.as_ref().map(|witness| wording::sighting(witness.saw)),
+        seen_in_runs: fault.seen_in_runs,
+        replay: fault.witness.as_ref().map(|_| subject.replay_command(&style.replay_options, consumer)),
+    }
+}
+
+fn wait(subject: &Subject<'_>, wait: &Judgement) -> Wait {
+    let at = |address| location(subject, address);
+    Wait {
+        at: at(wait.address),
+        text: subject.spell(&wait.inst),
+        verdict: wait.verdict.name(),
+        suggestion: wait.suggestion.as_ref().map(|inst| subject.spell(inst)),
+        stall_cycles: wait.stall_cycles,
+        reason: wait.reason.as_ref().map(|reason| Reason {
+            rule: reason.rule.name,
+            producer: reason.producer.map(at),
+            consumer: at(reason.consumer),
+        }),
+        registers_need: wait.registers_need.as_ref().map(|inst| subject.spell(inst)),
+        covered_by: wait.covered_by.map(at),
+        covers: wait.covers.map(at),
+    }
+}
+
+pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) -> Vec<u8> {
+    let function = subject.function();
+    let kernel = Kernel {
+        file: subject.input.path.to_string_lossy(),
+        member: &subject.input.member,
+        name: &function.name,
+        target: function.target.to_string(),
+        wave_size: if function.target.is_wave64() { 64 } else { 32 },
+        entry: function.is_entry,
+        instructions: report.instructions,
+        complete: report.is_complete(),
+        incomplete: notes(subject, &report.incomplete),
+        assumptions: notes(subject, &report.assumptions),
+        runs: report.runs,
+        cycles: report.cycles,
+        needless_cycles: report.needless_cycles,
+        faults: report.faults.iter().map(|found| fault(style, subject, found)).collect(),
+        waits: (style.waits != Waits::None).then(|| report.waits.iter().map(|found| wait(subject, found)).collect()),
+    };
+    let mut bytes = Vec::new();
+    write_json(&mut bytes, &kernel);
+    bytes
+}
+
+pub(crate) fn opening() -> String {
+    format!("{{\"schema\":{SCHEMA},\"kernels\":[\n")
+}
+
+pub(crate) fn closing(totals: &Totals, unreadable: &[String]) -> Vec<u8> {
+    let mut bytes = b"\n],\"unreadable\":".to_vec();
+    write_json(&mut bytes, &unreadable);
+    bytes.extend(b",\"totals\":");
+    write_json(&mut bytes, totals);
+    bytes.extend(b"}\n");
+    bytes
+}

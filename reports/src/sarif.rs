@@ -1,0 +1,122 @@
+//! SARIF 2.1.0, for code-scanning services. The results come first, so that they can be streamed.
+
+use crate::escape::write_json;
+use crate::json::severity_name;
+use crate::{Style, Subject, Totals, Waits, wording};
+use decoder::rules::Citation;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde_json::{Value, json};
+use sim::verify::{Report, Verdict};
+use std::path::Path;
+
+pub(crate) const OPENING: &str = concat!(
+    r#"{"$schema":"https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json","#,
+    r#""version":"2.1.0","runs":[{"results":["#,
+    "\n"
+);
+
+const ALL_PATHS: &str = "A proof over every path and every completion order that the hardware allows";
+const INCOMPLETE: Citation = Citation {
+    name: "incomplete",
+    summary: "The function could not be checked completely",
+    evidence: "Code that can't be analysed is never reported as clean",
+};
+const REDUNDANT: Citation =
+    Citation { name: "redundant", summary: "Deleting this wait or nop is safe", evidence: ALL_PATHS };
+const TOO_STRONG: Citation =
+    Citation { name: "too-strong", summary: "A weaker form of this wait or nop is safe", evidence: ALL_PATHS };
+
+/// The results for one function, separated by commas, and the rules that they cite.
+pub(crate) fn results(style: &Style, subject: &Subject<'_>, report: &Report) -> (Vec<u8>, Vec<Citation>) {
+    let (mut bytes, mut rules) = (Vec::new(), Vec::new());
+    let mut add = |rule: Citation, level: &str, text: String, address: u64, producer: Option<u64>| {
+        let mut result = json!({
+            "ruleId": rule.name,
+            "level": level,
+            "message": {"text": plain(&text)},
+            "locations": [location(subject, address)],
+        });
+        if let Some(producer) = producer {
+            let mut related = location(subject, producer);
+            related["message"] = json!({"text": "the producer"});
+            result["relatedLocations"] = json!([related]);
+        }
+        if !bytes.is_empty() {
+            bytes.extend(b",\n");
+        }
+        write_json(&mut bytes, &result);
+        if !rules.contains(&rule) {
+            rules.push(rule);
+        }
+    };
+    for fault in &report.faults {
+        let text = format!("{}; {}", wording::headline(subject, fault), wording::repair(subject, &fault.fix));
+        let dependence = &fault.dependence;
+        add(dependence.rule, severity_name(fault.severity), text, dependence.consumer, dependence.producer);
+    }
+    for remark in &report.incomplete {
+        add(INCOMPLETE, "warning", format!("not checked completely: {}", remark.text), remark.address, None);
+    }
+    for wait in report.waits.iter().filter(|wait| wait.verdict.is_advice() && style.waits != Waits::None) {
+        let rule = if wait.verdict == Verdict::Redundant { REDUNDANT } else { TOO_STRONG };
+        let text =
+            wording::conflicts(subject, wait).fold(wording::advice(subject, wait), |all, more| all + "; " + &more);
+        add(rule, "note", text, wait.address, None);
+    }
+    (bytes, rules)
+}
+
+/// In a SARIF message, brackets make links and braces make placeholders.
+fn plain(text: &str) -> String {
+    text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")
+}
+
+/// The line of assembly, or the source line of a binary, or else the address in the binary.
+fn location(subject: &Subject<'_>, address: u64) -> Value {
+    let (input, function) = (subject.input, subject.function());
+    let on_line = |file: &Path, line| json!({"artifactLocation": {"uri": uri(file)}, "region": {"startLine": line}});
+    let physical = match input.line(address) {
+        Some(line) => on_line(&input.path, line),
+        None => match input.source_lines(address).first() {
+            Some(source) => on_line(source.file.as_ref(), source.line),
+            None => json!({"artifactLocation": {"uri": uri(&input.path)}, "address": {"absoluteAddress": address}}),
+        },
+    };
+    json!({
+        "physicalLocation": physical,
+        "logicalLocations": [{"name": subject.readable_name(), "decoratedName": function.name, "kind": "function"}],
+        "properties": {
+            "input": input.to_string(),
+            "target": function.target.to_string(),
+            "offset": subject.place(address).to_string(),
+        },
+    })
+}
+
+fn uri(path: &Path) -> String {
+    const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+    let scheme = if path.is_absolute() { "file://" } else { "" };
+    format!("{scheme}{}", percent_encode(path.as_os_str().as_encoded_bytes(), RESERVED))
+}
+
+pub(crate) fn closing<'a>(
+    rules: impl Iterator<Item = &'a Citation>,
+    totals: &Totals,
+    unreadable: &[String],
+) -> Vec<u8> {
+    let rule = |rule: &Citation| json!({"id": rule.name, "shortDescription": {"text": plain(rule.summary)}, "help": {"text": plain(rule.evidence)}});
+    let rules: Vec<_> = rules.map(rule).collect();
+    let failures: Vec<_> =
+        unreadable.iter().map(|text| json!({"level": "error", "message": {"text": plain(text)}})).collect();
+    let mut bytes = b"\n]".to_vec();
+    for (key, value) in [
+        ("tool", json!({"driver": {"name": "wavesim", "version": env!("CARGO_PKG_VERSION"), "rules": rules}})),
+        ("invocations", json!([{"executionSuccessful": failures.is_empty(), "toolExecutionNotifications": failures}])),
+        ("properties", json!({"totals": totals})),
+    ] {
+        bytes.extend(format!(",\"{key}\":").bytes());
+        write_json(&mut bytes, &value);
+    }
+    bytes.extend(b"}]}\n");
+    bytes
+}

@@ -1,0 +1,178 @@
+//! Diagnostics in the style of rustc.
+
+use crate::excerpt::{self, Mark};
+use crate::wording::{self, count};
+use crate::{Style, Subject, Waits, printable};
+use annotate_snippets::{Element, Group, Level, Renderer};
+use decoder::input::{Cause, InputError};
+use decoder::rules::Severity;
+use sim::verify::{Fault, FaultKind, Judgement, Remark, Report, Witness};
+
+/// A path is spelled out up to this many stretches, half from each end.
+const MAX_STRETCHES: usize = 8;
+
+/// Wide enough that no instruction is cut short.
+const WIDTH: usize = 200;
+
+/// One diagnostic.
+pub(crate) struct Diagnostic(Group<'static>);
+
+impl Diagnostic {
+    pub(crate) fn new(level: Level<'static>, id: Option<&'static str>, title: &str) -> Diagnostic {
+        let title = level.primary_title(printable(title).into_owned());
+        Diagnostic(Group::with_title(match id {
+            Some(id) => title.id(id),
+            None => title,
+        }))
+    }
+
+    pub(crate) fn showing(self, excerpts: Vec<Element<'static>>) -> Diagnostic {
+        Diagnostic(self.0.elements(excerpts))
+    }
+
+    /// Adds a line `= name: text` for each of `texts`.
+    pub(crate) fn notes(self, name: &'static str, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Diagnostic {
+        let note = |text: &str| Level::NOTE.with_name(name).message(printable(text).into_owned());
+        Diagnostic(self.0.elements(texts.into_iter().map(|text| note(text.as_ref()))))
+    }
+
+    pub(crate) fn render(self, style: &Style) -> String {
+        let renderer = if style.color { Renderer::styled() } else { Renderer::plain() };
+        renderer.term_width(WIDTH).render(&[self.0]) + "\n"
+    }
+}
+
+impl Style {
+    /// An error that has no place in a file.
+    pub fn error(&self, message: &str) -> String {
+        Diagnostic::new(Level::ERROR, None, message).render(self)
+    }
+
+    /// Why an input can't be read, with the lines at fault if it is assembly.
+    pub fn input_error(&self, error: &InputError) -> String {
+        match &*error.cause {
+            Cause::Assembly(error) => Diagnostic::new(Level::ERROR, None, &error.cause.to_string())
+                .showing(excerpt::of_error(error))
+                .render(self),
+            _ => self.error(&error.to_string()),
+        }
+    }
+}
+
+/// Everything to say about one function; nothing if it is clean.
+pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) -> String {
+    let faults = report.faults.iter().map(|found| fault(style, subject, report, found));
+    let incomplete = report.incomplete.iter().map(|found| incomplete(subject, found));
+    let mut diagnostics: Vec<_> = faults.chain(incomplete).collect();
+    if style.waits != Waits::None {
+        let needless = report.waits.iter().filter(|wait| wait.verdict.is_advice());
+        diagnostics.extend(needless.map(|wait| advice(subject, wait)));
+        diagnostics.extend(report.assumptions.iter().map(|remark| assumption(subject, remark)));
+    }
+    let is_listed = style.waits == Waits::Explained && !report.waits.is_empty();
+    if diagnostics.is_empty() && !is_listed {
+        return String::new();
+    }
+    let function = subject.function();
+    let kind = if function.is_entry { "kernel" } else { "function" };
+    let heading = format!("In {kind} `{}` for {}, {}:", subject.readable_name(), function.target, subject.input);
+    let mut text = format!("{}\n\n", printable(&heading));
+    for diagnostic in diagnostics {
+        text += &(diagnostic.render(style) + "\n");
+    }
+    if is_listed {
+        text += &verdicts(subject, &report.waits);
+    }
+    text
+}
+
+fn fault(style: &Style, subject: &Subject<'_>, report: &Report, fault: &Fault) -> Diagnostic {
+    let level = if fault.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+    let (dependence, witness) = (&fault.dependence, fault.witness.as_ref());
+    let consumer = Mark { address: dependence.consumer, label: "too early".to_owned() };
+    let producer = dependence.producer.map(|address| {
+        let label = if fault.kind == FaultKind::MissingWait { "not waited for" } else { "the hazard starts here" };
+        Mark { address, label: label.to_owned() }
+    });
+    let path = witness.map_or(&[][..], |witness| &witness.path);
+    let runs = (report.runs > 0 && witness.is_some())
+        .then(|| format!("seen in {} of {}", fault.seen_in_runs, count(report.runs.into(), "random run")));
+    Diagnostic::new(level, Some(fault.kind.name()), &wording::headline(subject, fault))
+        .showing(excerpt::of_code(subject, consumer, producer, path))
+        .notes("source", source(subject, dependence.consumer))
+        .notes("producer's source", dependence.producer.and_then(|address| source(subject, address)))
+        .notes("rule", [format!("{}: {}", dependence.rule.name, dependence.rule.summary)])
+        .notes("evidence", [dependence.rule.evidence])
+        .notes("doubt", fault.doubt)
+        .notes("path", witness.and_then(|witness| route(subject, witness)))
+        .notes("witness", witness.map(|witness| wording::sighting(witness.saw)))
+        .notes("runs", runs)
+        .notes("fix", [wording::repair(subject, &fault.fix)])
+        .notes("replay", witness.map(|_| subject.replay_command(&style.replay_options, dependence.consumer)))
+}
+
+/// The source line in a binary's debug information, and the calls that it was inlined into.
+fn source(subject: &Subject<'_>, address: u64) -> Option<String> {
+    let lines = subject.input.source_lines(address);
+    let places = lines.iter().map(|source| match source.column {
+        Some(column) => format!("{}:{}:{column}", source.file, source.line),
+        None => format!("{}:{}", source.file, source.line),
+    });
+    places.reduce(|inner, outer| inner + ", inlined at " + &outer)
+}
+
+/// The branches that a witness took. Straight code needs no words.
+fn route(subject: &Subject<'_>, witness: &Witness) -> Option<String> {
+    let mut jumps: Vec<String> = (witness.path.array_windows())
+        .filter(|[from, to]| from.end != to.start)
+        .map(|[from, to]| {
+            let branch = excerpt::addresses(subject, from).last().unwrap_or(from.start);
+            format!("from {} to {}", subject.locate(branch), subject.locate(to.start))
+        })
+        .collect();
+    if jumps.len() > MAX_STRETCHES {
+        let skipped = MAX_STRETCHES / 2..jumps.len() - MAX_STRETCHES / 2;
+        jumps.splice(skipped.clone(), [format!("{} more times", skipped.len())]);
+    }
+    (!jumps.is_empty()).then(|| format!("it branches {}", jumps.join(", then ")))
+}
+
+fn remark(subject: &Subject<'_>, diagnostic: Diagnostic, address: u64, label: &str) -> Diagnostic {
+    diagnostic
+        .showing(excerpt::of_code(subject, Mark { address, label: label.to_owned() }, None, &[]))
+        .notes("source", source(subject, address))
+}
+
+fn incomplete(subject: &Subject<'_>, found: &Remark) -> Diagnostic {
+    let diagnostic = Diagnostic::new(Level::WARNING.with_name("incomplete"), None, &found.text);
+    remark(subject, diagnostic, found.address, "not checked past here")
+}
+
+fn assumption(subject: &Subject<'_>, found: &Remark) -> Diagnostic {
+    remark(subject, Diagnostic::new(Level::NOTE.with_name("assumption"), None, &found.text), found.address, "")
+}
+
+fn advice(subject: &Subject<'_>, wait: &Judgement) -> Diagnostic {
+    let level = Level::HELP.with_name("advice");
+    let diagnostic = Diagnostic::new(level, Some(wait.verdict.name()), &wording::advice(subject, wait));
+    let label =
+        if wait.stall_cycles > 0 { format!("takes {}", count(wait.stall_cycles, "cycle")) } else { String::new() };
+    remark(subject, diagnostic, wait.address, &label)
+        .notes("note", wait.reason.as_ref().map(|_| wording::reason(subject, wait)))
+        .notes("caution", wording::conflicts(subject, wait))
+}
+
+/// Every wait and nop on a line of its own.
+fn verdicts(subject: &Subject<'_>, waits: &[Judgement]) -> String {
+    let places: Vec<_> = waits.iter().map(|wait| subject.locate(wait.address)).collect();
+    let texts: Vec<_> = waits.iter().map(|wait| subject.spell(&wait.inst)).collect();
+    let [first, second] = [&places, &texts].map(|column| column.iter().map(String::len).max().unwrap_or(0));
+    let mut table = String::new();
+    for ((wait, place), text) in waits.iter().zip(&places).zip(&texts) {
+        let weaker = wait.suggestion.as_ref().map(|inst| format!("`{}` will do; ", subject.spell(inst)));
+        let (verdict, reason) = (wait.verdict.name(), weaker.unwrap_or_default() + &wording::reason(subject, wait));
+        table += &printable(&format!("  {place:first$}  {text:second$}  {verdict:10}  {reason}"));
+        table.push('\n');
+    }
+    table + "\n"
+}

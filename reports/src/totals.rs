@@ -1,0 +1,115 @@
+//! Sums over all the functions of a sweep.
+
+use crate::wording::{count, grouped};
+use decoder::rules::Severity;
+use serde::ser::{Serialize, SerializeMap, Serializer};
+use sim::verify::{Report, Verdict};
+use std::{fmt, ops::AddAssign};
+
+/// What a sweep found in all, whatever it printed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Totals {
+    /// Kernels and other functions.
+    pub kernels: u64,
+    /// Their instructions.
+    pub instructions: u64,
+    /// Faults that are errors.
+    pub errors: u64,
+    /// Faults that are warnings.
+    pub warnings: u64,
+    /// Functions that were not checked completely.
+    pub incomplete: u64,
+    /// Files and code objects that could not be read.
+    pub unreadable: u64,
+    verdicts: Verdicts,
+    /// The mean cycles of a random run, summed over the functions.
+    pub cycles: u64,
+    /// How many of those the advice would save.
+    pub needless_cycles: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Verdicts([u64; Verdict::ALL.len()]);
+
+impl Verdicts {
+    fn present(&self) -> impl Iterator<Item = (Verdict, u64)> {
+        Verdict::ALL.into_iter().map(|verdict| (verdict, self.0[verdict as usize])).filter(|&(_, count)| count > 0)
+    }
+}
+
+impl Serialize for Verdicts {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        self.present().try_for_each(|(verdict, count)| map.serialize_entry(verdict.name(), &count))?;
+        map.end()
+    }
+}
+
+impl Totals {
+    /// The totals of one function.
+    pub fn of(report: &Report) -> Totals {
+        let mut verdicts = Verdicts::default();
+        for wait in &report.waits {
+            verdicts.0[wait.verdict as usize] += 1;
+        }
+        Totals {
+            kernels: 1,
+            instructions: report.instructions as u64,
+            errors: report.count(Severity::Error) as u64,
+            warnings: report.count(Severity::Warning) as u64,
+            incomplete: u64::from(!report.is_complete()),
+            unreadable: 0,
+            verdicts,
+            cycles: report.cycles,
+            needless_cycles: report.needless_cycles,
+        }
+    }
+
+    /// How many waits and nops have this verdict.
+    pub fn with_verdict(&self, verdict: Verdict) -> u64 {
+        self.verdicts.0[verdict as usize]
+    }
+}
+
+impl AddAssign for Totals {
+    fn add_assign(&mut self, other: Totals) {
+        self.kernels += other.kernels;
+        self.instructions += other.instructions;
+        self.errors += other.errors;
+        self.warnings += other.warnings;
+        self.incomplete += other.incomplete;
+        self.unreadable += other.unreadable;
+        self.verdicts.0.iter_mut().zip(other.verdicts.0).for_each(|(sum, count)| *sum += count);
+        self.cycles += other.cycles;
+        self.needless_cycles += other.needless_cycles;
+    }
+}
+
+/// The summary that ends a text report.
+impl fmt::Display for Totals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (functions, instructions) = (count(self.kernels, "function"), count(self.instructions, "instruction"));
+        let (errors, warnings) = (count(self.errors, "error"), count(self.warnings, "warning"));
+        write!(f, "{functions}, {instructions}: {errors}, {warnings}")?;
+        if self.incomplete > 0 {
+            write!(f, "; {} NOT checked completely", count(self.incomplete, "function"))?;
+        }
+        if self.unreadable > 0 {
+            write!(f, "; {} could NOT be read", count(self.unreadable, "input"))?;
+        }
+        let verdicts = self.verdicts.present().map(|(verdict, n)| format!("{} {}", grouped(n), verdict.name()));
+        let verdicts: Vec<_> = verdicts.collect();
+        if !verdicts.is_empty() {
+            write!(f, "\nwaits and nops: {}", verdicts.join(", "))?;
+        }
+        if self.cycles > 0 && self.verdicts.present().any(|(verdict, _)| verdict.is_advice()) {
+            let share = 100.0 * self.needless_cycles as f64 / self.cycles as f64;
+            let (needless, all) = (grouped(self.needless_cycles), count(self.cycles, "simulated cycle"));
+            write!(
+                f,
+                "\nneedless waits and nops cost {needless} of {all} ({share:.1}%), for one wave of each function"
+            )?;
+        }
+        Ok(())
+    }
+}

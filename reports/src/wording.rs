@@ -1,0 +1,127 @@
+//! The sentences that all formats share.
+
+use crate::Subject;
+use sim::verify::{Dependence, Fault, FaultKind, Judgement, Repair, Sighting, Verdict};
+
+/// `1 kernel`, `2,000 kernels`.
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+pub(crate) fn grouped(number: u64) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+}
+
+/// What is wrong, in one line.
+pub(crate) fn headline(subject: &Subject<'_>, fault: &Fault) -> String {
+    let Dependence { producer, consumer, registers, .. } = fault.dependence;
+    let (consumer, producer) = (subject.mnemonic(consumer), producer.map(|address| subject.mnemonic(address)));
+    match (fault.kind, producer, registers) {
+        (FaultKind::MissingWait, Some(producer), Some(registers)) => {
+            format!("{consumer} touches {registers} while {producer} may be in flight")
+        }
+        (FaultKind::MissingWait, Some(producer), None) => format!("{consumer} runs while {producer} may be in flight"),
+        (FaultKind::MissingWait, None, Some(registers)) => {
+            format!("{consumer} touches {registers}, which may still be pending")
+        }
+        (FaultKind::MissingWait, None, None) => format!("{consumer} needs a wait before it"),
+        (FaultKind::Hazard, Some(producer), Some(registers)) => {
+            format!("{consumer} touches {registers} too soon after {producer}")
+        }
+        (FaultKind::Hazard, Some(producer), None) => format!("{consumer} comes too soon after {producer}"),
+        (FaultKind::Hazard, None, _) => format!("{consumer} breaks a hazard rule"),
+    }
+}
+
+/// The instructions of a repair, one a line.
+pub(crate) fn repair_code(subject: &Subject<'_>, repair: &Repair) -> Option<String> {
+    match repair {
+        Repair::Insert(insts) => Some(insts.iter().map(|inst| subject.spell(inst)).collect::<Vec<_>>().join("\n")),
+        Repair::Replace(inst) => Some(subject.spell(inst)),
+        Repair::Manual(_) => None,
+    }
+}
+
+pub(crate) fn repair(subject: &Subject<'_>, repair: &Repair) -> String {
+    match repair {
+        Repair::Insert(insts) => {
+            let runs = insts.chunk_by(|a, b| a.words() == b.words()).map(|run| match run.len() {
+                1 => format!("`{}`", subject.spell(&run[0])),
+                times => format!("`{}` {times} times", subject.spell(&run[0])),
+            });
+            format!("insert {} before it", runs.collect::<Vec<_>>().join(", then "))
+        }
+        Repair::Replace(inst) => format!("write it as `{}`", subject.spell(inst)),
+        Repair::Manual(advice) => (*advice).to_owned(),
+    }
+}
+
+pub(crate) fn sighting(saw: Sighting) -> String {
+    match saw {
+        Sighting::InFlight { counter, value, cycles } => {
+            format!(
+                "it issued {} after the producer, which was in flight ({counter} = {value})",
+                count(cycles, "cycle")
+            )
+        }
+        Sighting::WaitStates { passed, needed } => {
+            format!("{} had passed, of {needed} needed", count(passed.into(), "wait state"))
+        }
+        Sighting::Unmitigated { between: 0 } => "it came directly after the producer".to_owned(),
+        Sighting::Unmitigated { between } => {
+            format!("nothing ended the hazard in the {} between", count(between.into(), "instruction"))
+        }
+    }
+}
+
+/// A dependence as a noun phrase.
+pub(crate) fn dependence(subject: &Subject<'_>, dependence: &Dependence) -> String {
+    let at = |address| format!("{} at {}", subject.mnemonic(address), subject.locate(address));
+    let after = dependence.producer.map(|producer| format!(" after {}", at(producer))).unwrap_or_default();
+    let on = dependence.registers.map(|registers| format!(" on {registers}")).unwrap_or_default();
+    format!("{}{on}: {}{after}", dependence.rule.name, at(dependence.consumer))
+}
+
+/// The change that a verdict advises, in one line.
+pub(crate) fn advice(subject: &Subject<'_>, wait: &Judgement) -> String {
+    let text = subject.spell(&wait.inst);
+    match &wait.suggestion {
+        Some(weaker) => format!("`{text}` can be `{}`", subject.spell(weaker)),
+        None => format!("`{text}` can be deleted"),
+    }
+}
+
+/// The other waits whose advice can't be taken together with this one's.
+pub(crate) fn conflicts(subject: &Subject<'_>, wait: &Judgement) -> impl Iterator<Item = String> {
+    let either = |other| format!("this and {} cover each other: change only one of the two", subject.locate(other));
+    [wait.covers, wait.covered_by].into_iter().flatten().map(either)
+}
+
+/// Why a wait has its verdict.
+pub(crate) fn reason(subject: &Subject<'_>, wait: &Judgement) -> String {
+    let because = wait.reason.as_ref().map(|reason| dependence(subject, reason));
+    match (wait.verdict, because) {
+        (Verdict::Redundant, _) => "no path needs it".to_owned(),
+        (Verdict::Padding, _) => "alignment fill, or never executed".to_owned(),
+        (Verdict::Unknown, _) => "its function is incomplete".to_owned(),
+        (Verdict::TooStrong, Some(because)) => format!("any weaker still would break {because}"),
+        (Verdict::TooStrong, None) => "a weaker form is safe".to_owned(),
+        (Verdict::Ordering, because) => {
+            let alone =
+                wait.registers_need.as_ref().map_or("no wait".to_owned(), |w| format!("`{}`", subject.spell(w)));
+            format!("{}; the registers alone need {alone}", because.as_deref().unwrap_or("it orders memory"))
+        }
+        (Verdict::Needed | Verdict::Kept, Some(because)) => because,
+        (Verdict::Needed, None) => "any weakening is a fault".to_owned(),
+        (Verdict::Kept, None) => "its effect is not modelled".to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn numbers_are_grouped_and_nouns_agree() {
+        let counts = [0, 1, 1000, 47_012_005].map(|number| super::count(number, "run"));
+        assert_eq!(counts, ["0 runs", "1 run", "1,000 runs", "47,012,005 runs"]);
+    }
+}

@@ -1,0 +1,235 @@
+//! Visits every selected function of any number of files, in parallel and in little memory.
+//!
+//! Results come in the order of the files and of the functions in them, for any number of threads.
+
+mod files;
+mod ordered;
+
+use decoder::input::{Cause, Input, InputError, Inputs, Unread};
+use decoder::{asm, object::demangle};
+use regex_lite::Regex;
+use sim::verify::{Options, Remark, Report};
+use std::num::NonZeroUsize;
+use std::ops::{ControlFlow, Range};
+use std::path::PathBuf;
+use std::str::FromStr;
+
+/// The code that a thread takes at a time: some milliseconds of work.
+const BATCH_BYTES: u64 = 32 << 10;
+
+/// Which functions to visit, and with how many threads.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    /// How to read the files.
+    pub reading: asm::Options,
+    /// Selects the functions in whose symbol or C++ name it is found.
+    pub kernel: Option<Regex>,
+    /// Selects a share of those.
+    pub shard: Option<Shard>,
+    /// The threads that do the work.
+    pub jobs: NonZeroUsize,
+}
+
+/// One of several equal shares of a sweep, written `I/N`. `0/N` is the same as `N/N`, so that job
+/// arrays may count from zero or from one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    index: usize,
+    count: NonZeroUsize,
+}
+
+/// Text that is no [`Shard`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected I/N with I at most N, such as 2/8")]
+pub struct ShardError;
+
+impl FromStr for Shard {
+    type Err = ShardError;
+
+    fn from_str(text: &str) -> Result<Shard, ShardError> {
+        let (index, count) = text.split_once('/').ok_or(ShardError)?;
+        match (index.parse::<usize>(), count.parse::<NonZeroUsize>()) {
+            (Ok(index), Ok(count)) if index <= count.get() => Ok(Shard { index, count }),
+            _ => Err(ShardError),
+        }
+    }
+}
+
+impl Shard {
+    /// Whether the item with this number, counted from zero, is in this share.
+    pub fn holds(self, item: usize) -> bool {
+        (item + 1) % self.count == self.index % self.count
+    }
+}
+
+/// What a sweep hands to its caller.
+#[derive(Debug)]
+pub enum Event<T> {
+    /// The result for the next function.
+    Visited(T),
+    /// A file or code object can't be read, or a path holds no code. The sweep goes on.
+    Unreadable(InputError),
+    /// An estimate of the share of the work that is done, from 0 to 1.
+    Progress(f64),
+}
+
+impl Sweep {
+    /// Calls `visit` for each selected function, on any thread, and `emit` in order on this one. Unless
+    /// that breaks, it returns how many functions [`Sweep::kernel`] selected in all shards together.
+    pub fn run<T: Send, B>(
+        &self,
+        paths: &[PathBuf],
+        visit: impl Fn(&Input, usize) -> T + Sync,
+        mut emit: impl FnMut(Event<T>) -> ControlFlow<B>,
+    ) -> ControlFlow<B, usize> {
+        let (files, errors) = files::list(paths);
+        errors.into_iter().try_for_each(|error| emit(Event::Unreadable(error)))?;
+        let total = files.iter().map(|file| file.size).sum::<u64>().max(1) as f64;
+        let mut before = 0;
+        let parts = files.iter().flat_map(|file| {
+            let (mut at, end) = (before, before + file.size);
+            before = end;
+            Inputs::open(&file.path, self.reading.target).map(move |unread| {
+                let start = at;
+                at = end.min(at + unread.as_ref().map_or(0, Unread::size));
+                (file, start as f64 / total..at as f64 / total, unread)
+            })
+        });
+        let units = parts.enumerate().map(|(number, (file, span, unread))| Unit { number, file, span, unread });
+
+        let mut is_answered = vec![false; paths.len()];
+        let mut selected = 0;
+        ordered::run(&Visiting { sweep: self, visit }, units, self.jobs.get(), |output| {
+            is_answered[output.argument] |= output.is_answer;
+            selected += output.selected;
+            output.events.into_iter().try_for_each(&mut emit)
+        })?;
+        for (path, _) in paths.iter().zip(is_answered).filter(|(_, is_answered)| !is_answered) {
+            emit(Event::Unreadable(InputError::new(path, Cause::NoCode(self.reading.target))))?;
+        }
+        ControlFlow::Continue(selected)
+    }
+}
+
+/// Whether `pattern` is found in a function's symbol or in its C++ name.
+pub fn is_selected(pattern: Option<&Regex>, symbol: &str) -> bool {
+    pattern
+        .is_none_or(|pattern| pattern.is_match(symbol) || demangle(symbol).is_some_and(|name| pattern.is_match(&name)))
+}
+
+/// Verifies a function. A panic in the verifier makes that function incomplete, and spares the rest of the sweep.
+pub fn verify(input: &Input, function: usize, options: &Options) -> Report {
+    let module = input.module();
+    std::panic::catch_unwind(|| sim::verify::verify(module, function, options)).unwrap_or_else(|_| {
+        let text = "internal error: the verifier failed on this function".to_owned();
+        Report {
+            incomplete: vec![Remark { address: module.functions[function].range.start, text }],
+            ..Report::default()
+        }
+    })
+}
+
+fn usable(input: Input) -> Result<Input, InputError> {
+    if input.module().functions.is_empty() {
+        return Err(InputError::new(&input.path, Cause::NoCode(None)));
+    }
+    input.check_spelling().map(|()| input)
+}
+
+/// An assembly file or a code object.
+struct Unit<'a> {
+    number: usize,
+    file: &'a files::Listed,
+    /// The progress before and after it.
+    span: Range<f64>,
+    unread: Result<Unread, InputError>,
+}
+
+/// Some functions of a unit. The first batch also carries the news about the unit itself.
+struct Batch<T> {
+    functions: Vec<usize>,
+    progress: f64,
+    output: Output<T>,
+}
+
+struct Output<T> {
+    argument: usize,
+    /// Whether the unit had code or an error, so that its path needs no "no code" error.
+    is_answer: bool,
+    selected: usize,
+    events: Vec<Event<T>>,
+}
+
+struct Visiting<'a, F> {
+    sweep: &'a Sweep,
+    visit: F,
+}
+
+impl<'a, T: Send, F: Fn(&Input, usize) -> T + Sync> ordered::Work for Visiting<'a, F> {
+    type Unit = Unit<'a>;
+    type Loaded = Option<Input>;
+    type Batch = Batch<T>;
+    type Output = Output<T>;
+
+    fn load(&self, unit: Unit<'a>) -> (Option<Input>, Vec<Batch<T>>) {
+        let Sweep { reading, kernel, shard, .. } = self.sweep;
+        let empty = || Batch {
+            functions: Vec::new(),
+            progress: unit.span.end,
+            output: Output { argument: unit.file.argument, is_answer: false, selected: 0, events: Vec::new() },
+        };
+        let mut batches = vec![empty()];
+        let input = match unit.unread.and_then(|unread| usable(unread.read(reading)?)) {
+            Ok(input) => input,
+            Err(error) => {
+                // A directory has files for other purposes.
+                if !(error.is_empty_member() || unit.file.is_found && error.is_lack_of_code()) {
+                    batches[0].output.is_answer = true;
+                    batches[0].output.events.push(Event::Unreadable(error));
+                }
+                return (None, batches);
+            }
+        };
+        batches[0].output.is_answer = true;
+        let mut bytes = 0;
+        let functions = input.module().functions.iter().enumerate();
+        for (nth, (index, function)) in functions.filter(|(_, f)| is_selected(kernel.as_ref(), &f.name)).enumerate() {
+            batches[0].output.selected += 1;
+            if shard.is_none_or(|shard| shard.holds(unit.number + nth)) {
+                if bytes >= BATCH_BYTES {
+                    batches.push(empty());
+                    bytes = 0;
+                }
+                bytes += function.range.end - function.range.start;
+                batches.last_mut().expect("there is a first batch").functions.push(index);
+            }
+        }
+        let step = (unit.span.end - unit.span.start) / batches.len() as f64;
+        for (nth, batch) in batches.iter_mut().enumerate() {
+            batch.progress = unit.span.start + step * (nth + 1) as f64;
+        }
+        (Some(input), batches)
+    }
+
+    fn run(&self, input: &Option<Input>, mut batch: Batch<T>) -> Output<T> {
+        if let Some(input) = input {
+            batch.output.events.extend(batch.functions.iter().map(|&index| Event::Visited((self.visit)(input, index))));
+        }
+        batch.output.events.push(Event::Progress(batch.progress));
+        batch.output
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shards_counted_from_zero_or_from_one_cover_each_item_once() {
+        for first in [0, 1] {
+            let shards: Vec<Shard> = (first..first + 3).map(|index| format!("{index}/3").parse().unwrap()).collect();
+            assert!((0..20).all(|item| shards.iter().filter(|shard| shard.holds(item)).count() == 1));
+        }
+        assert!(["4/3", "0/0", "3", "-1/2", "a/b"].iter().all(|text| text.parse::<Shard>().is_err()));
+    }
+}

@@ -1,0 +1,213 @@
+//! The command line.
+
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use decoder::{Target, asm};
+use regex_lite::Regex;
+use reports::{Format, Place};
+use scenarios::sweep::Shard;
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+const MAX_JOBS: u64 = 1024;
+
+const EXIT_CODES: &str = "Exit codes:
+  0  no error
+  1  errors found
+  2  bad usage, unreadable input, or no code to check
+  3  no error found, but something was not checked completely";
+
+/// Verifies and repairs the waits and nops of AMD GPU machine code, with no GPU.
+#[derive(Parser)]
+#[command(version, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find missing waits and nops, and judge each one that is there
+    #[command(after_help = EXIT_CODES)]
+    Verify(Verify),
+    /// Add the missing waits and nops, and write the result as assembly
+    #[command(after_help = EXIT_CODES)]
+    Fix(Fix),
+    /// Print code as assembly that assembles back to the same bytes
+    Disasm(Disasm),
+    /// Assemble a file into a code object
+    Asm(Asm),
+    /// Print the completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// Assembly, code objects, bundles, HIP programs and libraries, directories, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Check only the functions in whose symbol or C++ name this regular expression is found
+    #[arg(long, value_name = "PATTERN")]
+    pub kernel: Option<Regex>,
+    /// Check only share I of N
+    #[arg(long, value_name = "I/N")]
+    pub shard: Option<Shard>,
+    /// The seed of the random runs
+    #[arg(long, value_name = "N", default_value_t = sim::verify::Options::default().seed)]
+    pub seed: u64,
+    /// The random runs of each function
+    #[arg(long, value_name = "N", default_value_t = sim::verify::Options::default().runs)]
+    pub runs: u32,
+    /// Report faults and totals, and nothing on single waits
+    #[arg(long)]
+    pub summary: bool,
+    /// List every wait and nop with its verdict and the reason
+    #[arg(long, conflicts_with = "summary")]
+    pub waits: bool,
+    /// Exit with 1 for these too
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    pub deny: Vec<Denied>,
+    /// Print the timeline of the witness for the fault or needed wait at this offset
+    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["summary", "waits", "deny", "shard"])]
+    pub replay: Option<Place>,
+    #[command(flatten)]
+    pub report: ReportOptions,
+    #[command(flatten)]
+    pub input: InputOptions,
+}
+
+#[derive(Args)]
+pub struct Fix {
+    /// Assembly or a code object, or - for standard input
+    pub file: PathBuf,
+    /// Where to write the assembly: any file, FILE itself too, or - for standard output
+    #[arg(short, long, value_name = "OUT.s")]
+    pub output: PathBuf,
+    /// Also weaken or remove the waits and nops that are needless
+    #[arg(long)]
+    pub trim: bool,
+    #[command(flatten)]
+    pub report: ReportOptions,
+    #[command(flatten)]
+    pub input: InputOptions,
+}
+
+#[derive(Args)]
+pub struct Disasm {
+    /// A code object, a file that holds some, assembly, or - for standard input
+    pub file: PathBuf,
+    /// Print only the functions in whose symbol or C++ name this regular expression is found
+    #[arg(long, value_name = "PATTERN")]
+    pub kernel: Option<Regex>,
+    /// Where to write the listing, or - for standard output
+    #[arg(short, long, value_name = "OUT.s", default_value = "-")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub input: InputOptions,
+}
+
+#[derive(Args)]
+pub struct Asm {
+    /// Assembly, or - for standard input
+    #[arg(value_name = "FILE.s")]
+    pub file: PathBuf,
+    /// Where to write the code object, or - for standard output
+    #[arg(short, long, value_name = "OUT.hsaco")]
+    pub output: PathBuf,
+    #[command(flatten)]
+    pub input: InputOptions,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Denied {
+    /// Faults that are warnings
+    Warnings,
+    /// Waits and nops that can be deleted
+    Redundant,
+    /// Waits and nops that can be weaker
+    TooStrong,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatName {
+    Text,
+    Json,
+    Sarif,
+}
+
+#[derive(Args)]
+pub struct ReportOptions {
+    /// The format of the report
+    #[arg(long, default_value = "text")]
+    format: FormatName,
+    /// The threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_JOBS))]
+    jobs: Option<usize>,
+}
+
+impl ReportOptions {
+    pub fn format(&self) -> Format {
+        match self.format {
+            FormatName::Text => Format::Text,
+            FormatName::Json => Format::Json,
+            FormatName::Sarif => Format::Sarif,
+        }
+    }
+
+    pub fn jobs(&self) -> NonZeroUsize {
+        let given = self.jobs.and_then(NonZeroUsize::new);
+        given.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct InputOptions {
+    /// The target of assembly that names none, and the one to pick from a bundle: gfx942, gfx90a:xnack-
+    #[arg(long, value_name = "ID")]
+    target: Option<Target>,
+    /// On RDNA, take code that states no wave size to be wave64
+    #[arg(long)]
+    wave64: bool,
+    /// Search this directory for .include files
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Define an assembler symbol
+    #[arg(long, value_name = "NAME=VALUE", value_parser = definition)]
+    defsym: Vec<(String, i64)>,
+}
+
+fn definition(text: &str) -> Result<(String, i64), &'static str> {
+    const EXPECTED: &str = "expected a name and an integer, such as TILE=64 or MASK=0xff";
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).ok_or(EXPECTED)?;
+    let value = match value.strip_prefix("0x") {
+        Some(hex) => u64::from_str_radix(hex, 16).map(u64::cast_signed),
+        None => value.parse(),
+    };
+    Ok((name.to_owned(), value.map_err(|_| EXPECTED)?))
+}
+
+impl InputOptions {
+    pub fn options(&self) -> asm::Options {
+        asm::Options {
+            target: self.target,
+            wave64: self.wave64,
+            include_dirs: self.include.clone(),
+            defsyms: self.defsym.clone(),
+        }
+    }
+
+    /// The same options as words of a command.
+    pub fn words(&self) -> Vec<OsString> {
+        let mut words = Vec::new();
+        words.extend(self.target.iter().flat_map(|target| ["--target".into(), target.to_string().into()]));
+        words.extend(self.wave64.then(|| "--wave64".into()));
+        words.extend(self.include.iter().map(|dir| ["-I".as_ref(), dir.as_os_str()].into_iter().collect()));
+        words.extend(self.defsym.iter().map(|(name, value)| format!("--defsym={name}={value}").into()));
+        words
+    }
+}

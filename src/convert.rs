@@ -1,0 +1,58 @@
+//! `wavesim asm` and `wavesim disasm`.
+
+use crate::args::{Asm, Disasm};
+use crate::{Failure, Status, output};
+use decoder::input::{Cause, Input, InputError, Inputs};
+use regex_lite::Regex;
+use scenarios::sweep::is_selected;
+use std::io::Write;
+
+pub fn asm(args: &Asm) -> Result<Status, Failure> {
+    let input = Input::read(&args.file, &args.input.options())?;
+    let failure = |cause: &dyn ToString| Failure::Usage(format!("{input}: {}", cause.to_string()));
+    let assembly = input.assembly().ok_or_else(|| failure(&"it is a code object already, not assembly"))?;
+    let bytes = assembly.to_code_object().map_err(|cause| failure(&cause))?;
+    output::write(&args.output, |out| Ok(out.write_all(&bytes)?))?;
+    Ok(Status::Clean)
+}
+
+pub fn disasm(args: &Disasm) -> Result<Status, Failure> {
+    let options = args.input.options();
+    output::write(&args.output, |out| {
+        let (mut has_code, mut is_listed) = (false, false);
+        for unread in Inputs::open(&args.file, options.target) {
+            match unread.and_then(|unread| unread.read(&options)) {
+                Ok(input) => {
+                    has_code = true;
+                    is_listed |= list(&input, args.kernel.as_ref(), out)?;
+                }
+                Err(error) if error.is_empty_member() => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        match &args.kernel {
+            _ if is_listed => Ok(()),
+            Some(pattern) if has_code => Err(Failure::no_match(&args.file.display(), pattern)),
+            _ => Err(InputError::new(&args.file, Cause::NoCode(options.target)).into()),
+        }
+    })?;
+    Ok(Status::Clean)
+}
+
+/// Writes the functions that `kernel` selects, or else all of the input. Returns whether there were any.
+fn list(input: &Input, kernel: Option<&Regex>, out: &mut dyn Write) -> Result<bool, Failure> {
+    let functions = &input.module().functions;
+    let selected: Vec<_> = (0..functions.len()).filter(|&index| is_selected(kernel, &functions[index].name)).collect();
+    if selected.is_empty() {
+        return Ok(false);
+    }
+    if !input.member.is_empty() {
+        writeln!(out, "// {}", reports::printable(&input.to_string()))?;
+    }
+    let listing = input.listing()?;
+    match kernel {
+        Some(_) => selected.into_iter().try_for_each(|index| listing.write_function(index, out))?,
+        None => listing.write(out)?,
+    }
+    Ok(true)
+}
