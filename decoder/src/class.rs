@@ -133,7 +133,7 @@ pub enum Arith {
 }
 
 /// What an integer compare tests.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "the names are the relations")]
 pub enum Relation {
     Eq,
@@ -345,5 +345,43 @@ bitflags::bitflags! {
         const PACKED_HIGH = 1 << 44;
         /// A source or output modifier changes the value: neg, abs, sext, clamp, omod or op_sel.
         const MODIFIED = 1 << 45;
+    }
+}
+
+impl Relation {
+    /// The outcome for two 32-bit values.
+    pub fn holds(self, a: u32, b: u32) -> bool {
+        let order = |signed| if signed { (a as i32).cmp(&(b as i32)) } else { a.cmp(&b) };
+        match self {
+            Relation::Eq => a == b,
+            Relation::Ne => a != b,
+            Relation::Lt { signed } => order(signed).is_lt(),
+            Relation::Le { signed } => order(signed).is_le(),
+            Relation::Gt { signed } => order(signed).is_gt(),
+            Relation::Ge { signed } => order(signed).is_ge(),
+        }
+    }
+}
+
+impl Arith {
+    /// The low 32 bits of the result, if the three sources alone decide them.
+    pub fn apply(self, a: u32, b: u32, c: u32) -> Option<u32> {
+        Some(match self {
+            Arith::Move => a,
+            Arith::Add => a.wrapping_add(b),
+            Arith::Sub => a.wrapping_sub(b),
+            Arith::Mul if a | b < 1 << 24 => a.wrapping_mul(b),
+            Arith::And => a & b,
+            Arith::AndNot => a & !b,
+            Arith::Or => a | b,
+            Arith::Xor => a ^ b,
+            Arith::ShiftLeft => a.wrapping_shl(b),
+            Arith::ShiftLeftRev => b.wrapping_shl(a),
+            Arith::ShiftLeftAdd => a.wrapping_shl(b).wrapping_add(c),
+            Arith::ShiftLeftOr => a.wrapping_shl(b) | c,
+            Arith::Abs => (a as i32).unsigned_abs(),
+            Arith::SignExtend16 => a as i16 as u32,
+            _ => return None,
+        })
     }
 }

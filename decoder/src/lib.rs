@@ -5,6 +5,7 @@
 
 pub mod asm;
 pub mod class;
+pub mod flow;
 pub mod input;
 pub mod isa;
 pub mod link;
@@ -17,6 +18,6 @@ pub mod target;
 
 pub use class::{Kind, Traits, Unit};
 pub use isa::{Field, Inst, Operand};
-pub use module::{Function, Module};
+pub use module::{Descriptor, Function, Module};
 pub use reg::{Access, Reg, RegSet, Regs, Role};
 pub use target::{Features, Generation, Processor, Setting, Target, WaveSize};

@@ -53,6 +53,19 @@ impl Descriptor {
         u16::from_le_bytes([self.0[58], self.0[59]]) & 0x7f
     }
 
+    /// How many work-item ids a wave starts with.
+    pub fn workitem_dimensions(&self) -> u8 {
+        (self.0[53] >> 3 & 3) + 1
+    }
+
+    /// Whether the kernel has the queue pointer, or arguments enough to hold the hidden ones of
+    /// code object v5. Before gfx9 those are where the LDS and scratch apertures are found.
+    pub fn can_learn_apertures(&self) -> bool {
+        const HIDDEN_SHARED_BASE_END: u32 = 200;
+        self.0[56] & 4 != 0
+            || u32::from_le_bytes([self.0[8], self.0[9], self.0[10], self.0[11]]) >= HIDDEN_SHARED_BASE_END
+    }
+
     /// The VGPRs and AGPRs that a wave is given.
     pub fn vector_registers(&self, target: &Target) -> u16 {
         (u16::from(self.0[48] & 0x3f) + 1) * target.vgpr_granule()

@@ -126,6 +126,13 @@ impl Regs {
         Regs::new(first, self.end().min(other.end()).saturating_sub(first.0))
     }
 
+    /// A bit for each of them that is an SGPR, VCC, a trap temporary, M0 or EXEC.
+    #[inline]
+    pub fn scalar_mask(self) -> u128 {
+        let below = |end: u16| 1u128.checked_shl(u32::from(end)).map_or(u128::MAX, |bit| bit - 1);
+        if self.first.is_scalar() { below(self.end()) & !below(self.first.0) } else { 0 }
+    }
+
     /// Each register, lowest first.
     pub fn iter(self) -> impl Iterator<Item = Reg> {
         (self.first.0..self.end()).map(Reg)

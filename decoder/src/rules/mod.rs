@@ -2,6 +2,22 @@
 //!
 //! The passes, the proof and the simulator are separate computations over these facts.
 
+/// Defines rules that are only cited: `NAME = name, summary, evidence;`.
+macro_rules! citations {
+    ($($visibility:vis $constant:ident = $name:literal, $summary:literal, $evidence:expr;)*) => {$(
+        #[doc = concat!("`", $name, "`: ", $summary, ".")]
+        $visibility static $constant: $crate::rules::Citation =
+            $crate::rules::Citation { name: $name, summary: $summary, evidence: $evidence };
+    )*};
+}
+
+pub mod counters;
+pub mod hazards;
+mod query;
+pub mod timing;
+
+pub use query::HwReg;
+
 /// How sure it is that breaking a rule breaks the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {

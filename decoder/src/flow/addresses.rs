@@ -1,0 +1,285 @@
+//! Follows constants and lane offsets far enough to place LDS accesses and flat addresses.
+//!
+//! A value has bounds that hold in every wave, which can rule an overlap out, and perhaps exact
+//! lanes for the first wave of a workgroup, which can prove one.
+
+use super::{Exit, Graph, Step};
+use crate::class::Arith;
+use crate::{Features, Field, Generation, Inst, Kind, Operand, Reg, Regs, Role, Traits, Unit};
+use hashbrown::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+const LARGEST_WORKGROUP: u32 = 1024;
+
+/// Whether two LDS accesses of one wave touch the same byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Overlap {
+    /// They can't.
+    Never,
+    /// The code doesn't show.
+    Unknown,
+    /// They do.
+    Proven,
+}
+
+#[derive(Clone, PartialEq)]
+struct Value {
+    least: u32,
+    most: u32,
+    lanes: Option<Rc<[u32; 64]>>,
+    /// It is the high half of the LDS aperture.
+    aperture: bool,
+    /// It was written while some lanes may have been off.
+    masked: bool,
+}
+
+impl Value {
+    const ANY: Value = Value { least: 0, most: u32::MAX, lanes: None, aperture: false, masked: false };
+    const APERTURE: Value = Value { aperture: true, ..Value::ANY };
+
+    fn of_lanes(least: u32, most: u32, lane: impl Fn(u32) -> u32) -> Value {
+        Value { least, most, lanes: Some(Rc::new(std::array::from_fn(|index| lane(index as u32)))), ..Value::ANY }
+    }
+
+    fn constant(value: u32) -> Value {
+        Value::of_lanes(value, value, |_| value)
+    }
+
+    fn apply(arith: Arith, [a, b, c]: [&Value; 3]) -> Value {
+        let lanes = a.lanes.as_ref().zip(b.lanes.as_ref()).zip(c.lanes.as_ref()).and_then(|((a, b), c)| {
+            let lanes: Option<Vec<u32>> = (0..64).map(|lane| arith.apply(a[lane], b[lane], c[lane])).collect();
+            Some(Rc::new(lanes?.try_into().ok()?))
+        });
+        let (least, most) = Self::bounds(arith, a, b, c).unwrap_or((0, u32::MAX));
+        Value { least, most, lanes, ..Value::ANY }
+    }
+
+    fn bounds(arith: Arith, a: &Value, b: &Value, c: &Value) -> Option<(u32, u32)> {
+        let shifted = |value: &Value, by: &Value| {
+            Some((value.least.checked_shl(by.least)?, value.most.checked_mul(1u32.checked_shl(by.most)?)?))
+        };
+        let all_ones = |most: u32| u32::MAX.checked_shr(most.leading_zeros()).unwrap_or(0);
+        Some(match arith {
+            _ if [a, b, c].iter().all(|value| value.least == value.most) => {
+                arith.apply(a.least, b.least, c.least).map(|value| (value, value))?
+            }
+            Arith::Add => (a.least.wrapping_add(b.least), a.most.checked_add(b.most)?),
+            Arith::Sub => (a.least.checked_sub(b.most)?, a.most - b.least),
+            // The 24-bit multiply is among these.
+            Arith::Mul if a.most | b.most < 1 << 24 => (a.least.wrapping_mul(b.least), a.most.checked_mul(b.most)?),
+            Arith::And => (0, a.most.min(b.most)),
+            Arith::Or => (a.least.max(b.least), a.most.saturating_add(b.most).min(all_ones(a.most | b.most))),
+            Arith::Xor => (0, all_ones(a.most | b.most)),
+            Arith::ShiftLeft => shifted(a, b)?,
+            Arith::ShiftLeftRev => shifted(b, a)?,
+            Arith::ShiftLeftAdd | Arith::ShiftLeftOr => {
+                let (least, most) = shifted(a, b)?;
+                (least.max(c.least), most.checked_add(c.most)?)
+            }
+            _ => return None,
+        })
+    }
+}
+
+#[derive(Clone)]
+struct State {
+    values: HashMap<Reg, Value>,
+    all_lanes_on: bool,
+}
+
+impl State {
+    fn at_entry(graph: &Graph) -> State {
+        let mut values = HashMap::new();
+        // With more than one dimension, newer chips pack the other ids into the upper bits of v0.
+        let one_dimension = graph.descriptor.is_none_or(|descriptor| descriptor.workitem_dimensions() == 1);
+        if graph.is_entry {
+            let most = if one_dimension { LARGEST_WORKGROUP - 1 } else { u32::MAX };
+            values.insert(Reg::vgpr(0), Value::of_lanes(0, most, |lane| lane));
+        }
+        State { values, all_lanes_on: graph.is_entry }
+    }
+
+    fn get(&self, reg: Reg) -> Value {
+        self.values.get(&reg).cloned().unwrap_or(Value::ANY)
+    }
+
+    /// One 32-bit part of a source operand.
+    fn source(&self, inst: &Inst, role: Role, part: u16) -> Value {
+        match inst.operand(role) {
+            None | Some(Operand::Null) => Value::constant(0),
+            Some(Operand::Const(value)) => Value::constant((value >> (32 * part)) as u32),
+            Some(Operand::Regs(regs)) if regs.first == Reg::SHARED_BASE => Value::APERTURE,
+            Some(Operand::Regs(regs)) if part < regs.count => self.get(Reg(regs.first.0 + part)),
+            Some(_) => Value::ANY,
+        }
+    }
+
+    fn result(&self, inst: &Inst, part: u16, width: u16) -> Value {
+        let [a, b, c] = [Role::Src0, Role::Src1, Role::Src2].map(|role| self.source(inst, role, part));
+        let keeps_aperture = if a.aperture || b.aperture { Value::APERTURE } else { Value::ANY };
+        let lanes_below = |first: u32| Value::of_lanes(0, 32, |lane| lane.clamp(first, first + 32) - first);
+        match inst.kind() {
+            Kind::Arith(Arith::Move) => a,
+            Kind::Arith(Arith::AddCarry) => keeps_aperture,
+            Kind::Arith(Arith::Add) if part == 1 => keeps_aperture,
+            // The check for null in a cast from LDS selects between the aperture and 0.
+            Kind::Arith(Arith::Select) if a.most == 0 || b.most == 0 => keeps_aperture,
+            Kind::Plain if inst.regs(Role::MaskIn).is_some() && (a.most == 0 || b.most == 0) => keeps_aperture,
+            Kind::Arith(count @ (Arith::LaneCountLow | Arith::LaneCountHigh)) if a.least == u32::MAX => {
+                let below = lanes_below(if count == Arith::LaneCountLow { 0 } else { 32 });
+                Value::apply(Arith::Add, [&below, &b, &c])
+            }
+            Kind::ReadFirstLane => {
+                let first = a.lanes.as_ref().filter(|_| self.all_lanes_on).map(|lanes| Rc::new([lanes[0]; 64]));
+                Value { lanes: first, ..a }
+            }
+            Kind::Arith(arith) if width == 1 => Value::apply(arith, [&a, &b, &c]),
+            _ => Value::ANY,
+        }
+    }
+
+    fn step(&mut self, Step { inst, exit, .. }: Step) {
+        let altered = Traits::MODIFIED | Traits::DPP | Traits::SDWA | Traits::DUAL;
+        let indexed = || inst.accesses().iter().any(|access| access.reach() != access.regs());
+        let is_plain = matches!(inst.unit(), Unit::Salu | Unit::Valu) && !inst.is(altered) && !indexed();
+        let result = inst.regs(Role::Dst).filter(|regs| is_plain && regs.count <= 2).unwrap_or(Regs::NONE);
+        let values: Vec<Value> = (0..result.count).map(|part| self.result(inst, part, result.count)).collect();
+        for access in inst.accesses().iter().filter(|access| access.writes()) {
+            access.reach().iter().for_each(|reg| drop(self.values.remove(&reg)));
+        }
+        for (reg, value) in result.iter().zip(values).filter(|(_, value)| value.lanes.is_some() || *value != Value::ANY)
+        {
+            self.values.insert(reg, Value { masked: reg.is_vector() && !self.all_lanes_on, ..value });
+        }
+        if inst.writes(Regs::EXEC) {
+            // Lanes that come back on hold whatever they held before.
+            self.values.retain(|_, value| !value.masked);
+            self.all_lanes_on = false;
+        }
+        if exit == Exit::UnknownCall {
+            self.values.clear();
+        }
+    }
+
+    fn join(&mut self, other: &State) -> bool {
+        let before = (self.values.len(), self.all_lanes_on);
+        self.values.retain(|reg, value| other.values.get(reg) == Some(value));
+        self.all_lanes_on &= other.all_lanes_on;
+        before != (self.values.len(), self.all_lanes_on)
+    }
+
+    fn place(&self, inst: &Inst, lanes: usize) -> Place {
+        let field = |field| inst.field(field).unwrap_or(0) as u32;
+        let bytes = inst.access_bytes();
+        let by_lane = |stride: u32| {
+            let offsets = Value::of_lanes(0, stride * (lanes as u32 - 1), |lane| lane * stride);
+            Value::apply(Arith::Add, [&self.get(Reg::M0), &offsets, &Value::constant(0)])
+        };
+        let (base, offsets) = match inst.unit() {
+            Unit::Ds if inst.is(Traits::ADD_TID) => (by_lane(4), [field(Field::Offset); 2]),
+            Unit::Ds if inst.is(Traits::TWO_ADDRESSES) => {
+                let scale = if inst.is(Traits::STRIDE_64) { 64 * bytes } else { bytes };
+                (self.source(inst, Role::Address, 0), [field(Field::Offset0) * scale, field(Field::Offset1) * scale])
+            }
+            Unit::Ds if inst.regs(Role::Address).is_some() => {
+                (self.source(inst, Role::Address, 0), [field(Field::Offset); 2])
+            }
+            _ if inst.reads(Regs::M0) && !inst.is(Traits::ASYNC) && inst.is(Traits::TO_LDS | Traits::FROM_LDS) => {
+                (by_lane(bytes.next_power_of_two().max(4)), [field(Field::Offset); 2])
+            }
+            _ => (Value::ANY, [0; 2]),
+        };
+        let start = base.least.checked_add(offsets[0].min(offsets[1]));
+        let end = base.most.checked_add(offsets[0].max(offsets[1])).and_then(|last| last.checked_add(bytes.max(4)));
+        // With lanes switched off only the bounds hold; a uniform address is the same in any lane.
+        let exact = base.lanes.as_ref().filter(|_| self.all_lanes_on || base.least == base.most);
+        let starts = exact.into_iter().flat_map(|exact| &exact[..lanes]);
+        let starts = starts.flat_map(|&address| offsets.map(|offset| address.wrapping_add(offset)));
+        Place {
+            bounds: start.zip(end).map_or(0..u32::MAX, |(start, end)| start..end),
+            touched: starts.map(|start| start..start.saturating_add(bytes)).collect(),
+        }
+    }
+}
+
+/// The bytes of LDS that an instruction touches.
+#[derive(Clone, Debug)]
+struct Place {
+    /// It stays within these.
+    bounds: Range<u32>,
+    /// In the first wave it touches these.
+    touched: Vec<Range<u32>>,
+}
+
+/// What the code shows of a function's LDS and flat addresses.
+#[derive(Clone, Debug, Default)]
+pub struct Addresses {
+    places: HashMap<u32, Place>,
+    flat_in_lds: HashMap<u32, bool>,
+    no_aperture: bool,
+}
+
+impl Addresses {
+    /// Follows values through `graph`, if it has an instruction for which they decide something.
+    pub fn of(graph: &Graph) -> Addresses {
+        // Before gfx9 a kernel learns the LDS aperture only from its queue or its hidden arguments.
+        let no_aperture = graph.target.generation() < Generation::Gfx9
+            && graph.descriptor.is_some_and(|descriptor| !descriptor.can_learn_apertures());
+        let mut addresses = Addresses { no_aperture, ..Addresses::default() };
+        let any = |test: fn(&Inst) -> bool| graph.insts.iter().any(test);
+        let copies = any(|inst| inst.is(Traits::TO_LDS | Traits::FROM_LDS) && !inst.is(Traits::ASYNC));
+        let casts = any(|inst| inst.unit() == Unit::Flat) && any(|inst| inst.reads(Regs::one(Reg::SHARED_BASE)));
+        if !(copies && !graph.target.has(Features::GFX1250) || casts) {
+            return addresses;
+        }
+        let through = |block, state: &mut State| graph.steps(block).for_each(|step| state.step(step));
+        let starts = graph.solve(&State::at_entry(graph), through, State::join);
+        let lanes = if graph.target.is_wave64() { 64 } else { 32 };
+        for (block, mut state) in (0..).zip(starts).filter_map(|(block, state)| Some((block, state?))) {
+            for step in graph.steps(block) {
+                addresses.record(step, &state, lanes);
+                state.step(step);
+            }
+        }
+        addresses
+    }
+
+    /// Notes an instruction's address. What one copy of it shows must hold for all of them.
+    fn record(&mut self, Step { index, inst, .. }: Step, state: &State, lanes: usize) {
+        if inst.unit() == Unit::Flat {
+            *self.flat_in_lds.entry(index).or_insert(true) &= state.source(inst, Role::Address, 1).aperture;
+        } else if inst.unit() == Unit::Ds || inst.is(Traits::TO_LDS | Traits::FROM_LDS) {
+            let place = state.place(inst, lanes);
+            let known = self.places.entry(index).or_insert_with(|| place.clone());
+            known.bounds = known.bounds.start.min(place.bounds.start)..known.bounds.end.max(place.bounds.end);
+            if known.touched != place.touched {
+                known.touched.clear();
+            }
+        }
+    }
+
+    /// Whether two instructions, by their places in the graph, touch the same byte of LDS.
+    pub fn overlap(&self, first: u32, second: u32) -> Overlap {
+        let meet = |a: &Range<u32>, b: &Range<u32>| a.start < b.end && b.start < a.end;
+        match self.places.get(&first).zip(self.places.get(&second)) {
+            Some((a, b)) if !meet(&a.bounds, &b.bounds) => Overlap::Never,
+            Some((a, b)) if a.touched.iter().any(|a| b.touched.iter().any(|b| meet(a, b))) => Overlap::Proven,
+            _ => Overlap::Unknown,
+        }
+    }
+
+    /// Whether anything is known of the LDS address of an instruction.
+    pub fn is_placed(&self, index: u32) -> bool {
+        self.places.get(&index).is_some_and(|place| place.bounds != (0..u32::MAX) || !place.touched.is_empty())
+    }
+
+    /// Whether a flat access goes to LDS.
+    pub fn flat_in_lds(&self, index: u32) -> Overlap {
+        match self.flat_in_lds.get(&index) {
+            Some(true) => Overlap::Proven,
+            _ if self.no_aperture => Overlap::Never,
+            _ => Overlap::Unknown,
+        }
+    }
+}
