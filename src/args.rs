@@ -74,8 +74,12 @@ pub struct Verify {
     /// Print the timeline of the witness for the fault or needed wait at this offset
     #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["summary", "waits", "deny", "shard"])]
     pub replay: Option<Place>,
-    #[command(flatten)]
-    pub report: ReportOptions,
+    /// The format of the report
+    #[arg(long, default_value = "text")]
+    pub format: FormatName,
+    /// The threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_JOBS))]
+    jobs: Option<usize>,
     #[command(flatten)]
     pub input: InputOptions,
 }
@@ -90,8 +94,9 @@ pub struct Fix {
     /// Also weaken or remove the waits and nops that are needless
     #[arg(long)]
     pub trim: bool,
-    #[command(flatten)]
-    pub report: ReportOptions,
+    /// The format of the report
+    #[arg(long, default_value = "text")]
+    pub format: FormatName,
     #[command(flatten)]
     pub input: InputOptions,
 }
@@ -133,31 +138,23 @@ pub enum Denied {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum FormatName {
+pub enum FormatName {
     Text,
     Json,
     Sarif,
 }
 
-#[derive(Args)]
-pub struct ReportOptions {
-    /// The format of the report
-    #[arg(long, default_value = "text")]
-    format: FormatName,
-    /// The threads to use [default: one for each core]
-    #[arg(short, long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_JOBS))]
-    jobs: Option<usize>,
-}
-
-impl ReportOptions {
-    pub fn format(&self) -> Format {
-        match self.format {
+impl From<FormatName> for Format {
+    fn from(name: FormatName) -> Format {
+        match name {
             FormatName::Text => Format::Text,
             FormatName::Json => Format::Json,
             FormatName::Sarif => Format::Sarif,
         }
     }
+}
 
+impl Verify {
     pub fn jobs(&self) -> NonZeroUsize {
         let given = self.jobs.and_then(NonZeroUsize::new);
         given.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)

@@ -2,6 +2,7 @@
 
 mod args;
 mod convert;
+mod fix;
 mod output;
 mod progress;
 mod verify;
@@ -9,6 +10,10 @@ mod verify;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use decoder::input::InputError;
+use reports::printable;
+use scenarios::fix::FixError;
+use std::borrow::Cow;
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -27,6 +32,8 @@ enum Status {
 enum Failure {
     #[error(transparent)]
     Input(#[from] InputError),
+    #[error(transparent)]
+    Fix(#[from] FixError),
     #[error("cannot write {}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("cannot write the output: {0}")]
@@ -36,6 +43,13 @@ enum Failure {
 }
 
 impl Failure {
+    fn status(&self) -> Status {
+        match self {
+            Failure::Fix(FixError { cause: scenarios::fix::Cause::Incomplete { .. }, .. }) => Status::Incomplete,
+            _ => Status::Unusable,
+        }
+    }
+
     fn no_match(files: &dyn std::fmt::Display, pattern: &regex_lite::Regex) -> Failure {
         Failure::Usage(format!("{files}: no function matches `{pattern}`"))
     }
@@ -44,7 +58,7 @@ impl Failure {
 fn run(command: Command) -> Result<Status, Failure> {
     match command {
         Command::Verify(args) => verify::run(&args),
-        Command::Fix(_) => Err(Failure::Usage("this build has no repair passes".to_owned())),
+        Command::Fix(args) => fix::run(&args),
         Command::Disasm(args) => convert::disasm(&args),
         Command::Asm(args) => convert::asm(&args),
         Command::Completions { shell } => {
@@ -56,8 +70,20 @@ fn run(command: Command) -> Result<Status, Failure> {
     }
 }
 
+/// As `Cli::parse`, but what a usage error quotes of the arguments is made printable.
+fn parse() -> Cli {
+    Cli::try_parse().unwrap_or_else(|error| {
+        let is_plain = |word: OsString| matches!(printable(&word.to_string_lossy()), Cow::Borrowed(_));
+        if !error.use_stderr() || std::env::args_os().all(is_plain) {
+            error.exit();
+        }
+        output::complain(|_| error.to_string().lines().map(|line| printable(line).into_owned() + "\n").collect());
+        std::process::exit(Status::Unusable as i32)
+    })
+}
+
 fn main() -> ExitCode {
-    let status = match run(Cli::parse().command) {
+    let status = match run(parse().command) {
         Ok(status) => status,
         // The reader has what it wanted, but the job is unfinished: end as SIGPIPE would.
         Err(Failure::Output(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => return ExitCode::from(141),
@@ -67,7 +93,7 @@ fn main() -> ExitCode {
         }
         Err(failure) => {
             output::complain(|style| style.error(&failure.to_string()));
-            Status::Unusable
+            failure.status()
         }
     };
     ExitCode::from(status as u8)

@@ -22,6 +22,10 @@ pub fn stdout() -> BufWriter<io::StdoutLock<'static>> {
     BufWriter::with_capacity(1 << 16, io::stdout().lock())
 }
 
+pub fn is_stdout(path: &Path) -> bool {
+    path == "-"
+}
+
 /// Writes `path`, or standard output for `-`. A file is replaced whole or not at all.
 pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> Result<(), Failure>) -> Result<(), Failure> {
     let fill = |out: &mut dyn Write| {
@@ -29,7 +33,7 @@ pub fn write(path: &Path, contents: impl FnOnce(&mut dyn Write) -> Result<(), Fa
         contents(&mut out)?;
         Ok(out.flush()?)
     };
-    if path == "-" {
+    if is_stdout(path) {
         return fill(&mut io::stdout().lock());
     }
     replace(path, fill).map_err(|failure| match failure {

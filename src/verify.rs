@@ -12,7 +12,7 @@ use std::ops::ControlFlow;
 
 pub fn run(args: &Verify) -> Result<Status, Failure> {
     let style = Style {
-        format: args.report.format(),
+        format: args.format.into(),
         waits: match (args.summary, args.waits) {
             (true, _) => Waits::None,
             (_, true) => Waits::Explained,
@@ -33,12 +33,8 @@ fn sweep<T: Send>(
     visit: impl Fn(&Input, usize) -> T + Sync,
     mut emit: impl FnMut(Event<T>) -> io::Result<()>,
 ) -> Result<(), Failure> {
-    let sweep = Sweep {
-        reading: args.input.options(),
-        kernel: args.kernel.clone(),
-        shard: args.shard,
-        jobs: args.report.jobs(),
-    };
+    let sweep =
+        Sweep { reading: args.input.options(), kernel: args.kernel.clone(), shard: args.shard, jobs: args.jobs() };
     let mut is_readable = true;
     let flow = sweep.run(&args.files, visit, |event| {
         is_readable &= !matches!(event, Event::Unreadable(_));
@@ -83,7 +79,7 @@ fn check(args: &Verify, style: &Style) -> Result<Status, Failure> {
     Ok(status(&document.totals(), &args.deny))
 }
 
-pub fn status(totals: &Totals, deny: &[Denied]) -> Status {
+fn status(totals: &Totals, deny: &[Denied]) -> Status {
     let is_found = |denied: &Denied| match denied {
         Denied::Warnings => totals.warnings > 0,
         Denied::Redundant => totals.with_verdict(Verdict::Redundant) > 0,

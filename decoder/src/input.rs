@@ -183,9 +183,17 @@ impl Input {
         }
     }
 
+    /// Refuses what assembles, but must not pass as clean: text with no code, or with a mistyped register.
+    pub fn for_analysis(self) -> Result<Input, InputError> {
+        if self.module().functions.is_empty() {
+            return Err(InputError::new(&self.path, Cause::NoCode(None)));
+        }
+        self.check_spelling().map(|()| self)
+    }
+
     /// Fails if an operand is a bare name that nothing defines. An assembler takes that for a constant that
-    /// the linker will fill in, but it is far more often a mistyped register, which must not pass as clean.
-    pub fn check_spelling(&self) -> Result<(), InputError> {
+    /// the linker will fill in, but it is far more often a mistyped register.
+    fn check_spelling(&self) -> Result<(), InputError> {
         let Some(Assembly { module, map, undefined, .. }) = self.assembly() else { return Ok(()) };
         let operands = module.unresolved.iter().filter_map(|&at| map.statement_at(at)?.late_operand.as_ref());
         for operand in operands.filter(|operand| operand.place != Place::Branch) {

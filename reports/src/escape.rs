@@ -61,6 +61,12 @@ pub(crate) fn write_json(out: &mut Vec<u8>, value: &impl serde::Serialize) {
     value.serialize(&mut serializer).expect("reports have string keys, and memory takes every write");
 }
 
+pub(crate) fn json_text(value: &impl serde::Serialize) -> String {
+    let mut bytes = Vec::new();
+    write_json(&mut bytes, value);
+    String::from_utf8(bytes).expect("JSON is UTF-8")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,6 +7,7 @@ mod document;
 mod escape;
 mod excerpt;
 mod json;
+pub mod repair;
 mod replay;
 mod sarif;
 mod subject;

@@ -1,11 +1,10 @@
 //! A witness, instruction by instruction.
 
-use crate::escape::write_json;
+use crate::escape::json_text;
 use crate::json::location;
 use crate::{Format, SCHEMA, Style, Subject, printable, wording};
 use serde_json::{Map, Value, json};
 use sim::verify::{Moment, Replay};
-use std::fmt::Write;
 
 impl Style {
     /// The timelines of the witnesses of one function: as text, or else as the items of a JSON list.
@@ -43,10 +42,7 @@ fn text(subject: &Subject<'_>, replay: &Replay) -> String {
         lines.push(format!("  {cycle:>first$}  {place:second$}  {counters:third$}  {inst}"));
     }
     lines.push(format!("too early: {}", wording::sighting(replay.saw)));
-    lines.iter().fold(String::new(), |mut text, line| {
-        let _ = writeln!(text, "{}", printable(line));
-        text
-    })
+    lines.iter().map(|line| printable(line).into_owned() + "\n").collect()
 }
 
 fn json(subject: &Subject<'_>, replay: &Replay) -> String {
@@ -72,7 +68,5 @@ fn json(subject: &Subject<'_>, replay: &Replay) -> String {
         "timeline": replay.timeline.iter().map(moment).collect::<Vec<_>>(),
         "witness": wording::sighting(replay.saw),
     });
-    let mut bytes = Vec::new();
-    write_json(&mut bytes, &value);
-    String::from_utf8_lossy(&bytes).into_owned()
+    json_text(&value)
 }

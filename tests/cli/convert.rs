@@ -18,7 +18,9 @@ fn a_listing_assembles_back_to_the_same_code() {
 #[test]
 fn disasm_names_each_object_of_a_bundle_and_selects() {
     let desk = Desk::with("b.hipfb", fixture("plain.hipfb"));
-    desk.run("disasm b.hipfb").exits(0).prints(&["// b.hipfb (bundle 1, hipv4-amdgcn-amd-amdhsa--gfx1030)", "\nlines:"]);
+    desk.run("disasm b.hipfb")
+        .exits(0)
+        .prints(&["// b.hipfb (bundle 1, hipv4-amdgcn-amd-amdhsa--gfx1030)", "\nlines:"]);
     let one = desk.run("disasm b.hipfb --kernel ^unsized").exits(0).prints(&["unsized:", "s_branch"]);
     assert!(!one.out.contains("s_getpc_b64") && !one.out.contains("gfx90a"));
 }

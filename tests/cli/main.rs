@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod convert;
+mod fix;
 mod reports;
 mod sweeps;
 

@@ -80,7 +80,10 @@ fn a_fault_in_a_binary_shows_disassembly() {
 #[test]
 fn a_fault_in_a_macro_shows_the_body_and_each_call() {
     let desk = Desk::with("inc/use.inc", ".macro use r\n  v_add_f32 v2, \\r, v0\n.endm\n");
-    desk.put("a.s", ".include \"use.inc\"\n.macro outer\n  use v[N]\n.endm\nglobal_load_dword v1, v0, s[0:1]\nouter\ns_endpgm\n");
+    desk.put(
+        "a.s",
+        ".include \"use.inc\"\n.macro outer\n  use v[N]\n.endm\nglobal_load_dword v1, v0, s[0:1]\nouter\ns_endpgm\n",
+    );
     let command = "verify a.s --target gfx942:xnack- -I inc --defsym N=1";
     desk.run(command).exits(1).prints(&["use.inc:2:3", "in this call of `use`", "in this call of `outer`"]);
     assert_eq!(desk.run(&format!("{command} --format json")).json()["kernels"][0]["faults"][0]["line"], 6);
@@ -110,7 +113,11 @@ fn a_needed_wait_has_a_reason_and_a_replay() {
 fn advice_says_when_two_waits_cover_each_other() {
     let desk = Desk::with("a.s", sound().replace("s_waitcnt vmcnt(0)\n", &"s_waitcnt vmcnt(0)\n".repeat(2)));
     let run = desk.run("verify a.s").exits(0);
-    run.prints(&["this and line 4 cover each other", "this and line 3 cover each other", "needless waits and nops cost"]);
+    run.prints(&[
+        "this and line 4 cover each other",
+        "this and line 3 cover each other",
+        "needless waits and nops cost",
+    ]);
 }
 
 #[test]
@@ -144,7 +151,8 @@ fn sarif_places_results_and_lists_their_rules() {
         json!({"artifactLocation": {"uri": "a%20b.s"}, "region": {"startLine": 4}})
     );
     let keys = |list: &serde_json::Value, key| list.as_array().unwrap().iter().map(|item| item[key].clone()).collect();
-    let (cited, listed): (Vec<_>, Vec<_>) = (keys(&run["results"], "ruleId"), keys(&run["tool"]["driver"]["rules"], "id"));
+    let (cited, listed): (Vec<_>, Vec<_>) =
+        (keys(&run["results"], "ruleId"), keys(&run["tool"]["driver"]["rules"], "id"));
     assert_eq!(cited, ["read-before-load", "redundant"]);
     assert_eq!(listed, cited);
 }
@@ -157,8 +165,10 @@ fn control_characters_never_reach_the_terminal() {
     let desk = Desk::with(path, &text);
     desk.put("bad.s", text + "v_\u{1b}[31m\n");
     desk.run(&format!("asm '{path}' -o a.hsaco")).exits(0);
-    let verify = ["", "--waits", "--replay 12", "--format json", "--format sarif"].map(|o| format!("verify '{path}' {o}"));
-    let others = ["verify a.hsaco", "disasm a.hsaco", "verify bad.s", "verify gone\u{1b}.s", "verify a.hsaco --target \u{9b}"];
+    let verify =
+        ["", "--waits", "--replay 12", "--format json", "--format sarif"].map(|o| format!("verify '{path}' {o}"));
+    let others =
+        ["verify a.hsaco", "disasm a.hsaco", "verify bad.s", "verify gone\u{1b}.s", "verify a.hsaco --target \u{9b}"];
     for command in verify.iter().map(String::as_str).chain(others) {
         let run = desk.run(command);
         let all = run.out + &run.err;

@@ -40,7 +40,8 @@ fn a_pattern_selects_by_symbol_or_by_cxx_name() {
 
 #[test]
 fn a_target_picks_from_a_library() {
-    let run = Desk::with("lib.a", fixture("library.a")).run("verify lib.a --target gfx90a --kernel ^lines --format json");
+    let run =
+        Desk::with("lib.a", fixture("library.a")).run("verify lib.a --target gfx90a --kernel ^lines --format json");
     assert_eq!(run.column("target"), ["gfx90a:xnack-"; 2]);
     assert!(run.column("member")[1].starts_with("fat.o, bundle 2, "));
 }

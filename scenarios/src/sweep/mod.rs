@@ -129,13 +129,6 @@ pub fn verify(input: &Input, function: usize, options: &Options) -> Report {
     })
 }
 
-fn usable(input: Input) -> Result<Input, InputError> {
-    if input.module().functions.is_empty() {
-        return Err(InputError::new(&input.path, Cause::NoCode(None)));
-    }
-    input.check_spelling().map(|()| input)
-}
-
 /// An assembly file or a code object.
 struct Unit<'a> {
     number: usize,
@@ -179,7 +172,7 @@ impl<'a, T: Send, F: Fn(&Input, usize) -> T + Sync> ordered::Work for Visiting<'
             output: Output { argument: unit.file.argument, is_answer: false, selected: 0, events: Vec::new() },
         };
         let mut batches = vec![empty()];
-        let input = match unit.unread.and_then(|unread| usable(unread.read(reading)?)) {
+        let input = match unit.unread.and_then(|unread| unread.read(reading)?.for_analysis()) {
             Ok(input) => input,
             Err(error) => {
                 // A directory has files for other purposes.

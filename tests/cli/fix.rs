@@ -1,0 +1,41 @@
+//! `fix` as a command. The repairs themselves are tested with the passes.
+
+use crate::{Desk, STALE, kernels, sound};
+use serde_json::json;
+
+#[test]
+fn a_file_is_repaired_in_place_and_once() {
+    let desk = Desk::with("a.s", STALE.replace("s_waitcnt lgkmcnt(0)\n", ""));
+    desk.run("fix a.s -o a.s").exits(0).prints(&["a.s:3: added `s_waitcnt vmcnt(0)`", "wrote a.s, verified: 1 added"]);
+    assert_eq!(desk.get("a.s"), sound().as_bytes());
+    desk.run("fix a.s -o a.s").exits(0).prints(&["nothing changed"]);
+}
+
+#[test]
+fn with_the_text_on_standard_output_the_report_goes_to_standard_error() {
+    let needless = sound().replace("s_endpgm", "s_waitcnt vmcnt(0)\ns_endpgm");
+    let run = Desk::new().pipe("fix - -o - --trim --format json", needless).exits(0);
+    assert_eq!(run.out, sound());
+    let report: serde_json::Value = serde_json::from_str(&run.err).unwrap();
+    assert_eq!(
+        report["changes"],
+        json!([{"line": 5, "kind": "removed", "before": "s_waitcnt vmcnt(0)", "after": null}])
+    );
+    assert_eq!((&report["schema"], &report["totals"]), (&json!(1), &json!({"removed": 1})));
+}
+
+#[test]
+fn a_code_object_is_repaired_into_a_replacement() {
+    let desk = Desk::with("a.s", kernels(2, 0));
+    desk.run("asm a.s -o a.hsaco").exits(0);
+    desk.run("fix a.hsaco -o b.s").exits(0).prints(&["disassembly of a.hsaco:"]);
+    desk.run("asm b.s -o b.hsaco").exits(0);
+    assert_eq!(desk.run("verify b.hsaco --format json").exits(0).column("name"), ["k0", "k1"]);
+}
+
+#[test]
+fn code_that_cannot_be_checked_is_not_written() {
+    let desk = Desk::with("a.s", STALE.replace("s_endpgm", ".long 0xffffffff\ns_endpgm"));
+    let run = desk.run("fix a.s -o b.s").exits(3);
+    assert!(run.err.contains("a.s:5: ") && !desk.path("b.s").exists(), "{}", run.err);
+}
