@@ -97,7 +97,7 @@ impl Pass<'_> {
                         values: values.map_or(&[], |(_, values)| &values[round..=round]),
                         all_calls: values.map(|_| self.macro_calls),
                         own_calls: repeat.done,
-                        is_alternate: self.is_alternate,
+                        is_alternate: self.is_alternate && !self.plan.keeps_bare_names,
                     };
                     let body = substitution.apply(&repeat.body, self.budget);
                     frame.body = body.inspect_err(|_| self.blame = Some(repeat.origin))?;
@@ -157,7 +157,7 @@ impl Pass<'_> {
             values: &values,
             all_calls: Some(self.macro_calls),
             own_calls: called.calls.replace(called.calls.get() + 1),
-            is_alternate,
+            is_alternate: is_alternate && !self.plan.keeps_bare_names,
         };
         self.macro_calls += 1;
         let body = substitution.apply(&called.body, self.budget)?;

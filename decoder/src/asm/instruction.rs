@@ -59,14 +59,21 @@ impl Code {
     }
 }
 
-struct Operands<'a>(Parser<'a>);
+struct Operands<'a> {
+    parser: Parser<'a>,
+    /// The last expression that was no constant, and the address of its text.
+    late: Option<(Expr, usize)>,
+}
 
 impl Expressions for Operands<'_> {
     fn read(&mut self, text: &str, in_bars: bool) -> Result<(Value, usize), String> {
         let mut cursor = Cursor::new(text);
-        match self.0.parse(&mut cursor, in_bars) {
+        match self.parser.parse(&mut cursor, in_bars) {
             Ok(Expr::Const(value)) => Ok((Value::Known(value), cursor.at)),
-            Ok(Expr::Node(_)) => Ok((Value::Later, cursor.at)),
+            Ok(expr) => {
+                self.late = Some((expr, text.trim_ascii_start().as_ptr().addr()));
+                Ok((Value::Later, cursor.at))
+            }
             Err(cause) => Err(cause.to_string()),
         }
     }
@@ -119,11 +126,12 @@ impl Pass<'_> {
         let default = self.target()?;
         let planned = self.plan.waves.get(self.code.read.len()).copied();
         let target = planned.or(self.code.guess).and_then(|wave| default.with_wave(wave).ok()).unwrap_or(default);
-        let mut operands = Operands(self.parser());
+        let mut operands = Operands { parser: self.parser(), late: None };
         let error = match Inst::parse_with(&target, text, &mut operands) {
             Ok((inst, hole)) => return Ok((inst, hole, target.wave)),
             Err(error) => error,
         };
+        let late = operands.late;
         let other =
             other_wave(target).and_then(|other| Some((other, Inst::parse_with(&other, text, &mut operands).ok()?)));
         let hint = match other {
@@ -138,7 +146,12 @@ impl Pass<'_> {
         let start = cursor.mark;
         let span = text.floor_char_boundary(error.span.start)..text.ceil_char_boundary(error.span.end);
         (cursor.mark, cursor.at) = (start + span.start, start + span.end.max(span.start));
-        Err(Cause::Instruction(error.cause + hint))
+        // Where a constant is needed, the usual fault is a symbol that is not set yet.
+        let faulty = late.filter(|&(_, at)| span.contains(&at.wrapping_sub(text.as_ptr().addr())));
+        Err(Cause::Instruction(match faulty.map(|(expr, _)| self.symbols.constant(expr)) {
+            Some(Err(undefined @ Cause::Undefined(_))) => format!("{}; {undefined}", error.cause),
+            _ => error.cause + hint,
+        }))
     }
 }
 

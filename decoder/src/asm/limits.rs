@@ -17,11 +17,15 @@ pub const NESTING: usize = 256;
 /// How often the text is read to settle wave sizes and the nops after gfx10.1 branches.
 pub const PASSES: u32 = 32;
 
-/// What expansion has used so far.
+/// What reading and expansion have used so far.
 #[derive(Default)]
 pub(super) struct Budget {
     lines: u64,
     bytes: u64,
+    /// How many lines have been read.
+    pub statements: u64,
+    /// Whether `.altmacro` has replaced a parameter that had no backslash.
+    pub has_replaced_bare_name: bool,
 }
 
 impl Budget {

@@ -238,6 +238,7 @@ impl Substitution<'_> {
             match self.parameters.iter().position(|parameter| parameter.name == token[start..]) {
                 Some(index) => {
                     budget.spend(0, self.values[index].len() as u64)?;
+                    budget.has_replaced_bare_name |= start == 0;
                     out.push_str(&self.values[index]);
                     if self.is_alternate {
                         rest = after.strip_prefix('&').unwrap_or(after);

@@ -45,6 +45,7 @@ pub use source::{Edit, EditError, SourceFile};
 
 use crate::link::{Image, LinkError};
 use crate::{Module, Target};
+use limits::Budget;
 use pass::{Pass, Plan};
 use std::path::PathBuf;
 
@@ -85,13 +86,29 @@ impl Assembly {
 /// Assembles `source` and the files that it includes.
 pub fn assemble(source: &SourceFile, options: &Options) -> Result<Assembly, AsmError> {
     let mut files = input::Files::new(source);
-    let mut plan = Plan::default();
-    let mut budget = limits::Budget::default();
-    // A descriptor follows the code whose wave size it gives, and a nop after a gfx10.1 branch depends
-    // on the layout. A pass that guessed either wrong leaves a plan for the next.
+    let mut budget = Budget::default();
+    let result = settle(&mut files, options, Plan::default(), &mut budget);
+    let Err(error) = &result else { return result };
+    if !budget.has_replaced_bare_name || matches!(error.cause, Cause::Limit(..)) {
+        return result;
+    }
+    // Up to LLVM 18, `.altmacro` left a parameter's name alone without a backslash. Kernels of that time
+    // write `vmcnt(\vmcnt)`. If neither reading works, the one that got further has the real fault.
+    let mut again = Budget::default();
+    let old = settle(&mut files, options, Plan { keeps_bare_names: true, ..Plan::default() }, &mut again);
+    if old.is_ok() || again.statements > budget.statements { old } else { result }
+}
+
+/// A descriptor follows the code whose wave size it gives, and a nop after a gfx10.1 branch depends on
+/// the layout. A pass that guessed either wrong leaves a plan for the next.
+fn settle(
+    files: &mut input::Files,
+    options: &Options,
+    mut plan: Plan,
+    budget: &mut Budget,
+) -> Result<Assembly, AsmError> {
     loop {
-        let pass = Pass::run(&mut files, options, &plan, &mut budget)?;
-        match pass.finish()? {
+        match Pass::run(files, options, &plan, budget)?.finish()? {
             finish::Outcome::Done(assembly) => return Ok(*assembly),
             finish::Outcome::Again(better) => plan = better,
         }

@@ -29,6 +29,8 @@ pub(super) struct Plan {
     pub waves: Vec<WaveSize>,
     /// The branches that get a nop.
     pub padded: HashSet<usize>,
+    /// Whether a parameter needs its backslash under `.altmacro` too.
+    pub keeps_bare_names: bool,
 }
 
 /// Where a value goes that is known only at the end.
@@ -144,6 +146,7 @@ impl<'a> Pass<'a> {
             self.name_target(target)?;
         }
         while let Some((block, line)) = self.next_line()? {
+            self.budget.statements += 1;
             let mut cursor = Cursor::new(block.text(&line));
             if let Err(cause) = self.statement(&mut cursor, &line) {
                 self.blame.get_or_insert(Origin { location: line.locate(cursor.fault()), expansion: self.expansion });

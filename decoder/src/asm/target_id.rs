@@ -13,6 +13,8 @@ pub(super) fn parse(id: &str) -> Result<(Target, Abi), Cause> {
     let (triple, rest) = id.split_at(start);
     let runtimes = [("amdhsa", Abi::Hsa), ("amdpal", Abi::Pal), ("mesa3d", Abi::Mesa)];
     let abi = runtimes.into_iter().find(|(name, _)| triple.contains(name)).map_or(Abi::Unspecified, |(_, abi)| abi);
+    // These early names of gfx942 have its instructions and hazards. LLVM has dropped them, and kernels have not.
+    let rest = rest.replace("gfx940", "gfx942").replace("gfx941", "gfx942");
     let target = if rest.contains(':') {
         rest.parse()
     } else {

@@ -1,0 +1,94 @@
+//! Listings assemble back to the same code, and stay right when lines are added.
+
+#[path = "support/assembly.rs"]
+mod support;
+
+use decoder::listing::Listing;
+use decoder::object::CodeObject;
+use decoder::{Inst, Module, Target};
+use rand::{RngExt, SeedableRng};
+use support::{built, code, descriptor, fixture, listing, section};
+
+fn module(file: &[u8]) -> Module {
+    CodeObject::parse(file).unwrap().module().unwrap()
+}
+
+fn outline(module: &Module) -> Vec<(String, u64, bool, Target)> {
+    module.functions.iter().map(|f| (f.name.clone(), f.range.end - f.range.start, f.is_entry, f.target)).collect()
+}
+
+#[test]
+fn objects_that_llvm_wrote_come_back() {
+    for name in ["shapes.hsaco", "stripped.hsaco"] {
+        let file = std::fs::read(fixture("objects").join(name)).unwrap();
+        let again = built("", listing(&file)).to_code_object().unwrap();
+        for part in [".text", ".rodata", ".note"] {
+            assert_eq!(section(&again, part), section(&file, part), "{name} {part}");
+        }
+    }
+    for name in ["shapes.o", "stages.o", "header.o", "lines.o"] {
+        let file = std::fs::read(fixture("objects").join(name)).unwrap();
+        assert_eq!(outline(&built("", listing(&file)).module), outline(&module(&file)), "{name}");
+    }
+}
+
+#[test]
+fn added_lines_keep_every_address_on_its_target() {
+    let source = format!(
+        ".globl k, shared\n.type k,@function\nk:\n\
+         s_getpc_b64 s[0:1]\na: MORE\ns_add_u32 s0, s0, (far-a)&4294967295\nMORE\ns_addc_u32 s1, s1, (far-a)>>32\n\
+         s_getpc_b64 s[2:3]\nb: MORE\ns_add_u32 s2, s2, table@rel32@lo+(.+4-b)\ns_addc_u32 s3, s3, table@rel32@hi+(.+4-b)\n\
+         s_getpc_b64 s[4:5]\nc: MORE\ns_add_u32 s4, s4, shared@gotpcrel32@lo+(.+4-c)\n\
+         s_addc_u32 s5, s5, shared@gotpcrel32@hi+(.+4-c)\n\
+         s_getpc_b64 s[6:7]\nd: s_sub_u32 s6, s6, d-k\ns_subb_u32 s7, s7, 0\n\
+         s_getpc_b64 s[8:9]\ns_add_i32 s10, far, 4\nMORE\ns_cbranch_scc0 k\nfar: s_endpgm\n\
+         {}.rodata\ntable: .long 1, 2\n.data\nshared: .quad far\n",
+        descriptor("k", "")
+    );
+    let build = |more| built("gfx900", source.replace("MORE", more)).to_code_object().unwrap();
+    let edited = listing(&build("s_nop 7")).replace("\ts_nop 7", "s_nop 7\ns_nop 6");
+    let (found, expected) = (built("", edited).to_code_object().unwrap(), build("s_nop 7\ns_nop 6"));
+    for part in [".text", ".rodata", ".data", ".rela.dyn"] {
+        assert_eq!(section(&found, part), section(&expected, part), "{part}");
+    }
+}
+
+#[test]
+fn any_bytes_after_the_end_come_back() {
+    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(2);
+    for target in ["gfx600", "gfx803", "gfx942", "gfx1010", "gfx1100", "gfx1250"] {
+        let junk: String = (0..2000).map(|_| format!(".long {}\n", rng.random::<u32>())).collect();
+        let assembly = built(target, format!("s_endpgm\n{junk}.byte 1"));
+        let text = listing(&assembly.to_code_object().unwrap());
+        assert_eq!(built("", text).module.sections[0].bytes, assembly.module.sections[0].bytes, "{target}");
+    }
+}
+
+#[test]
+fn descriptor_with_reserved_bits_comes_back_as_data() {
+    let text = ".globl k, k.kd\n.type k,@function\nk: s_endpgm\n.rodata\n.type k.kd,@object\n\
+                k.kd: .quad 0, 0, k@rel64+16\n.fill 10, 4, 0x40000\n.size k.kd, 64";
+    let assembly = built("gfx900", text);
+    let again = built("", listing(&assembly.to_code_object().unwrap()));
+    assert!(again.module.functions[0].descriptor.is_some());
+    assert_eq!(again.module.functions[0].descriptor, assembly.module.functions[0].descriptor);
+}
+
+#[test]
+fn lines_are_in_llvms_spelling() {
+    let assembly = built("gfx942", "\"a\x1bb\": l: V_MOV_B32 v0, 1\ns_branch l\n.long -1\n.globl \"a\x1bb\"");
+    let mut text = Vec::new();
+    Listing::of_module(&assembly.module).write_function(0, &mut text).unwrap();
+    let text = String::from_utf8(text).unwrap();
+    let lines: Vec<_> = text.lines().map(|line| line.split("//").next().unwrap().trim_end()).collect();
+    let label = format!(".L{:x}", assembly.module.sections[0].address);
+    let body = [
+        "\"a?b\":",
+        &format!("{label}:"),
+        "\tv_mov_b32_e32 v0, 1",
+        &format!("\ts_branch {label}"),
+        "\t.long 0xffffffff",
+    ];
+    assert!(lines.ends_with(&body), "{text}");
+    assert_eq!(Inst::parse(&assembly.module.target, body[2].trim()).unwrap().words(), &code(&assembly)[..1]);
+}
