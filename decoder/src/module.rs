@@ -14,6 +14,8 @@ pub struct Module {
     pub functions: Vec<Function>,
     /// Addresses of literals and branches that refer to a symbol defined elsewhere, sorted.
     pub unresolved: Vec<u64>,
+    /// The code that an assembler put in for alignment, sorted. A binary doesn't say.
+    pub fill: Vec<Range<u64>>,
 }
 
 /// An executable section.

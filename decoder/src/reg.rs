@@ -297,6 +297,11 @@ impl Access {
         Regs::new(self.first, end.max(self.regs().end()) - self.first.0)
     }
 
+    /// Whether it touches all 32 bits of each register.
+    pub fn is_whole(self) -> bool {
+        !self.mode.intersects(Mode::LOW_HALF | Mode::HIGH_HALF)
+    }
+
     /// Whether the instruction reads it.
     #[inline]
     pub const fn reads(self) -> bool {

@@ -36,7 +36,9 @@ pub(crate) fn headline(subject: &Subject<'_>, fault: &Fault) -> String {
 /// The instructions of a repair, one a line.
 pub(crate) fn repair_code(subject: &Subject<'_>, repair: &Repair) -> Option<String> {
     match repair {
-        Repair::Insert(insts) => Some(insts.iter().map(|inst| subject.spell(inst)).collect::<Vec<_>>().join("\n")),
+        Repair::Insert(insts) | Repair::Append(insts) => {
+            Some(insts.iter().map(|inst| subject.spell(inst)).collect::<Vec<_>>().join("\n"))
+        }
         Repair::Replace(inst) => Some(subject.spell(inst)),
         Repair::Manual(_) => None,
     }
@@ -44,12 +46,13 @@ pub(crate) fn repair_code(subject: &Subject<'_>, repair: &Repair) -> Option<Stri
 
 pub(crate) fn repair(subject: &Subject<'_>, repair: &Repair) -> String {
     match repair {
-        Repair::Insert(insts) => {
+        Repair::Insert(insts) | Repair::Append(insts) => {
+            let side = if matches!(repair, Repair::Insert(_)) { "before" } else { "after" };
             let runs = insts.chunk_by(|a, b| a.words() == b.words()).map(|run| match run.len() {
                 1 => format!("`{}`", subject.spell(&run[0])),
                 times => format!("`{}` {times} times", subject.spell(&run[0])),
             });
-            format!("insert {} before it", runs.collect::<Vec<_>>().join(", then "))
+            format!("insert {} {side} it", runs.collect::<Vec<_>>().join(", then "))
         }
         Repair::Replace(inst) => format!("write it as `{}`", subject.spell(inst)),
         Repair::Manual(advice) => (*advice).to_owned(),

@@ -1,4 +1,6 @@
 //! Cases, example kernels, program generation and repair for wavesim.
 
+pub mod cases;
 pub mod fix;
+pub mod mutation;
 pub mod sweep;

@@ -1,3 +1,12 @@
 //! A timed AMD GPU wave simulator, and the wait and hazard verifier built on it.
+//!
+//! [`verify::verify`] is the whole verifier. To drive the simulator yourself, prepare the
+//! [`Facts`] of a graph and run a [`Wave`] under a [`schedule::Schedule`].
 
+mod program;
+pub mod schedule;
 pub mod verify;
+mod wave;
+
+pub use program::{Facts, Op, Patch, Program};
+pub use wave::{Breach, Issued, Violation, Wave};

@@ -38,7 +38,8 @@ impl Pass<'_> {
         }
         let image = self.link(target, &kernels, &mut open)?;
         let functions = functions::find(&self, &image, &kernels)?;
-        let module = Module { target, sections: image.code(), functions, unresolved: image.unresolved() };
+        let mut module =
+            Module { target, sections: image.code(), functions, unresolved: image.unresolved(), fill: Vec::new() };
 
         let address = |at: Position| image.address(at.section, at.offset);
         let wave = |at| module.function_at(address(at)).map(|index| module.functions[index].target.wave);
@@ -66,6 +67,8 @@ impl Pass<'_> {
             }
         }
         map.statements.sort_by_key(|statement| statement.address);
+        let fill = map.statements.iter().filter(|statement| statement.kind == super::StatementKind::Fill);
+        module.fill = fill.map(|statement| statement.address..statement.address + u64::from(statement.size)).collect();
         for symbol in self.labels.iter().map(|&id| &self.symbols.all[id]) {
             if let Definition::Label(at, origin) = symbol.definition
                 && image.object.sections[at.section].is_code

@@ -3,6 +3,7 @@
 //! The passes, the proof and the simulator are separate computations over these facts.
 
 /// Defines rules that are only cited: `NAME = name, summary, evidence;`.
+#[macro_export]
 macro_rules! citations {
     ($($visibility:vis $constant:ident = $name:literal, $summary:literal, $evidence:expr;)*) => {$(
         #[doc = concat!("`", $name, "`: ", $summary, ".")]

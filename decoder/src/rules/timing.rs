@@ -13,6 +13,8 @@ use std::ops::RangeInclusive;
 /// The latencies of one family.
 #[derive(Debug)]
 pub struct Timing {
+    /// Whether an instruction waits for the ALU results that it reads.
+    pub interlocks: bool,
     /// From one issue of a wave to its next, and so the length of a wait state.
     pub issue: u32,
     /// From a VALU to an instruction that reads its result, where the chip interlocks.
@@ -38,6 +40,7 @@ pub struct Timing {
 }
 
 static GCN: Timing = Timing {
+    interlocks: false,
     issue: 4,
     valu: 4,
     salu: 4,
@@ -52,6 +55,7 @@ static GCN: Timing = Timing {
 };
 
 static RDNA: Timing = Timing {
+    interlocks: true,
     issue: 1,
     valu: 5,
     salu: 2,
@@ -110,7 +114,7 @@ impl Timing {
     pub fn cost(&self, target: &Target, inst: &Inst) -> Cost {
         let (issue, latency) = match (inst.unit(), inst.kind()) {
             // RDNA runs a wave64 VALU as two halves.
-            (Unit::Valu, _) if self.issue == 1 && target.is_wave64() => (2, self.valu),
+            (Unit::Valu, _) if self.interlocks && target.is_wave64() => (2, self.valu),
             (Unit::Valu, _) => (self.issue, self.valu),
             (_, Kind::Nop) => (self.issue * u32::from(wait_states(target, inst)), 0),
             (_, Kind::DelayAlu) => (0, 0),
@@ -126,7 +130,7 @@ impl Timing {
             _ => Some((Pipeline::Trans, self.trans)),
         };
         // GCN has no interlock on these pipelines: the rules on wait states stand in for one.
-        let latency = if self.issue == 1 { latency + pipeline.map_or(0, |(_, held)| held) } else { 0 };
+        let latency = if self.interlocks { latency + pipeline.map_or(0, |(_, held)| held) } else { 0 };
         Cost {
             issue: issue as u16,
             latency: latency as u16,

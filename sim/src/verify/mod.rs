@@ -1,9 +1,34 @@
-//! The verifier.
+//! The verifier: a proof over all paths, a simulated witness for what it finds, and random runs.
+//!
+//! Random timings can show a fault, but never its absence; a proof alone would have to be taken on
+//! trust. So each checks the other. A fault of the proof that no witness shows, or one of a random
+//! run that the proof missed, is an internal error, and makes the function incomplete.
 
+mod faults;
+mod limits;
+mod open;
+mod pending;
+mod proof;
 mod report;
+mod runs;
+mod search;
+mod sites;
+mod verdicts;
+mod witness;
 
-use decoder::Module;
+use crate::schedule::Weights;
+use crate::{Facts, Patch, Program};
+use decoder::flow::{Exit, Graph};
+use decoder::rules::counters::Counters;
+use decoder::{Inst, Module};
+use faults::Finding;
+use limits::Limits;
+use proof::Proof;
 pub use report::*;
+use runs::Runs;
+use sites::{Site, Surroundings};
+use verdicts::{Judge, Ruling};
+use witness::{Bench, Lead};
 
 /// How to verify.
 #[derive(Clone, Copy, Debug)]
@@ -21,11 +46,199 @@ impl Default for Options {
 }
 
 /// Verifies one function of `module`, by its index.
-pub fn verify(_module: &Module, _function: usize, _options: &Options) -> Report {
-    todo!()
+pub fn verify(module: &Module, function: usize, options: &Options) -> Report {
+    let graph = Graph::build(module, function);
+    let facts = Facts::new(&graph);
+    let mut case = Case::new(module, facts.program());
+    let proof = Proof::of(case.program);
+    case.note_assumptions(&proof);
+
+    let name = runs::name_hash(&module.functions[function].name);
+    let runs = Runs { weights: Weights::new(&graph), options, function: name, proof: &proof };
+    let tally = runs.make(&mut case.bench.wave, case.program);
+    if let Some(violation) = tally.unproved {
+        case.internal_error(violation.consumer, "a random run saw a fault here that the proof missed");
+    }
+    case.report_faults(&proof, &tally);
+    let advice = case.report_waits(&proof, &tally);
+
+    let mean = |cycles: u64| cycles.checked_div(options.runs.into()).unwrap_or(0);
+    if !advice.is_empty() {
+        let trimmed = runs.make(&mut case.bench.wave, case.program.patched(&advice));
+        case.report.needless_cycles = mean(tally.cycles.saturating_sub(trimmed.cycles));
+        if let Some(violation) = trimmed.unproved {
+            case.internal_error(violation.consumer, "a random run saw a fault here once the suggestions were applied");
+        }
+    }
+    let mut report = Report { runs: options.runs, cycles: mean(tally.cycles), ..case.report };
+    if !report.is_complete() {
+        report.needless_cycles = 0;
+        for wait in &mut report.waits {
+            *wait = Judgement {
+                stall_cycles: wait.stall_cycles,
+                ..Judgement::new(wait.address, wait.inst, Verdict::Unknown)
+            };
+        }
+    }
+    report
 }
 
 /// Replays the witnesses of the faults, or of the `needed` wait, at `address`.
-pub fn replay(_module: &Module, _function: usize, _address: u64) -> Vec<Replay> {
-    todo!()
+pub fn replay(module: &Module, function: usize, address: u64) -> Vec<Replay> {
+    let graph = Graph::build(module, function);
+    let facts = Facts::new(&graph);
+    let Case { program, mut bench, .. } = Case::new(module, facts.program());
+    let proof = Proof::of(program);
+    let mut show = |program: Program, lead: &Lead, weakened| {
+        let mut timeline = Vec::new();
+        let (_, saw) = bench.show(program, lead, Some(&mut timeline))?;
+        Some(Replay { dependence: lead.dependence(&graph), weakened, timeline, saw })
+    };
+    let hopeful = program.counters.if_flat_is_global();
+    let findings = faults::find(program, hopeful.as_ref(), &proof);
+    let here = findings.iter().filter(|finding| witness::address(&graph, finding.lead.consumer) == address);
+    let mut replays: Vec<Replay> =
+        here.filter_map(|finding| show(as_found(program, hopeful.as_ref(), finding), &finding.lead, None)).collect();
+    if let Some(index) = graph.index_of(address)
+        && let Some(site) = Site::of(&graph.target, &graph.insts[index as usize])
+    {
+        for (weaker, lead) in judge(module, program, &proof).rule_on(index, site).trials {
+            let weaker = weaker.map(|weaker| *weaker);
+            replays.extend(show(program.patched(&[program.patch(index, weaker)]), &lead, Some((address, weaker))));
+        }
+    }
+    replays
+}
+
+fn judge<'a>(module: &'a Module, program: Program<'a>, proof: &'a Proof) -> Judge<'a> {
+    Judge::new(program, Limits::new(program, proof), Surroundings::new(module, program.graph))
+}
+
+/// The program under the assumption that a finding was made with.
+fn as_found<'a>(program: Program<'a>, hopeful: Option<&'a Counters<'a>>, finding: &Finding) -> Program<'a> {
+    hopeful.filter(|_| finding.assumes_global).map_or(program, |counters| program.with_counters(counters))
+}
+
+/// One function on its way to a report.
+struct Case<'a> {
+    module: &'a Module,
+    program: Program<'a>,
+    bench: Bench,
+    report: Report,
+}
+
+impl<'a> Case<'a> {
+    fn new(module: &'a Module, program: Program<'a>) -> Case<'a> {
+        let graph = program.graph;
+        let incomplete =
+            graph.gaps.iter().map(|gap| Remark { address: gap.address, text: gap.cause.to_string() }).collect();
+        let report = Report { instructions: graph.own as usize, incomplete, ..Report::default() };
+        Case { module, program, bench: Bench::new(graph), report }
+    }
+
+    fn remark(&self, index: u32, text: String) -> Remark {
+        Remark { address: witness::address(self.program.graph, index), text }
+    }
+
+    fn internal_error(&mut self, index: u32, text: &str) {
+        self.report.incomplete.push(self.remark(index, format!("internal error: {text}")));
+    }
+
+    fn note_assumptions(&mut self, proof: &Proof) {
+        let graph = self.program.graph;
+        let unknown_call =
+            graph.blocks.iter().find(|block| block.exit == Exit::UnknownCall).map(|block| block.insts.end - 1);
+        let unreached = graph.unreached_code().next().filter(|_| graph.gaps.is_empty());
+        let assumptions = [
+            (unknown_call, "the code called here is not followed, and is taken to keep to LLVM's calling convention"),
+            (unreached, "no path reaches this code, so it is not checked"),
+            (
+                proof.trusted_pipeline,
+                "LDS is accessed while a later copy of a pipeline is in flight, and is taken to be another buffer",
+            ),
+        ];
+        let made = assumptions.into_iter().filter_map(|(index, text)| Some(self.remark(index?, text.to_owned())));
+        self.report.assumptions = made.collect();
+    }
+
+    fn report_faults(&mut self, proof: &Proof, tally: &runs::Tally) {
+        let graph = self.program.graph;
+        let hopeful = (!proof.missing_waits.is_empty()).then(|| self.program.counters.if_flat_is_global()).flatten();
+        for finding in faults::find(self.program, hopeful.as_ref(), proof) {
+            let Finding { kind, severity, doubt, lead, .. } = finding;
+            let dependence = lead.dependence(graph);
+            // A fault that lies wholly within another function is in that one's report.
+            let function_at = |address| self.module.function_at(address);
+            if lead.consumer > graph.own
+                && dependence.producer.is_none_or(|p| function_at(p) == function_at(dependence.consumer))
+            {
+                continue;
+            }
+            let witness = self.bench.witness(as_found(self.program, hopeful.as_ref(), &finding), &lead);
+            if witness.is_none() && lead.thread.is_some() {
+                self.internal_error(lead.consumer, "the simulator does not confirm the fault here");
+            }
+            let fix = match finding.fix {
+                Repair::Insert(insts) if lead.consumer == graph.own => Repair::Append(insts),
+                fix => fix,
+            };
+            let seen_in_runs = tally.runs_with(lead.consumer, kind);
+            self.report.faults.push(Fault { kind, severity, doubt, dependence, fix, witness, seen_in_runs });
+        }
+        self.report.faults.sort_by_key(|fault| fault.dependence.consumer);
+    }
+
+    /// Judges every wait and nop. Gives the advice that can be applied together.
+    fn report_waits(&mut self, proof: &Proof, tally: &runs::Tally) -> Vec<Patch> {
+        let (program, graph) = (self.program, self.program.graph);
+        let mut judge = judge(self.module, program, proof);
+        let reached = graph.reached();
+        // Each site, and one that its advice relies on.
+        let mut reliances = Vec::new();
+        for (index, inst) in (0..graph.own).zip(&graph.insts) {
+            let Some(site) = Site::of(&graph.target, inst) else { continue };
+            let ruling = match reached[index as usize] {
+                _ if !graph.gaps.is_empty() => Ruling::plain(Verdict::Unknown),
+                false => Ruling::plain(Verdict::Padding),
+                true => judge.rule_on(index, site),
+            };
+            if ruling.verdict.is_advice() {
+                reliances.extend(judge.limits.relied_on.iter().map(|&other| (other, index)));
+            }
+            for (weaker, lead) in ruling.trials.iter().filter(|(_, lead)| lead.thread.is_some()) {
+                let patch = [program.patch(index, weaker.as_deref().copied())];
+                if self.bench.show(program.patched(&patch), lead, None).is_none() {
+                    self.internal_error(index, "the simulator sees no fault when this is weakened");
+                }
+            }
+            self.report.waits.push(Judgement {
+                reason: ruling.reason.map(|lead| lead.dependence(graph)),
+                suggestion: ruling.suggestion,
+                registers_need: ruling.registers_need,
+                stall_cycles: tally.mean_cost(index),
+                ..Judgement::new(graph.addresses[index as usize], *inst, ruling.verdict)
+            });
+        }
+        let always = judge.limits.always_relied_on;
+        self.link_advice(reliances.into_iter().chain(always));
+        let independent = self.report.waits.iter().filter(|wait| wait.verdict.is_advice() && wait.covers.is_none());
+        let suggestion = |wait: &Judgement| -> Option<Inst> { wait.suggestion.as_deref().copied() };
+        independent.filter_map(|wait| Some(program.patch(graph.index_of(wait.address)?, suggestion(wait)))).collect()
+    }
+
+    /// Notes which advice holds only while another wait, itself with advice, stays.
+    fn link_advice(&mut self, reliances: impl Iterator<Item = (u32, u32)>) {
+        let (addresses, waits) = (&self.program.graph.addresses, &mut self.report.waits);
+        for (relied_on, relier) in reliances {
+            let position =
+                |index: u32| waits.binary_search_by_key(&addresses[index as usize], |wait| wait.address).ok();
+            let Some((later, earlier)) = position(relied_on).zip(position(relier)) else { continue };
+            if waits[later].verdict.is_advice() {
+                waits[later].covers.get_or_insert(addresses[relier as usize]);
+                if waits[earlier].verdict.is_advice() {
+                    waits[earlier].covered_by.get_or_insert(addresses[relied_on as usize]);
+                }
+            }
+        }
+    }
 }

@@ -47,7 +47,7 @@ pub struct Remark {
 }
 
 /// What a fault lacks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum FaultKind {
     /// A wait for a memory counter.
     MissingWait,
@@ -103,6 +103,8 @@ pub struct Fault {
 pub enum Repair {
     /// Put these directly before it.
     Insert(Vec<Inst>),
+    /// Put these after it: it is the last instruction of a fragment.
+    Append(Vec<Inst>),
     /// Write it like this.
     Replace(Box<Inst>),
     /// No instruction helps; this says what does.
@@ -218,6 +220,14 @@ pub struct Judgement {
     pub covers: Option<u64>,
     /// The mean cycles that it took each time that a random run executed it.
     pub stall_cycles: u64,
+}
+
+impl Judgement {
+    /// A verdict with nothing more to say.
+    pub fn new(address: u64, inst: Inst, verdict: Verdict) -> Judgement {
+        let (reason, suggestion, registers_need, covered_by, covers) = (None, None, None, None, None);
+        Judgement { address, inst, verdict, reason, suggestion, registers_need, covered_by, covers, stall_cycles: 0 }
+    }
 }
 
 /// One instruction of a replayed witness.

@@ -134,6 +134,8 @@ bitflags::bitflags! {
         const FLAT_LDS = 1 << 15;
         /// It stands for what the convention lets a caller leave in flight, at a call that is followed.
         const FOR_CALLEE = 1 << 16;
+        /// With any of these it can be in conflict with an instruction though they share no register.
+        const MEETS_MEMORY = Self::DS.bits() | Self::TO_LDS.bits() | Self::FROM_LDS.bits() | Self::SCRATCH.bits();
     }
 }
 

@@ -45,6 +45,8 @@ pub struct Effect {
     pub is_active: bool,
     /// Whether it can conflict with a claim with which it shares no register.
     pub meets_memory: bool,
+    /// Whether [`Counters::release`] can hold for it, but for a return.
+    pub may_release: bool,
     queues: u32,
     /// Where its slots and its claims end, in the lists of all of them.
     ends: (u32, u32),
@@ -129,12 +131,13 @@ impl<'a> Counters<'a> {
                 Kind::BranchIf(Condition::VccZero(_)) => target.generation() <= Generation::Gfx7,
                 _ => touches_lds && !first_copies.is_empty() && inst.is(Traits::LOAD | Traits::STORE),
             };
-            let may_release = inst.kind() == Kind::BarrierWait || replays && drains_replays(inst);
+            let may_release = inst.kind() == Kind::BarrierWait || replays && (drains_replays(inst) || queues != 0);
             let is_active = queues != 0 || may_release || !waits.is_none();
             effects.push(Effect {
                 waits,
                 is_active,
                 meets_memory,
+                may_release,
                 queues,
                 ends: (slots.len() as u32, claims.len() as u32),
             });

@@ -214,6 +214,12 @@ impl Waits {
         lines.iter().map(|line| Inst::fixed(target, line)).collect()
     }
 
+    /// The form of `wait` that waits for nothing, if it has one.
+    pub fn inert(target: &Target, wait: &Inst) -> Option<Inst> {
+        let Kind::Wait(form) = wait.kind() else { return None };
+        wait.with_field(target, Field::Simm16, i64::from(Waits::NONE.pack(target, form)))
+    }
+
     /// One instruction for these waits in the manner of `wait`, if `wait` has a field for each of
     /// them. There is none if they wait for nothing.
     pub fn in_place_of(self, target: &Target, wait: &Inst) -> Option<Inst> {

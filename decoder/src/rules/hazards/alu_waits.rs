@@ -33,6 +33,11 @@ impl AluField {
         [0xf000, 0x0e00, 0x0100, 0x0080, 0x001c, 0x0002, 0x0001][self as usize]
     }
 
+    /// The value that doesn't wait.
+    pub const fn off(self) -> u8 {
+        (self.mask() >> self.mask().trailing_zeros()) as u8
+    }
+
     /// The field that counts a VALU's write of a scalar register.
     pub fn for_valu_write(regs: Regs) -> AluField {
         if regs.overlaps(Regs::VCC) { AluField::VaVcc } else { AluField::VaSdst }
@@ -90,6 +95,13 @@ impl AluWaits {
     #[must_use]
     pub fn and(self, other: AluWaits) -> AluWaits {
         AluWaits(AluField::ALL.iter().map(|field| (self.0 & field.mask()).min(other.0 & field.mask())).sum())
+    }
+
+    /// The ALU wait `wait` with these thresholds, and its unused bits as they are.
+    pub fn in_place_of(self, target: &Target, wait: &Inst) -> Option<Inst> {
+        let absent = if target.has(Features::GFX1010) { AluField::HoldCnt.mask() } else { 0 };
+        let unused = !Self::NONE.0 | absent;
+        wait.with_field(target, Field::Simm16, i64::from(self.0 & !unused | wait.immediate() & unused))
     }
 
     /// The instruction, unless it would wait for nothing.

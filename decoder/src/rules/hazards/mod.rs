@@ -84,6 +84,8 @@ pub struct Roles {
     pub consumes: RuleSet,
     /// The most wait states that any of `produces` asks for.
     pub window: u8,
+    /// The most that any of `consumes` asks for.
+    pub reach: u8,
     /// The wait states that it gives.
     pub wait_states: u8,
 }
@@ -93,6 +95,7 @@ impl Roles {
         self.produces.0 |= other.produces.0;
         self.consumes.0 |= other.consumes.0;
         self.window = self.window.max(other.window);
+        self.reach = self.reach.max(other.reach);
     }
 }
 
@@ -152,7 +155,7 @@ impl<'a> Hazards<'a> {
             if rule.needs == Needs::NoProducer {
                 self.at_entry.add(as_producer);
             }
-            let as_consumer = Roles { consumes: this, ..Roles::default() };
+            let as_consumer = Roles { consumes: this, reach: as_producer.window, ..Roles::default() };
             for (tags, roles) in [(rule.producers, as_producer), (rule.consumers, as_consumer)] {
                 RuleSet(tags).iter().for_each(|tag| self.by_tag[usize::from(tag)].add(roles));
                 self.used_tags |= tags;
@@ -170,6 +173,16 @@ impl<'a> Hazards<'a> {
     #[inline]
     pub fn graph(&self) -> &'a Graph {
         self.graph
+    }
+
+    /// Whether the graph can break any rule.
+    pub fn has_rules(&self) -> bool {
+        !self.rules.is_empty()
+    }
+
+    /// Whether it can break a [`Span::Until`] rule.
+    pub fn has_marks(&self) -> bool {
+        self.rules.len() > self.timed.0.count_ones() as usize
     }
 
     /// A rule, by its number.
@@ -192,8 +205,8 @@ impl<'a> Hazards<'a> {
 
     /// The part of an instruction of the graph.
     #[inline]
-    pub fn roles(&self, index: u32) -> Roles {
-        self.roles[index as usize]
+    pub fn roles(&self, index: u32) -> &Roles {
+        &self.roles[index as usize]
     }
 
     /// The part of any other instruction, in the rules that were picked.

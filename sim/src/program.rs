@@ -1,0 +1,112 @@
+//! A function with the hardware facts of each instruction, and perhaps some waits changed.
+
+use decoder::Inst;
+use decoder::flow::{Graph, Step};
+use decoder::rules::counters::{Counters, Waits};
+use decoder::rules::hazards::{Hazards, Roles};
+use decoder::rules::timing::{Cost, Timing};
+
+/// What the target description says of each instruction of a graph.
+pub struct Facts<'a> {
+    counters: Counters<'a>,
+    hazards: Hazards<'a>,
+    costs: Vec<Cost>,
+}
+
+impl<'a> Facts<'a> {
+    /// Looks the facts up.
+    pub fn new(graph: &'a Graph) -> Facts<'a> {
+        let timing = Timing::of(&graph.target);
+        let costs = graph.insts.iter().map(|inst| timing.cost(&graph.target, inst)).collect();
+        Facts { counters: Counters::new(graph), hazards: Hazards::new(graph), costs }
+    }
+
+    /// The function as it is written.
+    pub fn program(&self) -> Program<'_> {
+        let Facts { counters, hazards, costs } = self;
+        Program { graph: counters.graph(), counters, hazards, costs, patches: &[] }
+    }
+}
+
+/// A wait or nop in another form, or deleted.
+#[derive(Clone, Debug)]
+pub struct Patch {
+    /// Its place in the graph.
+    pub index: u32,
+    form: Option<(Inst, Waits, Roles, Cost)>,
+}
+
+impl Patch {
+    /// The new form, unless it is deleted.
+    pub fn inst(&self) -> Option<&Inst> {
+        self.form.as_ref().map(|form| &form.0)
+    }
+}
+
+/// Something to simulate or analyse.
+#[derive(Clone, Copy)]
+pub struct Program<'a> {
+    /// Its instructions and paths.
+    pub graph: &'a Graph,
+    /// Its counter facts.
+    pub counters: &'a Counters<'a>,
+    /// Its hazard rules.
+    pub hazards: &'a Hazards<'a>,
+    costs: &'a [Cost],
+    patches: &'a [Patch],
+}
+
+/// An instruction on a path, with those facts that a patch can change.
+#[derive(Clone, Copy)]
+pub struct Op<'a> {
+    /// The instruction.
+    pub step: Step<'a>,
+    /// What it waits for.
+    pub waits: &'a Waits,
+    /// Its part in the hazard rules.
+    pub roles: &'a Roles,
+    /// What it costs.
+    pub cost: &'a Cost,
+}
+
+impl<'a> Program<'a> {
+    /// A patch that gives a wait or nop another form, or deletes it.
+    pub fn patch(&self, index: u32, inst: Option<Inst>) -> Patch {
+        let target = &self.graph.target;
+        let with_facts = |inst: Inst| {
+            (inst, Waits::of(target, &inst), self.hazards.roles_of(&inst), Timing::of(target).cost(target, &inst))
+        };
+        Patch { index, form: inst.map(with_facts) }
+    }
+
+    /// The same function with these patches, which are sorted by index.
+    #[must_use]
+    pub fn patched(self, patches: &'a [Patch]) -> Program<'a> {
+        Program { patches, ..self }
+    }
+
+    /// The same function under other assumptions about its counters.
+    #[must_use]
+    pub fn with_counters(self, counters: &'a Counters<'a>) -> Program<'a> {
+        Program { counters, ..self }
+    }
+
+    /// What executes at a step; nothing, if a patch deletes it.
+    #[inline]
+    pub fn op(&self, step: Step<'a>) -> Option<Op<'a>> {
+        if !self.patches.is_empty()
+            && let Ok(found) = self.patches.binary_search_by_key(&step.index, |patch| patch.index)
+        {
+            let (inst, waits, roles, cost) = self.patches[found].form.as_ref()?;
+            return Some(Op { step: Step { inst, ..step }, waits, roles, cost });
+        }
+        let waits = &self.counters.effect(step.index).waits;
+        Some(Op { step, waits, roles: self.hazards.roles(step.index), cost: &self.costs[step.index as usize] })
+    }
+
+    /// What executes in a block.
+    #[inline]
+    pub fn ops(self, block: u32) -> impl Iterator<Item = Op<'a>> {
+        self.graph.steps(block).filter_map(move |step| self.op(step))
+    }
+}

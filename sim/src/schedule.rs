@@ -1,0 +1,198 @@
+//! Every choice that the hardware or the data would make: latencies and branches.
+
+use decoder::Kind;
+use decoder::class::Condition;
+use decoder::flow::Graph;
+use decoder::rules::counters::Queue;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use std::ops::RangeInclusive;
+
+/// The source of all that is not determined by the code.
+pub trait Schedule {
+    /// How long the instruction at `index` stays in `queue`, which usually takes `typical`.
+    fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64;
+
+    /// Which of `choices` executes next, after block `from` or at the start. `None` ends the run.
+    fn next_block(&mut self, from: Option<u32>, choices: &[u32]) -> Option<u32>;
+}
+
+/// How attractive each block is to a random run.
+///
+/// An even coin would leave most kernels by their first bounds check. Weighing each way by the code
+/// that lies ahead of it makes a few runs cover most of a function.
+pub struct Weights<'a> {
+    graph: &'a Graph,
+    ahead: Vec<u32>,
+}
+
+impl<'a> Weights<'a> {
+    /// Weighs the blocks of `graph`.
+    pub fn new(graph: &'a Graph) -> Weights<'a> {
+        let mut ahead = vec![0u32; graph.blocks.len()];
+        // The second round carries what follows a loop back into its body.
+        for _ in 0..2 {
+            for (number, block) in graph.blocks.iter().enumerate().rev() {
+                let longest = block.next.iter().map(|&next| ahead[next as usize]).max().unwrap_or(0);
+                ahead[number] = longest.saturating_add(block.insts.len() as u32);
+            }
+        }
+        Weights { graph, ahead }
+    }
+}
+
+/// Seeded random latencies and branches.
+pub struct Random<'a> {
+    rng: ChaCha8Rng,
+    weights: &'a Weights<'a>,
+    visits: Vec<u8>,
+    /// Instructions left before a run in an endless loop is cut off.
+    budget: usize,
+}
+
+impl<'a> Random<'a> {
+    /// The schedule of one run. It depends on its three numbers alone, so any run can be repeated
+    /// without those before it, on any thread.
+    pub fn new(weights: &'a Weights<'a>, seed: u64, function: u64, run: u32) -> Random<'a> {
+        let mut key = [0; 32];
+        key[..8].copy_from_slice(&seed.to_le_bytes());
+        key[8..16].copy_from_slice(&function.to_le_bytes());
+        let mut rng = ChaCha8Rng::from_seed(key);
+        rng.set_stream(u64::from(run));
+        let graph = weights.graph;
+        Random { rng, weights, visits: vec![0; graph.blocks.len()], budget: 4 * graph.insts.len() + 256 }
+    }
+
+    fn weight(&self, from: Option<u32>, way: usize, to: u32) -> u64 {
+        let graph = self.weights.graph;
+        let last = from.map(|from| graph.insts[graph.blocks[from as usize].insts.end as usize - 1].kind());
+        // Code is seldom skipped because no lane is active.
+        let is_empty_exec = matches!(last, Some(Kind::BranchIf(Condition::ExecZero(zero))) if zero == (way == 1));
+        let damping = 2 * u32::from(self.visits[to as usize]) + 2 * u32::from(is_empty_exec);
+        (u64::from(self.weights.ahead[to as usize]) << 16).checked_shr(damping).unwrap_or(0) + 1
+    }
+}
+
+impl Schedule for Random<'_> {
+    #[inline]
+    fn latency(&mut self, _: u32, _: Queue, typical: RangeInclusive<u32>) -> u64 {
+        // The square of a uniform fraction: hits are commoner than misses.
+        let fraction = u64::from(self.rng.random::<u32>() >> 16);
+        u64::from(*typical.start()) + ((u64::from(typical.end() - typical.start() + 1) * fraction * fraction) >> 32)
+    }
+
+    fn next_block(&mut self, from: Option<u32>, choices: &[u32]) -> Option<u32> {
+        let mut chosen = *choices.first()?;
+        if choices.len() > 1 {
+            let total: u64 = choices.iter().enumerate().map(|(way, &to)| self.weight(from, way, to)).sum();
+            let mut draw = self.rng.random_range(0..total);
+            for (way, &to) in choices.iter().enumerate() {
+                chosen = to;
+                let Some(rest) = draw.checked_sub(self.weight(from, way, to)) else { break };
+                draw = rest;
+            }
+        }
+        self.budget = self.budget.checked_sub(self.weights.graph.blocks[chosen as usize].insts.len())?;
+        self.visits[chosen as usize] = self.visits[chosen as usize].saturating_add(1);
+        Some(chosen)
+    }
+}
+
+/// Follows a given path, and holds one operation back for as long as the counters allow.
+pub struct WorstCase<'a> {
+    path: std::slice::Iter<'a, u32>,
+    held: u32,
+    queues: [Option<Queue>; 2],
+}
+
+impl<'a> WorstCase<'a> {
+    /// Longer than any path that the verifier follows.
+    pub const HOLD: u64 = 1 << 36;
+
+    /// Takes the blocks of `path` in turn. The first time that the instruction at `held` enters
+    /// each of `queues` it stays there; everything else is as quick as it can be.
+    pub fn new(path: &'a [u32], held: u32, queues: [Option<Queue>; 2]) -> WorstCase<'a> {
+        WorstCase { path: path.iter(), held, queues }
+    }
+}
+
+impl Schedule for WorstCase<'_> {
+    fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64 {
+        let is_held =
+            index == self.held && self.queues.iter_mut().any(|held| held.take_if(|held| *held == queue).is_some());
+        if is_held { Self::HOLD } else { u64::from(*typical.start()) }
+    }
+
+    fn next_block(&mut self, _: Option<u32>, choices: &[u32]) -> Option<u32> {
+        self.path.next().copied().filter(|block| choices.contains(block))
+    }
+}
+
+/// The choices of one run.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Recording {
+    /// The latencies, in the order in which they were asked for.
+    pub latencies: Vec<u64>,
+    /// The blocks, in the order in which they executed.
+    pub path: Vec<u32>,
+}
+
+/// Passes on the choices of another schedule, and writes them down.
+pub struct Recorder<S> {
+    /// The schedule that chooses.
+    pub schedule: S,
+    /// What it has chosen.
+    pub recording: Recording,
+}
+
+impl<S: Schedule> Schedule for Recorder<S> {
+    fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64 {
+        let latency = self.schedule.latency(index, queue, typical);
+        self.recording.latencies.push(latency);
+        latency
+    }
+
+    fn next_block(&mut self, from: Option<u32>, choices: &[u32]) -> Option<u32> {
+        let block = self.schedule.next_block(from, choices);
+        self.recording.path.extend(block);
+        block
+    }
+}
+
+/// Repeats a recorded run.
+pub struct Replay<'a> {
+    latencies: std::slice::Iter<'a, u64>,
+    path: std::slice::Iter<'a, u32>,
+    strayed: bool,
+}
+
+/// A recording that is not one of this code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the recorded schedule does not fit this code")]
+pub struct Misfit;
+
+impl<'a> Replay<'a> {
+    /// Starts at the beginning of `recording`.
+    pub fn new(recording: &'a Recording) -> Replay<'a> {
+        Replay { latencies: recording.latencies.iter(), path: recording.path.iter(), strayed: false }
+    }
+
+    /// Whether the run made exactly the recorded choices.
+    pub fn finish(self) -> Result<(), Misfit> {
+        if self.strayed || self.latencies.len() + self.path.len() > 0 { Err(Misfit) } else { Ok(()) }
+    }
+}
+
+impl Schedule for Replay<'_> {
+    fn latency(&mut self, _: u32, _: Queue, typical: RangeInclusive<u32>) -> u64 {
+        let recorded = self.latencies.next().copied();
+        self.strayed |= recorded.is_none();
+        recorded.unwrap_or(u64::from(*typical.start()))
+    }
+
+    fn next_block(&mut self, _: Option<u32>, choices: &[u32]) -> Option<u32> {
+        let block = *self.path.next()?;
+        self.strayed |= !choices.contains(&block);
+        (!self.strayed).then_some(block)
+    }
+}

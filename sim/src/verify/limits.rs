@@ -1,0 +1,294 @@
+//! How far one wait or nop can be weakened, with the others in place.
+//!
+//! The proof has recorded what each one retires or leaves behind. Only that is followed, and only
+//! until something else retires it, so all the waits together cost about as much as one analysis.
+
+use super::open::{Open, Progress};
+use super::pending::{self, Flight};
+use super::proof::{Proof, Retirement};
+use super::search::{Fate, Place, Search, Token};
+use super::sites::{Site, UNKNOWN_NEIGHBOUR};
+use super::witness::Lead;
+use crate::{Op, Patch, Program};
+use decoder::flow::Exit;
+use decoder::rules::Citation;
+use decoder::rules::counters::{Claim, Counter, Nature, Queue, Weight, ordering};
+use decoder::rules::hazards::Exposure;
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+/// A search that enters this many blocks is remembered, so that many waits don't repeat it.
+const LONG_SEARCH: usize = 32;
+
+/// What a weakening would break, the weakest reason first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Ground {
+    Disputed,
+    Order,
+    Dependence,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Blocker {
+    pub ground: Ground,
+    pub lead: Lead,
+}
+
+/// The weakest count that is safe for one field, and what forbids a weaker one.
+pub(super) type Limit = Option<(u8, Blocker)>;
+
+/// What an operation runs into: the reason, the rule, the registers and the instruction.
+type Event = (Ground, &'static Citation, Option<decoder::Regs>, u32);
+
+pub(super) struct Limits<'a> {
+    program: Program<'a>,
+    proof: &'a Proof,
+    /// Whether some instruction is in several blocks.
+    has_copies: bool,
+    flights: Search<Flight>,
+    hazards: Search<Progress>,
+    /// What an operation runs into from the start of a block on, by whether only dependences count.
+    known: HashMap<(u32, Claim, bool), (Flight, Option<Event>)>,
+    /// The other waits and nops on which the searches since the last `clear` have relied.
+    pub relied_on: Vec<u32>,
+    /// Those on which a remembered search relied, each with the wait that made it.
+    pub always_relied_on: Vec<(u32, u32)>,
+}
+
+impl<'a> Limits<'a> {
+    pub fn new(program: Program<'a>, proof: &'a Proof) -> Limits<'a> {
+        let mut starts: Vec<u32> = program.graph.blocks.iter().map(|block| block.insts.start).collect();
+        starts.sort_unstable();
+        Limits {
+            program,
+            proof,
+            has_copies: starts.windows(2).any(|pair| pair[0] == pair[1]),
+            flights: Search::default(),
+            hazards: Search::default(),
+            known: HashMap::new(),
+            relied_on: Vec::new(),
+            always_relied_on: Vec::new(),
+        }
+    }
+
+    /// The limit of one field of a wait, for grounds of at least `least`.
+    pub fn of_field(&mut self, wait: u32, counter: Counter, least: Ground) -> Limit {
+        let count_of = |retirement: &Retirement| retirement.flight.proving_count(&retirement.pending.claim, counter);
+        let retired = self.proof.retirements(wait).iter().filter(|retirement| retirement.counter == counter);
+        let mut retired: SmallVec<[(u8, &Retirement); 8]> = retired.filter_map(|r| Some((count_of(r)?, r))).collect();
+        // The nearest consumer makes the plainest reason, and the shortest search.
+        let following = &self.program.graph.insts[wait as usize + 1..];
+        retired.sort_by_cached_key(|&(count, retirement)| {
+            let touches =
+                |inst: &decoder::Inst| inst.accesses().iter().any(|a| a.regs().overlaps(retirement.pending.claim.regs));
+            (count, following.iter().take(4).position(touches).unwrap_or(4))
+        });
+        let mut limit: Limit = None;
+        // Dependences first: one of them settles a count, and most waits have one.
+        for group in retired.chunk_by(|a, b| a.0 == b.0) {
+            for only_dependences in [true, false].into_iter().filter(|&only| only || least < Ground::Dependence) {
+                for &(count, retirement) in group {
+                    let best = if only_dependences { Ground::Dependence } else { Ground::Order };
+                    if limit.is_some_and(|(known, blocker)| known < count || known == count && blocker.ground >= best) {
+                        break;
+                    }
+                    let found = self.of_operation(retirement, count, only_dependences);
+                    let rank = |limit: &Limit| limit.map(|(count, blocker)| (std::cmp::Reverse(count), blocker.ground));
+                    if rank(&found) > rank(&limit) {
+                        limit = found;
+                    }
+                }
+            }
+        }
+        limit
+    }
+
+    /// The limit that one retired operation sets, which a wait for `count` still retires.
+    fn of_operation(&mut self, retirement: &Retirement, mut count: u8, only_dependences: bool) -> Limit {
+        let claim = &retirement.pending.claim;
+        let can_depend = claim.slot.queue != Queue::Unknown
+            && (claim.regs.count > 0 || claim.nature.intersects(Nature::MEETS_MEMORY));
+        if only_dependences && !can_depend {
+            return None;
+        }
+        loop {
+            let (event, met_again) = self.follow(retirement, count, only_dependences);
+            if let Some((ground, rule, regs, consumer)) = event {
+                let conflict = decoder::rules::counters::Conflict { rule, regs, weight: Weight::Certain };
+                let mut lead = Lead::of_conflict(&retirement.pending, conflict, consumer);
+                if ground != Ground::Dependence {
+                    lead.producer = self.producer_of(retirement);
+                }
+                return Some((count, Blocker { ground, lead }));
+            }
+            // Another copy of the same wait retired it, so it is safe up to that copy's count. With
+            // no copies, a path that meets the wait twice has a shortcut which was followed too.
+            count = met_again.filter(|_| self.has_copies)?;
+        }
+    }
+
+    /// Follows an operation past a wait for `count + 1`. Gives what it runs into, and the lowest
+    /// count at which that same wait retires it later.
+    fn follow(&mut self, retirement: &Retirement, count: u8, only_dependences: bool) -> (Option<Event>, Option<u8>) {
+        let Limits { program, flights, known, relied_on, .. } = self;
+        let (counters, claim, wait) = (program.counters, &retirement.pending.claim, retirement.wait);
+        let relied_before = relied_on.len();
+        let (mut met_again, mut disputed) = (None::<u8>, None);
+        let enter = |block, flight: Flight| match known.get(&(block, *claim, only_dependences)) {
+            Some((seen, None)) if seen.covers(&flight) => Fate::Ends,
+            Some((seen, Some(event))) if flight.covers(seen) => Fate::Hit((*event, event.3)),
+            _ => Fate::Continues(flight),
+        };
+        let found = flights.run(*program, wait, retirement.flight, enter, |flight, op| {
+            if op.step.index == wait.index {
+                let again = flight.proving_count(claim, retirement.counter).filter(|&again| again > count);
+                met_again = again.into_iter().chain(met_again).min();
+                return if again.is_some() { Fate::Ends } else { Fate::Continues(flight) };
+            }
+            let Some(flight) = pending::follow(counters, claim, flight, op) else {
+                relied_on.push(op.step.index);
+                return Fate::Ends;
+            };
+            match event_at(*program, claim, flight, op, only_dependences) {
+                Some(event) if event.0 > Ground::Disputed => return Fate::Hit(event),
+                event => disputed = disputed.or(event),
+            }
+            // Once it is complete nothing worse than a disputed point can follow.
+            let is_settled = flight.excuse(counters, claim).is_some() && (only_dependences || disputed.is_some());
+            if is_settled || !pending::survives_exit(counters, claim, flight, op) {
+                Fate::Ends
+            } else {
+                Fate::Continues(flight)
+            }
+        });
+        if flights.entered().len() >= LONG_SEARCH && !self.has_copies {
+            match &found {
+                None if disputed.is_none() && met_again.is_none() => {
+                    known.extend(
+                        flights.entered().map(|(block, flight)| ((block, *claim, only_dependences), (flight, None))),
+                    );
+                    self.always_relied_on.extend(relied_on[relied_before..].iter().map(|&other| (other, wait.index)));
+                }
+                Some((event, _)) if !only_dependences => {
+                    known.extend(
+                        flights.hit_path().map(|(block, flight)| ((block, *claim, false), (flight, Some(*event)))),
+                    );
+                }
+                _ => {}
+            }
+        }
+        (found.map(|(event, _)| event).or(disputed), met_again)
+    }
+
+    /// The instruction that issued a retired operation. The proof names only the youngest with its
+    /// claim; an older one is looked for in the code just before.
+    fn producer_of(&self, retirement: &Retirement) -> Option<Place> {
+        let Retirement { wait, pending, flight, .. } = retirement;
+        let counters = self.program.counters;
+        let in_queue =
+            (0..wait.index).rev().take(1024).filter(|&index| counters.effect(index).enters(pending.claim.slot.queue));
+        let older =
+            (flight.age != pending.youngest.age).then(|| in_queue.clone().nth(usize::from(flight.age))).flatten();
+        older
+            .filter(|&index| counters.claims(index).contains(&pending.claim))
+            .map(|index| Place { index, ..*wait })
+            .or(pending.producer)
+    }
+
+    /// The hazard that a patch would open.
+    pub fn of_patch(&mut self, patch: &Patch) -> Option<Blocker> {
+        let patches = std::slice::from_ref(patch);
+        let (original, patched) = (self.program, self.program.patched(patches));
+        let hazards = original.hazards;
+        let mut weakest = None;
+        for &(place, open) in self.proof.open_at(patch.index) {
+            let step = original.graph.steps_from(place.block, place.index).next()?;
+            let after = |op: Op| open.progress.passing(hazards, op.step.inst, op.roles.wait_states);
+            let (before, now) = (original.op(step)?, patched.op(step));
+            let mut starts: SmallVec<[(Open, Progress); 2]> = SmallVec::new();
+            starts.extend(
+                now.map_or(Some(open.progress), after)
+                    .filter(|&left| Some(left) != after(before))
+                    .map(|left| (open, left)),
+            );
+            if let Some(now) = now.filter(|now| now.roles != before.roles) {
+                let mut clash = None;
+                open.progress.clashes(hazards, now, |found| clash = Some(found));
+                if let Some(clash) = clash {
+                    return Some(Blocker {
+                        ground: Ground::Dependence,
+                        lead: Lead::of_clash(original, &open, clash, place.index),
+                    });
+                }
+                if now.roles.produces != before.roles.produces {
+                    let opened =
+                        |origin| starts.push((Open { progress: origin, producer: Some(place), origin }, origin));
+                    Progress::opened_by(hazards, now, &Exposure::ALL, opened);
+                }
+            }
+            for (open, left) in starts {
+                match self.follow_hazard(patched, place, &open, left) {
+                    Some(blocker) if blocker.ground == Ground::Dependence => return Some(blocker),
+                    found => weakest = weakest.or(found),
+                }
+            }
+        }
+        weakest
+    }
+
+    fn follow_hazard(&mut self, patched: Program, site: Place, open: &Open, left: Progress) -> Option<Blocker> {
+        let (hazards, target) = (patched.hazards, &patched.graph.target);
+        let mut boundary = None;
+        let enter = |_, progress| Fate::Continues(progress);
+        let found = self.hazards.run(patched, site, left, enter, |progress, op| {
+            let mut clash = None;
+            progress.clashes(hazards, op, |found| clash = Some(found));
+            if let Some(clash) = clash {
+                return Fate::Hit(clash);
+            }
+            if op.step.index != site.index && Site::of(target, op.step.inst).is_some() {
+                self.relied_on.push(op.step.index);
+            }
+            let Some(progress) = progress.passing(hazards, op.step.inst, op.roles.wait_states) else {
+                return Fate::Ends;
+            };
+            if !matches!(op.step.exit, Exit::Local | Exit::End) {
+                boundary.get_or_insert(op.step.index);
+            }
+            if op.step.exit == Exit::UnknownCall { Fate::Ends } else { Fate::Continues(progress) }
+        });
+        match found {
+            Some((clash, path)) => {
+                Some(Blocker { ground: Ground::Dependence, lead: Lead::of_clash(patched, open, clash, path.to) })
+            }
+            None => boundary.map(|exit| Blocker {
+                ground: Ground::Order,
+                lead: Lead { producer: open.producer, ..Lead::at(&UNKNOWN_NEIGHBOUR, exit) },
+            }),
+        }
+    }
+}
+
+/// What an operation in flight runs into at `op`.
+#[inline]
+fn event_at(program: Program, claim: &Claim, flight: Flight, op: Op, only_dependences: bool) -> Option<Event> {
+    let conflict = program.counters.conflict(claim, op.step).map(|conflict| {
+        let ground = match conflict.weight {
+            Weight::Certain | Weight::Possible => Ground::Dependence,
+            Weight::Order => Ground::Order,
+            Weight::Disputed => Ground::Disputed,
+        };
+        (ground, conflict.rule, conflict.regs)
+    });
+    let (ground, rule, regs) = match conflict {
+        Some(found) if found.0 == Ground::Dependence => found,
+        _ if only_dependences => return None,
+        Some(found) if found.0 == Ground::Order && found.2.is_some() => found,
+        _ => ordering(claim, op.step).map(|rule| (Ground::Order, rule, None)).or(conflict)?,
+    };
+    Some(match flight.excuse(program.counters, claim) {
+        Some(_) if only_dependences => return None,
+        Some(excuse) => (Ground::Disputed, excuse, regs, op.step.index),
+        None => (ground, rule, regs, op.step.index),
+    })
+}

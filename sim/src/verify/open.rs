@@ -1,0 +1,213 @@
+//! The proof for hazards: which ones may be open at each instruction.
+//!
+//! **State.** Each recent producer with the fewest wait states that any path has put after it, each
+//! distinct mark of the other rules, and the exposure. **Join.** The union. **Instructions.** As
+//! [`decoder::rules::hazards`] lays down.
+
+use super::search::{Place, Token};
+use crate::{Op, Program};
+use decoder::flow::Exit;
+use decoder::rules::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span};
+use decoder::{Inst, Regs};
+
+/// How far an open hazard has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Progress {
+    /// Of the rules that count wait states from the instruction at `producer`.
+    Timed {
+        producer: u32,
+        rules: RuleSet,
+        window: u8,
+        passed: u8,
+    },
+    Marked {
+        rule: u8,
+        mark: Mark,
+    },
+}
+
+impl Token for Progress {
+    fn covers(&self, other: &Progress) -> bool {
+        match (*self, *other) {
+            (
+                Progress::Timed { producer, rules, passed, .. },
+                Progress::Timed { producer: p, rules: r, passed: more, .. },
+            ) => (producer, rules) == (p, r) && passed <= more,
+            _ => self == other,
+        }
+    }
+}
+
+/// An instruction that comes too soon.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Clash {
+    pub rule: u8,
+    pub sources: Sources,
+    pub shortfall: Shortfall,
+    pub regs: Regs,
+}
+
+impl Progress {
+    /// Gives `found` each rule that `op` breaks.
+    #[inline]
+    pub fn clashes(self, hazards: &Hazards, op: Op, mut found: impl FnMut(Clash)) {
+        let graph = hazards.graph();
+        match self {
+            Progress::Timed { producer, rules, passed, .. } => {
+                for rule in rules.common(op.roles.consumes).iter() {
+                    if let Span::WaitStates { most, need } = hazards.rule(rule).span
+                        && passed < most
+                        && let Some((needed, regs)) = need(&graph.target, &graph.insts[producer as usize], op.step.inst)
+                        && passed < needed
+                    {
+                        found(Clash {
+                            rule,
+                            sources: Sources::all(),
+                            shortfall: Shortfall::WaitStates(needed - passed),
+                            regs,
+                        });
+                    }
+                }
+            }
+            Progress::Marked { rule, mark } if op.roles.consumes.contains(rule) => {
+                let Span::Until { clash, .. } = hazards.rule(rule).span else { return };
+                let sources = clash(&graph.target, mark, op.step);
+                if !sources.is_empty() {
+                    found(Clash { rule, sources, shortfall: Shortfall::Open(mark), regs: mark.regs });
+                }
+            }
+            Progress::Marked { .. } => {}
+        }
+    }
+
+    /// The hazard after an instruction that gives `wait_states`, unless that ends it.
+    #[inline]
+    pub fn passing(self, hazards: &Hazards, inst: &Inst, wait_states: u8) -> Option<Progress> {
+        match self {
+            Progress::Timed { producer, rules, window, passed } => {
+                let passed = passed + wait_states;
+                (passed < window).then_some(Progress::Timed { producer, rules, window, passed })
+            }
+            Progress::Marked { rule, mark } => {
+                let Span::Until { pass, .. } = hazards.rule(rule).span else { return None };
+                pass(&hazards.graph().target, mark, inst).map(|mark| Progress::Marked { rule, mark })
+            }
+        }
+    }
+
+    /// The hazard that counts wait states from an instruction with these roles.
+    #[inline]
+    pub fn timed(hazards: &Hazards, producer: u32, roles: &Roles) -> Option<Progress> {
+        let rules = hazards.timed(roles.produces);
+        (roles.window > 0).then_some(Progress::Timed { producer, rules, window: roles.window, passed: 0 })
+    }
+
+    /// Gives `found` each hazard that `op` opens.
+    #[inline]
+    pub fn opened_by(hazards: &Hazards, op: Op, exposure: &Exposure, mut found: impl FnMut(Progress)) {
+        Progress::timed(hazards, op.step.index, op.roles).into_iter().for_each(&mut found);
+        for rule in hazards.untimed(op.roles.produces).iter() {
+            let Span::Until { start, .. } = hazards.rule(rule).span else { continue };
+            start(&hazards.graph().target, op.step.inst, exposure, &mut |mark| found(Progress::Marked { rule, mark }));
+        }
+    }
+}
+
+/// An open hazard.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Open {
+    pub progress: Progress,
+    /// An instruction that may have opened it; the start of the function is none.
+    pub producer: Option<Place>,
+    /// How it began there.
+    pub origin: Progress,
+}
+
+/// What may be open at one point.
+#[derive(Debug, Default)]
+pub(super) struct State {
+    pub open: Vec<Open>,
+    exposure: Exposure,
+}
+
+impl Clone for State {
+    fn clone(&self) -> State {
+        State { open: self.open.clone(), exposure: self.exposure }
+    }
+
+    fn clone_from(&mut self, other: &State) {
+        self.open.clone_from(&other.open);
+        self.exposure = other.exposure;
+    }
+}
+
+impl State {
+    fn join(&mut self, other: &State) -> bool {
+        let mut changed = self.exposure.join(&other.exposure);
+        for new in &other.open {
+            if !self.open.iter().any(|known| known.progress.covers(&new.progress)) {
+                self.open.retain(|known| !new.progress.covers(&known.progress));
+                self.open.push(*new);
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    /// Lets an instruction pass every open hazard.
+    #[inline]
+    pub fn pass(&mut self, hazards: &Hazards, inst: &Inst, wait_states: u8) {
+        self.open.retain_mut(|open| {
+            open.progress.passing(hazards, inst, wait_states).map(|progress| open.progress = progress).is_some()
+        });
+        // Marks that never end would pile up.
+        if self.open.len() >= 64 && self.open.len() == self.open.capacity() {
+            self.open.reverse();
+            self.open.sort_by_key(|open| open.progress);
+            self.open.dedup_by_key(|open| open.progress);
+        }
+    }
+}
+
+/// The state at the start of each block. `meet` sees each instruction with something open, and
+/// may repair the state.
+pub(super) fn solve(program: Program, mut meet: impl FnMut(u32, Op, &mut State)) -> Vec<Option<State>> {
+    let Program { graph, hazards, .. } = program;
+    let at_entry = Progress::timed(hazards, 0, &hazards.open_at_entry());
+    let start = State {
+        open: at_entry.map(|progress| Open { progress, producer: None, origin: progress }).into_iter().collect(),
+        exposure: Exposure::at_entry(&graph.target, graph.is_entry),
+    };
+    graph.solve(&start, |block, state| walk(program, block, state, &mut meet), State::join)
+}
+
+/// Walks every block once, from the states of the fixpoint.
+pub(super) fn review(program: Program, starts: Vec<Option<State>>, mut meet: impl FnMut(u32, Op, &mut State)) {
+    for (block, state) in (0..).zip(starts) {
+        state.into_iter().for_each(|mut state| walk(program, block, &mut state, &mut meet));
+    }
+}
+
+fn walk(program: Program, block: u32, state: &mut State, meet: &mut impl FnMut(u32, Op, &mut State)) {
+    let (hazards, target) = (program.hazards, &program.graph.target);
+    let tracks_exposure = Exposure::matters(target);
+    for op in program.ops(block) {
+        if !state.open.is_empty() {
+            meet(block, op, state);
+            state.pass(hazards, op.step.inst, op.roles.wait_states);
+        }
+        if !op.roles.produces.is_empty() {
+            let producer = Some(Place { block, index: op.step.index });
+            let State { open, exposure } = state;
+            Progress::opened_by(hazards, op, exposure, |progress| {
+                open.push(Open { progress, producer, origin: progress })
+            });
+        }
+        if tracks_exposure {
+            state.exposure.step(target, op.step);
+        }
+        if op.step.exit == Exit::UnknownCall {
+            state.open.clear();
+        }
+    }
+}

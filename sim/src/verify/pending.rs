@@ -1,0 +1,356 @@
+//! The proof for memory counters: which operations may be pending at each instruction.
+//!
+//! **State.** For each [`Claim`], the set of ages that an operation with that claim may have, where
+//! an age counts the younger operations of its own queue. Operations with equal claims behave
+//! alike, so the state is as large as the register file at most, whatever the code's length.
+//!
+//! **Join.** The union. The lowest age decides what is a fault. The higher ones tell which waits
+//! retire something, and so may order memory. Around a loop they are soon widened to "all older",
+//! which can only make a wait look more necessary.
+//!
+//! **Instructions.** As [`decoder::rules::counters`] lays down. An operation as old as its counter's
+//! capacity is complete, but stays in the state so that a wait which retires it can be `kept`.
+//!
+//! **Unproved.** Every branch may go either way, but for repeated scalar tests, and every lane is
+//! taken to be active.
+
+use super::search::{Place, Token};
+use crate::{Op, Program};
+use decoder::RegSet;
+use decoder::flow::Exit;
+use decoder::rules::Citation;
+use decoder::rules::counters::{
+    Claim, Conflict, Counter, Counters, IMPLIED_DRAIN, Nature, Queue, Release, SATURATION, Slot, Waits, Weight,
+};
+
+/// A block's state is widened once this many joins have changed it.
+const EXACT_JOINS: u8 = 6;
+
+/// One operation in flight.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Flight {
+    /// Its age in the queue of [`Claim::slot`].
+    pub age: u8,
+    /// Its age in that of [`Claim::or_slot`].
+    pub other_age: u8,
+    /// An instruction has released it, according to some sources.
+    pub drained: bool,
+}
+
+impl Token for Flight {
+    fn covers(&self, other: &Flight) -> bool {
+        self.age <= other.age && self.other_age <= other.other_age && self.drained <= other.drained
+    }
+}
+
+impl Flight {
+    /// The weakest wait on `counter` that retires it, if the counter has to do with it.
+    #[inline]
+    pub fn proving_count(self, claim: &Claim, counter: Counter) -> Option<u8> {
+        match claim.or_slot {
+            _ if claim.slot.counter == counter => Some(claim.slot.proving_count(self.age)),
+            Some(slot) if slot.counter == counter => Some(slot.proving_count(self.other_age)),
+            _ => None,
+        }
+    }
+
+    /// The counter by which `waits` retire it.
+    #[inline]
+    pub fn retired_by(self, claim: &Claim, waits: Waits) -> Option<Counter> {
+        let retires = |slot: &Slot, age| waits.get(slot.counter).is_some_and(|count| count <= slot.proving_count(age));
+        let by_own = Some(claim.slot).filter(|slot| retires(slot, self.age));
+        by_own.or(claim.or_slot.filter(|slot| retires(slot, self.other_age))).map(|slot| slot.counter)
+    }
+
+    /// The operation once `op`, whose waits don't retire it, is about to touch its operands.
+    #[inline]
+    pub fn passing(self, counters: &Counters, claim: &Claim, op: Op) -> Option<Flight> {
+        let effect = counters.effect(op.step.index);
+        if effect.may_release || op.step.exit == Exit::Return {
+            match counters.release(claim, op.step) {
+                Release::Yes => return None,
+                Release::Disputed => return Some(Flight { drained: true, ..Flight::default() }),
+                Release::No => {}
+            }
+        }
+        let older = |slot: Slot, age: u8| {
+            let ages = slot.queue.is_ordered() && effect.enters(slot.queue) && !self.drained;
+            (age + u8::from(ages)).min(counters.capacity(slot.counter))
+        };
+        let other_age = claim.or_slot.map_or(0, |slot| older(slot, self.other_age));
+        Some(Flight { age: older(claim.slot, self.age), other_age, ..self })
+    }
+
+    /// The disputed point thanks to which it is complete, if any.
+    #[inline]
+    pub fn excuse(self, counters: &Counters, claim: &Claim) -> Option<&'static Citation> {
+        let is_full = |slot: Slot, age| age >= counters.capacity(slot.counter);
+        let saturated =
+            is_full(claim.slot, self.age) || claim.or_slot.is_some_and(|slot| is_full(slot, self.other_age));
+        if self.drained { Some(&IMPLIED_DRAIN) } else { saturated.then_some(&SATURATION) }
+    }
+}
+
+/// The operations with one claim.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pending {
+    pub claim: Claim,
+    /// The youngest of them.
+    pub youngest: Flight,
+    /// A bit for each age.
+    pub ages: u64,
+    /// An instruction that may have issued the youngest. Unknown code has none.
+    pub producer: Option<Place>,
+}
+
+impl Pending {
+    fn new(claim: Claim, producer: Option<Place>) -> Pending {
+        Pending { claim, youngest: Flight::default(), ages: 1, producer }
+    }
+
+    fn is_like(&self, other: &Pending) -> bool {
+        self.claim.regs == other.claim.regs
+            && self.claim == other.claim
+            && (self.youngest.other_age, self.youngest.drained) == (other.youngest.other_age, other.youngest.drained)
+    }
+
+    /// Takes in the operations of `other`, and tells whether that changed anything.
+    fn absorb(&mut self, other: &Pending) -> bool {
+        if other.youngest.age < self.youngest.age {
+            (self.youngest, self.producer) = (other.youngest, other.producer);
+        }
+        let is_new = other.ages & !self.ages != 0;
+        self.ages |= other.ages;
+        is_new
+    }
+
+    /// The youngest operation that a wait for `count` on `counter` retires.
+    pub fn youngest_retired(&self, counter: Counter, count: u8) -> Option<Flight> {
+        if self.claim.slot.counter == counter && self.claim.slot.queue.is_ordered() {
+            let retired = self.ages >> count << count;
+            return (retired != 0).then(|| Flight { age: retired.trailing_zeros() as u8, ..self.youngest });
+        }
+        self.youngest.proving_count(&self.claim, counter).filter(|&proving| count <= proving).map(|_| self.youngest)
+    }
+}
+
+/// What may be pending at one point.
+#[derive(Debug, Default)]
+pub(super) struct State {
+    /// Sorted by the first register claimed.
+    pub pending: Vec<Pending>,
+    joins: u8,
+}
+
+impl Clone for State {
+    fn clone(&self) -> State {
+        State { pending: self.pending.clone(), joins: 0 }
+    }
+
+    fn clone_from(&mut self, other: &State) {
+        self.pending.clone_from(&other.pending);
+    }
+}
+
+impl State {
+    /// Adds operations. Gives their entry if that changed it.
+    fn add(&mut self, new: &Pending) -> Option<&mut Pending> {
+        let reg = new.claim.regs.first;
+        let start = self.pending.partition_point(|known| known.claim.regs.first < reg);
+        let mut same_register = self.pending[start..].iter().take_while(|known| known.claim.regs.first == reg);
+        if let Some(offset) = same_register.position(|known| known.is_like(new)) {
+            let known = &mut self.pending[start + offset];
+            return known.absorb(new).then_some(known);
+        }
+        self.pending.insert(start, *new);
+        Some(&mut self.pending[start])
+    }
+
+    fn join(&mut self, other: &State, counters: &Counters) -> bool {
+        let widens = self.joins >= EXACT_JOINS;
+        let mut changed = false;
+        for new in &other.pending {
+            if let Some(known) = self.add(new) {
+                changed = true;
+                if widens && known.ages.count_ones() > 1 {
+                    let all = u64::MAX >> (63 - counters.capacity(known.claim.slot.counter));
+                    known.ages = all >> known.youngest.age << known.youngest.age;
+                }
+            }
+        }
+        self.joins = self.joins.saturating_add(u8::from(changed));
+        changed
+    }
+
+    pub fn wait(&mut self, waits: Waits) {
+        self.pending.retain_mut(|pending| {
+            if let Some(count) = waits.get(pending.claim.slot.counter) {
+                pending.ages &= (1 << count) - 1;
+            }
+            pending.youngest.retired_by(&pending.claim, waits).is_none()
+        });
+    }
+}
+
+/// What a walk through a block tells its caller.
+pub(super) trait Watcher {
+    /// Whether it needs [`Watcher::meet`] at all.
+    const CHECKS: bool = true;
+
+    /// A wait is about to execute.
+    fn before_wait(&mut self, _place: Place, _waits: Waits, _state: &State) {}
+
+    /// An instruction may be in conflict with the state, which the watcher may repair.
+    fn meet(&mut self, _block: u32, _op: Op, _state: &mut State) {}
+}
+
+struct Nobody;
+
+impl Watcher for Nobody {
+    const CHECKS: bool = false;
+}
+
+/// The analysis of one program.
+pub(super) struct Analysis<'a> {
+    pub program: Program<'a>,
+    /// The counters that some instruction waits for.
+    awaited: Waits,
+}
+
+impl<'a> Analysis<'a> {
+    pub fn new(program: Program<'a>) -> Analysis<'a> {
+        let effects = (0..program.graph.insts.len() as u32).map(|index| program.counters.effect(index));
+        let awaited = effects.filter(|effect| effect.is_active).fold(Waits::NONE, |all, effect| all.and(effect.waits));
+        Analysis { program, awaited }
+    }
+
+    /// The state at the start of each block, if nothing is repaired.
+    pub fn solve(&self) -> Vec<Option<State>> {
+        self.solve_with(&mut Nobody)
+    }
+
+    pub fn solve_with(&self, watcher: &mut impl Watcher) -> Vec<Option<State>> {
+        let counters = self.program.counters;
+        let mut start = State::default();
+        counters.claims_at_entry().into_iter().for_each(|claim| self.begin(&mut start, claim, None));
+        let through = |block, state: &mut State| self.walk(block, state, watcher);
+        self.program.graph.solve(&start, through, |known, other| known.join(other, counters))
+    }
+
+    /// Walks every block once, from the states of the fixpoint.
+    pub fn review(&self, starts: Vec<Option<State>>, watcher: &mut impl Watcher) {
+        for (block, state) in (0..).zip(starts) {
+            state.into_iter().for_each(|mut state| self.walk(block, &mut state, watcher));
+        }
+    }
+
+    fn begin(&self, state: &mut State, claim: Claim, producer: Option<Place>) {
+        // A store that nothing waits for and nothing can run into would only slow the fixpoint.
+        let can_conflict = claim.regs.count > 0 || claim.nature.intersects(Nature::MEETS_MEMORY);
+        if can_conflict || self.awaited.get(claim.slot.counter).is_some() {
+            state.add(&Pending::new(claim, producer));
+        }
+    }
+
+    fn walk<W: Watcher>(&self, block: u32, state: &mut State, watcher: &mut W) {
+        let counters = self.program.counters;
+        // A superset of the registers claimed, to pass over most instructions at a glance.
+        let mut claimed = RegSet::default();
+        let refresh = |claimed: &mut RegSet, state: &State| {
+            if W::CHECKS {
+                *claimed = RegSet::default();
+                state.pending.iter().for_each(|pending| claimed.insert(pending.claim.regs));
+            }
+        };
+        refresh(&mut claimed, state);
+        for op in self.program.ops(block) {
+            let Op { step, waits, .. } = op;
+            let place = Place { block, index: step.index };
+            let effect = counters.effect(step.index);
+            let is_active = effect.is_active || step.exit != Exit::Local;
+            if is_active && !state.pending.is_empty() {
+                if !waits.is_none() {
+                    watcher.before_wait(place, *waits, state);
+                    state.wait(*waits);
+                    refresh(&mut claimed, state);
+                }
+                self.age(state, op);
+            }
+            if W::CHECKS && !state.pending.is_empty() {
+                let touches = || step.inst.accesses().iter().any(|access| claimed.overlaps(access.reach()));
+                if effect.meets_memory || step.exit != Exit::Local || touches() {
+                    watcher.meet(block, op, state);
+                }
+            }
+            if is_active {
+                for &claim in counters.claims(step.index) {
+                    self.begin(state, claim, Some(place));
+                    if W::CHECKS {
+                        claimed.insert(claim.regs);
+                    }
+                }
+                self.leave(state, step.exit);
+            }
+        }
+    }
+
+    fn age(&self, state: &mut State, op: Op) {
+        let counters = self.program.counters;
+        let effect = counters.effect(op.step.index);
+        if counters.claims(op.step.index).is_empty() && !effect.may_release && op.step.exit != Exit::Return {
+            return;
+        }
+        state.pending.retain_mut(|pending| {
+            let Some(flight) = pending.youngest.passing(counters, &pending.claim, op) else { return false };
+            let Slot { counter, queue } = pending.claim.slot;
+            if flight.drained {
+                pending.ages = 1;
+            } else if queue.is_ordered() && effect.enters(queue) {
+                let oldest = 1 << counters.capacity(counter);
+                pending.ages = (pending.ages & !oldest) << 1 | pending.ages & oldest;
+            }
+            pending.youngest = flight;
+            true
+        });
+        if effect.may_release {
+            // Entries that differed in their ages alone may now be alike.
+            std::mem::take(&mut state.pending).iter().for_each(|pending| drop(state.add(pending)));
+        }
+    }
+
+    fn leave(&self, state: &mut State, exit: Exit) {
+        let counters = self.program.counters;
+        if exit == Exit::UnknownCall {
+            state.wait(counters.call_drains());
+        }
+        if matches!(exit, Exit::Call | Exit::UnknownCall) {
+            counters.claims_after(exit).into_iter().for_each(|claim| self.begin(state, claim, None));
+        }
+    }
+}
+
+/// The fault that `op` commits against a pending operation, if any.
+pub(super) fn fault(counters: &Counters, pending: &Pending, op: Op) -> Option<Conflict> {
+    let conflict = counters.conflict(&pending.claim, op.step).filter(|conflict| conflict.weight > Weight::Disputed)?;
+    pending.youngest.excuse(counters, &pending.claim).is_none().then_some(conflict)
+}
+
+/// The operation as `op` is about to touch its operands, unless `op` retires or releases it.
+#[inline]
+pub(super) fn follow(counters: &Counters, claim: &Claim, flight: Flight, op: Op) -> Option<Flight> {
+    if !counters.effect(op.step.index).is_active && op.step.exit == Exit::Local {
+        return Some(flight);
+    }
+    flight.retired_by(claim, *op.waits).map_or_else(|| flight.passing(counters, claim, op), |_| None)
+}
+
+/// Whether an operation outlives the exit of `op`.
+#[inline]
+pub(super) fn survives_exit(counters: &Counters, claim: &Claim, flight: Flight, op: Op) -> bool {
+    op.step.exit != Exit::UnknownCall || flight.retired_by(claim, counters.call_drains()).is_none()
+}
+
+/// The queues in which a witness holds an operation back.
+pub(super) fn held_queues(claim: &Claim) -> [Option<Queue>; 2] {
+    [Some(claim.slot.queue), claim.or_slot.map(|slot| slot.queue)]
+}

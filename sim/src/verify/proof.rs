@@ -1,0 +1,104 @@
+//! Runs both analyses, and keeps what the verdicts and the cross-checks need of them.
+
+use super::open::{self, Open};
+use super::pending::{self, Analysis, Flight, Pending, State, Watcher};
+use super::search::Place;
+use super::sites::Site;
+use crate::{Op, Program};
+use decoder::rules::counters::{Counter, Waits};
+
+/// An operation that a wait retires.
+pub(super) struct Retirement {
+    pub wait: Place,
+    pub counter: Counter,
+    pub pending: Pending,
+    /// The youngest operation of `pending` that it retires.
+    pub flight: Flight,
+}
+
+/// What holds on all paths of a program as it is written.
+pub(super) struct Proof {
+    /// The instructions that may run into a pending operation, sorted.
+    pub missing_waits: Vec<u32>,
+    /// Those that may run into an open hazard, sorted.
+    pub hazards: Vec<u32>,
+    /// The first LDS access that is trusted not to touch a copy in flight.
+    pub trusted_pipeline: Option<u32>,
+    retirements: Vec<Retirement>,
+    open_at_sites: Vec<(Place, Open)>,
+}
+
+struct Collector<'a> {
+    program: Program<'a>,
+    proof: &'a mut Proof,
+}
+
+impl Watcher for Collector<'_> {
+    fn before_wait(&mut self, wait: Place, waits: Waits, state: &State) {
+        for (counter, count) in waits.iter() {
+            self.proof.retirements.extend(state.pending.iter().filter_map(|pending| {
+                Some(Retirement { wait, counter, flight: pending.youngest_retired(counter, count)?, pending: *pending })
+            }));
+        }
+    }
+
+    fn meet(&mut self, _: u32, op: Op, state: &mut State) {
+        let counters = self.program.counters;
+        if state.pending.iter().any(|pending| pending::fault(counters, pending, op).is_some()) {
+            self.proof.missing_waits.push(op.step.index);
+        }
+        if self.proof.trusted_pipeline.is_none()
+            && state.pending.iter().any(|p| counters.trusts_pipeline(&p.claim, op.step))
+        {
+            self.proof.trusted_pipeline = Some(op.step.index);
+        }
+    }
+}
+
+impl Proof {
+    pub fn of(program: Program) -> Proof {
+        let mut proof = Proof {
+            missing_waits: Vec::new(),
+            hazards: Vec::new(),
+            trusted_pipeline: None,
+            retirements: Vec::new(),
+            open_at_sites: Vec::new(),
+        };
+        let analysis = Analysis::new(program);
+        analysis.review(analysis.solve(), &mut Collector { program, proof: &mut proof });
+
+        if program.hazards.has_rules() {
+            open::review(program, open::solve(program, |_, _, _| {}), |block, op, state| {
+                let place = Place { block, index: op.step.index };
+                let mut clashes = false;
+                state.open.iter().for_each(|open| open.progress.clashes(program.hazards, op, |_| clashes = true));
+                proof.hazards.extend(clashes.then_some(place.index));
+                if Site::of(&program.graph.target, op.step.inst).is_some() {
+                    proof.open_at_sites.extend(state.open.iter().map(|&open| (place, open)));
+                }
+            });
+        }
+        for consumers in [&mut proof.missing_waits, &mut proof.hazards] {
+            consumers.sort_unstable();
+            consumers.dedup();
+        }
+        proof.retirements.sort_by_key(|retirement| retirement.wait.index);
+        proof.open_at_sites.sort_by_key(|(place, _)| place.index);
+        proof
+    }
+
+    /// What a wait retires, in all copies of its block.
+    pub fn retirements(&self, wait: u32) -> &[Retirement] {
+        at_index(&self.retirements, wait, |retirement| retirement.wait.index)
+    }
+
+    /// The hazards that are open at a wait or nop, in all copies of its block.
+    pub fn open_at(&self, site: u32) -> &[(Place, Open)] {
+        at_index(&self.open_at_sites, site, |(place, _)| place.index)
+    }
+}
+
+fn at_index<T>(sorted: &[T], index: u32, key: impl Fn(&T) -> u32) -> &[T] {
+    let rest = &sorted[sorted.partition_point(|item| key(item) < index)..];
+    &rest[..rest.iter().take_while(|item| key(item) == index).count()]
+}

@@ -1,0 +1,192 @@
+//! Which instructions get a verdict, and which of them look idle but are not.
+
+use super::witness::Lead;
+use decoder::class::Arith;
+use decoder::flow::{Exit, Graph};
+use decoder::rules::Citation;
+use decoder::rules::hazards::{self, LONGEST_RULE, layout};
+use decoder::{Features, Generation, Inst, Kind, Module, Operand, Regs, Role, Target, Traits, Unit};
+use std::ops::Range;
+
+decoder::citations! {
+    pub COUNT_IN_REGISTER = "count-in-register", "its threshold is in a register, so it may be anything", "AMD's RDNA guides";
+    pub WAITS_FOR_ALL = "wait-idle", "it waits for all activity, not only for the counters", "AMD's RDNA guides";
+    pub UNMODELLED_FIELD = "unmodelled-field", "no rule that wavesim knows uses this field alone", "LLVM 22";
+    pub EXPERT_FIELD = "expert-mode-field", "in expert mode it may stand in for an interlock that no rule describes", "LLVM 22";
+    pub VSRC_ORDER = "order-vm-vsrc", "in CU mode it is how a release orders memory", "Mesa's ACO";
+    pub UNKNOWN_NEIGHBOUR = "unknown-neighbour",
+        "the code on the other side of a call, a return or the function's start may rely on it", "Mesa's ACO";
+    PC_RELATIVE = "pc-relative", "the offset that is added to the result of s_getpc allows for its 4 bytes", "LLVM 22";
+    DS_NOP_RUN = "ds-nop-run", "a run of ds_nop makes the chip forget which SGPRs a VALU has read", "LLVM 22";
+    LATER_LLVM = "later-llvm", "later LLVM, or ROCm's, puts a v_nop here", "LLVM after 22";
+}
+
+/// A kind of instruction that gets a verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Site {
+    Wait,
+    AluWait,
+    Nop,
+    /// An instruction with no effect, which has no weaker form.
+    Filler,
+}
+
+impl Site {
+    #[inline]
+    pub fn of(target: &Target, inst: &Inst) -> Option<Site> {
+        match inst.kind() {
+            Kind::Wait(_) => Some(Site::Wait),
+            Kind::WaitAlu => Some(Site::AluWait),
+            Kind::Nop => Some(Site::Nop),
+            Kind::VNop => Some(Site::Filler),
+            Kind::DsNop if target.has(Features::GFX1200) => Some(Site::Filler),
+            Kind::Arith(Arith::Move) if is_mitigating_move(target, inst) => Some(Site::Filler),
+            _ => None,
+        }
+    }
+}
+
+/// `v_mov_b32 vN, vN`, `s_mov_b32 null, 0` and `s_mov_b64 vcc, vcc`, where a rule asks for them.
+fn is_mitigating_move(target: &Target, inst: &Inst) -> bool {
+    let (result, source) = (inst.regs(Role::Dst), inst.regs(Role::Src0));
+    match inst.unit() {
+        Unit::Salu if target.has(Features::GFX1010) => inst.operand(Role::Dst) == Some(Operand::Null),
+        Unit::Salu => target.generation() <= Generation::Gfx9 && result == Some(Regs::VCC) && source == result,
+        _ => {
+            let is_whole = || inst.accesses().iter().all(|access| access.is_whole());
+            let is_plain = || !inst.is(Traits::MODIFIED | Traits::DPP | Traits::SDWA) && is_whole();
+            target.generation() >= Generation::Gfx10 && !target.has(Features::GFX1030) && source == result && is_plain()
+        }
+    }
+}
+
+/// What the code around a site says of deleting it.
+pub(super) struct Surroundings<'a> {
+    graph: &'a Graph,
+    fill: &'a [Range<u64>],
+    spacers: Vec<(Range<u32>, u32, &'static Citation)>,
+    /// The instructions between an `s_getpc` and the last add that uses a literal, sorted.
+    after_get_pc: Vec<(Range<u32>, u32)>,
+    loop_heads: Vec<u32>,
+    /// The instructions that unknown code may have left a hazard open for, sorted.
+    after_unknown: Vec<u32>,
+}
+
+impl<'a> Surroundings<'a> {
+    pub fn new(module: &'a Module, graph: &'a Graph) -> Surroundings<'a> {
+        let is_back_edge =
+            |from: u32, to: u32| graph.blocks[to as usize].insts.start <= graph.blocks[from as usize].insts.start;
+        let edges = (0..).zip(&graph.blocks).flat_map(|(from, block)| block.next.iter().map(move |&to| (from, to)));
+        let mut loop_heads: Vec<u32> = edges
+            .filter(|&(from, to)| is_back_edge(from, to))
+            .map(|(_, to)| graph.blocks[to as usize].insts.start)
+            .collect();
+        loop_heads.sort_unstable();
+        let get_pcs = (0..graph.own).filter(|&index| graph.insts[index as usize].kind() == Kind::GetPc);
+        Surroundings {
+            graph,
+            fill: &module.fill,
+            spacers: layout::spacers(graph),
+            after_get_pc: get_pcs.filter_map(|index| pc_relative_span(graph, index)).collect(),
+            loop_heads,
+            after_unknown: after_unknown(graph),
+        }
+    }
+
+    /// The layout rule that deleting an instruction would break.
+    pub fn spacer(&self, index: u32) -> Option<Lead> {
+        self.spacers.iter().find(|spacer| spacer.0.contains(&index)).map(|&(_, misfit, rule)| Lead::at(rule, misfit))
+    }
+
+    /// Whether an instruction is there to align what follows.
+    pub fn is_fill(&self, index: u32) -> bool {
+        let graph = self.graph;
+        let address = graph.addresses[index as usize];
+        if self
+            .fill
+            .get(self.fill.partition_point(|fill| fill.end <= address))
+            .is_some_and(|fill| fill.contains(&address))
+        {
+            return true;
+        }
+        // In a binary: a run of `s_nop 0` up to an aligned loop head, or up to the preload entry.
+        let is_filler = |&index: &u32| {
+            graph.insts[index as usize].kind() == Kind::Nop && graph.insts[index as usize].immediate() == 0
+        };
+        let end = index + (index..graph.own).take(64).take_while(is_filler).count() as u32;
+        let is_entry = || graph.entries.iter().any(|&entry| graph.blocks[entry as usize].insts.start == end);
+        end > index
+            && graph.addresses[end as usize].is_multiple_of(32)
+            && (self.loop_heads.binary_search(&end).is_ok() || is_entry())
+    }
+
+    /// The unmodelled point that speaks against deleting an instruction.
+    pub fn keeps(&self, index: u32) -> Option<Lead> {
+        let Graph { insts, target, .. } = self.graph;
+        let spans = &self.after_get_pc[self.after_get_pc.partition_point(|(span, _)| span.end <= index)..];
+        if let Some((_, add)) = spans.first().filter(|(span, _)| span.contains(&index)) {
+            return Some(Lead::at(&PC_RELATIVE, *add));
+        }
+        let neighbours = || insts[index.saturating_sub(1) as usize..].iter().take(4).map(Inst::kind);
+        let near_entry = self.graph.is_entry && index < 4;
+        match insts[index as usize].kind() {
+            Kind::DsNop => Some(Lead::at(&DS_NOP_RUN, index)),
+            Kind::VNop if target.has(Features::GFX1250) => {
+                let is_asked_for = near_entry || neighbours().any(|kind| matches!(kind, Kind::PermPk16 | Kind::SetReg));
+                is_asked_for.then(|| Lead::at(&LATER_LLVM, index))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether unknown code ran so shortly before an instruction that it may have left a hazard open.
+    pub fn follows_unknown_code(&self, index: u32) -> bool {
+        self.after_unknown.binary_search(&index).is_ok()
+    }
+
+    /// The barrier or release that directly follows a wait, but for other waits.
+    pub fn release_after(&self, index: u32) -> Option<u32> {
+        let graph = self.graph;
+        let next =
+            (index + 1..graph.own).find(|&next| Site::of(&graph.target, &graph.insts[next as usize]).is_none())?;
+        let inst = &graph.insts[next as usize];
+        (matches!(inst.kind(), Kind::Barrier | Kind::BarrierSignal) || inst.is(Traits::ATOMIC | Traits::COHERENT))
+            .then_some(next)
+    }
+}
+
+fn pc_relative_span(graph: &Graph, get_pc: u32) -> Option<(Range<u32>, u32)> {
+    let pc = graph.insts[get_pc as usize].regs(Role::Dst)?;
+    let is_add = |&index: &u32| {
+        let inst = &graph.insts[index as usize];
+        matches!(inst.kind(), Kind::Arith(Arith::Add | Arith::AddCarry)) && inst.reads(pc) && inst.size() > 4
+    };
+    let add = (get_pc + 1..graph.own).take(8).filter(is_add).take(2).last()?;
+    Some((get_pc + 1..add, add))
+}
+
+fn after_unknown(graph: &Graph) -> Vec<u32> {
+    let returned_to = graph.blocks.iter().filter(|block| block.exit == Exit::UnknownCall).flat_map(|block| &block.next);
+    let entered = graph.entries.iter().filter(|_| !graph.is_entry);
+    let mut open: Vec<(u32, u8)> = entered.chain(returned_to).map(|&block| (block, 0)).collect();
+    let mut fewest = hashbrown::HashMap::new();
+    let mut near = Vec::new();
+    while let Some((block, mut passed)) = open.pop() {
+        if fewest.get(&block).is_some_and(|&known| known <= passed) {
+            continue;
+        }
+        fewest.insert(block, passed);
+        for step in graph.steps(block) {
+            if passed >= LONGEST_RULE {
+                break;
+            }
+            near.push(step.index);
+            passed += hazards::wait_states(&graph.target, step.inst);
+        }
+        open.extend(
+            graph.blocks[block as usize].next.iter().filter(|_| passed < LONGEST_RULE).map(|&next| (next, passed)),
+        );
+    }
+    near.sort_unstable();
+    near
+}

@@ -1,0 +1,107 @@
+//! The hazards that are open along the one path that a wave has taken.
+
+use super::{Breach, Violation};
+use crate::Op;
+use decoder::flow::Exit;
+use decoder::rules::hazards::{Exposure, Hazards, LONGEST_RULE, Mark, RuleSet, Span};
+
+/// An instruction that some rule may still count wait states from.
+#[derive(Clone, Copy, Default)]
+struct Recent {
+    index: u32,
+    rules: RuleSet,
+    /// The wait-state clock just after it.
+    clock: u64,
+}
+
+/// Each instruction gives at least one wait state, so this many cover the longest rule.
+const RING: usize = (LONGEST_RULE as usize).next_power_of_two();
+
+#[derive(Default)]
+pub(super) struct Window {
+    /// The wait states since the start.
+    clock: u64,
+    /// The clock at which the last hazard that counts wait states is over.
+    quiet_at: u64,
+    recent: [Recent; RING],
+    produced: usize,
+    /// The rule, the mark and its producer.
+    marks: Vec<(u8, Mark, u32)>,
+    exposure: Exposure,
+}
+
+impl Window {
+    pub fn reset(&mut self, exposure: Exposure) {
+        (self.produced, self.quiet_at, self.exposure) = (0, 0, exposure);
+        self.marks.clear();
+    }
+
+    #[inline]
+    pub fn step(&mut self, hazards: &Hazards, op: Op, report: &mut impl FnMut(Violation)) {
+        let target = &hazards.graph().target;
+        if self.clock < self.quiet_at && !hazards.timed(op.roles.consumes).is_empty() {
+            self.check_wait_states(hazards, op, report);
+        }
+        if !self.marks.is_empty() {
+            self.pass_marks(hazards, op, report);
+        }
+        self.clock += u64::from(op.roles.wait_states);
+        if op.roles.window > 0 {
+            let rules = hazards.timed(op.roles.produces);
+            self.recent[self.produced % RING] = Recent { index: op.step.index, rules, clock: self.clock };
+            self.produced += 1;
+            self.quiet_at = self.quiet_at.max(self.clock + u64::from(op.roles.window));
+        }
+        for rule in hazards.untimed(op.roles.produces).iter() {
+            let Span::Until { start, .. } = hazards.rule(rule).span else { continue };
+            start(target, op.step.inst, &self.exposure, &mut |mark| self.marks.push((rule, mark, op.step.index)));
+        }
+        if Exposure::matters(target) {
+            self.exposure.step(target, op.step);
+        }
+        if op.step.exit == Exit::UnknownCall {
+            self.reset(self.exposure);
+        }
+    }
+
+    fn check_wait_states(&self, hazards: &Hazards, op: Op, report: &mut impl FnMut(Violation)) {
+        let graph = hazards.graph();
+        for number in (self.produced.saturating_sub(RING)..self.produced).rev() {
+            let Recent { index, rules, clock } = self.recent[number % RING];
+            let passed = self.clock - clock;
+            if passed >= u64::from(op.roles.reach) {
+                break;
+            }
+            for rule in rules.common(op.roles.consumes).iter() {
+                if let Span::WaitStates { most, need } = hazards.rule(rule).span
+                    && passed < u64::from(most)
+                    && let Some((needed, _)) = need(&graph.target, &graph.insts[index as usize], op.step.inst)
+                    && passed < u64::from(needed)
+                {
+                    let breach = Breach::WaitStates { rule, passed: passed as u8, needed };
+                    report(Violation { producer: index, consumer: op.step.index, breach });
+                }
+            }
+        }
+    }
+
+    fn pass_marks(&mut self, hazards: &Hazards, op: Op, report: &mut impl FnMut(Violation)) {
+        let target = &hazards.graph().target;
+        self.marks.retain_mut(|(rule, mark, producer)| {
+            let Span::Until { clash, pass, .. } = hazards.rule(*rule).span else { return false };
+            if op.roles.consumes.contains(*rule) && !clash(target, *mark, op.step).is_empty() {
+                report(Violation {
+                    producer: *producer,
+                    consumer: op.step.index,
+                    breach: Breach::Open { rule: *rule },
+                });
+            }
+            pass(target, *mark, op.step.inst).map(|next| *mark = next).is_some()
+        });
+        // Marks that never end would pile up. Of equal ones the oldest stays, which a witness follows.
+        if self.marks.len() >= 64 && self.marks.len() == self.marks.capacity() {
+            self.marks.sort_by_key(|&(rule, mark, _)| (rule, mark));
+            self.marks.dedup_by_key(|&mut (rule, mark, _)| (rule, mark));
+        }
+    }
+}

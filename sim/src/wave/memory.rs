@@ -1,0 +1,145 @@
+//! The memory operations that a wave has in flight: counters rise at issue and fall at completion.
+
+use super::{Breach, Violation};
+use crate::Op;
+use crate::schedule::Schedule;
+use decoder::flow::{Exit, Step};
+use decoder::rules::counters::{Claim, Counter, Counters, Queue, Release, Slot, Waits, Weight};
+use decoder::rules::timing::Timing;
+use decoder::{Reg, Regs};
+
+/// A claim of an operation in flight.
+struct Live {
+    claim: Claim,
+    producer: u32,
+    issued: u64,
+    until: u64,
+}
+
+pub(super) struct Memory {
+    /// For each counter, when each of its operations completes, the soonest first.
+    completions: [Vec<u64>; Counter::ALL.len()],
+    /// When the youngest operation of each queue completes.
+    youngest: [u64; Queue::COUNT],
+    claims: Vec<Live>,
+    /// When the last claim on each register ends.
+    claimed_until: Box<[u64]>,
+    /// When the last claim on any register ends.
+    any_claimed_until: u64,
+    /// When the last operation completes.
+    idle_at: u64,
+}
+
+fn span(regs: Regs) -> std::ops::Range<usize> {
+    usize::from(regs.first.0)..usize::from(regs.end())
+}
+
+impl Memory {
+    pub fn new() -> Memory {
+        Memory {
+            completions: Default::default(),
+            youngest: [0; Queue::COUNT],
+            claims: Vec::new(),
+            claimed_until: vec![0; Reg::COUNT].into(),
+            any_claimed_until: 0,
+            idle_at: 0,
+        }
+    }
+
+    pub fn value(&self, counter: Counter, now: u64) -> u32 {
+        self.completions[counter as usize].iter().filter(|&&done| done > now).count() as u32
+    }
+
+    /// The time at which everything has completed.
+    pub fn drain_all(&mut self, now: u64) -> u64 {
+        self.completions.iter_mut().for_each(Vec::clear);
+        self.claims.clear();
+        now.max(self.idle_at)
+    }
+
+    /// The time at which a counter has fallen to `count`.
+    fn fall_to(&mut self, counter: Counter, count: u8, now: u64) -> u64 {
+        let completions = &mut self.completions[counter as usize];
+        let excess = completions.len().saturating_sub(usize::from(count));
+        completions.drain(..excess).next_back().map_or(now, |done| done.max(now))
+    }
+
+    /// The time at which `waits` are met.
+    pub fn wait(&mut self, waits: Waits, now: u64) -> u64 {
+        let now = waits.iter().fold(now, |now, (counter, count)| self.fall_to(counter, count, now));
+        self.claims.retain(|live| live.until > now);
+        now
+    }
+
+    /// The time at which the counters let an instruction issue.
+    pub fn admit(&mut self, counters: &Counters, op: Op, mut now: u64) -> u64 {
+        if !op.waits.is_none() {
+            now = self.wait(*op.waits, now);
+        }
+        if counters.effect(op.step.index).may_release {
+            let awaited = self.claims.iter().filter(|live| counters.release(&live.claim, op.step) != Release::No);
+            now = awaited.fold(now, |now, live| now.max(live.until));
+        }
+        // A counter doesn't wrap: an instruction that would overflow one stalls.
+        for slot in counters.slots(op.step.index) {
+            let capacity = counters.capacity(slot.counter);
+            if self.completions[slot.counter as usize].len() >= usize::from(capacity) {
+                now = self.fall_to(slot.counter, capacity.saturating_sub(1), now);
+                self.claims.retain(|live| live.until > now);
+            }
+        }
+        now
+    }
+
+    /// Reports the operations in flight that an instruction runs into.
+    #[inline]
+    pub fn check(&self, counters: &Counters, step: Step, now: u64, report: &mut impl FnMut(Violation)) {
+        if self.idle_at <= now {
+            return;
+        }
+        let is_claimed = |regs| self.claimed_until[span(regs)].iter().any(|&until| until > now);
+        if step.exit != Exit::Local
+            || counters.effect(step.index).meets_memory
+            || self.any_claimed_until > now && step.inst.accesses().iter().any(|access| is_claimed(access.reach()))
+        {
+            self.report_conflicts(counters, step, now, report);
+        }
+    }
+
+    #[cold]
+    fn report_conflicts(&self, counters: &Counters, step: Step, now: u64, report: &mut impl FnMut(Violation)) {
+        for live in self.claims.iter().filter(|live| live.until > now) {
+            if let Some(conflict) = counters.conflict(&live.claim, step).filter(|c| c.weight > Weight::Disputed) {
+                let counter = live.claim.slot.counter;
+                let breach =
+                    Breach::InFlight { conflict, counter, value: self.value(counter, now), cycles: now - live.issued };
+                report(Violation { producer: live.producer, consumer: step.index, breach });
+            }
+        }
+    }
+
+    /// Starts an instruction's memory operation, if it has one.
+    pub fn launch(&mut self, counters: &Counters, index: u32, now: u64, timing: &Timing, schedule: &mut impl Schedule) {
+        let slots = counters.slots(index);
+        for &Slot { counter, queue } in slots {
+            let mut done = now + schedule.latency(index, queue, timing.memory(queue));
+            if queue.is_ordered() {
+                done = done.max(self.youngest[queue as usize]);
+            }
+            self.youngest[queue as usize] = done;
+            self.idle_at = self.idle_at.max(done);
+            let completions = &mut self.completions[counter as usize];
+            completions.insert(completions.iter().rposition(|&other| other <= done).map_or(0, |at| at + 1), done);
+        }
+        for claim in counters.claims(index).iter().filter(|claim| slots.contains(&claim.slot)) {
+            let ends =
+                [Some(claim.slot), claim.or_slot].into_iter().flatten().map(|slot| self.youngest[slot.queue as usize]);
+            let until = ends.min().unwrap_or(now);
+            for claimed in &mut self.claimed_until[span(claim.regs)] {
+                *claimed = until.max(*claimed);
+                self.any_claimed_until = self.any_claimed_until.max(until);
+            }
+            self.claims.push(Live { claim: *claim, producer: index, issued: now, until });
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! One wave in time. It has no interlock that the chip lacks: an instruction that comes too early
+//! issues all the same, and is reported.
+
+mod hazards;
+mod memory;
+
+use crate::schedule::Schedule;
+use crate::{Op, Program};
+use decoder::flow::Exit;
+use decoder::rules::counters::{Conflict, Counter};
+use decoder::rules::hazards::Exposure;
+use decoder::rules::timing::Timing;
+use decoder::{Reg, Target};
+use hazards::Window;
+use memory::Memory;
+
+/// An instruction that came too early.
+#[derive(Clone, Copy, Debug)]
+pub struct Violation {
+    /// The earlier instruction's place in the graph.
+    pub producer: u32,
+    /// That of the one that came too early.
+    pub consumer: u32,
+    /// What it ran into.
+    pub breach: Breach,
+}
+
+/// What an instruction ran into.
+#[derive(Clone, Copy, Debug)]
+pub enum Breach {
+    /// A memory operation that was still in flight.
+    InFlight {
+        /// The rule.
+        conflict: Conflict,
+        /// The counter that held the operation.
+        counter: Counter,
+        /// The value of that counter.
+        value: u32,
+        /// The cycles since the operation issued.
+        cycles: u64,
+    },
+    /// A hazard that lasts for a number of wait states.
+    WaitStates {
+        /// The rule's number.
+        rule: u8,
+        /// How many had passed.
+        passed: u8,
+        /// How many it asks for.
+        needed: u8,
+    },
+    /// A hazard that nothing had ended.
+    Open {
+        /// The rule's number.
+        rule: u8,
+    },
+}
+
+/// When an instruction executed.
+#[derive(Clone, Copy, Debug)]
+pub struct Issued {
+    /// The cycle of its issue; for a wait, of its release.
+    pub cycle: u64,
+    /// The cycles for which it was held back.
+    pub stall: u64,
+}
+
+/// The timing state of one wave.
+///
+/// Times are kept on a clock that never goes back, so that a new run needs no register cleared.
+pub struct Wave {
+    timing: &'static Timing,
+    now: u64,
+    started: u64,
+    /// When each ALU result can be read, on chips that wait for it.
+    ready: Box<[u64]>,
+    pipelines: [u64; 3],
+    memory: Memory,
+    window: Window,
+}
+
+impl Wave {
+    /// A wave with nothing in flight.
+    pub fn new(target: &Target) -> Wave {
+        let timing = Timing::of(target);
+        Wave {
+            timing,
+            now: 0,
+            started: 0,
+            ready: vec![0; if timing.interlocks { Reg::COUNT } else { 0 }].into(),
+            pipelines: [0; 3],
+            memory: Memory::new(),
+            window: Window::default(),
+        }
+    }
+
+    /// Lets everything finish, and starts counting cycles again.
+    pub fn restart(&mut self, exposure: Exposure) {
+        self.now = self.memory.drain_all(self.now) + u64::from(u16::MAX);
+        self.started = self.now;
+        self.window.reset(exposure);
+    }
+
+    /// The cycles since the start.
+    pub fn cycle(&self) -> u64 {
+        self.now - self.started
+    }
+
+    /// The value of a counter.
+    pub fn counter(&self, counter: Counter) -> u32 {
+        self.memory.value(counter, self.now)
+    }
+
+    /// Runs a function from its start for as long as `schedule` leads on. `observe` sees each
+    /// instruction as it issues, and `report` each one that comes too early.
+    pub fn run(
+        &mut self,
+        program: Program,
+        schedule: &mut impl Schedule,
+        mut observe: impl FnMut(Op, Issued),
+        mut report: impl FnMut(Violation),
+    ) {
+        let graph = program.graph;
+        self.restart(Exposure::at_entry(&graph.target, graph.is_entry));
+        let mut next = schedule.next_block(None, &graph.entries);
+        while let Some(block) = next {
+            for op in program.ops(block) {
+                observe(op, self.issue(program, op, schedule, &mut report));
+            }
+            let left = &graph.blocks[block as usize];
+            next = schedule.next_block(Some(block), &left.next);
+            if next.is_some_and(|next| graph.blocks[next as usize].insts.start != left.insts.end) {
+                self.now += u64::from(self.timing.jump - self.timing.branch);
+            }
+        }
+    }
+
+    /// Executes one instruction.
+    #[inline]
+    pub fn issue(
+        &mut self,
+        program: Program,
+        op: Op,
+        schedule: &mut impl Schedule,
+        report: &mut impl FnMut(Violation),
+    ) -> Issued {
+        let Op { step, cost, .. } = op;
+        let arrived = self.now;
+        let effect = program.counters.effect(step.index);
+        if effect.is_active {
+            self.now = self.memory.admit(program.counters, op, self.now);
+        }
+        if self.timing.interlocks {
+            self.await_operands(op);
+        }
+        if let Some((pipeline, held)) = cost.pipeline {
+            let free = &mut self.pipelines[pipeline as usize];
+            self.now = self.now.max(*free);
+            *free = self.now + u64::from(held);
+        }
+        let issued = Issued { cycle: self.cycle(), stall: self.now - arrived };
+
+        self.memory.check(program.counters, step, self.now, report);
+        self.window.step(program.hazards, op, report);
+        if effect.is_active {
+            self.memory.launch(program.counters, step.index, self.now, self.timing, schedule);
+        }
+        if cost.latency > 0 && self.timing.interlocks {
+            let ready = self.now + u64::from(cost.latency);
+            step.inst
+                .results()
+                .flat_map(|result| result.regs().iter())
+                .for_each(|r| self.ready[usize::from(r.0)] = ready);
+        }
+        self.now += u64::from(cost.issue);
+        match step.exit {
+            Exit::UnknownCall => self.now = self.memory.wait(program.counters.call_drains(), self.now),
+            Exit::End => self.now = self.memory.drain_all(self.now),
+            _ => {}
+        }
+        issued
+    }
+
+    #[inline]
+    fn await_operands(&mut self, op: Op) {
+        for regs in op.step.inst.sources().map(|source| source.regs()) {
+            self.now =
+                self.ready[usize::from(regs.first.0)..usize::from(regs.end())].iter().fold(self.now, |a, &b| a.max(b));
+        }
+    }
+}
