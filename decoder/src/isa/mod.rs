@@ -1,11 +1,54 @@
 //! Instructions: decoding, encoding, printing and parsing, all driven by one row per opcode.
 
-use crate::{Access, Kind, Regs, Role, Target, Traits, Unit};
+mod chip;
+mod constant;
+mod decode;
+mod field;
+mod image;
+mod modifier;
+mod opcode;
+mod operand;
+mod parse;
+mod print;
+mod query;
+mod symbolic;
+mod table;
+
+pub use field::Field;
+pub use opcode::{Opcode, opcodes};
+pub use query::Half;
+
+use crate::{Access, Kind, Regs, Target, Traits, Unit};
+use chip::Chip;
 use std::fmt;
+use table::Row;
+
+/// An image instruction can name 13 addresses, besides its result, two descriptors and EXEC.
+const MAX_ACCESSES: usize = 17;
 
 /// One instruction. It holds its encoding, so it is encoded by [`Inst::words`].
-#[derive(Clone, Copy, Debug)]
-pub struct Inst {}
+#[derive(Clone, Copy)]
+pub struct Inst {
+    words: field::Words,
+    len: u8,
+    rows: [Row; 2],
+    chip: Chip,
+    /// The VGPR banks that `s_set_vgpr_msb` selected.
+    msb: u8,
+    unit: Unit,
+    kind: Kind,
+    traits: Traits,
+    access_count: u8,
+    accesses: [Access; MAX_ACCESSES],
+}
+
+const _: () = assert!(size_of::<Inst>() <= 128);
+
+impl fmt::Debug for Inst {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` {:08x?}", print::Text(self), self.words())
+    }
+}
 
 /// What an operand of an instruction stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,33 +61,6 @@ pub enum Operand {
     Null,
     /// A read-only source that no analysis follows, such as `src_shared_limit`.
     Other,
-}
-
-/// A bit field of an encoding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "named as in the ISA manuals")]
-pub enum Field {
-    /// SOPP and SOPK: the raw 16 bits, not sign-extended.
-    Simm16,
-    /// A memory instruction's byte offset, signed where the hardware takes it so.
-    Offset,
-    /// Two-address DS instructions.
-    Offset0,
-    Offset1,
-    Cbsz,
-    Blgp,
-    /// gfx1250 f8f6f4 WMMA.
-    MatrixAFormat,
-    MatrixBFormat,
-    /// VINTERP.
-    WaitExp,
-    /// LDSDIR: `wait_vdst`, `wait_va_vdst`.
-    WaitVdst,
-    /// gfx12 LDSDIR.
-    WaitVmVsrc,
-    ExportTarget,
-    ExportDone,
-    R128,
 }
 
 /// Bytes that are no instruction of the target.
@@ -104,95 +120,98 @@ pub enum Place {
     Literal64,
 }
 
-#[allow(unused_variables)]
 impl Inst {
     /// Decodes the instruction at the start of `bytes`.
+    #[inline]
     pub fn decode(target: &Target, bytes: &[u8]) -> Result<Inst, DecodeError> {
-        todo!()
+        Inst::from_bytes(Chip::new(target), bytes)
     }
+
     /// Parses one instruction whose expressions are all plain numbers.
     pub fn parse(target: &Target, text: &str) -> Result<Inst, ParseError> {
-        todo!()
+        Inst::parse_with(target, text, &mut parse::Numbers).map(|(inst, _)| inst)
     }
+
     /// Parses one instruction, with no label or comment.
     pub fn parse_with(
         target: &Target,
         text: &str,
         expressions: &mut dyn Expressions,
     ) -> Result<(Inst, Option<Hole>), ParseError> {
-        todo!()
+        parse::instruction(target, text, expressions)
     }
+
     /// The encoding.
+    #[inline]
     pub fn words(&self) -> &[u32] {
-        todo!()
+        &self.words[..self.len.into()]
     }
+
     /// The length of the encoding in bytes.
+    #[inline]
     pub fn size(&self) -> u32 {
-        todo!()
+        u32::from(self.len) * 4
     }
+
     /// The name, without a suffix for the encoding. For a VOPD pair, that of the first half.
+    #[inline]
     pub fn mnemonic(&self) -> &'static str {
-        todo!()
+        self.rows[0].mnemonic()
     }
+
     /// Whether both have the same opcode in the same encoding (`_e32` and `_e64` differ).
+    #[inline]
     pub fn same_opcode(&self, other: &Inst) -> bool {
-        todo!()
+        self.rows == other.rows
     }
+
     /// The unit that executes it.
+    #[inline]
     pub fn unit(&self) -> Unit {
-        todo!()
+        self.unit
     }
+
     /// Which singled-out instruction it is.
+    #[inline]
     pub fn kind(&self) -> Kind {
-        todo!()
+        self.kind
     }
+
     /// Its properties.
+    #[inline]
     pub fn traits(&self) -> Traits {
-        todo!()
+        self.traits
     }
+
     /// For an MFMA or WMMA, the shape and the input type that its name states.
+    #[inline]
     pub fn matrix(&self) -> Option<Matrix> {
-        todo!()
+        self.rows[0].class().matrix
     }
-    /// For a memory access, the bytes that one lane moves (per address, if it has two).
-    pub fn access_bytes(&self) -> u32 {
-        todo!()
-    }
-    /// Every register that it reads or writes, implicit ones included.
+
+    /// Every register that it reads or writes, implicit ones included. Named operands come first, in the order of
+    /// the text.
+    #[inline]
     pub fn accesses(&self) -> &[Access] {
-        todo!()
+        &self.accesses[..self.access_count.into()]
     }
+
     /// Lets control-flow recovery apply modes that earlier instructions set: VGPR banks and indexing.
     pub(crate) fn accesses_mut(&mut self) -> &mut [Access] {
-        todo!()
+        &mut self.accesses[..self.access_count.into()]
     }
+
     /// Moves its VGPR operands to the banks that `s_set_vgpr_msb` selected (the low 8 bits of its immediate).
     pub(crate) fn apply_vgpr_msb(&mut self, msb: u8) {
-        todo!()
+        if self.msb != msb {
+            self.msb = msb;
+            self.fill();
+        }
     }
-    /// The first operand in this role, constants included.
-    pub fn operand(&self, role: Role) -> Option<Operand> {
-        todo!()
-    }
-    /// A field's value, if the encoding has that field.
-    pub fn field(&self, field: Field) -> Option<i64> {
-        todo!()
-    }
-    /// The same instruction with one field changed, if it has the field and the value fits.
-    pub fn with_field(&self, target: &Target, field: Field, value: i64) -> Option<Inst> {
-        todo!()
-    }
-    /// The 32-bit literal that follows it, if any.
-    pub fn literal(&self) -> Option<u32> {
-        todo!()
-    }
-    /// The same instruction with another value in its 32-bit literal, if it has one.
-    pub fn with_literal(&self, value: u32) -> Option<Inst> {
-        todo!()
-    }
-    /// The text, in LLVM's spelling.
-    pub fn text<'a>(&'a self, target: &'a Target) -> impl fmt::Display + 'a {
-        ""
+
+    /// The text, in LLVM's spelling. The instruction remembers the target that it was made for.
+    pub fn text<'a>(&'a self, _target: &'a Target) -> impl fmt::Display + 'a {
+        print::Text(self)
     }
 }
 

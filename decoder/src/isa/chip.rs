@@ -1,0 +1,154 @@
+//! What encodings need to know of a target, in three bytes, and the scalar registers that each chip has.
+
+use crate::{Features, Generation, Reg, Setting, Target};
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub(super) struct Quirks: u8 {
+        /// VGPR tuples start at even numbers.
+        const EVEN_TUPLES = 1;
+        const GFX942 = 1 << 1;
+        const GFX1250 = 1 << 2;
+        /// `s_waitcnt_depctr` has `hold_cnt`.
+        const HOLD_COUNT = 1 << 3;
+        /// d16 images take a register for each value.
+        const UNPACKED_D16 = 1 << 4;
+        /// A d16 load may clear the other half of its register, as it does with SRAM ECC.
+        const D16_CLEARS = 1 << 5;
+        const XNACK = 1 << 6;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Chip {
+    pub generation: Generation,
+    bit: u8,
+    quirks: Quirks,
+}
+
+/// Source numbers with a meaning of their own.
+pub(super) mod code {
+    pub const VCC: u16 = 106;
+    pub const VCCZ: u16 = 251;
+    pub const EXECZ: u16 = 252;
+    pub const LDS_DIRECT: u16 = 254;
+    /// On gfx1250, which has no `lds_direct`.
+    pub const LITERAL64: u16 = 254;
+    pub const LITERAL: u16 = 255;
+    pub const VGPR: u16 = 256;
+}
+
+/// The ELF number of the one gfx8 chip that packs d16 values.
+const GFX810: u8 = 0x2b;
+
+impl Chip {
+    #[inline]
+    pub fn new(target: &Target) -> Chip {
+        let (generation, machine) = (target.generation(), target.processor.elf_machine);
+        let quirk = |quirk, present: bool| if present { quirk } else { Quirks::empty() };
+        let quirks = quirk(Quirks::EVEN_TUPLES, target.has(Features::UNIFIED_AGPRS | Features::GFX1250))
+            | quirk(Quirks::GFX942, target.has(Features::GFX942))
+            | quirk(Quirks::GFX1250, target.has(Features::GFX1250))
+            | quirk(Quirks::HOLD_COUNT, !target.has(Features::GFX1010))
+            | quirk(Quirks::UNPACKED_D16, generation == Generation::Gfx8 && machine != GFX810)
+            | quirk(Quirks::D16_CLEARS, target.sramecc != Setting::Off)
+            | quirk(Quirks::XNACK, target.has(Features::XNACK));
+        Chip { generation, bit: machine % 64 + if target.is_wave64() { 64 } else { 0 }, quirks }
+    }
+
+    /// Its place in the tables' sets of processors and wave sizes.
+    #[inline]
+    pub fn bit(self) -> u8 {
+        self.bit % 128
+    }
+
+    #[inline]
+    pub fn has(self, quirk: Quirks) -> bool {
+        self.quirks.contains(quirk)
+    }
+
+    /// Whether it is of this generation or a later one.
+    #[inline]
+    pub fn since(self, generation: Generation) -> bool {
+        self.generation >= generation
+    }
+
+    /// The SGPRs of a lane mask.
+    #[inline]
+    pub fn mask_registers(self) -> u8 {
+        1 + self.bit / 64
+    }
+
+    #[inline]
+    pub fn sgprs(self) -> u16 {
+        match self.generation {
+            Generation::Gfx6 | Generation::Gfx7 => 104,
+            Generation::Gfx8 | Generation::Gfx9 => 102,
+            _ => 106,
+        }
+    }
+
+    /// The source numbers of the trap temporaries.
+    pub fn ttmps(self) -> std::ops::Range<u16> {
+        (if self.since(Generation::Gfx9) { 108 } else { 112 })..124
+    }
+
+    /// The source number of `null`, which gfx10 brought.
+    #[inline]
+    pub fn null(self) -> u16 {
+        if self.since(Generation::Gfx11) { 124 } else { 125 }
+    }
+
+    /// The names of the register with this source number, if it has any: alone, and with the next one.
+    pub fn names(self, number: u16) -> Option<(&'static str, Option<&'static str>)> {
+        use Generation::{Gfx6, Gfx7, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12};
+        let any = |name| (name, Some(name));
+        Some(match (number, self.generation) {
+            (104, Gfx7) | (102, Gfx8 | Gfx9) => ("flat_scratch_lo", Some("flat_scratch")),
+            (105, Gfx7) | (103, Gfx8 | Gfx9) => ("flat_scratch_hi", None),
+            (104, Gfx8 | Gfx9) => ("xnack_mask_lo", Some("xnack_mask")),
+            (105, Gfx8 | Gfx9) => ("xnack_mask_hi", None),
+            (106, _) => ("vcc_lo", Some("vcc")),
+            (107, _) => ("vcc_hi", None),
+            (108, Gfx6 | Gfx7 | Gfx8) => ("tba_lo", Some("tba")),
+            (109, Gfx6 | Gfx7 | Gfx8) => ("tba_hi", None),
+            (110, Gfx6 | Gfx7 | Gfx8) => ("tma_lo", Some("tma")),
+            (111, Gfx6 | Gfx7 | Gfx8) => ("tma_hi", None),
+            (125, Gfx10) | (124, Gfx11 | Gfx12) => any("null"),
+            (124, _) | (125, Gfx11 | Gfx12) => ("m0", None),
+            (126, _) => ("exec_lo", Some("exec")),
+            (127, _) => ("exec_hi", None),
+            (230, _) if self.has(Quirks::GFX1250) => any("src_flat_scratch_base_lo"),
+            (231, _) if self.has(Quirks::GFX1250) => ("src_flat_scratch_base_hi", None),
+            (235, _) if self.since(Gfx9) => any("src_shared_base"),
+            (236, _) if self.since(Gfx9) => any("src_shared_limit"),
+            (237, _) if self.since(Gfx9) => any("src_private_base"),
+            (238, _) if self.since(Gfx9) => any("src_private_limit"),
+            (239, Gfx9 | Gfx10) => any("src_pops_exiting_wave_id"),
+            (251, _) => any("src_vccz"),
+            (252, _) => any("src_execz"),
+            (253, _) => any("src_scc"),
+            (254, _) if !self.since(Gfx11) => ("src_lds_direct", None),
+            _ => return None,
+        })
+    }
+
+    /// The register that analyses know a named source by. `null` and the limits have none.
+    #[inline]
+    pub fn register(self, number: u16) -> Option<Reg> {
+        Some(match number {
+            124 | 125 if number == self.null() => return None,
+            124 | 125 => Reg::M0,
+            0..128 => Reg(number),
+            230 => Reg::SCRATCH_BASE_LO,
+            231 => Reg::SCRATCH_BASE_HI,
+            235 => Reg::SHARED_BASE,
+            237 => Reg::PRIVATE_BASE,
+            code::VCCZ => Reg::VCCZ,
+            code::EXECZ => Reg::EXECZ,
+            253 => Reg::SCC,
+            code::LDS_DIRECT => Reg::LDS_DIRECT,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,102 @@
+//! The sizes of image operands, which follow from the opcode and its modifiers.
+
+use super::chip::Quirks;
+use super::field::{Bits, Field};
+use super::operand::Op;
+use super::table::{Format, Spec};
+use crate::Generation::{Gfx10, Gfx11};
+use crate::Traits;
+
+/// By `dim`: the coordinates, and the gradients in each direction.
+const DIMENSIONS: [(u8, u8); 8] = [(1, 1), (2, 2), (3, 3), (3, 2), (2, 1), (3, 2), (3, 2), (4, 2)];
+
+/// The registers of each part of an address that is given as a list.
+#[derive(Default)]
+pub(super) struct Parts {
+    counts: [u8; 13],
+    len: usize,
+}
+
+impl Parts {
+    pub fn counts(&self) -> &[u8] {
+        &self.counts[..self.len]
+    }
+}
+
+impl Op {
+    /// The registers of data, without the status word of `tfe`.
+    pub fn image_data(&self, spec: &Spec) -> u8 {
+        if self.is(Traits::BVH) {
+            return spec.count;
+        }
+        let values = if self.class.image.gather { 4 } else { self.raw(Field::Dmask).count_ones().max(1) as u8 };
+        if self.modifier(Field::D16) != 0 && !self.chip.has(Quirks::UNPACKED_D16) { values.div_ceil(2) } else { values }
+    }
+
+    /// With `a16`, a ray's direction and its inverse share three registers.
+    fn ray(&self) -> &'static [u8] {
+        let ray = self.class.image.ray;
+        &ray[..ray.len() - self.modifier(Field::A16) as usize]
+    }
+
+    /// The registers of the whole address.
+    pub fn image_address(&self, spec: &Spec) -> u8 {
+        let image = &self.class.image;
+        // Earlier encodings don't say how many there are: the row has the fewest.
+        if !self.chip.since(Gfx10) {
+            return spec.count;
+        }
+        if self.is(Traits::BVH) {
+            return self.ray().iter().sum();
+        }
+        let (coordinates, gradients) = DIMENSIONS[self.raw(Field::Dim) as usize];
+        let halved = |count: u8, packed: bool| if packed { count.div_ceil(2) } else { count };
+        let values = u8::from(image.coordinates) * coordinates + u8::from(image.level);
+        image.extra
+            + halved(values, self.modifier(Field::A16) != 0)
+            + u8::from(image.gradients) * 2 * halved(gradients, image.g16)
+    }
+
+    /// Where the first register of a part of the address is encoded: a byte in word 1, 2, 3 or 4.
+    fn part_place(&self, index: usize) -> (usize, Bits) {
+        let byte = match (self.form.layout.format, index) {
+            (Format::Mimg, 0) => 4,
+            (Format::Mimg, _) => 7 + index,
+            (_, 4) => 7,
+            _ => 8 + index,
+        };
+        (byte / 4, Bits { parts: [(byte as u8 % 4 * 8, 8), (0, 0), (0, 0)], shift: 0 })
+    }
+
+    pub fn address_part(&self, index: usize) -> u16 {
+        let (word, bits) = self.part_place(index);
+        bits.get(&[self.words[word], 0, 0, 0, 0]) as u16
+    }
+
+    pub fn set_address_part(&mut self, index: usize, register: u16) {
+        let (word, bits) = self.part_place(index);
+        let mut alone = [self.words[word], 0, 0, 0, 0];
+        bits.set(&mut alone, register.into());
+        self.words[word] = alone[0];
+    }
+
+    /// The parts of the address: one, unless the encoding names several. None if it names too few.
+    pub fn address_parts(&self, spec: &Spec) -> Option<Parts> {
+        let total = self.image_address(spec);
+        let room = match self.form.layout.format {
+            Format::Mimg => 1 + 4 * self.raw(Field::Nsa) as u8,
+            Format::Vimage => 5,
+            _ => 4,
+        };
+        let mut parts = Parts { counts: [1; 13], len: room.min(total).into() };
+        if self.is(Traits::BVH) && self.chip.since(Gfx11) && room > 1 {
+            parts.len = self.ray().len();
+            parts.counts[..parts.len].copy_from_slice(self.ray());
+        } else if total > room {
+            // From gfx11 on, the last part holds all the rest.
+            (room == 1 || self.chip.since(Gfx11)).then_some(())?;
+            parts.counts[parts.len - 1] = total - room + 1;
+        }
+        Some(parts)
+    }
+}

@@ -1,0 +1,200 @@
+//! From text to an [`Inst`]. Each encoding of the mnemonic is tried in turn, the shortest first.
+
+mod cursor;
+mod encode;
+mod immediate;
+mod modifier;
+mod operand;
+mod unknown;
+
+pub(super) use cursor::Numbers;
+
+use super::chip::Chip;
+use super::field::{Field, Words};
+use super::operand::{Extent, Op};
+use super::table::{Extension, Format, Row, Shape, Spec, Style};
+use super::{Expressions, Hole, Inst, ParseError};
+use crate::{Generation, Kind, Role, Target, Traits, Unit};
+use cursor::{Cursor, Parsed, error};
+use encode::{Encoder, Tail};
+use operand::{Token, Written};
+
+/// Why an encoding doesn't fit, and how far the attempt got. The furthest attempt has the best message.
+struct Failure {
+    error: ParseError,
+    progress: usize,
+}
+
+impl Failure {
+    fn keep_best(self, best: &mut Option<Failure>) {
+        if best.as_ref().is_none_or(|best| self.progress > best.progress) {
+            *best = Some(self);
+        }
+    }
+}
+
+pub(super) fn instruction(target: &Target, text: &str, expressions: &mut dyn Expressions) -> Parsed<(Inst, Option<Hole>)> {
+    let chip = Chip::new(target);
+    let mut cursor = Cursor::new(text, expressions);
+    let whole = cursor.at..text.trim_ascii_end().len().max(cursor.at);
+    let rows = mnemonic(&mut cursor, target)?;
+    let (start, end, mut best) = (cursor.at, cursor.end, None);
+    for row in rows.filter(|row| !matches!(row.form().layout.format, Format::Vopdy | Format::Vopd3y)) {
+        (cursor.at, cursor.end) = (start, end);
+        match attempt(&mut cursor, target, row) {
+            Ok((rows, mut words, tail)) => {
+                let literal = tail.literal.unwrap_or(0);
+                let room = words.iter_mut().skip(row.form().layout.words.into());
+                room.zip([literal as u32, (literal >> 32) as u32]).for_each(|(word, bits)| *word |= bits);
+                let Some(inst) = Inst::from_words(chip, rows, words) else { break };
+                return check_scalar_reads(&inst).map_or(Ok((inst, tail.hole)), |cause| error(whole, cause));
+            }
+            Err(failure) => failure.keep_best(&mut best),
+        }
+    }
+    best.map_or_else(|| error(whole, "this instruction can't be encoded"), |failure| Err(failure.error))
+}
+
+/// Takes a mnemonic, and gives the rows that it and its suffix may mean.
+fn mnemonic(cursor: &mut Cursor, target: &Target) -> Parsed<impl Iterator<Item = Row> + Clone + use<>> {
+    if cursor.word().is_empty() {
+        return cursor.expected("an instruction");
+    }
+    let (start, lower) = (cursor.at, cursor.take_word().to_ascii_lowercase());
+    let suffixes = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
+    let (name, suffix) = suffixes.into_iter().find_map(|suffix| Some((lower.strip_suffix(suffix)?, suffix))).unwrap_or((&lower, ""));
+    let all = Row::named(Chip::new(target), name);
+    let rows = all.clone().filter(move |row| {
+        let layout = row.form().layout;
+        let is_long = matches!(layout.format, Format::Vop3 | Format::Vop3p | Format::Vinterp | Format::Scaled | Format::Scaled16);
+        match (suffix, layout.extension) {
+            ("", _) | ("_sdwa", Extension::Sdwa) | ("_dpp", Extension::Dpp | Extension::Dpp8) => true,
+            ("_e64_dpp", Extension::Dpp | Extension::Dpp8) | ("_e64", Extension::None) => is_long,
+            ("_e32", Extension::None) => !is_long,
+            _ => false,
+        }
+    });
+    match (all.clone().next(), rows.clone().next()) {
+        (None, _) => error(start..cursor.end, unknown::explain(target, name)),
+        (_, None) => error(start..cursor.end, format!("`{name}` has no `{suffix}` form on {}", target.processor.name)),
+        _ => Ok(rows),
+    }
+}
+
+/// Reads the rest of the text as the operands of `row`, and as a second half if it needs one.
+fn attempt(cursor: &mut Cursor, target: &Target, row: Row) -> Result<([Row; 2], Words, Tail), Failure> {
+    let chip = Chip::new(target);
+    let (words, tail) = half(cursor, Op::blank(chip, row), row, Tail::default())?;
+    let late = |error| Failure { error, progress: 1 << 40 };
+    let partner = match row.form().layout.format {
+        Format::Vopdx => Format::Vopdy,
+        Format::Vopd3x => Format::Vopd3y,
+        _ if cursor.rest().is_empty() => return Ok(([row, Row::NONE], words, tail)),
+        _ => return cursor.expected("the end of the instruction").map_err(late),
+    };
+    cursor.expect("::").map_err(late)?;
+    let start = cursor.at;
+    let second = mnemonic(cursor, target).map_err(late)?.find(|row| row.form().layout.format == partner);
+    let Some(second) = second else { return error(start..cursor.end, "this can't be the second half of the pair").map_err(late) };
+    let mut op = Op::blank(chip, second);
+    op.words = std::array::from_fn(|index| op.words[index] | words[index]);
+    let (words, tail) = half(cursor, op, second, tail).map_err(|failure| Failure { progress: failure.progress + (1 << 41), ..failure })?;
+    if !cursor.rest().is_empty() {
+        return cursor.expected("the end of the instruction").map_err(late);
+    }
+    Ok(([row, second], words, tail))
+}
+
+fn half(cursor: &mut Cursor, op: Op, row: Row, tail: Tail) -> Result<(Words, Tail), Failure> {
+    let mut encoder = Encoder { op, given: modifier::Given::default(), tail, agprs: None };
+    let written = read(cursor, &mut encoder, row).map_err(|error| Failure { progress: cursor.at.min(1 << 20), error })?;
+    let at = |stage: usize| move |error| Failure { error, progress: (1 << 21) + stage };
+    if let Some(cause) = modifier::missing(&encoder.op, &encoder.given) {
+        return error(cursor.end..cursor.end, cause).map_err(at(0));
+    }
+    let (specs, written) = pair_up(&mut encoder, &written, cursor.end).map_err(at(1))?;
+    for (index, (spec, operand)) in specs.iter().zip(written).enumerate() {
+        encoder.put(spec, operand).map_err(at(2 + 2 * index + usize::from(op.form.layout.words > 1)))?;
+    }
+    for (spec, operand) in specs.iter().zip(written) {
+        encoder.check(spec, operand).map_err(at(64))?;
+    }
+    Ok((encoder.op.words, encoder.tail))
+}
+
+/// Reads operands and modifiers up to the end of the text or of the half.
+fn read(cursor: &mut Cursor, encoder: &mut Encoder, row: Row) -> Parsed<Vec<Written>> {
+    let (specs, chip) = (encoder.op.form.operands, encoder.op.chip);
+    let mut written = Vec::with_capacity(specs.len());
+    while !cursor.rest().is_empty() && !cursor.rest().starts_with("::") {
+        let (start, word, after) = (cursor.at, cursor.word(), cursor.after_word());
+        let is_name = word.starts_with(|c: char| c.is_ascii_alphabetic());
+        let has_value = is_name && after.starts_with(':') && !after.starts_with("::");
+        // Elsewhere a name such as `a16` or `scc` is a register or a symbol.
+        let is_after_operands = written.len() >= specs.len();
+        let may_be_flag = is_after_operands || encoder.op.class.unit != Unit::Valu && encoder.op.class.unit != Unit::Image && !after.starts_with(['(', '+', '-', '*']);
+        let listed = if has_value || is_name && (may_be_flag || after.is_empty()) { modifier::named(&encoder.op, word) } else { None };
+        if let Some(listed) = listed {
+            modifier::parse(cursor, &mut encoder.op, listed, &mut encoder.given)?;
+        } else if has_value || is_after_operands {
+            return unknown::leftover(cursor, chip, row);
+        } else {
+            let symbolic = match specs[written.len()].shape {
+                Shape::Immediate(style) => immediate::symbolic(cursor, chip, style)?,
+                _ => None,
+            };
+            written.push(match symbolic {
+                Some(bits) => Written::plain(Token::Symbolic(bits), start..cursor.end),
+                None => operand::operand(cursor, chip)?,
+            });
+        }
+        cursor.eat(",");
+    }
+    Ok(written)
+}
+
+/// The operands of the row that the written ones stand for.
+fn pair_up<'a>(encoder: &mut Encoder, mut written: &'a [Written], end: usize) -> Parsed<(Vec<&'static Spec>, &'a [Written])> {
+    let op = encoder.op;
+    let is_dropped = |spec: &Spec| matches!(spec.shape, Shape::FlatResult | Shape::BufferData) && op.extent(spec) == Extent::Absent;
+    let mut specs: Vec<&Spec> = op.form.operands.iter().filter(|spec| !is_dropped(spec)).collect();
+    // Older assemblers wanted a result even for a load into LDS.
+    if op.class.unit == Unit::Buffer && op.modifier(Field::Lds) != 0 && written.len() == specs.len() + 1 {
+        if let Token::Register(unused) = written[0].token {
+            encoder.op.set(Field::Vdata, unused.first.into());
+            written = &written[1..];
+        }
+    }
+    let may_omit = |spec: &Spec| match spec.shape {
+        Shape::Vcc | Shape::Optional | Shape::ScalarOffset | Shape::Immediate(Style::Optional) => true,
+        Shape::FlatBase => op.class.unit == Unit::Flat,
+        _ => false,
+    };
+    let (most, least) = (specs.len(), specs.iter().filter(|spec| !may_omit(spec)).count());
+    let is_flat_atomic = op.is(Traits::ATOMIC) && op.form.operands.iter().any(|spec| spec.shape == Shape::FlatResult);
+    let returning = if op.chip.since(Generation::Gfx12) { "th:TH_ATOMIC_RETURN" } else if op.form.modifier(Field::Sc0).is_some() { "sc0" } else { "glc" };
+    // A carry is never left out.
+    if written.len() == least && least < most && (op.form.layout.format != Format::Vop2 || specs[1].shape != Shape::Vcc) {
+        specs.iter().filter(|spec| may_omit(spec)).for_each(|spec| encoder.omit(spec));
+        specs.retain(|spec| !may_omit(spec));
+    }
+    match written.get(specs.len()) {
+        Some(extra) if is_flat_atomic => error(extra.span.clone(), format!("too many operands: an atomic has a result only with `{returning}`")),
+        Some(extra) => error(extra.span.clone(), format!("too many operands: expected {most}")),
+        None if written.len() < specs.len() => error(end..end, format!("too few operands: expected {most}, found {}", written.len())),
+        None => Ok((specs, written)),
+    }
+}
+
+/// A VALU instruction can read only one scalar value, or two from gfx10 on.
+fn check_scalar_reads(inst: &Inst) -> Option<String> {
+    let exempt = inst.traits.intersects(Traits::DUAL | Traits::MFMA | Traits::WMMA | Traits::INTERP) || inst.kind == Kind::WriteLane;
+    if inst.unit != Unit::Valu || exempt {
+        return None;
+    }
+    let reads = || inst.accesses().iter().filter(|access| access.reads() && access.role != Role::State && access.regs().first.is_scalar());
+    let distinct = reads().enumerate().filter(|(index, access)| reads().take(*index).all(|earlier| earlier.regs() != access.regs()));
+    let limit = if inst.chip.since(Generation::Gfx10) { 2 } else { 1 };
+    (distinct.count() + usize::from(inst.literal().is_some()) > limit)
+        .then(|| format!("too many scalar operands: a vector instruction can read {limit} SGPR or literal, VCC included"))
+}

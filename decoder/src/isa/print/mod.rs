@@ -1,0 +1,156 @@
+//! The text of an instruction, in LLVM's spelling.
+
+mod immediate;
+mod line;
+mod modifier;
+
+use super::Inst;
+use super::chip::{Chip, Quirks};
+use super::constant::{FIRST_FLOAT, inline_integer};
+use super::field::Field;
+use super::operand::{Arg, Op};
+use super::table::{Element, Row, Shape, Spec, Style, Takes};
+use crate::reg::Mode;
+use crate::{Reg, Regs, Unit};
+use line::Line;
+use std::fmt;
+
+pub(super) struct Text<'a>(pub &'a Inst);
+
+impl fmt::Display for Text<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (inst, mut line) = (self.0, Line::new());
+        half(&mut line, inst, inst.rows[0]);
+        if inst.rows[1] != Row::NONE {
+            half(line.put(" :: "), inst, inst.rows[1]);
+        }
+        f.pad(line.as_str())
+    }
+}
+
+fn half(line: &mut Line, inst: &Inst, row: Row) {
+    let op = Op::new(inst.chip, row, inst.words);
+    line.put(row.mnemonic()).put(row.suffix());
+    let mut is_first = true;
+    for spec in op.form.operands {
+        let arg = op.arg(spec);
+        if arg == Arg::Absent || arg == Arg::Immediate(0) && spec.shape == Shape::Immediate(Style::Optional) {
+            continue;
+        }
+        if !is_first {
+            line.put(",");
+        }
+        modified_operand(line.put(" "), &op, spec, arg, inst.msb);
+        is_first = spec.field == Field::ExportTarget;
+    }
+    for listed in op.form.modifiers {
+        modifier::print(line, &op, listed);
+    }
+}
+
+fn modified_operand(line: &mut Line, op: &Op, spec: &Spec, arg: Arg, msb: u8) {
+    if !spec.takes.intersects(Takes::NEG | Takes::ABS | Takes::SEXT) {
+        return operand(line, op, spec, arg, msb);
+    }
+    let (neg, abs) = (op.source_modifier(spec, Takes::NEG, Field::Neg), op.source_modifier(spec, Takes::ABS, Field::Abs));
+    let (before, after) = match (neg, abs) {
+        (true, true) => ("-|", "|"),
+        (false, true) => ("|", "|"),
+        // `-1` would be another constant.
+        (true, false) if matches!(arg, Arg::Inline(_) | Arg::Literal) => ("neg(", ")"),
+        (true, false) => ("-", ""),
+        _ if op.source_modifier(spec, Takes::SEXT, Field::Sext) => ("sext(", ")"),
+        _ => return operand(line, op, spec, arg, msb),
+    };
+    operand(line.put(before), op, spec, arg, msb);
+    line.put(after);
+}
+
+fn operand(line: &mut Line, op: &Op, spec: &Spec, arg: Arg, msb: u8) {
+    match arg {
+        Arg::Vector(..) if spec.shape == Shape::ImageAddress => image_address(line, op, spec),
+        Arg::Vector(regs, half) => {
+            vector(line, regs, half);
+            if msb != 0 && op.bank(spec, msb) != 0 {
+                vector(line.put(" /*"), Regs::new(Reg(regs.first.0 + op.bank(spec, msb)), regs.count), half);
+                line.put("*/");
+            }
+        }
+        Arg::Scalar(number, count) => scalar(line, op.chip, number, count),
+        Arg::Inline(number) => inline(line, spec.element, number),
+        Arg::Literal => literal(line, op, spec),
+        Arg::Literal64 => {
+            let value = op.literal64();
+            match spec.element {
+                _ if value >> 32 == 0 => line.put("lit64(").hex(value).put(")"),
+                Element::F64 if value as u32 == 0 => line.hex(value >> 32),
+                _ => line.hex(value),
+            };
+        }
+        Arg::Immediate(value) => match spec.shape {
+            Shape::Immediate(style) if spec.field != Field::Offset => immediate::print(line, op.chip, style, value as u32),
+            _ => _ = line.signed_hex(value),
+        },
+        Arg::Off | Arg::Absent | Arg::Invalid => _ = line.put("off"),
+    }
+}
+
+fn tuple(line: &mut Line, first: u16, count: u16) {
+    match count {
+        1 => line.number(first),
+        _ => line.put("[").number(first).put(":").number(first + count - 1).put("]"),
+    };
+}
+
+fn vector(line: &mut Line, regs: Regs, half: Mode) {
+    let (name, file) = if regs.first.is_vgpr() { ("v", Reg::VGPR0) } else { ("a", Reg::AGPR0) };
+    tuple(line.put(name), regs.first.0 - file.0, regs.count);
+    if !half.is_empty() {
+        line.put(if half == Mode::LOW_HALF { ".l" } else { ".h" });
+    }
+}
+
+fn scalar(line: &mut Line, chip: Chip, number: u16, count: u8) {
+    if number < chip.sgprs() {
+        tuple(line.put("s"), number, count.into());
+    } else if let Some((alone, pair)) = chip.names(number) {
+        line.put(pair.filter(|_| count > 1).unwrap_or(alone));
+    } else {
+        tuple(line.put("ttmp"), number - chip.ttmps().start, count.into());
+    }
+}
+
+fn inline(line: &mut Line, element: Element, number: u16) {
+    const FLOATS: [&str; 9] = ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"];
+    match inline_integer(number) {
+        Some(integer) => line.signed(integer),
+        None if matches!(element, Element::I16 | Element::PackedRaw) => line.hex(element.inline_value(number)),
+        None if number == FIRST_FLOAT + 8 && element.bits() == 64 => line.put("0.15915494309189532"),
+        None => line.put(FLOATS[usize::from(number - FIRST_FLOAT)]),
+    };
+}
+
+fn literal(line: &mut Line, op: &Op, spec: &Spec) {
+    let (element, word) = (spec.element, op.literal());
+    let bits = u64::from(word) & element.mask();
+    let as_inline = element.inline_number(op.chip, element.literal_value(word));
+    match (spec.shape, as_inline) {
+        // The value of `s_setreg_imm32_b32` is spelled like a source.
+        (Shape::Literal, Some(number)) if op.class.unit == Unit::Salu && element == Element::I32 => inline(line, element, number),
+        (Shape::Literal | Shape::ScalarOffset, _) | (_, None) => _ = line.hex(bits),
+        (_, Some(number)) if element == Element::F64 && !op.chip.has(Quirks::GFX1250) && word != 0 => inline(line, element, number),
+        (_, Some(_)) => _ = line.put("lit(").hex(bits).put(")"),
+    }
+}
+
+fn image_address(line: &mut Line, op: &Op, spec: &Spec) {
+    let parts = op.address_parts(spec).unwrap_or_default();
+    let is_list = parts.counts().len() > 1;
+    for (index, &count) in parts.counts().iter().enumerate() {
+        line.put(if index > 0 { ", v" } else if is_list { "[v" } else { "v" });
+        tuple(line, op.address_part(index), count.into());
+    }
+    if is_list {
+        line.put("]");
+    }
+}
