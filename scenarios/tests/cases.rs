@@ -2,8 +2,12 @@
 
 mod common;
 
-use decoder::asm::SourceFile;
-use scenarios::cases::mismatches;
+use decoder::asm::{self, SourceFile};
+use decoder::rules::hazards::{self, Rule};
+use decoder::target::PROCESSORS;
+use decoder::{Target, WaveSize};
+use std::collections::BTreeSet;
+use scenarios::cases::{self, mismatches};
 
 #[test]
 fn every_case_holds() {
@@ -30,4 +34,29 @@ fn wrong_marks_are_noticed() {
         "line 5: expected hazard, got nothing",
     ];
     assert_eq!(found, expected);
+}
+
+/// A rule that no case breaks could be wrong in any way.
+#[test]
+fn every_hazard_rule_is_broken_by_some_case() {
+    let mut unseen: Vec<&Rule> = Vec::new();
+    for processor in PROCESSORS {
+        let target = Target::new(processor);
+        for target in [Ok(target), target.with_wave(WaveSize::Wave64)].into_iter().flatten() {
+            // The simulator keeps a bit for each rule.
+            assert!(hazards::rules(&target).count() <= 64, "{target}");
+            unseen.extend(hazards::rules(&target));
+        }
+    }
+    for path in common::files("cases", "s") {
+        let source = common::read(&path);
+        let assembly = asm::assemble(&source, &cases::options(&source).unwrap()).unwrap();
+        let on_target: Vec<&Rule> = hazards::rules(&assembly.module.functions[0].target).collect();
+        for fault in cases::verify_all(&assembly, &Default::default()).iter().flat_map(|report| &report.faults) {
+            let is_broken = |rule: &Rule| rule.citation == fault.dependence.rule && on_target.iter().any(|r| std::ptr::eq(*r, rule));
+            unseen.retain(|rule| !is_broken(rule));
+        }
+    }
+    let unseen: BTreeSet<_> = unseen.iter().map(|rule| (rule.citation.name, rule.citation.evidence)).collect();
+    assert!(unseen.is_empty(), "{unseen:#?}");
 }

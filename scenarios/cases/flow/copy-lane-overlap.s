@@ -1,0 +1,9 @@
+; TARGET gfx950
+; Lane 32 reads the first dword that the copy writes.
+; STRICT
+    v_lshlrev_b32 v1, 2, v0
+    s_movk_i32 m0, 0x80
+    s_nop 0
+    global_load_lds_dword v1, s[0:1]
+    ds_read_b32 v2, v1                                                  ; EXPECT missing-wait error lds-copy
+    s_endpgm
