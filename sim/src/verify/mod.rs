@@ -207,7 +207,7 @@ impl<'a> Case<'a> {
             }
             for (weaker, lead) in ruling.trials.iter().filter(|(_, lead)| lead.thread.is_some()) {
                 let patch = [program.patch(index, weaker.as_deref().copied())];
-                if self.bench.show(program.patched(&patch), lead, None).is_none() {
+                if !self.bench.confirms(program.patched(&patch), lead, index) {
                     self.internal_error(index, "the simulator sees no fault when this is weakened");
                 }
             }

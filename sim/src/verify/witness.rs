@@ -5,8 +5,10 @@ use super::pending::{self, Flight, Pending};
 use super::report::{Dependence, Moment, Sighting, Witness};
 use super::search::{Fate, Path, Place, Search};
 use crate::schedule::{Schedule, WorstCase};
-use crate::{Breach, Program, Wave};
-use decoder::Regs;
+use crate::{Breach, Op, Program, Wave};
+use decoder::{Regs, Target};
+use std::collections::BTreeMap;
+use std::ops::Range;
 use decoder::flow::{Exit, Graph};
 use decoder::rules::Citation;
 use decoder::rules::counters::{Claim, Conflict, Counter, Weight};
@@ -71,40 +73,98 @@ pub(super) fn address(graph: &Graph, index: u32) -> u64 {
     graph.addresses[if index == graph.own { index.saturating_sub(1) } else { index } as usize]
 }
 
+/// A witness that enters this many blocks leaves a checkpoint.
+const LONG_PATH: usize = 32;
+const MOST_CHECKPOINTS: usize = 256;
+
+/// A wave part of the way along a long witness. When one load is awaited in many places, each
+/// witness goes on from where the last one branched off, and the work stays linear.
+struct Checkpoint {
+    wave: Wave,
+    /// The last instruction that it has executed, which ends a block.
+    after: Place,
+    flight: Flight,
+}
+
 /// Finds paths and runs the simulator along them.
 pub(super) struct Bench {
     pub wave: Wave,
     flights: Search<Flight>,
     hazards: Search<Progress>,
+    checkpoints: BTreeMap<(Place, Claim), Checkpoint>,
 }
+
+/// Instructions of one block.
+type Stretch = (u32, Range<u32>);
 
 impl Bench {
     pub fn new(graph: &Graph) -> Bench {
-        Bench { wave: Wave::new(&graph.target), flights: Search::default(), hazards: Search::default() }
+        let (flights, hazards) = (Search::default(), Search::default());
+        Bench { wave: Wave::new(&graph.target), flights, hazards, checkpoints: BTreeMap::new() }
     }
 
     /// Runs the simulator from the lead's producer to its consumer. There is no result if it sees
     /// no fault there.
-    pub fn show(
-        &mut self,
-        program: Program,
-        lead: &Lead,
-        timeline: Option<&mut Vec<Moment>>,
-    ) -> Option<(Path, Sighting)> {
+    pub fn show(&mut self, program: Program, lead: &Lead, timeline: Option<&mut Vec<Moment>>) -> Option<(Path, Sighting)> {
         let (producer, thread) = lead.producer.zip(lead.thread)?;
-        let path = self.find_path(program, producer, thread, lead.consumer)?;
-        let saw = self.simulate(program, &path, thread, timeline)?;
+        let (path, held) = match thread {
+            Thread::Claim(claim) => {
+                (self.path_in_flight(program, producer, &claim, Flight::default(), lead.consumer)?, pending::held_queues(&claim))
+            }
+            Thread::Hazard(rule, origin) => (self.path_while_open(program, producer, rule, origin, lead.consumer)?, [None; 2]),
+        };
+        // The read that exposed a register lies before the path.
+        self.wave.restart(Exposure::ALL);
+        let mut schedule = WorstCase::new(&path.blocks, producer.index, held);
+        let saw = play(&mut self.wave, program, lead, stretches_of(program.graph, &path), &mut schedule, timeline)?;
         Some((path, saw))
+    }
+
+    /// Whether the simulator sees the lead's fault, in a program whose wait at `site` is weakened.
+    pub fn confirms(&mut self, program: Program, lead: &Lead, site: u32) -> bool {
+        let (Some(producer), Some(Thread::Claim(claim))) = (lead.producer, lead.thread) else {
+            return self.show(program, lead, None).is_some();
+        };
+        let resumed = self.checkpoints.remove(&(producer, claim)).and_then(|Checkpoint { wave, after, flight }| {
+            Some((wave, self.path_in_flight(program, after, &claim, flight, lead.consumer)?))
+        });
+        let is_resumed = resumed.is_some();
+        let (mut own_wave, path) = resumed.unzip();
+        let Some(path) = path.or_else(|| self.path_in_flight(program, producer, &claim, Flight::default(), lead.consumer)) else {
+            return false;
+        };
+        let wave = own_wave.as_mut().unwrap_or_else(|| {
+            self.wave.restart(Exposure::ALL);
+            &mut self.wave
+        });
+        let held = if is_resumed { [None; 2] } else { pending::held_queues(&claim) };
+        let mut schedule = WorstCase::new(&path.blocks, producer.index, held);
+        let mut stretches = stretches_of(program.graph, &path).peekable();
+        let mut last = stretches.next_if(|_| is_resumed).map(|(block, insts)| (block, insts.end..insts.end));
+        if is_resumed || path.blocks.len() >= LONG_PATH {
+            // Up to the weakened wait, the run is one of the program as it is written.
+            let before: Vec<Stretch> = std::iter::from_fn(|| stretches.next_if(|(_, insts)| !insts.contains(&site))).collect();
+            play(wave, program, lead, last.iter().chain(&before).cloned(), &mut schedule, None);
+            last = before.last().map(|(block, insts)| (*block, insts.end..insts.end)).or(last);
+            let blocks_left = path.blocks.len() + 1 - before.len() - usize::from(is_resumed);
+            if let Some(((block, insts), (_, flight))) = last.clone().zip(self.flights.hit_path().nth(blocks_left.wrapping_sub(1))) {
+                if self.checkpoints.len() == MOST_CHECKPOINTS {
+                    self.checkpoints.pop_first();
+                }
+                let after = Place { block, index: insts.end - 1 };
+                self.checkpoints.insert((producer, claim), Checkpoint { wave: wave.clone(), after, flight });
+            }
+        }
+        play(wave, program, lead, last.into_iter().chain(stretches), &mut schedule, None).is_some()
     }
 
     pub fn witness(&mut self, program: Program, lead: &Lead) -> Option<Witness> {
         let (path, saw) = self.show(program, lead, None)?;
         let graph = program.graph;
-        let mut stretches: Vec<std::ops::Range<u64>> = Vec::new();
+        let mut stretches: Vec<Range<u64>> = Vec::new();
         for (_, insts) in stretches_of(graph, &path) {
             let last = if insts.end - 1 == graph.own { insts.end - 2 } else { insts.end - 1 } as usize;
-            let code =
-                graph.addresses[insts.start as usize]..graph.addresses[last] + u64::from(graph.insts[last].size());
+            let code = graph.addresses[insts.start as usize]..graph.addresses[last] + u64::from(graph.insts[last].size());
             match stretches.last_mut() {
                 Some(before) if before.end == code.start => before.end = code.end,
                 _ => stretches.push(code),
@@ -113,96 +173,88 @@ impl Bench {
         Some(Witness { path: stretches, saw })
     }
 
-    fn find_path(&mut self, program: Program, producer: Place, thread: Thread, consumer: u32) -> Option<Path> {
-        let Program { counters, hazards, .. } = program;
-        let found = match thread {
-            Thread::Claim(claim) => {
-                let enter = |_, flight| Fate::Continues(flight);
-                self.flights.run(program, producer, Flight::default(), enter, |flight, op| {
-                    let in_flight = |flight: &Flight| flight.excuse(counters, &claim).is_none();
-                    let Some(flight) = pending::follow(counters, &claim, flight, op).filter(in_flight) else {
-                        return Fate::Ends;
-                    };
-                    let conflicts = || counters.conflict(&claim, op.step).is_some_and(|c| c.weight > Weight::Disputed);
-                    match () {
-                        _ if op.step.index == consumer && conflicts() => Fate::Hit(()),
-                        _ if pending::survives_exit(counters, &claim, flight, op) => Fate::Continues(flight),
-                        _ => Fate::Ends,
-                    }
-                })
-            }
-            Thread::Hazard(rule, origin) => {
-                let enter = |_, progress| Fate::Continues(progress);
-                self.hazards.run(program, producer, origin, enter, |progress, op| {
-                    let mut clashes = false;
-                    if op.step.index == consumer {
-                        progress.clashes(hazards, op, |clash| clashes |= clash.rule == rule);
-                    }
-                    match progress.passing(hazards, op.step.inst, op.roles.wait_states) {
-                        _ if clashes => Fate::Hit(()),
-                        Some(progress) if op.step.exit != Exit::UnknownCall => Fate::Continues(progress),
-                        _ => Fate::Ends,
-                    }
-                })
+    /// The shortest way on which an operation is still in flight at `consumer`, and in conflict with it.
+    fn path_in_flight(&mut self, program: Program, from: Place, claim: &Claim, flight: Flight, consumer: u32) -> Option<Path> {
+        let counters = program.counters;
+        let step = |flight, op: Op| {
+            let in_flight = |flight: &Flight| flight.excuse(counters, claim).is_none();
+            let conflicts = || counters.conflict(claim, op.step).is_some_and(|conflict| conflict.weight > Weight::Disputed);
+            match pending::follow(counters, claim, flight, op).filter(in_flight) {
+                Some(_) if op.step.index == consumer && conflicts() => Fate::Hit(()),
+                Some(flight) if pending::survives_exit(counters, claim, flight, op) => Fate::Continues(flight),
+                _ => Fate::Ends,
             }
         };
-        found.map(|((), path)| path)
+        self.flights.run(program, from, flight, |_, flight| Fate::Continues(flight), step).map(|((), path)| path)
     }
 
-    fn simulate(
-        &mut self,
-        program: Program,
-        path: &Path,
-        thread: Thread,
-        mut timeline: Option<&mut Vec<Moment>>,
-    ) -> Option<Sighting> {
-        let (graph, target) = (program.graph, &program.graph.target);
-        let held = if let Thread::Claim(claim) = thread { pending::held_queues(&claim) } else { [None; 2] };
-        let mut schedule = WorstCase::new(&path.blocks, path.from.index, held);
-        // The read that exposed a register lies before the path.
-        self.wave.restart(Exposure::ALL);
-        let (mut saw, mut executed, mut before) = (None, 0u32, None);
-        for (block, insts) in stretches_of(graph, path) {
-            if let Some(before) = before.replace(block) {
-                schedule.next_block(Some(before), &graph.blocks[before as usize].next)?;
+    /// The shortest way on which `consumer` breaks a hazard rule.
+    fn path_while_open(&mut self, program: Program, from: Place, rule: u8, origin: Progress, consumer: u32) -> Option<Path> {
+        let step = |progress: Progress, op: Op| {
+            let mut clashes = false;
+            if op.step.index == consumer {
+                progress.clashes(program.hazards, op, |clash| clashes |= clash.rule == rule);
             }
-            for op in graph.steps_from(block, insts.start).take(insts.len()).filter_map(|step| program.op(step)) {
-                saw = None;
-                let issued = self.wave.issue(program, op, &mut schedule, &mut |violation| {
-                    let sighting = match (violation.breach, thread) {
-                        (Breach::InFlight { counter, value, cycles, .. }, Thread::Claim(claim))
-                            if counter == claim.slot.counter =>
-                        {
-                            Sighting::InFlight { counter: counter.name(target), value, cycles }
-                        }
-                        (Breach::WaitStates { rule, passed, needed }, Thread::Hazard(wanted, _)) if rule == wanted => {
-                            Sighting::WaitStates { passed: passed.into(), needed: needed.into() }
-                        }
-                        (Breach::Open { rule }, Thread::Hazard(wanted, _)) if rule == wanted => {
-                            Sighting::Unmitigated { between: executed.saturating_sub(1) }
-                        }
-                        _ => return,
-                    };
-                    if violation.producer == path.from.index {
-                        saw.get_or_insert(sighting);
-                    }
-                });
-                executed += 1;
-                if let Some(timeline) = timeline.as_mut().filter(|_| op.step.exit != Exit::RunOff) {
-                    let values =
-                        Counter::ALL.into_iter().map(|counter| (counter.name(target), self.wave.counter(counter)));
-                    let counters = values.filter(|&(_, value)| value > 0).collect();
-                    let address = graph.addresses[op.step.index as usize];
-                    timeline.push(Moment { address, inst: *op.step.inst, cycle: issued.cycle, counters });
-                }
+            match progress.passing(program.hazards, op.step.inst, op.roles.wait_states) {
+                _ if clashes => Fate::Hit(()),
+                Some(progress) if op.step.exit != Exit::UnknownCall => Fate::Continues(progress),
+                _ => Fate::Ends,
+            }
+        };
+        self.hazards.run(program, from, origin, |_, progress| Fate::Continues(progress), step).map(|((), path)| path)
+    }
+}
+
+/// Executes stretches of code, and gives the lead's fault if the last instruction commits it.
+fn play(
+    wave: &mut Wave,
+    program: Program,
+    lead: &Lead,
+    stretches: impl Iterator<Item = Stretch>,
+    schedule: &mut WorstCase,
+    mut timeline: Option<&mut Vec<Moment>>,
+) -> Option<Sighting> {
+    let (graph, target) = (program.graph, &program.graph.target);
+    let (producer, thread) = lead.producer.zip(lead.thread)?;
+    let (mut saw, mut executed, mut before) = (None, 0u32, None);
+    for (block, insts) in stretches {
+        if let Some(before) = before.replace(block) {
+            schedule.next_block(Some(before), &graph.blocks[before as usize].next)?;
+        }
+        for op in graph.steps_from(block, insts.start).take(insts.len()).filter_map(|step| program.op(step)) {
+            saw = None;
+            let issued = wave.issue(program, op, schedule, &mut |violation| {
+                let sighting = sighting(target, violation.breach, thread, executed.saturating_sub(1));
+                saw = saw.or(sighting.filter(|_| violation.producer == producer.index));
+            });
+            executed += 1;
+            if let Some(timeline) = timeline.as_mut().filter(|_| op.step.exit != Exit::RunOff) {
+                let values = Counter::ALL.into_iter().map(|counter| (counter.name(target), wave.counter(counter)));
+                let counters = values.filter(|&(_, value)| value > 0).collect();
+                let address = graph.addresses[op.step.index as usize];
+                timeline.push(Moment { address, inst: *op.step.inst, cycle: issued.cycle, counters });
             }
         }
-        saw
+    }
+    saw
+}
+
+/// What a breach shows of a thread, if it is about that one.
+fn sighting(target: &Target, breach: Breach, thread: Thread, between: u32) -> Option<Sighting> {
+    match (breach, thread) {
+        (Breach::InFlight { counter, value, cycles, .. }, Thread::Claim(claim)) if counter == claim.slot.counter => {
+            Some(Sighting::InFlight { counter: counter.name(target), value, cycles })
+        }
+        (Breach::WaitStates { rule, passed, needed }, Thread::Hazard(wanted, _)) if rule == wanted => {
+            Some(Sighting::WaitStates { passed: passed.into(), needed: needed.into() })
+        }
+        (Breach::Open { rule }, Thread::Hazard(wanted, _)) if rule == wanted => Some(Sighting::Unmitigated { between }),
+        _ => None,
     }
 }
 
 /// The instructions of each block of a path, with those at its two ends.
-fn stretches_of<'a>(graph: &'a Graph, path: &'a Path) -> impl Iterator<Item = (u32, std::ops::Range<u32>)> + 'a {
+fn stretches_of<'a>(graph: &'a Graph, path: &'a Path) -> impl Iterator<Item = Stretch> + 'a {
     std::iter::once(&path.from.block).chain(&path.blocks).enumerate().map(|(number, &block)| {
         let insts = &graph.blocks[block as usize].insts;
         let start = if number == 0 { path.from.index } else { insts.start };

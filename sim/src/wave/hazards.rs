@@ -17,7 +17,7 @@ struct Recent {
 /// Each instruction gives at least one wait state, so this many cover the longest rule.
 const RING: usize = (LONGEST_RULE as usize).next_power_of_two();
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Window {
     /// The wait states since the start.
     clock: u64,

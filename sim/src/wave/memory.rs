@@ -9,6 +9,7 @@ use decoder::rules::timing::Timing;
 use decoder::{Reg, Regs};
 
 /// A claim of an operation in flight.
+#[derive(Clone)]
 struct Live {
     claim: Claim,
     producer: u32,
@@ -16,6 +17,7 @@ struct Live {
     until: u64,
 }
 
+#[derive(Clone)]
 pub(super) struct Memory {
     /// For each counter, when each of its operations completes, the soonest first.
     completions: [Vec<u64>; Counter::ALL.len()],

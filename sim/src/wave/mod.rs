@@ -67,6 +67,7 @@ pub struct Issued {
 /// The timing state of one wave.
 ///
 /// Times are kept on a clock that never goes back, so that a new run needs no register cleared.
+#[derive(Clone)]
 pub struct Wave {
     timing: &'static Timing,
     now: u64,

@@ -1,0 +1,105 @@
+//! Times the `wavesim` command beside LLVM's tools, and prints the ratios.
+//!
+//! `cargo bench --bench peers -- DIR` takes the code objects in DIR, such as those of rocSPARSE.
+//! Without DIR only the parts that need no input run.
+
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+const WAVESIM: &str = env!("CARGO_BIN_EXE_wavesim");
+
+fn children_cpu_seconds() -> f64 {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN).expect("getrusage");
+    (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6
+}
+
+/// The least CPU time, user and system, of several runs.
+fn cpu_seconds(runs: u32, program: &str, options: &[&str], files: &[PathBuf]) -> f64 {
+    let once = |_| {
+        let before = children_cpu_seconds();
+        let status = Command::new(program).args(options).args(files).stdout(Stdio::null()).status();
+        let status = status.unwrap_or_else(|error| panic!("{program}: {error}"));
+        // Exit 1 is wavesim's for errors in the code that it checks.
+        assert!(status.success() || program == WAVESIM && status.code() == Some(1), "{program}: {status}");
+        children_cpu_seconds() - before
+    };
+    (0..runs).map(once).fold(f64::INFINITY, f64::min)
+}
+
+const VERIFY: [&str; 4] = ["verify", "--jobs", "1", "--summary"];
+
+fn against_objdump(folder: &Path) {
+    let entries = folder.read_dir().unwrap_or_else(|error| panic!("{}: {error}", folder.display()));
+    let objects: Vec<PathBuf> = entries.map(|entry| entry.expect("a readable folder").path()).collect();
+    let objdump = cpu_seconds(3, "llvm-objdump-22", &["-d"], &objects);
+    let verify = cpu_seconds(3, WAVESIM, &VERIFY, &objects);
+    let disasm: f64 = objects.chunks(1).map(|object| cpu_seconds(3, WAVESIM, &["disasm"], object)).sum();
+    println!("{}: llvm-objdump -d {objdump:.2} s", folder.display());
+    println!("  verify {verify:.2} s, {:.2} of llvm-objdump's time", verify / objdump);
+    println!("  disasm {disasm:.2} s, {:.1} times llvm-objdump's speed", objdump / disasm);
+}
+
+/// Parts of a kernel, each repeated with `@` numbered; with what comes before and after them.
+const SHAPES: [(&str, &str, &str, &str); 4] = [
+    (
+        "straight",
+        "",
+        "global_load_dword v1, v0, s[0:1]\nds_read_b32 v2, v0\ns_waitcnt vmcnt(0) lgkmcnt(0)\nv_exp_f32 v3, v1\ns_nop 0
+         v_add_f32 v4, v3, v2\ns_waitcnt vmcnt(0)\nglobal_store_dword v0, v4, s[2:3]\n",
+        "",
+    ),
+    (
+        "loops and diamonds",
+        "",
+        "global_load_dword v1, v0, s[0:1]\nloop@:\ns_cbranch_vccz skip@\nglobal_load_dword v2, v0, s[0:1]\nskip@:
+         s_waitcnt vmcnt(0)\nv_add_f32 v4, v1, v2\nglobal_store_dword v0, v4, s[2:3]\ns_sub_u32 s4, s4, 1\ns_cbranch_scc0 loop@\n",
+        "",
+    ),
+    (
+        "skipped waits before a far barrier",
+        "",
+        "s_cbranch_execz skip@\nds_write_b32 v0, v1\ns_waitcnt lgkmcnt(0)\nskip@:\n",
+        "s_barrier\n",
+    ),
+    (
+        "one load, many skipped uses",
+        "global_load_dword v1, v0, s[0:1]\n",
+        "s_cbranch_execz skip@\ns_waitcnt vmcnt(0)\nv_add_f32 v2, v1, v2\nskip@:\n",
+        "",
+    ),
+];
+
+fn scaling(scratch: &Path) {
+    for (name, before, part, after) in SHAPES {
+        let length = part.lines().filter(|line| !line.ends_with(':')).count();
+        let seconds = [5_000, 50_000, 500_000].map(|instructions| {
+            let mut text = format!(".amdgcn_target \"amdgcn-amd-amdhsa--gfx942:xnack-\"\n{before}");
+            (0..instructions / length).for_each(|number| text.push_str(&part.replace('@', &number.to_string())));
+            writeln!(text, "{after}s_endpgm").expect("a string takes text");
+            let file = scratch.join("large.s");
+            std::fs::write(&file, text).expect("a writable folder");
+            cpu_seconds(3, WAVESIM, &VERIFY, &[file])
+        });
+        let [small, medium, large] = seconds;
+        println!("{name}: 500,000 instructions in {large:.2} s; tenfold steps cost {:.1} and {:.1} times", medium / small, large / medium);
+    }
+}
+
+fn start_up(scratch: &Path) {
+    let empty = scratch.join("empty.s");
+    std::fs::write(&empty, "").expect("a writable folder");
+    let mc = cpu_seconds(20, "llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx942"], &[empty]);
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/examples/compiled/sgemm-gfx942.s");
+    let verify = cpu_seconds(20, WAVESIM, &["verify"], &[example]);
+    println!("a small kernel: {:.1} ms, {:.2} of the time that llvm-mc needs for an empty file", verify * 1e3, verify / mc);
+}
+
+fn main() {
+    let scratch = tempfile::tempdir().expect("a temporary folder");
+    std::env::args_os().skip(1).map(PathBuf::from).filter(|path| path != "--bench").for_each(|dir| against_objdump(&dir));
+    scaling(scratch.path());
+    start_up(scratch.path());
+}
