@@ -84,7 +84,11 @@ fn scaling(scratch: &Path) {
             cpu_seconds(3, WAVESIM, &VERIFY, &[file])
         });
         let [small, medium, large] = seconds;
-        println!("{name}: 500,000 instructions in {large:.2} s; tenfold steps cost {:.1} and {:.1} times", medium / small, large / medium);
+        println!(
+            "{name}: 500,000 instructions in {large:.2} s; tenfold steps cost {:.1} and {:.1} times",
+            medium / small,
+            large / medium
+        );
     }
 }
 
@@ -94,12 +98,20 @@ fn start_up(scratch: &Path) {
     let mc = cpu_seconds(20, "llvm-mc-22", &["-triple=amdgcn-amd-amdhsa", "-mcpu=gfx942"], &[empty]);
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/examples/compiled/sgemm-gfx942.s");
     let verify = cpu_seconds(20, WAVESIM, &["verify"], &[example]);
-    println!("a small kernel: {:.1} ms, {:.2} of the time that llvm-mc needs for an empty file", verify * 1e3, verify / mc);
+    println!(
+        "a small kernel: {:.1} ms, {:.2} of the time that llvm-mc needs for an empty file",
+        verify * 1e3,
+        verify / mc
+    );
 }
 
 fn main() {
     let scratch = tempfile::tempdir().expect("a temporary folder");
-    std::env::args_os().skip(1).map(PathBuf::from).filter(|path| path != "--bench").for_each(|dir| against_objdump(&dir));
+    std::env::args_os()
+        .skip(1)
+        .map(PathBuf::from)
+        .filter(|path| path != "--bench")
+        .for_each(|dir| against_objdump(&dir));
     scaling(scratch.path());
     start_up(scratch.path());
 }

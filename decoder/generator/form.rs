@@ -199,9 +199,11 @@ pub fn code(row: &Row, layout: usize, parts: &mut Parts) -> String {
     let mut listed = String::new();
     for Modifier { name, required, elements, default } in &modifiers {
         let bits = row.layout.field(name);
-        base = base & !bits.place(if elements.is_empty() { u32::MAX } else { list_mask(elements) }) | bits.place(*default);
+        base =
+            base & !bits.place(if elements.is_empty() { u32::MAX } else { list_mask(elements) }) | bits.place(*default);
         let field = camel_case(name);
-        listed += &format!("Modifier{{field:Field::{field},required:{required},elements:&{elements:?},default:{default}}},");
+        listed +=
+            &format!("Modifier{{field:Field::{field},required:{required},elements:&{elements:?},default:{default}}},");
     }
 
     let mut tests = String::new();

@@ -86,14 +86,16 @@ fn decoding(folder: &Path, layouts: &[&Layout], rows: &[Row]) -> io::Result<Stri
     for (generation, top) in (6..=12).flat_map(|generation| (0..512u128).map(move |top| (generation, top << 23))) {
         let usable = layouts.iter().enumerate().filter(|(_, l)| l.generation == generation && !l.name.ends_with('Y'));
         let choices = usable.flat_map(|(number, layout)| layout.values.iter().map(move |&value| (number, value)));
-        let list: Vec<_> = choices.filter(|&(number, value)| (value ^ top) & layouts[number].mask & 511 << 23 == 0).collect();
+        let list: Vec<_> =
+            choices.filter(|&(number, value)| (value ^ top) & layouts[number].mask & 511 << 23 == 0).collect();
         by_top_bits.push(list.len());
         by_top_bits.push(*lists.entry(list).or_insert_with_key(|list| {
             for &(number, value) in list {
                 let (layout, partner) = (layouts[number], layouts[number].name.replace('X', "Y"));
                 let second = layouts.iter().position(|l| l.name == partner && l.generation == layout.generation);
                 let opcodes = |at: usize| format!("({},{})", layouts[at].field("op").code(), starts[at]);
-                let second = second.filter(|&at| at != number).map_or("None".to_owned(), |at| format!("Some({})", opcodes(at)));
+                let second =
+                    second.filter(|&at| at != number).map_or("None".to_owned(), |at| format!("Some({})", opcodes(at)));
                 let (mask, first) = (layout.mask, opcodes(number));
                 selectors.push(format!("Selector{{mask:{mask},value:{value},first:{first},second:{second}}}"));
             }
@@ -149,7 +151,8 @@ pub fn write(folder: &Path) -> io::Result<()> {
     }
     let mut packed = Vec::new();
     for (number, row) in rows.iter().enumerate() {
-        let continues = rows.get(number + 1).is_some_and(|next| std::ptr::eq(next.layout, row.layout) && next.opcode == row.opcode);
+        let continues =
+            rows.get(number + 1).is_some_and(|next| std::ptr::eq(next.layout, row.layout) && next.opcode == row.opcode);
         packed.extend([
             sets.add(chips(row.chips, Some(row.layout.generation))),
             forms.add(form::code(row, layout_number(&layouts, row), &mut parts)),
@@ -160,7 +163,9 @@ pub fn write(folder: &Path) -> io::Result<()> {
         ]);
     }
     let symbols = lines("symbols.txt").map(|line| {
-        let [kind, value, name, list] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else { panic!("`{line}` is short") };
+        let [kind, value, name, list] = line.splitn(4, ' ').collect::<Vec<_>>()[..] else {
+            panic!("`{line}` is short")
+        };
         let (kind, set) = (camel_case(kind), sets.add(chips(list, None)));
         format!("Symbol{{kind:SymbolKind::{kind},value:{value},name:{name:?},chips:{set}}}")
     });

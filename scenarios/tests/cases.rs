@@ -6,8 +6,8 @@ use decoder::asm::{self, SourceFile};
 use decoder::rules::hazards::{self, Rule};
 use decoder::target::PROCESSORS;
 use decoder::{Target, WaveSize};
-use std::collections::BTreeSet;
 use scenarios::cases::{self, mismatches};
+use std::collections::BTreeSet;
 
 #[test]
 fn every_case_holds() {
@@ -53,7 +53,9 @@ fn every_hazard_rule_is_broken_by_some_case() {
         let assembly = asm::assemble(&source, &cases::options(&source).unwrap()).unwrap();
         let on_target: Vec<&Rule> = hazards::rules(&assembly.module.functions[0].target).collect();
         for fault in cases::verify_all(&assembly, &Default::default()).iter().flat_map(|report| &report.faults) {
-            let is_broken = |rule: &Rule| rule.citation == fault.dependence.rule && on_target.iter().any(|r| std::ptr::eq(*r, rule));
+            let is_broken = |rule: &Rule| {
+                rule.citation == fault.dependence.rule && on_target.iter().any(|r| std::ptr::eq(*r, rule))
+            };
             unseen.retain(|rule| !is_broken(rule));
         }
     }

@@ -9,7 +9,8 @@ use sim::verify::{Options, Repair, verify};
 fn asked_for(target: Target, first: &str, second: &str) -> u8 {
     let source = SourceFile::new("pair.s", format!("{first}\n{second}\ns_endpgm").into());
     let assembly = asm::assemble(&source, &asm::Options { target: Some(target), ..asm::Options::default() });
-    let report = verify(&assembly.unwrap_or_else(|error| panic!("{first}; {second}: {error}")).module, 0, &Options::default());
+    let report =
+        verify(&assembly.unwrap_or_else(|error| panic!("{first}; {second}: {error}")).module, 0, &Options::default());
     assert!(report.is_complete());
     match report.faults.first().map(|fault| &fault.fix) {
         Some(Repair::Insert(nops)) => nops.iter().map(|nop| wait_states(&target, nop)).sum(),

@@ -15,7 +15,12 @@ fn graph(target: &str, text: &str) -> Graph {
 fn run(graph: &Graph, schedule: &mut impl Schedule) -> (Vec<u64>, Vec<Violation>) {
     let (mut cycles, mut faults) = (Vec::new(), Vec::new());
     let facts = Facts::new(graph);
-    Wave::new(&graph.target).run(facts.program(), schedule, |_, issued| cycles.push(issued.cycle), |fault| faults.push(fault));
+    Wave::new(&graph.target).run(
+        facts.program(),
+        schedule,
+        |_, issued| cycles.push(issued.cycle),
+        |fault| faults.push(fault),
+    );
     (cycles, faults)
 }
 
@@ -38,10 +43,14 @@ fn vector_loads_complete_in_order() {
 
 #[test]
 fn a_scalar_load_can_overtake_an_older_one() {
-    let text = "s_load_dword s4, s[0:1], 0\ns_load_dword s5, s[0:1], 4\ns_waitcnt lgkmcnt(1)\ns_mov_b32 s6, s4\ns_endpgm";
+    let text =
+        "s_load_dword s4, s[0:1], 0\ns_load_dword s5, s[0:1], 4\ns_waitcnt lgkmcnt(1)\ns_mov_b32 s6, s4\ns_endpgm";
     let (cycles, faults) = run_with("gfx942:xnack-", text, &[500, 100]);
     assert_eq!(cycles[2], 104);
-    assert!(matches!(faults[..], [Violation { producer: 0, consumer: 3, breach: Breach::InFlight { value: 1, cycles: 108, .. } }]));
+    assert!(matches!(
+        faults[..],
+        [Violation { producer: 0, consumer: 3, breach: Breach::InFlight { value: 1, cycles: 108, .. } }]
+    ));
     // The same code is lucky when the loads return in order.
     assert!(run_with("gfx942:xnack-", text, &[100, 500]).1.is_empty());
 }
@@ -63,7 +72,10 @@ fn stores_have_their_own_counter_from_gfx10_on() {
 
 #[test]
 fn rdna_waits_for_a_valu_result_and_gcn_for_the_matrix_unit() {
-    assert_eq!(run_with("gfx1100", "v_mov_b32 v1, v0\nv_mov_b32 v2, v0\nv_mov_b32 v3, v2\ns_endpgm", &[]).0[..3], [0, 1, 6]);
+    assert_eq!(
+        run_with("gfx1100", "v_mov_b32 v1, v0\nv_mov_b32 v2, v0\nv_mov_b32 v3, v2\ns_endpgm", &[]).0[..3],
+        [0, 1, 6]
+    );
     let chain = ".rept 2\nv_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[0:15]\n.endr\ns_nop 3\ns_endpgm";
     assert_eq!(run_with("gfx942", chain, &[]).0, [0, 32, 36, 52]);
 }

@@ -162,7 +162,11 @@ impl Inst {
                 self.push(Regs::new(regs.first, values), role, mode);
                 if op.is(Traits::ATOMIC) && op.returns() {
                     let count = if op.class.compares { values.div_ceil(2) } else { values };
-                    self.push(Regs::new(regs.first, if status == 0 { count } else { values + 1 }), Role::Dst, Mode::WRITE);
+                    self.push(
+                        Regs::new(regs.first, if status == 0 { count } else { values + 1 }),
+                        Role::Dst,
+                        Mode::WRITE,
+                    );
                 }
                 return;
             }
@@ -208,10 +212,13 @@ impl Inst {
     fn add_implicit(&mut self, op: &Op, implicit: Implicit) {
         // `s_and_saveexec_b64` and its like touch as much of EXEC as their operands have bits.
         let exec = match op.form.operands.first() {
-            Some(first) if self.unit == Unit::Salu && self.kind == Kind::Plain => Regs::new(Reg::EXEC_LO, first.count.into()),
+            Some(first) if self.unit == Unit::Salu && self.kind == Kind::Plain => {
+                Regs::new(Reg::EXEC_LO, first.count.into())
+            }
             _ => self.lane_mask(Reg::EXEC_LO),
         };
-        let (mask_in, mask_out) = if self.unit == Unit::Valu { (Role::MaskIn, Role::MaskOut) } else { (Role::State, Role::State) };
+        let (mask_in, mask_out) =
+            if self.unit == Unit::Valu { (Role::MaskIn, Role::MaskOut) } else { (Role::State, Role::State) };
         for one in implicit.iter() {
             let (regs, role, mode) = match one {
                 Implicit::READS_EXEC => (exec, Role::State, READ_STATE),

@@ -42,7 +42,7 @@ pub struct Inst {
     accesses: [Access; MAX_ACCESSES],
 }
 
-const _: () = assert!(size_of::<Inst>() <= 128);
+const _: () = assert!(size_of::<Inst>() <= 144);
 
 impl fmt::Debug for Inst {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -54,7 +54,9 @@ impl Opcode {
         }
         let unused = usize::from(rows[0].form().layout.words)..words.len();
         if self.unit() != Unit::Image {
-            unused.for_each(|index| words[index] = [0x1234, 0x4049_0000, 0xffff_8765, 1, 0x3f80_0000][choose(5) as usize]);
+            unused.for_each(|index| {
+                words[index] = [0x1234, 0x4049_0000, 0xffff_8765, 1, 0x3f80_0000][choose(5) as usize]
+            });
         }
         Inst::from_words(self.chip, rows, words)
     }
@@ -123,7 +125,9 @@ fn choose_operand(op: &mut Op, spec: &Spec, plain: u32, choose: &mut dyn FnMut(u
         }
         _ => {}
     }
-    if matches!(op.extent(spec), Extent::Registers(_)) || matches!(spec.shape, Shape::FlatBase | Shape::Optional | Shape::FlatAddress) {
+    if matches!(op.extent(spec), Extent::Registers(_))
+        || matches!(spec.shape, Shape::FlatBase | Shape::Optional | Shape::FlatAddress)
+    {
         spec.bits.set(&mut op.words, number);
     }
     if spec.takes.contains(Takes::V | Takes::A) {

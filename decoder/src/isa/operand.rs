@@ -211,7 +211,9 @@ impl Op {
             Shape::SdwaMask if value < 128 => code::VCC.into(),
             Shape::SdwaMask => value - 128,
             Shape::SecondResult => value | !self.words[1] >> 24 & 1,
-            Shape::ExportSource if self.raw(Field::Compr) != 0 => self.words[1] >> (Op::export_index(spec) / 2 * 8) & 255,
+            Shape::ExportSource if self.raw(Field::Compr) != 0 => {
+                self.words[1] >> (Op::export_index(spec) / 2 * 8) & 255
+            }
             Shape::ScalarOffset if self.has_literal_offset() => return Arg::Literal,
             Shape::ScalarOffset if self.chip.since(Gfx10) => {
                 if value == self.chip.null().into() && (self.offset() != 0 || self.chip.since(Gfx12)) {
@@ -274,7 +276,11 @@ impl Op {
             // The hardware ignores the low bits of a tuple's number.
             let first = number & !(u16::from(count).next_power_of_two().min(4) - 1);
             let end = if number < 106 { 106 } else { 124 };
-            return if first + u16::from(count) > end { Arg::Invalid } else { only_if(Takes::S, Arg::Scalar(first, count)) };
+            return if first + u16::from(count) > end {
+                Arg::Invalid
+            } else {
+                only_if(Takes::S, Arg::Scalar(first, count))
+            };
         }
         if inline_integer(number).is_some() || inline_floats(chip).contains(&number) {
             return only_if(Takes::I, Arg::Inline(number));
@@ -284,7 +290,9 @@ impl Op {
             (code::LITERAL64, _) if chip.has(Quirks::GFX1250) && layout.words == 1 && spec.element.bits() == 64 => {
                 only_if(Takes::K, Arg::Literal64)
             }
-            (code::LDS_DIRECT, Some(_)) if count == 1 && spec.bits.width() == 9 && layout.extension == Extension::None => {
+            (code::LDS_DIRECT, Some(_))
+                if count == 1 && spec.bits.width() == 9 && layout.extension == Extension::None =>
+            {
                 Arg::Scalar(number, 1)
             }
             (code::LDS_DIRECT, _) | (_, None) => Arg::Invalid,

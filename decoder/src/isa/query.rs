@@ -67,7 +67,8 @@ impl Half {
             Some(takes) => form.operands.iter().any(|spec| spec.takes.contains(takes)),
             None if matches!(field, Field::Op | Field::Simm16 | Field::Enable | Field::Nsa) => true,
             None => {
-                let holds = |spec: &Spec| spec.field == field || field == Field::Offset && spec.shape == Shape::ScalarOffset;
+                let holds =
+                    |spec: &Spec| spec.field == field || field == Field::Offset && spec.shape == Shape::ScalarOffset;
                 form.modifier(field).is_some() || form.operands.iter().any(holds)
             }
         };

@@ -6,13 +6,13 @@ use super::report::{Dependence, Moment, Sighting, Witness};
 use super::search::{Fate, Path, Place, Search};
 use crate::schedule::{Schedule, WorstCase};
 use crate::{Breach, Op, Program, Wave};
-use decoder::{Regs, Target};
-use std::collections::BTreeMap;
-use std::ops::Range;
 use decoder::flow::{Exit, Graph};
 use decoder::rules::Citation;
 use decoder::rules::counters::{Claim, Conflict, Counter, Weight};
 use decoder::rules::hazards::Exposure;
+use decoder::{Regs, Target};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// Two instructions that a rule keeps apart, as the proof found them.
 #[derive(Clone, Copy, Debug)]
@@ -105,13 +105,21 @@ impl Bench {
 
     /// Runs the simulator from the lead's producer to its consumer. There is no result if it sees
     /// no fault there.
-    pub fn show(&mut self, program: Program, lead: &Lead, timeline: Option<&mut Vec<Moment>>) -> Option<(Path, Sighting)> {
+    pub fn show(
+        &mut self,
+        program: Program,
+        lead: &Lead,
+        timeline: Option<&mut Vec<Moment>>,
+    ) -> Option<(Path, Sighting)> {
         let (producer, thread) = lead.producer.zip(lead.thread)?;
         let (path, held) = match thread {
-            Thread::Claim(claim) => {
-                (self.path_in_flight(program, producer, &claim, Flight::default(), lead.consumer)?, pending::held_queues(&claim))
+            Thread::Claim(claim) => (
+                self.path_in_flight(program, producer, &claim, Flight::default(), lead.consumer)?,
+                pending::held_queues(&claim),
+            ),
+            Thread::Hazard(rule, origin) => {
+                (self.path_while_open(program, producer, rule, origin, lead.consumer)?, [None; 2])
             }
-            Thread::Hazard(rule, origin) => (self.path_while_open(program, producer, rule, origin, lead.consumer)?, [None; 2]),
         };
         // The read that exposed a register lies before the path.
         self.wave.restart(Exposure::ALL);
@@ -130,7 +138,9 @@ impl Bench {
         });
         let is_resumed = resumed.is_some();
         let (mut own_wave, path) = resumed.unzip();
-        let Some(path) = path.or_else(|| self.path_in_flight(program, producer, &claim, Flight::default(), lead.consumer)) else {
+        let Some(path) =
+            path.or_else(|| self.path_in_flight(program, producer, &claim, Flight::default(), lead.consumer))
+        else {
             return false;
         };
         let wave = own_wave.as_mut().unwrap_or_else(|| {
@@ -143,11 +153,14 @@ impl Bench {
         let mut last = stretches.next_if(|_| is_resumed).map(|(block, insts)| (block, insts.end..insts.end));
         if is_resumed || path.blocks.len() >= LONG_PATH {
             // Up to the weakened wait, the run is one of the program as it is written.
-            let before: Vec<Stretch> = std::iter::from_fn(|| stretches.next_if(|(_, insts)| !insts.contains(&site))).collect();
+            let before: Vec<Stretch> =
+                std::iter::from_fn(|| stretches.next_if(|(_, insts)| !insts.contains(&site))).collect();
             play(wave, program, lead, last.iter().chain(&before).cloned(), &mut schedule, None);
             last = before.last().map(|(block, insts)| (*block, insts.end..insts.end)).or(last);
             let blocks_left = path.blocks.len() + 1 - before.len() - usize::from(is_resumed);
-            if let Some(((block, insts), (_, flight))) = last.clone().zip(self.flights.hit_path().nth(blocks_left.wrapping_sub(1))) {
+            if let Some(((block, insts), (_, flight))) =
+                last.clone().zip(self.flights.hit_path().nth(blocks_left.wrapping_sub(1)))
+            {
                 if self.checkpoints.len() == MOST_CHECKPOINTS {
                     self.checkpoints.pop_first();
                 }
@@ -164,7 +177,8 @@ impl Bench {
         let mut stretches: Vec<Range<u64>> = Vec::new();
         for (_, insts) in stretches_of(graph, &path) {
             let last = if insts.end - 1 == graph.own { insts.end - 2 } else { insts.end - 1 } as usize;
-            let code = graph.addresses[insts.start as usize]..graph.addresses[last] + u64::from(graph.insts[last].size());
+            let code =
+                graph.addresses[insts.start as usize]..graph.addresses[last] + u64::from(graph.insts[last].size());
             match stretches.last_mut() {
                 Some(before) if before.end == code.start => before.end = code.end,
                 _ => stretches.push(code),
@@ -174,11 +188,19 @@ impl Bench {
     }
 
     /// The shortest way on which an operation is still in flight at `consumer`, and in conflict with it.
-    fn path_in_flight(&mut self, program: Program, from: Place, claim: &Claim, flight: Flight, consumer: u32) -> Option<Path> {
+    fn path_in_flight(
+        &mut self,
+        program: Program,
+        from: Place,
+        claim: &Claim,
+        flight: Flight,
+        consumer: u32,
+    ) -> Option<Path> {
         let counters = program.counters;
         let step = |flight, op: Op| {
             let in_flight = |flight: &Flight| flight.excuse(counters, claim).is_none();
-            let conflicts = || counters.conflict(claim, op.step).is_some_and(|conflict| conflict.weight > Weight::Disputed);
+            let conflicts =
+                || counters.conflict(claim, op.step).is_some_and(|conflict| conflict.weight > Weight::Disputed);
             match pending::follow(counters, claim, flight, op).filter(in_flight) {
                 Some(_) if op.step.index == consumer && conflicts() => Fate::Hit(()),
                 Some(flight) if pending::survives_exit(counters, claim, flight, op) => Fate::Continues(flight),
@@ -189,7 +211,14 @@ impl Bench {
     }
 
     /// The shortest way on which `consumer` breaks a hazard rule.
-    fn path_while_open(&mut self, program: Program, from: Place, rule: u8, origin: Progress, consumer: u32) -> Option<Path> {
+    fn path_while_open(
+        &mut self,
+        program: Program,
+        from: Place,
+        rule: u8,
+        origin: Progress,
+        consumer: u32,
+    ) -> Option<Path> {
         let step = |progress: Progress, op: Op| {
             let mut clashes = false;
             if op.step.index == consumer {

@@ -137,7 +137,8 @@ impl<'a> Cursor<'a> {
         let rest = self.rest();
         let unsigned = rest.strip_prefix('-').map_or(rest, str::trim_ascii_start);
         let bytes = unsigned.as_bytes();
-        let in_number = |&at: &usize| is_word_byte(bytes[at]) || at > 0 && matches!(bytes[at - 1..=at], [b'e' | b'E', b'+' | b'-']);
+        let in_number =
+            |&at: &usize| is_word_byte(bytes[at]) || at > 0 && matches!(bytes[at - 1..=at], [b'e' | b'E', b'+' | b'-']);
         let digits = &unsigned[..(0..bytes.len()).take_while(in_number).count()];
         if !digits.starts_with(|c: char| c.is_ascii_digit() || c == '.') || !digits.contains(['.', 'e', 'E']) {
             return None;
@@ -168,7 +169,8 @@ impl Expressions for Numbers {
         let unsigned = text.strip_prefix('-').unwrap_or(text);
         let word = &unsigned[..unsigned.bytes().take_while(|&byte| is_word_byte(byte)).count()];
         let mut bases = [("0x", 16), ("0b", 2), ("0", 8), ("", 10)].into_iter();
-        let digits = bases.find_map(|(prefix, base)| Some((strip_prefix(word, prefix).filter(|rest| !rest.is_empty())?, base)));
+        let digits =
+            bases.find_map(|(prefix, base)| Some((strip_prefix(word, prefix).filter(|rest| !rest.is_empty())?, base)));
         let value = digits.and_then(|(digits, base)| u64::from_str_radix(digits, base).ok());
         let value = value.ok_or_else(|| format!("expected a register or a number, found `{word}`"))? as i64;
         let sign = text.len() - unsigned.len();

@@ -59,7 +59,8 @@ fn tuple(written: &Written) -> Parsed<Option<Register>> {
         Token::List(list) if list.len() == 1 => Ok(Some(list[0])),
         Token::List(list) => {
             let follows = |(index, next): (usize, &Register)| {
-                (next.file, usize::from(next.first), next.count) == (list[0].file, usize::from(list[0].first) + index, 1)
+                (next.file, usize::from(next.first), next.count)
+                    == (list[0].file, usize::from(list[0].first) + index, 1)
             };
             match list.iter().enumerate().all(follows) {
                 true => Ok(Some(Register { count: list.len() as u16, ..list[0] })),
@@ -85,8 +86,11 @@ impl Encoder {
         let is_number = matches!(written.token, Token::Integer(_) | Token::Float(_));
         // Without modifier bits, a constant can still take the modifiers into its value.
         let folds = is_number && !spec.takes.intersects(Takes::NEG | Takes::SEXT) && self.op.form.layout.words == 1;
-        for (takes, field, name) in [(Takes::NEG, Field::Neg, "neg"), (Takes::ABS, Field::Abs, "abs"), (Takes::SEXT, Field::Sext, "sext")] {
-            if written.modifiers.contains(takes) && !(folds && self.op.class.unit == Unit::Valu && field != Field::Sext) {
+        for (takes, field, name) in
+            [(Takes::NEG, Field::Neg, "neg"), (Takes::ABS, Field::Abs, "abs"), (Takes::SEXT, Field::Sext, "sext")]
+        {
+            if written.modifiers.contains(takes) && !(folds && self.op.class.unit == Unit::Valu && field != Field::Sext)
+            {
                 if !spec.takes.contains(takes) {
                     return error(span, format!("this operand can't have the modifier `{name}`"));
                 }
@@ -97,7 +101,9 @@ impl Encoder {
             (Shape::Immediate(style), _) => self.immediate(spec, style, written),
             (Shape::FlatBase, Token::Off) => {
                 // gfx10 has a value of its own for a scratch access with no address at all.
-                let has_none = self.op.class.unit == Unit::Scratch && self.op.chip.generation == Gfx10 && self.op.raw(Field::Saddr) == 127;
+                let has_none = self.op.class.unit == Unit::Scratch
+                    && self.op.chip.generation == Gfx10
+                    && self.op.raw(Field::Saddr) == 127;
                 self.op.set(Field::Saddr, if has_none { 127 } else { self.op.no_base() });
                 Ok(())
             }
@@ -106,14 +112,17 @@ impl Encoder {
                 Ok(())
             }
             (Shape::BufferAddress | Shape::ExportSource, Token::Off) => Ok(()),
-            (Shape::ImageAddress, Token::List(list)) if list.len() > 1 && self.op.chip.since(Gfx10) => self.address_list(spec, list, span),
+            (Shape::ImageAddress, Token::List(list)) if list.len() > 1 && self.op.chip.since(Gfx10) => {
+                self.address_list(spec, list, span)
+            }
             (Shape::ScalarOffset, &Token::Integer(value)) if !self.given.has(Field::Offset) => {
                 let value = within(value, offset_range(&self.op), span)? as u32;
                 self.immediate_offset(value);
                 Ok(())
             }
             (_, Token::Integer(_) | Token::Float(_) | Token::Later) => self.constant(spec, written, folds),
-            _ => tuple(written)?.map_or_else(|| unsuitable(spec, written), |register| self.register(spec, written, register)),
+            _ => tuple(written)?
+                .map_or_else(|| unsuitable(spec, written), |register| self.register(spec, written, register)),
         }
     }
 
@@ -151,9 +160,16 @@ impl Encoder {
         let most = if self.op.chip.since(Gfx11) { 1 } else { 3 };
         self.op.set(Field::Nsa, (list.len() - 1).div_ceil(4).min(most) as u32);
         let counts = list.iter().map(|register| if register.file == File::Vgpr { register.count } else { 0 });
-        if !self.op.address_parts(spec).is_some_and(|parts| parts.counts().iter().map(|&count| u16::from(count)).eq(counts)) {
+        if !self
+            .op
+            .address_parts(spec)
+            .is_some_and(|parts| parts.counts().iter().map(|&count| u16::from(count)).eq(counts))
+        {
             let total = registers(self.op.image_address(spec).into());
-            return error(span, format!("this list doesn't fit the address, which has {total} with this `dim` and `a16`"));
+            return error(
+                span,
+                format!("this list doesn't fit the address, which has {total} with this `dim` and `a16`"),
+            );
         }
         list.iter().enumerate().for_each(|(index, register)| self.op.set_address_part(index, register.first));
         Ok(())
@@ -168,12 +184,18 @@ impl Encoder {
         if !spec.takes.intersects(if is_agpr { Takes::A } else { Takes::V | Takes::H }) {
             return unsuitable(spec, written);
         }
-        if register.count > 1 && register.first % 2 == 1 && op.chip.has(Quirks::EVEN_TUPLES) && !allows_odd(op, spec, register) {
+        if register.count > 1
+            && register.first % 2 == 1
+            && op.chip.has(Quirks::EVEN_TUPLES)
+            && !allows_odd(op, spec, register)
+        {
             return error(span, "on this processor a tuple must start at an even register");
         }
         let mut index = u32::from(register.first);
         match (spec.takes.contains(Takes::H), register.high == Some(true)) {
-            (false, _) if register.high.is_some() => return error(span, "this operand is a whole register, not a half"),
+            (false, _) if register.high.is_some() => {
+                return error(span, "this operand is a whole register, not a half");
+            }
             (true, _) if op.form.layout.is_short_vop() && index >= 128 => {
                 return error(span, "a 16-bit operand of this encoding must be below v128");
             }
@@ -224,7 +246,9 @@ impl Encoder {
             Shape::SdwaMask if register.first == code::VCC => {}
             Shape::SdwaMask => spec.bits.set(&mut op.words, number | 128),
             Shape::ScalarOffset if op.chip.generation == Gfx9 && self.given.has(Field::Offset) => {
-                [(Field::Imm, 1), (Field::Soe, 1), (Field::Soffset, number)].into_iter().for_each(|(field, value)| op.set(field, value));
+                [(Field::Imm, 1), (Field::Soe, 1), (Field::Soffset, number)]
+                    .into_iter()
+                    .for_each(|(field, value)| op.set(field, value));
             }
             Shape::ScalarOffset if !op.chip.since(Gfx10) => op.set(Field::Offset, number),
             _ => spec.bits.set(&mut op.words, number ^ u32::from(spec.flip)),
@@ -238,9 +262,12 @@ impl Encoder {
         if !spec.takes.contains(Takes::I) && !is_fixed {
             return unsuitable(spec, written);
         }
-        let Some(bits) = constant_bits(element, written, folds)? else { return self.literal(spec, written, 0, written.forced == Some(64)) };
+        let Some(bits) = constant_bits(element, written, folds)? else {
+            return self.literal(spec, written, 0, written.forced == Some(64));
+        };
         // A float for a 16-bit integer is a single.
-        let as_element = if element == Element::I16 && matches!(written.token, Token::Float(_)) { Element::I32 } else { element };
+        let as_element =
+            if element == Element::I16 && matches!(written.token, Token::Float(_)) { Element::I32 } else { element };
         if let Some(number) = as_element.inline_number(chip, bits).filter(|_| !is_fixed && written.forced.is_none()) {
             spec.bits.set(&mut self.op.words, u32::from(number ^ spec.flip));
             return Ok(());
@@ -253,7 +280,9 @@ impl Encoder {
             // An integer of 32 bits is the high half of a double.
             (Element::F64, Token::Integer(_)) if is_short && is_fixed => (bits << 32, true),
             (Element::F64, Token::Integer(_)) if is_short => (bits & 0xffff_ffff, false),
-            (Element::F64, _) if is_fixed || may_be_wide && bits as u32 != 0 && written.forced.is_none() => (bits, true),
+            (Element::F64, _) if is_fixed || may_be_wide && bits as u32 != 0 && written.forced.is_none() => {
+                (bits, true)
+            }
             (Element::F64, Token::Float(_)) => (bits >> 32, false),
             (Element::F64, _) if bits as u32 == 0 => (bits >> 32, false),
             (_, Token::Float(_)) if !may_be_wide => return error(span, "a 64-bit integer operand can't be this float"),
@@ -269,7 +298,8 @@ impl Encoder {
         if !spec.takes.contains(Takes::K) && spec.shape != Shape::Literal {
             return unsuitable(spec, written);
         }
-        let may_be_wide = self.op.chip.has(Quirks::GFX1250) && self.op.form.layout.words == 1 && spec.element.bits() == 64;
+        let may_be_wide =
+            self.op.chip.has(Quirks::GFX1250) && self.op.form.layout.words == 1 && spec.element.bits() == 64;
         if is_wide && !may_be_wide {
             return error(span, "this operand can't be a 64-bit literal");
         }
@@ -296,16 +326,30 @@ impl Encoder {
         }
         let found = tuple(written)?.map(|register| register.count);
         match (op.extent(spec), found) {
-            (Extent::Off, Some(_)) if spec.shape == Shape::BufferAddress => error(span, "an address needs `offen` or `idxen`; without them, write `off`"),
-            (Extent::Off | Extent::Absent, Some(_)) if !matches!(spec.shape, Shape::ExportSource | Shape::Optional | Shape::FlatBase) => {
+            (Extent::Off, Some(_)) if spec.shape == Shape::BufferAddress => {
+                error(span, "an address needs `offen` or `idxen`; without them, write `off`")
+            }
+            (Extent::Off | Extent::Absent, Some(_))
+                if !matches!(spec.shape, Shape::ExportSource | Shape::Optional | Shape::FlatBase) =>
+            {
                 error(span, "this operand must be `off` here")
             }
-            (Extent::Registers(wanted), None) if matches!(written.token, Token::Off) && spec.shape != Shape::ExportSource => {
+            (Extent::Registers(wanted), None)
+                if matches!(written.token, Token::Off) && spec.shape != Shape::ExportSource =>
+            {
                 error(span, format!("this operand must be {} here", registers(wanted.into())))
             }
             // Older image encodings don't count their addresses, and older assemblers rounded the count up.
-            (Extent::Registers(wanted), Some(found)) if is_address && found >= wanted.into() && (!op.chip.since(Gfx10) || wanted > 4 && matches!(found, 8 | 16)) => Ok(()),
-            (Extent::Registers(4 | 8), Some(4 | 8)) if spec.field == Field::Srsrc && op.modifier(Field::R128) != 0 => Ok(()),
+            (Extent::Registers(wanted), Some(found))
+                if is_address
+                    && found >= wanted.into()
+                    && (!op.chip.since(Gfx10) || wanted > 4 && matches!(found, 8 | 16)) =>
+            {
+                Ok(())
+            }
+            (Extent::Registers(4 | 8), Some(4 | 8)) if spec.field == Field::Srsrc && op.modifier(Field::R128) != 0 => {
+                Ok(())
+            }
             (Extent::Registers(wanted), Some(found)) if found != 0 && found != wanted.into() => match spec.shape {
                 Shape::Mask | Shape::Vcc | Shape::SdwaMask => {
                     error(span, format!("a lane mask is {} in wave{}", registers(wanted.into()), wanted * 32))
@@ -313,7 +357,9 @@ impl Encoder {
                 _ => error(span, format!("this operand must be {}, not {found}", registers(wanted.into()))),
             },
             _ if op.arg(spec) == Arg::Invalid => unsuitable(spec, written),
-            _ if spec.mode.contains(Mode::WRITE) && matches!(op.arg(spec), Arg::Scalar(128.., _)) => error(span, "this register can't be written"),
+            _ if spec.mode.contains(Mode::WRITE) && matches!(op.arg(spec), Arg::Scalar(128.., _)) => {
+                error(span, "this register can't be written")
+            }
             _ => Ok(()),
         }
     }
@@ -323,7 +369,8 @@ impl Encoder {
 fn allows_odd(op: &Op, spec: &Spec, register: Register) -> bool {
     // The 6-bit transposing loads.
     let is_transposed = register.count == 3 && op.is(Traits::LOAD) && op.class.transposes;
-    is_transposed || op.form.layout.format == Format::Vop2 && spec.role == Some(crate::Role::Src2) && spec.field == Field::Src1
+    is_transposed
+        || op.form.layout.format == Format::Vop2 && spec.role == Some(crate::Role::Src2) && spec.field == Field::Src1
 }
 
 /// The bits of a constant, with its modifiers if it `folds` them in. None if its value comes later.
@@ -338,7 +385,9 @@ fn constant_bits(element: Element, written: &Written, folds: bool) -> Parsed<Opt
         Token::Float(value) => {
             let value = if folds && written.modifiers.contains(Takes::ABS) { value.abs() } else { value };
             let value = if folds && written.modifiers.contains(Takes::NEG) { -value } else { value };
-            return element.float_bits(value).map_or_else(|| error(span, "this float is out of the operand's range"), |bits| Ok(Some(bits)));
+            return element
+                .float_bits(value)
+                .map_or_else(|| error(span, "this float is out of the operand's range"), |bits| Ok(Some(bits)));
         }
         _ => return Ok(None),
     };

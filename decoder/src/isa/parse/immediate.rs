@@ -36,7 +36,9 @@ pub(super) fn symbolic(cursor: &mut Cursor, chip: Chip, style: Style) -> Parsed<
 fn counters(cursor: &mut Cursor, counters: &[Counter]) -> Parsed<u32> {
     let mut value = no_wait(counters);
     loop {
-        let named = |counter: &&Counter| strip_prefix(cursor.word(), counter.name).is_some_and(|rest| matches!(rest, "" | "_sat"));
+        let named = |counter: &&Counter| {
+            strip_prefix(cursor.word(), counter.name).is_some_and(|rest| matches!(rest, "" | "_sat"))
+        };
         let Some(counter) = counters.iter().find(named) else {
             let names: Vec<&str> = counters.iter().map(|counter| counter.name).collect();
             return cursor.expected(&format!("one of {}", names.join(", ")));
@@ -69,7 +71,10 @@ fn hardware_register_id(cursor: &mut Cursor, chip: Chip) -> Parsed<u32> {
     // gfx12 put WAVE_ into the names, and gfx10 numbered HW_ID. The older spellings still work.
     let short = |name| strip_prefix(name, "HW_REG_").map(|name| strip_prefix(name, "WAVE_").unwrap_or(name));
     let Some(wanted) = short(cursor.word()) else { return cursor.up_to(63) };
-    let find = |wanted: &str| symbols(chip, SymbolKind::Hwreg).find(|symbol| short(symbol.name).is_some_and(|name| name.eq_ignore_ascii_case(wanted)));
+    let find = |wanted: &str| {
+        symbols(chip, SymbolKind::Hwreg)
+            .find(|symbol| short(symbol.name).is_some_and(|name| name.eq_ignore_ascii_case(wanted)))
+    };
     match find(wanted).or_else(|| find("HW_ID1").filter(|_| wanted == "HW_ID")) {
         Some(symbol) => {
             cursor.take_word();
@@ -112,7 +117,8 @@ fn message(cursor: &mut Cursor, chip: Chip) -> Parsed<u32> {
     let part = |cursor: &mut Cursor, index: usize, shift: u32, max: u32| {
         let word = cursor.word();
         let is_named = |name: &str| name.eq_ignore_ascii_case(word) && !name.starts_with(|c: char| c.is_ascii_digit());
-        match symbols(chip, SymbolKind::Message).find(|symbol| symbol.name.split(',').nth(index).is_some_and(is_named)) {
+        match symbols(chip, SymbolKind::Message).find(|symbol| symbol.name.split(',').nth(index).is_some_and(is_named))
+        {
             Some(symbol) => {
                 cursor.take_word();
                 Ok(u32::from(symbol.value) & max << shift)
@@ -143,7 +149,9 @@ fn version(cursor: &mut Cursor) -> Parsed<u32> {
             }
             None => {
                 let start = cursor.at;
-                let crate::isa::Value::Known(number) = cursor.expression(true)? else { return cursor.expected("a version") };
+                let crate::isa::Value::Known(number) = cursor.expression(true)? else {
+                    return cursor.expected("a version");
+                };
                 within(number, 0..=0xffff, start..cursor.end)? as u32
             }
         };
@@ -192,7 +200,9 @@ pub(super) fn swizzle(cursor: &mut Cursor, chip: Chip) -> Parsed<u32> {
             cursor.expect("\"")?;
             let bits = |letter| Some([0, 1 << 5, 1, 1 | 1 << 10][b"01pi".iter().position(|&known| known == letter)?]);
             let mask = cursor.word().bytes().take(5).try_fold(0, |value, letter| Some(value << 1 | bits(letter)?));
-            let Some(mask) = mask.filter(|_| cursor.word().len() == 5) else { return cursor.expected("five of 0, 1, p and i") };
+            let Some(mask) = mask.filter(|_| cursor.word().len() == 5) else {
+                return cursor.expected("five of 0, 1, p and i");
+            };
             cursor.take_word();
             cursor.expect("\"")?;
             mask

@@ -33,7 +33,11 @@ impl Failure {
     }
 }
 
-pub(super) fn instruction(target: &Target, text: &str, expressions: &mut dyn Expressions) -> Parsed<(Inst, Option<Hole>)> {
+pub(super) fn instruction(
+    target: &Target,
+    text: &str,
+    expressions: &mut dyn Expressions,
+) -> Parsed<(Inst, Option<Hole>)> {
     let chip = Chip::new(target);
     let mut cursor = Cursor::new(text, expressions);
     let whole = cursor.at..text.trim_ascii_end().len().max(cursor.at);
@@ -62,11 +66,13 @@ fn mnemonic(cursor: &mut Cursor, target: &Target) -> Parsed<impl Iterator<Item =
     }
     let (start, lower) = (cursor.at, cursor.take_word().to_ascii_lowercase());
     let suffixes = ["_e64_dpp", "_e32", "_e64", "_dpp", "_sdwa"];
-    let (name, suffix) = suffixes.into_iter().find_map(|suffix| Some((lower.strip_suffix(suffix)?, suffix))).unwrap_or((&lower, ""));
+    let (name, suffix) =
+        suffixes.into_iter().find_map(|suffix| Some((lower.strip_suffix(suffix)?, suffix))).unwrap_or((&lower, ""));
     let all = Row::named(Chip::new(target), name);
     let rows = all.clone().filter(move |row| {
         let layout = row.form().layout;
-        let is_long = matches!(layout.format, Format::Vop3 | Format::Vop3p | Format::Vinterp | Format::Scaled | Format::Scaled16);
+        let is_long =
+            matches!(layout.format, Format::Vop3 | Format::Vop3p | Format::Vinterp | Format::Scaled | Format::Scaled16);
         match (suffix, layout.extension) {
             ("", _) | ("_sdwa", Extension::Sdwa) | ("_dpp", Extension::Dpp | Extension::Dpp8) => true,
             ("_e64_dpp", Extension::Dpp | Extension::Dpp8) | ("_e64", Extension::None) => is_long,
@@ -95,10 +101,13 @@ fn attempt(cursor: &mut Cursor, target: &Target, row: Row) -> Result<([Row; 2], 
     cursor.expect("::").map_err(late)?;
     let start = cursor.at;
     let second = mnemonic(cursor, target).map_err(late)?.find(|row| row.form().layout.format == partner);
-    let Some(second) = second else { return error(start..cursor.end, "this can't be the second half of the pair").map_err(late) };
+    let Some(second) = second else {
+        return error(start..cursor.end, "this can't be the second half of the pair").map_err(late);
+    };
     let mut op = Op::blank(chip, second);
     op.words = std::array::from_fn(|index| op.words[index] | words[index]);
-    let (words, tail) = half(cursor, op, second, tail).map_err(|failure| Failure { progress: failure.progress + (1 << 41), ..failure })?;
+    let (words, tail) = half(cursor, op, second, tail)
+        .map_err(|failure| Failure { progress: failure.progress + (1 << 41), ..failure })?;
     if !cursor.rest().is_empty() {
         return cursor.expected("the end of the instruction").map_err(late);
     }
@@ -107,7 +116,8 @@ fn attempt(cursor: &mut Cursor, target: &Target, row: Row) -> Result<([Row; 2], 
 
 fn half(cursor: &mut Cursor, op: Op, row: Row, tail: Tail) -> Result<(Words, Tail), Failure> {
     let mut encoder = Encoder { op, given: modifier::Given::default(), tail, agprs: None };
-    let written = read(cursor, &mut encoder, row).map_err(|error| Failure { progress: cursor.at.min(1 << 20), error })?;
+    let written =
+        read(cursor, &mut encoder, row).map_err(|error| Failure { progress: cursor.at.min(1 << 20), error })?;
     let at = |stage: usize| move |error| Failure { error, progress: (1 << 21) + stage };
     if let Some(cause) = modifier::missing(&encoder.op, &encoder.given) {
         return error(cursor.end..cursor.end, cause).map_err(at(0));
@@ -132,8 +142,15 @@ fn read(cursor: &mut Cursor, encoder: &mut Encoder, row: Row) -> Parsed<Vec<Writ
         let has_value = is_name && after.starts_with(':') && !after.starts_with("::");
         // Elsewhere a name such as `a16` or `scc` is a register or a symbol.
         let is_after_operands = written.len() >= specs.len();
-        let may_be_flag = is_after_operands || encoder.op.class.unit != Unit::Valu && encoder.op.class.unit != Unit::Image && !after.starts_with(['(', '+', '-', '*']);
-        let listed = if has_value || is_name && (may_be_flag || after.is_empty()) { modifier::named(&encoder.op, word) } else { None };
+        let may_be_flag = is_after_operands
+            || encoder.op.class.unit != Unit::Valu
+                && encoder.op.class.unit != Unit::Image
+                && !after.starts_with(['(', '+', '-', '*']);
+        let listed = if has_value || is_name && (may_be_flag || after.is_empty()) {
+            modifier::named(&encoder.op, word)
+        } else {
+            None
+        };
         if let Some(listed) = listed {
             modifier::parse(cursor, &mut encoder.op, listed, &mut encoder.given)?;
         } else if has_value || is_after_operands {
@@ -154,9 +171,14 @@ fn read(cursor: &mut Cursor, encoder: &mut Encoder, row: Row) -> Parsed<Vec<Writ
 }
 
 /// The operands of the row that the written ones stand for.
-fn pair_up<'a>(encoder: &mut Encoder, mut written: &'a [Written], end: usize) -> Parsed<(Vec<&'static Spec>, &'a [Written])> {
+fn pair_up<'a>(
+    encoder: &mut Encoder,
+    mut written: &'a [Written],
+    end: usize,
+) -> Parsed<(Vec<&'static Spec>, &'a [Written])> {
     let op = encoder.op;
-    let is_dropped = |spec: &Spec| matches!(spec.shape, Shape::FlatResult | Shape::BufferData) && op.extent(spec) == Extent::Absent;
+    let is_dropped =
+        |spec: &Spec| matches!(spec.shape, Shape::FlatResult | Shape::BufferData) && op.extent(spec) == Extent::Absent;
     let mut specs: Vec<&Spec> = op.form.operands.iter().filter(|spec| !is_dropped(spec)).collect();
     // Older assemblers wanted a result even for a load into LDS.
     if op.class.unit == Unit::Buffer && op.modifier(Field::Lds) != 0 && written.len() == specs.len() + 1 {
@@ -172,29 +194,48 @@ fn pair_up<'a>(encoder: &mut Encoder, mut written: &'a [Written], end: usize) ->
     };
     let (most, least) = (specs.len(), specs.iter().filter(|spec| !may_omit(spec)).count());
     let is_flat_atomic = op.is(Traits::ATOMIC) && op.form.operands.iter().any(|spec| spec.shape == Shape::FlatResult);
-    let returning = if op.chip.since(Generation::Gfx12) { "th:TH_ATOMIC_RETURN" } else if op.form.modifier(Field::Sc0).is_some() { "sc0" } else { "glc" };
+    let returning = if op.chip.since(Generation::Gfx12) {
+        "th:TH_ATOMIC_RETURN"
+    } else if op.form.modifier(Field::Sc0).is_some() {
+        "sc0"
+    } else {
+        "glc"
+    };
     // A carry is never left out.
-    if written.len() == least && least < most && (op.form.layout.format != Format::Vop2 || specs[1].shape != Shape::Vcc) {
+    if written.len() == least && least < most && (op.form.layout.format != Format::Vop2 || specs[1].shape != Shape::Vcc)
+    {
         specs.iter().filter(|spec| may_omit(spec)).for_each(|spec| encoder.omit(spec));
         specs.retain(|spec| !may_omit(spec));
     }
     match written.get(specs.len()) {
-        Some(extra) if is_flat_atomic => error(extra.span.clone(), format!("too many operands: an atomic has a result only with `{returning}`")),
+        Some(extra) if is_flat_atomic => {
+            error(extra.span.clone(), format!("too many operands: an atomic has a result only with `{returning}`"))
+        }
         Some(extra) => error(extra.span.clone(), format!("too many operands: expected {most}")),
-        None if written.len() < specs.len() => error(end..end, format!("too few operands: expected {most}, found {}", written.len())),
+        None if written.len() < specs.len() => {
+            error(end..end, format!("too few operands: expected {most}, found {}", written.len()))
+        }
         None => Ok((specs, written)),
     }
 }
 
 /// A VALU instruction can read only one scalar value, or two from gfx10 on.
 fn check_scalar_reads(inst: &Inst) -> Option<String> {
-    let exempt = inst.traits.intersects(Traits::DUAL | Traits::MFMA | Traits::WMMA | Traits::INTERP) || inst.kind == Kind::WriteLane;
+    let exempt = inst.traits.intersects(Traits::DUAL | Traits::MFMA | Traits::WMMA | Traits::INTERP)
+        || inst.kind == Kind::WriteLane;
     if inst.unit != Unit::Valu || exempt {
         return None;
     }
-    let reads = || inst.accesses().iter().filter(|access| access.reads() && access.role != Role::State && access.regs().first.is_scalar());
-    let distinct = reads().enumerate().filter(|(index, access)| reads().take(*index).all(|earlier| earlier.regs() != access.regs()));
+    let reads = || {
+        inst.accesses()
+            .iter()
+            .filter(|access| access.reads() && access.role != Role::State && access.regs().first.is_scalar())
+    };
+    let distinct = reads()
+        .enumerate()
+        .filter(|(index, access)| reads().take(*index).all(|earlier| earlier.regs() != access.regs()));
     let limit = if inst.chip.since(Generation::Gfx10) { 2 } else { 1 };
-    (distinct.count() + usize::from(inst.literal().is_some()) > limit)
-        .then(|| format!("too many scalar operands: a vector instruction can read {limit} SGPR or literal, VCC included"))
+    (distinct.count() + usize::from(inst.literal().is_some()) > limit).then(|| {
+        format!("too many scalar operands: a vector instruction can read {limit} SGPR or literal, VCC included")
+    })
 }

@@ -31,7 +31,9 @@ pub(super) fn named(op: &Op, word: &str) -> Option<&'static Modifier> {
         (_, (name, Syntax::Flag)) => strip_prefix(word, "no").is_some_and(|rest| rest.eq_ignore_ascii_case(name)),
         (Field::Omod, _) => is("div"),
         (Field::Format, _) => is("dfmt") || is("nfmt"),
-        (Field::DppCtrl, _) => (0x101..0x170).any(|value| dpp_control(op.chip, value).is_some_and(|(name, _)| is(name))),
+        (Field::DppCtrl, _) => {
+            (0x101..0x170).any(|value| dpp_control(op.chip, value).is_some_and(|(name, _)| is(name)))
+        }
         _ => false,
     })
 }
@@ -81,11 +83,18 @@ pub(super) fn parse(cursor: &mut Cursor, op: &mut Op, modifier: &Modifier, given
             (false, 2) => 3,
             _ => return error(start..cursor.end, "expected mul:2, mul:4 or div:2"),
         },
-        (Field::DppCtrl, _) if word.eq_ignore_ascii_case(name) => cursor.expect(":").and_then(|()| lanes(cursor, 4, 2))?,
+        (Field::DppCtrl, _) if word.eq_ignore_ascii_case(name) => {
+            cursor.expect(":").and_then(|()| lanes(cursor, 4, 2))?
+        }
         (Field::DppCtrl, _) => {
             let number = if cursor.eat(":") { Some(cursor.up_to(u32::MAX)?) } else { None };
-            let fits = |value: &u32| dpp_control(op.chip, *value).is_some_and(|found| found.0.eq_ignore_ascii_case(word) && found.1 == number);
-            (0x101..0x170).find(fits).map_or_else(|| error(start..cursor.end, format!("`{word}` can't take this value")), Ok)?
+            let fits = |value: &u32| {
+                dpp_control(op.chip, *value)
+                    .is_some_and(|found| found.0.eq_ignore_ascii_case(word) && found.1 == number)
+            };
+            (0x101..0x170)
+                .find(fits)
+                .map_or_else(|| error(start..cursor.end, format!("`{word}` can't take this value")), Ok)?
         }
         (Field::Dpp8, _) => lanes(cursor, 8, 3)?,
         (Field::Fi, _) => cursor.up_to(1)? + u32::from(op.form.layout.extension == Extension::Dpp8),
@@ -145,9 +154,13 @@ fn hint(cursor: &mut Cursor, op: &Op) -> Parsed<u32> {
     if !word.starts_with("TH_") {
         return cursor.up_to(7);
     }
-    let is_named = |value, scope| temporal_hint(op, value, scope).is_some_and(|(prefix, name)| word.strip_prefix(prefix) == Some(name));
+    let is_named = |value, scope| {
+        temporal_hint(op, value, scope).is_some_and(|(prefix, name)| word.strip_prefix(prefix) == Some(name))
+    };
     let found = (0..8).find(|&value| word == "TH_DEFAULT" || is_named(value, 0) || is_named(value, 3));
-    found.inspect(|_| _ = cursor.take_word()).map_or_else(|| cursor.expected("a temporal hint for this kind of access"), Ok)
+    found
+        .inspect(|_| _ = cursor.take_word())
+        .map_or_else(|| cursor.expected("a temporal hint for this kind of access"), Ok)
 }
 
 /// The value of a data format and a number format together.
@@ -160,7 +173,9 @@ fn joined_format(op: &Op, [data, number]: [Option<u32>; 2]) -> Option<u32> {
 }
 
 fn unified_format(op: &Op, name: &str) -> Option<u32> {
-    symbols(op.chip, SymbolKind::Format).find(|symbol| symbol.name.eq_ignore_ascii_case(name)).map(|symbol| symbol.value.into())
+    symbols(op.chip, SymbolKind::Format)
+        .find(|symbol| symbol.name.eq_ignore_ascii_case(name))
+        .map(|symbol| symbol.value.into())
 }
 
 /// What follows `format:[`.

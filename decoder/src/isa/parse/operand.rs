@@ -130,7 +130,8 @@ fn register(cursor: &mut Cursor, chip: Chip) -> Parsed<Option<Register>> {
         ("ttmp", File::Scalar, chip.ttmps()),
     ];
     let has_brackets = digits.is_empty() && cursor.after_word().starts_with('[');
-    let file = files.into_iter().find(|file| file.0.eq_ignore_ascii_case(prefix) && (has_brackets || !digits.is_empty()));
+    let file =
+        files.into_iter().find(|file| file.0.eq_ignore_ascii_case(prefix) && (has_brackets || !digits.is_empty()));
     let named = if file.is_none() { named_register(chip, word, start)? } else { None };
     // In capitals, a symbol of the same name comes first.
     let is_capital = word.bytes().any(|byte| byte.is_ascii_uppercase());
@@ -144,7 +145,8 @@ fn register(cursor: &mut Cursor, chip: Chip) -> Parsed<Option<Register>> {
         let first = cursor.number(i64::MIN..=i64::MAX)?;
         let last = if cursor.eat(":") { cursor.number(i64::MIN..=i64::MAX)? } else { first };
         cursor.expect("]")?;
-        let high = [".l", ".h"].iter().position(|half| cursor.at == cursor.end && cursor.word().eq_ignore_ascii_case(half));
+        let high =
+            [".l", ".h"].iter().position(|half| cursor.at == cursor.end && cursor.word().eq_ignore_ascii_case(half));
         (first, last, high.inspect(|_| _ = cursor.take_word()).map(|half| half == 1))
     } else {
         let index = digits.parse().unwrap_or(i64::MAX);
@@ -163,7 +165,9 @@ fn register(cursor: &mut Cursor, chip: Chip) -> Parsed<Option<Register>> {
 }
 
 fn named_register(chip: Chip, word: &str, start: usize) -> Parsed<Option<Register>> {
-    let is = |name: &str| name.eq_ignore_ascii_case(word) || name.strip_prefix("src_").is_some_and(|name| name.eq_ignore_ascii_case(word));
+    let is = |name: &str| {
+        name.eq_ignore_ascii_case(word) || name.strip_prefix("src_").is_some_and(|name| name.eq_ignore_ascii_case(word))
+    };
     let found = [106, 126].into_iter().chain(102..128).chain(230..240).chain(251..255).find_map(|first| {
         let (alone, pair) = chip.names(first)?;
         let count = match (is(alone), pair.is_some_and(is)) {
@@ -174,9 +178,12 @@ fn named_register(chip: Chip, word: &str, start: usize) -> Parsed<Option<Registe
         };
         Some(Register { file: File::Scalar, first, count, high: None })
     });
-    let elsewhere = || ["null", "flat_scratch", "xnack_mask", "src_shared", "src_private", "src_lds", "src_pops"].iter().any(|name| {
-        strip_prefix(word, name).is_some_and(|rest| matches!(rest, "" | "_lo" | "_hi" | "_base" | "_limit" | "_direct"))
-    });
+    let elsewhere = || {
+        ["null", "flat_scratch", "xnack_mask", "src_shared", "src_private", "src_lds", "src_pops"].iter().any(|name| {
+            strip_prefix(word, name)
+                .is_some_and(|rest| matches!(rest, "" | "_lo" | "_hi" | "_base" | "_limit" | "_direct"))
+        })
+    };
     let lacks_xnack = chip.generation == Generation::Gfx8 && !chip.has(Quirks::XNACK);
     if found.map_or_else(elsewhere, |register| lacks_xnack && matches!(register.first, 104 | 105)) {
         return error(start..start + word.len(), format!("this processor has no register `{word}`"));

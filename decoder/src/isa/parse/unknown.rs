@@ -32,11 +32,18 @@ pub(super) fn explain(target: &Target, name: &str) -> String {
     if target.with_wave(other_wave).is_ok_and(|other| exists(&other, name)) {
         return format!("`{name}` is not an instruction of {processor} in wave{wave}");
     }
-    let others: Vec<&str> = PROCESSORS.iter().filter(|other| exists(&Target::new(other), name)).map(|other| other.name).filter(|name| !name.ends_with("generic")).collect();
+    let others: Vec<&str> = PROCESSORS
+        .iter()
+        .filter(|other| exists(&Target::new(other), name))
+        .map(|other| other.name)
+        .filter(|name| !name.ends_with("generic"))
+        .collect();
     match (&others[..], nearest(name, names().filter(|other| exists(target, other)))) {
         ([], Some(near)) => format!("unknown instruction `{name}`; did you mean `{near}`?"),
         ([], None) => format!("unknown instruction `{name}`"),
-        ([first, _, _, .., last], _) => format!("`{name}` is not an instruction of {processor}; other processors from {first} to {last} have it"),
+        ([first, _, _, .., last], _) => {
+            format!("`{name}` is not an instruction of {processor}; other processors from {first} to {last} have it")
+        }
         (few, _) => format!("`{name}` is not an instruction of {processor}; only of {}", few.join(", ")),
     }
 }
@@ -45,7 +52,8 @@ pub(super) fn explain(target: &Target, name: &str) -> String {
 pub(super) fn leftover<T>(cursor: &mut Cursor, chip: Chip, row: Row) -> Parsed<T> {
     let (start, word) = (cursor.at, cursor.word());
     let is_name = word.starts_with(|c: char| c.is_ascii_alphabetic());
-    let extra = operand(cursor, chip).ok().filter(|extra| !is_name || matches!(extra.token, Token::Register(_) | Token::Off));
+    let extra =
+        operand(cursor, chip).ok().filter(|extra| !is_name || matches!(extra.token, Token::Register(_) | Token::Off));
     cursor.at = start;
     if let Some(extra) = extra {
         return error(extra.span, format!("too many operands: expected {}", row.form().operands.len()));

@@ -31,7 +31,9 @@ pub(super) fn print(line: &mut Line, chip: Chip, style: Style, value: u32) {
             Some((name, None)) => line.put(name),
             None => line.put("invalid_target_").number(value),
         },
-        Style::Hex | Style::Signed | Style::Short | Style::Depctr | Style::IndexMode | Style::Version => line.hex(value),
+        Style::Hex | Style::Signed | Style::Short | Style::Depctr | Style::IndexMode | Style::Version => {
+            line.hex(value)
+        }
     };
 }
 
@@ -52,7 +54,9 @@ fn delay(line: &mut Line, value: u32) -> &mut Line {
         return line.number(value);
     }
     let parts = DELAYS.iter().filter(|(part, _)| part.get(value) != 0);
-    line.join(" | ", parts, |line, (part, names)| line.put(part.name).put("(").put(names[part.get(value) as usize]).put(")"))
+    line.join(" | ", parts, |line, (part, names)| {
+        line.put(part.name).put("(").put(names[part.get(value) as usize]).put(")")
+    })
 }
 
 fn hardware_register(line: &mut Line, chip: Chip, value: u32) -> &mut Line {
@@ -100,13 +104,17 @@ pub(super) fn swizzle(line: &mut Line, chip: Chip, value: u32) -> &mut Line {
         0x80 => line.put("swizzle(QUAD_PERM,").lanes(value, 4, 2),
         0x81.. => return line.number(value),
         _ if (and, or) == (31, 0) && xor.is_power_of_two() => line.put("swizzle(SWAP,").number(xor),
-        _ if (and, or) == (31, 0) && xor > 0 && (xor + 1).is_power_of_two() => line.put("swizzle(REVERSE,").number(xor + 1),
+        _ if (and, or) == (31, 0) && xor > 0 && (xor + 1).is_power_of_two() => {
+            line.put("swizzle(REVERSE,").number(xor + 1)
+        }
         _ if group > 1 && group.is_power_of_two() && or < group && xor == 0 => {
             line.put("swizzle(BROADCAST,").number(group).put(",").number(or)
         }
         _ => {
             // What becomes of a zero and of a one in each bit of the lane's number.
-            let letter = |bit: u32| ["0", "i", "p", "1"][((or ^ xor) >> bit & 1 | (((and | or) ^ xor) >> bit & 1) << 1) as usize];
+            let letter = |bit: u32| {
+                ["0", "i", "p", "1"][((or ^ xor) >> bit & 1 | (((and | or) ^ xor) >> bit & 1) << 1) as usize]
+            };
             line.put("swizzle(BITMASK_PERM,\"").join("", (0..5).rev().map(letter), Line::put).put("\"")
         }
     }

@@ -52,7 +52,8 @@ fn modified_operand(line: &mut Line, op: &Op, spec: &Spec, arg: Arg, msb: u8) {
     if !spec.takes.intersects(Takes::NEG | Takes::ABS | Takes::SEXT) {
         return operand(line, op, spec, arg, msb);
     }
-    let (neg, abs) = (op.source_modifier(spec, Takes::NEG, Field::Neg), op.source_modifier(spec, Takes::ABS, Field::Abs));
+    let (neg, abs) =
+        (op.source_modifier(spec, Takes::NEG, Field::Neg), op.source_modifier(spec, Takes::ABS, Field::Abs));
     let (before, after) = match (neg, abs) {
         (true, true) => ("-|", "|"),
         (false, true) => ("|", "|"),
@@ -88,7 +89,9 @@ fn operand(line: &mut Line, op: &Op, spec: &Spec, arg: Arg, msb: u8) {
             };
         }
         Arg::Immediate(value) => match spec.shape {
-            Shape::Immediate(style) if spec.field != Field::Offset => immediate::print(line, op.chip, style, value as u32),
+            Shape::Immediate(style) if spec.field != Field::Offset => {
+                immediate::print(line, op.chip, style, value as u32)
+            }
             _ => _ = line.signed_hex(value),
         },
         Arg::Off | Arg::Absent | Arg::Invalid => _ = line.put("off"),
@@ -136,9 +139,13 @@ fn literal(line: &mut Line, op: &Op, spec: &Spec) {
     let as_inline = element.inline_number(op.chip, element.literal_value(word));
     match (spec.shape, as_inline) {
         // The value of `s_setreg_imm32_b32` is spelled like a source.
-        (Shape::Literal, Some(number)) if op.class.unit == Unit::Salu && element == Element::I32 => inline(line, element, number),
+        (Shape::Literal, Some(number)) if op.class.unit == Unit::Salu && element == Element::I32 => {
+            inline(line, element, number)
+        }
         (Shape::Literal | Shape::ScalarOffset, _) | (_, None) => _ = line.hex(bits),
-        (_, Some(number)) if element == Element::F64 && !op.chip.has(Quirks::GFX1250) && word != 0 => inline(line, element, number),
+        (_, Some(number)) if element == Element::F64 && !op.chip.has(Quirks::GFX1250) && word != 0 => {
+            inline(line, element, number)
+        }
         (_, Some(_)) => _ = line.put("lit(").hex(bits).put(")"),
     }
 }
@@ -147,7 +154,13 @@ fn image_address(line: &mut Line, op: &Op, spec: &Spec) {
     let parts = op.address_parts(spec).unwrap_or_default();
     let is_list = parts.counts().len() > 1;
     for (index, &count) in parts.counts().iter().enumerate() {
-        line.put(if index > 0 { ", v" } else if is_list { "[v" } else { "v" });
+        line.put(if index > 0 {
+            ", v"
+        } else if is_list {
+            "[v"
+        } else {
+            "v"
+        });
         tuple(line, op.address_part(index), count.into());
     }
     if is_list {

@@ -37,7 +37,8 @@ fn print_value(line: &mut Line, op: &Op, modifier: &Modifier, value: u32) {
             None => key(line, name).number(value),
         },
         Syntax::List => {
-            let elements = |value: u32| modifier.list().iter().map(move |&bit| value.checked_shr(bit.into()).unwrap_or(0) & 1);
+            let elements =
+                |value: u32| modifier.list().iter().map(move |&bit| value.checked_shr(bit.into()).unwrap_or(0) & 1);
             if elements(value).eq(elements(modifier.default)) {
                 return;
             }
@@ -54,7 +55,11 @@ fn key<'a>(line: &'a mut Line, name: &str) -> &'a mut Line {
 fn special<'a>(line: &'a mut Line, op: &Op, field: Field, value: u32) -> &'a mut Line {
     match field {
         Field::Offset if op.class.unit == Unit::Smem => {
-            let has_register = op.form.operands.iter().any(|spec| spec.shape == Shape::ScalarOffset && matches!(op.arg(spec), Arg::Scalar(..)));
+            let has_register = op
+                .form
+                .operands
+                .iter()
+                .any(|spec| spec.shape == Shape::ScalarOffset && matches!(op.arg(spec), Arg::Scalar(..)));
             let has_both = match op.chip.generation {
                 Generation::Gfx12 => true,
                 Generation::Gfx10 | Generation::Gfx11 => value != 0,
