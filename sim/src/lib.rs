@@ -3,6 +3,7 @@
 //! [`verify::verify`] is the whole verifier. To drive the simulator yourself, prepare the
 //! [`Facts`] of a graph and run a [`Wave`] under a [`schedule::Schedule`].
 
+pub mod alu;
 mod program;
 pub mod schedule;
 pub mod verify;

@@ -1,0 +1,176 @@
+//! The registers of one wave.
+
+use super::{FloatMode, Simd};
+use decoder::{Reg, Target};
+
+/// One vector register. A wave of 32 lanes uses the first half.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(align(64))]
+pub struct Lanes(pub [u32; 64]);
+
+impl Lanes {
+    /// Zero in every lane.
+    pub const ZERO: Lanes = Lanes([0; 64]);
+}
+
+/// Every register of one wave that an ALU instruction can read or write.
+///
+/// As on the chip, a vector register past the allocation reads as `v0`, and a write to it is lost.
+#[derive(Clone, Debug)]
+pub struct Registers {
+    /// By [`Reg`] number. SCC is 0 or 1.
+    scalars: [u32; Reg::AGPR0.0 as usize],
+    /// The VGPRs, the AGPRs, and a last row that takes the lost writes.
+    rows: Box<[Lanes]>,
+    vgprs: u16,
+    agprs: u16,
+    all_lanes: u64,
+    /// The MODE register.
+    pub mode: u32,
+    /// The first flat address of LDS: `src_shared_base`. The aperture is 4 GiB long.
+    pub shared_base: u64,
+    /// The first flat address of scratch: `src_private_base`. The aperture is 4 GiB long.
+    pub private_base: u64,
+    /// The host instructions that execute the lanes. It changes no result.
+    pub simd: Simd,
+}
+
+impl Registers {
+    /// Registers that are all zero, EXEC too, with the MODE of [`FloatMode::DEFAULT`].
+    pub fn new(target: &Target, vgprs: u16, agprs: u16) -> Registers {
+        let (vgprs, agprs) = (vgprs.clamp(1, 1024), agprs.min(256));
+        Registers {
+            scalars: [0; _],
+            rows: vec![Lanes::ZERO; usize::from(vgprs + agprs) + 1].into(),
+            vgprs,
+            agprs,
+            all_lanes: if target.is_wave64() { u64::MAX } else { u32::MAX.into() },
+            mode: FloatMode::DEFAULT.0,
+            shared_base: 0,
+            private_base: 0,
+            simd: Simd::best(),
+        }
+    }
+
+    /// Sets every scalar and vector register to zero, for the next wave. MODE and the apertures stay.
+    pub fn clear(&mut self) {
+        self.scalars.fill(0);
+        self.rows.fill(Lanes::ZERO);
+    }
+
+    /// 32 or 64.
+    #[inline]
+    pub fn lane_count(&self) -> usize {
+        if self.all_lanes == u64::MAX { 64 } else { 32 }
+    }
+
+    /// A bit for each lane of the wave.
+    #[inline]
+    pub fn all_lanes(&self) -> u64 {
+        self.all_lanes
+    }
+
+    /// Any register that is not a vector register: SCC, VCCZ and EXECZ too.
+    #[inline]
+    pub fn scalar(&self, reg: Reg) -> u32 {
+        if reg <= Reg::SCC { self.scalars[usize::from(reg.0)] } else { self.derived(reg) }
+    }
+
+    fn derived(&self, reg: Reg) -> u32 {
+        match reg {
+            Reg::VCCZ => (self.vcc() == 0).into(),
+            Reg::EXECZ => (self.exec() == 0).into(),
+            Reg::SHARED_BASE => (self.shared_base >> 32) as u32,
+            Reg::PRIVATE_BASE => (self.private_base >> 32) as u32,
+            _ => self.scalars[usize::from(reg.0 as u8)],
+        }
+    }
+
+    /// Writes a register that is not a vector register.
+    #[inline]
+    pub fn set_scalar(&mut self, reg: Reg, value: u32) {
+        self.scalars[usize::from(reg.0 as u8)] = value;
+    }
+
+    /// The 64 bits that start at `reg`, or the base of an aperture.
+    #[inline]
+    pub fn pair(&self, reg: Reg) -> u64 {
+        match reg {
+            Reg::SHARED_BASE => self.shared_base,
+            Reg::PRIVATE_BASE => self.private_base,
+            Reg::SCC | Reg::VCCZ | Reg::EXECZ => self.scalar(reg).into(),
+            _ => {
+                let word = |number: u16| u64::from(self.scalars[usize::from(number as u8)]);
+                word(reg.0) | word(reg.0 + 1) << 32
+            }
+        }
+    }
+
+    /// Writes `reg` and the next register.
+    #[inline]
+    pub fn set_pair(&mut self, reg: Reg, value: u64) {
+        self.set_scalar(reg, value as u32);
+        self.set_scalar(Reg(reg.0 + 1), (value >> 32) as u32);
+    }
+
+    /// The lane mask that starts at `reg`: one register or two, by the wave size.
+    #[inline]
+    pub fn mask(&self, reg: Reg) -> u64 {
+        self.pair(reg) & self.all_lanes
+    }
+
+    /// Writes a lane mask: one register or two, by the wave size.
+    #[inline]
+    pub fn set_mask(&mut self, reg: Reg, mask: u64) {
+        if self.lane_count() == 64 { self.set_pair(reg, mask) } else { self.set_scalar(reg, mask as u32) }
+    }
+
+    /// The active lanes.
+    #[inline]
+    pub fn exec(&self) -> u64 {
+        self.mask(Reg::EXEC_LO)
+    }
+
+    /// The wave's part of VCC.
+    #[inline]
+    pub fn vcc(&self) -> u64 {
+        self.mask(Reg::VCC_LO)
+    }
+
+    /// The scalar condition code.
+    #[inline]
+    pub fn scc(&self) -> bool {
+        self.scalar(Reg::SCC) != 0
+    }
+
+    /// Sets the scalar condition code.
+    #[inline]
+    pub fn set_scc(&mut self, value: bool) {
+        self.set_scalar(Reg::SCC, value.into());
+    }
+
+    #[inline]
+    fn row(&self, reg: Reg) -> Option<usize> {
+        let (vgpr, agpr) = (reg.0.wrapping_sub(Reg::VGPR0.0), reg.0.wrapping_sub(Reg::AGPR0.0));
+        if vgpr < self.vgprs { Some(vgpr.into()) } else { (agpr < self.agprs).then(|| (self.vgprs + agpr).into()) }
+    }
+
+    /// Whether the wave has this VGPR or AGPR.
+    #[inline]
+    pub fn has_vector(&self, reg: Reg) -> bool {
+        self.row(reg).is_some()
+    }
+
+    /// A VGPR or an AGPR.
+    #[inline]
+    pub fn vector(&self, reg: Reg) -> &Lanes {
+        &self.rows[self.row(reg).unwrap_or(0)]
+    }
+
+    /// A VGPR or an AGPR, for writing.
+    #[inline]
+    pub fn vector_mut(&mut self, reg: Reg) -> &mut Lanes {
+        let row = self.row(reg).unwrap_or(self.rows.len() - 1);
+        &mut self.rows[row]
+    }
+}

@@ -1,0 +1,41 @@
+//! The host's vector instructions.
+
+use fearless_simd::Level;
+
+/// The host instructions that execute the lanes of common operations. Every level gives the same bits.
+#[derive(Clone, Copy, Debug)]
+pub struct Simd(pub(super) Option<Level>);
+
+impl Simd {
+    /// One lane at a time, by the general path: the reference for the other levels.
+    pub const SCALAR: Simd = Simd(None);
+
+    /// The widest level that this host has.
+    pub fn best() -> Simd {
+        Simd(Some(Level::new()))
+    }
+
+    /// Every level that this host has, [`Simd::SCALAR`] first.
+    pub fn available() -> Vec<Simd> {
+        let best = Level::new();
+        let mut levels = vec![Level::baseline()];
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        levels.extend(best.as_avx2().map(Level::Avx2));
+        levels.push(best);
+        let mut all: Vec<Simd> = [Simd::SCALAR].into_iter().chain(levels.into_iter().map(|one| Simd(Some(one)))).collect();
+        all.dedup_by_key(|simd| simd.name());
+        all
+    }
+
+    /// `scalar`, `baseline` (SSE2 or NEON), `avx2` or `avx512`.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            None => "scalar",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Some(Level::Avx512(_)) => "avx512",
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Some(Level::Avx2(_)) => "avx2",
+            Some(_) => "baseline",
+        }
+    }
+}
