@@ -22,7 +22,8 @@ impl Simd {
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
         levels.extend(best.as_avx2().map(Level::Avx2));
         levels.push(best);
-        let mut all: Vec<Simd> = [Simd::SCALAR].into_iter().chain(levels.into_iter().map(|one| Simd(Some(one)))).collect();
+        let mut all: Vec<Simd> =
+            [Simd::SCALAR].into_iter().chain(levels.into_iter().map(|one| Simd(Some(one)))).collect();
         all.dedup_by_key(|simd| simd.name());
         all
     }

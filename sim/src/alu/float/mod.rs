@@ -121,7 +121,8 @@ impl Rules {
         }
         let [a, b, c] = [a, b, c].map(Exact::of);
         let (significand, exponent) = (a.significand * b.significand, a.exponent + b.exponent);
-        let mut terms = [Exact { negative: a.negative != b.negative, significand, exponent }, c].map(|x| x.aligned(125));
+        let mut terms =
+            [Exact { negative: a.negative != b.negative, significand, exponent }, c].map(|x| x.aligned(125));
         terms.sort_by_key(|term| (term.significand != 0, term.exponent, term.significand));
         let [small, large] = terms;
         let addend = small.with_exponent(large.exponent).significand;
