@@ -1,7 +1,7 @@
 //! Any bytes as a code object, bundle, host program or archive. `tests/objects` makes good seeds.
 #![no_main]
 
-#[path = "../../tests/support/read_everything.rs"]
+#[path = "../../tests/files/read_everything.rs"]
 mod read_everything;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -194,9 +194,6 @@ fn decompression_stops_at_the_limit_and_at_the_stated_size() {
     assert!(understated.to_string().contains("does not decompress to the 100 bytes"), "{understated}");
 }
 
-#[path = "support/read_everything.rs"]
-mod read_everything;
-
 #[test]
 fn damaged_files_give_a_sound_module_or_an_error() {
     let names = ["shapes.o", "stripped.hsaco", "header.o", "stages.o", "lines.o", "plain.hipfb", "library.a"];
@@ -214,7 +211,7 @@ fn damaged_files_give_a_sound_module_or_an_error() {
                 _ => bytes[at] = random.random(),
             }
         }
-        modules += read_everything::read_everything(&bytes);
+        modules += crate::read_everything::read_everything(&bytes);
     }
     assert!(modules > 5_000, "only {modules} damaged files got past the first checks");
 }

@@ -1,12 +1,9 @@
 //! Compares the assembler, the linker and listings with LLVM's tools.
 
-#[path = "support/assembly.rs"]
-mod support;
-
 use decoder::object::CodeObject;
 use std::path::Path;
 use std::process::Command;
-use support::{built, fixture, listing, scratch, section};
+use crate::support::{built, fixture, listing, scratch, section};
 
 /// Runs a command in `folder`, and gives what it prints. No word of it has a space.
 fn run(folder: &Path, command: &str) -> String {

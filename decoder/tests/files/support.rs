@@ -1,5 +1,4 @@
 //! What the assembler's tests share.
-#![allow(dead_code, reason = "each test file uses a part")]
 
 use decoder::asm::{AsmError, Assembly, Options, SourceFile, assemble};
 use decoder::listing::Listing;

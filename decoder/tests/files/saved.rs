@@ -1,12 +1,9 @@
 //! Files as they are saved, edits of them, and input that is runaway or damaged.
 
-#[path = "support/assembly.rs"]
-mod support;
-
 use decoder::asm::{Cause, Edit, EditError, SourceFile, assemble};
 use decoder::listing::Listing;
 use rand::{RngExt, SeedableRng};
-use support::{attempt, built, code, descriptor, fixture, options, scratch};
+use crate::support::{attempt, built, code, descriptor, fixture, options, scratch};
 
 /// `text` in each way of saving it.
 fn savings(text: &str) -> Vec<Vec<u8>> {

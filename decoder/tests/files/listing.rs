@@ -1,13 +1,10 @@
 //! Listings assemble back to the same code, and stay right when lines are added.
 
-#[path = "support/assembly.rs"]
-mod support;
-
 use decoder::listing::Listing;
 use decoder::object::CodeObject;
 use decoder::{Inst, Module, Target};
 use rand::{RngExt, SeedableRng};
-use support::{built, code, descriptor, fixture, listing, section};
+use crate::support::{built, code, descriptor, fixture, listing, section};
 
 fn module(file: &[u8]) -> Module {
     CodeObject::parse(file).unwrap().module().unwrap()
