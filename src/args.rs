@@ -4,7 +4,7 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use decoder::{Target, asm};
 use regex_lite::Regex;
-use reports::{Format, Place};
+use reports::{Allowance, Format, Place};
 use scenarios::sweep::Shard;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -38,6 +38,11 @@ pub enum Command {
     Disasm(Disasm),
     /// Assemble a file into a code object
     Asm(Asm),
+    /// Say what a rule or verdict means, who says so, and on which chips
+    Explain {
+        /// A name from a report; without one, all are listed
+        rule: Option<String>,
+    },
     /// Print the completion script for a shell
     Completions {
         /// The shell
@@ -71,6 +76,9 @@ pub struct Verify {
     /// Exit with 1 for these too
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     pub deny: Vec<Denied>,
+    /// Let one rule be broken at one place. In assembly, `; wavesim: allow(RULE)` does the same
+    #[arg(long, value_name = "RULE@FUNCTION+OFFSET")]
+    pub allow: Vec<Allowance>,
     /// Print the timeline of the witness for the fault or needed wait at this offset
     #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["summary", "waits", "deny", "shard"])]
     pub replay: Option<Place>,

@@ -10,7 +10,7 @@ mod verify;
 use args::{Cli, Command};
 use clap::{CommandFactory, Parser};
 use decoder::input::InputError;
-use reports::printable;
+use reports::{Catalog, printable};
 use scenarios::fix::FixError;
 use std::borrow::Cow;
 use std::ffi::OsString;
@@ -61,6 +61,12 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Fix(args) => fix::run(&args),
         Command::Disasm(args) => convert::disasm(&args),
         Command::Asm(args) => convert::asm(&args),
+        Command::Explain { rule } => {
+            let catalog = Catalog::default();
+            let text = rule.map_or_else(|| Ok(catalog.list()), |rule| catalog.explain(&rule));
+            io::stdout().write_all(text.map_err(|error| Failure::Usage(error.to_string()))?.as_bytes())?;
+            Ok(Status::Clean)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "wavesim", &mut script);

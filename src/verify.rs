@@ -20,6 +20,7 @@ pub fn run(args: &Verify) -> Result<Status, Failure> {
         },
         color: output::has_color(&io::stdout()),
         replay_options: args.input.words(),
+        allowances: args.allow.clone(),
     };
     match &args.replay {
         Some(place) => replay(args, &style, place),
@@ -59,7 +60,7 @@ fn check(args: &Verify, style: &Style) -> Result<Status, Failure> {
     let mut document = Document::new(style.format, output::stdout());
     let mut progress = Progress::new();
     let is_watched = io::stdout().is_terminal();
-    let visit = |input: &Input, index| style.entry(&Subject { input, index }, &sweep::verify(input, index, &options));
+    let visit = |input: &Input, index| style.entry(&Subject { input, index }, sweep::verify(input, index, &options));
     sweep(args, visit, |event| {
         match event {
             Event::Visited(entry) if is_watched && !entry.is_silent() => {

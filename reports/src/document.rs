@@ -1,6 +1,6 @@
 //! A report on many functions, written as it grows.
 
-use crate::{Subject, Totals, json, sarif, text};
+use crate::{Allowance, Subject, Totals, allow, json, sarif, text};
 use decoder::input::InputError;
 use decoder::rules::Citation;
 use sim::verify::Report;
@@ -43,6 +43,8 @@ pub struct Style {
     pub color: bool,
     /// The command-line options that a replay needs to read the same input again.
     pub replay_options: Vec<OsString>,
+    /// What is allowed, beside what comments allow.
+    pub allowances: Vec<Allowance>,
 }
 
 /// The finished part of a [`Document`] for one function.
@@ -62,13 +64,17 @@ impl Entry {
 
 impl Style {
     /// Formats the report on one function.
-    pub fn entry(&self, subject: &Subject<'_>, report: &Report) -> Entry {
+    pub fn entry(&self, subject: &Subject<'_>, mut report: Report) -> Entry {
+        let allowed = allow::sift(&self.allowances, subject, &mut report);
+        let report = &report;
         let (bytes, rules) = match self.format {
             Format::Text => (text::function(self, subject, report).into_bytes(), Vec::new()),
-            Format::Json => (json::function(self, subject, report), Vec::new()),
-            Format::Sarif => sarif::results(self, subject, report),
+            Format::Json => (json::function(self, subject, report, &allowed), Vec::new()),
+            Format::Sarif => sarif::results(self, subject, report, &allowed),
         };
-        Entry { bytes, totals: Totals::of(report), rules }
+        let mut totals = Totals::of(report);
+        totals.allowed = allowed.len() as u64;
+        Entry { bytes, totals, rules }
     }
 }
 

@@ -24,6 +24,8 @@ struct Kernel<'a> {
     cycles: u64,
     needless_cycles: u64,
     faults: Vec<Fault>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    allowed: Vec<Fault>,
     #[serde(skip_serializing_if = "Option::is_none")]
     waits: Option<Vec<Wait>>,
 }
@@ -147,7 +149,7 @@ fn wait(subject: &Subject<'_>, wait: &Judgement) -> Wait {
     }
 }
 
-pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) -> Vec<u8> {
+pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report, allowed: &[verify::Fault]) -> Vec<u8> {
     let function = subject.function();
     let kernel = Kernel {
         file: subject.input.path.to_string_lossy(),
@@ -164,6 +166,7 @@ pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) ->
         cycles: report.cycles,
         needless_cycles: report.needless_cycles,
         faults: report.faults.iter().map(|found| fault(style, subject, found)).collect(),
+        allowed: allowed.iter().map(|found| fault(style, subject, found)).collect(),
         waits: (style.waits != Waits::None).then(|| report.waits.iter().map(|found| wait(subject, found)).collect()),
     };
     let mut bytes = Vec::new();

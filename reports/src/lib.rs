@@ -3,20 +3,24 @@
 //! A [`Style`] turns the report on one function into an [`Entry`], on any thread. A [`Document`] writes
 //! entries as they come and ends with the [`Totals`], so a sweep of any size needs little memory.
 
+mod allow;
 mod document;
 mod escape;
 mod excerpt;
 mod json;
 pub mod repair;
 mod replay;
+mod rules;
 mod sarif;
 mod subject;
 mod text;
 mod totals;
 mod wording;
 
+pub use allow::{Allowance, AllowanceError};
 pub use document::{Document, Entry, Format, Style, Waits};
 pub use escape::{printable, shell_word};
+pub use rules::{Catalog, UnknownRule};
 pub use subject::{Place, PlaceError, Subject};
 pub use totals::Totals;
 

@@ -2,11 +2,12 @@
 
 use crate::escape::write_json;
 use crate::json::severity_name;
-use crate::{Style, Subject, Totals, Waits, wording};
+use crate::rules::{self, INCOMPLETE};
+use crate::{Style, Subject, Totals, Waits, allow, wording};
 use decoder::rules::Citation;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
-use sim::verify::{Report, Verdict};
+use sim::verify::{Fault, Report};
 use std::path::Path;
 
 pub(crate) const OPENING: &str = concat!(
@@ -15,21 +16,15 @@ pub(crate) const OPENING: &str = concat!(
     "\n"
 );
 
-const ALL_PATHS: &str = "A proof over every path and every completion order that the hardware allows";
-const INCOMPLETE: Citation = Citation {
-    name: "incomplete",
-    summary: "The function could not be checked completely",
-    evidence: "Code that can't be analysed is never reported as clean",
-};
-const REDUNDANT: Citation =
-    Citation { name: "redundant", summary: "Deleting this wait or nop is safe", evidence: ALL_PATHS };
-const TOO_STRONG: Citation =
-    Citation { name: "too-strong", summary: "A weaker form of this wait or nop is safe", evidence: ALL_PATHS };
-
 /// The results for one function, separated by commas, and the rules that they cite.
-pub(crate) fn results(style: &Style, subject: &Subject<'_>, report: &Report) -> (Vec<u8>, Vec<Citation>) {
+pub(crate) fn results(
+    style: &Style,
+    subject: &Subject<'_>,
+    report: &Report,
+    allowed: &[Fault],
+) -> (Vec<u8>, Vec<Citation>) {
     let (mut bytes, mut rules) = (Vec::new(), Vec::new());
-    let mut add = |rule: Citation, level: &str, text: String, address: u64, producer: Option<u64>| {
+    let mut add = |rule: Citation, level: &str, text: String, address: u64, producer: Option<u64>, is_allowed: bool| {
         let mut result = json!({
             "ruleId": rule.name,
             "level": level,
@@ -41,6 +36,10 @@ pub(crate) fn results(style: &Style, subject: &Subject<'_>, report: &Report) -> 
             related["message"] = json!({"text": "the producer"});
             result["relatedLocations"] = json!([related]);
         }
+        if is_allowed {
+            let in_source = allow::in_comments(subject, address).any(|name| name == rule.name);
+            result["suppressions"] = json!([{"kind": if in_source { "inSource" } else { "external" }}]);
+        }
         if !bytes.is_empty() {
             bytes.extend(b",\n");
         }
@@ -49,19 +48,26 @@ pub(crate) fn results(style: &Style, subject: &Subject<'_>, report: &Report) -> 
             rules.push(rule);
         }
     };
-    for fault in &report.faults {
+    for (index, fault) in report.faults.iter().chain(allowed).enumerate() {
         let text = format!("{}; {}", wording::headline(subject, fault), wording::repair(subject, &fault.fix));
         let dependence = &fault.dependence;
-        add(dependence.rule, severity_name(fault.severity), text, dependence.consumer, dependence.producer);
+        add(
+            dependence.rule,
+            severity_name(fault.severity),
+            text,
+            dependence.consumer,
+            dependence.producer,
+            index >= report.faults.len(),
+        );
     }
     for remark in &report.incomplete {
-        add(INCOMPLETE, "warning", format!("not checked completely: {}", remark.text), remark.address, None);
+        add(INCOMPLETE, "warning", format!("not checked completely: {}", remark.text), remark.address, None, false);
     }
     for wait in report.waits.iter().filter(|wait| wait.verdict.is_advice() && style.waits != Waits::None) {
-        let rule = if wait.verdict == Verdict::Redundant { REDUNDANT } else { TOO_STRONG };
+        let rule = rules::of_verdict(wait.verdict);
         let text =
             wording::conflicts(subject, wait).fold(wording::advice(subject, wait), |all, more| all + "; " + &more);
-        add(rule, "note", text, wait.address, None);
+        add(rule, "note", text, wait.address, None, false);
     }
     (bytes, rules)
 }

@@ -2,7 +2,7 @@
 
 use crate::excerpt::{self, Mark};
 use crate::wording::{self, count};
-use crate::{Style, Subject, Waits, printable};
+use crate::{Style, Subject, Waits, allow, printable};
 use annotate_snippets::{Element, Group, Level, Renderer};
 use decoder::input::{Cause, InputError};
 use decoder::rules::Severity;
@@ -107,8 +107,15 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, fault: &Fault) -
         .notes("path", witness.and_then(|witness| route(subject, witness)))
         .notes("witness", witness.map(|witness| wording::sighting(witness.saw)))
         .notes("runs", runs)
+        .notes("note", other_allowance(subject, fault))
         .notes("fix", [wording::repair(subject, &fault.fix)])
         .notes("replay", witness.map(|_| subject.replay_command(&style.replay_options, dependence.consumer)))
+}
+
+/// An allow comment that misses its mark is most likely mistyped.
+fn other_allowance(subject: &Subject<'_>, fault: &Fault) -> Option<String> {
+    let other = allow::in_comments(subject, fault.dependence.consumer).next()?;
+    Some(format!("a comment here allows `{other}`, not `{}`", fault.dependence.rule.name))
 }
 
 /// The source line in a binary's debug information, and the calls that it was inlined into.

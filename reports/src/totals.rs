@@ -17,6 +17,8 @@ pub struct Totals {
     pub errors: u64,
     /// Faults that are warnings.
     pub warnings: u64,
+    /// Faults that are allowed, and count as neither.
+    pub allowed: u64,
     /// Functions that were not checked completely.
     pub incomplete: u64,
     /// Files and code objects that could not be read.
@@ -58,6 +60,7 @@ impl Totals {
             errors: report.count(Severity::Error) as u64,
             warnings: report.count(Severity::Warning) as u64,
             incomplete: u64::from(!report.is_complete()),
+            allowed: 0,
             unreadable: 0,
             verdicts,
             cycles: report.cycles,
@@ -77,6 +80,7 @@ impl AddAssign for Totals {
         self.instructions += other.instructions;
         self.errors += other.errors;
         self.warnings += other.warnings;
+        self.allowed += other.allowed;
         self.incomplete += other.incomplete;
         self.unreadable += other.unreadable;
         self.verdicts.0.iter_mut().zip(other.verdicts.0).for_each(|(sum, count)| *sum += count);
@@ -91,6 +95,9 @@ impl fmt::Display for Totals {
         let (functions, instructions) = (count(self.kernels, "function"), count(self.instructions, "instruction"));
         let (errors, warnings) = (count(self.errors, "error"), count(self.warnings, "warning"));
         write!(f, "{functions}, {instructions}: {errors}, {warnings}")?;
+        if self.allowed > 0 {
+            write!(f, ", {} allowed", count(self.allowed, "fault"))?;
+        }
         if self.incomplete > 0 {
             write!(f, "; {} NOT checked completely", count(self.incomplete, "function"))?;
         }

@@ -4,6 +4,7 @@ use super::Cause;
 use super::cursor::Cursor;
 use super::map::Origin;
 use super::pass::Pass;
+use crate::object::Abi;
 
 /// An open `.if`.
 pub(super) struct Condition {
@@ -46,9 +47,16 @@ impl Pass<'_> {
         Ok(true)
     }
 
+    /// From code object version 3 on, LLVM has no `.option.*` symbols. MIOpen checks that, and sets them itself.
+    fn is_defined(&self, name: &str) -> bool {
+        let has_options = self.kernels.version == Some(2) || matches!(self.abi, Abi::Pal | Abi::Mesa);
+        let is_hidden = |id: usize| self.symbols.all[id].is_builtin && name.starts_with(".option.") && !has_options;
+        self.symbols.is_defined(name) && !self.symbols.find(name).is_some_and(is_hidden)
+    }
+
     fn test(&mut self, test: &str, cursor: &mut Cursor<'_>) -> Result<bool, Cause> {
         let holds = match test {
-            "def" | "ndef" | "notdef" => self.symbols.is_defined(cursor.name()?) == (test == "def"),
+            "def" | "ndef" | "notdef" => self.is_defined(cursor.name()?) == (test == "def"),
             "b" | "nb" => cursor.take_rest().is_empty() == (test == "b"),
             "c" | "nc" => {
                 let (first, second) = cursor.take_rest().split_once(',').ok_or(Cause::Expected("a comma"))?;

@@ -224,6 +224,7 @@ impl<'a> Pass<'a> {
             return self.advance_to(value, 0);
         }
         let id = self.symbols.id(name);
+        self.symbols.all[id].is_builtin &= !name.starts_with(".option.");
         self.symbols.assign(id, value)
     }
 

@@ -5,11 +5,15 @@
 /// Defines rules that are only cited: `NAME = name, summary, evidence;`.
 #[macro_export]
 macro_rules! citations {
-    ($($visibility:vis $constant:ident = $name:literal, $summary:literal, $evidence:expr;)*) => {$(
-        #[doc = concat!("`", $name, "`: ", $summary, ".")]
-        $visibility static $constant: $crate::rules::Citation =
-            $crate::rules::Citation { name: $name, summary: $summary, evidence: $evidence };
-    )*};
+    ($($visibility:vis $constant:ident = $name:literal, $summary:literal, $evidence:expr;)*) => {
+        $(
+            #[doc = concat!("`", $name, "`: ", $summary, ".")]
+            $visibility static $constant: $crate::rules::Citation =
+                $crate::rules::Citation { name: $name, summary: $summary, evidence: $evidence };
+        )*
+        /// All of this module's, for `wavesim explain`.
+        pub(crate) static CITED: &[&$crate::rules::Citation] = &[$(&$constant),*];
+    };
 }
 
 pub mod counters;
@@ -18,6 +22,11 @@ mod query;
 pub mod timing;
 
 pub use query::HwReg;
+
+/// The rules that are no row of [`hazards::rules`].
+pub fn cited() -> impl Iterator<Item = &'static Citation> {
+    counters::ALL_CITED.iter().chain(&hazards::ALL_CITED).copied().flatten().copied()
+}
 
 /// How sure it is that breaking a rule breaks the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

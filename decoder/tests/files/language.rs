@@ -1,10 +1,10 @@
 //! The assembler's language, its functions and its source map.
 
+use crate::support::{attempt, built, code, descriptor, fixture, options, scratch, section, words};
 use decoder::asm::{Assembly, Cause, ExpansionKind, FileId, Options, SourceFile, StatementKind, assemble};
 use decoder::link::LinkError;
 use decoder::object::{CodeObject, RelocationKind};
 use decoder::{Setting, WaveSize};
-use crate::support::{attempt, built, code, descriptor, fixture, options, scratch, section, words};
 
 const S_NOP: u32 = 0xbf80_0000;
 

@@ -1,10 +1,10 @@
 //! Listings assemble back to the same code, and stay right when lines are added.
 
+use crate::support::{built, code, descriptor, fixture, listing, section};
 use decoder::listing::Listing;
 use decoder::object::CodeObject;
 use decoder::{Inst, Module, Target};
 use rand::{RngExt, SeedableRng};
-use crate::support::{built, code, descriptor, fixture, listing, section};
 
 fn module(file: &[u8]) -> Module {
     CodeObject::parse(file).unwrap().module().unwrap()

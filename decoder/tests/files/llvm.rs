@@ -1,9 +1,9 @@
 //! Compares the assembler, the linker and listings with LLVM's tools.
 
+use crate::support::{built, fixture, listing, scratch, section};
 use decoder::object::CodeObject;
 use std::path::Path;
 use std::process::Command;
-use crate::support::{built, fixture, listing, scratch, section};
 
 /// Runs a command in `folder`, and gives what it prints. No word of it has a space.
 fn run(folder: &Path, command: &str) -> String {

@@ -1,9 +1,9 @@
 //! Files as they are saved, edits of them, and input that is runaway or damaged.
 
+use crate::support::{attempt, built, code, descriptor, fixture, options, scratch};
 use decoder::asm::{Cause, Edit, EditError, SourceFile, assemble};
 use decoder::listing::Listing;
 use rand::{RngExt, SeedableRng};
-use crate::support::{attempt, built, code, descriptor, fixture, options, scratch};
 
 /// `text` in each way of saving it.
 fn savings(text: &str) -> Vec<Vec<u8>> {

@@ -45,6 +45,11 @@ impl Default for Options {
     }
 }
 
+/// Every rule that a report may cite, but for the rows of [`decoder::rules::hazards::rules`].
+pub fn cited() -> impl Iterator<Item = &'static decoder::rules::Citation> {
+    decoder::rules::cited().chain(sites::CITED.iter().copied())
+}
+
 /// Verifies one function of `module`, by its index.
 pub fn verify(module: &Module, function: usize, options: &Options) -> Report {
     let graph = Graph::build(module, function);

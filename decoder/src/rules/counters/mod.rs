@@ -36,6 +36,8 @@ citations! {
         "LLVM after 22 relies on that; LLVM 22 does not";
 }
 
+pub(super) static ALL_CITED: [&[&super::Citation]; 3] = [CITED, conflicts::CITED, ordering::CITED];
+
 /// What one instruction does to the counters.
 #[derive(Clone, Copy, Debug)]
 pub struct Effect {

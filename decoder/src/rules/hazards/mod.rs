@@ -31,6 +31,8 @@ use rule::Needs;
 pub use rule::{Cure, Mark, Rule, Shortfall, Sources, Span, longest_nop, nops, wait_states};
 pub use scalar_writes::Exposure;
 
+pub(super) static ALL_CITED: [&[&super::Citation]; 2] = [layout::CITED, matrix::CITED];
+
 /// The rules that can apply on a target.
 pub fn rules(target: &Target) -> impl Iterator<Item = &'static Rule> {
     let tables =

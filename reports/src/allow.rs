@@ -1,0 +1,79 @@
+//! Allowing one rule at one place: by a comment in assembly, or on the command line.
+
+use crate::rules::{ALLOWED, Catalog, UnknownRule};
+use crate::{Place, PlaceError, Subject};
+use decoder::asm::{Location, SourceMap};
+use sim::verify::{Dependence, Fault, Report, Verdict};
+use std::str::FromStr;
+
+/// A rule and the place where it may be broken, written `RULE@FUNCTION+OFFSET`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Allowance {
+    rule: &'static str,
+    place: Place,
+}
+
+/// Text that is no [`Allowance`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AllowanceError {
+    /// It lacks a part.
+    #[error("expected a rule and a place, such as lds-at-barrier@gemm+0x24")]
+    Form,
+    /// The part before the `@` is wrong.
+    #[error(transparent)]
+    Rule(#[from] UnknownRule),
+    /// The part after it is.
+    #[error(transparent)]
+    Place(#[from] PlaceError),
+}
+
+impl FromStr for Allowance {
+    type Err = AllowanceError;
+
+    fn from_str(text: &str) -> Result<Allowance, AllowanceError> {
+        let (rule, place) = text.split_once('@').ok_or(AllowanceError::Form)?;
+        let allowance = Allowance { rule: Catalog::default().find(rule)?, place: place.parse()? };
+        allowance.place.function.is_some().then_some(allowance).ok_or(AllowanceError::Form)
+    }
+}
+
+/// The names in `wavesim: allow(a, b)`, which can stand nowhere in a line of code but in a comment.
+fn names(line: &str) -> impl Iterator<Item = &str> {
+    let list = line.split("wavesim:").skip(1).filter_map(|rest| rest.trim_start().strip_prefix("allow("));
+    list.filter_map(|rest| rest.split_once(')')).flat_map(|(names, _)| names.split(',')).map(str::trim)
+}
+
+/// The line of a statement, and the one before it if that is only a comment.
+fn lines(map: &SourceMap, at: Location) -> impl Iterator<Item = &str> {
+    let is_comment = |line: &&str| {
+        let line = line.trim();
+        line.starts_with([';', '#']) || line.starts_with("//") || line.starts_with("/*") && line.ends_with("*/")
+    };
+    let file = map.file(at.file);
+    file.line(at.line).into_iter().chain(file.line(at.line - 1).filter(is_comment))
+}
+
+/// What comments allow at an instruction, or at a macro call that led to it.
+pub(crate) fn in_comments<'a>(subject: &Subject<'a>, address: u64) -> impl Iterator<Item = &'a str> {
+    let map = subject.input.assembly().map(|assembly| &assembly.map);
+    let found = map.and_then(|map| Some((map, map.statement_at(address)?)));
+    found.into_iter().flat_map(|(map, statement)| {
+        let places = [statement.location].into_iter().chain(map.stack(statement).map(|step| step.location));
+        places.flat_map(|at| lines(map, at)).flat_map(names)
+    })
+}
+
+/// Takes the allowed faults out of `report`, and turns allowed advice into `kept`.
+pub(crate) fn sift(given: &[Allowance], subject: &Subject<'_>, report: &mut Report) -> Vec<Fault> {
+    let is_allowed = |rule: &str, address| {
+        in_comments(subject, address).any(|name| name == rule)
+            || given.iter().any(|it| it.rule == rule && subject.address_of(&it.place) == Some(address))
+    };
+    for wait in &mut report.waits {
+        if wait.verdict.is_advice() && is_allowed(wait.verdict.name(), wait.address) {
+            (wait.verdict, wait.suggestion, wait.covers, wait.covered_by) = (Verdict::Kept, None, None, None);
+            wait.reason = Some(Dependence { rule: ALLOWED, producer: None, consumer: wait.address, registers: None });
+        }
+    }
+    report.faults.extract_if(.., |fault| is_allowed(fault.dependence.rule.name, fault.dependence.consumer)).collect()
+}
