@@ -117,6 +117,28 @@ pub enum Arith {
     ShiftLeftAdd,
     /// `v_lshl_or_b32`.
     ShiftLeftOr,
+    /// `v_add_lshl_u32`.
+    AddShiftLeft,
+    /// `s_lshr_b32`.
+    ShiftRight,
+    /// `v_lshrrev_b32`.
+    ShiftRightRev,
+    /// `v_bfe_u32`.
+    BitField,
+    /// `s_bfe_u32`, whose second source holds both the offset and the width.
+    PackedBitField,
+    /// `v_add3_u32`.
+    Add3,
+    /// `v_or3_b32`.
+    Or3,
+    /// `v_and_or_b32`.
+    AndOr,
+    /// `v_xad_u32`.
+    XorAdd,
+    /// `v_mad_u32_u24`.
+    MulAdd,
+    /// `v_bitop3_b32`.
+    TruthTable,
     /// `s_abs_i32`.
     Abs,
     /// `s_sext_i32_i16`.
@@ -377,8 +399,10 @@ impl Arith {
             Arith::Xor => a ^ b,
             Arith::ShiftLeft => a.wrapping_shl(b),
             Arith::ShiftLeftRev => b.wrapping_shl(a),
-            Arith::ShiftLeftAdd => a.wrapping_shl(b).wrapping_add(c),
-            Arith::ShiftLeftOr => a.wrapping_shl(b) | c,
+            Arith::ShiftRight => a.wrapping_shr(b),
+            Arith::ShiftRightRev => b.wrapping_shr(a),
+            Arith::BitField => a.wrapping_shr(b) & !u32::MAX.wrapping_shl(c),
+            Arith::PackedBitField => a.wrapping_shr(b) & !u32::MAX.checked_shl(b >> 16 & 0x7f).unwrap_or(0),
             Arith::Abs => (a as i32).unsigned_abs(),
             Arith::SignExtend16 => a as i16 as u32,
             _ => return None,

@@ -107,7 +107,7 @@ fn the_draws_of_a_seed_are_pinned() {
         let mut random = Random::new(&weights, 7, 0, run);
         [(); 3].map(|()| random.latency(0, Queue::Vector, 100..=1000))
     };
-    assert_eq!([draws(0), draws(1)], [[0; 3]; 2]);
+    assert_eq!([draws(0), draws(1)], [[126, 626, 856], [122, 886, 508]]);
 }
 
 #[test]

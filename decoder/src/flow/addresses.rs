@@ -1,8 +1,6 @@
 //! Follows constants and lane offsets far enough to place LDS accesses and flat addresses.
-//!
-//! A value has bounds that hold in every wave, which can rule an overlap out, and perhaps exact
-//! lanes for the first wave of a workgroup, which can prove one.
 
+use super::value::Value;
 use super::{Exit, Graph, Step};
 use crate::class::Arith;
 use crate::{Features, Field, Generation, Inst, Kind, Operand, Reg, Regs, Role, Traits, Unit};
@@ -21,65 +19,6 @@ pub enum Overlap {
     Unknown,
     /// They do.
     Proven,
-}
-
-#[derive(Clone, PartialEq)]
-struct Value {
-    least: u32,
-    most: u32,
-    lanes: Option<Rc<[u32; 64]>>,
-    /// It is the high half of the LDS aperture.
-    aperture: bool,
-    /// It was written while some lanes may have been off.
-    masked: bool,
-}
-
-impl Value {
-    const ANY: Value = Value { least: 0, most: u32::MAX, lanes: None, aperture: false, masked: false };
-    const APERTURE: Value = Value { aperture: true, ..Value::ANY };
-
-    fn of_lanes(least: u32, most: u32, lane: impl Fn(u32) -> u32) -> Value {
-        Value { least, most, lanes: Some(Rc::new(std::array::from_fn(|index| lane(index as u32)))), ..Value::ANY }
-    }
-
-    fn constant(value: u32) -> Value {
-        Value::of_lanes(value, value, |_| value)
-    }
-
-    fn apply(arith: Arith, [a, b, c]: [&Value; 3]) -> Value {
-        let lanes = a.lanes.as_ref().zip(b.lanes.as_ref()).zip(c.lanes.as_ref()).and_then(|((a, b), c)| {
-            let lanes: Option<Vec<u32>> = (0..64).map(|lane| arith.apply(a[lane], b[lane], c[lane])).collect();
-            Some(Rc::new(lanes?.try_into().ok()?))
-        });
-        let (least, most) = Self::bounds(arith, a, b, c).unwrap_or((0, u32::MAX));
-        Value { least, most, lanes, ..Value::ANY }
-    }
-
-    fn bounds(arith: Arith, a: &Value, b: &Value, c: &Value) -> Option<(u32, u32)> {
-        let shifted = |value: &Value, by: &Value| {
-            Some((value.least.checked_shl(by.least)?, value.most.checked_mul(1u32.checked_shl(by.most)?)?))
-        };
-        let all_ones = |most: u32| u32::MAX.checked_shr(most.leading_zeros()).unwrap_or(0);
-        Some(match arith {
-            _ if [a, b, c].iter().all(|value| value.least == value.most) => {
-                arith.apply(a.least, b.least, c.least).map(|value| (value, value))?
-            }
-            Arith::Add => (a.least.wrapping_add(b.least), a.most.checked_add(b.most)?),
-            Arith::Sub => (a.least.checked_sub(b.most)?, a.most - b.least),
-            // The 24-bit multiply is among these.
-            Arith::Mul if a.most | b.most < 1 << 24 => (a.least.wrapping_mul(b.least), a.most.checked_mul(b.most)?),
-            Arith::And => (0, a.most.min(b.most)),
-            Arith::Or => (a.least.max(b.least), a.most.saturating_add(b.most).min(all_ones(a.most | b.most))),
-            Arith::Xor => (0, all_ones(a.most | b.most)),
-            Arith::ShiftLeft => shifted(a, b)?,
-            Arith::ShiftLeftRev => shifted(b, a)?,
-            Arith::ShiftLeftAdd | Arith::ShiftLeftOr => {
-                let (least, most) = shifted(a, b)?;
-                (least.max(c.least), most.checked_add(c.most)?)
-            }
-            _ => return None,
-        })
-    }
 }
 
 #[derive(Clone)]
@@ -133,6 +72,9 @@ impl State {
             Kind::ReadFirstLane => {
                 let first = a.lanes.as_ref().filter(|_| self.all_lanes_on).map(|lanes| Rc::new([lanes[0]; 64]));
                 Value { lanes: first, ..a }
+            }
+            Kind::Arith(Arith::TruthTable) => {
+                inst.field(Field::Bitop3).map_or(Value::ANY, |table| Value::of_table(table as u8, [&a, &b, &c]))
             }
             Kind::Arith(arith) if width == 1 => Value::apply(arith, [&a, &b, &c]),
             _ => Value::ANY,

@@ -11,6 +11,7 @@ mod jumps;
 mod modes;
 mod pool;
 mod skeleton;
+mod value;
 
 use crate::isa::DecodeError;
 use crate::{Descriptor, Inst, Module, Target};

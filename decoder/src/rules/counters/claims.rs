@@ -37,6 +37,8 @@ pub enum Queue {
     Scalar,
     /// Scalar accesses that are not yet translated.
     ScalarReplay,
+    /// Asynchronous copies that are not yet translated, if xcnt counts them at all.
+    CopyReplay,
     /// Before gfx10, the memory half of a flat access that may reach LDS.
     FlatMemory,
     /// Before gfx10, its LDS half.
@@ -81,7 +83,7 @@ impl Slot {
             Lds | Gds | Message | Scalar | FlatLds => Counter::Ds,
             ColourExport | PositionExport | ParameterExport | PrimitiveExport | DualSourceExport => Counter::Exp,
             LdsDir | GdsSources | StoreData => Counter::Exp,
-            VectorReplay | ScalarReplay => Counter::X,
+            VectorReplay | ScalarReplay | CopyReplay => Counter::X,
             AsyncLoad | AsyncStore => Counter::Async,
             Tensor => Counter::Tensor,
         };
@@ -250,7 +252,8 @@ impl Issue {
         let slot = |queue| Slot::of(target, queue);
         let ordered_flat = target.generation() >= Generation::Gfx10;
         match inst.unit() {
-            _ if inst.is(Traits::PREFETCH) => {}
+            // Nothing waits for a prefetch, and one from the wrong address changes no result.
+            _ if inst.is(Traits::PREFETCH) => return issue,
             Unit::Smem => issue.complete(target, inst, slot(Queue::Scalar)),
             Unit::Flat if in_lds != Overlap::Never => {
                 let memory = if ordered_flat { vector_queue(target, inst) } else { Queue::FlatMemory };
@@ -289,7 +292,11 @@ impl Issue {
         }
         if target.has(Features::GFX1250) && (inst.unit() == Unit::Smem || inst.unit().is_vmem()) {
             let (completion, first) = (issue.slots.first().copied(), issue.claims.len());
-            let queue = if inst.unit() == Unit::Smem { Queue::ScalarReplay } else { Queue::VectorReplay };
+            let queue = match inst.unit() {
+                Unit::Smem => Queue::ScalarReplay,
+                _ if inst.is(Traits::ASYNC) => Queue::CopyReplay,
+                _ => Queue::VectorReplay,
+            };
             issue.hold(inst, slot(queue), |_, _| true);
             issue.claims[first..].iter_mut().for_each(|claim| claim.or_slot = completion);
         }

@@ -50,6 +50,9 @@ citations! {
     TWO_HALVES = "d16-halves",
         "two loads fill the halves of one register, which on gfx12 is safe only if neither disturbs the other",
         "LLVM 22 waits; ACO and later LLVM do not";
+    COPY_REPLAY = "async-replay",
+        "a source of an asynchronous copy is overwritten, which is safe only if the copy is never replayed from it",
+        "LLVM 22 and later wait for other vector accesses, but not for these";
     COPY_OVERLAP = "lds-copy",
         "a copy into or out of LDS is not ordered with DS instructions, and this one touches the same bytes",
         "LLVM's AMDGPUUsage and wait insertion";
@@ -79,7 +82,9 @@ impl Counters<'_> {
         let mut worst = self.conflict_through_memory(claim, step);
         for &access in step.inst.accesses().iter().filter(|access| access.reach().overlaps(claim.regs)) {
             let found = self.conflict_in_register(claim, step, access);
-            if found.map(|conflict| conflict.weight) > worst.map(|conflict| conflict.weight) {
+            // Of a read and a write of one register, the read is what goes wrong first.
+            let rank = |conflict: Conflict| (conflict.weight, std::ptr::eq(conflict.rule, &READ_BEFORE_LOAD));
+            if found.map(rank) > worst.map(rank) {
                 worst = found;
             }
         }
@@ -93,7 +98,8 @@ impl Counters<'_> {
             Queue::Unknown if access.role == Role::State => return None,
             Queue::Unknown => (&AT_ENTRY, Weight::Order),
             // A vector load can't finish before an older vector access is translated.
-            Queue::VectorReplay if step.inst.unit().is_vmem() => return None,
+            Queue::VectorReplay | Queue::CopyReplay if step.inst.unit().is_vmem() => return None,
+            Queue::CopyReplay => (&COPY_REPLAY, Weight::Disputed),
             _ if !access.regs().overlaps(claim.regs) => (&INDEXED_REGISTER, Weight::Possible),
             _ if holds => (&SOURCE_OVERWRITTEN, Weight::Certain),
             _ if access.reads() => (&READ_BEFORE_LOAD, Weight::Certain),
@@ -135,7 +141,8 @@ impl Counters<'_> {
         }
         match inst.kind() {
             Kind::Barrier | Kind::BarrierSignal => {
-                let in_lds = claim.nature.contains(Nature::DS | Nature::ACCESS) || is(Nature::FIRST_COPY);
+                let in_lds = claim.nature.contains(Nature::DS | Nature::ACCESS)
+                    || is(Nature::FIRST_COPY) && self.may_publish(index, claim.subject);
                 found(&AT_BARRIER, Weight::Order).filter(|_| in_lds)
             }
             Kind::Message => found(&SCRATCH_AT_DEALLOC, Weight::Certain).filter(|_| is(Nature::SCRATCH)),
@@ -150,6 +157,13 @@ impl Counters<'_> {
             }
             _ => None,
         }
+    }
+
+    /// Whether the barrier at `barrier` may be the one that other waves rely on for a copy. It is
+    /// not if every path meets another barrier before it touches the copy's bytes.
+    fn may_publish(&self, barrier: u32, copy: Option<u32>) -> bool {
+        let Some(accesses) = self.between_barriers.get(&barrier) else { return true };
+        accesses.iter().any(|&access| copy.is_none_or(|copy| self.addresses.overlap(copy, access) != Overlap::Never))
     }
 
     /// Whether `step` may touch the bytes of a copy in flight, which no rule reports: software

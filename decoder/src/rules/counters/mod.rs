@@ -14,6 +14,7 @@
 
 mod claims;
 mod conflicts;
+mod copies;
 mod ordering;
 mod waits;
 
@@ -24,6 +25,7 @@ use claims::Issue;
 pub(super) use claims::vector_queue;
 pub use claims::{Claim, Nature, Queue, Slot};
 pub use conflicts::{Conflict, Weight};
+use hashbrown::HashMap;
 pub use ordering::ordering;
 pub use waits::{Counter, Waits};
 
@@ -78,6 +80,8 @@ pub enum Release {
 pub struct Counters<'a> {
     graph: &'a Graph,
     addresses: Addresses,
+    /// In a function with copies: see [`copies::accesses_between_barriers`].
+    between_barriers: HashMap<u32, Vec<u32>>,
     effects: Vec<Effect>,
     slots: Vec<Slot>,
     claims: Vec<Claim>,
@@ -104,7 +108,9 @@ impl<'a> Counters<'a> {
 
     fn build(graph: &'a Graph, addresses: Addresses, unknown_flat: Overlap) -> Counters<'a> {
         let target = &graph.target;
-        let first_copies = first_copies(graph);
+        let first_copies = copies::first_copies(graph);
+        let between_barriers =
+            if first_copies.is_empty() { HashMap::new() } else { copies::accesses_between_barriers(graph) };
         let replays = target.has(Features::GFX1250);
         let (mut slots, mut claims) = (Vec::new(), Vec::new());
         let mut effects = Vec::with_capacity(graph.insts.len());
@@ -144,7 +150,15 @@ impl<'a> Counters<'a> {
                 ends: (slots.len() as u32, claims.len() as u32),
             });
         }
-        Counters { graph, addresses, effects, slots, claims, capacities: Counter::ALL.map(|c| c.capacity(target)) }
+        Counters {
+            graph,
+            addresses,
+            between_barriers,
+            effects,
+            slots,
+            claims,
+            capacities: Counter::ALL.map(|c| c.capacity(target)),
+        }
     }
 
     /// The graph that these facts are about.
@@ -188,7 +202,7 @@ impl<'a> Counters<'a> {
         let yes_if = |condition| if condition { Release::Yes } else { Release::No };
         match claim.slot.queue {
             // Going from scalar to vector memory, or back, drains xcnt.
-            Queue::VectorReplay if inst.unit() == Unit::Smem => Release::Yes,
+            Queue::VectorReplay | Queue::CopyReplay if inst.unit() == Unit::Smem => Release::Yes,
             Queue::ScalarReplay if inst.unit().is_vmem() => Release::Yes,
             _ if claim.slot.counter == Counter::X && drains_replays(inst) => Release::Disputed,
             Queue::Scalar if inst.kind() == Kind::BarrierWait => {
@@ -249,20 +263,4 @@ fn drains_replays(inst: &Inst) -> bool {
     use Kind::*;
     matches!(inst.kind(), Branch | BranchIf(_) | Call | SetPc | SwapPc | AddPc | Rfe | Trap)
         || matches!(inst.kind(), BarrierSignal | BarrierWait | Message | MessageReturn | GetReg | SetReg)
-}
-
-/// The copies that some path reaches with no copy before them.
-fn first_copies(graph: &Graph) -> Vec<u32> {
-    let is_copy = |inst: &Inst| inst.is(Traits::TO_LDS | Traits::FROM_LDS);
-    let mut first = Vec::new();
-    if graph.insts.iter().any(is_copy) {
-        let through = |block, none_yet: &mut bool| {
-            if let Some(copy) = graph.steps(block).find(|step| *none_yet && is_copy(step.inst)) {
-                first.push(copy.index);
-                *none_yet = false;
-            }
-        };
-        graph.solve(&true, through, |known, &other| other && !std::mem::replace(known, true));
-    }
-    first
 }

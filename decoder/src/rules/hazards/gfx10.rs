@@ -48,6 +48,11 @@ fn sees_access(inst: &Inst) -> Sources {
     Sources::all().when(inst.is_vmem_or_ds()) - Sources::OTHER.when(inst.unit() == Unit::Flat)
 }
 
+/// Who takes an access for a DS access. LLVM takes a load into LDS for one; ACO doesn't.
+fn sees_ds(inst: &Inst) -> Sources {
+    Sources::all().when(inst.unit() == Unit::Ds) | Sources::LLVM.when(inst.is(Traits::TO_LDS))
+}
+
 pub(super) static RULES: &[Rule] = &[
     Rule::new(
         "vmem-sgpr-war",
@@ -108,16 +113,19 @@ pub(super) static RULES: &[Rule] = &[
         BOTH,
     )
     .on(gfx1010)
-    .given(Needs::Some(DS))
+    .given(Needs::Some(DS | TO_LDS))
     .between(MEMORY, MEMORY)
     .until(
         |_, inst, _, mark| {
-            let state = if inst.unit() == Unit::Ds { FROM_DS } else { 0 };
-            mark(Mark { sources: sees_access(inst), state, ..Mark::on(Regs::NONE) });
+            for (sources, state) in [(sees_ds(inst), FROM_DS), (sees_access(inst) - sees_ds(inst), 0)] {
+                if !sources.is_empty() {
+                    mark(Mark { sources, state, ..Mark::on(Regs::NONE) });
+                }
+            }
         },
         |_, mark, step| {
-            let other_kind = (step.inst.unit() == Unit::Ds) != (mark.state & FROM_DS != 0);
-            (mark.sources & sees_access(step.inst)).when(other_kind && mark.state & BRANCHED != 0)
+            let other_kind = if mark.state & FROM_DS != 0 { !sees_ds(step.inst) } else { sees_ds(step.inst) };
+            (mark.sources & sees_access(step.inst) & other_kind).when(mark.state & BRANCHED != 0)
         },
         |target, mark, inst| match inst.kind() {
             Kind::Branch | Kind::BranchIf(_) => Some(mark.in_state(mark.state | BRANCHED)),

@@ -82,19 +82,49 @@ fn reads_scratch_base(_: &Target, mark: Mark, Step { inst, .. }: Step) -> Source
     mark.sources.when(by_getreg || inst.reads(Regs::one(Reg(Reg::SCRATCH_BASE_LO.0 + half))))
 }
 
+const TRANS_PIPELINE: u8 = 2;
+
 /// VALUs finish in order only within one of these pipelines. The numbers leave the `SOURCE` bit free.
 fn pipeline(valu: &Inst) -> u8 {
-    let pipelines = [Traits::TRANS, Traits::WMMA, Traits::F64];
-    pipelines.iter().position(|&traits| valu.is(traits)).map_or(0, |number| 2 * (number as u8 + 1))
+    let pipelines = [(Traits::TRANS, TRANS_PIPELINE), (Traits::WMMA, 4), (Traits::F64, 6)];
+    pipelines.into_iter().find(|&(traits, _)| valu.is(traits)).map_or(0, |(_, number)| number)
 }
 
-fn after_valu(_: &Target, mark: Mark, inst: &Inst) -> Option<Mark> {
-    let awaited = AluWaits::of(inst).get(AluField::VaVdst).is_some_and(|allowed| allowed <= mark.count);
-    mark.counting(u8::from(inst.is_valu() && pipeline(inst) == mark.state & !SOURCE), 15).filter(|_| !awaited)
+/// One mark for each register, since a later VALU may take over some registers of a tuple.
+fn mark_valu_operands(_: &Target, valu: &Inst, _: &Exposure, mark: &mut dyn FnMut(Mark)) {
+    for used in vector_operands(valu) {
+        for reg in used.regs().iter() {
+            let written = Mark::on(Regs::one(reg)).in_state(pipeline(valu));
+            // Only later LLVM waits before a load overwrites what a VALU has yet to read.
+            let read = Mark { sources: Sources::OTHER, state: written.state | SOURCE, ..written };
+            mark(if used.writes() { written } else { read });
+        }
+    }
 }
 
-fn counted_wait(field: AluField, shortfall: Shortfall) -> Cure {
-    Cure::AluWait(AluWaits::NONE.with(field, Some(shortfall.mark().count)))
+// `count` holds the younger VALUs of the mark's own pipeline. Later LLVM counts those of the others
+// too, unless the producer is a transcendental; `other` holds that number.
+fn after_valu(_: &Target, mut mark: Mark, inst: &Inst) -> Option<Mark> {
+    const FULL: u8 = 15;
+    if !inst.is_valu() {
+        let Some(allowed) = AluWaits::of(inst).get(AluField::VaVdst) else { return Some(mark) };
+        let ended = Sources::all().when(allowed <= mark.count);
+        return mark.ended_for(ended | Sources::OTHER.when(u16::from(allowed) <= mark.other.count));
+    }
+    // VALUs interlock among themselves, so the later writer stands for both.
+    if inst.writes(mark.regs) {
+        return None;
+    }
+    let own = mark.state & !SOURCE;
+    let follows = pipeline(inst) == own;
+    mark.other.count = (mark.other.count + u16::from(follows || own != TRANS_PIPELINE)).min(FULL.into());
+    mark.counting(u8::from(follows), FULL)?.ended_for(Sources::OTHER.when(mark.other.count == FULL.into()))
+}
+
+fn wait_for_valu(_: &Target, shortfall: Shortfall, _: &Inst) -> Cure {
+    let mark = shortfall.mark();
+    let count = if mark.sources == Sources::OTHER { mark.other.count as u8 } else { mark.count };
+    Cure::AluWait(AluWaits::NONE.with(AluField::VaVdst, Some(count)))
 }
 
 /// Memory instructions read their sources in order only within one of these groups.
@@ -225,18 +255,14 @@ pub(super) static RULES: &[Rule] = &[
         .given(Needs::ExpertMode)
         .between(VALU, MEMORY)
         .until(
-            |_, inst, _, mark| {
-                let state = |writes: bool| pipeline(inst) | if writes { 0 } else { SOURCE };
-                vector_operands(inst).for_each(|used| mark(Mark::on(used.regs()).in_state(state(used.writes()))));
-            },
-            // Only later LLVM waits before a load overwrites what a VALU has yet to read.
-            |_, mark, Step { inst, .. }| match mark.state & SOURCE {
-                0 => mark.sources.when(inst.reads(mark.regs) || inst.writes(mark.regs)),
-                _ => Sources::OTHER.when(inst.writes(mark.regs)),
+            mark_valu_operands,
+            |_, mark, Step { inst, .. }| {
+                let reads = mark.state & SOURCE == 0 && inst.reads(mark.regs) && !inst.is(Traits::PREFETCH);
+                mark.sources.when(reads || inst.writes(mark.regs))
             },
             after_valu,
         )
-        .cured_by(|_, shortfall, _| counted_wait(AluField::VaVdst, shortfall)),
+        .cured_by(wait_for_valu),
     Rule::new(
         "expert-mode",
         "in expert mode a VALU must let a memory instruction read a source before overwriting it",
@@ -248,14 +274,15 @@ pub(super) static RULES: &[Rule] = &[
     .until(
         |target, inst, _, mark| {
             let state = memory_group(inst) << 4 | own_counter(target, inst) as u8;
+            // A prefetch from the wrong address changes no result.
             inst.sources()
-                .filter(|&source| reads_vector(source))
+                .filter(|&source| reads_vector(source) && !inst.is(Traits::PREFETCH))
                 .for_each(|s| mark(Mark::on(s.regs()).in_state(state)));
         },
         |_, mark, step| mark.sources.when(step.inst.writes(mark.regs)),
         after_memory_read,
     )
-    .cured_by(|_, shortfall, _| counted_wait(AluField::VmVsrc, shortfall)),
+    .cured_by(|_, shortfall, _| Cure::AluWait(AluWaits::NONE.with(AluField::VmVsrc, Some(shortfall.mark().count)))),
 ];
 
 /// Whether an instruction may turn expert scheduling on.

@@ -231,7 +231,9 @@ impl<'a> Hazards<'a> {
     pub fn weigh(&self, rule: &Rule, sources: Sources) -> (Severity, Option<&'static str>) {
         let target = &self.graph.target;
         let doubt = match sources {
-            Sources::LLVM if target.has(Features::GFX1250) => "only LLVM 22 sees a hazard here",
+            Sources::LLVM if target.has(Features::GFX1250) || rule.needs == Needs::ExpertMode => {
+                "only LLVM 22 sees a hazard here"
+            }
             Sources::LLVM => "LLVM 22 sees a hazard here, but Mesa's ACO does not",
             Sources::OTHER if target.has(Features::GFX1250) || rule.needs == Needs::ExpertMode => {
                 "only LLVM after 22 sees a hazard here"
