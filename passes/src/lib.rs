@@ -1,1 +1,126 @@
-//! Wait insertion and hazard padding for AMD GPU machine code.
+//! Wait insertion and hazard padding for AMD GPU machine code, from gfx6 to gfx1250.
+//!
+//! [`repair`] takes the instructions of a kernel and gives them back with every wait and nop that
+//! they need:
+//!
+//! ```
+//! use decoder::{Inst, Target};
+//!
+//! let target: Target = "gfx942:xnack-".parse()?;
+//! let kernel = [
+//!     "global_load_dword v1, v0, s[0:1]",
+//!     "global_load_dword v2, v0, s[2:3]",
+//!     "v_rcp_f32 v3, v1",
+//!     "v_mul_f32 v3, v3, v0",
+//!     "s_endpgm",
+//! ];
+//! let kernel: Vec<Inst> = kernel.iter().map(|text| Inst::parse(&target, text)).collect::<Result<_, _>>()?;
+//!
+//! let repaired = passes::repair(&target, &kernel)?;
+//! let text: Vec<String> = repaired.iter().map(|inst| inst.text(&target).to_string()).collect();
+//! assert_eq!(text[2..6], ["s_waitcnt vmcnt(1)", "v_rcp_f32_e32 v3, v1", "s_nop 0", "v_mul_f32_e32 v3, v3, v0"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A compiler that lays out its own code calls [`plan`] instead, and carries out the [`Plan`].
+//!
+//! Both passes only add and strengthen, for warnings as well as errors. Each first grows its
+//! additions to a fixpoint over all paths, and then weakens every one as far as the others allow.
+
+mod clauses;
+mod delays;
+mod draft;
+mod flat;
+mod hazards;
+mod loops;
+mod plan;
+mod trace;
+mod waits;
+
+use decoder::flow::{Gap, Graph};
+use decoder::rules::hazards::{layout, nops};
+pub use flat::repair;
+pub use plan::{Edit, Form, Plan};
+pub use waits::stores_at_barriers;
+
+/// Far more rounds than mitigations can call for one another.
+const MOST_ROUNDS: usize = 16;
+
+/// Why code can't be repaired. An index is a place in [`Graph::insts`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// Some path can't be followed.
+    #[error("at {:#x}: {}", .0.address, .0.cause)]
+    Incomplete(Gap),
+    /// No wait or nop satisfies a rule.
+    #[error("no wait or nop satisfies `{rule}`: {advice}")]
+    Incurable {
+        /// The instruction that breaks it.
+        index: u32,
+        /// The rule's name.
+        rule: &'static str,
+        /// What to do instead.
+        advice: &'static str,
+    },
+    /// The mitigations keep calling for more.
+    #[error("the mitigations don't settle")]
+    Unsettled,
+    /// From [`repair`]: the branch at this index no longer reaches its target.
+    #[error("the branch at instruction {0} no longer reaches its target")]
+    OutOfRange(u32),
+    /// From [`repair`]: the instruction at this index reads the PC, and code has moved.
+    #[error("instruction {0} reads the PC, so only the caller can move code around it")]
+    ReadsPc(u32),
+}
+
+/// Plans the waits and nops of a function, and of the known code that it calls.
+///
+/// `is_editable` says whether the instruction at an index may be strengthened in place. If not,
+/// another is added beside it. Where the plan moves code, the caller keeps branches and
+/// PC-relative addresses on their targets. It then plans again, until the plan is empty, if the
+/// layout matters: on gfx10.1, or where alignment fill gives wait states.
+pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Error> {
+    if let Some(&gap) = graph.gaps.first() {
+        return Err(Error::Incomplete(gap));
+    }
+    let input = draft::Input { graph, is_editable };
+    // The few mitigations that touch a counter or a vector register change what waits are needed.
+    // When one turns up, everything else is planned again around it.
+    let mut lasting = layout_cures(graph)?;
+    for _ in 0..MOST_ROUNDS {
+        let (mut plan, known) = (lasting.clone(), lasting.additions());
+        waits::insert(input, &mut plan);
+        let mut rounds = 0..MOST_ROUNDS;
+        clauses::mend(graph, &mut plan);
+        while hazards::pad(input, &mut plan, &mut lasting)? && lasting.additions() == known {
+            rounds.next().ok_or(Error::Unsettled)?;
+            clauses::mend(graph, &mut plan);
+        }
+        if lasting.additions() == known {
+            delays::mend(graph, &mut plan);
+            return Ok(plan);
+        }
+    }
+    Err(Error::Unsettled)
+}
+
+/// Adds to a plan of the caller's own what keeps each `s_clause` and `s_delay_alu` true.
+pub fn mend_hints(graph: &Graph, plan: &mut Plan) {
+    clauses::mend(graph, plan);
+    delays::mend(graph, plan);
+}
+
+fn layout_cures(graph: &Graph) -> Result<Plan, Error> {
+    let (mut plan, reached) = (Plan::default(), graph.reached());
+    for misfit in layout::misfits(graph).into_iter().filter(|misfit| reached[misfit.index as usize]) {
+        match misfit.cure {
+            _ if *misfit.rule == layout::MALFORMED_CLAUSE => {}
+            _ if *misfit.rule == layout::BRANCH_OFFSET => plan.edit(misfit.index).after = nops(&graph.target, 1),
+            cure => {
+                let advice = cure.err().unwrap_or(misfit.rule.summary);
+                return Err(Error::Incurable { index: misfit.index, rule: misfit.rule.name, advice });
+            }
+        }
+    }
+    Ok(plan)
+}

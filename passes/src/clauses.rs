@@ -1,0 +1,86 @@
+//! Keeps each `s_clause` around the instructions that it was written for.
+
+use crate::draft::wants_neighbour;
+use crate::plan::{Form, Plan};
+use decoder::flow::Graph;
+use decoder::rules::hazards::layout::{clause_members, fits_clause};
+use decoder::{Features, Field, Generation, Inst, Kind, Target, Unit};
+
+/// Members that can share a clause.
+struct Run {
+    /// The first, in the input.
+    first: u32,
+    members: u32,
+    /// The instructions from the first member to the last, with the nops between.
+    length: u32,
+    /// The nops since the last member.
+    trailing: u32,
+}
+
+/// The longest clause that LLVM forms.
+fn longest(target: &Target) -> u32 {
+    if target.generation() == Generation::Gfx10 || target.has(Features::GFX1250) { 63 } else { 32 }
+}
+
+/// A nop or an ALU wait makes a clause longer, and anything else cuts it in two.
+pub(crate) fn mend(graph: &Graph, plan: &mut Plan) {
+    let mut reached = None;
+    for (clause, _) in (0..graph.own).zip(&graph.insts).filter(|(_, inst)| inst.kind() == Kind::Clause) {
+        let is_intact = |member: u32| {
+            let (edit, inst) = (plan.at(member), &graph.insts[member as usize]);
+            edit.before.is_empty() && edit.after.is_empty() && edit.form_of(inst).is_some() && fits_clause(graph, inst)
+        };
+        let is_sound = plan.at(clause).after.is_empty() && clause_members(graph, clause).all(is_intact);
+        if !is_sound && reached.get_or_insert_with(|| graph.reached())[clause as usize] {
+            mend_one(graph, plan, clause);
+        }
+    }
+}
+
+fn mend_one(graph: &Graph, plan: &mut Plan, clause: u32) {
+    for member in clause_members(graph, clause) {
+        plan.edit(member).before.retain(|inst| inst.kind() != Kind::Clause);
+    }
+    plan.edit(clause).form = Form::Removed;
+    for run in runs(graph, plan, clause).into_iter().filter(|run| run.members > 1) {
+        let old = &graph.insts[clause as usize];
+        let immediate = u32::from(old.immediate() & !0x3f) | (run.length - 1);
+        let Some(new) = old.with_field(&graph.target, Field::Simm16, immediate.into()) else { continue };
+        if run.first == clause + 1 && plan.at(clause).after.is_empty() && plan.at(run.first).before.is_empty() {
+            plan.rewrite(graph, clause, new);
+        } else {
+            plan.edit(run.first).before.push(new);
+        }
+    }
+}
+
+fn runs(graph: &Graph, plan: &Plan, clause: u32) -> Vec<Run> {
+    let (mut runs, mut open) = (Vec::new(), None::<Run>);
+    let mut take = |inst: &Inst, member: Option<u32>| {
+        let member = member.filter(|_| inst.unit() != Unit::Control);
+        let is_alike = |run: &Run| {
+            let unit = graph.insts[run.first as usize].unit();
+            inst.unit() == Unit::Control || inst.unit() == unit || inst.unit().is_vmem() && unit.is_vmem()
+        };
+        let fits = fits_clause(graph, inst);
+        runs.extend(open.take_if(|run| !fits || !is_alike(run) || run.length + run.trailing >= longest(&graph.target)));
+        match (&mut open, member) {
+            (Some(run), None) => run.trailing += 1,
+            (Some(run), Some(_)) => {
+                *run = Run { members: run.members + 1, length: run.length + run.trailing + 1, trailing: 0, ..*run };
+            }
+            (None, Some(first)) if fits && !wants_neighbour(inst) => {
+                open = Some(Run { first, members: 1, length: 1, trailing: 0 });
+            }
+            (None, _) => {}
+        }
+    };
+    for member in clause_members(graph, clause) {
+        let edit = plan.at(member);
+        edit.before.iter().for_each(|inst| take(inst, None));
+        edit.form_of(&graph.insts[member as usize]).into_iter().for_each(|inst| take(inst, Some(member)));
+        edit.after.iter().for_each(|inst| take(inst, None));
+    }
+    runs.extend(open);
+    runs
+}

@@ -1,0 +1,175 @@
+//! A graph with a plan carried out, so that each pass sees what the earlier ones added.
+
+use crate::plan::Plan;
+use decoder::flow::{Block, Exit, Graph};
+use decoder::{Inst, Kind};
+use std::ops::Range;
+
+/// The code as the caller gave it.
+#[derive(Clone, Copy)]
+pub(crate) struct Input<'a> {
+    pub graph: &'a Graph,
+    pub is_editable: &'a dyn Fn(u32) -> bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Before,
+    Own,
+    After,
+}
+
+/// Where an instruction of a draft stands in the plan.
+#[derive(Clone, Copy)]
+struct Place {
+    /// The instruction of the input that it is, or stands beside.
+    index: u32,
+    side: Side,
+    /// How many additions precede it on that side. The input's own counts those before it.
+    nth: u32,
+}
+
+/// The changes that go back into the plan must be made from the last instruction to the first.
+pub(crate) struct Draft<'a> {
+    pub graph: Graph,
+    input: Input<'a>,
+    places: Vec<Place>,
+    /// For each instruction of the input and for the end, where its additions start.
+    starts: Vec<u32>,
+    starts_block: Vec<bool>,
+}
+
+/// Whether an instruction may pass control elsewhere than to the next.
+pub(crate) fn is_jump(inst: &Inst) -> bool {
+    matches!(inst.kind(), Kind::Branch | Kind::BranchIf(_) | Kind::SetPc | Kind::AddPc)
+}
+
+/// Whether some rule wants a certain instruction directly before this one.
+pub(crate) fn wants_neighbour(inst: &Inst) -> bool {
+    matches!(inst.kind(), Kind::Message | Kind::GetReg | Kind::SetReg | Kind::AsyncArrive)
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(input: Input<'a>, plan: &Plan) -> Draft<'a> {
+        let old = input.graph;
+        let size = old.insts.len() + plan.additions();
+        let (mut insts, mut places) = (Vec::with_capacity(size), Vec::with_capacity(size));
+        let mut starts = Vec::with_capacity(old.insts.len() + 1);
+        let mut is_alone = vec![false; old.insts.len()];
+        old.blocks.iter().for_each(|block| is_alone[block.insts.start as usize] |= block.insts.len() == 1);
+        for (index, inst) in (0..).zip(&old.insts) {
+            starts.push(insts.len() as u32);
+            let edit = plan.at(index);
+            // A block is never empty.
+            let own = edit.form_of(inst).or(is_alone[index as usize].then_some(inst));
+            insts.extend(edit.before.iter().chain(own).chain(&edit.after));
+            let place = |side, nth: usize| Place { index, side, nth: nth as u32 };
+            places.extend((0..edit.before.len()).map(|nth| place(Side::Before, nth)));
+            places.extend(own.map(|_| place(Side::Own, edit.before.len())));
+            places.extend((0..edit.after.len()).map(|nth| place(Side::After, nth)));
+        }
+        starts.push(insts.len() as u32);
+
+        let (blocks, numbers) = blocks(old, plan, &starts);
+        let mut starts_block = vec![false; insts.len()];
+        blocks.iter().for_each(|block| starts_block[block.insts.start as usize] = true);
+        let graph = Graph {
+            target: old.target,
+            is_entry: old.is_entry,
+            descriptor: old.descriptor,
+            addresses: places.iter().map(|place| old.addresses[place.index as usize]).collect(),
+            insts,
+            own: starts[old.own as usize] + plan.at(old.own).before.len() as u32,
+            blocks,
+            entries: old.entries.iter().map(|&entry| numbers[entry as usize]).collect(),
+            gaps: Vec::new(),
+        };
+        Draft { graph, input, places, starts, starts_block }
+    }
+
+    /// What some instructions of the input have become.
+    pub fn range_of(&self, input: Range<u32>) -> Range<u32> {
+        self.starts[input.start as usize]..self.starts[input.end as usize]
+    }
+
+    /// The instruction of the input that one is, or stands beside.
+    pub fn input_index(&self, index: u32) -> u32 {
+        self.places[index as usize].index
+    }
+
+    pub fn is_editable(&self, index: u32) -> bool {
+        let place = self.places[index as usize];
+        place.side != Side::Own || (self.input.is_editable)(place.index)
+    }
+
+    /// The instructions directly before one that do nothing but wait or hint, the nearest first.
+    pub fn idle_before(&self, index: u32) -> impl Iterator<Item = (u32, &Inst)> {
+        let is_idle = |inst: &Inst| {
+            matches!(inst.kind(), Kind::Wait(_) | Kind::WaitAlu | Kind::Nop | Kind::DelayAlu | Kind::Clause)
+                && inst.accesses().is_empty()
+        };
+        let in_block = (0..index).rev().take_while(|&before| !self.starts_block[before as usize + 1]);
+        in_block.map(|before| (before, &self.graph.insts[before as usize])).take_while(move |(_, inst)| is_idle(inst))
+    }
+
+    /// Adds instructions before one, and before any hint that is about it.
+    pub fn insert(&self, plan: &mut Plan, index: u32, insts: Vec<Inst>) {
+        let Place { index, side, nth } = self.anchor(index);
+        let edit = plan.edit(index);
+        let list = if side == Side::After { &mut edit.after } else { &mut edit.before };
+        let at = list.len().min(nth as usize);
+        list.splice(at..at, insts);
+    }
+
+    fn anchor(&self, index: u32) -> Place {
+        let hints =
+            self.idle_before(index).take_while(|(_, inst)| matches!(inst.kind(), Kind::DelayAlu | Kind::Clause));
+        let first_hint = hints.last().filter(|_| !wants_neighbour(&self.graph.insts[index as usize]));
+        self.places[first_hint.map_or(index, |(hint, _)| hint) as usize]
+    }
+
+    pub fn rewrite(&self, plan: &mut Plan, index: u32, inst: Inst) {
+        let Place { index, side, nth } = self.places[index as usize];
+        match side {
+            Side::Before => plan.edit(index).before[nth as usize] = inst,
+            Side::Own => plan.rewrite(self.input.graph, index, inst),
+            Side::After => plan.edit(index).after[nth as usize] = inst,
+        }
+    }
+}
+
+/// The blocks of a draft, and the new number of each old one. What is added after a jump is a block
+/// of its own, on the edge that falls through.
+fn blocks(old: &Graph, plan: &Plan, starts: &[u32]) -> (Vec<Block>, Vec<u32>) {
+    let beyond_jump = |block: &Block| {
+        let last = block.insts.end - 1;
+        let leaves = block.exit != Exit::Local || is_jump(&old.insts[last as usize]);
+        if leaves { plan.at(last).after.len() as u32 } else { 0 }
+    };
+    let padded_edge = |block: &Block| {
+        let is_conditional = matches!(old.insts[block.insts.end as usize - 1].kind(), Kind::BranchIf(_));
+        let falls_through = |&next: &u32| old.blocks[next as usize].insts.start == block.insts.end;
+        block.next.iter().position(falls_through).filter(|_| is_conditional && beyond_jump(block) > 0)
+    };
+    let mut count = 0;
+    let number = |block| {
+        let next = count + 1 + u32::from(padded_edge(block).is_some());
+        std::mem::replace(&mut count, next)
+    };
+    let numbers: Vec<u32> = old.blocks.iter().map(number).collect();
+
+    let mut blocks = Vec::with_capacity(count as usize);
+    for block in &old.blocks {
+        let (start, end) = (starts[block.insts.start as usize], starts[block.insts.end as usize]);
+        let middle = end - beyond_jump(block);
+        let next = block.next.iter().map(|&next| numbers[next as usize]).collect();
+        let mut new = Block { insts: start..middle, exit: block.exit, next };
+        let edge = padded_edge(block).map(|way| {
+            let to = std::mem::replace(&mut new.next[way], blocks.len() as u32 + 1);
+            Block { insts: middle..end, exit: Exit::Local, next: [to].into_iter().collect() }
+        });
+        blocks.push(new);
+        blocks.extend(edge);
+    }
+    (blocks, numbers)
+}

@@ -1,0 +1,177 @@
+//! Hazard padding.
+//!
+//! A mitigation goes directly before its consumer, where it serves the most later ones too; in
+//! straight code that gives the fewest wait states. Paddings grow until every path is safe, and are
+//! then weakened as the guards of wait insertion are.
+
+mod padding;
+mod window;
+
+use crate::Error;
+use crate::draft::{Draft, Input, wants_neighbour};
+use crate::plan::Plan;
+use crate::trace::{Arrival, Fate, Tracer};
+use decoder::flow::{Exit, Step};
+use decoder::rules::hazards::{AluWaits, Hazards, nops, wait_states};
+use decoder::{Inst, Kind, Target};
+use padding::Padding;
+use std::collections::BTreeMap;
+use window::{Open, Window};
+
+/// More cures than one instruction has rules to break.
+const MOST_CURES: usize = 64;
+
+type Paddings = BTreeMap<u32, Padding>;
+
+/// Adds what the hazards need to `plan`, and tells whether they needed anything. Those cures that
+/// bear on the counters go into `lasting` too.
+pub(crate) fn pad(input: Input, plan: &mut Plan, lasting: &mut Plan) -> Result<bool, Error> {
+    let draft = Draft::new(input, plan);
+    let hazards = Hazards::new(&draft.graph);
+    if !hazards.has_rules() {
+        return Ok(false);
+    }
+    let mut paddings = grow(&hazards).map_err(|(index, rule)| {
+        let rule = hazards.rule(rule).citation;
+        Error::Incurable { index: draft.input_index(index), rule: rule.name, advice: rule.summary }
+    })?;
+    if paddings.is_empty() {
+        return Ok(false);
+    }
+    relax(&hazards, &mut paddings);
+    for (&index, padding) in paddings.iter().rev() {
+        let kept: Vec<Inst> = padding.pads.iter().filter(|pad| pad.is_lasting).map(|pad| pad.inst).collect();
+        draft.insert(lasting, index, kept);
+        place(&draft, plan, index, padding);
+    }
+    Ok(true)
+}
+
+/// Paddings that suffice; or an instruction, and a rule that no cure satisfies there.
+fn grow(hazards: &Hazards) -> Result<Paddings, (u32, u8)> {
+    let graph = hazards.graph();
+    let (mut paddings, none) = (Paddings::new(), Padding::default());
+    let mut incurable = None;
+    let through = |block, window: &mut Window| {
+        for step in graph.steps(block) {
+            if !paddings.contains_key(&step.index) && none.cross(hazards, step, &mut window.open).is_empty() {
+                window.step(hazards, step);
+                continue;
+            }
+            let padding = paddings.entry(step.index).or_default();
+            let arriving = window.open.clone();
+            for cures in 0.. {
+                let breaches = padding.cross(hazards, step, &mut window.open);
+                let Some(breach) = breaches.first() else { break };
+                if cures == MOST_CURES || incurable.is_some() {
+                    incurable.get_or_insert((step.index, breach.rule));
+                    break;
+                }
+                padding.cure(hazards, step, &breaches);
+                window.open.clone_from(&arriving);
+            }
+            window.step(hazards, padding.consumer(step));
+        }
+    };
+    graph.solve(&Window::at_entry(hazards), through, Window::join);
+    incurable.map_or(Ok(paddings), Err)
+}
+
+/// What is open where each padding starts.
+fn arrivals(hazards: &Hazards, paddings: &Paddings) -> BTreeMap<u32, Vec<Arrival<Open>>> {
+    let graph = hazards.graph();
+    let walk = |block, window: &mut Window, see: &mut dyn FnMut(u32, &[Open])| {
+        for step in graph.steps(block) {
+            let padding = paddings.get(&step.index);
+            if let Some(padding) = padding {
+                see(step.index, &window.open);
+                padding.cross(hazards, step, &mut window.open);
+            }
+            window.step(hazards, padding.map_or(step, |padding| padding.consumer(step)));
+        }
+    };
+    let through = |block, window: &mut Window| walk(block, window, &mut |_, _| {});
+    let mut arrivals: BTreeMap<u32, Vec<_>> = paddings.keys().map(|&index| (index, Vec::new())).collect();
+    for (block, window) in (0..).zip(graph.solve(&Window::at_entry(hazards), through, Window::join)) {
+        let Some(mut window) = window else { continue };
+        walk(block, &mut window, &mut |index, open| {
+            arrivals.entry(index).or_default().extend(open.iter().map(|&what| Arrival { block, index, what }));
+        });
+    }
+    arrivals
+}
+
+/// What becomes of one hazard at an instruction and its padding.
+fn fate(hazards: &Hazards, padding: &Padding, step: Step, hazard: Open, scratch: &mut Vec<Open>) -> Fate<Open> {
+    scratch.clear();
+    scratch.push(hazard);
+    if !padding.cross(hazards, step, scratch).is_empty() {
+        return Fate::Fault;
+    }
+    let pads = padding.pads.iter().map(|pad| (&pad.inst, &pad.roles));
+    let mut passed = pads.chain([(padding.consumer(step).inst, hazards.roles(step.index))]);
+    let later = passed.try_fold(hazard, |hazard, (inst, roles)| hazard.after(hazards, inst, roles));
+    later.filter(|_| step.exit != Exit::UnknownCall).map_or(Fate::Ends, Fate::Continues)
+}
+
+fn relax(hazards: &Hazards, paddings: &mut Paddings) {
+    let graph = hazards.graph();
+    let mut arrivals = arrivals(hazards, paddings);
+    let (mut tracer, none, mut scratch) = (Tracer::new(graph), Padding::default(), Vec::new());
+    for index in Vec::from_iter(paddings.keys().copied()) {
+        loop {
+            let (padding, mut reached) = (&paddings[&index], Vec::new());
+            let is_enough = |weaker: &Padding| {
+                let mut changed = Vec::new();
+                for &arrival in &arrivals[&index] {
+                    let Some(step) = graph.steps_from(arrival.block, index).next() else { continue };
+                    match fate(hazards, weaker, step, arrival.what, &mut scratch) {
+                        Fate::Fault => return false,
+                        now if now == fate(hazards, padding, step, arrival.what, &mut scratch) => {}
+                        _ => changed.push(arrival),
+                    }
+                }
+                reached.clear();
+                tracer.is_harmless(changed, |block, step, what| {
+                    let there = if step.index == index { Some(weaker) } else { paddings.get(&step.index) };
+                    reached.extend(there.map(|_| Arrival { block, index: step.index, what }));
+                    fate(hazards, there.unwrap_or(&none), step, what, &mut scratch)
+                })
+            };
+            let Some(weaker) = padding.weakenings(hazards).find(is_enough) else { break };
+            paddings.insert(index, weaker);
+            for arrival in reached {
+                let known = arrivals.entry(arrival.index).or_default();
+                known.extend((!known.contains(&arrival)).then_some(arrival));
+            }
+        }
+    }
+}
+
+/// One instruction that does the work of two nops, or of two ALU waits.
+fn merged(target: &Target, first: &Inst, second: &Inst) -> Option<Inst> {
+    match (first.kind(), second.kind()) {
+        (Kind::Nop, Kind::Nop) => match nops(target, wait_states(target, first) + wait_states(target, second))[..] {
+            [one] => Some(one),
+            _ => None,
+        },
+        (Kind::WaitAlu, Kind::WaitAlu) => AluWaits::of(first).and(AluWaits::of(second)).in_place_of(target, first),
+        _ => None,
+    }
+}
+
+/// Puts a padding into the plan. Its first pad may strengthen a nop or a wait that is there already.
+fn place(draft: &Draft, plan: &mut Plan, index: u32, padding: &Padding) {
+    let mut insts: Vec<Inst> = padding.pads.iter().map(|pad| pad.inst).collect();
+    let reach = if wants_neighbour(&draft.graph.insts[index as usize]) { 1 } else { usize::MAX };
+    let mut idle = draft.idle_before(index).take(reach).filter(|&(at, _)| draft.is_editable(at));
+    if let Some(inst) = padding.rewritten {
+        draft.rewrite(plan, index, inst);
+    }
+    if let Some((at, inst)) = idle.find_map(|(at, inst)| Some((at, merged(&draft.graph.target, inst, insts.first()?)?)))
+    {
+        draft.rewrite(plan, at, inst);
+        insts.remove(0);
+    }
+    draft.insert(plan, index, insts);
+}

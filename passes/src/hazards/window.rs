@@ -1,0 +1,126 @@
+//! The hazards that may be open at a point.
+
+use decoder::Inst;
+use decoder::flow::{Exit, Step};
+use decoder::rules::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Span};
+
+/// One open hazard.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Open {
+    /// Some rules count wait states from `producer`, for at most `length` of them.
+    Counting { producer: u32, rules: RuleSet, length: u8, passed: u8 },
+    /// A rule waits for certain instructions.
+    Marked { rule: u8, mark: Mark },
+}
+
+impl Open {
+    /// What counts wait states from a producer with these roles, for those of `rules` that do.
+    pub fn counting(hazards: &Hazards, producer: u32, roles: &Roles, rules: RuleSet) -> Option<Open> {
+        let rules = hazards.timed(roles.produces.common(rules));
+        (!rules.is_empty()).then_some(Open::Counting { producer, rules, length: roles.window, passed: 0 })
+    }
+
+    /// Gives `lacks` each rule that `step` would break, with what is lacking.
+    pub fn check(self, hazards: &Hazards, step: Step, roles: &Roles, mut lacks: impl FnMut(u8, Shortfall)) {
+        let graph = hazards.graph();
+        match self {
+            Open::Counting { producer, rules, passed, .. } => {
+                for rule in rules.common(roles.consumes).iter() {
+                    let Span::WaitStates { need, .. } = hazards.rule(rule).span else { continue };
+                    match need(&graph.target, &graph.insts[producer as usize], step.inst) {
+                        Some((needed, _)) if needed > passed => lacks(rule, Shortfall::WaitStates(needed - passed)),
+                        _ => {}
+                    }
+                }
+            }
+            Open::Marked { rule, mark } => match hazards.rule(rule).span {
+                Span::Until { clash, .. }
+                    if roles.consumes.contains(rule) && !clash(&graph.target, mark, step).is_empty() =>
+                {
+                    lacks(rule, Shortfall::Open(mark));
+                }
+                _ => {}
+            },
+        }
+    }
+
+    /// The hazard after an instruction, unless that ends it.
+    pub fn after(mut self, hazards: &Hazards, inst: &Inst, roles: &Roles) -> Option<Open> {
+        match &mut self {
+            Open::Counting { length, passed, .. } => {
+                *passed = Some(*passed + roles.wait_states).filter(|passed| passed < length)?;
+            }
+            Open::Marked { rule, mark } => {
+                let Span::Until { pass, .. } = hazards.rule(*rule).span else { return None };
+                *mark = pass(&hazards.graph().target, *mark, inst)?;
+            }
+        }
+        Some(self)
+    }
+
+    /// Whether whatever satisfies `earlier`, which sorts before it, satisfies this too.
+    fn is_implied_by(&self, earlier: &Open) -> bool {
+        match (*self, *earlier) {
+            (Open::Counting { producer, rules, .. }, Open::Counting { producer: same, rules: alike, .. }) => {
+                (producer, rules) == (same, alike)
+            }
+            _ => self == earlier,
+        }
+    }
+}
+
+/// Takes open hazards past an instruction.
+pub(super) fn pass(open: &mut Vec<Open>, hazards: &Hazards, inst: &Inst, roles: &Roles) {
+    open.retain_mut(|hazard| hazard.after(hazards, inst, roles).map(|later| *hazard = later).is_some());
+}
+
+#[derive(Clone)]
+pub(super) struct Window {
+    pub open: Vec<Open>,
+    exposure: Exposure,
+}
+
+impl Window {
+    pub fn at_entry(hazards: &Hazards) -> Window {
+        let (graph, roles) = (hazards.graph(), hazards.open_at_entry());
+        Window {
+            open: Vec::from_iter(Open::counting(hazards, 0, &roles, roles.produces)),
+            exposure: Exposure::at_entry(&graph.target, graph.is_entry),
+        }
+    }
+
+    fn tidy(&mut self) {
+        self.open.sort_unstable();
+        self.open.dedup_by(|later, earlier| later.is_implied_by(earlier));
+    }
+
+    pub fn join(&mut self, other: &Window) -> bool {
+        self.tidy();
+        let known = self.open.clone();
+        self.open.extend(&other.open);
+        self.tidy();
+        self.exposure.join(&other.exposure) || self.open != known
+    }
+
+    /// Takes in an instruction, which has the roles of the one at its index.
+    pub fn step(&mut self, hazards: &Hazards, step: Step) {
+        let (target, roles) = (&hazards.graph().target, hazards.roles(step.index));
+        pass(&mut self.open, hazards, step.inst, roles);
+        self.open.extend(Open::counting(hazards, step.index, roles, roles.produces));
+        for rule in hazards.untimed(roles.produces).iter() {
+            if let Span::Until { start, .. } = hazards.rule(rule).span {
+                start(target, step.inst, &self.exposure, &mut |mark| self.open.push(Open::Marked { rule, mark }));
+            }
+        }
+        if Exposure::matters(target) {
+            self.exposure.step(target, step);
+        }
+        if step.exit == Exit::UnknownCall {
+            self.open.clear();
+        }
+        // Some marks never end, and equal ones would pile up in a long block.
+        if step.index.is_multiple_of(64) {
+            self.tidy();
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! What the passes want changed.
+
+use decoder::Inst;
+use decoder::flow::Graph;
+use std::collections::BTreeMap;
+
+/// Changes to the instructions of a graph, by their places in [`Graph::insts`].
+///
+/// Where a fragment runs off its end, the stand-in for the code there may get additions too.
+#[derive(Clone, Debug, Default)]
+pub struct Plan(BTreeMap<u32, Edit>);
+
+/// The changes at one instruction.
+#[derive(Clone, Debug, Default)]
+pub struct Edit {
+    /// What goes before it, after its labels: a jump to the instruction executes these.
+    pub before: Vec<Inst>,
+    /// What becomes of it.
+    pub form: Form,
+    /// What goes after it, before the labels of the next one: no jump executes these.
+    pub after: Vec<Inst>,
+}
+
+/// What becomes of an instruction.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Form {
+    /// It stays.
+    #[default]
+    Kept,
+    /// This takes its place.
+    Rewritten(Inst),
+    /// It goes.
+    Removed,
+}
+
+static UNTOUCHED: Edit = Edit { before: Vec::new(), form: Form::Kept, after: Vec::new() };
+
+impl Edit {
+    fn is_empty(&self) -> bool {
+        self.before.is_empty() && self.after.is_empty() && matches!(self.form, Form::Kept)
+    }
+
+    /// The instruction that stands for `original`, unless it is removed.
+    pub fn form_of<'a>(&'a self, original: &'a Inst) -> Option<&'a Inst> {
+        match &self.form {
+            Form::Kept => Some(original),
+            Form::Rewritten(inst) => Some(inst),
+            Form::Removed => None,
+        }
+    }
+
+    /// Everything that takes the place of `original`, in order.
+    pub fn around<'a>(&'a self, original: &'a Inst) -> impl Iterator<Item = &'a Inst> {
+        self.before.iter().chain(self.form_of(original)).chain(&self.after)
+    }
+}
+
+impl Plan {
+    /// Whether it changes nothing.
+    pub fn is_empty(&self) -> bool {
+        self.edits().next().is_none()
+    }
+
+    /// Each instruction with a change, in order.
+    pub fn edits(&self) -> impl Iterator<Item = (u32, &Edit)> {
+        self.0.iter().map(|(&index, edit)| (index, edit)).filter(|(_, edit)| !edit.is_empty())
+    }
+
+    /// The changes at an instruction, which may be none.
+    pub fn at(&self, index: u32) -> &Edit {
+        self.0.get(&index).unwrap_or(&UNTOUCHED)
+    }
+
+    /// The changes at an instruction, to add to them.
+    pub fn edit(&mut self, index: u32) -> &mut Edit {
+        self.0.entry(index).or_default()
+    }
+
+    /// How many instructions it adds.
+    pub fn additions(&self) -> usize {
+        self.0.values().map(|edit| edit.before.len() + edit.after.len()).sum()
+    }
+
+    /// Gives an instruction another form, which may be the one that it has in `graph`.
+    pub(crate) fn rewrite(&mut self, graph: &Graph, index: u32, inst: Inst) {
+        let is_same = inst.words() == graph.insts[index as usize].words();
+        self.edit(index).form = if is_same { Form::Kept } else { Form::Rewritten(inst) };
+    }
+}

@@ -1,0 +1,191 @@
+//! Wait insertion.
+//!
+//! Each instruction gets a *guard*: the wait that goes before it. Guards grow with the scoreboards
+//! until both are stable, which is enough on every path. But a guard that grew early may since have
+//! been covered by another, so each is then weakened for as long as what it lets through is harmless.
+
+mod early;
+mod scoreboard;
+
+use crate::draft::{Draft, Input};
+use crate::plan::Plan;
+use crate::trace::{Arrival, Fate, Tracer};
+use decoder::flow::{Graph, Step};
+use decoder::rules::counters::{Claim, Counter, Counters, Nature, Waits};
+use decoder::{Field, Kind, Traits};
+use early::{Doorsteps, Early};
+use hashbrown::HashMap;
+use scoreboard::{Score, Scoreboard, can_conflict};
+
+pub(crate) fn insert(input: Input, plan: &mut Plan) {
+    let doorsteps = Doorsteps::find(input.graph, input.is_editable);
+    let draft = Draft::new(input, &doorsteps.marked(input.graph, plan));
+    let counters = Counters::new(&draft.graph);
+    let early = Early::new(&doorsteps, plan, &draft, &counters);
+
+    let guards = grow(&counters, &early);
+    let mut guarded: Vec<u32> = (0..).zip(&guards).filter(|(_, guard)| !guard.is_none()).map(|(at, _)| at).collect();
+    if guarded.is_empty() {
+        return;
+    }
+    let mut relaxer = Relaxer::new(&counters, guards);
+    // Doorsteps come last, or a wait inside the loop would have to stay in their stead.
+    guarded.sort_by_key(|&index| early.is_doorstep(index));
+    guarded.iter().for_each(|&index| relaxer.relax(index));
+
+    guarded.sort_unstable();
+    for &index in guarded.iter().rev() {
+        place(&draft, plan, index, relaxer.guards[index as usize]);
+    }
+}
+
+/// Guards that suffice.
+fn grow(counters: &Counters, early: &Early) -> Vec<Waits> {
+    let graph = counters.graph();
+    let mut guards = vec![Waits::NONE; graph.insts.len()];
+    let through = |block, board: &mut Scoreboard| {
+        for step in graph.steps(block) {
+            let guard = &mut guards[step.index as usize];
+            *guard = guard.and(board.demand(counters, step));
+            if early.applies_at(step) {
+                *guard = guard.and(board.wait_for(|score| early.wants(step, score)));
+            }
+            board.wait(*guard);
+            board.step(counters, step);
+        }
+    };
+    graph.solve(&Scoreboard::at_entry(counters, can_conflict), through, Scoreboard::join);
+    guards
+}
+
+/// Shows `see` what is in flight as each instruction's guard is reached.
+fn review(
+    counters: &Counters,
+    guards: &[Waits],
+    is_tracked: fn(&Claim) -> bool,
+    mut see: impl FnMut(u32, Step, &[Score]),
+) {
+    let graph = counters.graph();
+    let pass = |step: Step, board: &mut Scoreboard| {
+        board.wait(guards[step.index as usize]);
+        board.step(counters, step);
+    };
+    let through = |block, board: &mut Scoreboard| graph.steps(block).for_each(|step| pass(step, board));
+    let boards = graph.solve(&Scoreboard::at_entry(counters, is_tracked), through, Scoreboard::join);
+    for (block, mut board) in (0..).zip(boards).filter_map(|(block, board)| Some((block, board?))) {
+        for step in graph.steps(block) {
+            see(block, step, board.scores());
+            pass(step, &mut board);
+        }
+    }
+}
+
+struct Relaxer<'a> {
+    counters: &'a Counters<'a>,
+    guards: Vec<Waits>,
+    /// What each guard completes.
+    caught: HashMap<u32, Vec<Arrival<Score>>>,
+    tracer: Tracer<'a, Score>,
+}
+
+impl<'a> Relaxer<'a> {
+    fn new(counters: &'a Counters<'a>, guards: Vec<Waits>) -> Relaxer<'a> {
+        let mut caught: HashMap<u32, Vec<_>> = HashMap::new();
+        review(counters, &guards, can_conflict, |block, Step { index, .. }, scores| {
+            let guard = guards[index as usize];
+            if !guard.is_none() {
+                let completed = scores.iter().filter(|score| score.is_completed_by(guard));
+                caught.entry(index).or_default().extend(completed.map(|&what| Arrival { block, index, what }));
+            }
+        });
+        Relaxer { counters, guards, caught, tracer: Tracer::new(counters.graph()) }
+    }
+
+    fn relax(&mut self, index: u32) {
+        // xcnt comes first, since a wait for completion does its work too.
+        for counter in Counter::ALL.into_iter().rev() {
+            while self.guards[index as usize].get(counter).is_some() && self.weaken(index, counter) {}
+        }
+    }
+
+    /// Weakens a count up to the youngest operation that it completes, and tries one step more.
+    fn weaken(&mut self, index: u32, counter: Counter) -> bool {
+        let Relaxer { counters, guards, caught, tracer } = self;
+        let graph = counters.graph();
+        let own = caught.entry(index).or_default();
+        let (guard, others) = (guards[index as usize], guards[index as usize].with(counter, None));
+        let only_by_this = own.iter().filter(|arrival| !arrival.what.is_completed_by(others));
+        let count = only_by_this.filter_map(|arrival| arrival.what.count_on(counter)).min();
+        let tight = guard.with(counter, count);
+        let weaker = tight.weakened(&graph.target, counter);
+        guards[index as usize] = tight;
+
+        let freed = || own.iter().copied().filter(|arrival| !arrival.what.is_completed_by(weaker));
+        let is_needed_here = |arrival: Arrival<Score>| {
+            graph.steps_from(arrival.block, index).take(1).any(|step| arrival.what.is_met_too_soon(counters, step))
+        };
+        if count.is_none() || freed().any(is_needed_here) {
+            return false;
+        }
+        let mut arrivals = Vec::new();
+        let is_harmless = tracer.is_harmless(freed(), |block, step, what| {
+            if what.is_completed_by(if step.index == index { weaker } else { guards[step.index as usize] }) {
+                arrivals.push(Arrival { block, index: step.index, what });
+                return Fate::Ends;
+            }
+            what.fate(counters, step)
+        });
+        if is_harmless {
+            guards[index as usize] = weaker;
+            own.retain(|arrival| arrival.what.is_completed_by(weaker));
+            arrivals.into_iter().for_each(|arrival| caught.entry(arrival.index).or_default().push(arrival));
+        }
+        is_harmless
+    }
+}
+
+/// Puts a guard into the plan: into a field or a wait that is there already, or else as a new wait.
+fn place(draft: &Draft, plan: &mut Plan, index: u32, mut guard: Waits) {
+    let target = &draft.graph.target;
+    let consumer = &draft.graph.insts[index as usize];
+    if let Some(count) = guard.get(Counter::Exp).filter(|_| consumer.is(Traits::INTERP) && draft.is_editable(index))
+        && let Some(waiting) = consumer.with_field(target, Field::WaitExp, count.into())
+    {
+        draft.rewrite(plan, index, waiting);
+        guard = guard.with(Counter::Exp, None);
+    }
+    for (at, wait) in draft.idle_before(index).filter(|&(at, _)| draft.is_editable(at)) {
+        let mut waits = Waits::of(target, wait);
+        for (counter, count) in guard.iter() {
+            let stronger = waits.and(Waits::NONE.with(counter, Some(count)));
+            if let Some(inst) = stronger.in_place_of(target, wait) {
+                draft.rewrite(plan, at, inst);
+                (waits, guard) = (stronger, guard.with(counter, None));
+            }
+        }
+    }
+    if !guard.is_none() {
+        draft.insert(plan, index, guard.instructions(target));
+    }
+}
+
+/// The barriers, by their places in the graph, at which a store to global memory may be in flight.
+///
+/// That is legal, and no pass waits there: only the source can say that other waves read the data.
+pub fn stores_at_barriers(graph: &Graph) -> Vec<u32> {
+    let is_barrier = |kind| matches!(kind, Kind::Barrier | Kind::BarrierSignal);
+    let mut barriers = Vec::new();
+    if graph.insts.iter().any(|inst| is_barrier(inst.kind())) {
+        let is_global_store = |claim: &Claim| {
+            claim.nature.contains(Nature::STORE)
+                && matches!(claim.slot.counter, Counter::Load | Counter::Store)
+                && !claim.nature.intersects(Nature::SCRATCH | Nature::TO_LDS)
+        };
+        review(&Counters::new(graph), &vec![Waits::NONE; graph.insts.len()], is_global_store, |_, step, stores| {
+            barriers.extend((is_barrier(step.inst.kind()) && !stores.is_empty()).then_some(step.index));
+        });
+    }
+    barriers.sort_unstable();
+    barriers.dedup();
+    barriers
+}
