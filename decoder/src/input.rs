@@ -203,7 +203,7 @@ impl Input {
                 let is_here = |at: &asm::Location| (at.file, at.line) == (operand.location.file, operand.location.line);
                 let name = undefined.iter().find(|(_, at)| is_here(at)).map_or(text, |(name, _)| name);
                 let (cause, at) = (asm::Cause::Undefined(name.to_owned()), Box::new(map.excerpt(operand.location)));
-                return Err(InputError::new(&self.path, AsmError { cause, at, stack: Vec::new() }));
+                return Err(InputError::new(&self.path, AsmError { cause, at, expanded: None, stack: Vec::new() }));
             }
         }
         Ok(())

@@ -53,6 +53,7 @@ impl Style {
         match &*error.cause {
             Cause::Assembly(error) => Diagnostic::new(Level::ERROR, None, &error.cause.to_string())
                 .showing(excerpt::of_error(error))
+                .notes("expanded", error.expanded.as_deref().map(|text| wording::shortened(text, WIDTH)))
                 .render(self),
             _ => self.error(&error.to_string()),
         }

@@ -12,6 +12,11 @@ pub(crate) fn grouped(number: u64) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
 }
 
+/// `text`, cut off after `most` bytes.
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    if text.len() <= most { text.to_owned() } else { format!("{}...", &text[..text.floor_char_boundary(most)]) }
+}
+
 /// What is wrong, in one line.
 pub(crate) fn headline(subject: &Subject<'_>, fault: &Fault) -> String {
     let Dependence { producer, consumer, registers, .. } = fault.dependence;

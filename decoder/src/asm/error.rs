@@ -13,6 +13,8 @@ pub struct AsmError {
     pub cause: Cause,
     /// Where. In a line that macro arguments changed, the span is the whole statement.
     pub at: Box<Excerpt>,
+    /// The statement as macro arguments made it, if they changed it.
+    pub expanded: Option<Box<str>>,
     /// The calls, repetitions and includes that led there, innermost first.
     pub stack: Vec<(ExpansionKind, Excerpt)>,
 }

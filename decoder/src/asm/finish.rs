@@ -180,6 +180,7 @@ impl Pass<'_> {
             target,
             abi: if self.abi == Abi::Unspecified && has_descriptors { Abi::Hsa } else { self.abi },
             version: self.kernels.version,
+            is_later_llvm: self.is_later_llvm,
             sections: std::mem::take(&mut self.sections),
             symbols,
             relocations: std::mem::take(&mut open.relocations),

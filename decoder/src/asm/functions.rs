@@ -176,8 +176,8 @@ impl<'a> Finder<'a> {
         let is_padding =
             |s| matches!(self.kind(section, s, &self.image.object.target), Some(Kind::Nop | Kind::CodeEnd));
         let has_code = is_bare || statements.iter().any(|s| s.kind == StatementKind::Instruction && !is_padding(s));
-        let first = statements.iter().find(|statement| match statement.kind {
-            StatementKind::Instruction => true,
+        let first = statements.iter().find(|&statement| match statement.kind {
+            StatementKind::Instruction => gap.start == 0 || !is_padding(statement),
             StatementKind::Data => gap.start == 0,
             StatementKind::Fill => false,
         });

@@ -84,6 +84,7 @@ impl Pass<'_> {
         let text = cursor.take_rest().trim_ascii_end();
         let start = cursor.mark;
         let (inst, hole, wave) = self.parse_instruction(text, cursor)?;
+        let inst = self.is_later_llvm.then(|| inst.with_unused_sources_filled()).flatten().unwrap_or(inst);
         let here = self.here();
         if !self.sections[here.section].is_code {
             return Err(Cause::NotExecutable(self.sections[here.section].name.clone()));

@@ -211,7 +211,7 @@ impl Origin {
     pub fn error(self, cause: Cause, files: &[SourceFile], expansions: &[Expansion]) -> AsmError {
         let steps = ancestors(expansions, self.expansion);
         let stack = steps.map(|step| (step.kind.clone(), excerpt(files, step.location))).collect();
-        AsmError { cause, at: Box::new(excerpt(files, self.location)), stack }
+        AsmError { cause, at: Box::new(excerpt(files, self.location)), expanded: None, stack }
     }
 }
 

@@ -3,7 +3,6 @@
 use super::{Cause, limits};
 use rmpv::Value;
 use yaml_rust2::parser::{Event, Parser};
-use yaml_rust2::scanner::TScalarStyle;
 
 /// Keys whose values are text even where they read as something else, as the name `n` or `1` does.
 const TEXT_KEYS: [&str; 4] = [".name", ".symbol", ".type_name", ".entry_point_symbol"];
@@ -43,9 +42,9 @@ impl Reader<'_> {
             Event::StreamStart | Event::DocumentStart => return self.value(depth, is_text),
             Event::Alias(_) => return Err(Cause::Unsupported("a YAML alias")),
             Event::Scalar(_, _, _, Some(tag)) if tag.suffix == "nil" => Value::Nil,
-            Event::Scalar(text, style, _, tag) => {
+            Event::Scalar(text, _, _, tag) => {
                 let is_tagged = tag.is_some_and(|tag| tag.suffix == "str");
-                let typed = if is_text || is_tagged { None } else { typed(&text, style == TScalarStyle::Plain) };
+                let typed = if is_text || is_tagged { None } else { typed(&text) };
                 typed.unwrap_or_else(|| text.into())
             }
             Event::SequenceStart(..) => {
@@ -65,18 +64,15 @@ impl Reader<'_> {
     }
 }
 
-/// The number or the truth value that a scalar stands for.
-fn typed(text: &str, is_plain: bool) -> Option<Value> {
+/// The number or the truth value that a scalar stands for. As in LLVM, quotes make no difference.
+fn typed(text: &str) -> Option<Value> {
     // PAL writes a register as `'0x2c0a (SPI_SHADER_PGM_RSRC1_PS)'`.
     if let Some((number, _)) = text.strip_prefix("0x").and_then(|rest| rest.split_once(" (")) {
         return u64::from_str_radix(number, 16).ok().map(Value::from);
     }
-    if !is_plain {
-        return None;
-    }
     match text {
-        "true" | "True" | "TRUE" => Some(true.into()),
-        "false" | "False" | "FALSE" => Some(false.into()),
+        "true" => Some(true.into()),
+        "false" => Some(false.into()),
         _ if !text.starts_with(|first: char| first.is_ascii_digit() || first == '-') => None,
         _ => {
             let unsigned = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16));

@@ -49,6 +49,9 @@ use limits::Budget;
 use pass::{Pass, Plan};
 use std::path::PathBuf;
 
+/// The symbol with which a listing asks for the encodings of LLVM after 22. Other assemblers ignore it.
+pub(crate) const LATER_LLVM: &str = ".Llater_llvm";
+
 /// What a command line adds to the text.
 #[derive(Clone, Debug, Default)]
 pub struct Options {

@@ -66,10 +66,14 @@ pub(super) struct Pass<'a> {
     pub is_alternate: bool,
     /// Where the error that is being returned is, if not at the cursor.
     pub blame: Option<Origin>,
+    /// The text of the statement that failed, if macro arguments changed it.
+    expanded: Option<Box<str>>,
 
     /// The target with the default wave size.
     pub target: Option<Target>,
     pub abi: Abi,
+    /// Whether the text is from LLVM after 22, which fills in some unused bits differently.
+    pub is_later_llvm: bool,
     pub symbols: Symbols,
     /// The labels in the order of the text.
     pub labels: Vec<SymbolId>,
@@ -111,8 +115,10 @@ impl<'a> Pass<'a> {
             macro_calls: 0,
             is_alternate: false,
             blame: None,
+            expanded: None,
             target: None,
             abi: Abi::Unspecified,
+            is_later_llvm: false,
             symbols: Symbols::default(),
             labels: Vec::new(),
             sections: Vec::new(),
@@ -129,7 +135,10 @@ impl<'a> Pass<'a> {
         pass.switch_section(".text", None);
         match pass.read_all(first_target) {
             Ok(()) => Ok(pass),
-            Err(cause) => Err(pass.error(cause, pass.blame.unwrap_or(Origin::START))),
+            Err(cause) => Err(AsmError {
+                expanded: pass.expanded.take(),
+                ..pass.error(cause, pass.blame.unwrap_or(Origin::START))
+            }),
         }
     }
 
@@ -149,6 +158,7 @@ impl<'a> Pass<'a> {
             self.budget.statements += 1;
             let mut cursor = Cursor::new(block.text(&line));
             if let Err(cause) = self.statement(&mut cursor, &line) {
+                self.expanded = (line.is_substituted && self.blame.is_none()).then(|| cursor.text.trim_ascii().into());
                 self.blame.get_or_insert(Origin { location: line.locate(cursor.fault()), expansion: self.expansion });
                 return Err(cause);
             }
@@ -222,6 +232,9 @@ impl<'a> Pass<'a> {
         if name == "." {
             *kind = StatementKind::Fill;
             return self.advance_to(value, 0);
+        }
+        if name == super::LATER_LLVM {
+            self.is_later_llvm = value != Expr::Const(0);
         }
         let id = self.symbols.id(name);
         self.symbols.all[id].is_builtin &= !name.starts_with(".option.");

@@ -13,6 +13,7 @@ mod print;
 mod query;
 mod symbolic;
 mod table;
+mod unused;
 
 pub use field::Field;
 pub use opcode::{Opcode, opcodes};

@@ -1,6 +1,7 @@
 //! Which sections and segments the output has, and where they go.
 
 use super::{Object, Relocation, Value, is_named};
+use crate::object::Abi;
 use hashbrown::HashMap;
 use object::LittleEndian;
 use object::elf;
@@ -29,6 +30,8 @@ pub(super) enum Content {
     Variables,
     Zeros,
     Unloaded,
+    /// Only HSA's loader reads the notes from memory.
+    UnloadedNotes,
 }
 
 /// A loadable segment. The loader makes `Relocated` read-only once it has filled it in.
@@ -43,7 +46,7 @@ pub(super) enum Segment {
 impl Content {
     pub fn segment(self) -> Option<Segment> {
         match self {
-            Content::Unloaded => None,
+            Content::Unloaded | Content::UnloadedNotes => None,
             Content::Code => Some(Segment::Code),
             Content::RelocatedConstants | Content::Dynamic | Content::Got => Some(Segment::Relocated),
             Content::Variables | Content::Zeros => Some(Segment::Writable),
@@ -189,8 +192,9 @@ impl Layout {
         let GnuHashTable { bloom_count, bucket_count, symbol_count, .. } = self.gnu_hash();
         let relocations = (self.got.len() + self.load_time.len()) as u64;
         let tags = if relocations > 0 { 11 } else { 7 };
+        let is_graphics = matches!(object.abi, Abi::Pal | Abi::Mesa);
         let tables = [
-            Output::new(".note", Content::Notes, 4, notes),
+            Output::new(".note", if is_graphics { Content::UnloadedNotes } else { Content::Notes }, 4, notes),
             Output::new(".dynsym", Content::DynamicSymbols, 8, u64::from(symbols) * encoder.sym_size()),
             Output::new(
                 ".gnu.hash",

@@ -114,6 +114,8 @@ pub(crate) struct Object {
     pub target: Target,
     pub abi: Abi,
     pub version: Option<u32>,
+    /// Whether to write it as LLVM after 22 does.
+    pub is_later_llvm: bool,
     pub sections: Vec<Section>,
     pub symbols: Vec<Symbol>,
     pub relocations: Vec<Relocation>,

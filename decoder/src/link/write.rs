@@ -108,8 +108,10 @@ impl Image {
             Setting::Any => 1,
             _ if abi_version == 0 => u32::from(setting == Setting::On),
             Setting::Off => 2,
-            // Where it can't be turned off, LLVM writes "any".
-            Setting::On if feature.contains(Features::XNACK) && target.has(Features::XNACK_ALWAYS) => 1,
+            // Where it can't be turned off, LLVM 22 writes "any", and later LLVM "unsupported".
+            Setting::On if feature.contains(Features::XNACK) && target.has(Features::XNACK_ALWAYS) => {
+                u32::from(!self.object.is_later_llvm)
+            }
             Setting::On => 3,
         };
         let xnack = setting(Features::XNACK | Features::XNACK_ALWAYS, target.xnack) << 8;
@@ -178,13 +180,15 @@ impl Writer<'_> {
         add(elf::PT_PHDR, read, 8, [start, start, size, size]);
         let mut relocated = [0; 4];
         for (segment, run) in layout.segments() {
-            let extent = extent(run, segment == Segment::ReadOnly);
+            let mut extent = extent(run, segment == Segment::ReadOnly);
             let flags = match segment {
                 Segment::ReadOnly => read,
                 Segment::Code => execute,
                 Segment::Relocated | Segment::Writable => write,
             };
             if segment == Segment::Relocated {
+                // Only whole pages can be made read-only.
+                extent[3] = (extent[1] + extent[3]).next_multiple_of(PAGE) - extent[1];
                 relocated = extent;
             }
             add(elf::PT_LOAD, flags, PAGE, extent);
@@ -206,7 +210,7 @@ impl Writer<'_> {
         let dynamic_name = |index: u32| object.symbols[layout.dynamic_symbols[index as usize - 1]].name.as_bytes();
         let count = layout.dynamic_symbols.len() as u32 + 1;
         Ok(match output.content {
-            Content::Notes => {
+            Content::Notes | Content::UnloadedNotes => {
                 for note in &object.notes {
                     let words = [note.owner.len() as u32 + 1, note.bytes.len() as u32, note.kind];
                     self.out.extend(words.into_iter().flat_map(u32::to_le_bytes).chain(note.owner.bytes()).chain([0]));
@@ -214,7 +218,10 @@ impl Writer<'_> {
                     self.out.extend_from_slice(&note.bytes);
                     self.out.resize(self.out.len().next_multiple_of(4), 0);
                 }
-                plain(elf::SHT_NOTE, elf::SHF_ALLOC)
+                plain(
+                    elf::SHT_NOTE,
+                    if output.content == Content::Notes { elf::SHF_ALLOC } else { elf::SectionFlags(0) },
+                )
             }
             Content::DynamicSymbols => {
                 let (symbols, _) = self.symbols(&layout.dynamic_symbols);

@@ -91,7 +91,7 @@ impl Listing<'_> {
             written = address;
             let is_start = |&(at, mark): &(u64, Mark)| at == address && matches!(mark, Mark::Label | Mark::Symbol(_));
             is_stray &= !marks.iter().take_while(|&&(at, _)| at <= address).any(is_start);
-            if is_stray && !assembles_back(&inst, target) {
+            if is_stray && !assembles_back(&inst, target, self.references.is_later_llvm) {
                 continue;
             }
             is_stray |= matches!(inst.kind(), Kind::Branch | Kind::SetPc | Kind::AddPc | Kind::EndPgm);
@@ -200,8 +200,9 @@ impl Listing<'_> {
     }
 }
 
-fn assembles_back(inst: &Inst, target: &Target) -> bool {
-    Inst::parse(target, &inst.text(target).to_string()).is_ok_and(|parsed| parsed.words() == inst.words())
+fn assembles_back(inst: &Inst, target: &Target, is_later_llvm: bool) -> bool {
+    let Ok(parsed) = Inst::parse(target, &inst.text(target).to_string()) else { return false };
+    parsed.with_unused_sources_filled().filter(|_| is_later_llvm).unwrap_or(parsed).words() == inst.words()
 }
 
 /// The text with an expression for the literal, which is found by putting a telltale number in its place.

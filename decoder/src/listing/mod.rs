@@ -118,5 +118,8 @@ impl<'a> Listing<'a> {
         if let Some(version) = self.contents.version {
             out.line(format_args!("\t.amdhsa_code_object_version {version}"));
         }
+        if self.references.is_later_llvm {
+            out.line(format_args!("\t.set {}, 1", crate::asm::LATER_LLVM));
+        }
     }
 }

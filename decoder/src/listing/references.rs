@@ -62,6 +62,8 @@ pub(super) struct References {
     pub labels: Vec<u64>,
     /// By the instruction's address, sorted.
     pub literals: Vec<(u64, Literal)>,
+    /// Whether the code is encoded as LLVM after 22 does it.
+    pub is_later_llvm: bool,
 }
 
 /// Which part of a distance a literal holds.
@@ -111,11 +113,14 @@ pub(super) fn branch_target(inst: &Inst, address: u64, target: &Target, contents
 impl References {
     pub fn find(module: &Module, contents: &Contents<'_>) -> References {
         let mut finder = Finder { contents, labels: Vec::new(), literals: HashMap::new(), pcs: Vec::new() };
+        let mut is_later_llvm = None;
         for section in contents.sections.iter().filter(|section| section.is_code) {
             for (address, piece) in pieces(module, section, section.range()) {
                 let Piece::Instruction(inst, target) = piece else { continue };
                 finder.labels.extend(branch_target(&inst, address, target, contents));
                 finder.instruction(&inst, address);
+                is_later_llvm =
+                    is_later_llvm.or_else(|| Some(inst.with_unused_sources_filled()?.words() == inst.words()));
             }
         }
         let Finder { mut labels, literals, .. } = finder;
@@ -133,7 +138,7 @@ impl References {
         labels.dedup();
         let mut literals: Vec<_> = literals.into_iter().collect();
         literals.sort_unstable_by_key(|&(address, _)| address);
-        References { labels, literals }
+        References { labels, literals, is_later_llvm: is_later_llvm.unwrap_or(false) }
     }
 }
 

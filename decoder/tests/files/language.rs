@@ -10,7 +10,7 @@ const S_NOP: u32 = 0xbf80_0000;
 
 /// Each function's name, its offsets in the code, and whether it is an entry.
 fn outline(assembly: &Assembly) -> Vec<(&str, u64, u64, bool)> {
-    let base = assembly.module.sections[0].address;
+    let base = assembly.module.sections.first().map_or(0, |section| section.address);
     let functions = assembly.module.functions.iter();
     functions.map(|f| (f.name.as_str(), f.range.start - base, f.range.end - base, f.is_entry)).collect()
 }

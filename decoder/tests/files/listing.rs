@@ -85,6 +85,7 @@ fn lines_are_in_llvms_spelling() {
         "\tv_mov_b32_e32 v0, 1",
         &format!("\ts_branch {label}"),
         "\t.long 0xffffffff",
+        "\t.size \"a?b\", .-\"a?b\"",
     ];
     assert!(lines.ends_with(&body), "{text}");
     assert_eq!(Inst::parse(&assembly.module.target, body[2].trim()).unwrap().words(), &code(&assembly)[..1]);

@@ -97,8 +97,10 @@ fn compiled_program_matches_llvm_mc_and_lld() {
 #[ignore = "needs LLVM 22"]
 fn graphics_shaders_have_the_functions_of_their_objects() {
     let folder = scratch("asm-graphics");
-    std::fs::copy(fixture("objects/stages.ll"), folder.join("stages.ll")).unwrap();
+    let source = std::fs::read_to_string(fixture("objects/stages.ll")).unwrap();
     for (triple, lanes) in [("amd-amdpal", 32), ("amd-amdpal", 64), ("mesa-mesa3d", 32)] {
+        let size = format!("size{lanes}");
+        std::fs::write(folder.join("stages.ll"), source.replace("size64", &size).replace("size32", &size)).unwrap();
         let flags = format!("-mtriple=amdgcn-{triple} -mcpu=gfx1030 -mattr=+wavefrontsize{lanes} stages.ll");
         let text = run(&folder, &format!("llc-22 {flags} -o -"));
         run(&folder, &format!("llc-22 {flags} -filetype=obj -o stages.o"));
