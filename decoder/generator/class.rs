@@ -35,6 +35,7 @@ fn access_bytes(row: &Row, words: &[&str]) -> u32 {
         "byte" | "ubyte" | "sbyte" => Some(1),
         "short" | "ushort" | "sshort" => Some(2),
         "x2" => Some(8),
+        "block" => Some(128),
         _ if word.starts_with("dwordx") => word[6..].parse().ok().map(|count: u32| count * 4),
         _ => word.strip_prefix(['b', 'i', 'u', 'f'])?.parse().ok().map(|bits: u32| bits / 8),
     };

@@ -100,6 +100,7 @@ fn spec(row: &Row, operand: &Operand, sources: &mut usize) -> String {
     });
     let mut names: Vec<String> = letters.map(|letter| letter.to_uppercase().to_string()).collect();
     names.extend(operand.modifiers.iter().map(|name| name.to_uppercase()));
+    names.extend((operand.kind == "i64" && row.mnemonic.contains("_i64")).then(|| "SIGNED".to_owned()));
     let is_vector = operand.files.contains(['v', 'a', 'h']);
     let element = match operand.kind.split('/').next().unwrap_or_default() {
         kind @ ("i16" | "f16" | "bf16" | "f32" | "i64" | "f64") => camel_case(kind),
@@ -125,6 +126,8 @@ fn spec(row: &Row, operand: &Operand, sources: &mut usize) -> String {
 struct Modifier {
     name: &'static str,
     required: bool,
+    /// The text shows it even if it is zero.
+    always: bool,
     /// For each element of a list, the bit of the field that it is, or 255.
     elements: Vec<u8>,
     default: u32,
@@ -135,7 +138,10 @@ impl Modifier {
         let (name, list) = text.trim_end_matches(['!', '*', ']']).split_once('[').unwrap_or((text, ""));
         let elements: Vec<u8> = list.bytes().map(|digit| digit.checked_sub(b'0').unwrap_or(255)).collect();
         let name = name.trim_end_matches('!');
+        // LLVM leaves this list out only if it is all ones, but a scaled MFMA has no bit for its last element.
+        let is_scale_select = name == "op_sel_hi" && row.layout.name == "SCALED";
         let default = match name {
+            _ if is_scale_select => 0,
             _ if text.ends_with('*') => list_mask(&elements),
             "row_mask" | "bank_mask" => 15,
             "dst_sel" | "src0_sel" | "src1_sel" => 6,
@@ -144,7 +150,9 @@ impl Modifier {
             "fi" => u32::from(row.layout.name.ends_with("DPP8")),
             _ => 0,
         };
-        Modifier { name, required: text.ends_with('!') || matches!(name, "dpp_ctrl" | "dpp8"), elements, default }
+        let required = text.ends_with('!') || matches!(name, "dpp_ctrl" | "dpp8");
+        let always = is_scale_select || matches!(name, "dim" | "wait_exp" | "wait_vdst" | "wait_vm_vsrc");
+        Modifier { name, required, always, elements, default }
     }
 }
 
@@ -166,13 +174,14 @@ fn trait_bits(row: &Row, modifiers: &[Modifier]) -> [(&'static str, u128); 7] {
     });
     let modified = any(&["clamp", "omod", "op_sel", "neg_lo", "neg_hi", "blgp_neg"]);
     let format = row.layout.split_name().0;
-    let selects_byte = row.mnemonic.contains("_sr_") && ["fp8_", "bf8_"].iter().any(|to| row.mnemonic.contains(to));
+    let rounds_to_byte = ["_sr_fp8_", "_sr_bf8_"].iter().any(|part| row.mnemonic.contains(part));
+    let selects_byte = rounds_to_byte || row.mnemonic.starts_with("v_cvt_scalef32_pk_fp4_");
     let shifted = match format {
         "VOP3" if selects_byte => part("op_sel", 0b1100) | any(&["byte_sel"]),
         "VOP3" | "VINTERP" => part("op_sel", 0b1000),
         _ => 0,
     };
-    let is_packed = format == "VOP3P" && !row.has("MFMA") && !row.has("WMMA");
+    let is_packed = format == "VOP3P" && !row.has("MFMA") && !row.has("WMMA") && row.operand("vdst").is_some();
     [
         ("MODIFIED", sources.fold(modified, |mask, bits| mask | bits)),
         ("SHIFTED_RESULT", shifted),
@@ -197,13 +206,14 @@ pub fn code(row: &Row, layout: usize, parts: &mut Parts) -> String {
     let modifiers: Vec<Modifier> = row.modifiers.iter().map(|text| Modifier::parse(row, text)).collect();
     let mut base = row.layout.values[0] | row.fixed;
     let mut listed = String::new();
-    for Modifier { name, required, elements, default } in &modifiers {
+    for Modifier { name, required, always, elements, default } in &modifiers {
         let bits = row.layout.field(name);
         base =
             base & !bits.place(if elements.is_empty() { u32::MAX } else { list_mask(elements) }) | bits.place(*default);
         let field = camel_case(name);
-        listed +=
-            &format!("Modifier{{field:Field::{field},required:{required},elements:&{elements:?},default:{default}}},");
+        listed += &format!(
+            "Modifier{{field:Field::{field},required:{required},always:{always},elements:&{elements:?},default:{default}}},"
+        );
     }
 
     let mut tests = String::new();

@@ -38,6 +38,13 @@ struct Encoding {
 // What llvm-mc made of one line: the text with its encoding, or an error.
 struct Assembled {
   std::string Text, Error;
+
+  Bits value() const {
+    auto Bytes = cut(StringRef(Text).split("encoding: [").second, ",");
+    Bits Value;
+    for (auto &Byte : reverse(Bytes)) Value = Value << 8 | Bits(std::strtol(Byte.c_str(), nullptr, 16));
+    return Value;
+  }
 };
 
 struct Chip {
@@ -96,10 +103,11 @@ struct Chip {
   MCInst plain(unsigned Op, int Moved = -1) const {
     MCInst I;
     I.setOpcode(Op);
+    int Spacing = II->getName(Op).starts_with("V_MFMA") && !II->getName(Op).contains("SCALE") ? 32 : 8;
     for (auto [Index, O] : enumerate(II->get(Op).operands())) {
       int Leader = leader(Op, Index);
       const MCRegisterClass *Class = regClass(O);
-      I.addOperand(Class ? MCOperand::createReg(pick(*Class, Leader % 11 * 8 + (Leader == Moved ? 4 : 0)))
+      I.addOperand(Class ? MCOperand::createReg(pick(*Class, Leader % 11 * Spacing + (Leader == Moved ? 4 : 0)))
                          : MCOperand::createImm(0));
     }
     return I;

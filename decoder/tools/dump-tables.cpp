@@ -107,6 +107,8 @@ struct Variant {
     const MCRegisterClass &Class = *C.regClass(O);
     std::string Files;
     if (MCRegister R = C.find(Class, "VGPR0")) Files += StringRef(C.RI->getName(R)).ends_with("LO16") ? "h" : "v";
+    // Only from gfx9 on can SDWA read anything but VGPRs.
+    if (C.Generation == 8 && StringRef(F.Name).ends_with("SDWA") && Files == "v") return Files;
     if (C.find(Class, "AGPR0")) Files += "a";
     if (C.find(Class, "SGPR0")) Files += "s";
     if (O.OperandType >= FirstSource && O.OperandType <= LastSource) Files += O.OperandType < FirstInline ? "ik" : "i";
@@ -117,10 +119,12 @@ struct Variant {
     const MCOperandInfo &O = desc().operands()[Index];
     auto *Narrow = Wave32->regClass(O), *Wide = Wave64->regClass(O);
     if (Narrow && Wide && Narrow->getSizeInBits() != Wide->getSizeInBits()) return "mask";
-    unsigned Width = C.regClass(O)->getSizeInBits();
+    // Where GWS data must be in an even register, LLVM calls it a pair.
+    unsigned Width = C.II->getName(Op).starts_with("DS_GWS") ? 32 : C.regClass(O)->getSizeInBits();
     if (O.OperandType < FirstSource || O.OperandType > LastSource) return "b" + std::to_string(Width);
     std::string Type = SourceTypes[O.OperandType - FirstSource];
-    return Width > 64 || (Width == 64 && Type.size() == 3 && Type[1] != '6') ? Type + "/" + std::to_string(Width) : Type;
+    unsigned Own = is_contained({"i64", "f64", "pki32", "pkf32"}, StringRef(Type)) ? 64 : 32;
+    return Width > Own ? Type + "/" + std::to_string(Width) : Type;
   }
 
   std::string sourceModifiers(unsigned Index, unsigned Place) const {
@@ -165,6 +169,8 @@ struct Variant {
       for (unsigned Other = Index + 1; Other < Plain.size(); Other++)
         if (C.leader(Op, Other) == Index) Reads = true, Source = Other;
       std::string Field = fieldOf(Changed, files(Index) == "s" && Writes);
+      // A list of addresses goes by its first.
+      if (Before.Operands[Place][0] == '[' && Field != "vaddr") continue;
       if (!StringRef(Field).starts_with("src")) Source = Index;
       Found[Place] = {Field, std::string(Reads ? "r" : "") + (Writes ? "w" : ""), files(Source),
                       type(Source) + sourceModifiers(Source, Place)};
@@ -233,12 +239,15 @@ static std::string describe(std::vector<Variant> &Variants) {
     Row += " " + join(O, ":");
     Clear(O[0]);
     if (O.size() == 4 && StringRef(O[2]).starts_with("va")) Clear(O[0] == "src0" ? "acc0" : O[0] == "src1" ? "acc1" : "acc");
+    if (O[0] == "vaddr" && O[2] == "v") Clear("vaddr4");
     if (O[0] == "soffset") Clear("imm"), Clear("soe");
     if (O[0] == "vaddr" && F.Name == "SCRATCH") Clear("sve");
   }
   Row += " |";
   for (auto &[Name, P] : F.Fields) {
-    if (!Modifiers.count(Name)) continue;
+    // A carry-out takes the place of gfx6's clamp bit.
+    bool IsTaken = any_of(Operands, [&, &P = P](auto &O) { return O[0] == "sdst" && is_contained(F.field("sdst"), P[0]); });
+    if (!Modifiers.count(Name) || IsTaken) continue;
     Row += " " + Name;
     if (is_contained(ListModifiers, Name)) {
       Row += "[" + Modifiers[Name] + "]" + (Sample.Modifiers.count(Name) ? "*" : "");
@@ -276,37 +285,39 @@ static std::set<unsigned> assembledOpcodes(const Chip &C) {
     bool Old = Name.ends_with("_si") || Name.ends_with("_ci") || Name.contains("_gfx6") || Name.contains("_gfx7") ||
                (Name.starts_with("IMAGE") && !Name.contains("_gfx") && !Name.ends_with("_vi"));
     if (C.II->get(Op).isPseudo() || !Old || Name.contains("pad_s_nop")) continue;
-    // Some need a dmask or glc, so try with each immediate set too.
+    // Some need a dmask, glc or fewer SGPRs, so try with each immediate set too, and with a constant for a source.
     for (int Index = -1; Index < int(C.II->get(Op).getNumOperands()); Index++)
-      for (int Value : {1, 3}) {
+      for (int Value : {1, 3, 15}) {
         MCInst I = C.plain(Op);
-        if (Index >= 0 && (!I.getOperand(Index).isImm() || Name.starts_with("V_"))) continue;
-        if (Index >= 0) I.getOperand(Index).setImm(Value);
+        bool Skips = Index >= 0 && (Name.starts_with("V_WRITELANE") ? Index != 2 : Name.starts_with("V_") || !I.getOperand(Index).isImm());
+        if (Skips) continue;
+        if (Index >= 0) I.getOperand(Index) = MCOperand::createImm(Value);
         Lines.push_back(C.print(I));
         Instances.push_back(I);
       }
   }
   std::set<unsigned> Found;
-  for (auto [Result, I] : zip(C.assemble(Lines), Instances)) {
-    auto Bytes = cut(StringRef(Result.Text).split("encoding: [").second, ",");
-    Bits Value;
-    for (auto &Byte : reverse(Bytes)) Value = Value << 8 | Bits(std::stoi(Byte, nullptr, 16));
-    if (!Bytes.empty() && Value == C.encode(I).Value) Found.insert(I.getOpcode());
-  }
+  for (auto [Result, I] : zip(C.assemble(Lines), Instances))
+    if (!Result.Text.empty() && Result.value() == C.encode(I).Value) Found.insert(I.getOpcode());
   return Found;
 }
 
 // The opcodes that the disassembler finds in every opcode's encoding, and in every number of every format.
 static std::set<unsigned> decodedOpcodes(const Chip &C, const std::vector<Format> &Formats) {
   std::set<unsigned> Found;
+  bool HasAgprData = C.STI->checkFeatures("+gfx90a-insts");
   auto Visit = [&](const Bits &Value) {
-    if (auto I = C.decode(Value)) Found.insert(I->getOpcode());
+    auto I = C.decode(Value);
+    if (I && (HasAgprData || !C.II->getName(I->getOpcode()).contains("_agpr"))) Found.insert(I->getOpcode());
   };
   for (unsigned Op = 0; Op < C.II->getNumOpcodes(); Op++) {
     if (C.II->get(Op).isPseudo()) continue;
     MCInst I = C.plain(Op);
     if (C.II->getName(Op).contains("dpp8")) I.getOperand(I.size() - 1).setImm(0xe9);
-    Visit(C.encode(I).Value);
+    Bits Value = C.encode(I).Value;
+    Visit(Value);
+    // An offset of zero beside a register would read as the form that has none.
+    if (C.II->getName(Op).contains("_SGPR_IMM")) Visit(Value.set(32));
   }
   for (const Format &F : Formats)
     for (unsigned Op = 0; Op < 1u << F.field("op").size() && !F.field("dmask").empty(); Op++)
@@ -324,13 +335,16 @@ struct Dump {
   std::map<Key, std::string> Rows;
   std::set<std::string> Mnemonics;
   std::set<std::tuple<std::string, int, std::string>> Symbols; // kind, value and name
-  std::map<std::string, std::set<std::string>> Samples; // operand texts, by the first word of the mnemonic
+  std::map<std::string, std::set<std::string>> Samples; // operand texts, by family
 };
 
 static std::string withoutSuffix(StringRef Name) {
   for (const char *Suffix : {"_dpp", "_sdwa", "_e32", "_e64"}) Name.consume_back(Suffix);
   return Name.str();
 }
+
+// The start of a name, which an alias shares with its opcode.
+static std::string family(StringRef Name) { return Name.contains("bvh") && !Name.starts_with("ds") ? "bvh" : Name.take_front(2).str(); }
 
 // Collects the names that some immediate of `V` prints after `Opening`.
 static void symbols(Dump &D, const Variant &V, const char *Kind, int Count, StringRef Opening, StringRef Prefix) {
@@ -368,7 +382,7 @@ static Dump dump(const Chip &C, const std::vector<Format> &Formats) {
     for (const Variant &V : Variants) {
       std::string Operands = StringRef(C.print(V.Plain)).split(' ').second.str();
       if (!V.F.field("dmask").empty()) Operands = StringRef(Operands).split(" dim:").first.str();
-      D.Samples[Name.split('_').first.str()].insert(Operands);
+      D.Samples[family(Name)].insert(Operands);
     }
   }
   return D;
@@ -379,18 +393,20 @@ static std::set<std::string> aliases(const Chip &C, Dump &D, const std::set<std:
   Strings Names, Lines;
   copy_if(Candidates, std::back_inserter(Names), [&](auto &Name) { return !D.Mnemonics.count(Name); });
   for (auto [Name, Result] : zip(Names, C.assemble(Names))) {
-    StringRef Error = Result.Error, Prefix = StringRef(Name).split('_').first;
+    StringRef Error = Result.Error;
     if (Error.contains("not supported") || Error.contains("invalid instruction")) continue;
     Lines.push_back(Name);
-    for (auto &Operands : D.Samples[Prefix.str()]) {
-      Lines.push_back(Name + " " + Operands);
-      if (Prefix == "image") Lines.back() += StringRef(Name).contains("bvh") ? "" : " dmask:1 dim:1D";
-    }
+    for (auto &Operands : D.Samples[family(Name)])
+      Lines.push_back(Name + " " + Operands + (family(Name) == "im" ? " dmask:1 dim:1D" : ""));
   }
   std::set<std::string> Found;
-  for (auto [Line, Result] : zip(Lines, C.assemble(Lines)))
-    if (!Result.Text.empty())
-      Found.insert(cut(Line, " ")[0] + " " + withoutSuffix(getToken(Result.Text).first));
+  for (auto [Line, Result] : zip(Lines, C.assemble(Lines))) {
+    if (Result.Text.empty()) continue;
+    auto Decoded = C.Disassembler ? C.decode(Result.value()) : std::nullopt;
+    std::string Mnemonic = withoutSuffix(getToken(Decoded ? C.print(*Decoded) : Result.Text).first);
+    if (D.Mnemonics.count(Mnemonic)) Found.insert(cut(Line, " ")[0] + " " + Mnemonic);
+    else errs() << C.Name << ": no row for " << Result.Text << "\n";
+  }
   return Found;
 }
 
@@ -432,7 +448,8 @@ int main(int Count, char **Arguments) {
   std::vector<std::pair<Chip *, Dump>> Dumps;
   std::set<std::string> Candidates;
   std::map<std::tuple<std::string, int, std::string>, std::set<std::string>> Symbols;
-  for (std::string Name; std::cin >> Name;) Candidates.insert(Name);
+  for (std::string Name; std::getline(std::cin, Name);)
+    if (Name[0] != '#') Candidates.insert(Name);
   for (auto &[Generation, Names] : Generations) {
     auto Formats = readFormats(Folder + "/formats.txt", Generation);
     std::map<std::pair<Key, std::string>, std::map<int, std::set<std::string>>> Rows;

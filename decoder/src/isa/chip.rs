@@ -16,6 +16,8 @@ bitflags::bitflags! {
         /// A d16 load may clear the other half of its register, as it does with SRAM ECC.
         const D16_CLEARS = 1 << 5;
         const XNACK = 1 << 6;
+        /// DPP can read a scalar register or a constant as `src1`.
+        const SCALAR_DPP = 1 << 7;
     }
 }
 
@@ -52,7 +54,8 @@ impl Chip {
             | quirk(Quirks::HOLD_COUNT, !target.has(Features::GFX1010))
             | quirk(Quirks::UNPACKED_D16, generation == Generation::Gfx8 && machine != GFX810)
             | quirk(Quirks::D16_CLEARS, target.sramecc != Setting::Off)
-            | quirk(Quirks::XNACK, target.has(Features::XNACK));
+            | quirk(Quirks::XNACK, target.has(Features::XNACK))
+            | quirk(Quirks::SCALAR_DPP, !target.has(Features::GFX1100));
         Chip { generation, bit: machine % 64 + if target.is_wave64() { 64 } else { 0 }, quirks }
     }
 
@@ -97,6 +100,11 @@ impl Chip {
     #[inline]
     pub fn null(self) -> u16 {
         if self.since(Generation::Gfx11) { 124 } else { 125 }
+    }
+
+    /// The source number of M0.
+    pub fn m0(self) -> u16 {
+        self.null() ^ 1
     }
 
     /// The names of the register with this source number, if it has any: alone, and with the next one.

@@ -13,6 +13,9 @@ const READ_STATE: Mode = Mode::READ.union(Mode::IMPLICIT);
 const WRITE_STATE: Mode = Mode::WRITE.union(Mode::IMPLICIT);
 const HALVES: Mode = Mode::LOW_HALF.union(Mode::HIGH_HALF);
 
+/// The value of `dst_unused` that keeps the rest of the register.
+const PRESERVE: u32 = 2;
+
 impl Inst {
     #[inline]
     pub(super) fn from_bytes(chip: Chip, bytes: &[u8]) -> Result<Inst, DecodeError> {
@@ -199,11 +202,12 @@ impl Inst {
                 let unused = op.modifier(Field::DstUnused);
                 if op.form.modifier(Field::DstSel).is_some() && op.raw(Field::DstSel) != 6 {
                     self.traits |= Traits::SHIFTED_RESULT;
+                    if unused == PRESERVE {
+                        self.accesses[0].mode |= Mode::READ;
+                    }
                 }
-                if unused == 2 {
-                    self.accesses[0].mode |= Mode::READ;
-                }
-                unused < 3 && [Field::DstSel, Field::Src0Sel, Field::Src1Sel].iter().all(|&sel| op.modifier(sel) < 7)
+                unused <= PRESERVE
+                    && [Field::DstSel, Field::Src0Sel, Field::Src1Sel].iter().all(|&sel| op.modifier(sel) < 7)
             }
             _ => true,
         }

@@ -5,6 +5,7 @@ mod constant;
 mod decode;
 mod field;
 mod image;
+mod legal;
 mod modifier;
 mod opcode;
 mod operand;
@@ -203,7 +204,7 @@ impl Inst {
     }
 
     /// Moves its VGPR operands to the banks that `s_set_vgpr_msb` selected (the low 8 bits of its immediate).
-    pub(crate) fn apply_vgpr_msb(&mut self, msb: u8) {
+    pub fn apply_vgpr_msb(&mut self, msb: u8) {
         if self.msb != msb {
             self.msb = msb;
             self.fill();

@@ -32,8 +32,8 @@ impl Opcode {
     }
 
     /// An instruction with this opcode. `choose(n)` gives a number below `n` for each choice of an operand or a
-    /// modifier; if it always gives zero, the instruction is a plain one. Other choices may give no instruction, or
-    /// one that breaks a rule that only assemblers check. A VOPD half is paired with `v_dual_mov_b32`.
+    /// modifier; if it always gives zero, the instruction is a plain one. Other choices may give no instruction.
+    /// A VOPD half is paired with `v_dual_mov_b32`.
     pub fn instance(self, choose: &mut dyn FnMut(u32) -> u32) -> Option<Inst> {
         let mover = |format| Row::named(self.chip, "v_dual_mov_b32").find(|row| row.form().layout.format == format);
         let rows = match self.row.form().layout.format {
@@ -58,7 +58,7 @@ impl Opcode {
                 words[index] = [0x1234, 0x4049_0000, 0xffff_8765, 1, 0x3f80_0000][choose(5) as usize]
             });
         }
-        Inst::from_words(self.chip, rows, words)
+        Inst::from_words(self.chip, rows, words).filter(|inst| inst.broken_rule().is_none())
     }
 }
 
@@ -66,12 +66,12 @@ fn choose_modifiers(op: &mut Op, choose: &mut dyn FnMut(u32) -> u32) {
     for modifier in op.form.modifiers {
         let field = modifier.field;
         let width = op.form.layout.bits(field).width();
-        let is_wide = op.form.operands.iter().any(|spec| spec.count == 2 && spec.takes.contains(Takes::V));
+
         let value = match field {
             Field::Fi if op.form.layout.extension == Extension::Dpp8 => 1 + choose(2),
-            // 64-bit operands allow only a broadcast.
-            Field::DppCtrl if is_wide => 0x151 + choose(15),
+            Field::DppCtrl if op.only_broadcasts() => 0x151 + choose(15),
             Field::Dmask if op.is(Traits::ATOMIC) => [1, 3, 15][usize::from(op.class.compares) + choose(2) as usize],
+            Field::Dmask if op.class.image.gather => 1 << choose(4),
             Field::Dmask => 1 + choose(15),
             Field::Dim if op.is(Traits::MSAA) => 6 + choose(2),
             _ if modifier.required && width < 4 => 1,
@@ -91,6 +91,8 @@ fn choose_operand(op: &mut Op, spec: &Spec, plain: u32, choose: &mut dyn FnMut(u
     let is_vector = spec.takes.intersects(Takes::V | Takes::A | Takes::H);
     let is_narrow = spec.takes.contains(Takes::H) && op.form.layout.is_short_vop();
     let mut number = match choose(8) {
+        _ if spec.takes.contains(Takes::M) && choose(2) == 0 => u32::from(op.chip.m0()),
+        _ if op.waits_by_register() && spec.takes.contains(Takes::S) && choose(2) == 0 => op.chip.null().into(),
         _ if matches!(spec.shape, Shape::Immediate(_)) => {
             let width = choose(spec.bits.width() + 1);
             choose(1 << width)

@@ -6,7 +6,7 @@ use super::field::{Field, Words};
 use super::table::{Class, Extension, Form, Format, Row, Shape, Spec, Takes};
 use crate::Generation::{Gfx7, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12};
 use crate::reg::Mode;
-use crate::{Reg, Regs, Role, Traits, Unit};
+use crate::{Kind, Reg, Regs, Role, Traits, Unit};
 
 /// An encoding, seen through one row: a whole instruction, or half of a VOPD pair.
 #[derive(Clone, Copy)]
@@ -89,6 +89,16 @@ impl Op {
     /// Whether this is `ds_swizzle_b32`, whose offset is a pattern: the one DS instruction that only sends and receives.
     pub fn is_swizzle(&self) -> bool {
         self.class.unit == Unit::Ds && self.class.traits.is_empty() && self.form.operands.len() == 2
+    }
+
+    /// Whether this is a wait in the SOPK format, which adds a register to its count.
+    pub fn waits_by_register(&self) -> bool {
+        matches!(self.class.kind, Kind::Wait(_)) && self.class.unit == Unit::Salu
+    }
+
+    /// Whether its DPP can only broadcast a lane, as on the pipeline for 64-bit operands.
+    pub fn only_broadcasts(&self) -> bool {
+        self.form.operands.iter().any(|spec| spec.count == 2 && spec.takes.contains(Takes::V))
     }
 
     /// The word after the format's own.
@@ -281,6 +291,9 @@ impl Op {
             } else {
                 only_if(Takes::S, Arg::Scalar(first, count))
             };
+        }
+        if number >= 128 && spec.mode.contains(Mode::WRITE) {
+            return Arg::Invalid;
         }
         if inline_integer(number).is_some() || inline_floats(chip).contains(&number) {
             return only_if(Takes::I, Arg::Inline(number));

@@ -46,6 +46,7 @@ impl Half {
                 Operand::Regs(Regs::new(first, if is_wide { count.into() } else { 1 }))
             }),
             Arg::Inline(number) => Operand::Const(spec.element.inline_value(number)),
+            Arg::Literal if spec.takes.contains(Takes::SIGNED) => Operand::Const(op.literal() as i32 as u64),
             Arg::Literal => Operand::Const(spec.element.literal_value(op.literal())),
             Arg::Literal64 => Operand::Const(op.literal64()),
             Arg::Immediate(value) if spec.shape == Shape::Immediate(Style::Signed) => {

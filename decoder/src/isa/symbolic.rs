@@ -93,8 +93,8 @@ pub(super) const PARAMETERS: [&str; 3] = ["p10", "p20", "p0"];
 
 pub(super) const CHANNELS: [&str; 4] = ["x", "y", "z", "w"];
 
-pub(super) const VERSIONS: [(&str, u32); 3] =
-    [("UC_VERSION_GFX10", 4), ("UC_VERSION_GFX11", 6), ("UC_VERSION_GFX12", 9)];
+pub(super) const VERSIONS: [(&str, u32); 4] =
+    [("UC_VERSION_GFX7", 0), ("UC_VERSION_GFX10", 4), ("UC_VERSION_GFX11", 6), ("UC_VERSION_GFX12", 9)];
 pub(super) const VERSION_FLAGS: [(&str, u32); 3] =
     [("UC_VERSION_W64_BIT", 0x2000), ("UC_VERSION_W32_BIT", 0x4000), ("UC_VERSION_MDP_BIT", 0x8000)];
 

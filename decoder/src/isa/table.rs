@@ -86,7 +86,6 @@ impl Layout {
 /// How an immediate operand is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Style {
-    Decimal,
     Hex,
     /// In hex, and sign-extended by the hardware.
     Signed,
@@ -178,6 +177,10 @@ bitflags::bitflags! {
         const NEG = 1 << 6;
         const ABS = 1 << 7;
         const SEXT = 1 << 8;
+        /// A 32-bit literal is sign-extended to its 64 bits.
+        const SIGNED = 1 << 9;
+        /// Of the scalar registers, only M0.
+        const M = 1 << 10;
     }
 
     /// The registers that an opcode touches without naming them.
@@ -222,6 +225,8 @@ pub(super) struct Spec {
 pub(super) struct Modifier {
     pub field: Field,
     pub required: bool,
+    /// The text shows it even if it is zero.
+    pub always: bool,
     /// For a list such as `op_sel`, the bit of the field that each element is; 255 if it has none.
     pub elements: &'static [u8],
     pub default: u32,

@@ -22,6 +22,17 @@ pub(super) fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
 }
 
+/// Skips spaces, and comments such as those that give a VGPR's number in its bank.
+fn skip_blanks(mut text: &str) -> &str {
+    loop {
+        text = text.trim_ascii_start();
+        match text.strip_prefix("/*").and_then(|comment| comment.split_once("*/")) {
+            Some((_, after)) => text = after,
+            None => return text,
+        }
+    }
+}
+
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str, expressions: &'a mut dyn Expressions) -> Cursor<'a> {
         let mut cursor = Cursor { text, at: 0, end: 0, expressions };
@@ -36,7 +47,7 @@ impl<'a> Cursor<'a> {
     pub fn advance(&mut self, bytes: usize) {
         self.at = (self.at + bytes).min(self.text.len());
         self.end = self.at;
-        self.at += self.rest().bytes().take_while(u8::is_ascii_whitespace).count();
+        self.at = self.text.len() - skip_blanks(self.rest()).len();
     }
 
     /// The name or number that comes next; empty if something else does.
@@ -53,7 +64,7 @@ impl<'a> Cursor<'a> {
 
     /// What follows the next word.
     pub fn after_word(&self) -> &'a str {
-        self.rest()[self.word().len()..].trim_ascii_start()
+        skip_blanks(&self.rest()[self.word().len()..])
     }
 
     pub fn eat(&mut self, mark: &str) -> bool {

@@ -85,7 +85,9 @@ impl Encoder {
         let span = written.span.clone();
         let is_number = matches!(written.token, Token::Integer(_) | Token::Float(_));
         // Without modifier bits, a constant can still take the modifiers into its value.
-        let folds = is_number && !spec.takes.intersects(Takes::NEG | Takes::SEXT) && self.op.form.layout.words == 1;
+        let folds = is_number
+            && !spec.takes.intersects(Takes::NEG | Takes::SEXT)
+            && (self.op.form.layout.words == 1 || matches!(self.op.form.layout.format, Format::Vopdx | Format::Vopdy));
         for (takes, field, name) in
             [(Takes::NEG, Field::Neg, "neg"), (Takes::ABS, Field::Abs, "abs"), (Takes::SEXT, Field::Sext, "sext")]
         {
@@ -237,6 +239,9 @@ impl Encoder {
         if !spec.takes.contains(Takes::S) && register.first != code::LDS_DIRECT || !fits || register.high.is_some() {
             return unsuitable(spec, written);
         }
+        if number >= 128 && spec.mode.contains(Mode::WRITE) {
+            return error(span, "this register can't be written");
+        }
         let alignment = register.count.max(1).next_power_of_two().min(4);
         if register.first % alignment != 0 {
             return error(span, format!("a tuple of {} SGPRs must start at a multiple of {alignment}", register.count));
@@ -262,6 +267,9 @@ impl Encoder {
         if !spec.takes.contains(Takes::I) && !is_fixed {
             return unsuitable(spec, written);
         }
+        // Where the literal is asked for, all of its bits can be given, though the operand may use only 16.
+        let is_whole = (is_fixed || written.forced.is_some()) && matches!(written.token, Token::Integer(0x1_0000..));
+        let element = if is_whole && element.bits() == 16 { Element::I32 } else { element };
         let Some(bits) = constant_bits(element, written, folds)? else {
             return self.literal(spec, written, 0, written.forced == Some(64));
         };
@@ -357,9 +365,6 @@ impl Encoder {
                 _ => error(span, format!("this operand must be {}, not {found}", registers(wanted.into()))),
             },
             _ if op.arg(spec) == Arg::Invalid => unsuitable(spec, written),
-            _ if spec.mode.contains(Mode::WRITE) && matches!(op.arg(spec), Arg::Scalar(128.., _)) => {
-                error(span, "this register can't be written")
-            }
             _ => Ok(()),
         }
     }

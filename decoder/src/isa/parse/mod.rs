@@ -14,7 +14,7 @@ use super::field::{Field, Words};
 use super::operand::{Extent, Op};
 use super::table::{Extension, Format, Row, Shape, Spec, Style};
 use super::{Expressions, Hole, Inst, ParseError};
-use crate::{Generation, Kind, Role, Target, Traits, Unit};
+use crate::{Generation, Target, Traits, Unit};
 use cursor::{Cursor, Parsed, error};
 use encode::{Encoder, Tail};
 use operand::{Token, Written};
@@ -50,8 +50,14 @@ pub(super) fn instruction(
                 let literal = tail.literal.unwrap_or(0);
                 let room = words.iter_mut().skip(row.form().layout.words.into());
                 room.zip([literal as u32, (literal >> 32) as u32]).for_each(|(word, bits)| *word |= bits);
-                let Some(inst) = Inst::from_words(chip, rows, words) else { break };
-                return check_scalar_reads(&inst).map_or(Ok((inst, tail.hole)), |cause| error(whole, cause));
+                let inst = Inst::from_words(chip, rows, words).ok_or("these operands and modifiers don't go together");
+                match inst.and_then(|inst| inst.broken_rule().map_or(Ok(inst), Err)) {
+                    Ok(inst) => return Ok((inst, tail.hole)),
+                    Err(cause) => {
+                        let error = ParseError { span: whole.clone(), cause: cause.to_owned() };
+                        Failure { error, progress: usize::MAX }.keep_best(&mut best);
+                    }
+                }
             }
             Err(failure) => failure.keep_best(&mut best),
         }
@@ -91,7 +97,7 @@ fn mnemonic(cursor: &mut Cursor, target: &Target) -> Parsed<impl Iterator<Item =
 fn attempt(cursor: &mut Cursor, target: &Target, row: Row) -> Result<([Row; 2], Words, Tail), Failure> {
     let chip = Chip::new(target);
     let (words, tail) = half(cursor, Op::blank(chip, row), row, Tail::default())?;
-    let late = |error| Failure { error, progress: 1 << 40 };
+    let late = |error| Failure { error, progress: 1 << 28 };
     let partner = match row.form().layout.format {
         Format::Vopdx => Format::Vopdy,
         Format::Vopd3x => Format::Vopd3y,
@@ -107,7 +113,7 @@ fn attempt(cursor: &mut Cursor, target: &Target, row: Row) -> Result<([Row; 2], 
     let mut op = Op::blank(chip, second);
     op.words = std::array::from_fn(|index| op.words[index] | words[index]);
     let (words, tail) = half(cursor, op, second, tail)
-        .map_err(|failure| Failure { progress: failure.progress + (1 << 41), ..failure })?;
+        .map_err(|failure| Failure { progress: failure.progress + (1 << 29), ..failure })?;
     if !cursor.rest().is_empty() {
         return cursor.expected("the end of the instruction").map_err(late);
     }
@@ -217,25 +223,4 @@ fn pair_up<'a>(
         }
         None => Ok((specs, written)),
     }
-}
-
-/// A VALU instruction can read only one scalar value, or two from gfx10 on.
-fn check_scalar_reads(inst: &Inst) -> Option<String> {
-    let exempt = inst.traits.intersects(Traits::DUAL | Traits::MFMA | Traits::WMMA | Traits::INTERP)
-        || inst.kind == Kind::WriteLane;
-    if inst.unit != Unit::Valu || exempt {
-        return None;
-    }
-    let reads = || {
-        inst.accesses()
-            .iter()
-            .filter(|access| access.reads() && access.role != Role::State && access.regs().first.is_scalar())
-    };
-    let distinct = reads()
-        .enumerate()
-        .filter(|(index, access)| reads().take(*index).all(|earlier| earlier.regs() != access.regs()));
-    let limit = if inst.chip.since(Generation::Gfx10) { 2 } else { 1 };
-    (distinct.count() + usize::from(inst.literal().is_some()) > limit).then(|| {
-        format!("too many scalar operands: a vector instruction can read {limit} SGPR or literal, VCC included")
-    })
 }

@@ -9,7 +9,7 @@ use crate::isa::table::{Style, SymbolKind, symbols};
 
 pub(super) fn print(line: &mut Line, chip: Chip, style: Style, value: u32) {
     match style {
-        Style::Decimal | Style::Optional | Style::Branch => line.number(value),
+        Style::Optional | Style::Branch => line.number(value),
         Style::Short if value <= 64 => line.number(value),
         Style::Waitcnt => counters(line, &memory_counters(chip), value),
         Style::Depctr if value & !no_wait(alu_counters(chip)) == 0 => counters(line, alu_counters(chip), value),

@@ -11,7 +11,7 @@ use super::field::Field;
 use super::operand::{Arg, Op};
 use super::table::{Element, Row, Shape, Spec, Style, Takes};
 use crate::reg::Mode;
-use crate::{Reg, Regs, Unit};
+use crate::{Kind, Reg, Regs, Traits};
 use line::Line;
 use std::fmt;
 
@@ -31,6 +31,10 @@ impl fmt::Display for Text<'_> {
 fn half(line: &mut Line, inst: &Inst, row: Row) {
     let op = Op::new(inst.chip, row, inst.words);
     line.put(row.mnemonic()).put(row.suffix());
+    // LLVM has two spaces here.
+    if inst.traits.contains(Traits::NSA | Traits::SAMPLER) {
+        line.put(" ");
+    }
     let mut is_first = true;
     for spec in op.form.operands {
         let arg = op.arg(spec);
@@ -58,7 +62,9 @@ fn modified_operand(line: &mut Line, op: &Op, spec: &Spec, arg: Arg, msb: u8) {
         (true, true) => ("-|", "|"),
         (false, true) => ("|", "|"),
         // `-1` would be another constant.
-        (true, false) if matches!(arg, Arg::Inline(_) | Arg::Literal) => ("neg(", ")"),
+        (true, false) if matches!(arg, Arg::Inline(_)) || arg == Arg::Literal && !looks_inline(op, spec) => {
+            ("neg(", ")")
+        }
         (true, false) => ("-", ""),
         _ if op.source_modifier(spec, Takes::SEXT, Field::Sext) => ("sext(", ")"),
         _ => return operand(line, op, spec, arg, msb),
@@ -127,27 +133,30 @@ fn inline(line: &mut Line, element: Element, number: u16) {
     const FLOATS: [&str; 9] = ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"];
     match inline_integer(number) {
         Some(integer) => line.signed(integer),
-        None if matches!(element, Element::I16 | Element::PackedRaw) => line.hex(element.inline_value(number)),
+        None if element == Element::PackedRaw => line.hex(element.inline_value(number)),
         None if number == FIRST_FLOAT + 8 && element.bits() == 64 => line.put("0.15915494309189532"),
         None => line.put(FLOATS[usize::from(number - FIRST_FLOAT)]),
     };
 }
 
+/// Whether an assembler would take the literal's value for an inline constant.
+fn looks_inline(op: &Op, spec: &Spec) -> bool {
+    let value = spec.element.literal_value(op.literal());
+    let is_plain_double = spec.element == Element::F64 && !op.chip.has(Quirks::GFX1250) && value != 0;
+    !is_plain_double && spec.element.inline_number(op.chip, value).is_some()
+}
+
 fn literal(line: &mut Line, op: &Op, spec: &Spec) {
-    let (element, word) = (spec.element, op.literal());
-    let bits = u64::from(word) & element.mask();
-    let as_inline = element.inline_number(op.chip, element.literal_value(word));
-    match (spec.shape, as_inline) {
-        // The value of `s_setreg_imm32_b32` is spelled like a source.
-        (Shape::Literal, Some(number)) if op.class.unit == Unit::Salu && element == Element::I32 => {
-            inline(line, element, number)
+    let word = op.literal();
+    match spec.shape {
+        // The value of `s_setreg_imm32_b32` is spelled like an integer source.
+        Shape::Literal if op.class.kind == Kind::SetReg && (-16..=64).contains(&(word as i32)) => {
+            line.signed((word as i32).into())
         }
-        (Shape::Literal | Shape::ScalarOffset, _) | (_, None) => _ = line.hex(bits),
-        (_, Some(number)) if element == Element::F64 && !op.chip.has(Quirks::GFX1250) && word != 0 => {
-            inline(line, element, number)
-        }
-        (_, Some(_)) => _ = line.put("lit(").hex(bits).put(")"),
-    }
+        Shape::Literal | Shape::ScalarOffset => line.hex(word),
+        _ if looks_inline(op, spec) => line.put("lit(").hex(word).put(")"),
+        _ => line.hex(u64::from(word) & spec.element.mask()),
+    };
 }
 
 fn image_address(line: &mut Line, op: &Op, spec: &Spec) {

@@ -11,17 +11,9 @@ use crate::{Generation, Unit};
 #[inline]
 pub(super) fn print(line: &mut Line, op: &Op, modifier: &Modifier) {
     let value = op.raw(modifier.field);
-    if value != 0 || modifier.always_shown() {
+    let is_scalar_offset = modifier.field == Field::Offset && op.class.unit == Unit::Smem;
+    if value != 0 || modifier.default != 0 || modifier.required || modifier.always || is_scalar_offset {
         print_value(line, op, modifier, value);
-    }
-}
-
-impl Modifier {
-    /// Whether the text may show it even when it is zero.
-    #[inline]
-    fn always_shown(&self) -> bool {
-        use Field::{Dim, Offset, WaitExp, WaitVdst, WaitVmVsrc};
-        self.default != 0 || self.required || matches!(self.field, Dim | Offset | WaitExp | WaitVdst | WaitVmVsrc)
     }
 }
 
@@ -39,7 +31,7 @@ fn print_value(line: &mut Line, op: &Op, modifier: &Modifier, value: u32) {
         Syntax::List => {
             let elements =
                 |value: u32| modifier.list().iter().map(move |&bit| value.checked_shr(bit.into()).unwrap_or(0) & 1);
-            if elements(value).eq(elements(modifier.default)) {
+            if !modifier.always && elements(value).eq(elements(modifier.default)) {
                 return;
             }
             key(line, name).put("[").join(",", elements(value), Line::number).put("]")

@@ -1,0 +1,229 @@
+//! What the bits can say but the hardware can't do. Such an instruction decodes, but is not assembled.
+
+use super::Inst;
+use super::chip::{Quirks, code};
+use super::field::Field;
+use super::modifier::temporal_hint;
+use super::operand::{Arg, Op};
+use super::table::{Extension, Format, Row, Shape, Spec, Takes};
+use crate::Generation::{Gfx8, Gfx10, Gfx11, Gfx12};
+use crate::reg::Mode;
+use crate::{Access, Kind, Reg, Role, Traits, Unit};
+
+type Checked = Result<(), &'static str>;
+
+fn forbid(broken: bool, rule: &'static str) -> Checked {
+    if broken { Err(rule) } else { Ok(()) }
+}
+
+impl Inst {
+    /// The first rule on operands and modifiers that it breaks, as a message.
+    pub fn broken_rule(&self) -> Option<&'static str> {
+        self.check().err()
+    }
+
+    fn ops(&self) -> impl Iterator<Item = Op> + '_ {
+        self.rows.iter().filter(|&&row| row != Row::NONE).map(|&row| Op::new(self.chip, row, self.words))
+    }
+
+    fn check(&self) -> Checked {
+        for op in self.ops() {
+            op.form.operands.iter().try_for_each(|spec| self.check_operand(&op, spec))?;
+        }
+        let op = Op::new(self.chip, self.rows[0], self.words);
+        match self.unit {
+            Unit::Salu | Unit::Control | Unit::LdsDir | Unit::Export => Ok(()),
+            Unit::Valu => self.check_vector(&op).and_then(|()| self.check_scalar_reads()),
+            Unit::Image => check_memory(&op).and_then(|()| check_image(&op)),
+            _ => check_memory(&op),
+        }
+    }
+
+    fn check_operand(&self, op: &Op, spec: &Spec) -> Checked {
+        let (chip, arg) = (self.chip, op.arg(spec));
+        let is_dpp_src1 = self.traits.contains(Traits::DPP) && spec.field == Field::Src1;
+        forbid(
+            is_dpp_src1 && !chip.has(Quirks::SCALAR_DPP) && !matches!(arg, Arg::Vector(..)),
+            "on this processor the second source of a DPP instruction must be a VGPR",
+        )?;
+        match arg {
+            Arg::Scalar(code::VCCZ | code::EXECZ, _) => {
+                forbid(chip.since(Gfx11), "from gfx11 on, vccz and execz are no sources")
+            }
+            Arg::Scalar(code::LDS_DIRECT, _) => {
+                forbid(chip.has(Quirks::EVEN_TUPLES), "this processor has no lds_direct")?;
+                forbid(spec.field != Field::Src0, "lds_direct can only be the first source")?;
+                let is_reversed = self.mnemonic().contains("rev_") && !self.mnemonic().contains("bfrev");
+                forbid(is_reversed, "an instruction that swaps its sources can't read lds_direct")
+            }
+            Arg::Scalar(number, _) if spec.takes.contains(Takes::M) => {
+                forbid(number != chip.m0(), "a barrier is named by m0 or by a constant")
+            }
+            Arg::Scalar(number, _) if op.waits_by_register() => {
+                forbid(chip.since(Gfx11) && number != chip.null(), "from gfx11 on, the register of a wait must be null")
+            }
+            Arg::Scalar(number, _) if spec.field == Field::Sdata => forbid(
+                number == chip.m0() || number >= Reg::EXEC_LO.0,
+                "a scalar memory instruction can't have m0 or exec as its data",
+            ),
+            Arg::Vector(regs, _) if self.kind == Kind::GlobalWaveSync => forbid(
+                chip.has(Quirks::EVEN_TUPLES) && regs.first.0 % 2 == 1,
+                "on this processor GWS data must be in an even register",
+            ),
+            Arg::Inline(_) if op.is(Traits::MFMA) => {
+                forbid(!chip.has(Quirks::EVEN_TUPLES), "on gfx908 the accumulator of an MFMA can't be a constant")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_vector(&self, op: &Op) -> Checked {
+        let chip = self.chip;
+        let is_float = op.form.modifier(Field::Omod).is_some();
+        forbid(
+            !chip.since(Gfx8) && op.modifier(Field::Clamp) != 0 && !is_float,
+            "before gfx8, only a floating-point result can be clamped",
+        )?;
+        forbid(
+            op.form.layout.extension == Extension::Dpp && op.only_broadcasts() && op.raw(Field::DppCtrl) >> 4 != 0x15,
+            "DPP on 64-bit operands can only be row_newbcast or row_share",
+        )?;
+        let has_selects = op.form.layout.format == Format::Vop3p && op.form.modifier(Field::OpSelHi).is_some();
+        forbid(
+            op.is(Traits::DOT)
+                && has_selects
+                && chip.has(Quirks::GFX942)
+                && (op.raw(Field::OpSel), op.raw(Field::OpSelHi)) != (0, 7),
+            "on this processor a dot product can't have op_sel or op_sel_hi",
+        )?;
+        if op.is(Traits::MFMA)
+            && let (Some(result), Some(sum)) = (self.find(Role::Dst), self.find(Role::Src2))
+        {
+            let (result, sum) = (result.regs(), sum.regs());
+            forbid(
+                result.count > 4 && result != sum && result.overlaps(sum),
+                "the accumulator must be the same registers as the result, or share none with it",
+            )?;
+        }
+        if op.is(Traits::DUAL) { self.check_pair(op) } else { Ok(()) }
+    }
+
+    fn find(&self, role: Role) -> Option<Access> {
+        self.accesses().iter().copied().find(|access| access.role == role)
+    }
+
+    /// The halves of a pair read their VGPRs through the same three ports.
+    fn check_pair(&self, op: &Op) -> Checked {
+        let is_long = op.form.layout.format == Format::Vopd3x;
+        let both = |select: &dyn Fn(&Access) -> bool| {
+            let found = |second| {
+                let half = self.accesses().iter().filter(|access| access.mode.contains(Mode::SECOND) == second);
+                half.copied().find(|access| select(access) && access.regs().first.is_vgpr()).map(Access::regs)
+            };
+            found(false).zip(found(true))
+        };
+        let results = both(&|access| access.role == Role::Dst);
+        forbid(results.is_some_and(|(x, y)| x.overlaps(y)), "the halves of a pair can't write the same register")?;
+        let clash = |banks: u16, select: &dyn Fn(&Access) -> bool| {
+            both(select)
+                .is_some_and(|(x, y)| x.first.0 % banks == y.first.0 % banks && (x != y || !self.chip.since(Gfx12)))
+        };
+        // The second of two moves borrows the third port.
+        let moves = self.chip.since(Gfx12) && self.rows.iter().all(|row| row.mnemonic() == "v_dual_mov_b32");
+        forbid(
+            !moves && clash(4, &|access| access.role == Role::Src0),
+            "the first sources of a pair must be in different VGPR banks: their numbers must differ modulo 4",
+        )?;
+        forbid(
+            clash(4, &|access| access.role == Role::Src1),
+            "the second sources of a pair must be in different VGPR banks: their numbers must differ modulo 4",
+        )?;
+        forbid(
+            clash(if is_long { 4 } else { 2 }, &|access| {
+                access.reads() && matches!(access.role, Role::Src2 | Role::Dst)
+            }),
+            "the third sources of a pair must be in different VGPR banks",
+        )
+    }
+
+    /// Scalar registers and the literal reach a vector instruction over one narrow bus.
+    fn check_scalar_reads(&self) -> Checked {
+        if self.traits.intersects(Traits::MFMA | Traits::WMMA) {
+            return Ok(());
+        }
+        let m0 = Arg::Scalar(self.chip.m0(), 1);
+        let (mut seen, mut count) = ([Arg::Absent; 8], 0);
+        let mut add = |arg: Arg| {
+            if !seen[..count].contains(&arg) {
+                seen[count] = arg;
+                count += 1;
+            }
+        };
+        for op in self.ops() {
+            for spec in op.form.operands.iter().filter(|spec| !spec.mode.contains(Mode::WRITE)) {
+                match op.arg(spec) {
+                    Arg::Scalar(number, _) if number == self.chip.null() || number == code::LDS_DIRECT => {}
+                    // A lane select in M0 takes another way.
+                    arg if arg == m0 && self.kind == Kind::WriteLane && spec.field == Field::Src1 => {}
+                    Arg::Scalar(..) if spec.shape == Shape::Vcc => {
+                        add(Arg::Scalar(code::VCC, self.chip.mask_registers()))
+                    }
+                    arg @ (Arg::Scalar(..) | Arg::Literal | Arg::Literal64) => add(arg),
+                    _ => {}
+                }
+            }
+        }
+        for access in self.accesses().iter().filter(|access| access.mode.contains(Mode::IMPLICIT | Mode::READ)) {
+            match access.role {
+                Role::MaskIn => add(Arg::Scalar(code::VCC, self.chip.mask_registers())),
+                _ if access.regs().first == Reg::M0 && self.find_lds_direct().is_none() => add(m0),
+                _ => {}
+            }
+        }
+        if self.chip.since(Gfx10) && self.kind != Kind::Shift64 {
+            forbid(count > 2, "too many scalar sources: the limit is two, counting SGPRs, VCC and the literal")
+        } else {
+            forbid(count > 1, "too many scalar sources: the limit is one, counting SGPRs, VCC and the literal")
+        }
+    }
+
+    fn find_lds_direct(&self) -> Option<Access> {
+        self.find(Role::Src0).filter(|source| source.regs().first == Reg::LDS_DIRECT)
+    }
+}
+
+fn check_memory(op: &Op) -> Checked {
+    let (chip, has) = (op.chip, |field| op.modifier(field) != 0);
+    forbid(has(Field::Gds) && chip.has(Quirks::EVEN_TUPLES) && !op.is(Traits::GDS), "this processor has no GDS")?;
+    forbid(
+        has(Field::Addr64) && (has(Field::Offen) || has(Field::Idxen)),
+        "`addr64` can't go with `offen` or `idxen`",
+    )?;
+    forbid(has(Field::Tfe) && op.class.unit == Unit::Buffer && op.is(Traits::STORE), "only a load can have `tfe`")?;
+    forbid(has(Field::Tfe) && has(Field::Lds), "a load into LDS can't have `tfe`")?;
+    forbid(has(Field::Nv) && !chip.has(Quirks::GFX1250), "this processor has no `nv`")?;
+    forbid(
+        has(Field::Th) && temporal_hint(op, op.raw(Field::Th), op.raw(Field::Scope)).is_none(),
+        "this temporal hint is reserved, or needs a wider scope",
+    )?;
+    if has(Field::ScaleOffset) {
+        forbid(!chip.has(Quirks::GFX1250), "this processor has no `scale_offset`")?;
+        let is_offset = |spec: &Spec| match (spec.shape, op.arg(spec)) {
+            (Shape::FlatAddress, Arg::Vector(regs, _)) => regs.count == 1,
+            (shape, _) => shape == Shape::ScalarOffset && op.is(Traits::LOAD) && !op.is(Traits::SCALAR_BUFFER),
+        };
+        forbid(!op.form.operands.iter().any(is_offset), "`scale_offset` needs an offset in one register")?;
+    }
+    Ok(())
+}
+
+fn check_image(op: &Op) -> Checked {
+    let dmask = op.raw(Field::Dmask);
+    forbid(op.modifier(Field::D16) != 0 && !op.chip.since(Gfx8), "before gfx8 there is no `d16`")?;
+    forbid(
+        op.class.image.gather && op.is(Traits::SAMPLER) && dmask.count_ones() != 1,
+        "a gather takes one channel: exactly one bit of `dmask` must be set",
+    )?;
+    forbid(op.is(Traits::ATOMIC) && !matches!(dmask, 1 | 3 | 15), "the `dmask` of an atomic must be 0x1, 0x3 or 0xf")?;
+    forbid(op.is(Traits::MSAA) && op.raw(Field::Dim) < 6, "`dim` must be an MSAA type")
+}
