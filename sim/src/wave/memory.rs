@@ -79,6 +79,7 @@ impl Memory {
             now = self.wait(*op.waits, now);
         }
         if counters.effect(op.step.index).may_release {
+            self.claims.retain(|live| !counters.supersedes(&live.claim, op.step.inst));
             let awaited = self.claims.iter().filter(|live| counters.release(&live.claim, op.step) != Release::No);
             now = awaited.fold(now, |now, live| now.max(live.until));
         }

@@ -322,6 +322,11 @@ impl Issue {
     fn hold(&mut self, inst: &Inst, slot: Slot, select: impl Fn(Role, Regs) -> bool) {
         self.slots.push(slot);
         let held = inst.sources().filter(|source| select(source.role, source.regs())).map(|source| source.regs());
+        // A later load may take over some VGPRs of a tuple from a replay.
+        let held = held.flat_map(|regs| {
+            let count = if slot.queue == Queue::VectorReplay && regs.first.is_vector() { 1 } else { regs.count };
+            regs.iter().step_by(count.max(1).into()).map(move |first| Regs::new(first, count))
+        });
         self.claims.extend(held.map(|regs| Claim { slot, or_slot: None, regs, nature: Nature::HOLDS, subject: None }));
     }
 }

@@ -203,6 +203,7 @@ impl<'a> Counters<'a> {
         match claim.slot.queue {
             // Going from scalar to vector memory, or back, drains xcnt.
             Queue::VectorReplay | Queue::CopyReplay if inst.unit() == Unit::Smem => Release::Yes,
+            _ if self.supersedes(claim, inst) => Release::Yes,
             Queue::ScalarReplay if inst.unit().is_vmem() => Release::Yes,
             _ if claim.slot.counter == Counter::X && drains_replays(inst) => Release::Disputed,
             Queue::Scalar if inst.kind() == Kind::BarrierWait => {
@@ -211,6 +212,13 @@ impl<'a> Counters<'a> {
             Queue::Unknown => yes_if(exit == Exit::Return && claim.nature.contains(Nature::FOR_CALLEE)),
             _ => Release::No,
         }
+    }
+
+    /// Whether the release of `claim` by `inst` takes no time: it is a load into the one register
+    /// held. Its own claim on that register lasts longer, since accesses are translated in order.
+    #[inline]
+    pub fn supersedes(&self, claim: &Claim, inst: &Inst) -> bool {
+        claim.slot.queue == Queue::VectorReplay && inst.unit().is_vmem() && inst.writes(claim.regs)
     }
 
     /// What a call to unknown code has waited for when it returns.
