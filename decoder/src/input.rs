@@ -199,7 +199,7 @@ impl Input {
         for operand in operands.filter(|operand| operand.place != Place::Branch) {
             let text = map.text(operand.location);
             // Mesa's loader defines the words of the scratch descriptor.
-            if !text.contains('@') && !text.starts_with("SCRATCH_RSRC_DWORD") {
+            if !text.contains('@') && !text.contains("R_AMDGPU_") && !text.starts_with("SCRATCH_RSRC_DWORD") {
                 let is_here = |at: &asm::Location| (at.file, at.line) == (operand.location.file, operand.location.line);
                 let name = undefined.iter().find(|(_, at)| is_here(at)).map_or(text, |(name, _)| name);
                 let (cause, at) = (asm::Cause::Undefined(name.to_owned()), Box::new(map.excerpt(operand.location)));

@@ -55,9 +55,7 @@ fn lines(map: &SourceMap, at: Location) -> impl Iterator<Item = &str> {
 
 /// What comments allow at an instruction, or at a macro call that led to it.
 pub(crate) fn in_comments<'a>(subject: &Subject<'a>, address: u64) -> impl Iterator<Item = &'a str> {
-    let map = subject.input.assembly().map(|assembly| &assembly.map);
-    let found = map.and_then(|map| Some((map, map.statement_at(address)?)));
-    found.into_iter().flat_map(|(map, statement)| {
+    subject.statement(address).into_iter().flat_map(|(map, statement)| {
         let places = [statement.location].into_iter().chain(map.stack(statement).map(|step| step.location));
         places.flat_map(|at| lines(map, at)).flat_map(names)
     })

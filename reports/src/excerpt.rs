@@ -1,7 +1,7 @@
 //! The code that a diagnostic shows: lines of assembly, or else disassembled instructions.
 
 use crate::{Subject, printable};
-use annotate_snippets::{Annotation, AnnotationKind, Element, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Element, Origin, Snippet};
 use decoder::asm::{AsmError, Excerpt, ExpansionKind, Location, SourceMap};
 use std::ops::Range;
 
@@ -71,7 +71,7 @@ pub(crate) fn of_code(
 ) -> Vec<Element<'static>> {
     match subject.input.assembly() {
         Some(assembly) => of_text(&assembly.map, main, earlier),
-        None => vec![disassembled(subject, main, earlier, path)],
+        None => disassembled(subject, main, earlier, path),
     }
 }
 
@@ -121,7 +121,12 @@ pub(crate) fn addresses(subject: &Subject<'_>, stretch: &Range<u64>) -> impl Ite
     std::iter::successors(Some(stretch.start), next).take_while(|&address| address < stretch.end)
 }
 
-fn disassembled(subject: &Subject<'_>, main: Mark, earlier: Option<Mark>, path: &[Range<u64>]) -> Element<'static> {
+fn disassembled(
+    subject: &Subject<'_>,
+    main: Mark,
+    earlier: Option<Mark>,
+    path: &[Range<u64>],
+) -> Vec<Element<'static>> {
     let mut builder = Builder::default();
     let show = |builder: &mut Builder, address, mark: Option<(AnnotationKind, &str)>| {
         let place = format!("{:>7}  ", subject.place(address).to_string());
@@ -148,5 +153,6 @@ fn disassembled(subject: &Subject<'_>, main: Mark, earlier: Option<Mark>, path: 
     let place = subject.place(main.address);
     let function = place.function.as_ref().unwrap_or(&subject.function().name);
     let name = format!("{}: {function}+{:#x}", subject.input.path.display(), place.offset);
-    builder.finish(&name).line_numbering(false).fold(false).into()
+    let code = Snippet::source(builder.text).annotations(builder.annotations).line_numbering(false).fold(false);
+    vec![Origin::path(printable(&name).into_owned()).into(), code.into()]
 }

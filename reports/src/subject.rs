@@ -1,6 +1,7 @@
 //! The function that a report is about, and how places in it are named.
 
 use crate::escape::{exact_pattern, shell_word};
+use decoder::asm::{SourceMap, Statement};
 use decoder::input::Input;
 use decoder::{Function, Inst};
 use std::ffi::OsString;
@@ -89,6 +90,12 @@ impl<'a> Subject<'a> {
         }
     }
 
+    /// The statement of assembly that gave the byte at `address`.
+    pub(crate) fn statement(&self, address: u64) -> Option<(&'a SourceMap, &'a Statement)> {
+        let map = &self.input.assembly()?.map;
+        Some((map, map.statement_at(address)?))
+    }
+
     pub(crate) fn decode(&self, address: u64) -> Option<Inst> {
         Inst::decode(&self.function().target, self.input.module().bytes_from(address)?).ok()
     }
@@ -117,7 +124,9 @@ impl<'a> Subject<'a> {
         if !self.input.member.is_empty() && !options.iter().any(|option| option == "--target") {
             words.extend(["--target".into(), self.input.module().target.to_string().into()]);
         }
-        words.extend(["--kernel".into(), exact_pattern(&self.function().name).into()]);
+        if self.input.module().functions.len() > 1 || !self.input.member.is_empty() {
+            words.extend(["--kernel".into(), exact_pattern(&self.function().name).into()]);
+        }
         words.extend(["--replay".into(), self.place(address).to_string().into()]);
         words.iter().fold("wavesim verify".to_owned(), |command, word| command + " " + &shell_word(word))
     }

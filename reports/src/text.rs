@@ -7,9 +7,13 @@ use annotate_snippets::{Element, Group, Level, Renderer};
 use decoder::input::{Cause, InputError};
 use decoder::rules::Severity;
 use sim::verify::{Fault, FaultKind, Judgement, Remark, Report, Witness};
+use std::collections::BTreeMap;
 
 /// A path is spelled out up to this many stretches, half from each end.
 const MAX_STRETCHES: usize = 8;
+
+/// The most copies of a finding whose places are given.
+const MAX_LISTED: usize = 4;
 
 /// Wide enough that no instruction is cut short.
 const WIDTH: usize = 200;
@@ -62,12 +66,20 @@ impl Style {
 
 /// Everything to say about one function; nothing if it is clean.
 pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) -> String {
-    let faults = report.faults.iter().map(|found| fault(style, subject, report, found));
+    let text_of = |address| Some(subject.statement(address)?.1.location);
+    let faults = grouped(&report.faults, |Fault { dependence: it, .. }| {
+        Some((it.rule.name, text_of(it.consumer)?, it.producer.map(text_of)))
+    });
+    let faults = faults.iter().map(|copies| fault(style, subject, report, copies));
     let incomplete = report.incomplete.iter().map(|found| incomplete(subject, found));
     let mut diagnostics: Vec<_> = faults.chain(incomplete).collect();
     if style.waits != Waits::None {
         let needless = report.waits.iter().filter(|wait| wait.verdict.is_advice());
-        diagnostics.extend(needless.map(|wait| advice(subject, wait)));
+        diagnostics.extend(
+            grouped(needless, |wait| Some((text_of(wait.address)?, wording::advice(subject, wait))))
+                .iter()
+                .map(|copies| advice(subject, copies)),
+        );
         diagnostics.extend(report.assumptions.iter().map(|remark| assumption(subject, remark)));
     }
     let is_listed = style.waits == Waits::Explained && !report.waits.is_empty();
@@ -87,19 +99,55 @@ pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) ->
     text
 }
 
-fn fault(style: &Style, subject: &Subject<'_>, report: &Report, fault: &Fault) -> Diagnostic {
+/// Joins the findings with the same key: those that come from one line of a macro or a repetition.
+fn grouped<'a, T, K: Ord>(all: impl IntoIterator<Item = &'a T>, key: impl Fn(&T) -> Option<K>) -> Vec<Vec<&'a T>> {
+    let (mut groups, mut indexes) = (Vec::<Vec<&T>>::new(), BTreeMap::new());
+    for item in all {
+        let index = key(item).map_or(groups.len(), |key| *indexes.entry(key).or_insert(groups.len()));
+        match groups.get_mut(index) {
+            Some(group) => group.push(item),
+            None => groups.push(vec![item]),
+        }
+    }
+    groups
+}
+
+/// Where the copies of a finding are, after the first.
+fn others(subject: &Subject<'_>, addresses: impl ExactSizeIterator<Item = u64>) -> Option<String> {
+    let more = addresses.len() as u64 - 1;
+    let offsets: Vec<_> = addresses.skip(1).take(MAX_LISTED).map(|at| subject.place(at).to_string()).collect();
+    let rest = if more > MAX_LISTED as u64 { ", ..." } else { "" };
+    (more > 0).then(|| format!("in {} of this line, at {}{rest}", count(more, "more expansion"), offsets.join(", ")))
+}
+
+/// The instruction that a line with macro arguments became.
+fn expanded(subject: &Subject<'_>, address: u64) -> Option<String> {
+    subject.statement(address).filter(|(_, statement)| statement.is_substituted)?;
+    Some(subject.spell(&subject.decode(address)?))
+}
+
+fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault]) -> Diagnostic {
+    let fault = copies[0];
     let level = if fault.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let (dependence, witness) = (&fault.dependence, fault.witness.as_ref());
-    let consumer = Mark { address: dependence.consumer, label: "too early".to_owned() };
+    let action = |address| dependence.registers.map(|regs| format!("{} {regs}", wording::verb(subject, address, regs)));
+    let label = action(dependence.consumer).map_or("too early".to_owned(), |action| action + " too early");
+    let consumer = Mark { address: dependence.consumer, label };
     let producer = dependence.producer.map(|address| {
-        let label = if fault.kind == FaultKind::MissingWait { "not waited for" } else { "the hazard starts here" };
-        Mark { address, label: label.to_owned() }
+        let label = match (fault.kind, action(address)) {
+            (FaultKind::MissingWait, Some(action)) => action + ", and is not waited for",
+            (FaultKind::MissingWait, None) => "not waited for".to_owned(),
+            (FaultKind::Hazard, action) => action.unwrap_or_else(|| "the hazard starts here".to_owned()),
+        };
+        Mark { address, label }
     });
     let path = witness.map_or(&[][..], |witness| &witness.path);
     let runs = (report.runs > 0 && witness.is_some())
         .then(|| format!("seen in {} of {}", fault.seen_in_runs, count(report.runs.into(), "random run")));
     Diagnostic::new(level, Some(fault.kind.name()), &wording::headline(subject, fault))
         .showing(excerpt::of_code(subject, consumer, producer, path))
+        .notes("expanded", expanded(subject, dependence.consumer))
+        .notes("also", others(subject, copies.iter().map(|fault| fault.dependence.consumer)))
         .notes("source", source(subject, dependence.consumer))
         .notes("producer's source", dependence.producer.and_then(|address| source(subject, address)))
         .notes("rule", [format!("{}: {}", dependence.rule.name, dependence.rule.summary)])
@@ -160,12 +208,22 @@ fn assumption(subject: &Subject<'_>, found: &Remark) -> Diagnostic {
     remark(subject, Diagnostic::new(Level::NOTE.with_name("assumption"), None, &found.text), found.address, "")
 }
 
-fn advice(subject: &Subject<'_>, wait: &Judgement) -> Diagnostic {
+fn advice(subject: &Subject<'_>, copies: &[&Judgement]) -> Diagnostic {
+    let wait = copies[0];
+    let all = subject.statement(wait.address).map_or(1, |(map, statement)| map.copies(statement));
+    let shared = if copies.len() < all {
+        Some(format!("this line is expanded {all} times, and the advice is for {} of them", copies.len()))
+    } else {
+        let interact = all > 1 && copies.iter().any(|copy| copy.covers.is_some());
+        interact.then(|| "the advice holds for each expansion alone, but may not for all together".to_owned())
+    };
     let level = Level::HELP.with_name("advice");
     let diagnostic = Diagnostic::new(level, Some(wait.verdict.name()), &wording::advice(subject, wait));
     let label =
         if wait.stall_cycles > 0 { format!("takes {}", count(wait.stall_cycles, "cycle")) } else { String::new() };
     remark(subject, diagnostic, wait.address, &label)
+        .notes("also", others(subject, copies.iter().map(|wait| wait.address)))
+        .notes("caution", shared)
         .notes("note", wait.reason.as_ref().map(|_| wording::reason(subject, wait)))
         .notes("caution", wording::conflicts(subject, wait))
 }

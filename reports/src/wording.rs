@@ -1,6 +1,7 @@
 //! The sentences that all formats share.
 
 use crate::Subject;
+use decoder::Regs;
 use sim::verify::{Dependence, Fault, FaultKind, Judgement, Repair, Sighting, Verdict};
 
 /// `1 kernel`, `2,000 kernels`.
@@ -17,21 +18,31 @@ pub(crate) fn shortened(text: &str, most: usize) -> String {
     if text.len() <= most { text.to_owned() } else { format!("{}...", &text[..text.floor_char_boundary(most)]) }
 }
 
+/// What the instruction at `address` does with `registers`.
+pub(crate) fn verb(subject: &Subject<'_>, address: u64, registers: Regs) -> &'static str {
+    match subject.decode(address).map(|inst| (inst.reads(registers), inst.writes(registers))) {
+        Some((true, false)) => "reads",
+        Some((false, true)) => "writes",
+        _ => "uses",
+    }
+}
+
 /// What is wrong, in one line.
 pub(crate) fn headline(subject: &Subject<'_>, fault: &Fault) -> String {
     let Dependence { producer, consumer, registers, .. } = fault.dependence;
+    let uses = registers.map_or("", |registers| verb(subject, consumer, registers));
     let (consumer, producer) = (subject.mnemonic(consumer), producer.map(|address| subject.mnemonic(address)));
     match (fault.kind, producer, registers) {
         (FaultKind::MissingWait, Some(producer), Some(registers)) => {
-            format!("{consumer} touches {registers} while {producer} may be in flight")
+            format!("{consumer} {uses} {registers} while {producer} may be in flight")
         }
         (FaultKind::MissingWait, Some(producer), None) => format!("{consumer} runs while {producer} may be in flight"),
         (FaultKind::MissingWait, None, Some(registers)) => {
-            format!("{consumer} touches {registers}, which may still be pending")
+            format!("{consumer} {uses} {registers}, which may still be pending")
         }
         (FaultKind::MissingWait, None, None) => format!("{consumer} needs a wait before it"),
         (FaultKind::Hazard, Some(producer), Some(registers)) => {
-            format!("{consumer} touches {registers} too soon after {producer}")
+            format!("{consumer} {uses} {registers} too soon after {producer}")
         }
         (FaultKind::Hazard, Some(producer), None) => format!("{consumer} comes too soon after {producer}"),
         (FaultKind::Hazard, None, _) => format!("{consumer} breaks a hazard rule"),
@@ -107,7 +118,10 @@ pub(crate) fn conflicts(subject: &Subject<'_>, wait: &Judgement) -> impl Iterato
 
 /// Why a wait has its verdict.
 pub(crate) fn reason(subject: &Subject<'_>, wait: &Judgement) -> String {
-    let because = wait.reason.as_ref().map(|reason| dependence(subject, reason));
+    let because = wait.reason.as_ref().map(|reason| match reason.consumer == wait.address {
+        true => format!("{}: {}", reason.rule.name, reason.rule.summary),
+        false => dependence(subject, reason),
+    });
     match (wait.verdict, because) {
         (Verdict::Redundant, _) => "no path needs it".to_owned(),
         (Verdict::Padding, _) => "alignment fill, or never executed".to_owned(),
@@ -116,8 +130,8 @@ pub(crate) fn reason(subject: &Subject<'_>, wait: &Judgement) -> String {
         (Verdict::TooStrong, None) => "a weaker form is safe".to_owned(),
         (Verdict::Ordering, because) => {
             let alone =
-                wait.registers_need.as_ref().map_or("no wait".to_owned(), |w| format!("`{}`", subject.spell(w)));
-            format!("{}; the registers alone need {alone}", because.as_deref().unwrap_or("it orders memory"))
+                wait.registers_need.as_ref().map(|w| format!("; the registers alone need `{}`", subject.spell(w)));
+            because.unwrap_or_else(|| "it orders memory".to_owned()) + &alone.unwrap_or_default()
         }
         (Verdict::Needed | Verdict::Kept, Some(because)) => because,
         (Verdict::Needed, None) => "any weakening is a fault".to_owned(),

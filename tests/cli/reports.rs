@@ -50,7 +50,7 @@ fn a_summary_leaves_out_the_waits_and_keeps_the_totals() {
 #[test]
 fn a_diagnostic_shows_both_instructions_the_rule_the_witness_and_the_fix() {
     Desk::with("a.s", STALE).run("verify a.s").exits(1).prints(&[
-        "error[missing-wait]: `v_add_f32` touches v1 while `global_load_dword` may be in flight",
+        "error[missing-wait]: `v_add_f32` reads v1 while `global_load_dword` may be in flight",
         "--> a.s:4:1",
         "2 | global_load_dword v1, v0, s[0:1]",
         "3 | s_waitcnt lgkmcnt(0)",
@@ -69,7 +69,7 @@ fn a_fault_in_a_binary_shows_disassembly() {
     let desk = Desk::with("a.s", kernels(2, 0));
     desk.run("asm a.s -o a.hsaco").exits(0);
     desk.run("verify a.hsaco").exits(1).prints(&[
-        "--> a.hsaco: k1+0xc",
+        "--> a.hsaco: k1+0xc\n",
         "0x0  global_load_dword v1, v0, s[0:1]",
         "0x8  s_waitcnt lgkmcnt(0)",
         "0xc  v_add_f32_e32 v2, v1, v1",
@@ -175,4 +175,52 @@ fn control_characters_never_reach_the_terminal() {
         assert!(!all.is_empty() && !all.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\u{7}']), "{command:?}: {all:?}");
     }
     assert_eq!(desk.run("verify a.hsaco --format json").column("name")[1], name);
+}
+
+#[test]
+fn copies_of_a_line_share_one_diagnostic_and_advice_says_how_many_it_is_for() {
+    let body = "global_load_dword v1, v0, s[0:1]\ns_waitcnt lgkmcnt(0)\nv_add_f32 v2, \\r, v0\ns_waitcnt vmcnt(0)";
+    let text = format!(".macro m r\n{body}\n.endm\nm v1\nm v1\ns_load_dword s4, s[0:1], 0\nm s4\ns_endpgm");
+    let run = Desk::with("a.s", text).run("verify a.s --target gfx942:xnack-").exits(1).prints(&[
+        "= expanded: v_add_f32_e32 v2, v1, v0",
+        "= also: in 1 more expansion of this line, at 0x20",
+        "this line is expanded 3 times, and the advice is for 2 of them",
+        "2 errors",
+    ]);
+    assert_eq!(run.out.matches("error[").count(), 1);
+}
+
+#[test]
+fn a_comment_allows_one_rule_at_one_place() {
+    let run = |text: String, options: &str| Desk::with("a.s", text).run(&format!("verify a.s {options}"));
+    let beside = |rule: &str| STALE.replace("v1, v1", &format!("v1, v1 ; wavesim: allow({rule})"));
+    run(beside("read-before-load"), "").exits(0).prints(&["0 errors, 0 warnings, 1 fault allowed"]);
+    run(STALE.replace("v_add", "// wavesim: allow(a, read-before-load)\nv_add"), "").exits(0);
+    run(beside("read-befor-load"), "").exits(1).prints(&["allows `read-befor-load`, not `read-before-load`"]);
+    run(STALE.replace("cnt(0)", "cnt(0) ; wavesim: allow(read-before-load)"), "").exits(1);
+
+    let json = run(beside("read-before-load"), "--format json").json();
+    assert_eq!((&json["kernels"][0]["allowed"][0]["line"], &json["totals"]["allowed"]), (&json!(4), &json!(1)));
+    let sarif = run(beside("read-before-load"), "--format sarif").json();
+    assert_eq!(sarif["runs"][0]["results"][0]["suppressions"], json!([{"kind": "inSource"}]));
+
+    let spare = sound().replace("s_endpgm", "s_nop 0 ; wavesim: allow(redundant)\ns_endpgm");
+    run(spare, "--deny redundant").exits(0).prints(&["1 kept"]);
+}
+
+#[test]
+fn an_option_allows_one_rule_at_one_place_of_a_binary() {
+    let desk = Desk::with("a.s", kernels(4, 0));
+    desk.run("asm a.s -o a.hsaco").exits(0);
+    desk.run("verify a.hsaco --allow read-before-load@k1+0xc").exits(1).prints(&["k3+0xc", "1 fault allowed"]);
+    desk.run("verify a.hsaco --allow read-before-load@k1+0xc --allow read-before-load@k3+12").exits(0);
+    desk.run("verify a.hsaco --allow read-befor-load@k1+0xc").refuses(&["did you mean `read-before-load`"]);
+}
+
+#[test]
+fn explain_knows_rules_and_verdicts() {
+    let desk = Desk::new();
+    desk.run("explain").exits(0).prints(&["\nread-before-load ", "\ntoo-strong ", "\nvalu-exec-dpp "]);
+    desk.run("explain valu-exec-dpp").exits(0).prints(&["severity: error", "up to 5 wait states", "gfx942"]);
+    desk.run("explain valu-exec").refuses(&["no rule or verdict is named `valu-exec`"]);
 }

@@ -4,8 +4,10 @@ use super::cursor::Cursor;
 use super::instruction::S_NOP_0;
 use super::map::Origin;
 use super::pass::{Fixup, Pass, Slot};
-use super::symbols::Expr;
-use super::{Cause, StatementKind, expr, input, limits};
+use super::symbols::{Expr, Modifier, Node, Position};
+use super::{Cause, LateOperand, StatementKind, expr, input, limits};
+use crate::isa::Place;
+use crate::object::RelocationKind;
 
 /// The low `size` bytes of `value`, if it fits them as a signed or an unsigned number.
 pub(super) fn encode(value: i64, size: u8) -> Result<impl Iterator<Item = u8>, Cause> {
@@ -73,6 +75,7 @@ impl Pass<'_> {
                 let count = self.optional(cursor)?.map_or(rest.len(), |count| rest.len().min(count.max(0) as usize));
                 self.emit(&rest[..count])?;
             }
+            ".reloc" => self.reloc(cursor, origin)?,
             ".org" => {
                 let offset = self.expression(cursor)?;
                 let value = self.optional(cursor)?.unwrap_or(0);
@@ -122,6 +125,38 @@ impl Pass<'_> {
         };
         let bytes = encode(value, size)?;
         self.room(size.into()).map(|section| section.extend(bytes))
+    }
+
+    /// `.reloc PLACE, TYPE, VALUE` has the linker replace bytes that are already there.
+    fn reloc(&mut self, cursor: &mut Cursor<'_>, origin: Origin) -> Result<(), Cause> {
+        let place = self.expression(cursor)?;
+        cursor.comma()?;
+        let name = cursor.word();
+        let kind = RelocationKind::named(name)
+            .filter(|kind| !matches!(kind, RelocationKind::Rel16 | RelocationKind::Relative64));
+        let kind = kind.ok_or_else(|| Cause::Unknown("relocation", name.to_owned()))?;
+        cursor.comma()?;
+        let value = self.expression(cursor)?;
+        let expr = self.symbols.node(Node::Modified(Modifier(kind), value));
+
+        cursor.mark = 0;
+        let size = kind.size() as u64;
+        let is_written = |at: &Position| at.offset.saturating_add(size) <= self.sections[at.section].bytes.len() as u64;
+        let at =
+            self.symbols.place(place).filter(is_written).ok_or(Cause::Expected("a place among the bytes so far"))?;
+        let statements = &mut self.statements[at.section];
+        let after = statements.partition_point(|statement| statement.address < at.offset + size);
+        if let Some(statement) = statements[..after].last_mut().filter(|it| it.kind == StatementKind::Instruction) {
+            if at.offset <= statement.address || at.offset + size != statement.address + u64::from(statement.size) {
+                return Err(Cause::Expected(
+                    "the place of a literal; `.reloc .-4` must follow its instruction directly",
+                ));
+            }
+            let place = if size == 8 { Place::Literal64 } else { Place::Literal32 };
+            statement.late_operand = Some(Box::new(LateOperand { location: origin.location, place }));
+        }
+        self.fixups.push(Fixup { at, slot: Slot::Data(size as u8), expr, origin });
+        Ok(())
     }
 
     fn leb128(&mut self, is_signed: bool, cursor: &mut Cursor<'_>) -> Result<(), Cause> {

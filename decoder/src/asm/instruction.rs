@@ -70,6 +70,13 @@ impl Expressions for Operands<'_> {
         let mut cursor = Cursor::new(text);
         match self.parser.parse(&mut cursor, in_bars) {
             Ok(Expr::Const(value)) => Ok((Value::Known(value), cursor.at)),
+            // `a = b` may come before `b = 1`. A distance between labels stays a literal, as in LLVM.
+            Ok(expr)
+                if let Ok(sum) = self.parser.symbols.evaluate(expr)
+                    && !sum.has_address =>
+            {
+                Ok((Value::Known(sum.constant), cursor.at))
+            }
             Ok(expr) => {
                 self.late = Some((expr, text.trim_ascii_start().as_ptr().addr()));
                 Ok((Value::Later, cursor.at))

@@ -2,9 +2,10 @@
 
 use super::{AsmError, Cause, Excerpt, SourceFile};
 use crate::isa::Place;
+use hashbrown::HashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// One of the files of a [`SourceMap`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -129,6 +130,7 @@ pub struct SourceMap {
     /// The file number, line and column of each `.loc`.
     pub(super) positions: Vec<[u32; 3]>,
     pub(super) debug_files: BTreeMap<u32, String>,
+    copies: OnceLock<HashMap<Location, usize>>,
 }
 
 impl SourceMap {
@@ -184,6 +186,17 @@ impl SourceMap {
     pub fn top_line(&self, statement: &Statement) -> u32 {
         let outermost = self.stack(statement).filter(|step| step.kind != ExpansionKind::Repeat).last();
         outermost.map_or(statement.location.line, |step| step.location.line)
+    }
+
+    /// How many statements come from the same text as this one, itself included.
+    pub fn copies(&self, statement: &Statement) -> usize {
+        let count = || {
+            let mut copies = HashMap::new();
+            let expanded = self.statements.iter().filter(|statement| statement.expansion.is_some());
+            expanded.for_each(|statement| *copies.entry(statement.location).or_default() += 1);
+            copies
+        };
+        statement.expansion.map_or(1, |_| self.copies.get_or_init(count)[&statement.location])
     }
 
     /// The `.loc` in force at a statement.

@@ -60,6 +60,8 @@ pub(super) struct Sum {
     pub modifier: Option<Modifier>,
     /// Whether it is an address with no subtraction on the way, which a literal takes as PC-relative.
     pub is_plain_address: bool,
+    /// Whether any address went into it.
+    pub has_address: bool,
 }
 
 impl Sum {
@@ -247,7 +249,12 @@ impl Symbols {
     /// The place that a label, or a symbol assigned from one, stands for.
     pub fn position(&mut self, id: SymbolId) -> Option<Position> {
         let Definition::Variable { latest, .. } = self.all[id].definition else { return self.label_position(id) };
-        let sum = self.evaluate(latest).ok().filter(|sum| sum.minus.is_none() && sum.modifier.is_none())?;
+        self.place(latest)
+    }
+
+    /// The place that an expression stands for.
+    pub fn place(&mut self, expr: Expr) -> Option<Position> {
+        let sum = self.evaluate(expr).ok().filter(|sum| sum.minus.is_none() && sum.modifier.is_none())?;
         let base = self.label_position(sum.plus?)?;
         Some(Position { offset: base.offset.wrapping_add_signed(sum.constant), ..base })
     }
@@ -329,18 +336,19 @@ impl Symbols {
             Definition::None if !self.is_complete || symbol.is_temporary() => {
                 Err(Cause::Undefined(symbol.name.to_string()))
             }
-            _ => Ok(Sum { plus: Some(id), is_plain_address: true, ..Sum::default() }),
+            _ => Ok(Sum { plus: Some(id), is_plain_address: true, has_address: true, ..Sum::default() }),
         }
     }
 
     fn apply(&self, op: Op, left: Sum, right: Sum) -> Result<Sum, Cause> {
         let fail = || self.why_not_constant(&left, self.why_not_constant(&right, Cause::NotRelocatable));
+        let has_address = left.has_address || right.has_address;
         let (mut plus, mut minus) = match op {
             Op::Add => ([left.plus, right.plus], [left.minus, right.minus]),
             Op::Sub if right.modifier.is_none() => ([left.plus, right.minus], [left.minus, right.plus]),
             _ => {
                 let (left, right) = left.as_constant().zip(right.as_constant()).ok_or_else(fail)?;
-                return Ok(Sum { constant: op.apply(left, right)?, ..Sum::default() });
+                return Ok(Sum { constant: op.apply(left, right)?, has_address, ..Sum::default() });
             }
         };
         let mut constant = op.apply(left.constant, right.constant)?;
@@ -358,6 +366,13 @@ impl Symbols {
             return Err(fail());
         }
         let is_plain_address = op == Op::Add && (left.is_plain_address || right.is_plain_address);
-        Ok(Sum { constant, plus: plus[0].or(plus[1]), minus: minus[0].or(minus[1]), modifier, is_plain_address })
+        Ok(Sum {
+            constant,
+            plus: plus[0].or(plus[1]),
+            minus: minus[0].or(minus[1]),
+            modifier,
+            is_plain_address,
+            has_address,
+        })
     }
 }

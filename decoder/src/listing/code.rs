@@ -6,7 +6,7 @@ use super::references::{Label, Literal, branch_target};
 use super::{Listing, Output};
 use crate::module::Descriptor;
 use crate::object::RelocationKind;
-use crate::{Inst, Kind, Module, Target};
+use crate::{Field, Inst, Kind, Module, Target};
 use std::fmt::Write;
 use std::io;
 use std::ops::Range;
@@ -82,8 +82,10 @@ impl Listing<'_> {
         let mut written = range.start;
         // Whether nothing leads here, so that this may be data that only looks like code.
         let mut is_stray = false;
+        // The VGPR banks, which LLVM follows down the text and shows in comments.
+        let mut banks = 0;
         for (address, piece) in pieces(self.module, section, range.clone()) {
-            let Piece::Instruction(inst, target) = piece else {
+            let Piece::Instruction(mut inst, target) = piece else {
                 is_stray = true;
                 continue;
             };
@@ -95,6 +97,11 @@ impl Listing<'_> {
                 continue;
             }
             is_stray |= matches!(inst.kind(), Kind::Branch | Kind::SetPc | Kind::AddPc | Kind::EndPgm);
+
+            inst.apply_vgpr_msb(banks);
+            if inst.kind() == Kind::SetVgprMsb {
+                banks = inst.field(Field::Simm16).unwrap_or(0) as u8;
+            }
 
             written += u64::from(inst.size());
             marks::write(&mut marks, address..written, section, out);
@@ -113,7 +120,10 @@ impl Listing<'_> {
     fn instruction(&self, inst: &Inst, address: u64, target: &Target, literal: Option<&Literal>, text: &mut String) {
         text.push('\t');
         let start = text.len();
-        match literal.and_then(|literal| with_expression(inst, target, literal)) {
+        match literal
+            .filter(|literal| literal.relocation.is_none())
+            .and_then(|literal| with_expression(inst, target, literal))
+        {
             Some(symbolic) => text.push_str(&symbolic),
             None => drop(write!(text, "{}", inst.text(target))),
         }
@@ -131,6 +141,11 @@ impl Listing<'_> {
             push_hex(text, word.into(), 8);
         }
         text.push('\n');
+        // llvm-mc takes a distance between labels here only through a symbol that is set later.
+        if let Some(Literal { bytes, text: value, relocation: Some(kind) }) = literal {
+            let symbol = format_args!(".Lr{address:x}");
+            writeln!(text, "\t.reloc .-{bytes}, R_AMDGPU_{}, {symbol}\n\t.set {symbol}, {value}", kind.name()).ok();
+        }
     }
 
     pub(super) fn data(

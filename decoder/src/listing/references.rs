@@ -50,10 +50,12 @@ fn suffix(kind: RelocationKind) -> &'static str {
     }
 }
 
-/// The expression to write for an instruction's literal.
+/// The expression that gives an instruction's literal.
 pub(super) struct Literal {
     pub bytes: usize,
     pub text: String,
+    /// If set, the instruction keeps its number, as LLVM prints it, and the expression goes into a `.reloc` after it.
+    pub relocation: Option<RelocationKind>,
 }
 
 #[derive(Default)]
@@ -189,7 +191,7 @@ impl Finder<'_> {
             }
             None => link.to_string(),
         };
-        self.literals.insert(address, Literal { bytes: link.kind.size(), text });
+        self.literals.insert(address, Literal { bytes: link.kind.size(), text, relocation: None });
     }
 
     /// Follows an addition to a PC. Returns the pair whose high half is still to come.
@@ -207,7 +209,11 @@ impl Finder<'_> {
                 let follows_pc = self.pcs.last()?.value == address;
                 if follows_pc && self.contents.section_at(to) == self.contents.section_at(address) {
                     self.labels.push(to);
-                    self.literals.entry(address).or_insert(Literal { bytes: 4, text: Label(to).to_string() });
+                    self.literals.entry(address).or_insert(Literal {
+                        bytes: 4,
+                        text: Label(to).to_string(),
+                        relocation: Some(RelocationKind::Rel32),
+                    });
                 }
                 return None;
             }
@@ -243,12 +249,13 @@ impl Finder<'_> {
         let section = self.contents.section_at(to);
         let bytes = (end - site.literal) as usize;
         let through_got = self.contents.links.got.get(&to);
-        let text = if section.is_some() && section == self.contents.section_at(site.address) {
-            let (later, earlier) = if is_sub { (Label(pc), Label(to)) } else { (Label(to), Label(pc)) };
+        // No relocation gives a negated distance.
+        let (text, relocation) = if is_sub && section.is_some() && section == self.contents.section_at(site.address) {
+            let distance = format!("{}-{}", Label(pc), Label(to));
             match part {
-                Part::Low => format!("({later}-{earlier})&4294967295"),
-                Part::High => format!("({later}-{earlier})>>32"),
-                Part::Whole => format!("{later}-{earlier}"),
+                Part::Low => (format!("({distance})&4294967295"), None),
+                Part::High => (format!("({distance})>>32"), None),
+                Part::Whole => (distance, None),
             }
         } else if is_sub || section.is_none() && through_got.is_none() {
             return;
@@ -262,11 +269,11 @@ impl Finder<'_> {
                 (None, _) => RelocationKind::Rel32Lo,
             };
             let referent = through_got.cloned().unwrap_or(Referent::Address(to));
-            format!("{referent}{}+(.+4-{})", suffix(kind), Label(pc))
+            (format!("{referent}+(.-{bytes}-{})", Label(pc)), Some(kind))
         };
         if !self.literals.contains_key(&site.address) {
             self.labels.extend([pc].into_iter().chain(section.map(|_| to)));
-            self.literals.insert(site.address, Literal { bytes, text });
+            self.literals.insert(site.address, Literal { bytes, text, relocation });
         }
     }
 }

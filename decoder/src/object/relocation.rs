@@ -30,11 +30,35 @@ pub enum RelocationKind {
 }
 
 impl RelocationKind {
+    const NAMES: [(RelocationKind, &str); 13] = [
+        (RelocationKind::Abs32Lo, "ABS32_LO"),
+        (RelocationKind::Abs32Hi, "ABS32_HI"),
+        (RelocationKind::Abs64, "ABS64"),
+        (RelocationKind::Rel32, "REL32"),
+        (RelocationKind::Rel64, "REL64"),
+        (RelocationKind::Abs32, "ABS32"),
+        (RelocationKind::GotPcRel, "GOTPCREL"),
+        (RelocationKind::GotPcRel32Lo, "GOTPCREL32_LO"),
+        (RelocationKind::GotPcRel32Hi, "GOTPCREL32_HI"),
+        (RelocationKind::Rel32Lo, "REL32_LO"),
+        (RelocationKind::Rel32Hi, "REL32_HI"),
+        (RelocationKind::Relative64, "RELATIVE64"),
+        (RelocationKind::Rel16, "REL16"),
+    ];
+
     fn from_number(number: u32) -> Option<RelocationKind> {
-        use RelocationKind::*;
-        let absolute = [Abs32Lo, Abs32Hi, Abs64, Abs32, Relative64];
-        let relative = [Rel32, Rel64, Rel32Lo, Rel32Hi, Rel16, GotPcRel, GotPcRel32Lo, GotPcRel32Hi];
-        absolute.into_iter().chain(relative).find(|&kind| kind as u32 == number)
+        Self::NAMES.into_iter().map(|(kind, _)| kind).find(|&kind| kind as u32 == number)
+    }
+
+    /// The type with this name, which starts with `R_AMDGPU_`.
+    pub(crate) fn named(name: &str) -> Option<RelocationKind> {
+        let name = name.strip_prefix("R_AMDGPU_")?;
+        Self::NAMES.into_iter().find(|&(_, own)| own == name).map(|(kind, _)| kind)
+    }
+
+    /// Its name, without `R_AMDGPU_`.
+    pub(crate) fn name(self) -> &'static str {
+        Self::NAMES.into_iter().find(|&(kind, _)| kind == self).map_or("NONE", |(_, name)| name)
     }
 
     /// The bytes that it writes.
