@@ -2,5 +2,6 @@
 
 pub mod cases;
 pub mod fix;
+pub mod generate;
 pub mod mutation;
 pub mod sweep;

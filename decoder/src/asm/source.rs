@@ -76,6 +76,11 @@ impl SourceFile {
         &self.0.text
     }
 
+    /// The file as it was saved.
+    pub fn bytes(&self) -> &[u8] {
+        self.0.saved.as_deref().unwrap_or(self.text().as_bytes())
+    }
+
     /// The number of lines.
     pub fn line_count(&self) -> u32 {
         self.0.line_starts.len() as u32
@@ -108,7 +113,7 @@ impl SourceFile {
         let mut splices = edits.iter().map(|edit| self.splice(edit)).collect::<Result<Vec<_>, _>>()?;
         splices.sort_by_key(|splice| (splice.range.start, splice.line, splice.rank));
 
-        let saved = self.0.saved.as_deref().unwrap_or(self.text().as_bytes());
+        let saved = self.bytes();
         let mut at = Encoding::for_bom(saved).map_or(0, |(_, length)| length);
         let mut out = saved[..at].to_vec();
         let mut done = 0;

@@ -1,7 +1,32 @@
 //! Repairs the waits and nops of assembly text, with the passes and the verifier together.
+//!
+//! A repair goes in rounds. Each plans changes to the code, writes them into the text, assembles
+//! that, and puts every address back on its target. Rounds end when nothing more is planned, and
+//! the verifier has the last word.
 
-use decoder::asm::{self, Assembly};
+mod document;
+mod error;
+mod moves;
+mod operand;
+mod references;
+mod script;
+mod sites;
+mod trim;
+
+use crate::cases::verify_all;
+use decoder::asm::{self, Assembly, SourceFile};
+use decoder::flow::Graph;
 use decoder::input::Input;
+use document::Document;
+pub use error::{Cause, FixError, Obstacle};
+use script::Wishes;
+use sim::verify::{self, Report};
+use sites::Sites;
+
+/// Each round reaches one level further up the calls, or follows one shift of the layout.
+const MOST_ROUNDS: usize = 100;
+/// Trimming shifts alignment fill, which may open a hazard, whose nop shifts the fill again.
+const MOST_TRIMS: usize = 3;
 
 /// How to repair.
 #[derive(Clone, Debug, Default)]
@@ -62,33 +87,105 @@ pub struct Note {
     pub text: String,
 }
 
-/// Why a file was not repaired. The message starts with the file and the line.
-#[derive(Debug, thiserror::Error)]
-#[error("{}{}: {cause}", .path.display(), .line.map(|line| format!(":{line}")).unwrap_or_default())]
-pub struct FixError {
-    /// The file.
-    pub path: std::path::PathBuf,
-    /// The line, from 1.
-    pub line: Option<u32>,
-    /// What stands in the way.
-    pub cause: Cause,
-}
-
-/// What stands in the way of a repair.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Cause {
-    /// A function can't be analysed completely.
-    #[error("can't repair `{function}`, which can't be checked completely: {reason}")]
-    Incomplete {
-        /// Its symbol.
-        function: String,
-        /// Why not.
-        reason: String,
-    },
-}
-
 /// Repairs assembly, or the listing of a code object.
-pub fn fix(_input: &Input, _options: &Options) -> Result<Fixed, FixError> {
-    todo!()
+pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
+    if let Some(assembly) = input.assembly() {
+        return fix_assembly(assembly.clone(), options);
+    }
+    let unlisted = |error: &dyn std::error::Error| FixError {
+        path: input.path.clone(),
+        line: None,
+        cause: Cause::Listing(error.to_string()),
+    };
+    let mut text = Vec::new();
+    input.listing().map_err(|error| unlisted(&error.cause))?.write(&mut text).map_err(|error| unlisted(&error))?;
+    let assembly = asm::assemble(&SourceFile::new(&input.path, text), &options.input);
+    fix_assembly(assembly.map_err(|error| unlisted(&error))?, options)
 }
+
+/// Repairs the text that `assembly` was made from, with [`Options::input`].
+pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixError> {
+    let mut document = Document::new(assembly, &options.input);
+    add_what_is_missing(&mut document)?;
+    for _ in (0..MOST_TRIMS).filter(|_| options.trim) {
+        if !trim::trim(&mut document)? || !add_what_is_missing(&mut document)? {
+            break;
+        }
+    }
+    let reports = verify_all(&document.assembly, &verify::Options::default());
+    let mut notes = barrier_notes(&document);
+    for (function, report) in reports.iter().enumerate() {
+        check(&document, function, report)?;
+    }
+    if options.trim {
+        notes.extend(trim::leftovers(&document, &reports));
+    }
+    Ok(document.finish(notes))
+}
+
+/// Tells whether anything was missing.
+fn add_what_is_missing(document: &mut Document) -> Result<bool, FixError> {
+    for round in 0..MOST_ROUNDS {
+        let sites = Sites::new(document);
+        let wishes = plan_all(document, &sites)?;
+        if wishes.is_empty() {
+            return Ok(round > 0);
+        }
+        let script = wishes.script(&sites)?;
+        references::revise(document, script)?;
+    }
+    Err(document.error(None, Cause::Unsettled))
+}
+
+/// Plans each function, but for those that call one which changes: they wait for the next round.
+fn plan_all(document: &Document, sites: &Sites) -> Result<Wishes, FixError> {
+    let module = &document.assembly.module;
+    let mut order: Vec<usize> = (0..module.functions.len()).collect();
+    // A graph holds the code that it calls, so this puts callees first.
+    order.sort_by_cached_key(|&function| match module.functions[function].is_entry {
+        true => usize::MAX,
+        false => Graph::build(module, function).insts.len(),
+    });
+    let mut wishes = Wishes::default();
+    for function in order {
+        let graph = Graph::build(module, function);
+        if graph.addresses.iter().any(|&address| wishes.touches(address)) {
+            continue;
+        }
+        let plan = passes::plan(&graph, &|index| sites.is_editable(graph.addresses[index as usize]));
+        let plan = plan.map_err(|error| match error {
+            passes::Error::Incomplete(gap) => document.incomplete(function, gap.address, gap.cause.to_string()),
+            passes::Error::Incurable { index, .. } => {
+                document.error(Some(graph.addresses[index as usize]), Cause::Passes(error))
+            }
+            _ => document.error(Some(module.functions[function].range.start), Cause::Passes(error)),
+        })?;
+        wishes.add(&graph, &plan, ChangeKind::Strengthened);
+    }
+    Ok(wishes)
+}
+
+fn check(document: &Document, function: usize, report: &Report) -> Result<(), FixError> {
+    if let Some(remark) = report.incomplete.first() {
+        return Err(document.incomplete(function, remark.address, remark.text.clone()));
+    }
+    report.faults.first().map_or(Ok(()), |fault| {
+        Err(document.error(Some(fault.dependence.consumer), Cause::Remains(fault.dependence.rule.name)))
+    })
+}
+
+fn barrier_notes(document: &Document) -> Vec<Note> {
+    let module = &document.assembly.module;
+    let mut notes = Vec::new();
+    for function in 0..module.functions.len() {
+        let graph = Graph::build(module, function);
+        notes.extend(passes::stores_at_barriers(&graph).into_iter().map(|barrier| Note {
+            line: document.input_line(graph.addresses[barrier as usize]).unwrap_or(1),
+            text: BARE_BARRIER.to_owned(),
+        }));
+    }
+    notes
+}
+
+const BARE_BARRIER: &str = "a global store may still be in flight at this barrier; if other waves read it afterwards, \
+    the barrier may need a release fence, which machine code doesn't state and `fix` can't recover";

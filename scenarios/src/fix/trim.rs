@@ -1,0 +1,106 @@
+//! Applies the verifier's advice until there is none.
+//!
+//! No piece of advice lets an operation cross an event that it was complete before. So the next
+//! round's advice, which keeps the orderings of this round's result, keeps those of the input too.
+
+use super::document::Document;
+use super::script::{Rewrite, Wishes, sort_out};
+use super::sites::Sites;
+use super::{ChangeKind, FixError, Note, check, references};
+use decoder::Module;
+use decoder::flow::Graph;
+use passes::{Form, Plan};
+use sim::verify::{self, Judgement, Report};
+use std::collections::BTreeMap;
+
+const PROOF_ONLY: verify::Options = verify::Options { seed: 0, runs: 0 };
+
+fn advice(report: &Report) -> impl Iterator<Item = &Judgement> {
+    report.waits.iter().filter(|wait| wait.verdict.is_advice())
+}
+
+fn rewrites<'a>(module: &Module, advice: impl Iterator<Item = &'a Judgement>) -> Vec<Rewrite> {
+    let rewrite = |wait: &Judgement| {
+        let target = &module.functions[module.function_at(wait.address)?].target;
+        Some(Rewrite::new(target, wait.address, wait.inst, wait.suggestion.as_deref().copied(), ChangeKind::Weakened))
+    };
+    advice.filter_map(rewrite).collect()
+}
+
+/// Tells whether it changed anything.
+pub(super) fn trim(document: &mut Document) -> Result<bool, FixError> {
+    let mut has_changed = false;
+    loop {
+        let module = &document.assembly.module;
+        let mut reports = Vec::new();
+        for function in 0..module.functions.len() {
+            let report = verify::verify(module, function, &PROOF_ONLY);
+            // Shifted fill has opened a hazard, which is to be padded first.
+            if has_changed && !report.faults.is_empty() {
+                return Ok(true);
+            }
+            check(document, function, &report)?;
+            if advice(&report).next().is_some() {
+                reports.push((function, report));
+            }
+        }
+        let sites = Sites::new(document);
+        let wishes = choose(&sites, &reports);
+        if wishes.is_empty() {
+            return Ok(has_changed);
+        }
+        let script = wishes.script(&sites)?;
+        references::revise(document, script)?;
+        has_changed = true;
+    }
+}
+
+/// Advice that can be written, and that holds together.
+fn choose(sites: &Sites, reports: &[(usize, Report)]) -> Wishes {
+    let module = &sites.document.assembly.module;
+    let all = || reports.iter().flat_map(|(_, report)| advice(report));
+    let writable = |candidates: &[Rewrite]| -> BTreeMap<u64, Form> {
+        let members = sort_out(sites, candidates).0.into_iter().flat_map(|group| group.members);
+        members.map(|rewrite| (rewrite.address, rewrite.new.map_or(Form::Removed, Form::Rewritten))).collect()
+    };
+    let mut chosen = writable(&rewrites(module, all().filter(|wait| wait.covers.is_none())));
+    if chosen.is_empty() {
+        // What is left relies on each other in a circle, or on what can't be edited. Each holds alone.
+        let alone = |(_, report): &(usize, Report)| {
+            let first = advice(report).find(|wait| sites.is_editable(wait.address));
+            rewrites(module, first.into_iter())
+        };
+        chosen = writable(&reports.iter().flat_map(alone).collect::<Vec<_>>());
+    }
+    let mut wishes = Wishes::default();
+    for &(function, _) in reports {
+        let graph = Graph::build(module, function);
+        let mut plan = Plan::default();
+        for (&address, &form) in chosen.range(module.functions[function].range.clone()) {
+            graph.index_of(address).into_iter().for_each(|index| plan.edit(index).form = form);
+        }
+        passes::mend_hints(&graph, &mut plan);
+        wishes.add(&graph, &plan, ChangeKind::Weakened);
+    }
+    wishes
+}
+
+/// A note on each piece of advice that the text has no place for.
+pub(super) fn leftovers(document: &Document, reports: &[Report]) -> Vec<Note> {
+    let left = rewrites(&document.assembly.module, reports.iter().flat_map(advice));
+    if left.is_empty() {
+        return Vec::new();
+    }
+    let (others, refused) = sort_out(&Sites::new(document), &left);
+    let entangled = others
+        .into_iter()
+        .flat_map(|group| group.members)
+        .map(|rewrite| (rewrite, "another wait or the layout relies on it".to_owned()));
+    let reasons = refused.into_iter().map(|(rewrite, obstacle)| (rewrite, obstacle.to_string())).chain(entangled);
+    let note = |(rewrite, reason): (&Rewrite, String)| {
+        let advice = if rewrite.new.is_some() { format!("could be `{}`", rewrite.text) } else { "could go".to_owned() };
+        let text = format!("an `{}` here {advice}, but {reason}", rewrite.old.mnemonic());
+        Some(Note { line: document.input_line(rewrite.address)?, text })
+    };
+    reasons.filter_map(note).collect()
+}
