@@ -19,5 +19,5 @@ pub mod target;
 pub use class::{Kind, Traits, Unit};
 pub use isa::{Field, Inst, Operand};
 pub use module::{Descriptor, Function, Module};
-pub use reg::{Access, Reg, RegSet, Regs, Role};
+pub use reg::{Access, Reg, RegDigest, RegSet, Regs, Role};
 pub use target::{Features, Generation, Processor, Setting, Target, WaveSize};

@@ -209,6 +209,37 @@ impl RegSet {
     }
 }
 
+/// A summary of some registers, in which those 64 apart share a bit. If two summaries don't meet,
+/// neither do their registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RegDigest {
+    scalar: u64,
+    vector: u64,
+}
+
+impl RegDigest {
+    /// The summary of `regs`.
+    #[inline]
+    pub fn of(regs: Regs) -> RegDigest {
+        let bits = (!u64::MAX.checked_shl(regs.count.into()).unwrap_or(0)).rotate_left(regs.first.0.into());
+        let (has_scalar, has_vector) = (!regs.first.is_vector(), regs.end() > Reg::AGPR0.0);
+        RegDigest { scalar: if has_scalar { bits } else { 0 }, vector: if has_vector { bits } else { 0 } }
+    }
+
+    /// The summary of the registers of both.
+    #[inline]
+    #[must_use]
+    pub fn and(self, other: RegDigest) -> RegDigest {
+        RegDigest { scalar: self.scalar | other.scalar, vector: self.vector | other.vector }
+    }
+
+    /// Whether the two may share a register.
+    #[inline]
+    pub fn meets(self, other: RegDigest) -> bool {
+        self.scalar & other.scalar | self.vector & other.vector != 0
+    }
+}
+
 /// What an operand is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

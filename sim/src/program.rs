@@ -41,6 +41,11 @@ impl Patch {
     pub fn inst(&self) -> Option<&Inst> {
         self.form.as_ref().map(|form| &form.0)
     }
+
+    fn op<'a>(&'a self, step: Step<'a>) -> Option<Op<'a>> {
+        let (inst, waits, roles, cost) = self.form.as_ref()?;
+        Some(Op { step: Step { inst, ..step }, waits, roles, cost })
+    }
 }
 
 /// Something to simulate or analyse.
@@ -92,21 +97,44 @@ impl<'a> Program<'a> {
     }
 
     /// What executes at a step; nothing, if a patch deletes it.
-    #[inline]
+    #[inline(always)]
     pub fn op(&self, step: Step<'a>) -> Option<Op<'a>> {
-        if !self.patches.is_empty()
+        if let [first, ..] = self.patches
+            && first.index <= step.index
             && let Ok(found) = self.patches.binary_search_by_key(&step.index, |patch| patch.index)
         {
-            let (inst, waits, roles, cost) = self.patches[found].form.as_ref()?;
-            return Some(Op { step: Step { inst, ..step }, waits, roles, cost });
+            return self.patches[found].op(step);
         }
+        Some(self.as_written(step))
+    }
+
+    #[inline(always)]
+    fn as_written(&self, step: Step<'a>) -> Op<'a> {
         let waits = &self.counters.effect(step.index).waits;
-        Some(Op { step, waits, roles: self.hazards.roles(step.index), cost: &self.costs[step.index as usize] })
+        Op { step, waits, roles: self.hazards.roles(step.index), cost: &self.costs[step.index as usize] }
     }
 
     /// What executes in a block.
     #[inline]
     pub fn ops(self, block: u32) -> impl Iterator<Item = Op<'a>> {
-        self.graph.steps(block).filter_map(move |step| self.op(step))
+        let start = self.graph.blocks[block as usize].insts.start;
+        let mut patches = &self.patches[self.patches.partition_point(|patch| patch.index < start)..];
+        let mut steps = self.graph.steps(block);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                loop {
+                    let step = steps.next()?;
+                    let Some((patch, rest)) = patches.split_first().filter(|(patch, _)| patch.index == step.index)
+                    else {
+                        return Some(self.as_written(step));
+                    };
+                    patches = rest;
+                    if let Some(op) = patch.op(step) {
+                        return Some(op);
+                    }
+                }
+            },
+        )
     }
 }

@@ -16,7 +16,7 @@
 
 use super::search::{Place, Token};
 use crate::{Op, Program};
-use decoder::RegSet;
+use decoder::RegDigest;
 use decoder::flow::Exit;
 use decoder::rules::Citation;
 use decoder::rules::counters::{
@@ -254,15 +254,11 @@ impl<'a> Analysis<'a> {
 
     fn walk<W: Watcher>(&self, block: u32, state: &mut State, watcher: &mut W) {
         let counters = self.program.counters;
-        // A superset of the registers claimed, to pass over most instructions at a glance.
-        let mut claimed = RegSet::default();
-        let refresh = |claimed: &mut RegSet, state: &State| {
-            if W::CHECKS {
-                *claimed = RegSet::default();
-                state.pending.iter().for_each(|pending| claimed.insert(pending.claim.regs));
-            }
+        let digest = |state: &State| {
+            let claims = state.pending.iter().filter(|_| W::CHECKS);
+            claims.fold(RegDigest::default(), |all, pending| all.and(RegDigest::of(pending.claim.regs)))
         };
-        refresh(&mut claimed, state);
+        let mut claimed = digest(state);
         for op in self.program.ops(block) {
             let Op { step, waits, .. } = op;
             let place = Place { block, index: step.index };
@@ -272,22 +268,17 @@ impl<'a> Analysis<'a> {
                 if !waits.is_none() {
                     watcher.before_wait(place, *waits, state);
                     state.wait(*waits);
-                    refresh(&mut claimed, state);
+                    claimed = digest(state);
                 }
                 self.age(state, op);
             }
-            if W::CHECKS && !state.pending.is_empty() {
-                let touches = || step.inst.accesses().iter().any(|access| claimed.overlaps(access.reach()));
-                if effect.meets_memory || step.exit != Exit::Local || touches() {
-                    watcher.meet(block, op, state);
-                }
+            if W::CHECKS && !state.pending.is_empty() && counters.may_conflict(claimed, step) {
+                watcher.meet(block, op, state);
             }
             if is_active {
                 for &claim in counters.claims(step.index) {
                     self.begin(state, claim, Some(place));
-                    if W::CHECKS {
-                        claimed.insert(claim.regs);
-                    }
+                    claimed = claimed.and(RegDigest::of(claim.regs));
                 }
                 self.leave(state, step.exit);
             }

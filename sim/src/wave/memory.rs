@@ -3,10 +3,10 @@
 use super::{Breach, Violation};
 use crate::Op;
 use crate::schedule::Schedule;
-use decoder::flow::{Exit, Step};
+use decoder::RegDigest;
+use decoder::flow::Step;
 use decoder::rules::counters::{Claim, Counter, Counters, Queue, Release, Slot, Waits, Weight};
 use decoder::rules::timing::Timing;
-use decoder::{Reg, Regs};
 
 /// A claim of an operation in flight.
 #[derive(Clone)]
@@ -24,16 +24,10 @@ pub(super) struct Memory {
     /// When the youngest operation of each queue completes.
     youngest: [u64; Queue::COUNT],
     claims: Vec<Live>,
-    /// When the last claim on each register ends.
-    claimed_until: Box<[u64]>,
-    /// When the last claim on any register ends.
-    any_claimed_until: u64,
+    /// The registers of `claims`, to pass over most instructions at a glance.
+    claimed: RegDigest,
     /// When the last operation completes.
     idle_at: u64,
-}
-
-fn span(regs: Regs) -> std::ops::Range<usize> {
-    usize::from(regs.first.0)..usize::from(regs.end())
 }
 
 impl Memory {
@@ -42,8 +36,7 @@ impl Memory {
             completions: Default::default(),
             youngest: [0; Queue::COUNT],
             claims: Vec::new(),
-            claimed_until: vec![0; Reg::COUNT].into(),
-            any_claimed_until: 0,
+            claimed: RegDigest::default(),
             idle_at: 0,
         }
     }
@@ -56,6 +49,7 @@ impl Memory {
     pub fn drain_all(&mut self, now: u64) -> u64 {
         self.completions.iter_mut().for_each(Vec::clear);
         self.claims.clear();
+        self.claimed = RegDigest::default();
         now.max(self.idle_at)
     }
 
@@ -69,8 +63,14 @@ impl Memory {
     /// The time at which `waits` are met.
     pub fn wait(&mut self, waits: Waits, now: u64) -> u64 {
         let now = waits.iter().fold(now, |now, (counter, count)| self.fall_to(counter, count, now));
-        self.claims.retain(|live| live.until > now);
+        self.forget_complete(now);
         now
+    }
+
+    fn forget_complete(&mut self, now: u64) {
+        self.claims.retain(|live| live.until > now);
+        self.claimed =
+            self.claims.iter().fold(RegDigest::default(), |all, live| all.and(RegDigest::of(live.claim.regs)));
     }
 
     /// The time at which the counters let an instruction issue.
@@ -88,7 +88,7 @@ impl Memory {
             let capacity = counters.capacity(slot.counter);
             if self.completions[slot.counter as usize].len() >= usize::from(capacity) {
                 now = self.fall_to(slot.counter, capacity.saturating_sub(1), now);
-                self.claims.retain(|live| live.until > now);
+                self.forget_complete(now);
             }
         }
         now
@@ -97,14 +97,7 @@ impl Memory {
     /// Reports the operations in flight that an instruction runs into.
     #[inline]
     pub fn check(&self, counters: &Counters, step: Step, now: u64, report: &mut impl FnMut(Violation)) {
-        if self.idle_at <= now {
-            return;
-        }
-        let is_claimed = |regs| self.claimed_until[span(regs)].iter().any(|&until| until > now);
-        if step.exit != Exit::Local
-            || counters.effect(step.index).meets_memory
-            || self.any_claimed_until > now && step.inst.accesses().iter().any(|access| is_claimed(access.reach()))
-        {
+        if counters.may_conflict(self.claimed, step) && self.idle_at > now {
             self.report_conflicts(counters, step, now, report);
         }
     }
@@ -138,10 +131,7 @@ impl Memory {
             let ends =
                 [Some(claim.slot), claim.or_slot].into_iter().flatten().map(|slot| self.youngest[slot.queue as usize]);
             let until = ends.min().unwrap_or(now);
-            for claimed in &mut self.claimed_until[span(claim.regs)] {
-                *claimed = until.max(*claimed);
-                self.any_claimed_until = self.any_claimed_until.max(until);
-            }
+            self.claimed = self.claimed.and(RegDigest::of(claim.regs));
             self.claims.push(Live { claim: *claim, producer: index, issued: now, until });
         }
     }

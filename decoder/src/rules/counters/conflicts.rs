@@ -5,7 +5,7 @@ use super::{Claim, Counters, Nature, Queue};
 use crate::class::Condition;
 use crate::flow::{Exit, Overlap, Step};
 use crate::rules::Citation;
-use crate::{Access, Generation, Kind, Regs, Role, Traits, Unit};
+use crate::{Access, Generation, Kind, RegDigest, Regs, Role, Traits, Unit};
 
 /// How much a conflict weighs, the lightest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,7 +78,19 @@ citations! {
 
 impl Counters<'_> {
     /// The weightiest rule that `step` breaks if it issues while `claim` stands.
+    #[inline]
     pub fn conflict(&self, claim: &Claim, step: Step) -> Option<Conflict> {
+        self.may_conflict(RegDigest::of(claim.regs), step).then(|| self.worst_conflict(claim, step)).flatten()
+    }
+
+    /// Whether `step` can be in conflict with any claim on the registers in `claimed`, or on none.
+    #[inline]
+    pub fn may_conflict(&self, claimed: RegDigest, step: Step) -> bool {
+        let effect = self.effect(step.index);
+        effect.touched.meets(claimed) || effect.meets_memory || step.exit != Exit::Local
+    }
+
+    fn worst_conflict(&self, claim: &Claim, step: Step) -> Option<Conflict> {
         let mut worst = self.conflict_through_memory(claim, step);
         for &access in step.inst.accesses().iter().filter(|access| access.reach().overlaps(claim.regs)) {
             let found = self.conflict_in_register(claim, step, access);

@@ -20,7 +20,7 @@ mod waits;
 
 use crate::class::Condition;
 use crate::flow::{Addresses, Exit, Graph, Overlap, Step};
-use crate::{Features, Generation, Inst, Kind, Reg, Regs, Traits, Unit};
+use crate::{Features, Generation, Inst, Kind, Reg, RegDigest, Regs, Traits, Unit};
 use claims::Issue;
 pub(super) use claims::vector_queue;
 pub use claims::{Claim, Nature, Queue, Slot};
@@ -51,6 +51,8 @@ pub struct Effect {
     pub meets_memory: bool,
     /// Whether [`Counters::release`] can hold for it, but for a return.
     pub may_release: bool,
+    /// The registers that it may touch.
+    pub touched: RegDigest,
     queues: u32,
     /// Where its slots and its claims end, in the lists of all of them.
     ends: (u32, u32),
@@ -146,6 +148,7 @@ impl<'a> Counters<'a> {
                 is_active,
                 meets_memory,
                 may_release,
+                touched: inst.accesses().iter().fold(RegDigest::default(), |all, a| all.and(RegDigest::of(a.reach()))),
                 queues,
                 ends: (slots.len() as u32, claims.len() as u32),
             });
