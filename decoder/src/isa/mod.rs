@@ -18,7 +18,7 @@ mod unused;
 
 pub use field::Field;
 pub use opcode::{Opcode, opcodes};
-pub use query::Half;
+pub use query::{Constant, Half};
 
 use crate::{Access, Kind, Regs, Target, Traits, Unit};
 use chip::Chip;

@@ -1,11 +1,24 @@
 //! Reading and changing single operands and fields of an instruction.
 
 use super::chip::Chip;
+use super::constant::inline_integer;
 use super::field::Field;
 use super::operand::{Arg, Op};
-use super::table::{Extension, Row, Shape, Spec, Style, Takes};
+use super::table::{Element, Extension, Row, Shape, Spec, Style, Takes};
 use super::{Inst, Operand};
+use crate::reg::Mode;
 use crate::{Generation, Reg, Regs, Role, Target, Unit};
+
+/// A constant source as it is encoded. Its bits depend on the type that the instruction reads.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Constant {
+    /// An inline integer.
+    Integer(i64),
+    /// An inline float.
+    Float(f64),
+    /// A 32-bit literal.
+    Literal(u32),
+}
 
 /// One operation of an instruction: all of it, or one half of a VOPD pair.
 #[derive(Clone, Copy)]
@@ -54,6 +67,32 @@ impl Half {
             }
             Arg::Immediate(value) => Operand::Const(value as u64),
         })
+    }
+
+    /// The source in this role, if it is an inline constant or a literal, before any type is given to it.
+    pub fn constant(&self, role: Role) -> Option<Constant> {
+        match self.op.arg(self.spec(role)?) {
+            Arg::Inline(number) => Some(match inline_integer(number) {
+                Some(integer) => Constant::Integer(integer),
+                None => Constant::Float(f64::from_bits(Element::F64.inline_value(number))),
+            }),
+            Arg::Literal => Some(Constant::Literal(self.op.literal())),
+            _ => None,
+        }
+    }
+
+    /// Whether a true16 `.h` or an `op_sel` bit selects the high half of the operand in this role.
+    pub fn selects_high_half(&self, role: Role) -> bool {
+        self.spec(role).is_some_and(|spec| match self.op.arg(spec) {
+            Arg::Vector(_, half) if spec.takes.contains(Takes::H) => half == Mode::HIGH_HALF,
+            _ if spec.takes.contains(Takes::H) => self.op.raw(Field::OpSel) & spec.field.modifier_bit() != 0,
+            _ => self.op.modifier(Field::OpSel) & spec.field.modifier_bit() != 0,
+        })
+    }
+
+    /// The bits that the format has for a field, also where the opcode's text calls them something else.
+    pub fn raw_field(&self, field: Field) -> u32 {
+        self.op.raw(field)
     }
 
     /// Whether the source in this role has the modifier `Field::Neg`, `Field::Abs` or `Field::Sext`.

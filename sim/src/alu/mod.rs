@@ -1,16 +1,32 @@
 //! The arithmetic of a wave: its registers, and every instruction that touches nothing else.
 //!
-//! [`Op::new`] decodes an instruction once, and [`Op::execute`] applies it to [`Registers`].
+//! [`Op::new`] decodes an instruction once, and [`Op::execute`] applies it to [`Registers`]. Semantics are found by
+//! the stem of the mnemonic, and apply to the types that the mnemonic names, so one table row serves every width,
+//! encoding and generation.
 
+mod cross_lane;
 pub mod float;
+mod matrix;
+mod name;
+mod operand;
 mod registers;
+mod scalar;
 mod simd;
+mod vector;
 
 pub use float::FloatMode;
 pub use registers::{Lanes, Registers};
 pub use simd::Simd;
 
-use decoder::{Inst, Target};
+use cross_lane::CrossLane;
+use decoder::{Generation, Inst, Kind, Reg, Target, Traits, Unit};
+use matrix::Multiply;
+use name::Name;
+use scalar::{Scalar, SetMode};
+use vector::Lanewise;
+
+/// The bit of MODE that turns VGPR indexing on, on gfx8 and gfx9.
+const GPR_INDEXING: u32 = 1 << 27;
 
 /// An instruction whose result the simulator can't vouch for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -18,23 +34,120 @@ use decoder::{Inst, Target};
 pub struct Unsupported {
     /// Its name.
     pub mnemonic: &'static str,
-    /// The rest of the sentence.
-    pub cause: &'static str,
+    /// Why not.
+    pub cause: Cause,
+}
+
+/// Why an instruction is [`Unsupported`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Cause {
+    /// No form of the opcode executes.
+    #[error("has no semantics in the simulator")]
+    NoSemantics,
+    /// It reads `src_lds_direct`, an aperture's limit or a POPS register.
+    #[error("reads a special source that the simulator doesn't have")]
+    Source,
+    /// The opcode executes, but not with these modifiers.
+    #[error("has a modifier whose effect on it the ISA manual doesn't define")]
+    Modifier,
+}
+
+#[derive(Clone, Debug)]
+enum Action {
+    Nothing,
+    Scalar(Scalar),
+    SetMode(SetMode),
+    Lanewise(Lanewise),
+    /// Floating point on SGPRs.
+    Uniform(Lanewise),
+    CrossLane(Box<CrossLane>),
+    Matrix(Box<Multiply>),
 }
 
 /// One SALU or VALU instruction, with its operands resolved.
 #[derive(Clone, Debug)]
-pub struct Op(std::convert::Infallible);
+pub struct Op {
+    action: Action,
+    /// The bit of MODE that makes M0 index its VGPRs, if there is one.
+    indexing: u32,
+}
 
 impl Op {
     /// Prepares an instruction that touches only registers. On gfx1250, `inst` must have its VGPR banks applied.
-    pub fn new(inst: &Inst, _target: &Target) -> Result<Op, Unsupported> {
-        Err(Unsupported { mnemonic: inst.mnemonic(), cause: "has no semantics in the simulator" })
+    pub fn new(inst: &Inst, target: &Target) -> Result<Op, Unsupported> {
+        let action = Action::new(inst, target).map_err(|cause| Unsupported { mnemonic: inst.mnemonic(), cause })?;
+        let is_indexed = inst.unit() == Unit::Valu && matches!(target.generation(), Generation::Gfx8 | Generation::Gfx9);
+        Ok(Op { action, indexing: if is_indexed { GPR_INDEXING } else { 0 } })
     }
 
     /// Executes it.
     #[inline]
-    pub fn execute(&self, _registers: &mut Registers) {
-        match self.0 {}
+    pub fn execute(&self, registers: &mut Registers) {
+        if registers.mode & self.indexing != 0 {
+            return self.execute_indexed(registers);
+        }
+        self.action.execute(registers);
     }
+
+    #[cold]
+    fn execute_indexed(&self, registers: &mut Registers) {
+        let m0 = registers.scalar(Reg::M0);
+        let indices = [12, 13, 14, 15].map(|bit| (m0 >> bit & 1) * (m0 & 0xff));
+        match &self.action {
+            Action::Lanewise(lanewise) => lanewise.execute_indexed(registers, indices),
+            Action::CrossLane(cross_lane) => cross_lane.indexed(indices).execute(registers),
+            other => other.execute(registers),
+        }
+    }
+}
+
+impl Action {
+    fn new(inst: &Inst, target: &Target) -> Result<Action, Cause> {
+        let half = inst.halves().next().ok_or(Cause::NoSemantics)?;
+        let name = Name::new(inst.mnemonic(), target);
+        Ok(match inst.unit() {
+            Unit::Salu | Unit::Control if name.types.is_empty() => Action::SetMode(SetMode::new(&half)?),
+            Unit::Salu if name.types.iter().any(|ty| ty.format().is_some()) => Action::Uniform(Lanewise::new(inst, target)?),
+            Unit::Salu => Action::Scalar(Scalar::new(&half, &name)?),
+            Unit::Valu if matches!(name.stem.as_str(), "nop" | "pipeflush" | "clrexcp") => Action::Nothing,
+            Unit::Valu if name.stem.starts_with("s_") => Action::Uniform(Lanewise::new(inst, target)?),
+            Unit::Valu if inst.traits().intersects(Traits::MFMA | Traits::WMMA) => {
+                Action::Matrix(Box::new(Multiply::new(inst, &half, target)?))
+            }
+            Unit::Valu => match CrossLane::new(&half, &name.stem) {
+                Some(cross_lane) => Action::CrossLane(Box::new(cross_lane?)),
+                None => Action::Lanewise(Lanewise::new(inst, target)?),
+            },
+            _ => return Err(Cause::NoSemantics),
+        })
+    }
+
+    #[inline]
+    fn execute(&self, registers: &mut Registers) {
+        match self {
+            Action::Nothing => {}
+            Action::Scalar(scalar) => scalar.execute(registers),
+            Action::SetMode(set) => set.execute(registers),
+            Action::Lanewise(lanewise) => lanewise.execute(registers),
+            Action::Uniform(lanewise) => lanewise.execute_uniform(registers),
+            Action::CrossLane(cross_lane) => cross_lane.execute(registers),
+            Action::Matrix(multiply) => multiply.execute(registers),
+        }
+    }
+}
+
+/// The target's arithmetic opcodes that [`Op::new`] refuses, by name and in order.
+pub fn unsupported(target: &Target) -> Vec<&'static str> {
+    let is_arithmetic = |inst: &Inst| match inst.unit() {
+        Unit::Valu => true,
+        Unit::Salu => matches!(inst.kind(), Kind::Plain | Kind::Arith(_)) && !Name::new(inst.mnemonic(), target).types.is_empty(),
+        _ => false,
+    };
+    let refused = decoder::isa::opcodes(target).filter(|opcode| {
+        opcode.instance(&mut |_| 0).is_some_and(|inst| is_arithmetic(&inst) && Op::new(&inst, target).is_err())
+    });
+    let mut names: Vec<_> = refused.map(|opcode| opcode.mnemonic()).collect();
+    names.sort_unstable();
+    names.dedup();
+    names
 }

@@ -173,4 +173,24 @@ impl Registers {
         let row = self.row(reg).unwrap_or(self.rows.len() - 1);
         &mut self.rows[row]
     }
+
+    /// Writes the `active` lanes of a VGPR or an AGPR.
+    #[inline(always)]
+    pub fn store(&mut self, reg: Reg, active: u64, values: &Lanes) {
+        let halves = self.vector_mut(reg).0.as_chunks_mut::<32>().0.iter_mut().zip(values.0.as_chunks::<32>().0);
+        for ((old, new), active) in halves.zip([active as u32, (active >> 32) as u32]) {
+            match active {
+                u32::MAX => *old = *new,
+                0 => {}
+                _ => {
+                    let mut merged = *old;
+                    for (lane, (old, new)) in merged.iter_mut().zip(new).enumerate() {
+                        let taken = u32::from(active & 1 << lane != 0).wrapping_neg();
+                        *old ^= (*old ^ new) & taken;
+                    }
+                    *old = merged;
+                }
+            }
+        }
+    }
 }

@@ -4,7 +4,7 @@ use fearless_simd::Level;
 
 /// The host instructions that execute the lanes of common operations. Every level gives the same bits.
 #[derive(Clone, Copy, Debug)]
-pub struct Simd(pub(super) Option<Level>);
+pub struct Simd(Option<Level>);
 
 impl Simd {
     /// One lane at a time, by the general path: the reference for the other levels.
@@ -37,6 +37,27 @@ impl Simd {
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             Some(Level::Avx2(_)) => "avx2",
             Some(_) => "baseline",
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_scalar(self) -> bool {
+        self.0.is_none()
+    }
+
+    /// Runs a copy of `work` that is compiled for this level. Only what is inlined into `work` gains from that.
+    #[inline(always)]
+    pub fn run<R>(self, work: impl FnOnce() -> R) -> R {
+        #[inline(never)]
+        fn baseline<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        match self.0 {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Some(Level::Avx512(level)) => fearless_simd::Simd::vectorize(level, work),
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Some(Level::Avx2(level)) => fearless_simd::Simd::vectorize(level, work),
+            _ => baseline(work),
         }
     }
 }

@@ -25,16 +25,27 @@ impl FloatMode {
     pub(super) const IEEE: u32 = 1 << 9;
     pub(super) const FP16_OVERFLOW: u32 = 1 << 23;
 
-    /// The rules for one format. `f32` has its own fields; all other formats share the rest.
+    /// The rules for one format. `f32` has its own fields, and `f16` and `f64` share theirs. All other formats round
+    /// to nearest and keep denormals.
     #[inline]
     pub fn rules(self, format: Format) -> Rules {
-        let fields = if format == Format::F32 { self.0 } else { self.0 >> 2 };
+        let fields = Self::fields(format).map_or(0x30, |shift| self.0 >> shift);
         Rules {
             format,
             round: [Round::Nearest, Round::Up, Round::Down, Round::Zero][fields as usize & 3],
             flush_inputs: fields & 0x10 == 0,
             flush_results: fields & 0x20 == 0,
             saturate: format.width() <= 16 && self.0 & Self::FP16_OVERFLOW != 0,
+        }
+    }
+
+    /// How far a format's rounding and denormal fields are above bits 1:0 and 5:4.
+    #[inline]
+    pub(super) fn fields(format: Format) -> Option<u32> {
+        match format {
+            Format::F32 => Some(0),
+            Format::F16 | Format::F64 => Some(2),
+            _ => None,
         }
     }
 }

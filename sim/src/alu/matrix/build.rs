@@ -1,0 +1,137 @@
+//! From a matrix instruction's name and fields to a [`Multiply`].
+
+use super::layout::Shape;
+use super::{Factor, Multiply, Scale, Sum};
+use crate::alu::Cause;
+use crate::alu::float::Format;
+use crate::alu::name::Type;
+use crate::alu::operand::Place;
+use decoder::isa::{Constant, Half, MatrixInput};
+use decoder::{Features, Field, Generation, Inst, Operand, Reg, Role, Target, Traits};
+
+/// The formats that the fields of an f8f6f4 instruction number.
+const FORMATS: [Format; 5] = [Format::FP8, Format::BF8, Format::FP6, Format::BF6, Format::FP4];
+
+/// The lane that `blgp` makes a lane of B read.
+fn b_lane(pattern: u32, lane: u8) -> u8 {
+    match pattern as u8 {
+        0 => lane,
+        1 => lane % 32,
+        2 => lane % 32 + 32,
+        3 => (lane + 16) % 64,
+        group => lane % 16 + 16 * (group - 4),
+    }
+}
+
+fn vector(half: &Half, role: Role) -> Result<Reg, Cause> {
+    match Place::of(half, role, Type::B32)? {
+        Place::Vector(reg) => Ok(reg),
+        _ => Err(Cause::Source),
+    }
+}
+
+/// The types of A and of B.
+fn input_types(half: &Half, target: &Target, input: MatrixInput, is_mfma: bool) -> Result<[Type; 2], Cause> {
+    let bits = |field| half.field(field).unwrap_or(0) as usize;
+    let integers = |width| [0, 1].map(|side| Type::Unsigned(width).signed_if(is_mfma || bits(Field::NegLo) >> side & 1 != 0));
+    Ok(match input {
+        MatrixInput::F64 => [Type::F64; 2],
+        MatrixInput::F32 | MatrixInput::Xf32 => [Type::F32; 2],
+        MatrixInput::F16 => [Type::F16; 2],
+        MatrixInput::Bf16 => [Type::BF16; 2],
+        MatrixInput::Int8 => integers(8),
+        MatrixInput::Int4 => integers(4),
+        MatrixInput::Float8 => {
+            let named = |from_end| half.mnemonic().rsplit('_').nth(from_end).and_then(|word| Type::named(word, target));
+            named(1).zip(named(0)).ok_or(Cause::NoSemantics)?.into()
+        }
+        MatrixInput::F8f6f4 => {
+            let fields = if is_mfma { [Field::Cbsz, Field::Blgp] } else { [Field::MatrixAFormat, Field::MatrixBFormat] };
+            let [a, b] = fields.map(|field| FORMATS.get(bits(field)).copied().map(Type::Float));
+            a.zip(b).ok_or(Cause::Modifier)?.into()
+        }
+        MatrixInput::F4 => return Err(Cause::NoSemantics),
+    })
+}
+
+/// The block scales of A (`side` 0) or of B, if the instruction has any.
+fn scale(half: &Half, side: usize) -> Result<Option<Scale>, Cause> {
+    let bit = |field| half.raw_field(field) >> side & 1;
+    let shift = 8 * (bit(Field::OpSel) + 2 * bit(Field::OpSelHi));
+    match half.operands(Role::Index).nth(side) {
+        None => Ok(None),
+        Some(Operand::Regs(regs)) if regs.first.is_vector() => Ok(Some(Scale { reg: regs.first, shift })),
+        Some(_) => Err(Cause::Source),
+    }
+}
+
+impl Multiply {
+    pub fn new(inst: &Inst, half: &Half, target: &Target) -> Result<Multiply, Cause> {
+        let matrix = inst.matrix().ok_or(Cause::NoSemantics)?;
+        let (is_mfma, is_sparse) = (inst.traits().contains(Traits::MFMA), inst.traits().contains(Traits::SPARSE));
+        let is_scaled = inst.mnemonic().contains("_scale");
+        if target.has(Features::GFX1250) && (is_sparse || is_scaled) {
+            return Err(Cause::NoSemantics);
+        }
+        let bits = |field| half.field(field).unwrap_or(0) as u32;
+        let result = inst.mnemonic().split('_').nth(2 + usize::from(is_scaled));
+        let result = result.and_then(|word| Type::named(word, target)).ok_or(Cause::NoSemantics)?;
+        let types = input_types(half, target, matrix.input, is_mfma)?;
+        let is_mixed = matrix.input == MatrixInput::F8f6f4;
+        let shape = Shape { matrix, widths: types.map(Type::width), is_sparse, is_mixed };
+
+        let broadcasts = is_mfma && !is_sparse && !is_mixed && result != Type::F64;
+        let (size, chosen) = if broadcasts && bits(Field::Cbsz) != 0 { (1 << bits(Field::Cbsz), bits(Field::Abid) as u8) } else { (1, 0) };
+        if size > matrix.blocks || chosen >= size || result == Type::F64 && bits(Field::Blgp) != 0 {
+            return Err(Cause::Modifier);
+        }
+        let layout = if is_mfma { shape.mfma(|block| block - block % size + chosen) } else { shape.wmma(target) };
+        let pattern = if broadcasts { bits(Field::Blgp) } else { 0 };
+
+        let (low, high) = match result.format() {
+            Some(_) if is_mfma => (bits(Field::BlgpNeg), bits(Field::BlgpNeg) & 3),
+            Some(_) => (bits(Field::NegLo), bits(Field::NegHi)),
+            None => (0, 0),
+        };
+        if !is_mfma && (low | high) & 3 != 0 && (types[0].width() != 16 || target.has(Features::GFX1250)) {
+            return Err(Cause::Modifier);
+        }
+        let factor = |side: usize, role| {
+            let neg = [low, high].map(|bits| bits >> side & 1 != 0);
+            let scale = if is_scaled { scale(half, side)? } else { None };
+            Ok(Factor { reg: vector(half, role)?, ty: types[side], neg, scale })
+        };
+
+        // A lane's indices are one of several sets in its register.
+        let set_bits = 2 * layout.a.iter().map(|spot| u32::from(spot.item) + 1).max().unwrap_or(1);
+        let set = if !is_mfma { bits(Field::IndexKey) } else if bits(Field::Cbsz) & 3 == 0 { bits(Field::Abid) } else { 0 };
+        let addend = match half.constant(Role::Src2) {
+            _ if is_sparse => Place::Vector(vector(half, Role::Dst)?),
+            Some(Constant::Literal(_)) => return Err(Cause::Source),
+            _ => Place::of(half, Role::Src2, result)?,
+        };
+        let is_spread = result.width() == 16 && target.generation() == Generation::Gfx11;
+        Ok(Multiply {
+            factors: [factor(0, Role::Src0)?, factor(1, Role::Src1)?],
+            b_lanes: std::array::from_fn(|lane| b_lane(pattern, lane as u8)),
+            indices: if is_sparse { Some((vector(half, Role::Index)?, set * set_bits % 32)) } else { None },
+            addend,
+            addend_signs: (high & 4 != 0, low & 4 != 0),
+            destination: vector(half, Role::Dst)?,
+            result,
+            item_bits: if is_spread { (32, 4 * (bits(Field::OpSel) & 4)) } else { (result.width(), 0) },
+            columns: matrix.n.into(),
+            sum: match matrix.input {
+                MatrixInput::F64 => Sum::Double,
+                MatrixInput::F32 => Sum::Single,
+                _ => Sum::Wide,
+            },
+            truncates: matrix.input == MatrixInput::Xf32,
+            flushes: target.has(Features::GFX90A) && types[0].width() == 16,
+            follows_mode: is_mfma && matrix.input == MatrixInput::F32,
+            clamp: bits(Field::Clamp) != 0,
+            overflow_mode: target.has(Features::GFX942 | Features::GFX1250) && types[0].width() <= 16,
+            layout,
+        })
+    }
+}

@@ -1,0 +1,120 @@
+//! Where the elements of a matrix instruction's operands are.
+
+use decoder::isa::Matrix;
+use decoder::{Generation, Target};
+
+/// Where a run of elements starts. The next rows of A, and the next columns of B, C and D, are in the next lanes.
+#[derive(Clone, Copy, Debug)]
+pub struct Spot {
+    pub lane: u8,
+    /// The element's number among those that the lane holds.
+    pub item: u8,
+}
+
+/// One row of the result.
+#[derive(Clone, Copy, Debug)]
+pub struct Row {
+    /// What is added to the lanes of A.
+    pub a_lane: u8,
+    pub spot: Spot,
+}
+
+/// How an index is dealt out: `run` consecutive values to each of `groups` groups of lanes in turn.
+#[derive(Clone, Copy)]
+struct Deal {
+    run: u8,
+    groups: u8,
+    /// The lanes from one group to the next.
+    stride: u8,
+    /// Whether the two middle groups of four change places.
+    crossed: bool,
+}
+
+impl Deal {
+    fn spot(self, index: u8) -> Spot {
+        let group = index / self.run % self.groups;
+        let group = if self.crossed { group % 2 * 2 + group / 2 } else { group };
+        Spot { lane: group * self.stride, item: index % self.run + index / self.run / self.groups * self.run }
+    }
+}
+
+/// The layout of one instruction.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// For each k; in a sparse A, for each k that is stored.
+    pub a: Box<[Spot]>,
+    /// For each k.
+    pub b: Box<[Spot]>,
+    /// The rows of each block. Block `n` finds its B `n` times the columns further on.
+    pub blocks: Box<[Box<[Row]>]>,
+}
+
+/// What decides a layout besides the target.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub matrix: Matrix,
+    /// The bits of an element of A and of B.
+    pub widths: [u32; 2],
+    pub is_sparse: bool,
+    /// Whether the formats of A and B are chosen by fields.
+    pub is_mixed: bool,
+}
+
+impl Shape {
+    fn layout(self, [a, b]: [Deal; 2], blocks: u8, rows: u8, row: impl Fn(u8, u8) -> Row) -> Layout {
+        let packing = 1 + u8::from(self.is_sparse);
+        Layout {
+            a: (0..self.matrix.k / packing).map(|k| Deal { run: a.run / packing, ..a }.spot(k)).collect(),
+            b: (0..self.matrix.k).map(|k| b.spot(k)).collect(),
+            blocks: (0..blocks).map(|block| (0..rows).map(|i| row(block, i)).collect()).collect(),
+        }
+    }
+
+    /// `a_block` gives the block whose A a block uses.
+    pub fn mfma(self, a_block: impl Fn(u8) -> u8) -> Layout {
+        let Matrix { m, n, k, blocks, .. } = self.matrix;
+        let (stride, groups) = (m * blocks, 64 / (m * blocks));
+        let mut deals = [Deal { run: k / groups, groups, stride, crossed: false }; 2];
+        for (side, (deal, width)) in deals.iter_mut().zip(self.widths).enumerate() {
+            // Eight registers are dealt out as two times four.
+            if u32::from(deal.run) * width == 256 && !(self.is_sparse && side == 0) {
+                deal.run /= 2;
+            }
+        }
+        let is_double = self.widths[0] == 64;
+        self.layout(deals, blocks, m, |block, i| {
+            let spot = match is_double {
+                true => Spot { lane: 16 * (i % 4) + n * block, item: i / 4 },
+                false => Deal { run: 4, groups: 64 / n, stride: n, crossed: false }.spot(block * m + i),
+            };
+            Row { a_lane: m * a_block(block) + i, spot }
+        })
+    }
+
+    pub fn wmma(self, target: &Target) -> Layout {
+        let (k, groups) = (self.matrix.k, if target.is_wave64() { 4 } else { 2 });
+        if target.generation() == Generation::Gfx11 {
+            // Each group of 16 lanes computes every second or fourth row, from its own copy of A and of B.
+            let whole = Deal { run: k, groups: 1, stride: 0, crossed: false };
+            return self.layout([whole; 2], groups, 16 / groups, |group, item| Row {
+                a_lane: 16 * group + item * groups + group,
+                spot: Spot { lane: 16 * group, item },
+            });
+        }
+        let deal = |side: usize| {
+            let width = self.widths[side];
+            // An operand that fills only 32 lanes stays in the first 32.
+            let stored = u32::from(k) * width >> u32::from(self.is_sparse && side == 0);
+            let groups = groups.min((stored / 32) as u8);
+            let run = match width {
+                8 if self.is_mixed => 16,
+                _ if self.is_mixed => 32,
+                16 if self.is_sparse => 8,
+                _ => k / groups,
+            };
+            Deal { run, groups, stride: 16, crossed: groups == 4 && width < 16 }
+        };
+        let rows = Deal { run: 16 / groups, groups, stride: 16, crossed: groups == 4 };
+        self.layout([deal(0), deal(1)], 1, 16, |_, i| Row { a_lane: i, spot: rows.spot(i) })
+    }
+}

@@ -1,0 +1,376 @@
+//! Loops over all lanes for the common operations. Each is compiled once for each SIMD level.
+
+use super::part::{Part, Results};
+use crate::alu::name::{Relation, Type};
+use crate::alu::operand::Place;
+use crate::alu::{Lanes, Simd};
+
+/// What a kernel reads.
+pub struct Rows<'a> {
+    /// The low and the high words of each source.
+    pub sources: [[&'a Lanes; 2]; 3],
+    pub mask: u64,
+    pub immediate: u32,
+    /// The groups of 32 lanes that the wave has.
+    pub halves: usize,
+}
+
+/// Fills in the results, and returns the lanes whose results may be wrong.
+pub type Kernel = fn(Simd, &Rows, &mut Results) -> u64;
+
+/// A source of a kernel.
+trait Word: Copy {
+    fn new(low: u32, high: u32) -> Self;
+}
+
+/// A result of a kernel.
+trait Outcome: Copy {
+    /// How many of its words are stored.
+    const WORDS: usize;
+    fn bits(self) -> u64;
+    #[inline(always)]
+    fn carry(self) -> bool {
+        false
+    }
+    #[inline(always)]
+    fn is_unsure(self) -> bool {
+        false
+    }
+}
+
+macro_rules! numbers {
+    ($($ty:ty: $from:expr, $to:expr, $unsure:expr;)*) => {$(
+        impl Word for $ty {
+            #[inline(always)]
+            fn new(low: u32, high: u32) -> Self {
+                $from(u64::from(low) | u64::from(high) << 32)
+            }
+        }
+        impl Outcome for $ty {
+            const WORDS: usize = size_of::<$ty>() / 4;
+            #[inline(always)]
+            fn bits(self) -> u64 {
+                $to(self) as u64
+            }
+            #[inline(always)]
+            fn is_unsure(self) -> bool {
+                $unsure(self)
+            }
+        }
+    )*};
+}
+
+numbers! {
+    u32: |bits| bits as u32, |x| x, |_| false;
+    i32: |bits| bits as i32, |x| x, |_| false;
+    u64: |bits| bits, |x| x, |_| false;
+    i64: |bits| bits as i64, |x| x, |_| false;
+    f32: |bits| f32::from_bits(bits as u32), f32::to_bits, f32::is_nan;
+    f64: f64::from_bits, f64::to_bits, f64::is_nan;
+}
+
+/// A compare.
+impl Outcome for bool {
+    const WORDS: usize = 0;
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        0
+    }
+    #[inline(always)]
+    fn carry(self) -> bool {
+        self
+    }
+}
+
+/// A result and its carry-out.
+impl<T: Outcome> Outcome for (T, bool) {
+    const WORDS: usize = T::WORDS;
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        self.0.bits()
+    }
+    #[inline(always)]
+    fn carry(self) -> bool {
+        self.1
+    }
+}
+
+/// A result that holds only under a condition.
+#[derive(Clone, Copy)]
+struct If<T>(bool, T);
+
+impl<T: Outcome> Outcome for If<T> {
+    const WORDS: usize = T::WORDS;
+    #[inline(always)]
+    fn bits(self) -> u64 {
+        self.1.bits()
+    }
+    #[inline(always)]
+    fn is_unsure(self) -> bool {
+        !self.0 | self.1.is_unsure()
+    }
+}
+
+/// What a kernel knows of a lane besides its sources.
+#[derive(Clone, Copy)]
+struct Lane {
+    carry: bool,
+    immediate: u32,
+}
+
+#[inline(always)]
+fn each<A: Word, B: Word, C: Word, R: Outcome>(
+    rows: &Rows,
+    results: &mut Results,
+    function: impl Fn(A, B, C, Lane) -> R,
+) -> u64 {
+    let ([a, b, c], immediate) = (rows.sources, rows.immediate);
+    let mut all_unsure = 0;
+    for half in 0..rows.halves.min(2) {
+        let (mut low, mut high, mut carries, mut unsure) = ([0; 32], [0; 32], 0u32, 0u32);
+        let (first, mask) = (32 * half, (rows.mask >> (32 * half)) as u32);
+        for lane in 0..32 {
+            let (at, bit) = (first + lane, 1 << lane);
+            let outcome = function(
+                A::new(a[0].0[at], a[1].0[at]),
+                B::new(b[0].0[at], b[1].0[at]),
+                C::new(c[0].0[at], c[1].0[at]),
+                Lane { carry: mask & bit != 0, immediate },
+            );
+            (low[lane], high[lane]) = (outcome.bits() as u32, (outcome.bits() >> 32) as u32);
+            carries |= if outcome.carry() { bit } else { 0 };
+            unsure |= if outcome.is_unsure() { bit } else { 0 };
+        }
+        if R::WORDS > 0 {
+            results.low.0[first..first + 32].copy_from_slice(&low);
+        }
+        if R::WORDS > 1 {
+            results.high.0[first..first + 32].copy_from_slice(&high);
+        }
+        results.carries |= u64::from(carries) << first;
+        all_unsure |= u64::from(unsure) << first;
+    }
+    all_unsure
+}
+
+/// A [`Kernel`] from the types of the sources and a closure over one lane.
+macro_rules! kernel {
+    ($ty:ty, |$($name:pat_param),*| $body:expr) => {
+        kernel!($ty, $ty, $ty, |$($name),*| $body)
+    };
+    ($a:ty, $b:ty, $c:ty, |$x:pat_param| $body:expr) => {
+        kernel!($a, $b, $c, |$x, _, _, _| $body)
+    };
+    ($a:ty, $b:ty, $c:ty, |$x:pat_param, $y:pat_param| $body:expr) => {
+        kernel!($a, $b, $c, |$x, $y, _, _| $body)
+    };
+    ($a:ty, $b:ty, $c:ty, |$x:pat_param, $y:pat_param, $z:pat_param| $body:expr) => {
+        kernel!($a, $b, $c, |$x, $y, $z, _| $body)
+    };
+    ($a:ty, $b:ty, $c:ty, |$x:pat_param, $y:pat_param, $z:pat_param, $lane:pat_param| $body:expr) => {
+        |simd: Simd, rows: &Rows, results: &mut Results| {
+            simd.run(
+                #[inline(always)]
+                move || each(rows, results, #[inline(always)] |$x: $a, $y: $b, $z: $c, $lane: Lane| $body),
+            )
+        }
+    };
+}
+
+/// The form in which a kernel sees a type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    U32,
+    I32,
+    U64,
+    I64,
+    F16,
+    Bf16,
+    F32,
+    F64,
+    Other,
+}
+
+use Class::{Bf16, F16, F32, F64, I32, I64, U32, U64};
+
+impl Class {
+    fn of(ty: Type) -> Class {
+        match ty {
+            Type::F16 => F16,
+            Type::BF16 => Bf16,
+            Type::F32 => F32,
+            Type::F64 => F64,
+            Type::Float(_) => Class::Other,
+            Type::Signed(64) => I64,
+            Type::Signed(_) => I32,
+            _ if ty.width() == 64 => U64,
+            _ => U32,
+        }
+    }
+}
+
+#[inline(always)]
+fn compare<T: PartialOrd + Copy>(a: T, b: T, lane: Lane) -> bool {
+    let wants = |outcome: u8| lane.immediate & u32::from(outcome) != 0;
+    let (less, equal, greater) = (a < b, a == b, a > b);
+    less & wants(Relation::LESS)
+        | equal & wants(Relation::EQUAL)
+        | greater & wants(Relation::GREATER)
+        | !(less | equal | greater) & wants(Relation::UNORDERED)
+}
+
+#[inline(always)]
+fn subtract(a: u32, b: u32, borrow: bool) -> (u32, bool) {
+    (a.wrapping_sub(b).wrapping_sub(borrow.into()), (a < b) | (a == b) & borrow)
+}
+
+/// Maps floats to integers of the same order, with −0 below +0, and back.
+#[inline(always)]
+fn ordered(bits: i32) -> i32 {
+    bits ^ (bits >> 31 & i32::MAX)
+}
+
+/// One of three floats, chosen by their order, unless there is a NaN.
+#[inline(always)]
+fn select(sources: [i32; 3], choose: impl Fn(i32, i32, i32) -> i32) -> If<i32> {
+    let [a, b, c] = sources;
+    let largest = (a & i32::MAX).max(b & i32::MAX).max(c & i32::MAX);
+    If(largest <= 0x7f80_0000, ordered(choose(ordered(a), ordered(b), ordered(c))))
+}
+
+/// `a * b + c` of `f16` values, rounded to odd, so that it can be rounded again.
+#[inline(always)]
+fn fma_to_odd(a: f32, b: f32, c: f32) -> If<u32> {
+    let product = a * b;
+    let sum = product + c;
+    let from_c = sum - product;
+    let error = (product - (sum - from_c)) + (c - from_c);
+    let odd = sum.to_bits().wrapping_sub(((error < 0.0) != (sum < 0.0)).into()) | 1;
+    If(sum.is_finite(), if error == 0.0 { sum.to_bits() } else { odd })
+}
+
+/// Whether no step of a division by or of this number can leave the normal range.
+#[inline(always)]
+fn is_moderate(value: f32) -> bool {
+    (value.abs() > 1e-14) & (value.abs() < 1e14)
+}
+
+#[inline(always)]
+fn permute_bytes(a: u32, b: u32, selectors: u32) -> If<u32> {
+    let byte = |at: u32| {
+        let selector = selectors >> at & 255;
+        let picked = if selector & 4 == 0 { b } else { a } >> (selector % 4 * 8) & 255;
+        (if selector < 8 { picked } else if selector == 12 { 0 } else { 255 }) << at
+    };
+    let copies_sign = |at: u32| selectors >> at & 0xfc == 8;
+    If(!(copies_sign(0) | copies_sign(8) | copies_sign(16) | copies_sign(24)), byte(0) | byte(8) | byte(16) | byte(24))
+}
+
+#[inline(always)]
+fn truth_table(a: u32, b: u32, c: u32, table: u32) -> u32 {
+    let choose = |by: u32, zero: u32, one: u32| !by & zero | by & one;
+    let by_c = |row: u32| choose(c, (table >> row & 1).wrapping_neg(), (table >> (row + 1) & 1).wrapping_neg());
+    choose(a, choose(b, by_c(0), by_c(2)), choose(b, by_c(4), by_c(6)))
+}
+
+/// The kernel for the operation with this name, if it has one for the types of `part`.
+#[rustfmt::skip]
+pub fn find(name: &str, part: &Part) -> Option<Kernel> {
+    let carries = part.mask_out.is_some() || part.mask_in != Place::Const(0);
+    let is_word = part.result.width() == 32;
+    Some(match (name, Class::of(part.result), Class::of(part.sources[0].ty)) {
+        ("mov", U32, _) => kernel!(u32, |a| a),
+        ("mov", U64, _) => kernel!(u64, |a| a),
+        ("cndmask", ..) => kernel!(u32, |a, b, _, x| if x.carry { b } else { a }),
+        ("cmp", _, U32) => kernel!(u32, |a, b, _, x| compare(a, b, x)),
+        ("cmp", _, I32) => kernel!(i32, |a, b, _, x| compare(a, b, x)),
+        ("cmp", _, U64) => kernel!(u64, |a, b, _, x| compare(a, b, x)),
+        ("cmp", _, I64) => kernel!(i64, |a, b, _, x| compare(a, b, x)),
+        ("cmp", _, F16 | F32) => kernel!(f32, |a, b, _, x| compare(a, b, x)),
+        ("cmp", _, F64) => kernel!(f64, |a, b, _, x| compare(a, b, x)),
+
+        ("add", U32, _) if carries => kernel!(u32, |a, b, _, x| {
+            let (sum, borrow) = subtract(a, !b, !x.carry);
+            (sum, !borrow)
+        }),
+        ("sub", U32, _) if carries => kernel!(u32, |a, b, _, x| subtract(a, b, x.carry)),
+        ("subrev", U32, _) if carries => kernel!(u32, |a, b, _, x| subtract(b, a, x.carry)),
+        ("add", U32 | I32, _) => kernel!(u32, |a, b| a.wrapping_add(b)),
+        ("sub", U32 | I32, _) => kernel!(u32, |a, b| a.wrapping_sub(b)),
+        ("subrev", U32 | I32, _) => kernel!(u32, |a, b| b.wrapping_sub(a)),
+        ("add", U64, _) => kernel!(u64, |a, b| a.wrapping_add(b)),
+        ("add3", ..) => kernel!(u32, |a, b, c| a.wrapping_add(b).wrapping_add(c)),
+        ("xad", ..) => kernel!(u32, |a, b, c| (a ^ b).wrapping_add(c)),
+        // An absent source is zero.
+        ("mul" | "mad", U32 | I32, _) => kernel!(u32, |a, b, c| a.wrapping_mul(b).wrapping_add(c)),
+        ("mul_hi", U32, _) => kernel!(u32, |a, b| ((u64::from(a) * u64::from(b)) >> 32) as u32),
+        ("mad", U64, _) => kernel!(u32, u32, u64, |a, b, c| {
+            let sum = (u64::from(a) * u64::from(b)).wrapping_add(c);
+            (sum, sum < c)
+        }),
+        ("mad", I64, _) => kernel!(i32, i32, i64, |a, b, c| {
+            let product = i64::from(a) * i64::from(b);
+            (product.wrapping_add(c), c < -product)
+        }),
+        ("min", U32, _) => kernel!(u32, |a, b| a.min(b)),
+        ("max", U32, _) => kernel!(u32, |a, b| a.max(b)),
+        ("min", I32, _) => kernel!(i32, |a, b| a.min(b)),
+        ("max", I32, _) => kernel!(i32, |a, b| a.max(b)),
+
+        ("and" | "and_or", ..) => kernel!(u32, |a, b, c| a & b | c),
+        ("or" | "or3", ..) => kernel!(u32, |a, b, c| a | b | c),
+        ("xor" | "xor3", ..) => kernel!(u32, |a, b, c| a ^ b ^ c),
+        ("not" | "xnor", ..) => kernel!(u32, |a, b| !(a ^ b)),
+        ("bfi", ..) => kernel!(u32, |a, b, c| a & b | !a & c),
+        ("bitop2" | "bitop3", ..) => kernel!(u32, |a, b, c, x| truth_table(a, b, c, x.immediate)),
+        ("lshlrev", U32, _) => kernel!(u32, |a, b, _, x| b.wrapping_shl(a & x.immediate)),
+        ("lshrrev", U32, _) => kernel!(u32, |a, b, _, x| b.wrapping_shr(a & x.immediate)),
+        ("lshrrev", I32, _) => kernel!(u32, i32, u32, |a, b, _, x| b.wrapping_shr(a & x.immediate)),
+        ("lshlrev", U64, _) => kernel!(u32, u64, u32, |a, b| b.wrapping_shl(a)),
+        ("lshrrev", U64, _) => kernel!(u32, u64, u32, |a, b| b.wrapping_shr(a)),
+        ("lshrrev", I64, _) => kernel!(u32, i64, u32, |a, b| b.wrapping_shr(a)),
+        ("lshl_add", U32, _) => kernel!(u32, |a, b, c| a.wrapping_shl(b).wrapping_add(c)),
+        ("lshl_add", U64, _) => kernel!(u64, u32, u64, |a, b, c| (a << if b & 7 <= 4 { b & 7 } else { 0 }).wrapping_add(c)),
+        ("add_lshl", ..) => kernel!(u32, |a, b, c| a.wrapping_add(b).wrapping_shl(c)),
+        ("lshl_or", ..) => kernel!(u32, |a, b, c| a.wrapping_shl(b) | c),
+        ("bfe", U32, _) => kernel!(u32, |a, b, c| a.wrapping_shr(b) & !u32::MAX.wrapping_shl(c)),
+        ("alignbit", ..) => kernel!(u32, |a, b, c| (a << 1).wrapping_shl(!c) | b.wrapping_shr(c)),
+        ("perm", ..) => kernel!(u32, |a, b, c| permute_bytes(a, b, c)),
+
+        // For these, rounding to `f32` first doesn't change an `f16` result.
+        ("add", F16 | F32, _) => kernel!(f32, |a, b| a + b),
+        ("sub", F16 | F32, _) => kernel!(f32, |a, b| a - b),
+        ("subrev", F16 | F32, _) => kernel!(f32, |a, b| b - a),
+        ("mul", F16 | F32, _) => kernel!(f32, |a, b| a * b),
+        ("fma" | "fmac", F32, _) | ("fma_mix", F16 | F32, _) => kernel!(f32, |a, b, c| a.mul_add(b, c)),
+        ("fma" | "fmac", F16, _) => kernel!(f32, |a, b, c| fma_to_odd(a, b, c)),
+        ("mad" | "mac", F32, _) => kernel!(f32, |a, b, c| If(!(a * b).is_subnormal(), a * b + c)),
+        ("min", F16 | F32, _) => kernel!(i32, |a, b| select([a, b, 0], |a, b, _| a.min(b))),
+        ("max", F16 | F32, _) => kernel!(i32, |a, b| select([a, b, 0], |a, b, _| a.max(b))),
+        ("max3", F16 | F32, _) => kernel!(i32, |a, b, c| select([a, b, c], |a, b, c| a.max(b).max(c))),
+        ("trunc", F32, _) => kernel!(f32, |a| a.trunc()),
+        ("floor", F32, _) => kernel!(f32, |a| a.floor()),
+        ("rndne", F32, _) => kernel!(f32, |a| a.round_ties_even()),
+        ("rcp", F32, _) => kernel!(f32, |a| 1.0 / a),
+        ("sqrt", F32, _) => kernel!(f32, |a| a.sqrt()),
+        ("exp", F32, _) => kernel!(f32, |a| libm::exp2(a.into()) as f32),
+        ("ldexp", F32, _) => kernel!(f32, i32, u32, |a, b| {
+            If(b.unsigned_abs() <= 126, a * f32::from_bits((b.wrapping_add(127) as u32) << 23))
+        }),
+        ("div_scale", F32, _) => kernel!(f32, |a, b, c| If(is_moderate(b) & is_moderate(c), a)),
+        ("div_fmas", F32, _) => kernel!(f32, |a, b, c, x| If(!x.carry, a.mul_add(b, c))),
+        ("div_fixup", F32, _) => kernel!(f32, |a, b, c| If(is_moderate(b) & is_moderate(c) & a.is_finite(), a.copysign(b * c))),
+        ("add", F64, _) => kernel!(f64, |a, b| a + b),
+        ("mul", F64, _) => kernel!(f64, |a, b| a * b),
+        ("fma" | "fmac", F64, _) => kernel!(f64, |a, b, c| a.mul_add(b, c)),
+
+        ("cvt" | "pack", F16 | Bf16 | F32, F16 | Bf16 | F32) => kernel!(f32, |a| a),
+        ("cvt", F32, U32) => kernel!(u32, |a| a as f32),
+        ("cvt", F16 | F32, I32) => kernel!(i32, |a| a as f32),
+        ("cvt", U32, F32) if is_word => kernel!(f32, |a| a as u32),
+        ("cvt", I32, F32) if is_word => kernel!(f32, |a| a as i32),
+        ("cvt", F64, F32) => kernel!(f32, |a| f64::from(a)),
+        ("cvt", F32, F64) => kernel!(f64, |a| a as f32),
+        _ => return None,
+    })
+}

@@ -1,0 +1,100 @@
+//! The steps from which compilers build division and trigonometric functions.
+
+use super::part::Lane;
+use crate::alu::float::{DEFAULT_NAN, Format, Round, Rules, power_of_two, propagate, quiet};
+
+/// The exponent field of `value` in `format`.
+fn exponent(format: Format, value: f64) -> i32 {
+    ((value.to_bits() >> 52 & 0x7ff) as i32 - 1023 + format.bias()).clamp(0, 2 * format.bias() + 1)
+}
+
+/// The power of two by which a division is moved into the safe range.
+fn division_scale(format: Format) -> i32 {
+    if format == Format::F64 { 128 } else { 64 }
+}
+
+/// `v_div_scale`: scales `value`, which is one of the other two, so that no step of the division underflows or
+/// overflows. The carry says that the quotient is scaled, because only one of the two is.
+///
+/// Where the reciprocal and the quotient are both denormal, the manuals scale the denominator up, which overflows.
+pub fn div_scale(lane: &mut Lane, [value, denominator, numerator]: [f64; 3]) -> f64 {
+    let format = lane.rules.format;
+    if numerator == 0.0 || denominator == 0.0 {
+        return DEFAULT_NAN;
+    }
+    let (up, smallest) = (division_scale(format), format.smallest_normal());
+    let huge_quotient = exponent(format, numerator) - exponent(format, denominator) >= (format.bias() + 1) * 3 / 4;
+    let tiny_quotient = numerator.abs() < denominator.abs() * smallest;
+    let tiny_reciprocal = denominator.abs() > 1.0 / smallest;
+    let (scale, only) = match () {
+        () if huge_quotient => (up, Some(denominator)),
+        () if denominator.abs() < smallest => (up, None),
+        () if tiny_reciprocal => (-up, tiny_quotient.then_some(denominator)),
+        () if tiny_quotient => (up, Some(numerator)),
+        () if exponent(format, numerator) <= if format == Format::F64 { 53 } else { 23 } => (up, None),
+        () => (0, None),
+    };
+    lane.carry = only.is_some();
+    if scale != 0 && only.is_none_or(|only| only == value) { lane.rules.ldexp(value, scale) } else { propagate(value, [value]) }
+}
+
+/// `v_div_fmas`: the last step, which undoes the scaling of the quotient `c`, with one rounding.
+///
+/// The manuals give one fixed factor, which can't undo both directions of `v_div_scale`.
+pub fn div_fmas(lane: &mut Lane, [a, b, c]: [f64; 3]) -> f64 {
+    if !lane.carry {
+        return lane.rules.fma(a, b, c);
+    }
+    let scale = division_scale(lane.rules.format);
+    lane.rules.scaled_fma(a, b, c, if c.abs() >= 2.0 { scale } else { -scale })
+}
+
+/// `v_div_fixup`: the special cases of a division.
+pub fn div_fixup(lane: &mut Lane, [quotient, denominator, numerator]: [f64; 3]) -> f64 {
+    let (rules, format) = (lane.rules, lane.rules.format);
+    let sign = if denominator.is_sign_negative() == numerator.is_sign_negative() { 1.0 } else { -1.0 };
+    if [numerator, denominator].iter().any(|x| *x == 0.0 || !x.is_finite()) {
+        return propagate(numerator / denominator, [numerator, denominator]);
+    }
+    let lowest = -(format.bias() + format.fraction() as i32);
+    match () {
+        () if format == Format::F16 && quotient.is_nan() => quiet(quotient).copysign(sign),
+        () if format == Format::F16 => quotient.copysign(sign),
+        () if exponent(format, numerator) - exponent(format, denominator) < lowest => rules.ldexp(sign, i32::MIN),
+        () if !quotient.is_finite() => rules.ldexp(sign, i32::MAX),
+        () => quotient.copysign(sign),
+    }
+}
+
+/// The first 1,201 bits of 2/π after the binary point.
+const TWO_OVER_PI: [u64; 19] = [0xa2f9_836e_4e44_1529, 0xfc27_57d1_f534_ddc0, 0xdb62_9599_3c43_9041, 0xfe51_63ab_debb_c561, 0xb724_6e3a_424d_d2e0, 0x0649_2eea_09d1_921c, 0xfe1d_eb1c_b129_a73e, 0xe882_35f5_2ebb_4484, 0xe99c_7026_b45f_7e41, 0x3991_d639_8353_39f4, 0x9c84_5f8b_bdf9_283b, 0x1ff8_97ff_de05_980f, 0xef2f_118b_5a0a_6d1f, 0x6d36_7ecf_27cb_09b7, 0x4f46_3f66_9e5f_ea2d, 0x7527_bac7_ebe5_f17b, 0x3d07_39f7_8a52_92ea, 0x6bfb_5fb1_1f8d_5d08, 0x5603_3046_fc7b_0000];
+
+/// `v_trig_preop`: 53 bits of 2/π, from where they matter for `value`.
+pub fn trig_preop(lane: &mut Lane, [value, segment, _]: [f64; 3]) -> f64 {
+    let exponent = exponent(Format::F64, value);
+    let first = (segment as usize % 32) * 53 + (exponent - 1077).max(0) as usize;
+    let word = |index: usize| u128::from(TWO_OVER_PI.get(index).copied().unwrap_or(0));
+    let bits = ((word(first / 64) << 64 | word(first / 64 + 1)) << (first % 64) >> (128 - 53)) as u64;
+    let scale = if exponent >= 1968 { 128 } else { 0 } - first as i32;
+    Rules { round: Round::Zero, ..lane.rules }.ldexp(bits as f64 * power_of_two(-53), scale)
+}
+
+/// The sine of `turns` whole turns and `quarters` quarter turns, exact at every quarter.
+pub fn sine(lane: &Lane, turns: f64, quarters: i32) -> f64 {
+    if !turns.is_finite() {
+        return propagate(f64::NAN, [turns]);
+    }
+    if turns == 0.0 && quarters == 0 {
+        return turns;
+    }
+    let limited = lane.immediate != 0 && turns.abs() > 256.0;
+    let fraction = if limited { 0.0 } else { turns - turns.round_ties_even() };
+    let nearest = (fraction * 4.0).round_ties_even();
+    let angle = (fraction - nearest / 4.0) * std::f64::consts::TAU;
+    match (nearest as i32 + quarters) & 3 {
+        0 => libm::sin(angle),
+        1 => libm::cos(angle),
+        2 => 0.0 - libm::sin(angle),
+        _ => -libm::cos(angle),
+    }
+}
