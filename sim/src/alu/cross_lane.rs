@@ -36,11 +36,18 @@ impl Permutation {
         let field = |field| half.field(field).map(|value| value as usize);
         let fetch_inactive = field(Field::Fi) == Some(1);
         if let Some(selects) = field(Field::Dpp8) {
-            return Some(Permutation::new(|lane| Some(lane & !7 | selects >> (lane % 8 * 3) & 7), fetch_inactive, true));
+            return Some(Permutation::new(
+                |lane| Some(lane & !7 | selects >> (lane % 8 * 3) & 7),
+                fetch_inactive,
+                true,
+            ));
         }
         let (control, rows, banks) = (field(Field::DppCtrl)?, field(Field::RowMask)?, field(Field::BankMask)?);
         let plain = Permutation::new(|lane| dpp_lane(control, lane), fetch_inactive, field(Field::BoundCtrl)? != 0);
-        Some(Permutation { enabled: lanes_where(|lane| rows >> (lane / 16) & banks >> (lane / 4 % 4) & 1 != 0), ..plain })
+        Some(Permutation {
+            enabled: lanes_where(|lane| rows >> (lane / 16) & banks >> (lane / 4 % 4) & 1 != 0),
+            ..plain
+        })
     }
 
     /// The lanes that write, and the lanes that have something to read.
@@ -169,7 +176,8 @@ impl CrossLane {
 
     /// The same instruction under VGPR indexing.
     pub fn indexed(&self, indices: [u32; 4]) -> CrossLane {
-        let moved = |place, index| if let Place::Vector(reg) = place { Place::Vector(indexed(reg, index)) } else { place };
+        let moved =
+            |place, index| if let Place::Vector(reg) = place { Place::Vector(indexed(reg, index)) } else { place };
         let [first, second, third] = self.sources;
         let sources = [moved(first, indices[0]), second, third];
         CrossLane { destination: moved(self.destination, indices[3]), sources, ..*self }
@@ -188,7 +196,8 @@ impl CrossLane {
             Move::Write => registers.vector_mut(destination).0[chosen] = data.read(registers, 0, false) as u32,
             Move::Permute(pattern) => {
                 let Some(source) = data.reg() else { return };
-                let from = |lane| pattern(lane, second.read(registers, lane, false), third.read(registers, lane, false));
+                let from =
+                    |lane| pattern(lane, second.read(registers, lane, false), third.read(registers, lane, false));
                 let (writing, values) = self.gather(registers, source, from);
                 registers.store(destination, writing, &values);
             }
@@ -196,7 +205,8 @@ impl CrossLane {
                 let Some(source) = data.reg() else { return };
                 let upper = lanes_where(|lane| lane & group != 0);
                 let moves = [(source, destination, upper), (destination, source, !upper)];
-                let moves = moves.map(|(from, to, lanes)| (to, lanes, self.gather(registers, from, |lane| lane ^ group)));
+                let moves =
+                    moves.map(|(from, to, lanes)| (to, lanes, self.gather(registers, from, |lane| lane ^ group)));
                 for (to, lanes, (writing, values)) in moves {
                     registers.store(to, writing & lanes, &values);
                 }

@@ -76,7 +76,8 @@ impl Op {
     /// Prepares an instruction that touches only registers. On gfx1250, `inst` must have its VGPR banks applied.
     pub fn new(inst: &Inst, target: &Target) -> Result<Op, Unsupported> {
         let action = Action::new(inst, target).map_err(|cause| Unsupported { mnemonic: inst.mnemonic(), cause })?;
-        let is_indexed = inst.unit() == Unit::Valu && matches!(target.generation(), Generation::Gfx8 | Generation::Gfx9);
+        let is_indexed =
+            inst.unit() == Unit::Valu && matches!(target.generation(), Generation::Gfx8 | Generation::Gfx9);
         Ok(Op { action, indexing: if is_indexed { GPR_INDEXING } else { 0 } })
     }
 
@@ -107,7 +108,9 @@ impl Action {
         let name = Name::new(inst.mnemonic(), target);
         Ok(match inst.unit() {
             Unit::Salu | Unit::Control if name.types.is_empty() => Action::SetMode(SetMode::new(&half)?),
-            Unit::Salu if name.types.iter().any(|ty| ty.format().is_some()) => Action::Uniform(Lanewise::new(inst, target)?),
+            Unit::Salu if name.types.iter().any(|ty| ty.format().is_some()) => {
+                Action::Uniform(Lanewise::new(inst, target)?)
+            }
             Unit::Salu => Action::Scalar(Scalar::new(&half, &name)?),
             Unit::Valu if matches!(name.stem.as_str(), "nop" | "pipeflush" | "clrexcp") => Action::Nothing,
             Unit::Valu if name.stem.starts_with("s_") => Action::Uniform(Lanewise::new(inst, target)?),
@@ -140,7 +143,9 @@ impl Action {
 pub fn unsupported(target: &Target) -> Vec<&'static str> {
     let is_arithmetic = |inst: &Inst| match inst.unit() {
         Unit::Valu => true,
-        Unit::Salu => matches!(inst.kind(), Kind::Plain | Kind::Arith(_)) && !Name::new(inst.mnemonic(), target).types.is_empty(),
+        Unit::Salu => {
+            matches!(inst.kind(), Kind::Plain | Kind::Arith(_)) && !Name::new(inst.mnemonic(), target).types.is_empty()
+        }
         _ => false,
     };
     let refused = decoder::isa::opcodes(target).filter(|opcode| {

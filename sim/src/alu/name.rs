@@ -161,9 +161,8 @@ impl Relation {
 
     /// The relation of a stem such as `cmpx_nlt`.
     pub fn of(stem: &str) -> Option<Relation> {
-        const NAMES: [&str; 16] = [
-            "f", "lt", "eq", "le", "gt", "lg ne", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "t tru",
-        ];
+        const NAMES: [&str; 16] =
+            ["f", "lt", "eq", "le", "gt", "lg ne", "ge", "o", "u", "nge", "nlg", "ngt", "nle", "neq", "nlt", "t tru"];
         let (_, relation) = stem.strip_prefix("cmp")?.split_once('_')?;
         NAMES.iter().position(|names| lists(names, relation)).map(|outcomes| Relation(outcomes as u8))
     }

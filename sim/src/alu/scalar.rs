@@ -182,7 +182,8 @@ impl Scalar {
             Some((stem, "wrexec")) => (stem, Effect::WriteExec),
             _ => (name.stem.as_str(), Relative::of(&name.stem).map_or(Effect::None, Effect::Relative)),
         };
-        let &(_, signature, scc, function) = OPERATIONS.iter().find(|row| lists(row.0, stem)).ok_or(Cause::NoSemantics)?;
+        let &(_, signature, scc, function) =
+            OPERATIONS.iter().find(|row| lists(row.0, stem)).ok_or(Cause::NoSemantics)?;
         let signature = if matches!(effect, Effect::SaveExec | Effect::WriteExec) { "R=SE" } else { signature };
         let type_of = |letter| name.type_of(letter).ok_or(Cause::NoSemantics);
         let result = type_of(signature.as_bytes()[0])?;

@@ -114,7 +114,10 @@ fn results_are_those_of_the_case_files() {
             for chip in &chips {
                 checked += 1;
                 if let Err(error) = check(chip, line) {
-                    failures.push(format!("{}:{number}: {chip}: {line:.150}\n    {error}", path.file_name().unwrap().display()));
+                    failures.push(format!(
+                        "{}:{number}: {chip}: {line:.150}\n    {error}",
+                        path.file_name().unwrap().display()
+                    ));
                 }
             }
         }

@@ -35,7 +35,8 @@ fn check(format: Format, text: &str, divide: fn(u64, u64) -> u64) {
     for _ in 0..4000 {
         let operands: [[u64; 2]; 64] = std::array::from_fn(|_| [(); 2].map(|()| operand(format, &mut random)));
         for word in 0..4 {
-            registers.vector_mut(Reg::vgpr(word)).0 = operands.map(|pair| (pair[usize::from(word / 2)] >> (word % 2 * 32)) as u32);
+            registers.vector_mut(Reg::vgpr(word)).0 =
+                operands.map(|pair| (pair[usize::from(word / 2)] >> (word % 2 * 32)) as u32);
         }
         ops.iter().for_each(|op| op.execute(&mut registers));
         for (lane, [a, b]) in operands.into_iter().enumerate() {

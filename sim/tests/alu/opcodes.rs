@@ -15,8 +15,26 @@ const ROUNDS: usize = 6;
 
 /// Zeros, denormals, ties, limits, infinities and NaNs of `f32`, and of the high word of `f64`.
 const EDGES: [u32; 20] = [
-    0, 1, 31, 32, 0x007f_ffff, 0x0080_0000, 0x0010_0000, 0x3300_0000, 0x3880_0000, 0x3f00_0000, 0x3f80_0000, 0x3f80_1000,
-    0x477f_f000, 0x4f00_0000, 0x7f7f_ffff, 0x7f80_0000, 0x7f80_0001, 0x7fc1_2345, 0x7ff0_0000, 0x7fff_ffff,
+    0,
+    1,
+    31,
+    32,
+    0x007f_ffff,
+    0x0080_0000,
+    0x0010_0000,
+    0x3300_0000,
+    0x3880_0000,
+    0x3f00_0000,
+    0x3f80_0000,
+    0x3f80_1000,
+    0x477f_f000,
+    0x4f00_0000,
+    0x7f7f_ffff,
+    0x7f80_0000,
+    0x7f80_0001,
+    0x7fc1_2345,
+    0x7ff0_0000,
+    0x7fff_ffff,
 ];
 const HALF_EDGES: [u32; 10] = [0, 1, 0x3ff, 0x400, 0x3c00, 0x3c01, 0x7bff, 0x7c00, 0x7c01, 0x7e12];
 
@@ -82,7 +100,8 @@ fn check(inst: &Inst, op: &Op, waves: &[Registers; 2], random: &mut ChaCha8Rng) 
     let fail = |what: &str, reg: Option<Reg>| reg.map_or(Ok(()), |reg| Err(format!("{what} {}", Regs::one(reg))));
     fail("writes the unnamed", all_registers().find(|&reg| !has(&written, reg) && differs(&before, &reference, reg)))?;
     op.execute(&mut other);
-    let difference = |wave: &Registers| all_registers().find(|&reg| has(&written, reg) && differs(wave, &reference, reg));
+    let difference =
+        |wave: &Registers| all_registers().find(|&reg| has(&written, reg) && differs(wave, &reference, reg));
     for simd in Simd::available().into_iter().skip(1) {
         let mut fast = before.clone();
         fast.simd = simd;
@@ -122,7 +141,8 @@ fn the_manual_page_lists_what_is_unsupported() {
     let page = include_str!("../../../docs/instructions.md");
     let section = page.split("## Not executed").nth(1).unwrap();
     let patterns: Vec<&str> = section.split('`').skip(1).step_by(2).filter(|text| text.starts_with("v_")).collect();
-    let matches = |pattern: &str, name: &str| pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start));
+    let matches =
+        |pattern: &str, name: &str| pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start));
     let names: BTreeSet<_> = CHIPS.split(' ').flat_map(|chip| sim::alu::unsupported(&target(chip))).collect();
     let unlisted: Vec<_> = names.iter().filter(|name| !patterns.iter().any(|pattern| matches(pattern, name))).collect();
     let stale: Vec<_> = patterns.iter().filter(|pattern| !names.iter().any(|name| matches(pattern, name))).collect();

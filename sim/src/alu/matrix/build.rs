@@ -33,7 +33,8 @@ fn vector(half: &Half, role: Role) -> Result<Reg, Cause> {
 /// The types of A and of B.
 fn input_types(half: &Half, target: &Target, input: MatrixInput, is_mfma: bool) -> Result<[Type; 2], Cause> {
     let bits = |field| half.field(field).unwrap_or(0) as usize;
-    let integers = |width| [0, 1].map(|side| Type::Unsigned(width).signed_if(is_mfma || bits(Field::NegLo) >> side & 1 != 0));
+    let integers =
+        |width| [0, 1].map(|side| Type::Unsigned(width).signed_if(is_mfma || bits(Field::NegLo) >> side & 1 != 0));
     Ok(match input {
         MatrixInput::F64 => [Type::F64; 2],
         MatrixInput::F32 | MatrixInput::Xf32 => [Type::F32; 2],
@@ -46,7 +47,8 @@ fn input_types(half: &Half, target: &Target, input: MatrixInput, is_mfma: bool) 
             named(1).zip(named(0)).ok_or(Cause::NoSemantics)?.into()
         }
         MatrixInput::F8f6f4 => {
-            let fields = if is_mfma { [Field::Cbsz, Field::Blgp] } else { [Field::MatrixAFormat, Field::MatrixBFormat] };
+            let fields =
+                if is_mfma { [Field::Cbsz, Field::Blgp] } else { [Field::MatrixAFormat, Field::MatrixBFormat] };
             let [a, b] = fields.map(|field| FORMATS.get(bits(field)).copied().map(Type::Float));
             a.zip(b).ok_or(Cause::Modifier)?.into()
         }
@@ -81,7 +83,11 @@ impl Multiply {
         let shape = Shape { matrix, widths: types.map(Type::width), is_sparse, is_mixed };
 
         let broadcasts = is_mfma && !is_sparse && !is_mixed && result != Type::F64;
-        let (size, chosen) = if broadcasts && bits(Field::Cbsz) != 0 { (1 << bits(Field::Cbsz), bits(Field::Abid) as u8) } else { (1, 0) };
+        let (size, chosen) = if broadcasts && bits(Field::Cbsz) != 0 {
+            (1 << bits(Field::Cbsz), bits(Field::Abid) as u8)
+        } else {
+            (1, 0)
+        };
         if size > matrix.blocks || chosen >= size || result == Type::F64 && bits(Field::Blgp) != 0 {
             return Err(Cause::Modifier);
         }
@@ -104,7 +110,13 @@ impl Multiply {
 
         // A lane's indices are one of several sets in its register.
         let set_bits = 2 * layout.a.iter().map(|spot| u32::from(spot.item) + 1).max().unwrap_or(1);
-        let set = if !is_mfma { bits(Field::IndexKey) } else if bits(Field::Cbsz) & 3 == 0 { bits(Field::Abid) } else { 0 };
+        let set = if !is_mfma {
+            bits(Field::IndexKey)
+        } else if bits(Field::Cbsz) & 3 == 0 {
+            bits(Field::Abid)
+        } else {
+            0
+        };
         let addend = match half.constant(Role::Src2) {
             _ if is_sparse => Place::Vector(vector(half, Role::Dst)?),
             Some(Constant::Literal(_)) => return Err(Cause::Source),

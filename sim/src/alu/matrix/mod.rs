@@ -116,7 +116,9 @@ impl Multiply {
                 for (stored, &a) in a.iter().enumerate() {
                     let terms = sums.iter_mut().zip(&b[self.dense_k(registers, row, stored)]);
                     match self.sum {
-                        Sum::Single => terms.for_each(|(sum, &b)| *sum = (a as f32).mul_add(b as f32, *sum as f32).into()),
+                        Sum::Single => {
+                            terms.for_each(|(sum, &b)| *sum = (a as f32).mul_add(b as f32, *sum as f32).into())
+                        }
                         Sum::Double => terms.for_each(|(sum, &b)| *sum = a.mul_add(b, *sum)),
                         Sum::Wide => terms.for_each(|(sum, &b)| *sum += a * b),
                     }
@@ -137,7 +139,14 @@ impl Multiply {
 
     /// One element of A or B. `index` is its row or column.
     #[inline(always)]
-    fn element(&self, registers: &Registers, factor: &Factor, (lane, item): (u8, u8), (index, k): (usize, usize), flush: bool) -> f64 {
+    fn element(
+        &self,
+        registers: &Registers,
+        factor: &Factor,
+        (lane, item): (u8, u8),
+        (index, k): (usize, usize),
+        flush: bool,
+    ) -> f64 {
         let (width, bit) = (factor.ty.width(), u32::from(item) * factor.ty.width());
         let place = Place::Vector(Reg(factor.reg.0 + (bit / 32) as u16));
         let bits = place.read(registers, lane.into(), bit % 32 + width > 32) >> (bit % 32);

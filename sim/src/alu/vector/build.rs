@@ -16,7 +16,10 @@ pub fn parts(half: &Half, target: &Target) -> Result<Vec<Part>, Cause> {
     let mut builder = Builder { half, target, name: Name::new(half.mnemonic(), target) };
     let stem = std::mem::take(&mut builder.name.stem);
     let stem = stem.strip_prefix("s_").unwrap_or(&stem);
-    if half.operands(Role::MaskOut).next().is_some() && builder.name.types[..] == [Type::Signed(32)] && !stem.starts_with("cmp") {
+    if half.operands(Role::MaskOut).next().is_some()
+        && builder.name.types[..] == [Type::Signed(32)]
+        && !stem.starts_with("cmp")
+    {
         // Up to gfx7, the additions with a carry are named as if they were signed.
         builder.name.types[0] = Type::Unsigned(32);
     }
@@ -29,7 +32,9 @@ pub fn parts(half: &Half, target: &Target) -> Result<Vec<Part>, Cause> {
         _ if stem.starts_with("pk_") => builder.packed(&stem[3..]),
         _ if stem.starts_with("dot") => builder.dot(stem),
         _ if stem.contains("_mix") => builder.mixed(stem),
-        _ if ["cvt", "sat_pk", "ashr_pk", "pack"].iter().any(|start| stem.starts_with(start)) => builder.conversion(stem),
+        _ if ["cvt", "sat_pk", "ashr_pk", "pack"].iter().any(|start| stem.starts_with(start)) => {
+            builder.conversion(stem)
+        }
         _ => builder.plain(stem),
     }?;
     for (name, part) in &mut parts {
@@ -117,7 +122,9 @@ impl Builder<'_> {
         if let Some(selector) = self.half.field(Field::DstSel) {
             let (shift, width) = sdwa_field(selector);
             let fill = match self.bits(Field::DstUnused) {
-                _ if count > 1 && width < 32 || u32::from(width) > ty.width() && width < 32 => return Err(Cause::Modifier),
+                _ if count > 1 && width < 32 || u32::from(width) > ty.width() && width < 32 => {
+                    return Err(Cause::Modifier);
+                }
                 1 if width < 32 => Fill::Sign,
                 2 if width < 32 => Fill::Preserve,
                 _ => Fill::Zero,
@@ -130,7 +137,13 @@ impl Builder<'_> {
     }
 
     /// A part with the instruction's masks and output modifiers. `slots` are those of `sources`.
-    fn part(&self, (operation, immediate): (Operation, u32), sources: &[(u8, Source)], result: Type, destination: Destination) -> Result<(&'static str, Part), Cause> {
+    fn part(
+        &self,
+        (operation, immediate): (Operation, u32),
+        sources: &[(u8, Source)],
+        result: Type,
+        destination: Destination,
+    ) -> Result<(&'static str, Part), Cause> {
         let generation = self.target.generation();
         let keep = |ty: Type, is_result: bool| match operation.denormals {
             _ if ty.format().is_none() => Keep::ALWAYS,
@@ -141,13 +154,19 @@ impl Builder<'_> {
             Denormals::KeepSources if !is_result => Keep::ALWAYS,
             _ => Keep::by_mode(ty, 4 + u32::from(is_result)),
         };
-        let named = |role| self.half.operands(role).next().map(|_| Place::of(self.half, role, Type::Bits(64))).transpose();
+        let named =
+            |role| self.half.operands(role).next().map(|_| Place::of(self.half, role, Type::Bits(64))).transpose();
         let reads_vcc = matches!(operation.name, "cndmask" | "div_fmas");
         let unused = (0, Source::new(Place::Const(0), Type::B32, 0));
         let [a, b, c] = std::array::from_fn(|index| sources.get(index).copied().unwrap_or(unused));
         let clamp = self.bits(Field::Clamp) != 0;
         // On these, gfx1250 gives the bit another meaning.
-        if clamp && (operation.name.starts_with("add_m") || matches!(operation.name, "min3" | "max3") && self.half.mnemonic().starts_with("v_pk") && !self.is_real()) {
+        if clamp
+            && (operation.name.starts_with("add_m")
+                || matches!(operation.name, "min3" | "max3")
+                    && self.half.mnemonic().starts_with("v_pk")
+                    && !self.is_real())
+        {
             return Err(Cause::Modifier);
         }
         let part = Part {
@@ -159,7 +178,11 @@ impl Builder<'_> {
             result,
             last: self.type_of(b'S')?,
             destination,
-            mask_in: named(Role::MaskIn)?.unwrap_or(if reads_vcc { Place::Scalar(Reg::VCC_LO) } else { Place::Const(0) }),
+            mask_in: named(Role::MaskIn)?.unwrap_or(if reads_vcc {
+                Place::Scalar(Reg::VCC_LO)
+            } else {
+                Place::Const(0)
+            }),
             mask_out: named(Role::MaskOut)?.and_then(Place::reg),
             writes_exec: ["v_cmpx", "v_cmpsx"].iter().any(|start| self.half.mnemonic().starts_with(start)),
             immediate,
@@ -185,7 +208,9 @@ impl Builder<'_> {
         for (slot, &letter) in operation.0.signature[2..].iter().enumerate() {
             let (ty, role) = (self.type_of(letter)?, SOURCES[slot]);
             sources.push(match letter {
-                b'D' => self.accumulator(if result.width() == 32 && ty.width() < 32 { result } else { ty }, result_bit)?,
+                b'D' => {
+                    self.accumulator(if result.width() == 32 && ty.width() < 32 { result } else { ty }, result_bit)?
+                }
                 _ if ty.width() > 16 && self.half.selects_high_half(role) => return Err(Cause::Modifier),
                 _ => (slot as u8, self.source(slot, ty, self.first_bit(role, ty.width()))?),
             });
@@ -240,7 +265,8 @@ impl Builder<'_> {
         let source = |slot: usize, ty: Type, high: bool, index: usize| {
             let place = Place::of(self.half, SOURCES[slot], ty)?;
             // On gfx1250, a scalar source of packed `f32` is one word.
-            let is_single = ty.width() == 32 && self.target.has(Features::GFX1250) && !matches!(place, Place::Vector(_));
+            let is_single =
+                ty.width() == 32 && self.target.has(Features::GFX1250) && !matches!(place, Place::Vector(_));
             let bit = if high && !is_single && !self.repeats_constant(slot) { ty.width() } else { 0 };
             let neg = self.has_bit([Field::NegLo, Field::NegHi][index], slot);
             Ok((slot as u8, Source::new(place, ty, bit).with_signs(false, neg)))
@@ -258,9 +284,14 @@ impl Builder<'_> {
     }
 
     fn mixed(&self, stem: &str) -> Parts {
-        let (result, narrow) = (self.type_of(b'R')?, if self.type_of(b'S')? == Type::BF16 { Type::BF16 } else { Type::F16 });
+        let (result, narrow) =
+            (self.type_of(b'R')?, if self.type_of(b'S')? == Type::BF16 { Type::BF16 } else { Type::F16 });
         let source = |slot: usize| {
-            let (ty, high) = if self.has_bit(Field::OpSelHi, slot) { (narrow, self.has_bit(Field::OpSel, slot)) } else { (Type::F32, false) };
+            let (ty, high) = if self.has_bit(Field::OpSelHi, slot) {
+                (narrow, self.has_bit(Field::OpSel, slot))
+            } else {
+                (Type::F32, false)
+            };
             Ok((slot as u8, self.source(slot, ty, 16 * u32::from(high))?))
         };
         let destination = self.destination(result, if stem.ends_with("hi") { 16 } else { 0 }, 1)?;
@@ -272,20 +303,33 @@ impl Builder<'_> {
         let (result, is_real) = (self.type_of(b'R')?, self.is_real());
         let chooses_signs = self.half.mnemonic().contains("_iu");
         let element = |slot: usize, ty: Type| ty.signed_if(chooses_signs && self.has_bit(Field::NegLo, slot));
-        let elements = [element(0, *self.name.types.get(1).ok_or(Cause::NoSemantics)?), element(1, self.type_of(b'S')?)];
+        let elements =
+            [element(0, *self.name.types.get(1).ok_or(Cause::NoSemantics)?), element(1, self.type_of(b'S')?)];
         let has_halves = elements[0].width() == 16;
-        let negatable = if is_real && has_halves { 7 } else if is_real { 4 } else { 0 };
+        let negatable = if is_real && has_halves {
+            7
+        } else if is_real {
+            4
+        } else {
+            0
+        };
         let negated = self.bits(Field::NegHi) | self.bits(Field::NegLo) & if chooses_signs { 4 } else { 7 };
-        let ambiguous = has_halves && self.has_bit(Field::NegHi, 2) != self.has_bit(Field::NegLo, 2) && self.has_bit(Field::NegHi, 2);
+        let ambiguous = has_halves
+            && self.has_bit(Field::NegHi, 2) != self.has_bit(Field::NegLo, 2)
+            && self.has_bit(Field::NegHi, 2);
         if negated & !negatable != 0 || ambiguous || self.bits(Field::Abs) | self.bits(Field::Omod) != 0 {
             return Err(Cause::Modifier);
         }
         let factor = |slot: usize| {
             let mut source = Source::new(Place::of(self.half, SOURCES[slot], elements[slot])?, Type::B32, 0);
             if has_halves {
-                let repeats = self.repeats_constant(slot) || elements[slot] == Type::BF16 && matches!(self.half.constant(SOURCES[slot]), Some(Constant::Float(_)));
+                let repeats = self.repeats_constant(slot)
+                    || elements[slot] == Type::BF16
+                        && matches!(self.half.constant(SOURCES[slot]), Some(Constant::Float(_)));
                 let selects = self.half.field(Field::OpSelHi).is_some();
-                source.halves = Some([0, 1].map(|index| !repeats && if selects { self.reads_high(slot, index) } else { index == 1 }));
+                source.halves = Some(
+                    [0, 1].map(|index| !repeats && if selects { self.reads_high(slot, index) } else { index == 1 }),
+                );
                 let negates = |field| u64::from(self.has_bit(field, slot) || self.has_bit(Field::Neg, slot));
                 source.neg = negates(Field::NegLo) << 15 | negates(Field::NegHi) << 31;
             }
@@ -343,10 +387,16 @@ impl Builder<'_> {
         let operation = self.operation(operation)?;
         let to = self.type_of(operation.0.signature[0])?;
         let letters = &operation.0.signature[2..];
-        let inputs = if SOURCES.get(letters.len()).is_some_and(|&role| self.half.operands(role).next().is_some()) { 2 } else { 1 };
+        let inputs = if SOURCES.get(letters.len()).is_some_and(|&role| self.half.operands(role).next().is_some()) {
+            2
+        } else {
+            1
+        };
         let op_sel = self.half.raw_field(Field::OpSel);
         let first_from = match from.width() * count / inputs {
-            _ if let Some(byte) = stem.strip_prefix("cvt_ubyte") => 8 * byte.parse::<u32>().map_err(|_| Cause::NoSemantics)?,
+            _ if let Some(byte) = stem.strip_prefix("cvt_ubyte") => {
+                8 * byte.parse::<u32>().map_err(|_| Cause::NoSemantics)?
+            }
             _ if stem == "cvt_hi" => 16,
             8 if stem.contains("scale") => 8 * (op_sel & 3),
             8 if self.target.generation() >= Gfx12 => 8 * ((op_sel & 1) << 1 | op_sel >> 1 & 1),
@@ -358,7 +408,9 @@ impl Builder<'_> {
         };
         let part = |index: u32| {
             let slot = (index % inputs) as usize;
-            let bit = first_from + self.first_bit(SOURCES[slot], from.width() * count / inputs) + from.width() * (index / inputs);
+            let bit = first_from
+                + self.first_bit(SOURCES[slot], from.width() * count / inputs)
+                + from.width() * (index / inputs);
             let mut sources = vec![(slot as u8, self.source(slot, from, bit)?)];
             if let Some(&letter) = letters.get(1) {
                 sources.push((inputs as u8, self.source(inputs as usize, self.type_of(letter)?, 0)?));

@@ -31,7 +31,11 @@ impl Fast {
             Type::Float(_) => false,
             _ => source.is_wide() == (source.ty.width() == 64) && source.halves.is_none(),
         };
-        if part.clamp || part.omod != 0 || part.round.is_some_and(|round| round != Round::Nearest) || !sources.iter().all(fits) {
+        if part.clamp
+            || part.omod != 0
+            || part.round.is_some_and(|round| round != Round::Nearest)
+            || !sources.iter().all(fits)
+        {
             return None;
         }
         let mut mode = (0, 0);
@@ -100,7 +104,8 @@ pub fn compute(part: &Part, registers: &Registers, active: &Active, results: &mu
             }
             _ => {
                 let bits = source.read(registers, 0);
-                let word = if source.width >= 32 && !flush { bits as u32 } else { widen(source.ty, flush, bits as u32) };
+                let word =
+                    if source.width >= 32 && !flush { bits as u32 } else { widen(source.ty, flush, bits as u32) };
                 rows[0] = low.insert(Lanes([word; 64]));
                 if is_wide {
                     rows[1] = high.insert(Lanes([(bits >> 32) as u32; 64]));
@@ -155,7 +160,8 @@ fn widen(ty: Type, flush: bool, bits: u32) -> u32 {
 fn widen_row(simd: Simd, source: &Source, flush: bool, row: &mut Lanes) {
     let (ty, abs, neg) = (source.ty, source.abs as u32, source.neg as u32);
     let (shift, mask) = (source.shift, u32::MAX >> (32 - source.width));
-    let sign = if source.sext || ty.is_signed() && u32::from(source.width) == ty.width() { mask ^ mask >> 1 } else { 0 };
+    let sign =
+        if source.sext || ty.is_signed() && u32::from(source.width) == ty.width() { mask ^ mask >> 1 } else { 0 };
     let kept = if ty.is_signed() { u32::MAX } else { u32::MAX >> (32 - ty.width()) };
     simd.run(
         #[inline(always)]

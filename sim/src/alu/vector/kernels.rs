@@ -260,7 +260,13 @@ fn permute_bytes(a: u32, b: u32, selectors: u32) -> If<u32> {
     let byte = |at: u32| {
         let selector = selectors >> at & 255;
         let picked = if selector & 4 == 0 { b } else { a } >> (selector % 4 * 8) & 255;
-        (if selector < 8 { picked } else if selector == 12 { 0 } else { 255 }) << at
+        (if selector < 8 {
+            picked
+        } else if selector == 12 {
+            0
+        } else {
+            255
+        }) << at
     };
     let copies_sign = |at: u32| selectors >> at & 0xfc == 8;
     If(!(copies_sign(0) | copies_sign(8) | copies_sign(16) | copies_sign(24)), byte(0) | byte(8) | byte(16) | byte(24))

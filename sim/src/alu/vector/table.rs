@@ -132,7 +132,8 @@ fn bytes(term: impl Fn(u32) -> i128) -> i128 {
 }
 
 fn truth_table(lane: &Lane, sources: [i128; 3]) -> i128 {
-    let term = |row: u32| (0..3).fold(-1, |all, bit| all & if row << bit & 4 != 0 { sources[bit] } else { !sources[bit] });
+    let term =
+        |row: u32| (0..3).fold(-1, |all, bit| all & if row << bit & 4 != 0 { sources[bit] } else { !sources[bit] });
     (0..8).filter(|row| lane.immediate >> row & 1 != 0).fold(0, |any, row| any | term(row))
 }
 
