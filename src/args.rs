@@ -34,6 +34,11 @@ pub enum Command {
     /// Add the missing waits and nops, and write the result as assembly
     #[command(after_help = EXIT_CODES)]
     Fix(Fix),
+    /// Execute a kernel with real values under random timing, and find races between its waves
+    #[command(after_help = EXIT_CODES)]
+    Run(crate::run::Run),
+    /// List the instructions that `run` can't execute
+    Unsupported(crate::run::Unsupported),
     /// Print code as assembly that assembles back to the same bytes
     Disasm(Disasm),
     /// Assemble a file into a code object
@@ -85,9 +90,8 @@ pub struct Verify {
     /// The format of the report
     #[arg(long, default_value = "text")]
     pub format: FormatName,
-    /// The threads to use [default: one for each core]
-    #[arg(short, long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_JOBS))]
-    jobs: Option<usize>,
+    #[command(flatten)]
+    pub jobs: Jobs,
     #[command(flatten)]
     pub input: InputOptions,
 }
@@ -162,8 +166,15 @@ impl From<FormatName> for Format {
     }
 }
 
-impl Verify {
-    pub fn jobs(&self) -> NonZeroUsize {
+#[derive(Args)]
+pub struct Jobs {
+    /// The threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_JOBS))]
+    jobs: Option<usize>,
+}
+
+impl Jobs {
+    pub fn count(&self) -> NonZeroUsize {
         let given = self.jobs.and_then(NonZeroUsize::new);
         given.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
     }

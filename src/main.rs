@@ -5,6 +5,7 @@ mod convert;
 mod fix;
 mod output;
 mod progress;
+mod run;
 mod verify;
 
 use args::{Cli, Command};
@@ -12,6 +13,7 @@ use clap::{CommandFactory, Parser};
 use decoder::input::InputError;
 use reports::{Catalog, printable};
 use scenarios::fix::FixError;
+use scenarios::launch::LaunchError;
 use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -34,6 +36,8 @@ enum Failure {
     Input(#[from] InputError),
     #[error(transparent)]
     Fix(#[from] FixError),
+    #[error(transparent)]
+    Launch(#[from] LaunchError),
     #[error("cannot write {}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("cannot write the output: {0}")]
@@ -59,6 +63,8 @@ fn run(command: Command) -> Result<Status, Failure> {
     match command {
         Command::Verify(args) => verify::run(&args),
         Command::Fix(args) => fix::run(&args),
+        Command::Run(args) => run::run(&args),
+        Command::Unsupported(args) => run::unsupported(&args),
         Command::Disasm(args) => convert::disasm(&args),
         Command::Asm(args) => convert::asm(&args),
         Command::Explain { rule } => {
@@ -93,7 +99,11 @@ fn main() -> ExitCode {
         Ok(status) => status,
         // The reader has what it wanted, but the job is unfinished: end as SIGPIPE would.
         Err(Failure::Output(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => return ExitCode::from(141),
-        Err(Failure::Input(error)) => {
+        Err(Failure::Launch(ref error @ LaunchError::File { ref expected, .. })) => {
+            output::complain(|style| style.launch_error(&error.to_string(), expected));
+            Status::Unusable
+        }
+        Err(Failure::Input(error) | Failure::Launch(LaunchError::Code(error))) => {
             output::complain(|style| style.input_error(&error));
             Status::Unusable
         }

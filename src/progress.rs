@@ -18,14 +18,14 @@ impl Progress {
         Progress { start: io::stderr().is_terminal().then(Instant::now), bar: None }
     }
 
-    pub fn set(&mut self, share: f64, functions: u64) {
+    pub fn set(&mut self, share: f64, message: impl std::fmt::Display) {
         if self.start.is_some_and(|start| start.elapsed() >= DELAY) {
             let bar = self.bar.get_or_insert_with(|| {
                 let style = ProgressStyle::with_template("{wide_bar} {percent:>3}%  {msg}, {eta} left");
                 let bar = ProgressBar::new(STEPS).with_style(style.expect("the template is valid"));
                 bar.with_finish(ProgressFinish::AndClear)
             });
-            bar.set_message(format!("{functions} checked"));
+            bar.set_message(message.to_string());
             bar.set_position((share * STEPS as f64) as u64);
         }
     }

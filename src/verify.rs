@@ -34,8 +34,12 @@ fn sweep<T: Send>(
     visit: impl Fn(&Input, usize) -> T + Sync,
     mut emit: impl FnMut(Event<T>) -> io::Result<()>,
 ) -> Result<(), Failure> {
-    let sweep =
-        Sweep { reading: args.input.options(), kernel: args.kernel.clone(), shard: args.shard, jobs: args.jobs() };
+    let sweep = Sweep {
+        reading: args.input.options(),
+        kernel: args.kernel.clone(),
+        shard: args.shard,
+        jobs: args.jobs.count(),
+    };
     let mut is_readable = true;
     let flow = sweep.run(&args.files, visit, |event| {
         is_readable &= !matches!(event, Event::Unreadable(_));
@@ -71,7 +75,7 @@ fn check(args: &Verify, style: &Style) -> Result<Status, Failure> {
                 document.add_unreadable(&error);
                 progress.aside(|| output::complain(|style| style.input_error(&error)));
             }
-            Event::Progress(share) => progress.set(share, document.totals().kernels),
+            Event::Progress(share) => progress.set(share, format_args!("{} checked", document.totals().kernels)),
         }
         Ok(())
     })?;

@@ -32,10 +32,10 @@ struct Kernel<'a> {
 
 #[derive(Serialize)]
 pub(crate) struct Location {
-    address: u64,
-    line: Option<u32>,
+    pub address: u64,
+    pub line: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    function: Option<String>,
+    pub function: Option<String>,
 }
 
 #[derive(Serialize)]

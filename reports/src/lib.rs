@@ -11,6 +11,7 @@ mod json;
 pub mod repair;
 mod replay;
 mod rules;
+pub mod run;
 mod sarif;
 mod subject;
 mod text;

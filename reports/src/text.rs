@@ -168,7 +168,7 @@ fn other_allowance(subject: &Subject<'_>, fault: &Fault) -> Option<String> {
 }
 
 /// The source line in a binary's debug information, and the calls that it was inlined into.
-fn source(subject: &Subject<'_>, address: u64) -> Option<String> {
+pub(crate) fn source(subject: &Subject<'_>, address: u64) -> Option<String> {
     let lines = subject.input.source_lines(address);
     let places = lines.iter().map(|source| match source.column {
         Some(column) => format!("{}:{}:{column}", source.file, source.line),

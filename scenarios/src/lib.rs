@@ -3,5 +3,6 @@
 pub mod cases;
 pub mod fix;
 pub mod generate;
+pub mod launch;
 pub mod mutation;
 pub mod sweep;

@@ -5,6 +5,7 @@
 
 pub mod alu;
 mod program;
+pub mod run;
 pub mod schedule;
 pub mod verify;
 mod wave;

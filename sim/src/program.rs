@@ -21,6 +21,11 @@ impl<'a> Facts<'a> {
         Facts { counters: Counters::new(graph), hazards: Hazards::new(graph), costs }
     }
 
+    /// See [`Counters::if_flat_is_global`].
+    pub fn if_flat_is_global(&self) -> Option<Counters<'a>> {
+        self.counters.if_flat_is_global()
+    }
+
     /// The function as it is written.
     pub fn program(&self) -> Program<'_> {
         let Facts { counters, hazards, costs } = self;
@@ -108,8 +113,9 @@ impl<'a> Program<'a> {
         Some(self.as_written(step))
     }
 
+    /// What executes at a step if no patch changes it.
     #[inline(always)]
-    fn as_written(&self, step: Step<'a>) -> Op<'a> {
+    pub fn as_written(&self, step: Step<'a>) -> Op<'a> {
         let waits = &self.counters.effect(step.index).waits;
         Op { step, waits, roles: self.hazards.roles(step.index), cost: &self.costs[step.index as usize] }
     }

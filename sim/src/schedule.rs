@@ -8,11 +8,14 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use std::ops::RangeInclusive;
 
-/// The source of all that is not determined by the code.
-pub trait Schedule {
+/// The source of all that is not determined by the code and its data.
+pub trait Latencies {
     /// How long the instruction at `index` stays in `queue`, which usually takes `typical`.
     fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64;
+}
 
+/// The source of all that is not determined by the code alone.
+pub trait Schedule: Latencies {
     /// Which of `choices` executes next, after block `from` or at the start. `None` ends the run.
     fn next_block(&mut self, from: Option<u32>, choices: &[u32]) -> Option<u32>;
 }
@@ -41,9 +44,40 @@ impl<'a> Weights<'a> {
     }
 }
 
+/// Seeded random latencies.
+pub struct Seeded(ChaCha8Rng);
+
+impl Seeded {
+    /// The draws of one run. They depend on its three numbers alone, so any run can be repeated
+    /// without those before it, on any thread.
+    pub fn new(seed: u64, function: u64, run: u32) -> Seeded {
+        let mut key = [0; 32];
+        key[..8].copy_from_slice(&seed.to_le_bytes());
+        key[8..16].copy_from_slice(&function.to_le_bytes());
+        let mut rng = ChaCha8Rng::from_seed(key);
+        rng.set_stream(u64::from(run));
+        Seeded(rng)
+    }
+
+    /// A number below `limit`, for the order of waves.
+    #[inline]
+    pub fn below(&mut self, limit: u32) -> u32 {
+        self.0.random_range(0..limit)
+    }
+}
+
+impl Latencies for Seeded {
+    #[inline]
+    fn latency(&mut self, _: u32, _: Queue, typical: RangeInclusive<u32>) -> u64 {
+        // The square of a uniform fraction: hits are commoner than misses.
+        let fraction = u64::from(self.0.random::<u32>() >> 16);
+        u64::from(*typical.start()) + ((u64::from(typical.end() - typical.start() + 1) * fraction * fraction) >> 32)
+    }
+}
+
 /// Seeded random latencies and branches.
 pub struct Random<'a> {
-    rng: ChaCha8Rng,
+    draws: Seeded,
     weights: &'a Weights<'a>,
     visits: Vec<u8>,
     /// Instructions left before a run in an endless loop is cut off.
@@ -51,16 +85,15 @@ pub struct Random<'a> {
 }
 
 impl<'a> Random<'a> {
-    /// The schedule of one run. It depends on its three numbers alone, so any run can be repeated
-    /// without those before it, on any thread.
+    /// The schedule of one run, with the numbers of [`Seeded::new`].
     pub fn new(weights: &'a Weights<'a>, seed: u64, function: u64, run: u32) -> Random<'a> {
-        let mut key = [0; 32];
-        key[..8].copy_from_slice(&seed.to_le_bytes());
-        key[8..16].copy_from_slice(&function.to_le_bytes());
-        let mut rng = ChaCha8Rng::from_seed(key);
-        rng.set_stream(u64::from(run));
         let graph = weights.graph;
-        Random { rng, weights, visits: vec![0; graph.blocks.len()], budget: 4 * graph.insts.len() + 256 }
+        Random {
+            draws: Seeded::new(seed, function, run),
+            weights,
+            visits: vec![0; graph.blocks.len()],
+            budget: 4 * graph.insts.len() + 256,
+        }
     }
 
     fn weight(&self, from: Option<u32>, way: usize, to: u32) -> u64 {
@@ -73,19 +106,19 @@ impl<'a> Random<'a> {
     }
 }
 
-impl Schedule for Random<'_> {
+impl Latencies for Random<'_> {
     #[inline]
-    fn latency(&mut self, _: u32, _: Queue, typical: RangeInclusive<u32>) -> u64 {
-        // The square of a uniform fraction: hits are commoner than misses.
-        let fraction = u64::from(self.rng.random::<u32>() >> 16);
-        u64::from(*typical.start()) + ((u64::from(typical.end() - typical.start() + 1) * fraction * fraction) >> 32)
+    fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64 {
+        self.draws.latency(index, queue, typical)
     }
+}
 
+impl Schedule for Random<'_> {
     fn next_block(&mut self, from: Option<u32>, choices: &[u32]) -> Option<u32> {
         let mut chosen = *choices.first()?;
         if choices.len() > 1 {
             let total: u64 = choices.iter().enumerate().map(|(way, &to)| self.weight(from, way, to)).sum();
-            let mut draw = self.rng.random_range(0..total);
+            let mut draw = self.draws.0.random_range(0..total);
             for (way, &to) in choices.iter().enumerate() {
                 chosen = to;
                 let Some(rest) = draw.checked_sub(self.weight(from, way, to)) else { break };
@@ -116,13 +149,15 @@ impl<'a> WorstCase<'a> {
     }
 }
 
-impl Schedule for WorstCase<'_> {
+impl Latencies for WorstCase<'_> {
     fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64 {
         let is_held =
             index == self.held && self.queues.iter_mut().any(|held| held.take_if(|held| *held == queue).is_some());
         if is_held { Self::HOLD } else { u64::from(*typical.start()) }
     }
+}
 
+impl Schedule for WorstCase<'_> {
     fn next_block(&mut self, _: Option<u32>, choices: &[u32]) -> Option<u32> {
         self.path.next().copied().filter(|block| choices.contains(block))
     }
@@ -145,13 +180,15 @@ pub struct Recorder<S> {
     pub recording: Recording,
 }
 
-impl<S: Schedule> Schedule for Recorder<S> {
+impl<S: Schedule> Latencies for Recorder<S> {
     fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64 {
         let latency = self.schedule.latency(index, queue, typical);
         self.recording.latencies.push(latency);
         latency
     }
+}
 
+impl<S: Schedule> Schedule for Recorder<S> {
     fn next_block(&mut self, from: Option<u32>, choices: &[u32]) -> Option<u32> {
         let block = self.schedule.next_block(from, choices);
         self.recording.path.extend(block);
@@ -183,13 +220,15 @@ impl<'a> Replay<'a> {
     }
 }
 
-impl Schedule for Replay<'_> {
+impl Latencies for Replay<'_> {
     fn latency(&mut self, _: u32, _: Queue, typical: RangeInclusive<u32>) -> u64 {
         let recorded = self.latencies.next().copied();
         self.strayed |= recorded.is_none();
         recorded.unwrap_or(u64::from(*typical.start()))
     }
+}
 
+impl Schedule for Replay<'_> {
     fn next_block(&mut self, _: Option<u32>, choices: &[u32]) -> Option<u32> {
         let block = *self.path.next()?;
         self.strayed |= !choices.contains(&block);

@@ -3,7 +3,7 @@
 use decoder::asm::{self, SourceFile};
 use decoder::flow::Graph;
 use decoder::rules::counters::Queue;
-use sim::schedule::{Misfit, Random, Recorder, Recording, Replay, Schedule, Weights};
+use sim::schedule::{Latencies, Misfit, Random, Recorder, Recording, Replay, Schedule, Weights};
 use sim::{Breach, Facts, Violation, Wave};
 
 fn graph(target: &str, text: &str) -> Graph {

@@ -47,7 +47,7 @@ impl Default for Options {
 
 /// Every rule that a report may cite, but for the rows of [`decoder::rules::hazards::rules`].
 pub fn cited() -> impl Iterator<Item = &'static decoder::rules::Citation> {
-    decoder::rules::cited().chain(sites::CITED.iter().copied())
+    decoder::rules::cited().chain(sites::CITED.iter().chain(crate::run::CITED).copied())
 }
 
 /// Verifies one function of `module`, by its index.

@@ -277,7 +277,9 @@ fn sighting(target: &Target, breach: Breach, thread: Thread, between: u32) -> Op
         (Breach::WaitStates { rule, passed, needed }, Thread::Hazard(wanted, _)) if rule == wanted => {
             Some(Sighting::WaitStates { passed: passed.into(), needed: needed.into() })
         }
-        (Breach::Open { rule }, Thread::Hazard(wanted, _)) if rule == wanted => Some(Sighting::Unmitigated { between }),
+        (Breach::Open { rule, .. }, Thread::Hazard(wanted, _)) if rule == wanted => {
+            Some(Sighting::Unmitigated { between })
+        }
         _ => None,
     }
 }

@@ -89,11 +89,14 @@ impl Window {
         let target = &hazards.graph().target;
         self.marks.retain_mut(|(rule, mark, producer)| {
             let Span::Until { clash, pass, .. } = hazards.rule(*rule).span else { return false };
-            if op.roles.consumes.contains(*rule) && !clash(target, *mark, op.step).is_empty() {
+            if op.roles.consumes.contains(*rule)
+                && let sources = clash(target, *mark, op.step)
+                && !sources.is_empty()
+            {
                 report(Violation {
                     producer: *producer,
                     consumer: op.step.index,
-                    breach: Breach::Open { rule: *rule },
+                    breach: Breach::Open { rule: *rule, sources },
                 });
             }
             pass(target, *mark, op.step.inst).map(|next| *mark = next).is_some()

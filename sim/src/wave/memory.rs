@@ -2,7 +2,7 @@
 
 use super::{Breach, Violation};
 use crate::Op;
-use crate::schedule::Schedule;
+use crate::schedule::Latencies;
 use decoder::RegDigest;
 use decoder::flow::Step;
 use decoder::rules::counters::{Claim, Counter, Counters, Queue, Release, Slot, Waits, Weight};
@@ -43,6 +43,12 @@ impl Memory {
 
     pub fn value(&self, counter: Counter, now: u64) -> u32 {
         self.completions[counter as usize].iter().filter(|&&done| done > now).count() as u32
+    }
+
+    /// When the youngest operation of a queue completes.
+    #[inline]
+    pub fn completion(&self, queue: Queue) -> u64 {
+        self.youngest[queue as usize]
     }
 
     /// The time at which everything has completed.
@@ -115,7 +121,14 @@ impl Memory {
     }
 
     /// Starts an instruction's memory operation, if it has one.
-    pub fn launch(&mut self, counters: &Counters, index: u32, now: u64, timing: &Timing, schedule: &mut impl Schedule) {
+    pub fn launch(
+        &mut self,
+        counters: &Counters,
+        index: u32,
+        now: u64,
+        timing: &Timing,
+        schedule: &mut impl Latencies,
+    ) {
         let slots = counters.slots(index);
         for &Slot { counter, queue } in slots {
             let mut done = now + schedule.latency(index, queue, timing.memory(queue));

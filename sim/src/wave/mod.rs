@@ -4,11 +4,11 @@
 mod hazards;
 mod memory;
 
-use crate::schedule::Schedule;
+use crate::schedule::{Latencies, Schedule};
 use crate::{Op, Program};
 use decoder::flow::Exit;
-use decoder::rules::counters::{Conflict, Counter};
-use decoder::rules::hazards::Exposure;
+use decoder::rules::counters::{Conflict, Counter, Queue};
+use decoder::rules::hazards::{Exposure, Sources};
 use decoder::rules::timing::Timing;
 use decoder::{Reg, Target};
 use hazards::Window;
@@ -52,6 +52,8 @@ pub enum Breach {
     Open {
         /// The rule's number.
         rule: u8,
+        /// Who holds that it is open.
+        sources: Sources,
     },
 }
 
@@ -102,8 +104,26 @@ impl Wave {
     }
 
     /// The cycles since the start.
+    #[inline]
     pub fn cycle(&self) -> u64 {
         self.now - self.started
+    }
+
+    /// The cycle in which the youngest operation of a queue completes.
+    #[inline]
+    pub fn completion(&self, queue: Queue) -> u64 {
+        self.memory.completion(queue) - self.started
+    }
+
+    /// Keeps the wave from issuing before `cycle`, as a barrier or another wave does.
+    pub fn hold_until(&mut self, cycle: u64) {
+        self.now = self.now.max(self.started + cycle);
+    }
+
+    /// Takes the branch that has just issued.
+    #[inline]
+    pub fn jump(&mut self) {
+        self.now += u64::from(self.timing.jump - self.timing.branch);
     }
 
     /// The value of a counter.
@@ -130,7 +150,7 @@ impl Wave {
             let left = &graph.blocks[block as usize];
             next = schedule.next_block(Some(block), &left.next);
             if next.is_some_and(|next| graph.blocks[next as usize].insts.start != left.insts.end) {
-                self.now += u64::from(self.timing.jump - self.timing.branch);
+                self.jump();
             }
         }
     }
@@ -141,7 +161,7 @@ impl Wave {
         &mut self,
         program: Program,
         op: Op,
-        schedule: &mut impl Schedule,
+        schedule: &mut impl Latencies,
         report: &mut impl FnMut(Violation),
     ) -> Issued {
         let Op { step, cost, .. } = op;

@@ -53,7 +53,7 @@ citations! {
     COPY_REPLAY = "async-replay",
         "a source of an asynchronous copy is overwritten, which is safe only if the copy is never replayed from it",
         "LLVM 22 and later wait for other vector accesses, but not for these";
-    COPY_OVERLAP = "lds-copy",
+    pub COPY_OVERLAP = "lds-copy",
         "a copy into or out of LDS is not ordered with DS instructions, and this one touches the same bytes",
         "LLVM's AMDGPUUsage and wait insertion";
     COPY_UNPLACED = "lds-copy-unplaced",

@@ -1,0 +1,374 @@
+//! The report on a launch.
+
+use crate::escape::json_text;
+use crate::excerpt::{self, Mark};
+use crate::json::{Location, location};
+use crate::text::{Diagnostic, source};
+use crate::wording::{self, count, grouped};
+use crate::{Format, SCHEMA, Style, Subject, printable, shell_word};
+use annotate_snippets::Level;
+use serde::Serialize;
+use serde_json::{Value, json};
+use sim::run::{Area, Detail, Fault, FaultKind, Holder, Stale, Stop, Use, WaveId};
+use std::ffi::OsString;
+use std::path::Path;
+
+/// Which runs showed something.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Runs {
+    /// The seed of the first.
+    pub seed: u64,
+    /// How many.
+    pub seen_in_runs: u32,
+}
+
+/// Where a buffer differs from another.
+#[derive(Clone, Debug, Serialize)]
+pub struct Difference<'a> {
+    /// In how many elements.
+    pub count: u64,
+    /// Of how many.
+    pub total: u64,
+    /// The index of the first.
+    pub index: &'a [u64],
+    /// Its value.
+    pub found: &'a str,
+    /// The value that it was compared with.
+    pub expected: &'a str,
+    /// The runs.
+    #[serde(flatten)]
+    pub runs: Runs,
+}
+
+/// A buffer at the end.
+#[derive(Clone, Debug, Serialize)]
+pub struct Output<'a> {
+    /// The number of its argument, from 1.
+    pub argument: usize,
+    /// The file that it was written to.
+    pub saved: Option<String>,
+    /// Whether it was compared with an expected array.
+    pub checked: bool,
+    /// How it differs from that.
+    pub wrong: Option<Difference<'a>>,
+    /// How a later run differs from the first.
+    pub varies: Option<Difference<'a>>,
+}
+
+/// What the runs of a launch showed.
+pub struct Report<'a> {
+    /// The launch file.
+    pub file: &'a Path,
+    /// The kernel.
+    pub subject: Subject<'a>,
+    /// The seed of the first run.
+    pub seed: u64,
+    /// How many runs were made.
+    pub runs: u32,
+    /// The instructions of the first.
+    pub instructions: u64,
+    /// Its cycles.
+    pub cycles: u64,
+    /// The instructions after which a run stops if no wave has ended.
+    pub budget: u64,
+    /// The faults.
+    pub faults: Vec<(&'a Fault, Runs)>,
+    /// Why the last run did not reach its end.
+    pub stop: Option<(&'a Stop, Runs)>,
+    /// The buffers.
+    pub outputs: Vec<Output<'a>>,
+}
+
+fn wave_name(id: WaveId) -> String {
+    format!("wave {} of workgroup {:?}", id.wave, id.workgroup)
+}
+
+fn verb(purpose: Use) -> &'static str {
+    match purpose {
+        Use::Read => "reads",
+        Use::Write => "writes",
+        Use::Update => "updates",
+    }
+}
+
+fn holder_name(holder: Holder) -> String {
+    match holder {
+        Holder::Register(reg) => decoder::Regs::one(reg).to_string(),
+        Holder::Lds(address) => format!("LDS at {address:#x}"),
+    }
+}
+
+/// A word, and the f32 that it is if that has an everyday size.
+fn word(bits: u32) -> String {
+    let float = f32::from_bits(bits);
+    if (1e-6..1e9).contains(&float.abs()) { format!("{bits:#010x} ({float:?})") } else { format!("{bits:#010x}") }
+}
+
+fn stale_value(Stale { holder, stale, right }: Stale) -> String {
+    let holder = holder_name(holder);
+    match stale == right {
+        true => format!("{holder} held {}, which happens to be the right value too", word(stale)),
+        false => format!("{holder} held the stale {}; the right value is {}", word(stale), word(right)),
+    }
+}
+
+fn whereabouts(area: Area, offset: i64, size: u64) -> String {
+    let name = match area {
+        Area::Unmapped => return format!("at address {offset:#x}, where there is no buffer"),
+        Area::Argument(index) => &format!("argument {}", index + 1),
+        Area::Image => "the code object",
+        Area::Kernarg => "the kernel arguments",
+        Area::Packet => "the dispatch packet",
+        Area::Queue => "the queue",
+        Area::Scratch => "the wave's scratch",
+        Area::Lds => "LDS",
+    };
+    format!("at offset {offset} of {name}, whose size is {}", count(size, "byte"))
+}
+
+impl Output<'_> {
+    fn messages(&self, first_seed: u64) -> [Option<(String, Runs)>; 2] {
+        let elements = |it: &Difference<'_>| format!("{} of {}", grouped(it.count), count(it.total, "element"));
+        let wrong = self.wrong.as_ref().map(|it| {
+            let Difference { index, found, expected, .. } = it;
+            let text = format!("is wrong in {}; {index:?} is {found}, and should be {expected}", elements(it));
+            (format!("argument {} {text}", self.argument), it.runs)
+        });
+        let varies = self.varies.as_ref().map(|it| {
+            let Difference { index, found, expected, runs: Runs { seed, .. }, .. } = it;
+            let values = format!("{index:?} is {expected} with seed {first_seed}, and {found} with seed {seed}");
+            (format!("argument {} depends on timing in {}; {values}", self.argument, elements(it)), it.runs)
+        });
+        [wrong, varies]
+    }
+}
+
+impl Report<'_> {
+    /// The faults and the wrong outputs.
+    pub fn errors(&self) -> u64 {
+        (self.faults.len() + self.outputs.iter().filter(|output| output.wrong.is_some()).count()) as u64
+    }
+
+    /// The outputs that depend on timing.
+    pub fn warnings(&self) -> u64 {
+        self.outputs.iter().filter(|output| output.varies.is_some()).count() as u64
+    }
+
+    /// The report as text, or else as JSON.
+    pub fn render(&self, style: &Style) -> String {
+        if style.format == Format::Text { self.text(style) } else { self.json(style) }
+    }
+
+    fn replay(&self, style: &Style, seed: u64) -> String {
+        let looks_like_option = self.file != "-" && self.file.as_os_str().as_encoded_bytes().starts_with(b"-");
+        let file = if looks_like_option { Path::new(".").join(self.file) } else { self.file.to_owned() };
+        let words = [OsString::from(file)].into_iter().chain(style.replay_options.iter().cloned());
+        words.fold("wavesim run".to_owned(), |command, word| command + " " + &shell_word(&word))
+            + &format!(" --seed {seed}")
+    }
+
+    fn headline(&self, fault: &Fault) -> String {
+        let consumer = self.subject.mnemonic(fault.consumer);
+        let producer = fault.producer.map(|address| self.subject.mnemonic(address)).unwrap_or_default();
+        match fault.detail {
+            Detail::Early { registers, value, .. } => {
+                let what = match (value, registers) {
+                    (Some(value), _) => format!("reads {}", holder_name(value.holder)),
+                    (None, Some(registers)) => format!("touches {registers}"),
+                    (None, None) => "runs".to_owned(),
+                };
+                match fault.kind {
+                    FaultKind::MissingWait => format!("{consumer} {what} while {producer} is in flight"),
+                    _ => format!("{consumer} {what} too soon after {producer}"),
+                }
+            }
+            Detail::Race { byte, own, other, other_wave } => {
+                let (own, other) = (verb(own), verb(other));
+                format!(
+                    "{consumer} {own} LDS at {byte:#x}, which {producer} of wave {other_wave} {other}, in no fixed order"
+                )
+            }
+            Detail::Access { purpose, bytes, area, offset, size } => {
+                let place = whereabouts(area, offset, size);
+                format!("{consumer} {} {} {place}", verb(purpose), count(bytes.into(), "byte"))
+            }
+            Detail::NoCode(address) => match self.subject.input.module().bytes_from(address) {
+                Some(_) => format!("{consumer} leads to {}, where no instruction starts", self.subject.place(address)),
+                None => format!("{consumer} leads out of the code"),
+            },
+            Detail::Unallocated(regs) => {
+                format!("{consumer} names {regs}, beyond what the kernel's descriptor asks for")
+            }
+            Detail::None if fault.kind == FaultKind::Deadlock => format!("{consumer} waits for ever"),
+            Detail::None => format!("{consumer} ends the dispatch"),
+        }
+    }
+
+    fn fault(&self, style: &Style, fault: &Fault, runs: Runs) -> Diagnostic {
+        let (label, earlier) = match fault.kind {
+            FaultKind::MissingWait => ("too early", "not waited for"),
+            FaultKind::Hazard => ("too early", "the hazard starts here"),
+            FaultKind::Race => ("no wait and barrier order this", "against this, in another wave"),
+            _ => ("", ""),
+        };
+        let mark = |address, label: &str| Mark { address, label: label.to_owned() };
+        let producer = fault.producer.map(|address| mark(address, earlier));
+        let (saw, value) =
+            if let Detail::Early { saw, value, .. } = fault.detail { (saw, value) } else { (None, None) };
+        let lane = fault.lane.map(|lane| format!("lane {lane} of ")).unwrap_or_default();
+        let place = format!("{lane}{}, in cycle {}", wave_name(fault.wave), grouped(fault.cycle));
+        let code = shell_word(self.subject.input.path.as_os_str());
+        Diagnostic::new(Level::ERROR, Some(fault.kind.name()), &self.headline(fault))
+            .showing(excerpt::of_code(&self.subject, mark(fault.consumer, label), producer, &[]))
+            .notes("source", source(&self.subject, fault.consumer))
+            .notes("producer's source", fault.producer.and_then(|address| source(&self.subject, address)))
+            .notes("where", [place])
+            .notes("value", value.map(stale_value))
+            .notes("timing", saw.map(wording::sighting))
+            .notes("rule", [format!("{}: {}", fault.rule.name, fault.rule.summary)])
+            .notes("seen", [format!("{} with seed {}{}", count(fault.times, "time"), runs.seed, self.share(runs))])
+            .notes(
+                "fix",
+                (fault.kind <= FaultKind::Hazard).then(|| format!("`wavesim verify {code}` gives the repair")),
+            )
+            .notes("replay", [self.replay(style, runs.seed)])
+    }
+
+    fn share(&self, runs: Runs) -> String {
+        if self.runs > 1 { format!(", and in {} of {} runs", runs.seen_in_runs, self.runs) } else { String::new() }
+    }
+
+    /// Where and why the run stopped, and what may help; nothing if a fault says so.
+    fn incomplete(&self) -> Option<(u64, String, Vec<String>)> {
+        Some(match *self.stop?.0 {
+            Stop::Fault => return None,
+            Stop::Unsupported { address, cause } => {
+                let target = self.subject.function().target.processor.name;
+                (
+                    address,
+                    cause.to_string(),
+                    vec![format!("`wavesim unsupported --target {target}` lists such instructions")],
+                )
+            }
+            Stop::Undecodable { address } => (address, "a wave reached an unknown instruction".to_owned(), Vec::new()),
+            Stop::Budget { address, wave, has_backlog } => {
+                let budget = count(self.budget, "instruction");
+                let room = "if it waits for a workgroup that has found no room, raise --compute-units".to_owned();
+                let help =
+                    ["if it needs longer, raise --budget".to_owned()].into_iter().chain(has_backlog.then_some(room));
+                (address, format!("no wave ended in {budget}; {} may loop for ever", wave_name(wave)), help.collect())
+            }
+        })
+    }
+
+    fn text(&self, style: &Style) -> String {
+        let subject = &self.subject;
+        let mut diagnostics: Vec<_> = self.faults.iter().map(|&(fault, runs)| self.fault(style, fault, runs)).collect();
+        diagnostics.extend(self.incomplete().zip(self.stop).map(|((address, text, help), (_, runs))| {
+            Diagnostic::new(Level::WARNING.with_name("incomplete"), None, &text)
+                .showing(excerpt::of_code(
+                    subject,
+                    Mark { address, label: "the run stopped here".to_owned() },
+                    None,
+                    &[],
+                ))
+                .notes("source", source(subject, address))
+                .notes("help", help)
+                .notes("replay", [self.replay(style, runs.seed)])
+        }));
+        for output in &self.outputs {
+            let kinds = [(Level::ERROR, "wrong-output"), (Level::WARNING, "timing-dependent")];
+            for ((level, id), message) in kinds.into_iter().zip(output.messages(self.seed)) {
+                diagnostics.extend(message.map(|(text, runs)| {
+                    Diagnostic::new(level, Some(id), &text)
+                        .notes("seen", [format!("with seed {}{}", runs.seed, self.share(runs))])
+                        .notes("replay", [self.replay(style, runs.seed)])
+                }));
+            }
+        }
+        let mut lines = Vec::new();
+        for Output { argument, saved, checked, wrong, .. } in &self.outputs {
+            lines.extend((*checked && wrong.is_none()).then(|| format!("argument {argument} is as expected")));
+            lines.extend(saved.as_ref().map(|file| format!("wrote {file}")));
+        }
+        let (instructions, cycles) = (count(self.instructions, "instruction"), count(self.cycles, "cycle"));
+        lines.push(format!(
+            "{} `{}` for {}: {instructions} in {cycles}; {}, {}, {}",
+            if self.stop.is_some() { "stopped" } else { "ran" },
+            subject.readable_name(),
+            subject.function().target,
+            count(self.runs.into(), "run"),
+            count(self.errors(), "error"),
+            count(self.warnings(), "warning"),
+        ));
+        let diagnostics = diagnostics.into_iter().map(|diagnostic| diagnostic.render(style) + "\n");
+        diagnostics.chain(lines.iter().map(|line| printable(line).into_owned() + "\n")).collect()
+    }
+
+    fn json_fault(&self, style: &Style, fault: &Fault, runs: Runs) -> Value {
+        let Location { address, line, function } = location(&self.subject, fault.consumer);
+        let mut value = json!({
+            "kind": fault.kind.name(),
+            "severity": "error",
+            "rule": fault.rule.name,
+            "address": address,
+            "line": line,
+            "producer": fault.producer.map(|address| location(&self.subject, address)),
+            "message": self.headline(fault),
+            "workgroup": fault.wave.workgroup,
+            "wave": fault.wave.wave,
+            "lane": fault.lane,
+            "cycle": fault.cycle,
+            "times": fault.times,
+            "seed": runs.seed,
+            "seen_in_runs": runs.seen_in_runs,
+            "replay": self.replay(style, runs.seed),
+        });
+        if let Some(function) = function {
+            value["function"] = function.into();
+        }
+        match fault.detail {
+            Detail::Early { value: Some(Stale { holder, stale, right }), .. } => {
+                (value["holder"], value["stale"], value["right"]) =
+                    (holder_name(holder).into(), stale.into(), right.into());
+            }
+            Detail::Race { byte, other_wave, .. } => {
+                (value["lds_address"], value["producer"]["wave"]) = (byte.into(), other_wave.into());
+            }
+            _ => {}
+        }
+        value
+    }
+
+    fn json(&self, style: &Style) -> String {
+        let incomplete = self.incomplete().map(|(address, text, _)| {
+            let mut value = json!(location(&self.subject, address));
+            value["text"] = text.into();
+            value
+        });
+        let faults = self.faults.iter().map(|&(fault, runs)| self.json_fault(style, fault, runs));
+        let document = json!({
+            "schema": SCHEMA,
+            "file": self.file.to_string_lossy(),
+            "name": self.subject.function().name,
+            "target": self.subject.function().target.to_string(),
+            "seed": self.seed,
+            "runs": self.runs,
+            "instructions": self.instructions,
+            "cycles": self.cycles,
+            "complete": self.stop.is_none(),
+            "incomplete": Vec::from_iter(incomplete),
+            "faults": faults.collect::<Vec<_>>(),
+            "outputs": self.outputs,
+            "totals": { "errors": self.errors(), "warnings": self.warnings() },
+        });
+        json_text(&document) + "\n"
+    }
+}
+
+impl Style {
+    /// Why a launch file can't be used, with what would be right.
+    pub fn launch_error(&self, message: &str, expected: &[String]) -> String {
+        Diagnostic::new(Level::ERROR, None, message).notes("expected", expected).render(self)
+    }
+}

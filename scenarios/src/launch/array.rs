@@ -1,0 +1,168 @@
+//! Arrays in memory: little-endian, with the last index running fastest.
+
+use sim::alu::float::{Format, Rules};
+use std::fmt;
+
+/// A type of number that can be generated and compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs, reason = "the names are the types")]
+pub enum Element {
+    #[serde(alias = "uint8")]
+    U8,
+    #[serde(alias = "int8")]
+    I8,
+    #[serde(alias = "uint16")]
+    U16,
+    #[serde(alias = "int16")]
+    I16,
+    #[serde(alias = "uint32")]
+    U32,
+    #[serde(alias = "int32")]
+    I32,
+    #[serde(alias = "uint64")]
+    U64,
+    #[serde(alias = "int64")]
+    I64,
+    #[serde(alias = "float16")]
+    F16,
+    #[serde(alias = "bfloat16")]
+    Bf16,
+    #[serde(alias = "float32")]
+    F32,
+    #[serde(alias = "float64")]
+    F64,
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Element {
+    pub(super) const ALL: [Element; 12] = {
+        use Element::*;
+        [U8, I8, U16, I16, U32, I32, U64, I64, F16, Bf16, F32, F64]
+    };
+
+    /// Its size in bytes.
+    pub fn size(self) -> usize {
+        use Element::*;
+        match self {
+            U8 | I8 => 1,
+            U16 | I16 | F16 | Bf16 => 2,
+            U32 | I32 | F32 => 4,
+            U64 | I64 | F64 => 8,
+        }
+    }
+
+    pub(super) fn format(self) -> Option<Format> {
+        match self {
+            Element::F16 => Some(Format::F16),
+            Element::Bf16 => Some(Format::BF16),
+            Element::F32 => Some(Format::F32),
+            Element::F64 => Some(Format::F64),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_signed(self) -> bool {
+        matches!(self, Element::I8 | Element::I16 | Element::I32 | Element::I64)
+    }
+
+    /// The values of an integer type.
+    pub(super) fn range(self) -> std::ops::RangeInclusive<i128> {
+        let count = 1_i128 << (8 * self.size());
+        if self.is_signed() { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
+    }
+
+    /// NumPy's code for it. It has no bfloat16, which `ml_dtypes` saves as two bytes of no type.
+    pub(super) fn descr(self) -> String {
+        let letter = match self {
+            Element::Bf16 => 'V',
+            _ if self.format().is_some() => 'f',
+            _ if self.is_signed() => 'i',
+            _ => 'u',
+        };
+        format!("'{}{letter}{}'", if self.size() == 1 { '|' } else { '<' }, self.size())
+    }
+
+    pub(super) fn number(self, bytes: &[u8]) -> Number {
+        let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let unused = 64 - 8 * self.size();
+        match self.format() {
+            Some(format) => Number::Float(format.value(bits)),
+            None if self.is_signed() => Number::Integer(((bits << unused) as i64 >> unused).into()),
+            None => Number::Integer(bits.into()),
+        }
+    }
+
+    /// The nearest value of a float type; for an integer type, the low bits.
+    pub(super) fn bits(self, number: Number) -> u64 {
+        match (self.format(), number) {
+            (Some(format), _) => Rules::ieee(format).write(number.to_f64()),
+            (None, Number::Integer(value)) => value as u64,
+            (None, Number::Float(value)) => value as i128 as u64,
+        }
+    }
+}
+
+/// The value of one element, or a number in a launch file.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Number {
+    Integer(i128),
+    Float(f64),
+}
+
+impl Number {
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Number::Integer(value) => value as f64,
+            Number::Float(value) => value,
+        }
+    }
+}
+
+/// The contents of a buffer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Array {
+    /// The type of its elements, unless they are records or the like.
+    pub element: Option<Element>,
+    /// The size of each dimension.
+    pub shape: Vec<u64>,
+    /// The elements.
+    pub bytes: Vec<u8>,
+    /// Its type as a Python literal, for a `.npy` header.
+    pub(super) descr: String,
+}
+
+impl Array {
+    /// An array of `values`, each rounded to `element`.
+    pub fn of(element: Element, values: impl IntoIterator<Item = f64>) -> Array {
+        let mut array = Array::from_numbers(element, Vec::new(), values.into_iter().map(Number::Float));
+        array.shape.push((array.bytes.len() / element.size()) as u64);
+        array
+    }
+
+    pub(super) fn from_numbers(element: Element, shape: Vec<u64>, numbers: impl Iterator<Item = Number>) -> Array {
+        let mut bytes = Vec::with_capacity(numbers.size_hint().0 * element.size());
+        numbers.for_each(|number| bytes.extend_from_slice(&element.bits(number).to_le_bytes()[..element.size()]));
+        Array::from_bytes(element, shape, bytes)
+    }
+
+    pub(super) fn from_bytes(element: Element, shape: Vec<u64>, bytes: Vec<u8>) -> Array {
+        Array { element: Some(element), shape, bytes, descr: element.descr() }
+    }
+
+    /// An array of the same type and shape.
+    pub fn with_bytes(&self, bytes: Vec<u8>) -> Array {
+        Array { element: self.element, shape: self.shape.clone(), bytes, descr: self.descr.clone() }
+    }
+
+    /// Its numbers; for an array of records, its bytes.
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        let element = self.element.unwrap_or(Element::U8);
+        self.bytes.chunks(element.size()).map(move |bytes| element.number(bytes).to_f64())
+    }
+}

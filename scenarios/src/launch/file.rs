@@ -1,0 +1,284 @@
+//! The text of a launch file.
+
+use super::array::{Array, Element, Number};
+use super::generate::{Pattern, fit, generate};
+use super::{Buffer, LaunchError, Tolerance, Value};
+use serde::Deserialize;
+use serde::de::{self, Deserializer, SeqAccess, Visitor};
+use sim::run::Argument;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use toml::Spanned;
+
+const KINDS: &str = "buffer, zeros, range, random, u32, i32, u64, i64, f32, f64, u8, i8, u16, i16, bytes or local";
+
+impl<'de> Deserialize<'de> for Number {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Number, D::Error> {
+        struct Any;
+        impl Visitor<'_> for Any {
+            type Value = Number;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a number")
+            }
+
+            fn visit_i64<E>(self, value: i64) -> Result<Number, E> {
+                Ok(Number::Integer(value.into()))
+            }
+
+            fn visit_u64<E>(self, value: u64) -> Result<Number, E> {
+                Ok(Number::Integer(value.into()))
+            }
+
+            fn visit_f64<E>(self, value: f64) -> Result<Number, E> {
+                Ok(Number::Float(value))
+            }
+        }
+        deserializer.deserialize_any(Any)
+    }
+}
+
+/// One size, or a list of them.
+#[derive(Debug)]
+struct Sizes(Vec<u64>);
+
+impl<'de> Deserialize<'de> for Sizes {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Sizes, D::Error> {
+        struct OneOrMany;
+        impl<'de> Visitor<'de> for OneOrMany {
+            type Value = Sizes;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a size such as 1024, or a list of sizes such as [32, 32]")
+            }
+
+            fn visit_i64<E: de::Error>(self, value: i64) -> Result<Sizes, E> {
+                let size = value.try_into().map_err(|_| E::invalid_value(de::Unexpected::Signed(value), &self))?;
+                Ok(Sizes(vec![size]))
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Sizes, A::Error> {
+                Vec::deserialize(de::value::SeqAccessDeserializer::new(list)).map(Sizes)
+            }
+        }
+        deserializer.deserialize_any(OneOrMany)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Text {
+    code: PathBuf,
+    kernel: String,
+    grid: Spanned<Sizes>,
+    workgroup: Spanned<Sizes>,
+    #[serde(default)]
+    lds_bytes: u32,
+    #[serde(default)]
+    args: Vec<Spanned<Entry>>,
+}
+
+/// One item of `args`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { buffer = \"x.npy\" } or { u32 = 1000 }")]
+struct Entry {
+    buffer: Option<PathBuf>,
+    zeros: Option<Sizes>,
+    range: Option<Sizes>,
+    random: Option<Sizes>,
+    u32: Option<Number>,
+    i32: Option<Number>,
+    u64: Option<Number>,
+    i64: Option<Number>,
+    f32: Option<Number>,
+    f64: Option<Number>,
+    u8: Option<Number>,
+    i8: Option<Number>,
+    u16: Option<Number>,
+    i16: Option<Number>,
+    bytes: Option<Vec<u8>>,
+    local: Option<u32>,
+    dtype: Option<Element>,
+    start: Option<Number>,
+    step: Option<Number>,
+    seed: Option<u64>,
+    min: Option<Number>,
+    max: Option<Number>,
+    save: Option<PathBuf>,
+    expect: Option<PathBuf>,
+    atol: Option<f64>,
+    rtol: Option<f64>,
+}
+
+enum Source {
+    File(PathBuf),
+    Generated(Pattern, Vec<u64>),
+    Plain(Argument<'static>),
+}
+
+/// An argument whose files are not read yet.
+pub(super) struct Given {
+    pub line: usize,
+    source: Source,
+    dtype: Option<Element>,
+    pub save: Option<PathBuf>,
+    expect: Option<PathBuf>,
+    tolerance: Tolerance,
+}
+
+pub(super) struct LaunchFile {
+    pub code: PathBuf,
+    pub kernel: String,
+    pub grid: [u32; 3],
+    pub workgroup: [u32; 3],
+    pub lds_bytes: u32,
+    pub arguments: Vec<Given>,
+}
+
+/// A path of the launch file at `path`. There `-` is a file like any other.
+fn beside(path: &Path, named: PathBuf) -> PathBuf {
+    let joined = path.parent().unwrap_or(Path::new("")).join(named);
+    if joined.as_os_str() == "-" { Path::new(".").join(joined) } else { joined }
+}
+
+impl Entry {
+    fn sources(&mut self, path: &Path, index: usize) -> Result<Vec<Source>, String> {
+        use Element::*;
+        let numbers = [
+            (U32, self.u32),
+            (I32, self.i32),
+            (U64, self.u64),
+            (I64, self.i64),
+            (F32, self.f32),
+            (F64, self.f64),
+            (U8, self.u8),
+            (I8, self.i8),
+            (U16, self.u16),
+            (I16, self.i16),
+        ];
+        let mut sources = Vec::new();
+        for (element, number) in numbers.into_iter().filter_map(|(element, number)| Some((element, number?))) {
+            let bits = element.bits(fit(element, &format!("`{element}`"), number)?);
+            let kind = if element.format().is_some() { sim::run::Number::Float } else { sim::run::Number::Integer };
+            sources.push(Source::Plain(Argument::Value(bits.to_le_bytes()[..element.size()].to_vec(), Some(kind))));
+        }
+        sources.extend(self.bytes.take().map(|bytes| Source::Plain(Argument::Value(bytes, None))));
+        sources.extend(self.local.map(|size| Source::Plain(Argument::Local(size))));
+        sources.extend(self.buffer.take().map(|file| Source::File(beside(path, file))));
+        let range = Pattern::Range { start: self.start, step: self.step };
+        let random = Pattern::Random { seed: self.seed.unwrap_or(index as u64), min: self.min, max: self.max };
+        let generated = [(Pattern::Zeros, &self.zeros), (range, &self.range), (random, &self.random)];
+        sources
+            .extend(generated.iter().filter_map(|(it, shape)| Some(Source::Generated(*it, shape.as_ref()?.0.clone()))));
+        Ok(sources)
+    }
+
+    fn check(mut self, path: &Path, index: usize, line: usize) -> Result<Given, String> {
+        let Ok([source]) = <[Source; 1]>::try_from(self.sources(path, index)?) else {
+            return Err(format!("an argument needs exactly one of the keys {KINDS}"));
+        };
+        let is_buffer = !matches!(source, Source::Plain(_));
+        let (has_range, has_random) = (self.range.is_some(), self.random.is_some());
+        let dependents = [
+            (
+                "`dtype`, `save` and `expect`",
+                self.dtype.is_some() || self.save.is_some() || self.expect.is_some(),
+                is_buffer,
+                "a buffer",
+            ),
+            ("`start` and `step`", self.start.or(self.step).is_some(), has_range, "`range`"),
+            ("`seed`, `min` and `max`", self.seed.is_some() || self.min.or(self.max).is_some(), has_random, "`random`"),
+            ("`atol` and `rtol`", self.atol.or(self.rtol).is_some(), self.expect.is_some(), "`expect`"),
+        ];
+        if let Some((keys, .., owner)) =
+            dependents.iter().find(|&&(_, is_given, is_allowed, _)| is_given && !is_allowed)
+        {
+            return Err(format!("{keys} go only with {owner}"));
+        }
+        let tolerance = Tolerance { absolute: self.atol.unwrap_or(0.0), relative: self.rtol.unwrap_or(0.0) };
+        if ![tolerance.absolute, tolerance.relative].iter().all(|bound| (0.0..f64::INFINITY).contains(bound)) {
+            return Err("`atol` and `rtol` must be finite, and not negative".to_owned());
+        }
+        let [save, expect] = [self.save, self.expect].map(|named| Some(beside(path, named?)));
+        Ok(Given { line, source, dtype: self.dtype, save, expect, tolerance })
+    }
+}
+
+impl LaunchFile {
+    pub fn parse(path: &Path, text: &str) -> Result<LaunchFile, LaunchError> {
+        let line_at = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+        let parsed: Text = toml::from_str(text).map_err(|error| {
+            let line = error.span().filter(|span| span.end > 0).map(|span| line_at(span.start));
+            LaunchError::new(path, line, error.message())
+        })?;
+        let dimensions = |key: &str, sizes: &Spanned<Sizes>| {
+            let given: Option<Vec<u32>> = sizes.get_ref().0.iter().map(|&size| size.try_into().ok()).collect();
+            let given =
+                given.filter(|given| (1..=3).contains(&given.len()) && !given.contains(&0)).ok_or_else(|| {
+                    let message = format!("`{key}` needs one to three sizes, each from 1 to {}", u32::MAX);
+                    LaunchError::new(path, Some(line_at(sizes.span().start)), message)
+                })?;
+            Ok::<_, LaunchError>([0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1)))
+        };
+        let argument = |(index, entry): (usize, Spanned<Entry>)| {
+            let line = line_at(entry.span().start);
+            entry.into_inner().check(path, index, line).map_err(|message| LaunchError::new(path, Some(line), message))
+        };
+        Ok(LaunchFile {
+            code: beside(path, parsed.code),
+            kernel: parsed.kernel,
+            grid: dimensions("grid", &parsed.grid)?,
+            workgroup: dimensions("workgroup", &parsed.workgroup)?,
+            lds_bytes: parsed.lds_bytes,
+            arguments: parsed.args.into_iter().enumerate().map(argument).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+fn read_array(path: &Path) -> Result<Array, String> {
+    let array = std::fs::File::open(path).map_err(Into::into).and_then(Array::read);
+    array.map_err(|cause| format!("{}: {cause}", path.display()))
+}
+
+impl Given {
+    /// The files that it reads.
+    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+        let own = if let Source::File(path) = &self.source { Some(path.as_path()) } else { None };
+        own.into_iter().chain(self.expect.as_deref())
+    }
+
+    pub fn load(self) -> Result<Value, String> {
+        // NumPy has no bfloat16, so such data is often kept as 16-bit integers.
+        let is_bf16 = |array: &Array| {
+            self.dtype == Some(Element::Bf16) && matches!(array.element, Some(Element::U16 | Element::I16))
+        };
+        let read = |path: &Path| {
+            read_array(path).map(|array| if is_bf16(&array) { Array { element: self.dtype, ..array } } else { array })
+        };
+        let array = match self.source {
+            Source::Plain(argument) => return Ok(Value::Plain(argument)),
+            Source::Generated(pattern, shape) => {
+                generate(pattern, self.dtype.ok_or("a generated buffer needs a `dtype`, such as \"f32\"")?, shape)?
+            }
+            Source::File(path) => match (read(&path)?, self.dtype) {
+                (array, Some(dtype)) if array.element != self.dtype => {
+                    return Err(format!("{} holds {}, not {dtype}", path.display(), array.descr));
+                }
+                (array, _) => array,
+            },
+        };
+        let expect = self.expect.map(|path| {
+            let expected = read(&path)?;
+            let sizes = |array: &Array| array.shape.iter().copied().filter(|&size| size != 1).collect::<Vec<_>>();
+            let (own, other) = (sizes(&array), sizes(&expected));
+            // A flat array stands for any shape of its size.
+            let is_alike = array.count() == expected.count() && (own == other || own.len().min(other.len()) < 2);
+            if !is_alike || array.element.is_some() != expected.element.is_some() {
+                let [own, other] = [&array, &expected].map(|it| format!("{:?} of {}", it.shape, it.descr));
+                return Err(format!("{} is {other}, but the buffer is {own}", path.display()));
+            }
+            Ok((expected, self.tolerance))
+        });
+        Ok(Value::Buffer(Box::new(Buffer { expect: expect.transpose()?, array, save: self.save })))
+    }
+}

@@ -1,0 +1,132 @@
+//! Runs a launch under several timings, and gathers what they show.
+
+use super::{Array, Difference, LaunchError, Plan};
+use sim::run::{Fault, Options, Outcome, Stop};
+use std::num::{NonZeroU32, NonZeroUsize};
+
+/// Which timings to try. Run `n`, from 0, has the seed of `options` plus `n`.
+#[derive(Clone, Copy, Debug)]
+pub struct Timings {
+    /// The machine, and the first seed.
+    pub options: Options,
+    /// How many.
+    pub runs: NonZeroU32,
+    /// How many at once. It changes no result.
+    pub jobs: NonZeroUsize,
+}
+
+impl Default for Timings {
+    fn default() -> Timings {
+        Timings { options: Options::default(), runs: NonZeroU32::MIN, jobs: NonZeroUsize::MIN }
+    }
+}
+
+/// Something that some runs showed.
+#[derive(Clone, Debug)]
+pub struct Seen<T> {
+    /// How the first of them showed it.
+    pub first: T,
+    /// The seed of that run.
+    pub seed: u64,
+    /// How many showed it.
+    pub runs: u32,
+}
+
+fn note<T>(known: &mut Option<Seen<T>>, sighting: Option<T>, seed: u64) {
+    if let Some(first) = sighting {
+        known.get_or_insert(Seen { first, seed, runs: 0 }).runs += 1;
+    }
+}
+
+/// A buffer at the end.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// The index of its argument.
+    pub argument: usize,
+    /// What it held after the first run.
+    pub array: Array,
+    /// How it differed from what the launch file expects.
+    pub wrong: Option<Seen<Difference>>,
+    /// How it differed from `array`, by more than the launch file's tolerance.
+    pub varies: Option<Seen<Difference>>,
+}
+
+/// What the runs of a launch showed.
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    /// The instructions of the first run, one for each wave and instruction.
+    pub instructions: u64,
+    /// Its cycles.
+    pub cycles: u64,
+    /// How many runs were made. None follows one that stopped.
+    pub runs: u32,
+    /// The faults, by address.
+    pub faults: Vec<Seen<Fault>>,
+    /// Why the last run did not reach its end.
+    pub stop: Option<Seen<Stop>>,
+    /// One for each buffer, if the first run reached its end.
+    pub outputs: Vec<Output>,
+}
+
+impl Findings {
+    fn add(&mut self, plan: &Plan, outcome: Outcome<'_>, seed: u64) {
+        let Outcome { instructions, cycles, faults, stop, buffers } = outcome;
+        self.runs += 1;
+        if self.runs == 1 {
+            (self.instructions, self.cycles) = (instructions, cycles);
+        }
+        for fault in faults {
+            let key = |fault: &Fault| (fault.consumer, fault.kind, fault.rule.name);
+            match self.faults.binary_search_by_key(&key(&fault), |seen| key(&seen.first)) {
+                Ok(known) => self.faults[known].runs += 1,
+                Err(place) => self.faults.insert(place, Seen { first: fault, seed, runs: 1 }),
+            }
+        }
+        note(&mut self.stop, stop, seed);
+        if self.stop.is_some() {
+            return;
+        }
+        for (number, ((argument, buffer), bytes)) in plan.buffers().zip(buffers).enumerate() {
+            let (expected, tolerance) = buffer.expect.as_ref().map(|(array, tolerance)| (array, *tolerance)).unzip();
+            let compare = |other: &Array| buffer.array.differences(&bytes, other, tolerance.unwrap_or_default());
+            let wrong = expected.and_then(compare);
+            match self.outputs.get_mut(number) {
+                Some(output) => note(&mut output.varies, compare(&output.array), seed),
+                None => {
+                    let array = buffer.array.with_bytes(bytes.into_owned());
+                    self.outputs.push(Output { argument, array, wrong: None, varies: None });
+                }
+            }
+            note(&mut self.outputs[number].wrong, wrong, seed);
+        }
+    }
+}
+
+impl Plan {
+    /// Executes the launch. Now and then `progress` is told what share of the work is done.
+    pub fn run(&self, timings: &Timings, progress: &mut dyn FnMut(f64)) -> Result<Findings, LaunchError> {
+        let (launch, total) = (self.launch()?, timings.runs.get());
+        let options = |run: u32| Options { seed: timings.options.seed.wrapping_add(run.into()), ..timings.options };
+        let mut findings = Findings::default();
+        // Only as many copies of the buffers exist at a time as there are threads.
+        while findings.runs < total && findings.stop.is_none() {
+            let (first, launch) = (findings.runs, &launch);
+            let count = (total - first).min(timings.jobs.get().try_into().unwrap_or(u32::MAX));
+            let mut report = |share: f64| progress((f64::from(first) + share * f64::from(count)) / f64::from(total));
+            let outcomes: Vec<Outcome<'_>> = crossbeam::thread::scope(|scope| {
+                let start = |run| scope.spawn(move |_| launch.run(&options(run), &mut |_| {}));
+                let others: Vec<_> = (first + 1..first + count).map(start).collect();
+                let own = launch.run(&options(first), &mut report);
+                [own].into_iter().chain(others.into_iter().map(|other| other.join().expect("a run ends"))).collect()
+            })
+            .expect("every thread is joined");
+            report(1.0);
+            for (run, outcome) in (first..).zip(outcomes) {
+                if findings.stop.is_none() {
+                    findings.add(self, outcome, options(run).seed);
+                }
+            }
+        }
+        Ok(findings)
+    }
+}

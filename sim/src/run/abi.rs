@@ -1,0 +1,306 @@
+//! The HSA launch ABI: the packet, the arguments in memory, and the registers that a wave starts with.
+
+use super::capacity::{Capacity, LARGEST_WORKGROUP};
+use super::memory::{self, KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SCRATCH, SHARED_APERTURE};
+use super::signature::{MAX_BUFFER_BYTES, MAX_KERNARG_BYTES, ParameterKind, Signature};
+use super::{Argument, Dispatch, Kernel, Mismatch, WaveId};
+use crate::alu::{Lanes, Registers};
+use decoder::{Descriptor, Features, Generation, Reg, Target};
+
+/// What registers, LDS and scratch hold before they are written. It is a NaN, and no valid address.
+pub(super) const UNSET: u32 = 0xffff_dead;
+
+/// The stack of a work-item whose kernel can't say how much it needs.
+const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
+const MAX_PRIVATE_BYTES: u32 = 256 << 10;
+/// Where the chips before gfx9 find the upper halves of the two apertures in the queue.
+const QUEUE_APERTURES: usize = 0x40;
+
+// Bit positions in the descriptor.
+const GROUP_SEGMENT: u32 = 0;
+const PRIVATE_SEGMENT: u32 = 32;
+const KERNARG_SIZE: u32 = 64;
+const RSRC3: u32 = 44 * 8;
+const RSRC1: u32 = 48 * 8;
+const RSRC2: u32 = 52 * 8;
+const PROPERTIES: u32 = 56 * 8;
+const PRELOAD: u32 = 58 * 8;
+
+fn bits(descriptor: &Descriptor, at: u32, width: u32) -> u32 {
+    let word = u32::from_le_bytes(descriptor.0.as_chunks().0[at as usize / 32]);
+    word >> (at % 32) & u32::MAX >> (32 - width)
+}
+
+/// Whether the hardware tells a wave where its scratch is.
+pub(super) fn has_architected_scratch(target: &Target) -> bool {
+    target.has(Features::GFX942) || target.generation() >= Generation::Gfx11
+}
+
+fn halves(value: u64) -> [u32; 2] {
+    [value as u32, (value >> 32) as u32]
+}
+
+/// All that is the same for every wave of a launch.
+pub(super) struct Setup<'a> {
+    target: Target,
+    descriptor: Descriptor,
+    grid: [u32; 3],
+    workgroup: [u32; 3],
+    /// The workgroups in each dimension.
+    pub workgroups: [u32; 3],
+    pub lds_bytes: u32,
+    private_bytes: u32,
+    pub kernarg: Vec<u8>,
+    pub packet: [u8; 64],
+    pub queue: [u8; 256],
+    /// The buffers, each with the index of its argument.
+    pub buffers: Vec<(usize, &'a [u8])>,
+    /// The registers before anything that depends on the wave.
+    pub registers: Registers,
+}
+
+impl<'a> Setup<'a> {
+    pub fn new(kernel: &Kernel, dispatch: &Dispatch<'a>) -> Result<Setup<'a>, Mismatch> {
+        let (target, descriptor, &Dispatch { grid, workgroup, .. }) =
+            (kernel.graph.target, kernel.descriptor, dispatch);
+        if grid.contains(&0) || workgroup.contains(&0) {
+            return Err(Mismatch::Empty);
+        }
+        let product = |sizes: [u32; 3]| sizes.iter().fold(1_u64, |all, &size| all.saturating_mul(size.into()));
+        let workgroups = [0, 1, 2].map(|axis| grid[axis].div_ceil(workgroup[axis]));
+        Mismatch::limit("the size of a workgroup", product(workgroup), LARGEST_WORKGROUP)?;
+        Mismatch::limit("the number of workgroups", product(workgroups), u32::MAX)?;
+        if target.generation() >= Generation::Gfx12 {
+            Mismatch::limit("the number of workgroups in y or z", workgroups[1].max(workgroups[2]), 1_u32 << 16)?;
+        }
+        let fixed_private = bits(&descriptor, PRIVATE_SEGMENT, 32);
+        Mismatch::limit("the scratch of a work-item", fixed_private, MAX_PRIVATE_BYTES)?;
+        let stack = bits(&descriptor, PROPERTIES + 11, 1) * DYNAMIC_STACK_BYTES;
+        let mut setup = Setup {
+            target,
+            descriptor,
+            grid,
+            workgroup,
+            workgroups,
+            lds_bytes: 0,
+            private_bytes: (fixed_private + stack).next_multiple_of(4),
+            kernarg: Vec::new(),
+            packet: [0; 64],
+            queue: [0; 256],
+            buffers: Vec::new(),
+            registers: allocate(kernel),
+        };
+        let stated = bits(&descriptor, KERNARG_SIZE, 32);
+        let signature = kernel.signature.clone().map_or_else(|| Signature::implied(&dispatch.arguments, stated), Ok)?;
+        signature.check(&dispatch.arguments, workgroup)?;
+        setup.pass_arguments(&signature, dispatch)?;
+        setup.fill_packet_and_queue();
+        setup.fill_user_registers();
+        Ok(setup)
+    }
+
+    fn pass_arguments(&mut self, signature: &Signature, dispatch: &Dispatch<'a>) -> Result<(), Mismatch> {
+        Mismatch::limit("the size of the arguments", signature.kernarg_bytes, MAX_KERNARG_BYTES)?;
+        let ends = signature.explicit.iter().chain(&signature.hidden).map(|it| it.offset + it.size);
+        // Compilers widen loads of arguments, which a runtime aligns and pads.
+        let mut kernarg = vec![0; ends.fold(signature.kernarg_bytes, u32::max).next_multiple_of(64) as usize];
+        let mut put = |offset: u32, size: u32, bytes: &[u8]| {
+            kernarg[offset as usize..][..size as usize].iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
+        };
+        let fixed_lds = bits(&self.descriptor, GROUP_SEGMENT, 32);
+        let mut lds_end = u64::from(fixed_lds) + u64::from(dispatch.lds_bytes);
+        for (index, (parameter, argument)) in signature.explicit.iter().zip(&dispatch.arguments).enumerate() {
+            match (argument, &parameter.kind) {
+                (&Argument::Buffer(bytes), _) => {
+                    Mismatch::limit("the size of a buffer", bytes.len() as u64, MAX_BUFFER_BYTES)?;
+                    Mismatch::limit("the number of buffers", self.buffers.len() as u64 + 1, memory::MAX_BUFFERS)?;
+                    put(parameter.offset, 8, &memory::buffer_address(self.buffers.len()).to_le_bytes());
+                    self.buffers.push((index, bytes));
+                }
+                (Argument::Value(bytes, _), _) => put(parameter.offset, parameter.size, bytes),
+                (&Argument::Local(size), kind) => {
+                    let align = if let &ParameterKind::Local(align) = kind { align } else { 1 };
+                    let start = lds_end.next_multiple_of(align.into());
+                    put(parameter.offset, 4, &start.to_le_bytes());
+                    lds_end = start + u64::from(size);
+                }
+            }
+        }
+        Mismatch::limit("the LDS of a workgroup", lds_end, Capacity::of(&self.target).workgroup_lds_bytes)?;
+        self.lds_bytes = lds_end as u32;
+        for parameter in &signature.hidden {
+            if let ParameterKind::Other(kind) = &parameter.kind {
+                put(parameter.offset, parameter.size, &self.hidden(kind, self.lds_bytes - fixed_lds).to_le_bytes());
+            }
+        }
+        self.kernarg = kernarg;
+        Ok(())
+    }
+
+    /// The value of a hidden argument. Those that point to services of a runtime, such as `printf`, are null.
+    fn hidden(&self, kind: &str, dynamic_lds: u32) -> u64 {
+        let (name, last) = kind.trim_start_matches("hidden_").rsplit_once('_').unwrap_or_default();
+        match (name, last, ["x", "y", "z"].iter().position(|&axis| axis == last)) {
+            ("block_count", _, Some(axis)) => (self.grid[axis] / self.workgroup[axis]).into(),
+            ("group_size", _, Some(axis)) => self.workgroup[axis].into(),
+            ("remainder", _, Some(axis)) => (self.grid[axis] % self.workgroup[axis]).into(),
+            ("grid", "dims", _) => self.dimensions().into(),
+            ("dynamic_lds", "size", _) => dynamic_lds.into(),
+            ("private", "base", _) => PRIVATE_APERTURE >> 32,
+            ("shared", "base", _) => SHARED_APERTURE >> 32,
+            ("queue", "ptr", _) => QUEUE,
+            _ => 0,
+        }
+    }
+
+    fn dimensions(&self) -> u32 {
+        (0..3).rfind(|&axis| self.grid[axis] > 1 || self.workgroup[axis] > 1).map_or(1, |axis| axis as u32 + 1)
+    }
+
+    fn fill_packet_and_queue(&mut self) {
+        const KERNEL_DISPATCH: u32 = 2;
+        let ([x, y, z], [width, height, depth], [low, high]) = (self.workgroup, self.grid, halves(KERNARG));
+        let head = [KERNEL_DISPATCH | self.dimensions() << 16, x | y << 16, z];
+        let rest = [width, height, depth, self.private_bytes, self.lds_bytes, 0, 0, low, high];
+        for (to, word) in self.packet.as_chunks_mut().0.iter_mut().zip(head.into_iter().chain(rest)) {
+            *to = word.to_le_bytes();
+        }
+        let apertures = SHARED_APERTURE >> 32 | PRIVATE_APERTURE;
+        self.queue[QUEUE_APERTURES..][..8].copy_from_slice(&apertures.to_le_bytes());
+    }
+
+    /// The descriptor through which buffer instructions reach scratch: swizzled by words, and indexed by lane.
+    fn scratch_resource(&self) -> [u32; 4] {
+        const SWIZZLE: u32 = 1 << 31;
+        const IDENTITY_AND_ADD_TID: u32 = 0xfac | 1 << 23;
+        let index_stride = if self.target.is_wave64() { 3 << 21 } else { 2 << 21 };
+        let own = match self.target.generation() {
+            Generation::Gfx6 | Generation::Gfx7 => 4 << 15 | 1 << 19,
+            Generation::Gfx8 => 1 << 19,
+            Generation::Gfx9 => 0,
+            _ => 20 << 12 | 1 << 24 | 2 << 28,
+        };
+        let [low, high] = halves(SCRATCH);
+        [low, high | SWIZZLE, u32::MAX, IDENTITY_AND_ADD_TID | index_stride | own]
+    }
+
+    fn fill_user_registers(&mut self) {
+        let field = |at, width| bits(&self.descriptor, at, width);
+        let has_offsets = self.target.generation() < Generation::Gfx9;
+        let flat_scratch = if has_offsets { [0, self.private_bytes] } else { halves(SCRATCH) };
+        let offered: [&[u32]; 7] = [
+            &self.scratch_resource(),
+            &halves(PACKET),
+            &halves(QUEUE),
+            &halves(KERNARG),
+            &[0, 0],
+            &flat_scratch,
+            &[self.private_bytes],
+        ];
+        let asked = (0..).zip(offered).filter(|&(bit, _)| field(PROPERTIES + bit, 1) != 0).flat_map(|(_, words)| words);
+        let arguments = self.kernarg.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
+        let preloaded = arguments.skip(field(PRELOAD + 7, 9) as usize).take(self.descriptor.preloaded_sgprs().into());
+        for (number, word) in (0..Reg::VCC_LO.0).zip(asked.copied().chain(preloaded)) {
+            self.registers.set_scalar(Reg::sgpr(number), word);
+        }
+        let has_ieee_bits = self.target.generation() < Generation::Gfx12;
+        let ieee_bits = if has_ieee_bits { field(RSRC1 + 21, 1) << 8 | field(RSRC1 + 23, 1) << 9 } else { 0 };
+        self.registers.mode = field(RSRC1 + 12, 8) | ieee_bits | field(RSRC1 + 26, 1) << 23;
+    }
+
+    /// The scratch of one wave.
+    pub fn scratch_bytes(&self) -> u32 {
+        self.private_bytes * self.registers.lane_count() as u32
+    }
+
+    /// The waves of a whole workgroup.
+    pub fn most_waves(&self) -> u32 {
+        self.workgroup.iter().product::<u32>().div_ceil(self.registers.lane_count() as u32)
+    }
+
+    /// The workgroups that one compute unit holds at a time.
+    pub fn occupancy(&self) -> u32 {
+        let registers = self.descriptor.vector_registers(&self.target).into();
+        Capacity::of(&self.target).workgroups(self.most_waves(), registers, self.lds_bytes)
+    }
+
+    /// The size of a workgroup, which is smaller at the far edges of the grid.
+    fn extent(&self, workgroup: [u32; 3]) -> [u32; 3] {
+        [0, 1, 2].map(|axis| self.workgroup[axis].min(self.grid[axis] - workgroup[axis] * self.workgroup[axis]))
+    }
+
+    pub fn waves(&self, workgroup: [u32; 3]) -> u32 {
+        self.extent(workgroup).iter().product::<u32>().div_ceil(self.registers.lane_count() as u32)
+    }
+
+    /// Gives `registers` the state in which a wave starts. Its scratch is at `scratch`.
+    pub fn start(&self, registers: &mut Registers, id: WaveId, scratch: u64) {
+        registers.clone_from(&self.registers);
+        self.set_work_items(registers, id);
+        let ([x, y, z], wave) = (id.workgroup, u32::from(id.wave));
+        if self.target.generation() >= Generation::Gfx12 {
+            const HAS_Y_AND_Z: u32 = 1 << 30;
+            for (number, word) in (6..).zip([0, y | z << 16, HAS_Y_AND_Z | wave << 25, x]) {
+                registers.set_scalar(Reg(Reg::TTMP0.0 + number), word);
+            }
+            registers.set_pair(Reg::SCRATCH_BASE_LO, PRIVATE_APERTURE | scratch >> 7 << 2);
+            return;
+        }
+        let field = |at, width| bits(&self.descriptor, RSRC2 + at, width);
+        let wave_id = if self.target.generation() >= Generation::Gfx10 { wave << 20 } else { wave << 6 };
+        let info = u32::from(wave == 0) << 31 | wave_id | self.waves(id.workgroup);
+        let ids = (7..).zip([x, y, z, info]).filter(|&(bit, _)| field(bit, 1) != 0).map(|(_, word)| word);
+        let has_offset = field(0, 1) != 0 && !has_architected_scratch(&self.target);
+        for (number, word) in (field(1, 5) as u16..).zip(ids.chain(has_offset.then_some((scratch - SCRATCH) as u32))) {
+            registers.set_scalar(Reg::sgpr(number), word);
+        }
+    }
+
+    fn set_work_items(&self, registers: &mut Registers, id: WaveId) {
+        let ([width, height, depth], lanes) = (self.extent(id.workgroup), registers.lane_count() as u32);
+        let first = u32::from(id.wave) * lanes;
+        let count = lanes.min(width * height * depth - first);
+        registers.set_pair(Reg::EXEC_LO, u64::MAX >> (64 - count));
+        let mut ids = [Lanes::ZERO; 3];
+        let mut at = [first % width, first / width % height, first / width / height];
+        for lane in 0..count as usize {
+            (0..3).for_each(|axis| ids[axis].0[lane] = at[axis]);
+            at = match at {
+                [x, y, z] if x + 1 < width => [x + 1, y, z],
+                [_, y, z] if y + 1 < height => [0, y + 1, z],
+                [.., z] => [0, 0, z + 1],
+            };
+        }
+        let is_packed = self.target.has(Features::UNIFIED_AGPRS) || self.target.generation() >= Generation::Gfx11;
+        for (axis, ids) in (0..self.descriptor.workitem_dimensions().into()).zip(&ids) {
+            if is_packed && axis > 0 {
+                let packed = &mut registers.vector_mut(Reg::VGPR0).0;
+                packed.iter_mut().zip(ids.0).for_each(|(packed, id)| *packed |= id << (10 * axis));
+            } else {
+                *registers.vector_mut(Reg::vgpr(axis)) = *ids;
+            }
+        }
+    }
+}
+
+/// The registers that the descriptor asks for, with nothing written yet.
+fn allocate(kernel: &Kernel) -> Registers {
+    let target = &kernel.graph.target;
+    let total = kernel.descriptor.vector_registers(target);
+    let uses_agprs = kernel.graph.insts.iter().flat_map(|inst| inst.accesses()).any(|it| it.regs().first.is_agpr());
+    let (vgprs, agprs) = match (uses_agprs, target.has(Features::UNIFIED_AGPRS)) {
+        (true, true) => {
+            let vgprs = total.min(4 * (bits(&kernel.descriptor, RSRC3, 6) as u16 + 1));
+            (vgprs, total - vgprs)
+        }
+        (true, false) => (total, total),
+        (false, _) => (total, 0),
+    };
+    let mut registers = Registers::new(target, vgprs, agprs);
+    (0..Reg::SCC.0).for_each(|number| registers.set_scalar(Reg(number), UNSET));
+    for reg in (0..vgprs).map(Reg::vgpr).chain((0..agprs.min(256)).map(Reg::agpr)) {
+        *registers.vector_mut(reg) = Lanes([UNSET; 64]);
+    }
+    (registers.shared_base, registers.private_base) = (SHARED_APERTURE, PRIVATE_APERTURE);
+    registers
+}

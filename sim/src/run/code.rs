@@ -1,0 +1,173 @@
+//! Each instruction, decoded once into what a wave does with it.
+
+use super::Kernel;
+use super::control::Control;
+use super::kernel::bodies;
+use super::memory::{DsOp, ScalarOp, VectorOp};
+use crate::Program;
+use crate::alu::{self, Registers, Unsupported};
+use decoder::flow::{Exit, GapCause, Step, branch_target};
+use decoder::rules::counters::Queue;
+use decoder::rules::timing::Pipeline;
+use decoder::{Features, Inst, Kind, Operand, Reg, Regs, Target, Traits, Unit};
+use hashbrown::HashMap;
+use std::collections::BTreeMap;
+
+/// Firmware that preloads arguments enters a kernel this far in.
+const PRELOAD_PROLOGUE_BYTES: u64 = 256;
+/// The place of an instruction that does not exist.
+pub(super) const NOWHERE: u32 = u32::MAX;
+
+pub(super) enum Action {
+    /// Only time passes.
+    Nothing,
+    Alu(alu::Op),
+    /// A wait, with the most operations that it leaves in each queue through which LDS is reached.
+    Wait(Vec<(Queue, u8)>),
+    Control(Control),
+    Scalar(ScalarOp),
+    Vector(VectorOp),
+    Ds(DsOp),
+    Unallocated(Regs),
+    Unsupported(Unsupported),
+}
+
+pub(super) struct Decoded {
+    pub action: Action,
+    /// The instruction after it.
+    pub next: u32,
+    /// Where it branches to.
+    pub target: u32,
+    /// The cycles for which it keeps the other waves of its SIMD from the vector unit, and from the matrix unit.
+    pub work: [u16; 2],
+    /// Whether other waves can tell when it executes.
+    pub is_shared: bool,
+}
+
+pub(super) struct Code {
+    pub insts: Vec<Decoded>,
+    pub entry: u32,
+    pub entry_address: u64,
+    places: HashMap<u64, u32>,
+}
+
+/// A scalar operand of an instruction that the ALU doesn't execute.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Scalar {
+    Reg(Reg),
+    Const(u64),
+}
+
+impl Scalar {
+    /// A missing operand, like `null`, is zero.
+    pub fn of(operand: Option<Operand>) -> Result<Scalar, &'static str> {
+        match operand {
+            Some(Operand::Regs(regs)) => Ok(Scalar::Reg(regs.first)),
+            Some(Operand::Const(value)) => Ok(Scalar::Const(value)),
+            None | Some(Operand::Null) => Ok(Scalar::Const(0)),
+            Some(Operand::Other) => Err("has an operand that the simulator doesn't model"),
+        }
+    }
+
+    #[inline]
+    pub fn word(self, registers: &Registers) -> u32 {
+        match self {
+            Scalar::Reg(reg) => registers.scalar(reg),
+            Scalar::Const(value) => value as u32,
+        }
+    }
+
+    #[inline]
+    pub fn pair(self, registers: &Registers) -> u64 {
+        match self {
+            Scalar::Reg(reg) => registers.pair(reg),
+            Scalar::Const(value) => value,
+        }
+    }
+}
+
+pub(super) const NO_SEMANTICS: &str = "has no semantics in the simulator";
+
+fn action(inst: &Inst, target: &Target) -> Result<Action, Unsupported> {
+    let own = match inst.unit() {
+        _ if inst.is(Traits::PREFETCH | Traits::INVALIDATE | Traits::WRITE_BACK) => Ok(Action::Nothing),
+        Unit::Valu => return alu::Op::new(inst, target).map(Action::Alu),
+        Unit::Salu | Unit::Control => match Control::action(inst, target) {
+            Some(action) => action,
+            None => return alu::Op::new(inst, target).map(Action::Alu),
+        },
+        Unit::Smem if inst.kind() == Kind::Clock => Control::action(inst, target).unwrap_or(Err(NO_SEMANTICS)),
+        Unit::Smem => ScalarOp::new(inst, target).map(Action::Scalar),
+        Unit::Buffer | Unit::Flat | Unit::Global | Unit::Scratch => VectorOp::new(inst, target).map(Action::Vector),
+        Unit::Ds if inst.kind() == Kind::DsNop => Ok(Action::Nothing),
+        Unit::Ds => DsOp::new(inst, target).map(Action::Ds),
+        Unit::Image | Unit::Tensor | Unit::LdsDir | Unit::Export => Err(NO_SEMANTICS),
+    };
+    own.map_err(|cause| Unsupported { mnemonic: inst.mnemonic(), cause })
+}
+
+/// The instructions of a target that stop a run in their plainest form, by name.
+pub fn unsupported(target: &Target) -> Vec<Unsupported> {
+    let mut by_name: BTreeMap<&str, Option<Unsupported>> = BTreeMap::new();
+    for opcode in decoder::isa::opcodes(target) {
+        let Some(inst) = opcode.instance(&mut |_| 0) else { continue };
+        // These are supported or not by their operand, and a plain instance names nothing.
+        let names_nothing = matches!(
+            inst.kind(),
+            Kind::GetReg | Kind::SetReg | Kind::Message | Kind::MessageReturn | Kind::BarrierSignal | Kind::BarrierWait
+        );
+        let refusal = action(&inst, target).err().filter(|refusal| !names_nothing || refusal.cause == NO_SEMANTICS);
+        let refusal = refusal.map(|refusal| Unsupported { mnemonic: opcode.mnemonic(), ..refusal });
+        let known = by_name.entry(opcode.mnemonic()).or_insert(refusal);
+        *known = known.and(refusal);
+    }
+    by_name.into_values().flatten().collect()
+}
+
+impl Code {
+    pub fn new(kernel: &Kernel, program: Program, registers: &Registers) -> Code {
+        let graph = &kernel.graph;
+        let real = bodies(&kernel.module, graph).into_iter().flat_map(|(_, insts)| insts);
+        let places: HashMap<u64, u32> = real.map(|index| (graph.addresses[index], index as u32)).collect();
+        let place = |address: Option<u64>| address.and_then(|at| places.get(&at).copied()).unwrap_or(NOWHERE);
+        let sets_banks = graph.insts.iter().any(|inst| inst.kind() == Kind::SetVgprMsb);
+        let has_lost_banks = graph.gaps.iter().any(|gap| gap.cause == GapCause::UnknownBanks);
+        let reached = graph.reached();
+        let decode = |(index, (inst, &address)): (u32, (&Inst, &u64))| {
+            let end = address + u64::from(inst.size());
+            let refuse = |cause| Action::Unsupported(Unsupported { mnemonic: inst.mnemonic(), cause });
+            let mut vectors = inst.accesses().iter().map(|it| it.regs()).filter(|regs| regs.first.is_vector());
+            let unresolved = kernel.unresolved.get(kernel.unresolved.partition_point(|&at| at < address));
+            let action = if unresolved.is_some_and(|&at| at < end) {
+                refuse("needs an address that only a linker or another file can give")
+            } else if (has_lost_banks || sets_banks && !reached[index as usize]) && vectors.clone().next().is_some() {
+                refuse("names VGPRs in banks that the code doesn't show")
+            } else {
+                let lacking = vectors.find(|regs| !registers.has_vector(Reg(regs.end() - 1)));
+                match (action(inst, &graph.target), lacking) {
+                    (Err(refusal), _) => Action::Unsupported(refusal),
+                    (Ok(Action::Nothing), _) => Action::Nothing,
+                    (Ok(_), Some(regs)) if !VectorOp::is_block(inst) => Action::Unallocated(regs),
+                    (Ok(action), _) => action,
+                }
+            };
+            let cost = program.as_written(Step { index, inst, exit: Exit::Local }).cost;
+            let work = match cost.pipeline {
+                Some((Pipeline::Matrix, held)) => [cost.issue, held],
+                Some((_, held)) => [cost.issue.max(held), 0],
+                None => [if inst.is_valu() { cost.issue } else { 0 }, 0],
+            };
+            let (next, target) = (place(Some(end)), place(branch_target(inst, address)));
+            Decoded { action, next, target, work, is_shared: inst.is(Traits::LOAD | Traits::STORE) }
+        };
+        let insts = (0..).zip(graph.insts.iter().zip(&graph.addresses)).map(decode).collect();
+        let skips_prologue = graph.target.has(Features::UNIFIED_AGPRS) && kernel.descriptor.preloaded_sgprs() > 0;
+        let entry_address = kernel.start + if skips_prologue { PRELOAD_PROLOGUE_BYTES } else { 0 };
+        Code { insts, entry: place(Some(entry_address)), entry_address, places }
+    }
+
+    /// The instruction at a module address.
+    pub fn place(&self, address: u64) -> u32 {
+        self.places.get(&address).copied().unwrap_or(NOWHERE)
+    }
+}

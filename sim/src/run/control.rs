@@ -1,0 +1,287 @@
+//! Instructions that steer a wave or ask about it: branches, barriers, messages and hardware registers.
+
+use super::code::{Action, NO_SEMANTICS, NOWHERE, Scalar};
+use super::fault::TRAPPED;
+use super::memory::{IMAGE, PRIVATE_APERTURE, SHARED_APERTURE};
+use super::race::LDS_QUEUES;
+use super::turn::{Pause, Turn};
+use super::{Detail, FaultKind, Stop, abi};
+use crate::alu::Unsupported;
+use decoder::class::Condition;
+use decoder::rules::HwReg;
+use decoder::rules::counters::{Slot, Waits};
+use decoder::{Features, Generation, Inst, Kind, Operand, Reg, Regs, Role, Target};
+
+const WORKGROUP_BARRIER: i16 = -1;
+/// Outside a cluster, as every wave here is, this barrier and the null barrier do nothing.
+const CLUSTER_BARRIER: i16 = -3;
+const NAMED_BARRIER: &str = "uses a named barrier, which the simulator doesn't model";
+const OTHER_REGISTER: &str = "names a hardware register that the simulator doesn't model";
+const OTHER_MESSAGE: &str = "sends a message that the simulator doesn't model";
+const GET_REALTIME: u32 = 131;
+const DEBUG_TRAP: u16 = 3;
+/// A sleep lasts this many cycles for each unit of its operand.
+const SLEEP_CYCLES: u64 = 64;
+
+/// Hints and requests that change neither a value nor the order of anything.
+const HINTS: [&str; 8] = [
+    "s_icache_inv",
+    "s_incperflevel",
+    "s_decperflevel",
+    "s_inst_prefetch",
+    "s_set_inst_prefetch_distance",
+    "s_setprio_inc_wg",
+    "s_ttracedata_imm",
+    "s_wakeup",
+];
+
+/// A hardware register that the simulator has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Hardware {
+    Mode,
+    /// The low (0) or the high (32) half of the address of scratch.
+    Scratch(u32),
+    Apertures,
+    Cycles(u32),
+    /// Where the wave is: the positions of the fields for its slot, its SIMD and its compute unit.
+    Place([u32; 3]),
+    /// It reads as zero, and a write has no effect on a result.
+    Zero,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Control {
+    Branch(Option<Condition>),
+    /// Writes the address of the next instruction to `link`, then goes to `to`.
+    Jump {
+        link: Option<Reg>,
+        to: Destination,
+    },
+    Barrier {
+        signals: bool,
+        waits: bool,
+        tells_if_first: bool,
+    },
+    Sleep(Scalar),
+    Clock(Regs),
+    Get(Hardware, u32, Option<Reg>),
+    Set(Hardware, u32, Scalar),
+    Trap,
+    End,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Destination {
+    Next,
+    Label,
+    Address(Scalar),
+    Offset(Scalar),
+}
+
+impl Hardware {
+    fn of(id: u8, target: &Target) -> Option<Hardware> {
+        use Generation::*;
+        Some(match (id, target.generation()) {
+            (HwReg::MODE, _) => Hardware::Mode,
+            (4, Gfx6 | Gfx7 | Gfx8 | Gfx9) => Hardware::Place([0, 4, 8]),
+            (23, Gfx10 | Gfx11 | Gfx12) => Hardware::Place([0, 8, 10]),
+            (15, Gfx9 | Gfx10 | Gfx11) => Hardware::Apertures,
+            (20, Gfx9) if target.has(Features::GFX942) => Hardware::Zero,
+            (20 | 21, Gfx10 | Gfx11 | Gfx12) => Hardware::Scratch(32 * u32::from(id - 20)),
+            (HwReg::SCHED_MODE, Gfx12) => Hardware::Zero,
+            // IB_STS2, which holds the wave's cluster.
+            (28, Gfx12) if target.has(Features::GFX1250) => Hardware::Zero,
+            (29, Gfx10 | Gfx11) | (29 | 30, Gfx12) => Hardware::Cycles(32 * u32::from(id - 29)),
+            _ => return None,
+        })
+    }
+}
+
+fn wait(inst: &Inst, target: &Target) -> Result<Action, &'static str> {
+    if Waits::is_in_register(inst) {
+        return Err("takes its count from a register, which the simulator doesn't model");
+    }
+    let waits = Waits::of(target, inst);
+    let left = |&queue| Some((queue, waits.get(Slot::of(target, queue).counter)?));
+    Ok(Action::Wait(LDS_QUEUES.iter().filter_map(left).collect()))
+}
+
+fn barrier(inst: &Inst) -> Result<Action, &'static str> {
+    let waits = inst.kind() == Kind::BarrierWait;
+    let id = match inst.operand(Role::Src0) {
+        _ if waits => inst.immediate() as i16,
+        _ if inst.mnemonic() == "s_barrier_leave" => return Err(NO_SEMANTICS),
+        Some(Operand::Const(id)) => id as i16,
+        _ => return Err(NAMED_BARRIER),
+    };
+    let tells_if_first = inst.results().next().is_some();
+    match id {
+        WORKGROUP_BARRIER => Ok(Action::Control(Control::Barrier { signals: !waits, waits, tells_if_first })),
+        CLUSTER_BARRIER | 0 if !tells_if_first => Ok(Action::Nothing),
+        _ => Err(NAMED_BARRIER),
+    }
+}
+
+fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, &'static str> {
+    let HwReg { id, bits } = HwReg::of(inst).ok_or(NO_SEMANTICS)?;
+    match Hardware::of(id, target).ok_or(OTHER_REGISTER)? {
+        register if inst.kind() == Kind::GetReg => {
+            Ok(Control::Get(register, bits, inst.regs(Role::Dst).map(|regs| regs.first)))
+        }
+        Hardware::Scratch(_) if abi::has_architected_scratch(target) => Err(OTHER_REGISTER),
+        register @ (Hardware::Mode | Hardware::Scratch(_) | Hardware::Zero) => {
+            Ok(Control::Set(register, bits, Scalar::of(inst.operand(Role::Src0))?))
+        }
+        _ => Err(OTHER_REGISTER),
+    }
+}
+
+impl Control {
+    /// What a scalar instruction does, unless it is the ALU's.
+    pub fn action(inst: &Inst, target: &Target) -> Option<Result<Action, &'static str>> {
+        let source = || Scalar::of(inst.operand(Role::Src0));
+        let jump = |to| Control::Jump { link: inst.regs(Role::Dst).map(|regs| regs.first), to };
+        let immediate = Scalar::Const(inst.immediate().into());
+        let clock = || inst.regs(Role::Dst).map(Control::Clock).ok_or(NO_SEMANTICS);
+        let control = match (inst.kind(), inst.mnemonic()) {
+            (Kind::Wait(_), _) => return Some(wait(inst, target)),
+            (Kind::BarrierSignal | Kind::BarrierWait, _) => return Some(barrier(inst)),
+            (Kind::Nop | Kind::WaitAlu | Kind::WaitEvent | Kind::DelayAlu | Kind::Clause, _)
+            | (Kind::SetPrio | Kind::Version | Kind::TraceData | Kind::SetVgprMsb, _) => {
+                return Some(Ok(Action::Nothing));
+            }
+            (Kind::Plain, name) if HINTS.contains(&name) => return Some(Ok(Action::Nothing)),
+            (Kind::Message, _) if inst.frees_vgprs(target) => return Some(Ok(Action::Nothing)),
+            (Kind::Trap, _) if inst.immediate() & 0xff == DEBUG_TRAP => return Some(Ok(Action::Nothing)),
+            // No debugger is attached.
+            (Kind::BranchIf(_), name) if name.starts_with("s_cbranch_cdbg") => return Some(Ok(Action::Nothing)),
+            (Kind::BranchIf(Condition::Other), _) => Err(NO_SEMANTICS),
+            (Kind::BranchIf(condition), _) => Ok(Control::Branch(Some(condition))),
+            (Kind::Branch, _) => Ok(Control::Branch(None)),
+            (Kind::GetPc, _) => Ok(jump(Destination::Next)),
+            (Kind::Call, _) => Ok(jump(Destination::Label)),
+            (Kind::SetPc | Kind::SwapPc, _) => source().map(Destination::Address).map(jump),
+            (Kind::AddPc, _) => source().map(Destination::Offset).map(jump),
+            (Kind::Barrier, _) => Ok(Control::Barrier { signals: true, waits: true, tells_if_first: false }),
+            (Kind::EndPgm, _) => Ok(Control::End),
+            (Kind::Trap | Kind::CodeEnd, _) | (_, "s_sethalt") => Ok(Control::Trap),
+            (_, "s_sleep_var") => source().map(Control::Sleep),
+            (Kind::Sleep, _) => Ok(Control::Sleep(immediate)),
+            (Kind::Clock, _) => clock(),
+            (Kind::MessageReturn, _) if inst.words()[0] & 0xff == GET_REALTIME => clock(),
+            (Kind::Message | Kind::MessageReturn, _) => Err(OTHER_MESSAGE),
+            (Kind::GetReg | Kind::SetReg, _) => hardware_register(inst, target),
+            (_, "s_round_mode") => Ok(Control::Set(Hardware::Mode, 0x0f, immediate)),
+            (Kind::DenormMode, _) => Ok(Control::Set(Hardware::Mode, 0xf0, immediate)),
+            _ => return None,
+        };
+        Some(control.map(Action::Control))
+    }
+}
+
+impl Turn<'_, '_> {
+    /// Executes a control instruction. `target` is where its label points.
+    #[inline]
+    pub(super) fn control(&mut self, control: Control, target: u32) -> Result<(), Pause> {
+        let registers = &mut self.wave.registers;
+        match control {
+            Control::Branch(condition) => {
+                let is_taken = match condition {
+                    Some(Condition::Scc(value)) => registers.scc() == value,
+                    Some(Condition::VccZero(zero)) => (registers.vcc() == 0) == zero,
+                    Some(Condition::ExecZero(zero)) => (registers.exec() == 0) == zero,
+                    Some(Condition::Other) | None => true,
+                };
+                if is_taken {
+                    return self.go_to_label(target);
+                }
+            }
+            Control::Jump { link, to } => return self.jump(link, to, target),
+            Control::Barrier { signals, waits, tells_if_first } => return self.barrier(signals, waits, tells_if_first),
+            Control::Sleep(units) => {
+                let cycles = u64::from(units.word(registers) & 0x7f) * SLEEP_CYCLES;
+                self.wave.hold_until(self.wave.cycle() + cycles);
+            }
+            Control::Clock(regs) => self.deliver_scalars(regs, &[self.cycle as u32, (self.cycle >> 32) as u32]),
+            Control::Get(register, bits, to) => {
+                let value = (self.hardware(register) & bits) >> bits.trailing_zeros();
+                to.into_iter().for_each(|to| self.wave.registers.set_scalar(to, value));
+            }
+            Control::Set(register, bits, value) => {
+                let value = value.word(registers) << bits.trailing_zeros() & bits | self.hardware(register) & !bits;
+                match register {
+                    Hardware::Mode => self.wave.registers.mode = value,
+                    Hardware::Scratch(shift) => {
+                        let kept = self.wave.flat_scratch & !(u64::from(u32::MAX) << shift);
+                        self.wave.flat_scratch = kept | u64::from(value) << shift;
+                    }
+                    _ => {}
+                }
+            }
+            Control::Trap => {
+                self.report(FaultKind::Trap, &TRAPPED, None, None, Detail::None);
+                return Err(self.stop(Stop::Fault));
+            }
+            Control::End => return Err(Pause::Ended),
+        }
+        Ok(())
+    }
+
+    fn jump(&mut self, link: Option<Reg>, to: Destination, label: u32) -> Result<(), Pause> {
+        let after = self.address_after();
+        let address = match to {
+            Destination::Address(source) => Some(source.pair(&self.wave.registers).wrapping_sub(IMAGE)),
+            Destination::Offset(source) => Some(after.wrapping_add(source.pair(&self.wave.registers))),
+            Destination::Next | Destination::Label => None,
+        };
+        link.into_iter().for_each(|link| self.wave.registers.set_pair(link, IMAGE + after));
+        match (to, address) {
+            (Destination::Label, _) => self.go_to_label(label),
+            (_, Some(address)) => match self.launch.code.place(address) {
+                NOWHERE => Err(self.lose_control(address)),
+                place => self.go_to(place),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn go_to_label(&mut self, place: u32) -> Result<(), Pause> {
+        if place == NOWHERE {
+            let address = decoder::flow::branch_target(self.inst(), self.address());
+            return Err(self.lose_control(address.unwrap_or_default()));
+        }
+        self.go_to(place)
+    }
+
+    fn barrier(&mut self, signals: bool, waits: bool, tells_if_first: bool) -> Result<(), Pause> {
+        let (barrier, number) = (&mut self.group.barrier, usize::from(self.wave.id.wave));
+        if signals {
+            let Some(is_first) = barrier.signal(number, self.cycle) else {
+                let cause = "signals a barrier twice before it completes, which the simulator doesn't model";
+                return Err(self.refuse(Unsupported { mnemonic: self.inst().mnemonic(), cause }));
+            };
+            self.publish_lds_accesses(false);
+            if tells_if_first {
+                self.deliver_scalars(Regs::one(Reg::SCC), &[is_first.into()]);
+            }
+        }
+        if waits { Err(Pause::AtBarrier) } else { Ok(()) }
+    }
+
+    fn hardware(&self, register: Hardware) -> u32 {
+        match register {
+            Hardware::Mode => self.wave.registers.mode,
+            Hardware::Scratch(shift) => (self.wave.flat_scratch >> shift) as u32,
+            Hardware::Apertures => (PRIVATE_APERTURE >> 48 | SHARED_APERTURE >> 32) as u32,
+            // Before gfx12 the counter has 20 bits.
+            Hardware::Cycles(_) if self.target().generation() < Generation::Gfx12 => self.cycle as u32 & 0xf_ffff,
+            Hardware::Cycles(shift) => (self.cycle >> shift) as u32,
+            Hardware::Place([slot, simd, unit]) => {
+                let seat = self.wave.seat;
+                (seat.slot & 15) << slot | seat.simd << simd | (seat.unit & 15) << unit
+            }
+            Hardware::Zero => 0,
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! What a run finds. Every code address is an address in the module.
+
+use crate::alu::Unsupported;
+use crate::verify::Sighting;
+use decoder::rules::Citation;
+use decoder::{Reg, Regs};
+use hashbrown::HashMap;
+
+decoder::citations! {
+    pub(super) LDS_RACE = "lds-race",
+        "two waves may touch one byte of LDS, one of them writing, only with a wait and then a barrier between",
+        "AMD's ISA guides; LLVM's AMDGPUUsage";
+    pub(super) OUT_OF_BOUNDS = "out-of-bounds",
+        "an access must lie inside a buffer, the kernel's own data, its workgroup's LDS or its wave's scratch",
+        "the launch file and the kernel descriptor";
+    pub(super) READ_ONLY = "read-only",
+        "code, constants, kernel arguments and the dispatch packet may not be written",
+        "the code object; the HSA specification";
+    pub(super) MISALIGNED = "misaligned",
+        "an atomic must be aligned to its size, and before gfx9 a DS access to its size or a word",
+        "AMD's ISA guides";
+    pub(super) NO_CODE = "no-code",
+        "control may pass only to an instruction of the kernel or of a function beside it",
+        "the code object";
+    pub(super) UNALLOCATED = "unallocated-register",
+        "a wave has only the vector registers that its descriptor asks for",
+        "AMD's ISA guides (out-of-range behavior)";
+    pub(super) ENDLESS_WAIT = "barrier-never-completes",
+        "a barrier completes only when every wave of the workgroup has signalled it or ended",
+        "AMD's RDNA4 guide";
+    pub(super) TRAPPED = "trap",
+        "a trap or a halt ends the dispatch, as a failed assertion does",
+        "LLVM's AMDGPUUsage (trap handler ABI)";
+}
+
+/// A wave of the grid.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct WaveId {
+    /// Its workgroup.
+    pub workgroup: [u32; 3],
+    /// Its place in the workgroup.
+    pub wave: u8,
+}
+
+/// What went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FaultKind {
+    /// An instruction met a memory operation in flight.
+    MissingWait,
+    /// An instruction came too soon after another.
+    Hazard,
+    /// Two waves touched a byte of LDS in no fixed order.
+    Race,
+    /// An address or a register was not the wave's to use.
+    BadAccess,
+    /// No wave can go on.
+    Deadlock,
+    /// The kernel gave up.
+    Trap,
+}
+
+impl FaultKind {
+    /// The name in reports.
+    pub fn name(self) -> &'static str {
+        match self {
+            FaultKind::MissingWait => crate::verify::FaultKind::MissingWait.name(),
+            FaultKind::Hazard => crate::verify::FaultKind::Hazard.name(),
+            FaultKind::Race => "race",
+            FaultKind::BadAccess => "bad-access",
+            FaultKind::Deadlock => "deadlock",
+            FaultKind::Trap => "trap",
+        }
+    }
+}
+
+/// An error that a run saw happen.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    /// What went wrong.
+    pub kind: FaultKind,
+    /// The rule that was broken.
+    pub rule: &'static Citation,
+    /// The instruction at fault.
+    pub consumer: u64,
+    /// The instruction that it ran into.
+    pub producer: Option<u64>,
+    /// The wave in which it was first seen.
+    pub wave: WaveId,
+    /// The lane, if it is about one.
+    pub lane: Option<u8>,
+    /// The cycle in which it was first seen.
+    pub cycle: u64,
+    /// How often it happened in the run.
+    pub times: u64,
+    /// What was seen the first time.
+    pub detail: Detail,
+}
+
+/// What an access does to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    /// It loads.
+    Read,
+    /// It stores.
+    Write,
+    /// It is an atomic.
+    Update,
+}
+
+/// A part of the address space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Area {
+    /// The buffer of the argument with this index.
+    Argument(usize),
+    /// The code object.
+    Image,
+    /// The kernel arguments.
+    Kernarg,
+    /// The dispatch packet.
+    Packet,
+    /// The queue.
+    Queue,
+    /// The wave's scratch.
+    Scratch,
+    /// The workgroup's LDS.
+    Lds,
+    /// Nothing is near the address.
+    Unmapped,
+}
+
+/// Where a value was read from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    /// A register.
+    Register(Reg),
+    /// The word of LDS at this address.
+    Lds(u32),
+}
+
+/// A value that was read before its replacement arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stale {
+    /// Where it was.
+    pub holder: Holder,
+    /// What was read.
+    pub stale: u32,
+    /// What the producer delivers.
+    pub right: u32,
+}
+
+/// What was seen of a fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// The consumer came too early.
+    Early {
+        /// The registers that it shares with the producer.
+        registers: Option<Regs>,
+        /// How early, if the rule has a measure.
+        saw: Option<Sighting>,
+        /// What it read, if it read a result.
+        value: Option<Stale>,
+    },
+    /// Two waves raced.
+    Race {
+        /// A byte of LDS that both touched.
+        byte: u32,
+        /// What the consumer did to it.
+        own: Use,
+        /// What the producer did to it.
+        other: Use,
+        /// The producer's wave, in the same workgroup.
+        other_wave: u8,
+    },
+    /// An access was refused.
+    Access {
+        /// What it was to do.
+        purpose: Use,
+        /// How many bytes it covers.
+        bytes: u32,
+        /// What lies nearest to its address.
+        area: Area,
+        /// Its distance from the start of that; for [`Area::Unmapped`], its address.
+        offset: i64,
+        /// The size of that.
+        size: u64,
+    },
+    /// Control passed to this address, which is no instruction.
+    NoCode(u64),
+    /// The wave lacks these registers.
+    Unallocated(Regs),
+    /// The instruction and the rule say all.
+    None,
+}
+
+/// Why a run ended before its last wave.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// One of its faults left no way on.
+    Fault,
+    /// A wave reached an instruction that the simulator can't execute.
+    Unsupported {
+        /// Where.
+        address: u64,
+        /// Which, and why not.
+        cause: Unsupported,
+    },
+    /// A wave reached bytes that are no instruction of the target.
+    Undecodable {
+        /// Where.
+        address: u64,
+    },
+    /// No wave ended within [`Options::budget`](super::Options::budget) instructions.
+    Budget {
+        /// Where the last wave to execute stands.
+        address: u64,
+        /// That wave.
+        wave: WaveId,
+        /// Whether some workgroups had found no room yet.
+        has_backlog: bool,
+    },
+}
+
+/// The faults of a run: the first of each rule at each instruction.
+#[derive(Default)]
+pub(super) struct Faults(HashMap<(u64, &'static str), Fault>);
+
+impl Faults {
+    /// Counts a fault that is known already. A later sighting takes the place of one that shows no wrong value.
+    pub fn add(&mut self, fault: Fault) {
+        let shows_harm = |fault: &Fault| match fault.detail {
+            Detail::Early { value, .. } => value.is_some_and(|value| value.stale != value.right),
+            _ => true,
+        };
+        let known = self.0.entry((fault.consumer, fault.rule.name)).or_insert(Fault { times: 0, ..fault });
+        if shows_harm(&fault) && !shows_harm(known) {
+            *known = Fault { times: known.times, ..fault };
+        }
+        known.times += 1;
+    }
+
+    pub fn sorted(self) -> Vec<Fault> {
+        let mut faults: Vec<Fault> = self.0.into_values().collect();
+        faults.sort_by_key(|fault| (fault.consumer, fault.kind, fault.rule.name));
+        faults
+    }
+}

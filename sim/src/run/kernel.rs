@@ -1,0 +1,129 @@
+//! A kernel as a loader sees it: its code, the data beside it, and its descriptor.
+
+use super::memory::IMAGE;
+use super::signature::{Parameter, Signature};
+use decoder::flow::{Exit, Graph};
+use decoder::object::{CodeObject, ObjectError, RelocationKind};
+use decoder::{Descriptor, Module};
+use std::ops::Range;
+
+const MAX_IMAGE_BYTES: u64 = 1 << 30;
+/// The race detector packs an instruction's place into this many bits.
+pub(super) const INDEX_BITS: u32 = 22;
+
+/// Why a function can't be launched.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    /// Its file is damaged.
+    #[error(transparent)]
+    Object(#[from] ObjectError),
+    /// It is no HSA kernel of code object version 3 or later.
+    #[error("`{0}` has no kernel descriptor (`.amdhsa_kernel`), so nothing says how to start it")]
+    NoDescriptor(String),
+    /// Its metadata can't be understood.
+    #[error("the metadata is malformed: {0}")]
+    Metadata(String),
+    /// It is past a limit.
+    #[error("it is over the limit of {0} {1}")]
+    TooLarge(u64, &'static str),
+}
+
+/// A kernel, with all that it may call.
+pub struct Kernel {
+    pub(super) module: Module,
+    /// Its address in the module.
+    pub(super) start: u64,
+    pub(super) graph: Graph,
+    pub(super) descriptor: Descriptor,
+    pub(super) signature: Option<Signature>,
+    /// The code object as it lies in memory, from address zero of the module.
+    pub(super) image: Vec<u8>,
+    pub(super) writable: Range<u64>,
+    /// The places in code that no loader has filled, sorted.
+    pub(super) unresolved: Vec<u64>,
+}
+
+impl Kernel {
+    /// Loads a function of `module`, by its index. `object` is the code object that the module stands for.
+    pub fn load(module: &Module, function: usize, object: &CodeObject<'_>) -> Result<Kernel, LoadError> {
+        let name = &module.functions[function].name;
+        let descriptor = module.functions[function].descriptor.ok_or_else(|| LoadError::NoDescriptor(name.clone()))?;
+        let signature = object.metadata()?.map(|bytes| Signature::read(bytes, name)).transpose();
+        let signature = signature.map_err(LoadError::Metadata)?.flatten();
+        let graph = with_possible_callees(module, Graph::build(module, function));
+        if graph.insts.len() > 1 << INDEX_BITS {
+            return Err(LoadError::TooLarge(1 << INDEX_BITS, "instructions"));
+        }
+        let (image, writable, unresolved) = (Vec::new(), 0..0, Vec::new());
+        let (start, module) = (module.functions[function].range.start, module.clone());
+        let mut kernel = Kernel { module, start, graph, descriptor, signature, image, writable, unresolved };
+        kernel.map(object)?;
+        Ok(kernel)
+    }
+
+    /// Its explicit arguments, if it has metadata.
+    pub fn parameters(&self) -> Option<&[Parameter]> {
+        self.signature.as_ref().map(|signature| signature.explicit.as_slice())
+    }
+
+    fn map(&mut self, object: &CodeObject<'_>) -> Result<(), LoadError> {
+        let loaded = || object.sections().iter().filter(|section| section.is_code || section.is_data);
+        let size = loaded().map(|section| section.address + section.size).max().unwrap_or(0);
+        if size > MAX_IMAGE_BYTES {
+            return Err(LoadError::TooLarge(MAX_IMAGE_BYTES, "bytes of code and data"));
+        }
+        self.image = vec![0; size as usize];
+        let mut relocations = object.relocations()?;
+        for relocation in &mut relocations {
+            use RelocationKind::{Abs32, Abs32Hi, Abs32Lo, Abs64, Relative64};
+            let is_placed = relocation.symbol.as_ref().is_none_or(|symbol| symbol.section.is_some());
+            let moves = is_placed && matches!(relocation.kind, Abs32 | Abs32Lo | Abs32Hi | Abs64 | Relative64);
+            if moves {
+                relocation.addend = relocation.addend.wrapping_add_unsigned(IMAGE);
+            }
+            if object.sections()[relocation.section].is_code && (moves || relocation.value().is_none()) {
+                self.unresolved.push(relocation.address);
+            }
+        }
+        self.unresolved.sort_unstable();
+        for section in loaded() {
+            let bytes = object.relocated(section.index, &relocations)?;
+            self.image[section.address as usize..][..bytes.len()].copy_from_slice(&bytes);
+        }
+        let writable = loaded().filter(|section| section.is_writable).map(|it| it.address..it.address + it.size);
+        self.writable = writable.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0);
+        Ok(())
+    }
+}
+
+/// Where the graph loses track of a jump, any function that is no kernel may be its target.
+fn with_possible_callees(module: &Module, mut graph: Graph) -> Graph {
+    if graph.blocks.iter().any(|block| matches!(block.exit, Exit::UnknownCall | Exit::Leave | Exit::Lost)) {
+        let mut pooled = vec![false; module.functions.len()];
+        for (function, _) in bodies(module, &graph) {
+            pooled[function] = true;
+        }
+        for (index, function) in module.functions.iter().enumerate() {
+            if !pooled[index] && !function.is_entry && function.target.wave == graph.target.wave {
+                let callee = Graph::build(module, index);
+                graph.insts.extend(&callee.insts[..=callee.own as usize]);
+                graph.addresses.extend(&callee.addresses[..=callee.own as usize]);
+            }
+        }
+    }
+    graph
+}
+
+/// Each function that has instructions in `graph`, and their places. The stand-in at its end is left out.
+pub(super) fn bodies(module: &Module, graph: &Graph) -> Vec<(usize, Range<usize>)> {
+    let mut bodies = Vec::new();
+    let mut first = 0;
+    while let Some(&address) = graph.addresses.get(first) {
+        let function = module.function_at(address);
+        let end = function.map_or(address, |function| module.functions[function].range.end);
+        let count = graph.addresses[first..].iter().take_while(|&&at| (address..end).contains(&at)).count();
+        bodies.extend(function.map(|function| (function, first..first + count)));
+        first += count + 1;
+    }
+    bodies
+}

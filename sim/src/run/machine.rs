@@ -1,0 +1,356 @@
+//! The chip: workgroups on compute units, their barriers, and the order in which waves take turns.
+//!
+//! Each wave has its own clock. The wave whose clock is earliest runs next, and may get ahead of the others by
+//! a random lead before it has to stop at a memory access or a jump.
+
+use super::abi::{UNSET, has_architected_scratch};
+use super::capacity::SIMDS;
+use super::early::History;
+use super::fault::{ENDLESS_WAIT, Faults};
+use super::late::{Landings, Pool};
+use super::memory::{Memory, SCRATCH, Scratch};
+use super::race::{Progress, Shadow};
+use super::turn::{Pause, Turn};
+use super::{Detail, FaultKind, Launch, Options, Outcome, Stop, WaveId};
+use crate::alu::Registers;
+use crate::schedule::Seeded;
+use crate::{Violation, Wave};
+use decoder::rules::hazards::Exposure;
+use fearless_simd::Level;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// For this many instructions no wave gets a lead, so that small kernels see the finest interleavings.
+const EXACT_INSTRUCTIONS: u64 = 1 << 16;
+const LONGEST_LEAD: u32 = 4096;
+/// Waves start, and leave a barrier, within this many cycles of each other.
+const JITTER: u32 = 16;
+/// A wave that is alone is still interrupted after this many cycles, for the budget and the progress.
+const LONGEST_TURN: u64 = 1 << 20;
+const INSTRUCTIONS_PER_REPORT: u64 = 1 << 20;
+/// As on a chip, fewer workgroups are resident when their scratch would be more than this.
+const MOST_SCRATCH_BYTES: u64 = 1 << 30;
+
+/// Where a wave sits.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Seat {
+    pub unit: u32,
+    pub simd: u32,
+    pub slot: u32,
+}
+
+/// A wave on the chip. The next workgroup in its place takes it over.
+pub(super) struct Resident {
+    pub id: WaveId,
+    pub seat: Seat,
+    pub timed: Wave,
+    /// The machine's cycle in which `timed` started.
+    pub origin: u64,
+    pub pc: u32,
+    pub registers: Registers,
+    pub landings: Landings,
+    pub progress: Progress,
+    pub scratch: Scratch,
+    /// The address of its scratch, on chips that don't keep that in SGPRs.
+    pub flat_scratch: u64,
+    pub history: Option<Box<History>>,
+    /// The barrier wait at which it stands.
+    blocked_at: Option<u32>,
+}
+
+impl Resident {
+    #[inline]
+    pub fn cycle(&self) -> u64 {
+        self.origin + self.timed.cycle()
+    }
+
+    pub fn hold_until(&mut self, cycle: u64) {
+        self.timed.hold_until(cycle.saturating_sub(self.origin));
+    }
+}
+
+/// The barrier of a workgroup. `s_barrier` is a signal and then a wait.
+#[derive(Default)]
+pub(super) struct Barrier {
+    /// A bit for each wave that has not ended.
+    members: u32,
+    signalled: u32,
+    /// The waves that have yet to wait for a barrier that has completed.
+    free: u32,
+    last_signal: u64,
+    completed_at: u64,
+    /// In a workgroup of one wave the instructions do nothing.
+    is_void: bool,
+}
+
+impl Barrier {
+    /// Whether the wave is the first to signal; `None` if it has signalled already.
+    pub fn signal(&mut self, wave: usize, cycle: u64) -> Option<bool> {
+        let before = self.signalled;
+        self.signalled |= 1 << wave;
+        self.count(cycle);
+        (before >> wave & 1 == 0).then_some(before == 0)
+    }
+
+    fn leave(&mut self, wave: usize, cycle: u64) {
+        self.members &= !(1 << wave);
+        self.signalled &= self.members;
+        self.count(cycle);
+    }
+
+    fn count(&mut self, cycle: u64) {
+        self.last_signal = self.last_signal.max(cycle);
+        if self.signalled == self.members {
+            (self.free, self.signalled, self.completed_at) = (self.members, 0, self.last_signal);
+        }
+    }
+
+    /// Whether a wave's wait is over.
+    fn pass(&mut self, wave: usize) -> bool {
+        let is_free = self.is_void || self.free >> wave & 1 != 0;
+        self.free &= !(1 << wave);
+        is_free
+    }
+}
+
+/// What the waves of a workgroup share.
+#[derive(Default)]
+pub(super) struct Group {
+    pub lds: Vec<u8>,
+    pub shadow: Shadow,
+    pub barrier: Barrier,
+}
+
+/// What all waves share.
+pub(super) struct Shared<'a> {
+    pub memory: Memory<'a>,
+    pub pool: Pool,
+    pub schedule: Seeded,
+    pub faults: Faults,
+    pub stop: Option<Stop>,
+    pub needs_history: bool,
+    pub instructions: u64,
+    /// What the instruction at hand ran into.
+    pub violations: Vec<Violation>,
+    pub level: Level,
+}
+
+pub(super) struct Machine<'r, 'a> {
+    launch: &'r Launch<'a>,
+    options: Options,
+    shared: Shared<'r>,
+    /// Those of group `n` start at `n * waves_per_group`.
+    waves: Vec<Resident>,
+    waves_per_group: usize,
+    groups: Vec<Group>,
+    /// For each SIMD, until when the work so far keeps its vector unit and its matrix unit busy.
+    busy_until: Vec<[u64; 2]>,
+    /// The waves that can run, by their clocks.
+    ready: BinaryHeap<Reverse<(u64, usize)>>,
+    workgroups: u64,
+    started: u64,
+    ended: u64,
+    cycles: u64,
+}
+
+impl<'r, 'a> Machine<'r, 'a> {
+    pub fn new(launch: &'r Launch<'a>, options: &Options, keeps_history: bool) -> Machine<'r, 'a> {
+        let (setup, units) = (&launch.setup, options.compute_units.max(1));
+        let workgroups: u64 = setup.workgroups.iter().map(|&count| u64::from(count)).product();
+        let (waves_per_group, scratch_stride) = (setup.most_waves(), setup.scratch_bytes().next_multiple_of(1024));
+        let by_scratch = MOST_SCRATCH_BYTES / (u64::from(scratch_stride) * u64::from(waves_per_group)).max(1);
+        let groups = workgroups.min(u64::from(units) * u64::from(setup.occupancy())).min(by_scratch.max(1)) as u32;
+        let resident = |number: u32| {
+            let (group, wave) = (number / waves_per_group, number % waves_per_group);
+            let on_unit = group / units * waves_per_group + wave;
+            let address = SCRATCH + u64::from(number) * u64::from(scratch_stride);
+            Resident {
+                id: WaveId::default(),
+                seat: Seat { unit: group % units, simd: on_unit % SIMDS, slot: on_unit / SIMDS },
+                timed: Wave::new(&launch.kernel.graph.target),
+                origin: 0,
+                pc: 0,
+                registers: setup.registers.clone(),
+                landings: Landings::default(),
+                progress: Progress::default(),
+                scratch: Scratch { address, bytes: vec![0; setup.scratch_bytes() as usize] },
+                flat_scratch: 0,
+                history: keeps_history.then(|| Box::new(History::new(&setup.registers))),
+                blocked_at: None,
+            }
+        };
+        Machine {
+            launch,
+            options: *options,
+            shared: Shared {
+                memory: Memory::new(launch),
+                pool: Pool::default(),
+                schedule: Seeded::new(options.seed, 0, 0),
+                faults: Faults::default(),
+                stop: None,
+                needs_history: false,
+                instructions: 0,
+                violations: Vec::new(),
+                level: Level::new(),
+            },
+            waves: (0..groups * waves_per_group).map(resident).collect(),
+            waves_per_group: waves_per_group as usize,
+            groups: (0..groups).map(|_| Group::default()).collect(),
+            busy_until: vec![[0; 2]; (units.min(groups) * SIMDS) as usize],
+            ready: BinaryHeap::new(),
+            workgroups,
+            started: 0,
+            ended: 0,
+            cycles: 0,
+        }
+    }
+
+    /// Whether the run ended at a hazard, for want of the values that were overwritten.
+    pub fn needs_history(&self) -> bool {
+        self.shared.needs_history
+    }
+
+    pub fn run(&mut self, progress: &mut dyn FnMut(f64)) {
+        (0..self.groups.len()).for_each(|group| self.start_workgroup(group, 0));
+        let (mut last_end, mut last_report) = (0, 0);
+        while let Some(Reverse((_, number))) = self.ready.pop() {
+            match self.take_turn(number) {
+                Pause::Overtaken => self.ready.push(Reverse((self.waves[number].cycle(), number))),
+                Pause::AtBarrier => {}
+                Pause::Ended => {
+                    last_end = self.shared.instructions;
+                    self.end_wave(number);
+                }
+                Pause::Stopped => return,
+            }
+            self.release_waves(number / self.waves_per_group);
+            if self.shared.instructions - last_end > self.options.budget {
+                let Resident { id, pc, .. } = self.waves[number];
+                let address = self.launch.kernel.graph.addresses[pc as usize];
+                self.shared.stop =
+                    Some(Stop::Budget { address, wave: id, has_backlog: self.started < self.workgroups });
+                return;
+            }
+            if self.shared.instructions - last_report >= INSTRUCTIONS_PER_REPORT {
+                last_report = self.shared.instructions;
+                progress(self.ended as f64 / self.workgroups as f64);
+            }
+        }
+        for number in 0..self.waves.len() {
+            if let Some(index) = self.waves[number].blocked_at {
+                let mut turn = self.turn(number, 0);
+                turn.index = index;
+                turn.report(FaultKind::Deadlock, &ENDLESS_WAIT, None, None, Detail::None);
+                turn.stop(Stop::Fault);
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> Outcome<'r> {
+        if self.shared.stop.is_some() {
+            // What has been accessed so far may be the reason.
+            for number in 0..self.waves.len() {
+                self.turn(number, 0).check_unfinished_lds_accesses();
+            }
+        }
+        let Shared { memory, faults, stop, instructions, .. } = self.shared;
+        Outcome { instructions, cycles: self.cycles, faults: faults.sorted(), stop, buffers: memory.into_buffers() }
+    }
+
+    fn turn(&mut self, number: usize, horizon: u64) -> Turn<'_, 'r> {
+        let group = &mut self.groups[number / self.waves_per_group];
+        Turn::new(self.launch, &mut self.waves[number], group, &mut self.shared, horizon)
+    }
+
+    fn take_turn(&mut self, number: usize) -> Pause {
+        let start = self.waves[number].cycle();
+        let is_exact = self.shared.instructions < EXACT_INSTRUCTIONS;
+        let lead = if is_exact { 0 } else { self.shared.schedule.below(LONGEST_LEAD) };
+        let others = self.ready.peek().map_or(u64::MAX, |Reverse((cycle, _))| cycle + u64::from(lead));
+        let mut turn = self.turn(number, others.min(start + LONGEST_TURN.min(self.options.budget)));
+        let pause = turn.run();
+        let (work, index) = (turn.work, turn.index);
+
+        // The waves of a SIMD queue for its units: a turn can't end before the work ahead of it and its own is done.
+        let wave = &mut self.waves[number];
+        for (busy, work) in self.busy_until[(wave.seat.unit * SIMDS + wave.seat.simd) as usize].iter_mut().zip(work) {
+            if work > 0 {
+                let is_contended = *busy > start;
+                *busy = start.max(*busy) + work;
+                if is_contended {
+                    wave.hold_until(*busy);
+                }
+            }
+        }
+        wave.blocked_at = (pause == Pause::AtBarrier).then_some(index);
+        self.cycles = self.cycles.max(wave.cycle());
+        pause
+    }
+
+    /// Lets the waves go on whose barrier has completed.
+    fn release_waves(&mut self, group: usize) {
+        let Group { barrier, shadow, .. } = &mut self.groups[group];
+        if barrier.free == 0 && !barrier.is_void {
+            return;
+        }
+        let first = group * self.waves_per_group;
+        let waves = &mut self.waves[first..][..self.waves_per_group];
+        let waiting = waves.iter().filter(|wave| wave.blocked_at.is_some());
+        // A wave that queued for its SIMD reached the barrier later than its signal says.
+        let completed_at = waiting.map(Resident::cycle).fold(barrier.completed_at, u64::max);
+        for (number, wave) in waves.iter_mut().enumerate() {
+            if wave.blocked_at.is_some() && barrier.pass(number) {
+                wave.blocked_at = None;
+                shadow.pass_barrier(number);
+                wave.hold_until(completed_at);
+                let jitter = u64::from(self.shared.schedule.below(JITTER));
+                self.ready.push(Reverse((wave.cycle() + jitter, first + number)));
+            }
+        }
+    }
+
+    fn end_wave(&mut self, number: usize) {
+        self.turn(number, 0).publish_lds_accesses(true);
+        let (group, cycle) = (number / self.waves_per_group, self.waves[number].cycle());
+        let barrier = &mut self.groups[group].barrier;
+        barrier.leave(number % self.waves_per_group, cycle);
+        if barrier.members == 0 {
+            let cycle = barrier.last_signal;
+            self.ended += 1;
+            if self.started < self.workgroups {
+                self.start_workgroup(group, cycle);
+            }
+        }
+    }
+
+    fn start_workgroup(&mut self, place: usize, cycle: u64) {
+        let (setup, target) = (&self.launch.setup, &self.launch.kernel.graph.target);
+        let ([width, height, _], linear) = (setup.workgroups, self.started as u32);
+        let workgroup = [linear % width, linear / width % height, linear / width / height];
+        self.started += 1;
+        let (count, group) = (setup.waves(workgroup), &mut self.groups[place]);
+        group.lds.resize(setup.lds_bytes as usize, 0);
+        unset(&mut group.lds);
+        group.shadow.restart(count as usize, setup.lds_bytes);
+        group.barrier = Barrier { members: u32::MAX >> (32 - count), is_void: count == 1, ..Barrier::default() };
+        for (number, wave) in (place * self.waves_per_group..).zip(0..count as u8) {
+            let resident = &mut self.waves[number];
+            resident.id = WaveId { workgroup, wave };
+            resident.timed.restart(Exposure::at_entry(target, true));
+            resident.origin = cycle + u64::from(self.shared.schedule.below(JITTER));
+            resident.pc = self.launch.code.entry;
+            resident.progress = Progress::default();
+            resident.flat_scratch = if has_architected_scratch(target) { resident.scratch.address } else { 0 };
+            resident.history.iter_mut().for_each(|history| history.forget());
+            unset(&mut resident.scratch.bytes);
+            setup.start(&mut resident.registers, resident.id, resident.scratch.address);
+            self.ready.push(Reverse((resident.origin, number)));
+        }
+    }
+}
+
+fn unset(bytes: &mut [u8]) {
+    let (words, rest) = bytes.as_chunks_mut();
+    words.fill(UNSET.to_le_bytes());
+    rest.fill(u8::MAX);
+}

@@ -1,0 +1,219 @@
+//! DS instructions, and every other way into LDS.
+
+use super::atomic::Atomic;
+use super::lanes::Operation;
+use super::shuffle::{pull, swizzled};
+use super::transfer::Transfer;
+use super::{Spread, lanes_of};
+use crate::alu::Lanes;
+use crate::run::code::NO_SEMANTICS;
+use crate::run::fault::{MISALIGNED, OUT_OF_BOUNDS};
+use crate::run::late::Destination;
+use crate::run::turn::Turn;
+use crate::run::{Area, Detail, FaultKind, Use};
+use decoder::rules::counters::Slot;
+use decoder::{Field, Generation, Inst, Reg, Regs, Role, Target, Traits};
+use fearless_simd::dispatch;
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::run) struct DsOp(Form);
+
+#[derive(Clone, Copy, Debug)]
+enum Form {
+    /// Without an address register, each lane has the word of its number from M0 on.
+    Access {
+        transfer: Transfer,
+        address: Option<Reg>,
+        offsets: [u32; 2],
+        is_pair: bool,
+    },
+    /// `ds_append` adds the number of active lanes, and `ds_consume` takes it away.
+    Count {
+        result: Regs,
+        offset: u32,
+        sign: i32,
+    },
+    Swizzle {
+        result: Regs,
+        data: Reg,
+        pattern: u32,
+    },
+    Permute {
+        result: Regs,
+        address: Reg,
+        data: Reg,
+        offset: u32,
+        pulls: bool,
+        reads_inactive: bool,
+    },
+}
+
+impl DsOp {
+    pub fn new(inst: &Inst, target: &Target) -> Result<DsOp, &'static str> {
+        if inst.is(Traits::GDS) {
+            return Err("uses GDS, which the simulator doesn't model");
+        }
+        let field = |field| inst.field(field).unwrap_or(0) as u32;
+        let regs = |role| inst.regs(role).ok_or(NO_SEMANTICS);
+        let offset = field(Field::Offset);
+        Ok(DsOp(match inst.mnemonic() {
+            "ds_append" => Form::Count { result: regs(Role::Dst)?, offset, sign: 1 },
+            "ds_consume" => Form::Count { result: regs(Role::Dst)?, offset, sign: -1 },
+            "ds_swizzle_b32" => {
+                Form::Swizzle { result: regs(Role::Dst)?, data: regs(Role::Data)?.first, pattern: offset }
+            }
+            name if name.contains("permute") => Form::Permute {
+                result: regs(Role::Dst)?,
+                address: regs(Role::Address)?.first,
+                data: regs(Role::Data)?.first,
+                offset,
+                pulls: name.contains("bpermute"),
+                reads_inactive: name.contains("_fi_"),
+            },
+            _ => {
+                let (transfer, is_pair) = (Transfer::new(inst, target)?, inst.is(Traits::TWO_ADDRESSES));
+                let scale = transfer.bytes * if inst.is(Traits::STRIDE_64) { 64 } else { 1 };
+                let offsets =
+                    if is_pair { [Field::Offset0, Field::Offset1].map(|it| field(it) * scale) } else { [offset; 2] };
+                let address = if inst.is(Traits::ADD_TID) { None } else { Some(regs(Role::Address)?.first) };
+                Form::Access { transfer, address, offsets, is_pair }
+            }
+        }))
+    }
+}
+
+/// An access of some lanes to LDS.
+#[derive(Clone, Copy)]
+pub(super) struct LdsRequest<'a> {
+    pub spread: Spread<'a>,
+    /// What a second access adds to the same addresses. Its data follows that of the first.
+    pub second: Option<u32>,
+    pub operation: Operation,
+    /// The slot by which a wait shows that it is complete.
+    pub slot: Slot,
+}
+
+impl Turn<'_, '_> {
+    pub fn data_share(&mut self, DsOp(form): &DsOp) {
+        match *form {
+            Form::Access { ref transfer, address, offsets, is_pair } => {
+                let second = is_pair.then_some(offsets[1]);
+                dispatch!(self.shared.level, _ => self.access(transfer, address, offsets[0], second));
+            }
+            Form::Count { result, offset, sign } => self.count_lanes(result, offset, sign),
+            Form::Swizzle { result, data, pattern } => {
+                let generation = self.target().generation();
+                self.exchange(result, data, |values, active, to| {
+                    pull(values, active, active, |lane| swizzled(pattern, lane as u32, generation) as usize, to);
+                });
+            }
+            Form::Permute { result, address, data, offset, pulls, reads_inactive } => {
+                let addresses = *self.wave.registers.vector(address);
+                let is_split = matches!(self.target().generation(), Generation::Gfx10 | Generation::Gfx11);
+                let reach = if is_split { 32 } else { self.wave.registers.lane_count() };
+                let other = |lane: usize| {
+                    lane & !(reach - 1) | addresses.0[lane].wrapping_add(offset) as usize / 4 & (reach - 1)
+                };
+                self.exchange(result, data, |values, active, to| {
+                    if pulls {
+                        return pull(values, active, if reads_inactive { u64::MAX } else { active }, other, to);
+                    }
+                    *to = Lanes::ZERO;
+                    lanes_of(active).for_each(|lane| to.0[other(lane)] = values.0[lane]);
+                });
+            }
+        }
+    }
+
+    fn exchange(&mut self, regs: Regs, data: Reg, how: impl FnOnce(&Lanes, u64, &mut Lanes)) {
+        let (block, active) = (self.shared.pool.take(), self.wave.registers.exec());
+        how(self.wave.registers.vector(data), active, &mut self.shared.pool.blocks[block][0]);
+        self.deliver(self.slots[0], block, active, Destination::Vector { regs, bits: u32::MAX });
+    }
+
+    fn count_lanes(&mut self, regs: Regs, offset: u32, sign: i32) {
+        let (block, active) = (self.shared.pool.take(), self.wave.registers.exec());
+        let has_base = self.target().generation() < Generation::Gfx12;
+        let base = if has_base { self.wave.registers.scalar(Reg::M0) & 0xffff } else { 0 };
+        self.shared.pool.blocks[block][0].0[0] = (sign * active.count_ones() as i32) as u32;
+        let spread = Spread { add: base + offset, ..Spread::new(&Lanes::ZERO, (active != 0).into(), 4) };
+        let operation = Operation::Atomic(Atomic::ADD);
+        self.access_lds(LdsRequest { spread, second: None, operation, slot: self.slots[0] }, block);
+        let old = &mut self.shared.pool.blocks[block][0].0;
+        *old = [old[0]; 64];
+        self.deliver(self.slots[0], block, active, Destination::Vector { regs, bits: u32::MAX });
+    }
+
+    #[inline(always)]
+    fn access(&mut self, transfer: &Transfer, address: Option<Reg>, add: u32, second: Option<u32>) {
+        let (block, registers, slot) = (self.shared.pool.take(), &self.wave.registers, self.slots[0]);
+        let lanes = if transfer.transpose.is_some() && registers.exec() != 0 {
+            registers.all_lanes()
+        } else {
+            registers.exec()
+        };
+        let addresses = match address {
+            Some(address) => *registers.vector(address),
+            None => Lanes(std::array::from_fn(|lane| (registers.scalar(Reg::M0) & 0xffff) + 4 * lane as u32)),
+        };
+        transfer.send(registers, &mut self.shared.pool.blocks[block]);
+        let spread = Spread { add, ..Spread::new(&addresses, lanes, transfer.bytes) };
+        self.access_lds(LdsRequest { spread, second, operation: transfer.operation, slot }, block);
+        match transfer.destination() {
+            Some(to) => {
+                transfer.receive(&mut self.shared.pool.blocks[block]);
+                self.deliver(slot, block, lanes, to);
+            }
+            None => self.shared.pool.give_back(block),
+        }
+    }
+
+    /// Moves data between LDS and a block of the pool.
+    #[inline(always)]
+    pub(super) fn access_lds(&mut self, request: LdsRequest, block: usize) {
+        let LdsRequest { spread: mut first, second, mut operation, slot } = request;
+        if let Operation::Atomic(atomic) = &mut operation {
+            *atomic = atomic.in_lds(self.wave.registers.mode);
+        }
+        let purpose = operation.purpose();
+        first.lanes = self.admit_to_lds(first, purpose);
+        if let Some(add) = second {
+            first.lanes = self.admit_to_lds(Spread { add, ..first }, purpose);
+        }
+        let second = second.map(|add| Spread { add, ..first });
+        if self.wave.landings.copies > 0 {
+            [Some(first), second].into_iter().flatten().for_each(|spread| self.check_copies(spread));
+        }
+        let origin = self.origin(slot);
+        self.group.shadow.log(origin, first, second.unwrap_or(first).add, purpose);
+        let (rows, lds) = (&mut self.shared.pool.blocks[block], &mut self.group.lds[..]);
+        for (part, spread) in [Some(first), second].into_iter().map_while(|spread| spread).enumerate() {
+            spread.apply(operation, lds, &mut rows[part * first.bytes as usize / 4..]);
+        }
+        for lane in lanes_of(request.spread.lanes & !first.lanes) {
+            rows.iter_mut().for_each(|row| row.0[lane] = 0);
+        }
+    }
+
+    /// The lanes of an access that may go ahead. The others are reported.
+    #[inline(always)]
+    pub(super) fn admit_to_lds(&mut self, spread: Spread, purpose: Use) -> u64 {
+        let (mut size, mut align) =
+            (self.group.lds.len() as u64, if purpose == Use::Update { spread.bytes } else { 1 });
+        if self.target().generation() < Generation::Gfx9 {
+            align = align.max(spread.bytes.min(4));
+            if self.inst().unit() == decoder::Unit::Ds && self.inst().regs(Role::Address).is_some() {
+                size = size.min(self.wave.registers.scalar(Reg::M0).into());
+            }
+        }
+        let outside = spread.outside(size);
+        let refused = outside | if align > 1 { spread.misaligned(align) } else { 0 };
+        if let Some(lane) = lanes_of(refused).next() {
+            let rule = if outside >> lane & 1 != 0 { &OUT_OF_BOUNDS } else { &MISALIGNED };
+            let offset = (spread.span(lane).start as i32).into();
+            let detail = Detail::Access { purpose, bytes: spread.bytes, area: Area::Lds, offset, size };
+            self.report(FaultKind::BadAccess, rule, None, Some(lane), detail);
+        }
+        spread.lanes & !refused
+    }
+}

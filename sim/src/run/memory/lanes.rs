@@ -1,0 +1,230 @@
+//! Moves the data of many lanes between rows of registers and one stretch of bytes.
+
+use super::atomic::Atomic;
+use crate::alu::Lanes;
+use crate::run::Use;
+use std::ops::Range;
+
+/// Sixteen lanes fill the widest vector of a host, and a row of a tile seldom has fewer.
+const CHUNK: usize = 16;
+
+/// The lanes of a mask, the lowest first.
+#[inline(always)]
+pub(in crate::run) fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % 64)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Operation {
+    Load,
+    Store,
+    /// Rows 0 and 1 hold the operand and receive the old value. Rows 2 and 3 hold a second operand.
+    Atomic(Atomic),
+}
+
+impl Operation {
+    #[inline]
+    pub fn purpose(self) -> Use {
+        match self {
+            Operation::Load => Use::Read,
+            Operation::Store => Use::Write,
+            Operation::Atomic(_) => Use::Update,
+        }
+    }
+}
+
+/// Where in a stretch of bytes each active lane reaches.
+#[derive(Clone, Copy)]
+pub(in crate::run) struct Spread<'a> {
+    pub offsets: &'a Lanes,
+    /// What is added to each offset.
+    pub add: u32,
+    pub lanes: u64,
+    /// For each lane: 1, 2, or up to four words.
+    pub bytes: u32,
+    /// From one word of a lane to its next. It is more than 4 in swizzled memory.
+    pub step: u32,
+}
+
+#[inline(always)]
+fn bytes_at<const N: usize>(memory: &[u8], at: usize) -> [u8; N] {
+    *memory[at..].first_chunk().expect("the access was checked")
+}
+
+#[inline(always)]
+fn word_at(memory: &[u8], at: usize) -> u32 {
+    u32::from_le_bytes(memory[at..at + 4].try_into().expect("four bytes"))
+}
+
+/// Whether each offset is `stride` more than the one before.
+#[inline(always)]
+fn has_stride(offsets: &[u32; CHUNK], stride: u32) -> bool {
+    let expected = |lane: usize| offsets[0].wrapping_add(stride * lane as u32);
+    (0..CHUNK).fold(0, |differs, lane| differs | offsets[lane] ^ expected(lane)) == 0
+}
+
+impl<'a> Spread<'a> {
+    #[inline(always)]
+    pub fn new(offsets: &'a Lanes, lanes: u64, bytes: u32) -> Spread<'a> {
+        Spread { offsets, add: 0, lanes, bytes, step: 4 }
+    }
+
+    #[inline(always)]
+    fn at(&self, lane: usize) -> usize {
+        self.offsets.0[lane].wrapping_add(self.add) as usize
+    }
+
+    /// From the first byte of a lane to past its last.
+    #[inline(always)]
+    pub fn reach(&self) -> u32 {
+        if self.bytes <= 4 { self.bytes } else { (self.bytes / 4 - 1) * self.step + 4 }
+    }
+
+    #[inline]
+    pub fn span(&self, lane: usize) -> Range<usize> {
+        self.at(lane)..self.at(lane) + self.reach() as usize
+    }
+
+    /// The greatest of `measure` over the offsets of the active lanes, or zero.
+    #[inline(always)]
+    fn greatest(&self, measure: impl Fn(u32) -> u32) -> u32 {
+        let of = |offset: &u32| measure(offset.wrapping_add(self.add));
+        match self.lanes {
+            u64::MAX => self.offsets.0.iter().map(of).fold(0, u32::max),
+            0xffff_ffff => self.offsets.0[..32].iter().map(of).fold(0, u32::max),
+            lanes => lanes_of(lanes).map(|lane| of(&self.offsets.0[lane])).fold(0, u32::max),
+        }
+    }
+
+    /// The bytes from the first that is touched to the last.
+    #[inline]
+    pub fn bounds(&self) -> Range<usize> {
+        !self.greatest(|offset| !offset) as usize..self.greatest(|offset| offset) as usize + self.reach() as usize
+    }
+
+    /// The lanes that reach past `size`.
+    #[inline(always)]
+    pub fn outside(&self, size: u64) -> u64 {
+        if u64::from(self.greatest(|offset| offset)) + u64::from(self.reach()) <= size {
+            return 0;
+        }
+        lanes_of(self.lanes).filter(|&lane| self.span(lane).end as u64 > size).fold(0, |all, lane| all | 1 << lane)
+    }
+
+    /// The lanes whose offsets are no multiple of `align`, a power of two.
+    #[inline]
+    pub fn misaligned(&self, align: u32) -> u64 {
+        lanes_of(self.lanes).fold(0, |all, lane| all | u64::from(self.at(lane) as u32 & (align - 1) != 0) << lane)
+    }
+
+    #[inline(always)]
+    pub(super) fn apply(&self, operation: Operation, memory: &mut [u8], rows: &mut [Lanes]) {
+        match operation {
+            Operation::Load => self.load(memory, rows),
+            Operation::Store => self.store(memory, rows),
+            Operation::Atomic(atomic) => self.update(atomic, memory, rows),
+        }
+    }
+
+    /// Narrow values are extended with zeros.
+    #[inline(always)]
+    pub fn load(&self, memory: &[u8], rows: &mut [Lanes]) {
+        match (self.bytes, self.step) {
+            (1, _) => lanes_of(self.lanes).for_each(|lane| rows[0].0[lane] = memory[self.at(lane)].into()),
+            (2, _) => {
+                let half = |lane| u16::from_le_bytes(bytes_at(memory, self.at(lane)));
+                lanes_of(self.lanes).for_each(|lane| rows[0].0[lane] = half(lane).into());
+            }
+            (8, 4) => self.load_wide::<2>(memory, rows),
+            (16, 4) => self.load_wide::<4>(memory, rows),
+            _ => {
+                for (word, row) in (0..self.bytes / 4).zip(rows) {
+                    self.load_words(memory, self.add.wrapping_add(word * self.step), row);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn load_wide<const WORDS: usize>(&self, memory: &[u8], rows: &mut [Lanes]) {
+        let rows = &mut rows[..WORDS];
+        for lane in lanes_of(self.lanes) {
+            let words = memory[self.at(lane)..][..4 * WORDS].as_chunks().0;
+            (0..WORDS).for_each(|word| rows[word].0[lane] = u32::from_le_bytes(words[word]));
+        }
+    }
+
+    #[inline(always)]
+    fn load_words(&self, memory: &[u8], add: u32, row: &mut Lanes) {
+        let chunks = self.offsets.0.as_chunks::<CHUNK>().0.iter().zip(row.0.as_chunks_mut::<CHUNK>().0);
+        for (number, (offsets, values)) in chunks.enumerate() {
+            let at = |lane: usize| offsets[lane % CHUNK].wrapping_add(add) as usize;
+            match (self.lanes >> (CHUNK * number)) as u16 {
+                u16::MAX if has_stride(offsets, 0) => *values = [word_at(memory, at(0)); CHUNK],
+                u16::MAX if has_stride(offsets, 4) => {
+                    let words = memory[at(0)..][..4 * CHUNK].as_chunks().0;
+                    *values = std::array::from_fn(|lane| u32::from_le_bytes(words[lane]));
+                }
+                u16::MAX => (0..CHUNK).for_each(|lane| values[lane] = word_at(memory, at(lane))),
+                some => lanes_of(some.into()).for_each(|lane| values[lane % CHUNK] = word_at(memory, at(lane))),
+            }
+        }
+    }
+
+    /// Of two lanes with one address, the higher wins.
+    #[inline(always)]
+    pub fn store(&self, memory: &mut [u8], rows: &[Lanes]) {
+        match self.bytes {
+            1 => lanes_of(self.lanes).for_each(|lane| memory[self.at(lane)] = rows[0].0[lane] as u8),
+            2 => {
+                for lane in lanes_of(self.lanes) {
+                    memory[self.at(lane)..][..2].copy_from_slice(&(rows[0].0[lane] as u16).to_le_bytes());
+                }
+            }
+            _ => {
+                for (word, row) in (0..self.bytes / 4).zip(rows) {
+                    self.store_words(memory, self.add.wrapping_add(word * self.step), row);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn store_words(&self, memory: &mut [u8], add: u32, row: &Lanes) {
+        let chunks = self.offsets.0.as_chunks::<CHUNK>().0.iter().zip(row.0.as_chunks::<CHUNK>().0);
+        for (number, (offsets, values)) in chunks.enumerate() {
+            let at = |lane: usize| offsets[lane % CHUNK].wrapping_add(add) as usize;
+            match (self.lanes >> (CHUNK * number)) as u16 {
+                u16::MAX if has_stride(offsets, 4) => {
+                    let words = memory[at(0)..][..4 * CHUNK].as_chunks_mut().0;
+                    (0..CHUNK).for_each(|lane| words[lane] = values[lane].to_le_bytes());
+                }
+                some => {
+                    for lane in lanes_of(some.into()) {
+                        memory[at(lane)..at(lane) + 4].copy_from_slice(&values[lane % CHUNK].to_le_bytes());
+                    }
+                }
+            }
+        }
+    }
+
+    /// The lanes take turns, the lowest first.
+    fn update(&self, atomic: Atomic, memory: &mut [u8], rows: &mut [Lanes]) {
+        let words = self.bytes as usize / 4;
+        for lane in lanes_of(self.lanes) {
+            let at = |word: usize| self.at(lane) + word * self.step as usize;
+            let join = |word: &dyn Fn(usize) -> u32| (0..words).fold(0, |all, n| all | u64::from(word(n)) << (32 * n));
+            let operand = |first: usize| join(&|word| rows.get(first + word).map_or(0, |row| row.0[lane]));
+            let old = join(&|word| word_at(memory, at(word)));
+            let new = atomic.apply(old, operand(0), operand(2));
+            for (word, row) in rows[..words].iter_mut().enumerate() {
+                memory[at(word)..][..4].copy_from_slice(&((new >> (32 * word)) as u32).to_le_bytes());
+                row.0[lane] = (old >> (32 * word)) as u32;
+            }
+        }
+    }
+}

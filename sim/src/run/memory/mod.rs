@@ -1,0 +1,206 @@
+//! Memory: the address space of a launch, and the instructions that reach it or LDS.
+//!
+//! Every access to a buffer passes through [`Turn::access_device`], and takes effect when it issues.
+
+mod atomic;
+mod ds;
+mod format;
+mod lanes;
+mod pointers;
+mod resource;
+mod scalar;
+mod shuffle;
+mod transfer;
+mod vector;
+
+pub(super) use ds::DsOp;
+pub(super) use lanes::{Spread, lanes_of};
+pub(super) use scalar::ScalarOp;
+pub(super) use vector::VectorOp;
+
+use super::fault::{MISALIGNED, OUT_OF_BOUNDS, READ_ONLY};
+use super::turn::Turn;
+use super::{Area, Detail, FaultKind, Launch, Use};
+use crate::alu::Lanes;
+use decoder::rules::Citation;
+use lanes::Operation;
+use std::borrow::Cow;
+use std::ops::Range;
+
+/// Each area lies in the middle of a zone of its own, so that a stray address still shows what it was meant for.
+const ZONE_BITS: u32 = 34;
+
+const fn zone(number: usize) -> u64 {
+    (2 * number as u64 + 1) << (ZONE_BITS - 1)
+}
+
+pub(super) const SCRATCH: u64 = zone(1);
+const FIRST_REGION: usize = 2;
+pub(super) const IMAGE: u64 = zone(FIRST_REGION);
+pub(super) const KERNARG: u64 = zone(FIRST_REGION + 1);
+pub(super) const PACKET: u64 = zone(FIRST_REGION + 2);
+pub(super) const QUEUE: u64 = zone(FIRST_REGION + 3);
+/// The regions before the buffers.
+const FIXED_REGIONS: usize = 4;
+/// So many zones keep every address within the 47 bits of a buffer resource.
+pub(super) const MAX_BUFFERS: u64 = 4096;
+
+pub(super) const SHARED_APERTURE: u64 = 0x1000 << 48;
+pub(super) const PRIVATE_APERTURE: u64 = 0x2000 << 48;
+
+pub(super) const fn buffer_address(number: usize) -> u64 {
+    zone(FIRST_REGION + FIXED_REGIONS + number)
+}
+
+fn is_scratch(address: u64) -> bool {
+    address >> ZONE_BITS == SCRATCH >> ZONE_BITS
+}
+
+/// The scratch of one wave.
+pub(super) struct Scratch {
+    pub address: u64,
+    pub bytes: Vec<u8>,
+}
+
+struct Region<'a> {
+    area: Area,
+    /// A run copies what it writes to.
+    bytes: Cow<'a, [u8]>,
+    writable: Range<u64>,
+}
+
+/// The memory that all waves share.
+pub(super) struct Memory<'a> {
+    regions: Vec<Region<'a>>,
+}
+
+/// The area nearest to an address.
+struct Extent {
+    area: Area,
+    address: u64,
+    size: u64,
+    writable: Range<u64>,
+}
+
+impl<'a> Memory<'a> {
+    pub fn new(launch: &'a Launch<'_>) -> Memory<'a> {
+        let region = |area, bytes, writable| Region { area, bytes: Cow::Borrowed(bytes), writable };
+        let (kernel, setup) = (launch.kernel, &launch.setup);
+        let fixed: [Region; FIXED_REGIONS] = [
+            region(Area::Image, &kernel.image[..], kernel.writable.clone()),
+            region(Area::Kernarg, &setup.kernarg[..], 0..0),
+            region(Area::Packet, &setup.packet[..], 0..0),
+            region(Area::Queue, &setup.queue[..], 0..0),
+        ];
+        let buffers = setup.buffers.iter().map(|&(index, bytes)| region(Area::Argument(index), bytes, 0..u64::MAX));
+        Memory { regions: fixed.into_iter().chain(buffers).collect() }
+    }
+
+    pub fn into_buffers(self) -> Vec<Cow<'a, [u8]>> {
+        self.regions.into_iter().skip(FIXED_REGIONS).map(|region| region.bytes).collect()
+    }
+
+    #[inline]
+    fn region_number(address: u64) -> usize {
+        ((address >> ZONE_BITS) as usize).wrapping_sub(FIRST_REGION)
+    }
+
+    #[inline]
+    fn extent(&self, address: u64, scratch: &Scratch) -> Extent {
+        let number = Memory::region_number(address);
+        match self.regions.get(number) {
+            Some(Region { area, bytes, writable }) => {
+                let (address, size) = (zone(FIRST_REGION + number), bytes.len() as u64);
+                Extent { area: *area, address, size, writable: writable.clone() }
+            }
+            None if is_scratch(address) => {
+                let size = scratch.bytes.len() as u64;
+                Extent { area: Area::Scratch, address: scratch.address, size, writable: 0..size }
+            }
+            None => Extent { area: Area::Unmapped, address: 0, size: 0, writable: 0..0 },
+        }
+    }
+}
+
+/// An access of some lanes to the address space.
+#[derive(Clone, Copy)]
+struct Request<'a> {
+    addresses: &'a [u64; 64],
+    lanes: u64,
+    bytes: u32,
+    /// From one word of a lane to its next.
+    step: u32,
+}
+
+impl Turn<'_, '_> {
+    /// Moves data between memory and `rows`. A lane that is refused loads zero and stores nothing.
+    #[inline(always)]
+    fn access_device(&mut self, request: Request, operation: Operation, rows: &mut [Lanes]) {
+        let mut left = request.lanes;
+        while left != 0 {
+            let first = request.addresses[left.trailing_zeros() as usize];
+            let extent = self.shared.memory.extent(first, &self.wave.scratch);
+            let mut offsets = Lanes::ZERO;
+            let mut far = 0;
+            for (lane, (offset, address)) in offsets.0.iter_mut().zip(request.addresses).enumerate() {
+                let distance = address.wrapping_sub(extent.address);
+                *offset = distance as u32;
+                far |= distance & 0_u64.wrapping_sub(left >> lane & 1);
+            }
+            let mut spread = Spread { step: request.step, ..Spread::new(&offsets, left, request.bytes) };
+            let is_plain = far >> 32 == 0
+                && spread.outside(extent.size) == 0
+                && (operation == Operation::Load || extent.writable.start == 0 && extent.writable.end >= extent.size)
+                && (operation.purpose() != Use::Update || spread.misaligned(request.bytes) == 0);
+            if is_plain {
+                left = 0;
+            } else {
+                let near = lanes_of(left).filter(|&lane| request.addresses[lane] >> ZONE_BITS == first >> ZONE_BITS);
+                let lanes = near.fold(0, |all, lane| all | 1 << lane);
+                left &= !lanes;
+                spread.lanes = self.admit(Request { lanes, ..request }, &extent, spread.reach(), operation, rows);
+            }
+            if spread.lanes != 0 {
+                match (self.shared.memory.regions.get_mut(Memory::region_number(first)), operation) {
+                    (Some(region), Operation::Load) => spread.load(&region.bytes, rows),
+                    (Some(region), _) => spread.apply(operation, region.bytes.to_mut(), rows),
+                    (None, _) => spread.apply(operation, &mut self.wave.scratch.bytes, rows),
+                }
+            }
+        }
+    }
+
+    /// The lanes of a request that may go ahead. All of them lie in the zone of `extent`.
+    #[cold]
+    fn admit(
+        &mut self,
+        request: Request,
+        extent: &Extent,
+        reach: u32,
+        operation: Operation,
+        rows: &mut [Lanes],
+    ) -> u64 {
+        let (purpose, mut admitted, mut refusal) = (operation.purpose(), 0, None);
+        for lane in lanes_of(request.lanes) {
+            let offset = request.addresses[lane].wrapping_sub(extent.address);
+            let end = offset.saturating_add(reach.into());
+            let rule: &'static Citation = match purpose {
+                _ if end > extent.size => &OUT_OF_BOUNDS,
+                Use::Write | Use::Update if offset < extent.writable.start || end > extent.writable.end => &READ_ONLY,
+                Use::Update if !offset.is_multiple_of(request.bytes.into()) => &MISALIGNED,
+                _ => {
+                    admitted |= 1 << lane;
+                    continue;
+                }
+            };
+            refusal.get_or_insert((rule, lane, offset));
+            rows.iter_mut().take(request.bytes.div_ceil(4) as usize).for_each(|row| row.0[lane] = 0);
+        }
+        if let Some((rule, lane, offset)) = refusal {
+            let (area, size) = (extent.area, extent.size);
+            let detail = Detail::Access { purpose, bytes: request.bytes, area, offset: offset as i64, size };
+            self.report(FaultKind::BadAccess, rule, None, self.inst().is_vmem_or_ds().then_some(lane), detail);
+        }
+        admitted
+    }
+}

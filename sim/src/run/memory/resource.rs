@@ -1,0 +1,170 @@
+//! The buffer resource (V#) of each generation: addresses, swizzling and range checks.
+
+use super::format::Layout;
+use crate::alu::Registers;
+use decoder::{Features, Generation, Reg, Target};
+
+/// When an access is out of range, so that it loads zero or stores nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Check {
+    Never,
+    Always,
+    /// If it ends past `records` bytes, with or without the scalar offset.
+    Bytes {
+        counts_scalar: bool,
+        within_stride: bool,
+    },
+    /// If its index is `records` or more.
+    Index {
+        within_stride: bool,
+    },
+}
+
+/// How the words of a lane lie in swizzled memory: so many bytes together, then a jump to the next row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Swizzle {
+    pub element: u32,
+    pub row: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Resource {
+    pub base: u64,
+    stride: u64,
+    records: u64,
+    pub swizzle: Option<Swizzle>,
+    pub adds_lane: bool,
+    check: Check,
+    generation: Generation,
+    /// gfx1250 adds offsets in 45 bits, and the others in 32.
+    is_wide: bool,
+    last_word: u32,
+}
+
+/// How an instruction forms its addresses.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Addressing {
+    pub has_index: bool,
+    pub has_offset: bool,
+    /// gfx6 and gfx7: the vector address has 64 bits, and nothing is out of range.
+    pub has_address: bool,
+    /// Whether it converts by a format.
+    pub is_typed: bool,
+    /// Whether that format is in the instruction.
+    pub has_format: bool,
+}
+
+impl Resource {
+    pub fn read(registers: &Registers, first: Reg, target: &Target, addressing: Addressing) -> Resource {
+        let all = u128::from(registers.pair(first)) | u128::from(registers.pair(Reg(first.0 + 2))) << 64;
+        let field = |at: u32, width: u32| (all >> at) as u64 & u64::MAX >> (64 - width);
+        let (generation, scaled) =
+            (target.generation(), |stride: u64, at| stride << [0, 2, 3, 5][field(at, 2) as usize]);
+        let mut resource = Resource {
+            base: field(0, 48),
+            stride: field(48, 14),
+            records: field(64, 32),
+            swizzle: None,
+            adds_lane: field(119, 1) != 0,
+            check: Check::Never,
+            generation,
+            is_wide: false,
+            last_word: field(96, 32) as u32,
+        };
+        if target.has(Features::GFX1250) {
+            let swizzle = (field(124, 1) != 0).then_some(Swizzle { element: 16, row: 16 * 32 });
+            let by_bytes = Check::Bytes { counts_scalar: true, within_stride: field(125, 1) != 0 };
+            let check = if swizzle.is_some() { Check::Never } else { by_bytes };
+            let (base, stride, records) = (field(0, 57), scaled(field(108, 14), 122), field(57, 45));
+            return Resource { base, stride, records, swizzle, adds_lane: false, check, is_wide: true, ..resource };
+        }
+        let element = match generation {
+            Generation::Gfx11 | Generation::Gfx12 => [None, Some(4), Some(8), Some(16)][field(62, 2) as usize],
+            Generation::Gfx9 | Generation::Gfx10 => (field(63, 1) != 0).then_some(4),
+            _ => (field(63, 1) != 0).then(|| 2 << field(115, 2)),
+        };
+        resource.swizzle = element.map(|element| Swizzle { element, row: element * (8 << field(117, 2)) });
+        match generation {
+            Generation::Gfx12 => resource.stride = scaled(resource.stride, 114),
+            Generation::Gfx8 | Generation::Gfx9 if resource.adds_lane && !addressing.is_typed => {
+                resource.stride |= field(111, 4) << 14;
+            }
+            _ => {}
+        }
+        resource.check = resource.range_check(addressing, field(124, 2));
+        resource
+    }
+
+    fn range_check(&self, addressing: Addressing, select: u64) -> Check {
+        let is_unbound = self.format() == 0 && !self.adds_lane && !addressing.has_format;
+        let is_structured = self.swizzle.is_some() && self.stride != 0;
+        let raw = |counts_scalar| Check::Bytes { counts_scalar, within_stride: false };
+        match self.generation {
+            _ if is_unbound => Check::Always,
+            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 => match select {
+                0 => Check::Index { within_stride: true },
+                1 => Check::Index { within_stride: false },
+                2 if self.records == 0 => Check::Always,
+                2 => Check::Never,
+                _ if is_structured => Check::Index { within_stride: true },
+                _ => raw(true),
+            },
+            _ if addressing.has_address || self.adds_lane && !addressing.has_index => Check::Never,
+            Generation::Gfx8 if !is_structured => raw(false),
+            _ if addressing.has_index && self.stride != 0 => Check::Index { within_stride: false },
+            _ => raw(false),
+        }
+    }
+
+    /// The data format, or from gfx10 on the whole format. Zero is none.
+    fn format(&self) -> u32 {
+        match self.generation {
+            Generation::Gfx11 | Generation::Gfx12 => self.last_word >> 12 & 0x3f,
+            Generation::Gfx10 => self.last_word >> 12 & 0x7f,
+            _ => self.last_word >> 15 & 15,
+        }
+    }
+
+    /// The format of the `*_format_*` instructions that have none of their own.
+    pub fn layout(&self) -> Option<Layout> {
+        let number = if self.generation < Generation::Gfx10 { (self.last_word >> 12 & 7) << 4 } else { 0 };
+        Layout::of(self.format() | number, self.generation)
+    }
+
+    /// What each component of such a load is: 0, 1, or from 4 on a component of memory.
+    pub fn selects(&self) -> [u32; 4] {
+        [0, 3, 6, 9].map(|at| self.last_word >> at & 7)
+    }
+
+    /// The bytes that a scalar access may reach.
+    pub fn scalar_size(&self) -> u64 {
+        let counts_strides = !self.is_wide && self.generation != Generation::Gfx8;
+        self.records * if counts_strides { self.stride.max(1) } else { 1 }
+    }
+
+    /// A lane's address, and how many bytes from there on are in range.
+    #[inline(always)]
+    pub fn locate(&self, index: u64, offset: u64, scalar: u64) -> (u64, u64) {
+        let offset = if self.is_wide { offset } else { offset & 0xffff_ffff };
+        let linear = index * self.stride + offset;
+        let in_stride = |wanted, offset| if wanted { self.stride.saturating_sub(offset) } else { u64::MAX };
+        let room = match self.check {
+            Check::Never => u64::MAX,
+            Check::Always => 0,
+            Check::Index { .. } if index >= self.records => 0,
+            Check::Index { within_stride } => in_stride(within_stride, offset),
+            Check::Bytes { counts_scalar, within_stride } => {
+                let scalar = if counts_scalar { scalar } else { 0 };
+                self.records.saturating_sub(linear + scalar).min(in_stride(within_stride, offset + scalar))
+            }
+        };
+        let Some(Swizzle { element, row }) = self.swizzle else { return (self.base + scalar + linear, room) };
+        let (offset, scalar) =
+            if self.generation >= Generation::Gfx12 { (offset + scalar, 0) } else { (offset, scalar) };
+        let (element_bits, index_bits) = (element.trailing_zeros(), (row / element).trailing_zeros());
+        let low = |value: u64, bits: u32| value & ((1 << bits) - 1);
+        let rows = (index >> index_bits) * self.stride + (offset - low(offset, element_bits));
+        let within = low(index, index_bits) << element_bits | low(offset, element_bits);
+        (self.base + scalar + (rows << index_bits) + within, room)
+    }
+}

@@ -1,0 +1,93 @@
+//! Scalar memory instructions.
+
+use super::lanes::Operation;
+use super::resource::{Addressing, Resource};
+use super::transfer::Transfer;
+use super::{Memory, Request};
+use crate::alu::Lanes;
+use crate::run::code::{NO_SEMANTICS, Scalar};
+use crate::run::turn::Turn;
+use decoder::{Field, Inst, Reg, Role, Target, Traits};
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::run) struct ScalarOp {
+    transfer: Transfer,
+    base: Reg,
+    is_buffer: bool,
+    offset: i64,
+    index: Scalar,
+    /// The bytes in one unit of `index`.
+    scale: u64,
+}
+
+impl ScalarOp {
+    pub fn new(inst: &Inst, target: &Target) -> Result<ScalarOp, &'static str> {
+        let transfer = Transfer::new(inst, target)?;
+        let scale = match () {
+            _ if inst.mnemonic().starts_with("s_scratch") => 64,
+            _ if inst.field(Field::ScaleOffset) == Some(1) => transfer.bytes.into(),
+            _ => 1,
+        };
+        Ok(ScalarOp {
+            transfer,
+            base: inst.regs(Role::Base).ok_or(NO_SEMANTICS)?.first,
+            is_buffer: inst.is(Traits::SCALAR_BUFFER),
+            offset: inst.field(Field::Offset).unwrap_or(0),
+            index: Scalar::of(inst.operand(Role::Offset))?,
+            scale,
+        })
+    }
+}
+
+impl Turn<'_, '_> {
+    pub fn scalar_memory(&mut self, op: &ScalarOp) {
+        let (registers, Transfer { operation, bytes, .. }) = (&self.wave.registers, op.transfer);
+        let offset = (u64::from(op.index.word(registers)) * op.scale).wrapping_add_signed(op.offset);
+        let (base, room) = match op.is_buffer {
+            true => {
+                let resource = Resource::read(registers, op.base, self.target(), Addressing::default());
+                (resource.base, resource.scalar_size().saturating_sub(offset))
+            }
+            false => (registers.pair(op.base), u64::MAX),
+        };
+        let unit = bytes.min(4);
+        let address = base.wrapping_add(offset) & !u64::from(unit - 1);
+        let wanted = u64::from(bytes).min(room / u64::from(unit) * u64::from(unit)) as u32;
+        let mut words = [0; 16];
+        if operation != Operation::Load
+            || unit < 4
+            || !self.load_words(address, bytes, &mut words[..wanted as usize / 4])
+        {
+            let mut block = [Lanes::ZERO; 4];
+            op.transfer.send(&self.wave.registers, &mut block);
+            let is_whole = wanted == bytes || !matches!(operation, Operation::Atomic(_));
+            let request =
+                Request { addresses: &[address; 64], lanes: (is_whole && wanted > 0).into(), bytes: wanted, step: 4 };
+            self.access_device(request, operation, &mut block);
+            op.transfer.receive(&mut block);
+            if request.lanes != 0 {
+                words.iter_mut().zip(&block).for_each(|(word, row)| *word = row.0[0]);
+            }
+        }
+        if let Some(regs) = op.transfer.result {
+            self.deliver_scalars(regs, &words);
+        }
+    }
+
+    /// Loads, unless the access is a fault. Compilers widen an aligned load past the end of its data, which no page
+    /// can tell, so only its first byte must exist.
+    fn load_words(&self, address: u64, width: u32, words: &mut [u32]) -> bool {
+        let extent = self.shared.memory.extent(address, &self.wave.scratch);
+        let region = self.shared.memory.regions.get(Memory::region_number(address));
+        let bytes = region.map_or(&self.wave.scratch.bytes[..], |region| &region.bytes);
+        let offset = address.wrapping_sub(extent.address);
+        let needed = if address.is_multiple_of(width.next_power_of_two().into()) { 1 } else { 4 * words.len() as u64 };
+        if !words.is_empty() && offset.saturating_add(needed) > extent.size {
+            return false;
+        }
+        for (word, bytes) in words.iter_mut().zip(bytes.get(offset as usize..).unwrap_or_default().chunks(4)) {
+            *word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+        }
+        true
+    }
+}

@@ -1,0 +1,73 @@
+//! Exchanges between lanes that pass through the memory units: swizzles, permutes and transposing loads.
+
+use super::lanes_of;
+use crate::alu::Lanes;
+use crate::run::late::Block;
+use decoder::{Generation, Inst, Target, Unit};
+
+/// The lane that `ds_swizzle_b32` reads for `lane`. No pattern reaches beyond 32 lanes.
+pub(super) fn swizzled(pattern: u32, lane: u32, generation: Generation) -> u32 {
+    let (low, field) = (lane & 31, |at: u32| pattern >> at & 31);
+    let from = match pattern {
+        0xe000.. if generation >= Generation::Gfx9 => {
+            (low.reverse_bits() >> 27 >> field(0).count_ones()) | low & field(0)
+        }
+        0xc000.. if generation >= Generation::Gfx9 => {
+            let turned = if pattern >> 10 & 1 == 0 { low + field(5) } else { low.wrapping_sub(field(5)) };
+            low & field(0) | turned & !field(0)
+        }
+        0x8000.. => low & !3 | pattern >> (2 * (low & 3)) & 3,
+        _ => (low & field(0) | field(5)) ^ field(10),
+    };
+    lane & 32 | from & 31
+}
+
+/// For each active lane, the value of the lane that `source` names; zero if that is not `readable`.
+pub(super) fn pull(values: &Lanes, active: u64, readable: u64, source: impl Fn(usize) -> usize, to: &mut Lanes) {
+    for lane in lanes_of(active) {
+        let from = source(lane) % 64;
+        to.0[lane] = if readable >> from & 1 != 0 { values.0[from] } else { 0 };
+    }
+}
+
+/// A load that deals its elements out across lanes. With `n` elements in a lane, lane `l` gets element `l % n` of
+/// each of `n` lanes in its group of 16.
+///
+/// AMD's guides give these patterns only as pictures. They agree with the layouts that Triton compiles for.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Transpose {
+    element_bits: usize,
+    elements: usize,
+    /// The lane of a group that gives a lane its element of some number.
+    source: fn(usize, usize) -> usize,
+}
+
+impl Transpose {
+    pub fn of(inst: &Inst, target: &Target) -> Result<Option<Transpose>, &'static str> {
+        let Some((_, form)) = inst.mnemonic().split_once("_tr") else { return Ok(None) };
+        let is_cdna = inst.unit() == Unit::Ds && target.generation() == Generation::Gfx9;
+        let (element_bits, elements, source): (_, _, fn(usize, usize) -> usize) = match form {
+            "_b16" if is_cdna => (16, 4, |lane, element| 4 * element + lane / 4),
+            "_b8" if is_cdna => (8, 8, |lane, element| 2 * element + lane / 8),
+            "_b4" if is_cdna => (4, 16, |_, element| element),
+            "_b128" | "16_b128" if !target.is_wave64() => (16, 8, |lane, element| lane & 8 | element),
+            "_b64" | "8_b64" if !target.is_wave64() => {
+                (8, 8, |lane, element| lane / 8 * 4 + element / 4 * 8 + element % 4)
+            }
+            _ => return Err("transposes in a pattern that the simulator doesn't know"),
+        };
+        Ok(Some(Transpose { element_bits, elements, source }))
+    }
+
+    pub fn apply(self, block: &mut Block) {
+        let loaded = std::mem::replace(block, [Lanes::ZERO; 4]);
+        let mask = u32::MAX >> (32 - self.element_bits);
+        for lane in 0..64 {
+            let from_bit = lane % self.elements * self.element_bits;
+            for element in 0..self.elements {
+                let (from, bit) = (lane & !15 | (self.source)(lane % 16, element), element * self.element_bits);
+                block[bit / 32].0[lane] |= (loaded[from_bit / 32].0[from] >> (from_bit % 32) & mask) << (bit % 32);
+            }
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! Buffer, global, scratch and flat instructions, and the copies between memory and LDS.
+
+use super::ds::LdsRequest;
+use super::format::{Layout, Precision};
+use super::lanes::Operation;
+use super::pointers::{Pointers, Route};
+use super::transfer::Transfer;
+use super::{Request, Spread, lanes_of};
+use crate::alu::{Lanes, Registers};
+use crate::run::Use;
+use crate::run::late::{Block, Destination};
+use crate::run::turn::Turn;
+use decoder::rules::counters::Counter;
+use decoder::{Features, Field, Generation, Inst, Reg, Role, Target, Traits};
+use fearless_simd::dispatch;
+
+/// Where in LDS a copy puts or finds the data of each lane.
+#[derive(Clone, Copy, Debug)]
+enum LdsSide {
+    /// In the order of the lanes, from M0 on.
+    InOrder,
+    At(Reg),
+}
+
+/// A conversion between registers and the elements of a buffer.
+#[derive(Clone, Copy, Debug)]
+struct Conversion {
+    /// The instruction's own format, if it has the field.
+    format: Option<u32>,
+    components: usize,
+    precision: Precision,
+    /// Whether two halves share a register.
+    is_packed: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Form {
+    Plain,
+    Typed(Conversion),
+    Copy(LdsSide),
+    /// Those of 32 registers that M0 names.
+    Block,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::run) struct VectorOp {
+    route: Route,
+    transfer: Transfer,
+    form: Form,
+}
+
+impl VectorOp {
+    pub fn is_block(inst: &Inst) -> bool {
+        inst.mnemonic().ends_with("_block")
+    }
+
+    pub fn new(inst: &Inst, target: &Target) -> Result<VectorOp, &'static str> {
+        if inst.field(Field::Tfe) == Some(1) {
+            return Err("asks for a status word (tfe), which the simulator doesn't model");
+        }
+        let (transfer, name) = (Transfer::new(inst, target)?, inst.mnemonic());
+        let mut addresses = inst.sources().filter(|source| source.role == Role::Address).map(|source| source.regs());
+        let (mut address, mut lds_side) = (addresses.next(), LdsSide::InOrder);
+        if let Some((first, second)) = address.zip(addresses.next()) {
+            let (lds, memory) = if inst.is(Traits::TO_LDS) { (first, second) } else { (second, first) };
+            (address, lds_side) = (Some(memory), LdsSide::At(lds.first));
+        }
+        let form = match () {
+            _ if inst.is(Traits::TO_LDS) && name.contains("format") => {
+                return Err("converts on its way into LDS, which the simulator doesn't model");
+            }
+            _ if inst.is(Traits::TO_LDS | Traits::FROM_LDS) => Form::Copy(lds_side),
+            _ if VectorOp::is_block(inst) => Form::Block,
+            _ if name.contains("format") => {
+                let components = name.rsplit('_').next().map_or(1, str::len);
+                let data = transfer.result.or(inst.regs(Role::Data)).map_or(0, |regs| usize::from(regs.count));
+                Form::Typed(Conversion {
+                    format: inst.field(Field::Format).filter(|_| name.starts_with('t')).map(|code| code as u32),
+                    components,
+                    precision: if name.contains("d16") { Precision::Half } else { Precision::Full },
+                    is_packed: data < components,
+                })
+            }
+            _ => Form::Plain,
+        };
+        Ok(VectorOp { route: Route::new(inst, target, address, transfer.bytes)?, transfer, form })
+    }
+
+    /// Whether this is a flat access, and some lane of it goes to LDS.
+    pub fn reaches_lds(&self, registers: &Registers) -> bool {
+        self.route.reaches_lds(registers)
+    }
+}
+
+impl Turn<'_, '_> {
+    pub fn vector_memory(&mut self, op: &VectorOp) {
+        dispatch!(self.shared.level, _ => self.route(op));
+    }
+
+    #[inline(always)]
+    fn route(&mut self, op: &VectorOp) {
+        let lanes = self.wave.registers.exec();
+        let mut pointers = Pointers::new(lanes);
+        self.point(&op.route, &mut pointers, 0);
+        match op.form {
+            Form::Plain => self.transfer(&op.transfer, &pointers),
+            Form::Typed(conversion) => self.convert(op, conversion, &pointers),
+            Form::Copy(side) => self.copy(op, side, &pointers),
+            Form::Block => self.transfer_block(op),
+        }
+    }
+
+    #[inline(always)]
+    fn transfer(&mut self, transfer: &Transfer, pointers: &Pointers) {
+        if pointers.in_lds != 0 {
+            self.transfer_in_lds(transfer, pointers);
+        }
+        self.with_block(pointers.lanes, transfer.destination(), |turn, block| {
+            transfer.send(&turn.wave.registers, block);
+            turn.reach(pointers, transfer.operation, transfer.bytes, block);
+            if transfer.result.is_some() {
+                transfer.receive(block);
+            }
+        });
+    }
+
+    /// Lends a block to `fill`, and sends it to `to` afterwards.
+    #[inline(always)]
+    fn with_block(&mut self, lanes: u64, to: Option<Destination>, fill: impl FnOnce(&mut Self, &mut Block)) {
+        let block = self.shared.pool.take();
+        let mut blocks = std::mem::take(&mut self.shared.pool.blocks);
+        fill(self, &mut blocks[block]);
+        self.shared.pool.blocks = blocks;
+        match to {
+            Some(to) => self.deliver(self.slots[0], block, lanes, to),
+            None => self.shared.pool.give_back(block),
+        }
+    }
+
+    /// The lanes of a flat access that go to LDS. They complete on the counter of LDS.
+    #[inline(never)]
+    fn transfer_in_lds(&mut self, transfer: &Transfer, pointers: &Pointers) {
+        let slot = *self.slots.iter().find(|slot| slot.counter == Counter::Ds).unwrap_or(&self.slots[0]);
+        let (block, offsets) = (self.shared.pool.take(), Lanes(pointers.addresses.map(|address| address as u32)));
+        transfer.send(&self.wave.registers, &mut self.shared.pool.blocks[block]);
+        let spread = Spread::new(&offsets, pointers.in_lds, transfer.bytes);
+        self.access_lds(LdsRequest { spread, second: None, operation: transfer.operation, slot }, block);
+        transfer.receive(&mut self.shared.pool.blocks[block]);
+        match transfer.destination() {
+            Some(to) => self.deliver(slot, block, pointers.in_lds, to),
+            None => self.shared.pool.give_back(block),
+        }
+    }
+
+    #[inline(never)]
+    fn transfer_block(&mut self, op: &VectorOp) {
+        let first = op.transfer.first_register();
+        let (lanes, chosen) = (self.wave.registers.exec(), self.wave.registers.scalar(Reg::M0));
+        for number in lanes_of(chosen.into()) {
+            let mut pointers = Pointers::new(lanes);
+            self.point(&op.route, &mut pointers, 4 * number as i64);
+            self.transfer(&op.transfer.of_one(Reg(first.0 + number as u16)), &pointers);
+        }
+    }
+
+    #[inline(never)]
+    fn copy(&mut self, op: &VectorOp, side: LdsSide, pointers: &Pointers) {
+        let (Transfer { operation, mut bytes, .. }, registers, slot) =
+            (op.transfer, &self.wave.registers, self.slots[0]);
+        let addresses = match side {
+            LdsSide::At(reg) => *registers.vector(reg),
+            LdsSide::InOrder => {
+                let has_large_lds =
+                    self.target().has(Features::GFX950) || self.target().generation() > Generation::Gfx9;
+                let base = registers.scalar(Reg::M0) & if has_large_lds { 0x3_ffff } else { 0xffff };
+                // A narrow value fills a word, and three words take the room of four.
+                bytes = bytes.max(4);
+                Lanes(std::array::from_fn(|lane| base + lane as u32 * bytes.next_power_of_two()))
+            }
+        };
+        let addresses = Lanes(addresses.0.map(|address| address.wrapping_add(op.route.offset as u32)));
+        let mut spread = Spread::new(&addresses, pointers.lanes, bytes);
+        if operation == Operation::Store {
+            let block = self.shared.pool.take();
+            self.access_lds(LdsRequest { spread, second: None, operation: Operation::Load, slot }, block);
+            let mut data = self.shared.pool.blocks[block];
+            self.shared.pool.give_back(block);
+            return self.reach(pointers, operation, bytes, &mut data);
+        }
+        spread.lanes = self.admit_to_lds(spread, Use::Write);
+        let origin = self.origin(slot);
+        self.group.shadow.log(origin, spread, 0, Use::Write);
+        let kept = self.shared.pool.take();
+        self.shared.pool.blocks[kept][0] = addresses;
+        self.with_block(spread.lanes, Some(Destination::Lds { addresses: kept as u32, bytes }), |turn, block| {
+            turn.reach(pointers, operation, op.transfer.bytes, block);
+            op.transfer.receive(block);
+        });
+    }
+
+    #[inline(never)]
+    fn convert(&mut self, op: &VectorOp, conversion: Conversion, pointers: &Pointers) {
+        let Conversion { format, components, precision, is_packed } = conversion;
+        let (transfer, generation) = (&op.transfer, self.target().generation());
+        let (layout, selects) = match (format, &pointers.resource) {
+            (None, Some(resource)) => (resource.layout(), Some(resource.selects())),
+            _ => (format.and_then(|code| Layout::of(code, generation)), None),
+        };
+        // Each component's row, and its first bit there.
+        let place = |component: usize| if is_packed { (component / 2, 16 * (component % 2)) } else { (component, 0) };
+        let mask = if precision == Precision::Half { 0xffff } else { u32::MAX };
+        self.with_block(pointers.lanes, transfer.destination(), |turn, block| {
+            let mut elements = [Lanes::ZERO; 4];
+            transfer.send(&turn.wave.registers, block);
+            let sent = std::mem::replace(block, elements);
+            let Some(layout) = layout else { return };
+            let whole = pointers.wholly_in_range(layout.bytes());
+            for lane in lanes_of(pointers.lanes).filter(|_| transfer.operation == Operation::Store) {
+                let value = |(row, bit): (usize, usize)| sent[row].0[lane] >> bit & mask;
+                let values = std::array::from_fn(|at| if at < components { value(place(at)) } else { 0 });
+                let element = layout.write(values, precision);
+                (0..4).for_each(|word| elements[word].0[lane] = (element >> (32 * word)) as u32);
+            }
+            turn.reach(&whole, transfer.operation, layout.bytes(), &mut elements);
+            for lane in lanes_of(pointers.lanes).filter(|_| transfer.operation == Operation::Load) {
+                let element = elements.iter().rev().fold(0, |element, row| element << 32 | u128::from(row.0[lane]));
+                for (component, &select) in selects.unwrap_or(layout.identity())[..components].iter().enumerate() {
+                    let (row, bit) = place(component);
+                    block[row].0[lane] |= (layout.read(element, select, precision) & mask) << bit;
+                }
+            }
+            transfer.receive(block);
+        });
+    }
+
+    /// Moves data between the lanes' addresses and a block. What is out of range loads zero.
+    #[inline(always)]
+    fn reach(&mut self, pointers: &Pointers, operation: Operation, bytes: u32, block: &mut Block) {
+        let (short, empty) = pointers.out_of_range(bytes);
+        let step = pointers.step(bytes);
+        let is_partial = short != empty && !matches!(operation, Operation::Atomic(_));
+        match step {
+            Some(step) if !is_partial => {
+                let request = Request { addresses: &pointers.addresses, lanes: pointers.lanes & !short, bytes, step };
+                self.access_device(request, operation, block);
+                lanes_of(short).for_each(|lane| block.iter_mut().for_each(|row| row.0[lane] = 0));
+            }
+            _ => self.reach_in_pieces(pointers, operation, bytes, block),
+        }
+    }
+
+    /// The same word by word, or byte by byte where a word is split in swizzled memory.
+    #[cold]
+    fn reach_in_pieces(&mut self, pointers: &Pointers, operation: Operation, bytes: u32, block: &mut Block) {
+        if let Operation::Atomic(_) = operation {
+            // It is not aligned, and is refused for that.
+            let request = Request { addresses: &pointers.addresses, lanes: pointers.lanes, bytes, step: 4 };
+            return self.access_device(request, operation, block);
+        }
+        let sent = std::mem::replace(block, [Lanes::ZERO; 4]);
+        let piece = if pointers.step(bytes).is_some() { bytes.min(4) } else { 1 };
+        for at in (0..bytes).step_by(piece as usize) {
+            let (row, shift) = (at as usize / 4, 8 * (at % 4));
+            let addresses = pointers.addresses.map(|address| pointers.advance(address, at));
+            let lanes = pointers.lanes & !pointers.out_of_range(bytes.min((at + 1).next_multiple_of(4))).0;
+            let mut rows = [Lanes(sent[row].0.map(|word| word >> shift))];
+            self.access_device(Request { addresses: &addresses, lanes, bytes: piece, step: 4 }, operation, &mut rows);
+            lanes_of(lanes).for_each(|lane| block[row].0[lane] |= rows[0].0[lane] << shift);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Executes a kernel with real values, in the timed machine that the verifier uses.
+//!
+//! [`Kernel::load`] reads a kernel from its code object, [`Launch::new`] gives it a grid and arguments, and
+//! [`Launch::run`] executes it under one seeded timing. Runs share nothing that changes, so any number of
+//! threads may make them at once.
+
+mod abi;
+mod capacity;
+mod code;
+mod control;
+mod early;
+mod fault;
+mod kernel;
+mod late;
+mod machine;
+mod memory;
+mod race;
+mod signature;
+mod turn;
+
+pub use code::unsupported;
+pub(crate) use fault::CITED;
+pub use fault::{Area, Detail, Fault, FaultKind, Holder, Stale, Stop, Use, WaveId};
+pub use kernel::{Kernel, LoadError};
+pub use signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Number, Parameter, ParameterKind};
+
+use crate::Facts;
+use abi::Setup;
+use code::Code;
+use decoder::rules::counters::Counters;
+use machine::Machine;
+use std::borrow::Cow;
+
+/// What a kernel is started with.
+#[derive(Clone, Debug)]
+pub struct Dispatch<'a> {
+    /// The work-items in each dimension.
+    pub grid: [u32; 3],
+    /// Those of one workgroup.
+    pub workgroup: [u32; 3],
+    /// The LDS of a workgroup beyond what the kernel states.
+    pub lds_bytes: u32,
+    /// The explicit arguments, in order.
+    pub arguments: Vec<Argument<'a>>,
+}
+
+/// The machine and the timing of one run.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// It decides every latency, and the order of the waves.
+    pub seed: u64,
+    /// How many compute units (on RDNA, workgroup processors) share the workgroups.
+    pub compute_units: u32,
+    /// The run stops after this many instructions in which no wave has ended.
+    pub budget: u64,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { seed: 0, compute_units: 4, budget: 100_000_000 }
+    }
+}
+
+/// What one run did.
+#[derive(Clone, Debug)]
+pub struct Outcome<'a> {
+    /// The instructions executed, one for each wave and instruction.
+    pub instructions: u64,
+    /// The cycle in which the last wave ended.
+    pub cycles: u64,
+    /// The first fault of each rule at each instruction, by address.
+    pub faults: Vec<Fault>,
+    /// Why the run did not reach its end.
+    pub stop: Option<Stop>,
+    /// The final contents of the buffer arguments, in order.
+    pub buffers: Vec<Cow<'a, [u8]>>,
+}
+
+/// A kernel that is decoded and ready to start.
+pub struct Launch<'a> {
+    kernel: &'a Kernel,
+    facts: Facts<'a>,
+    /// The counter facts for a flat access that turns out not to reach LDS.
+    outside_lds: Option<Counters<'a>>,
+    code: Code,
+    setup: Setup<'a>,
+}
+
+impl<'a> Launch<'a> {
+    /// Checks `dispatch` against what the kernel expects.
+    pub fn new(kernel: &'a Kernel, dispatch: &Dispatch<'a>) -> Result<Launch<'a>, Mismatch> {
+        let setup = Setup::new(kernel, dispatch)?;
+        let facts = Facts::new(&kernel.graph);
+        let outside_lds = facts.if_flat_is_global();
+        let code = Code::new(kernel, facts.program(), &setup.registers);
+        Ok(Launch { kernel, facts, outside_lds, code, setup })
+    }
+
+    /// Executes the grid. Now and then `progress` is told what share of the workgroups has ended.
+    pub fn run(&self, options: &Options, progress: &mut dyn FnMut(f64)) -> Outcome<'_> {
+        // Only a hazard reads what an ALU instruction overwrote. Keeping all that would slow every run
+        // down, so a run that meets one starts again. The same seed leads it to the same place.
+        let mut machine = Machine::new(self, options, false);
+        machine.run(progress);
+        if machine.needs_history() {
+            machine = Machine::new(self, options, true);
+            machine.run(progress);
+        }
+        machine.finish()
+    }
+}

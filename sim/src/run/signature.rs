@@ -1,0 +1,276 @@
+//! A kernel's arguments: what its metadata asks for, and whether a launch gives that.
+
+use rmpv::Value;
+use std::fmt;
+
+/// The most that one buffer may hold.
+pub const MAX_BUFFER_BYTES: u64 = u32::MAX as u64;
+pub(super) const MAX_KERNARG_BYTES: u32 = 1 << 20;
+const MAX_METADATA_DEPTH: usize = 64;
+
+/// What the bytes of a value stand for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Number {
+    /// An integer of either sign.
+    Integer,
+    /// A floating-point number.
+    Float,
+}
+
+/// One explicit argument of a launch.
+#[derive(Clone, Debug)]
+pub enum Argument<'a> {
+    /// A pointer to a buffer with these contents.
+    Buffer(&'a [u8]),
+    /// A value: a number, or else the bytes of a structure.
+    Value(Vec<u8>, Option<Number>),
+    /// A pointer to this many bytes of LDS.
+    Local(u32),
+}
+
+impl Argument<'_> {
+    pub(super) fn size(&self) -> u32 {
+        match self {
+            Argument::Buffer(_) => 8,
+            Argument::Value(bytes, _) => bytes.len().min(MAX_KERNARG_BYTES as usize + 1) as u32,
+            Argument::Local(_) => 4,
+        }
+    }
+}
+
+impl fmt::Display for Argument<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Argument::Buffer(_) => f.write_str("a buffer"),
+            Argument::Value(bytes, Some(Number::Integer)) => write!(f, "a {}-byte integer", bytes.len()),
+            Argument::Value(bytes, Some(Number::Float)) => write!(f, "a {}-byte float", bytes.len()),
+            Argument::Value(bytes, None) => write!(f, "a {}-byte value", bytes.len()),
+            Argument::Local(_) => f.write_str("local memory"),
+        }
+    }
+}
+
+/// How a kernel takes an argument.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ParameterKind {
+    /// As a pointer to global memory.
+    Buffer,
+    /// By value.
+    Value,
+    /// As a pointer to LDS, with this alignment.
+    Local(u32),
+    /// In the way that the metadata calls this.
+    Other(String),
+}
+
+/// One argument, as the metadata describes it.
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    /// How it is passed.
+    pub kind: ParameterKind,
+    /// Its name in the source.
+    pub name: Option<String>,
+    /// Its type in the source.
+    pub type_name: Option<String>,
+    pub(super) offset: u32,
+    pub(super) size: u32,
+}
+
+impl Parameter {
+    /// The kind and size of the number that it is or points to, if its type is a plain one.
+    pub fn element(&self) -> Option<(Number, u32)> {
+        let name = self.type_name.as_deref()?.trim_end_matches(['*', ' ']);
+        Some(match name.strip_prefix("unsigned ").unwrap_or(name) {
+            "char" | "uchar" => (Number::Integer, 1),
+            "short" | "ushort" => (Number::Integer, 2),
+            "int" | "uint" => (Number::Integer, 4),
+            "long" | "ulong" => (Number::Integer, 8),
+            "half" => (Number::Float, 2),
+            "float" => (Number::Float, 4),
+            "double" => (Number::Float, 8),
+            _ => return None,
+        })
+    }
+
+    fn takes(&self, argument: &Argument<'_>) -> bool {
+        let fits = match (&self.kind, argument) {
+            (ParameterKind::Buffer, Argument::Buffer(_)) | (ParameterKind::Local(_), Argument::Local(_)) => true,
+            (ParameterKind::Buffer, Argument::Value(null, Some(Number::Integer))) => null.iter().all(|&byte| byte == 0),
+            (ParameterKind::Value, Argument::Value(_, number)) => {
+                number.zip(self.element()).is_none_or(|(given, (wanted, _))| given == wanted)
+            }
+            _ => false,
+        };
+        fits && self.size == argument.size()
+    }
+}
+
+impl fmt::Display for Parameter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.kind {
+            ParameterKind::Buffer => f.write_str("a buffer")?,
+            ParameterKind::Value => write!(f, "a {}-byte value", self.size)?,
+            ParameterKind::Local(_) => f.write_str("local memory")?,
+            ParameterKind::Other(kind) => write!(f, "an argument of kind `{kind}`, which no launch can give")?,
+        }
+        let source: Vec<&str> = [&self.type_name, &self.name].into_iter().flatten().map(String::as_str).collect();
+        if source.is_empty() { Ok(()) } else { write!(f, " ({})", source.join(" ")) }
+    }
+}
+
+/// How a launch differs from what its kernel expects.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Mismatch {
+    /// The number of arguments.
+    #[error("the kernel takes {expected} arguments, but the launch gives {given}")]
+    Count {
+        /// How many it takes.
+        expected: usize,
+        /// How many there are.
+        given: usize,
+    },
+    /// The kind or size of one.
+    #[error("argument {} is {given}, but the kernel expects {expected}", index + 1)]
+    Argument {
+        /// Its index.
+        index: usize,
+        /// What it should be.
+        expected: String,
+        /// What it is.
+        given: String,
+    },
+    /// The size of all together, for a kernel with no metadata.
+    #[error("the arguments take {given} bytes, but the kernel's descriptor says {expected}")]
+    Size {
+        /// The descriptor's figure.
+        expected: u32,
+        /// Their size.
+        given: u32,
+    },
+    /// The shape of a workgroup.
+    #[error("the workgroup is {given:?}, but the kernel was compiled for {expected:?}")]
+    Workgroup {
+        /// The one shape that the kernel allows.
+        expected: [u32; 3],
+        /// That of the launch.
+        given: [u32; 3],
+    },
+    /// A dimension is zero.
+    #[error("each dimension of the grid and of the workgroup must be at least 1")]
+    Empty,
+    /// Something is larger than the kernel, the chip or the simulator allows.
+    #[error("{what} is {given}, over the limit of {limit}")]
+    Limit {
+        /// What.
+        what: &'static str,
+        /// Its size.
+        given: u64,
+        /// The most that it may be.
+        limit: u64,
+    },
+}
+
+impl Mismatch {
+    pub(super) fn limit(what: &'static str, given: impl Into<u64>, limit: impl Into<u64>) -> Result<(), Mismatch> {
+        let (given, limit) = (given.into(), limit.into());
+        if given > limit { Err(Mismatch::Limit { what, given, limit }) } else { Ok(()) }
+    }
+}
+
+/// What the metadata says of one kernel.
+#[derive(Clone, Debug)]
+pub(super) struct Signature {
+    pub explicit: Vec<Parameter>,
+    /// Their kinds start with `hidden_`.
+    pub hidden: Vec<Parameter>,
+    pub kernarg_bytes: u32,
+    pub required_workgroup: Option<[u32; 3]>,
+    pub largest_workgroup: Option<u32>,
+}
+
+fn number(value: &Value) -> Option<u32> {
+    value.as_u64()?.try_into().ok()
+}
+
+fn parameter(value: &Value) -> Option<Parameter> {
+    let text = |key: &str| value[key].as_str().map(str::to_owned);
+    let kind = match value[".value_kind"].as_str()? {
+        "global_buffer" => ParameterKind::Buffer,
+        "by_value" => ParameterKind::Value,
+        "dynamic_shared_pointer" => ParameterKind::Local(number(&value[".pointee_align"]).unwrap_or(16).max(1)),
+        other => ParameterKind::Other(other.to_owned()),
+    };
+    let (offset, size) = (number(&value[".offset"])?, number(&value[".size"])?);
+    let parameter = Parameter { kind, name: text(".name"), type_name: text(".type_name"), offset, size };
+    (offset.checked_add(size)? <= MAX_KERNARG_BYTES).then_some(parameter)
+}
+
+impl Signature {
+    /// Reads the MessagePack of a code object. Hand-written metadata often leaves the arguments out, and then says
+    /// nothing.
+    pub fn read(mut metadata: &[u8], name: &str) -> Result<Option<Signature>, String> {
+        let root = rmpv::decode::read_value_with_max_depth(&mut metadata, MAX_METADATA_DEPTH);
+        let root = root.map_err(|error| error.to_string())?;
+        let is_this = |kernel: &&Value| kernel[".symbol"].as_str().and_then(|it| it.strip_suffix(".kd")) == Some(name);
+        let Some(kernel) = root["amdhsa.kernels"].as_array().into_iter().flatten().find(is_this) else {
+            return Ok(None);
+        };
+        let listed = kernel[".args"].as_array().map_or(&[][..], Vec::as_slice);
+        let kernarg_bytes = number(&kernel[".kernarg_segment_size"]).unwrap_or(0);
+        if listed.is_empty() && kernarg_bytes > 0 {
+            return Ok(None);
+        }
+        let all: Option<Vec<Parameter>> = listed.iter().map(parameter).collect();
+        let all = all.ok_or_else(|| format!("an argument of `{name}` lacks a kind, or a sound offset and size"))?;
+        let is_hidden = |it: &Parameter| matches!(&it.kind, ParameterKind::Other(kind) if kind.starts_with("hidden_"));
+        let (hidden, explicit) = all.into_iter().partition(is_hidden);
+        let required = &kernel[".reqd_workgroup_size"];
+        let required = (0..3).map(|axis| number(&required[axis]).filter(|&size| size > 0)).collect::<Option<Vec<_>>>();
+        Ok(Some(Signature {
+            explicit,
+            hidden,
+            kernarg_bytes,
+            required_workgroup: required.and_then(|sizes| sizes.try_into().ok()),
+            largest_workgroup: number(&kernel[".max_flat_workgroup_size"]),
+        }))
+    }
+
+    /// For a kernel with no metadata: the arguments as C would lay them out, within `stated` bytes if that is not 0.
+    pub fn implied(arguments: &[Argument<'_>], stated: u32) -> Result<Signature, Mismatch> {
+        let mut explicit = Vec::new();
+        let mut end = 0_u32;
+        for argument in arguments {
+            let size = argument.size();
+            let offset = end.next_multiple_of(1 << size.trailing_zeros().min(3));
+            let kind = match argument {
+                Argument::Buffer(_) => ParameterKind::Buffer,
+                Argument::Value(..) => ParameterKind::Value,
+                Argument::Local(_) => ParameterKind::Local(16),
+            };
+            explicit.push(Parameter { kind, name: None, type_name: None, offset, size });
+            end = offset + size;
+            Mismatch::limit("the size of the arguments", end, MAX_KERNARG_BYTES)?;
+        }
+        if stated != 0 && !(end..=end.next_multiple_of(16)).contains(&stated) {
+            return Err(Mismatch::Size { expected: stated, given: end });
+        }
+        let hidden = Vec::new();
+        Ok(Signature { explicit, hidden, kernarg_bytes: end, required_workgroup: None, largest_workgroup: None })
+    }
+
+    pub fn check(&self, arguments: &[Argument<'_>], workgroup: [u32; 3]) -> Result<(), Mismatch> {
+        if arguments.len() != self.explicit.len() {
+            return Err(Mismatch::Count { expected: self.explicit.len(), given: arguments.len() });
+        }
+        for (index, (parameter, argument)) in self.explicit.iter().zip(arguments).enumerate() {
+            if !parameter.takes(argument) {
+                return Err(Mismatch::Argument { index, expected: parameter.to_string(), given: argument.to_string() });
+            }
+        }
+        if let Some(expected) = self.required_workgroup.filter(|&expected| expected != workgroup) {
+            return Err(Mismatch::Workgroup { expected, given: workgroup });
+        }
+        let (items, most) = (workgroup.iter().product::<u32>(), self.largest_workgroup.unwrap_or(u32::MAX));
+        Mismatch::limit("for this kernel, the size of a workgroup", items, most)
+    }
+}
