@@ -4,6 +4,7 @@
 //! entries as they come and ends with the [`Totals`], so a sweep of any size needs little memory.
 
 mod allow;
+mod diagnostic;
 mod document;
 mod escape;
 mod excerpt;

@@ -1,9 +1,10 @@
 //! Diagnostics in the style of rustc.
 
+use crate::diagnostic::{Diagnostic, WIDTH};
 use crate::excerpt::{self, Mark};
 use crate::wording::{self, count};
 use crate::{Style, Subject, Waits, allow, printable};
-use annotate_snippets::{Element, Group, Level, Renderer};
+use annotate_snippets::Level;
 use decoder::input::{Cause, InputError};
 use decoder::rules::Severity;
 use sim::verify::{Fault, FaultKind, Judgement, Remark, Report, Witness};
@@ -14,37 +15,6 @@ const MAX_STRETCHES: usize = 8;
 
 /// The most copies of a finding whose places are given.
 const MAX_LISTED: usize = 4;
-
-/// Wide enough that no instruction is cut short.
-const WIDTH: usize = 200;
-
-/// One diagnostic.
-pub(crate) struct Diagnostic(Group<'static>);
-
-impl Diagnostic {
-    pub(crate) fn new(level: Level<'static>, id: Option<&'static str>, title: &str) -> Diagnostic {
-        let title = level.primary_title(printable(title).into_owned());
-        Diagnostic(Group::with_title(match id {
-            Some(id) => title.id(id),
-            None => title,
-        }))
-    }
-
-    pub(crate) fn showing(self, excerpts: Vec<Element<'static>>) -> Diagnostic {
-        Diagnostic(self.0.elements(excerpts))
-    }
-
-    /// Adds a line `= name: text` for each of `texts`.
-    pub(crate) fn notes(self, name: &'static str, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Diagnostic {
-        let note = |text: &str| Level::NOTE.with_name(name).message(printable(text).into_owned());
-        Diagnostic(self.0.elements(texts.into_iter().map(|text| note(text.as_ref()))))
-    }
-
-    pub(crate) fn render(self, style: &Style) -> String {
-        let renderer = if style.color { Renderer::styled() } else { Renderer::plain() };
-        renderer.term_width(WIDTH).render(&[self.0]) + "\n"
-    }
-}
 
 impl Style {
     /// An error that has no place in a file.
@@ -131,10 +101,14 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault
     let level = if fault.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let (dependence, witness) = (&fault.dependence, fault.witness.as_ref());
     let action = |address| dependence.registers.map(|regs| format!("{} {regs}", wording::verb(subject, address, regs)));
+    let cause = |address| {
+        let written = dependence.registers.filter(|&regs| subject.decode(address).is_some_and(|it| it.writes(regs)));
+        written.map(|regs| format!("writes {regs}")).or_else(|| action(address))
+    };
     let label = action(dependence.consumer).map_or("too early".to_owned(), |action| action + " too early");
     let consumer = Mark { address: dependence.consumer, label };
     let producer = dependence.producer.map(|address| {
-        let label = match (fault.kind, action(address)) {
+        let label = match (fault.kind, cause(address)) {
             (FaultKind::MissingWait, Some(action)) => action + ", and is not waited for",
             (FaultKind::MissingWait, None) => "not waited for".to_owned(),
             (FaultKind::Hazard, action) => action.unwrap_or_else(|| "the hazard starts here".to_owned()),

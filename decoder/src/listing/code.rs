@@ -6,7 +6,7 @@ use super::references::{Label, Literal, branch_target};
 use super::{Listing, Output};
 use crate::module::Descriptor;
 use crate::object::RelocationKind;
-use crate::{Field, Inst, Kind, Module, Target};
+use crate::{Field, Inst, Kind, Module, Target, Unit};
 use std::fmt::Write;
 use std::io;
 use std::ops::Range;
@@ -93,15 +93,23 @@ impl Listing<'_> {
             written = address;
             let is_start = |&(at, mark): &(u64, Mark)| at == address && matches!(mark, Mark::Label | Mark::Symbol(_));
             is_stray &= !marks.iter().take_while(|&&(at, _)| at <= address).any(is_start);
-            if is_stray && !assembles_back(&inst, target, self.references.is_later_llvm) {
+            // AMD's own assembler sets bits in tensor instructions for which LLVM 22 has no spelling.
+            let is_doubtful = is_stray || inst.unit() == Unit::Tensor;
+            if is_doubtful && !assembles_back(&inst, target, self.references.is_later_llvm) {
+                if !is_stray {
+                    marks::write(&mut marks, address..address + 1, section, out);
+                    out.line(format_args!("\t// {}", inst.text(target)));
+                }
                 continue;
             }
             is_stray |= matches!(inst.kind(), Kind::Branch | Kind::SetPc | Kind::AddPc | Kind::EndPgm);
 
             inst.apply_vgpr_msb(banks);
-            if inst.kind() == Kind::SetVgprMsb {
-                banks = inst.field(Field::Simm16).unwrap_or(0) as u8;
-            }
+            banks = match inst.kind() {
+                Kind::SetVgprMsb => inst.field(Field::Simm16).unwrap_or(0) as u8,
+                Kind::Branch | Kind::BranchIf(_) | Kind::SetPc | Kind::EndPgm => 0,
+                _ => banks,
+            };
 
             written += u64::from(inst.size());
             marks::write(&mut marks, address..written, section, out);

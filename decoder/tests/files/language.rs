@@ -32,6 +32,18 @@ fn altmacro_of_llvm_18_keeps_bare_names() {
 }
 
 #[test]
+fn a_register_may_be_named_through_a_symbol_that_was_set_late() {
+    assert_eq!(code(&built("gfx900", "a = b\nb = 3\ns_mov_b32 s[a], a")), code(&built("gfx900", "s_mov_b32 s3, 3")));
+}
+
+#[test]
+fn option_symbols_count_as_defined_only_where_llvm_has_them() {
+    let test = ".ifdef .option.machine_version_major\n.long 1\n.else\n.long 0\n.endif\n";
+    assert_eq!(code(&built("gfx900", format!("{test}.set .option.machine_version_major, 9\n{test}"))), [0, 1]);
+    assert_eq!(code(&built("gfx900", format!(".hsa_code_object_version 2,1\n{test}"))), [1]);
+}
+
+#[test]
 fn bare_list_is_one_kernel() {
     assert_eq!(outline(&built("gfx942", "s_nop 0\nloop: s_branch loop\n.long 0")), [("kernel", 0, 12, true)]);
     assert_eq!(outline(&built("gfx942", ".globl k\nk: s_nop 0\nl: s_endpgm")), [("k", 0, 8, true)]);
@@ -213,4 +225,6 @@ fn errors_name_the_place_and_the_cause() {
     assert_eq!(attempt("", "s_nop 0").unwrap_err().cause, Cause::NoTarget);
     let inside = attempt("gfx900", ".macro m\n.long 1/0\n.endm\n\nm").unwrap_err();
     assert_eq!((inside.at.line, inside.stack[0].1.line), (2, 5));
+    let changed = attempt("gfx900", ".macro m a\n.long 1/\\a\n.endm\nm 0").unwrap_err();
+    assert_eq!(changed.expanded.as_deref(), Some(".long 1/0"));
 }

@@ -1,6 +1,6 @@
 //! Listings assemble back to the same code, and stay right when lines are added.
 
-use crate::support::{built, code, descriptor, fixture, listing, section};
+use crate::support::{attempt, built, code, descriptor, fixture, listing, section};
 use decoder::listing::Listing;
 use decoder::object::CodeObject;
 use decoder::{Inst, Module, Target};
@@ -89,4 +89,31 @@ fn lines_are_in_llvms_spelling() {
     ];
     assert!(lines.ends_with(&body), "{text}");
     assert_eq!(Inst::parse(&assembly.module.target, body[2].trim()).unwrap().words(), &code(&assembly)[..1]);
+}
+
+#[test]
+fn an_address_keeps_its_number_and_its_relocation_must_stay_beside_it() {
+    let source = "s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, f@rel32@lo+4\ns_addc_u32 s1, s1, f@rel32@hi+12\n\
+                  .fill 30, 4, 0xbf800000\nf: s_endpgm";
+    let text = listing(&built("gfx900", source).to_code_object().unwrap());
+    assert!(text.contains("\ts_add_u32 s0, s0, 0x88 ") && text.contains("\ts_addc_u32 s1, s1, lit(0x0) "), "{text}");
+    let parted = attempt("", text.replace("\t.reloc", "s_nop 0\n.reloc")).unwrap_err();
+    assert!(parted.to_string().contains("must follow its instruction directly"), "{parted}");
+}
+
+#[test]
+fn encodings_that_llvm_22_does_not_write_come_back() {
+    let later = built("", ".amdgcn_target \"amdgpu11.00-amd-amdhsa-unknown-gfx1100\"\nv_mul_lo_u32 v0, v1, v2");
+    assert_eq!(code(&later), [0xd72c_0000, 0x0202_0501]);
+    let tensor = built("gfx1250", ".long 0xd0710001, 0x7c000000, 0x7c7c0400\ns_endpgm");
+    for assembly in [later, tensor] {
+        assert_eq!(code(&built("", listing(&assembly.to_code_object().unwrap()))), code(&assembly));
+    }
+}
+
+#[test]
+fn vgpr_banks_are_shown_up_to_the_next_branch() {
+    let assembly = built("gfx1250", "l: s_set_vgpr_msb 0x40\nv_mov_b32 v1, 0\ns_cbranch_scc0 l\nv_mov_b32 v2, 0");
+    let text = listing(&assembly.to_code_object().unwrap());
+    assert!(text.contains("v_mov_b32_e32 v1 /*v257*/, 0") && text.contains("v_mov_b32_e32 v2, 0"), "{text}");
 }
