@@ -1,18 +1,13 @@
 //! Keeps users' text as text, in terminals and in commands.
 
+use decoder::listing::is_unprintable;
 use std::borrow::Cow;
 use std::ffi::OsStr;
 use std::fmt::Write;
 
-/// Control characters, and those that break lines or reorder the text around them.
-fn is_unsafe(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
 /// `text` with each character that a terminal would act on written as an escape. Tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_escaped = |c| c != '\t' && is_unsafe(c);
+    let is_escaped = |c| c != '\t' && is_unprintable(c);
     if !text.contains(is_escaped) {
         return Cow::Borrowed(text);
     }
@@ -21,7 +16,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// `word` as one printable word of a POSIX shell command.
 pub fn shell_word(word: &OsStr) -> String {
-    let plain = word.to_str().filter(|text| !text.contains(is_unsafe));
+    let plain = word.to_str().filter(|text| !text.contains(is_unprintable));
     if let Some(quoted) = plain.and_then(|text| shlex::try_quote(text).ok()) {
         return quoted.into_owned();
     }
@@ -53,8 +48,9 @@ pub(crate) fn write_json(out: &mut Vec<u8>, value: &impl serde::Serialize) {
             if text.bytes().all(|byte| byte < 0x7f) {
                 return out.write_all(text.as_bytes());
             }
-            text.chars()
-                .try_for_each(|c| if is_unsafe(c) { write!(out, "\\u{:04x}", c as u32) } else { write!(out, "{c}") })
+            text.chars().try_for_each(|c| {
+                if is_unprintable(c) { write!(out, "\\u{:04x}", c as u32) } else { write!(out, "{c}") }
+            })
         }
     }
     let mut serializer = serde_json::Serializer::with_formatter(out, Escaping);

@@ -146,7 +146,10 @@ impl<'a> Finder<'a> {
                 let Some(start) = starts.get(index) else { break };
                 let limit = starts.get(index + 1).map_or(end, |next| next.symbol_offset);
                 let stated = start.symbol.map(|symbol| start.symbol_offset.saturating_add(symbol.size));
-                covered = stated.filter(|&stated| stated > start.offset).map_or(limit, |stated| stated.min(limit));
+                covered = match stated.filter(|&stated| stated > start.offset) {
+                    Some(stated) => stated.min(limit),
+                    None => self.end_before_data(section, start.offset..limit),
+                };
                 let range = start.offset..covered;
                 let may_be_shader = object.abi == Abi::Mesa || object.abi == Abi::Unspecified && entry_modes.is_none();
                 let is_entry =
@@ -170,11 +173,22 @@ impl<'a> Finder<'a> {
         Inst::decode(target, bytes).ok().map(|inst| inst.kind())
     }
 
+    fn is_padding(&self, section: usize, statement: &Statement) -> bool {
+        matches!(self.kind(section, statement, &self.image.object.target), Some(Kind::Nop | Kind::CodeEnd))
+    }
+
+    /// Where a function of unknown size ends: before the data objects that no code follows.
+    fn end_before_data(&self, section: usize, range: Range<u64>) -> u64 {
+        let is_spare = |s: &&Statement| s.kind != StatementKind::Instruction || self.is_padding(section, s);
+        let is_object = |at: &u64| self.names.get(&(section, *at)).is_some_and(|it| it.kind == SymbolKind::Object);
+        let tail = self.statements(section, &range).iter().skip(1).rev().take_while(is_spare);
+        tail.map(|statement| statement.address).filter(is_object).min().unwrap_or(range.end)
+    }
+
     /// The code in a part of a section that no function covers. Beside functions, raw data is only data.
     fn leftover(&self, section: usize, gap: Range<u64>, is_bare: bool) -> Option<Range<u64>> {
         let statements = self.statements(section, &gap);
-        let is_padding =
-            |s| matches!(self.kind(section, s, &self.image.object.target), Some(Kind::Nop | Kind::CodeEnd));
+        let is_padding = |statement| self.is_padding(section, statement);
         let has_code = is_bare || statements.iter().any(|s| s.kind == StatementKind::Instruction && !is_padding(s));
         let first = statements.iter().find(|&statement| match statement.kind {
             StatementKind::Instruction => gap.start == 0 || !is_padding(statement),

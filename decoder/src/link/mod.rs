@@ -135,6 +135,11 @@ impl Image {
         let mut image = Image { layout: Layout::of(&object), object };
         for index in 0..image.object.relocations.len() {
             let relocation = image.object.relocations[index];
+            // The loader fills these in. Code gets them now too, since it is analysed as loaded.
+            let section = &image.object.sections[relocation.section];
+            if relocation.is_absolute() && section.is_loaded && !section.is_code {
+                continue;
+            }
             let target = match image.layout.got_address(relocation.symbol) {
                 Some(entry) if relocation.uses_got() => entry,
                 _ => match image.symbol_address(relocation.symbol) {

@@ -106,7 +106,7 @@ fn spelled(name: &str) -> String {
     if name.chars().all(is_plain) && name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
         return name.to_owned();
     }
-    format!("\"{}\"", name.replace(|c: char| c.is_control() || matches!(c, '"' | '\\'), "?"))
+    format!("\"{}\"", name.replace(|c: char| super::is_unprintable(c) || matches!(c, '"' | '\\'), "?"))
 }
 
 fn directive(name: &str, flags: &str, kind: &str) -> String {

@@ -17,6 +17,12 @@ use references::References;
 use std::fmt::{self, Write};
 use std::io;
 
+/// Control characters, and those that break lines or reorder the text around them.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{061c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// The text for a module.
 pub struct Listing<'a> {
     module: &'a Module,

@@ -71,7 +71,7 @@ fn string_scalar(string: &str, text: &mut String) {
     for character in string.chars() {
         match character {
             '"' | '\\' => text.extend(['\\', character]),
-            _ if character.is_control() => drop(write!(text, "\\u{:04x}", u32::from(character))),
+            _ if super::is_unprintable(character) => drop(write!(text, "\\u{:04x}", u32::from(character))),
             _ => text.push(character),
         }
     }
