@@ -50,6 +50,9 @@ pub enum Cause {
     /// The opcode executes, but not with these modifiers.
     #[error("has a modifier whose effect on it the ISA manual doesn't define")]
     Modifier,
+    /// It uses a part of the chip that the simulator lacks. The text says what it does.
+    #[error("{0}, which the simulator doesn't model")]
+    Unmodelled(&'static str),
 }
 
 #[derive(Clone, Debug)]

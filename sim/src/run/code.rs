@@ -5,7 +5,7 @@ use super::control::Control;
 use super::kernel::bodies;
 use super::memory::{DsOp, ScalarOp, VectorOp};
 use crate::Program;
-use crate::alu::{self, Registers, Unsupported};
+use crate::alu::{self, Cause, Registers, Unsupported};
 use decoder::flow::{Exit, GapCause, Step, branch_target};
 use decoder::rules::counters::Queue;
 use decoder::rules::timing::Pipeline;
@@ -60,12 +60,12 @@ pub(super) enum Scalar {
 
 impl Scalar {
     /// A missing operand, like `null`, is zero.
-    pub fn of(operand: Option<Operand>) -> Result<Scalar, &'static str> {
+    pub fn of(operand: Option<Operand>) -> Result<Scalar, Cause> {
         match operand {
             Some(Operand::Regs(regs)) => Ok(Scalar::Reg(regs.first)),
             Some(Operand::Const(value)) => Ok(Scalar::Const(value)),
             None | Some(Operand::Null) => Ok(Scalar::Const(0)),
-            Some(Operand::Other) => Err("has an operand that the simulator doesn't model"),
+            Some(Operand::Other) => Err(Cause::Source),
         }
     }
 
@@ -86,8 +86,6 @@ impl Scalar {
     }
 }
 
-pub(super) const NO_SEMANTICS: &str = "has no semantics in the simulator";
-
 fn action(inst: &Inst, target: &Target) -> Result<Action, Unsupported> {
     let own = match inst.unit() {
         _ if inst.is(Traits::PREFETCH | Traits::INVALIDATE | Traits::WRITE_BACK) => Ok(Action::Nothing),
@@ -96,12 +94,12 @@ fn action(inst: &Inst, target: &Target) -> Result<Action, Unsupported> {
             Some(action) => action,
             None => return alu::Op::new(inst, target).map(Action::Alu),
         },
-        Unit::Smem if inst.kind() == Kind::Clock => Control::action(inst, target).unwrap_or(Err(NO_SEMANTICS)),
+        Unit::Smem if inst.kind() == Kind::Clock => Control::action(inst, target).unwrap_or(Err(Cause::NoSemantics)),
         Unit::Smem => ScalarOp::new(inst, target).map(Action::Scalar),
         Unit::Buffer | Unit::Flat | Unit::Global | Unit::Scratch => VectorOp::new(inst, target).map(Action::Vector),
         Unit::Ds if inst.kind() == Kind::DsNop => Ok(Action::Nothing),
         Unit::Ds => DsOp::new(inst, target).map(Action::Ds),
-        Unit::Image | Unit::Tensor | Unit::LdsDir | Unit::Export => Err(NO_SEMANTICS),
+        Unit::Image | Unit::Tensor | Unit::LdsDir | Unit::Export => Err(Cause::NoSemantics),
     };
     own.map_err(|cause| Unsupported { mnemonic: inst.mnemonic(), cause })
 }
@@ -116,7 +114,8 @@ pub fn unsupported(target: &Target) -> Vec<Unsupported> {
             inst.kind(),
             Kind::GetReg | Kind::SetReg | Kind::Message | Kind::MessageReturn | Kind::BarrierSignal | Kind::BarrierWait
         );
-        let refusal = action(&inst, target).err().filter(|refusal| !names_nothing || refusal.cause == NO_SEMANTICS);
+        let refusal =
+            action(&inst, target).err().filter(|refusal| !names_nothing || refusal.cause == Cause::NoSemantics);
         let refusal = refusal.map(|refusal| Unsupported { mnemonic: opcode.mnemonic(), ..refusal });
         let known = by_name.entry(opcode.mnemonic()).or_insert(refusal);
         *known = known.and(refusal);
@@ -139,9 +138,9 @@ impl Code {
             let mut vectors = inst.accesses().iter().map(|it| it.regs()).filter(|regs| regs.first.is_vector());
             let unresolved = kernel.unresolved.get(kernel.unresolved.partition_point(|&at| at < address));
             let action = if unresolved.is_some_and(|&at| at < end) {
-                refuse("needs an address that only a linker or another file can give")
+                refuse(Cause::Unmodelled("needs an address from a linker or another file"))
             } else if (has_lost_banks || sets_banks && !reached[index as usize]) && vectors.clone().next().is_some() {
-                refuse("names VGPRs in banks that the code doesn't show")
+                refuse(Cause::Unmodelled("takes its VGPR banks from a path or a value that is known only at run time"))
             } else {
                 let lacking = vectors.find(|regs| !registers.has_vector(Reg(regs.end() - 1)));
                 match (action(inst, &graph.target), lacking) {

@@ -1,12 +1,12 @@
 //! Instructions that steer a wave or ask about it: branches, barriers, messages and hardware registers.
 
-use super::code::{Action, NO_SEMANTICS, NOWHERE, Scalar};
+use super::code::{Action, NOWHERE, Scalar};
 use super::fault::TRAPPED;
 use super::memory::{IMAGE, PRIVATE_APERTURE, SHARED_APERTURE};
 use super::race::LDS_QUEUES;
 use super::turn::{Pause, Turn};
 use super::{Detail, FaultKind, Stop, abi};
-use crate::alu::Unsupported;
+use crate::alu::{Cause, Unsupported};
 use decoder::class::Condition;
 use decoder::rules::HwReg;
 use decoder::rules::counters::{Slot, Waits};
@@ -15,9 +15,9 @@ use decoder::{Features, Generation, Inst, Kind, Operand, Reg, Regs, Role, Target
 const WORKGROUP_BARRIER: i16 = -1;
 /// Outside a cluster, as every wave here is, this barrier and the null barrier do nothing.
 const CLUSTER_BARRIER: i16 = -3;
-const NAMED_BARRIER: &str = "uses a named barrier, which the simulator doesn't model";
-const OTHER_REGISTER: &str = "names a hardware register that the simulator doesn't model";
-const OTHER_MESSAGE: &str = "sends a message that the simulator doesn't model";
+const NAMED_BARRIER: Cause = Cause::Unmodelled("uses a named barrier");
+const OTHER_REGISTER: Cause = Cause::Unmodelled("uses this hardware register");
+const OTHER_MESSAGE: Cause = Cause::Unmodelled("sends this message");
 const GET_REALTIME: u32 = 131;
 const DEBUG_TRAP: u16 = 3;
 /// A sleep lasts this many cycles for each unit of its operand.
@@ -97,20 +97,20 @@ impl Hardware {
     }
 }
 
-fn wait(inst: &Inst, target: &Target) -> Result<Action, &'static str> {
+fn wait(inst: &Inst, target: &Target) -> Result<Action, Cause> {
     if Waits::is_in_register(inst) {
-        return Err("takes its count from a register, which the simulator doesn't model");
+        return Err(Cause::Unmodelled("takes its count from a register"));
     }
     let waits = Waits::of(target, inst);
     let left = |&queue| Some((queue, waits.get(Slot::of(target, queue).counter)?));
     Ok(Action::Wait(LDS_QUEUES.iter().filter_map(left).collect()))
 }
 
-fn barrier(inst: &Inst) -> Result<Action, &'static str> {
+fn barrier(inst: &Inst) -> Result<Action, Cause> {
     let waits = inst.kind() == Kind::BarrierWait;
     let id = match inst.operand(Role::Src0) {
         _ if waits => inst.immediate() as i16,
-        _ if inst.mnemonic() == "s_barrier_leave" => return Err(NO_SEMANTICS),
+        _ if inst.mnemonic() == "s_barrier_leave" => return Err(Cause::NoSemantics),
         Some(Operand::Const(id)) => id as i16,
         _ => return Err(NAMED_BARRIER),
     };
@@ -122,8 +122,8 @@ fn barrier(inst: &Inst) -> Result<Action, &'static str> {
     }
 }
 
-fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, &'static str> {
-    let HwReg { id, bits } = HwReg::of(inst).ok_or(NO_SEMANTICS)?;
+fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, Cause> {
+    let HwReg { id, bits } = HwReg::of(inst).ok_or(Cause::NoSemantics)?;
     match Hardware::of(id, target).ok_or(OTHER_REGISTER)? {
         register if inst.kind() == Kind::GetReg => {
             Ok(Control::Get(register, bits, inst.regs(Role::Dst).map(|regs| regs.first)))
@@ -138,11 +138,11 @@ fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, &'static s
 
 impl Control {
     /// What a scalar instruction does, unless it is the ALU's.
-    pub fn action(inst: &Inst, target: &Target) -> Option<Result<Action, &'static str>> {
+    pub fn action(inst: &Inst, target: &Target) -> Option<Result<Action, Cause>> {
         let source = || Scalar::of(inst.operand(Role::Src0));
         let jump = |to| Control::Jump { link: inst.regs(Role::Dst).map(|regs| regs.first), to };
         let immediate = Scalar::Const(inst.immediate().into());
-        let clock = || inst.regs(Role::Dst).map(Control::Clock).ok_or(NO_SEMANTICS);
+        let clock = || inst.regs(Role::Dst).map(Control::Clock).ok_or(Cause::NoSemantics);
         let control = match (inst.kind(), inst.mnemonic()) {
             (Kind::Wait(_), _) => return Some(wait(inst, target)),
             (Kind::BarrierSignal | Kind::BarrierWait, _) => return Some(barrier(inst)),
@@ -155,7 +155,7 @@ impl Control {
             (Kind::Trap, _) if inst.immediate() & 0xff == DEBUG_TRAP => return Some(Ok(Action::Nothing)),
             // No debugger is attached.
             (Kind::BranchIf(_), name) if name.starts_with("s_cbranch_cdbg") => return Some(Ok(Action::Nothing)),
-            (Kind::BranchIf(Condition::Other), _) => Err(NO_SEMANTICS),
+            (Kind::BranchIf(Condition::Other), _) => Err(Cause::NoSemantics),
             (Kind::BranchIf(condition), _) => Ok(Control::Branch(Some(condition))),
             (Kind::Branch, _) => Ok(Control::Branch(None)),
             (Kind::GetPc, _) => Ok(jump(Destination::Next)),
@@ -171,8 +171,6 @@ impl Control {
             (Kind::MessageReturn, _) if inst.words()[0] & 0xff == GET_REALTIME => clock(),
             (Kind::Message | Kind::MessageReturn, _) => Err(OTHER_MESSAGE),
             (Kind::GetReg | Kind::SetReg, _) => hardware_register(inst, target),
-            (_, "s_round_mode") => Ok(Control::Set(Hardware::Mode, 0x0f, immediate)),
-            (Kind::DenormMode, _) => Ok(Control::Set(Hardware::Mode, 0xf0, immediate)),
             _ => return None,
         };
         Some(control.map(Action::Control))
@@ -258,7 +256,7 @@ impl Turn<'_, '_> {
         let (barrier, number) = (&mut self.group.barrier, usize::from(self.wave.id.wave));
         if signals {
             let Some(is_first) = barrier.signal(number, self.cycle) else {
-                let cause = "signals a barrier twice before it completes, which the simulator doesn't model";
+                let cause = Cause::Unmodelled("signals a barrier twice before it completes");
                 return Err(self.refuse(Unsupported { mnemonic: self.inst().mnemonic(), cause }));
             };
             self.publish_lds_accesses(false);

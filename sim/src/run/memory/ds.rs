@@ -5,8 +5,7 @@ use super::lanes::Operation;
 use super::shuffle::{pull, swizzled};
 use super::transfer::Transfer;
 use super::{Spread, lanes_of};
-use crate::alu::Lanes;
-use crate::run::code::NO_SEMANTICS;
+use crate::alu::{Cause, Lanes};
 use crate::run::fault::{MISALIGNED, OUT_OF_BOUNDS};
 use crate::run::late::Destination;
 use crate::run::turn::Turn;
@@ -49,12 +48,12 @@ enum Form {
 }
 
 impl DsOp {
-    pub fn new(inst: &Inst, target: &Target) -> Result<DsOp, &'static str> {
+    pub fn new(inst: &Inst, target: &Target) -> Result<DsOp, Cause> {
         if inst.is(Traits::GDS) {
-            return Err("uses GDS, which the simulator doesn't model");
+            return Err(Cause::Unmodelled("uses GDS"));
         }
         let field = |field| inst.field(field).unwrap_or(0) as u32;
-        let regs = |role| inst.regs(role).ok_or(NO_SEMANTICS);
+        let regs = |role| inst.regs(role).ok_or(Cause::NoSemantics);
         let offset = field(Field::Offset);
         Ok(DsOp(match inst.mnemonic() {
             "ds_append" => Form::Count { result: regs(Role::Dst)?, offset, sign: 1 },

@@ -2,8 +2,8 @@
 
 use super::resource::{Addressing, Resource, Swizzle};
 use super::{PRIVATE_APERTURE, SCRATCH, SHARED_APERTURE, lanes_of};
-use crate::alu::{Lanes, Registers};
-use crate::run::code::{NO_SEMANTICS, Scalar};
+use crate::alu::{Cause, Lanes, Registers};
+use crate::run::code::Scalar;
 use crate::run::turn::Turn;
 use decoder::{Features, Field, Generation, Inst, Reg, Regs, Role, Target, Traits, Unit};
 
@@ -40,7 +40,7 @@ pub(super) struct Route {
 }
 
 impl Route {
-    pub fn new(inst: &Inst, target: &Target, address: Option<Regs>, bytes: u32) -> Result<Route, &'static str> {
+    pub fn new(inst: &Inst, target: &Target, address: Option<Regs>, bytes: u32) -> Result<Route, Cause> {
         let is_set = |field| inst.field(field).is_some_and(|value| value != 0);
         let offset = inst.field(Field::Offset).unwrap_or(0);
         if inst.unit() == Unit::Buffer {
@@ -51,7 +51,7 @@ impl Route {
                 is_typed: inst.mnemonic().contains("format"),
                 has_format: inst.mnemonic().starts_with('t'),
             };
-            let resource = inst.regs(Role::Base).ok_or(NO_SEMANTICS)?.first;
+            let resource = inst.regs(Role::Base).ok_or(Cause::NoSemantics)?.first;
             let space = Space::Buffer { resource, addressing, vector: address.map(|regs| regs.first) };
             return Ok(Route { space, scalar: Scalar::of(inst.operand(Role::Offset))?, part: Part::Nothing, offset });
         }

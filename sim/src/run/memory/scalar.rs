@@ -4,8 +4,8 @@ use super::lanes::Operation;
 use super::resource::{Addressing, Resource};
 use super::transfer::Transfer;
 use super::{Memory, Request};
-use crate::alu::Lanes;
-use crate::run::code::{NO_SEMANTICS, Scalar};
+use crate::alu::{Cause, Lanes};
+use crate::run::code::Scalar;
 use crate::run::turn::Turn;
 use decoder::{Field, Inst, Reg, Role, Target, Traits};
 
@@ -21,7 +21,7 @@ pub(in crate::run) struct ScalarOp {
 }
 
 impl ScalarOp {
-    pub fn new(inst: &Inst, target: &Target) -> Result<ScalarOp, &'static str> {
+    pub fn new(inst: &Inst, target: &Target) -> Result<ScalarOp, Cause> {
         let transfer = Transfer::new(inst, target)?;
         let scale = match () {
             _ if inst.mnemonic().starts_with("s_scratch") => 64,
@@ -30,7 +30,7 @@ impl ScalarOp {
         };
         Ok(ScalarOp {
             transfer,
-            base: inst.regs(Role::Base).ok_or(NO_SEMANTICS)?.first,
+            base: inst.regs(Role::Base).ok_or(Cause::NoSemantics)?.first,
             is_buffer: inst.is(Traits::SCALAR_BUFFER),
             offset: inst.field(Field::Offset).unwrap_or(0),
             index: Scalar::of(inst.operand(Role::Offset))?,

@@ -3,8 +3,7 @@
 use super::atomic::Atomic;
 use super::lanes::Operation;
 use super::shuffle::Transpose;
-use crate::alu::{Lanes, Registers};
-use crate::run::code::NO_SEMANTICS;
+use crate::alu::{Cause, Lanes, Registers};
 use crate::run::late::{Block, Destination};
 use decoder::{Inst, Reg, Regs, Role, Target, Traits, Unit};
 
@@ -26,11 +25,11 @@ pub(super) struct Transfer {
 }
 
 impl Transfer {
-    pub fn new(inst: &Inst, target: &Target) -> Result<Transfer, &'static str> {
+    pub fn new(inst: &Inst, target: &Target) -> Result<Transfer, Cause> {
         let has_word = |words: &[&str]| inst.mnemonic().split('_').any(|word| words.contains(&word));
         let operation = match () {
-            _ if inst.is(Traits::ATOMIC) => Operation::Atomic(Atomic::of(inst, target).ok_or(NO_SEMANTICS)?),
-            _ if inst.is(Traits::LOAD) == inst.is(Traits::STORE) => return Err(NO_SEMANTICS),
+            _ if inst.is(Traits::ATOMIC) => Operation::Atomic(Atomic::of(inst, target).ok_or(Cause::NoSemantics)?),
+            _ if inst.is(Traits::LOAD) == inst.is(Traits::STORE) => return Err(Cause::NoSemantics),
             _ if inst.is(Traits::LOAD) => Operation::Load,
             _ => Operation::Store,
         };

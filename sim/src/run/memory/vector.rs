@@ -6,7 +6,7 @@ use super::lanes::Operation;
 use super::pointers::{Pointers, Route};
 use super::transfer::Transfer;
 use super::{Request, Spread, lanes_of};
-use crate::alu::{Lanes, Registers};
+use crate::alu::{Cause, Lanes, Registers};
 use crate::run::Use;
 use crate::run::late::{Block, Destination};
 use crate::run::turn::Turn;
@@ -54,9 +54,9 @@ impl VectorOp {
         inst.mnemonic().ends_with("_block")
     }
 
-    pub fn new(inst: &Inst, target: &Target) -> Result<VectorOp, &'static str> {
+    pub fn new(inst: &Inst, target: &Target) -> Result<VectorOp, Cause> {
         if inst.field(Field::Tfe) == Some(1) {
-            return Err("asks for a status word (tfe), which the simulator doesn't model");
+            return Err(Cause::Unmodelled("asks for a status word (tfe)"));
         }
         let (transfer, name) = (Transfer::new(inst, target)?, inst.mnemonic());
         let mut addresses = inst.sources().filter(|source| source.role == Role::Address).map(|source| source.regs());
@@ -67,7 +67,7 @@ impl VectorOp {
         }
         let form = match () {
             _ if inst.is(Traits::TO_LDS) && name.contains("format") => {
-                return Err("converts on its way into LDS, which the simulator doesn't model");
+                return Err(Cause::Unmodelled("converts on its way into LDS"));
             }
             _ if inst.is(Traits::TO_LDS | Traits::FROM_LDS) => Form::Copy(lds_side),
             _ if VectorOp::is_block(inst) => Form::Block,
