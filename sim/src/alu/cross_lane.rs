@@ -216,10 +216,16 @@ impl CrossLane {
 
     /// The lanes that write, and their values. A lane that names one outside the wave doesn't write.
     fn gather(&self, registers: &Registers, source: Reg, from: impl Fn(usize) -> usize) -> (u64, Lanes) {
-        let from: [usize; 64] = std::array::from_fn(from);
-        let exists = |lane: usize| from[lane] < registers.lane_count();
-        let permutation = Permutation::new(|lane| Some(from[lane]), self.fetch_inactive, self.bound_zero);
+        let (lanes, fetch_inactive, bound_zero) = (registers.lane_count(), self.fetch_inactive, self.bound_zero);
+        let mut permutation =
+            Permutation { from: [0; 64], in_range: u64::MAX, enabled: u64::MAX, fetch_inactive, bound_zero };
+        for lane in 0..lanes {
+            match from(lane) {
+                other if other < lanes => permutation.from[lane] = other as u8,
+                _ => permutation.enabled &= !(1 << lane),
+            }
+        }
         let (writing, readable) = permutation.masks(registers);
-        (writing & lanes_where(exists), permutation.gather(registers.vector(source), readable))
+        (writing, permutation.gather(registers.vector(source), readable))
     }
 }

@@ -44,9 +44,9 @@ pub enum Cause {
     /// No form of the opcode executes.
     #[error("has no semantics in the simulator")]
     NoSemantics,
-    /// It reads `src_lds_direct`, an aperture's limit or a POPS register.
-    #[error("reads a special source that the simulator doesn't have")]
-    Source,
+    /// An operand such as `src_lds_direct` or an aperture's limit, or one that M0 can't index.
+    #[error("has a special operand that the simulator doesn't model")]
+    Operand,
     /// The opcode executes, but not with these modifiers.
     #[error("has a modifier whose effect on it the ISA manual doesn't define")]
     Modifier,

@@ -37,7 +37,7 @@ impl Place {
             (_, Operand::Null) => Place::Const(0),
             (_, Operand::Regs(regs)) if regs.first.is_vector() => Place::Vector(regs.first),
             (_, Operand::Regs(regs)) if regs.first != Reg::LDS_DIRECT => Place::Scalar(regs.first),
-            _ => return Err(Cause::Source),
+            _ => return Err(Cause::Operand),
         })
     }
 

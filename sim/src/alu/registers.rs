@@ -11,6 +11,35 @@ pub struct Lanes(pub [u32; 64]);
 impl Lanes {
     /// Zero in every lane.
     pub const ZERO: Lanes = Lanes([0; 64]);
+
+    /// Each lane's bit in its word of a lane mask.
+    const BITS: Lanes = {
+        let (mut bits, mut lane) = (Lanes::ZERO, 0);
+        while lane < 64 {
+            bits.0[lane] = 1 << (lane % 32);
+            lane += 1;
+        }
+        bits
+    };
+
+    /// Whether `mask` has the bit of `lane`, in a form that vectorises.
+    #[inline(always)]
+    pub(super) fn is_set(mask: u64, lane: usize) -> bool {
+        let word = if lane < 32 { mask as u32 } else { (mask >> 32) as u32 };
+        word & Lanes::BITS.0[lane] != 0
+    }
+
+    /// The lanes that are all ones, where each is that or zero.
+    #[inline(always)]
+    pub(super) fn to_mask(self) -> u64 {
+        let mut words = [0u32; 2];
+        for (word, half) in words.iter_mut().zip(self.0.as_chunks::<32>().0) {
+            for (flag, bit) in half.iter().zip(&Lanes::BITS.0) {
+                *word |= flag & bit;
+            }
+        }
+        u64::from(words[0]) | u64::from(words[1]) << 32
+    }
 }
 
 /// Every register of one wave that an ALU instruction can read or write.
@@ -99,11 +128,15 @@ impl Registers {
             Reg::SHARED_BASE => self.shared_base,
             Reg::PRIVATE_BASE => self.private_base,
             Reg::SCC | Reg::VCCZ | Reg::EXECZ => self.scalar(reg).into(),
-            _ => {
-                let word = |number: u16| u64::from(self.scalars[usize::from(number as u8)]);
-                word(reg.0) | word(reg.0 + 1) << 32
-            }
+            _ => self.sgpr_pair(reg),
         }
+    }
+
+    /// The same for an SGPR, VCC, a trap temporary, M0 or EXEC.
+    #[inline]
+    pub(super) fn sgpr_pair(&self, reg: Reg) -> u64 {
+        let word = |number: u16| u64::from(self.scalars[usize::from(number as u8)]);
+        word(reg.0) | word(reg.0 + 1) << 32
     }
 
     /// Writes `reg` and the next register.
@@ -177,20 +210,25 @@ impl Registers {
     /// Writes the `active` lanes of a VGPR or an AGPR.
     #[inline(always)]
     pub fn store(&mut self, reg: Reg, active: u64, values: &Lanes) {
-        let halves = self.vector_mut(reg).0.as_chunks_mut::<32>().0.iter_mut().zip(values.0.as_chunks::<32>().0);
-        for ((old, new), active) in halves.zip([active as u32, (active >> 32) as u32]) {
-            match active {
-                u32::MAX => *old = *new,
-                0 => {}
-                _ => {
-                    let mut merged = *old;
-                    for (lane, (old, new)) in merged.iter_mut().zip(new).enumerate() {
-                        let taken = u32::from(active & 1 << lane != 0).wrapping_neg();
-                        *old ^= (*old ^ new) & taken;
-                    }
-                    *old = merged;
-                }
-            }
+        match active {
+            u64::MAX => *self.vector_mut(reg) = *values,
+            0xffff_ffff => self.vector_mut(reg).0[..32].copy_from_slice(&values.0[..32]),
+            _ => self.store_some(reg, active, values),
         }
+    }
+
+    #[inline(never)]
+    fn store_some(&mut self, reg: Reg, active: u64, values: &Lanes) {
+        let (simd, row) = (self.simd, self.vector_mut(reg));
+        simd.run(
+            #[inline(always)]
+            move || {
+                let mut merged = *row;
+                for (lane, (old, new)) in merged.0.iter_mut().zip(&values.0).enumerate() {
+                    *old ^= (*old ^ new) & u32::from(Lanes::is_set(active, lane)).wrapping_neg();
+                }
+                *row = merged;
+            },
+        );
     }
 }

@@ -169,7 +169,11 @@ struct Input(Place, Width);
 impl Input {
     #[inline]
     fn read(self, registers: &Registers) -> u64 {
-        self.1.extend(self.0.read(registers, 0, self.1.unused == 0))
+        self.1.extend(match self.0 {
+            Place::Const(value) => value,
+            Place::Scalar(reg) if reg.is_scalar() => registers.sgpr_pair(reg),
+            special => special.read(registers, 0, self.1.unused == 0),
+        })
     }
 }
 
@@ -197,10 +201,20 @@ impl Scalar {
             };
             *source = Input(place, Width::of(ty));
         }
+        let destination = if result == Type::NONE { None } else { Place::of(half, Role::Dst, result)?.reg() };
+        if let Effect::Relative(relative) = effect {
+            let indexed = [
+                sources[0].0.reg().filter(|_| relative != Relative::Destination),
+                destination.filter(|_| relative != Relative::Source),
+            ];
+            if indexed.into_iter().flatten().any(|reg| reg >= Reg::VCC_LO) {
+                return Err(Cause::Operand);
+            }
+        }
         Ok(Scalar {
             function,
             sources,
-            destination: if result == Type::NONE { None } else { Place::of(half, Role::Dst, result)?.reg() },
+            destination,
             result: Width::of(result),
             last: Width::of(type_of(b'S')?),
             relation: relation.unwrap_or(Relation(0)),
@@ -272,7 +286,7 @@ impl SetMode {
         let source = |role| Place::of(half, role, Type::B32);
         let nibble = |role| match source(role)? {
             Place::Const(bits) => Ok(bits as u32 & 15),
-            _ => Err(Cause::Source),
+            _ => Err(Cause::Operand),
         };
         let nothing = SetMode::default();
         Ok(match half.mnemonic() {

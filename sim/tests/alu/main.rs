@@ -2,6 +2,7 @@
 
 mod cases;
 mod division;
+mod matrix;
 mod opcodes;
 
 use decoder::{Inst, Reg, Target, WaveSize};

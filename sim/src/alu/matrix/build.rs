@@ -26,7 +26,7 @@ fn b_lane(pattern: u32, lane: u8) -> u8 {
 fn vector(half: &Half, role: Role) -> Result<Reg, Cause> {
     match Place::of(half, role, Type::B32)? {
         Place::Vector(reg) => Ok(reg),
-        _ => Err(Cause::Source),
+        _ => Err(Cause::Operand),
     }
 }
 
@@ -63,7 +63,7 @@ fn scale(half: &Half, side: usize) -> Result<Option<Scale>, Cause> {
     match half.operands(Role::Index).nth(side) {
         None => Ok(None),
         Some(Operand::Regs(regs)) if regs.first.is_vector() => Ok(Some(Scale { reg: regs.first, shift })),
-        Some(_) => Err(Cause::Source),
+        Some(_) => Err(Cause::Operand),
     }
 }
 
@@ -119,7 +119,7 @@ impl Multiply {
         };
         let addend = match half.constant(Role::Src2) {
             _ if is_sparse => Place::Vector(vector(half, Role::Dst)?),
-            Some(Constant::Literal(_)) => return Err(Cause::Source),
+            Some(Constant::Literal(_)) => return Err(Cause::Operand),
             _ => Place::of(half, Role::Src2, result)?,
         };
         let is_spread = result.width() == 16 && target.generation() == Generation::Gfx11;

@@ -44,11 +44,12 @@ pub fn parts(half: &Half, target: &Target) -> Result<Vec<Part>, Cause> {
 }
 
 /// Each part, with the name of its operation.
-type Parts = Result<Vec<(&'static str, Part)>, Cause>;
+pub type Parts = Result<Vec<(&'static str, Part)>, Cause>;
 
-pub(super) struct Builder<'a> {
-    half: &'a Half,
-    target: &'a Target,
+/// Reads the operands and the modifiers of one operation.
+pub struct Builder<'a> {
+    pub half: &'a Half,
+    pub target: &'a Target,
     name: Name,
 }
 
@@ -62,7 +63,7 @@ fn sdwa_field(selector: i64) -> (u8, u8) {
 }
 
 impl Builder<'_> {
-    fn bits(&self, field: Field) -> u32 {
+    pub fn bits(&self, field: Field) -> u32 {
         self.half.field(field).unwrap_or(0) as u32
     }
 
@@ -70,7 +71,7 @@ impl Builder<'_> {
         self.bits(field) >> bit & 1 != 0
     }
 
-    fn type_of(&self, letter: u8) -> Result<Type, Cause> {
+    pub fn type_of(&self, letter: u8) -> Result<Type, Cause> {
         self.name.type_of(letter).ok_or(Cause::NoSemantics)
     }
 
@@ -79,7 +80,7 @@ impl Builder<'_> {
     }
 
     /// The operation with this stem, and the immediate that its name implies.
-    fn operation(&self, stem: &str) -> Result<(Operation, u32), Cause> {
+    pub fn operation(&self, stem: &str) -> Result<(Operation, u32), Cause> {
         let (stem, immediate) = match stem {
             _ if let Some(relation) = Relation::of(stem) => ("cmp".to_owned(), relation.0.into()),
             _ if let Some(stem) = stem.strip_suffix("_num") => (stem.to_owned(), NUMBERS_WIN),
@@ -93,7 +94,7 @@ impl Builder<'_> {
     }
 
     /// Source `slot`, from bit `bit` on, with its SDWA selection and its modifiers.
-    fn source(&self, slot: usize, ty: Type, bit: u32) -> Result<Source, Cause> {
+    pub fn source(&self, slot: usize, ty: Type, bit: u32) -> Result<Source, Cause> {
         let role = SOURCES[slot];
         let modifier = |field| self.half.has_source_modifier(role, field);
         let mut source = Source::new(Place::of(self.half, role, ty)?, ty, bit);
@@ -109,20 +110,20 @@ impl Builder<'_> {
     }
 
     /// The first bit of an operand that has `width` bits in all.
-    fn first_bit(&self, role: Role, width: u32) -> u32 {
+    pub fn first_bit(&self, role: Role, width: u32) -> u32 {
         if width == 16 && self.half.selects_high_half(role) { 16 } else { 0 }
     }
 
     /// The destination of a result that starts at bit `bit`, and is one of `count`.
-    fn destination(&self, ty: Type, bit: u32, count: u32) -> Result<Destination, Cause> {
+    pub fn destination(&self, ty: Type, bit: u32, count: u32) -> Result<Destination, Cause> {
         if ty == Type::NONE {
             return Ok(Destination::new(Place::Const(0), 0, 0, Fill::Zero));
         }
         let place = Place::of(self.half, Role::Dst, ty)?;
-        if let Some(selector) = self.half.field(Field::DstSel) {
+        if let Some(selector) = self.half.field(Field::DstSel).filter(|_| count == 1) {
             let (shift, width) = sdwa_field(selector);
             let fill = match self.bits(Field::DstUnused) {
-                _ if count > 1 && width < 32 || u32::from(width) > ty.width() && width < 32 => {
+                _ if u32::from(width) > ty.width() && width < 32 => {
                     return Err(Cause::Modifier);
                 }
                 1 if width < 32 => Fill::Sign,
@@ -137,7 +138,7 @@ impl Builder<'_> {
     }
 
     /// A part with the instruction's masks and output modifiers. `slots` are those of `sources`.
-    fn part(
+    pub fn part(
         &self,
         (operation, immediate): (Operation, u32),
         sources: &[(u8, Source)],
@@ -200,7 +201,7 @@ impl Builder<'_> {
         Ok((3, Source::new(Place::of(self.half, Role::Dst, ty)?, ty, bit)))
     }
 
-    fn plain(&self, stem: &str) -> Parts {
+    pub fn plain(&self, stem: &str) -> Parts {
         let operation = self.operation(stem)?;
         let result = self.type_of(operation.0.signature[0])?;
         let result_bit = self.first_bit(Role::Dst, result.width());
@@ -259,7 +260,11 @@ impl Builder<'_> {
         let (operation, ty) = (self.operation(stem)?, self.type_of(b'R')?);
         let negates = self.bits(Field::NegLo) | self.bits(Field::NegHi) != 0;
         let is_unpacked = self.bits(Field::Neg) | self.bits(Field::Abs) | self.bits(Field::Omod) != 0;
-        if negates && !self.is_real() || is_unpacked || self.half.field(Field::DstSel).is_some() {
+        let selects = |field| self.half.field(field).is_some_and(|selector| sdwa_field(selector).1 < 32);
+        if negates && !self.is_real()
+            || is_unpacked
+            || [Field::DstSel, Field::Src0Sel, Field::Src1Sel].into_iter().any(selects)
+        {
             return Err(Cause::Modifier);
         }
         let source = |slot: usize, ty: Type, high: bool, index: usize| {
@@ -354,86 +359,5 @@ impl Builder<'_> {
         part.round = Some(Round::Nearest);
         part.clamp &= !is_real || self.target.generation() <= Gfx10;
         Ok(vec![(name, part)])
-    }
-
-    /// A conversion of one value, or of several that are packed in the result, in the sources or in both.
-    fn conversion(&self, stem: &str) -> Parts {
-        let (to, from) = (self.type_of(b'R')?, self.type_of(b'S')?);
-        let is_small = |ty: Type| ty.format().is_some_and(|format| format.width() <= 8);
-        let normalized = if to.is_signed() { "cvt_snorm" } else { "cvt_unorm" };
-        let scaled = if is_small(to) { "cvt_narrow" } else { "cvt_widen" };
-        let (operation, count) = match stem {
-            "cvt_pk" if to == Type::Unsigned(8) => return self.plain("cvt_byte"),
-            "cvt_pkaccum" => return self.plain(stem),
-            "cvt_pk" | "cvt_pkrtz" | "cvt_pk_rtz" | "sat_pk" => ("cvt", 2),
-            "sat_pk4" => ("cvt", 4),
-            "pack" => (stem, 2),
-            "ashr_pk" => ("cvt_ashr", 2),
-            "cvt_norm" => (normalized, 1),
-            "cvt_pknorm" | "cvt_pk_norm" => (normalized, 2),
-            "cvt_sr" if from != Type::F32 || !is_small(to) => return Err(Cause::NoSemantics),
-            "cvt_scalef32" => (scaled, 1),
-            "cvt_scalef32_pk" => (scaled, 2),
-            "cvt_scalef32_pk8" => (scaled, 8),
-            "cvt_scalef32_pk16" => (scaled, 16),
-            "cvt_scalef32_pk32" | "cvt_scalef32_2xpk16" => (scaled, 32),
-            _ if stem.starts_with("cvt_ubyte") => ("cvt", 1),
-            _ => (stem, 1),
-        };
-        // gfx1250 takes `clamp` on these to mean the format E5M3; the others ignore it.
-        if (is_small(to) || is_small(from)) && self.bits(Field::Clamp) != 0 && self.target.has(Features::GFX1250) {
-            return Err(Cause::Modifier);
-        }
-        let operation = self.operation(operation)?;
-        let to = self.type_of(operation.0.signature[0])?;
-        let letters = &operation.0.signature[2..];
-        let inputs = if SOURCES.get(letters.len()).is_some_and(|&role| self.half.operands(role).next().is_some()) {
-            2
-        } else {
-            1
-        };
-        let op_sel = self.half.raw_field(Field::OpSel);
-        let first_from = match from.width() * count / inputs {
-            _ if let Some(byte) = stem.strip_prefix("cvt_ubyte") => {
-                8 * byte.parse::<u32>().map_err(|_| Cause::NoSemantics)?
-            }
-            _ if stem == "cvt_hi" => 16,
-            8 if stem.contains("scale") => 8 * (op_sel & 3),
-            8 if self.target.generation() >= Gfx12 => 8 * ((op_sel & 1) << 1 | op_sel >> 1 & 1),
-            _ => 0,
-        };
-        let first_to = match to.width() * count {
-            8 => 8 * (op_sel >> 2),
-            width => self.first_bit(Role::Dst, width),
-        };
-        let part = |index: u32| {
-            let slot = (index % inputs) as usize;
-            let bit = first_from
-                + self.first_bit(SOURCES[slot], from.width() * count / inputs)
-                + from.width() * (index / inputs);
-            let mut sources = vec![(slot as u8, self.source(slot, from, bit)?)];
-            if let Some(&letter) = letters.get(1) {
-                sources.push((inputs as u8, self.source(inputs as usize, self.type_of(letter)?, 0)?));
-            }
-            let mut destination = self.destination(to, first_to + to.width() * index, count)?;
-            // The first part is written last, so only the last part may clear the rest of the register.
-            let clears = stem == "sat_pk" && self.target.generation() < Gfx11;
-            if count > 1 {
-                destination.fill = if clears && index == count - 1 { Fill::Zero } else { Fill::Preserve };
-            }
-            let (name, mut part) = self.part(operation, &sources, to, destination)?;
-            part.round = if stem.ends_with("rtz") { Some(Round::Zero) } else { (count > 1).then_some(Round::Nearest) };
-            if count > 1 {
-                part.omod = 0;
-            }
-            if is_small(to) || is_small(from) {
-                (part.clamp, part.omod, part.round) = (false, 0, Some(Round::Nearest));
-            }
-            if is_small(from) || from == Type::BF16 {
-                part.keep[3] = Keep::ALWAYS;
-            }
-            Ok((name, part))
-        };
-        (0..count).map(part).collect()
     }
 }

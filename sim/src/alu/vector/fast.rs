@@ -4,121 +4,172 @@
 //! 16-bit float result is rounded from `f32`. A kernel names the lanes that it can't be sure of, every NaN among them,
 //! and those take the general path. So no result depends on what the host does with a NaN.
 
-use super::kernels::{self, Kernel, Rows};
-use super::part::{Active, Part, Results};
+use super::kernels;
+use super::part::{Active, Keep, Part, Results};
+use super::rows::{Call, Input, Kernel};
+use crate::alu::cross_lane::Permutation;
 use crate::alu::float::{FloatMode, Round};
 use crate::alu::name::Type;
 use crate::alu::operand::{Place, Source};
 use crate::alu::{Lanes, Registers, Simd};
 use decoder::Reg;
 
+/// The bits of MODE that matter, and the value that they must have.
+#[derive(Clone, Copy, Debug)]
+struct Needs(u32, u32);
+
+impl Needs {
+    const IMPOSSIBLE: Needs = Needs(0, 1);
+
+    #[inline]
+    fn hold(self, registers: &Registers) -> bool {
+        registers.mode & self.0 == self.1 && !registers.simd.is_scalar()
+    }
+}
+
 /// How a part is computed for all lanes at once.
 #[derive(Clone, Copy, Debug)]
 pub struct Fast {
     kernel: Kernel,
-    /// The bits of MODE that matter, and the value that they must have.
-    mode: (u32, u32),
-    /// For each source, whether its registers are already the rows that the kernel wants, denormals aside.
+    /// Right for each source that `is_plain`, unless it is flushed.
+    call: Call<'static>,
     is_plain: [bool; 3],
-    narrows: bool,
+    needs: Needs,
+    /// When the kernel can work on the registers themselves.
+    direct: Needs,
+}
+
+/// The words of a source, if a kernel can take them as they are.
+fn plain_inputs(source: &Source) -> Option<[Input<'static>; 2]> {
+    let is_whole = source.width >= 32 && u32::from(source.width) == source.ty.width();
+    let (abs, neg) = (source.abs != 0, source.neg != 0);
+    match source.place {
+        Place::Const(bits) => Some(uniform(source, false, source.select(bits))),
+        Place::Vector(reg) if is_whole => {
+            let top = |reg| if abs || neg { Input::Modified(reg, abs, neg) } else { Input::Vector(reg) };
+            Some([if source.width == 32 { top(reg) } else { Input::Vector(reg) }, top(Reg(reg.0 + 1))])
+        }
+        Place::Scalar(reg) if is_whole && !abs && !neg && reg.is_scalar() => {
+            Some([reg, Reg(reg.0 + 1)].map(Input::Scalar))
+        }
+        _ => None,
+    }
+}
+
+fn uniform(source: &Source, flush: bool, bits: u64) -> [Input<'static>; 2] {
+    let low = if source.width == 64 { bits as u32 } else { widen(source.ty, flush, bits as u32) };
+    [low, (bits >> 32) as u32].map(Input::Const)
 }
 
 impl Fast {
     pub fn new(name: &str, part: &Part) -> Option<Fast> {
-        let sources = &part.sources[..part.count.into()];
         let fits = |source: &Source| match source.ty {
             Type::F16 | Type::BF16 | Type::F32 | Type::F64 => true,
             Type::Float(_) => false,
             _ => source.is_wide() == (source.ty.width() == 64) && source.halves.is_none(),
         };
-        if part.clamp
-            || part.omod != 0
-            || part.round.is_some_and(|round| round != Round::Nearest)
-            || !sources.iter().all(fits)
-        {
+        let mask = match part.mask_in {
+            Place::Const(0) => None,
+            Place::Scalar(reg) if reg.is_scalar() => Some(reg),
+            _ => return None,
+        };
+        let rounds_to_nearest = part.round.is_none_or(|round| round == Round::Nearest);
+        if part.clamp || part.omod != 0 || !rounds_to_nearest || !part.sources.iter().all(fits) {
             return None;
         }
-        let mut mode = (0, 0);
         let result = part.result.format();
-        if part.round.is_none() {
-            mode.0 |= result.and_then(FloatMode::fields).map_or(0, |shift| 3 << shift);
+        let rounding =
+            result.and_then(FloatMode::fields).filter(|_| part.round.is_none()).map_or(0, |shift| 3 << shift);
+        let mixing = if name.ends_with("_mix") { 3 } else { 0 };
+        let overflow = if result.is_some_and(|format| format.width() == 16) { FloatMode::FP16_OVERFLOW } else { 0 };
+        let is_double = part.result == Type::F64 || part.sources.iter().any(|source| source.ty == Type::F64);
+        let denormals = if is_double { 0xc0 } else { 0 };
+        let needs = Needs(rounding | mixing | overflow | denormals, denormals);
+
+        let inputs = part.sources.each_ref().map(plain_inputs);
+        let is_whole = part.result == Type::NONE || part.result.width() >= 32 && part.destination.width >= 32;
+        let is_direct = is_whole && inputs.iter().all(Option::is_some) && !part.keep.contains(&Keep::NEVER);
+        let kept = part.keep.iter().fold(0, |bits, keep| bits | u32::from(keep.0 & !Keep::ALWAYS.0));
+        let call = Call {
+            inputs: inputs.map(|words| words.unwrap_or([Input::Const(0); 2])),
+            mask,
+            immediate: part.immediate,
+            destination: part.destination.place.reg().unwrap_or(Reg::VGPR0),
+        };
+        let direct = if is_direct { Needs(needs.0 | kept, needs.1 | kept) } else { Needs::IMPOSSIBLE };
+        Some(Fast {
+            kernel: kernels::find(name, part)?,
+            call,
+            is_plain: inputs.map(|words| words.is_some()),
+            needs,
+            direct,
+        })
+    }
+
+    /// The same for sources that VGPR indexing has moved. It is only good for [`Fast::compute`].
+    pub fn moved(mut self, sources: &[Source; 3]) -> Fast {
+        for (inputs, source) in self.call.inputs.iter_mut().zip(sources) {
+            *inputs = plain_inputs(source).unwrap_or(*inputs);
         }
-        if name.ends_with("_mix") {
-            mode.0 |= 3;
+        self
+    }
+
+    /// Computes and writes the vector result in one step, and returns the carries. If it can't, it writes nothing.
+    #[inline]
+    pub fn execute(&self, registers: &mut Registers) -> Option<u64> {
+        if !self.direct.hold(registers) {
+            return None;
         }
-        let narrows = result.is_some_and(|format| format.width() == 16);
-        if narrows {
-            mode.0 |= FloatMode::FP16_OVERFLOW;
+        let flags = (self.kernel)(&self.call, registers, None);
+        (flags.unsure & registers.exec() == 0).then_some(flags.carries)
+    }
+
+    /// Computes what it can of `part`, and returns the lanes that are left.
+    #[inline(always)]
+    pub fn compute(&self, part: &Part, registers: &mut Registers, active: &Active, results: &mut Results) -> u64 {
+        if !self.needs.hold(registers) {
+            return u64::MAX;
         }
-        if part.result == Type::F64 || sources.iter().any(|source| source.ty == Type::F64) {
-            mode = (mode.0 | 0xc0, 0xc0);
+        let (mode, simd) = (registers.mode, registers.simd);
+        let mut spares = [const { [None, None] }; 3];
+        let mut call = self.call;
+        for (index, [low, high]) in spares.iter_mut().enumerate().take(part.count.into()) {
+            let (source, flush) = (&part.sources[index], part.keep[index].flushes(mode));
+            let dpp = active.dpp.filter(|_| index == 0);
+            if self.is_plain[index] && !flush && dpp.is_none() {
+                continue;
+            }
+            let Place::Vector(reg) = source.place else {
+                call.inputs[index] = uniform(source, flush, source.read(registers, 0));
+                continue;
+            };
+            let low = low.insert(fetch(registers.vector(reg), dpp));
+            if source.width == 64 {
+                let high = high.insert(fetch(registers.vector(Reg(reg.0 + 1)), dpp));
+                let (abs, neg) = ((source.abs >> 32) as u32, (source.neg >> 32) as u32);
+                high.0.iter_mut().for_each(|word| *word = *word & !abs ^ neg);
+                call.inputs[index][1] = Input::Row(high);
+            } else if flush || !matches!(self.call.inputs[index][0], Input::Vector(_)) {
+                widen_row(simd, source, flush, low);
+            }
+            call.inputs[index][0] = Input::Row(low);
         }
-        let is_plain = part.sources.map(|source| {
-            source.width >= 32 && u32::from(source.width) == source.ty.width() && source.abs | source.neg == 0
-        });
-        Some(Fast { kernel: kernels::find(name, part)?, mode, is_plain, narrows })
+        let flags = (self.kernel)(&call, registers, Some(results));
+        let flush = part.keep[3].flushes(mode);
+        if flush || matches!(part.result, Type::F16 | Type::BF16) {
+            narrow_row(simd, part.result, flush, &mut results.low);
+        }
+        results.carries = flags.carries;
+        flags.unsure
     }
 }
 
-/// Computes what it can of `part`, and returns the lanes that are left.
 #[inline(always)]
-pub fn compute(part: &Part, registers: &Registers, active: &Active, results: &mut Results) -> u64 {
-    let (mode, simd) = (registers.mode, registers.simd);
-    let Some(fast) = part.fast.as_ref().filter(|fast| mode & fast.mode.0 == fast.mode.1 && !simd.is_scalar()) else {
-        return u64::MAX;
-    };
-    let mut spares = [const { None }; 6];
-    let mut rows = Rows {
-        sources: [[&Lanes::ZERO; 2]; 3],
-        mask: if let Place::Const(mask) = part.mask_in { mask } else { part.mask_in.read(registers, 0, true) },
-        immediate: part.immediate,
-        halves: registers.lane_count() / 32,
-    };
-    for (index, [low, high]) in spares.as_chunks_mut::<2>().0.iter_mut().enumerate().take(part.count.into()) {
-        let (source, flush) = (&part.sources[index], part.keep[index].flushes(mode));
-        let dpp = active.dpp.filter(|_| index == 0);
-        let is_wide = source.width == 64;
-        let rows = &mut rows.sources[index];
-        match source.place {
-            Place::Vector(reg) if fast.is_plain[index] && !flush && dpp.is_none() => {
-                rows[0] = registers.vector(reg);
-                if is_wide {
-                    rows[1] = registers.vector(Reg(reg.0 + 1));
-                }
-            }
-            Place::Vector(reg) => {
-                let fetch = |reg| match dpp {
-                    Some((dpp, readable)) => dpp.gather(registers.vector(reg), readable),
-                    None => *registers.vector(reg),
-                };
-                let (low, high) = (low.insert(fetch(reg)), is_wide.then(|| high.insert(fetch(Reg(reg.0 + 1)))));
-                match high {
-                    Some(high) => {
-                        let (abs, neg) = ((source.abs >> 32) as u32, (source.neg >> 32) as u32);
-                        high.0.iter_mut().for_each(|word| *word = *word & !abs ^ neg);
-                        rows[1] = high;
-                    }
-                    None => widen_row(simd, source, flush, low),
-                }
-                rows[0] = low;
-            }
-            _ => {
-                let bits = source.read(registers, 0);
-                let word =
-                    if source.width >= 32 && !flush { bits as u32 } else { widen(source.ty, flush, bits as u32) };
-                rows[0] = low.insert(Lanes([word; 64]));
-                if is_wide {
-                    rows[1] = high.insert(Lanes([(bits >> 32) as u32; 64]));
-                }
-            }
-        }
+fn fetch(row: &Lanes, dpp: Option<(&Permutation, u64)>) -> Lanes {
+    match dpp {
+        Some((dpp, readable)) => dpp.gather(row, readable),
+        None => *row,
     }
-    let unsure = (fast.kernel)(simd, &rows, results);
-    let flush = part.keep[3].flushes(mode);
-    if fast.narrows || flush {
-        narrow_row(simd, part.result, flush, &mut results.low);
-    }
-    unsure
 }
 
 #[inline(always)]

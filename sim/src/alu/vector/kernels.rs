@@ -1,181 +1,11 @@
-//! Loops over all lanes for the common operations. Each is compiled once for each SIMD level.
+//! The common operations for whole registers. Each is compiled once for each SIMD level.
 
 use super::part::{Part, Results};
+use super::rows::{Call, If, Kernel, Lane, each, kernel};
+use super::steps::exp2;
+use crate::alu::Registers;
 use crate::alu::name::{Relation, Type};
 use crate::alu::operand::Place;
-use crate::alu::{Lanes, Simd};
-
-/// What a kernel reads.
-pub struct Rows<'a> {
-    /// The low and the high words of each source.
-    pub sources: [[&'a Lanes; 2]; 3],
-    pub mask: u64,
-    pub immediate: u32,
-    /// The groups of 32 lanes that the wave has.
-    pub halves: usize,
-}
-
-/// Fills in the results, and returns the lanes whose results may be wrong.
-pub type Kernel = fn(Simd, &Rows, &mut Results) -> u64;
-
-/// A source of a kernel.
-trait Word: Copy {
-    fn new(low: u32, high: u32) -> Self;
-}
-
-/// A result of a kernel.
-trait Outcome: Copy {
-    /// How many of its words are stored.
-    const WORDS: usize;
-    fn bits(self) -> u64;
-    #[inline(always)]
-    fn carry(self) -> bool {
-        false
-    }
-    #[inline(always)]
-    fn is_unsure(self) -> bool {
-        false
-    }
-}
-
-macro_rules! numbers {
-    ($($ty:ty: $from:expr, $to:expr, $unsure:expr;)*) => {$(
-        impl Word for $ty {
-            #[inline(always)]
-            fn new(low: u32, high: u32) -> Self {
-                $from(u64::from(low) | u64::from(high) << 32)
-            }
-        }
-        impl Outcome for $ty {
-            const WORDS: usize = size_of::<$ty>() / 4;
-            #[inline(always)]
-            fn bits(self) -> u64 {
-                $to(self) as u64
-            }
-            #[inline(always)]
-            fn is_unsure(self) -> bool {
-                $unsure(self)
-            }
-        }
-    )*};
-}
-
-numbers! {
-    u32: |bits| bits as u32, |x| x, |_| false;
-    i32: |bits| bits as i32, |x| x, |_| false;
-    u64: |bits| bits, |x| x, |_| false;
-    i64: |bits| bits as i64, |x| x, |_| false;
-    f32: |bits| f32::from_bits(bits as u32), f32::to_bits, f32::is_nan;
-    f64: f64::from_bits, f64::to_bits, f64::is_nan;
-}
-
-/// A compare.
-impl Outcome for bool {
-    const WORDS: usize = 0;
-    #[inline(always)]
-    fn bits(self) -> u64 {
-        0
-    }
-    #[inline(always)]
-    fn carry(self) -> bool {
-        self
-    }
-}
-
-/// A result and its carry-out.
-impl<T: Outcome> Outcome for (T, bool) {
-    const WORDS: usize = T::WORDS;
-    #[inline(always)]
-    fn bits(self) -> u64 {
-        self.0.bits()
-    }
-    #[inline(always)]
-    fn carry(self) -> bool {
-        self.1
-    }
-}
-
-/// A result that holds only under a condition.
-#[derive(Clone, Copy)]
-struct If<T>(bool, T);
-
-impl<T: Outcome> Outcome for If<T> {
-    const WORDS: usize = T::WORDS;
-    #[inline(always)]
-    fn bits(self) -> u64 {
-        self.1.bits()
-    }
-    #[inline(always)]
-    fn is_unsure(self) -> bool {
-        !self.0 | self.1.is_unsure()
-    }
-}
-
-/// What a kernel knows of a lane besides its sources.
-#[derive(Clone, Copy)]
-struct Lane {
-    carry: bool,
-    immediate: u32,
-}
-
-#[inline(always)]
-fn each<A: Word, B: Word, C: Word, R: Outcome>(
-    rows: &Rows,
-    results: &mut Results,
-    function: impl Fn(A, B, C, Lane) -> R,
-) -> u64 {
-    let ([a, b, c], immediate) = (rows.sources, rows.immediate);
-    let mut all_unsure = 0;
-    for half in 0..rows.halves.min(2) {
-        let (mut low, mut high, mut carries, mut unsure) = ([0; 32], [0; 32], 0u32, 0u32);
-        let (first, mask) = (32 * half, (rows.mask >> (32 * half)) as u32);
-        for lane in 0..32 {
-            let (at, bit) = (first + lane, 1 << lane);
-            let outcome = function(
-                A::new(a[0].0[at], a[1].0[at]),
-                B::new(b[0].0[at], b[1].0[at]),
-                C::new(c[0].0[at], c[1].0[at]),
-                Lane { carry: mask & bit != 0, immediate },
-            );
-            (low[lane], high[lane]) = (outcome.bits() as u32, (outcome.bits() >> 32) as u32);
-            carries |= if outcome.carry() { bit } else { 0 };
-            unsure |= if outcome.is_unsure() { bit } else { 0 };
-        }
-        if R::WORDS > 0 {
-            results.low.0[first..first + 32].copy_from_slice(&low);
-        }
-        if R::WORDS > 1 {
-            results.high.0[first..first + 32].copy_from_slice(&high);
-        }
-        results.carries |= u64::from(carries) << first;
-        all_unsure |= u64::from(unsure) << first;
-    }
-    all_unsure
-}
-
-/// A [`Kernel`] from the types of the sources and a closure over one lane.
-macro_rules! kernel {
-    ($ty:ty, |$($name:pat_param),*| $body:expr) => {
-        kernel!($ty, $ty, $ty, |$($name),*| $body)
-    };
-    ($a:ty, $b:ty, $c:ty, |$x:pat_param| $body:expr) => {
-        kernel!($a, $b, $c, |$x, _, _, _| $body)
-    };
-    ($a:ty, $b:ty, $c:ty, |$x:pat_param, $y:pat_param| $body:expr) => {
-        kernel!($a, $b, $c, |$x, $y, _, _| $body)
-    };
-    ($a:ty, $b:ty, $c:ty, |$x:pat_param, $y:pat_param, $z:pat_param| $body:expr) => {
-        kernel!($a, $b, $c, |$x, $y, $z, _| $body)
-    };
-    ($a:ty, $b:ty, $c:ty, |$x:pat_param, $y:pat_param, $z:pat_param, $lane:pat_param| $body:expr) => {
-        |simd: Simd, rows: &Rows, results: &mut Results| {
-            simd.run(
-                #[inline(always)]
-                move || each(rows, results, #[inline(always)] |$x: $a, $y: $b, $z: $c, $lane: Lane| $body),
-            )
-        }
-    };
-}
 
 /// The form in which a kernel sees a type.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -309,12 +139,13 @@ pub fn find(name: &str, part: &Part) -> Option<Kernel> {
         ("xad", ..) => kernel!(u32, |a, b, c| (a ^ b).wrapping_add(c)),
         // An absent source is zero.
         ("mul" | "mad", U32 | I32, _) => kernel!(u32, |a, b, c| a.wrapping_mul(b).wrapping_add(c)),
+        ("mul", U64, _) => kernel!(u64, |a, b| a.wrapping_mul(b)),
         ("mul_hi", U32, _) => kernel!(u32, |a, b| ((u64::from(a) * u64::from(b)) >> 32) as u32),
-        ("mad", U64, _) => kernel!(u32, u32, u64, |a, b, c| {
+        ("mad", U64, _) => kernel!(u32, u32, u64, |a, b, c, _| {
             let sum = (u64::from(a) * u64::from(b)).wrapping_add(c);
             (sum, sum < c)
         }),
-        ("mad", I64, _) => kernel!(i32, i32, i64, |a, b, c| {
+        ("mad", I64, _) => kernel!(i32, i32, i64, |a, b, c, _| {
             let product = i64::from(a) * i64::from(b);
             (product.wrapping_add(c), c < -product)
         }),
@@ -323,23 +154,33 @@ pub fn find(name: &str, part: &Part) -> Option<Kernel> {
         ("min", I32, _) => kernel!(i32, |a, b| a.min(b)),
         ("max", I32, _) => kernel!(i32, |a, b| a.max(b)),
 
-        ("and" | "and_or", ..) => kernel!(u32, |a, b, c| a & b | c),
-        ("or" | "or3", ..) => kernel!(u32, |a, b, c| a | b | c),
-        ("xor" | "xor3", ..) => kernel!(u32, |a, b, c| a ^ b ^ c),
+        ("and", ..) => kernel!(u32, |a, b| a & b),
+        ("or", ..) => kernel!(u32, |a, b| a | b),
+        ("xor", ..) => kernel!(u32, |a, b| a ^ b),
+        ("and_or", ..) => kernel!(u32, |a, b, c| a & b | c),
+        ("or3", ..) => kernel!(u32, |a, b, c| a | b | c),
         ("not" | "xnor", ..) => kernel!(u32, |a, b| !(a ^ b)),
         ("bfi", ..) => kernel!(u32, |a, b, c| a & b | !a & c),
-        ("bitop2" | "bitop3", ..) => kernel!(u32, |a, b, c, x| truth_table(a, b, c, x.immediate)),
+        ("bitop2" | "bitop3", ..) => kernel!(u32, u32, u32, |a, b, c, x| truth_table(a, b, c, x.immediate)),
         ("lshlrev", U32, _) => kernel!(u32, |a, b, _, x| b.wrapping_shl(a & x.immediate)),
         ("lshrrev", U32, _) => kernel!(u32, |a, b, _, x| b.wrapping_shr(a & x.immediate)),
-        ("lshrrev", I32, _) => kernel!(u32, i32, u32, |a, b, _, x| b.wrapping_shr(a & x.immediate)),
-        ("lshlrev", U64, _) => kernel!(u32, u64, u32, |a, b| b.wrapping_shl(a)),
-        ("lshrrev", U64, _) => kernel!(u32, u64, u32, |a, b| b.wrapping_shr(a)),
-        ("lshrrev", I64, _) => kernel!(u32, i64, u32, |a, b| b.wrapping_shr(a)),
+        ("lshrrev", I32, _) => kernel!(u32, i32, (), |a, b, _, x| b.wrapping_shr(a & x.immediate)),
+        ("lshlrev", U64, _) => kernel!(u32, u64, (), |a, b, _, _| b.wrapping_shl(a)),
+        ("lshrrev", U64, _) => kernel!(u32, u64, (), |a, b, _, _| b.wrapping_shr(a)),
+        ("lshrrev", I64, _) => kernel!(u32, i64, (), |a, b, _, _| b.wrapping_shr(a)),
         ("lshl_add", U32, _) => kernel!(u32, |a, b, c| a.wrapping_shl(b).wrapping_add(c)),
-        ("lshl_add", U64, _) => kernel!(u64, u32, u64, |a, b, c| (a << if b & 7 <= 4 { b & 7 } else { 0 }).wrapping_add(c)),
+        ("lshl_add", U64, _) => kernel!(u64, u32, u64, |a, b, c, _| (a << if b & 7 <= 4 { b & 7 } else { 0 }).wrapping_add(c)),
         ("add_lshl", ..) => kernel!(u32, |a, b, c| a.wrapping_add(b).wrapping_shl(c)),
         ("lshl_or", ..) => kernel!(u32, |a, b, c| a.wrapping_shl(b) | c),
         ("bfe", U32, _) => kernel!(u32, |a, b, c| a.wrapping_shr(b) & !u32::MAX.wrapping_shl(c)),
+        ("bfe", I32, _) => kernel!(i32, u32, u32, |a, b, c, _| {
+            let unused = c.wrapping_neg();
+            if c % 32 == 0 { 0 } else { a.wrapping_shr(b).wrapping_shl(unused).wrapping_shr(unused) }
+        }),
+        ("mbcnt_lo", ..) => kernel!(u32, |a, b, _, x| b.wrapping_add((a & !u32::MAX.unbounded_shl(x.index)).count_ones())),
+        ("mbcnt_hi", ..) => kernel!(u32, |a, b, _, x| {
+            b.wrapping_add((a & !u32::MAX.wrapping_shl(x.index.saturating_sub(32))).count_ones())
+        }),
         ("alignbit", ..) => kernel!(u32, |a, b, c| (a << 1).wrapping_shl(!c) | b.wrapping_shr(c)),
         ("perm", ..) => kernel!(u32, |a, b, c| permute_bytes(a, b, c)),
 
@@ -354,23 +195,28 @@ pub fn find(name: &str, part: &Part) -> Option<Kernel> {
         ("min", F16 | F32, _) => kernel!(i32, |a, b| select([a, b, 0], |a, b, _| a.min(b))),
         ("max", F16 | F32, _) => kernel!(i32, |a, b| select([a, b, 0], |a, b, _| a.max(b))),
         ("max3", F16 | F32, _) => kernel!(i32, |a, b, c| select([a, b, c], |a, b, c| a.max(b).max(c))),
+        ("med3", F16 | F32, _) => kernel!(i32, |a, b, c| {
+            // Of two zeros, the manuals drop the first, whatever its sign.
+            let If(is_number, median) = select([a, b, c], |a, b, c| a.min(b).max(a.max(b).min(c)));
+            If(is_number & ((median << 1 != 0) | (a != i32::MIN) & (b != i32::MIN) & (c != i32::MIN)), median)
+        }),
         ("trunc", F32, _) => kernel!(f32, |a| a.trunc()),
         ("floor", F32, _) => kernel!(f32, |a| a.floor()),
         ("rndne", F32, _) => kernel!(f32, |a| a.round_ties_even()),
         ("rcp", F32, _) => kernel!(f32, |a| 1.0 / a),
         ("sqrt", F32, _) => kernel!(f32, |a| a.sqrt()),
-        ("exp", F32, _) => kernel!(f32, |a| libm::exp2(a.into()) as f32),
-        ("ldexp", F32, _) => kernel!(f32, i32, u32, |a, b| {
+        ("exp", F32, _) => kernel!(f32, |a| exp2(a.into()) as f32),
+        ("ldexp", F32, _) => kernel!(f32, i32, (), |a, b, _, _| {
             If(b.unsigned_abs() <= 126, a * f32::from_bits((b.wrapping_add(127) as u32) << 23))
         }),
         ("div_scale", F32, _) => kernel!(f32, |a, b, c| If(is_moderate(b) & is_moderate(c), a)),
-        ("div_fmas", F32, _) => kernel!(f32, |a, b, c, x| If(!x.carry, a.mul_add(b, c))),
+        ("div_fmas", F32, _) => kernel!(f32, f32, f32, |a, b, c, x| If(!x.carry, a.mul_add(b, c))),
         ("div_fixup", F32, _) => kernel!(f32, |a, b, c| If(is_moderate(b) & is_moderate(c) & a.is_finite(), a.copysign(b * c))),
         ("add", F64, _) => kernel!(f64, |a, b| a + b),
         ("mul", F64, _) => kernel!(f64, |a, b| a * b),
         ("fma" | "fmac", F64, _) => kernel!(f64, |a, b, c| a.mul_add(b, c)),
 
-        ("cvt" | "pack", F16 | Bf16 | F32, F16 | Bf16 | F32) => kernel!(f32, |a| a),
+        ("cvt" | "cvt_shift" | "pack", F16 | Bf16 | F32, F16 | Bf16 | F32) => kernel!(f32, |a| a),
         ("cvt", F32, U32) => kernel!(u32, |a| a as f32),
         ("cvt", F16 | F32, I32) => kernel!(i32, |a| a as f32),
         ("cvt", U32, F32) if is_word => kernel!(f32, |a| a as u32),

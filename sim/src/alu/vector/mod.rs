@@ -1,9 +1,11 @@
 //! Instructions in which each lane computes its own result.
 
 mod build;
+mod convert;
 mod fast;
 mod kernels;
 mod part;
+mod rows;
 mod steps;
 mod table;
 
@@ -13,7 +15,7 @@ use super::cross_lane::Permutation;
 use super::name::{Name, Type};
 use super::operand::{Place, Relative, indexed};
 use super::{Cause, Lanes, Registers};
-use decoder::{Inst, Reg, Target};
+use decoder::{Inst, Target};
 use part::{Active, Part, Results};
 
 /// An instruction as parts, which all read their sources before any of them writes.
@@ -22,6 +24,8 @@ pub struct Lanewise {
     parts: Box<[Part]>,
     dpp: Option<Box<Permutation>>,
     relative: Option<Relative>,
+    /// Whether the parts can also run one after the other, each straight from register to register.
+    is_serial: bool,
 }
 
 impl Results {
@@ -34,22 +38,39 @@ impl Lanewise {
         for half in inst.halves() {
             parts.extend(build::parts(&half, target)?);
         }
-        Ok(Lanewise {
-            parts: parts.into(),
-            dpp: inst.halves().find_map(|half| Permutation::dpp(&half)).map(Box::new),
-            relative: Relative::of(&Name::new(inst.mnemonic(), target).stem),
-        })
+        let dpp = inst.halves().find_map(|half| Permutation::dpp(&half)).map(Box::new);
+        let relative = Relative::of(&Name::new(inst.mnemonic(), target).stem);
+        let mut is_serial = dpp.is_none() && relative.is_none();
+        match &mut parts[..] {
+            [_] => {}
+            [first, second] if first.destination.width >= 32 && !second.reads_result_of(first) => {}
+            [first, second] if first.destination.width >= 32 && !first.reads_result_of(second) => {
+                std::mem::swap(first, second)
+            }
+            _ => is_serial = false,
+        }
+        Ok(Lanewise { parts: parts.into(), dpp, relative, is_serial })
     }
 
     #[inline]
     pub fn execute(&self, registers: &mut Registers) {
+        let mut parts = &*self.parts;
+        while self.is_serial
+            && let Some(carries) = parts[0].fast.as_ref().and_then(|fast| fast.execute(registers))
+        {
+            parts[0].store_carries(registers, carries & registers.exec());
+            parts = &parts[1..];
+            if parts.is_empty() {
+                return;
+            }
+        }
         match self.relative {
-            None => self.execute_parts(&self.parts, registers),
+            None => self.execute_parts(parts, registers),
             Some(_) => self.execute_indexed(registers, [0; 4]),
         }
     }
 
-    #[inline]
+    #[inline(never)]
     fn execute_parts(&self, parts: &[Part], registers: &mut Registers) {
         let active = match self.dpp.as_deref() {
             None => Active { lanes: registers.exec(), dpp: None },
@@ -76,6 +97,7 @@ impl Lanewise {
         for part in &mut parts {
             part.sources.iter_mut().zip(part.slots).for_each(|(source, slot)| add(&mut source.place, slot));
             add(&mut part.destination.place, part.slots[3]);
+            part.fast = part.fast.map(|fast| fast.moved(&part.sources));
         }
         self.execute_parts(&parts, registers);
     }
@@ -102,7 +124,10 @@ fn run(parts: &[Part], registers: &mut Registers, active: &Active) {
         #[inline(always)]
         move || {
             let mut results = Results::ZERO;
-            let left = active.lanes & fast::compute(part, registers, active, &mut results);
+            let left = match &part.fast {
+                Some(fast) => active.lanes & fast.compute(part, registers, active, &mut results),
+                None => active.lanes,
+            };
             if left != 0 {
                 part.each_lane(registers, active, left, &mut results);
             }
@@ -110,12 +135,7 @@ fn run(parts: &[Part], registers: &mut Registers, active: &Active) {
                 run(rest, registers, active);
             }
             part.destination.store(registers, active.lanes, &results.low, &results.high);
-            if let Some(reg) = part.mask_out {
-                registers.set_mask(reg, results.carries & active.lanes);
-            }
-            if part.writes_exec {
-                registers.set_mask(Reg::EXEC_LO, results.carries & active.lanes);
-            }
+            part.store_carries(registers, results.carries & active.lanes);
         },
     );
 }

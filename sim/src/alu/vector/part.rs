@@ -6,7 +6,7 @@ use crate::alu::float::{FloatMode, Format, Round, Rules, propagate};
 use crate::alu::name::Type;
 use crate::alu::operand::{Destination, Place, Source};
 use crate::alu::{Lanes, Registers};
-use decoder::Reg;
+use decoder::{Reg, Regs};
 
 /// What an operation knows besides its sources.
 pub struct Lane {
@@ -108,6 +108,24 @@ impl Part {
     fn rules(&self, mode: FloatMode) -> Rules {
         let rules = mode.rules(self.result.format().or(self.sources[0].ty.format()).unwrap_or(Format::F32));
         Rules { round: self.round.unwrap_or(rules.round), flush_results: self.keep[3].flushes(mode.0), ..rules }
+    }
+
+    /// Whether one of its sources is in a register that `other` writes.
+    pub fn reads_result_of(&self, other: &Part) -> bool {
+        let regs =
+            |place: Place, is_wide: bool| place.reg().map_or(Regs::NONE, |reg| Regs::new(reg, 1 + u16::from(is_wide)));
+        let written = regs(other.destination.place, other.destination.width > 32);
+        self.sources.iter().any(|source| regs(source.place, source.is_wide()).overlaps(written))
+    }
+
+    #[inline]
+    pub fn store_carries(&self, registers: &mut Registers, carries: u64) {
+        if let Some(reg) = self.mask_out {
+            registers.set_mask(reg, carries);
+        }
+        if self.writes_exec {
+            registers.set_mask(Reg::EXEC_LO, carries);
+        }
     }
 
     /// Computes the results of the lanes in `lanes`.

@@ -1,4 +1,4 @@
-//! The steps from which compilers build division and trigonometric functions.
+//! The steps from which compilers build division and transcendental functions.
 
 use super::part::Lane;
 use crate::alu::float::{DEFAULT_NAN, Format, Round, Rules, power_of_two, propagate, quiet};
@@ -121,4 +121,18 @@ pub fn sine(lane: &Lane, turns: f64, quarters: i32) -> f64 {
         2 => 0.0 - libm::sin(angle),
         _ => -libm::cos(angle),
     }
+}
+
+/// 2 to the power of `value`, far more precisely than an `f32` needs. It has no branch, so loops over it vectorise.
+#[inline(always)]
+pub fn exp2(value: f64) -> f64 {
+    // Adding this leaves the nearest integer in the low bits.
+    const ROUNDER: f64 = 1.5 * power_of_two(52);
+    let limited = value.clamp(-512.0, 512.0);
+    let shifted = limited + ROUNDER;
+    let small = (limited - (shifted - ROUNDER)) * std::f64::consts::LN_2;
+    let term = |n: f64, rest: f64| 1.0 + small * (1.0 / n) * rest;
+    let tail = term(7.0, term(8.0, term(9.0, term(10.0, term(11.0, term(12.0, 1.0))))));
+    let series = term(1.0, term(2.0, term(3.0, term(4.0, term(5.0, term(6.0, tail))))));
+    series * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
 }

@@ -1,7 +1,7 @@
 //! What each vector operation computes for one lane.
 
 use super::part::{Function, Lane};
-use super::steps::{div_fixup, div_fmas, div_scale, sine, trig_preop};
+use super::steps::{div_fixup, div_fmas, div_scale, exp2, sine, trig_preop};
 use crate::alu::float::{FloatMode, Format, Nans, Round, Rules, is_signalling, power_of_two, propagate};
 use crate::alu::name::{Relation, extend, lists};
 use crate::alu::scalar::{highest_one, lowest_one};
@@ -207,9 +207,7 @@ const REAL: &[(&str, &str, Denormals, Real)] = &[
     ("rcp rcp_iflag", "R=S", FlushF32, |_, [a, ..]| propagate(1.0 / a, [a])),
     ("sqrt", "R=S", FlushF32, |_, [a, ..]| propagate(a.sqrt(), [a])),
     ("rsq", "R=S", FlushF32, |_, [a, ..]| propagate(1.0 / a.sqrt(), [a])),
-    ("exp exp_legacy", "R=S", FlushF32, |_, [a, ..]| {
-        propagate(libm::exp2(if a.is_finite() { a.clamp(-512.0, 512.0) } else { a }), [a])
-    }),
+    ("exp exp_legacy", "R=S", FlushF32, |_, [a, ..]| if a.is_finite() { exp2(a) } else { propagate(a.exp2(), [a]) }),
     ("log log_legacy", "R=S", FlushF32, |_, [a, ..]| propagate(libm::log2(a), [a])),
     ("sin", "R=S", Mode, |x, [a, ..]| sine(x, a, 0)),
     ("cos", "R=S", Mode, |x, [a, ..]| sine(x, a, 1)),
@@ -226,6 +224,7 @@ const REAL: &[(&str, &str, Denormals, Real)] = &[
 
     ("cvt cvt_hi cvt_rtz sat", "R=S", Mode, |_, [a, ..]| propagate(a, [a])),
     ("pack", "S=S", Mode, |_, [a, ..]| a),
+    ("cvt_shift", "R=S", Keep, |_, [a, ..]| a),
     ("cvt_floor cvt_flr", "R=S", Mode, |_, [a, ..]| a.floor()),
     ("cvt_nearest cvt_rpi", "R=S", Mode, |_, [a, ..]| (a + 0.5).floor()),
     ("cvt_off", "R=S", Mode, |_, [a, ..]| a / 16.0),

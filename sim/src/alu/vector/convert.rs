@@ -1,0 +1,98 @@
+//! The parts of conversions.
+
+use super::build::{Builder, Parts};
+use super::part::Keep;
+use crate::alu::Cause;
+use crate::alu::float::Round;
+use crate::alu::name::Type;
+use crate::alu::operand::{Fill, SOURCES};
+use decoder::Generation::{Gfx11, Gfx12};
+use decoder::{Features, Field, Role};
+
+impl Builder<'_> {
+    /// A conversion of one value, or of several that are packed in the result, in the sources or in both.
+    pub fn conversion(&self, stem: &str) -> Parts {
+        let (to, from) = (self.type_of(b'R')?, self.type_of(b'S')?);
+        let is_small = |ty: Type| ty.format().is_some_and(|format| format.width() <= 8);
+        let normalized = if to.is_signed() { "cvt_snorm" } else { "cvt_unorm" };
+        let scaled = if is_small(to) { "cvt_narrow" } else { "cvt_widen" };
+        let (operation, count) = match stem {
+            "cvt_pk" if to == Type::Unsigned(8) => return self.plain("cvt_byte"),
+            "cvt_pkaccum" => return self.plain(stem),
+            "cvt_pk" | "cvt_pkrtz" | "cvt_pk_rtz" | "sat_pk" => ("cvt", 2),
+            "sat_pk4" => ("cvt", 4),
+            "pack" => (stem, 2),
+            "ashr_pk" => ("cvt_ashr", 2),
+            "cvt" if from == Type::BF16 => ("cvt_shift", 1),
+            "cvt_norm" => (normalized, 1),
+            "cvt_pknorm" | "cvt_pk_norm" => (normalized, 2),
+            "cvt_sr" if from != Type::F32 || !is_small(to) => return Err(Cause::NoSemantics),
+            "cvt_scalef32" => (scaled, 1),
+            "cvt_scalef32_pk" => (scaled, 2),
+            "cvt_scalef32_pk8" => (scaled, 8),
+            "cvt_scalef32_pk16" => (scaled, 16),
+            "cvt_scalef32_pk32" | "cvt_scalef32_2xpk16" => (scaled, 32),
+            _ if stem.starts_with("cvt_ubyte") => ("cvt", 1),
+            _ => (stem, 1),
+        };
+        // How SDWA places a packed result is not defined.
+        if count > 1 && self.half.field(Field::DstSel).is_some_and(|selector| selector < 6) {
+            return Err(Cause::Modifier);
+        }
+        // gfx1250 takes `clamp` on these to mean the format E5M3; the others ignore it.
+        if (is_small(to) || is_small(from)) && self.bits(Field::Clamp) != 0 && self.target.has(Features::GFX1250) {
+            return Err(Cause::Modifier);
+        }
+        let operation = self.operation(operation)?;
+        let to = self.type_of(operation.0.signature[0])?;
+        let letters = &operation.0.signature[2..];
+        let inputs = if SOURCES.get(letters.len()).is_some_and(|&role| self.half.operands(role).next().is_some()) {
+            2
+        } else {
+            1
+        };
+        let op_sel = self.half.raw_field(Field::OpSel);
+        let first_from = match from.width() * count / inputs {
+            _ if let Some(byte) = stem.strip_prefix("cvt_ubyte") => {
+                8 * byte.parse::<u32>().map_err(|_| Cause::NoSemantics)?
+            }
+            _ if stem == "cvt_hi" => 16,
+            8 if stem.contains("scale") => 8 * (op_sel & 3),
+            8 if self.target.generation() >= Gfx12 => 8 * ((op_sel & 1) << 1 | op_sel >> 1 & 1),
+            _ => 0,
+        };
+        let first_to = match to.width() * count {
+            8 => 8 * (op_sel >> 2),
+            width => self.first_bit(Role::Dst, width),
+        };
+        let part = |index: u32| {
+            let slot = (index % inputs) as usize;
+            let bit = first_from
+                + self.first_bit(SOURCES[slot], from.width() * count / inputs)
+                + from.width() * (index / inputs);
+            let mut sources = vec![(slot as u8, self.source(slot, from, bit)?)];
+            if let Some(&letter) = letters.get(1) {
+                sources.push((inputs as u8, self.source(inputs as usize, self.type_of(letter)?, 0)?));
+            }
+            let mut destination = self.destination(to, first_to + to.width() * index, count)?;
+            // The first part is written last, so only the last part may clear the rest of the register.
+            let clears = stem == "sat_pk" && self.target.generation() < Gfx11;
+            if count > 1 {
+                destination.fill = if clears && index == count - 1 { Fill::Zero } else { Fill::Preserve };
+            }
+            let (name, mut part) = self.part(operation, &sources, to, destination)?;
+            part.round = if stem.ends_with("rtz") { Some(Round::Zero) } else { (count > 1).then_some(Round::Nearest) };
+            if count > 1 {
+                part.omod = 0;
+            }
+            if is_small(to) || is_small(from) {
+                (part.clamp, part.omod, part.round) = (false, 0, Some(Round::Nearest));
+            }
+            if is_small(from) {
+                part.keep[3] = Keep::ALWAYS;
+            }
+            Ok((name, part))
+        };
+        (0..count).map(part).collect()
+    }
+}
