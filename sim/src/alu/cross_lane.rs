@@ -78,7 +78,7 @@ fn dpp_lane(control: usize, lane: usize) -> Option<usize> {
         0..=0xff => Some(lane & !3 | control >> (lane % 4 * 2) & 3),
         0x101..=0x10f => (column + count < 16).then_some(lane + count),
         0x111..=0x11f => (column >= count).then(|| lane - count),
-        0x121..=0x12f => Some(row | (column + 16 - count) % 16),
+        0x121..=0x12f => Some(row | ((column + 16 - count) % 16)),
         0x130 => (lane < 63).then_some(lane + 1),
         0x134 => Some((lane + 1) % 64),
         0x138 => lane.checked_sub(1),

@@ -104,7 +104,7 @@ impl Shape {
         let deal = |side: usize| {
             let width = self.widths[side];
             // An operand that fills only 32 lanes stays in the first 32.
-            let stored = u32::from(k) * width >> u32::from(self.is_sparse && side == 0);
+            let stored = (u32::from(k) * width) >> u32::from(self.is_sparse && side == 0);
             let groups = groups.min((stored / 32) as u8);
             let run = match width {
                 8 if self.is_mixed => 16,

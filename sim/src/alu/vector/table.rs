@@ -112,7 +112,7 @@ const INTEGER: &[(&str, &str, Integer)] = &[
     ("mbcnt_lo", "b=SS", |x, [a, b, _]| i128::from((a & ((1 << x.index) - 1)).count_ones()) + b),
     ("mbcnt_hi", "b=SS", |x, [a, b, _]| i128::from((a << 32 & ((1 << x.index) - 1)).count_ones()) + b),
     ("permlane_idx_gen", "b=SS", |x, [a, b, _]| ((a & 63 & (b - 1)) + (i128::from(x.index) & !(b - 1))) << 2),
-    ("prng", "b=S", |_, [a, ..]| a << 1 ^ (a >> 31) * 197),
+    ("prng", "b=S", |_, [a, ..]| (a << 1) ^ ((a >> 31) * 197)),
 
     ("lerp", "b=bbb", |_, [a, b, c]| bytes(|at| (((a >> at & 255) + (b >> at & 255) + (c >> at & 1)) / 2) << at)),
     ("sad", "u=bbu", |x, [a, b, c]| differences(a, b, x.last.width()) + c),
