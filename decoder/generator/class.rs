@@ -92,6 +92,7 @@ pub fn code(row: &Row) -> String {
     });
     format!(
         "Class{{unit:Unit::{},kind:Kind::{},traits:Traits::empty(){},bytes:{},compares:{},transposes:{},\
+         only_broadcasts:{},
          matrix:{},image:{}}}",
         unit(row),
         row.kind,
@@ -99,6 +100,7 @@ pub fn code(row: &Row) -> String {
         access_bytes(row, &words),
         row.mnemonic.contains("cmpswap"),
         transposes(&words),
+        only_broadcasts(row),
         matrix(row, &words).unwrap_or("None".to_owned()),
         if unit(row) == "Image" { image(row, &words) } else { "Image::NONE".to_owned() },
     )
@@ -106,4 +108,10 @@ pub fn code(row: &Row) -> String {
 
 fn transposes(words: &[&str]) -> bool {
     words.iter().any(|word| matches!(*word, "tr" | "tr4" | "tr6" | "tr8" | "tr16"))
+}
+
+fn only_broadcasts(row: &Row) -> bool {
+    let is_wide = row.operands.iter().any(|operand| operand.files.contains('v') && operand.width() == 64);
+    let multiplies = matches!(row.mnemonic, "v_mul_lo_u32" | "v_mul_hi_u32" | "v_mul_hi_i32" | "v_mad_u32");
+    row.layout.name.ends_with("DPP") && (is_wide || multiplies)
 }

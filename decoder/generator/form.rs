@@ -104,6 +104,7 @@ fn spec(row: &Row, operand: &Operand, sources: &mut usize) -> String {
     let is_vector = operand.files.contains(['v', 'a', 'h']);
     let element = match operand.kind.split('/').next().unwrap_or_default() {
         kind @ ("i16" | "f16" | "bf16" | "f32" | "i64" | "f64") => camel_case(kind),
+        "pkf16" if row.mnemonic == "v_pk_fmac_f16" && layout.generation >= 11 => "RepeatedF16".to_owned(),
         kind if kind.starts_with("pk") => format!("Packed{}", camel_case(&kind[2..])),
         _ if operand.width() == 64 => "I64".to_owned(),
         _ => "I32".to_owned(),
@@ -136,6 +137,9 @@ struct Modifier {
 impl Modifier {
     fn parse(row: &Row, text: &'static str) -> Modifier {
         let (name, list) = text.trim_end_matches(['!', '*', ']']).split_once('[').unwrap_or((text, ""));
+        // An accumulator that is the result shows the result's half.
+        let is_tied_half = row.mnemonic == "v_fmac_f16" && list == "01-3";
+        let list = if is_tied_half { "0133" } else { list };
         let elements: Vec<u8> = list.bytes().map(|digit| digit.checked_sub(b'0').unwrap_or(255)).collect();
         let name = name.trim_end_matches('!');
         // LLVM leaves this list out only if it is all ones, but a scaled MFMA has no bit for its last element.
@@ -157,7 +161,7 @@ impl Modifier {
 }
 
 fn list_mask(elements: &[u8]) -> u32 {
-    elements.iter().filter(|&&bit| bit < 32).map(|bit| 1 << bit).sum()
+    elements.iter().filter(|&&bit| bit < 32).fold(0, |mask, bit| mask | 1 << bit)
 }
 
 /// The bits that give the instruction a trait when any of them is set.
@@ -203,7 +207,11 @@ pub fn code(row: &Row, layout: usize, parts: &mut Parts) -> String {
     let specs = row.operands.iter().map(|operand| format!("S{},", parts.specs.add(spec(row, operand, &mut sources))));
     let specs: String = specs.collect();
 
-    let modifiers: Vec<Modifier> = row.modifiers.iter().map(|text| Modifier::parse(row, text)).collect();
+    let mut modifiers: Vec<Modifier> = row.modifiers.iter().map(|text| Modifier::parse(row, text)).collect();
+    // Where `lds` is required, it comes before the cache bits.
+    if let Some(lds) = row.modifiers.iter().position(|&text| text == "lds!") {
+        modifiers[1..=lds].rotate_right(1);
+    }
     let mut base = row.layout.values[0] | row.fixed;
     let mut listed = String::new();
     for Modifier { name, required, always, elements, default } in &modifiers {

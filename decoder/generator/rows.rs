@@ -67,13 +67,18 @@ impl<'a> Row<'a> {
         let columns: Vec<Vec<&str>> = line.split('|').map(|column| column.split_whitespace().collect()).collect();
         let [format, opcode, name] = columns[0][..] else { panic!("`{line}` has no format, number and name") };
         let suffix = SUFFIXES.iter().rposition(|suffix| name.ends_with(suffix)).unwrap_or(0);
+        let mut operands: Vec<Operand> = columns[1].iter().map(|text| Operand::parse(text)).collect();
+        // One bit puts both the data and the result in AGPRs, also where LLVM has no such form.
+        if operands.iter().any(|operand| operand.field == "vdata" && operand.files == "va") {
+            operands.iter_mut().filter(|operand| operand.field == "vdst").for_each(|result| result.files = "va");
+        }
         let (fixed, modifiers): (Vec<&str>, _) = columns[2].iter().partition(|item| item.starts_with('+'));
         Row {
             layout: layouts.iter().find(|layout| layout.name == format).expect("formats.txt has the format"),
             opcode: number(opcode),
             mnemonic: &name[..name.len() - SUFFIXES[suffix].len()],
             suffix,
-            operands: columns[1].iter().map(|text| Operand::parse(text)).collect(),
+            operands,
             modifiers,
             fixed: fixed.iter().map(|bits| Bits::parse(&bits[1..]).mask()).sum(),
             implicit: columns[3].iter().copied().collect(),

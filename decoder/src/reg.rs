@@ -297,8 +297,10 @@ bitflags::bitflags! {
 
 /// One register operand of an instruction, named or implicit.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(Rust, packed)]
 pub struct Access {
-    first: Reg,
+    /// The first register. The top four bits say how many may follow the last.
+    first: u16,
     count: u8,
     /// What it is for.
     pub role: Role,
@@ -309,23 +311,30 @@ pub struct Access {
 impl Access {
     /// An access to at most 255 registers.
     pub const fn new(regs: Regs, role: Role, mode: Mode) -> Access {
-        Access { first: regs.first, count: regs.count as u8, role, mode }
+        Access { first: regs.first.0, count: regs.count as u8, role, mode }
+    }
+
+    /// The same access, which may also touch up to `further` (at most 15) registers after its own.
+    pub(crate) const fn open_ended(self, further: u16) -> Access {
+        Access { first: self.regs().first.0 | further << 12, ..self }
     }
 
     /// The registers that the encoding names.
     #[inline]
     pub const fn regs(self) -> Regs {
-        Regs::new(self.first, self.count as u16)
+        Regs::new(Reg(self.first & 0xfff), self.count as u16)
     }
 
-    /// The registers that it may touch: for an indexed operand, the rest of the register file.
+    /// The registers that it may touch: for an indexed operand, the rest of the register file; for an image address
+    /// before gfx10, as many as the image with the most dimensions takes.
     #[inline]
     pub fn reach(self) -> Regs {
+        let regs = self.regs();
         if !self.mode.contains(Mode::INDEXED) {
-            return self.regs();
+            return Regs::new(regs.first, regs.count + (self.first >> 12));
         }
-        let end = if self.first.is_vector() { Reg::COUNT as u16 } else { Reg::VCC_LO.0 };
-        Regs::new(self.first, end.max(self.regs().end()) - self.first.0)
+        let end = if regs.first.is_vector() { Reg::COUNT as u16 } else { Reg::VCC_LO.0 };
+        Regs::new(regs.first, end.max(regs.end()) - regs.first.0)
     }
 
     /// Whether it touches all 32 bits of each register.

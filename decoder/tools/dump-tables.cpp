@@ -49,6 +49,7 @@ struct Text {
       auto [Key, Value] = Word.split(':');
       auto Renamed = FieldOfModifier.find(Key.str());
       std::string Name = Renamed == FieldOfModifier.end() ? Key.str() : Renamed->second;
+      if (Name == "byte_sel" && StringRef(Mnemonic).starts_with("v_cvt_f")) Name = "source_byte_sel";
       if (!F.field(Name).empty()) Modifiers[Name] = Value;
       else if (!Word.empty() && Key != "quad_perm") Operands.push_back(Word.str());
     }
@@ -318,6 +319,8 @@ static std::set<unsigned> decodedOpcodes(const Chip &C, const std::vector<Format
     Visit(Value);
     // An offset of zero beside a register would read as the form that has none.
     if (C.II->getName(Op).contains("_SGPR_IMM")) Visit(Value.set(32));
+    // Without sc1, some of gfx942's atomics read as gfx90a's.
+    if (C.II->getName(Op).contains("ATOMIC") && C.II->getName(Op).ends_with("_gfx940")) Visit(Value.set(25));
   }
   for (const Format &F : Formats)
     for (unsigned Op = 0; Op < 1u << F.field("op").size() && !F.field("dmask").empty(); Op++)
@@ -368,6 +371,8 @@ static Dump dump(const Chip &C, const std::vector<Format> &Formats) {
       if (IsDpp8 != StringRef(F.Name).ends_with("DPP8")) continue;
       Variant V(C, F, Op);
       if (!F.matches(V.Base.Value) || V.Base.Words < F.Words) continue;
+      // The disassembler takes 64-bit DPP on chips from before it existed.
+      if (StringRef(F.Name).ends_with("DPP") && C.II->getName(Op).contains("F64") && !C.STI->checkFeatures("+dpp-64bit")) break;
       Groups[{F.Name, get(V.Base.Value, F.field("op"))}].push_back(V);
       if (F.Name.back() != 'X') break;
     }

@@ -9,8 +9,7 @@ bitflags::bitflags! {
         const EVEN_TUPLES = 1;
         const GFX942 = 1 << 1;
         const GFX1250 = 1 << 2;
-        /// `s_waitcnt_depctr` has `hold_cnt`.
-        const HOLD_COUNT = 1 << 3;
+        const GFX1010 = 1 << 3;
         /// d16 images take a register for each value.
         const UNPACKED_D16 = 1 << 4;
         /// A d16 load may clear the other half of its register, as it does with SRAM ECC.
@@ -51,7 +50,7 @@ impl Chip {
         let quirks = quirk(Quirks::EVEN_TUPLES, target.has(Features::UNIFIED_AGPRS | Features::GFX1250))
             | quirk(Quirks::GFX942, target.has(Features::GFX942))
             | quirk(Quirks::GFX1250, target.has(Features::GFX1250))
-            | quirk(Quirks::HOLD_COUNT, !target.has(Features::GFX1010))
+            | quirk(Quirks::GFX1010, target.has(Features::GFX1010))
             | quirk(Quirks::UNPACKED_D16, generation == Generation::Gfx8 && machine != GFX810)
             | quirk(Quirks::D16_CLEARS, target.sramecc != Setting::Off)
             | quirk(Quirks::XNACK, target.has(Features::XNACK))

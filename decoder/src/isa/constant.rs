@@ -29,6 +29,9 @@ pub(super) fn inline_floats(chip: Chip) -> std::ops::Range<u16> {
 
 /// Rounds to the nearest value of a 16-bit float with this many fraction bits. None if it is too large or small.
 fn narrow(value: f64, fraction: i32) -> Option<u64> {
+    if !value.is_finite() {
+        return None;
+    }
     let bias = (1 << (14 - fraction)) - 1;
     let exponent = ((value.to_bits() >> 52 & 0x7ff) as i32 - 1023).max(1 - bias);
     let exact = value.abs() * 2f64.powi(fraction - exponent);
@@ -55,6 +58,9 @@ impl Element {
 
     /// The bits that an inline constant stands for.
     pub fn inline_value(self, number: u16) -> u64 {
+        if self == Element::RepeatedF16 {
+            return Element::F16.inline_value(number) * 0x1_0001;
+        }
         if let Some(integer) = inline_integer(number) {
             return integer as u64 & self.mask();
         }
@@ -70,9 +76,13 @@ impl Element {
 
     /// The source number of the inline constant with these bits.
     pub fn inline_number(self, chip: Chip, bits: u64) -> Option<u16> {
-        let unused = 64 - self.bits();
+        // A 16-bit integer is the low half of a 32-bit constant.
+        let unused = 64 - if self == Element::I16 { 32 } else { self.bits() };
         match (bits << unused) as i64 >> unused {
             _ if self == Element::PackedRaw => None,
+            _ if self == Element::RepeatedF16 => {
+                Element::F16.inline_number(chip, bits & 0xffff).filter(|_| bits >> 16 == bits & 0xffff)
+            }
             integer @ 0..=64 => Some(128 + integer as u16),
             integer @ -16..0 => Some((192 - integer) as u16),
             _ if self == Element::I16 => None,
@@ -84,7 +94,7 @@ impl Element {
     pub fn float_bits(self, value: f64) -> Option<u64> {
         match self {
             Element::I64 | Element::F64 => Some(value.to_bits()),
-            Element::F16 | Element::PackedF16 | Element::PackedRaw => narrow(value, 10),
+            Element::F16 | Element::PackedF16 | Element::PackedRaw | Element::RepeatedF16 => narrow(value, 10),
             // The inline 1/(2π) is cut off, not rounded.
             Element::Bf16 | Element::PackedBf16 if value as f32 == INVERSE_TWO_PI as f32 => Some(0x3e22),
             Element::Bf16 | Element::PackedBf16 => narrow(value, 7),

@@ -19,12 +19,11 @@ const PRESERVE: u32 = 2;
 impl Inst {
     #[inline]
     pub(super) fn from_bytes(chip: Chip, bytes: &[u8]) -> Result<Inst, DecodeError> {
-        let mut padded = [0; 20];
-        match bytes.first_chunk() {
-            Some(whole) => padded = *whole,
-            None => padded[..bytes.len()].copy_from_slice(bytes),
-        }
-        let words: Words = std::array::from_fn(|index| u32::from_le_bytes(padded.as_chunks().0[index]));
+        let unpack = |whole: &[u8; 20]| std::array::from_fn(|index| u32::from_le_bytes(whole.as_chunks().0[index]));
+        let words: Words = match bytes.first_chunk() {
+            Some(whole) => unpack(whole),
+            None => unpack(&std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))),
+        };
         let Some(rows) = Row::find(chip, &words) else {
             return Err(if bytes.len() < 4 { DecodeError::Truncated } else { DecodeError::Unknown(words[0]) });
         };
@@ -181,6 +180,14 @@ impl Inst {
     }
 
     fn add_image_address(&mut self, op: &Op, spec: &Spec) -> bool {
+        if !self.chip.since(Generation::Gfx10) {
+            let (first, (fewest, most)) = (op.address_part(0), op.address_bounds());
+            let within_file = |count: u8| u16::from(count).min(256 - first);
+            self.push(Regs::new(Reg::vgpr(first), within_file(fewest)), Role::Address, Mode::READ);
+            let address = &mut self.accesses[usize::from(self.access_count) - 1];
+            *address = address.open_ended(within_file(most) - within_file(fewest));
+            return true;
+        }
         self.len += op.raw(Field::Nsa) as u8;
         let Some(parts) = op.address_parts(spec) else { return false };
         // The queries that return ten words also return the ray's origin and direction.

@@ -55,7 +55,10 @@ pub enum Field {
     Clamp,
     Omod,
     Bitop3,
+    /// The byte that an fp8 or bf8 conversion writes or reads.
     ByteSel,
+    /// The bits of `byte_sel` in the conversions that read a byte.
+    SourceByteSel,
     ScaleSel,
     DppCtrl,
     Dpp8,

@@ -41,20 +41,32 @@ impl Op {
 
     /// The registers of the whole address.
     pub fn image_address(&self, spec: &Spec) -> u8 {
-        let image = &self.class.image;
-        // Earlier encodings don't say how many there are: the row has the fewest.
+        // Earlier encodings don't say how many there are. The text then has as many as the row.
         if !self.chip.since(Gfx10) {
             return spec.count;
         }
         if self.is(Traits::BVH) {
             return self.ray().iter().sum();
         }
-        let (coordinates, gradients) = DIMENSIONS[self.raw(Field::Dim) as usize];
+        self.address_for(DIMENSIONS[self.raw(Field::Dim) as usize])
+    }
+
+    fn address_for(&self, (coordinates, gradients): (u8, u8)) -> u8 {
+        let (image, a16) = (&self.class.image, self.modifier(Field::A16) != 0);
         let halved = |count: u8, packed: bool| if packed { count.div_ceil(2) } else { count };
         let values = u8::from(image.coordinates) * coordinates + u8::from(image.level);
-        image.extra
-            + halved(values, self.modifier(Field::A16) != 0)
-            + u8::from(image.gradients) * 2 * halved(gradients, image.g16)
+        let short_gradients = image.g16 || a16 && !self.chip.since(Gfx10);
+        image.extra + halved(values, a16) + u8::from(image.gradients) * 2 * halved(gradients, short_gradients)
+    }
+
+    /// Before gfx10 only the descriptor has an image's dimensions: the fewest and the most registers of its address.
+    pub fn address_bounds(&self) -> (u8, u8) {
+        let has_samples = !self.is(Traits::SAMPLER) && !self.class.image.level;
+        let (fewest, most) = match self.raw(Field::Da) {
+            0 => (DIMENSIONS[0], DIMENSIONS[2]),
+            _ => (DIMENSIONS[4], DIMENSIONS[if has_samples { 7 } else { 5 }]),
+        };
+        (self.address_for(fewest), self.address_for(most))
     }
 
     /// Where the first register of a part of the address is encoded: a byte in word 1, 2, 3 or 4.

@@ -3,9 +3,10 @@
 use super::Inst;
 use super::chip::{Quirks, code};
 use super::field::Field;
-use super::modifier::temporal_hint;
+use super::modifier::{Syntax, spelling, temporal_hint};
 use super::operand::{Arg, Op};
-use super::table::{Extension, Format, Row, Shape, Spec, Takes};
+use super::symbolic::export_target;
+use super::table::{Element, Extension, Format, Modifier, Row, Shape, Spec, Style, Takes};
 use crate::Generation::{Gfx8, Gfx10, Gfx11, Gfx12};
 use crate::reg::Mode;
 use crate::{Access, Kind, Reg, Role, Traits, Unit};
@@ -31,8 +32,17 @@ impl Inst {
             op.form.operands.iter().try_for_each(|spec| self.check_operand(&op, spec))?;
         }
         let op = Op::new(self.chip, self.rows[0], self.words);
+        let is_reserved = |modifier: &Modifier| match spelling(self.chip, modifier.field).1 {
+            Syntax::Names(_, names) => op.raw(modifier.field) as usize >= names.len(),
+            _ => false,
+        };
+        forbid(op.form.modifiers.iter().any(is_reserved), "a modifier has a reserved value")?;
         match self.unit {
-            Unit::Salu | Unit::Control | Unit::LdsDir | Unit::Export => Ok(()),
+            Unit::Salu | Unit::Control | Unit::LdsDir => Ok(()),
+            Unit::Export => forbid(
+                op.raw(Field::Compr) != 0 && !matches!(op.raw(Field::Enable), 0 | 3 | 12 | 15),
+                "a compressed export sends both halves of a register or neither",
+            ),
             Unit::Valu => self.check_vector(&op).and_then(|()| self.check_scalar_reads()),
             Unit::Image => check_memory(&op).and_then(|()| check_image(&op)),
             _ => check_memory(&op),
@@ -46,7 +56,44 @@ impl Inst {
             is_dpp_src1 && !chip.has(Quirks::SCALAR_DPP) && !matches!(arg, Arg::Vector(..)),
             "on this processor the second source of a DPP instruction must be a VGPR",
         )?;
+        forbid(
+            self.unit == Unit::Valu && spec.mode.contains(Mode::INDEXED) && !matches!(arg, Arg::Vector(..)),
+            "an operand to which M0 is added must be a VGPR",
+        )?;
+        if let Arg::Scalar(first, count) = arg {
+            let is_absent = first < chip.sgprs() && first + u16::from(count) > chip.sgprs()
+                || matches!(first, 104 | 105) && chip.generation == Gfx8 && !chip.has(Quirks::XNACK);
+            forbid(is_absent, "this processor has no such scalar register")?;
+        }
         match arg {
+            Arg::Literal => forbid(self.len > op.form.layout.words + 1, "an instruction can have only one literal"),
+            Arg::Inline(_) if spec.element == Element::PackedRaw => Err("this operand can't be an inline constant"),
+            Arg::Immediate(value) if spec.field == Field::Attr => {
+                forbid(value % 64 > 32, "the last attribute is attr32")
+            }
+            Arg::Immediate(value) if spec.field == Field::ExportTarget => {
+                forbid(export_target(chip, value as u32).is_none(), "this processor has no such export target")
+            }
+            Arg::Immediate(3..) if spec.shape == Shape::Immediate(Style::Parameter) => {
+                Err("there is no such parameter")
+            }
+            Arg::Immediate(16..) if spec.shape == Shape::Immediate(Style::IndexMode) => {
+                Err("an index mode has four bits")
+            }
+            Arg::Immediate(32..) if spec.field == Field::Sdata && chip.since(Gfx12) => {
+                Err("the immediate has five bits")
+            }
+            Arg::Scalar(number, _)
+                if matches!(spec.field, Field::Srsrc | Field::Ssamp | Field::Sbase) && spec.count > 2 =>
+            {
+                forbid(number >= 124, "a descriptor must be in SGPRs or trap temporaries")
+            }
+            Arg::Scalar(number, _) if spec.field == Field::Saddr => {
+                forbid(number >= Reg::EXEC_LO.0, "exec can't be an address")
+            }
+            Arg::Scalar(..) if self.kind == Kind::AccWrite && !chip.has(Quirks::EVEN_TUPLES) => {
+                Err("on gfx908 only a VGPR or an inline constant can go into an AGPR")
+            }
             Arg::Scalar(code::VCCZ | code::EXECZ, _) => {
                 forbid(chip.since(Gfx11), "from gfx11 on, vccz and execz are no sources")
             }
@@ -58,6 +105,16 @@ impl Inst {
             }
             Arg::Scalar(number, _) if spec.takes.contains(Takes::M) => {
                 forbid(number != chip.m0(), "a barrier is named by m0 or by a constant")
+            }
+            Arg::Scalar(number, _) if op.is(Traits::TRANS) && spec.role == Some(Role::Dst) => {
+                forbid(number >= Reg::EXEC_LO.0, "this result can't go to exec")
+            }
+            Arg::Scalar(..) if spec.element == Element::PackedF32 && chip.has(Quirks::GFX1250) => forbid(
+                (op.raw(Field::OpSel) | op.raw(Field::OpSelHi)) & spec.field.modifier_bit() != 0,
+                "on this processor a scalar source of packed f32 needs 0 in both `op_sel` and `op_sel_hi`",
+            ),
+            Arg::Scalar(128.., _) if !spec.takes.contains(Takes::I) => {
+                Err("this operand must be a register that can be written")
             }
             Arg::Scalar(number, _) if op.waits_by_register() => {
                 forbid(chip.since(Gfx11) && number != chip.null(), "from gfx11 on, the register of a wait must be null")
@@ -79,14 +136,17 @@ impl Inst {
 
     fn check_vector(&self, op: &Op) -> Checked {
         let chip = self.chip;
-        let is_float = op.form.modifier(Field::Omod).is_some();
+        let converts_to_integer = ["_i32_f", "_u32_f"].iter().any(|types| self.mnemonic().contains(types));
+        let is_float = op.form.modifier(Field::Omod).is_some() && !converts_to_integer;
         forbid(
             !chip.since(Gfx8) && op.modifier(Field::Clamp) != 0 && !is_float,
             "before gfx8, only a floating-point result can be clamped",
         )?;
         forbid(
-            op.form.layout.extension == Extension::Dpp && op.only_broadcasts() && op.raw(Field::DppCtrl) >> 4 != 0x15,
-            "DPP on 64-bit operands can only be row_newbcast or row_share",
+            op.form.layout.extension == Extension::Dpp
+                && op.class.only_broadcasts
+                && op.raw(Field::DppCtrl) >> 4 != 0x15,
+            "the DPP of this instruction can only be row_newbcast or row_share",
         )?;
         let has_selects = op.form.layout.format == Format::Vop3p && op.form.modifier(Field::OpSelHi).is_some();
         forbid(
@@ -96,6 +156,15 @@ impl Inst {
                 && (op.raw(Field::OpSel), op.raw(Field::OpSelHi)) != (0, 7),
             "on this processor a dot product can't have op_sel or op_sel_hi",
         )?;
+        let index_bits =
+            if op.form.operands.iter().any(|spec| spec.count == 2 && spec.role == Some(Role::Index)) { 64 } else { 32 };
+        // The lanes' index registers hold the 2-bit positions of the values of A, once for each key.
+        let keys =
+            op.class.matrix.map_or(1, |shape| index_bits * u32::from(chip.mask_registers()) * 2 / u32::from(shape.k));
+        let keys = keys.clamp(1, if self.mnemonic().ends_with("iu4") { 2 } else { 4 });
+        forbid(op.modifier(Field::IndexKey) >= keys, "`index_key` is too large for this shape")?;
+        let is_mac = op.form.modifier(Field::DstSel).is_some() && op.form.operands[0].mode.contains(Mode::READ);
+        forbid(is_mac && self.traits.contains(Traits::SHIFTED_RESULT), "an accumulator needs `dst_sel:DWORD`")?;
         if op.is(Traits::MFMA)
             && let (Some(result), Some(sum)) = (self.find(Role::Dst), self.find(Role::Src2))
         {
@@ -125,8 +194,10 @@ impl Inst {
         let results = both(&|access| access.role == Role::Dst);
         forbid(results.is_some_and(|(x, y)| x.overlaps(y)), "the halves of a pair can't write the same register")?;
         let clash = |banks: u16, select: &dyn Fn(&Access) -> bool| {
-            both(select)
-                .is_some_and(|(x, y)| x.first.0 % banks == y.first.0 % banks && (x != y || !self.chip.since(Gfx12)))
+            both(select).is_some_and(|(x, y)| {
+                let shares_bank = x.iter().any(|x| y.iter().any(|y| x.0 % banks == y.0 % banks));
+                shares_bank && (x != y || !self.chip.since(Gfx12))
+            })
         };
         // The second of two moves borrows the third port.
         let moves = self.chip.since(Gfx12) && self.rows.iter().all(|row| row.mnemonic() == "v_dual_mov_b32");
@@ -204,7 +275,16 @@ fn check_memory(op: &Op) -> Checked {
     forbid(has(Field::Nv) && !chip.has(Quirks::GFX1250), "this processor has no `nv`")?;
     forbid(
         has(Field::Th) && temporal_hint(op, op.raw(Field::Th), op.raw(Field::Scope)).is_none(),
-        "this temporal hint is reserved, or needs a wider scope",
+        "this temporal hint is reserved",
+    )?;
+    forbid(
+        op.form.layout.bits(Field::Offset).exists() && !op.offset_range().contains(&op.offset()),
+        "the offset is out of range",
+    )?;
+    forbid(op.class.unit == Unit::Tensor && has(Field::R128), "a tensor instruction can't have `r128`")?;
+    forbid(
+        op.class.unit == Unit::Scratch && chip.has(Quirks::GFX1010) && op.raw(Field::Saddr) == 127,
+        "on gfx10.1 a scratch access needs an address",
     )?;
     if has(Field::ScaleOffset) {
         forbid(!chip.has(Quirks::GFX1250), "this processor has no `scale_offset`")?;

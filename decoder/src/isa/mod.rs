@@ -44,7 +44,7 @@ pub struct Inst {
     accesses: [Access; MAX_ACCESSES],
 }
 
-const _: () = assert!(size_of::<Inst>() <= 144);
+const _: () = assert!(size_of::<Inst>() <= 128);
 
 impl fmt::Debug for Inst {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -67,7 +67,7 @@ pub(super) fn spelling(chip: Chip, field: Field) -> (&'static str, Syntax) {
         Field::Clamp => ("clamp", Flag),
         Field::Omod => ("mul", Special),
         Field::Bitop3 => ("bitop3", Special),
-        Field::ByteSel => ("byte_sel", Decimal),
+        Field::ByteSel | Field::SourceByteSel => ("byte_sel", Decimal),
         Field::ScaleSel => ("scale_sel", Decimal),
         Field::DppCtrl => ("quad_perm", Special),
         Field::Dpp8 => ("dpp8", Special),
@@ -135,8 +135,8 @@ pub(super) fn dpp_control(chip: Chip, value: u32) -> Option<(&'static str, Optio
 /// The name of a temporal hint, in two parts. It depends on the kind of access and on the scope.
 pub(super) fn temporal_hint(op: &Op, value: u32, scope: u32) -> Option<(&'static str, &'static str)> {
     if op.is(Traits::ATOMIC) {
-        let name = ["RT", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "CASCADE_RT", "CASCADE_NT", "CASCADE_NT"];
-        return (value < 4 || scope >= 2).then_some(("TH_ATOMIC_", name[value as usize % 8]));
+        let names = ["RT", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "", "CASCADE_NT"];
+        return names.get(value as usize).filter(|name| !name.is_empty()).map(|&name| ("TH_ATOMIC_", name));
     }
     let stores = op.is(Traits::STORE);
     let name = match value {

@@ -1,11 +1,13 @@
 //! The list of a target's opcodes, with a way to make an instruction of each.
 
 use super::Inst;
-use super::chip::{Chip, code};
+use super::chip::{Chip, Quirks, code};
 use super::field::Field;
 use super::operand::{Extent, Op};
 use super::table::{Extension, Format, Row, Shape, Spec, Takes};
 use crate::{Generation, Target, Traits, Unit};
+
+const LITERALS: [u32; 5] = [0x1234, 0x4049_0000, 0xffff_8765, 1, 0x3f80_0000];
 
 /// One opcode of a target in one encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,15 +50,14 @@ impl Opcode {
             let mut op = Op::blank(self.chip, row);
             choose_modifiers(&mut op, choose);
             for (index, spec) in op.form.operands.iter().enumerate() {
-                choose_operand(&mut op, spec, (index * 32 + half * (2 + 8 * index)) as u32, choose);
+                choose_operand(&mut op, spec, (index * 32 + half * 18) as u32, choose);
             }
             words = std::array::from_fn(|index| words[index] | op.words[index]);
         }
         let unused = usize::from(rows[0].form().layout.words)..words.len();
         if self.unit() != Unit::Image {
-            unused.for_each(|index| {
-                words[index] = [0x1234, 0x4049_0000, 0xffff_8765, 1, 0x3f80_0000][choose(5) as usize]
-            });
+            let has_half = rows[0].form().operands.iter().any(|spec| spec.element.bits() == 16);
+            unused.for_each(|index| words[index] = LITERALS[choose(5) as usize] & if has_half { 0xffff } else { !0 });
         }
         Inst::from_words(self.chip, rows, words).filter(|inst| inst.broken_rule().is_none())
     }
@@ -69,11 +70,13 @@ fn choose_modifiers(op: &mut Op, choose: &mut dyn FnMut(u32) -> u32) {
 
         let value = match field {
             Field::Fi if op.form.layout.extension == Extension::Dpp8 => 1 + choose(2),
-            Field::DppCtrl if op.only_broadcasts() => 0x151 + choose(15),
+            Field::DppCtrl if op.class.only_broadcasts => 0x151 + choose(15),
             Field::Dmask if op.is(Traits::ATOMIC) => [1, 3, 15][usize::from(op.class.compares) + choose(2) as usize],
             Field::Dmask if op.class.image.gather => 1 << choose(4),
             Field::Dmask => 1 + choose(15),
             Field::Dim if op.is(Traits::MSAA) => 6 + choose(2),
+            // A multisampled image is neither filtered nor mipmapped.
+            Field::Dim if op.is(Traits::SAMPLER) || op.class.image.level => choose(6),
             _ if modifier.required && width < 4 => 1,
             _ if choose(3) < 2 => continue,
             _ if modifier.elements.is_empty() => choose(1 << width),
@@ -100,9 +103,19 @@ fn choose_operand(op: &mut Op, spec: &Spec, plain: u32, choose: &mut dyn FnMut(u
         4 if spec.takes.contains(Takes::I) => [128 + choose(81), 240 + choose(9)][choose(2) as usize],
         5 if spec.takes.contains(Takes::K) => u32::from(code::LITERAL) - choose(4) / 3,
         6 if spec.takes.contains(Takes::S) => [100 + choose(28), 230 + choose(24)][choose(3) as usize / 2],
-        7 if spec.takes.contains(Takes::S) => choose(100) & !(u32::from(spec.count).next_power_of_two().min(4) - 1),
+        7 if spec.takes.contains(Takes::S) => {
+            choose(103 - u32::from(spec.count)) & !(u32::from(spec.count).next_power_of_two().min(4) - 1)
+        }
         _ if is_narrow => 256 + plain + choose(32) + 128 * choose(2),
-        _ if is_vector => 256 + plain + 2 * choose(8) + if spec.count == 1 { choose(2) } else { 0 },
+        _ if is_vector => {
+            256 + plain
+                + 2 * choose(8)
+                + if spec.count == 1 && (spec.shape == Shape::Fixed || !op.chip.has(Quirks::EVEN_TUPLES)) {
+                    choose(2)
+                } else {
+                    0
+                }
+        }
         _ if op.class.unit == Unit::Valu && spec.mode.contains(crate::reg::Mode::READ) => 4 * choose(8),
         _ => plain / 4 + 4 * choose(8),
     } ^ u32::from(spec.flip);

@@ -7,6 +7,7 @@ use super::table::{Class, Extension, Form, Format, Row, Shape, Spec, Takes};
 use crate::Generation::{Gfx7, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12};
 use crate::reg::Mode;
 use crate::{Kind, Reg, Regs, Role, Traits, Unit};
+use std::ops::RangeInclusive;
 
 /// An encoding, seen through one row: a whole instruction, or half of a VOPD pair.
 #[derive(Clone, Copy)]
@@ -96,11 +97,6 @@ impl Op {
         matches!(self.class.kind, Kind::Wait(_)) && self.class.unit == Unit::Salu
     }
 
-    /// Whether its DPP can only broadcast a lane, as on the pipeline for 64-bit operands.
-    pub fn only_broadcasts(&self) -> bool {
-        self.form.operands.iter().any(|spec| spec.count == 2 && spec.takes.contains(Takes::V))
-    }
-
     /// The word after the format's own.
     pub fn literal(&self) -> u32 {
         self.words.get(usize::from(self.form.layout.words)).copied().unwrap_or(0)
@@ -113,7 +109,7 @@ impl Op {
     pub fn offset_is_signed(&self) -> bool {
         match self.class.unit {
             Unit::Smem => self.chip.since(Gfx9),
-            Unit::Global | Unit::Scratch => true,
+            Unit::Global | Unit::Scratch | Unit::Tensor => true,
             Unit::Flat | Unit::Buffer => self.chip.since(Gfx12),
             _ => false,
         }
@@ -128,6 +124,20 @@ impl Op {
         }
         let unused = 64 - bits.width().max(1);
         if self.offset_is_signed() { value << unused >> unused } else { value }
+    }
+
+    /// The offsets that the instruction can hold.
+    pub fn offset_range(&self) -> RangeInclusive<i64> {
+        let (size, chip) = (1i64 << self.form.layout.bits(Field::Offset).width(), self.chip);
+        let is_buffer = self.class.unit == Unit::Buffer
+            || self.form.operands.iter().any(|spec| spec.field == Field::Sbase && spec.count == 4);
+        match self.offset_is_signed() {
+            true if is_buffer => 0..=size / 2 - 1,
+            true => -size / 2..=size / 2 - 1,
+            false if self.class.unit == Unit::Flat => 0..=size / 2 - 1,
+            false if self.class.unit == Unit::Smem && chip.generation == Gfx7 => 0..=u32::MAX.into(),
+            false => 0..=size - 1,
+        }
     }
 
     fn has_literal_offset(&self) -> bool {
@@ -198,13 +208,14 @@ impl Op {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn arg(&self, spec: &Spec) -> Arg {
         let value = spec.bits.get(&self.words);
-        if spec.shape == Shape::Fixed {
-            return self.source(spec, value as u16 ^ spec.flip, spec.count);
+        match spec.shape {
+            Shape::Fixed => self.source(spec, value as u16 ^ spec.flip, spec.count),
+            Shape::Vcc => Arg::Scalar(code::VCC, self.chip.mask_registers()),
+            _ => self.shaped_arg(spec, value),
         }
-        self.shaped_arg(spec, value)
     }
 
     fn shaped_arg(&self, spec: &Spec, value: u32) -> Arg {
@@ -217,7 +228,7 @@ impl Op {
             Shape::Immediate(_) if spec.field == Field::Offset => return Arg::Immediate(self.offset()),
             Shape::Immediate(_) => return Arg::Immediate(value.into()),
             Shape::Literal => return if spec.count == 2 { Arg::Literal64 } else { Arg::Literal },
-            Shape::Vcc => code::VCC.into(),
+
             Shape::SdwaMask if value < 128 => code::VCC.into(),
             Shape::SdwaMask => value - 128,
             Shape::SecondResult => value | !self.words[1] >> 24 & 1,
@@ -240,7 +251,7 @@ impl Op {
     }
 
     /// What a source number stands for.
-    #[inline]
+    #[inline(always)]
     fn source(&self, spec: &Spec, number: u16, count: u8) -> Arg {
         if number >= code::VGPR {
             let index = number - code::VGPR;
@@ -249,10 +260,14 @@ impl Op {
             }
             return self.vector(Reg::VGPR0, index, count);
         }
-        if count == 1 && number < 102 && spec.takes.contains(Takes::S) {
-            return Arg::Scalar(number, 1);
+        // The usual scalars, which every chip has.
+        match number {
+            0..102 | code::VCC if count <= 2 && spec.takes.contains(Takes::S) => {
+                Arg::Scalar(number & !(u16::from(count) - 1), count)
+            }
+            128..=208 if spec.takes.contains(Takes::I) => Arg::Inline(number),
+            _ => self.scalar(spec, number, count),
         }
-        self.scalar(spec, number, count)
     }
 
     #[inline]
@@ -325,6 +340,8 @@ impl Op {
     /// What `s_set_vgpr_msb` with this immediate adds to the numbers of an operand's VGPRs.
     pub fn bank(&self, spec: &Spec, msb: u8) -> u16 {
         let slot = match spec.field {
+            // Scales are always in the first bank.
+            _ if matches!(self.form.layout.format, Format::ScaleLoad | Format::ScaleLoad16) => return 0,
             Field::Src1 if spec.role == Some(Role::Src2) => 2,
             Field::Src0 | Field::Vaddr => 0,
             Field::Vdata if self.form.layout.format == Format::Vbuffer => 3,

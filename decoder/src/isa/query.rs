@@ -122,6 +122,8 @@ impl Half {
 
     /// A field's value, if the opcode uses that field.
     pub fn field(&self, field: Field) -> Option<i64> {
+        let field =
+            if field == Field::ByteSel && self.has(Field::SourceByteSel) { Field::SourceByteSel } else { field };
         let (op, raw) = (&self.op, self.op.raw(field));
         self.has(field).then(|| match (field, source_modifier(field)) {
             (Field::Offset, _) => op.offset() * self.offset_scale(),

@@ -60,7 +60,8 @@ pub(super) fn alu_counters(chip: Chip) -> &'static [Counter] {
         Counter::new("depctr_va_vcc", (1, 1), NO_BITS),
         Counter::new("depctr_vm_vsrc", (2, 3), NO_BITS),
     ];
-    &ALL[usize::from(!chip.has(Quirks::HOLD_COUNT))..]
+    // gfx10.1 has no `hold_cnt`.
+    &ALL[usize::from(chip.has(Quirks::GFX1010))..]
 }
 
 const DEPENDENCIES: &[&str] = &[

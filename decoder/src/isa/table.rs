@@ -154,6 +154,8 @@ pub(super) enum Element {
     PackedBf16,
     /// Two f16 for which no inline constant is used.
     PackedRaw,
+    /// Two f16, both of which an inline constant fills.
+    RepeatedF16,
     PackedI32,
     PackedF32,
 }
@@ -293,6 +295,8 @@ pub(super) struct Class {
     pub compares: bool,
     /// A load that transposes a matrix.
     pub transposes: bool,
+    /// It runs on the pipeline for 64-bit operands, whose DPP can only broadcast a lane.
+    pub only_broadcasts: bool,
     pub matrix: Option<Matrix>,
     pub image: Image,
 }

@@ -1,7 +1,7 @@
 //! Puts written operands into the fields of one encoding, or says why they don't fit.
 
 use super::cursor::{Parsed, error, within};
-use super::modifier::{Given, offset_range};
+use super::modifier::Given;
 use super::operand::{File, Register, Token, Written};
 use crate::Generation::{Gfx9, Gfx10, Gfx11};
 use crate::isa::chip::{Quirks, code};
@@ -59,8 +59,8 @@ fn tuple(written: &Written) -> Parsed<Option<Register>> {
         Token::List(list) if list.len() == 1 => Ok(Some(list[0])),
         Token::List(list) => {
             let follows = |(index, next): (usize, &Register)| {
-                (next.file, usize::from(next.first), next.count)
-                    == (list[0].file, usize::from(list[0].first) + index, 1)
+                (next.file, usize::from(next.first), next.count, next.high)
+                    == (list[0].file, usize::from(list[0].first) + index, 1, None)
             };
             match list.iter().enumerate().all(follows) {
                 true => Ok(Some(Register { count: list.len() as u16, ..list[0] })),
@@ -87,7 +87,7 @@ impl Encoder {
         // Without modifier bits, a constant can still take the modifiers into its value.
         let folds = is_number
             && !spec.takes.intersects(Takes::NEG | Takes::SEXT)
-            && (self.op.form.layout.words == 1 || matches!(self.op.form.layout.format, Format::Vopdx | Format::Vopdy));
+            && (self.op.form.layout.words == 1 || self.op.is(Traits::DUAL) && !self.op.chip.has(Quirks::GFX1250));
         for (takes, field, name) in
             [(Takes::NEG, Field::Neg, "neg"), (Takes::ABS, Field::Abs, "abs"), (Takes::SEXT, Field::Sext, "sext")]
         {
@@ -118,7 +118,7 @@ impl Encoder {
                 self.address_list(spec, list, span)
             }
             (Shape::ScalarOffset, &Token::Integer(value)) if !self.given.has(Field::Offset) => {
-                let value = within(value, offset_range(&self.op), span)? as u32;
+                let value = within(value, self.op.offset_range(), span)? as u32;
                 self.immediate_offset(value);
                 Ok(())
             }
@@ -132,7 +132,7 @@ impl Encoder {
         let (span, width) = (written.span.clone(), spec.bits.width());
         let value = match written.token {
             Token::Symbolic(bits) => bits,
-            Token::Integer(value) if spec.field == Field::Offset => within(value, offset_range(&self.op), span)? as u32,
+            Token::Integer(value) if spec.field == Field::Offset => within(value, self.op.offset_range(), span)? as u32,
             Token::Integer(value) => within(value, -(1 << (width - 1))..=(1 << width) - 1, span)? as u32,
             Token::Later if style == Style::Branch => {
                 self.tail.hole = Some(Hole { span, place: Place::Branch });
@@ -161,7 +161,9 @@ impl Encoder {
     fn address_list(&mut self, spec: &Spec, list: &[Register], span: Range<usize>) -> Parsed<()> {
         let most = if self.op.chip.since(Gfx11) { 1 } else { 3 };
         self.op.set(Field::Nsa, (list.len() - 1).div_ceil(4).min(most) as u32);
-        let counts = list.iter().map(|register| if register.file == File::Vgpr { register.count } else { 0 });
+        let counts = list
+            .iter()
+            .map(|register| if register.file == File::Vgpr && register.high.is_none() { register.count } else { 0 });
         if !self
             .op
             .address_parts(spec)
@@ -203,6 +205,9 @@ impl Encoder {
             }
             (true, true) if op.form.layout.is_short_vop() => index += 128,
             (true, true) => op.set(Field::OpSel, op.raw(Field::OpSel) | spec.field.modifier_bit()),
+            (true, false) if register.high.is_some() && op.raw(Field::OpSel) & spec.field.modifier_bit() != 0 => {
+                return error(span, "`op_sel` selects the other half of this register");
+            }
             _ => {}
         }
         if spec.takes.contains(Takes::V | Takes::A) {
@@ -220,9 +225,13 @@ impl Encoder {
                 let place = Op::export_index(spec);
                 if op.raw(Field::Compr) != 0 {
                     // The first and third sources stand for both halves of a register.
-                    let enabled = if place % 2 == 0 { 3 << place } else { 0 };
-                    op.set(Field::Enable, op.raw(Field::Enable) | enabled);
-                    op.words[1] |= if enabled == 0 { 0 } else { index << (place * 4) };
+                    let shift = place / 2 * 8;
+                    if place % 2 == 0 {
+                        op.set(Field::Enable, op.raw(Field::Enable) | 3 << place);
+                        op.words[1] |= index << shift;
+                    } else if op.raw(Field::Enable) >> place & 1 == 0 || op.words[1] >> shift & 255 != index {
+                        return error(span, "with `compr`, this source must repeat the one before it, or be `off`");
+                    }
                     return Ok(());
                 }
                 op.set(Field::Enable, op.raw(Field::Enable) | 1 << place);
@@ -268,7 +277,7 @@ impl Encoder {
             return unsuitable(spec, written);
         }
         // Where the literal is asked for, all of its bits can be given, though the operand may use only 16.
-        let is_whole = (is_fixed || written.forced.is_some()) && matches!(written.token, Token::Integer(0x1_0000..));
+        let is_whole = written.forced.is_some() && matches!(written.token, Token::Integer(0x1_0000..));
         let element = if is_whole && element.bits() == 16 { Element::I32 } else { element };
         let Some(bits) = constant_bits(element, written, folds)? else {
             return self.literal(spec, written, 0, written.forced == Some(64));
@@ -291,8 +300,11 @@ impl Encoder {
             (Element::F64, _) if is_fixed || may_be_wide && bits as u32 != 0 && written.forced.is_none() => {
                 (bits, true)
             }
-            (Element::F64, Token::Float(_)) => (bits >> 32, false),
             (Element::F64, _) if bits as u32 == 0 => (bits >> 32, false),
+            (Element::F64, _) => {
+                let kept = f64::from_bits(bits >> 32 << 32);
+                return error(span, format!("a literal holds only the high half of a double, which would be {kept:?}"));
+            }
             (_, Token::Float(_)) if !may_be_wide => return error(span, "a 64-bit integer operand can't be this float"),
             _ if may_be_wide && bits >> 31 != 0 && written.forced.is_none() => (bits, true),
             _ if is_short => (bits & 0xffff_ffff, false),
@@ -385,7 +397,10 @@ fn constant_bits(element: Element, written: &Written, folds: bool) -> Parsed<Opt
         Token::Integer(value) if element.bits() == 64 => (value as u64, 63),
         Token::Integer(value) => {
             let size = 1i64 << element.bits();
-            (within(value, -size / 2..=size - 1, span)? as u64 & element.mask(), element.bits() - 1)
+            let mask = if element == Element::I16 { u32::MAX.into() } else { element.mask() };
+            let is_pair =
+                matches!(element, Element::PackedF16 | Element::PackedBf16 | Element::PackedRaw | Element::RepeatedF16);
+            (within(value, -size / 2..=size - 1, span)? as u64 & mask, if is_pair { 15 } else { element.bits() - 1 })
         }
         Token::Float(value) => {
             let value = if folds && written.modifiers.contains(Takes::ABS) { value.abs() } else { value };

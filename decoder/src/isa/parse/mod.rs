@@ -207,9 +207,11 @@ fn pair_up<'a>(
     } else {
         "glc"
     };
-    // A carry is never left out.
-    if written.len() == least && least < most && (op.form.layout.format != Format::Vop2 || specs[1].shape != Shape::Vcc)
-    {
+    // Before gfx9 the carry can't be left out, since `v_add_u32` without one is another instruction later.
+    let needs_carry = op.form.layout.format == Format::Vop2
+        && specs.get(1).is_some_and(|spec| spec.shape == Shape::Vcc)
+        && !op.chip.since(Generation::Gfx9);
+    if written.len() == least && least < most && !needs_carry {
         specs.iter().filter(|spec| may_omit(spec)).for_each(|spec| encoder.omit(spec));
         specs.retain(|spec| !may_omit(spec));
     }

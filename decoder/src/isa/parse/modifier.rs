@@ -2,12 +2,11 @@
 
 use super::cursor::{Cursor, Parsed, error, strip_prefix};
 use super::immediate::swizzle;
+use crate::Generation;
 use crate::isa::field::Field;
 use crate::isa::modifier::{DATA_FORMATS, Syntax, dpp_control, number_formats, spelling, temporal_hint};
 use crate::isa::operand::Op;
 use crate::isa::table::{Extension, Modifier, SymbolKind, symbols};
-use crate::{Generation, Unit};
-use std::ops::RangeInclusive;
 
 /// The modifiers that the text has given so far.
 #[derive(Default)]
@@ -15,6 +14,8 @@ pub(super) struct Given {
     fields: u128,
     /// `dfmt:` and `nfmt:`.
     format: [Option<u32>; 2],
+    /// Whether `th` was given the name BYPASS, which shares its number with another hint.
+    bypass: bool,
 }
 
 impl Given {
@@ -36,19 +37,6 @@ pub(super) fn named(op: &Op, word: &str) -> Option<&'static Modifier> {
         }
         _ => false,
     })
-}
-
-/// The offsets that the instruction can hold.
-pub(super) fn offset_range(op: &Op) -> RangeInclusive<i64> {
-    let (size, chip) = (1i64 << op.form.layout.bits(Field::Offset).width(), op.chip);
-    let is_buffer = op.class.unit == Unit::Buffer || op.is(crate::Traits::SCALAR_BUFFER);
-    match op.offset_is_signed() {
-        true if is_buffer => 0..=size / 2 - 1,
-        true => -size / 2..=size / 2 - 1,
-        false if op.class.unit == Unit::Flat => 0..=size / 2 - 1,
-        false if op.class.unit == Unit::Smem && chip.generation == Generation::Gfx7 => 0..=u32::MAX.into(),
-        false => 0..=size - 1,
-    }
 }
 
 /// Takes one modifier and sets its bits.
@@ -76,7 +64,7 @@ pub(super) fn parse(cursor: &mut Cursor, op: &mut Op, modifier: &Modifier, given
         }
         (_, Syntax::List) => list(cursor, modifier, op.raw(field))?,
         (Field::Offset, _) if op.is_swizzle() && cursor.eat_call("swizzle") => swizzle(cursor, op.chip)?,
-        (Field::Offset, _) => cursor.number(offset_range(op))? as u32,
+        (Field::Offset, _) => cursor.number(op.offset_range())? as u32,
         (Field::Omod, _) => match (word.eq_ignore_ascii_case("mul"), cursor.up_to(u32::MAX)?) {
             (_, 1) => 0,
             (true, factor @ (2 | 4)) => factor / 2,
@@ -98,7 +86,10 @@ pub(super) fn parse(cursor: &mut Cursor, op: &mut Op, modifier: &Modifier, given
         }
         (Field::Dpp8, _) => lanes(cursor, 8, 3)?,
         (Field::Fi, _) => cursor.up_to(1)? + u32::from(op.form.layout.extension == Extension::Dpp8),
-        (Field::Th, _) => hint(cursor, op)?,
+        (Field::Th, _) => {
+            given.bypass = cursor.word().to_ascii_uppercase().ends_with("BYPASS");
+            hint(cursor, op)?
+        }
         (Field::Format, _) if is_part => {
             let index = usize::from(word.eq_ignore_ascii_case("nfmt"));
             given.format[index] = Some(cursor.up_to([15, 7][index])?);
@@ -115,6 +106,9 @@ pub(super) fn parse(cursor: &mut Cursor, op: &mut Op, modifier: &Modifier, given
 pub(super) fn missing(op: &Op, given: &Given) -> Option<String> {
     if given.format != [None; 2] && joined_format(op, given.format).is_none() {
         return Some("this processor has no such buffer format".to_owned());
+    }
+    if given.bypass && op.raw(Field::Scope) != 3 {
+        return Some("a BYPASS hint needs `scope:SCOPE_SYS`".to_owned());
     }
     let needed = |modifier: &&Modifier| modifier.required || modifier.field == Field::Dim;
     let modifier = op.form.modifiers.iter().filter(needed).find(|modifier| !given.has(modifier.field))?;

@@ -64,7 +64,8 @@ pub(super) fn operand(cursor: &mut Cursor, chip: Chip) -> Parsed<Written> {
     } else if cursor.eat("-") {
         // Before a number, a minus belongs to the number.
         let after = cursor.at;
-        let negates = cursor.eat("|") || cursor.eat_call("abs") || register(cursor, chip)?.is_some();
+        let negates =
+            cursor.eat("|") || cursor.eat_call("abs") || cursor.eat_call("lit") || register(cursor, chip)?.is_some();
         (modifiers, cursor.at) = if negates { (Takes::NEG, after) } else { (modifiers, start) };
     }
     if cursor.eat("|") {

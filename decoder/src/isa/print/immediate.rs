@@ -99,10 +99,14 @@ pub(super) fn swizzle(line: &mut Line, chip: Chip, value: u32) -> &mut Line {
     let (and, or, xor) = (value % 32, value / 32 % 32, value / 1024 % 32);
     let group = 32 - and;
     match value >> 8 {
-        0xe0.. if chip.since(Generation::Gfx9) => line.put("swizzle(FFT,").number(and),
-        0xc0.. if chip.since(Generation::Gfx9) => line.put("swizzle(ROTATE,").number(xor % 2).put(",").number(or),
+        0xe0 if chip.since(Generation::Gfx9) && value & 0xe0 == 0 => line.put("swizzle(FFT,").number(and),
+        0xc0..=0xc7 if chip.since(Generation::Gfx9) && and == 0 => {
+            line.put("swizzle(ROTATE,").number(xor % 2).put(",").number(or)
+        }
         0x80 => line.put("swizzle(QUAD_PERM,").lanes(value, 4, 2),
         0x81.. => return line.number(value),
+        // A pattern would lose the bits that have no effect.
+        _ if or & and != 0 || xor & !and != 0 => return line.number(value),
         _ if (and, or) == (31, 0) && xor.is_power_of_two() => line.put("swizzle(SWAP,").number(xor),
         _ if (and, or) == (31, 0) && xor > 0 && (xor + 1).is_power_of_two() => {
             line.put("swizzle(REVERSE,").number(xor + 1)

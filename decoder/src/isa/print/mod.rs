@@ -62,9 +62,7 @@ fn modified_operand(line: &mut Line, op: &Op, spec: &Spec, arg: Arg, msb: u8) {
         (true, true) => ("-|", "|"),
         (false, true) => ("|", "|"),
         // `-1` would be another constant.
-        (true, false) if matches!(arg, Arg::Inline(_)) || arg == Arg::Literal && !looks_inline(op, spec) => {
-            ("neg(", ")")
-        }
+        (true, false) if matches!(arg, Arg::Inline(_) | Arg::Literal) => ("neg(", ")"),
         (true, false) => ("-", ""),
         _ if op.source_modifier(spec, Takes::SEXT, Field::Sext) => ("sext(", ")"),
         _ => return operand(line, op, spec, arg, msb),
@@ -132,6 +130,10 @@ fn scalar(line: &mut Line, chip: Chip, number: u16, count: u8) {
 fn inline(line: &mut Line, element: Element, number: u16) {
     const FLOATS: [&str; 9] = ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"];
     match inline_integer(number) {
+        // As a plain number it would mean the low half alone.
+        _ if element == Element::RepeatedF16 && element.inline_value(number) != 0 => {
+            line.hex(element.inline_value(number))
+        }
         Some(integer) => line.signed(integer),
         None if element == Element::PackedRaw => line.hex(element.inline_value(number)),
         None if number == FIRST_FLOAT + 8 && element.bits() == 64 => line.put("0.15915494309189532"),
@@ -139,11 +141,18 @@ fn inline(line: &mut Line, element: Element, number: u16) {
     };
 }
 
-/// Whether an assembler would take the literal's value for an inline constant.
-fn looks_inline(op: &Op, spec: &Spec) -> bool {
+/// Whether an assembler would encode the literal's value in another way.
+fn needs_lit(op: &Op, spec: &Spec) -> bool {
     let value = spec.element.literal_value(op.literal());
     let is_plain_double = spec.element == Element::F64 && !op.chip.has(Quirks::GFX1250) && value != 0;
-    !is_plain_double && spec.element.inline_number(op.chip, value).is_some()
+    let is_inline = |bits| spec.element.inline_number(op.chip, bits).is_some();
+    let would_widen =
+        spec.element == Element::I64 && op.chip.has(Quirks::GFX1250) && op.form.layout.words == 1 && value >> 31 != 0;
+    let uses_high_half = spec.element.bits() == 16 && op.modifier(Field::OpSel) & spec.field.modifier_bit() != 0;
+    !is_plain_double && is_inline(value)
+        || is_inline(op.literal().into())
+        || would_widen
+        || uses_high_half && op.literal() >> 16 != 0
 }
 
 fn literal(line: &mut Line, op: &Op, spec: &Spec) {
@@ -153,8 +162,8 @@ fn literal(line: &mut Line, op: &Op, spec: &Spec) {
         Shape::Literal if op.class.kind == Kind::SetReg && (-16..=64).contains(&(word as i32)) => {
             line.signed((word as i32).into())
         }
-        Shape::Literal | Shape::ScalarOffset => line.hex(word),
-        _ if looks_inline(op, spec) => line.put("lit(").hex(word).put(")"),
+        Shape::Literal | Shape::ScalarOffset => line.hex(u64::from(word) & spec.element.mask()),
+        _ if needs_lit(op, spec) => line.put("lit(").hex(word).put(")"),
         _ => line.hex(u64::from(word) & spec.element.mask()),
     };
 }
