@@ -1,4 +1,4 @@
-//! Turns the text under `tables/` into the statics of `src/isa/table.rs`.
+//! Turns the text under `tables/` into the statics of `src/isa/table`.
 
 mod generator;
 

@@ -5,7 +5,7 @@ use super::pattern::Pattern;
 use super::{in_range, lines};
 use std::collections::{BTreeSet, HashMap};
 
-/// The suffixes of printed names, in the order of `Suffix` in `src/isa/table.rs`.
+/// The suffixes of printed names, in the order of `Row::suffix`.
 const SUFFIXES: [&str; 6] = ["", "_e32", "_e64", "_sdwa", "_dpp", "_e64_dpp"];
 
 #[derive(Clone, Default)]

@@ -80,12 +80,13 @@ impl Element {
         let unused = 64 - if self == Element::I16 { 32 } else { self.bits() };
         match (bits << unused) as i64 >> unused {
             _ if self == Element::PackedRaw => None,
-            _ if self == Element::RepeatedF16 => {
-                Element::F16.inline_number(chip, bits & 0xffff).filter(|_| bits >> 16 == bits & 0xffff)
-            }
+
             integer @ 0..=64 => Some(128 + integer as u16),
             integer @ -16..0 => Some((192 - integer) as u16),
             _ if self == Element::I16 => None,
+            _ if self == Element::RepeatedF16 => {
+                Element::F16.inline_number(chip, bits & 0xffff).filter(|_| bits >> 16 == bits & 0xffff)
+            }
             _ => inline_floats(chip).find(|&number| self.inline_value(number) == bits),
         }
     }

@@ -7,7 +7,7 @@ use crate::Generation::{Gfx9, Gfx10, Gfx11};
 use crate::isa::chip::{Quirks, code};
 use crate::isa::field::Field;
 use crate::isa::operand::{Arg, Extent, Op};
-use crate::isa::table::{Element, Format, Shape, Spec, Style, Takes};
+use crate::isa::table::{Format, Shape, Spec, Style, Takes};
 use crate::isa::{Hole, Place};
 use crate::reg::Mode;
 use crate::{Traits, Unit};
@@ -48,7 +48,7 @@ fn describe(spec: &Spec) -> String {
     }
 }
 
-fn unsuitable<T>(spec: &Spec, written: &Written) -> Parsed<T> {
+pub(super) fn unsuitable<T>(spec: &Spec, written: &Written) -> Parsed<T> {
     error(written.span.clone(), format!("this operand must be {}", describe(spec)))
 }
 
@@ -270,72 +270,6 @@ impl Encoder {
         Ok(())
     }
 
-    fn constant(&mut self, spec: &Spec, written: &Written, folds: bool) -> Parsed<()> {
-        let (element, span, chip) = (spec.element, written.span.clone(), self.op.chip);
-        let is_fixed = spec.shape == Shape::Literal;
-        if !spec.takes.contains(Takes::I) && !is_fixed {
-            return unsuitable(spec, written);
-        }
-        // Where the literal is asked for, all of its bits can be given, though the operand may use only 16.
-        let is_whole = written.forced.is_some() && matches!(written.token, Token::Integer(0x1_0000..));
-        let element = if is_whole && element.bits() == 16 { Element::I32 } else { element };
-        let Some(bits) = constant_bits(element, written, folds)? else {
-            return self.literal(spec, written, 0, written.forced == Some(64));
-        };
-        // A float for a 16-bit integer is a single.
-        let as_element =
-            if element == Element::I16 && matches!(written.token, Token::Float(_)) { Element::I32 } else { element };
-        if let Some(number) = as_element.inline_number(chip, bits).filter(|_| !is_fixed && written.forced.is_none()) {
-            spec.bits.set(&mut self.op.words, u32::from(number ^ spec.flip));
-            return Ok(());
-        }
-        let may_be_wide = chip.has(Quirks::GFX1250) && self.op.form.layout.words == 1;
-        let is_short = i32::try_from(bits as i64).is_ok() || u32::try_from(bits).is_ok();
-        let (value, is_wide) = match (element, &written.token) {
-            _ if element.bits() < 64 => (bits, false),
-            _ if written.forced == Some(64) => (bits, true),
-            // An integer of 32 bits is the high half of a double.
-            (Element::F64, Token::Integer(_)) if is_short && is_fixed => (bits << 32, true),
-            (Element::F64, Token::Integer(_)) if is_short => (bits & 0xffff_ffff, false),
-            (Element::F64, _) if is_fixed || may_be_wide && bits as u32 != 0 && written.forced.is_none() => {
-                (bits, true)
-            }
-            (Element::F64, _) if bits as u32 == 0 => (bits >> 32, false),
-            (Element::F64, _) => {
-                let kept = f64::from_bits(bits >> 32 << 32);
-                return error(span, format!("a literal holds only the high half of a double, which would be {kept:?}"));
-            }
-            (_, Token::Float(_)) if !may_be_wide => return error(span, "a 64-bit integer operand can't be this float"),
-            _ if may_be_wide && bits >> 31 != 0 && written.forced.is_none() => (bits, true),
-            _ if is_short => (bits & 0xffff_ffff, false),
-            _ => return error(span, "a literal of this instruction has only 32 bits"),
-        };
-        self.literal(spec, written, value, is_wide)
-    }
-
-    fn literal(&mut self, spec: &Spec, written: &Written, value: u64, is_wide: bool) -> Parsed<()> {
-        let (span, is_later) = (written.span.clone(), matches!(written.token, Token::Later));
-        if !spec.takes.contains(Takes::K) && spec.shape != Shape::Literal {
-            return unsuitable(spec, written);
-        }
-        let may_be_wide =
-            self.op.chip.has(Quirks::GFX1250) && self.op.form.layout.words == 1 && spec.element.bits() == 64;
-        if is_wide && !may_be_wide {
-            return error(span, "this operand can't be a 64-bit literal");
-        }
-        if self.tail.literal.is_some_and(|other| other != value || is_later || self.tail.hole.is_some()) {
-            return error(span, "an instruction can have only one literal");
-        }
-        let is_wide = is_wide || is_later && may_be_wide && written.forced.is_none();
-        if is_later {
-            let place = if is_wide { Place::Literal64 } else { Place::Literal32 };
-            self.tail.hole = Some(Hole { span: written.inner.clone(), place });
-        }
-        self.tail.literal = Some(value);
-        spec.bits.set(&mut self.op.words, if is_wide { code::LITERAL64 } else { code::LITERAL }.into());
-        Ok(())
-    }
-
     /// Checks an operand against the finished encoding, in which other operands and modifiers decide its size.
     pub fn check(&self, spec: &Spec, written: &Written) -> Parsed<()> {
         let (op, span) = (&self.op, written.span.clone());
@@ -388,32 +322,4 @@ fn allows_odd(op: &Op, spec: &Spec, register: Register) -> bool {
     let is_transposed = register.count == 3 && op.is(Traits::LOAD) && op.class.transposes;
     is_transposed
         || op.form.layout.format == Format::Vop2 && spec.role == Some(crate::Role::Src2) && spec.field == Field::Src1
-}
-
-/// The bits of a constant, with its modifiers if it `folds` them in. None if its value comes later.
-fn constant_bits(element: Element, written: &Written, folds: bool) -> Parsed<Option<u64>> {
-    let span = written.span.clone();
-    let (bits, sign) = match written.token {
-        Token::Integer(value) if element.bits() == 64 => (value as u64, 63),
-        Token::Integer(value) => {
-            let size = 1i64 << element.bits();
-            let mask = if element == Element::I16 { u32::MAX.into() } else { element.mask() };
-            let is_pair =
-                matches!(element, Element::PackedF16 | Element::PackedBf16 | Element::PackedRaw | Element::RepeatedF16);
-            (within(value, -size / 2..=size - 1, span)? as u64 & mask, if is_pair { 15 } else { element.bits() - 1 })
-        }
-        Token::Float(value) => {
-            let value = if folds && written.modifiers.contains(Takes::ABS) { value.abs() } else { value };
-            let value = if folds && written.modifiers.contains(Takes::NEG) { -value } else { value };
-            return element
-                .float_bits(value)
-                .map_or_else(|| error(span, "this float is out of the operand's range"), |bits| Ok(Some(bits)));
-        }
-        _ => return Ok(None),
-    };
-    let bit = |takes| u64::from(folds && written.modifiers.contains(takes)) << sign;
-    if element.bits() == 64 && bit(Takes::NEG) | bit(Takes::ABS) != 0 {
-        return error(written.span.clone(), "this encoding has no modifiers for a 64-bit integer");
-    }
-    Ok(Some(bits & !bit(Takes::ABS) ^ bit(Takes::NEG)))
 }

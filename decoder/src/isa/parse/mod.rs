@@ -1,5 +1,6 @@
 //! From text to an [`Inst`]. Each encoding of the mnemonic is tried in turn, the shortest first.
 
+mod constant;
 mod cursor;
 mod encode;
 mod immediate;

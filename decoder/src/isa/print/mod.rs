@@ -130,12 +130,9 @@ fn scalar(line: &mut Line, chip: Chip, number: u16, count: u8) {
 fn inline(line: &mut Line, element: Element, number: u16) {
     const FLOATS: [&str; 9] = ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"];
     match inline_integer(number) {
-        // As a plain number it would mean the low half alone.
-        _ if element == Element::RepeatedF16 && element.inline_value(number) != 0 => {
-            line.hex(element.inline_value(number))
-        }
         Some(integer) => line.signed(integer),
-        None if element == Element::PackedRaw => line.hex(element.inline_value(number)),
+        // Written as a float, it would mean the low half alone.
+        None if matches!(element, Element::PackedRaw | Element::RepeatedF16) => line.hex(element.inline_value(number)),
         None if number == FIRST_FLOAT + 8 && element.bits() == 64 => line.put("0.15915494309189532"),
         None => line.put(FLOATS[usize::from(number - FIRST_FLOAT)]),
     };
