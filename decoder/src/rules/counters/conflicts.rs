@@ -44,6 +44,9 @@ citations! {
     INDEXED_REGISTER = "indexed-register",
         "an operand indexed by M0 may be any register from its base up, and one of those is pending",
         "AMD's ISA guides (GPR indexing)";
+    IMAGE_ADDRESS = "image-address",
+        "before gfx10 the code doesn't show an image's dimensions, and a longer address reaches a pending register",
+        "AMD's ISA guides (image instructions)";
     LDS_TWICE = "lds-write-order",
         "two DS results go to one register, which is safe only if they are written in order",
         "LLVM waits, ACO does not";
@@ -112,6 +115,9 @@ impl Counters<'_> {
             // A vector load can't finish before an older vector access is translated.
             Queue::VectorReplay | Queue::CopyReplay if step.inst.unit().is_vmem() => return None,
             Queue::CopyReplay => (&COPY_REPLAY, Weight::Disputed),
+            _ if !access.regs().overlaps(claim.regs) && step.inst.unit() == Unit::Image => {
+                (&IMAGE_ADDRESS, Weight::Possible)
+            }
             _ if !access.regs().overlaps(claim.regs) => (&INDEXED_REGISTER, Weight::Possible),
             _ if holds => (&SOURCE_OVERWRITTEN, Weight::Certain),
             _ if access.reads() => (&READ_BEFORE_LOAD, Weight::Certain),
