@@ -190,7 +190,7 @@ impl Inst {
     pub fn access_bytes(&self) -> u32 {
         let op = self.half(self.rows[0]).op;
         let data = op.form.operands.iter().find(|spec| spec.shape == Shape::ImageData);
-        data.map_or(op.class.bytes.into(), |spec| u32::from(op.image_data(spec)) * 4 >> u32::from(op.class.compares))
+        data.map_or(op.class.bytes.into(), |spec| (u32::from(op.image_data(spec)) * 4) >> u32::from(op.class.compares))
     }
 
     fn has_literal(&self) -> bool {

@@ -226,7 +226,7 @@ impl Encoder {
                 if op.raw(Field::Compr) != 0 {
                     // The first and third sources stand for both halves of a register.
                     let shift = place / 2 * 8;
-                    if place % 2 == 0 {
+                    if place.is_multiple_of(2) {
                         op.set(Field::Enable, op.raw(Field::Enable) | 3 << place);
                         op.words[1] |= index << shift;
                     } else if op.raw(Field::Enable) >> place & 1 == 0 || op.words[1] >> shift & 255 != index {
@@ -252,7 +252,7 @@ impl Encoder {
             return error(span, "this register can't be written");
         }
         let alignment = register.count.max(1).next_power_of_two().min(4);
-        if register.first % alignment != 0 {
+        if !register.first.is_multiple_of(alignment) {
             return error(span, format!("a tuple of {} SGPRs must start at a multiple of {alignment}", register.count));
         }
         match spec.shape {

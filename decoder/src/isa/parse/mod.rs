@@ -188,11 +188,13 @@ fn pair_up<'a>(
         |spec: &Spec| matches!(spec.shape, Shape::FlatResult | Shape::BufferData) && op.extent(spec) == Extent::Absent;
     let mut specs: Vec<&Spec> = op.form.operands.iter().filter(|spec| !is_dropped(spec)).collect();
     // Older assemblers wanted a result even for a load into LDS.
-    if op.class.unit == Unit::Buffer && op.modifier(Field::Lds) != 0 && written.len() == specs.len() + 1 {
-        if let Token::Register(unused) = written[0].token {
-            encoder.op.set(Field::Vdata, unused.first.into());
-            written = &written[1..];
-        }
+    if op.class.unit == Unit::Buffer
+        && op.modifier(Field::Lds) != 0
+        && written.len() == specs.len() + 1
+        && let Token::Register(unused) = written[0].token
+    {
+        encoder.op.set(Field::Vdata, unused.first.into());
+        written = &written[1..];
     }
     let may_omit = |spec: &Spec| match spec.shape {
         Shape::Vcc | Shape::Optional | Shape::ScalarOffset | Shape::Immediate(Style::Optional) => true,
