@@ -65,7 +65,7 @@ impl Scalar {
             Some(Operand::Regs(regs)) => Ok(Scalar::Reg(regs.first)),
             Some(Operand::Const(value)) => Ok(Scalar::Const(value)),
             None | Some(Operand::Null) => Ok(Scalar::Const(0)),
-            Some(Operand::Other) => Err(Cause::Source),
+            Some(Operand::Other) => Err(Cause::Operand),
         }
     }
 
