@@ -1,9 +1,10 @@
 //! The report on a launch.
 
+use crate::diagnostic::Diagnostic;
 use crate::escape::json_text;
 use crate::excerpt::{self, Mark};
 use crate::json::{Location, location};
-use crate::text::{Diagnostic, source};
+use crate::text::source;
 use crate::wording::{self, count, grouped};
 use crate::{Format, SCHEMA, Style, Subject, printable, shell_word};
 use annotate_snippets::Level;
