@@ -367,6 +367,8 @@ bitflags::bitflags! {
         const PACKED_HIGH = 1 << 44;
         /// A source or output modifier changes the value: neg, abs, sext, clamp, omod or op_sel.
         const MODIFIED = 1 << 45;
+        /// VSKIP may be on where it stands in its graph. If so, it does nothing and no counter counts it.
+        const MAY_BE_SKIPPED = 1 << 46;
     }
 }
 

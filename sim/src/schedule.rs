@@ -12,6 +12,11 @@ use std::ops::RangeInclusive;
 pub trait Latencies {
     /// How long the instruction at `index` stays in `queue`, which usually takes `typical`.
     fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64;
+
+    /// Whether VSKIP is on at the instruction at `index`, where the code allows that.
+    fn skips(&mut self, _index: u32) -> bool {
+        false
+    }
 }
 
 /// The source of all that is not determined by the code alone.
@@ -155,6 +160,10 @@ impl Latencies for WorstCase<'_> {
             index == self.held && self.queues.iter_mut().any(|held| held.take_if(|held| *held == queue).is_some());
         if is_held { Self::HOLD } else { u64::from(*typical.start()) }
     }
+
+    fn skips(&mut self, index: u32) -> bool {
+        index != self.held || self.queues == [None; 2]
+    }
 }
 
 impl Schedule for WorstCase<'_> {
@@ -168,6 +177,8 @@ impl Schedule for WorstCase<'_> {
 pub struct Recording {
     /// The latencies, in the order in which they were asked for.
     pub latencies: Vec<u64>,
+    /// Whether VSKIP was on, each time that it could be.
+    pub skips: Vec<bool>,
     /// The blocks, in the order in which they executed.
     pub path: Vec<u32>,
 }
@@ -186,6 +197,12 @@ impl<S: Schedule> Latencies for Recorder<S> {
         self.recording.latencies.push(latency);
         latency
     }
+
+    fn skips(&mut self, index: u32) -> bool {
+        let skips = self.schedule.skips(index);
+        self.recording.skips.push(skips);
+        skips
+    }
 }
 
 impl<S: Schedule> Schedule for Recorder<S> {
@@ -199,6 +216,7 @@ impl<S: Schedule> Schedule for Recorder<S> {
 /// Repeats a recorded run.
 pub struct Replay<'a> {
     latencies: std::slice::Iter<'a, u64>,
+    skips: std::slice::Iter<'a, bool>,
     path: std::slice::Iter<'a, u32>,
     strayed: bool,
 }
@@ -211,12 +229,17 @@ pub struct Misfit;
 impl<'a> Replay<'a> {
     /// Starts at the beginning of `recording`.
     pub fn new(recording: &'a Recording) -> Replay<'a> {
-        Replay { latencies: recording.latencies.iter(), path: recording.path.iter(), strayed: false }
+        Replay {
+            latencies: recording.latencies.iter(),
+            skips: recording.skips.iter(),
+            path: recording.path.iter(),
+            strayed: false,
+        }
     }
 
     /// Whether the run made exactly the recorded choices.
     pub fn finish(self) -> Result<(), Misfit> {
-        if self.strayed || self.latencies.len() + self.path.len() > 0 { Err(Misfit) } else { Ok(()) }
+        if self.strayed || self.latencies.len() + self.skips.len() + self.path.len() > 0 { Err(Misfit) } else { Ok(()) }
     }
 }
 
@@ -225,6 +248,12 @@ impl Latencies for Replay<'_> {
         let recorded = self.latencies.next().copied();
         self.strayed |= recorded.is_none();
         recorded.unwrap_or(u64::from(*typical.start()))
+    }
+
+    fn skips(&mut self, _: u32) -> bool {
+        let recorded = self.skips.next().copied();
+        self.strayed |= recorded.is_none();
+        recorded == Some(true)
     }
 }
 

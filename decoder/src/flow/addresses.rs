@@ -140,9 +140,20 @@ impl State {
         let starts = starts.flat_map(|&address| offsets.map(|offset| address.wrapping_add(offset)));
         Place {
             bounds: start.zip(end).map_or(0..u32::MAX, |(start, end)| start..end),
-            touched: starts.map(|start| start..start.saturating_add(bytes)).collect(),
+            touched: merged(starts.map(|start| start..start.saturating_add(bytes)).collect()),
         }
     }
+}
+
+/// The same bytes as sorted ranges that don't meet.
+fn merged(mut ranges: Vec<Range<u32>>) -> Vec<Range<u32>> {
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, kept| {
+        let continues = next.start <= kept.end;
+        kept.end = if continues { kept.end.max(next.end) } else { kept.end };
+        continues
+    });
+    ranges
 }
 
 /// The bytes of LDS that an instruction touches.
@@ -150,7 +161,7 @@ impl State {
 struct Place {
     /// It stays within these.
     bounds: Range<u32>,
-    /// In the first wave it touches these.
+    /// In the first wave it touches these, which are sorted and apart.
     touched: Vec<Range<u32>>,
 }
 
@@ -204,9 +215,13 @@ impl Addresses {
     /// Whether two instructions, by their places in the graph, touch the same byte of LDS.
     pub fn overlap(&self, first: u32, second: u32) -> Overlap {
         let meet = |a: &Range<u32>, b: &Range<u32>| a.start < b.end && b.start < a.end;
+        let touches = |place: &Place, range: &Range<u32>| {
+            let first = place.touched.partition_point(|other| other.end <= range.start);
+            place.touched.get(first).is_some_and(|other| meet(other, range))
+        };
         match self.places.get(&first).zip(self.places.get(&second)) {
             Some((a, b)) if !meet(&a.bounds, &b.bounds) => Overlap::Never,
-            Some((a, b)) if a.touched.iter().any(|a| b.touched.iter().any(|b| meet(a, b))) => Overlap::Proven,
+            Some((a, b)) if a.touched.iter().any(|range| touches(b, range)) => Overlap::Proven,
             _ => Overlap::Unknown,
         }
     }

@@ -1,12 +1,14 @@
-//! Applies the modes that change which VGPRs an operand names: banks and M0 indexing.
+//! Applies the modes that change what an instruction does: VGPR banks, M0 indexing and VSKIP.
 
 use super::{Gap, GapCause, Graph};
 use crate::reg::Mode;
 use crate::rules::HwReg;
-use crate::{Features, Field, Inst, Kind, Operand, Role, Unit};
+use crate::{Features, Field, Generation, Inst, Kind, Operand, Role, Traits, Unit};
 
 /// The bits of MODE that hold the banks.
 const BANK_BITS: u32 = 0xff << 12;
+/// The bit of MODE that is VSKIP, up to gfx9.
+const VSKIP_BIT: u32 = 1 << 28;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Modes {
@@ -15,11 +17,33 @@ struct Modes {
     banks_unknown: bool,
     /// One bit for each of them: whether M0 is added.
     indexed: u8,
+    may_skip: bool,
+}
+
+/// Whether VSKIP may be on after an instruction, if that sets it.
+fn sets_vskip(inst: &Inst) -> Option<bool> {
+    let bit = match inst.kind() {
+        Kind::SetVskip => inst.operand(Role::Src1),
+        Kind::SetReg => {
+            let field = HwReg::of(inst).filter(|reg| reg.id == HwReg::MODE && reg.bits & VSKIP_BIT != 0)?;
+            // A wider field from a register puts back a saved MODE.
+            if field.bits != VSKIP_BIT && inst.regs(Role::Src0).is_some() {
+                return None;
+            }
+            Some(Operand::Const((VSKIP_BIT.trailing_zeros() - field.bits.trailing_zeros()).into()))
+        }
+        _ => return None,
+    };
+    Some(match (inst.operand(Role::Src0), bit) {
+        (Some(Operand::Const(value)), Some(Operand::Const(bit))) => value >> (bit & 31) & 1 != 0,
+        (value, _) => value != Some(Operand::Const(0)),
+    })
 }
 
 impl Modes {
     fn step(&mut self, inst: &Inst) {
         let immediate = || inst.field(Field::Simm16).unwrap_or(0) as u8;
+        self.may_skip = sets_vskip(inst).unwrap_or(self.may_skip);
         match inst.kind() {
             Kind::SetVgprMsb => (self.banks, self.banks_unknown) = (immediate(), false),
             Kind::SetReg if HwReg::of(inst).is_some_and(|reg| reg.id == HwReg::MODE && reg.bits & BANK_BITS != 0) => {
@@ -38,15 +62,18 @@ impl Modes {
         let before = *self;
         self.banks_unknown |= other.banks_unknown || other.banks != self.banks;
         self.indexed |= other.indexed;
+        self.may_skip |= other.may_skip;
         *self != before
     }
 }
 
 pub(super) fn apply(graph: &mut Graph) {
     let has_banks = graph.target.has(Features::GFX1250);
+    let has_vskip = graph.target.generation() <= Generation::Gfx9;
     let sets_mode = |inst: &Inst| match inst.kind() {
-        Kind::SetVgprMsb | Kind::IndexOn => true,
-        kind => has_banks && kind == Kind::SetReg,
+        Kind::SetVgprMsb | Kind::IndexOn | Kind::SetVskip => true,
+        Kind::SetReg => has_banks || has_vskip && sets_vskip(inst) == Some(true),
+        _ => false,
     };
     if !graph.insts.iter().any(sets_mode) {
         return;
@@ -69,6 +96,9 @@ pub(super) fn apply(graph: &mut Graph) {
             unknown.get_or_insert(address);
         } else if modes.banks != 0 {
             inst.apply_vgpr_msb(modes.banks);
+        }
+        if has_vskip && modes.may_skip && !matches!(inst.unit(), Unit::Salu | Unit::Smem | Unit::Control) {
+            inst.add_traits(Traits::MAY_BE_SKIPPED);
         }
         if modes.indexed != 0 && inst.unit() == Unit::Valu {
             for access in inst.accesses_mut().iter_mut().filter(|access| access.regs().first.is_vector()) {

@@ -203,6 +203,11 @@ impl Inst {
         &mut self.accesses[..self.access_count.into()]
     }
 
+    /// Lets control-flow recovery note what a mode may do to it.
+    pub(crate) fn add_traits(&mut self, traits: Traits) {
+        self.traits |= traits;
+    }
+
     /// Moves its VGPR operands to the banks that `s_set_vgpr_msb` selected (the low 8 bits of its immediate).
     pub fn apply_vgpr_msb(&mut self, msb: u8) {
         if self.msb != msb {

@@ -14,10 +14,12 @@ use decoder::flow::Step;
 use decoder::rules::Severity;
 use decoder::rules::counters::{Counters, Waits, Weight};
 use decoder::rules::hazards::{self, Cure, OLDER_MFMA, Shortfall, layout};
-use decoder::{Inst, Unit};
+use decoder::{Inst, Regs, Unit};
 use std::collections::BTreeMap;
 
 const FLAT_DOUBT: &str = "it holds only if a flat address points into LDS, which the code doesn't show";
+const OVERWRITTEN_DOUBT: &str =
+    "an SALU writes the register in between, which ends a hazard for Mesa's ACO but not for LLVM 22";
 /// More rounds than any consumer has rules to break.
 const MOST_CURES: usize = 16;
 
@@ -157,10 +159,13 @@ fn worst_clash(program: Program, op: Op, state: &open::State, least: Severity) -
     let mut worst: Option<((Severity, u8), Finding, Clash)> = None;
     for open in &state.open {
         open.progress.clashes(program.hazards, op, |clash| {
-            let (mut severity, doubt) = program.hazards.weigh(program.hazards.rule(clash.rule), clash.sources);
+            let (mut severity, mut doubt) = program.hazards.weigh(program.hazards.rule(clash.rule), clash.sources);
             let mut lead = Lead::of_clash(program, open, clash, op.step.index);
             if is_behind_nearer_mfma(program, op, state, open, clash) {
                 (severity, lead.rule) = (Severity::Warning, &OLDER_MFMA);
+            }
+            if severity == Severity::Error && is_overwritten_by_salu(program, op, open, clash) {
+                (severity, doubt) = (Severity::Warning, Some(OVERWRITTEN_DOUBT));
             }
             let rank = (severity, if let Shortfall::WaitStates(count) = clash.shortfall { count } else { 0 });
             if severity >= least && worst.as_ref().is_none_or(|known| rank > known.0) {
@@ -174,6 +179,19 @@ fn worst_clash(program: Program, op: Op, state: &open::State, least: Severity) -
         });
     }
     worst.map(|(_, finding, clash)| (finding, clash))
+}
+
+/// Whether the SGPRs that a VALU wrote are an SALU's by the time that `op`, in the same block, reads them.
+fn is_overwritten_by_salu(program: Program, op: Op, open: &Open, clash: Clash) -> bool {
+    let (Progress::Timed { .. }, Some(producer)) = (open.progress, open.producer) else { return false };
+    let graph = program.graph;
+    let follows = (producer.index + 1..graph.blocks[producer.block as usize].insts.end).contains(&op.step.index);
+    let between = || &graph.insts[producer.index as usize + 1..op.step.index as usize];
+    let is_rewritten = |reg| between().iter().any(|inst| inst.unit() == Unit::Salu && inst.writes(Regs::one(reg)));
+    follows
+        && clash.regs.count > 0
+        && graph.insts[producer.index as usize].is_valu()
+        && clash.regs.iter().all(is_rewritten)
 }
 
 fn is_behind_nearer_mfma(program: Program, op: Op, state: &open::State, open: &Open, clash: Clash) -> bool {

@@ -54,7 +54,7 @@ impl Progress {
         let graph = hazards.graph();
         match self {
             Progress::Timed { producer, rules, passed, .. } => {
-                for rule in rules.common(op.roles.consumes).iter() {
+                for rule in hazards.at_stake(producer, rules, op.step.inst, op.roles).iter() {
                     if let Span::WaitStates { most, need } = hazards.rule(rule).span
                         && passed < most
                         && let Some((needed, regs)) = need(&graph.target, &graph.insts[producer as usize], op.step.inst)

@@ -10,6 +10,7 @@ use decoder::rules::hazards::{Exposure, Hazards, LONGEST_RULE, Mark, RuleSet, Sp
 struct Recent {
     index: u32,
     rules: RuleSet,
+    window: u8,
     /// The wait-state clock just after it.
     clock: u64,
 }
@@ -48,7 +49,8 @@ impl Window {
         self.clock += u64::from(op.roles.wait_states);
         if op.roles.window > 0 {
             let rules = hazards.timed(op.roles.produces);
-            self.recent[self.produced % RING] = Recent { index: op.step.index, rules, clock: self.clock };
+            self.recent[self.produced % RING] =
+                Recent { index: op.step.index, rules, window: op.roles.window, clock: self.clock };
             self.produced += 1;
             self.quiet_at = self.quiet_at.max(self.clock + u64::from(op.roles.window));
         }
@@ -67,12 +69,15 @@ impl Window {
     fn check_wait_states(&self, hazards: &Hazards, op: Op, report: &mut impl FnMut(Violation)) {
         let graph = hazards.graph();
         for number in (self.produced.saturating_sub(RING)..self.produced).rev() {
-            let Recent { index, rules, clock } = self.recent[number % RING];
+            let Recent { index, rules, window, clock } = self.recent[number % RING];
             let passed = self.clock - clock;
             if passed >= u64::from(op.roles.reach) {
                 break;
             }
-            for rule in rules.common(op.roles.consumes).iter() {
+            if passed >= u64::from(window) {
+                continue;
+            }
+            for rule in hazards.at_stake(index, rules, op.step.inst, op.roles).iter() {
                 if let Span::WaitStates { most, need } = hazards.rule(rule).span
                     && passed < u64::from(most)
                     && let Some((needed, _)) = need(&graph.target, &graph.insts[index as usize], op.step.inst)

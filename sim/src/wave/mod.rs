@@ -10,7 +10,7 @@ use decoder::flow::Exit;
 use decoder::rules::counters::{Conflict, Counter, Queue};
 use decoder::rules::hazards::{Exposure, Sources};
 use decoder::rules::timing::Timing;
-use decoder::{Reg, Target};
+use decoder::{Reg, Target, Traits};
 use hazards::Window;
 use memory::Memory;
 
@@ -166,8 +166,9 @@ impl Wave {
     ) -> Issued {
         let Op { step, cost, .. } = op;
         let arrived = self.now;
-        let effect = program.counters.effect(step.index);
-        if effect.is_active {
+        let is_active = program.counters.effect(step.index).is_active
+            && !(step.inst.is(Traits::MAY_BE_SKIPPED) && schedule.skips(step.index));
+        if is_active {
             self.now = self.memory.admit(program.counters, op, self.now);
         }
         if self.timing.interlocks {
@@ -182,7 +183,7 @@ impl Wave {
 
         self.memory.check(program.counters, step, self.now, report);
         self.window.step(program.hazards, op, report);
-        if effect.is_active {
+        if is_active {
             self.memory.launch(program.counters, step.index, self.now, self.timing, schedule);
         }
         if cost.latency > 0 && self.timing.interlocks {

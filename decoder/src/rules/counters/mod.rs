@@ -59,7 +59,7 @@ pub struct Effect {
 }
 
 impl Effect {
-    /// Whether it takes a place in a queue.
+    /// Whether it is sure to take a place in a queue.
     #[inline]
     pub fn enters(&self, queue: Queue) -> bool {
         self.queues >> queue as u32 & 1 != 0
@@ -149,7 +149,7 @@ impl<'a> Counters<'a> {
                 meets_memory,
                 may_release,
                 touched: inst.accesses().iter().fold(RegDigest::default(), |all, a| all.and(RegDigest::of(a.reach()))),
-                queues,
+                queues: if inst.is(Traits::MAY_BE_SKIPPED) { 0 } else { queues },
                 ends: (slots.len() as u32, claims.len() as u32),
             });
         }
@@ -186,7 +186,7 @@ impl<'a> Counters<'a> {
         index.checked_sub(1).map_or((0, 0), |before| self.effect(before).ends)
     }
 
-    /// The places that an instruction is sure to take, one on each counter that it raises. A wide
+    /// The places that an instruction takes unless VSKIP skips it, one on each counter that it raises. A wide
     /// scalar load may take more, but the sources differ on how many, so no wait may count on it.
     #[inline]
     pub fn slots(&self, index: u32) -> &[Slot] {

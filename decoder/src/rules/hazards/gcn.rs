@@ -48,10 +48,6 @@ fn named_scalar(access: Access) -> bool {
     reads_scalar(access) && !(access.role == Role::State && access.regs().overlaps(Regs::EXEC))
 }
 
-fn is_carry_in(inst: &Inst, access: Access) -> bool {
-    access.role == Role::MaskIn && inst.regs(Role::MaskOut).is_some()
-}
-
 /// A buffer store whose offset is in an SGPR takes long enough to start that its data is read in time.
 fn has_sgpr_offset(store: &Inst) -> bool {
     store.unit() == Unit::Buffer && store.regs(Role::Offset).is_some()
@@ -218,13 +214,13 @@ pub(super) static RULES: &[Rule] = &[
         .on(gfx942)
         .between(VALU_WRITES_SGPR, VALU)
         .wait_states(2, |_, p, c| {
-            on_result(2, p, c, |a| reads_scalar(a) && a.role != Role::State && !is_carry_in(c, a))
+            on_result(2, p, c, |a| reads_scalar(a) && !matches!(a.role, Role::State | Role::MaskIn))
         }),
-    Rule::new("valu-sgpr-valu", SGPR_VALU, "LLVM 22, for a carry-in too; AMD's guide says 0")
+    Rule::new("valu-sgpr-valu", SGPR_VALU, "LLVM 22, for a lane mask too; AMD's guide says 0 for a carry-in, and its hand-written kernels select with none")
         .warning()
         .on(gfx942)
         .between(VALU_WRITES_SGPR, VALU)
-        .wait_states(2, |_, p, c| on_result(2, p, c, |a| is_carry_in(c, a))),
+        .wait_states(2, |_, p, c| on_result(2, p, c, |a| a.role == Role::MaskIn)),
     Rule::new("valu-exec-lane", "a lane read or write needs 4 wait states after a VALU write of EXEC", AGREED)
         .on(gfx942)
         .between(VALU_WRITES_EXEC, LANE)

@@ -92,6 +92,19 @@ fn until_addable(target: &Target, producer: &Inst, consumer: &Inst) -> u8 {
     }
 }
 
+/// The most wait states that any rule asks for after an MFMA.
+pub(super) fn longest_after(target: &Target, mfma: &Inst) -> u8 {
+    if is_double(mfma) { LONGEST_RULE } else { mfma_passes(target, mfma) + 4 }
+}
+
+/// Whether some rule may hold between an MFMA and a later instruction. Most pairs share no register.
+#[inline]
+pub(super) fn may_follow_too_soon(mfma: &Inst, consumer: &Inst) -> bool {
+    let mut at_risk = mfma.accesses().iter().filter(|access| matches!(access.role, Role::Dst | Role::Src2));
+    let is_shared = |operand: &Access| consumer.accesses().iter().any(|other| other.regs().overlaps(operand.regs()));
+    consumer.is(Traits::F64) || at_risk.any(is_shared)
+}
+
 /// Matrix C, or the addend of a dot product. In the sparse and `*c` forms it is the destination.
 fn is_addend(access: Access) -> bool {
     reads_vector(access) && matches!(access.role, Role::Src2 | Role::Dst)

@@ -24,7 +24,7 @@ mod tags;
 
 use super::Severity;
 use crate::flow::{Exit, Graph};
-use crate::{Features, Inst, Setting, Target};
+use crate::{Features, Inst, Setting, Target, Traits};
 pub use alu_waits::{AluField, AluWaits};
 pub use matrix::{LONGEST_RULE, OLDER_MFMA, hides_older_mfma, mfma_passes};
 use rule::Needs;
@@ -168,6 +168,9 @@ impl<'a> Hazards<'a> {
     fn roles_by_tags(&self, inst: &Inst, tags: u64) -> Roles {
         let mut roles = Roles { wait_states: wait_states(&self.graph.target, inst), ..Roles::default() };
         RuleSet(tags & self.used_tags).iter().for_each(|tag| roles.add(self.by_tag[usize::from(tag)]));
+        if inst.is(Traits::MFMA) {
+            roles.window = roles.window.min(matrix::longest_after(&self.graph.target, inst));
+        }
         roles
     }
 
@@ -197,6 +200,16 @@ impl<'a> Hazards<'a> {
     #[inline]
     pub fn timed(&self, rules: RuleSet) -> RuleSet {
         rules.common(self.timed)
+    }
+
+    /// Those of `rules`, which count wait states from the instruction at `producer`, that `consumer` may break.
+    #[inline]
+    pub fn at_stake(&self, producer: u32, rules: RuleSet, consumer: &Inst, roles: &Roles) -> RuleSet {
+        let (rules, producer) = (rules.common(roles.consumes), &self.graph.insts[producer as usize]);
+        // At the start of a function the producer is a stand-in, but no chip with MFMAs has such a rule.
+        let is_apart =
+            !rules.is_empty() && producer.is(Traits::MFMA) && !matrix::may_follow_too_soon(producer, consumer);
+        if is_apart { RuleSet::default() } else { rules }
     }
 
     /// The [`Span::Until`] rules among `rules`.
