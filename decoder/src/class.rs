@@ -145,6 +145,10 @@ pub enum Arith {
     SignExtend16,
     /// `s_cselect_b32/b64`.
     Select,
+    /// `s_cmov_b32/b64`, `s_cmovk_i32`.
+    MoveIf,
+    /// `s_addk_i32`.
+    AddTo,
     /// `v_mbcnt_lo_u32_b32`.
     LaneCountLow,
     /// `v_mbcnt_hi_u32_b32`.

@@ -26,7 +26,7 @@ fn run(graph: &Graph, schedule: &mut impl Schedule) -> (Vec<u64>, Vec<Violation>
 
 /// Runs straight code with the given latencies.
 fn run_with(target: &str, text: &str, latencies: &[u64]) -> (Vec<u64>, Vec<Violation>) {
-    let recording = Recording { latencies: latencies.to_vec(), path: vec![0] };
+    let recording = Recording { latencies: latencies.to_vec(), path: vec![0], ..Recording::default() };
     let mut replay = Replay::new(&recording);
     let result = run(&graph(target, text), &mut replay);
     replay.finish().unwrap();

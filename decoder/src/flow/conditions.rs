@@ -26,7 +26,7 @@ type Fact = (Test, bool);
 type Facts = SmallVec<[Fact; MOST_FACTS]>;
 
 /// Sets of scalar registers are bit masks, where SCC takes the place of EXEC's high half.
-fn mask(regs: Regs) -> u128 {
+pub(super) fn mask(regs: Regs) -> u128 {
     if regs.first == Reg::SCC { 1 << 127 } else { regs.scalar_mask() & !(3 << 126) }
 }
 
@@ -122,8 +122,7 @@ pub(super) fn split(graph: &mut Graph) -> bool {
     if decisive == 0 {
         return false;
     }
-    graph.blocks = copy_blocks(graph, &summaries, &tested, decisive).0;
-    graph.entries = (0..graph.entries.len() as u32).collect();
+    graph.replace_blocks(copy_blocks(graph, &summaries, &tested, decisive).0);
     true
 }
 

@@ -9,6 +9,7 @@ mod conditions;
 mod expand;
 mod jumps;
 mod modes;
+mod pointers;
 mod pool;
 mod skeleton;
 mod value;
@@ -130,7 +131,18 @@ impl Graph {
     /// Decodes a function of `module`, by its index, and recovers its control flow.
     pub fn build(module: &Module, function: usize) -> Graph {
         let skeleton = skeleton::Skeleton::recover(module, function);
+        let has_all_entries = skeleton.gaps.is_empty();
         let mut graph = expand::expand(skeleton, &module.functions[function]);
+        let range = &module.functions[function].range;
+        // A literal that no symbol has filled in is no constant.
+        if has_all_entries
+            && pointers::may_help(&graph)
+            && !module.unresolved.iter().any(|address| range.contains(address))
+            && let Some(blocks) = pointers::follow(&graph)
+        {
+            graph.replace_blocks(blocks);
+            graph.gaps.clear();
+        }
         graph.sort_blocks();
         modes::apply(&mut graph);
         if conditions::split(&mut graph) {
@@ -211,6 +223,12 @@ impl Graph {
             }
         }
         states
+    }
+
+    /// Takes other blocks, of which the first are the entries.
+    fn replace_blocks(&mut self, blocks: Vec<Block>) {
+        self.blocks = blocks;
+        self.entries = (0..self.entries.len() as u32).collect();
     }
 
     /// Renumbers the blocks in reverse postorder.

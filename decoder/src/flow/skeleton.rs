@@ -185,7 +185,7 @@ impl<'a> Skeleton<'a> {
     }
 }
 
-fn ends_stretch(kind: Kind) -> bool {
+pub(super) fn ends_stretch(kind: Kind) -> bool {
     use Kind::*;
     matches!(kind, Branch | BranchIf(_) | Call | SetPc | SwapPc | AddPc | ForkJoin | Rfe | RfeRestore | EndPgm)
 }

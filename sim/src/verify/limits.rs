@@ -57,12 +57,13 @@ pub(super) struct Limits<'a> {
 
 impl<'a> Limits<'a> {
     pub fn new(program: Program<'a>, proof: &'a Proof) -> Limits<'a> {
-        let mut starts: Vec<u32> = program.graph.blocks.iter().map(|block| block.insts.start).collect();
-        starts.sort_unstable();
+        let mut ranges: Vec<_> =
+            program.graph.blocks.iter().map(|block| (block.insts.start, block.insts.end)).collect();
+        ranges.sort_unstable();
         Limits {
             program,
             proof,
-            has_copies: starts.windows(2).any(|pair| pair[0] == pair[1]),
+            has_copies: ranges.windows(2).any(|pair| pair[0].1 > pair[1].0),
             flights: Search::default(),
             hazards: Search::default(),
             known: HashMap::new(),
