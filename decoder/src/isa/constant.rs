@@ -87,6 +87,8 @@ impl Element {
             _ if self == Element::RepeatedF16 => {
                 Element::F16.inline_number(chip, bits & 0xffff).filter(|_| bits >> 16 == bits & 0xffff)
             }
+            // All but 1/(2π) end in zeros, which settles most literals at once.
+            _ if bits & 0x7f != 0 && bits != self.inline_value(FIRST_FLOAT + 8) => None,
             _ => inline_floats(chip).find(|&number| self.inline_value(number) == bits),
         }
     }

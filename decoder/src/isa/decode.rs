@@ -27,12 +27,17 @@ impl Inst {
         let Some(rows) = Row::find(chip, &words) else {
             return Err(if bytes.len() < 4 { DecodeError::Truncated } else { DecodeError::Unknown(words[0]) });
         };
-        let mut inst = Inst::unchecked(chip, rows, words);
-        let valid = inst.fill();
-        if bytes.len() < inst.size() as usize {
-            return Err(DecodeError::Truncated);
+        // Filling it where it is returned saves a copy, which would stall on the narrow writes before it.
+        let mut decoded = Ok(Inst::unchecked(chip, rows, words));
+        if let Ok(inst) = &mut decoded {
+            let valid = inst.fill_from(&Op::new(chip, rows[0], words));
+            if bytes.len() < inst.size() as usize {
+                decoded = Err(DecodeError::Truncated);
+            } else if !valid {
+                decoded = Err(DecodeError::Unknown(words[0]));
+            }
         }
-        if valid { Ok(inst) } else { Err(DecodeError::Unknown(words[0])) }
+        decoded
     }
 
     /// The instruction with these rows, if the operands in `words` are valid.
@@ -59,20 +64,19 @@ impl Inst {
 
     /// Works out everything that follows from the rows and the words. False if an operand is invalid.
     pub(super) fn fill(&mut self) -> bool {
-        let op = Op::new(self.chip, self.rows[0], self.words);
+        self.fill_from(&Op::new(self.chip, self.rows[0], self.words))
+    }
+
+    fn fill_from(&mut self, op: &Op) -> bool {
         (self.unit, self.kind, self.traits) = (op.class.unit, op.class.kind, Traits::empty());
         (self.len, self.access_count) = (op.form.layout.words, 0);
-        let mut valid = self.add_half(&op);
+        let mut valid = self.add_half(op);
         let mut implicit = op.form.implicit;
         if self.rows[1] != Row::NONE {
-            let second = Op::new(self.chip, self.rows[1], self.words);
-            valid &= self.add_half(&second);
-            if second.form.implicit.contains(Implicit::READS_VCC) {
-                self.push(self.lane_mask(Reg::VCC_LO), Role::MaskIn, READ_STATE | Mode::SECOND);
-            }
+            valid &= self.add_second_half();
         }
         if op.form.layout.extension != Extension::None {
-            valid &= self.check_extension(&op);
+            valid &= self.check_extension(op);
         }
         let uses_m0 = self.traits.intersects(Traits::GDS | Traits::TO_LDS | Traits::FROM_LDS)
             && !self.traits.contains(Traits::ASYNC)
@@ -83,7 +87,17 @@ impl Inst {
         if implicit == Implicit::READS_EXEC {
             self.push(self.lane_mask(Reg::EXEC_LO), Role::State, READ_STATE);
         } else if !implicit.is_empty() {
-            self.add_implicit(&op, implicit);
+            self.add_implicit(op, implicit);
+        }
+        valid
+    }
+
+    #[inline(never)]
+    fn add_second_half(&mut self) -> bool {
+        let second = Op::new(self.chip, self.rows[1], self.words);
+        let valid = self.add_half(&second);
+        if second.form.implicit.contains(Implicit::READS_VCC) {
+            self.push(self.lane_mask(Reg::VCC_LO), Role::MaskIn, READ_STATE | Mode::SECOND);
         }
         valid
     }

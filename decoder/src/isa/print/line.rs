@@ -1,5 +1,21 @@
 //! A line of text on the stack. Printing through `fmt` piece by piece takes several times as long.
 
+/// The digits of each number below 256, and how many they are.
+static SMALL: [[u8; 4]; 256] = {
+    let mut table = [[0; 4]; 256];
+    let mut value = 0;
+    while value < 256 {
+        let [hundreds, tens, ones] = [b'0' + value as u8 / 100, b'0' + value as u8 / 10 % 10, b'0' + value as u8 % 10];
+        table[value] = match value {
+            0..10 => [ones, 0, 0, 1],
+            10..100 => [tens, ones, 0, 2],
+            _ => [hundreds, tens, ones, 3],
+        };
+        value += 1;
+    }
+    table
+};
+
 pub(super) struct Line {
     /// Longer than any instruction's text.
     bytes: [u8; 448],
@@ -41,6 +57,14 @@ impl Line {
     #[inline]
     pub fn number(&mut self, value: impl Into<u64>) -> &mut Line {
         let value = value.into();
+        // Register numbers vary too much for a branch on their length.
+        if let (Some(&[first, second, third, count]), Some(room)) =
+            (SMALL.get(value as usize), self.bytes.get_mut(self.len..self.len + 3))
+        {
+            room.copy_from_slice(&[first, second, third]);
+            self.len += usize::from(count);
+            return self;
+        }
         self.digits::<10>(value, (value as u32 | 1).ilog10() as usize + 1)
     }
 

@@ -102,6 +102,7 @@ fn operand(line: &mut Line, op: &Op, spec: &Spec, arg: Arg, msb: u8) {
     }
 }
 
+#[inline]
 fn tuple(line: &mut Line, first: u16, count: u16) {
     match count {
         1 => line.number(first),
@@ -110,8 +111,10 @@ fn tuple(line: &mut Line, first: u16, count: u16) {
 }
 
 fn vector(line: &mut Line, regs: Regs, half: Mode) {
-    let (name, file) = if regs.first.is_vgpr() { ("v", Reg::VGPR0) } else { ("a", Reg::AGPR0) };
-    tuple(line.put(name), regs.first.0 - file.0, regs.count);
+    match regs.first.is_vgpr() {
+        true => tuple(line.put("v"), regs.first.0 - Reg::VGPR0.0, regs.count),
+        false => tuple(line.put("a"), regs.first.0 - Reg::AGPR0.0, regs.count),
+    }
     if !half.is_empty() {
         line.put(if half == Mode::LOW_HALF { ".l" } else { ".h" });
     }

@@ -93,18 +93,27 @@ impl Row {
     pub fn find(chip: Chip, words: &Words) -> Option<[Row; 2]> {
         let [count, first] = BY_TOP_BITS.get(chip.generation as usize * 512 + (words[0] >> 23) as usize);
         let low = u128::from(words[0]) | u128::from(words[1]) << 32 | u128::from(words[2]) << 64;
-        let row = |(bits, start): &(Bits, u16)| {
-            let [mut number] = BY_OPCODE.get(usize::from(*start) + bits.get(words) as usize);
-            loop {
-                let [chips, .., flags] = Records::unpack(ROWS.0.get(number)?);
-                if has(chips, chip) {
-                    return Some(Row(number as u16));
-                }
-                number = (flags & 1 != 0).then_some(number + 1)?;
+        for selector in SELECTORS[first..first + count].iter().filter(|selector| low & selector.mask == selector.value)
+        {
+            let Some(row) = Row::by_opcode(chip, words, &selector.first) else { continue };
+            match &selector.second {
+                None => return Some([row, Row::NONE]),
+                Some(second) => return Some([row, Row::by_opcode(chip, words, second)?]),
             }
-        };
-        let mut matching = SELECTORS[first..first + count].iter().filter(|s| low & s.mask == s.value);
-        matching.find_map(|s| Some([row(&s.first)?, s.second.as_ref().map_or(Some(Row::NONE), row)?]))
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn by_opcode(chip: Chip, words: &Words, (bits, start): &(Bits, u16)) -> Option<Row> {
+        let [mut number] = BY_OPCODE.get(usize::from(*start) + bits.get(words) as usize);
+        loop {
+            let [chips, .., flags] = Records::unpack(ROWS.0.get(number)?);
+            if has(chips, chip) {
+                return Some(Row(number as u16));
+            }
+            number = (flags & 1 != 0).then_some(number + 1)?;
+        }
     }
 
     /// The rows that a lower-case name means on the chip, in the order in which to try them.
