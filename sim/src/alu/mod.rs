@@ -19,7 +19,7 @@ pub use registers::{Lanes, Registers};
 pub use simd::Simd;
 
 use cross_lane::CrossLane;
-use decoder::{Generation, Inst, Kind, Reg, Target, Traits, Unit};
+use decoder::{Generation, Inst, Reg, Target, Traits, Unit};
 use matrix::Multiply;
 use name::Name;
 use scalar::{Scalar, SetMode};
@@ -48,7 +48,7 @@ pub enum Cause {
     #[error("has a special operand that the simulator doesn't model")]
     Operand,
     /// The opcode executes, but not with these modifiers.
-    #[error("has a modifier whose effect on it the ISA manual doesn't define")]
+    #[error("has a modifier that the simulator doesn't model for it")]
     Modifier,
     /// It uses a part of the chip that the simulator lacks. The text says what it does.
     #[error("{0}, which the simulator doesn't model")]
@@ -140,22 +140,4 @@ impl Action {
             Action::Matrix(multiply) => multiply.execute(registers),
         }
     }
-}
-
-/// The target's arithmetic opcodes that [`Op::new`] refuses, by name and in order.
-pub fn unsupported(target: &Target) -> Vec<&'static str> {
-    let is_arithmetic = |inst: &Inst| match inst.unit() {
-        Unit::Valu => true,
-        Unit::Salu => {
-            matches!(inst.kind(), Kind::Plain | Kind::Arith(_)) && !Name::new(inst.mnemonic(), target).types.is_empty()
-        }
-        _ => false,
-    };
-    let refused = decoder::isa::opcodes(target).filter(|opcode| {
-        opcode.instance(&mut |_| 0).is_some_and(|inst| is_arithmetic(&inst) && Op::new(&inst, target).is_err())
-    });
-    let mut names: Vec<_> = refused.map(|opcode| opcode.mnemonic()).collect();
-    names.sort_unstable();
-    names.dedup();
-    names
 }

@@ -3,7 +3,7 @@
 use super::{target, wave};
 use decoder::isa::opcodes;
 use decoder::reg::Mode;
-use decoder::{Inst, Reg, RegSet, Regs, Unit};
+use decoder::{Inst, Kind, Reg, RegSet, Regs, Target, Unit};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sim::alu::{Op, Registers, Simd};
@@ -136,6 +136,17 @@ fn every_level_agrees_and_only_named_registers_are_touched() {
     assert!(executed > 20_000 && failures.is_empty(), "{} of {executed}:\n{}", failures.len(), failures.join("\n"));
 }
 
+/// The opcodes of the VALU, and the SALU's plain ones with a type in their name, that don't execute.
+fn refused(target: &Target) -> Vec<&'static str> {
+    let is_typed = |inst: &Inst| inst.mnemonic().ends_with(|last: char| last.is_ascii_digit());
+    let is_arithmetic = |inst: &Inst| match inst.unit() {
+        Unit::Salu => matches!(inst.kind(), Kind::Plain | Kind::Arith(_)) && is_typed(inst),
+        unit => unit == Unit::Valu,
+    };
+    let plain = opcodes(target).filter_map(|opcode| Some((opcode.mnemonic(), opcode.instance(&mut |_| 0)?)));
+    plain.filter(|(_, inst)| is_arithmetic(inst) && Op::new(inst, target).is_err()).map(|(name, _)| name).collect()
+}
+
 #[test]
 fn the_manual_page_lists_what_is_unsupported() {
     let page = include_str!("../../../docs/instructions.md");
@@ -143,7 +154,7 @@ fn the_manual_page_lists_what_is_unsupported() {
     let patterns: Vec<&str> = section.split('`').skip(1).step_by(2).filter(|text| text.starts_with("v_")).collect();
     let matches =
         |pattern: &str, name: &str| pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start));
-    let names: BTreeSet<_> = CHIPS.split(' ').flat_map(|chip| sim::alu::unsupported(&target(chip))).collect();
+    let names: BTreeSet<_> = CHIPS.split(' ').flat_map(|chip| refused(&target(chip))).collect();
     let unlisted: Vec<_> = names.iter().filter(|name| !patterns.iter().any(|pattern| matches(pattern, name))).collect();
     let stale: Vec<_> = patterns.iter().filter(|pattern| !names.iter().any(|name| matches(pattern, name))).collect();
     assert!(unlisted.is_empty() && stale.is_empty(), "not listed: {unlisted:?}\nlisted, but executed: {stale:?}");

@@ -1,6 +1,6 @@
 //! From a matrix instruction's name and fields to a [`Multiply`].
 
-use super::layout::Shape;
+use super::layout::{Shape, Spot};
 use super::{Factor, Multiply, Scale, Sum};
 use crate::alu::Cause;
 use crate::alu::float::Format;
@@ -57,14 +57,27 @@ fn input_types(half: &Half, target: &Target, input: MatrixInput, is_mfma: bool) 
 }
 
 /// The block scales of A (`side` 0) or of B, if the instruction has any.
-fn scale(half: &Half, side: usize) -> Result<Option<Scale>, Cause> {
-    let bit = |field| half.raw_field(field) >> side & 1;
-    let shift = 8 * (bit(Field::OpSel) + 2 * bit(Field::OpSelHi));
-    match half.operands(Role::Index).nth(side) {
-        None => Ok(None),
-        Some(Operand::Regs(regs)) if regs.first.is_vector() => Ok(Some(Scale { reg: regs.first, shift })),
-        Some(_) => Err(Cause::Operand),
+fn scale(half: &Half, side: usize, is_mfma: bool, columns: u8) -> Result<Option<Scale>, Cause> {
+    let (reg, words) = match half.operands(Role::Index).nth(side) {
+        None => return Ok(None),
+        Some(Operand::Regs(regs)) if regs.first.is_vector() => (regs.first, regs.count as u8),
+        Some(_) => return Err(Cause::Operand),
+    };
+    if is_mfma {
+        let bit = |field| (half.raw_field(field) >> side & 1) as u8;
+        let byte = bit(Field::OpSel) + 2 * bit(Field::OpSelHi);
+        return Ok(Some(Scale {
+            reg,
+            block: 32,
+            first: Spot { lane: 0, item: byte },
+            step: Spot { lane: columns, item: 0 },
+        }));
     }
+    if half.raw_field([Field::MatrixAScaleFormat, Field::MatrixBScaleFormat][side]) != 0 {
+        return Err(Cause::Modifier);
+    }
+    let lane = 16 * half.raw_field([Field::MatrixAScale, Field::MatrixBScale][side]) as u8;
+    Ok(Some(Scale { reg, block: 32 / words, first: Spot { lane, item: 0 }, step: Spot { lane: 0, item: 1 } }))
 }
 
 impl Multiply {
@@ -72,7 +85,7 @@ impl Multiply {
         let matrix = inst.matrix().ok_or(Cause::NoSemantics)?;
         let (is_mfma, is_sparse) = (inst.traits().contains(Traits::MFMA), inst.traits().contains(Traits::SPARSE));
         let is_scaled = inst.mnemonic().contains("_scale");
-        if target.has(Features::GFX1250) && (is_sparse || is_scaled) {
+        if target.has(Features::GFX1250) && is_sparse {
             return Err(Cause::NoSemantics);
         }
         let bits = |field| half.field(field).unwrap_or(0) as u32;
@@ -104,7 +117,7 @@ impl Multiply {
         }
         let factor = |side: usize, role| {
             let neg = [low, high].map(|bits| bits >> side & 1 != 0);
-            let scale = if is_scaled { scale(half, side)? } else { None };
+            let scale = if is_scaled { scale(half, side, is_mfma, matrix.n)? } else { None };
             Ok(Factor { reg: vector(half, role)?, ty: types[side], neg, scale })
         };
 

@@ -16,11 +16,15 @@ const COLUMNS: usize = 32;
 /// The most elements of one block of B.
 const B_ELEMENTS: usize = 2048;
 
-/// Where the E8M0 scales of the blocks of 32 values along k are.
+/// Where the E8M0 scales of a row of A or a column of B are. An item is a byte.
 #[derive(Clone, Copy, Debug)]
 struct Scale {
     reg: Reg,
-    shift: u32,
+    /// How many values along k share a scale.
+    block: u8,
+    first: Spot,
+    /// From one scale to the next.
+    step: Spot,
 }
 
 /// A or B.
@@ -154,8 +158,9 @@ impl Multiply {
             Type::F16 => real(Type::F16, bits, flush),
             ty => real(ty, if self.truncates { bits & !0x1fff } else { bits }, flush),
         };
-        if let Some(Scale { reg, shift }) = factor.scale {
-            let exponent = registers.vector(reg).0[index + self.columns * (k / 32)] >> shift & 255;
+        if let Some(Scale { reg, block, first, step }) = factor.scale {
+            let (lane, byte) = (first.lane + k as u8 / block * step.lane, first.item + k as u8 / block * step.item);
+            let exponent = Place::Vector(reg).read(registers, index + usize::from(lane), byte > 3) >> (8 * byte) & 255;
             value *= if exponent == 255 { f64::NAN } else { power_of_two(exponent as i32 - 127) };
         }
         if factor.neg[usize::from(item % 2)] { -value } else { value }

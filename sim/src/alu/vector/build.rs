@@ -319,9 +319,8 @@ impl Builder<'_> {
             0
         };
         let negated = self.bits(Field::NegHi) | self.bits(Field::NegLo) & if chooses_signs { 4 } else { 7 };
-        let ambiguous = has_halves
-            && self.has_bit(Field::NegHi, 2) != self.has_bit(Field::NegLo, 2)
-            && self.has_bit(Field::NegHi, 2);
+        // On the addend, `neg_hi` is `abs` for 8-bit elements. For 16-bit ones, compilers only set it with `neg_lo`.
+        let ambiguous = has_halves && self.has_bit(Field::NegHi, 2) && !self.has_bit(Field::NegLo, 2);
         if negated & !negatable != 0 || ambiguous || self.bits(Field::Abs) | self.bits(Field::Omod) != 0 {
             return Err(Cause::Modifier);
         }
@@ -348,16 +347,14 @@ impl Builder<'_> {
             (2, source.with_signs(!has_halves && self.has_bit(Field::NegHi, 2), neg))
         };
         let flushes = result == Type::BF16 || self.target.has(Features::UNIFIED_AGPRS);
-        let denormals = match () {
-            () if result == Type::BF16 || self.target.generation() <= Gfx10 => Denormals::Flush,
-            () => Denormals::Keep,
-        };
+        let is_old = self.target.generation() <= Gfx10;
+        let denormals = if result == Type::BF16 || is_old { Denormals::Flush } else { Denormals::Keep };
         let operation = Operation { name: "dot", signature: b"", denormals, function: Function::Dot(elements) };
         let destination = self.destination(result, self.first_bit(Role::Dst, result.width()), 1)?;
         let (name, mut part) = self.part((operation, 0), &[factor(0)?, factor(1)?, addend], result, destination)?;
         part.keep[..2].fill(if flushes && is_real { Keep::NEVER } else { Keep::ALWAYS });
         part.round = Some(Round::Nearest);
-        part.clamp &= !is_real || self.target.generation() <= Gfx10;
+        part.clamp &= !is_real || is_old;
         Ok(vec![(name, part)])
     }
 }

@@ -135,7 +135,7 @@ impl Fast {
         let mut call = self.call;
         for (index, [low, high]) in spares.iter_mut().enumerate().take(part.count.into()) {
             let (source, flush) = (&part.sources[index], part.keep[index].flushes(mode));
-            let dpp = active.dpp.filter(|_| index == 0);
+            let dpp = active.dpp.filter(|_| part.slots[index] == 0);
             if self.is_plain[index] && !flush && dpp.is_none() {
                 continue;
             }

@@ -91,7 +91,7 @@ pub struct Results {
 #[derive(Clone, Copy)]
 pub struct Active<'a> {
     pub lanes: u64,
-    /// Under DPP: where the first source comes from, and the lanes for which it is not zero.
+    /// Under DPP: where `src0` comes from, and the lanes for which it is not zero.
     pub dpp: Option<(&'a Permutation, u64)>,
 }
 
@@ -141,7 +141,7 @@ impl Part {
             for (bits, source) in bits.iter_mut().zip(sources) {
                 *bits = source.read(registers, index);
             }
-            if let Some((dpp, readable)) = active.dpp {
+            if let Some((dpp, readable)) = active.dpp.filter(|_| self.slots[0] == 0) {
                 let (first, from) = (&self.sources[0], dpp.from[index].into());
                 bits[0] = if readable >> index & 1 != 0 { first.read(registers, from) } else { first.select(0) };
             }
