@@ -6,10 +6,11 @@
 mod program;
 mod templates;
 
-use decoder::{Generation, Target};
+use decoder::{Generation, Target, isa};
 pub use program::{Ending, Node, Program};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use templates::Template;
 
 const TESTS: [&str; 6] = ["scc0", "scc1", "vccz", "vccnz", "execz", "execnz"];
 const DEEPEST: u32 = 3;
@@ -19,41 +20,40 @@ const DEEPEST: u32 = 3;
 pub struct Generator {
     target: Target,
     /// The templates that the target has, by theme. The first theme is in every program.
-    themes: Vec<Vec<&'static str>>,
+    themes: Vec<Vec<Template>>,
 }
 
 /// The making of one program.
 struct Making<'a> {
     target: &'a Target,
     rng: ChaCha8Rng,
-    templates: Vec<&'static str>,
+    templates: Vec<&'a Template>,
     has_calls: bool,
 }
 
 impl Generator {
     /// Finds what `target` can assemble.
     pub fn new(target: Target) -> Generator {
-        let mut rng = ChaCha8Rng::seed_from_u64(0);
-        let themes = templates::themes().map(|(_, lines)| -> Vec<&str> {
-            lines.filter(|line| templates::draw(line, &target, &mut rng).is_some()).collect()
-        });
+        let mnemonics = isa::opcodes(&target).map(|opcode| opcode.mnemonic()).collect();
+        let themes = templates::themes()
+            .map(|lines| Vec::from_iter(lines.filter_map(|line| Template::new(line, &target, &mnemonics))));
         Generator { target, themes: themes.filter(|theme| !theme.is_empty()).collect() }
     }
 
     /// The templates that it draws from.
     pub fn templates(&self) -> impl Iterator<Item = &'static str> {
-        self.themes.iter().flatten().copied()
+        self.themes.iter().flatten().map(|template| template.text)
     }
 
     /// The templates of all targets.
     pub fn all_templates() -> impl Iterator<Item = &'static str> {
-        templates::themes().flat_map(|(_, lines)| lines)
+        templates::themes().flatten()
     }
 
     /// The program of a seed, with about `size` instructions at most.
     pub fn program(&self, seed: u64, size: usize) -> Program {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
-        let mut templates = self.themes[0].clone();
+        let mut templates = Vec::from_iter(&self.themes[0]);
         for _ in 0..rng.random_range(1..=4) {
             templates.extend(&self.themes[rng.random_range(1..self.themes.len())]);
         }
@@ -72,7 +72,7 @@ impl Generator {
 impl Making<'_> {
     fn code(&mut self) -> Vec<String> {
         let template = self.templates[self.rng.random_range(0..self.templates.len())];
-        templates::draw(template, self.target, &mut self.rng).unwrap_or_default()
+        template.draw(self.target, &mut self.rng).unwrap_or_default()
     }
 
     fn nodes(&mut self, mut size: usize, depth: u32) -> Vec<Node> {

@@ -1,44 +1,65 @@
 //! Fills in the templates of `templates.txt`.
 
 use decoder::{Inst, Target};
-use rand::RngExt;
+use hashbrown::HashSet;
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 /// So few registers of each kind that instructions collide.
 const REGISTERS: u32 = 8;
-/// Enough draws to find the spelling that a target has, if it has one.
-const MOST_DRAWS: usize = 64;
+/// Some operands don't go together, such as two SGPRs in one VALU.
+const MOST_DRAWS: usize = 12;
 
-/// The name and the templates of each theme.
-pub(super) fn themes() -> impl Iterator<Item = (&'static str, impl Iterator<Item = &'static str>)> {
+/// The templates of each theme.
+pub(super) fn themes() -> impl Iterator<Item = impl Iterator<Item = &'static str>> {
     include_str!("templates.txt").split("\n[").skip(1).filter_map(|section| {
-        let (name, lines) = section.split_once("]\n")?;
-        Some((name, lines.lines().filter(|line| !line.is_empty())))
+        let (_, lines) = section.split_once("]\n")?;
+        Some(lines.lines().filter(|line| !line.is_empty()))
     })
 }
 
-/// The instructions of a template, unless the target lacks one.
-pub(super) fn draw(template: &str, target: &Target, rng: &mut ChaCha8Rng) -> Option<Vec<String>> {
-    let one = |template: &str| {
-        let mut draws = (0..MOST_DRAWS).map(|_| fill(&choose(template, rng), target, rng));
-        draws.find_map(|text| Some(Inst::parse(target, &text).ok()?.text(target).to_string()))
-    };
-    template.split(" / ").map(one).collect()
+/// A template as one target has it.
+#[derive(Clone, Debug)]
+pub(super) struct Template {
+    pub text: &'static str,
+    /// For each of its instructions, the choices that assemble.
+    spellings: Vec<Vec<String>>,
 }
 
-/// Picks one side of each `(x|y)`. Other parentheses stay.
-fn choose(template: &str, rng: &mut ChaCha8Rng) -> String {
-    let mut text = String::new();
-    for piece in template.split_inclusive(')') {
-        match piece.strip_suffix(')').and_then(|open| open.rsplit_once('(')).filter(|(_, inner)| inner.contains('|')) {
-            Some((before, inner)) => {
-                let choices: Vec<&str> = inner.split('|').collect();
-                text.extend([before, choices[rng.random_range(0..choices.len())]]);
-            }
-            None => text.push_str(piece),
-        }
+impl Template {
+    /// There is none if the target lacks one of its instructions.
+    pub fn new(text: &'static str, target: &Target, mnemonics: &HashSet<&str>) -> Option<Template> {
+        let mut rng = ChaCha8Rng::seed_from_u64(0);
+        // The parser is slow to refuse a mnemonic, since it looks for a similar one.
+        let is_known = |spelling: &str| {
+            let name = spelling.split(' ').next().unwrap_or_default();
+            mnemonics.contains(["_e64", "_dpp", "_sdwa"].iter().find_map(|it| name.strip_suffix(it)).unwrap_or(name))
+        };
+        let spellings_of = |inst| {
+            let mut all = spellings(inst);
+            all.retain(|spelling| is_known(spelling) && draw(spelling, target, &mut rng).is_some());
+            (!all.is_empty()).then_some(all)
+        };
+        Some(Template { text, spellings: text.split(" / ").map(spellings_of).collect::<Option<_>>()? })
     }
-    text
+
+    /// Its instructions, with random operands.
+    pub fn draw(&self, target: &Target, rng: &mut ChaCha8Rng) -> Option<Vec<String>> {
+        self.spellings.iter().map(|all| draw(&all[rng.random_range(0..all.len())], target, rng)).collect()
+    }
+}
+
+fn draw(spelling: &str, target: &Target, rng: &mut ChaCha8Rng) -> Option<String> {
+    (0..MOST_DRAWS).find_map(|_| Some(Inst::parse(target, &fill(spelling, target, rng)).ok()?.text(target).to_string()))
+}
+
+/// Every way to pick one side of each `(x|y)`. Other parentheses stay.
+fn spellings(template: &str) -> Vec<String> {
+    template.split_inclusive(')').fold(vec![String::new()], |starts, piece| {
+        let choice = piece.strip_suffix(')').and_then(|open| open.rsplit_once('('));
+        let (before, sides) = choice.filter(|(_, sides)| sides.contains('|')).unwrap_or((piece, ""));
+        starts.iter().flat_map(|start| sides.split('|').map(move |side| [start, before, side].concat())).collect()
+    })
 }
 
 fn fill(template: &str, target: &Target, rng: &mut ChaCha8Rng) -> String {

@@ -6,7 +6,7 @@ use super::tags::*;
 use crate::class::WaitForm;
 use crate::reg::Mode;
 use crate::rules::counters::{Counter, Slot, Waits, vector_queue};
-use crate::{Features, Field, Generation, Inst, Kind, Regs, Role, Target, Traits, Unit};
+use crate::{Features, Field, Generation, Inst, Kind, Reg, Regs, Role, Target, Traits, Unit};
 
 pub(super) const BOTH: &str = "LLVM 22 and Mesa's ACO";
 const ACO_ALONE: &str = "Mesa's ACO; LLVM 22 has no such rule";
@@ -51,6 +51,16 @@ fn sees_access(inst: &Inst) -> Sources {
 /// Who takes an access for a DS access. LLVM takes a load into LDS for one; ACO doesn't.
 fn sees_ds(inst: &Inst) -> Sources {
     Sources::all().when(inst.unit() == Unit::Ds) | Sources::LLVM.when(inst.is(Traits::TO_LDS))
+}
+
+/// A VALU that changes nothing. The permlane's own source is sure to be ready, and sure to exist.
+fn idle_valu(target: &Target, _: Shortfall, permlane: &Inst) -> Cure {
+    let number = |role| permlane.regs(role).map_or(0, |regs| regs.first.0.saturating_sub(Reg::VGPR0.0));
+    // After `s_set_vgpr_msb`, one name may stand for two registers.
+    match number(Role::Src0) {
+        source if source.max(number(Role::Dst)) < 256 => Cure::text(target, &[&format!("v_mov_b32 v{source}, v{source}")]),
+        _ => Cure::text(target, &["v_cmp_eq_u32_e64 null, 0, 0"]),
+    }
 }
 
 pub(super) static RULES: &[Rule] = &[
@@ -184,12 +194,7 @@ pub(super) static RULES: &[Rule] = &[
                 _ => (!inst.is_valu()).then_some(mark),
             },
         )
-        .cured_by(|target, _, permlane| {
-            // The permlane's own source is sure to be ready, and sure to exist.
-            let source = permlane.sources().map(|source| source.regs().first).find(|reg| reg.is_vgpr());
-            let number = source.map_or(0, |reg| reg.0 % 256);
-            Cure::text(target, &[&format!("v_mov_b32 v{number}, v{number}")])
-        }),
+        .cured_by(idle_valu),
 ];
 
 const ACO_TAKES_V_NOP: Features = Features::GFX1100.union(Features::GFX1150).union(Features::GFX1200);

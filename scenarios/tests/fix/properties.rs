@@ -1,0 +1,183 @@
+//! Properties of random programs, for every family.
+//!
+//! `WAVESIM_PROGRAMS` sets the number of programs for each target, and `WAVESIM_SEED` the seed.
+
+use crate::{assembled, common, fixed, second_repair};
+use decoder::flow::{GapCause, Graph};
+use decoder::rules::hazards;
+use decoder::{Inst, Kind, Setting, Target, WaveSize};
+use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult};
+use scenarios::cases::{line_of, verify_all};
+use scenarios::fix::{ChangeKind, Fixed};
+use scenarios::generate::{Generator, Program};
+use sim::verify::{self, Judgement, Verdict};
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+const SIZE: usize = 48;
+const OPTIONS: verify::Options = verify::Options { seed: 0, runs: 2 };
+
+/// Each family, and each with xnack both on and off where it has the choice.
+static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
+    let with_modes = |name: &str| {
+        let target: Target = name.trim_end_matches("-w64").parse().unwrap();
+        let target = if name.ends_with("-w64") { target.with_wave(WaveSize::Wave64).unwrap() } else { target };
+        let settings = if target.xnack == Setting::Any { vec![Setting::Off, Setting::On] } else { vec![target.xnack] };
+        settings.into_iter().map(move |xnack| Target { xnack, ..target })
+    };
+    common::TARGETS.into_iter().chain(["gfx1010-w64", "gfx1200-w64"]).flat_map(with_modes).collect()
+});
+static GENERATORS: LazyLock<Vec<Generator>> = LazyLock::new(|| TARGETS.iter().copied().map(Generator::new).collect());
+
+#[derive(Clone, Debug)]
+struct Random(Program);
+
+impl Arbitrary for Random {
+    fn arbitrary(source: &mut Gen) -> Random {
+        // quickcheck favours the extremes of a number, which would repeat programs.
+        let seed = (0..64).fold(0, |seed, _| seed << 1 | u64::from(bool::arbitrary(source)));
+        Random(source.choose(&GENERATORS).unwrap().program(seed, SIZE))
+    }
+
+    fn shrink(&self) -> Box<dyn Iterator<Item = Random>> {
+        Box::new(self.0.smaller().into_iter().map(Random))
+    }
+}
+
+fn check(property: fn(Random) -> TestResult) {
+    let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().expect("a number"));
+    let (programs, seed) = (setting("WAVESIM_PROGRAMS").unwrap_or(60), setting("WAVESIM_SEED").unwrap_or(0));
+    let tests = programs * TARGETS.len() as u64;
+    println!("{tests} programs, WAVESIM_SEED={seed}");
+    let runner = QuickCheck::new().rng(Gen::from_size_and_seed(SIZE, seed));
+    runner.tests(tests).max_tests(2 * tests).min_tests_passed(tests).quickcheck(property);
+}
+
+/// Runs a check on a program, unless some of its code might be what an unknown call reaches.
+fn judged(program: &Program, check: impl Fn() -> Result<(), String>) -> TestResult {
+    let (source, options) = program.source();
+    if Graph::build(&assembled(&source, &options).module, 0).gaps.iter().any(|gap| gap.cause == GapCause::HiddenCallee) {
+        return TestResult::discard();
+    }
+    check().map_or_else(TestResult::error, |()| TestResult::passed())
+}
+
+/// Whether a wait or nop is needed, or serves a barrier or the calling convention.
+fn is_justified(wait: &Judgement) -> bool {
+    let serves = |rule: &str| {
+        ["order-barrier", "order-call", "pending-at-entry", "pending-at-return", "order-lds-copy"].contains(&rule)
+    };
+    wait.verdict == Verdict::Needed
+        || wait.verdict == Verdict::Ordering && wait.reason.as_ref().is_some_and(|reason| serves(reason.rule.name))
+}
+
+/// The lines of the output that are additions.
+fn added_lines(fixed: &Fixed) -> BTreeSet<u32> {
+    let (mut lines, mut shift) = (BTreeSet::new(), 0);
+    for change in &fixed.changes {
+        let line = change.line.wrapping_add_signed(shift);
+        match change.kind {
+            ChangeKind::Added => shift += i32::from(lines.insert(line)),
+            ChangeKind::Removed => shift -= 1,
+            _ => {}
+        }
+    }
+    lines
+}
+
+#[test]
+fn a_repair_is_sound_minimal_and_final() {
+    check(|Random(program)| {
+        judged(&program, || {
+            let (source, options) = program.source();
+            // `fix` fails on a fault, and on a function where proof and simulator disagree.
+            let fixed = fixed(&source, &options, false).map_err(|error| error.to_string())?;
+            let added = added_lines(&fixed);
+            let waits = verify_all(&fixed.assembly, &OPTIONS).into_iter().flat_map(|report| report.waits);
+            let mut additions = waits.filter(|wait| added.contains(&line_of(&fixed.assembly, wait.address)));
+            let needless = additions.find(|wait| !is_justified(wait)).map(|wait| {
+                let (line, reason) = (line_of(&fixed.assembly, wait.address), wait.reason.map(|it| it.rule.name));
+                format!("line {line} is {} ({reason:?})", wait.verdict.name())
+            });
+            let failure = needless.or_else(|| second_repair(&fixed, &options, false));
+            failure.map_or(Ok(()), |failure| Err(format!("{failure} in\n{}", String::from_utf8_lossy(&fixed.bytes))))
+        })
+    });
+}
+
+#[test]
+fn trimming_leaves_no_advice() {
+    check(|Random(program)| {
+        judged(&program, || {
+            let (source, options) = program.source();
+            let fixed = fixed(&source, &options, true).map_err(|error| error.to_string())?;
+            let mut waits = verify_all(&fixed.assembly, &OPTIONS).into_iter().flat_map(|report| report.waits);
+            let left = waits.find(|wait| wait.verdict.is_advice()).map(|wait| format!("advice is left: {wait:?}"));
+            left.or_else(|| second_repair(&fixed, &options, true)).map_or(Ok(()), Err)
+        })
+    });
+}
+
+#[test]
+fn proof_simulator_and_passes_agree_on_what_is_faulty() {
+    check(|Random(program)| {
+        judged(&program, || {
+            let (source, options) = program.source();
+            let module = assembled(&source, &options).module;
+            let report = verify::verify(&module, 0, &OPTIONS);
+            if !report.is_complete() {
+                return Err(format!("{:?}", report.incomplete));
+            }
+            let plan = passes::plan(&Graph::build(&module, 0), &|_| true).map_err(|error| error.to_string())?;
+            let agree = plan.is_empty() == report.faults.is_empty();
+            agree.then_some(()).ok_or_else(|| format!("{plan:?} for {:?}", report.faults))
+        })
+    });
+}
+
+#[test]
+fn a_list_of_instructions_is_repaired_as_its_text_is() {
+    check(|Random(program)| {
+        let (source, options) = program.source();
+        let code = |module: &decoder::Module| {
+            let graph = Graph::build(module, 0);
+            (graph.is_entry, graph.insts[..graph.own as usize].to_vec())
+        };
+        let (is_kernel, kernel) = code(&assembled(&source, &options).module);
+        if !is_kernel {
+            return TestResult::discard();
+        }
+        judged(&program, || {
+            let from_list = passes::repair(&program.target, &kernel).map_err(|error| error.to_string())?;
+            let (_, from_text) = code(&fixed(&source, &options, false).map_err(|error| error.to_string())?.assembly.module);
+            // On gfx10.1 the assembler's nop after a branch may stand in for one of ours.
+            let words = |code: &[Inst]| code.iter().flat_map(Inst::words).copied().collect::<Vec<_>>();
+            let has_far_branch = from_list.iter().any(|inst| {
+                matches!(inst.kind(), Kind::Branch | Kind::BranchIf(_)) && (0x3f..0x48).contains(&inst.immediate())
+            });
+            let agree = words(&from_list) == words(&from_text) || has_far_branch;
+            agree.then_some(()).ok_or_else(|| format!("{from_list:#?} is not {from_text:#?}"))
+        })
+    });
+}
+
+#[test]
+fn every_template_assembles_for_some_target() {
+    let used: BTreeSet<&str> = GENERATORS.iter().flat_map(Generator::templates).collect();
+    assert_eq!(Vec::from_iter(Generator::all_templates().filter(|template| !used.contains(template))), [""; 0]);
+}
+
+#[test]
+fn random_programs_break_every_hazard_rule() {
+    let mut unbroken: BTreeSet<&str> = TARGETS.iter().flat_map(hazards::rules).map(|rule| rule.citation.name).collect();
+    for seed in 0..3000 {
+        for (target, generator) in TARGETS.iter().zip(GENERATORS.iter()) {
+            if hazards::rules(target).any(|rule| unbroken.contains(rule.citation.name)) {
+                let (source, options) = generator.program(seed, SIZE).source();
+                let report = verify::verify(&assembled(&source, &options).module, 0, &verify::Options { seed, runs: 0 });
+                report.faults.iter().for_each(|fault| _ = unbroken.remove(fault.dependence.rule.name));
+            }
+        }
+    }
+    assert_eq!(Vec::from_iter(unbroken), [""; 0]);
+}
