@@ -102,14 +102,20 @@ impl<'a> Draft<'a> {
         place.side != Side::Own || (self.input.is_editable)(place.index)
     }
 
+    /// The instructions before one in its block, the nearest first.
+    pub fn earlier_in_block(&self, index: u32) -> impl Iterator<Item = u32> {
+        (0..index).rev().take_while(|&before| !self.starts_block[before as usize + 1])
+    }
+
     /// The instructions directly before one that do nothing but wait or hint, the nearest first.
     pub fn idle_before(&self, index: u32) -> impl Iterator<Item = (u32, &Inst)> {
         let is_idle = |inst: &Inst| {
             matches!(inst.kind(), Kind::Wait(_) | Kind::WaitAlu | Kind::Nop | Kind::DelayAlu | Kind::Clause)
                 && inst.accesses().is_empty()
         };
-        let in_block = (0..index).rev().take_while(|&before| !self.starts_block[before as usize + 1]);
-        in_block.map(|before| (before, &self.graph.insts[before as usize])).take_while(move |(_, inst)| is_idle(inst))
+        self.earlier_in_block(index)
+            .map(|before| (before, &self.graph.insts[before as usize]))
+            .take_while(move |(_, inst)| is_idle(inst))
     }
 
     /// Adds instructions before one, and before any hint that is about it.

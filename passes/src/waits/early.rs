@@ -6,10 +6,11 @@ use crate::draft::{Draft, is_jump};
 use crate::loops::{self, Loop};
 use crate::plan::Plan;
 use decoder::flow::{Exit, Graph, Step, branch_target};
-use decoder::rules::counters::{Counters, Nature, Weight};
+use decoder::rules::counters::{Counter, Counters, Nature, Waits, Weight};
 use decoder::rules::hazards::{layout, nops};
 use decoder::{Kind, RegSet};
 use hashbrown::HashMap;
+use std::ops::Range;
 
 /// Of a loop's barriers and LDS accesses, this many are tried against an operation.
 const MOST_MEETINGS: usize = 32;
@@ -66,9 +67,14 @@ impl Doorsteps {
 /// What a loop touches.
 #[derive(Default)]
 struct Footprint {
+    body: Vec<Range<u32>>,
     touched: RegSet,
     written: RegSet,
+    /// What its own memory operations claim.
+    claimed: RegSet,
     meetings: Vec<u32>,
+    /// The counters that it drains for the sake of its own operations.
+    drained: Vec<Counter>,
 }
 
 /// Says which operations to complete ahead of the instruction that needs them.
@@ -84,8 +90,10 @@ impl<'a> Early<'a> {
     pub fn new(found: &Doorsteps, plan: &Plan, draft: &Draft, counters: &'a Counters<'a>) -> Early<'a> {
         let mut early = Early { counters, footprints: Vec::new(), doorsteps: HashMap::new() };
         for (number, (found, doorsteps)) in found.0.iter().enumerate() {
-            let mut footprint = Footprint::default();
-            for index in found.body.iter().flat_map(|range| draft.range_of(range.clone())) {
+            let body = Vec::from_iter(found.body.iter().map(|range| draft.range_of(range.clone())));
+            let mut footprint = Footprint { body: body.clone(), ..Footprint::default() };
+            for index in body.into_iter().flatten() {
+                counters.claims(index).iter().for_each(|claim| footprint.claimed.insert(claim.regs));
                 for access in draft.graph.insts[index as usize].accesses() {
                     footprint.touched.insert(access.reach());
                     if access.writes() {
@@ -106,6 +114,21 @@ impl<'a> Early<'a> {
             }
         }
         early
+    }
+
+    /// Takes in the guards that each loop needs once it is running. Where they drain a counter, a
+    /// register that every turn loads anew may as well be awaited inside on the first turn too.
+    /// Tells whether that could change a guard.
+    pub fn note_drains(&mut self, guards: &[Waits]) -> bool {
+        for footprint in &mut self.footprints {
+            let inside = footprint.body.iter().flat_map(|range| &guards[range.start as usize..range.end as usize]);
+            let strongest = inside.fold(Waits::NONE, |all, guard| all.and(*guard));
+            footprint.drained = strongest.iter().filter(|&(_, count)| count == 0).map(|(counter, _)| counter).collect();
+        }
+        self.doorsteps.iter().any(|(&index, loops)| {
+            let mut drained = loops.iter().flat_map(|&number| &self.footprints[number].drained);
+            drained.any(|&counter| guards[index as usize].get(counter).is_some())
+        })
     }
 
     pub fn is_doorstep(&self, index: u32) -> bool {
@@ -131,6 +154,9 @@ impl<'a> Early<'a> {
         }
         let claim = &score.claim;
         self.doorsteps[&step.index].iter().map(|&number| &self.footprints[number]).any(|footprint| {
+            if footprint.drained.contains(&claim.slot.counter) && footprint.claimed.overlaps(claim.regs) {
+                return false;
+            }
             let regs = if claim.nature.contains(Nature::HOLDS) { &footprint.written } else { &footprint.touched };
             let mut meetings = footprint.meetings.iter().filter_map(|&at| self.counters.conflict(claim, step_at(at)));
             regs.overlaps(claim.regs) || meetings.any(|conflict| conflict.weight > Weight::Disputed)

@@ -11,19 +11,25 @@ use crate::draft::{Draft, Input};
 use crate::plan::Plan;
 use crate::trace::{Arrival, Fate, Tracer};
 use decoder::flow::{Graph, Step};
-use decoder::rules::counters::{Claim, Counter, Counters, Nature, Waits};
+use decoder::rules::counters::{Claim, Counter, Counters, Nature, Slot, Waits};
 use decoder::{Field, Kind, Traits};
 use early::{Doorsteps, Early};
 use hashbrown::HashMap;
 use scoreboard::{Score, Scoreboard, can_conflict};
 
+/// The wait before a loop may come this many instructions early, to share one with another.
+const MOST_EARLY: usize = 16;
+
 pub(crate) fn insert(input: Input, plan: &mut Plan) {
     let doorsteps = Doorsteps::find(input.graph, input.is_editable);
     let draft = Draft::new(input, &doorsteps.marked(input.graph, plan));
     let counters = Counters::new(&draft.graph);
-    let early = Early::new(&doorsteps, plan, &draft, &counters);
+    let mut early = Early::new(&doorsteps, plan, &draft, &counters);
 
-    let guards = grow(&counters, &early);
+    let mut guards = grow(&counters, &early);
+    if early.note_drains(&guards) {
+        guards = grow(&counters, &early);
+    }
     let mut guarded: Vec<u32> = (0..).zip(&guards).filter(|(_, guard)| !guard.is_none()).map(|(at, _)| at).collect();
     if guarded.is_empty() {
         return;
@@ -33,10 +39,26 @@ pub(crate) fn insert(input: Input, plan: &mut Plan) {
     guarded.sort_by_key(|&index| early.is_doorstep(index));
     guarded.iter().for_each(|&index| relaxer.relax(index));
 
+    let mut guards = relaxer.guards;
     guarded.sort_unstable();
     for &index in guarded.iter().rev() {
-        place(&draft, plan, index, relaxer.guards[index as usize]);
+        let guard = guards[index as usize];
+        match early.is_doorstep(index).then(|| same_in_effect(&draft, &counters, &guards, index)).flatten() {
+            Some(earlier) => guards[earlier as usize] = guards[earlier as usize].and(guard),
+            None => place(&draft, plan, index, guard),
+        }
     }
+}
+
+/// The guard shortly before the one at `index` that could take over its counts as they are.
+fn same_in_effect(draft: &Draft, counters: &Counters, guards: &[Waits], index: u32) -> Option<u32> {
+    let is_unrelated = |&between: &u32| {
+        let is_related = |claim: &Claim| guards[index as usize].get(claim.slot.counter).is_some();
+        let is_awaited = |slot: &Slot| guards[index as usize].get(slot.counter).is_some();
+        !counters.slots(between).iter().any(is_awaited) && !counters.claims(between).iter().any(is_related)
+    };
+    let mut before = draft.earlier_in_block(index).take(MOST_EARLY).take_while(is_unrelated);
+    before.find(|&earlier| !guards[earlier as usize].is_none())
 }
 
 /// Guards that suffice.

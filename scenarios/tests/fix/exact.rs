@@ -41,7 +41,9 @@ impl Repair {
             Ok(fixed) => fixed.notes.iter().map(|note| format!("{}: note: {}", note.line, note.text)).collect(),
             Err(error) => vec![format!("{}: {}", error.line.unwrap_or(0), error.cause)],
         };
-        if remarks.len() != self.remarks.len() || !remarks.iter().zip(&self.remarks).all(|(got, start)| got.starts_with(start)) {
+        if remarks.len() != self.remarks.len()
+            || !remarks.iter().zip(&self.remarks).all(|(got, start)| got.starts_with(start))
+        {
             return Some(format!("it says {remarks:?}"));
         }
         let fixed = result.ok()?;
@@ -64,7 +66,8 @@ fn each_repair_is_as_its_file_says() {
 
 #[test]
 fn a_file_keeps_the_way_that_it_was_saved() {
-    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect();
+    let utf16 =
+        |text: &str, bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect();
     let ways: [&dyn Fn(&str) -> Vec<u8>; 6] = [
         &|text| text.replace('\n', "\r\n").into(),
         &|text| text.trim_end().into(),
@@ -86,7 +89,8 @@ fn a_file_keeps_the_way_that_it_was_saved() {
 fn changes_are_listed_by_the_lines_of_the_input() {
     let repair = Repair::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("repairs/text/every-kind-of-change.diff"));
     let changes = fixed(&repair.input, &repair.options, true).unwrap().changes;
-    let listed = changes.iter().map(|change| (change.line, change.kind, change.before.as_deref(), change.after.as_deref()));
+    let listed =
+        changes.iter().map(|change| (change.line, change.kind, change.before.as_deref(), change.after.as_deref()));
     let expected = [
         (2, ChangeKind::Removed, Some("s_nop 3"), None),
         (6, ChangeKind::Weakened, Some("s_waitcnt vmcnt(0) lgkmcnt(1)"), Some("s_waitcnt lgkmcnt(1)")),

@@ -56,7 +56,8 @@ fn check(property: fn(Random) -> TestResult) {
 /// Runs a check on a program, unless some of its code might be what an unknown call reaches.
 fn judged(program: &Program, check: impl Fn() -> Result<(), String>) -> TestResult {
     let (source, options) = program.source();
-    if Graph::build(&assembled(&source, &options).module, 0).gaps.iter().any(|gap| gap.cause == GapCause::HiddenCallee) {
+    if Graph::build(&assembled(&source, &options).module, 0).gaps.iter().any(|gap| gap.cause == GapCause::HiddenCallee)
+    {
         return TestResult::discard();
     }
     check().map_or_else(TestResult::error, |()| TestResult::passed())
@@ -149,7 +150,8 @@ fn a_list_of_instructions_is_repaired_as_its_text_is() {
         }
         judged(&program, || {
             let from_list = passes::repair(&program.target, &kernel).map_err(|error| error.to_string())?;
-            let (_, from_text) = code(&fixed(&source, &options, false).map_err(|error| error.to_string())?.assembly.module);
+            let (_, from_text) =
+                code(&fixed(&source, &options, false).map_err(|error| error.to_string())?.assembly.module);
             // On gfx10.1 the assembler's nop after a branch may stand in for one of ours.
             let words = |code: &[Inst]| code.iter().flat_map(Inst::words).copied().collect::<Vec<_>>();
             let has_far_branch = from_list.iter().any(|inst| {
@@ -174,7 +176,8 @@ fn random_programs_break_every_hazard_rule() {
         for (target, generator) in TARGETS.iter().zip(GENERATORS.iter()) {
             if hazards::rules(target).any(|rule| unbroken.contains(rule.citation.name)) {
                 let (source, options) = generator.program(seed, SIZE).source();
-                let report = verify::verify(&assembled(&source, &options).module, 0, &verify::Options { seed, runs: 0 });
+                let report =
+                    verify::verify(&assembled(&source, &options).module, 0, &verify::Options { seed, runs: 0 });
                 report.faults.iter().for_each(|fault| _ = unbroken.remove(fault.dependence.rule.name));
             }
         }

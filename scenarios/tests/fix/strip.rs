@@ -75,7 +75,8 @@ fn the_examples_need_no_more_than_llvm_used() {
 #[ignore = "needs LLVM 22"]
 fn no_family_needs_more_than_llvm_used() {
     let Ok(folder) = std::env::var("WAVESIM_STRIP") else {
-        let kernels = |target: &'static str| common::compiled_kernels(target).into_iter().map(|it| (target.to_owned(), it));
+        let kernels =
+            |target: &'static str| common::compiled_kernels(target).into_iter().map(|it| (target.to_owned(), it));
         return compare(common::TARGETS.into_iter().flat_map(kernels));
     };
     let family = |path: &Path| path.parent().and_then(Path::file_name).unwrap().to_string_lossy().into_owned();

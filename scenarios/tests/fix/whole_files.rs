@@ -44,7 +44,9 @@ fn callees(module: &Module) -> Vec<Vec<Option<&str>>> {
 
 /// The example with calls, with each wait turned into an instruction of the same size.
 fn calls_without_waits() -> SourceFile {
-    let source = common::read(&common::files("examples/compiled", "s").into_iter().find(|it| it.ends_with("calls-gfx1200.s")).unwrap());
+    let source = common::read(
+        &common::files("examples/compiled", "s").into_iter().find(|it| it.ends_with("calls-gfx1200.s")).unwrap(),
+    );
     let lines = source.text().lines().map(|line| if line.starts_with("\ts_wait_") { "\ts_setprio 0" } else { line });
     SourceFile::new(source.path(), lines.flat_map(|line| [line, "\n"]).collect::<String>().into_bytes())
 }
@@ -66,7 +68,8 @@ fn a_code_object_is_repaired_as_its_source_is() {
     let repaired = fix::fix(&Input::read(file.path(), &options).unwrap(), &fix::Options::default()).unwrap();
     std::fs::write(&file, repaired.assembly.to_code_object().unwrap()).unwrap();
 
-    let (replacement, expected) = (Input::read(file.path(), &options).unwrap(), fixed(&source, &options, false).unwrap());
+    let (replacement, expected) =
+        (Input::read(file.path(), &options).unwrap(), fixed(&source, &options, false).unwrap());
     let outline = |module: &Module| {
         let function = |(index, function): (usize, &decoder::Function)| {
             let graph = Graph::build(module, index);

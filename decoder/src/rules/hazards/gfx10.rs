@@ -58,7 +58,9 @@ fn idle_valu(target: &Target, _: Shortfall, permlane: &Inst) -> Cure {
     let number = |role| permlane.regs(role).map_or(0, |regs| regs.first.0.saturating_sub(Reg::VGPR0.0));
     // After `s_set_vgpr_msb`, one name may stand for two registers.
     match number(Role::Src0) {
-        source if source.max(number(Role::Dst)) < 256 => Cure::text(target, &[&format!("v_mov_b32 v{source}, v{source}")]),
+        source if source.max(number(Role::Dst)) < 256 => {
+            Cure::text(target, &[&format!("v_mov_b32 v{source}, v{source}")])
+        }
         _ => Cure::text(target, &["v_cmp_eq_u32_e64 null, 0, 0"]),
     }
 }
