@@ -53,16 +53,18 @@ impl Exposure {
             }
             self.add(pairs_read(inst) | if exit == Exit::UnknownCall { AT_RISK } else { 0 });
         } else if matches!(inst.unit(), Unit::Salu | Unit::Valu) {
-            // LLVM has given a write its wait, and forgets the mask. ACO forgets all at any SGPR read.
+            // LLVM has given a write its wait, and forgets the mask.
+            *self = self.after_reads_of(inst);
             self.llvm &= !bits(inst.results());
-            if inst.is_valu()
-                && inst.sources().any(|source| reads_scalar(source) && !source.regs().overlaps(Regs::EXEC))
-            {
-                self.aco = 0;
-            }
             self.both &= self.llvm & self.aco;
             self.add(bits(inst.sources().filter(|source| source.role == Role::MaskIn)));
         }
+    }
+
+    /// On gfx11, ACO forgets every mask when a VALU reads an SGPR, before it looks at what that writes.
+    fn after_reads_of(self, inst: &Inst) -> Exposure {
+        let reads_sgpr = |source| reads_scalar(source) && !source.regs().overlaps(Regs::EXEC);
+        if inst.is_valu() && inst.sources().any(reads_sgpr) { Exposure { aco: 0, both: 0, ..self } } else { self }
     }
 
     fn add(&mut self, regs: u128) {
@@ -175,7 +177,7 @@ pub(super) static RULES: &[Rule] = &[
     .on(gfx11_wave64)
     .between(SALU_WRITES_SGPR | VALU_WRITES_SGPR, SALU | VALU)
     .until(
-        |_, inst, exposure, mark| exposure.mark_writes(inst, 0, mark),
+        |_, inst, exposure, mark| exposure.after_reads_of(inst).mark_writes(inst, 0, mark),
         |_, mark, step| mark.sources.when(reads_too_soon(mark, step.inst)),
         after_mask_write,
     )
