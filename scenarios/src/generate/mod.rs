@@ -60,6 +60,7 @@ impl Generator {
         let ending = match rng.random_range(0..10) {
             0 => Ending::Return,
             1 if self.target.generation() >= Generation::Gfx11 => Ending::FreesVgprs,
+            1 if self.target.generation() <= Generation::Gfx9 => Ending::Resume,
             _ => Ending::Plain,
         };
         let (has_calls, size) = (rng.random_bool(0.2), rng.random_range(size / 4..=size));

@@ -31,6 +31,8 @@ pub enum Ending {
     FreesVgprs,
     /// It is a callable function, and returns.
     Return,
+    /// It is a trap handler, which sets TRAPSTS and resumes the wave, up to gfx9.
+    Resume,
 }
 
 /// A valid program, though as a rule one that lacks waits and nops. It prints as a case file.
@@ -151,10 +153,13 @@ impl fmt::Display for Program {
             printer.lines.push("function:".to_owned());
         }
         printer.nodes(&self.body);
-        if self.ending == Ending::FreesVgprs {
-            printer.inst("s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)");
-        }
-        printer.inst(if self.ending == Ending::Return { "s_setpc_b64 s[30:31]" } else { "s_endpgm" });
+        let ending: &[&str] = match self.ending {
+            Ending::Plain => &["s_endpgm"],
+            Ending::FreesVgprs => &["s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)", "s_endpgm"],
+            Ending::Return => &["s_setpc_b64 s[30:31]"],
+            Ending::Resume => &["s_setreg_b32 hwreg(HW_REG_TRAPSTS), s0", "s_rfe_b64 s[30:31]"],
+        };
+        ending.iter().for_each(|inst| printer.inst(inst));
         if printer.has_call {
             printer.lines.push(".Lsubroutine:".to_owned());
             self.subroutine.iter().for_each(|inst| printer.inst(inst));

@@ -77,15 +77,14 @@ fn operand(name: &str, target: &Target, rng: &mut ChaCha8Rng) -> String {
     let by_wave = |wave32, wave64| if target.is_wave64() { wave64 } else { wave32 };
     match name {
         "n" => rng.random_range(0..4).to_string(),
-        "b" => by_wave("b32", "b64").to_owned(),
         "exec" => by_wave("exec_lo", "exec").to_owned(),
         "mask" if rng.random_bool(0.6) => operand(by_wave("s", "s2"), target, rng),
         "mask" | "vcc" => by_wave("vcc_lo", "vcc").to_owned(),
         _ => {
             let (file, count) = name.split_at(1);
             let count: u32 = count.parse().unwrap_or(1);
-            // Wide tuples overlap in part, as well as wholly.
-            let step = count.min(4);
+            // Tuples of 8 overlap in part too. No instruction allows that of wider ones.
+            let step = if count == 8 { 4 } else { count };
             let first = step * rng.random_range(0..(REGISTERS.max(2 * count) - count) / step + 1);
             if count == 1 { format!("{file}{first}") } else { format!("{file}[{first}:{}]", first + count - 1) }
         }

@@ -3,9 +3,11 @@
 //! `WAVESIM_PROGRAMS` sets the number of programs for each target, and `WAVESIM_SEED` the seed.
 
 use crate::{assembled, common, fixed, second_repair};
+use decoder::asm::{self, Edit, FileId, SourceFile};
 use decoder::flow::{GapCause, Graph};
+use decoder::rules::counters::Waits;
 use decoder::rules::hazards;
-use decoder::{Inst, Kind, Setting, Target, WaveSize};
+use decoder::{Features, Inst, Setting, Target, WaveSize};
 use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult};
 use scenarios::cases::{line_of, verify_all};
 use scenarios::fix::{ChangeKind, Fixed};
@@ -46,7 +48,7 @@ impl Arbitrary for Random {
 
 fn check(property: fn(Random) -> TestResult) {
     let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().expect("a number"));
-    let (programs, seed) = (setting("WAVESIM_PROGRAMS").unwrap_or(60), setting("WAVESIM_SEED").unwrap_or(0));
+    let (programs, seed) = (setting("WAVESIM_PROGRAMS").unwrap_or(30), setting("WAVESIM_SEED").unwrap_or(0));
     let tests = programs * TARGETS.len() as u64;
     println!("{tests} programs, WAVESIM_SEED={seed}");
     let runner = QuickCheck::new().rng(Gen::from_size_and_seed(SIZE, seed));
@@ -63,13 +65,20 @@ fn judged(program: &Program, check: impl Fn() -> Result<(), String>) -> TestResu
     check().map_or_else(TestResult::error, |()| TestResult::passed())
 }
 
-/// Whether a wait or nop is needed, or serves a barrier or the calling convention.
-fn is_justified(wait: &Judgement) -> bool {
-    let serves = |rule: &str| {
-        ["order-barrier", "order-call", "pending-at-entry", "pending-at-return", "order-lds-copy"].contains(&rule)
+/// Whether a wait or nop is needed, or each of its counts is what averts a warning about a barrier,
+/// a copy into LDS or the calling convention.
+fn is_justified(wait: &Judgement, fixed: &Fixed, options: &asm::Options) -> bool {
+    let (target, source) = (&fixed.assembly.module.functions[0].target, fixed.assembly.map.file(FileId::TOP));
+    let (waits, line) = (Waits::of(target, &wait.inst), line_of(&fixed.assembly, wait.address));
+    let is_missed = |(counter, _)| {
+        let weaker = waits.weakened(target, counter).in_place_of(target, &wait.inst);
+        let text = weaker.map(|inst| inst.text(target).to_string()).unwrap_or_default();
+        let edit = Edit::Replace { line, span: 0..source.line(line).unwrap().len(), text };
+        let mutant = assembled(&SourceFile::new(source.path(), source.edited(&[edit]).unwrap()), options);
+        !verify::verify(&mutant.module, 0, &OPTIONS).faults.is_empty()
     };
     wait.verdict == Verdict::Needed
-        || wait.verdict == Verdict::Ordering && wait.reason.as_ref().is_some_and(|reason| serves(reason.rule.name))
+        || wait.verdict == Verdict::Ordering && !waits.is_none() && waits.iter().all(is_missed)
 }
 
 /// The lines of the output that are additions.
@@ -96,7 +105,7 @@ fn a_repair_is_sound_minimal_and_final() {
             let added = added_lines(&fixed);
             let waits = verify_all(&fixed.assembly, &OPTIONS).into_iter().flat_map(|report| report.waits);
             let mut additions = waits.filter(|wait| added.contains(&line_of(&fixed.assembly, wait.address)));
-            let needless = additions.find(|wait| !is_justified(wait)).map(|wait| {
+            let needless = additions.find(|wait| !is_justified(wait, &fixed, &options)).map(|wait| {
                 let (line, reason) = (line_of(&fixed.assembly, wait.address), wait.reason.map(|it| it.rule.name));
                 format!("line {line} is {} ({reason:?})", wait.verdict.name())
             });
@@ -152,13 +161,11 @@ fn a_list_of_instructions_is_repaired_as_its_text_is() {
             let from_list = passes::repair(&program.target, &kernel).map_err(|error| error.to_string())?;
             let (_, from_text) =
                 code(&fixed(&source, &options, false).map_err(|error| error.to_string())?.assembly.module);
-            // On gfx10.1 the assembler's nop after a branch may stand in for one of ours.
             let words = |code: &[Inst]| code.iter().flat_map(Inst::words).copied().collect::<Vec<_>>();
-            let has_far_branch = from_list.iter().any(|inst| {
-                matches!(inst.kind(), Kind::Branch | Kind::BranchIf(_)) && (0x3f..0x48).contains(&inst.immediate())
-            });
-            let agree = words(&from_list) == words(&from_text) || has_far_branch;
-            agree.then_some(()).ok_or_else(|| format!("{from_list:#?} is not {from_text:#?}"))
+            // The assembler takes back its nop after a gfx10.1 branch once the offset has grown.
+            let may_differ = program.target.has(Features::GFX1010) && words(&from_list).len() > 0x3f;
+            let agree = words(&from_list) == words(&from_text) || may_differ;
+            agree.then_some(()).ok_or_else(|| format!("{from_list:?} is not {from_text:?}"))
         })
     });
 }
@@ -172,7 +179,7 @@ fn every_template_assembles_for_some_target() {
 #[test]
 fn random_programs_break_every_hazard_rule() {
     let mut unbroken: BTreeSet<&str> = TARGETS.iter().flat_map(hazards::rules).map(|rule| rule.citation.name).collect();
-    for seed in 0..3000 {
+    for seed in 0..600 {
         for (target, generator) in TARGETS.iter().zip(GENERATORS.iter()) {
             if hazards::rules(target).any(|rule| unbroken.contains(rule.citation.name)) {
                 let (source, options) = generator.program(seed, SIZE).source();

@@ -37,7 +37,7 @@ fn idle_lines(assembly: &Assembly, count: &mut Count) -> BTreeSet<u32> {
 
 /// Strips and repairs files, and compares the totals of each family.
 fn compare(files: impl Iterator<Item = (String, SourceFile)>) {
-    let mut totals: BTreeMap<String, (u32, Count, Count)> = BTreeMap::new();
+    let mut totals: BTreeMap<String, (u32, [Count; 3])> = BTreeMap::new();
     let mut failures = Vec::new();
     for (family, source) in files {
         let name = source.path().file_stem().unwrap().to_string_lossy();
@@ -45,22 +45,27 @@ fn compare(files: impl Iterator<Item = (String, SourceFile)>) {
             continue;
         }
         let options = Options { wave64: family.ends_with("-w64"), ..Options::default() };
-        let (files, llvm, ours) = totals.entry(family).or_default();
+        let (files, [llvm, mended, ours]) = totals.entry(family).or_default();
         let assembly = assembled(&source, &options);
         let (idle, text) = (idle_lines(&assembly, llvm), assembly.map.file(FileId::TOP).text());
         let kept = (1..).zip(text.split_inclusive('\n')).filter(|(line, _)| !idle.contains(line));
         let stripped = SourceFile::new(source.path(), kept.flat_map(|(_, text)| text.bytes()).collect());
-        match fixed(&stripped, &options, false) {
-            Ok(fixed) => drop(idle_lines(&fixed.assembly, ours)),
-            Err(error) => failures.push(error.to_string()),
+        for (source, count) in [(&source, mended), (&stripped, ours)] {
+            match fixed(source, &options, false) {
+                Ok(fixed) => drop(idle_lines(&fixed.assembly, count)),
+                Err(error) => failures.push(error.to_string()),
+            }
         }
         *files += 1;
     }
-    assert!(totals.values().all(|(_, _, ours)| ours.waits > 0));
-    for (family, (files, llvm, ours)) in totals {
-        let line = format!("{family}, {files} files: LLVM {llvm:?}, fix {ours:?}");
+    assert!(totals.values().all(|(_, [.., ours])| ours.waits > 0));
+    for (family, (files, [llvm, mended, ours])) in totals {
+        let line =
+            format!("{family}, {files} files: LLVM {llvm:?}, repaired {mended:?}, stripped and repaired {ours:?}");
         println!("{line}");
-        failures.extend((ours.waits > llvm.waits || ours.wait_states > llvm.wait_states).then_some(line));
+        // There LLVM's output lacks many waits that ACO asks for, and `fix` leaves no warning.
+        let most = if family == "gfx1010" { mended } else { llvm };
+        failures.extend((ours.waits > most.waits || ours.wait_states > most.wait_states).then_some(line));
     }
     assert_none(&failures);
 }
