@@ -136,8 +136,11 @@ bitflags::bitflags! {
         const FLAT_LDS = 1 << 15;
         /// It stands for what the convention lets a caller leave in flight, at a call that is followed.
         const FOR_CALLEE = 1 << 16;
+        /// It writes the vector caches back.
+        const WRITE_BACK = 1 << 17;
         /// With any of these it can be in conflict with an instruction though they share no register.
-        const MEETS_MEMORY = Self::DS.bits() | Self::TO_LDS.bits() | Self::FROM_LDS.bits() | Self::SCRATCH.bits();
+        const MEETS_MEMORY = Self::DS.bits() | Self::TO_LDS.bits() | Self::FROM_LDS.bits() | Self::SCRATCH.bits()
+            | Self::WRITE_BACK.bits();
     }
 }
 
@@ -229,6 +232,7 @@ fn nature(inst: &Inst) -> Nature {
     nature.set(Nature::TO_LDS, inst.is(Traits::TO_LDS));
     nature.set(Nature::FROM_LDS, inst.is(Traits::FROM_LDS));
     nature.set(Nature::SCRATCH, inst.unit() == Unit::Scratch && inst.is(Traits::STORE));
+    nature.set(Nature::WRITE_BACK, inst.unit().is_vmem() && inst.is(Traits::WRITE_BACK));
     nature.set(Nature::SYNC, inst.kind() == Kind::GlobalWaveSync);
     nature
 }

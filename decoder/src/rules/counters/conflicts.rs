@@ -5,7 +5,7 @@ use super::{Claim, Counters, Nature, Queue};
 use crate::class::Condition;
 use crate::flow::{Exit, Overlap, Step};
 use crate::rules::Citation;
-use crate::{Access, Generation, Kind, RegDigest, Regs, Role, Traits, Unit};
+use crate::{Access, Features, Generation, Inst, Kind, RegDigest, Regs, Role, Target, Traits, Unit};
 
 /// How much a conflict weighs, the lightest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -68,6 +68,9 @@ citations! {
     SCRATCH_AT_DEALLOC = "scratch-at-dealloc",
         "the message that frees the VGPRs frees scratch too, and does not wait for stores",
         "LLVM and ACO";
+    FLAG_BEFORE_WRITE_BACK = "flag-before-write-back",
+        "a release publishes its data only once the write-back is complete, so the flag must wait for it",
+        "the memory model in LLVM's AMDGPUUsage; LLVM 16 waits, and 19 and 22 drop that wait in some cases";
     VCCZ_CORRUPTED = "smem-vccz",
         "on gfx6 and gfx7 a scalar load can corrupt vccz as it returns",
         "LLVM; ACO's notes list the bug";
@@ -77,6 +80,16 @@ citations! {
     AT_RETURN = "pending-at-return",
         "the code that follows expects no load in flight",
         "LLVM's calling convention; ACO";
+}
+
+/// Whether an instruction may be the write that ends a release. gfx90a leaves atomic stores unmarked.
+pub(super) fn may_be_flag(target: &Target, inst: &Inst) -> bool {
+    let is_marked = inst.is(Traits::ATOMIC | Traits::COHERENT) || target.has(Features::GFX90A);
+    is_marked
+        && inst.unit().is_vmem()
+        && inst.unit() != Unit::Scratch
+        && inst.is(Traits::STORE)
+        && !inst.is(Traits::TO_LDS)
 }
 
 impl Counters<'_> {
@@ -126,13 +139,17 @@ impl Counters<'_> {
         Some(Conflict { rule, regs: Some(access.reach().common(claim.regs)), weight })
     }
 
+    /// Whether an instruction is a flat access with an LDS half.
+    fn may_reach_lds(&self, index: u32) -> bool {
+        self.claims(index).iter().any(|own| own.nature.contains(Nature::FLAT_LDS))
+    }
+
     /// A write of a register that is pending is safe only if it is sure to land last.
     fn second_write(&self, claim: &Claim, step: Step, access: Access) -> Option<(&'static Citation, Weight)> {
         let target = &self.graph.target;
         let paths = Nature::PLAIN_PATH | Nature::SAMPLER_PATH | Nature::BVH_PATH;
         let path = return_path(target, step.inst);
-        let may_reach_lds = self.claims(step.index).iter().any(|own| own.nature.contains(Nature::FLAT_LDS));
-        if path.bits().is_power_of_two() && path == claim.nature & paths && !may_reach_lds {
+        if path.bits().is_power_of_two() && path == claim.nature & paths && !self.may_reach_lds(step.index) {
             let both_halves = (halves(access.mode) | claim.nature).contains(Nature::LOW_HALF | Nature::HIGH_HALF);
             match target.generation() {
                 Generation::Gfx12 if both_halves => return Some((&TWO_HALVES, Weight::Disputed)),
@@ -166,6 +183,10 @@ impl Counters<'_> {
             Kind::Message => found(&SCRATCH_AT_DEALLOC, Weight::Certain).filter(|_| is(Nature::SCRATCH)),
             Kind::BranchIf(Condition::VccZero(_)) => found(&VCCZ_CORRUPTED, Weight::Certain)
                 .filter(|_| claim.slot.queue == Queue::Scalar && writes_registers),
+            _ if is(Nature::WRITE_BACK) => {
+                found(&FLAG_BEFORE_WRITE_BACK, Weight::Certain).filter(|_| may_be_flag(&self.graph.target, inst))
+            }
+            _ if inst.unit() != Unit::Ds && !self.may_reach_lds(index) => None,
             _ if is(Nature::TO_LDS) || is(Nature::FROM_LDS) && inst.is(Traits::STORE) => {
                 match claim.subject.map_or(Overlap::Unknown, |copy| self.addresses.overlap(copy, index)) {
                     Overlap::Proven => found(&COPY_OVERLAP, Weight::Certain),

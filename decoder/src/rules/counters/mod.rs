@@ -113,6 +113,7 @@ impl<'a> Counters<'a> {
         let first_copies = copies::first_copies(graph);
         let between_barriers =
             if first_copies.is_empty() { HashMap::new() } else { copies::accesses_between_barriers(graph) };
+        let has_write_back = graph.insts.iter().any(|inst| inst.is(Traits::WRITE_BACK));
         let replays = target.has(Features::GFX1250);
         let (mut slots, mut claims) = (Vec::new(), Vec::new());
         let mut effects = Vec::with_capacity(graph.insts.len());
@@ -139,6 +140,7 @@ impl<'a> Counters<'a> {
                 Kind::Barrier | Kind::BarrierSignal => true,
                 Kind::Message => inst.frees_vgprs(target),
                 Kind::BranchIf(Condition::VccZero(_)) => target.generation() <= Generation::Gfx7,
+                _ if has_write_back && conflicts::may_be_flag(target, inst) => true,
                 _ => touches_lds && !first_copies.is_empty() && inst.is(Traits::LOAD | Traits::STORE),
             };
             let may_release = inst.kind() == Kind::BarrierWait || replays && (drains_replays(inst) || queues != 0);
