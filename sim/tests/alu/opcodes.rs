@@ -73,12 +73,26 @@ fn copy(to: &mut Registers, from: &Registers, reg: Reg) {
     if reg.is_vector() { *to.vector_mut(reg) = *from.vector(reg) } else { to.set_scalar(reg, from.scalar(reg)) }
 }
 
+/// Much quicker than a clone, which allocates.
+fn assign(to: &mut Registers, from: &Registers) {
+    all_registers().for_each(|reg| copy(to, from, reg));
+    to.mode = from.mode;
+}
+
 /// `waves` are two that differ in every register. They are made to agree in those that `inst` names.
-fn check(inst: &Inst, op: &Op, waves: &[Registers; 2], random: &mut ChaCha8Rng) -> Result<(), String> {
-    let [mut before, mut other] = waves.clone();
+fn check(
+    inst: &Inst,
+    op: &Op,
+    waves: &[Registers; 2],
+    spares: &mut [Registers; 4],
+    random: &mut ChaCha8Rng,
+) -> Result<(), String> {
+    let [before, other, reference, fast] = spares;
+    assign(before, &waves[0]);
+    assign(other, &waves[1]);
     let (mut named, mut written) = (RegSet::default(), RegSet::default());
     for access in inst.accesses() {
-        randomize(&mut before, access.regs(), random);
+        randomize(before, access.regs(), random);
         named.insert(access.reach());
         if access.writes() {
             written.insert(access.reach());
@@ -88,27 +102,30 @@ fn check(inst: &Inst, op: &Op, waves: &[Registers; 2], random: &mut ChaCha8Rng) 
     before.set_pair(Reg::EXEC_LO, [u64::MAX, u64::MAX, random.random(), 0xffff_ffff, 0][random.random_range(0..5)]);
     before.mode = [0x3f0, 0x3f0, 0x3c0, 0, random.random::<u32>() & 0x80_03ff][random.random_range(0..5)];
     if inst.accesses().iter().any(|access| access.mode.contains(Mode::INDEXED)) {
-        before.set_scalar(Reg::M0, random.random_range(0..4) * 0x1_0001 % 3);
+        before.set_scalar(Reg::M0, random.random_range(0..3) * 0x1_0001);
+        // What a source past the end of its file reads.
+        named.insert(Regs::new(Reg::sgpr(0), 2));
+        named.insert(Regs::one(Reg::VGPR0));
     }
     let has = |set: &RegSet, reg| set.overlaps(Regs::one(reg));
-    all_registers().filter(|&reg| has(&named, reg)).for_each(|reg| copy(&mut other, &before, reg));
+    all_registers().filter(|&reg| has(&named, reg)).for_each(|reg| copy(other, before, reg));
     other.mode = before.mode;
 
-    let mut reference = before.clone();
+    assign(reference, before);
     reference.simd = Simd::SCALAR;
-    op.execute(&mut reference);
+    op.execute(reference);
     let fail = |what: &str, reg: Option<Reg>| reg.map_or(Ok(()), |reg| Err(format!("{what} {}", Regs::one(reg))));
-    fail("writes the unnamed", all_registers().find(|&reg| !has(&written, reg) && differs(&before, &reference, reg)))?;
-    op.execute(&mut other);
+    fail("writes the unnamed", all_registers().find(|&reg| !has(&written, reg) && differs(before, reference, reg)))?;
+    op.execute(other);
     let difference =
-        |wave: &Registers| all_registers().find(|&reg| has(&written, reg) && differs(wave, &reference, reg));
+        |wave: &Registers| all_registers().find(|&reg| has(&written, reg) && differs(wave, reference, reg));
     for simd in Simd::available().into_iter().skip(1) {
-        let mut fast = before.clone();
+        assign(fast, before);
         fast.simd = simd;
-        op.execute(&mut fast);
-        fail(&format!("with MODE {:#x}, {} differs in", before.mode, simd.name()), difference(&fast))?;
+        op.execute(fast);
+        fail(&format!("with MODE {:#x}, {} differs in", before.mode, simd.name()), difference(fast))?;
     }
-    fail("reads an unnamed register for", difference(&other))
+    fail("reads an unnamed register for", difference(other))
 }
 
 #[test]
@@ -121,12 +138,13 @@ fn every_level_agrees_and_only_named_registers_are_touched() {
         for wave in &mut waves {
             all_registers().for_each(|reg| randomize(wave, Regs::one(reg), &mut random));
         }
+        let mut spares = [(); 4].map(|()| wave(&target));
         for opcode in opcodes(&target).filter(|opcode| matches!(opcode.unit(), Unit::Salu | Unit::Valu)) {
             for round in 0..ROUNDS {
                 let inst = opcode.instance(&mut |limit| if round == 0 { 0 } else { random.random_range(0..limit) });
                 let Some((inst, Ok(op))) = inst.map(|inst| (inst, Op::new(&inst, &target))) else { continue };
                 executed += 1;
-                if let Err(error) = check(&inst, &op, &waves, &mut random) {
+                if let Err(error) = check(&inst, &op, &waves, &mut spares, &mut random) {
                     failures.push(format!("{chip}: {}: {error}", inst.text(&target)));
                     break;
                 }
