@@ -30,23 +30,34 @@ pub(crate) fn insert(input: Input, plan: &mut Plan) {
     if early.note_drains(&guards) {
         guards = grow(&counters, &early);
     }
-    let mut guarded: Vec<u32> = (0..).zip(&guards).filter(|(_, guard)| !guard.is_none()).map(|(at, _)| at).collect();
-    if guarded.is_empty() {
-        return;
-    }
-    let mut relaxer = Relaxer::new(&counters, guards);
-    // Doorsteps come last, or a wait inside the loop would have to stay in their stead.
-    guarded.sort_by_key(|&index| early.is_doorstep(index));
-    guarded.iter().for_each(|&index| relaxer.relax(index));
-
-    let mut guards = relaxer.guards;
-    guarded.sort_unstable();
-    for &index in guarded.iter().rev() {
-        let guard = guards[index as usize];
-        match early.is_doorstep(index).then(|| same_in_effect(&draft, &counters, &guards, index)).flatten() {
-            Some(earlier) => guards[earlier as usize] = guards[earlier as usize].and(guard),
-            None => place(&draft, plan, index, guard),
+    relax(&counters, &early, &mut guards);
+    let mut has_merged = false;
+    for index in guarded(&guards).into_iter().rev().filter(|&index| early.is_doorstep(index)) {
+        if let Some(earlier) = same_in_effect(&draft, &counters, &guards, index) {
+            let guard = std::mem::replace(&mut guards[index as usize], Waits::NONE);
+            guards[earlier as usize] = guards[earlier as usize].and(guard);
+            has_merged = true;
         }
+    }
+    // A wait for completion may now cover one for xcnt.
+    if has_merged {
+        relax(&counters, &early, &mut guards);
+    }
+    guarded(&guards).into_iter().rev().for_each(|index| place(&draft, plan, index, guards[index as usize]));
+}
+
+fn guarded(guards: &[Waits]) -> Vec<u32> {
+    (0..).zip(guards).filter(|(_, guard)| !guard.is_none()).map(|(index, _)| index).collect()
+}
+
+/// Weakens each guard as far as the others allow.
+fn relax(counters: &Counters, early: &Early, guards: &mut [Waits]) {
+    let mut order = guarded(guards);
+    if !order.is_empty() {
+        // Doorsteps come last, or a wait inside the loop would have to stay in their stead.
+        order.sort_by_key(|&index| early.is_doorstep(index));
+        let mut relaxer = Relaxer::new(counters, guards);
+        order.into_iter().for_each(|index| relaxer.relax(index));
     }
 }
 
@@ -104,16 +115,16 @@ fn review(
 
 struct Relaxer<'a> {
     counters: &'a Counters<'a>,
-    guards: Vec<Waits>,
+    guards: &'a mut [Waits],
     /// What each guard completes.
     caught: HashMap<u32, Vec<Arrival<Score>>>,
     tracer: Tracer<'a, Score>,
 }
 
 impl<'a> Relaxer<'a> {
-    fn new(counters: &'a Counters<'a>, guards: Vec<Waits>) -> Relaxer<'a> {
+    fn new(counters: &'a Counters<'a>, guards: &'a mut [Waits]) -> Relaxer<'a> {
         let mut caught: HashMap<u32, Vec<_>> = HashMap::new();
-        review(counters, &guards, can_conflict, |block, Step { index, .. }, scores| {
+        review(counters, guards, can_conflict, |block, Step { index, .. }, scores| {
             let guard = guards[index as usize];
             if !guard.is_none() {
                 let completed = scores.iter().filter(|score| score.is_completed_by(guard));
