@@ -15,6 +15,9 @@ use std::{fmt, mem};
 /// The most that is read of a binary from a pipe, which has to be held in memory whole.
 pub const MAX_PIPED_BYTES: u64 = 4 << 30;
 
+/// The largest function that is analysed: some three million instructions.
+pub const MAX_FUNCTION_BYTES: u64 = 16 << 20;
+
 /// An assembly file or one code object.
 pub struct Input {
     /// The file; `-` is standard input.
@@ -69,6 +72,9 @@ pub enum Cause {
     /// It is too large to hold in memory.
     #[error("over the limit of {0} bytes for assembly or piped input")]
     TooLarge(u64),
+    /// This function is past [`MAX_FUNCTION_BYTES`].
+    #[error("`{0}` is over the limit of {MAX_FUNCTION_BYTES} bytes for one function")]
+    FunctionTooLarge(String),
 }
 
 fn write_name(f: &mut fmt::Formatter<'_>, path: &Path, member: &str) -> fmt::Result {
@@ -184,9 +190,14 @@ impl Input {
     }
 
     /// Refuses what assembles, but must not pass as clean: text with no code, or with a mistyped register.
+    /// Also refuses a function that is too large to analyse.
     pub fn for_analysis(self) -> Result<Input, InputError> {
         if self.module().functions.is_empty() {
             return Err(InputError::new(&self.path, Cause::NoCode(None)));
+        }
+        if let Some(huge) = self.module().functions.iter().find(|f| f.range.end - f.range.start > MAX_FUNCTION_BYTES) {
+            let cause = Box::new(Cause::FunctionTooLarge(huge.name.clone()));
+            return Err(InputError { path: self.path, member: self.member, cause });
         }
         self.check_spelling().map(|()| self)
     }

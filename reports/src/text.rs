@@ -194,7 +194,7 @@ fn advice(subject: &Subject<'_>, copies: &[&Judgement]) -> Diagnostic {
     let level = Level::HELP.with_name("advice");
     let diagnostic = Diagnostic::new(level, Some(wait.verdict.name()), &wording::advice(subject, wait));
     let label =
-        if wait.stall_cycles > 0 { format!("takes {}", count(wait.stall_cycles, "cycle")) } else { String::new() };
+        if wait.stall_cycles > 0 { format!("stalls for {}", count(wait.stall_cycles, "cycle")) } else { String::new() };
     remark(subject, diagnostic, wait.address, &label)
         .notes("also", others(subject, copies.iter().map(|wait| wait.address)))
         .notes("caution", shared)
@@ -204,7 +204,12 @@ fn advice(subject: &Subject<'_>, copies: &[&Judgement]) -> Diagnostic {
 
 /// Every wait and nop on a line of its own.
 fn verdicts(subject: &Subject<'_>, waits: &[Judgement]) -> String {
-    let places: Vec<_> = waits.iter().map(|wait| subject.locate(wait.address)).collect();
+    // `--replay` takes the offset, and a macro's waits all have the line of its call.
+    let place = |address| match subject.input.line(address) {
+        Some(line) => format!("{:>7}  line {line}", subject.place(address).to_string()),
+        None => format!("{:>7}", subject.place(address).to_string()),
+    };
+    let places: Vec<_> = waits.iter().map(|wait| place(wait.address)).collect();
     let texts: Vec<_> = waits.iter().map(|wait| subject.spell(&wait.inst)).collect();
     let [first, second] = [&places, &texts].map(|column| column.iter().map(String::len).max().unwrap_or(0));
     let mut table = String::new();

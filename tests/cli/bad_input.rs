@@ -66,6 +66,12 @@ fn one_bad_file_fails_the_run_and_spares_the_others() {
 }
 
 #[test]
+fn a_function_past_the_limit() {
+    let desk = Desk::with("a.s", "s_nop 0\n.zero 16<<20");
+    desk.run("verify a.s --target gfx942").refuses(&["a.s: `kernel` is over the limit"]);
+}
+
+#[test]
 fn bad_options() {
     let desk = Desk::with("a.s", sound());
     for option in ["--shard 3/2", "--jobs 0", "--kernel (", "--defsym x", "--deny all", "--replay here"] {

@@ -45,6 +45,8 @@ impl Excerpt {
 pub enum Cause {
     #[error("the file holds NUL bytes; it is binary, or UTF-16 with no byte-order mark")]
     NotText,
+    #[error("the character U+{:04X} can stand only in a comment or a string", u32::from(*.0))]
+    Character(char),
     #[error("this is a directive of the C preprocessor; run `clang -E` on the file first")]
     Preprocessor,
     #[error("no target; add an `.amdgcn_target` line or pass --target")]

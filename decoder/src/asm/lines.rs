@@ -109,7 +109,11 @@ fn strip_comments(line: &str, in_comment: &mut bool, out: &mut String) -> Option
         }
         let plain = bytes[at..].iter().position(|byte| matches!(byte, b';' | b'/' | b'"' | b'\''));
         let stop = plain.map_or(bytes.len(), |length| at + length);
-        out.push_str(&line[at..stop]);
+        // Text from a web page has no-break spaces. Two spaces take up the same bytes.
+        match &line[at..stop] {
+            code if code.is_ascii() => out.push_str(code),
+            code => out.push_str(&code.replace('\u{a0}', "  ")),
+        }
         let length = match &bytes[stop..] {
             [] | [b';', ..] | [b'/', b'/', ..] => break,
             [b'/', b'*', ..] => {

@@ -160,7 +160,10 @@ impl<'a> Pass<'a> {
             if let Err(cause) = self.statement(&mut cursor, &line) {
                 self.expanded = (line.is_substituted && self.blame.is_none()).then(|| cursor.text.trim_ascii().into());
                 self.blame.get_or_insert(Origin { location: line.locate(cursor.fault()), expansion: self.expansion });
-                return Err(cause);
+                // It may be invisible, or look like a plain one.
+                let first = cursor.text.get(cursor.mark..).and_then(|rest| rest.chars().next());
+                let odd = first.filter(|c| !c.is_ascii_graphic() && !c.is_ascii_whitespace());
+                return Err(odd.map_or(cause, Cause::Character));
             }
         }
         if let Some(open) = self.conditions.last() {

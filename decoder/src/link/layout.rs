@@ -1,7 +1,7 @@
 //! Which sections and segments the output has, and where they go.
 
 use super::{Object, Relocation, Value, is_named};
-use crate::object::Abi;
+use crate::object::{Abi, RelocationKind};
 use hashbrown::HashMap;
 use object::LittleEndian;
 use object::elf;
@@ -191,7 +191,10 @@ impl Layout {
         let names: u64 = self.dynamic_symbols.iter().map(|&index| object.symbols[index].name.len() as u64 + 1).sum();
         let GnuHashTable { bloom_count, bucket_count, symbol_count, .. } = self.gnu_hash();
         let relocations = (self.got.len() + self.load_time.len()) as u64;
-        let tags = if relocations > 0 { 11 } else { 7 };
+        let mut whole =
+            self.load_time.iter().filter(|r| r.kind == RelocationKind::Abs64).map(|r| &r.symbol).chain(&self.got);
+        let tags =
+            7 + 3 * u64::from(relocations > 0) + u64::from(whole.any(|&symbol| object.symbols[symbol].is_fixed()));
         let is_graphics = matches!(object.abi, Abi::Pal | Abi::Mesa);
         let tables = [
             Output::new(".note", if is_graphics { Content::UnloadedNotes } else { Content::Notes }, 4, notes),

@@ -79,6 +79,11 @@ impl Symbol {
         let is_visible = matches!(self.visibility, Visibility::Default | Visibility::Protected);
         self.is_listed && self.binding != Binding::Local && is_visible
     }
+
+    /// Whether the loader needs no more than the load address to find it.
+    fn is_fixed(&self) -> bool {
+        self.value != Value::Undefined && !(self.is_dynamic() && self.visibility == Visibility::Default)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -2,7 +2,7 @@
 
 use super::layout::{Content, Output, PAGE, Segment, encoder};
 use super::{Image, LinkError, Symbol, Value};
-use crate::object::{Abi, Binding, RelocationKind, SymbolKind, Visibility};
+use crate::object::{Abi, Binding, RelocationKind, SymbolKind};
 use crate::{Features, Setting};
 use hashbrown::HashMap;
 use object::elf;
@@ -142,9 +142,8 @@ impl Image {
             self.layout.load_time.iter().map(|r| (self.address(r.section, r.offset), r.kind, r.symbol, r.addend));
         let mut relocations = Vec::new();
         for (r_offset, kind, symbol, addend) in got.chain(others) {
-            let is_replaceable = symbols[symbol].is_dynamic() && symbols[symbol].visibility == Visibility::Default;
             let (kind, r_sym, r_addend) = match (self.symbol_address(symbol), indexes.get(&symbol)) {
-                (Some(address), _) if kind == RelocationKind::Abs64 && !is_replaceable => {
+                (Some(address), _) if kind == RelocationKind::Abs64 && symbols[symbol].is_fixed() => {
                     (RelocationKind::Relative64, 0, addend.wrapping_add_unsigned(address))
                 }
                 (_, Some(&index)) => (kind, index, addend),
@@ -275,8 +274,9 @@ impl Writer<'_> {
                 (elf::DT_RELA, address(Content::Relocations)),
                 (elf::DT_RELASZ, size(Content::Relocations)),
                 (elf::DT_RELAENT, encoder.rel_size(true)),
-                (elf::DT_RELACOUNT, self.relocations.partition_point(|relocation| relocation.r_sym == 0) as u64),
             ]);
+            let relative = self.relocations.partition_point(|relocation| relocation.r_sym == 0) as u64;
+            tags.extend((relative > 0).then_some((elf::DT_RELACOUNT, relative)));
         }
         tags.extend([
             (elf::DT_SYMTAB, address(Content::DynamicSymbols)),

@@ -26,6 +26,8 @@ fn every_saving_gives_the_same_code_and_lines() {
         assert_eq!(code(&assembly), code(&clean));
         assert_eq!(assembly.map.statements().iter().map(|s| s.location.line).collect::<Vec<_>>(), [3, 4]);
     }
+    assert_eq!(code(&built("gfx900", "l:\u{a0}v_mov_b32\u{a0}v0,\u{a0}s1\ns_branch l\u{a0}")), code(&clean));
+    assert_eq!(attempt("gfx900", "s_mov_b32 s0, \u{2212}1").unwrap_err().cause, Cause::Character('\u{2212}'));
     assert_eq!(attempt("gfx900", b"s\0_\0n\0").unwrap_err().cause, Cause::NotText);
     let unprocessed = SourceFile::new("k.S", b"#if 0\ns_nop 0\n#endif".to_vec());
     assert_eq!(assemble(&unprocessed, &options("gfx900")).unwrap_err().cause, Cause::Preprocessor);
