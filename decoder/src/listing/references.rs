@@ -268,8 +268,11 @@ impl Finder<'_> {
                 (None, _) if bytes == 8 => RelocationKind::Rel64,
                 (None, _) => RelocationKind::Rel32Lo,
             };
-            let referent = through_got.cloned().unwrap_or(Referent::Address(to));
-            (format!("{referent}+(.-{bytes}-{})", Label(pc)), Some(kind))
+            match through_got {
+                // Through `.reloc`, llvm-mc would make an entry for the helper symbol instead.
+                Some(referent) => (format!("{referent}{}+(.+4-{})", suffix(kind), Label(pc)), None),
+                None => (format!("{}+(.-{bytes}-{})", Label(to), Label(pc)), Some(kind)),
+            }
         };
         if !self.literals.contains_key(&site.address) {
             self.labels.extend([pc].into_iter().chain(section.map(|_| to)));

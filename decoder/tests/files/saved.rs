@@ -64,7 +64,7 @@ fn runaway_text_meets_a_limit() {
         ".macro m\nm\n.endm\nm".to_owned(),
         ".macro m a\nm \\a\\a\\a\\a\\a\\a\\a\\a\n.endm\nm x".into(),
         ".rept 1<<40\ns_nop 0\n.endr".into(),
-        ".rept 5000\n.rept 5000\n.rept 5000\ns_nop 0\n.endr\n.endr\n.endr".into(),
+        ".rept 5000\n.rept (1<<24)-5000\ns_nop 0\n.endr\n.endr".into(),
         format!(".include \"{}\"", endless.display()),
         ".fill 1<<60, 8, 1".into(),
         ".org 1<<40".into(),
