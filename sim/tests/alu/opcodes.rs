@@ -45,7 +45,7 @@ fn value(random: &mut ChaCha8Rng) -> u32 {
         0 | 1 => pick(&EDGES, 0) | bits & 1 << 31,
         2 => pick(&HALF_EDGES, 0) | pick(&HALF_EDGES, 16) << 16 | bits & 0x8000_8000,
         3 => (bits as i32 >> 25) as u32,
-        4 | 5 => bits & 0x87ff_ffff | 0x4000_0000 >> (bits & 1) | (bits & 1) * 0x1800_0000,
+        4 | 5 => bits & 0x87ff_ffff | pick(&[2f32.to_bits(), 0x3800_0000], 0),
         _ => bits,
     }
 }

@@ -175,7 +175,7 @@ pub fn find(name: &str, part: &Part) -> Option<Kernel> {
         ("bfe", U32, _) => kernel!(u32, |a, b, c| a.wrapping_shr(b) & !u32::MAX.wrapping_shl(c)),
         ("bfe", I32, _) => kernel!(i32, u32, u32, |a, b, c, _| {
             let unused = c.wrapping_neg();
-            if c % 32 == 0 { 0 } else { a.wrapping_shr(b).wrapping_shl(unused).wrapping_shr(unused) }
+            if c.is_multiple_of(32) { 0 } else { a.wrapping_shr(b).wrapping_shl(unused).wrapping_shr(unused) }
         }),
         ("mbcnt_lo", ..) => kernel!(u32, |a, b, _, x| b.wrapping_add((a & !u32::MAX.unbounded_shl(x.index)).count_ones())),
         ("mbcnt_hi", ..) => kernel!(u32, |a, b, _, x| {
