@@ -29,7 +29,7 @@ pub struct Input {
 
 enum Form {
     Text(Box<Assembly>),
-    Object { module: Module, bytes: Vec<u8>, lines: OnceLock<Option<Mutex<Lines>>> },
+    Object { module: Box<Module>, bytes: Vec<u8>, lines: OnceLock<Option<Mutex<Lines>>> },
 }
 
 /// Why a file, or a code object in it, can't be used.
@@ -276,7 +276,7 @@ fn parse(found: &Found, options: &asm::Options) -> Result<Form, Box<Cause>> {
             }
         }
     }
-    Ok(Form::Object { module, bytes, lines: OnceLock::new() })
+    Ok(Form::Object { module: Box::new(module), bytes, lines: OnceLock::new() })
 }
 
 /// The inputs in one file, found one at a time. There is always at least one, or an error.
