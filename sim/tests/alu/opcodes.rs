@@ -168,7 +168,7 @@ fn refused(target: &Target) -> Vec<&'static str> {
 #[test]
 fn the_manual_page_lists_what_is_unsupported() {
     let page = include_str!("../../../docs/instructions.md");
-    let section = page.split("## Not executed").nth(1).unwrap();
+    let section = page.split("\n## ").find(|section| section.starts_with("Not executed")).unwrap();
     let patterns: Vec<&str> = section.split('`').skip(1).step_by(2).filter(|text| text.starts_with("v_")).collect();
     let matches =
         |pattern: &str, name: &str| pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start));
