@@ -373,6 +373,8 @@ bitflags::bitflags! {
         const MODIFIED = 1 << 45;
         /// VSKIP may be on where it stands in its graph. If so, it does nothing and no counter counts it.
         const MAY_BE_SKIPPED = 1 << 46;
+        /// Where it stands in its graph, this SALU may read an SGPR pair that a VALU has read (`sgpr-read`).
+        const READS_EXPOSED = 1 << 47;
     }
 }
 

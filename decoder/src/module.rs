@@ -1,6 +1,7 @@
 //! Code in memory, whatever file it came from.
 
 use crate::Target;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// The code of one code object or assembly file, laid out and relocated as if it were linked.
@@ -16,6 +17,8 @@ pub struct Module {
     pub unresolved: Vec<u64>,
     /// The code that an assembler put in for alignment, sorted. A binary doesn't say.
     pub fill: Vec<Range<u64>>,
+    /// Each [`crate::Inst::image_address`] that text has given, by the instruction's address. A binary doesn't say.
+    pub image_addresses: BTreeMap<u64, u16>,
 }
 
 /// An executable section.

@@ -39,12 +39,14 @@ pub fn repair(target: &Target, kernel: &[Inst]) -> Result<Vec<Inst>, Error> {
 fn module(target: &Target, code: &[Inst]) -> Module {
     let bytes: Vec<u8> = code.iter().flat_map(Inst::words).flat_map(|word| word.to_le_bytes()).collect();
     let range = 0..bytes.len() as u64;
+    let addresses = code.iter().scan(0, |next, inst| Some(std::mem::replace(next, *next + u64::from(inst.size()))));
     Module {
         target: *target,
         sections: vec![Section { name: ".text".to_owned(), address: 0, bytes }],
         functions: vec![Function { name: String::new(), range, is_entry: true, target: *target, descriptor: None }],
         unresolved: Vec::new(),
         fill: Vec::new(),
+        image_addresses: addresses.zip(code).filter_map(|(at, inst)| Some((at, inst.image_address()?))).collect(),
     }
 }
 

@@ -38,10 +38,17 @@ impl Pass<'_> {
         }
         let image = self.link(target, &kernels, &mut open)?;
         let functions = functions::find(&self, &image, &kernels)?;
-        let mut module =
-            Module { target, sections: image.code(), functions, unresolved: image.unresolved(), fill: Vec::new() };
-
         let address = |at: Position| image.address(at.section, at.offset);
+        let image_addresses = self.code.image_addresses.iter().map(|&(at, length)| (address(at), length)).collect();
+        let mut module = Module {
+            target,
+            sections: image.code(),
+            functions,
+            unresolved: image.unresolved(),
+            fill: Vec::new(),
+            image_addresses,
+        };
+
         let wave = |at| module.function_at(address(at)).map(|index| module.functions[index].target.wave);
         let waves = self.code.read.iter().map(|&(at, read)| wave(at).unwrap_or(read));
         let guessed_wrong = self.plan.waves.is_empty() && waves.clone().ne(self.code.read.iter().map(|read| read.1));

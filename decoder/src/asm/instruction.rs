@@ -26,6 +26,8 @@ const COUNTERS: [(&str, Reg, u16); 5] = [
 pub(super) struct Code {
     /// Each instruction in the order of reading, and the wave size that it was read with.
     pub read: Vec<(Position, WaveSize)>,
+    /// The lengths of image addresses that only the text holds.
+    pub image_addresses: Vec<(Position, u16)>,
     /// The wave size to try first, where it differs from the default.
     guess: Option<WaveSize>,
     counters: Vec<SymbolId>,
@@ -35,7 +37,12 @@ impl Code {
     /// A good first guess saves the usual wave64 file its second pass.
     pub fn new(top: &Block) -> Code {
         let is_wave64 = memchr::memmem::find(top.text.as_bytes(), b".amdhsa_wavefront_size32 0").is_some();
-        Code { read: Vec::new(), guess: is_wave64.then_some(WaveSize::Wave64), counters: Vec::new() }
+        Code {
+            read: Vec::new(),
+            image_addresses: Vec::new(),
+            guess: is_wave64.then_some(WaveSize::Wave64),
+            counters: Vec::new(),
+        }
     }
 
     pub fn define_counters(&mut self, symbols: &mut Symbols) {
@@ -98,6 +105,7 @@ impl Pass<'_> {
         }
         let number = self.code.read.len();
         self.code.read.push((here, wave));
+        self.code.image_addresses.extend(inst.image_address().map(|length| (here, length)));
         self.code.count_registers(&inst, &mut self.symbols);
 
         let size = u64::from(inst.size());

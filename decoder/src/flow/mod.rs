@@ -145,6 +145,7 @@ impl Graph {
         }
         graph.sort_blocks();
         modes::apply(&mut graph);
+        crate::rules::hazards::note_exposed_reads(&mut graph);
         if conditions::split(&mut graph) {
             graph.sort_blocks();
         }

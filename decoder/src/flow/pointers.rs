@@ -18,6 +18,9 @@ const MOST_WORK: usize = 30_000_000;
 /// The registers with a known value, sorted.
 type Known = SmallVec<[(Reg, u32); 8]>;
 
+/// Each instruction that may come next, unless it is unknown, with the values there.
+type Ways = SmallVec<[(Option<u32>, Known); 2]>;
+
 /// Whether the graph is of a kernel alone, and some jump in it has no single target.
 pub(super) fn may_help(graph: &Graph) -> bool {
     let is_open = |block: &Block| {
@@ -161,7 +164,7 @@ impl Walk<'_> {
     }
 
     /// Executes a block: gives its last instruction, and each place and set of values that may follow.
-    fn through(&mut self, first: u32, mut known: Known, starts: &[bool]) -> (u32, SmallVec<[(Option<u32>, Known); 2]>) {
+    fn through(&mut self, first: u32, mut known: Known, starts: &[bool]) -> (u32, Ways) {
         let mut index = first;
         loop {
             let inst = &self.graph.insts[index as usize];

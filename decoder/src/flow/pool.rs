@@ -93,6 +93,11 @@ impl<'a> Pool<'a> {
                 break;
             }
         }
+        for (address, &length) in self.module.image_addresses.range(range.clone()) {
+            if let Ok(found) = self.addresses[first..].binary_search(address) {
+                self.insts[first + found] = self.insts[first + found].with_image_address(length);
+            }
+        }
         self.bodies.push(Body { function, insts: first as u32..self.insts.len() as u32 });
         self.insts.push(Inst::fixed(&self.target, "s_endpgm"));
         self.addresses.push(range.end);

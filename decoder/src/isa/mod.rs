@@ -20,7 +20,7 @@ pub use field::Field;
 pub use opcode::{Opcode, opcodes};
 pub use query::{Constant, Half};
 
-use crate::{Access, Kind, Regs, Target, Traits, Unit};
+use crate::{Access, Kind, Regs, Role, Target, Traits, Unit};
 use chip::Chip;
 use std::fmt;
 use table::Row;
@@ -201,6 +201,25 @@ impl Inst {
     /// Lets control-flow recovery apply modes that earlier instructions set: VGPR banks and indexing.
     pub(crate) fn accesses_mut(&mut self) -> &mut [Access] {
         &mut self.accesses[..self.access_count.into()]
+    }
+
+    /// Before gfx10, the length of an image address, unless that is left open. The encoding doesn't hold it.
+    pub fn image_address(&self) -> Option<u16> {
+        let has_address = self.unit == Unit::Image && !self.chip.since(crate::Generation::Gfx10);
+        let address = self.accesses().iter().find(|access| has_address && access.role == Role::Address)?;
+        (address.reach() == address.regs()).then(|| address.regs().count)
+    }
+
+    /// The same with the length that text gives an image address. The shortest one settles nothing, since
+    /// disassemblers print it for every image.
+    pub(crate) fn with_image_address(mut self, length: u16) -> Inst {
+        if let Some(address) = self.accesses_mut().iter_mut().find(|access| access.role == Role::Address)
+            && length > address.regs().count
+        {
+            let regs = Regs::new(address.regs().first, length.min(address.reach().count));
+            *address = Access::new(regs, address.role, address.mode);
+        }
+        self
     }
 
     /// Lets control-flow recovery note what a mode may do to it.

@@ -109,6 +109,6 @@ impl<'a> CodeObject<'a> {
         if functions.is_empty() {
             return Err(ObjectError::NoCode);
         }
-        Ok(Module { target, sections, functions, unresolved, fill: Vec::new() })
+        Ok(Module { target, sections, functions, unresolved, fill: Vec::new(), image_addresses: Default::default() })
     }
 }

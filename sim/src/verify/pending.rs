@@ -305,7 +305,9 @@ impl<'a> Analysis<'a> {
         });
         if effect.may_release {
             // Entries that differed in their ages alone may now be alike.
-            std::mem::take(&mut state.pending).iter().for_each(|pending| drop(state.add(pending)));
+            for pending in std::mem::take(&mut state.pending) {
+                state.add(&pending);
+            }
         }
     }
 

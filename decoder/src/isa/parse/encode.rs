@@ -18,6 +18,8 @@ use std::ops::Range;
 pub(super) struct Tail {
     pub literal: Option<u64>,
     pub hole: Option<Hole>,
+    /// The registers of an image address as it is written.
+    pub image_address: u16,
 }
 
 pub(super) struct Encoder {
@@ -271,7 +273,7 @@ impl Encoder {
     }
 
     /// Checks an operand against the finished encoding, in which other operands and modifiers decide its size.
-    pub fn check(&self, spec: &Spec, written: &Written) -> Parsed<()> {
+    pub fn check(&mut self, spec: &Spec, written: &Written) -> Parsed<()> {
         let (op, span) = (&self.op, written.span.clone());
         let is_address = spec.shape == Shape::ImageAddress;
         if is_address && op.address_parts(spec).is_some_and(|parts| parts.counts().len() > 1) {
@@ -279,6 +281,9 @@ impl Encoder {
             return if is_list { Ok(()) } else { error(span, "this address must be a list such as [v0, v1]") };
         }
         let found = tuple(written)?.map(|register| register.count);
+        if is_address {
+            self.tail.image_address = found.unwrap_or(0);
+        }
         match (op.extent(spec), found) {
             (Extent::Off, Some(_)) if spec.shape == Shape::BufferAddress => {
                 error(span, "an address needs `offen` or `idxen`; without them, write `off`")

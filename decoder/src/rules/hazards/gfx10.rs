@@ -177,7 +177,11 @@ pub(super) static RULES: &[Rule] = &[
     .on(gfx10)
     .between(FLOAT_ATOMIC, DENORM_MODE)
     .until(
-        |_, inst, _, mark| inst.unit().is_vmem().then(|| mark(Mark::on(Regs::NONE))).unwrap_or_default(),
+        |_, inst, _, mark| {
+            if inst.unit().is_vmem() {
+                mark(Mark::on(Regs::NONE));
+            }
+        },
         |_, mark, _| mark.sources,
         |target, mark, inst| {
             let ends = inst.is_valu() || matches!(inst.kind(), Kind::Wait(_));

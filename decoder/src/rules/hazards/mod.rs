@@ -30,6 +30,7 @@ pub use matrix::{LONGEST_RULE, OLDER_MFMA, hides_older_mfma, mfma_passes};
 use rule::Needs;
 pub use rule::{Cure, Mark, Rule, Shortfall, Sources, Span, longest_nop, nops, wait_states};
 pub use scalar_writes::Exposure;
+pub(crate) use scalar_writes::note_exposed_reads;
 
 pub(super) static ALL_CITED: [&[&super::Citation]; 2] = [layout::CITED, matrix::CITED];
 

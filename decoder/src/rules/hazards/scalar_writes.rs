@@ -9,8 +9,8 @@ use super::gfx10::BOTH;
 use super::gfx11::gfx11_wave64;
 use super::rule::*;
 use super::tags::*;
-use crate::flow::{Exit, Step};
-use crate::{Access, Features, Inst, Kind, Reg, Regs, Role, Target, Unit};
+use crate::flow::{Exit, Graph, Step};
+use crate::{Access, Features, Inst, Kind, Reg, Regs, Role, Target, Traits, Unit};
 
 /// SGPRs, VCC and the trap temporaries; not M0 or EXEC.
 const AT_RISK: u128 = (1 << Reg::M0.0) - 1;
@@ -105,6 +105,26 @@ impl Exposure {
     }
 }
 
+/// On gfx12.0, notes each SALU that reads an SGPR which LLVM takes for exposed: on some path, or
+/// beyond a call or return. Only such a read ends a VALU write's hazard for LLVM.
+pub(crate) fn note_exposed_reads(graph: &mut Graph) {
+    let target = graph.target;
+    if !target.has(Features::GFX1200) {
+        return;
+    }
+    let mut readers = Vec::new();
+    let through = |block, exposure: &mut Exposure| {
+        for step in graph.steps(block) {
+            let named = step.inst.sources().filter(|source| !source.regs().overlaps(Regs::VCC));
+            readers.extend((step.inst.unit() == Unit::Salu && bits(named) & exposure.llvm != 0).then_some(step.index));
+            exposure.step(&target, step);
+            exposure.add(if step.exit == Exit::Local { 0 } else { AT_RISK });
+        }
+    };
+    graph.solve(&Exposure::at_entry(&target, graph.is_entry), through, Exposure::join);
+    readers.into_iter().for_each(|index| graph.insts[index as usize].add_traits(Traits::READS_EXPOSED));
+}
+
 /// The aligned pairs that hold an SGPR which a VALU reads.
 fn pairs_read(inst: &Inst) -> u128 {
     let read = if inst.is_valu() { bits(inst.sources()) } else { 0 };
@@ -157,13 +177,14 @@ fn after_exposed_write(_: &Target, mut mark: Mark, inst: &Inst) -> Option<Mark> 
     // LLVM keeps one state for VCC, which each write replaces.
     let replaced = mark.regs.overlaps(Regs::VCC) && (is_scalar || inst.is_valu()) && inst.writes(Regs::VCC);
     let interlocked = is_scalar && field != AluField::SaSdst && inst.sources().any(same_file);
-    if AluWaits::of(inst).drains(field) || matches!(unit, Unit::Smem | Unit::Buffer | Unit::Image) || interlocked {
+    let for_both = interlocked && (field == AluField::VaVcc || inst.is(Traits::READS_EXPOSED));
+    if AluWaits::of(inst).drains(field) || matches!(unit, Unit::Smem | Unit::Buffer | Unit::Image) || for_both {
         return None;
     }
     if unit == Unit::Salu && field == AluField::SaSdst && mark.sources.contains(Sources::OTHER) {
         mark.count += 1;
     }
-    let for_aco = implied_for_aco(inst, field) || mark.count > SALUS_TO_LAND;
+    let for_aco = interlocked || implied_for_aco(inst, field) || mark.count > SALUS_TO_LAND;
     let mark = mark.ended_for(Sources::OTHER.when(for_aco) | Sources::LLVM.when(replaced && inst.writes(mark.regs)))?;
     Some(if mark.sources == Sources::LLVM { Mark { count: 0, ..mark } } else { mark })
 }
