@@ -29,6 +29,9 @@ struct Reference {
     allowed: Option<u64>,
 }
 
+/// The targets of a jump through a register; with no jump, a function's entries.
+type Traced = (Option<u64>, Vec<u64>);
+
 /// What depends on the layout, by the addresses before a round.
 #[derive(Default)]
 struct References {
@@ -36,7 +39,7 @@ struct References {
     /// Instructions that are right only while a range of code keeps its shape, and why.
     rigid: Vec<(u64, std::ops::Range<u64>, &'static str)>,
     /// The functions with entries or jumps that only their graphs show.
-    traced: Vec<(usize, Vec<(Option<u64>, Vec<u64>)>)>,
+    traced: Vec<(usize, Vec<Traced>)>,
 }
 
 /// Carries out a script, and then puts every address back on its target.
@@ -79,8 +82,7 @@ fn addend(inst: &Inst) -> Option<(i64, usize)> {
     }
 }
 
-/// Each entry, and each jump through a register with its targets.
-fn traced_places(graph: &Graph) -> Vec<(Option<u64>, Vec<u64>)> {
+fn traced_places(graph: &Graph) -> Vec<Traced> {
     let starts = |blocks: &[u32]| -> Vec<u64> {
         blocks.iter().map(|&block| graph.addresses[graph.blocks[block as usize].insts.start as usize]).collect()
     };
@@ -164,7 +166,7 @@ impl Finder<'_> {
     }
 
     /// Follows the result of an `s_getpc_b64` down the text.
-    fn uses_of_pc(&mut self, graph: &Graph, get_pc: usize, jumps: &[(Option<u64>, Vec<u64>)]) {
+    fn uses_of_pc(&mut self, graph: &Graph, get_pc: usize, jumps: &[Traced]) {
         let Some(pair) = graph.insts[get_pc].regs(Role::Dst) else { return };
         let (base, low, high) = (graph.addresses[get_pc], Regs::one(pair.first), pair.iter().last().map(Regs::one));
         let function = graph.addresses[0]..graph.addresses[graph.own as usize];
@@ -178,7 +180,7 @@ impl Finder<'_> {
                     self.constant(graph, index, base);
                 }
                 Kind::Arith(Arith::Add | Arith::Sub) if reads_low => {
-                    let is_traced_jump = |(at, _): &(Option<u64>, _)| {
+                    let is_traced_jump = |(at, _): &Traced| {
                         let jump = at.and_then(|at| graph.index_of(at)).filter(|&jump| jump as usize > index);
                         jump.is_some_and(|jump| graph.insts[jump as usize].reads(low))
                     };

@@ -68,7 +68,8 @@ fn each_repair_is_as_its_file_says() {
 fn a_file_keeps_the_way_that_it_was_saved() {
     let utf16 =
         |text: &str, bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect();
-    let ways: [&dyn Fn(&str) -> Vec<u8>; 6] = [
+    type Save<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let ways: [Save; 6] = [
         &|text| text.replace('\n', "\r\n").into(),
         &|text| text.trim_end().into(),
         &|text| format!("\u{feff}{text}").into(),
