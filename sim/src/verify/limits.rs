@@ -212,9 +212,13 @@ impl<'a> Limits<'a> {
                     .filter(|&left| Some(left) != after(before))
                     .map(|left| (open, left)),
             );
-            if let Some(now) = now.filter(|now| now.roles != before.roles) {
+            if let Some(now) = now {
+                // The weaker form may itself come too soon, as in the sequence after an export.
                 let mut clash = None;
                 open.progress.clashes(hazards, now, |found| clash = Some(found));
+                if clash.is_some() && now.roles == before.roles {
+                    open.progress.clashes(hazards, before, |_| clash = None);
+                }
                 if let Some(clash) = clash {
                     return Some(Blocker {
                         ground: Ground::Dependence,
