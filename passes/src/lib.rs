@@ -33,6 +33,7 @@ mod draft;
 mod flat;
 mod hazards;
 mod loops;
+pub mod memory;
 mod plan;
 mod trace;
 mod waits;

@@ -1,0 +1,93 @@
+//! Finds the waits of lowerings that have nothing to wait for.
+//!
+//! After such a wait its counter is zero whether it is written or not, so each is judged on its own.
+
+use super::{Lowering, Place, Step, store_counter};
+use decoder::Traits;
+use decoder::flow::{self, Exit, Graph};
+use decoder::rules::counters::{Counter, Counters};
+
+/// A bit for each counter that may be above zero, and one for loads into LDS.
+#[derive(Clone, Copy)]
+struct InFlight(u16);
+
+impl InFlight {
+    const COPIES: u16 = 1 << Counter::ALL.len();
+    const ANYTHING: InFlight = InFlight(u16::MAX);
+
+    fn raise(&mut self, counter: Counter) {
+        self.0 |= 1 << counter as u16;
+    }
+
+    fn drain(&mut self, counter: Counter) {
+        self.0 &= !(1 << counter as u16 | if counter == Counter::Load { Self::COPIES } else { 0 });
+    }
+
+    /// Carries out a step, and tells whether it has any work to do.
+    fn take(&mut self, graph: &Graph, step: Step) -> bool {
+        let before = self.0;
+        match step {
+            Step::Wait(counter) => {
+                self.drain(counter);
+                return before != self.0;
+            }
+            // Other loads may stay in flight, since this wait may be left out.
+            Step::WaitForCopies => {
+                self.0 &= !Self::COPIES;
+                return before != self.0;
+            }
+            Step::Policy(..) => return true,
+            Step::Invalidate(_) => self.raise(Counter::Load),
+            Step::WriteBack(_) => self.raise(store_counter(&graph.target)),
+        }
+        self.raise(Counter::X);
+        true
+    }
+
+    fn execute(&mut self, counters: &Counters, flow::Step { index, inst, exit, .. }: flow::Step) {
+        let drained = counters.effect(index).waits.iter().filter(|&(_, count)| count == 0);
+        drained.for_each(|(counter, _)| self.drain(counter));
+        counters.slots(index).iter().for_each(|slot| self.raise(slot.counter));
+        counters.claims(index).iter().for_each(|claim| self.raise(claim.slot.counter));
+        if inst.is(Traits::TO_LDS | Traits::FROM_LDS) {
+            self.0 |= Self::COPIES;
+        }
+        if exit == Exit::UnknownCall {
+            *self = InFlight::ANYTHING;
+        }
+    }
+}
+
+/// For each lowering that a path of `graph` reaches, its index and a bit for each of its steps that is needed. A
+/// wait is not if nothing that it covers can be in flight on any path. An index may come more than once.
+///
+/// `lowering_at` gives the lowering of the instruction at an index. A fence has a nop as its stand-in.
+pub fn needed_steps<'a>(graph: &Graph, lowering_at: impl Fn(u32) -> Option<&'a Lowering>) -> Vec<(u32, u32)> {
+    let counters = Counters::new(graph);
+    let pass = |step: flow::Step, state: &mut InFlight| {
+        let lowering = lowering_at(step.index);
+        let steps = lowering.map_or(&[][..], Lowering::steps);
+        let access = steps.partition_point(|&(place, _)| place == Place::Before);
+        let take = |state: &mut InFlight, numbers: std::ops::Range<usize>| {
+            numbers.fold(0, |needed, number| needed | u32::from(state.take(graph, steps[number].1)) << number)
+        };
+        let before = take(state, 0..access);
+        state.execute(&counters, step);
+        let after = take(state, access..steps.len());
+        lowering.map(|_| (step.index, before | after))
+    };
+    let through = |block, state: &mut InFlight| graph.steps(block).for_each(|step| _ = pass(step, state));
+    let join = |state: &mut InFlight, other: &InFlight| {
+        let before = state.0;
+        state.0 |= other.0;
+        state.0 != before
+    };
+    let entry = if graph.is_entry { InFlight(0) } else { InFlight::ANYTHING };
+    let mut needed = Vec::new();
+    for (block, state) in (0..).zip(graph.solve(&entry, through, join)) {
+        if let Some(mut state) = state {
+            needed.extend(graph.steps(block).filter_map(|step| pass(step, &mut state)));
+        }
+    }
+    needed
+}
