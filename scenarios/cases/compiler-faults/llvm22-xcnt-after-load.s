@@ -4,5 +4,5 @@
 ; STRICT
     scratch_store_b32 v5, v6, off
     scratch_load_b32 v5, v15, off
-    v_and_b32 v6, 0x1ff, v9                                             ; EXPECT missing-wait error source-overwritten
+    v_and_b32 v6, 0x1ff, v9                                             ; EXPECT missing-wait warning source-overwritten
     s_endpgm

@@ -8,18 +8,19 @@ use super::open::{self, Clash, Open, Progress};
 use super::pending::{self, Analysis, State, Watcher};
 use super::proof::Proof;
 use super::report::{FaultKind, Repair};
-use super::witness::Lead;
+use super::witness::{Lead, Thread};
 use crate::{Op, Program};
 use decoder::flow::Step;
 use decoder::rules::Severity;
-use decoder::rules::counters::{Counters, Waits, Weight};
+use decoder::rules::counters::{Counters, Queue, Waits, Weight};
 use decoder::rules::hazards::{self, Cure, OLDER_MFMA, Shortfall, layout};
-use decoder::{Inst, Regs, Unit};
+use decoder::{Inst, RegSet, Regs, Unit};
 use std::collections::BTreeMap;
 
 const FLAT_DOUBT: &str = "it holds only if a flat address points into LDS, which the code doesn't show";
 const OVERWRITTEN_DOUBT: &str =
     "an SALU writes the register in between, which ends a hazard for Mesa's ACO but not for LLVM 22";
+const TRANSLATED_DOUBT: &str = "a load in between overwrites the source of an access, after which LLVM takes that one and all older for translated";
 /// More rounds than any consumer has rules to break.
 const MOST_CURES: usize = 16;
 
@@ -50,6 +51,9 @@ pub(super) fn find(program: Program, hopeful: Option<&Counters>, proof: &Proof) 
         }
         let errors = errors.into_iter().map(|(at, error)| (at, Finding { assumes_global: hopeful.is_some(), ..error }));
         findings.extend(merge(errors, all));
+        for finding in findings.iter_mut().filter(|finding| is_translated_for_llvm(program, &finding.lead)) {
+            (finding.severity, finding.doubt) = (Severity::Warning, Some(TRANSLATED_DOUBT));
+        }
     }
     if !proof.hazards.is_empty() {
         findings.extend(merge(
@@ -76,6 +80,25 @@ pub(super) fn find(program: Program, hopeful: Option<&Counters>, proof: &Proof) 
     }
     findings.sort_by_key(|finding| (finding.lead.consumer, finding.kind));
     findings
+}
+
+/// Whether a lead is about a replay that LLVM holds to be over: in the straight code before the
+/// consumer, a vector load overwrites a source of the producer or of a younger access.
+fn is_translated_for_llvm(program: Program, lead: &Lead) -> bool {
+    let (Some(producer), Some(Thread::Claim(claim))) = (lead.producer, lead.thread) else { return false };
+    let graph = program.graph;
+    let follows = (producer.index + 1..graph.blocks[producer.block as usize].insts.end).contains(&lead.consumer);
+    if claim.slot.queue != Queue::VectorReplay || !follows {
+        return false;
+    }
+    let mut held = RegSet::default();
+    graph.insts[producer.index as usize..lead.consumer as usize].iter().filter(|inst| inst.unit().is_vmem()).any(
+        |inst| {
+            let overwrites = inst.results().any(|result| held.overlaps(result.regs()));
+            inst.sources().for_each(|source| held.insert(source.regs()));
+            overwrites
+        },
+    )
 }
 
 /// An error takes the place of a warning at the same instruction.
