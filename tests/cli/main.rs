@@ -4,6 +4,7 @@ mod bad_input;
 mod convert;
 mod fix;
 mod reports;
+mod run;
 mod sweeps;
 
 use serde_json::Value;

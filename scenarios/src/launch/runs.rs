@@ -76,8 +76,7 @@ impl Findings {
             (self.instructions, self.cycles) = (instructions, cycles);
         }
         for fault in faults {
-            let key = |fault: &Fault| (fault.consumer, fault.kind, fault.rule.name);
-            match self.faults.binary_search_by_key(&key(&fault), |seen| key(&seen.first)) {
+            match self.faults.binary_search_by_key(&fault.key(), |seen| seen.first.key()) {
                 Ok(known) => self.faults[known].runs += 1,
                 Err(place) => self.faults.insert(place, Seen { first: fault, seed, runs: 1 }),
             }

@@ -24,14 +24,14 @@ impl Lanes {
 
     /// Whether `mask` has the bit of `lane`, in a form that vectorises.
     #[inline(always)]
-    pub(super) fn is_set(mask: u64, lane: usize) -> bool {
+    pub(crate) fn is_set(mask: u64, lane: usize) -> bool {
         let word = if lane < 32 { mask as u32 } else { (mask >> 32) as u32 };
         word & Lanes::BITS.0[lane] != 0
     }
 
     /// The lanes that are all ones, where each is that or zero.
     #[inline(always)]
-    pub(super) fn to_mask(self) -> u64 {
+    pub(crate) fn to_mask(self) -> u64 {
         let mut words = [0u32; 2];
         for (word, half) in words.iter_mut().zip(self.0.as_chunks::<32>().0) {
             for (flag, bit) in half.iter().zip(&Lanes::BITS.0) {

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 
 decoder::citations! {
     pub(super) LDS_RACE = "lds-race",
-        "two waves may touch one byte of LDS, one of them writing, only with a wait and then a barrier between",
+        "two waves may touch one byte of LDS, one of them changing it, only with a wait and then a barrier between",
         "AMD's ISA guides; LLVM's AMDGPUUsage";
     pub(super) OUT_OF_BOUNDS = "out-of-bounds",
         "an access must lie inside a buffer, the kernel's own data, its workgroup's LDS or its wave's scratch",
@@ -94,6 +94,14 @@ pub struct Fault {
     pub times: u64,
     /// What was seen the first time.
     pub detail: Detail,
+}
+
+impl Fault {
+    /// Faults with one key are the same fault. A race is the same from either side.
+    pub fn key(&self) -> (u64, FaultKind, &'static str) {
+        let other = self.producer.filter(|_| self.kind == FaultKind::Race);
+        (self.consumer.max(other.unwrap_or(0)), self.kind, self.rule.name)
+    }
 }
 
 /// What an access does to memory.
@@ -222,7 +230,7 @@ pub enum Stop {
 
 /// The faults of a run: the first of each rule at each instruction.
 #[derive(Default)]
-pub(super) struct Faults(HashMap<(u64, &'static str), Fault>);
+pub(super) struct Faults(HashMap<(u64, FaultKind, &'static str), Fault>);
 
 impl Faults {
     /// Counts a fault that is known already. A later sighting takes the place of one that shows no wrong value.
@@ -231,7 +239,7 @@ impl Faults {
             Detail::Early { value, .. } => value.is_some_and(|value| value.stale != value.right),
             _ => true,
         };
-        let known = self.0.entry((fault.consumer, fault.rule.name)).or_insert(Fault { times: 0, ..fault });
+        let known = self.0.entry(fault.key()).or_insert(Fault { times: 0, ..fault });
         if shows_harm(&fault) && !shows_harm(known) {
             *known = Fault { times: known.times, ..fault };
         }
@@ -240,7 +248,7 @@ impl Faults {
 
     pub fn sorted(self) -> Vec<Fault> {
         let mut faults: Vec<Fault> = self.0.into_values().collect();
-        faults.sort_by_key(|fault| (fault.consumer, fault.kind, fault.rule.name));
+        faults.sort_by_key(Fault::key);
         faults
     }
 }

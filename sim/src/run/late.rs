@@ -5,7 +5,6 @@ use super::turn::Turn;
 use crate::alu::Lanes;
 use decoder::rules::counters::Slot;
 use decoder::{Reg, Regs};
-use fearless_simd::dispatch;
 use std::collections::VecDeque;
 
 /// The data of one memory instruction: up to four words for each lane.
@@ -107,7 +106,10 @@ impl Turn<'_, '_> {
 
     /// Writes all that is due by the wave's `cycle`.
     pub fn land(&mut self, cycle: u64) {
-        dispatch!(self.shared.level, _ => self.land_due(cycle));
+        self.wave.registers.simd.run(
+            #[inline(always)]
+            || self.land_due(cycle),
+        );
     }
 
     #[inline(always)]
@@ -116,10 +118,9 @@ impl Turn<'_, '_> {
         while let Some(Landing { lanes, block, to, .. }) = landings.queue.pop_front_if(|next| next.due <= cycle) {
             let rows = &pool.blocks[block as usize];
             match to {
-                Destination::Vector { regs, bits: u32::MAX } if lanes == registers.all_lanes() => {
+                Destination::Vector { regs, bits: u32::MAX } => {
                     for (number, row) in (regs.first.0..regs.end()).zip(rows) {
-                        let to = registers.vector_mut(Reg(number));
-                        if lanes == u64::MAX { *to = *row } else { to.0[..32].copy_from_slice(&row.0[..32]) }
+                        registers.store(Reg(number), lanes, row);
                     }
                 }
                 Destination::Vector { regs, bits } => {

@@ -16,7 +16,6 @@ use crate::alu::Registers;
 use crate::schedule::Seeded;
 use crate::{Violation, Wave};
 use decoder::rules::hazards::Exposure;
-use fearless_simd::Level;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -132,7 +131,6 @@ pub(super) struct Shared<'a> {
     pub instructions: u64,
     /// What the instruction at hand ran into.
     pub violations: Vec<Violation>,
-    pub level: Level,
 }
 
 pub(super) struct Machine<'r, 'a> {
@@ -191,7 +189,6 @@ impl<'r, 'a> Machine<'r, 'a> {
                 needs_history: false,
                 instructions: 0,
                 violations: Vec::new(),
-                level: Level::new(),
             },
             waves: (0..groups * waves_per_group).map(resident).collect(),
             waves_per_group: waves_per_group as usize,

@@ -7,9 +7,12 @@
 //! An access is checked once its span has ended, against those that ended before it. For each kind of access
 //! and each granule of LDS, the shadow keeps the two that end last and belong to different waves: whatever races
 //! with another races with one of those. Reads enter the shadow only if a write comes that they could race with.
+//!
+//! Writes of the same value don't race: Triton has every wave that holds a copy of an element store it.
 
 use super::fault::LDS_RACE;
 use super::kernel::INDEX_BITS;
+use super::late::{Block, Pool};
 use super::memory::{Spread, lanes_of};
 use super::turn::Turn;
 use super::{Detail, FaultKind, Use};
@@ -58,6 +61,9 @@ struct Touch {
     row: u32,
     /// What is added to them: once, or for each address of a pair.
     offsets: [u32; 2],
+    is_pair: bool,
+    /// For a write, its values in [`Shadow::data`].
+    data: u32,
     lanes: u64,
     bytes: u8,
     purpose: Use,
@@ -118,13 +124,15 @@ pub(super) struct Shadow {
     parked: Vec<Touch>,
     rows: Vec<Lanes>,
     free_rows: Vec<u32>,
+    data: Pool,
+    /// What the writes in `cells` wrote.
+    values: Vec<u8>,
     /// By [`Use`] and granule; empty until it is needed.
     cells: [Vec<[Stamp; 2]>; 3],
     /// By [`Use`], the latest end in `cells`.
     latest: [u64; 3],
     /// A granule has 2 to this power bytes. It shrinks when a finer access comes.
     shift: u32,
-    lds_bytes: u32,
     races: Vec<Race>,
 }
 
@@ -132,7 +140,7 @@ impl Shadow {
     /// Gets ready for another workgroup. Epochs go on counting, so that no cell needs clearing.
     pub fn restart(&mut self, waves: usize, lds_bytes: u32) {
         if self.logs.is_empty() {
-            (self.shift, self.lds_bytes) = (WIDEST_GRANULE, lds_bytes);
+            (self.shift, self.values) = (WIDEST_GRANULE, vec![0; lds_bytes as usize]);
         }
         let epoch = self.latest.iter().fold(0, |a, &b| b.max(a)) + 1;
         self.free_rows.extend(self.parked.drain(..).map(|touch| touch.row));
@@ -144,9 +152,9 @@ impl Shadow {
         self.logs[wave].start += 1;
     }
 
-    /// Logs an access that lies inside LDS. `second` is the other offset of a pair.
+    /// Logs an access that lies inside LDS. `second` is the other offset of a pair, and `data` what a write stores.
     #[inline(always)]
-    pub fn log(&mut self, origin: Origin, access: Spread, second: u32, purpose: Use) {
+    pub fn log(&mut self, origin: Origin, access: Spread, second: Option<u32>, purpose: Use, data: &Block) {
         if self.logs.len() < 2 || access.lanes == 0 {
             return;
         }
@@ -155,9 +163,27 @@ impl Shadow {
             self.rows.len() as u32 - 1
         });
         self.rows[row as usize] = *access.offsets;
+        let kept = if purpose == Use::Write { self.data.take() } else { 0 };
+        if purpose == Use::Write {
+            let words = (access.bytes.div_ceil(4) as usize) << usize::from(second.is_some());
+            self.data.blocks[kept].iter_mut().zip(data).take(words).for_each(|(to, from)| *to = *from);
+        }
         let (Origin { wave, index, queue, number }, log) = (origin, &mut self.logs[usize::from(origin.wave)]);
-        let (offsets, lanes, bytes, start) = ([access.add, second], access.lanes, access.bytes as u8, log.start);
-        log.touches.push(Touch { row, offsets, lanes, bytes, purpose, queue, wave, index, number, start, end: 0 });
+        log.touches.push(Touch {
+            row,
+            offsets: [access.add, second.unwrap_or(0)],
+            is_pair: second.is_some(),
+            data: kept as u32,
+            lanes: access.lanes,
+            bytes: access.bytes as u8,
+            purpose,
+            queue,
+            wave,
+            index,
+            number,
+            start: log.start,
+            end: 0,
+        });
     }
 
     /// Ends the spans of those accesses of a wave that `is_complete` picks.
@@ -221,50 +247,66 @@ impl Shadow {
     fn look_for_race(&mut self, touch: &Touch, other_purpose: Use) {
         self.refine(touch);
         let (cells, shift) = (&self.cells[other_purpose as usize], self.shift);
-        let mut found = None;
-        granules(touch, &self.rows, shift, |lane, granule| {
-            let [last, second] = cells[granule];
-            let other = if last.wave() == touch.wave { second } else { last };
-            if other.end() >= touch.start && found.is_none() {
-                found = Some(Race { own: *touch, lane, byte: (granule as u32) << shift, other, other_purpose });
+        let are_writes = touch.purpose == Use::Write && other_purpose == Use::Write;
+        for (first_word, spread) in touch.parts(&self.rows) {
+            for lane in lanes_of(touch.lanes) {
+                let span = spread.span(lane);
+                for granule in span.start >> shift..span.end >> shift {
+                    let [last, second] = cells[granule];
+                    let other = if last.wave() == touch.wave { second } else { last };
+                    if other.end() < touch.start {
+                        continue;
+                    }
+                    let differs = |&byte: &usize| {
+                        let (data, at) = (&self.data.blocks[touch.data as usize], byte - span.start);
+                        self.values[byte] != data[first_word + at / 4].0[lane].to_le_bytes()[at % 4]
+                    };
+                    let mut bytes = granule << shift..(granule + 1) << shift;
+                    if let Some(byte) = bytes.find(|byte| !are_writes || differs(byte)) {
+                        return self.races.push(Race { own: *touch, lane, byte: byte as u32, other, other_purpose });
+                    }
+                }
             }
-        });
-        self.races.extend(found);
+        }
     }
 
     fn record(&mut self, touch: &Touch) {
         self.refine(touch);
-        let (cells, stamp) = (&mut self.cells[touch.purpose as usize], Stamp::of(touch));
+        let (cells, stamp, shift) = (&mut self.cells[touch.purpose as usize], Stamp::of(touch), self.shift);
         if cells.is_empty() {
-            cells.resize(
-                (self.lds_bytes.next_multiple_of(1 << WIDEST_GRANULE) >> self.shift) as usize,
-                Default::default(),
-            );
+            cells.resize(self.values.len().next_multiple_of(1 << WIDEST_GRANULE) >> shift, Default::default());
         }
-        granules(touch, &self.rows, self.shift, |_, granule| {
-            let [last, second] = &mut cells[granule];
-            if last.wave() == touch.wave {
-                *last = stamp;
-            } else if stamp.end() >= last.end() {
-                *second = std::mem::replace(last, stamp);
-            } else if stamp.end() >= second.end() {
-                *second = stamp;
+        for (first_word, spread) in touch.parts(&self.rows) {
+            for span in lanes_of(touch.lanes).map(|lane| spread.span(lane)) {
+                for [last, second] in &mut cells[span.start >> shift..span.end >> shift] {
+                    if last.wave() == touch.wave {
+                        *last = stamp;
+                    } else if stamp.end() >= last.end() {
+                        *second = std::mem::replace(last, stamp);
+                    } else if stamp.end() >= second.end() {
+                        *second = stamp;
+                    }
+                }
             }
-        });
+            if touch.purpose == Use::Write {
+                spread.store(&mut self.values, &self.data.blocks[touch.data as usize][first_word..]);
+            }
+        }
+        if touch.purpose == Use::Write {
+            self.data.give_back(touch.data as usize);
+        }
         self.latest[touch.purpose as usize] = self.latest[touch.purpose as usize].max(touch.end);
         self.free_rows.push(touch.row);
     }
 }
 
-/// Visits each lane of an access with each granule that it covers.
-#[inline(always)]
-fn granules(touch: &Touch, rows: &[Lanes], shift: u32, mut visit: impl FnMut(usize, usize)) {
-    let (row, count) = (&rows[touch.row as usize].0, usize::from(touch.bytes >> shift));
-    for &offset in &touch.offsets[..1 + usize::from(touch.offsets[0] != touch.offsets[1])] {
-        for lane in lanes_of(touch.lanes) {
-            let first = (row[lane].wrapping_add(offset) >> shift) as usize;
-            (first..first + count).for_each(|granule| visit(lane, granule));
-        }
+impl Touch {
+    /// For each of its one or two addresses, the row where the data starts, and the bytes that it covers.
+    #[inline(always)]
+    fn parts<'a>(&self, rows: &'a [Lanes]) -> impl Iterator<Item = (usize, Spread<'a>)> + use<'a> {
+        let spread = Spread::new(&rows[self.row as usize], self.lanes, self.bytes.into());
+        let offsets = self.offsets.into_iter().take(1 + usize::from(self.is_pair)).enumerate();
+        offsets.map(move |(part, add)| (part * spread.bytes as usize / 4, Spread { add, ..spread }))
     }
 }
 

@@ -12,7 +12,6 @@ use crate::run::turn::Turn;
 use crate::run::{Area, Detail, FaultKind, Use};
 use decoder::rules::counters::Slot;
 use decoder::{Field, Generation, Inst, Reg, Regs, Role, Target, Traits};
-use fearless_simd::dispatch;
 
 #[derive(Clone, Copy, Debug)]
 pub(in crate::run) struct DsOp(Form);
@@ -97,7 +96,10 @@ impl Turn<'_, '_> {
         match *form {
             Form::Access { ref transfer, address, offsets, is_pair } => {
                 let second = is_pair.then_some(offsets[1]);
-                dispatch!(self.shared.level, _ => self.access(transfer, address, offsets[0], second));
+                self.wave.registers.simd.run(
+                    #[inline(always)]
+                    || self.access(transfer, address, offsets[0], second),
+                );
             }
             Form::Count { result, offset, sign } => self.count_lanes(result, offset, sign),
             Form::Swizzle { result, data, pattern } => {
@@ -184,7 +186,7 @@ impl Turn<'_, '_> {
             [Some(first), second].into_iter().flatten().for_each(|spread| self.check_copies(spread));
         }
         let origin = self.origin(slot);
-        self.group.shadow.log(origin, first, second.unwrap_or(first).add, purpose);
+        self.group.shadow.log(origin, first, request.second, purpose, &self.shared.pool.blocks[block]);
         let (rows, lds) = (&mut self.shared.pool.blocks[block], &mut self.group.lds[..]);
         for (part, spread) in [Some(first), second].into_iter().map_while(|spread| spread).enumerate() {
             spread.apply(operation, lds, &mut rows[part * first.bytes as usize / 4..]);

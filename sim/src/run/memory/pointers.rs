@@ -108,7 +108,11 @@ fn join(registers: &Registers, reg: Reg, base: u64, sums: &mut [u64; 64]) {
 /// Those of `lanes` for which `test` holds.
 #[inline(always)]
 fn select(lanes: u64, test: impl Fn(usize) -> bool) -> u64 {
-    (0..64).fold(0, |all, lane| all | u64::from(test(lane)) << lane) & lanes
+    let mut flags = Lanes::ZERO;
+    for (lane, flag) in flags.0.iter_mut().enumerate() {
+        *flag = u32::from(test(lane)).wrapping_neg();
+    }
+    flags.to_mask() & lanes
 }
 
 #[inline(always)]

@@ -12,7 +12,6 @@ use crate::run::late::{Block, Destination};
 use crate::run::turn::Turn;
 use decoder::rules::counters::Counter;
 use decoder::{Features, Field, Generation, Inst, Reg, Role, Target, Traits};
-use fearless_simd::dispatch;
 
 /// Where in LDS a copy puts or finds the data of each lane.
 #[derive(Clone, Copy, Debug)]
@@ -94,7 +93,10 @@ impl VectorOp {
 
 impl Turn<'_, '_> {
     pub fn vector_memory(&mut self, op: &VectorOp) {
-        dispatch!(self.shared.level, _ => self.route(op));
+        self.wave.registers.simd.run(
+            #[inline(always)]
+            || self.route(op),
+        );
     }
 
     #[inline(always)]
@@ -189,12 +191,12 @@ impl Turn<'_, '_> {
         }
         spread.lanes = self.admit_to_lds(spread, Use::Write);
         let origin = self.origin(slot);
-        self.group.shadow.log(origin, spread, 0, Use::Write);
         let kept = self.shared.pool.take();
         self.shared.pool.blocks[kept][0] = addresses;
         self.with_block(spread.lanes, Some(Destination::Lds { addresses: kept as u32, bytes }), |turn, block| {
             turn.reach(pointers, operation, op.transfer.bytes, block);
             op.transfer.receive(block);
+            turn.group.shadow.log(origin, spread, None, Use::Write, block);
         });
     }
 

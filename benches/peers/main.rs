@@ -3,6 +3,8 @@
 //! `cargo bench --bench peers -- DIR` takes the code objects in DIR, such as those of rocSPARSE.
 //! Without DIR only the parts that need no input run.
 
+mod run;
+
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use std::fmt::Write;
@@ -114,4 +116,5 @@ fn main() {
         .for_each(|dir| against_objdump(&dir));
     scaling(scratch.path());
     start_up(scratch.path());
+    run::sgemm(scratch.path());
 }
