@@ -19,6 +19,8 @@ const NAMED_BARRIER: Cause = Cause::Unmodelled("uses a named barrier");
 const OTHER_REGISTER: Cause = Cause::Unmodelled("uses this hardware register");
 const OTHER_MESSAGE: Cause = Cause::Unmodelled("sends this message");
 const GET_REALTIME: u32 = 131;
+/// The bit of MODE that makes a wave skip its vector instructions, up to gfx9.
+const VSKIP: u32 = 1 << 28;
 const DEBUG_TRAP: u16 = 3;
 /// A sleep lasts this many cycles for each unit of its operand.
 const SLEEP_CYCLES: u64 = 64;
@@ -208,6 +210,10 @@ impl Turn<'_, '_> {
             Control::Set(register, bits, value) => {
                 let value = value.word(registers) << bits.trailing_zeros() & bits | self.hardware(register) & !bits;
                 match register {
+                    Hardware::Mode if value & VSKIP != 0 && self.target().generation() <= Generation::Gfx9 => {
+                        let cause = Cause::Unmodelled("turns VSKIP on");
+                        return Err(self.refuse(Unsupported { mnemonic: self.inst().mnemonic(), cause }));
+                    }
                     Hardware::Mode => self.wave.registers.mode = value,
                     Hardware::Scratch(shift) => {
                         let kept = self.wave.flat_scratch & !(u64::from(u32::MAX) << shift);

@@ -122,7 +122,7 @@ impl<'r> Turn<'_, 'r> {
         if !is_real || std::ptr::eq(rule, &COPY_OVERLAP) {
             return;
         }
-        let landings = self.wave.landings.queue.iter().filter(|landing| landing.producer == producer);
+        let landings = self.wave.landings.iter().filter(|landing| landing.producer == producer);
         let sources = || self.inst().sources().flat_map(|source| self.operand(source).iter());
         let values = landings.flat_map(|landing| sources().map(move |reg| (landing, reg)));
         let (lane, value) = telling(values.flat_map(|(landing, reg)| {
@@ -191,7 +191,7 @@ impl<'r> Turn<'_, 'r> {
     pub fn check_copies(&mut self, access: Spread) {
         let bounds = access.bounds();
         let mut found = Vec::new();
-        for landing in &self.wave.landings.queue {
+        for landing in self.wave.landings.iter() {
             let Destination::Lds { addresses, bytes } = landing.to else { continue };
             let blocks = &self.shared.pool.blocks;
             let copy = Spread::new(&blocks[addresses as usize][0], landing.lanes, bytes);

@@ -3,7 +3,7 @@
 use super::memory::{Spread, lanes_of};
 use super::turn::Turn;
 use crate::alu::Lanes;
-use decoder::rules::counters::Slot;
+use decoder::rules::counters::{Queue, Slot};
 use decoder::{Reg, Regs};
 use std::collections::VecDeque;
 
@@ -56,9 +56,10 @@ pub(super) struct Landing {
     pub to: Destination,
 }
 
-/// What a wave has yet to receive, the soonest first.
+/// What a wave has yet to receive.
 pub(super) struct Landings {
-    pub queue: VecDeque<Landing>,
+    /// What comes from LDS, and all else, each with the soonest first. Apart, they are nearly always added in order.
+    queues: [VecDeque<Landing>; 2],
     next_due: u64,
     /// How many go to LDS.
     pub copies: u32,
@@ -66,7 +67,7 @@ pub(super) struct Landings {
 
 impl Default for Landings {
     fn default() -> Landings {
-        Landings { queue: VecDeque::new(), next_due: u64::MAX, copies: 0 }
+        Landings { queues: Default::default(), next_due: u64::MAX, copies: 0 }
     }
 }
 
@@ -76,22 +77,40 @@ impl Landings {
         self.next_due <= cycle
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Landing> {
+        self.queues.iter().flatten()
+    }
+
     /// Of two that are due together, the older lands first.
-    #[inline]
-    fn add(&mut self, landing: Landing) {
+    #[inline(always)]
+    fn add(&mut self, landing: Landing, is_from_lds: bool) {
         self.next_due = self.next_due.min(landing.due);
         self.copies += u32::from(matches!(landing.to, Destination::Lds { .. }));
-        let later = self.queue.iter().rev().take_while(|other| other.due > landing.due).count();
-        if later == 0 { self.queue.push_back(landing) } else { self.queue.insert(self.queue.len() - later, landing) }
+        let queue = &mut self.queues[usize::from(is_from_lds)];
+        if queue.back().is_none_or(|last| last.due <= landing.due) {
+            queue.push_back(landing);
+        } else {
+            queue.insert(queue.partition_point(|other| other.due <= landing.due), landing);
+        }
+    }
+
+    #[inline(always)]
+    fn take_due(&mut self, cycle: u64) -> Option<Landing> {
+        let due = |queue: &VecDeque<Landing>| queue.front().map_or(u64::MAX, |next| next.due);
+        let (other, from_lds) = (due(&self.queues[0]), due(&self.queues[1]));
+        self.next_due = other.min(from_lds);
+        if self.next_due > cycle { None } else { self.queues[usize::from(from_lds < other)].pop_front() }
     }
 }
 
 impl Turn<'_, '_> {
     /// Sends a block on its way. It arrives when the instruction at hand leaves `slot`.
-    #[inline]
+    #[inline(always)]
     pub fn deliver(&mut self, slot: Slot, block: usize, lanes: u64, to: Destination) {
         let due = self.wave.timed.completion(slot.queue);
-        self.wave.landings.add(Landing { due, lanes, producer: self.index, block: block as u32, to });
+        self.wave
+            .landings
+            .add(Landing { due, lanes, producer: self.index, block: block as u32, to }, slot.queue == Queue::Lds);
     }
 
     /// Writes scalar results: late if a counter follows the instruction, and otherwise at once.
@@ -115,7 +134,7 @@ impl Turn<'_, '_> {
     #[inline(always)]
     fn land_due(&mut self, cycle: u64) {
         let (landings, registers, pool) = (&mut self.wave.landings, &mut self.wave.registers, &mut self.shared.pool);
-        while let Some(Landing { lanes, block, to, .. }) = landings.queue.pop_front_if(|next| next.due <= cycle) {
+        while let Some(Landing { lanes, block, to, .. }) = landings.take_due(cycle) {
             let rows = &pool.blocks[block as usize];
             match to {
                 Destination::Vector { regs, bits: u32::MAX } => {
@@ -140,6 +159,5 @@ impl Turn<'_, '_> {
             }
             pool.give_back(block as usize);
         }
-        landings.next_due = landings.queue.front().map_or(u64::MAX, |next| next.due);
     }
 }

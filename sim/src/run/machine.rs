@@ -1,15 +1,18 @@
 //! The chip: workgroups on compute units, their barriers, and the order in which waves take turns.
 //!
-//! Each wave has its own clock. The wave whose clock is earliest runs next, and may get ahead of the others by
-//! a random lead before it has to stop at a memory access or a jump.
+//! Each wave has its own clock. The workgroup with the earliest wave runs next, and in it the earliest wave. Each may
+//! get ahead of the others by a random lead before it has to stop at a memory access or a jump. Long leads keep a
+//! workgroup in the host's caches.
 
 use super::abi::{UNSET, has_architected_scratch};
+use super::barrier::Barrier;
 use super::capacity::SIMDS;
 use super::early::History;
 use super::fault::{ENDLESS_WAIT, Faults};
 use super::late::{Landings, Pool};
 use super::memory::{Memory, SCRATCH, Scratch};
-use super::race::{Progress, Shadow};
+use super::race::Progress;
+use super::shadow::Shadow;
 use super::turn::{Pause, Turn};
 use super::{Detail, FaultKind, Launch, Options, Outcome, Stop, WaveId};
 use crate::alu::Registers;
@@ -21,7 +24,9 @@ use std::collections::BinaryHeap;
 
 /// For this many instructions no wave gets a lead, so that small kernels see the finest interleavings.
 const EXACT_INSTRUCTIONS: u64 = 1 << 16;
-const LONGEST_LEAD: u32 = 4096;
+const LONGEST_WAVE_LEAD: u32 = 1 << 12;
+const LONGEST_GROUP_LEAD: u32 = 1 << 16;
+const NEVER: u64 = u64::MAX;
 /// Waves start, and leave a barrier, within this many cycles of each other.
 const JITTER: u32 = 16;
 /// A wave that is alone is still interrupted after this many cycles, for the budget and the progress.
@@ -68,50 +73,6 @@ impl Resident {
     }
 }
 
-/// The barrier of a workgroup. `s_barrier` is a signal and then a wait.
-#[derive(Default)]
-pub(super) struct Barrier {
-    /// A bit for each wave that has not ended.
-    members: u32,
-    signalled: u32,
-    /// The waves that have yet to wait for a barrier that has completed.
-    free: u32,
-    last_signal: u64,
-    completed_at: u64,
-    /// In a workgroup of one wave the instructions do nothing.
-    is_void: bool,
-}
-
-impl Barrier {
-    /// Whether the wave is the first to signal; `None` if it has signalled already.
-    pub fn signal(&mut self, wave: usize, cycle: u64) -> Option<bool> {
-        let before = self.signalled;
-        self.signalled |= 1 << wave;
-        self.count(cycle);
-        (before >> wave & 1 == 0).then_some(before == 0)
-    }
-
-    fn leave(&mut self, wave: usize, cycle: u64) {
-        self.members &= !(1 << wave);
-        self.signalled &= self.members;
-        self.count(cycle);
-    }
-
-    fn count(&mut self, cycle: u64) {
-        self.last_signal = self.last_signal.max(cycle);
-        if self.signalled == self.members {
-            (self.free, self.signalled, self.completed_at) = (self.members, 0, self.last_signal);
-        }
-    }
-
-    /// Whether a wave's wait is over.
-    fn pass(&mut self, wave: usize) -> bool {
-        let is_free = self.is_void || self.free >> wave & 1 != 0;
-        self.free &= !(1 << wave);
-        is_free
-    }
-}
-
 /// What the waves of a workgroup share.
 #[derive(Default)]
 pub(super) struct Group {
@@ -143,7 +104,9 @@ pub(super) struct Machine<'r, 'a> {
     groups: Vec<Group>,
     /// For each SIMD, until when the work so far keeps its vector unit and its matrix unit busy.
     busy_until: Vec<[u64; 2]>,
-    /// The waves that can run, by their clocks.
+    /// When each wave can run next.
+    ready_at: Vec<u64>,
+    /// The groups that can run, by their earliest waves.
     ready: BinaryHeap<Reverse<(u64, usize)>>,
     workgroups: u64,
     started: u64,
@@ -194,6 +157,7 @@ impl<'r, 'a> Machine<'r, 'a> {
             waves_per_group: waves_per_group as usize,
             groups: (0..groups).map(|_| Group::default()).collect(),
             busy_until: vec![[0; 2]; (units.min(groups) * SIMDS) as usize],
+            ready_at: vec![NEVER; (groups * waves_per_group) as usize],
             ready: BinaryHeap::new(),
             workgroups,
             started: 0,
@@ -208,31 +172,62 @@ impl<'r, 'a> Machine<'r, 'a> {
     }
 
     pub fn run(&mut self, progress: &mut dyn FnMut(f64)) {
-        (0..self.groups.len()).for_each(|group| self.start_workgroup(group, 0));
+        for group in 0..self.groups.len() {
+            self.start_workgroup(group, 0);
+            self.ready.push(Reverse((self.earliest(group).0, group)));
+        }
         let (mut last_end, mut last_report) = (0, 0);
-        while let Some(Reverse((_, number))) = self.ready.pop() {
-            match self.take_turn(number) {
-                Pause::Overtaken => self.ready.push(Reverse((self.waves[number].cycle(), number))),
-                Pause::AtBarrier => {}
-                Pause::Ended => {
-                    last_end = self.shared.instructions;
-                    self.end_wave(number);
+        while let Some(Reverse((_, group))) = self.ready.pop() {
+            let others = self.ready.peek().map_or(NEVER, |&Reverse((cycle, _))| cycle);
+            let horizon = others.saturating_add(self.lead(LONGEST_GROUP_LEAD));
+            while let (cycle, number) = self.earliest(group)
+                && cycle != NEVER
+            {
+                if cycle > horizon {
+                    self.ready.push(Reverse((cycle, group)));
+                    break;
                 }
-                Pause::Stopped => return,
-            }
-            self.release_waves(number / self.waves_per_group);
-            if self.shared.instructions - last_end > self.options.budget {
-                let Resident { id, pc, .. } = self.waves[number];
-                let address = self.launch.kernel.graph.addresses[pc as usize];
-                self.shared.stop =
-                    Some(Stop::Budget { address, wave: id, has_backlog: self.started < self.workgroups });
-                return;
-            }
-            if self.shared.instructions - last_report >= INSTRUCTIONS_PER_REPORT {
-                last_report = self.shared.instructions;
-                progress(self.ended as f64 / self.workgroups as f64);
+                self.ready_at[number] = NEVER;
+                let own_horizon = self.earliest(group).0.saturating_add(self.lead(LONGEST_WAVE_LEAD));
+                match self.take_turn(number, horizon.min(own_horizon), others) {
+                    Pause::Overtaken => self.ready_at[number] = self.waves[number].cycle(),
+                    Pause::AtBarrier => {}
+                    Pause::Ended => {
+                        last_end = self.shared.instructions;
+                        self.end_wave(number);
+                    }
+                    Pause::Stopped => return,
+                }
+                self.release_waves(group);
+                if self.shared.instructions - last_end > self.options.budget {
+                    let Resident { id: wave, pc, .. } = self.waves[number];
+                    let address = self.launch.kernel.graph.addresses[pc as usize];
+                    self.shared.stop =
+                        Some(Stop::Budget { address, wave, has_backlog: self.started < self.workgroups });
+                    return;
+                }
+                if self.shared.instructions - last_report >= INSTRUCTIONS_PER_REPORT {
+                    last_report = self.shared.instructions;
+                    progress(self.ended as f64 / self.workgroups as f64);
+                }
             }
         }
+        self.report_deadlocks();
+    }
+
+    /// The wave of a group that can run first, and when.
+    fn earliest(&self, group: usize) -> (u64, usize) {
+        let first = group * self.waves_per_group;
+        self.ready_at[first..][..self.waves_per_group].iter().copied().zip(first..).min().unwrap_or((NEVER, first))
+    }
+
+    fn lead(&mut self, longest: u32) -> u64 {
+        let is_exact = self.shared.instructions < EXACT_INSTRUCTIONS;
+        // One in five is none.
+        if is_exact { 0 } else { self.shared.schedule.below(longest + longest / 4).saturating_sub(longest / 4).into() }
+    }
+
+    fn report_deadlocks(&mut self) {
         for number in 0..self.waves.len() {
             if let Some(index) = self.waves[number].blocked_at {
                 let mut turn = self.turn(number, 0);
@@ -259,21 +254,21 @@ impl<'r, 'a> Machine<'r, 'a> {
         Turn::new(self.launch, &mut self.waves[number], group, &mut self.shared, horizon)
     }
 
-    fn take_turn(&mut self, number: usize) -> Pause {
+    /// `others` is the earliest clock in the other groups.
+    fn take_turn(&mut self, number: usize, horizon: u64, others: u64) -> Pause {
         let start = self.waves[number].cycle();
-        let is_exact = self.shared.instructions < EXACT_INSTRUCTIONS;
-        let lead = if is_exact { 0 } else { self.shared.schedule.below(LONGEST_LEAD) };
-        let others = self.ready.peek().map_or(u64::MAX, |Reverse((cycle, _))| cycle + u64::from(lead));
-        let mut turn = self.turn(number, others.min(start + LONGEST_TURN.min(self.options.budget)));
+        let mut turn = self.turn(number, horizon.min(start + LONGEST_TURN.min(self.options.budget)));
         let pause = turn.run();
         let (work, index) = (turn.work, turn.index);
 
         // The waves of a SIMD queue for its units: a turn can't end before the work ahead of it and its own is done.
+        // Their idle time is lost only once every wave is past it.
+        let settled = start.min(others);
         let wave = &mut self.waves[number];
         for (busy, work) in self.busy_until[(wave.seat.unit * SIMDS + wave.seat.simd) as usize].iter_mut().zip(work) {
             if work > 0 {
-                let is_contended = *busy > start;
-                *busy = start.max(*busy) + work;
+                let is_contended = *busy > settled;
+                *busy = settled.max(*busy) + work;
                 if is_contended {
                     wave.hold_until(*busy);
                 }
@@ -287,21 +282,21 @@ impl<'r, 'a> Machine<'r, 'a> {
     /// Lets the waves go on whose barrier has completed.
     fn release_waves(&mut self, group: usize) {
         let Group { barrier, shadow, .. } = &mut self.groups[group];
-        if barrier.free == 0 && !barrier.is_void {
+        if !barrier.lets_any_pass() {
             return;
         }
         let first = group * self.waves_per_group;
         let waves = &mut self.waves[first..][..self.waves_per_group];
         let waiting = waves.iter().filter(|wave| wave.blocked_at.is_some());
         // A wave that queued for its SIMD reached the barrier later than its signal says.
-        let completed_at = waiting.map(Resident::cycle).fold(barrier.completed_at, u64::max);
+        let completed_at = waiting.map(Resident::cycle).fold(barrier.completed_at(), u64::max);
         for (number, wave) in waves.iter_mut().enumerate() {
             if wave.blocked_at.is_some() && barrier.pass(number) {
                 wave.blocked_at = None;
                 shadow.pass_barrier(number);
                 wave.hold_until(completed_at);
                 let jitter = u64::from(self.shared.schedule.below(JITTER));
-                self.ready.push(Reverse((wave.cycle() + jitter, first + number)));
+                self.ready_at[first + number] = wave.cycle() + jitter;
             }
         }
     }
@@ -310,9 +305,7 @@ impl<'r, 'a> Machine<'r, 'a> {
         self.turn(number, 0).publish_lds_accesses(true);
         let (group, cycle) = (number / self.waves_per_group, self.waves[number].cycle());
         let barrier = &mut self.groups[group].barrier;
-        barrier.leave(number % self.waves_per_group, cycle);
-        if barrier.members == 0 {
-            let cycle = barrier.last_signal;
+        if let Some(cycle) = barrier.leave(number % self.waves_per_group, cycle) {
             self.ended += 1;
             if self.started < self.workgroups {
                 self.start_workgroup(group, cycle);
@@ -329,7 +322,7 @@ impl<'r, 'a> Machine<'r, 'a> {
         group.lds.resize(setup.lds_bytes as usize, 0);
         unset(&mut group.lds);
         group.shadow.restart(count as usize, setup.lds_bytes);
-        group.barrier = Barrier { members: u32::MAX >> (32 - count), is_void: count == 1, ..Barrier::default() };
+        group.barrier = Barrier::new(count);
         for (number, wave) in (place * self.waves_per_group..).zip(0..count as u8) {
             let resident = &mut self.waves[number];
             resident.id = WaveId { workgroup, wave };
@@ -341,7 +334,7 @@ impl<'r, 'a> Machine<'r, 'a> {
             resident.history.iter_mut().for_each(|history| history.forget());
             unset(&mut resident.scratch.bytes);
             setup.start(&mut resident.registers, resident.id, resident.scratch.address);
-            self.ready.push(Reverse((resident.origin, number)));
+            self.ready_at[number] = resident.origin;
         }
     }
 }

@@ -5,6 +5,7 @@
 //! threads may make them at once.
 
 mod abi;
+mod barrier;
 mod capacity;
 mod code;
 mod control;
@@ -15,6 +16,7 @@ mod late;
 mod machine;
 mod memory;
 mod race;
+mod shadow;
 mod signature;
 mod turn;
 

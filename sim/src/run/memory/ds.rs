@@ -4,7 +4,7 @@ use super::atomic::Atomic;
 use super::lanes::Operation;
 use super::shuffle::{pull, swizzled};
 use super::transfer::Transfer;
-use super::{Spread, lanes_of};
+use super::{Regular, Spread, lanes_of};
 use crate::alu::{Cause, Lanes};
 use crate::run::fault::{MISALIGNED, OUT_OF_BOUNDS};
 use crate::run::late::Destination;
@@ -24,6 +24,8 @@ enum Form {
         address: Option<Reg>,
         offsets: [u32; 2],
         is_pair: bool,
+        /// Whether it loads a word for each address, which only the end of LDS can refuse.
+        loads_words: bool,
     },
     /// `ds_append` adds the number of active lanes, and `ds_consume` takes it away.
     Count {
@@ -74,7 +76,9 @@ impl DsOp {
                 let offsets =
                     if is_pair { [Field::Offset0, Field::Offset1].map(|it| field(it) * scale) } else { [offset; 2] };
                 let address = if inst.is(Traits::ADD_TID) { None } else { Some(regs(Role::Address)?.first) };
-                Form::Access { transfer, address, offsets, is_pair }
+                let is_modern = target.generation() >= Generation::Gfx9;
+                let loads_words = is_modern && transfer.operation == Operation::Load && transfer.bytes == 4;
+                Form::Access { transfer, address, offsets, is_pair, loads_words }
             }
         }))
     }
@@ -94,8 +98,16 @@ pub(super) struct LdsRequest<'a> {
 impl Turn<'_, '_> {
     pub fn data_share(&mut self, DsOp(form): &DsOp) {
         match *form {
-            Form::Access { ref transfer, address, offsets, is_pair } => {
+            Form::Access { ref transfer, address, offsets, is_pair, loads_words } => {
                 let second = is_pair.then_some(offsets[1]);
+                if let (true, Some(address), Some(result)) = (loads_words, address, transfer.result)
+                    && self.wave.registers.simd.run(
+                        #[inline(always)]
+                        || self.load_regular(result, address, offsets[0], second),
+                    )
+                {
+                    return;
+                }
                 self.wave.registers.simd.run(
                     #[inline(always)]
                     || self.access(transfer, address, offsets[0], second),
@@ -143,6 +155,27 @@ impl Turn<'_, '_> {
         let old = &mut self.shared.pool.blocks[block][0].0;
         *old = [old[0]; 64];
         self.deliver(self.slots[0], block, active, Destination::Vector { regs, bits: u32::MAX });
+    }
+
+    /// The commonest load of all, unless something about it needs the general way.
+    #[inline(always)]
+    fn load_regular(&mut self, regs: Regs, address: Reg, add: u32, second: Option<u32>) -> bool {
+        let (lanes, slot) = (self.wave.registers.exec(), self.slots[0]);
+        let Some(regular) = Regular::of(self.wave.registers.vector(address), lanes) else { return false };
+        let end = regular.greatest() + u64::from(add.max(second.unwrap_or(0))) + 4;
+        if end > self.group.lds.len() as u64 || self.wave.landings.copies > 0 {
+            return false;
+        }
+        let block = self.shared.pool.take();
+        let rows = &mut self.shared.pool.blocks[block];
+        regular.load(&self.group.lds, add, &mut rows[0]);
+        if let Some(add) = second {
+            regular.load(&self.group.lds, add, &mut rows[1]);
+        }
+        let origin = self.origin(slot);
+        self.group.shadow.log_words_read(origin, regular, lanes, add, second);
+        self.deliver(slot, block, lanes, Destination::Vector { regs, bits: u32::MAX });
+        true
     }
 
     #[inline(always)]

@@ -67,6 +67,74 @@ fn has_stride(offsets: &[u32; CHUNK], stride: u32) -> bool {
     (0..CHUNK).fold(0, |differs, lane| differs | offsets[lane] ^ expected(lane)) == 0
 }
 
+/// The offsets of a whole wave, where they rise evenly within each 16 lanes, as in most tiles.
+#[derive(Clone, Copy)]
+pub(in crate::run) struct Regular {
+    /// A wave of 32 lanes has its two twice.
+    pub firsts: [u32; 4],
+    pub stride: u32,
+}
+
+impl Regular {
+    #[inline(always)]
+    pub fn of(offsets: &Lanes, lanes: u64) -> Option<Regular> {
+        const LONGEST_STRIDE: u32 = 1 << 16;
+        let (chunks, stride) = (offsets.0.as_chunks::<CHUNK>().0, offsets.0[1].wrapping_sub(offsets.0[0]));
+        let [a, b] = [&chunks[0], &chunks[1]];
+        let [c, d] = match lanes {
+            u64::MAX => [&chunks[2], &chunks[3]],
+            0xffff_ffff => [a, b],
+            _ => return None,
+        };
+        let mut differs = 0;
+        for lane in 0..CHUNK {
+            let off = |chunk: &[u32; CHUNK]| chunk[lane].wrapping_sub(chunk[0]) ^ stride.wrapping_mul(lane as u32);
+            differs |= off(a) | off(b) | off(c) | off(d);
+        }
+        (differs == 0 && stride <= LONGEST_STRIDE).then(|| Regular { firsts: [a[0], b[0], c[0], d[0]], stride })
+    }
+
+    pub fn offsets(&self) -> Lanes {
+        Lanes(std::array::from_fn(|lane| self.firsts[lane / CHUNK].wrapping_add(self.stride * (lane % CHUNK) as u32)))
+    }
+
+    /// The greatest offset, were none to wrap.
+    #[inline(always)]
+    pub fn greatest(&self) -> u64 {
+        u64::from(self.firsts.into_iter().fold(0, u32::max)) + u64::from(self.stride * (CHUNK as u32 - 1))
+    }
+
+    /// The bytes that each 16 lanes cover, if they leave no gaps.
+    #[inline(always)]
+    pub fn runs(&self, add: u32, bytes: u32) -> Option<[Range<usize>; 4]> {
+        let length = (self.stride * (CHUNK as u32 - 1) + bytes) as usize;
+        let run = |first: u32| first.wrapping_add(add) as usize..first.wrapping_add(add) as usize + length;
+        (self.stride <= bytes).then(|| self.firsts.map(run))
+    }
+
+    /// Loads one word for each lane.
+    #[inline(always)]
+    pub fn load(&self, memory: &[u8], add: u32, row: &mut Lanes) {
+        let chunks = self.firsts.into_iter().map(|first| (first + add) as usize).zip(row.0.as_chunks_mut::<CHUNK>().0);
+        for (first, values) in chunks {
+            match self.stride as usize {
+                0 => *values = [word_at(memory, first); CHUNK],
+                4 => *values = words_at(memory, first),
+                stride => (0..CHUNK).for_each(|lane| values[lane] = word_at(memory, first + stride * lane)),
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn words_at(memory: &[u8], at: usize) -> [u32; CHUNK] {
+    let (bytes, mut words) = (bytes_at::<{ 4 * CHUNK }>(memory, at), [0; CHUNK]);
+    for (word, bytes) in words.iter_mut().zip(bytes.as_chunks().0) {
+        *word = u32::from_le_bytes(*bytes);
+    }
+    words
+}
+
 impl<'a> Spread<'a> {
     #[inline(always)]
     pub fn new(offsets: &'a Lanes, lanes: u64, bytes: u32) -> Spread<'a> {
@@ -165,10 +233,7 @@ impl<'a> Spread<'a> {
             let at = |lane: usize| offsets[lane % CHUNK].wrapping_add(add) as usize;
             match (self.lanes >> (CHUNK * number)) as u16 {
                 u16::MAX if has_stride(offsets, 0) => *values = [word_at(memory, at(0)); CHUNK],
-                u16::MAX if has_stride(offsets, 4) => {
-                    let words = memory[at(0)..][..4 * CHUNK].as_chunks().0;
-                    *values = std::array::from_fn(|lane| u32::from_le_bytes(words[lane]));
-                }
+                u16::MAX if has_stride(offsets, 4) => *values = words_at(memory, at(0)),
                 u16::MAX => (0..CHUNK).for_each(|lane| values[lane] = word_at(memory, at(lane))),
                 some => lanes_of(some.into()).for_each(|lane| values[lane % CHUNK] = word_at(memory, at(lane))),
             }

@@ -14,7 +14,7 @@ mod transfer;
 mod vector;
 
 pub(super) use ds::DsOp;
-pub(super) use lanes::{Spread, lanes_of};
+pub(super) use lanes::{Regular, Spread, lanes_of};
 pub(super) use scalar::ScalarOp;
 pub(super) use vector::VectorOp;
 

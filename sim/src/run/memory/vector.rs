@@ -117,13 +117,18 @@ impl Turn<'_, '_> {
         if pointers.in_lds != 0 {
             self.transfer_in_lds(transfer, pointers);
         }
-        self.with_block(pointers.lanes, transfer.destination(), |turn, block| {
-            transfer.send(&turn.wave.registers, block);
-            turn.reach(pointers, transfer.operation, transfer.bytes, block);
-            if transfer.result.is_some() {
-                transfer.receive(block);
-            }
-        });
+        self.with_block(
+            pointers.lanes,
+            transfer.destination(),
+            #[inline(always)]
+            |turn, block| {
+                transfer.send(&turn.wave.registers, block);
+                turn.reach(pointers, transfer.operation, transfer.bytes, block);
+                if transfer.result.is_some() {
+                    transfer.receive(block);
+                }
+            },
+        );
     }
 
     /// Lends a block to `fill`, and sends it to `to` afterwards.
