@@ -1,7 +1,7 @@
 //! Times the `wavesim` command beside LLVM's tools, and prints the ratios.
 //!
 //! `cargo bench --bench peers -- DIR` takes the code objects in DIR, such as those of rocSPARSE.
-//! Without DIR only the parts that need no input run.
+//! Without DIR only the parts that need no input run. With `-- --run`, only that of `wavesim run` does.
 
 mod run;
 
@@ -109,6 +109,10 @@ fn start_up(scratch: &Path) {
 
 fn main() {
     let scratch = tempfile::tempdir().expect("a temporary folder");
+    run::sgemm(scratch.path());
+    if std::env::args_os().any(|argument| argument == "--run") {
+        return;
+    }
     std::env::args_os()
         .skip(1)
         .map(PathBuf::from)
@@ -116,5 +120,4 @@ fn main() {
         .for_each(|dir| against_objdump(&dir));
     scaling(scratch.path());
     start_up(scratch.path());
-    run::sgemm(scratch.path());
 }

@@ -96,9 +96,12 @@ pub struct Fault {
     pub detail: Detail,
 }
 
+/// See [`Fault::key`].
+type Key = (u64, FaultKind, &'static str);
+
 impl Fault {
     /// Faults with one key are the same fault. A race is the same from either side.
-    pub fn key(&self) -> (u64, FaultKind, &'static str) {
+    pub fn key(&self) -> Key {
         let other = self.producer.filter(|_| self.kind == FaultKind::Race);
         (self.consumer.max(other.unwrap_or(0)), self.kind, self.rule.name)
     }
@@ -228,9 +231,9 @@ pub enum Stop {
     },
 }
 
-/// The faults of a run: the first of each rule at each instruction.
+/// The faults of a run: the first of each rule at each instruction, and the wave and cycle of its last sighting.
 #[derive(Default)]
-pub(super) struct Faults(HashMap<(u64, FaultKind, &'static str), Fault>);
+pub(super) struct Faults(HashMap<Key, (Fault, Option<(WaveId, u64)>)>);
 
 impl Faults {
     /// Counts a fault that is known already. A later sighting takes the place of one that shows no wrong value.
@@ -239,15 +242,16 @@ impl Faults {
             Detail::Early { value, .. } => value.is_some_and(|value| value.stale != value.right),
             _ => true,
         };
-        let known = self.0.entry(fault.key()).or_insert(Fault { times: 0, ..fault });
+        let (known, last) = self.0.entry(fault.key()).or_insert((Fault { times: 0, ..fault }, None));
         if shows_harm(&fault) && !shows_harm(known) {
             *known = Fault { times: known.times, ..fault };
         }
-        known.times += 1;
+        let now = (fault.wave, fault.cycle);
+        known.times += u64::from(last.replace(now) != Some(now));
     }
 
     pub fn sorted(self) -> Vec<Fault> {
-        let mut faults: Vec<Fault> = self.0.into_values().collect();
+        let mut faults: Vec<Fault> = self.0.into_values().map(|(fault, _)| fault).collect();
         faults.sort_by_key(Fault::key);
         faults
     }

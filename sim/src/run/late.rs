@@ -87,10 +87,11 @@ impl Landings {
         self.next_due = self.next_due.min(landing.due);
         self.copies += u32::from(matches!(landing.to, Destination::Lds { .. }));
         let queue = &mut self.queues[usize::from(is_from_lds)];
-        if queue.back().is_none_or(|last| last.due <= landing.due) {
-            queue.push_back(landing);
-        } else {
-            queue.insert(queue.partition_point(|other| other.due <= landing.due), landing);
+        let (due, mut place) = (landing.due, queue.len());
+        queue.push_back(landing);
+        while place > 0 && queue[place - 1].due > due {
+            queue.swap(place - 1, place);
+            place -= 1;
         }
     }
 

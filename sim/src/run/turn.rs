@@ -109,8 +109,10 @@ impl<'t, 'r> Turn<'t, 'r> {
             op.execute(&mut self.wave.registers);
             return Ok(());
         }
-        self.slots = program.counters.slots(self.index);
-        self.slots.iter().for_each(|slot| self.wave.progress.enter(slot.queue));
+        if !matches!(decoded.action, Action::Wait(_)) {
+            self.slots = program.counters.slots(self.index);
+            self.slots.iter().for_each(|slot| self.wave.progress.enter(slot.queue));
+        }
         match &decoded.action {
             Action::Nothing | Action::Alu(_) => {}
             Action::Wait(left) => left.iter().for_each(|&(queue, count)| self.wave.progress.wait(queue, count)),

@@ -9,9 +9,10 @@ use decoder::rules::counters::{Claim, Counter, Counters, Queue, Release, Slot, W
 use decoder::rules::timing::Timing;
 
 /// A claim of an operation in flight.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 struct Live {
     claim: Claim,
+    digest: RegDigest,
     producer: u32,
     issued: u64,
     until: u64,
@@ -67,27 +68,42 @@ impl Memory {
     }
 
     /// The time at which `waits` are met.
-    pub fn wait(&mut self, waits: Waits, now: u64) -> u64 {
+    pub fn wait(&mut self, waits: &Waits, now: u64) -> u64 {
         let now = waits.iter().fold(now, |now, (counter, count)| self.fall_to(counter, count, now));
         self.forget_complete(now);
         now
     }
 
     fn forget_complete(&mut self, now: u64) {
-        self.claims.retain(|live| live.until > now);
-        self.claimed =
-            self.claims.iter().fold(RegDigest::default(), |all, live| all.and(RegDigest::of(live.claim.regs)));
+        let (mut kept, mut claimed) = (0, RegDigest::default());
+        for at in 0..self.claims.len() {
+            if self.claims[at].until > now {
+                claimed = claimed.and(self.claims[at].digest);
+                if kept < at {
+                    self.claims[kept] = self.claims[at];
+                }
+                kept += 1;
+            }
+        }
+        self.claims.truncate(kept);
+        self.claimed = claimed;
+    }
+
+    /// The time at which the claims are over that an instruction ends with no wait.
+    fn release(&mut self, counters: &Counters, step: Step, now: u64) -> u64 {
+        self.claims.retain(|live| !counters.supersedes(&live.claim, step.inst));
+        let awaited = self.claims.iter().filter(|live| counters.release(&live.claim, step) != Release::No);
+        awaited.fold(now, |now, live| now.max(live.until))
     }
 
     /// The time at which the counters let an instruction issue.
+    #[inline(always)]
     pub fn admit(&mut self, counters: &Counters, op: Op, mut now: u64) -> u64 {
         if !op.waits.is_none() {
-            now = self.wait(*op.waits, now);
+            now = self.wait(op.waits, now);
         }
         if counters.effect(op.step.index).may_release {
-            self.claims.retain(|live| !counters.supersedes(&live.claim, op.step.inst));
-            let awaited = self.claims.iter().filter(|live| counters.release(&live.claim, op.step) != Release::No);
-            now = awaited.fold(now, |now, live| now.max(live.until));
+            now = self.release(counters, op.step, now);
         }
         // A counter doesn't wrap: an instruction that would overflow one stalls.
         for slot in counters.slots(op.step.index) {
@@ -138,14 +154,18 @@ impl Memory {
             self.youngest[queue as usize] = done;
             self.idle_at = self.idle_at.max(done);
             let completions = &mut self.completions[counter as usize];
-            completions.insert(completions.iter().rposition(|&other| other <= done).map_or(0, |at| at + 1), done);
+            if completions.last().is_none_or(|&last| last <= done) {
+                completions.push(done);
+            } else {
+                completions.insert(completions.partition_point(|&other| other <= done), done);
+            }
         }
         for claim in counters.claims(index).iter().filter(|claim| slots.contains(&claim.slot)) {
-            let ends =
-                [Some(claim.slot), claim.or_slot].into_iter().flatten().map(|slot| self.youngest[slot.queue as usize]);
-            let until = ends.min().unwrap_or(now);
-            self.claimed = self.claimed.and(RegDigest::of(claim.regs));
-            self.claims.push(Live { claim: *claim, producer: index, issued: now, until });
+            let end = |slot: Slot| self.youngest[slot.queue as usize];
+            let until = claim.or_slot.map_or(u64::MAX, end).min(end(claim.slot));
+            let digest = RegDigest::of(claim.regs);
+            self.claimed = self.claimed.and(digest);
+            self.claims.push(Live { claim: *claim, digest, producer: index, issued: now, until });
         }
     }
 }

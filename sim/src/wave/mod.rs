@@ -195,7 +195,7 @@ impl Wave {
         }
         self.now += u64::from(cost.issue);
         match step.exit {
-            Exit::UnknownCall => self.now = self.memory.wait(program.counters.call_drains(), self.now),
+            Exit::UnknownCall => self.now = self.memory.wait(&program.counters.call_drains(), self.now),
             Exit::End => self.now = self.memory.drain_all(self.now),
             _ => {}
         }

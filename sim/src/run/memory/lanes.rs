@@ -86,12 +86,12 @@ impl Regular {
             0xffff_ffff => [a, b],
             _ => return None,
         };
-        let mut differs = 0;
-        for lane in 0..CHUNK {
-            let off = |chunk: &[u32; CHUNK]| chunk[lane].wrapping_sub(chunk[0]) ^ stride.wrapping_mul(lane as u32);
-            differs |= off(a) | off(b) | off(c) | off(d);
-        }
-        (differs == 0 && stride <= LONGEST_STRIDE).then(|| Regular { firsts: [a[0], b[0], c[0], d[0]], stride })
+        let is_regular = stride <= LONGEST_STRIDE
+            && has_stride(a, stride)
+            && has_stride(b, stride)
+            && has_stride(c, stride)
+            && has_stride(d, stride);
+        is_regular.then(|| Regular { firsts: [a[0], b[0], c[0], d[0]], stride })
     }
 
     pub fn offsets(&self) -> Lanes {
@@ -115,12 +115,14 @@ impl Regular {
     /// Loads one word for each lane.
     #[inline(always)]
     pub fn load(&self, memory: &[u8], add: u32, row: &mut Lanes) {
-        let chunks = self.firsts.into_iter().map(|first| (first + add) as usize).zip(row.0.as_chunks_mut::<CHUNK>().0);
-        for (first, values) in chunks {
-            match self.stride as usize {
-                0 => *values = [word_at(memory, first); CHUNK],
-                4 => *values = words_at(memory, first),
-                stride => (0..CHUNK).for_each(|lane| values[lane] = word_at(memory, first + stride * lane)),
+        let (at, chunks) = (|chunk: usize| (self.firsts[chunk] + add) as usize, row.0.as_chunks_mut::<CHUNK>().0);
+        match self.stride as usize {
+            0 => (0..4).for_each(|chunk| chunks[chunk] = [word_at(memory, at(chunk)); CHUNK]),
+            4 => (0..4).for_each(|chunk| chunks[chunk] = words_at(memory, at(chunk))),
+            stride => {
+                for (chunk, values) in chunks.iter_mut().enumerate() {
+                    (0..CHUNK).for_each(|lane| values[lane] = word_at(memory, at(chunk) + stride * lane));
+                }
             }
         }
     }
