@@ -148,7 +148,7 @@ fn swizzles_and_permutes_move_lanes() {
     let swizzle = |pattern: u32| format!("ds_swizzle_b32 v2, v0 offset:{pattern}");
     snippet("gfx942", &swizzle(0x801b)).gives(|n| n ^ 3);
     snippet("gfx942", &swizzle(0x10 | 5 << 5)).gives(|n| n & !15 | 5);
-    snippet("gfx942", &swizzle(0xc420)).gives(|n| n & 32 | (n + 31) % 32);
+    snippet("gfx942", &swizzle(0xc420)).gives(|n| n & 32 | ((n + 31) % 32));
     snippet("gfx942", &swizzle(0xe000)).gives(|n| n & 32 | n.reverse_bits() >> 27);
     snippet("gfx942", "ds_bpermute_b32 v2, v1, v3 offset:12").gives(|n| input((n + 3) % 64));
     snippet("gfx1100", "ds_permute_b32 v2, v1, v3 offset:12").gives(|n| input((n + 29) % 32));

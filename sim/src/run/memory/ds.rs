@@ -124,9 +124,8 @@ impl Turn<'_, '_> {
                 let addresses = *self.wave.registers.vector(address);
                 let is_split = matches!(self.target().generation(), Generation::Gfx10 | Generation::Gfx11);
                 let reach = if is_split { 32 } else { self.wave.registers.lane_count() };
-                let other = |lane: usize| {
-                    lane & !(reach - 1) | addresses.0[lane].wrapping_add(offset) as usize / 4 & (reach - 1)
-                };
+                let other =
+                    |lane: usize| lane & !(reach - 1) | (addresses.0[lane].wrapping_add(offset) as usize / 4 % reach);
                 self.exchange(result, data, |values, active, to| {
                     if pulls {
                         return pull(values, active, if reads_inactive { u64::MAX } else { active }, other, to);
