@@ -1,5 +1,6 @@
 //! A function with the hardware facts of each instruction, and perhaps some waits changed.
 
+use crate::wave::Plain;
 use decoder::Inst;
 use decoder::flow::{Graph, Step};
 use decoder::rules::counters::{Counters, Waits};
@@ -11,6 +12,7 @@ pub struct Facts<'a> {
     counters: Counters<'a>,
     hazards: Hazards<'a>,
     costs: Vec<Cost>,
+    plain: Vec<Option<Plain>>,
 }
 
 impl<'a> Facts<'a> {
@@ -18,7 +20,10 @@ impl<'a> Facts<'a> {
     pub fn new(graph: &'a Graph) -> Facts<'a> {
         let timing = Timing::of(&graph.target);
         let costs = graph.insts.iter().map(|inst| timing.cost(&graph.target, inst)).collect();
-        Facts { counters: Counters::new(graph), hazards: Hazards::new(graph), costs }
+        let facts = Facts { counters: Counters::new(graph), hazards: Hazards::new(graph), costs, plain: Vec::new() };
+        let program = facts.program();
+        let plain = (0..).zip(&graph.insts).map(|(index, inst)| Plain::of(program, index, inst, timing.interlocks));
+        Facts { plain: plain.collect(), ..facts }
     }
 
     /// See [`Counters::if_flat_is_global`].
@@ -28,8 +33,8 @@ impl<'a> Facts<'a> {
 
     /// The function as it is written.
     pub fn program(&self) -> Program<'_> {
-        let Facts { counters, hazards, costs } = self;
-        Program { graph: counters.graph(), counters, hazards, costs, patches: &[] }
+        let Facts { counters, hazards, costs, plain } = self;
+        Program { graph: counters.graph(), counters, hazards, costs, plain, patches: &[] }
     }
 }
 
@@ -63,6 +68,7 @@ pub struct Program<'a> {
     /// Its hazard rules.
     pub hazards: &'a Hazards<'a>,
     costs: &'a [Cost],
+    pub(crate) plain: &'a [Option<Plain>],
     patches: &'a [Patch],
 }
 
@@ -117,7 +123,21 @@ impl<'a> Program<'a> {
     #[inline(always)]
     pub fn as_written(&self, step: Step<'a>) -> Op<'a> {
         let waits = &self.counters.effect(step.index).waits;
-        Op { step, waits, roles: self.hazards.roles(step.index), cost: &self.costs[step.index as usize] }
+        Op { step, waits, roles: self.hazards.roles(step.index), cost: self.cost(step.index) }
+    }
+
+    /// The cost of an instruction as it is written.
+    #[inline]
+    pub(crate) fn cost(&self, index: u32) -> &'a Cost {
+        &self.costs[index as usize]
+    }
+
+    /// The first patched instruction from `index` on; past all others if there is none.
+    #[inline]
+    pub(crate) fn next_patched(&self, index: u32) -> u32 {
+        self.patches
+            .get(self.patches.partition_point(|patch| patch.index < index))
+            .map_or(u32::MAX, |patch| patch.index)
     }
 
     /// What executes in a block.

@@ -116,3 +116,46 @@ fn an_endless_loop_is_cut_off() {
     let (cycles, _) = run(&graph, &mut Random::new(&Weights::new(&graph), 0, 0, 0));
     assert!((1..1000).contains(&cycles.len()));
 }
+
+/// `run` takes a short cut through plain ALU instructions, which must change no cycle and hide no fault.
+#[test]
+fn a_run_equals_its_instructions_issued_one_by_one() {
+    const TEXT: &str = "
+        s_load_dword s4, s[0:1], 0
+    again:
+        global_load_dwordx2 v[4:5], v0, s[0:1]
+        v_mul_f32 v1, v0, v0
+        v_add_f32 v2, v1, v1
+        v_readfirstlane_b32 s2, v2
+        s_add_u32 s5, s2, s4
+        v_lshlrev_b64 v[6:7], 2, v[1:2]
+        global_load_dword v8, v6, s[2:3]
+        v_rcp_f32 v3, v7
+        v_mov_b32 v1, v3
+        v_mov_b32_dpp v2, v1 row_shr:1
+        s_waitcnt vmcnt(1)
+        v_add_f32 v3, v8, v4
+        s_cbranch_vccz again
+        s_endpgm";
+    for target in ["gfx900", "gfx1010", "gfx1030"] {
+        let graph = graph(target, TEXT);
+        let weights = Weights::new(&graph);
+        let mut recorder = Recorder { schedule: Random::new(&weights, 1, 0, 0), recording: Recording::default() };
+        let (cycles, faults) = run(&graph, &mut recorder);
+
+        let (facts, mut wave, mut replay) =
+            (Facts::new(&graph), Wave::new(&graph.target), Replay::new(&recorder.recording));
+        let (mut stepped, mut seen, mut end) = (Vec::new(), Vec::new(), 0);
+        for &block in &recorder.recording.path {
+            let insts = &graph.blocks[block as usize].insts;
+            if insts.start != std::mem::replace(&mut end, insts.end) {
+                wave.jump();
+            }
+            for op in facts.program().ops(block) {
+                stepped.push(wave.issue(facts.program(), op, &mut replay, &mut |fault| seen.push(fault)).cycle);
+            }
+        }
+        assert_eq!(cycles, stepped, "{target}");
+        assert!(faults.len() > 1 && format!("{faults:?}") == format!("{seen:?}"), "{target}");
+    }
+}

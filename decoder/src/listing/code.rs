@@ -14,58 +14,69 @@ use std::ops::Range;
 /// Where the comment with the address and the encoding starts, after the tab.
 const COMMENT_COLUMN: usize = 58;
 
-pub(super) enum Piece<'a> {
-    Instruction(Inst, &'a Target),
-    /// So many bytes that are no instruction.
-    Data(u64),
-}
-
-/// Divides a part of a code section. Outside functions, only padding counts as instructions.
-pub(super) fn pieces<'a>(
-    module: &'a Module,
-    section: &'a Section<'_>,
+/// Gives `visit` each instruction in a part of a code section, with its address; the bytes between
+/// them are data. Outside functions, only padding counts as instructions.
+#[inline(always)]
+pub(super) fn each_instruction<E>(
+    module: &Module,
+    section: &Section<'_>,
     range: Range<u64>,
-) -> impl Iterator<Item = (u64, Piece<'a>)> {
+    mut visit: impl FnMut(u64, &mut Inst, &Target) -> Result<(), E>,
+) -> Result<(), E> {
     let mut functions = &module.functions[module.functions.partition_point(|f| f.range.end <= range.start)..];
     let mut data = &section.data[..];
-    let mut next = range.start;
-    std::iter::from_fn(move || {
-        let address = Some(next).filter(|&address| address < range.end)?;
+    let mut address = range.start;
+    while address < range.end {
         while functions.first().is_some_and(|function| function.range.end <= address) {
             functions = &functions[1..];
         }
         while data.first().is_some_and(|data| data.end <= address) {
             data = &data[1..];
         }
+        if let Some(data) = data.first().filter(|data| data.start <= address) {
+            address = data.end;
+            continue;
+        }
         let inside = functions.first().filter(|function| function.range.start <= address);
         let boundary = inside.map(|function| function.range.end).or(functions.first().map(|next| next.range.start));
         let limit = boundary.into_iter().chain(data.first().map(|data| data.start)).fold(range.end, u64::min);
-        let piece = match data.first().filter(|data| data.start <= address) {
-            Some(data) => Piece::Data(data.end.min(range.end) - address),
-            None => {
-                let target = inside.map_or(&module.target, |function| &function.target);
-                match Inst::decode(target, bytes(section, address..limit)) {
-                    Ok(inst) if inside.is_some() || matches!(inst.kind(), Kind::Nop | Kind::CodeEnd) => {
-                        Piece::Instruction(inst, target)
-                    }
-                    _ => Piece::Data((4 - address.wrapping_sub(section.address) % 4).min(limit - address)),
+        let target = inside.map_or(&module.target, |function| &function.target);
+        while address < limit {
+            // It is lent, not passed on: a copy of what was just decoded would stall.
+            address += match &mut Inst::decode(target, bytes(section, address..limit)) {
+                Ok(inst) if inside.is_some() || matches!(inst.kind(), Kind::Nop | Kind::CodeEnd) => {
+                    visit(address, inst, target)?;
+                    inst.size().into()
                 }
-            }
-        };
-        next += match &piece {
-            Piece::Instruction(inst, _) => inst.size().into(),
-            Piece::Data(size) => *size,
-        };
-        Some((address, piece))
-    })
+                _ => (4 - address.wrapping_sub(section.address) % 4).min(limit - address),
+            };
+        }
+    }
+    Ok(())
 }
 
 fn bytes<'a>(section: &Section<'a>, range: Range<u64>) -> &'a [u8] {
     &section.bytes[(range.start - section.address) as usize..(range.end - section.address) as usize]
 }
 
-fn push_hex(text: &mut String, value: u64, digits: u32) {
-    text.extend((0..digits).rev().map(|digit| char::from(b"0123456789ABCDEF"[(value >> (4 * digit)) as usize & 15])));
+/// The two hexadecimal digits of each byte.
+const HEX_PAIRS: &str = {
+    const PAIRS: [u8; 512] = {
+        let mut pairs = [0; 512];
+        let mut at = 0;
+        while at < 512 {
+            pairs[at] = b"0123456789ABCDEF"[if at % 2 == 0 { at / 32 } else { at / 2 % 16 }];
+            at += 1;
+        }
+        pairs
+    };
+    let Ok(pairs) = str::from_utf8(&PAIRS) else { unreachable!() };
+    pairs
+};
+
+#[inline]
+fn push_hex(text: &mut String, bytes: &[u8]) {
+    bytes.iter().for_each(|&byte| text.push_str(&HEX_PAIRS[2 * usize::from(byte)..][..2]));
 }
 
 impl Listing<'_> {
@@ -84,23 +95,23 @@ impl Listing<'_> {
         let mut is_stray = false;
         // The VGPR banks, which LLVM follows down the text and shows in comments.
         let mut banks = 0;
-        for (address, piece) in pieces(self.module, section, range.clone()) {
-            let Piece::Instruction(mut inst, target) = piece else {
-                is_stray = true;
-                continue;
-            };
-            self.numbers(section, written..address, &mut marks, out)?;
+        let mut expected = range.start;
+        each_instruction(self.module, section, range.clone(), |address, inst, target| {
+            is_stray |= address != std::mem::replace(&mut expected, address + u64::from(inst.size()));
+            if written < address {
+                self.numbers(section, written..address, &mut marks, out)?;
+            }
             written = address;
             let is_start = |&(at, mark): &(u64, Mark)| at == address && matches!(mark, Mark::Label | Mark::Symbol(_));
             is_stray &= !marks.iter().take_while(|&&(at, _)| at <= address).any(is_start);
             // AMD's own assembler sets bits in tensor instructions for which LLVM 22 has no spelling.
             let is_doubtful = is_stray || inst.unit() == Unit::Tensor;
-            if is_doubtful && !assembles_back(&inst, target, self.references.is_later_llvm) {
+            if is_doubtful && !assembles_back(inst, target, self.references.is_later_llvm) {
                 if !is_stray {
                     marks::write(&mut marks, address..address + 1, section, out);
                     out.line(format_args!("\t// {}", inst.text(target)));
                 }
-                continue;
+                return Ok(());
             }
             is_stray |= matches!(inst.kind(), Kind::Branch | Kind::SetPc | Kind::AddPc | Kind::EndPgm);
 
@@ -117,9 +128,9 @@ impl Listing<'_> {
                 literals = &literals[1..];
             }
             let literal = literals.first().filter(|&&(at, _)| at == address).map(|(_, literal)| literal);
-            self.instruction(&inst, address, target, literal, &mut out.text);
-            out.flush_if_full()?;
-        }
+            self.instruction(inst, address, target, literal, &mut out.text);
+            out.flush_if_full()
+        })?;
         self.numbers(section, written..range.end, &mut marks, out)?;
         marks::write(&mut marks, range.end..u64::MAX, section, out);
         Ok(())
@@ -142,11 +153,11 @@ impl Listing<'_> {
         const SPACES: &str = "                                                          ";
         text.push_str(&SPACES[..COMMENT_COLUMN.saturating_sub(text.len() - start)]);
         text.push_str(" // ");
-        push_hex(text, address, 12);
+        push_hex(text, &address.to_be_bytes()[2..]);
         text.push(':');
         for &word in inst.words() {
             text.push(' ');
-            push_hex(text, word.into(), 8);
+            push_hex(text, &word.to_be_bytes());
         }
         text.push('\n');
         // llvm-mc takes a distance between labels here only through a symbol that is set later.

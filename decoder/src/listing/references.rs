@@ -1,11 +1,12 @@
 //! Finds the operands that stand for addresses, and spells them with labels.
 
-use super::code::{Piece, pieces};
+use super::code::each_instruction;
 use super::contents::{Contents, Link, Referent, Special};
 use crate::class::Arith;
 use crate::object::RelocationKind;
 use crate::{Features, Field, Inst, Kind, Module, Operand, Reg, Regs, Role, Target, Unit};
 use hashbrown::HashMap;
+use std::convert::Infallible;
 use std::fmt;
 
 /// The label that a listing has at an address.
@@ -117,13 +118,15 @@ impl References {
         let mut finder = Finder { contents, labels: Vec::new(), literals: HashMap::new(), pcs: Vec::new() };
         let mut is_later_llvm = None;
         for section in contents.sections.iter().filter(|section| section.is_code) {
-            for (address, piece) in pieces(module, section, section.range()) {
-                let Piece::Instruction(inst, target) = piece else { continue };
-                finder.labels.extend(branch_target(&inst, address, target, contents));
-                finder.instruction(&inst, address);
-                is_later_llvm =
-                    is_later_llvm.or_else(|| Some(inst.with_unused_sources_filled()?.words() == inst.words()));
-            }
+            let Ok(()) = each_instruction(module, section, section.range(), |address, inst, target| {
+                finder.labels.extend(branch_target(inst, address, target, contents));
+                finder.instruction(inst, address);
+                // Only VOP3 and its kin have unused sources.
+                if is_later_llvm.is_none() && inst.is_valu() && inst.size() > 4 {
+                    is_later_llvm = inst.with_unused_sources_filled().map(|filled| filled.words() == inst.words());
+                }
+                Ok::<(), Infallible>(())
+            });
         }
         let Finder { mut labels, literals, .. } = finder;
         let in_data = contents.links.in_data.values().filter_map(|special| match special {

@@ -59,23 +59,24 @@ pub fn verify(module: &Module, function: usize, options: &Options) -> Report {
     case.note_assumptions(&proof);
 
     let name = runs::name_hash(&module.functions[function].name);
-    let runs = Runs { weights: Weights::new(&graph), options, function: name, proof: &proof };
-    let tally = runs.make(&mut case.bench.wave, case.program);
+    let runs = Runs { weights: Weights::new(&graph), seed: options.seed, function: name, proof: &proof };
+    let tally = runs.make(&mut case.bench.wave, case.program, options.runs);
     if let Some(violation) = tally.unproved {
         case.internal_error(violation.consumer, "a random run saw a fault here that the proof missed");
     }
     case.report_faults(&proof, &tally);
     let advice = case.report_waits(&proof, &tally);
 
-    let mean = |cycles: u64| cycles.checked_div(options.runs.into()).unwrap_or(0);
     if !advice.is_empty() {
-        let trimmed = runs.make(&mut case.bench.wave, case.program.patched(&advice));
-        case.report.needless_cycles = mean(tally.cycles.saturating_sub(trimmed.cycles));
+        // Each repeats a run with the same path and latencies, so few are needed to show the difference.
+        let repeats = options.runs.div_ceil(2);
+        let trimmed = runs.make(&mut case.bench.wave, case.program.patched(&advice), repeats);
+        case.report.needless_cycles = tally.mean_cycles(repeats).saturating_sub(trimmed.mean_cycles(repeats));
         if let Some(violation) = trimmed.unproved {
             case.internal_error(violation.consumer, "a random run saw a fault here once the suggestions were applied");
         }
     }
-    let mut report = Report { runs: options.runs, cycles: mean(tally.cycles), ..case.report };
+    let mut report = Report { runs: options.runs, cycles: tally.mean_cycles(options.runs), ..case.report };
     if !report.is_complete() {
         report.needless_cycles = 0;
         for wait in &mut report.waits {
@@ -220,7 +221,7 @@ impl<'a> Case<'a> {
                 reason: ruling.reason.map(|lead| lead.dependence(graph)),
                 suggestion: ruling.suggestion,
                 registers_need: ruling.registers_need,
-                stall_cycles: tally.mean_cost(index),
+                stall_cycles: tally.mean_cost(program, index),
                 ..Judgement::new(graph.addresses[index as usize], *inst, ruling.verdict)
             });
         }

@@ -1,24 +1,23 @@
 //! Random runs: what each wait costs, how often each fault shows, and a check on the proof.
 
-use super::Options;
 use super::proof::Proof;
 use super::report::FaultKind;
 use crate::schedule::{Random, Weights};
-use crate::{Breach, Program, Violation, Wave};
+use crate::{Breach, Issued, Program, Violation, Wave};
 use decoder::Kind;
 use hashbrown::HashMap;
 
 /// What a series of runs saw.
 #[derive(Default)]
 pub(super) struct Tally {
-    /// The cycles of all runs together.
-    pub cycles: u64,
+    /// The length of each run.
+    cycles: Vec<u64>,
     /// For each consumer, in how many runs it came too early, and the last of them.
     faults: HashMap<(u32, FaultKind), (u32, u32)>,
     /// The first fault that the proof did not find.
     pub unproved: Option<Violation>,
-    /// For each instruction, its cycles and its executions.
-    costs: Vec<(u64, u32)>,
+    /// For each instruction, the cycles that it stalled and its executions.
+    stalls: Vec<(u64, u32)>,
 }
 
 impl Tally {
@@ -27,8 +26,17 @@ impl Tally {
     }
 
     /// The mean cycles for which a wait held the wave back, or that a nop took.
-    pub fn mean_cost(&self, index: u32) -> u64 {
-        self.costs.get(index as usize).and_then(|&(cycles, times)| cycles.checked_div(times.into())).unwrap_or(0)
+    pub fn mean_cost(&self, program: Program, index: u32) -> u64 {
+        let Some(&(stalls, times @ 1..)) = self.stalls.get(index as usize) else { return 0 };
+        match program.graph.insts[index as usize].kind() {
+            Kind::Wait(_) => stalls / u64::from(times),
+            _ => program.cost(index).issue.into(),
+        }
+    }
+
+    /// The mean length of the first `runs` runs.
+    pub fn mean_cycles(&self, runs: u32) -> u64 {
+        self.cycles.iter().take(runs as usize).sum::<u64>().checked_div(runs.into()).unwrap_or(0)
     }
 
     fn note(&mut self, violation: Violation, run: u32, proof: &Proof) {
@@ -47,33 +55,27 @@ impl Tally {
 /// The random runs of one function.
 pub(super) struct Runs<'a> {
     pub weights: Weights<'a>,
-    pub options: &'a Options,
+    pub seed: u64,
     /// Stands for the function in the seed, whichever others are verified with it.
     pub function: u64,
     pub proof: &'a Proof,
 }
 
 impl Runs<'_> {
-    pub fn make(&self, wave: &mut Wave, program: Program) -> Tally {
+    /// Makes the first `runs` runs.
+    pub fn make(&self, wave: &mut Wave, program: Program, runs: u32) -> Tally {
         let mut tally = Tally::default();
-        let mut costs = vec![(0, 0); if self.options.runs > 0 { program.graph.insts.len() } else { 0 }];
-        for run in 0..self.options.runs {
-            let mut schedule = Random::new(&self.weights, self.options.seed, self.function, run);
-            let observe = |op: crate::Op, issued: crate::Issued| {
-                let cycles = match op.step.inst.kind() {
-                    Kind::Wait(_) => issued.stall,
-                    Kind::Nop | Kind::VNop | Kind::WaitAlu | Kind::DsNop | Kind::Arith(decoder::class::Arith::Move) => {
-                        op.cost.issue.into()
-                    }
-                    _ => return,
-                };
-                let cost = &mut costs[op.step.index as usize];
-                *cost = (cost.0 + cycles, cost.1 + 1);
+        let mut stalls = vec![(0, 0); if runs > 0 { program.graph.insts.len() } else { 0 }];
+        for run in 0..runs {
+            let mut schedule = Random::new(&self.weights, self.seed, self.function, run);
+            let observe = |index: u32, issued: Issued| {
+                let (cycles, times): &mut (u64, u32) = &mut stalls[index as usize];
+                (*cycles, *times) = (*cycles + issued.stall, times.saturating_add(1));
             };
             wave.run(program, &mut schedule, observe, |violation| tally.note(violation, run, self.proof));
-            tally.cycles += wave.cycle();
+            tally.cycles.push(wave.cycle());
         }
-        Tally { costs, ..tally }
+        Tally { stalls, ..tally }
     }
 }
 

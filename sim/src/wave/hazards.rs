@@ -1,6 +1,6 @@
 //! The hazards that are open along the one path that a wave has taken.
 
-use super::{Breach, Violation};
+use super::{Breach, Plain, Violation};
 use crate::Op;
 use decoder::flow::Exit;
 use decoder::rules::hazards::{Exposure, Hazards, LONGEST_RULE, Mark, RuleSet, Span};
@@ -47,13 +47,7 @@ impl Window {
             self.pass_marks(hazards, op, report);
         }
         self.clock += u64::from(op.roles.wait_states);
-        if op.roles.window > 0 {
-            let rules = hazards.timed(op.roles.produces);
-            self.recent[self.produced % RING] =
-                Recent { index: op.step.index, rules, window: op.roles.window, clock: self.clock };
-            self.produced += 1;
-            self.quiet_at = self.quiet_at.max(self.clock + u64::from(op.roles.window));
-        }
+        self.open(op.step.index, hazards.timed(op.roles.produces), op.roles.window);
         for rule in hazards.untimed(op.roles.produces).iter() {
             let Span::Until { start, .. } = hazards.rule(rule).span else { continue };
             start(target, op.step.inst, &self.exposure, &mut |mark| self.marks.push((rule, mark, op.step.index)));
@@ -63,6 +57,27 @@ impl Window {
         }
         if op.step.exit == Exit::UnknownCall {
             self.reset(self.exposure);
+        }
+    }
+
+    /// Takes in a plain instruction, unless it has to be checked. Tells whether it did.
+    #[inline(always)]
+    pub fn step_plain(&mut self, index: u32, plain: &Plain) -> bool {
+        let is_clear = self.marks.is_empty() && !(plain.is_consumer && self.clock < self.quiet_at);
+        if is_clear {
+            self.clock += 1;
+            self.open(index, plain.produces, plain.window);
+        }
+        is_clear
+    }
+
+    /// Starts to count wait states from the instruction that has just passed.
+    #[inline(always)]
+    fn open(&mut self, index: u32, rules: RuleSet, window: u8) {
+        if window > 0 {
+            self.recent[self.produced % RING] = Recent { index, rules, window, clock: self.clock };
+            self.produced += 1;
+            self.quiet_at = self.quiet_at.max(self.clock + u64::from(window));
         }
     }
 

@@ -116,6 +116,12 @@ impl Memory {
         now
     }
 
+    /// Whether any of these registers may be claimed.
+    #[inline]
+    pub fn may_claim(&self, regs: RegDigest) -> bool {
+        regs.meets(self.claimed)
+    }
+
     /// Reports the operations in flight that an instruction runs into.
     #[inline]
     pub fn check(&self, counters: &Counters, step: Step, now: u64, report: &mut impl FnMut(Violation)) {

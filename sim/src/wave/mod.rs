@@ -3,16 +3,18 @@
 
 mod hazards;
 mod memory;
+mod plain;
 
 use crate::schedule::{Latencies, Schedule};
 use crate::{Op, Program};
-use decoder::flow::Exit;
+use decoder::flow::{Exit, Step};
 use decoder::rules::counters::{Conflict, Counter, Queue};
 use decoder::rules::hazards::{Exposure, Sources};
 use decoder::rules::timing::Timing;
-use decoder::{Reg, Target, Traits};
+use decoder::{Target, Traits};
 use hazards::Window;
 use memory::Memory;
+pub(crate) use plain::Plain;
 
 /// An instruction that came too early.
 #[derive(Clone, Copy, Debug)]
@@ -89,7 +91,7 @@ impl Wave {
             timing,
             now: 0,
             started: 0,
-            ready: vec![0; if timing.interlocks { Reg::COUNT } else { 0 }].into(),
+            ready: vec![0; if timing.interlocks { plain::SLOTS } else { 0 }].into(),
             pipelines: [0; 3],
             memory: Memory::new(),
             window: Window::default(),
@@ -131,28 +133,61 @@ impl Wave {
         self.memory.value(counter, self.now)
     }
 
-    /// Runs a function from its start for as long as `schedule` leads on. `observe` sees each
-    /// instruction as it issues, and `report` each one that comes too early.
+    /// Runs a function from its start for as long as `schedule` leads on. `observe` gets each
+    /// instruction's place as it issues, and `report` each one that comes too early.
     pub fn run(
         &mut self,
         program: Program,
         schedule: &mut impl Schedule,
-        mut observe: impl FnMut(Op, Issued),
+        mut observe: impl FnMut(u32, Issued),
         mut report: impl FnMut(Violation),
     ) {
         let graph = program.graph;
         self.restart(Exposure::at_entry(&graph.target, graph.is_entry));
         let mut next = schedule.next_block(None, &graph.entries);
         while let Some(block) = next {
-            for op in program.ops(block) {
-                observe(op, self.issue(program, op, schedule, &mut report));
-            }
             let left = &graph.blocks[block as usize];
+            let mut index = left.insts.start;
+            // The last instruction may pass control on, and any patched one is not what it was.
+            let mut detour = program.next_patched(index).min(left.insts.end - 1);
+            while index < left.insts.end {
+                for plain in &program.plain[index as usize..detour as usize] {
+                    let Some(issued) = plain.as_ref().and_then(|plain| self.issue_plain(index, plain)) else { break };
+                    observe(index, issued);
+                    index += 1;
+                }
+                let exit = if index + 1 == left.insts.end { left.exit } else { Exit::Local };
+                let step = Step { index, inst: &graph.insts[index as usize], exit };
+                let op = if index == detour { program.op(step) } else { Some(program.as_written(step)) };
+                if let Some(op) = op {
+                    observe(index, self.issue(program, op, schedule, &mut report));
+                }
+                index += 1;
+                if index > detour {
+                    detour = program.next_patched(index).min(left.insts.end - 1);
+                }
+            }
             next = schedule.next_block(Some(block), &left.next);
             if next.is_some_and(|next| graph.blocks[next as usize].insts.start != left.insts.end) {
                 self.jump();
             }
         }
+    }
+
+    /// Does what [`Wave::issue`] would, unless the instruction may run into something.
+    #[inline(always)]
+    fn issue_plain(&mut self, index: u32, plain: &Plain) -> Option<Issued> {
+        if self.memory.may_claim(plain.touched) || !self.window.step_plain(index, plain) {
+            return None;
+        }
+        let arrived = self.now;
+        if let Some(ready) = self.ready.first_chunk_mut::<{ plain::SLOTS }>() {
+            self.now = plain.sources.iter().fold(arrived, |now, &source| now.max(ready[usize::from(source)]));
+            plain.results.iter().for_each(|&result| ready[usize::from(result)] = self.now + u64::from(plain.latency));
+        }
+        let issued = Issued { cycle: self.cycle(), stall: self.now - arrived };
+        self.now += u64::from(plain.issue);
+        Some(issued)
     }
 
     /// Executes one instruction.

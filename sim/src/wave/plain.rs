@@ -1,0 +1,71 @@
+//! A short cut through the ALU instructions that do nothing but take time, which most of a run is.
+
+use crate::Program;
+use decoder::rules::hazards::{Exposure, RuleSet};
+use decoder::{Inst, Reg, RegDigest, Regs, Unit};
+
+/// An unused source: it is never written, so it is always ready.
+const NO_SOURCE: u16 = Reg::COUNT as u16;
+/// An unused result: it is never read.
+const NO_RESULT: u16 = NO_SOURCE + 1;
+/// The registers of a wave, and those two.
+pub(super) const SLOTS: usize = Reg::COUNT + 2;
+
+/// All that a wave needs of such an instruction, in one cache line.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(crate) struct Plain {
+    pub(super) touched: RegDigest,
+    /// The rules that count wait states from it, and the most that they ask for.
+    pub(super) produces: RuleSet,
+    pub(super) window: u8,
+    pub(super) is_consumer: bool,
+    pub(super) issue: u16,
+    pub(super) latency: u16,
+    pub(super) sources: [u16; 8],
+    pub(super) results: [u16; 4],
+}
+
+const _: () = assert!(size_of::<Option<Plain>>() == 64);
+
+fn slots<const N: usize>(operands: impl Iterator<Item = Regs>, unused: u16) -> Option<[u16; N]> {
+    let (mut slots, mut filled) = ([unused; N], 0);
+    for regs in operands {
+        for reg in regs.iter() {
+            *slots.get_mut(filled)? = reg.0;
+            filled += 1;
+        }
+    }
+    Some(slots)
+}
+
+impl Plain {
+    /// The instruction at `index` of a program as it is written, if it is such an instruction.
+    pub(crate) fn of(program: Program, index: u32, inst: &Inst, interlocks: bool) -> Option<Plain> {
+        let (hazards, effect) = (program.hazards, program.counters.effect(index));
+        let (roles, cost) = (hazards.roles(index), program.cost(index));
+        let is_plain = matches!(inst.unit(), Unit::Salu | Unit::Valu)
+            && !(effect.is_active || effect.meets_memory || cost.pipeline.is_some())
+            && roles.wait_states == 1
+            && hazards.untimed(roles.produces).is_empty()
+            && !Exposure::matters(&program.graph.target);
+        if !is_plain {
+            return None;
+        }
+        let (mut sources, mut results) = ([NO_SOURCE; 8], [NO_RESULT; 4]);
+        if interlocks {
+            sources = slots(inst.sources().map(|source| source.regs()), NO_SOURCE)?;
+            results = slots(inst.results().filter(|_| cost.latency > 0).map(|result| result.regs()), NO_RESULT)?;
+        }
+        Some(Plain {
+            touched: effect.touched,
+            produces: hazards.timed(roles.produces),
+            window: roles.window,
+            is_consumer: !hazards.timed(roles.consumes).is_empty(),
+            issue: cost.issue,
+            latency: cost.latency,
+            sources,
+            results,
+        })
+    }
+}
