@@ -214,6 +214,7 @@ impl InputOptions {
             wave64: self.wave64,
             include_dirs: self.include.clone(),
             defsyms: self.defsym.clone(),
+            takes_pseudos: false,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use crate::args::Fix;
 use crate::{Failure, Status, output};
+use decoder::asm;
 use decoder::input::Input;
 use reports::Format;
 use reports::repair::{Change, Note, Repairs};
@@ -13,7 +14,7 @@ pub fn run(args: &Fix) -> Result<Status, Failure> {
     if format == Format::Sarif {
         return Err(Failure::Usage("the report of `fix` is text or JSON, not SARIF".to_owned()));
     }
-    let options = Options { trim: args.trim, input: args.input.options() };
+    let options = Options { trim: args.trim, input: asm::Options { takes_pseudos: true, ..args.input.options() } };
     let input = Input::read(&args.file, &options.input)?.for_analysis()?;
     let fixed = fix::fix(&input, &options)?;
     output::write(&args.output, |out| Ok(out.write_all(&fixed.bytes)?))?;
@@ -38,6 +39,7 @@ fn change(change: &fix::Change) -> Change<'_> {
         ChangeKind::Weakened => "weakened",
         ChangeKind::Removed => "removed",
         ChangeKind::Adjusted => "adjusted",
+        ChangeKind::Lowered => "lowered",
     };
     Change { line: change.line, kind, before: change.before.as_deref(), after: change.after.as_deref() }
 }

@@ -39,3 +39,23 @@ fn code_that_cannot_be_checked_is_not_written() {
     let run = desk.run("fix a.s -o b.s").exits(3);
     assert!(run.err.contains("a.s:5: ") && !desk.path("b.s").exists(), "{}", run.err);
 }
+
+#[test]
+fn only_fix_takes_a_pseudo_instruction() {
+    for (pseudo, name) in [("fence release, agent", "`fence`"), ("ds_write_b32 v0, v1 volatile", "`volatile`")] {
+        let desk = Desk::with("a.s", kernels(1, 0).replace("s_endpgm", &format!("{pseudo}\ns_endpgm")));
+        desk.put("a.toml", "code = 'a.s'\nkernel = 'k0'\ngrid = [1, 1, 1]\nworkgroup = [1, 1, 1]\nargs = []\n");
+        for command in ["verify a.s", "asm a.s -o a.hsaco", "run a.toml"] {
+            desk.run(command).refuses(&["a.s:13:", name, "`wavesim fix"]);
+        }
+        desk.run("fix a.s -o b.s").exits(0).prints(&[&format!("a.s:13: lowered `{pseudo}` to")]);
+        desk.run("verify b.s").exits(0);
+    }
+}
+
+#[test]
+fn an_impossible_request_is_not_written() {
+    let desk = Desk::with("a.s", sound().replace("s[0:1]", "s[0:1] sync(release, agent)"));
+    desk.run("fix a.s -o b.s").refuses(&["a.s:2: a load can't be `release`"]);
+    assert!(!desk.path("b.s").exists());
+}

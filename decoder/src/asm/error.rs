@@ -57,6 +57,8 @@ pub enum Cause {
     TargetConflict { named: &'static str, wanted: &'static str },
     #[error("{0}")]
     Instruction(String),
+    #[error("`{0}` is not machine code; lower it first with `wavesim fix FILE -o OUT.s`")]
+    Pseudo(String),
     #[error("this instruction is in section `{0}`, which is not executable; put `.text` before it")]
     NotExecutable(String),
     #[error("expected {0}")]

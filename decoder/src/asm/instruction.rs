@@ -6,7 +6,7 @@ use super::lines::{Block, Line};
 use super::map::Origin;
 use super::pass::{Fixup, Pass, Slot};
 use super::symbols::{Expr, Position, SymbolId, Symbols};
-use super::{Cause, LateOperand, StatementKind};
+use super::{Cause, LateOperand, Pseudo, StatementKind};
 use crate::isa::{Expressions, Hole, Place, Value};
 use crate::reg::Mode;
 use crate::{Inst, Reg, Target, WaveSize};
@@ -97,7 +97,19 @@ impl Pass<'_> {
     pub fn instruction(&mut self, cursor: &mut Cursor<'_>, line: &Line, origin: Origin) -> Result<(), Cause> {
         let text = cursor.take_rest().trim_ascii_end();
         let start = cursor.mark;
-        let (inst, hole, wave) = self.parse_instruction(text, cursor)?;
+        let mut pseudo = None;
+        let (inst, hole, wave) = match self.parse_instruction(text, cursor) {
+            // Only what is no instruction is searched, so a symbol may still be called `volatile`.
+            Err(Cause::Instruction(_)) if let Some((found, suffixes)) = Pseudo::find(text) => {
+                (cursor.mark, cursor.at) = (start, start + text.len());
+                if !self.options.takes_pseudos {
+                    return Err(Cause::Pseudo(found.name()));
+                }
+                let stand_in = pseudo.insert(Box::new(found)).stand_in(text, &suffixes);
+                self.parse_instruction(&stand_in, cursor)?
+            }
+            parsed => parsed?,
+        };
         let inst = self.is_later_llvm.then(|| inst.with_unused_sources_filled()).flatten().unwrap_or(inst);
         let here = self.here();
         if !self.sections[here.section].is_code {
@@ -125,6 +137,7 @@ impl Pass<'_> {
         self.room(size)?.extend(inst.words().iter().flat_map(|word| word.to_le_bytes()));
         if let Some(statement) = self.record(here.offset, StatementKind::Instruction, line, origin) {
             statement.late_operand = late_operand;
+            statement.pseudo = pseudo;
         }
         if self.plan.padded.contains(&number) {
             self.emit(&S_NOP_0.to_le_bytes())?;

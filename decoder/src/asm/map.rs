@@ -1,6 +1,6 @@
 //! The way back from code addresses to the text.
 
-use super::{AsmError, Cause, Excerpt, SourceFile};
+use super::{AsmError, Cause, Excerpt, Pseudo, SourceFile};
 use crate::isa::Place;
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
@@ -71,6 +71,8 @@ pub struct Statement {
     pub is_substituted: bool,
     /// The operand of an instruction that depends on the layout.
     pub late_operand: Option<Box<LateOperand>>,
+    /// What it asks for beyond its bytes, if the options take that.
+    pub pseudo: Option<Box<Pseudo>>,
     pub(super) expansion: Option<u32>,
     pub(super) position: Option<u32>,
 }

@@ -33,6 +33,7 @@ mod macros;
 mod map;
 mod metadata;
 mod pass;
+mod pseudo;
 mod source;
 mod symbols;
 mod target_id;
@@ -41,6 +42,7 @@ pub use error::{AsmError, Cause, Excerpt};
 pub use map::{
     DebugPosition, Expansion, ExpansionKind, FileId, Label, LateOperand, Location, SourceMap, Statement, StatementKind,
 };
+pub use pseudo::Pseudo;
 pub use source::{Edit, EditError, SourceFile};
 
 use crate::link::{Image, LinkError};
@@ -64,6 +66,8 @@ pub struct Options {
     pub include_dirs: Vec<PathBuf>,
     /// Symbols that are defined before the first line.
     pub defsyms: Vec<(String, i64)>,
+    /// Whether to take each [`Pseudo`] for the caller to lower. The code then lacks what they ask for.
+    pub takes_pseudos: bool,
 }
 
 /// An assembled and linked file.

@@ -257,6 +257,7 @@ impl<'a> Pass<'a> {
             location: origin.location,
             is_substituted: line.is_substituted,
             late_operand: None,
+            pseudo: None,
             expansion: origin.expansion,
             position: self.map.positions.len().checked_sub(1).map(|index| index as u32),
         }))

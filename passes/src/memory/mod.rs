@@ -18,6 +18,7 @@
 mod families;
 mod in_flight;
 mod lowering;
+mod merge;
 mod request;
 
 use decoder::rules::counters::Counter;
@@ -25,6 +26,7 @@ use decoder::{Generation, Inst, Role, Target, Traits, Unit};
 use families::{Family, Policy, Reach};
 pub use in_flight::needed_steps;
 pub use lowering::{Lowering, Place, Step};
+pub use merge::merge_waits;
 pub use request::{Error, Fence, Mode, Order, Request, Scope, Space};
 
 /// Lowers requests for one target in one mode.

@@ -79,6 +79,11 @@ impl<'a> Document<'a> {
         self.lines[line as usize - 1].age
     }
 
+    /// Whether a line is new, or differs from the input.
+    pub fn has_changed(&self, line: u32) -> bool {
+        self.lines[line as usize - 1].change.is_some()
+    }
+
     pub fn start_round(&mut self) {
         self.lines.iter_mut().for_each(|line| line.age = Age::Old);
     }

@@ -29,6 +29,12 @@ pub enum Cause {
     /// The passes know no repair.
     #[error(transparent)]
     Passes(passes::Error),
+    /// A pseudo-instruction asks for the impossible.
+    #[error(transparent)]
+    Request(passes::memory::Error),
+    /// The text of a pseudo-instruction can't be edited.
+    #[error("can't lower this pseudo-instruction: {0}")]
+    Unlowerable(Obstacle),
     /// The repair is known, but the text has no place for it.
     #[error("can't write `{text}` here: {obstacle}")]
     Unwritable {

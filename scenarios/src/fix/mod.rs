@@ -6,11 +6,13 @@
 
 mod document;
 mod error;
+mod lower;
 mod moves;
 mod operand;
 mod references;
 mod script;
 mod sites;
+mod suffix;
 mod trim;
 
 use crate::cases::verify_all;
@@ -76,6 +78,8 @@ pub enum ChangeKind {
     Removed,
     /// An offset, a clause or a scheduling hint follows the other changes.
     Adjusted,
+    /// A pseudo-instruction has become machine code.
+    Lowered,
 }
 
 /// Something that the user should know.
@@ -106,6 +110,7 @@ pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
 /// Repairs the text that `assembly` was made from, with [`Options::input`].
 pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixError> {
     let mut document = Document::new(assembly, &options.input);
+    lower::lower(&mut document)?;
     add_what_is_missing(&mut document)?;
     for _ in (0..MOST_TRIMS).filter(|_| options.trim) {
         if !trim::trim(&mut document)? || !add_what_is_missing(&mut document)? {
@@ -188,4 +193,4 @@ fn barrier_notes(document: &Document) -> Vec<Note> {
 }
 
 const BARE_BARRIER: &str = "a global store may still be in flight at this barrier; if other waves read it afterwards, \
-    the barrier may need a release fence, which machine code doesn't state and `fix` can't recover";
+    write `fence release, workgroup` before the barrier and `fence acquire, workgroup` after it, and run `fix` again";

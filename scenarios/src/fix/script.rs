@@ -167,7 +167,7 @@ impl Wishes {
     }
 }
 
-fn edit_at<'a>(script: &'a mut Script, site: &Site) -> &'a mut LineEdit {
+pub(super) fn edit_at<'a>(script: &'a mut Script, site: &Site) -> &'a mut LineEdit {
     script.edits.entry(site.line).or_insert_with(|| LineEdit { span: site.span.clone(), ..LineEdit::default() })
 }
 

@@ -72,11 +72,19 @@ impl<'a> Sites<'a> {
         places
     }
 
-    fn site(&self, location: Location) -> Result<Site, Obstacle> {
+    pub fn site(&self, location: Location) -> Result<Site, Obstacle> {
         match location.file {
             FileId::TOP => Ok(Site { line: location.line, span: location.span() }),
             file => Err(Obstacle::Included { path: self.map.file(file).path().to_owned(), line: location.line }),
         }
+    }
+
+    /// Where macro arguments change a line, its labels can't be told from its statement.
+    pub fn hides_label(&self, address: u64, location: Location) -> bool {
+        let is_among = |label: Location| {
+            (label.file, label.line) == (location.file, location.line) && label.span().end > location.span().start
+        };
+        self.map.labels_at(address).iter().map(|label| label.location).any(is_among)
     }
 
     /// The places before which an instruction would come directly before the one at `address`.
@@ -88,12 +96,7 @@ impl<'a> Sites<'a> {
         }
         let site = |location: Location| {
             let site = self.site(location)?;
-            // Where macro arguments change a line, its labels can't be told from its statement.
-            let mut labels = self.map.labels_at(address).iter().map(|label| label.location);
-            let is_among = |label: Location| {
-                (label.file, label.line) == (location.file, location.line) && label.span().end > site.span.start
-            };
-            if labels.any(is_among) {
+            if self.hides_label(address, location) {
                 Err(Obstacle::Substituted(self.document.input_number(site.line)))
             } else {
                 Ok(site)

@@ -29,7 +29,7 @@ impl Repair {
         Repair {
             input: side('-', '+'),
             output: side('+', '-'),
-            options: scenarios::cases::options(&file).unwrap(),
+            options: Options { takes_pseudos: true, ..scenarios::cases::options(&file).unwrap() },
             trim: remarks.clone().any(|remark| remark == "trim"),
             remarks: remarks.filter(|&remark| remark != "trim").map(str::to_owned).collect(),
         }

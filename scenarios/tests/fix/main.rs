@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod exact;
+mod memory;
+mod memory_llc;
 mod properties;
 mod strip;
 mod whole_files;

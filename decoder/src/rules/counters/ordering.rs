@@ -41,7 +41,8 @@ pub fn ordering(claim: &Claim, Step { inst, exit, .. }: Step) -> Option<&'static
         return Some(&CONVENTION);
     }
     if claim.slot.counter == Counter::X {
-        return (marked && inst.unit().is_vmem()).then_some(&REPLAY);
+        // An atomic store at workgroup scope has no mark.
+        return ((marked || inst.is(Traits::STORE)) && inst.unit().is_vmem()).then_some(&REPLAY);
     }
     let reads_clock = || HwReg::of(inst).is_some_and(|reg| HwReg::SHADER_CYCLES.contains(&reg.id));
     let hands_over =

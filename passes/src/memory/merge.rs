@@ -1,0 +1,50 @@
+//! Merges the waits of lowerings with the waits beside them.
+
+use crate::{Form, Plan};
+use decoder::Kind;
+use decoder::flow::Graph;
+use decoder::rules::counters::Waits;
+
+/// Moves each count of a new wait into a neighbouring wait that has a field for it, and removes what is left empty.
+///
+/// `is_new` and `is_editable` say that of the instruction at an index. `is_labelled` says whether code outside
+/// the graph could jump to it.
+pub fn merge_waits(
+    graph: &Graph,
+    is_new: &dyn Fn(u32) -> bool,
+    is_editable: &dyn Fn(u32) -> bool,
+    is_labelled: &dyn Fn(u32) -> bool,
+) -> Plan {
+    let is_wait = |index: u32| matches!(graph.insts[index as usize].kind(), Kind::Wait(_));
+    let mut starts_block = vec![false; graph.insts.len()];
+    graph.blocks.iter().for_each(|block| starts_block[block.insts.start as usize] = true);
+    let waits: Vec<u32> = (0..graph.own).filter(|&index| is_wait(index)).collect();
+    let mut plan = Plan::default();
+    for run in waits.chunk_by(|&a, &b| a + 1 == b && !starts_block[b as usize] && !is_labelled(b)) {
+        let editable = || run.iter().copied().filter(|&index| is_editable(index));
+        for from in editable().rev().filter(|&index| is_new(index)) {
+            editable().filter(|&to| to < from || !is_new(to)).for_each(|to| hand_over(graph, &mut plan, from, to));
+        }
+    }
+    crate::mend_hints(graph, &mut plan);
+    plan
+}
+
+fn hand_over(graph: &Graph, plan: &mut Plan, from: u32, to: u32) {
+    let target = &graph.target;
+    let form = |plan: &Plan, index: u32| plan.at(index).form_of(&graph.insts[index as usize]).copied();
+    let (Some(giver), Some(mut taker)) = (form(plan, from), form(plan, to)) else { return };
+    let mut left = Waits::of(target, &giver);
+    for (counter, count) in left.iter() {
+        let stronger = Waits::of(target, &taker).and(Waits::NONE.with(counter, Some(count)));
+        if let Some(inst) = stronger.in_place_of(target, &taker) {
+            (taker, left) = (inst, left.with(counter, None));
+        }
+    }
+    plan.rewrite(graph, to, taker);
+    match left.in_place_of(target, &giver) {
+        Some(inst) => plan.rewrite(graph, from, inst),
+        None if left.is_none() => plan.edit(from).form = Form::Removed,
+        None => {}
+    }
+}
