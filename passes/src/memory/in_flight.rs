@@ -15,26 +15,35 @@ impl InFlight {
     const COPIES: u16 = 1 << Counter::ALL.len();
     const ANYTHING: InFlight = InFlight(u16::MAX);
 
+    fn has(self, counter: Counter) -> bool {
+        self.0 >> counter as u16 & 1 == 1
+    }
+
     fn raise(&mut self, counter: Counter) {
         self.0 |= 1 << counter as u16;
     }
 
     fn drain(&mut self, counter: Counter) {
         self.0 &= !(1 << counter as u16 | if counter == Counter::Load { Self::COPIES } else { 0 });
+        // What is complete has been translated.
+        let completions = [Counter::Load, Counter::Store, Counter::Km, Counter::Async];
+        if completions.iter().all(|&counter| !self.has(counter)) {
+            self.0 &= !(1 << Counter::X as u16);
+        }
     }
 
     /// Carries out a step, and tells whether it has any work to do.
     fn take(&mut self, graph: &Graph, step: Step) -> bool {
-        let before = self.0;
+        let before = *self;
         match step {
             Step::Wait(counter) => {
                 self.drain(counter);
-                return before != self.0;
+                return before.has(counter);
             }
             // Other loads may stay in flight, since this wait may be left out.
             Step::WaitForCopies => {
                 self.0 &= !Self::COPIES;
-                return before != self.0;
+                return before.0 != self.0;
             }
             Step::Policy(..) => return true,
             Step::Invalidate(_) => self.raise(Counter::Load),

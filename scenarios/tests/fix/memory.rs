@@ -53,7 +53,7 @@ fn what_is_lowered_is_machine_code_that_neither_a_second_repair_nor_trimming_cha
         let text = String::from_utf8_lossy(&plain.bytes);
         assembled(&source(&text), &options);
         assert_eq!(second_repair(&plain, &options, false), None, "{chip}");
-        assert_eq!(second_repair(&plain, &options, true), None, "{chip}\n{text}");
+        assert_eq!(second_repair(&plain, &options, true), None, "{chip}");
     }
 }
 

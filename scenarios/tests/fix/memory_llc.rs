@@ -125,6 +125,9 @@ fn outline(target: &Target, insts: &[Inst]) -> (Vec<String>, Vec<Waits>) {
         if inst.unit().is_vmem() || inst.unit() == Unit::Ds {
             operations.push(inst.text(target).to_string());
             waits.push(Waits::NONE);
+        } else if inst.is_valu() {
+            // On gfx6 this wait is for the VALU, which overwrites the data of an earlier case's store.
+            waits[operations.len()] = waits[operations.len()].with(Counter::Exp, None);
         } else {
             waits[operations.len()] = waits[operations.len()].and(Waits::of(target, inst));
         }
