@@ -39,6 +39,9 @@ pub enum Command {
     Run(crate::run::Run),
     /// List the instructions that `run` can't execute
     Unsupported(crate::run::Unsupported),
+    /// Explore small tests of the memory model in the caches of each chip
+    #[command(after_help = EXIT_CODES)]
+    Litmus(crate::litmus::Litmus),
     /// Print code as assembly that assembles back to the same bytes
     Disasm(Disasm),
     /// Assemble a file into a code object

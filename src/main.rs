@@ -3,6 +3,7 @@
 mod args;
 mod convert;
 mod fix;
+mod litmus;
 mod output;
 mod progress;
 mod run;
@@ -38,6 +39,8 @@ enum Failure {
     Fix(#[from] FixError),
     #[error(transparent)]
     Launch(#[from] LaunchError),
+    #[error(transparent)]
+    Litmus(#[from] scenarios::litmus::Error),
     #[error("cannot write {}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("cannot write the output: {0}")]
@@ -65,6 +68,7 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Fix(args) => fix::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Unsupported(args) => run::unsupported(&args),
+        Command::Litmus(args) => litmus::run(&args),
         Command::Disasm(args) => convert::disasm(&args),
         Command::Asm(args) => convert::asm(&args),
         Command::Explain { rule } => {

@@ -53,7 +53,7 @@ enum Denied {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum FormatName {
+pub enum FormatName {
     Text,
     Json,
 }

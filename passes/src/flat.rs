@@ -18,7 +18,7 @@ pub fn repair(target: &Target, kernel: &[Inst]) -> Result<Vec<Inst>, Error> {
         if code.is_empty() {
             return Ok(code);
         }
-        let graph = Graph::build(&module(target, &code), 0);
+        let graph = graph(target, &code);
         let origin = |index: u32| origins[(index as usize).min(origins.len() - 1)];
         let in_kernel = |error| match error {
             Error::Incurable { index, rule, advice } => Error::Incurable { index: origin(index), rule, advice },
@@ -34,6 +34,11 @@ pub fn repair(target: &Target, kernel: &[Inst]) -> Result<Vec<Inst>, Error> {
         (code, origins) = laid_out.into_iter().map(|(inst, index)| (inst, origin(index))).unzip();
     }
     Err(Error::Unsettled)
+}
+
+/// The graph of a kernel that is a plain list of instructions.
+pub fn graph(target: &Target, kernel: &[Inst]) -> Graph {
+    Graph::build(&module(target, kernel), 0)
 }
 
 fn module(target: &Target, code: &[Inst]) -> Module {

@@ -9,6 +9,7 @@ mod document;
 mod escape;
 mod excerpt;
 mod json;
+pub mod litmus;
 pub mod repair;
 mod replay;
 mod rules;

@@ -4,6 +4,7 @@
 //! [`Facts`] of a graph and run a [`Wave`] under a [`schedule::Schedule`].
 
 pub mod alu;
+pub mod caches;
 mod program;
 pub mod run;
 pub mod schedule;

@@ -3,6 +3,7 @@
 mod bad_input;
 mod convert;
 mod fix;
+mod litmus;
 mod reports;
 mod run;
 mod sweeps;

@@ -20,7 +20,6 @@ use decoder::object::{CodeObject, demangle};
 use file::{Given, LaunchFile};
 use sim::run::{Argument, Dispatch, Kernel, Launch, Mismatch, Number};
 use std::fmt::Write;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -101,12 +100,7 @@ pub struct Plan {
 impl Plan {
     /// Reads a launch file; `-` is standard input. `options` are those for its code.
     pub fn read(path: &Path, options: &asm::Options) -> Result<Plan, LaunchError> {
-        let mut bytes = Vec::new();
-        let read = match path == "-" {
-            true => std::io::stdin().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes),
-            false => std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)),
-        };
-        read.map_err(|cause| LaunchError::new(path, None, cause))?;
+        let bytes = crate::read_limited(path, MAX_FILE_BYTES).map_err(|cause| LaunchError::new(path, None, cause))?;
         if decoder::object::is_binary(&bytes) {
             let message =
                 "this is code, and a launch file is needed: TOML that names the code, the grid and the arguments";

@@ -3,7 +3,7 @@
 //! Results come in the order of the files and of the functions in them, for any number of threads.
 
 mod files;
-mod ordered;
+pub(crate) mod ordered;
 
 use decoder::input::{Cause, Input, InputError, Inputs, Unread};
 use decoder::{asm, object::demangle};

@@ -29,6 +29,31 @@ type Promises<W> = Vec<Receiver<<W as Work>::Output>>;
 type BatchTask<W> = (Arc<<W as Work>::Loaded>, <W as Work>::Batch, Sender<<W as Work>::Output>);
 type LoadTask<W> = (<W as Work>::Unit, Sender<Promises<W>>);
 
+/// `each` of every item, in order.
+pub(crate) fn map<T: Sync, R: Send>(items: &[T], jobs: usize, each: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    struct Each<F>(usize, F);
+    impl<R: Send, F: Fn(usize) -> R + Sync> Work for Each<F> {
+        type Unit = ();
+        type Loaded = ();
+        type Batch = usize;
+        type Output = R;
+
+        fn load(&self, (): ()) -> ((), Vec<usize>) {
+            ((), (0..self.0).collect())
+        }
+
+        fn run(&self, (): &(), index: usize) -> R {
+            self.1(index)
+        }
+    }
+    let mut results = Vec::with_capacity(items.len());
+    let _ = run(&Each(items.len(), |index: usize| each(&items[index])), std::iter::once(()), jobs, |result| {
+        results.push(result);
+        ControlFlow::<()>::Continue(())
+    });
+    results
+}
+
 /// Calls `emit` for every batch in order, until it breaks. One job, or one batch in all, starts no thread.
 pub(super) fn run<W: Work, B>(
     work: &W,

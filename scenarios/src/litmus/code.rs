@@ -1,0 +1,138 @@
+//! The instructions of a test's statements.
+
+use decoder::{Features, Generation, Inst, Target, Traits};
+use passes::memory::{Lowering, Order, Place, Scope, Step};
+use sim::caches::{Access, Update};
+
+/// Farther apart than any cache line is long.
+const LOCATION_BYTES: usize = 256;
+
+/// The way of an access to its location.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Route {
+    Vector,
+    Scalar,
+    Lds,
+}
+
+/// The job of a step in a lowering.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Part {
+    Load,
+    Store,
+    Atomic,
+    Release,
+    Acquire,
+    /// What stands before a seq_cst load.
+    SeqCstLoad,
+    /// `volatile` or `nontemporal`, without `sync`.
+    Mark,
+}
+
+/// A step that the legalizer emits wherever it has the same job.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Site {
+    pub scope: Option<Scope>,
+    pub part: Part,
+    pub step: String,
+}
+
+/// One line of a wave.
+#[derive(Default)]
+pub(super) struct Statement {
+    /// Instructions that are not the legalizer's.
+    pub before: Option<Inst>,
+    pub after: Option<Inst>,
+    pub lowering: Option<Lowering>,
+    /// One for each step of the lowering.
+    pub sites: Vec<Site>,
+    pub access: Option<Access>,
+}
+
+impl Statement {
+    /// `operation` is none for a fence.
+    pub fn lowered(target: &Target, lowering: Lowering, operation: Option<Part>, sync: Option<(Order, Scope)>) -> Self {
+        let steps = lowering.steps();
+        let site = |(number, &(place, step)): (usize, &(Place, Step))| {
+            let has_invalidated = steps[..=number].iter().any(|it| matches!(it.1, Step::Invalidate(_)));
+            let part = match (sync, operation, place) {
+                (None, ..) => Part::Mark,
+                (_, Some(operation), Place::On) => operation,
+                (_, Some(Part::Load), Place::Before) => Part::SeqCstLoad,
+                (Some((Order::Acquire, _)), None, _) | (.., Place::After) => Part::Acquire,
+                _ if has_invalidated => Part::Acquire,
+                _ => Part::Release,
+            };
+            let position = match step {
+                Step::Wait(_) if has_invalidated => " after the invalidate",
+                Step::Wait(_) if steps[number..].iter().any(|it| matches!(it.1, Step::WriteBack(_))) => {
+                    " before the write-back"
+                }
+                _ => "",
+            };
+            Site { scope: sync.map(|sync| sync.1), part, step: step.name(target) + position }
+        };
+        let sites = steps.iter().enumerate().map(site).collect();
+        Statement { sites, lowering: Some(lowering), ..Statement::default() }
+    }
+}
+
+/// The text of an access, without policy bits. Its data and its result are in register `number`, and v0 is 0.
+pub(super) fn access_text(target: &Target, operation: Part, route: Route, access: &Access, number: usize) -> String {
+    let (generation, offset) = (target.generation(), access.location * LOCATION_BYTES);
+    let pick = |old, new| if generation < Generation::Gfx11 { old } else { new };
+    let (adds, returns) = (matches!(access.update, Update::Add(_)), access.register.is_some());
+    let name = match operation {
+        Part::Load => pick("load_dword", "load_b32"),
+        Part::Store => pick("store_dword", "store_b32"),
+        _ if adds => pick("atomic_add", "atomic_add_u32"),
+        _ => pick("atomic_swap", "atomic_swap_b32"),
+    };
+    let result_bit = match generation {
+        _ if operation != Part::Atomic || !returns => "",
+        Generation::Gfx12 => " th:TH_ATOMIC_RETURN",
+        _ if target.has(Features::GFX942) => " sc0",
+        _ => " glc",
+    };
+    let v = format!("v{number}");
+    let head = match (route, operation) {
+        (Route::Scalar, _) => {
+            let unit = if generation < Generation::Gfx8 { 4 } else { 1 };
+            return format!("s_{name} s{number}, s[0:1], {:#x}", offset / unit);
+        }
+        (Route::Lds, Part::Load) => format!("{} {v}, v0", pick("ds_read_b32", "ds_load_b32")),
+        (Route::Lds, Part::Store) => format!("{} v0, {v}", pick("ds_write_b32", "ds_store_b32")),
+        (Route::Lds, _) if !adds => format!("{} {v}, v0, {v}", pick("ds_wrxchg_rtn_b32", "ds_storexchg_rtn_b32")),
+        (Route::Lds, _) if returns => format!("ds_add_rtn_u32 {v}, v0, {v}"),
+        (Route::Lds, _) => format!("ds_add_u32 v0, {v}"),
+        _ if generation < Generation::Gfx9 => format!("buffer_{name} {v}, off, s[0:3], 0"),
+        (_, Part::Load) => format!("global_{name} {v}, v0, s[0:1]"),
+        _ if returns => format!("global_{name} {v}, v0, {v}, s[0:1]"),
+        _ => format!("global_{name} v0, {v}, s[0:1]"),
+    };
+    format!("{head} offset:{offset}{}", if route == Route::Lds { "" } else { result_bit })
+}
+
+/// The code of a wave, with the waits and nops that its registers need.
+pub(super) fn lower(
+    target: &Target,
+    statements: &[Statement],
+    omitted: Option<&Site>,
+) -> Result<Vec<Inst>, passes::Error> {
+    let mut code = Vec::new();
+    for Statement { before, after, lowering, sites, .. } in statements {
+        let kept = lowering.iter().map(|it| it.retaining(|number| Some(&sites[number]) != omitted));
+        code.extend(before.iter().copied().chain(kept.flat_map(|it| it.instructions())).chain(*after));
+    }
+    code.push(fixed(target, "s_endpgm"));
+    // Wait insertion also mends a release whose write-back is not awaited, which would hide that fault from a test.
+    let stand_in = fixed(target, "s_sleep 0");
+    let hidden: Vec<_> = code.iter().map(|inst| if inst.is(Traits::WRITE_BACK) { stand_in } else { *inst }).collect();
+    let mut write_backs = code.into_iter().filter(|inst| inst.is(Traits::WRITE_BACK));
+    let restore = |inst: Inst| inst.same_opcode(&stand_in).then(|| write_backs.next()).flatten().unwrap_or(inst);
+    Ok(passes::repair(target, &hidden)?.into_iter().map(restore).collect())
+}
+
+pub(super) fn fixed(target: &Target, text: &str) -> Inst {
+    Inst::parse(target, text).expect("every target has this instruction")
+}

@@ -1,0 +1,82 @@
+//! Leaves each step of the legalizer out in turn, and looks for a test that then fails.
+
+use super::code::{Part, Site};
+use super::{Error, Judgement, Test};
+use crate::sweep::ordered;
+use passes::memory::{Mode, Scope};
+use sim::caches::{Hierarchy, L2, SharedOrder};
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+
+/// Whether one step is needed.
+pub struct Need {
+    /// The chip.
+    pub target: &'static str,
+    /// Its mode.
+    pub mode: String,
+    /// The scope and the job of the step, such as `agent release`.
+    pub job: String,
+    /// The bit, wait, invalidate or write-back.
+    pub step: String,
+    /// A test that shows a forbidden outcome without it.
+    pub witness: Option<String>,
+    /// If there is none: why not, where that is known.
+    pub reason: Option<&'static str>,
+}
+
+/// Judges each step that the lowerings of `tests` have.
+pub fn necessity(tests: &[Test], jobs: NonZeroUsize) -> Result<Vec<Need>, Error> {
+    let mut users = BTreeMap::<_, Vec<&Test>>::new();
+    for test in tests {
+        for site in test.waves.iter().flat_map(|wave| &wave.1).flat_map(|statement| &statement.sites) {
+            let tests =
+                users.entry((test.target.generation(), test.target.processor.name, test.mode, site)).or_default();
+            tests.extend(tests.last().is_none_or(|last| !std::ptr::eq(*last, test)).then_some(test));
+        }
+    }
+    let judged = ordered::map(&Vec::from_iter(users), jobs.get(), |&((_, target, mode, site), ref tests)| {
+        let mut witness = None;
+        for test in tests.iter().filter(|test| test.asks_for(Judgement::Forbidden)) {
+            // A test that fails anyway proves nothing.
+            if test.run_without(Some(site))?.shows(Judgement::Forbidden) && !test.run()?.shows(Judgement::Forbidden) {
+                witness = Some(test.name.clone());
+                break;
+            }
+        }
+        let part = match site.part {
+            Part::Load => "load",
+            Part::Store => "store",
+            Part::Atomic => "read-modify-write",
+            Part::Release => "release",
+            Part::Acquire => "acquire",
+            Part::SeqCstLoad => "seq_cst load",
+            Part::Mark => "volatile or nontemporal",
+        };
+        let job = site.scope.map_or_else(|| part.to_owned(), |scope| format!("{scope} {part}"));
+        let reason = witness.is_none().then(|| reason(tests[0], site)).flatten();
+        Ok(Need { target, mode: mode.to_string(), job, step: site.step.clone(), witness, reason })
+    });
+    judged.into_iter().collect()
+}
+
+/// Why no test of this target and mode can need a step.
+fn reason(test: &Test, Site { scope, part, step }: &Site) -> Option<&'static str> {
+    let is = |names: &[&str]| names.iter().any(|name| step.starts_with(name));
+    let (is_narrow, Hierarchy { l2, order, .. }) = (*scope == Some(Scope::Workgroup), Hierarchy::of(&test.target));
+    let writes_back =
+        matches!((l2, scope), (L2::PerDie, Some(Scope::Agent)) | (L2::PerDie | L2::PerAgent, Some(Scope::System)));
+    let shares_queue = is_narrow && test.mode == Mode::Cu && order != SharedOrder::None;
+    Some(match part {
+        Part::Mark => "the memory model promises no order for `volatile` and `nontemporal`",
+        _ if is(&["samplecnt", "bvhcnt"]) => "it waits for samples and ray queries, which no test makes",
+        _ if is(&["xcnt"]) => "it keeps a page fault from repeating an access, and no test has page faults",
+        _ if is(&["lgkmcnt"]) && test.mode == Mode::TgSplit => "it waits for LDS, which tgsplit mode lacks",
+        _ if shares_queue => "the waves share a vector cache, which keeps their accesses to one address in order",
+        Part::Store | Part::Atomic if is_narrow || *scope == Some(Scope::Agent) && l2 == L2::PerAgent => {
+            "every write goes through to L2, which all waves of this scope share"
+        }
+        Part::SeqCstLoad if is(&["vmcnt", "loadcnt"]) => "an earlier seq_cst load has been awaited by its own acquire",
+        Part::Release if step == "loadcnt(0)" && writes_back => "the write-back before it already waits for loads",
+        _ => return None,
+    })
+}

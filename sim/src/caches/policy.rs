@@ -1,0 +1,88 @@
+//! What one instruction does in the caches, by its policy and scope bits.
+
+use super::{Bits, Hierarchy, Level};
+use decoder::{Field, Inst, Traits, Unit};
+
+/// What an instruction asks of the caches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// A load. It may hit at this level, and renews the nearer lines.
+    Load(Level),
+    /// A store. It is acknowledged from this level.
+    Store(Level),
+    /// A read-modify-write, which is done at this level.
+    Atomic(Level),
+    /// A cache operation.
+    Maintain {
+        /// Whether the dirty lines of L2 go to memory.
+        writes_back: bool,
+        /// The caches whose clean lines it drops, the farthest first.
+        invalidates: &'static [Level],
+    },
+}
+
+/// A hierarchy with the settings that change what the bits mean.
+#[derive(Clone, Copy, Debug)]
+pub struct Policy {
+    /// The caches.
+    pub hierarchy: Hierarchy,
+    /// Whether the waves of a workgroup may have different vector caches: in tgsplit or WGP mode.
+    pub splits_workgroups: bool,
+    /// Whether an agent has more than one L2.
+    pub has_several_dies: bool,
+}
+
+impl Policy {
+    /// What `inst` does, if it is an access to global memory or a cache operation.
+    pub fn action(&self, inst: &Inst) -> Option<Action> {
+        if !inst.unit().is_vmem() && inst.unit() != Unit::Smem {
+            return None;
+        }
+        let level = self.level(inst);
+        match () {
+            _ if inst.is(Traits::INVALIDATE | Traits::WRITE_BACK) => maintenance(inst, level),
+            // The caches before L2 write through.
+            _ if inst.is(Traits::ATOMIC) => Some(Action::Atomic(level.max(Level::L2))),
+            _ if inst.is(Traits::STORE) => Some(Action::Store(level.max(Level::L2))),
+            _ => inst.is(Traits::LOAD).then_some(Action::Load(level)),
+        }
+    }
+
+    /// The nearest level that is wide enough for the bits of `inst`.
+    fn level(&self, inst: &Inst) -> Level {
+        let has = |field| inst.field(field).is_some_and(|value| value != 0);
+        let nearest = if inst.unit() == Unit::Smem { Level::Scalar } else { Level::Vector };
+        let agent = if self.has_several_dies { Level::Memory } else { Level::L2 };
+        match self.hierarchy.bits {
+            Bits::Scope => [nearest, Level::L2, agent, Level::Memory][inst.field(Field::Scope).unwrap_or(0) as usize],
+            // In an atomic, `sc0` asks for the result.
+            Bits::Sc if inst.is(Traits::ATOMIC) => [agent, Level::Memory][usize::from(has(Field::Sc1))],
+            Bits::Sc if has(Field::Sc1) => [agent, Level::Memory][usize::from(has(Field::Sc0))],
+            Bits::Sc if has(Field::Nt) || has(Field::Sc0) && self.splits_workgroups => Level::L2,
+            _ if !has(Field::Glc) => nearest,
+            Bits::GlcDlc if !has(Field::Dlc) => Level::Gl1,
+            _ => Level::L2,
+        }
+    }
+}
+
+/// A cache operation with a scope covers the caches that are nearer than `level`.
+fn maintenance(inst: &Inst, level: Level) -> Option<Action> {
+    let nearer: &[Level] = match level {
+        Level::Memory => &[Level::L2, Level::Vector],
+        Level::L2 => &[Level::Vector],
+        _ => &[],
+    };
+    let (writes_back, invalidates): (bool, &[Level]) = match inst.mnemonic() {
+        "buffer_wbinvl1" | "buffer_wbinvl1_vol" | "buffer_wbinvl1_sc" | "buffer_gl0_inv" => (false, &[Level::Vector]),
+        "buffer_gl1_inv" | "s_gl1_inv" => (false, &[Level::Gl1]),
+        "buffer_invl2" => (false, &[Level::L2]),
+        "s_dcache_inv" | "s_dcache_inv_vol" => (false, &[Level::Scalar]),
+        "buffer_inv" | "global_inv" => (false, nearer),
+        "buffer_wbl2" if inst.field(Field::Sc1).is_none() => (true, &[]),
+        "buffer_wbl2" | "global_wb" => (level == Level::Memory, &[]),
+        "global_wbinv" => (level == Level::Memory, nearer),
+        _ => return None,
+    };
+    Some(Action::Maintain { writes_back, invalidates })
+}

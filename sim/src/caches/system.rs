@@ -1,0 +1,201 @@
+//! A few waves, their places on the chip, and the requests that their instructions make.
+
+use super::{Action, Hierarchy, L2, Level, Policy, SharedOrder};
+use decoder::flow::Graph;
+use decoder::rules::counters::{Counters, Slot, Waits};
+use decoder::{Traits, Unit};
+
+/// The most waves in a [`System`].
+pub const MAX_WAVES: usize = 4;
+/// The most locations.
+pub const MAX_LOCATIONS: usize = 4;
+/// The most results, of all waves together.
+pub const MAX_REGISTERS: usize = 8;
+/// The most accesses and cache operations, of all waves together.
+pub const MAX_REQUESTS: usize = u128::BITS as usize;
+/// Memory, and four caches for each wave.
+pub(super) const MAX_CACHES: usize = 1 + 4 * MAX_WAVES;
+pub(super) const MEMORY: usize = 0;
+
+/// The nearest thing that two waves share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Distance {
+    /// A workgroup, and a CU.
+    Cu,
+    /// A workgroup. They are on different CUs, if the mode allows that.
+    Workgroup,
+    /// A shader array, with its GL1.
+    Array,
+    /// A die, with its L2.
+    Die,
+    /// An agent. They are on different dies, if the family has several.
+    Agent,
+    /// Memory.
+    System,
+}
+
+/// What an access leaves in its location.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Update {
+    /// What was there.
+    Keep,
+    /// This value.
+    Set(u8),
+    /// What was there, plus this.
+    Add(u8),
+}
+
+/// The operands of a load, store or atomic.
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    /// Its location. Each has a cache line of its own, and starts as 0.
+    pub location: usize,
+    /// What it writes.
+    pub update: Update,
+    /// Where the value that it reads goes.
+    pub register: Option<usize>,
+    /// It is the last turn of a loop that spins until it reads this.
+    pub until: Option<u8>,
+}
+
+/// One wave.
+pub struct Thread {
+    /// How far it is from the wave before.
+    pub distance: Distance,
+    /// Its code, which has no branch.
+    pub code: Graph,
+    /// The operands of its accesses, in order.
+    pub accesses: Vec<Access>,
+}
+
+/// An access or a cache operation.
+pub(super) struct Request {
+    pub wave: usize,
+    pub index: usize,
+    pub unit: Unit,
+    pub action: Action,
+    pub access: Option<Access>,
+    /// Where it is counted until it is acknowledged.
+    pub slot: Option<Slot>,
+    /// The caches between its wave and memory that hold its location, the nearest first.
+    pub path: Vec<usize>,
+    /// Waves whose vector requests share a queue have the same number.
+    pub queue: usize,
+}
+
+pub(super) struct Cache {
+    pub level: Level,
+    /// The first wave that uses it.
+    pub wave: usize,
+    /// By location, where a line is filled from.
+    pub parents: [usize; MAX_LOCATIONS],
+    /// By location, the requests whose value can come through this cache.
+    pub readers: [u128; MAX_LOCATIONS],
+}
+
+/// One instruction, as far as memory can tell.
+pub(super) struct Line {
+    pub waits: Waits,
+    pub request: Option<usize>,
+    /// Whether another wave can tell when it issues.
+    pub is_contended: bool,
+}
+
+/// Waves that are ready to be explored.
+pub struct System {
+    pub(super) hierarchy: Hierarchy,
+    pub(super) programs: Vec<Vec<Line>>,
+    pub(super) requests: Vec<Request>,
+    pub(super) caches: Vec<Cache>,
+}
+
+impl System {
+    /// Places `threads` on a chip. `atomic` tells which locations are accessed atomically.
+    ///
+    /// Gives `None` past one of this module's limits, or if a thread lacks the operands of an access.
+    pub fn new(policy: &Policy, threads: &[Thread], atomic: [bool; MAX_LOCATIONS]) -> Option<System> {
+        let hierarchy = policy.hierarchy;
+        let memory = Cache::new(Level::Memory, 0);
+        let mut system = System { hierarchy, programs: Vec::new(), requests: Vec::new(), caches: vec![memory] };
+        let cu = if policy.splits_workgroups { Distance::Cu } else { Distance::Workgroup };
+        let l2 = if policy.has_several_dies { Distance::Die } else { Distance::Agent };
+        let levels = [
+            (hierarchy.l2 != L2::Coherent).then_some((Level::L2, l2)),
+            hierarchy.has_gl1.then_some((Level::Gl1, Distance::Array)),
+            Some((Level::Vector, cu)),
+            Some((Level::Scalar, cu)),
+        ];
+        let is_cached = |level, location: usize| level != Level::L2 || hierarchy.l2 != L2::ByPage || !atomic[location];
+        let shares_queue = |wave: usize| {
+            wave > 0 && hierarchy.order != SharedOrder::None && threads.get(wave).is_some_and(|it| it.distance <= cu)
+        };
+        let (mut own, mut queue) = ([MEMORY; Level::Memory as usize], 0);
+        for (wave, thread) in threads.iter().enumerate().take(MAX_WAVES) {
+            let mut parents = [MEMORY; MAX_LOCATIONS];
+            for (level, shared_within) in levels.into_iter().flatten() {
+                if wave == 0 || thread.distance > shared_within {
+                    own[level as usize] = system.caches.len();
+                    system.caches.push(Cache { parents, ..Cache::new(level, wave) });
+                }
+                for location in (0..MAX_LOCATIONS).filter(|&it| level > Level::Vector && is_cached(level, it)) {
+                    parents[location] = own[level as usize];
+                }
+            }
+            queue = if shares_queue(wave) { queue } else { wave };
+            system.add(policy, thread, &own, queue, shares_queue(wave) || shares_queue(wave + 1))?;
+        }
+        (threads.len() <= MAX_WAVES).then_some(system)
+    }
+
+    fn add(&mut self, policy: &Policy, thread: &Thread, own: &[usize], queue: usize, shares: bool) -> Option<()> {
+        let (counters, wave) = (Counters::new(&thread.code), self.programs.len());
+        let (mut accesses, mut lines) = (thread.accesses.iter().copied(), Vec::new());
+        for (index, inst) in thread.code.insts.iter().enumerate() {
+            let (unit, is_access) = (inst.unit(), inst.is(Traits::LOAD | Traits::STORE));
+            let in_lds = || match inst.is(Traits::STORE) {
+                true if inst.is(Traits::LOAD) => Action::Atomic(Level::Memory),
+                true => Action::Store(Level::Memory),
+                false => Action::Load(Level::Memory),
+            };
+            let action = if unit == Unit::Ds { is_access.then(in_lds) } else { policy.action(inst) };
+            let (number, waits) = (self.requests.len(), counters.effect(index as u32).waits);
+            let is_queued = is_access || inst.is(Traits::WRITE_BACK);
+            lines.push(Line {
+                waits,
+                request: action.map(|_| number),
+                is_contended: shares && unit.is_vmem() && is_queued,
+            });
+            let Some(action) = action else { continue };
+            let access = if is_access { Some(accesses.next()?) } else { None };
+            let fits = |it: Access| it.location < MAX_LOCATIONS && it.register.is_none_or(|it| it < MAX_REGISTERS);
+            if number >= MAX_REQUESTS || !access.is_none_or(fits) {
+                return None;
+            }
+            let path = match access {
+                None => own.iter().copied().filter(|&cache| cache != MEMORY).collect(),
+                Some(_) if unit == Unit::Ds => vec![MEMORY],
+                Some(Access { location, .. }) => {
+                    let nearest = own[if unit == Unit::Smem { Level::Scalar } else { Level::Vector } as usize];
+                    let parent = |&cache: &usize| (cache != MEMORY).then(|| self.caches[cache].parents[location]);
+                    std::iter::successors(Some(nearest), parent).collect()
+                }
+            };
+            if let (Action::Load(level) | Action::Atomic(level), Some(access)) = (action, access) {
+                for &cache in &path {
+                    let cache = &mut self.caches[cache];
+                    cache.readers[access.location] |= u128::from(cache.level >= level) << number;
+                }
+            }
+            let slot = counters.slots(index as u32).first().copied();
+            self.requests.push(Request { wave, index, unit, action, access, slot, path, queue });
+        }
+        self.programs.push(lines);
+        Some(())
+    }
+}
+
+impl Cache {
+    fn new(level: Level, wave: usize) -> Cache {
+        Cache { level, wave, parents: [MEMORY; MAX_LOCATIONS], readers: [0; MAX_LOCATIONS] }
+    }
+}
