@@ -101,6 +101,7 @@ impl Element {
     /// The nearest value of a float type; for an integer type, the low bits.
     pub(super) fn bits(self, number: Number) -> u64 {
         match (self.format(), number) {
+            (Some(Format::F32), _) => (number.to_f64() as f32).to_bits().into(),
             (Some(format), _) => Rules::ieee(format).write(number.to_f64()),
             (None, Number::Integer(value)) => value as u64,
             (None, Number::Float(value)) => value as i128 as u64,

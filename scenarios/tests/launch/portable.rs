@@ -3,7 +3,7 @@
 use crate::common::{TARGETS, compile};
 use crate::opencl::OpenCl;
 use crate::{assert_none, complaints, is_thorough, plan, run};
-use scenarios::launch::{Plan, Tolerance, Value};
+use scenarios::launch::{Findings, Plan, Tolerance, Value};
 use std::path::{Path, PathBuf};
 
 const LEVELS: [&str; 3] = ["-O2", "-O0", "-Os"];
@@ -42,6 +42,23 @@ const KERNELS: [(&str, &str, &str, &str, &str); 18] = [
     ("wide", "wide_int", "128", "64", "zeros 128 u64; random 128 u64; random 128 u64"),
     ("wide", "wide_float", "128", "64", "zeros 128 f64; random 128 f64 -1e6 1e6; random 128 f64 -50 50"),
 ];
+
+/// The builds in which clang 22 breaks a rule that `verify` holds to be an error. Their results are right all the same.
+const FAULTY: [(&str, &str, &str, &str); 5] = [
+    ("message", "gfx1200", "-O2", "sgpr-read"),
+    ("message", "gfx1250", "-O0", "source-overwritten"),
+    ("scratch", "gfx1250", "-O2", "source-overwritten"),
+    ("wide_int", "gfx1250", "-O0", "source-overwritten"),
+    ("wide_float", "gfx1250", "-O0", "source-overwritten"),
+];
+
+/// Takes the faults of `rule` out of `findings`. There must be some, and the verifier must find each of them too.
+fn set_aside(rule: &str, plan: &Plan, findings: &mut Findings) {
+    let report = sim::verify::verify(plan.input.module(), plan.function, &Default::default());
+    let mut known = findings.faults.extract_if(.., |seen| seen.first.rule.name == rule).peekable();
+    assert!(known.peek().is_some(), "{} no longer breaks {rule}", plan.input);
+    assert!(known.all(|seen| report.faults.iter().any(|fault| fault.dependence.consumer == seen.first.consumer)));
+}
 
 /// An item of `args`, from `zeros COUNT TYPE`, `random COUNT TYPE`, that with bounds, or its own text.
 fn argument(short: &str) -> String {
@@ -89,7 +106,11 @@ fn portable_kernels_equal_pocl() {
                     buffer.expect = Some((expected, Tolerance::default()));
                 }
                 assert!(changes, "{kernel} does nothing on PoCL");
-                all.extend(complaints(&plan, &run(&plan, if is_thorough() { 3 } else { 1 })));
+                let mut findings = run(&plan, if is_thorough() { 3 } else { 1 });
+                if let Some((.., rule)) = FAULTY.iter().find(|it| (it.0, it.1, it.2) == (kernel, target, level)) {
+                    set_aside(rule, &plan, &mut findings);
+                }
+                all.extend(complaints(&plan, &findings));
                 launches += 1;
             }
         }

@@ -5,7 +5,9 @@ use super::turn::Turn;
 use crate::alu::Lanes;
 use decoder::rules::counters::{Queue, Slot};
 use decoder::{Reg, Regs};
-use std::collections::VecDeque;
+
+/// A queue that never empties is tidied up once this many have landed.
+const MOST_LANDED: usize = 64;
 
 /// The data of one memory instruction: up to four words for each lane.
 pub(super) type Block = [Lanes; 4];
@@ -59,7 +61,9 @@ pub(super) struct Landing {
 /// What a wave has yet to receive.
 pub(super) struct Landings {
     /// What comes from LDS, and all else, each with the soonest first. Apart, they are nearly always added in order.
-    queues: [VecDeque<Landing>; 2],
+    queues: [Vec<Landing>; 2],
+    /// How many at the start of each have landed.
+    heads: [usize; 2],
     next_due: u64,
     /// How many go to LDS.
     pub copies: u32,
@@ -67,7 +71,7 @@ pub(super) struct Landings {
 
 impl Default for Landings {
     fn default() -> Landings {
-        Landings { queues: Default::default(), next_due: u64::MAX, copies: 0 }
+        Landings { queues: Default::default(), heads: [0; 2], next_due: u64::MAX, copies: 0 }
     }
 }
 
@@ -78,7 +82,7 @@ impl Landings {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Landing> {
-        self.queues.iter().flatten()
+        self.queues.iter().zip(self.heads).flat_map(|(queue, head)| &queue[head..])
     }
 
     /// Of two that are due together, the older lands first.
@@ -86,10 +90,16 @@ impl Landings {
     fn add(&mut self, landing: Landing, is_from_lds: bool) {
         self.next_due = self.next_due.min(landing.due);
         self.copies += u32::from(matches!(landing.to, Destination::Lds { .. }));
-        let queue = &mut self.queues[usize::from(is_from_lds)];
+        let (queue, head) = (&mut self.queues[usize::from(is_from_lds)], &mut self.heads[usize::from(is_from_lds)]);
+        if *head == queue.len() {
+            queue.clear();
+            *head = 0;
+        } else if *head >= MOST_LANDED {
+            queue.drain(..std::mem::take(head));
+        }
         let (due, mut place) = (landing.due, queue.len());
-        queue.push_back(landing);
-        while place > 0 && queue[place - 1].due > due {
+        queue.push(landing);
+        while place > *head && queue[place - 1].due > due {
             queue.swap(place - 1, place);
             place -= 1;
         }
@@ -97,10 +107,13 @@ impl Landings {
 
     #[inline(always)]
     fn take_due(&mut self, cycle: u64) -> Option<Landing> {
-        let due = |queue: &VecDeque<Landing>| queue.front().map_or(u64::MAX, |next| next.due);
-        let (other, from_lds) = (due(&self.queues[0]), due(&self.queues[1]));
+        let due = |side: usize| self.queues[side].get(self.heads[side]).map_or(u64::MAX, |next| next.due);
+        let (other, from_lds) = (due(0), due(1));
         self.next_due = other.min(from_lds);
-        if self.next_due > cycle { None } else { self.queues[usize::from(from_lds < other)].pop_front() }
+        let side = usize::from(from_lds < other);
+        let landing = *self.queues[side].get(self.heads[side]).filter(|next| next.due <= cycle)?;
+        self.heads[side] += 1;
+        Some(landing)
     }
 }
 

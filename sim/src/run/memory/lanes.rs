@@ -63,8 +63,11 @@ fn word_at(memory: &[u8], at: usize) -> u32 {
 /// Whether each offset is `stride` more than the one before.
 #[inline(always)]
 fn has_stride(offsets: &[u32; CHUNK], stride: u32) -> bool {
-    let expected = |lane: usize| offsets[0].wrapping_add(stride * lane as u32);
-    (0..CHUNK).fold(0, |differs, lane| differs | offsets[lane] ^ expected(lane)) == 0
+    let mut differs = 0;
+    for (lane, offset) in offsets.iter().enumerate() {
+        differs |= offset ^ offsets[0].wrapping_add(stride * lane as u32);
+    }
+    differs == 0
 }
 
 /// The offsets of a whole wave, where they rise evenly within each 16 lanes, as in most tiles.
@@ -117,8 +120,16 @@ impl Regular {
     pub fn load(&self, memory: &[u8], add: u32, row: &mut Lanes) {
         let (at, chunks) = (|chunk: usize| (self.firsts[chunk] + add) as usize, row.0.as_chunks_mut::<CHUNK>().0);
         match self.stride as usize {
-            0 => (0..4).for_each(|chunk| chunks[chunk] = [word_at(memory, at(chunk)); CHUNK]),
-            4 => (0..4).for_each(|chunk| chunks[chunk] = words_at(memory, at(chunk))),
+            0 => {
+                for (chunk, values) in chunks.iter_mut().enumerate() {
+                    *values = [word_at(memory, at(chunk)); CHUNK];
+                }
+            }
+            4 => {
+                for (chunk, values) in chunks.iter_mut().enumerate() {
+                    *values = words_at(memory, at(chunk));
+                }
+            }
             stride => {
                 for (chunk, values) in chunks.iter_mut().enumerate() {
                     (0..CHUNK).for_each(|lane| values[lane] = word_at(memory, at(chunk) + stride * lane));
@@ -126,6 +137,16 @@ impl Regular {
             }
         }
     }
+}
+
+/// A plain loop, since an iterator's `fold` may not be inlined, and would then miss the host's widest vectors.
+#[inline(always)]
+fn greatest_of(offsets: &[u32], measure: impl Fn(&u32) -> u32) -> u32 {
+    let mut greatest = 0;
+    for offset in offsets {
+        greatest = greatest.max(measure(offset));
+    }
+    greatest
 }
 
 #[inline(always)]
@@ -164,8 +185,8 @@ impl<'a> Spread<'a> {
     fn greatest(&self, measure: impl Fn(u32) -> u32) -> u32 {
         let of = |offset: &u32| measure(offset.wrapping_add(self.add));
         match self.lanes {
-            u64::MAX => self.offsets.0.iter().map(of).fold(0, u32::max),
-            0xffff_ffff => self.offsets.0[..32].iter().map(of).fold(0, u32::max),
+            u64::MAX => greatest_of(&self.offsets.0, of),
+            0xffff_ffff => greatest_of(&self.offsets.0[..32], of),
             lanes => lanes_of(lanes).map(|lane| of(&self.offsets.0[lane])).fold(0, u32::max),
         }
     }

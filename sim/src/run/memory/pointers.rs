@@ -102,7 +102,9 @@ impl Route {
 #[inline(always)]
 fn join(registers: &Registers, reg: Reg, base: u64, sums: &mut [u64; 64]) {
     let (low, high) = (&registers.vector(reg).0, &registers.vector(Reg(reg.0 + 1)).0);
-    (0..64).for_each(|lane| sums[lane] = base.wrapping_add(u64::from(low[lane]) | u64::from(high[lane]) << 32));
+    for lane in 0..64 {
+        sums[lane] = base.wrapping_add(u64::from(low[lane]) | u64::from(high[lane]) << 32);
+    }
 }
 
 /// Those of `lanes` for which `test` holds.
