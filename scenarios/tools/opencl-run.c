@@ -3,11 +3,13 @@
 //   opencl-run SOURCE.cl INCLUDE_DIR KERNEL REPEATS GRID_X GRID_Y GRID_Z GROUP_X GROUP_Y GROUP_Z ARGUMENT...
 //
 // An argument is `b:FILE` for a buffer or `v:FILE` for a value, with the raw bytes in FILE. Buffers are written
-// back. It prints the seconds that the fastest repeat took.
+// back. It prints the CPU seconds that the fastest repeat took.
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { FIRST_ARGUMENT = 11, MOST_ARGUMENTS = 32 };
 
@@ -38,7 +40,7 @@ int main(int argc, char **argv) {
   TRY(clGetPlatformIDs(1, &platform, NULL));
   TRY(clGetDeviceIDs(platform, CL_DEVICE_TYPE_CPU, 1, &device, NULL));
   cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
-  cl_command_queue queue = clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL);
+  cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
 
   size_t length, grid[3], group[3], sizes[MOST_ARGUMENTS];
   const char *source = read_file(argv[1], &length);
@@ -64,14 +66,13 @@ int main(int argc, char **argv) {
     }
   }
 
-  cl_ulong fastest = CL_ULONG_MAX, start, end;
+  double fastest = INFINITY;
   for (int repeat = atoi(argv[4]); repeat > 0; repeat--) {
-    cl_event done;
-    TRY(clEnqueueNDRangeKernel(queue, kernel, 3, NULL, grid, group, 0, NULL, &done));
-    TRY(clWaitForEvents(1, &done));
-    TRY(clGetEventProfilingInfo(done, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL));
-    TRY(clGetEventProfilingInfo(done, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL));
-    fastest = end - start < fastest ? end - start : fastest;
+    clock_t start = clock();
+    TRY(clEnqueueNDRangeKernel(queue, kernel, 3, NULL, grid, group, 0, NULL, NULL));
+    TRY(clFinish(queue));
+    double seconds = (double)(clock() - start) / CLOCKS_PER_SEC;
+    fastest = seconds < fastest ? seconds : fastest;
   }
   for (int at = 0; at < count; at++) {
     if (buffers[at]) {
@@ -80,5 +81,5 @@ int main(int argc, char **argv) {
       need(file && fwrite(bytes[at], 1, sizes[at], file) == sizes[at] && fclose(file) == 0, arguments[at]);
     }
   }
-  printf("%.9f\n", fastest * 1e-9);
+  printf("%.9f\n", fastest);
 }

@@ -23,7 +23,7 @@ impl OpenCl {
         OpenCl(folder)
     }
 
-    /// The buffers after `repeats` runs on one thread, and the seconds that the fastest took.
+    /// The buffers after `repeats` runs on one thread, and the CPU seconds that the fastest took.
     pub fn run(&self, source: &Path, plan: &Plan, repeats: u32) -> (Vec<Vec<u8>>, f64) {
         let mut command = Command::new(self.0.join("opencl-run"));
         command.env("POCL_DEVICES", "basic").env("POCL_CACHE_DIR", self.0.join("cache"));

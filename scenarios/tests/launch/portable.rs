@@ -43,14 +43,8 @@ const KERNELS: [(&str, &str, &str, &str, &str); 18] = [
     ("wide", "wide_float", "128", "64", "zeros 128 f64; random 128 f64 -1e6 1e6; random 128 f64 -50 50"),
 ];
 
-/// The builds in which clang 22 breaks a rule that `verify` holds to be an error. Their results are right all the same.
-const FAULTY: [(&str, &str, &str, &str); 5] = [
-    ("message", "gfx1200", "-O2", "sgpr-read"),
-    ("message", "gfx1250", "-O0", "source-overwritten"),
-    ("scratch", "gfx1250", "-O2", "source-overwritten"),
-    ("wide_int", "gfx1250", "-O0", "source-overwritten"),
-    ("wide_float", "gfx1250", "-O0", "source-overwritten"),
-];
+/// The build in which clang 22 breaks a rule that `verify` holds to be an error. Its results are right all the same.
+const FAULTY: (&str, &str, &str) = ("message", "gfx1200", "-O2");
 
 /// Takes the faults of `rule` out of `findings`. There must be some, and the verifier must find each of them too.
 fn set_aside(rule: &str, plan: &Plan, findings: &mut Findings) {
@@ -107,8 +101,8 @@ fn portable_kernels_equal_pocl() {
                 }
                 assert!(changes, "{kernel} does nothing on PoCL");
                 let mut findings = run(&plan, if is_thorough() { 3 } else { 1 });
-                if let Some((.., rule)) = FAULTY.iter().find(|it| (it.0, it.1, it.2) == (kernel, target, level)) {
-                    set_aside(rule, &plan, &mut findings);
+                if (kernel, target, level) == FAULTY {
+                    set_aside("sgpr-read", &plan, &mut findings);
                 }
                 all.extend(complaints(&plan, &findings));
                 launches += 1;

@@ -8,13 +8,13 @@ use super::memory::{Spread, lanes_of};
 use super::turn::{Pause, Turn};
 use super::{Detail, FaultKind, Holder, Stale};
 use crate::alu::{Lanes, Registers};
-use crate::verify::Sighting;
+use crate::verify::{Sighting, overwrites_a_source};
 use crate::{Breach, Program, Violation};
 use decoder::reg::Mode;
 use decoder::rules::Severity;
-use decoder::rules::counters::{COPY_OVERLAP, Conflict, Weight};
+use decoder::rules::counters::{COPY_OVERLAP, Conflict, Counter, Weight};
 use decoder::rules::hazards::{Sources, hides_older_mfma};
-use decoder::{Access, Reg, Regs};
+use decoder::{Access, Reg, Regs, Unit};
 
 /// What each register held before the ALU last wrote it, and which instruction that was.
 pub(super) struct History {
@@ -73,6 +73,7 @@ impl<'r> Turn<'_, 'r> {
         let mut violations = std::mem::take(&mut self.shared.violations);
         for Violation { producer, breach, .. } in violations.drain(..) {
             match breach {
+                Breach::InFlight { counter: Counter::X, .. } if self.is_translated_for_llvm(producer) => {}
                 Breach::InFlight { conflict, counter, value, cycles } => {
                     let saw = Sighting::InFlight { counter: counter.name(self.target()), value, cycles };
                     self.missing_wait(producer, conflict, saw);
@@ -106,6 +107,16 @@ impl<'r> Turn<'_, 'r> {
             write(&mut self.wave.registers, reg, &value);
         }
         result
+    }
+
+    /// Whether LLVM takes a vector access for translated by now, which leaves `verify` only a warning.
+    fn is_translated_for_llvm(&self, producer: u32) -> bool {
+        let between = producer as usize..self.index as usize;
+        let (insts, decoded) = (&self.launch.kernel.graph.insts, &self.launch.code.insts);
+        let is_straight = |stretch: &[Decoded]| !stretch.iter().any(|it| matches!(it.action, Action::Control(_)));
+        insts[between.start].unit().is_vmem()
+            && decoded.get(between.clone()).is_some_and(is_straight)
+            && overwrites_a_source(&insts[between])
     }
 
     /// The registers that an operand stands for, now that M0 is known.
@@ -176,6 +187,11 @@ impl<'r> Turn<'_, 'r> {
         let writers = consumer.accesses().iter().flat_map(|it| it.regs().iter()).map(|reg| history.writer(reg));
         let mut nearer = writers.filter(|&writer| writer != producer).filter_map(|writer| insts.get(writer as usize));
         if registers.is_some_and(|regs| nearer.any(|nearer| hides_older_mfma(nearer, earlier, consumer, regs))) {
+            return Ok(Vec::new());
+        }
+        // The consumer then reads a later result, which `verify` only warns of.
+        let is_salus = |reg| insts.get(history.writer(reg) as usize).is_some_and(|writer| writer.unit() == Unit::Salu);
+        if saw.is_some() && earlier.is_valu() && registers.is_some_and(|regs| regs.iter().all(is_salus)) {
             return Ok(Vec::new());
         }
         let read_regs = consumer.sources().flat_map(|source| source.regs().iter());

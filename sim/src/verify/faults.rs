@@ -88,17 +88,19 @@ fn is_translated_for_llvm(program: Program, lead: &Lead) -> bool {
     let (Some(producer), Some(Thread::Claim(claim))) = (lead.producer, lead.thread) else { return false };
     let graph = program.graph;
     let follows = (producer.index + 1..graph.blocks[producer.block as usize].insts.end).contains(&lead.consumer);
-    if claim.slot.queue != Queue::VectorReplay || !follows {
-        return false;
-    }
+    claim.slot.queue == Queue::VectorReplay
+        && follows
+        && overwrites_a_source(&graph.insts[producer.index as usize..lead.consumer as usize])
+}
+
+/// Whether a vector load of `insts` overwrites a source of a vector access before it.
+pub(crate) fn overwrites_a_source(insts: &[Inst]) -> bool {
     let mut held = RegSet::default();
-    graph.insts[producer.index as usize..lead.consumer as usize].iter().filter(|inst| inst.unit().is_vmem()).any(
-        |inst| {
-            let overwrites = inst.results().any(|result| held.overlaps(result.regs()));
-            inst.sources().for_each(|source| held.insert(source.regs()));
-            overwrites
-        },
-    )
+    insts.iter().filter(|inst| inst.unit().is_vmem()).any(|inst| {
+        let overwrites = inst.results().any(|result| held.overlaps(result.regs()));
+        inst.sources().for_each(|source| held.insert(source.regs()));
+        overwrites
+    })
 }
 
 /// An error takes the place of a warning at the same instruction.

@@ -22,6 +22,7 @@ use decoder::flow::{Exit, Graph};
 use decoder::rules::counters::Counters;
 use decoder::{Inst, Module};
 use faults::Finding;
+pub(crate) use faults::overwrites_a_source;
 use limits::Limits;
 use proof::Proof;
 pub use report::*;
