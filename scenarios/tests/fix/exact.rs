@@ -35,6 +35,10 @@ impl Repair {
         }
     }
 
+    pub fn is_left_unlowered(&self) -> bool {
+        self.remarks.iter().any(|remark| remark.contains("can't lower"))
+    }
+
     fn mismatch(&self) -> Option<String> {
         let result = fixed(&self.input, &self.options, self.trim);
         let remarks: Vec<String> = match &result {

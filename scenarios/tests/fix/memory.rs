@@ -1,7 +1,7 @@
 //! Pseudo-instructions through `fix`, on every family. `repairs/memory` holds the exact texts.
 
 use crate::memory_llc::CHIPS;
-use crate::{assembled, assert_none, exact, fixed, second_repair};
+use crate::{assembled, assert_none, fixed, second_repair};
 use decoder::Target;
 use decoder::asm::{Options, SourceFile};
 use passes::memory::{Error, Legalizer, Mode, Order, Scope};
@@ -87,8 +87,6 @@ fn an_impossible_request_is_refused_at_its_line() {
 #[test]
 #[ignore = "needs llvm-mc-22"]
 fn llvm_assembles_what_is_lowered() {
-    let files = exact::all().filter(|repair| repair.input.path().parent().is_some_and(|it| it.ends_with("memory")));
-    let repaired = files.filter_map(|repair| fixed(&repair.input, &repair.options, false).ok());
     let complaint = |fixed: Fixed| {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, &fixed.bytes).unwrap();
@@ -97,6 +95,6 @@ fn llvm_assembles_what_is_lowered() {
         let done = done.expect("llvm-mc-22 is installed");
         (!done.status.success()).then(|| format!("{chip}: {}", String::from_utf8_lossy(&done.stderr)))
     };
-    let all = repaired.chain(CHIPS.map(|chip| lowered(chip, false)));
+    let all = CHIPS.into_iter().map(|chip| lowered(chip, false));
     assert_none(&Vec::from_iter(all.filter_map(complaint)));
 }

@@ -86,7 +86,8 @@ fn a_code_object_is_repaired_as_its_source_is() {
 #[test]
 #[ignore = "needs LLVM 22"]
 fn llvm_assembles_each_repair() {
-    for repair in exact::all() {
+    // A refusal to lower leaves its pseudo-instruction in the text.
+    for repair in exact::all().filter(|repair| !repair.is_left_unlowered()) {
         let target = repair.options.target.unwrap();
         let mut llvm = Command::new("llvm-mc-22");
         llvm.args(["-triple=amdgcn-amd-amdhsa", "-filetype=null", &format!("-mcpu={}", target.processor.name)]);
