@@ -27,8 +27,8 @@ pub struct Survey {
 
 const NO_RUNS: verify::Options = verify::Options { seed: 0, runs: 0 };
 
-/// A fault by its line, with its repair, so that one which has grown counts as new.
-type Signature = (u32, FaultKind, Severity, Vec<u32>);
+/// A fault by the lines of its producer and consumer, with its repair, so that one which has grown counts as new.
+type Signature = (Option<u32>, u32, FaultKind, Severity, Vec<u32>);
 
 fn signatures(assembly: &Assembly, report: &Report) -> Vec<Signature> {
     let words = |repair: &Repair| match repair {
@@ -37,7 +37,10 @@ fn signatures(assembly: &Assembly, report: &Report) -> Vec<Signature> {
         Repair::Manual(_) => Vec::new(),
     };
     let faults = report.faults.iter();
-    faults.map(|f| (line_of(assembly, f.dependence.consumer), f.kind, f.severity, words(&f.fix))).collect()
+    let line = |address| line_of(assembly, address);
+    faults
+        .map(|f| (f.dependence.producer.map(line), line(f.dependence.consumer), f.kind, f.severity, words(&f.fix)))
+        .collect()
 }
 
 /// Deletion, and each form that is one step weaker.
