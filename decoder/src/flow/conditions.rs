@@ -9,9 +9,10 @@ use crate::{Kind, Operand, Reg, Regs, Role, Unit};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-/// A block has at most this many copies; further paths share one that knows nothing.
-const MOST_COPIES: u8 = 6;
 const MOST_FACTS: usize = 4;
+/// A block with this many copies gets no further one that knows so many facts. The path forgets its
+/// oldest instead: tests of a loop count follow each other closely, those of an option don't.
+const MOST_COPIES: [u8; MOST_FACTS + 1] = [u8::MAX, 20, 14, 8, 6];
 
 /// Something that a branch tests: an SGPR against a constant or another SGPR, or SCC against 0.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -149,8 +150,8 @@ fn copy_blocks(graph: &Graph, summaries: &[Summary], tested: &[u128], followed: 
             facts.retain(|(test, _)| test.regs() & !(tested[to as usize] & followed) == 0);
             facts.drain(..facts.len().saturating_sub(MOST_FACTS));
             let mut key = (to, facts);
-            if copies[to as usize] >= MOST_COPIES && !numbers.contains_key(&key) {
-                key.1.clear();
+            while copies[to as usize] >= MOST_COPIES[key.1.len()] && !numbers.contains_key(&key) {
+                key.1.remove(0);
             }
             next.push(*numbers.entry(key.clone()).or_insert_with(|| {
                 copies[to as usize] += 1;

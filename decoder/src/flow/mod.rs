@@ -131,7 +131,7 @@ impl Graph {
     /// Decodes a function of `module`, by its index, and recovers its control flow.
     pub fn build(module: &Module, function: usize) -> Graph {
         let skeleton = skeleton::Skeleton::recover(module, function);
-        let has_all_entries = skeleton.gaps.is_empty();
+        let has_all_entries = skeleton.has_all_entries;
         let mut graph = expand::expand(skeleton, &module.functions[function]);
         let range = &module.functions[function].range;
         // A literal that no symbol has filled in is no constant.

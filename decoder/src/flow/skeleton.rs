@@ -41,6 +41,7 @@ pub(super) struct Skeleton<'a> {
     pub stretch_of: Vec<u32>,
     pub entries: Targets,
     pub gaps: Vec<Gap>,
+    pub has_all_entries: bool,
 }
 
 /// What tracing register values has shown of a jump, call or branch.
@@ -57,9 +58,16 @@ pub(super) enum Resolution {
 impl<'a> Skeleton<'a> {
     pub fn recover(module: &'a Module, function: usize) -> Skeleton<'a> {
         let pool = Pool::new(module, function);
-        let mut skeleton =
-            Skeleton { pool, stretches: Vec::new(), stretch_of: Vec::new(), entries: Targets::new(), gaps: Vec::new() };
+        let mut skeleton = Skeleton {
+            pool,
+            stretches: Vec::new(),
+            stretch_of: Vec::new(),
+            entries: Targets::new(),
+            gaps: Vec::new(),
+            has_all_entries: false,
+        };
         skeleton.find_entries(function);
+        skeleton.has_all_entries = skeleton.gaps.is_empty();
         let mut resolved = HashMap::new();
         for _ in 0..MOST_ROUNDS {
             skeleton.cut(&resolved);

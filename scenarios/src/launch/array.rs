@@ -118,8 +118,13 @@ pub(super) enum Number {
 
 impl Number {
     pub fn to_f64(self) -> f64 {
+        /// Inlined, this slow conversion would be made for floats too, and thrown away.
+        #[inline(never)]
+        fn convert(value: i128) -> f64 {
+            value as f64
+        }
         match self {
-            Number::Integer(value) => value as f64,
+            Number::Integer(value) => convert(value),
             Number::Float(value) => value,
         }
     }

@@ -5,8 +5,8 @@ use super::control::Control;
 use super::fault::{NO_CODE, UNALLOCATED};
 use super::machine::{Group, Resident, Shared};
 use super::{Detail, Fault, FaultKind, Launch, Stop};
-use crate::Program;
 use crate::alu::Unsupported;
+use crate::{Issued, Program};
 use decoder::flow::{Exit, Step};
 use decoder::rules::Citation;
 use decoder::rules::counters::Slot;
@@ -78,18 +78,27 @@ impl<'t, 'r> Turn<'t, 'r> {
     }
 
     #[inline(always)]
-    fn step(&mut self, mut program: Program<'r>, decoded: &Decoded) -> Result<(), Pause> {
+    fn issue(&mut self, program: &mut Program<'r>, decoded: &Decoded) -> Issued {
         let mut exit = Exit::Local;
         match (&decoded.action, &self.launch.outside_lds) {
             (Action::Vector(op), Some(counters)) if !op.reaches_lds(&self.wave.registers) => {
-                program = program.with_counters(counters);
+                *program = program.with_counters(counters);
             }
             (Action::Control(Control::End), _) => exit = Exit::End,
             _ => {}
         }
         let step = Step { index: self.index, inst: self.inst(), exit };
         let Shared { schedule, violations, .. } = &mut *self.shared;
-        let issued = self.wave.timed.issue(program, program.as_written(step), schedule, &mut |it| violations.push(it));
+        self.wave.timed.issue(*program, program.as_written(step), schedule, &mut |it| violations.push(it))
+    }
+
+    #[inline(always)]
+    fn step(&mut self, mut program: Program<'r>, decoded: &Decoded) -> Result<(), Pause> {
+        let plain = program.plain[self.index as usize].as_ref();
+        let issued = match plain.and_then(|plain| self.wave.timed.issue_plain(self.index, plain)) {
+            Some(issued) => issued,
+            None => self.issue(&mut program, decoded),
+        };
         self.cycle = self.wave.origin + issued.cycle;
         self.shared.instructions += 1;
         self.work = [self.work[0] + u64::from(decoded.work[0]), self.work[1] + u64::from(decoded.work[1])];

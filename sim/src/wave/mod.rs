@@ -176,7 +176,7 @@ impl Wave {
 
     /// Does what [`Wave::issue`] would, unless the instruction may run into something.
     #[inline(always)]
-    fn issue_plain(&mut self, index: u32, plain: &Plain) -> Option<Issued> {
+    pub(crate) fn issue_plain(&mut self, index: u32, plain: &Plain) -> Option<Issued> {
         if self.memory.may_claim(plain.touched) || !self.window.step_plain(index, plain) {
             return None;
         }
