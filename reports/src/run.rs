@@ -189,6 +189,13 @@ impl Report<'_> {
                     "{consumer} {own} LDS at {byte:#x}, which {producer} of wave {other_wave} {other}, in no fixed order"
                 )
             }
+            Detail::Missed { area, offset, size, stale, right, writer } => {
+                let (stale, right, writer) = (word(stale), word(right), wave_name(writer));
+                let place = whereabouts(area, offset, size);
+                format!(
+                    "{consumer} reads the stale {stale} {place}, and misses the {right} from {producer} of {writer}"
+                )
+            }
             Detail::Access { purpose, bytes, area, offset, size } => {
                 let place = whereabouts(area, offset, size);
                 format!("{consumer} {} {} {place}", verb(purpose), count(bytes.into(), "byte"))
@@ -210,6 +217,7 @@ impl Report<'_> {
             FaultKind::MissingWait => ("too early", "not waited for"),
             FaultKind::Hazard => ("too early", "the hazard starts here"),
             FaultKind::Race => ("no wait and barrier order this", "against this, in another wave"),
+            FaultKind::StaleRead => ("no acquire comes between the flag and this", "this store is missed"),
             _ => ("", ""),
         };
         let mark = |address, label: &str| Mark { address, label: label.to_owned() };
@@ -332,6 +340,11 @@ impl Report<'_> {
             Detail::Early { value: Some(Stale { holder, stale, right }), .. } => {
                 (value["holder"], value["stale"], value["right"]) =
                     (holder_name(holder).into(), stale.into(), right.into());
+            }
+            Detail::Missed { stale, right, writer, .. } => {
+                (value["stale"], value["right"]) = (stale.into(), right.into());
+                (value["producer"]["workgroup"], value["producer"]["wave"]) =
+                    (json!(writer.workgroup), writer.wave.into());
             }
             Detail::Race { byte, other_wave, .. } => {
                 (value["lds_address"], value["producer"]["wave"]) = (byte.into(), other_wave.into());

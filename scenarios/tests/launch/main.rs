@@ -2,6 +2,7 @@
 
 mod amd;
 mod arrays;
+mod caches;
 #[path = "../common/mod.rs"]
 mod common;
 mod faults;

@@ -3,7 +3,7 @@
 use super::Kernel;
 use super::control::Control;
 use super::kernel::bodies;
-use super::memory::{DsOp, ScalarOp, VectorOp};
+use super::memory::{Caching, DsOp, ScalarOp, VectorOp};
 use crate::Program;
 use crate::alu::{self, Cause, Registers, Unsupported};
 use decoder::flow::{Exit, GapCause, Step, branch_target};
@@ -28,6 +28,7 @@ pub(super) enum Action {
     Scalar(ScalarOp),
     Vector(VectorOp),
     Ds(DsOp),
+    Invalidate,
     Unallocated(Regs),
     Unsupported(Unsupported),
 }
@@ -46,6 +47,8 @@ pub(super) struct Decoded {
 
 pub(super) struct Code {
     pub insts: Vec<Decoded>,
+    /// See [`Caching::of`].
+    pub caching: Vec<Option<Caching>>,
     pub entry: u32,
     pub entry_address: u64,
     places: HashMap<u64, u32>,
@@ -88,7 +91,8 @@ impl Scalar {
 
 fn action(inst: &Inst, target: &Target) -> Result<Action, Unsupported> {
     let own = match inst.unit() {
-        _ if inst.is(Traits::PREFETCH | Traits::INVALIDATE | Traits::WRITE_BACK) => Ok(Action::Nothing),
+        _ if inst.is(Traits::INVALIDATE) => Ok(Action::Invalidate),
+        _ if inst.is(Traits::PREFETCH | Traits::WRITE_BACK) => Ok(Action::Nothing),
         Unit::Valu => return alu::Op::new(inst, target).map(Action::Alu),
         Unit::Salu | Unit::Control => match Control::action(inst, target) {
             Some(action) => action,
@@ -162,7 +166,7 @@ impl Code {
         let insts = (0..).zip(graph.insts.iter().zip(&graph.addresses)).map(decode).collect();
         let skips_prologue = graph.target.has(Features::UNIFIED_AGPRS) && kernel.descriptor.preloaded_sgprs() > 0;
         let entry_address = kernel.start + if skips_prologue { PRELOAD_PROLOGUE_BYTES } else { 0 };
-        Code { insts, entry: place(Some(entry_address)), entry_address, places }
+        Code { insts, caching: Caching::of(kernel), entry: place(Some(entry_address)), entry_address, places }
     }
 
     /// The instruction at a module address.

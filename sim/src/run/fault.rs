@@ -10,6 +10,9 @@ decoder::citations! {
     pub(super) LDS_RACE = "lds-race",
         "two waves may touch one byte of LDS, one of them changing it, only with a wait and then a barrier between",
         "AMD's ISA guides; LLVM's AMDGPUUsage";
+    pub(super) MISSING_ACQUIRE = "missing-acquire",
+        "after reading a flag, a wave sees another workgroup's stores only if it invalidates or bypasses its caches",
+        "the memory model in LLVM's AMDGPUUsage";
     pub(super) OUT_OF_BOUNDS = "out-of-bounds",
         "an access must lie inside a buffer, the kernel's own data, its workgroup's LDS or its wave's scratch",
         "the launch file and the kernel descriptor";
@@ -51,6 +54,8 @@ pub enum FaultKind {
     Hazard,
     /// Two waves touched a byte of LDS in no fixed order.
     Race,
+    /// A load found an old value in a cache.
+    StaleRead,
     /// An address or a register was not the wave's to use.
     BadAccess,
     /// No wave can go on.
@@ -66,6 +71,7 @@ impl FaultKind {
             FaultKind::MissingWait => crate::verify::FaultKind::MissingWait.name(),
             FaultKind::Hazard => crate::verify::FaultKind::Hazard.name(),
             FaultKind::Race => "race",
+            FaultKind::StaleRead => "stale-read",
             FaultKind::BadAccess => "bad-access",
             FaultKind::Deadlock => "deadlock",
             FaultKind::Trap => "trap",
@@ -181,6 +187,21 @@ pub enum Detail {
         other: Use,
         /// The producer's wave, in the same workgroup.
         other_wave: u8,
+    },
+    /// A load missed the producer's store.
+    Missed {
+        /// Where the word is.
+        area: Area,
+        /// Its distance from the start of that.
+        offset: i64,
+        /// The size of that.
+        size: u64,
+        /// What the cache held.
+        stale: u32,
+        /// What the store left there.
+        right: u32,
+        /// The producer's wave.
+        writer: WaveId,
     },
     /// An access was refused.
     Access {

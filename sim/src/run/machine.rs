@@ -10,7 +10,7 @@ use super::capacity::SIMDS;
 use super::early::History;
 use super::fault::{ENDLESS_WAIT, Faults};
 use super::late::{Landings, Pool};
-use super::memory::{Memory, SCRATCH, Scratch};
+use super::memory::{Caches, Memory, SCRATCH, Scratch};
 use super::race::Progress;
 use super::shadow::Shadow;
 use super::turn::{Pause, Turn};
@@ -79,11 +79,14 @@ pub(super) struct Group {
     pub lds: Vec<u8>,
     pub shadow: Shadow,
     pub barrier: Barrier,
+    /// When the latest flag that it has read was written, in the time of [`Caches`].
+    pub flag_time: u64,
 }
 
 /// What all waves share.
 pub(super) struct Shared<'a> {
     pub memory: Memory<'a>,
+    pub caches: Caches,
     pub pool: Pool,
     pub schedule: Seeded,
     pub faults: Faults,
@@ -92,6 +95,15 @@ pub(super) struct Shared<'a> {
     pub instructions: u64,
     /// What the instruction at hand ran into.
     pub violations: Vec<Violation>,
+}
+
+/// What a run keeps only once it has turned out to be needed.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Kept {
+    /// What ALU instructions overwrote, which a hazard reads.
+    pub history: bool,
+    /// What stores overwrote, which a stale cache holds.
+    pub old_values: bool,
 }
 
 pub(super) struct Machine<'r, 'a> {
@@ -115,7 +127,7 @@ pub(super) struct Machine<'r, 'a> {
 }
 
 impl<'r, 'a> Machine<'r, 'a> {
-    pub fn new(launch: &'r Launch<'a>, options: &Options, keeps_history: bool) -> Machine<'r, 'a> {
+    pub fn new(launch: &'r Launch<'a>, options: &Options, keeps: Kept) -> Machine<'r, 'a> {
         let (setup, units) = (&launch.setup, options.compute_units.max(1));
         let workgroups: u64 = setup.workgroups.iter().map(|&count| u64::from(count)).product();
         let (waves_per_group, scratch_stride) = (setup.most_waves(), setup.scratch_bytes().next_multiple_of(1024));
@@ -136,15 +148,17 @@ impl<'r, 'a> Machine<'r, 'a> {
                 progress: Progress::default(),
                 scratch: Scratch { address, bytes: vec![0; setup.scratch_bytes() as usize] },
                 flat_scratch: 0,
-                history: keeps_history.then(|| Box::new(History::new(&setup.registers))),
+                history: keeps.history.then(|| Box::new(History::new(&setup.registers))),
                 blocked_at: None,
             }
         };
+        let memory = Memory::new(launch);
         Machine {
             launch,
             options: *options,
             shared: Shared {
-                memory: Memory::new(launch),
+                caches: Caches::new(units.min(groups), &memory, keeps.old_values),
+                memory,
                 pool: Pool::default(),
                 schedule: Seeded::new(options.seed, 0, 0),
                 faults: Faults::default(),
@@ -166,9 +180,10 @@ impl<'r, 'a> Machine<'r, 'a> {
         }
     }
 
-    /// Whether the run ended at a hazard, for want of the values that were overwritten.
-    pub fn needs_history(&self) -> bool {
-        self.shared.needs_history
+    /// What the run lacked, if it ended for that.
+    pub fn lacks(&self) -> Option<Kept> {
+        let (history, old_values) = (self.shared.needs_history, self.shared.caches.needs_old_values);
+        (history || old_values).then_some(Kept { history, old_values })
     }
 
     pub fn run(&mut self, progress: &mut dyn FnMut(f64)) {
@@ -197,6 +212,9 @@ impl<'r, 'a> Machine<'r, 'a> {
                         self.end_wave(number);
                     }
                     Pause::Stopped => return,
+                }
+                if self.shared.caches.needs_old_values {
+                    return;
                 }
                 self.release_waves(group);
                 if self.shared.instructions - last_end > self.options.budget {
@@ -323,6 +341,7 @@ impl<'r, 'a> Machine<'r, 'a> {
         unset(&mut group.lds);
         group.shadow.restart(count as usize, setup.lds_bytes);
         group.barrier = Barrier::new(count);
+        group.flag_time = 0;
         for (number, wave) in (place * self.waves_per_group..).zip(0..count as u8) {
             let resident = &mut self.waves[number];
             resident.id = WaveId { workgroup, wave };

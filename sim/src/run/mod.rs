@@ -30,7 +30,7 @@ use crate::Facts;
 use abi::Setup;
 use code::Code;
 use decoder::rules::counters::Counters;
-use machine::Machine;
+use machine::{Kept, Machine};
 use std::borrow::Cow;
 
 /// What a kernel is started with.
@@ -100,14 +100,14 @@ impl<'a> Launch<'a> {
 
     /// Executes the grid. Now and then `progress` is told what share of the workgroups has ended.
     pub fn run(&self, options: &Options, progress: &mut dyn FnMut(f64)) -> Outcome<'_> {
-        // Only a hazard reads what an ALU instruction overwrote. Keeping all that would slow every run
-        // down, so a run that meets one starts again. The same seed leads it to the same place.
-        let mut machine = Machine::new(self, options, false);
-        machine.run(progress);
-        if machine.needs_history() {
-            machine = Machine::new(self, options, true);
+        // Keeping all that is overwritten would slow every run down, so a run that needs some of it starts again.
+        // The same seed leads it to the same place.
+        let mut keeps = Kept::default();
+        loop {
+            let mut machine = Machine::new(self, options, keeps);
             machine.run(progress);
+            let Some(lacks) = machine.lacks() else { return machine.finish() };
+            keeps = Kept { history: keeps.history || lacks.history, old_values: keeps.old_values || lacks.old_values };
         }
-        machine.finish()
     }
 }

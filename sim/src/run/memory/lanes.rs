@@ -192,7 +192,7 @@ impl<'a> Spread<'a> {
     }
 
     /// The bytes from the first that is touched to the last.
-    #[inline]
+    #[inline(always)]
     pub fn bounds(&self) -> Range<usize> {
         !self.greatest(|offset| !offset) as usize..self.greatest(|offset| offset) as usize + self.reach() as usize
     }

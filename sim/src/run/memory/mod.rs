@@ -10,12 +10,14 @@ mod pointers;
 mod resource;
 mod scalar;
 mod shuffle;
+mod stale;
 mod transfer;
 mod vector;
 
 pub(super) use ds::DsOp;
 pub(super) use lanes::{Regular, Spread, lanes_of};
 pub(super) use scalar::ScalarOp;
+pub(super) use stale::{Caches, Caching};
 pub(super) use vector::VectorOp;
 
 use super::fault::{MISALIGNED, OUT_OF_BOUNDS, READ_ONLY};
@@ -160,8 +162,17 @@ impl Turn<'_, '_> {
                 left &= !lanes;
                 spread.lanes = self.admit(Request { lanes, ..request }, &extent, spread.reach(), operation, rows);
             }
+            let number = Memory::region_number(first);
+            if let Some(caching) = self.caching()
+                && number < self.shared.memory.regions.len()
+                && spread.lanes != 0
+                && spread.reach() == spread.bytes
+                && self.pass_caches(caching, number, spread, rows)
+            {
+                continue;
+            }
             if spread.lanes != 0 {
-                match (self.shared.memory.regions.get_mut(Memory::region_number(first)), operation) {
+                match (self.shared.memory.regions.get_mut(number), operation) {
                     (Some(region), Operation::Load) => spread.load(&region.bytes, rows),
                     (Some(region), _) => spread.apply(operation, region.bytes.to_mut(), rows),
                     (None, _) => spread.apply(operation, &mut self.wave.scratch.bytes, rows),
