@@ -37,8 +37,8 @@ pub enum Queue {
     Scalar,
     /// Scalar accesses that are not yet translated.
     ScalarReplay,
-    /// Asynchronous copies that are not yet translated, if xcnt counts them at all.
-    CopyReplay,
+    /// Asynchronous copies and cache operations that may be replayed, if xcnt counts them at all.
+    UnsureReplay,
     /// Before gfx10, the memory half of a flat access that may reach LDS.
     FlatMemory,
     /// Before gfx10, its LDS half.
@@ -83,7 +83,7 @@ impl Slot {
             Lds | Gds | Message | Scalar | FlatLds => Counter::Ds,
             ColourExport | PositionExport | ParameterExport | PrimitiveExport | DualSourceExport => Counter::Exp,
             LdsDir | GdsSources | StoreData => Counter::Exp,
-            VectorReplay | ScalarReplay | CopyReplay => Counter::X,
+            VectorReplay | ScalarReplay | UnsureReplay => Counter::X,
             AsyncLoad | AsyncStore => Counter::Async,
             Tensor => Counter::Tensor,
         };
@@ -298,7 +298,7 @@ impl Issue {
             let (completion, first) = (issue.slots.first().copied(), issue.claims.len());
             let queue = match inst.unit() {
                 Unit::Smem => Queue::ScalarReplay,
-                _ if inst.is(Traits::ASYNC) => Queue::CopyReplay,
+                _ if inst.is(Traits::ASYNC | Traits::INVALIDATE | Traits::WRITE_BACK) => Queue::UnsureReplay,
                 _ => Queue::VectorReplay,
             };
             issue.hold(inst, slot(queue), |_, _| true);

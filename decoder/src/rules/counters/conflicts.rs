@@ -53,8 +53,8 @@ citations! {
     TWO_HALVES = "d16-halves",
         "two loads fill the halves of one register, which on gfx12 is safe only if neither disturbs the other",
         "LLVM 22 waits; ACO and later LLVM do not";
-    COPY_REPLAY = "async-replay",
-        "a source of an asynchronous copy is overwritten, which is safe only if the copy is never replayed from it",
+    UNSURE_REPLAY = "unsure-replay",
+        "an asynchronous copy or a cache operation loses a source, which is safe only if no replay reads it",
         "LLVM 22 and later wait for other vector accesses, but not for these";
     pub COPY_OVERLAP = "lds-copy",
         "a copy into or out of LDS is not ordered with DS instructions, and this one touches the same bytes",
@@ -126,8 +126,8 @@ impl Counters<'_> {
             Queue::Unknown if access.role == Role::State => return None,
             Queue::Unknown => (&AT_ENTRY, Weight::Order),
             // A vector load can't finish before an older vector access is translated.
-            Queue::VectorReplay | Queue::CopyReplay if step.inst.unit().is_vmem() => return None,
-            Queue::CopyReplay => (&COPY_REPLAY, Weight::Disputed),
+            Queue::VectorReplay | Queue::UnsureReplay if step.inst.unit().is_vmem() => return None,
+            Queue::UnsureReplay => (&UNSURE_REPLAY, Weight::Disputed),
             _ if !access.regs().overlaps(claim.regs) && step.inst.unit() == Unit::Image => {
                 (&IMAGE_ADDRESS, Weight::Possible)
             }

@@ -207,7 +207,7 @@ impl<'a> Counters<'a> {
         let yes_if = |condition| if condition { Release::Yes } else { Release::No };
         match claim.slot.queue {
             // Going from scalar to vector memory, or back, drains xcnt.
-            Queue::VectorReplay | Queue::CopyReplay if inst.unit() == Unit::Smem => Release::Yes,
+            Queue::VectorReplay | Queue::UnsureReplay if inst.unit() == Unit::Smem => Release::Yes,
             _ if self.supersedes(claim, inst) => Release::Yes,
             Queue::ScalarReplay if inst.unit().is_vmem() => Release::Yes,
             _ if claim.slot.counter == Counter::X && drains_replays(inst) => Release::Disputed,
