@@ -22,7 +22,8 @@ fn children_cpu_seconds() -> f64 {
 fn cpu_seconds(runs: u32, program: &str, options: &[&str], files: &[PathBuf]) -> f64 {
     let once = |_| {
         let before = children_cpu_seconds();
-        let status = Command::new(program).args(options).args(files).stdout(Stdio::null()).status();
+        let status =
+            Command::new(program).args(options).args(files).stdout(Stdio::null()).stderr(Stdio::null()).status();
         let status = status.unwrap_or_else(|error| panic!("{program}: {error}"));
         // Exit 1 is wavesim's for errors in the code that it checks.
         assert!(status.success() || program == WAVESIM && status.code() == Some(1), "{program}: {status}");
@@ -38,10 +39,13 @@ fn against_objdump(folder: &Path) {
     let objects: Vec<PathBuf> = entries.map(|entry| entry.expect("a readable folder").path()).collect();
     let objdump = cpu_seconds(3, "llvm-objdump-22", &["-d"], &objects);
     let verify = cpu_seconds(3, WAVESIM, &VERIFY, &objects);
-    let disasm: f64 = objects.chunks(1).map(|object| cpu_seconds(3, WAVESIM, &["disasm"], object)).sum();
+    // `disasm` takes one file, so here both start once for each.
+    let one_by_one =
+        |program, option| -> f64 { objects.chunks(1).map(|one| cpu_seconds(3, program, &[option], one)).sum() };
+    let (disasm, objdump_each) = (one_by_one(WAVESIM, "disasm"), one_by_one("llvm-objdump-22", "-d"));
     println!("{}: llvm-objdump -d {objdump:.2} s", folder.display());
     println!("  verify {verify:.2} s, {:.2} of llvm-objdump's time", verify / objdump);
-    println!("  disasm {disasm:.2} s, {:.1} times llvm-objdump's speed", objdump / disasm);
+    println!("  disasm {disasm:.2} s, {:.1} times llvm-objdump's speed", objdump_each / disasm);
 }
 
 /// Parts of a kernel, each repeated with `@` numbered; with what comes before and after them.

@@ -18,6 +18,7 @@ mod unused;
 
 pub use field::Field;
 pub use opcode::{Opcode, opcodes};
+pub(crate) use print::Line;
 pub use query::{Constant, Half};
 
 use crate::{Access, Kind, Regs, Role, Target, Traits, Unit};

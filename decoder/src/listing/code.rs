@@ -7,12 +7,8 @@ use super::{Listing, Output};
 use crate::module::Descriptor;
 use crate::object::RelocationKind;
 use crate::{Field, Inst, Kind, Module, Target, Unit};
-use std::fmt::Write;
 use std::io;
 use std::ops::Range;
-
-/// Where the comment with the address and the encoding starts, after the tab.
-const COMMENT_COLUMN: usize = 58;
 
 /// Gives `visit` each instruction in a part of a code section, with its address; the bytes between
 /// them are data. Outside functions, only padding counts as instructions.
@@ -57,26 +53,6 @@ pub(super) fn each_instruction<E>(
 
 fn bytes<'a>(section: &Section<'a>, range: Range<u64>) -> &'a [u8] {
     &section.bytes[(range.start - section.address) as usize..(range.end - section.address) as usize]
-}
-
-/// The two hexadecimal digits of each byte.
-const HEX_PAIRS: &str = {
-    const PAIRS: [u8; 512] = {
-        let mut pairs = [0; 512];
-        let mut at = 0;
-        while at < 512 {
-            pairs[at] = b"0123456789ABCDEF"[if at % 2 == 0 { at / 32 } else { at / 2 % 16 }];
-            at += 1;
-        }
-        pairs
-    };
-    let Ok(pairs) = str::from_utf8(&PAIRS) else { unreachable!() };
-    pairs
-};
-
-#[inline]
-fn push_hex(text: &mut String, bytes: &[u8]) {
-    bytes.iter().for_each(|&byte| text.push_str(&HEX_PAIRS[2 * usize::from(byte)..][..2]));
 }
 
 impl Listing<'_> {
@@ -128,7 +104,7 @@ impl Listing<'_> {
                 literals = &literals[1..];
             }
             let literal = literals.first().filter(|&&(at, _)| at == address).map(|(_, literal)| literal);
-            self.instruction(inst, address, target, literal, &mut out.text);
+            self.instruction(inst, address, target, literal, out);
             out.flush_if_full()
         })?;
         self.numbers(section, written..range.end, &mut marks, out)?;
@@ -136,34 +112,18 @@ impl Listing<'_> {
         Ok(())
     }
 
-    fn instruction(&self, inst: &Inst, address: u64, target: &Target, literal: Option<&Literal>, text: &mut String) {
-        text.push('\t');
-        let start = text.len();
-        match literal
-            .filter(|literal| literal.relocation.is_none())
-            .and_then(|literal| with_expression(inst, target, literal))
-        {
-            Some(symbolic) => text.push_str(&symbolic),
-            None => drop(write!(text, "{}", inst.text(target))),
-        }
-        if let Some(to) = branch_target(inst, address, target, &self.contents) {
-            text.truncate(text.rfind(' ').map_or(text.len(), |space| space + 1));
-            write!(text, "{}", Label(to)).ok();
-        }
-        const SPACES: &str = "                                                          ";
-        text.push_str(&SPACES[..COMMENT_COLUMN.saturating_sub(text.len() - start)]);
-        text.push_str(" // ");
-        push_hex(text, &address.to_be_bytes()[2..]);
-        text.push(':');
-        for &word in inst.words() {
-            text.push(' ');
-            push_hex(text, &word.to_be_bytes());
-        }
-        text.push('\n');
+    #[inline]
+    fn instruction(&self, inst: &Inst, address: u64, target: &Target, literal: Option<&Literal>, out: &mut Output<'_>) {
+        inst.print(&mut out.statement);
+        let symbolic = match branch_target(inst, address, target, &self.contents) {
+            Some(to) => out.statement.as_str().rsplit_once(' ').map(|(head, _)| format!("{head} {}", Label(to))),
+            None => literal.filter(|it| it.relocation.is_none()).and_then(|it| with_expression(inst, target, it)),
+        };
+        out.instruction(symbolic.as_deref(), inst, address);
         // llvm-mc takes a distance between labels here only through a symbol that is set later.
         if let Some(Literal { bytes, text: value, relocation: Some(kind) }) = literal {
             let symbol = format_args!(".Lr{address:x}");
-            writeln!(text, "\t.reloc .-{bytes}, R_AMDGPU_{}, {symbol}\n\t.set {symbol}, {value}", kind.name()).ok();
+            out.line(format_args!("\t.reloc .-{bytes}, R_AMDGPU_{}, {symbol}\n\t.set {symbol}, {value}", kind.name()));
         }
     }
 
@@ -186,7 +146,7 @@ impl Listing<'_> {
             written = address + size;
             marks::write(&mut marks, address..written, section, out);
             match special {
-                Special::Descriptor(block) => out.text.push_str(block),
+                Special::Descriptor(block) => out.put(block),
                 Special::Link(Link { kind: RelocationKind::Abs64 | RelocationKind::Relative64, referent, addend }) => {
                     out.line(format_args!("\t.quad {referent}{addend:+}"));
                 }
@@ -223,9 +183,9 @@ impl Listing<'_> {
                 let line = &words[..words.len().min(if section.is_code { 1 } else { 8 })];
                 for (index, &word) in line.iter().enumerate() {
                     let before = if index == 0 { "\t.long" } else { "," };
-                    write!(out.text, "{before} {:#010x}", u32::from_le_bytes(word)).ok();
+                    out.format(format_args!("{before} {:#010x}", u32::from_le_bytes(word)));
                 }
-                out.text.push('\n');
+                out.put("\n");
                 4 * line.len() as u64
             };
             out.flush_if_full()?;

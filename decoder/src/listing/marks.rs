@@ -96,7 +96,7 @@ pub(super) fn write(marks: &mut &[(u64, Mark)], range: Range<u64>, section: &Sec
                 let symbol = &section.symbols[index];
                 let name = &symbol.name;
                 if symbol.kind != SymbolKind::Label {
-                    out.text.push('\n');
+                    out.put("\n");
                 }
                 let binding = match symbol.binding {
                     Binding::Global => Some(".globl"),

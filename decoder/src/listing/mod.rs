@@ -6,6 +6,7 @@
 mod code;
 mod contents;
 mod marks;
+mod output;
 mod references;
 mod yaml;
 
@@ -13,8 +14,8 @@ use crate::object::{Abi, CodeObject, ObjectError};
 use crate::{Generation, Module};
 use contents::Contents;
 use marks::Marks;
+use output::Output;
 use references::References;
-use std::fmt::{self, Write};
 use std::io;
 
 /// Control characters, and those that break lines or reorder the text around them.
@@ -30,29 +31,6 @@ pub struct Listing<'a> {
     references: References,
     /// Those of each section of `contents`.
     marks: Vec<Marks>,
-}
-
-/// Collects text, and hands it on in large pieces.
-struct Output<'a> {
-    text: String,
-    sink: &'a mut dyn io::Write,
-}
-
-impl Output<'_> {
-    fn line(&mut self, text: fmt::Arguments<'_>) {
-        // Writing to a string can't fail.
-        writeln!(self.text, "{text}").ok();
-    }
-
-    fn flush_if_full(&mut self) -> io::Result<()> {
-        if self.text.len() >= 1 << 16 { self.flush() } else { Ok(()) }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.sink.write_all(self.text.as_bytes())?;
-        self.text.clear();
-        Ok(())
-    }
 }
 
 impl<'a> Listing<'a> {
@@ -74,7 +52,7 @@ impl<'a> Listing<'a> {
 
     /// Writes the whole text. It does its own buffering.
     pub fn write(&self, sink: &mut dyn io::Write) -> io::Result<()> {
-        let mut out = Output { text: String::new(), sink };
+        let mut out = Output::new(sink);
         self.header(&mut out);
         for (section, marks) in self.contents.sections.iter().zip(&self.marks) {
             out.line(format_args!("\n\t{}", section.directive));
@@ -85,13 +63,13 @@ impl<'a> Listing<'a> {
                 self.data(section, &marks.0, &mut out)?;
             }
         }
-        out.text.push_str(&self.contents.trailer);
+        out.put(&self.contents.trailer);
         out.flush()
     }
 
     /// Writes the code of one of [`Module::functions`], for reading: what it refers to is left out.
     pub fn write_function(&self, index: usize, sink: &mut dyn io::Write) -> io::Result<()> {
-        let mut out = Output { text: String::new(), sink };
+        let mut out = Output::new(sink);
         let range = self.module.functions[index].range.clone();
         if let Some(section) = self.contents.section_at(range.start) {
             let marks = self.marks[section].within(&range);

@@ -116,13 +116,13 @@ pub(super) fn branch_target(inst: &Inst, address: u64, target: &Target, contents
 impl References {
     pub fn find(module: &Module, contents: &Contents<'_>) -> References {
         let mut finder = Finder { contents, labels: Vec::new(), literals: HashMap::new(), pcs: Vec::new() };
-        let mut is_later_llvm = None;
+        let (mut is_later_llvm, may_be_later) = (None, module.target.generation() >= crate::Generation::Gfx10);
         for section in contents.sections.iter().filter(|section| section.is_code) {
             let Ok(()) = each_instruction(module, section, section.range(), |address, inst, target| {
                 finder.labels.extend(branch_target(inst, address, target, contents));
                 finder.instruction(inst, address);
-                // Only VOP3 and its kin have unused sources.
-                if is_later_llvm.is_none() && inst.is_valu() && inst.size() > 4 {
+                // Only VOP3 and its kin have unused sources, and only from gfx10 on are they filled.
+                if is_later_llvm.is_none() && may_be_later && inst.is_valu() && inst.size() > 4 {
                     is_later_llvm = inst.with_unused_sources_filled().map(|filled| filled.words() == inst.words());
                 }
                 Ok::<(), Infallible>(())

@@ -16,7 +16,7 @@ static SMALL: [[u8; 4]; 256] = {
     table
 };
 
-pub(super) struct Line {
+pub(crate) struct Line {
     /// Longer than any instruction's text.
     bytes: [u8; 448],
     len: usize,
@@ -28,9 +28,20 @@ impl Line {
         Line { bytes: [0; 448], len: 0 }
     }
 
+    /// Empties it, which is quicker than making another.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+
     #[inline]
     pub fn as_str(&self) -> &str {
-        std::str::from_utf8(&self.bytes[..self.len]).unwrap_or_default()
+        std::str::from_utf8(self.as_bytes()).unwrap_or_default()
     }
 
     #[inline]

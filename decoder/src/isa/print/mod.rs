@@ -12,19 +12,27 @@ use super::operand::{Arg, Op};
 use super::table::{Element, Row, Shape, Spec, Style, Takes};
 use crate::reg::Mode;
 use crate::{Kind, Reg, Regs, Traits};
-use line::Line;
+pub(crate) use line::Line;
 use std::fmt;
 
 pub(super) struct Text<'a>(pub &'a Inst);
 
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (inst, mut line) = (self.0, Line::new());
-        half(&mut line, inst, inst.rows[0]);
-        if inst.rows[1] != Row::NONE {
-            half(line.put(" :: "), inst, inst.rows[1]);
-        }
+        let mut line = Line::new();
+        self.0.print(&mut line);
         f.pad(line.as_str())
+    }
+}
+
+impl Inst {
+    /// Makes `line` its text.
+    pub(crate) fn print(&self, line: &mut Line) {
+        line.clear();
+        half(line, self, self.rows[0]);
+        if self.rows[1] != Row::NONE {
+            half(line.put(" :: "), self, self.rows[1]);
+        }
     }
 }
 
