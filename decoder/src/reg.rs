@@ -209,34 +209,41 @@ impl RegSet {
     }
 }
 
-/// A summary of some registers, in which those 64 apart share a bit. If two summaries don't meet,
+/// A summary of some registers, in which scalars 64 apart and vectors 128 apart share a bit. If two summaries don't meet,
 /// neither do their registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RegDigest {
     scalar: u64,
-    vector: u64,
+    vector: [u64; 2],
 }
 
 impl RegDigest {
     /// The summary of `regs`.
     #[inline]
     pub fn of(regs: Regs) -> RegDigest {
-        let bits = (!u64::MAX.checked_shl(regs.count.into()).unwrap_or(0)).rotate_left(regs.first.0.into());
+        let bits = (!u128::MAX.checked_shl(regs.count.into()).unwrap_or(0)).rotate_left(regs.first.0.into());
+        let [low, high] = [bits as u64, (bits >> 64) as u64];
         let (has_scalar, has_vector) = (!regs.first.is_vector(), regs.end() > Reg::AGPR0.0);
-        RegDigest { scalar: if has_scalar { bits } else { 0 }, vector: if has_vector { bits } else { 0 } }
+        RegDigest {
+            scalar: if has_scalar { low | high } else { 0 },
+            vector: if has_vector { [low, high] } else { [0; 2] },
+        }
     }
 
     /// The summary of the registers of both.
     #[inline]
     #[must_use]
     pub fn and(self, other: RegDigest) -> RegDigest {
-        RegDigest { scalar: self.scalar | other.scalar, vector: self.vector | other.vector }
+        RegDigest {
+            scalar: self.scalar | other.scalar,
+            vector: [0, 1].map(|half| self.vector[half] | other.vector[half]),
+        }
     }
 
     /// Whether the two may share a register.
     #[inline]
     pub fn meets(self, other: RegDigest) -> bool {
-        self.scalar & other.scalar | self.vector & other.vector != 0
+        self.scalar & other.scalar | self.vector[0] & other.vector[0] | self.vector[1] & other.vector[1] != 0
     }
 }
 

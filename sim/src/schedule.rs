@@ -106,7 +106,8 @@ impl<'a> Random<'a> {
         let last = from.map(|from| graph.insts[graph.blocks[from as usize].insts.end as usize - 1].kind());
         // Code is seldom skipped because no lane is active.
         let is_empty_exec = matches!(last, Some(Kind::BranchIf(Condition::ExecZero(zero))) if zero == (way == 1));
-        let damping = 2 * u32::from(self.visits[to as usize]) + 2 * u32::from(is_empty_exec);
+        // A second turn shows what a loop carries over; a third shows little more.
+        let damping = 2 * u32::from(self.visits[to as usize]).pow(2) + 2 * u32::from(is_empty_exec);
         (u64::from(self.weights.ahead[to as usize]) << 16).checked_shr(damping).unwrap_or(0) + 1
     }
 }

@@ -58,6 +58,8 @@ pub struct Block {
 
 /// How an instruction passes control on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// As a byte it would leave padding in `Step`, whose copies would then stall on the narrow store.
+#[repr(u32)]
 pub enum Exit {
     /// To the next instruction, or by a jump to known code.
     Local,
