@@ -1,62 +1,118 @@
-//! Repairs a kernel that is a plain list of instructions.
+//! Repairs a function that is a plain list of instructions.
 
 use crate::{Error, Plan};
 use decoder::flow::{Graph, branch_target};
 use decoder::module::Section;
-use decoder::{Field, Function, Inst, Kind, Module, Target};
+use decoder::{Descriptor, Field, Function, Inst, Kind, Module, Target};
 
 /// Gives `kernel` with every wait and nop that it needs, and each branch still on its target.
 ///
 /// Nothing is in flight at its first instruction. An index in an error counts the instructions of
 /// `kernel`.
 pub fn repair(target: &Target, kernel: &[Inst]) -> Result<Vec<Inst>, Error> {
-    let mut code = kernel.to_vec();
-    // For each instruction of `code`, the one of `kernel` that it is or stands beside.
-    let mut origins: Vec<u32> = (0..kernel.len() as u32).collect();
-    // On gfx10.1 a new offset may need a nop, which moves other branches in turn.
-    for _ in 0..crate::MOST_ROUNDS + kernel.len() {
-        if code.is_empty() {
-            return Ok(code);
-        }
-        let graph = graph(target, &code);
-        let origin = |index: u32| origins[(index as usize).min(origins.len() - 1)];
-        let in_kernel = |error| match error {
-            Error::Incurable { index, rule, advice } => Error::Incurable { index: origin(index), rule, advice },
-            Error::OutOfRange(index) => Error::OutOfRange(origin(index)),
-            Error::ReadsPc(index) => Error::ReadsPc(origin(index)),
-            error => error,
-        };
-        let plan = crate::plan(&graph, &|_| true).map_err(in_kernel)?;
-        if plan.is_empty() {
-            return Ok(code);
-        }
-        let laid_out = lay_out(&graph, &plan).map_err(in_kernel)?;
-        (code, origins) = laid_out.into_iter().map(|(inst, index)| (inst, origin(index))).unzip();
-    }
-    Err(Error::Unsettled)
+    Ok(Code::kernel(target, kernel).repaired()?.0.insts)
 }
 
 /// The graph of a kernel that is a plain list of instructions.
 pub fn graph(target: &Target, kernel: &[Inst]) -> Graph {
-    Graph::build(&module(target, kernel), 0)
+    Code::kernel(target, kernel).graph()
 }
 
-fn module(target: &Target, code: &[Inst]) -> Module {
-    let bytes: Vec<u8> = code.iter().flat_map(Inst::words).flat_map(|word| word.to_le_bytes()).collect();
-    let range = 0..bytes.len() as u64;
-    let addresses = code.iter().scan(0, |next, inst| Some(std::mem::replace(next, *next + u64::from(inst.size()))));
-    Module {
-        target: *target,
-        sections: vec![Section { name: ".text".to_owned(), address: 0, bytes }],
-        functions: vec![Function { name: String::new(), range, is_entry: true, target: *target, descriptor: None }],
-        unresolved: Vec::new(),
-        fill: Vec::new(),
-        image_addresses: addresses.zip(code).filter_map(|(at, inst)| Some((at, inst.image_address()?))).collect(),
+/// A function as a list of instructions, whose branches hold their offsets.
+#[derive(Clone, Debug)]
+pub struct Code {
+    /// The chip and its modes.
+    pub target: Target,
+    /// Whether a wave starts here. If not, a caller may have left anything in flight.
+    pub is_entry: bool,
+    /// Its kernel descriptor, if it has one.
+    pub descriptor: Option<Descriptor>,
+    /// Its instructions.
+    pub insts: Vec<Inst>,
+}
+
+/// Where an instruction of repaired code comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin {
+    /// The instruction of the input that it is, or stands beside.
+    pub index: u32,
+    /// Whether a pass added it.
+    pub is_added: bool,
+}
+
+impl Code {
+    /// A kernel with no descriptor.
+    pub fn kernel(target: &Target, insts: &[Inst]) -> Code {
+        Code { target: *target, is_entry: true, descriptor: None, insts: insts.to_vec() }
+    }
+
+    /// The address of each instruction.
+    pub fn addresses(&self) -> impl Iterator<Item = u64> {
+        self.insts.iter().scan(0, |next, inst| Some(std::mem::replace(next, *next + u64::from(inst.size()))))
+    }
+
+    /// Its encoding, as the one function of a module.
+    pub fn module(&self) -> Module {
+        let Code { target, is_entry, descriptor, ref insts } = *self;
+        let bytes: Vec<u8> = insts.iter().flat_map(Inst::words).flat_map(|word| word.to_le_bytes()).collect();
+        let range = 0..bytes.len() as u64;
+        let images = self.addresses().zip(insts).filter_map(|(at, inst)| Some((at, inst.image_address()?)));
+        Module {
+            target,
+            sections: vec![Section { name: ".text".to_owned(), address: 0, bytes }],
+            functions: vec![Function { name: String::new(), range, is_entry, target, descriptor }],
+            unresolved: Vec::new(),
+            fill: Vec::new(),
+            image_addresses: images.collect(),
+        }
+    }
+
+    /// Its paths.
+    pub fn graph(&self) -> Graph {
+        Graph::build(&self.module(), 0)
+    }
+
+    /// The code after a plan for its `graph`, with each branch still on its target.
+    pub fn edited(&self, graph: &Graph, plan: &Plan) -> Result<(Code, Vec<Origin>), Error> {
+        let (insts, origins) = lay_out(graph, plan)?.into_iter().unzip();
+        Ok((Code { insts, ..*self }, origins))
+    }
+
+    /// The code with every wait and nop that it needs. An index in an error counts its own instructions.
+    pub fn repaired(&self) -> Result<(Code, Vec<Origin>), Error> {
+        let mut code = self.clone();
+        let mut origins = Vec::from_iter((0..self.insts.len() as u32).map(|index| Origin { index, is_added: false }));
+        // On gfx10.1 a new offset may need a nop, which moves other branches in turn.
+        for _ in 0..crate::MOST_ROUNDS + self.insts.len() {
+            if code.insts.is_empty() {
+                return Ok((code, origins));
+            }
+            let graph = code.graph();
+            let origin = |index: u32| origins[(index as usize).min(origins.len() - 1)];
+            let in_input = |error| match error {
+                Error::Incurable { index, rule, advice } => {
+                    Error::Incurable { index: origin(index).index, rule, advice }
+                }
+                Error::OutOfRange(index) => Error::OutOfRange(origin(index).index),
+                Error::ReadsPc(index) => Error::ReadsPc(origin(index).index),
+                error => error,
+            };
+            let plan = crate::plan(&graph, &|_| true).map_err(in_input)?;
+            if plan.is_empty() {
+                return Ok((code, origins));
+            }
+            let (edited, moves) = code.edited(&graph, &plan).map_err(in_input)?;
+            let traced =
+                |now: Origin| Origin { is_added: now.is_added || origin(now.index).is_added, ..origin(now.index) };
+            (code, origins) = (edited, moves.into_iter().map(traced).collect());
+        }
+        Err(Error::Unsettled)
     }
 }
 
-/// The instructions after `plan`, each with the index that it comes from.
-fn lay_out(graph: &Graph, plan: &Plan) -> Result<Vec<(Inst, u32)>, Error> {
+/// The instructions after `plan`.
+fn lay_out(graph: &Graph, plan: &Plan) -> Result<Vec<(Inst, Origin)>, Error> {
+    let added = |index| move |&inst: &Inst| (inst, Origin { index, is_added: true });
     let own = || (0..graph.own).zip(&graph.insts);
     let bytes = |insts: &mut dyn Iterator<Item = &Inst>| insts.map(|inst| i64::from(inst.size())).sum::<i64>();
     // Where a jump to each instruction, or to the end, now lands.
@@ -81,8 +137,10 @@ fn lay_out(graph: &Graph, plan: &Plan) -> Result<Vec<(Inst, u32)>, Error> {
             }
             None => *inst,
         };
-        code.extend(edit.around(&retargeted).map(|&inst| (inst, index)));
+        code.extend(edit.before.iter().map(added(index)));
+        code.extend(edit.form_of(&retargeted).map(|&inst| (inst, Origin { index, is_added: false })));
+        code.extend(edit.after.iter().map(added(index)));
     }
-    code.extend(plan.at(graph.own).before.iter().map(|&inst| (inst, graph.own)));
+    code.extend(plan.at(graph.own).before.iter().map(added(graph.own)));
     Ok(code)
 }

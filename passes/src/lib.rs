@@ -40,7 +40,7 @@ mod waits;
 
 use decoder::flow::{Gap, Graph};
 use decoder::rules::hazards::{layout, nops};
-pub use flat::{graph, repair};
+pub use flat::{Code, Origin, graph, repair};
 pub use plan::{Edit, Form, Plan};
 pub use waits::stores_at_barriers;
 
