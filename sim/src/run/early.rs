@@ -17,14 +17,21 @@ use decoder::rules::hazards::{Sources, hides_older_mfma};
 use decoder::{Access, Reg, Regs, Unit};
 
 /// What each register held before the ALU last wrote it, and which instruction that was.
+#[derive(Clone)]
 pub(super) struct History {
     before: Registers,
     writers: Vec<u32>,
+    /// Nothing comes too early. A wave with a history takes the slow way already, so others don't pay for this.
+    is_in_order: bool,
 }
 
 impl History {
     pub fn new(registers: &Registers) -> History {
-        History { before: registers.clone(), writers: vec![NOWHERE; Reg::COUNT] }
+        History { before: registers.clone(), writers: vec![NOWHERE; Reg::COUNT], is_in_order: false }
+    }
+
+    pub fn in_order(registers: &Registers) -> History {
+        History { is_in_order: true, ..History::new(registers) }
     }
 
     pub fn forget(&mut self) {
@@ -69,6 +76,12 @@ impl<'r> Turn<'_, 'r> {
     /// early for.
     #[cold]
     pub fn execute_carefully(&mut self, program: Program<'r>, decoded: &Decoded) -> Result<(), Pause> {
+        if self.wave.history.as_ref().is_some_and(|history| history.is_in_order) {
+            self.shared.violations.clear();
+            let result = self.execute(program, decoded);
+            self.land(u64::MAX);
+            return result;
+        }
         let mut hidden = Vec::new();
         let mut violations = std::mem::take(&mut self.shared.violations);
         for Violation { producer, breach, .. } in violations.drain(..) {

@@ -46,19 +46,24 @@ pub struct Kernel {
 impl Kernel {
     /// Loads a function of `module`, by its index. `object` is the code object that the module stands for.
     pub fn load(module: &Module, function: usize, object: &CodeObject<'_>) -> Result<Kernel, LoadError> {
+        let mut kernel = Kernel::from_code(module, function)?;
+        let signature = object.metadata()?.map(|bytes| Signature::read(bytes, &module.functions[function].name));
+        kernel.signature = signature.transpose().map_err(LoadError::Metadata)?.flatten();
+        kernel.map(object)?;
+        Ok(kernel)
+    }
+
+    /// Loads a function that is in no file. It has no metadata, and can read no data beside its code.
+    pub fn from_code(module: &Module, function: usize) -> Result<Kernel, LoadError> {
         let name = &module.functions[function].name;
         let descriptor = module.functions[function].descriptor.ok_or_else(|| LoadError::NoDescriptor(name.clone()))?;
-        let signature = object.metadata()?.map(|bytes| Signature::read(bytes, name)).transpose();
-        let signature = signature.map_err(LoadError::Metadata)?.flatten();
         let graph = with_possible_callees(module, Graph::build(module, function));
         if graph.insts.len() > 1 << INDEX_BITS {
             return Err(LoadError::TooLarge(1 << INDEX_BITS, "instructions"));
         }
         let (image, writable, unresolved) = (Vec::new(), 0..0, Vec::new());
         let (start, module) = (module.functions[function].range.start, module.clone());
-        let mut kernel = Kernel { module, start, graph, descriptor, signature, image, writable, unresolved };
-        kernel.map(object)?;
-        Ok(kernel)
+        Ok(Kernel { module, start, graph, descriptor, signature: None, image, writable, unresolved })
     }
 
     /// Its explicit arguments, if it has metadata.

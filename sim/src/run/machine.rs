@@ -180,6 +180,12 @@ impl<'r, 'a> Machine<'r, 'a> {
         }
     }
 
+    /// Has every result arrive at once.
+    pub fn keep_order(&mut self) {
+        let history = History::in_order(&self.launch.setup.registers);
+        self.waves.iter_mut().for_each(|wave| wave.history = Some(Box::new(history.clone())));
+    }
+
     /// What the run lacked, if it ended for that.
     pub fn lacks(&self) -> Option<Kept> {
         let (history, old_values) = (self.shared.needs_history, self.shared.caches.needs_old_values);

@@ -100,11 +100,24 @@ impl<'a> Launch<'a> {
 
     /// Executes the grid. Now and then `progress` is told what share of the workgroups has ended.
     pub fn run(&self, options: &Options, progress: &mut dyn FnMut(f64)) -> Outcome<'_> {
+        self.run_as(options, false, progress)
+    }
+
+    /// Executes the grid as a chip would that needs no wait and no nop: each result arrives before the wave's next
+    /// instruction. This is what the code means, and so what a repair of it must compute.
+    pub fn run_in_order(&self, options: &Options) -> Outcome<'_> {
+        self.run_as(options, true, &mut |_| {})
+    }
+
+    fn run_as(&self, options: &Options, is_in_order: bool, progress: &mut dyn FnMut(f64)) -> Outcome<'_> {
         // Keeping all that is overwritten would slow every run down, so a run that needs some of it starts again.
         // The same seed leads it to the same place.
         let mut keeps = Kept::default();
         loop {
             let mut machine = Machine::new(self, options, keeps);
+            if is_in_order {
+                machine.keep_order();
+            }
             machine.run(progress);
             let Some(lacks) = machine.lacks() else { return machine.finish() };
             keeps = Kept { history: keeps.history || lacks.history, old_values: keeps.old_values || lacks.old_values };

@@ -53,6 +53,12 @@ pub fn cited() -> impl Iterator<Item = &'static decoder::rules::Citation> {
 
 /// Verifies one function of `module`, by its index.
 pub fn verify(module: &Module, function: usize, options: &Options) -> Report {
+    verify_with_mutants(module, function, options, &mut [])
+}
+
+/// Verifies a function, and has the simulator execute each of `mutants`, which are sorted by address, along the path
+/// on which the proof expects it to go wrong. They take the place of the witnesses for their waits and nops.
+pub fn verify_with_mutants(module: &Module, function: usize, options: &Options, mutants: &mut [Mutant]) -> Report {
     let graph = Graph::build(module, function);
     let facts = Facts::new(&graph);
     let mut case = Case::new(module, facts.program());
@@ -66,7 +72,7 @@ pub fn verify(module: &Module, function: usize, options: &Options) -> Report {
         case.internal_error(violation.consumer, "a random run saw a fault here that the proof missed");
     }
     case.report_faults(&proof, &tally);
-    let advice = case.report_waits(&proof, &tally);
+    let advice = case.report_waits(&proof, &tally, mutants);
 
     if !advice.is_empty() {
         // Each repeats a run with the same path and latencies, so few are needed to show the difference.
@@ -108,8 +114,9 @@ pub fn replay(module: &Module, function: usize, address: u64) -> Vec<Replay> {
         here.filter_map(|finding| show(as_found(program, hopeful.as_ref(), finding), &finding.lead, None)).collect();
     if let Some(index) = graph.index_of(address)
         && let Some(site) = Site::of(&graph.target, &graph.insts[index as usize])
+        && let Ruling { verdict: Verdict::Needed, trials, .. } = judge(module, program, &proof).rule_on(index, site)
     {
-        for (weaker, lead) in judge(module, program, &proof).rule_on(index, site).trials {
+        for (weaker, lead) in trials {
             let weaker = weaker.map(|weaker| *weaker);
             replays.extend(show(program.patched(&[program.patch(index, weaker)]), &lead, Some((address, weaker))));
         }
@@ -196,7 +203,7 @@ impl<'a> Case<'a> {
     }
 
     /// Judges every wait and nop. Gives the advice that can be applied together.
-    fn report_waits(&mut self, proof: &Proof, tally: &runs::Tally) -> Vec<Patch> {
+    fn report_waits(&mut self, proof: &Proof, tally: &runs::Tally, mutants: &mut [Mutant]) -> Vec<Patch> {
         let (program, graph) = (self.program, self.program.graph);
         let mut judge = judge(self.module, program, proof);
         let reached = graph.reached();
@@ -212,10 +219,12 @@ impl<'a> Case<'a> {
             if ruling.verdict.is_advice() {
                 reliances.extend(judge.limits.relied_on.iter().map(|&other| (other, index)));
             }
-            for (weaker, lead) in ruling.trials.iter().filter(|(_, lead)| lead.thread.is_some()) {
-                let patch = [program.patch(index, weaker.as_deref().copied())];
-                if !self.bench.confirms(program.patched(&patch), lead, index) {
-                    self.internal_error(index, "the simulator sees no fault when this is weakened");
+            let address = graph.addresses[index as usize];
+            let first = mutants.partition_point(|mutant| mutant.address < address);
+            match mutants[first..].partition_point(|mutant| mutant.address == address) {
+                0 if ruling.verdict == Verdict::Needed => self.confirm_need(index, &ruling),
+                count => {
+                    mutants[first..][..count].iter_mut().for_each(|mutant| self.try_mutant(index, &ruling, mutant))
                 }
             }
             self.report.waits.push(Judgement {
@@ -223,7 +232,7 @@ impl<'a> Case<'a> {
                 suggestion: ruling.suggestion,
                 registers_need: ruling.registers_need,
                 stall_cycles: tally.mean_cost(program, index),
-                ..Judgement::new(graph.addresses[index as usize], *inst, ruling.verdict)
+                ..Judgement::new(address, *inst, ruling.verdict)
             });
         }
         let always = judge.limits.always_relied_on;
@@ -231,6 +240,22 @@ impl<'a> Case<'a> {
         let independent = self.report.waits.iter().filter(|wait| wait.verdict.is_advice() && wait.covers.is_none());
         let suggestion = |wait: &Judgement| -> Option<Inst> { wait.suggestion.as_deref().copied() };
         independent.filter_map(|wait| Some(program.patch(graph.index_of(wait.address)?, suggestion(wait)))).collect()
+    }
+
+    fn confirm_need(&mut self, index: u32, ruling: &Ruling) {
+        for (weaker, lead) in ruling.trials.iter().filter(|(_, lead)| lead.thread.is_some()) {
+            let patch = [self.program.patch(index, weaker.as_deref().copied())];
+            if !self.bench.confirms(self.program.patched(&patch), lead, index) {
+                self.internal_error(index, "the simulator sees no fault when this is weakened");
+            }
+        }
+    }
+
+    fn try_mutant(&mut self, index: u32, ruling: &Ruling, mutant: &mut Mutant) {
+        let patch = [self.program.patch(index, mutant.form)];
+        let mut leads = ruling.trials.iter().map(|(_, lead)| lead);
+        let shown = leads.find(|lead| self.bench.show(self.program.patched(&patch), lead, None).is_some());
+        mutant.shown = shown.map(|lead| lead.rule);
     }
 
     /// Notes which advice holds only while another wait, itself with advice, stays.

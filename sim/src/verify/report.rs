@@ -230,6 +230,17 @@ impl Judgement {
     }
 }
 
+/// A wait or nop in a weaker form, to try in the simulator.
+#[derive(Clone, Copy, Debug)]
+pub struct Mutant {
+    /// Where it is.
+    pub address: u64,
+    /// What takes its place; `None` deletes it.
+    pub form: Option<Inst>,
+    /// The rule that the simulator then saw broken.
+    pub shown: Option<&'static Citation>,
+}
+
 /// One instruction of a replayed witness.
 #[derive(Clone, Debug)]
 pub struct Moment {

@@ -17,7 +17,7 @@ pub(super) struct Ruling {
     pub reason: Option<Lead>,
     pub suggestion: Option<Box<Inst>>,
     pub registers_need: Option<Box<Inst>>,
-    /// For `needed`: each weakening by one step (`None` deletes), and the fault that it must show.
+    /// Each weakening by one step (`None` deletes), and what forbids it. For `needed`, that is a fault to show.
     pub trials: SmallVec<[(Option<Box<Inst>>, Lead); 1]>,
 }
 
@@ -81,14 +81,9 @@ impl<'a> Judge<'a> {
             suggestion: weaker.flatten().map(Box::new),
             ..Ruling::plain(verdict)
         };
-        match verdict {
-            Verdict::Needed => {
-                ruling.trials = blocked.into_iter().map(|(weaker, blocker)| (weaker, blocker.lead)).collect()
-            }
-            Verdict::Ordering if site == Site::Wait => {
-                ruling.registers_need = self.registers_need(index, inst).map(Box::new)
-            }
-            _ => {}
+        ruling.trials = blocked.into_iter().map(|(weaker, blocker)| (weaker, blocker.lead)).collect();
+        if verdict == Verdict::Ordering && site == Site::Wait {
+            ruling.registers_need = self.registers_need(index, inst).map(Box::new);
         }
         ruling
     }
