@@ -42,6 +42,9 @@ pub enum Command {
     /// Explore small tests of the memory model in the caches of each chip
     #[command(after_help = EXIT_CODES)]
     Litmus(crate::litmus::Litmus),
+    /// Test wavesim's passes, or another compiler's, on random programs, and shrink those that fail
+    #[command(after_help = EXIT_CODES)]
+    Fuzz(crate::fuzz::Fuzz),
     /// Print code as assembly that assembles back to the same bytes
     Disasm(Disasm),
     /// Assemble a file into a code object

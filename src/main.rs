@@ -3,6 +3,7 @@
 mod args;
 mod convert;
 mod fix;
+mod fuzz;
 mod litmus;
 mod output;
 mod progress;
@@ -69,6 +70,7 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Run(args) => run::run(&args),
         Command::Unsupported(args) => run::unsupported(&args),
         Command::Litmus(args) => litmus::run(&args),
+        Command::Fuzz(args) => fuzz::run(&args),
         Command::Disasm(args) => convert::disasm(&args),
         Command::Asm(args) => convert::asm(&args),
         Command::Explain { rule } => {

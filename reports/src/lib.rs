@@ -8,6 +8,7 @@ mod diagnostic;
 mod document;
 mod escape;
 mod excerpt;
+pub mod fuzz;
 mod json;
 pub mod litmus;
 pub mod repair;

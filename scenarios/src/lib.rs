@@ -2,6 +2,7 @@
 
 pub mod cases;
 pub mod fix;
+pub mod fuzz;
 pub mod generate;
 pub mod launch;
 pub mod litmus;

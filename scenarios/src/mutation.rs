@@ -43,10 +43,29 @@ fn signatures(assembly: &Assembly, report: &Report) -> Vec<Signature> {
         .collect()
 }
 
-/// Deletion, and each form that is one step weaker.
+/// Each form of a wait or nop that is one step weaker, and still does something.
+pub(crate) fn weaker_forms(target: &Target, inst: &Inst) -> Vec<Inst> {
+    match inst.kind() {
+        Kind::Nop => {
+            let shorter = hazards::wait_states(target, inst).checked_sub(2);
+            Vec::from_iter(shorter.and_then(|count| inst.with_field(target, Field::Simm16, count.into())))
+        }
+        Kind::Wait(_) if !Waits::is_idle(target, inst) => {
+            let waits = Waits::of(target, inst);
+            waits.iter().filter_map(|(counter, _)| waits.weakened(target, counter).in_place_of(target, inst)).collect()
+        }
+        Kind::WaitAlu => {
+            let waits = AluWaits::on(target, inst);
+            let weaker =
+                AluField::ALL.into_iter().filter_map(|field| Some(waits.with(field, Some(waits.get(field)? + 1))));
+            weaker.filter(|&weaker| weaker != AluWaits::NONE).filter_map(|it| it.in_place_of(target, inst)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Deletion, and each weaker form that must give a fault too.
 fn weakenings(target: &Target, wait: &Judgement) -> Vec<Option<Inst>> {
-    let inst = &wait.inst;
-    let mut forms = vec![None];
     // A wait that a hazard needs may be there as a wait state, whatever its counts.
     let serves_hazard = wait.reason.as_ref().is_some_and(|reason| {
         let counts_wait_states =
@@ -56,24 +75,9 @@ fn weakenings(target: &Target, wait: &Judgement) -> Vec<Option<Inst>> {
             || hazards::rules(target)
                 .any(|rule| counts_wait_states(rule) && matches!(rule.span, hazards::Span::WaitStates { .. }))
     });
-    match inst.kind() {
-        Kind::Nop => {
-            let shorter = hazards::wait_states(target, inst).checked_sub(2);
-            forms.extend(shorter.map(|count| inst.with_field(target, Field::Simm16, count.into())));
-        }
-        Kind::Wait(_) if !serves_hazard && !Waits::is_idle(target, inst) => {
-            let waits = Waits::of(target, inst);
-            forms.extend(waits.iter().map(|(counter, _)| waits.weakened(target, counter).in_place_of(target, inst)));
-        }
-        Kind::WaitAlu if !serves_hazard => {
-            let waits = AluWaits::on(target, inst);
-            let weaker =
-                AluField::ALL.into_iter().filter_map(|field| Some(waits.with(field, Some(waits.get(field)? + 1))));
-            forms.extend(weaker.map(|weaker| weaker.in_place_of(target, inst)));
-        }
-        _ => {}
-    }
-    forms
+    let weaker =
+        weaker_forms(target, &wait.inst).into_iter().filter(|_| wait.inst.kind() == Kind::Nop || !serves_hazard);
+    [None].into_iter().chain(weaker.map(Some)).collect()
 }
 
 impl Survey {

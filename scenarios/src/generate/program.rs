@@ -1,17 +1,29 @@
-//! A generated program: its text, and the smaller programs that it shrinks to.
+//! A generated program, and the smaller programs that it shrinks to.
 
+use super::kernel::{self, Harness};
+use super::templates::is_barrier;
 use decoder::asm::{self, SourceFile};
-use decoder::{Generation, Target};
+use decoder::{Inst, Target};
+use passes::memory::{Fence, Request};
+use quickcheck::{Arbitrary, Gen};
+use sim::run::Dispatch;
 use std::fmt;
+use std::sync::Arc;
 
 /// A part of a program. Each string is what `s_cbranch_` is followed by, such as `scc1`.
 #[derive(Clone, Debug)]
 pub enum Node {
     /// Instructions that belong together.
-    Code(Vec<String>),
+    Code(Vec<Inst>),
+    /// A `fence`.
+    Fence(Fence),
+    /// An access with `sync(...)`, `volatile` or `nontemporal`.
+    Marked(Box<Inst>, Request),
     /// The first arm, unless the condition holds; then the second.
     If(&'static str, Vec<Node>, Vec<Node>),
-    /// A body that is repeated while the condition holds.
+    /// A body for those lanes that VCC selects.
+    Divergent(Vec<Node>),
+    /// A body that is repeated: in a kernel a few times, in a fragment while the condition holds.
     Loop(&'static str, Vec<Node>),
     /// A jump to the start of the program's loop with this number, if it has one: from within, a
     /// second back edge, and from outside, a second way in.
@@ -43,135 +55,113 @@ pub struct Program {
     /// Its code.
     pub body: Vec<Node>,
     /// What [`Node::Call`] runs.
-    pub subroutine: Vec<String>,
+    pub subroutine: Vec<Node>,
     /// What follows the code.
     pub ending: Ending,
+    /// A kernel has one.
+    pub(super) harness: Option<Arc<Harness>>,
+}
+
+impl Node {
+    /// The lists of nodes in it.
+    fn arms(&self) -> impl Iterator<Item = &Vec<Node>> {
+        match self {
+            Node::If(_, first, second) => [Some(first), Some(second)],
+            Node::Divergent(body) | Node::Loop(_, body) => [Some(body), None],
+            _ => [None, None],
+        }
+        .into_iter()
+        .flatten()
+    }
+
+    fn with_arm(&self, number: usize, arm: Vec<Node>) -> Node {
+        match self {
+            Node::If(test, _, second) if number == 0 => Node::If(test, arm, second.clone()),
+            Node::If(test, first, _) => Node::If(test, first.clone(), arm),
+            Node::Divergent(_) => Node::Divergent(arm),
+            Node::Loop(test, _) => Node::Loop(test, arm),
+            other => other.clone(),
+        }
+    }
+
+    /// Whether `select` holds for it, or for any node in it.
+    pub fn has(&self, select: &impl Fn(&Node) -> bool) -> bool {
+        select(self) || self.arms().flatten().any(|node| node.has(select))
+    }
+
+    pub(super) fn count(&self, select: &impl Fn(&Node) -> bool) -> usize {
+        usize::from(select(self)) + self.arms().flatten().map(|node| node.count(select)).sum::<usize>()
+    }
+
+    pub(super) fn is_barrier(&self) -> bool {
+        matches!(self, Node::Code(insts) if insts.iter().any(is_barrier))
+    }
 }
 
 impl Program {
     /// Its text as a file, and the options that assemble it.
     pub fn source(&self) -> (SourceFile, asm::Options) {
-        let options = asm::Options { target: Some(self.target), wave64: self.target.is_wave64(), ..Default::default() };
-        (SourceFile::new("generated.s", self.to_string().into_bytes()), options)
+        (SourceFile::new("generated.s", self.to_string().into_bytes()), kernel::options(&self.target))
+    }
+
+    /// Whether `select` holds for any of its nodes.
+    pub fn has(&self, select: impl Fn(&Node) -> bool) -> bool {
+        self.body.iter().chain(&self.subroutine).any(|node| node.has(&select))
+    }
+
+    /// How to launch it, unless it is a fragment. It has two waves if it has a barrier.
+    pub fn dispatch(&self) -> Option<Dispatch<'_>> {
+        let (lanes, waves) = (if self.target.is_wave64() { 64 } else { 32 }, 1 + u32::from(self.has(Node::is_barrier)));
+        Some(self.harness.as_ref()?.dispatch(lanes * waves))
     }
 
     /// Programs that are one step simpler, the simplest first.
-    pub fn smaller(&self) -> Vec<Program> {
-        let mut all: Vec<Program> =
-            smaller(&self.body).into_iter().map(|body| Program { body, ..self.clone() }).collect();
-        for gone in 0..self.subroutine.len() {
-            let mut program = self.clone();
-            program.subroutine.remove(gone);
-            all.push(program);
-        }
-        all.extend((self.ending != Ending::Plain).then(|| Program { ending: Ending::Plain, ..self.clone() }));
-        all
+    pub fn smaller(&self) -> impl Iterator<Item = Program> + '_ {
+        let fragment = self.harness.is_some().then(|| Program { harness: None, ..self.clone() });
+        let with = |body, subroutine| Program { body, subroutine, harness: self.harness.clone(), ..*self };
+        let plain = (self.ending != Ending::Plain).then(|| Program { ending: Ending::Plain, ..self.clone() });
+        let is_kernel = self.harness.is_some();
+        (fragment.into_iter())
+            .chain(smaller(&self.body, is_kernel).map(move |body| with(body, self.subroutine.clone())))
+            .chain(smaller(&self.subroutine, is_kernel).map(move |subroutine| with(self.body.clone(), subroutine)))
+            .chain(plain)
     }
 }
 
-fn smaller(nodes: &[Node]) -> Vec<Vec<Node>> {
-    let with = |at: usize, new: &[Node]| [&nodes[..at], new, &nodes[at + 1..]].concat();
-    let (front, back) = nodes.split_at(nodes.len() / 2);
-    let mut all = if nodes.len() > 3 { vec![front.to_vec(), back.to_vec()] } else { Vec::new() };
-    all.extend((0..nodes.len()).map(|at| with(at, &[])));
-    for (at, node) in nodes.iter().enumerate() {
-        match node {
-            Node::If(test, first, second) => {
-                all.push(with(at, &[&first[..], second].concat()));
-                all.extend(smaller(first).into_iter().map(|first| with(at, &[Node::If(test, first, second.clone())])));
-                all.extend(
-                    smaller(second).into_iter().map(|second| with(at, &[Node::If(test, first.clone(), second)])),
-                );
+/// A place in a list. It doesn't shrink itself, so a list of them shrinks by losing some.
+#[derive(Clone)]
+struct Place(usize);
+
+impl Arbitrary for Place {
+    fn arbitrary(source: &mut Gen) -> Place {
+        Place(usize::arbitrary(source))
+    }
+}
+
+/// What quickcheck shrinks a list to: none of it, then all but a half, all but a quarter, and so on.
+pub fn sublists<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> + '_ {
+    let places = Vec::from_iter((0..items.len()).map(Place)).shrink();
+    // Where its steps don't divide the list, quickcheck would leave the last items alone.
+    let last = items.split_last().map(|(_, rest)| rest.to_vec());
+    places.map(|places| places.iter().map(|place| items[place.0].clone()).collect()).chain(last)
+}
+
+fn smaller(nodes: &[Node], is_kernel: bool) -> Box<dyn Iterator<Item = Vec<Node>> + '_> {
+    let simpler = nodes.iter().enumerate().flat_map(move |(at, node)| {
+        let unwrapped = match node {
+            Node::Marked(access, _) => Some(vec![Node::Code(vec![**access])]),
+            // In a kernel, one instruction of several may rely on the others for its address or its barrier.
+            Node::Code(insts) if insts.len() > 1 && !is_kernel => {
+                Some(insts.iter().map(|&inst| Node::Code(vec![inst])).collect())
             }
-            Node::Loop(test, body) => {
-                all.push(with(at, body));
-                all.extend(smaller(body).into_iter().map(|body| with(at, &[Node::Loop(test, body)])));
-            }
-            _ => {}
-        }
-    }
-    all
-}
-
-#[derive(Default)]
-struct Printer {
-    lines: Vec<String>,
-    ifs: usize,
-    loops: usize,
-    /// The line of each [`Node::Enter`], and its loop.
-    entries: Vec<(usize, usize)>,
-    has_call: bool,
-}
-
-impl Printer {
-    fn inst(&mut self, text: impl fmt::Display) {
-        self.lines.push(format!("\t{text}"));
-    }
-
-    fn nodes(&mut self, nodes: &[Node]) {
-        for node in nodes {
-            match node {
-                Node::Code(insts) => insts.iter().for_each(|inst| self.inst(inst)),
-                Node::If(test, first, second) => {
-                    self.ifs += 1;
-                    let number = self.ifs;
-                    self.inst(format_args!("s_cbranch_{test} .Lelse{number}"));
-                    self.nodes(first);
-                    if !second.is_empty() {
-                        self.inst(format_args!("s_branch .Ljoin{number}"));
-                    }
-                    self.lines.push(format!(".Lelse{number}:"));
-                    self.nodes(second);
-                    self.lines.extend((!second.is_empty()).then(|| format!(".Ljoin{number}:")));
-                }
-                Node::Loop(test, body) => {
-                    let number = self.loops;
-                    self.loops += 1;
-                    self.lines.push(format!(".Lloop{number}:"));
-                    self.nodes(body);
-                    self.inst(format_args!("s_cbranch_{test} .Lloop{number}"));
-                }
-                Node::Enter(test, number) => {
-                    self.entries.push((self.lines.len(), *number));
-                    self.inst(format_args!("s_cbranch_{test} .Lloop{number}"));
-                }
-                Node::Call => {
-                    self.has_call = true;
-                    self.inst("s_call_b64 s[28:29], .Lsubroutine");
-                }
-                Node::CallUnknown => self.inst("s_swappc_b64 s[26:27], s[24:25]"),
-            }
-        }
-    }
-}
-
-impl fmt::Display for Program {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut printer = Printer::default();
-        if self.ending == Ending::Return {
-            printer.inst(".type function,@function");
-            printer.lines.push("function:".to_owned());
-        }
-        printer.nodes(&self.body);
-        let ending: &[&str] = match self.ending {
-            Ending::Plain => &["s_endpgm"],
-            Ending::FreesVgprs => &["s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)", "s_endpgm"],
-            Ending::Return => &["s_setpc_b64 s[30:31]"],
-            Ending::Resume => &["s_setreg_b32 hwreg(HW_REG_TRAPSTS), s0", "s_rfe_b64 s[30:31]"],
+            _ => node.arms().next().map(|_| node.arms().flatten().cloned().collect()),
         };
-        ending.iter().for_each(|inst| printer.inst(inst));
-        if printer.has_call {
-            printer.lines.push(".Lsubroutine:".to_owned());
-            self.subroutine.iter().for_each(|inst| printer.inst(inst));
-            printer.inst("s_setpc_b64 s[28:29]");
-        }
-        for &(line, _) in printer.entries.iter().rev().filter(|(_, number)| *number >= printer.loops) {
-            printer.lines.remove(line);
-        }
-        let is_chosen = self.target.is_wave64() && self.target.generation() >= Generation::Gfx10;
-        writeln!(f, "; TARGET {}{}", self.target, if is_chosen { " wave64" } else { "" })?;
-        printer.lines.iter().try_for_each(|line| writeln!(f, "{line}"))
-    }
+        let arms = node.arms().enumerate();
+        let inner = arms
+            .flat_map(move |(number, arm)| smaller(arm, is_kernel).map(move |arm| vec![node.with_arm(number, arm)]));
+        unwrapped.into_iter().chain(inner).map(move |new| [&nodes[..at], &new, &nodes[at + 1..]].concat())
+    });
+    Box::new(sublists(nodes).chain(simpler))
 }
 
 /// As its text, which is what a failing property should show.

@@ -6,6 +6,7 @@
 
 use crossbeam::channel::{Receiver, Sender, bounded, select_biased, unbounded};
 use std::collections::VecDeque;
+use std::marker::PhantomData;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -31,27 +32,37 @@ type LoadTask<W> = (<W as Work>::Unit, Sender<Promises<W>>);
 
 /// `each` of every item, in order.
 pub(crate) fn map<T: Sync, R: Send>(items: &[T], jobs: usize, each: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    struct Each<F>(usize, F);
-    impl<R: Send, F: Fn(usize) -> R + Sync> Work for Each<F> {
-        type Unit = ();
-        type Loaded = ();
-        type Batch = usize;
-        type Output = R;
-
-        fn load(&self, (): ()) -> ((), Vec<usize>) {
-            ((), (0..self.0).collect())
-        }
-
-        fn run(&self, (): &(), index: usize) -> R {
-            self.1(index)
-        }
-    }
     let mut results = Vec::with_capacity(items.len());
-    let _ = run(&Each(items.len(), |index: usize| each(&items[index])), std::iter::once(()), jobs, |result| {
+    let _ = stream(std::iter::once(items.iter().collect()), jobs, each, |result| {
         results.push(result);
         ControlFlow::<()>::Continue(())
     });
     results
+}
+
+/// Calls `emit` with `each` of every item in order, until it breaks. Few groups are ahead of the output.
+pub(crate) fn stream<T: Send, R: Send, B>(
+    groups: impl Iterator<Item = Vec<T>>,
+    jobs: usize,
+    each: impl Fn(T) -> R + Sync,
+    emit: impl FnMut(R) -> ControlFlow<B>,
+) -> ControlFlow<B> {
+    struct Each<F, T>(F, PhantomData<fn(T)>);
+    impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Work for Each<F, T> {
+        type Unit = Vec<T>;
+        type Loaded = ();
+        type Batch = T;
+        type Output = R;
+
+        fn load(&self, group: Vec<T>) -> ((), Vec<T>) {
+            ((), group)
+        }
+
+        fn run(&self, (): &(), item: T) -> R {
+            self.0(item)
+        }
+    }
+    run(&Each(each, PhantomData), groups, jobs, emit)
 }
 
 /// Calls `emit` for every batch in order, until it breaks. One job, or one batch in all, starts no thread.

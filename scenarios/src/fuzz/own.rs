@@ -1,0 +1,141 @@
+//! Tests wavesim's own passes against its verifier and its simulator.
+
+use super::mutants::{self, inst_at};
+use super::{Finding, Outcome, Reproducer, SIZE, Tally, Trial};
+use crate::generate::{Generator, Generators, Program};
+use decoder::Target;
+use passes::Code;
+use sim::run::{self, Dispatch, FaultKind, Kernel, Launch};
+use sim::verify::{self, Report};
+
+/// How many random timings a kernel is executed under, and along how many random paths any program is timed.
+const TIMINGS: u64 = 4;
+const PATHS: u32 = 2;
+/// Far more instructions than a generated kernel executes.
+const BUDGET: u64 = 1 << 20;
+
+/// The trial of the passes in `wavesim-passes`.
+pub struct OwnPasses(Generators);
+
+/// A finding's cause and message.
+struct Flaw(String, String);
+
+fn flaw(cause: impl Into<String>, message: impl ToString) -> Flaw {
+    Flaw(cause.into(), message.to_string())
+}
+
+impl OwnPasses {
+    /// For a campaign with these targets.
+    pub fn new(targets: &[Target]) -> OwnPasses {
+        OwnPasses(Generators::new(targets, Generator::new))
+    }
+}
+
+impl Trial for OwnPasses {
+    type Program = Program;
+    const STREAM: u64 = 512;
+
+    fn programs(&self, target: Target, seed: u64) -> impl Iterator<Item = Program> {
+        self.0.get(target).into_iter().flat_map(move |generator| generator.steered(seed, SIZE))
+    }
+
+    fn judge(&self, program: &Program) -> Outcome {
+        let input = program.code();
+        let mut tally = Tally { instructions: input.insts.len() as u64, ..Tally::default() };
+        let findings = check(program, &input, &mut tally).err().map(|Flaw(cause, message)| Finding {
+            cause,
+            message,
+            files: vec![Reproducer::assembly("s", program.to_string())],
+        });
+        Outcome { tally, findings: findings.into_iter().collect() }
+    }
+
+    fn smaller(&self, program: &Program) -> impl Iterator<Item = Program> {
+        program.smaller().filter(|smaller| !smaller.hides_a_callee())
+    }
+}
+
+fn quoted(code: &Code, address: u64) -> String {
+    let text = inst_at(code, address).map(|inst| inst.text(&code.target).to_string());
+    format!("`{}` at {address:#x}", text.unwrap_or_default())
+}
+
+fn require_complete(code: &Code, report: &Report) -> Result<(), Flaw> {
+    report.incomplete.first().map_or(Ok(()), |remark| {
+        let message = format!("`verify` gives up at {}: {}", quoted(code, remark.address), remark.text);
+        Err(flaw(format!("inconsistent: {}", remark.text), message))
+    })
+}
+
+fn check(program: &Program, input: &Code, tally: &mut Tally) -> Result<(), Flaw> {
+    let options = verify::Options { seed: 0, runs: PATHS };
+    let before = verify::verify(&input.module(), 0, &options);
+    require_complete(input, &before)?;
+
+    let (repaired, origins) = input.repaired().map_err(|error| match error {
+        passes::Error::Incurable { rule, .. } => flaw(format!("refused: {rule}"), error),
+        _ => flaw("refused", error),
+    })?;
+    let mut mutants = mutants::list(input, &repaired, &origins, tally);
+    let after = verify::verify_with_mutants(&repaired.module(), 0, &options, &mut mutants);
+    require_complete(&repaired, &after)?;
+    if let Some(fault) = after.faults.first() {
+        let (rule, consumer) = (fault.dependence.rule.name, quoted(&repaired, fault.dependence.consumer));
+        return Err(flaw(format!("insufficient: {rule}"), format!("after the repair, {consumer} breaks `{rule}`")));
+    }
+    if before.faults.is_empty()
+        && !input.insts.iter().map(|it| it.words()).eq(repaired.insts.iter().map(|it| it.words()))
+    {
+        return Err(flaw("redundant: no fault", "the passes change a program in which `verify` finds no fault"));
+    }
+    before.faults.iter().for_each(|fault| tally.coverage.rule(&input.target, fault.dependence.rule.name).broken += 1);
+
+    if let Some((mutant, verdict)) = mutants::settle(&repaired, &after, &mutants, tally) {
+        let name = inst_at(&repaired, mutant.address).map_or("", |inst| inst.mnemonic());
+        let form = mutant.form.map_or("deleted".to_owned(), |form| format!("`{}`", form.text(&input.target)));
+        let verdict = verdict.map(|verdict| format!("; its verdict is `{}`", verdict.name())).unwrap_or_default();
+        let message =
+            format!("in the repair, {} can be {form} with no fault{verdict}", quoted(&repaired, mutant.address));
+        return Err(flaw(format!("redundant: {name}"), message));
+    }
+    program.dispatch().map_or(Ok(()), |dispatch| {
+        tally.count("kernels executed with values", 1);
+        compare(input, &repaired, &dispatch)
+    })
+}
+
+/// Whether `repaired` computes under random timings what `input` does when nothing can come too early.
+fn compare(input: &Code, repaired: &Code, dispatch: &Dispatch) -> Result<(), Flaw> {
+    let unfit = |error: &dyn std::fmt::Display| flaw("invalid kernel", error);
+    let load = |code: &Code| Kernel::from_code(&code.module(), 0).map_err(|error| unfit(&error));
+    let options = |seed| run::Options { seed, compute_units: 1, budget: BUDGET };
+
+    let reference = load(input)?;
+    let reference = Launch::new(&reference, dispatch).map_err(|error| unfit(&error))?;
+    let reference = reference.run_in_order(&options(0));
+    // With no waits, its barriers order nothing.
+    if let Some(fault) = reference.faults.iter().find(|fault| fault.kind != FaultKind::Race) {
+        return Err(unfit(&format_args!("{} breaks `{}`", quoted(input, fault.consumer), fault.rule.name)));
+    }
+    if let Some(stop) = &reference.stop {
+        return Err(unfit(&format_args!("it stops: {stop:?}")));
+    }
+
+    let kernel = load(repaired)?;
+    let launch = Launch::new(&kernel, dispatch).map_err(|error| unfit(&error))?;
+    for seed in 0..TIMINGS {
+        let outcome = launch.run(&options(seed), &mut |_| {});
+        if let Some(fault) = outcome.faults.first() {
+            let (rule, consumer) = (fault.rule.name, quoted(repaired, fault.consumer));
+            let message = format!("`verify` passes the repair, but with seed {seed} {consumer} breaks `{rule}`");
+            return Err(flaw(format!("inconsistent: {rule} in a run"), message));
+        }
+        if outcome.stop.is_some() || outcome.buffers != reference.buffers {
+            return Err(flaw(
+                "wrong values",
+                format!("with seed {seed} the repair computes other values than its input"),
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! What a campaign has tried and covered.
+
+use decoder::Target;
+use decoder::rules::counters::Counter;
+use decoder::rules::hazards;
+use std::collections::BTreeMap;
+
+/// The sums over some programs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    /// How many there were.
+    pub programs: u64,
+    /// Their instructions, before any wait or nop was added.
+    pub instructions: u64,
+    /// The weakened waits and nops.
+    pub mutants: Mutants,
+    /// Whatever else a trial counts, by what it is called in a report.
+    pub counts: BTreeMap<&'static str, u64>,
+    /// The rules and the counter states that they met.
+    pub coverage: Coverage,
+}
+
+/// Added waits and nops that were removed, or weakened by one step.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mutants {
+    /// Those that must give a fault.
+    pub tried: u64,
+    /// Those of them for which the simulator showed one.
+    pub caught: u64,
+    /// The others: they serve a barrier, a call or the layout, so that no two instructions show them, or are `kept`.
+    pub exempt: u64,
+}
+
+/// How often a rule was met on each side of its boundary.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sides {
+    /// A program broke it, and its repair did not.
+    pub broken: u64,
+    /// A repair kept it so narrowly that one step less broke it.
+    pub boundary: u64,
+}
+
+/// What programs have met.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Coverage {
+    /// By the names of the rule and of the chip.
+    pub rules: BTreeMap<(&'static str, &'static str), Sides>,
+    /// By a counter's name: a bit for each count that an added wait asked for, and how many counts there are.
+    pub counts: BTreeMap<&'static str, (u64, u8)>,
+}
+
+impl Coverage {
+    /// Nothing yet, of the hazard rules that `targets` have.
+    pub fn of(targets: &[Target]) -> Coverage {
+        let rules = |target: &Target| {
+            let chip = target.processor.name;
+            Vec::from_iter(hazards::rules(target).map(|rule| ((rule.citation.name, chip), Sides::default())))
+        };
+        Coverage { rules: targets.iter().flat_map(rules).collect(), counts: BTreeMap::new() }
+    }
+
+    pub(super) fn rule(&mut self, target: &Target, name: &'static str) -> &mut Sides {
+        self.rules.entry((name, target.processor.name)).or_default()
+    }
+
+    pub(super) fn count(&mut self, target: &Target, counter: Counter, count: u8) {
+        self.add_counts(counter.name(target), (1 << count, counter.capacity(target)));
+    }
+
+    fn add_counts(&mut self, name: &'static str, (seen, capacity): (u64, u8)) {
+        let known = self.counts.entry(name).or_default();
+        *known = (known.0 | seen, known.1.max(capacity));
+    }
+}
+
+impl Tally {
+    /// Adds to one of [`Tally::counts`].
+    pub fn count(&mut self, what: &'static str, number: u64) {
+        *self.counts.entry(what).or_default() += number;
+    }
+
+    pub(super) fn add(&mut self, other: Tally) {
+        self.programs += other.programs;
+        self.instructions += other.instructions;
+        self.mutants.tried += other.mutants.tried;
+        self.mutants.caught += other.mutants.caught;
+        self.mutants.exempt += other.mutants.exempt;
+        other.counts.into_iter().for_each(|(what, number)| self.count(what, number));
+        for (key, Sides { broken, boundary }) in other.coverage.rules {
+            let known = self.coverage.rules.entry(key).or_default();
+            *known = Sides { broken: known.broken + broken, boundary: known.boundary + boundary };
+        }
+        other.coverage.counts.into_iter().for_each(|(name, counts)| self.coverage.add_counts(name, counts));
+    }
+}

@@ -1,0 +1,235 @@
+//! Writes a program out, as text or as instructions.
+
+use super::{Ending, Node, Program, kernel};
+use decoder::{Generation, Inst, Reg, Regs, Target};
+use passes::Code;
+use passes::memory::{Fence, Legalizer, Mode, Request};
+use std::fmt;
+
+/// The SGPRs that count the turns of the loop at each depth, and that keep its EXEC.
+const COUNTERS: u32 = 24;
+const SAVED_EXECS: u32 = 32;
+/// A loop counts this many nodes before its end, so that hazards are still open across its back edge.
+const MOST_HOISTED: usize = 3;
+
+type Label = (&'static str, usize);
+
+enum Line {
+    Inst(Inst),
+    Label(Label),
+    /// A branch or call: its text up to the label.
+    Jump(String, Label),
+    /// A pseudo-instruction, and what the legalizer makes of it.
+    Pseudo(String, Vec<Inst>),
+    /// A node of the body starts here, or the body ends.
+    Start,
+}
+
+impl Line {
+    fn insts(&self) -> &[Inst] {
+        match self {
+            Line::Inst(inst) => std::slice::from_ref(inst),
+            Line::Pseudo(_, insts) => insts,
+            _ => &[],
+        }
+    }
+
+    fn size(&self) -> u64 {
+        if let Line::Jump(..) = self { 4 } else { self.insts().iter().map(|inst| u64::from(inst.size())).sum() }
+    }
+}
+
+pub(super) fn legalizer(target: &Target) -> Legalizer {
+    Legalizer::new(target, Mode::of(target, None)).expect("a target has its own default mode")
+}
+
+fn parse(target: &Target, text: &str) -> Inst {
+    Inst::parse(target, text).unwrap_or_else(|error| panic!("{target} lacks `{text}`: {error}"))
+}
+
+struct Writer<'a> {
+    program: &'a Program,
+    lines: Vec<Line>,
+    labels: usize,
+    loops: usize,
+}
+
+impl Writer<'_> {
+    fn inst(&mut self, text: &str) {
+        self.lines.push(Line::Inst(parse(&self.program.target, text)));
+    }
+
+    fn branch(&mut self, test: &str, to: Label) {
+        self.lines.push(Line::Jump(format!("s_cbranch_{test}"), to));
+    }
+
+    fn label(&mut self, name: &'static str) -> Label {
+        self.labels += 1;
+        (name, self.labels)
+    }
+
+    fn nodes(&mut self, nodes: &[Node], depth: u32) {
+        nodes.iter().for_each(|node| self.node(node, depth));
+    }
+
+    fn node(&mut self, node: &Node, depth: u32) {
+        let target = &self.program.target;
+        match node {
+            Node::Code(insts) => self.lines.extend(insts.iter().copied().map(Line::Inst)),
+            &Node::Fence(fence @ Fence { order, scope, space }) => {
+                let text = format!("fence {order}, {scope}{}", space.map(|it| format!(", {it}")).unwrap_or_default());
+                let lowering = legalizer(target).fence(fence).expect("the generator has tried it");
+                self.lines.push(Line::Pseudo(text, lowering.instructions()));
+            }
+            &Node::Marked(ref access, request) => {
+                let suffix = match request {
+                    Request { sync: Some((order, scope)), .. } => format!("sync({order}, {scope})"),
+                    Request { volatile: true, .. } => "volatile".to_owned(),
+                    _ => "nontemporal".to_owned(),
+                };
+                let lowering = legalizer(target).access(access, request).expect("the generator has tried it");
+                self.lines.push(Line::Pseudo(format!("{} {suffix}", access.text(target)), lowering.instructions()));
+            }
+            Node::If(test, first, second) => {
+                let other = self.label("else");
+                let join = (!second.is_empty()).then_some(("join", other.1));
+                self.branch(test, other);
+                self.nodes(first, depth + 1);
+                self.lines.extend(join.map(|join| Line::Jump("s_branch".to_owned(), join)));
+                self.lines.push(Line::Label(other));
+                self.nodes(second, depth + 1);
+                self.lines.extend(join.map(Line::Label));
+            }
+            Node::Divergent(body) => self.divergent(body, depth),
+            Node::Loop(test, body) => self.repeat(test, body, depth),
+            &Node::Enter(test, number) => {
+                let is_loop = |node: &Node| matches!(node, Node::Loop(..));
+                if number < self.program.body.iter().map(|node| node.count(&is_loop)).sum() {
+                    self.branch(test, ("loop", number));
+                }
+            }
+            Node::Call => self.lines.push(Line::Jump("s_call_b64 s[28:29],".to_owned(), ("subroutine", 0))),
+            Node::CallUnknown => self.inst("s_swappc_b64 s[26:27], s[24:25]"),
+        }
+    }
+
+    fn divergent(&mut self, body: &[Node], depth: u32) {
+        let (first, join) = (SAVED_EXECS + 2 * depth, self.label("join"));
+        let (bits, saved, vcc, exec) = match self.program.target.is_wave64() {
+            true => (64, format!("s[{first}:{}]", first + 1), "vcc", "exec"),
+            false => (32, format!("s{first}"), "vcc_lo", "exec_lo"),
+        };
+        self.inst(&format!("s_and_saveexec_b{bits} {saved}, {vcc}"));
+        self.branch("execz", join);
+        self.nodes(body, depth + 1);
+        self.lines.push(Line::Label(join));
+        self.inst(&format!("s_or_b{bits} {exec}, {exec}, {saved}"));
+    }
+
+    fn repeat(&mut self, test: &str, body: &[Node], depth: u32) {
+        let (head, counter) = (("loop", self.loops), COUNTERS + depth);
+        self.loops += 1;
+        if self.program.harness.is_none() {
+            self.lines.push(Line::Label(head));
+            self.nodes(body, depth + 1);
+            return self.branch(test, head);
+        }
+        let keeps_scc = |node: &&Node| matches!(node, Node::Code(insts) if !insts.iter().any(|inst| inst.writes(Regs::one(Reg::SCC))));
+        let hoisted = body.iter().rev().take(MOST_HOISTED).take_while(keeps_scc).count();
+        let (before, after) = body.split_at(body.len() - hoisted);
+        // One bit is shifted out in each turn: three turns of an outer loop, and two of the others.
+        self.inst(&format!("s_mov_b32 s{counter}, {}", if depth == 0 { 4 } else { 2 }));
+        self.lines.push(Line::Label(head));
+        self.nodes(before, depth + 1);
+        self.inst(&format!("s_lshr_b32 s{counter}, s{counter}, 1"));
+        self.nodes(after, depth + 1);
+        self.branch("scc1", head);
+    }
+}
+
+impl Program {
+    fn lines(&self) -> Vec<Line> {
+        let mut writer = Writer { program: self, lines: Vec::new(), labels: 0, loops: 0 };
+        for node in &self.body {
+            writer.lines.push(Line::Start);
+            writer.node(node, 0);
+        }
+        writer.lines.push(Line::Start);
+        writer.lines.extend(self.harness.iter().flat_map(|harness| &harness.results).copied().map(Line::Inst));
+        let ending: &[&str] = match self.ending {
+            Ending::Plain => &["s_endpgm"],
+            Ending::FreesVgprs => &["s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)", "s_endpgm"],
+            Ending::Return => &["s_setpc_b64 s[30:31]"],
+            Ending::Resume => &["s_setreg_b32 hwreg(HW_REG_TRAPSTS), s0", "s_rfe_b64 s[30:31]"],
+        };
+        ending.iter().for_each(|inst| writer.inst(inst));
+        if self.has(|node| matches!(node, Node::Call)) {
+            writer.lines.push(Line::Label(("subroutine", 0)));
+            writer.nodes(&self.subroutine, 0);
+            writer.inst("s_setpc_b64 s[28:29]");
+        }
+        let mut lines = writer.lines;
+        if let Some(harness) = &self.harness {
+            let set_up = harness.set_up_for(lines.iter().flat_map(Line::insts));
+            lines.splice(0..0, set_up.into_iter().map(Line::Inst));
+        }
+        lines
+    }
+
+    /// Its instructions, with each fence and marked access lowered. They have no other waits or nops but its own.
+    pub fn code(&self) -> Code {
+        self.laid_out().0
+    }
+
+    /// Its code, and the addresses at which each node of the body starts and the last one ends.
+    pub(super) fn laid_out(&self) -> (Code, Vec<u64>) {
+        let lines = self.lines();
+        let addresses = lines.iter().scan(0, |next, line| Some(std::mem::replace(next, *next + line.size())));
+        let placed: Vec<(&Line, u64)> = lines.iter().zip(addresses).collect();
+        let address_of = |to: &Label| {
+            let found = placed.iter().find(|(line, _)| matches!(line, Line::Label(label) if label == to));
+            found.expect("each jump has its label").1
+        };
+        let (mut insts, mut starts) = (Vec::with_capacity(lines.len()), Vec::new());
+        for &(line, address) in &placed {
+            match line {
+                Line::Jump(text, to) => {
+                    let words = (address_of(to).wrapping_sub(address + 4) / 4) as u16;
+                    insts.push(parse(&self.target, &format!("{text} {words}")));
+                }
+                Line::Start => starts.push(address),
+                _ => insts.extend(line.insts()),
+            }
+        }
+        let descriptor = self.harness.as_ref().map(|harness| harness.descriptor);
+        (Code { target: self.target, is_entry: self.ending != Ending::Return, descriptor, insts }, starts)
+    }
+}
+
+/// The first line of a case file.
+pub fn target_line(target: &Target) -> String {
+    let is_chosen = target.is_wave64() && target.generation() >= Generation::Gfx10;
+    format!("; TARGET {target}{}\n", if is_chosen { " wave64" } else { "" })
+}
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (target, is_kernel) = (&self.target, self.harness.is_some());
+        f.write_str(&target_line(target))?;
+        if is_kernel {
+            f.write_str(&kernel::head(target))?;
+        } else if self.ending == Ending::Return {
+            f.write_str("\t.type function,@function\nfunction:\n")?;
+        }
+        for line in self.lines() {
+            match line {
+                Line::Inst(inst) => writeln!(f, "\t{}", inst.text(target))?,
+                Line::Label((name, number)) => writeln!(f, ".L{name}{number}:")?,
+                Line::Jump(text, (name, number)) => writeln!(f, "\t{text} .L{name}{number}")?,
+                Line::Pseudo(text, _) => writeln!(f, "\t{text}")?,
+                Line::Start => {}
+            }
+        }
+        if is_kernel { f.write_str(&kernel::tail(target)) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,186 @@
+//! `wavesim fuzz`.
+
+use crate::args::Jobs;
+use crate::progress::Progress;
+use crate::run::FormatName;
+use crate::{Failure, Status, output};
+use clap::Args;
+use decoder::{Generation, Target, WaveSize};
+use reports::{Format, fuzz as report, printable, shell_word};
+use scenarios::fuzz::{self, Campaign, Coverage, Event, OwnPasses, Summary, Trial};
+use scenarios::generate;
+use scenarios::sweep::Shard;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+const PROGRAMS: u64 = 10_000;
+/// The most of a cause that goes into a file's name.
+const NAME_LENGTH: usize = 60;
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+#[derive(Args)]
+pub struct Fuzz {
+    /// The seed of the programs
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// How many programs to try, over all shards [default: 10000, or no limit with --time]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    programs: Option<u64>,
+    /// Stop after this time: 90s, 10m, 8h
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    time: Option<Duration>,
+    /// Try only the program with this number, as a replay command does
+    #[arg(long, value_name = "N", conflicts_with_all = ["programs", "time", "shard"],
+        value_parser = clap::value_parser!(u64).range(..u64::MAX))]
+    only: Option<u64>,
+    /// Try only share I of N
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// The chips: gfx942, gfx90a:xnack+ [default: one of each family, in each mode]
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    target: Vec<Target>,
+    /// Make only wave64 programs
+    #[arg(long)]
+    wave64: bool,
+    /// Where to save the failures
+    #[arg(short, long, value_name = "DIR", default_value = "fuzz-failures")]
+    output: PathBuf,
+    /// List each rule, and how often it was met
+    #[arg(long)]
+    coverage: bool,
+    /// The format of the report
+    #[arg(long, default_value = "text")]
+    format: FormatName,
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+/// A bare number is seconds.
+fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+}
+
+fn target_name(target: &Target) -> String {
+    let is_chosen = target.is_wave64() && target.generation() >= Generation::Gfx10;
+    format!("{target}{}", if is_chosen { " wave64" } else { "" })
+}
+
+impl Fuzz {
+    fn targets(&self) -> Result<Vec<Target>, Failure> {
+        if self.target.is_empty() {
+            return Ok(generate::targets().into_iter().filter(|target| target.is_wave64() || !self.wave64).collect());
+        }
+        let sized = |target: &Target| if self.wave64 { target.with_wave(WaveSize::Wave64) } else { Ok(*target) };
+        self.target.iter().map(sized).collect::<Result<_, _>>().map_err(|error| Failure::Usage(error.to_string()))
+    }
+
+    /// The command that tries one program of this campaign again.
+    fn replay(&self, number: u64) -> String {
+        let mut words: Vec<OsString> = ["wavesim", "fuzz"].map(OsString::from).into();
+        words.extend([format!("--seed={}", self.seed), format!("--only={number}")].map(OsString::from));
+        words.extend(self.target.iter().map(|target| format!("--target={target}").into()));
+        words.extend(self.wave64.then(|| "--wave64".into()));
+        Vec::from_iter(words.iter().map(|word| shell_word(word))).join(" ")
+    }
+
+    fn paths(&self, failure: &fuzz::Failure) -> Vec<PathBuf> {
+        let words = failure.finding.cause.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+        let mut name = Vec::from_iter(words).join("-");
+        name.truncate(NAME_LENGTH);
+        let stem = format!("{name}-{}-{}-{}", failure.targets[0].processor.name, self.seed, failure.number);
+        failure.finding.files.iter().map(|file| self.output.join(format!("{stem}.{}", file.extension))).collect()
+    }
+
+    fn save(&self, failure: &fuzz::Failure) -> Result<(), Failure> {
+        std::fs::create_dir_all(&self.output).map_err(|cause| Failure::File { path: self.output.clone(), cause })?;
+        let remarks = [
+            format!("{}: {}", failure.finding.cause, failure.finding.message),
+            format!("Found by wavesim {}. Replay: {}", env!("CARGO_PKG_VERSION"), self.replay(failure.number)),
+        ];
+        let remarks = remarks.map(|remark| printable(&remark).into_owned());
+        for (path, file) in self.paths(failure).iter().zip(&failure.finding.files) {
+            output::write(path, |out| Ok(out.write_all(file.with_remarks(&remarks).as_bytes())?))?;
+        }
+        Ok(())
+    }
+
+    fn conduct(&self, campaign: &Campaign, trial: &impl Trial) -> Result<Summary, Failure> {
+        let (start, mut progress) = (Instant::now(), Progress::new());
+        let is_interrupted = || IS_INTERRUPTED.load(Ordering::Relaxed);
+        let is_over = || is_interrupted() || self.time.is_some_and(|time| start.elapsed() >= time);
+        campaign.run(trial, &is_over, &is_interrupted, |event| match event {
+            Event::Found(failure) => self.save(failure),
+            Event::Progress(share, Summary { tally, failed, .. }) => {
+                let by_time = self.time.map_or(0.0, |time| start.elapsed().div_duration_f64(time).min(1.0));
+                progress.set(share.max(by_time), format_args!("{} programs, {failed} failed", tally.programs));
+                Ok(())
+            }
+        })
+    }
+
+    fn cause(&self, failure: &fuzz::Failure) -> report::Cause {
+        report::Cause {
+            cause: failure.finding.cause.clone(),
+            message: failure.finding.message.clone(),
+            programs: failure.programs,
+            targets: failure.targets.iter().map(target_name).collect(),
+            instructions: failure.instructions,
+            files: self.paths(failure).iter().map(|path| path.display().to_string()).collect(),
+            replay: self.replay(failure.number),
+        }
+    }
+}
+
+fn coverage(met: &Coverage, targets: &[Target]) -> report::Coverage {
+    let mut coverage = report::Coverage::default();
+    let mut all = if met.rules.is_empty() { Coverage::default() } else { Coverage::of(targets) }.rules;
+    all.extend(&met.rules);
+    for ((name, chip), sides) in all {
+        let rule = coverage.rules.entry(name).or_default();
+        rule.broken += sides.broken;
+        rule.boundary += sides.boundary;
+        rule.missed_on.extend((sides.boundary == 0).then_some(chip));
+    }
+    for (name, &(seen, possible)) in &met.counts {
+        let seen = (0..possible).filter(|count| seen >> count & 1 == 1).collect();
+        coverage.counters.insert(name, report::Counter { seen, possible });
+    }
+    coverage
+}
+
+pub fn run(args: &Fuzz) -> Result<Status, Failure> {
+    if args.output.exists() && !args.output.is_dir() {
+        return Err(Failure::File { path: args.output.clone(), cause: io::ErrorKind::NotADirectory.into() });
+    }
+    let all = 0..args.programs.unwrap_or(if args.time.is_some() { u64::MAX } else { PROGRAMS });
+    let programs = args.only.map_or(all, |number| number..number + 1);
+    let campaign =
+        Campaign { seed: args.seed, targets: args.targets()?, programs, shard: args.shard, jobs: args.jobs.count() };
+    ctrlc::set_handler(|| IS_INTERRUPTED.store(true, Ordering::Relaxed))
+        .map_err(|error| Failure::Usage(format!("cannot catch interrupts: {error}")))?;
+
+    let Summary { tally, failed, failures } = args.conduct(&campaign, &OwnPasses::new(&campaign.targets))?;
+    let fuzz::Mutants { tried, caught, exempt } = tally.mutants;
+    let report = report::Campaign {
+        seed: args.seed,
+        programs: tally.programs,
+        instructions: tally.instructions,
+        failures: failed,
+        interrupted: IS_INTERRUPTED.load(Ordering::Relaxed),
+        mutants: report::Mutants { tried, caught, exempt },
+        counts: &tally.counts,
+        causes: failures.iter().map(|failure| args.cause(failure)).collect(),
+        coverage: coverage(&tally.coverage, &campaign.targets),
+    };
+    let format = if args.format == FormatName::Json { Format::Json } else { Format::Text };
+    io::stdout().write_all(report.render(format, args.coverage).as_bytes())?;
+    Ok(match () {
+        _ if failed > 0 => Status::Errors,
+        _ if report.interrupted => Status::Incomplete,
+        _ => Status::Clean,
+    })
+}
