@@ -8,6 +8,7 @@ mod litmus;
 mod output;
 mod progress;
 mod run;
+mod time;
 mod verify;
 
 use args::{Cli, Command};
@@ -42,6 +43,8 @@ enum Failure {
     Launch(#[from] LaunchError),
     #[error(transparent)]
     Litmus(#[from] scenarios::litmus::Error),
+    #[error(transparent)]
+    Profile(#[from] scenarios::profile::FileError),
     #[error("cannot write {}: {cause}", path.display())]
     File { path: PathBuf, cause: io::Error },
     #[error("cannot write the output: {0}")]

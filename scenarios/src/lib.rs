@@ -7,6 +7,7 @@ pub mod generate;
 pub mod launch;
 pub mod litmus;
 pub mod mutation;
+pub mod profile;
 pub mod sweep;
 
 use std::io::{self, Read};

@@ -5,6 +5,7 @@
 
 pub mod alu;
 pub mod caches;
+pub mod profile;
 mod program;
 pub mod run;
 pub mod schedule;

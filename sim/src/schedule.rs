@@ -64,7 +64,7 @@ impl Seeded {
         Seeded(rng)
     }
 
-    /// A number below `limit`, for the order of waves.
+    /// A number below `limit`.
     #[inline]
     pub fn below(&mut self, limit: u32) -> u32 {
         self.0.random_range(0..limit)

@@ -99,6 +99,12 @@ impl Target {
         self.wave == WaveSize::Wave64
     }
 
+    /// The lanes of a wave.
+    #[inline]
+    pub fn lanes(&self) -> u32 {
+        if self.is_wave64() { 64 } else { 32 }
+    }
+
     /// The unit in which a kernel descriptor counts VGPRs.
     pub fn vgpr_granule(&self) -> u16 {
         if self.has(Features::GFX1250) {

@@ -47,6 +47,8 @@ bitflags::bitflags! {
         const GFX1250 = 1 << 13;
         /// WMMA takes twice as long as on gfx1250.
         const SLOW_WMMA = 1 << 14;
+        /// A SIMD has half as many VGPRs again as others of its generation.
+        const MORE_VGPRS = 1 << 15;
     }
 }
 
@@ -134,17 +136,17 @@ pub static PROCESSORS: &[Processor] = &[
     row("gfx1035", 0x3d, Generation::Gfx10, RDNA2),
     row("gfx1036", 0x45, Generation::Gfx10, RDNA2),
     row("gfx10-3-generic", 0x53, Generation::Gfx10, RDNA2),
-    row("gfx1100", 0x41, Generation::Gfx11, RDNA3),
-    row("gfx1101", 0x46, Generation::Gfx11, RDNA3),
+    row("gfx1100", 0x41, Generation::Gfx11, RDNA3.union(Features::MORE_VGPRS)),
+    row("gfx1101", 0x46, Generation::Gfx11, RDNA3.union(Features::MORE_VGPRS)),
     row("gfx1102", 0x47, Generation::Gfx11, RDNA3),
     row("gfx1103", 0x44, Generation::Gfx11, RDNA3),
     row("gfx1150", 0x43, Generation::Gfx11, RDNA3_5),
-    row("gfx1151", 0x4a, Generation::Gfx11, RDNA3_5),
+    row("gfx1151", 0x4a, Generation::Gfx11, RDNA3_5.union(Features::MORE_VGPRS)),
     row("gfx1152", 0x55, Generation::Gfx11, RDNA3_5),
     row("gfx1153", 0x58, Generation::Gfx11, RDNA3_5),
     row("gfx11-generic", 0x54, Generation::Gfx11, RDNA3.union(RDNA3_5)),
-    row("gfx1200", 0x48, Generation::Gfx12, RDNA4),
-    row("gfx1201", 0x4e, Generation::Gfx12, RDNA4),
+    row("gfx1200", 0x48, Generation::Gfx12, RDNA4.union(Features::MORE_VGPRS)),
+    row("gfx1201", 0x4e, Generation::Gfx12, RDNA4.union(Features::MORE_VGPRS)),
     row("gfx12-generic", 0x59, Generation::Gfx12, RDNA4),
     row("gfx1250", 0x49, Generation::Gfx12, GFX125),
     row("gfx1251", 0x5a, Generation::Gfx12, GFX125.union(Features::SLOW_WMMA)),

@@ -1,6 +1,6 @@
 //! The HSA launch ABI: the packet, the arguments in memory, and the registers that a wave starts with.
 
-use super::capacity::{Capacity, LARGEST_WORKGROUP};
+use super::capacity::{Capacity, Demand, LARGEST_WORKGROUP, Occupancy};
 use super::memory::{self, KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SCRATCH, SHARED_APERTURE};
 use super::signature::{MAX_BUFFER_BYTES, MAX_KERNARG_BYTES, ParameterKind, Signature};
 use super::{Argument, Dispatch, Kernel, Mismatch, WaveId};
@@ -17,16 +17,16 @@ const MAX_PRIVATE_BYTES: u32 = 256 << 10;
 const QUEUE_APERTURES: usize = 0x40;
 
 // Bit positions in the descriptor.
-const GROUP_SEGMENT: u32 = 0;
+pub(super) const GROUP_SEGMENT: u32 = 0;
 const PRIVATE_SEGMENT: u32 = 32;
 const KERNARG_SIZE: u32 = 64;
 const RSRC3: u32 = 44 * 8;
-const RSRC1: u32 = 48 * 8;
+pub(super) const RSRC1: u32 = 48 * 8;
 const RSRC2: u32 = 52 * 8;
 const PROPERTIES: u32 = 56 * 8;
 const PRELOAD: u32 = 58 * 8;
 
-fn bits(descriptor: &Descriptor, at: u32, width: u32) -> u32 {
+pub(super) fn bits(descriptor: &Descriptor, at: u32, width: u32) -> u32 {
     let word = u32::from_le_bytes(descriptor.0.as_chunks().0[at as usize / 32]);
     word >> (at % 32) & u32::MAX >> (32 - width)
 }
@@ -218,10 +218,10 @@ impl<'a> Setup<'a> {
         self.workgroup.iter().product::<u32>().div_ceil(self.registers.lane_count() as u32)
     }
 
-    /// The workgroups that one compute unit holds at a time.
-    pub fn occupancy(&self) -> u32 {
-        let registers = self.descriptor.vector_registers(&self.target).into();
-        Capacity::of(&self.target).workgroups(self.most_waves(), registers, self.lds_bytes)
+    /// What one compute unit holds at a time.
+    pub fn occupancy(&self) -> Occupancy {
+        let demand = Demand::stated(&self.target, &self.descriptor);
+        Occupancy::of(&self.target, Demand { workgroup_waves: self.most_waves(), lds_bytes: self.lds_bytes, ..demand })
     }
 
     /// The size of a workgroup, which is smaller at the far edges of the grid.

@@ -1,7 +1,10 @@
 //! The barrier of a workgroup. `s_barrier` is a signal and then a wait.
 
+/// The operand by which gfx12 names it.
+pub(crate) const WORKGROUP_BARRIER: i16 = -1;
+
 #[derive(Default)]
-pub(super) struct Barrier {
+pub(crate) struct Barrier {
     /// A bit for each wave that has not ended.
     members: u32,
     signalled: u32,
@@ -20,6 +23,11 @@ impl Barrier {
 
     pub fn lets_any_pass(&self) -> bool {
         self.free != 0 || self.is_void
+    }
+
+    /// After a signal, whether it was the last.
+    pub fn is_complete(&self) -> bool {
+        self.signalled == 0
     }
 
     pub fn completed_at(&self) -> u64 {

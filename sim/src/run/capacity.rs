@@ -1,16 +1,21 @@
-//! How many workgroups a compute unit holds. The figures are those of AMD's ISA guides.
+//! How many waves a compute unit holds. The figures are those of AMD's ISA guides and of LLVM.
 
-use decoder::{Features, Generation, Target};
+use super::abi::{GROUP_SEGMENT, RSRC1, bits};
+use decoder::flow::Graph;
+use decoder::{Descriptor, Features, Generation, Reg, Target};
 
 /// A compute unit, like a workgroup processor, has four SIMDs.
-pub(super) const SIMDS: u32 = 4;
+pub(crate) const SIMDS: u32 = 4;
 pub(super) const LARGEST_WORKGROUP: u64 = 1024;
 
 /// What one compute unit has.
 pub(super) struct Capacity {
     waves_per_simd: u32,
-    /// The vector registers of a SIMD, in the wave's width.
+    /// The vector registers of a SIMD, in the wave's width, and how many it hands out at a time.
     registers: u32,
+    granule: u32,
+    /// The SGPRs of a SIMD, where they can run out.
+    scalar_registers: Option<u32>,
     lds_bytes: u32,
     /// The most LDS that one workgroup may have.
     pub workgroup_lds_bytes: u32,
@@ -18,22 +23,136 @@ pub(super) struct Capacity {
 
 impl Capacity {
     pub fn of(target: &Target) -> Capacity {
-        let rdna_registers = if target.is_wave64() { 512 } else { 1024 };
-        let (waves_per_simd, registers, lds_kib, workgroup_kib) = match target.generation() {
-            _ if target.has(Features::GFX1250) => (16, 1024, 320, 320),
-            _ if target.has(Features::GFX1010) => (20, rdna_registers, 128, 64),
-            _ if target.has(Features::GFX950) => (8, 512, 160, 160),
-            _ if target.has(Features::UNIFIED_AGPRS) => (8, 512, 64, 64),
-            Generation::Gfx6 => (10, 256, 64, 32),
-            Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => (10, 256, 64, 64),
-            _ => (16, rdna_registers, 128, 64),
+        let in_width = |count: u32| count * if target.has(Features::MORE_VGPRS) { 48 } else { 32 } / target.lanes();
+        let (waves_per_simd, registers, granule, lds_kib, workgroup_kib) = match target.generation() {
+            _ if target.has(Features::GFX1250) => (16, 1024, 16, 320, 320),
+            _ if target.has(Features::GFX1010) => (20, in_width(1024), in_width(8), 128, 64),
+            _ if target.has(Features::GFX950) => (8, 512, 8, 160, 160),
+            _ if target.has(Features::UNIFIED_AGPRS) => (8, 512, 8, 64, 64),
+            Generation::Gfx6 => (10, 256, 4, 64, 32),
+            Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => (10, 256, 4, 64, 64),
+            _ => (16, in_width(1024), in_width(16), 128, 64),
         };
-        Capacity { waves_per_simd, registers, lds_bytes: lds_kib << 10, workgroup_lds_bytes: workgroup_kib << 10 }
+        let scalar_registers = match target.generation() {
+            Generation::Gfx6 | Generation::Gfx7 => Some(512),
+            Generation::Gfx8 | Generation::Gfx9 => Some(800),
+            _ => None,
+        };
+        let (lds_bytes, workgroup_lds_bytes) = (lds_kib << 10, workgroup_kib << 10);
+        Capacity { waves_per_simd, registers, granule, scalar_registers, lds_bytes, workgroup_lds_bytes }
+    }
+}
+
+/// What a kernel takes of a compute unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Demand {
+    /// The VGPRs and AGPRs of a wave.
+    pub vector_registers: u32,
+    /// Its SGPRs, on chips that can run out of them.
+    pub scalar_registers: u32,
+    /// The LDS of a workgroup.
+    pub lds_bytes: u32,
+    /// The waves of a workgroup.
+    pub workgroup_waves: u32,
+}
+
+impl Demand {
+    /// What a function's descriptor states, or else the registers that its code names. A workgroup has `work_items`;
+    /// if that is not known, one wave for each SIMD.
+    pub fn of(graph: &Graph, work_items: Option<u32>) -> Demand {
+        let target = &graph.target;
+        let demand = graph.descriptor.map_or_else(|| Demand::named(graph), |it| Demand::stated(target, &it));
+        let waves = |items: u32| items.clamp(1, LARGEST_WORKGROUP as u32).div_ceil(target.lanes());
+        Demand { workgroup_waves: work_items.map_or(SIMDS, waves), ..demand }
     }
 
-    /// How many workgroups fit, each with `waves` waves of `registers` vector registers. At least one is taken to.
-    pub fn workgroups(&self, waves: u32, registers: u32, lds_bytes: u32) -> u32 {
-        let by_waves = SIMDS * self.waves_per_simd.min(self.registers / registers) / waves;
-        by_waves.min(self.lds_bytes / lds_bytes.max(1)).max(1)
+    pub(super) fn stated(target: &Target, descriptor: &Descriptor) -> Demand {
+        Demand {
+            vector_registers: descriptor.vector_registers(target).into(),
+            scalar_registers: (bits(descriptor, RSRC1 + 6, 4) + 1) * 8,
+            lds_bytes: bits(descriptor, GROUP_SEGMENT, 32),
+            workgroup_waves: 1,
+        }
+    }
+
+    fn named(graph: &Graph) -> Demand {
+        let count = |first: Reg, end: u16| {
+            let all = graph.insts.iter().flat_map(|inst| inst.accesses()).map(|access| access.regs());
+            all.filter(|regs| (first.0..end).contains(&regs.first.0)).map(|regs| regs.end() - first.0).max()
+        };
+        let [scalars, agprs, vgprs] =
+            [(Reg::sgpr(0), Reg::VCC_LO.0), (Reg::AGPR0, Reg::VGPR0.0), (Reg::VGPR0, Reg::COUNT as u16)]
+                .map(|(first, end)| u32::from(count(first, end).unwrap_or(0)));
+        let shares_file = graph.target.has(Features::UNIFIED_AGPRS) && agprs > 0;
+        let vector_registers = if shares_file { vgprs.next_multiple_of(4) + agprs } else { vgprs.max(agprs) };
+        Demand { vector_registers, scalar_registers: scalars, lds_bytes: 0, workgroup_waves: 1 }
+    }
+}
+
+/// What keeps more waves off a SIMD.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    /// Nothing: every place for a wave is taken.
+    WaveSlots,
+    /// The vector registers.
+    VectorRegisters,
+    /// The scalar registers.
+    ScalarRegisters,
+    /// LDS.
+    Lds,
+    /// There is room for more waves, but not for a whole workgroup.
+    WorkgroupSize,
+}
+
+impl Limit {
+    /// Its name in a sentence.
+    pub fn name(self) -> &'static str {
+        match self {
+            Limit::WaveSlots => "wave slots",
+            Limit::VectorRegisters => "vector registers",
+            Limit::ScalarRegisters => "scalar registers",
+            Limit::Lds => "LDS",
+            Limit::WorkgroupSize => "workgroup size",
+        }
+    }
+}
+
+/// How many waves of a kernel are resident at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Occupancy {
+    /// The waves on the fullest SIMD.
+    pub waves: u32,
+    /// The most that a SIMD of this chip holds of any kernel.
+    pub most_waves: u32,
+    /// The workgroups on a compute unit (on RDNA, a workgroup processor). At least one is taken to fit.
+    pub workgroups: u32,
+    /// Why there are no more.
+    pub limit: Limit,
+    /// What this follows from.
+    pub demand: Demand,
+}
+
+impl Occupancy {
+    /// The occupancy of a kernel.
+    pub fn of(target: &Target, demand: Demand) -> Occupancy {
+        let capacity = Capacity::of(target);
+        let (most_waves, size) = (capacity.waves_per_simd, demand.workgroup_waves.max(1));
+        let by_vectors = capacity.registers / demand.vector_registers.max(1).next_multiple_of(capacity.granule);
+        let by_scalars = capacity.scalar_registers.map_or(u32::MAX, |all| all / demand.scalar_registers.max(1));
+        let limits = [
+            (most_waves, Limit::WaveSlots),
+            (by_vectors, Limit::VectorRegisters),
+            (by_scalars, Limit::ScalarRegisters),
+        ];
+        let (room, limit) = limits.into_iter().fold(limits[0], |least, it| if it.0 < least.0 { it } else { least });
+        let (by_waves, by_lds) = (SIMDS * room / size, capacity.lds_bytes / demand.lds_bytes.max(1));
+        let workgroups = by_waves.min(by_lds).max(1);
+        let waves = (workgroups * size).div_ceil(SIMDS);
+        let limit = match () {
+            _ if waves >= room => limit,
+            _ if by_lds < by_waves => Limit::Lds,
+            _ => Limit::WorkgroupSize,
+        };
+        Occupancy { waves, most_waves, workgroups, limit, demand }
     }
 }

@@ -1,5 +1,6 @@
 //! Instructions that steer a wave or ask about it: branches, barriers, messages and hardware registers.
 
+use super::barrier::WORKGROUP_BARRIER;
 use super::code::{Action, NOWHERE, Scalar};
 use super::fault::TRAPPED;
 use super::memory::{IMAGE, PRIVATE_APERTURE, SHARED_APERTURE};
@@ -10,9 +11,9 @@ use crate::alu::{Cause, Unsupported};
 use decoder::class::Condition;
 use decoder::rules::HwReg;
 use decoder::rules::counters::{Slot, Waits};
+use decoder::rules::timing::SLEEP_CYCLES;
 use decoder::{Features, Generation, Inst, Kind, Operand, Reg, Regs, Role, Target};
 
-const WORKGROUP_BARRIER: i16 = -1;
 /// Outside a cluster, as every wave here is, this barrier and the null barrier do nothing.
 const CLUSTER_BARRIER: i16 = -3;
 const NAMED_BARRIER: Cause = Cause::Unmodelled("uses a named barrier");
@@ -22,8 +23,6 @@ const GET_REALTIME: u32 = 131;
 /// The bit of MODE that makes a wave skip its vector instructions, up to gfx9.
 const VSKIP: u32 = 1 << 28;
 const DEBUG_TRAP: u16 = 3;
-/// A sleep lasts this many cycles for each unit of its operand.
-const SLEEP_CYCLES: u64 = 64;
 
 /// Hints and requests that change neither a value nor the order of anything.
 const HINTS: [&str; 8] = [

@@ -12,6 +12,7 @@ use super::fault::{ENDLESS_WAIT, Faults};
 use super::late::{Landings, Pool};
 use super::memory::{Caches, Memory, SCRATCH, Scratch};
 use super::race::Progress;
+use super::record::Recorder;
 use super::shadow::Shadow;
 use super::turn::{Pause, Turn};
 use super::{Detail, FaultKind, Launch, Options, Outcome, Stop, WaveId};
@@ -95,6 +96,7 @@ pub(super) struct Shared<'a> {
     pub instructions: u64,
     /// What the instruction at hand ran into.
     pub violations: Vec<Violation>,
+    pub recorder: Option<Box<Recorder>>,
 }
 
 /// What a run keeps only once it has turned out to be needed.
@@ -132,7 +134,8 @@ impl<'r, 'a> Machine<'r, 'a> {
         let workgroups: u64 = setup.workgroups.iter().map(|&count| u64::from(count)).product();
         let (waves_per_group, scratch_stride) = (setup.most_waves(), setup.scratch_bytes().next_multiple_of(1024));
         let by_scratch = MOST_SCRATCH_BYTES / (u64::from(scratch_stride) * u64::from(waves_per_group)).max(1);
-        let groups = workgroups.min(u64::from(units) * u64::from(setup.occupancy())).min(by_scratch.max(1)) as u32;
+        let groups =
+            workgroups.min(u64::from(units) * u64::from(setup.occupancy().workgroups)).min(by_scratch.max(1)) as u32;
         let resident = |number: u32| {
             let (group, wave) = (number / waves_per_group, number % waves_per_group);
             let on_unit = group / units * waves_per_group + wave;
@@ -166,6 +169,7 @@ impl<'r, 'a> Machine<'r, 'a> {
                 needs_history: false,
                 instructions: 0,
                 violations: Vec::new(),
+                recorder: None,
             },
             waves: (0..groups * waves_per_group).map(resident).collect(),
             waves_per_group: waves_per_group as usize,
@@ -184,6 +188,10 @@ impl<'r, 'a> Machine<'r, 'a> {
     pub fn keep_order(&mut self) {
         let history = History::in_order(&self.launch.setup.registers);
         self.waves.iter_mut().for_each(|wave| wave.history = Some(Box::new(history.clone())));
+    }
+
+    pub fn recorder(&mut self) -> &mut Option<Box<Recorder>> {
+        &mut self.shared.recorder
     }
 
     /// What the run lacked, if it ended for that.
@@ -360,6 +368,7 @@ impl<'r, 'a> Machine<'r, 'a> {
             unset(&mut resident.scratch.bytes);
             setup.start(&mut resident.registers, resident.id, resident.scratch.address);
             self.ready_at[number] = resident.origin;
+            self.shared.recorder.iter_mut().for_each(|recorder| recorder.start(place as u32, resident));
         }
     }
 }

@@ -5,8 +5,8 @@
 //! threads may make them at once.
 
 mod abi;
-mod barrier;
-mod capacity;
+pub(crate) mod barrier;
+pub(crate) mod capacity;
 mod code;
 mod control;
 mod early;
@@ -16,6 +16,7 @@ mod late;
 mod machine;
 mod memory;
 mod race;
+mod record;
 mod shadow;
 mod signature;
 mod turn;
@@ -24,7 +25,7 @@ pub use code::unsupported;
 pub(crate) use fault::CITED;
 pub use fault::{Area, Detail, Fault, FaultKind, Holder, Stale, Stop, Use, WaveId};
 pub use kernel::{Kernel, LoadError};
-pub use signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Number, Parameter, ParameterKind};
+pub use signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Number, Parameter, ParameterKind, workgroup_sizes};
 
 use crate::Facts;
 use abi::Setup;
@@ -100,26 +101,24 @@ impl<'a> Launch<'a> {
 
     /// Executes the grid. Now and then `progress` is told what share of the workgroups has ended.
     pub fn run(&self, options: &Options, progress: &mut dyn FnMut(f64)) -> Outcome<'_> {
-        self.run_as(options, false, progress)
+        self.execute(options, |_| {}, progress).finish()
     }
 
     /// Executes the grid as a chip would that needs no wait and no nop: each result arrives before the wave's next
     /// instruction. This is what the code means, and so what a repair of it must compute.
     pub fn run_in_order(&self, options: &Options) -> Outcome<'_> {
-        self.run_as(options, true, &mut |_| {})
+        self.execute(options, |machine| machine.keep_order(), &mut |_| {}).finish()
     }
 
-    fn run_as(&self, options: &Options, is_in_order: bool, progress: &mut dyn FnMut(f64)) -> Outcome<'_> {
+    fn execute(&self, options: &Options, prepare: fn(&mut Machine), progress: &mut dyn FnMut(f64)) -> Machine<'_, 'a> {
         // Keeping all that is overwritten would slow every run down, so a run that needs some of it starts again.
         // The same seed leads it to the same place.
         let mut keeps = Kept::default();
         loop {
             let mut machine = Machine::new(self, options, keeps);
-            if is_in_order {
-                machine.keep_order();
-            }
+            prepare(&mut machine);
             machine.run(progress);
-            let Some(lacks) = machine.lacks() else { return machine.finish() };
+            let Some(lacks) = machine.lacks() else { return machine };
             keeps = Kept { history: keeps.history || lacks.history, old_values: keeps.old_values || lacks.old_values };
         }
     }

@@ -205,16 +205,36 @@ fn parameter(value: &Value) -> Option<Parameter> {
     (offset.checked_add(size)? <= MAX_KERNARG_BYTES).then_some(parameter)
 }
 
+fn parse(mut metadata: &[u8]) -> Result<Value, String> {
+    rmpv::decode::read_value_with_max_depth(&mut metadata, MAX_METADATA_DEPTH).map_err(|error| error.to_string())
+}
+
+/// Each kernel's name, and its part of the metadata.
+fn kernels(root: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let all = root["amdhsa.kernels"].as_array().into_iter().flatten();
+    all.filter_map(|kernel| Some((kernel[".symbol"].as_str()?.strip_suffix(".kd")?, kernel)))
+}
+
+fn required_workgroup(kernel: &Value) -> Option<[u32; 3]> {
+    let size = |axis: usize| number(&kernel[".reqd_workgroup_size"][axis]).filter(|&size| size > 0);
+    Some([size(0)?, size(1)?, size(2)?])
+}
+
+/// For each kernel in the MessagePack of a code object, the work-items of the largest workgroup that it allows.
+pub fn workgroup_sizes(metadata: &[u8]) -> Result<Vec<(String, u32)>, String> {
+    let size = |kernel: &Value| match required_workgroup(kernel) {
+        Some(sizes) => sizes.into_iter().try_fold(1, u32::checked_mul),
+        None => number(&kernel[".max_flat_workgroup_size"]),
+    };
+    Ok(kernels(&parse(metadata)?).filter_map(|(name, kernel)| Some((name.to_owned(), size(kernel)?))).collect())
+}
+
 impl Signature {
     /// Reads the MessagePack of a code object. Hand-written metadata often leaves the arguments out, and then says
     /// nothing.
-    pub fn read(mut metadata: &[u8], name: &str) -> Result<Option<Signature>, String> {
-        let root = rmpv::decode::read_value_with_max_depth(&mut metadata, MAX_METADATA_DEPTH);
-        let root = root.map_err(|error| error.to_string())?;
-        let is_this = |kernel: &&Value| kernel[".symbol"].as_str().and_then(|it| it.strip_suffix(".kd")) == Some(name);
-        let Some(kernel) = root["amdhsa.kernels"].as_array().into_iter().flatten().find(is_this) else {
-            return Ok(None);
-        };
+    pub fn read(metadata: &[u8], name: &str) -> Result<Option<Signature>, String> {
+        let root = parse(metadata)?;
+        let Some((_, kernel)) = kernels(&root).find(|&(symbol, _)| symbol == name) else { return Ok(None) };
         let listed = kernel[".args"].as_array().map_or(&[][..], Vec::as_slice);
         let kernarg_bytes = number(&kernel[".kernarg_segment_size"]).unwrap_or(0);
         if listed.is_empty() && kernarg_bytes > 0 {
@@ -224,13 +244,11 @@ impl Signature {
         let all = all.ok_or_else(|| format!("an argument of `{name}` lacks a kind, or a sound offset and size"))?;
         let is_hidden = |it: &Parameter| matches!(&it.kind, ParameterKind::Other(kind) if kind.starts_with("hidden_"));
         let (hidden, explicit) = all.into_iter().partition(is_hidden);
-        let required = &kernel[".reqd_workgroup_size"];
-        let required = (0..3).map(|axis| number(&required[axis]).filter(|&size| size > 0)).collect::<Option<Vec<_>>>();
         Ok(Some(Signature {
             explicit,
             hidden,
             kernarg_bytes,
-            required_workgroup: required.and_then(|sizes| sizes.try_into().ok()),
+            required_workgroup: required_workgroup(kernel),
             largest_workgroup: number(&kernel[".max_flat_workgroup_size"]),
         }))
     }

@@ -68,6 +68,7 @@ impl<'t, 'r> Turn<'t, 'r> {
                 Ok(()) => {}
                 Err(Pause::AtBarrier) if decoded.next == NOWHERE => return self.lose_control(self.address_after()),
                 Err(Pause::Ended) => {
+                    self.record_jump(None);
                     self.wave.pc = self.index;
                     self.land(u64::MAX);
                     return Pause::Ended;
@@ -142,6 +143,7 @@ impl<'t, 'r> Turn<'t, 'r> {
     /// Takes a jump.
     #[inline]
     pub fn go_to(&mut self, place: u32) -> Result<(), Pause> {
+        self.record_jump(Some(place));
         self.wave.pc = place;
         self.wave.timed.jump();
         if self.wave.cycle() > self.horizon { Err(Pause::Overtaken) } else { Ok(()) }

@@ -100,6 +100,7 @@ impl Turn<'_, '_> {
         match *form {
             Form::Access { ref transfer, address, offsets, is_pair, loads_words } => {
                 let second = is_pair.then_some(offsets[1]);
+                self.record_lds_access(address, &offsets[..1 + usize::from(is_pair)], transfer.bytes);
                 if let (true, Some(address), Some(result)) = (loads_words, address, transfer.result)
                     && self.wave.registers.simd.run(
                         #[inline(always)]

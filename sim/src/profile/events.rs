@@ -1,0 +1,204 @@
+//! What the profiler tells of a run. Waves go by their numbers in [`super::Workload::waves`], instructions by their
+//! places in the graph, and cycles count from the start of the first wave.
+
+use decoder::rules::counters::{Counter, Queue};
+
+/// The kinds of memory operation, each with its own latencies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Class {
+    /// Scalar memory.
+    Scalar,
+    /// A vector load, a sample, or an atomic that returns.
+    Load,
+    /// A vector store, or an atomic that doesn't return.
+    Store,
+    /// LDS.
+    Lds,
+    /// Exports, messages, GDS and address translation.
+    Other,
+}
+
+impl Class {
+    /// Every class, in the order of its number.
+    pub const ALL: [Class; 5] = [Class::Scalar, Class::Load, Class::Store, Class::Lds, Class::Other];
+
+    /// Its name in latency files and in JSON.
+    pub fn name(self) -> &'static str {
+        ["scalar", "load", "store", "lds", "other"][self as usize]
+    }
+
+    /// The class of an operation in `queue`, which `only_stores` or not.
+    pub(super) fn of(queue: Queue, only_stores: bool) -> Class {
+        use Queue::*;
+        match queue {
+            Scalar => Class::Scalar,
+            Vector | FlatMemory if only_stores => Class::Store,
+            Vector | FlatMemory | Sampler | Bvh | AsyncLoad | Tensor => Class::Load,
+            Store | AsyncStore => Class::Store,
+            Lds | FlatLds | LdsDir => Class::Lds,
+            _ => Class::Other,
+        }
+    }
+}
+
+/// Why a wave did not go on. Where several reasons hold in one cycle, it goes to the first of them in this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Cause {
+    /// A wait, or the end of the wave, held out for a memory operation of this class.
+    Memory(Class),
+    /// A memory instruction found its counter full.
+    CounterFull,
+    /// It needs an ALU result, by `s_delay_alu` or by the chip's own interlock.
+    Dependence,
+    /// It is an `s_wait_alu` or `s_waitcnt_depctr`.
+    AluWait,
+    /// The chip finishes earlier instructions of another unit first.
+    Drain,
+    /// The matrix pipeline was busy.
+    MatrixPipe,
+    /// The transcendental or the f64 pipeline was busy.
+    SlowPipe,
+    /// The vector pipeline was busy, or its queue full.
+    VectorPipe,
+    /// Another wave issued an instruction of the same kind.
+    OtherWave,
+    /// The workgroup had yet to reach a barrier, or to be let go from it.
+    Barrier,
+    /// A branch fetched its next instruction.
+    Branch,
+    /// It is an `s_nop` or a sleep.
+    Nop,
+}
+
+impl Cause {
+    /// Every cause, in the order of [`Cause::number`].
+    pub const ALL: [Cause; 16] = {
+        use Cause::*;
+        [
+            Memory(Class::Scalar),
+            Memory(Class::Load),
+            Memory(Class::Store),
+            Memory(Class::Lds),
+            Memory(Class::Other),
+            CounterFull,
+            Dependence,
+            AluWait,
+            Drain,
+            MatrixPipe,
+            SlowPipe,
+            VectorPipe,
+            OtherWave,
+            Barrier,
+            Branch,
+            Nop,
+        ]
+    };
+
+    /// Its place in [`Cause::ALL`].
+    pub fn number(self) -> usize {
+        Cause::ALL.iter().position(|&cause| cause == self).expect("every cause is listed")
+    }
+
+    /// Its name in listings and in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Cause::Memory(Class::Scalar) => "scalar-memory",
+            Cause::Memory(Class::Load) => "load",
+            Cause::Memory(Class::Store) => "store",
+            Cause::Memory(Class::Lds) => "lds",
+            Cause::Memory(Class::Other) => "other-memory",
+            Cause::CounterFull => "counter-full",
+            Cause::Dependence => "dependence",
+            Cause::AluWait => "alu-wait",
+            Cause::Drain => "drain",
+            Cause::MatrixPipe => "matrix-pipe",
+            Cause::SlowPipe => "slow-pipe",
+            Cause::VectorPipe => "vector-pipe",
+            Cause::OtherWave => "other-wave",
+            Cause::Barrier => "barrier",
+            Cause::Branch => "branch",
+            Cause::Nop => "nop",
+        }
+    }
+}
+
+/// Cycles in a row that a wave lost to one cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stall {
+    /// Why.
+    pub cause: Cause,
+    /// The first of them.
+    pub start: u64,
+    /// How many; never 0.
+    pub cycles: u64,
+}
+
+/// One execution of an instruction. The spans `start..end` of a wave's instructions follow each other with no gap.
+#[derive(Clone, Copy, Debug)]
+pub struct Issue<'a> {
+    /// The wave.
+    pub wave: u32,
+    /// The instruction.
+    pub index: u32,
+    /// When the wave came to it.
+    pub start: u64,
+    /// When it issued; for a wait, when it was released.
+    pub cycle: u64,
+    /// When the wave came to the next.
+    pub end: u64,
+    /// The stalls within `start..end`, in order; they don't overlap. The other cycles are those of its issue. The
+    /// stall of a branch, of a nop and of `s_barrier` comes after `cycle`, and every other before.
+    pub stalls: &'a [Stall],
+    /// The memory instruction whose completion ended its stall.
+    pub awaited: Option<u32>,
+}
+
+/// An operation on one counter. An instruction that raises two counters makes two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Operation {
+    /// The wave.
+    pub wave: u32,
+    /// The instruction.
+    pub index: u32,
+    /// Its kind.
+    pub class: Class,
+    /// The counter.
+    pub counter: Counter,
+    /// When the counter rose.
+    pub issued: u64,
+    /// When it falls.
+    pub completed: u64,
+    /// The cycles that LDS bank conflicts added. Only a recorded launch has any.
+    pub conflict_cycles: u32,
+}
+
+/// Something that happened. The events of one wave come in the order of its instructions, and those of different
+/// waves in about the order of time.
+#[derive(Clone, Copy, Debug)]
+pub enum Event<'a> {
+    /// A wave starts.
+    Start {
+        /// The wave.
+        wave: u32,
+        /// When.
+        cycle: u64,
+    },
+    /// An instruction executes.
+    Issue(Issue<'a>),
+    /// A memory operation starts. The [`Event::Issue`] of its instruction comes next.
+    Memory(Operation),
+    /// The last wave of a workgroup reaches a barrier.
+    Barrier {
+        /// The workgroup's place in [`super::Workload::groups`].
+        group: u32,
+        /// When.
+        cycle: u64,
+    },
+    /// A wave ends.
+    End {
+        /// The wave.
+        wave: u32,
+        /// When.
+        cycle: u64,
+    },
+}

@@ -1,0 +1,176 @@
+//! The loops of a graph, and a path through it for when no data decides the branches.
+//!
+//! Blocks are in reverse postorder, so each cycle has an edge that does not lead to a higher number. The block that
+//! such an edge leads to is a loop's header, and the other edges form no cycle.
+
+use super::Path;
+use decoder::flow::{Exit, Graph};
+use hashbrown::{HashMap, HashSet};
+use std::collections::BTreeMap;
+
+/// The blocks from which a header can be reached again.
+struct Loop {
+    header: u32,
+    /// For each of them, the most instructions on a way from its start to a jump back.
+    round: HashMap<u32, u64>,
+}
+
+/// Loops are looked for until their blocks add up to this, which only hundreds of nested loops reach.
+const MOST_MEMBERS: usize = 1 << 22;
+
+pub(super) struct Loops {
+    /// Outer loops come before those inside them.
+    loops: Vec<Loop>,
+    /// For each block, the loops that it is in, in the same order.
+    around: Vec<Vec<u32>>,
+    /// For each block, the most instructions on a way to the end that never jumps back, if there is one.
+    ahead: Vec<Option<u64>>,
+}
+
+/// A path that [`super::Profiler::route`] chose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Route {
+    /// The instructions.
+    pub path: Path,
+    /// How often it goes through each loop. It is less than was asked for if the path would be too long.
+    pub trips: u32,
+    /// Whether it ends where the wave or the function does, and not in a loop with no way out or at unreadable code.
+    pub is_whole: bool,
+}
+
+impl Route {
+    /// The most instructions that repeating loops may bring a path to.
+    pub const MOST_INSTRUCTIONS: u64 = 1 << 20;
+}
+
+/// A loop as instructions. The copies that a graph may have of it count as one.
+pub(super) struct Body {
+    pub header: u32,
+    /// How many loops are around it.
+    pub depth: u32,
+    /// Sorted.
+    pub insts: Vec<u32>,
+}
+
+fn length(graph: &Graph, block: u32) -> u64 {
+    graph.blocks[block as usize].insts.len() as u64
+}
+
+/// The successor of `block` that `worth` rates highest, and its rating. Of equals, the first.
+fn best(graph: &Graph, block: u32, worth: impl Fn(u32) -> Option<u64>) -> Option<(u64, u32)> {
+    let rated = graph.blocks[block as usize].next.iter().filter_map(|&next| Some((worth(next)?, next)));
+    rated.rev().max_by_key(|&(worth, _)| worth)
+}
+
+impl Loop {
+    fn new(graph: &Graph, header: u32, before: &[Vec<u32>]) -> Loop {
+        let mut found = Loop { header, round: HashMap::new() };
+        let mut open: Vec<u32> = before[header as usize].iter().copied().filter(|&it| it >= header).collect();
+        let mut members = Vec::new();
+        let mut seen: HashSet<u32> = [header].into_iter().collect();
+        while let Some(block) = open.pop() {
+            if seen.insert(block) {
+                members.push(block);
+                open.extend(before[block as usize].iter().filter(|&&it| it > header));
+            }
+        }
+        members.push(header);
+        members.sort_unstable();
+        for &block in members.iter().rev() {
+            let rest = found.way_round(graph, block).map(|(rest, _)| rest + length(graph, block));
+            found.round.insert(block, rest.unwrap_or(0));
+        }
+        found
+    }
+
+    /// The next block on the longest way back to the header. A block from which the way leads through the header of an
+    /// inner loop has none.
+    fn way_round(&self, graph: &Graph, block: u32) -> Option<(u64, u32)> {
+        best(graph, block, |next| match () {
+            _ if next == self.header => Some(0),
+            _ => self.round.get(&next).copied().filter(|&rest| next > block && rest > 0),
+        })
+    }
+}
+
+impl Loops {
+    pub fn new(graph: &Graph) -> Loops {
+        let count = graph.blocks.len();
+        let mut before = vec![Vec::new(); count];
+        for (number, block) in (0..).zip(&graph.blocks) {
+            block.next.iter().for_each(|&next| before[next as usize].push(number));
+        }
+        let mut all = Loops { loops: Vec::new(), around: vec![Vec::new(); count], ahead: vec![None; count] };
+        let mut members = 0;
+        for (header, sources) in (0..).zip(&before) {
+            if sources.iter().any(|&source| source >= header) && members < MOST_MEMBERS {
+                let found = Loop::new(graph, header, &before);
+                members += found.round.len();
+                found.round.keys().for_each(|&block| all.around[block as usize].push(all.loops.len() as u32));
+                all.loops.push(found);
+            }
+        }
+        for block in (0..count as u32).rev() {
+            let is_last = graph.blocks[block as usize].next.is_empty();
+            let rest = if is_last { Some(0) } else { all.way_out(graph, block).map(|(rest, _)| rest) };
+            all.ahead[block as usize] = rest.map(|rest| rest + length(graph, block));
+        }
+        all
+    }
+
+    fn way_out(&self, graph: &Graph, block: u32) -> Option<(u64, u32)> {
+        best(graph, block, |next| self.ahead[next as usize].filter(|_| next > block))
+    }
+
+    pub fn route(&self, graph: &Graph, trips: u32) -> Route {
+        let mut trips = trips.max(1);
+        loop {
+            match self.walk(graph, trips) {
+                Some(route) => return route,
+                None => trips /= 2,
+            }
+        }
+    }
+
+    /// There is none if it would be too long, which with one trip it never is.
+    fn walk(&self, graph: &Graph, trips: u32) -> Option<Route> {
+        let mut route = Route { path: Path::default(), trips, is_whole: false };
+        let mut begun = vec![1; self.loops.len()];
+        // Firmware that preloads arguments skips the prologue.
+        let mut next = graph.entries.iter().copied().max_by_key(|&entry| graph.blocks[entry as usize].insts.start);
+        while let Some(number) = next {
+            let block = &graph.blocks[number as usize];
+            route.path.extend(block.insts.start..block.insts.end - u32::from(block.exit == Exit::RunOff));
+            route.is_whole = block.next.is_empty() && block.exit != Exit::Lost;
+            if trips > 1 && route.path.instructions() > Route::MOST_INSTRUCTIONS {
+                return None;
+            }
+            let unfinished = self.around[number as usize].iter().rev().filter(|&&it| begun[it as usize] < trips);
+            let round = unfinished.filter_map(|&it| self.loops[it as usize].way_round(graph, number)).next();
+            let onward = || best(graph, number, |next| (next > number).then_some(0));
+            next = round.or_else(|| self.way_out(graph, number)).or_else(onward).map(|(_, next)| next);
+            if let Some(next) = next
+                && let Ok(entered) = self.loops.binary_search_by_key(&next, |it| it.header)
+            {
+                begun[entered] = if next > number { 1 } else { begun[entered] + 1 };
+            }
+        }
+        Some(route)
+    }
+
+    /// The loops, by the place of their headers.
+    pub fn bodies(&self, graph: &Graph) -> Vec<Body> {
+        let mut bodies: BTreeMap<u32, Body> = BTreeMap::new();
+        let first = |found: &Loop| graph.blocks[found.header as usize].insts.start;
+        for found in &self.loops {
+            let (header, around) = (first(found), &self.around[found.header as usize]);
+            let outer: HashSet<u32> = around.iter().map(|&it| first(&self.loops[it as usize])).collect();
+            let depth = outer.len() as u32 - 1;
+            let body = bodies.entry(header).or_insert(Body { header, depth, insts: Vec::new() });
+            body.insts.extend(found.round.keys().flat_map(|&block| graph.blocks[block as usize].insts.clone()));
+            body.insts.sort_unstable();
+            body.insts.dedup();
+        }
+        bodies.into_values().collect()
+    }
+}

@@ -1,0 +1,150 @@
+//! The profiler: times waves along known paths in the calibrated pipeline, and gives each stalled cycle one cause.
+//!
+//! It judges nothing. A kernel that lacks a wait is faster here, so verify what you time.
+//!
+//! ```
+//! # fn time(graph: &decoder::flow::Graph) {
+//! use sim::profile::{Demand, Draw, LatencyProfile, Occupancy, Preset, Profiler, Workload};
+//!
+//! let profiler = Profiler::new(graph);
+//! let occupancy = Occupancy::of(&graph.target, Demand::of(graph, None));
+//! let workload = Workload::uniform(&profiler.route(8).path, occupancy.waves, &occupancy);
+//! let latencies = LatencyProfile::preset(&graph.target, Preset::Typical);
+//! let profile = profiler.run(&workload, &latencies, Draw::Nominal, |event| println!("{event:?}"));
+//! println!("{} cycles, of which the stalls are {:?}", profile.cycles, profile.total.causes());
+//! # }
+//! ```
+//!
+//! [`crate::run::Launch::record`] gives the [`Workload`] of a real launch instead.
+
+mod banks;
+mod decoded;
+mod events;
+mod flight;
+mod latency;
+mod loops;
+mod path;
+mod runner;
+mod scoreboard;
+mod simd;
+mod totals;
+mod unit;
+mod workload;
+
+pub use crate::run::capacity::{Demand, Limit, Occupancy};
+pub(crate) use banks::bank_cycles;
+pub use events::{Cause, Class, Event, Issue, Operation, Stall};
+pub use latency::{Distribution, Draw, LatencyProfile, Part, Preset};
+pub use loops::Route;
+pub use path::{Path, PathError, Steps};
+pub use totals::{LoopTotal, Profile, Sample, Tally};
+pub use workload::{Group, WavePlan, Workload};
+
+use decoded::Decoded;
+use decoder::Target;
+use decoder::flow::Graph;
+use decoder::rules::counters::{Counter, Counters};
+use decoder::rules::timing::Timing;
+use hashbrown::HashMap;
+use loops::{Body, Loops};
+use unit::Unit;
+
+/// How far the figures for a target can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Calibration {
+    /// The family whose figures are used, such as `CDNA3`.
+    pub family: &'static str,
+    /// The chips whose traces back them. With none, they are published figures and the target is uncalibrated.
+    pub traced_on: Option<&'static str>,
+}
+
+impl Calibration {
+    /// That of a target.
+    pub fn of(target: &Target) -> Calibration {
+        let timing = Timing::of(target);
+        Calibration { family: timing.family, traced_on: timing.traced_on.filter(|_| timing.is_calibrated(target)) }
+    }
+}
+
+/// A function that is ready to be timed, any number of times and on any number of threads.
+pub struct Profiler<'a> {
+    graph: &'a Graph,
+    timing: &'static Timing,
+    capacities: [u8; Counter::ALL.len()],
+    insts: Vec<Decoded>,
+    loops: Loops,
+    bodies: Vec<Body>,
+}
+
+impl<'a> Profiler<'a> {
+    /// Looks at each instruction, and finds the loops.
+    pub fn new(graph: &'a Graph) -> Profiler<'a> {
+        let (counters, loops) = (Counters::new(graph), Loops::new(graph));
+        Profiler {
+            graph,
+            timing: Timing::of(&graph.target),
+            capacities: Counter::ALL.map(|counter| counters.capacity(counter)),
+            insts: decoded::decode(graph, &counters),
+            bodies: loops.bodies(graph),
+            loops,
+        }
+    }
+
+    /// The path to time when no data decides the branches. It comes to the header of each loop `trips` times, and at
+    /// each branch takes the way with the most instructions.
+    pub fn route(&self, trips: u32) -> Route {
+        self.loops.route(self.graph, trips)
+    }
+
+    /// Times a workload whose paths are of this graph. `observe` gets each event; nothing is kept of them.
+    pub fn run(
+        &self,
+        workload: &Workload,
+        latencies: &LatencyProfile,
+        draw: Draw,
+        mut observe: impl FnMut(Event),
+    ) -> Profile {
+        let mut insts = vec![Tally::default(); self.insts.len()];
+        // The last own instruction of each wave, and for each of those the time in the functions that it calls.
+        let (mut sites, mut calls) = (vec![0; workload.waves().count()], HashMap::<u32, Tally>::new());
+        let count = |event: Event| {
+            if let Event::Issue(issue) = &event {
+                insts[issue.index as usize].count(issue);
+                match &mut sites[issue.wave as usize] {
+                    site if issue.index < self.graph.own => *site = issue.index,
+                    site => calls.entry(*site).or_default().count(issue),
+                }
+            }
+            observe(event);
+        };
+        let cycles = Unit::new(self, workload, latencies, draw, count).run();
+        let mut total = Tally::default();
+        insts.iter().for_each(|tally| total += tally);
+        Profile { cycles, loops: self.loop_totals(&insts, &calls), insts, total }
+    }
+
+    /// The cycles alone, which takes less time.
+    pub fn cycles(&self, workload: &Workload, latencies: &LatencyProfile, draw: Draw) -> u64 {
+        Unit::new(self, workload, latencies, draw, |_: Event| {}).run()
+    }
+
+    /// The cycles of `runs` runs with random latencies.
+    pub fn sample(&self, workload: &Workload, latencies: &LatencyProfile, seed: u64, runs: u32) -> Sample {
+        Sample::new((0..runs).map(|run| self.cycles(workload, latencies, Draw::Seeded { seed, run })).collect())
+    }
+
+    fn loop_totals(&self, insts: &[Tally], calls: &HashMap<u32, Tally>) -> Vec<LoopTotal> {
+        let total = |body: &Body| {
+            let is_own = |index: u32| index < self.graph.own;
+            let members = || body.insts.iter().copied().filter(|&index| is_own(index) == is_own(body.header));
+            let mut tally = Tally::default();
+            members().flat_map(|it| [insts.get(it as usize), calls.get(&it)]).flatten().for_each(|it| tally += it);
+            let (header, trips) = (body.header, insts[body.header as usize].executions);
+            let (first, last) = (members().next()?, members().next_back()?);
+            (trips > 0).then_some(LoopTotal { header, first, last, depth: body.depth, trips, tally })
+        };
+        let mut totals: Vec<LoopTotal> = self.bodies.iter().filter_map(total).collect();
+        totals.sort_by_key(|total| (total.first, total.depth));
+        totals
+    }
+}

@@ -1,0 +1,116 @@
+//! The instructions that a wave executes, in order.
+
+use decoder::Kind;
+use decoder::flow::{Exit, Graph, branch_target};
+use hashbrown::{HashMap, HashSet};
+use std::ops::Range;
+
+/// Instructions that follow each other in the graph, and how often they are executed in a row.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Stretch {
+    insts: Range<u32>,
+    times: u32,
+}
+
+/// A sequence of places in a graph. It takes memory for its jumps only.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Path {
+    stretches: Vec<Stretch>,
+    instructions: u64,
+}
+
+/// A list of addresses that is no path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PathError {
+    /// The place in the list of the first address at fault.
+    pub step: usize,
+    /// If an instruction starts there: the one before it, from which control can't pass to it.
+    pub follows: Option<u32>,
+}
+
+impl Path {
+    /// The instructions at these module addresses. The first may be anywhere.
+    pub fn given(graph: &Graph, addresses: &[u64]) -> Result<Path, PathError> {
+        let places: HashMap<u64, u32> =
+            real_insts(graph).map(|index| (graph.addresses[index as usize], index)).collect();
+        let mut path = Path::default();
+        let mut last = None;
+        for (step, &address) in addresses.iter().enumerate() {
+            let &index = places.get(&address).ok_or(PathError { step, follows: None })?;
+            if let Some(last) = last.replace(index).filter(|&last| !may_pass(graph, last, address)) {
+                return Err(PathError { step, follows: Some(last) });
+            }
+            path.extend([index]);
+        }
+        Ok(path)
+    }
+
+    /// Its length.
+    pub fn instructions(&self) -> u64 {
+        self.instructions
+    }
+
+    /// Its places in the graph.
+    pub fn iter(&self) -> Steps<'_> {
+        Steps { stretches: &self.stretches, done: 0, left: 0..0 }
+    }
+}
+
+/// The places of a graph, but for those that stand in for unknown code at the end of a function.
+fn real_insts(graph: &Graph) -> impl Iterator<Item = u32> {
+    let ends = graph.blocks.iter().filter(|block| block.exit == Exit::RunOff).map(|block| block.insts.end - 1);
+    let stand_ins: HashSet<u32> = ends.chain([graph.own]).collect();
+    (0..graph.insts.len() as u32).filter(move |index| !stand_ins.contains(index))
+}
+
+fn may_pass(graph: &Graph, from: u32, to: u64) -> bool {
+    let (inst, address) = (&graph.insts[from as usize], graph.addresses[from as usize]);
+    let (is_next, is_target) = (to == address + u64::from(inst.size()), branch_target(inst, address) == Some(to));
+    match inst.kind() {
+        Kind::EndPgm | Kind::CodeEnd => false,
+        Kind::Branch => is_target,
+        Kind::SetPc | Kind::SwapPc | Kind::AddPc | Kind::ForkJoin | Kind::Rfe | Kind::RfeRestore => true,
+        _ => is_next || is_target,
+    }
+}
+
+impl Extend<u32> for Path {
+    fn extend<T: IntoIterator<Item = u32>>(&mut self, places: T) {
+        for index in places {
+            self.instructions += 1;
+            match &mut self.stretches[..] {
+                [.., last] if last.insts.end == index => last.insts.end += 1,
+                [.., before, last] if before.insts == last.insts && before.times < u32::MAX => {
+                    before.times += 1;
+                    last.insts = index..index + 1;
+                }
+                _ => self.stretches.push(Stretch { insts: index..index + 1, times: 1 }),
+            }
+        }
+    }
+}
+
+/// The places of a [`Path`].
+#[derive(Clone, Debug)]
+pub struct Steps<'a> {
+    stretches: &'a [Stretch],
+    /// How often the first of them has been begun.
+    done: u32,
+    left: Range<u32>,
+}
+
+impl Iterator for Steps<'_> {
+    type Item = u32;
+
+    #[inline]
+    fn next(&mut self) -> Option<u32> {
+        if self.left.is_empty() {
+            let (first, rest) = self.stretches.split_first()?;
+            (self.left, self.done) = (first.insts.clone(), self.done + 1);
+            if self.done == first.times {
+                (self.stretches, self.done) = (rest, 0);
+            }
+        }
+        self.left.next()
+    }
+}

@@ -1,0 +1,191 @@
+//! One wave on its path. Every cycle that it loses passes through [`Runner::hold`], which gives it one cause.
+
+use super::decoded::{Decoded, Form, Port};
+use super::flight::{Completion, Flight, Pipes};
+use super::path::Steps;
+use super::scoreboard::Scoreboard;
+use super::simd::{Bound, Simd};
+use super::{Cause, Draw, Event, Issue, LatencyProfile, Operation, Profiler, Stall, WavePlan};
+use crate::schedule::Seeded;
+use smallvec::SmallVec;
+use std::iter::Peekable;
+
+pub(super) struct Runner<'a> {
+    profiler: &'a Profiler<'a>,
+    pub number: u32,
+    pub priority: u8,
+    /// The instruction at hand, and those after it.
+    index: u32,
+    pub inst: &'a Decoded,
+    steps: Peekable<Steps<'a>>,
+    /// When the wave came to it, and the time up to which its cycles are accounted for.
+    start: u64,
+    pub now: u64,
+    stalls: SmallVec<[Stall; 4]>,
+    awaited: Option<u32>,
+    /// Whether a unit executes the last instruction. A hint after such a one runs beside it.
+    follows_unit: bool,
+    /// When the issue stage can next execute an instruction itself.
+    internal_at: u64,
+    board: Scoreboard,
+    flight: Flight,
+    lds_cycles: std::slice::Iter<'a, u8>,
+    draws: Option<Box<Seeded>>,
+}
+
+impl<'a> Runner<'a> {
+    /// A wave at its first instruction, if it has any.
+    pub fn new(profiler: &'a Profiler, plan: &'a WavePlan, number: u32, draw: Draw, cycle: u64) -> Option<Runner<'a>> {
+        let mut steps = plan.path.iter().peekable();
+        let index = steps.next()?;
+        let mut runner = Runner {
+            profiler,
+            number,
+            priority: 0,
+            index,
+            inst: &profiler.insts[index as usize],
+            steps,
+            start: cycle,
+            now: cycle,
+            stalls: SmallVec::new(),
+            awaited: None,
+            follows_unit: false,
+            internal_at: 0,
+            board: Scoreboard::new(profiler.timing),
+            flight: Flight::default(),
+            lds_cycles: plan.lds_cycles.iter(),
+            draws: match draw {
+                Draw::Nominal => None,
+                Draw::Seeded { seed, run } => Some(Box::new(Seeded::new(seed, number.into(), run))),
+            },
+        };
+        runner.prepare();
+        Some(runner)
+    }
+
+    /// Keeps the wave where it is until a bound, and tells whether that took any time.
+    #[inline]
+    pub fn hold(&mut self, (until, cause): Bound) -> bool {
+        let Some(cycles @ 1..) = until.checked_sub(self.now) else { return false };
+        match self.stalls.last_mut() {
+            Some(last) if last.cause == cause && last.start + last.cycles == self.now => last.cycles += cycles,
+            _ => self.stalls.push(Stall { cause, start: self.now, cycles }),
+        }
+        self.now = until;
+        true
+    }
+
+    /// Waits for all that the instruction at hand needs of its own wave.
+    fn prepare(&mut self) {
+        let inst = self.inst;
+        if !inst.waits.is_none() {
+            let ends = inst.waits.iter().filter_map(|(counter, count)| self.flight.fall_to(counter, count));
+            let mut ends: SmallVec<[Completion; 4]> = ends.collect();
+            ends.sort_by_key(|end| end.cycle);
+            ends.into_iter().for_each(|end| self.await_operation(end, Cause::Memory(end.class)));
+        }
+        for counter in inst.requests.iter().map(|request| request.slot.counter) {
+            let room = self.profiler.capacities[counter as usize].saturating_sub(1);
+            self.flight
+                .fall_to(counter, room)
+                .into_iter()
+                .for_each(|end| self.await_operation(end, Cause::CounterFull));
+        }
+        let delayed = self.board.delayed_until();
+        let waits_at_issue = match inst.form {
+            Form::Valu(_) => self.profiler.timing.queue == 0,
+            form => matches!(form, Form::Salu),
+        };
+        self.hold((delayed.max(if waits_at_issue { self.board.operands_at(inst) } else { 0 }), Cause::Dependence));
+        match inst.form {
+            Form::WaitAlu(waits) => self.hold((self.board.met_at(waits), Cause::AluWait)),
+            Form::Delay(_) => false,
+            _ if inst.port.is_none() => self.hold((self.board.clear_at(inst).max(self.internal_at), Cause::Drain)),
+            _ => self.hold((self.board.clear_at(inst), Cause::Drain)),
+        };
+    }
+
+    fn await_operation(&mut self, end: Completion, cause: Cause) {
+        if self.hold((end.cycle, cause)) {
+            self.awaited = Some(end.index);
+        }
+    }
+
+    /// Issues the instruction at hand, in the cycle that this gives, and passes the time that it takes.
+    pub fn issue(
+        &mut self,
+        simd: &mut Simd,
+        pipes: &mut Pipes,
+        latencies: &LatencyProfile,
+        observe: &mut impl FnMut(Event),
+    ) -> u64 {
+        let (inst, timing) = (self.inst, self.profiler.timing);
+        for bound in simd.bounds(inst) {
+            self.hold(bound);
+        }
+        let cycle = self.now;
+        self.launch(pipes, latencies, observe);
+        let follows_unit = std::mem::replace(&mut self.follows_unit, inst.port.is_some());
+        if let Some(port) = inst.port {
+            self.internal_at = cycle + u64::from(timing.handover);
+            if port != Port::Vector {
+                simd.issue(port, cycle);
+            }
+        }
+        self.now += u64::from(timing.issue);
+        match inst.form {
+            Form::Valu(work) => {
+                let start = simd.issue_valu(work, cycle, self.board.operands_at(inst));
+                self.board.start_valu(inst, work, start);
+                self.now = cycle + u64::from(work.issue);
+            }
+            Form::Salu => self.board.issue_salu(inst, cycle),
+            Form::Sent => {
+                let halves = self.profiler.graph.target.lanes() / 32;
+                self.board.send(inst, inst.port == Some(Port::Memory), halves, cycle);
+            }
+            Form::Branch => {
+                let is_taken = self.steps.peek().is_some_and(|&next| next != self.index + 1);
+                self.hold((cycle + u64::from(if is_taken { timing.jump } else { timing.branch }), Cause::Branch));
+            }
+            Form::Idle(cycles) => {
+                self.now = cycle;
+                self.hold((cycle + cycles.max(timing.issue.into()), Cause::Nop));
+            }
+            Form::Delay(_) | Form::WaitAlu(_) => {
+                self.now = cycle.max(self.start + if follows_unit { 0 } else { timing.issue.into() });
+                if let Form::Delay(word) = inst.form {
+                    self.board.delay(word);
+                }
+            }
+            Form::Priority(priority) => self.priority = priority,
+            Form::Internal | Form::Barrier { .. } => {}
+        }
+        cycle
+    }
+
+    fn launch(&mut self, pipes: &mut Pipes, latencies: &LatencyProfile, observe: &mut impl FnMut(Event)) {
+        let (inst, index, issued) = (self.inst, self.index, self.now);
+        let recorded = inst.uses_banks.then(|| self.lds_cycles.next()).flatten().map_or(0, |&cycles| cycles.into());
+        for request in &inst.requests {
+            let (class, held) = (request.class, request.held.max(recorded));
+            let distribution = latencies.of(class);
+            let latency = self.draws.as_mut().map_or(distribution.mean(), |draws| distribution.draw(draws));
+            let cycle = pipes.serve(request, held, issued) + u64::from(latency);
+            let completed = self.flight.add(request.slot, Completion { cycle, class, index });
+            let (wave, counter, conflict_cycles) = (self.number, request.slot.counter, held - request.held);
+            observe(Event::Memory(Operation { wave, index, class, counter, issued, completed, conflict_cycles }));
+        }
+    }
+
+    /// Is done with the instruction that issued in `cycle`, and tells whether there is another.
+    pub fn advance(&mut self, cycle: u64, observe: &mut impl FnMut(Event)) -> bool {
+        let Runner { number: wave, index, start, now: end, awaited, .. } = *self;
+        observe(Event::Issue(Issue { wave, index, start, cycle, end, stalls: &self.stalls, awaited }));
+        let Some(next) = self.steps.next() else { return false };
+        self.stalls.clear();
+        (self.index, self.inst, self.start, self.awaited) = (next, &self.profiler.insts[next as usize], end, None);
+        self.prepare();
+        true
+    }
+}
