@@ -3,7 +3,7 @@
 use crate::escape::json_text;
 use crate::{Format, SCHEMA, printable};
 use serde::Serialize;
-use sim::caches::{Event, Happening};
+use sim::caches::{Event, Happening, Level};
 use std::collections::BTreeMap;
 
 /// What one test showed.
@@ -51,9 +51,8 @@ impl Step {
         let text = match what {
             Happening::Issues { index } => code[wave][index].clone(),
             Happening::Completes { index } => format!("  `{}` is done", code[wave][index]),
-            Happening::Accesses { index, location, level, read, written } => {
-                let (name, in_lds) = (&locations[location], code[wave][index].starts_with("ds_"));
-                let place = if in_lds { "LDS" } else { level.name() };
+            Happening::Accesses { location, level, read, written, .. } => {
+                let (name, place) = (&locations[location], level.map_or("LDS", Level::name));
                 match (read, written) {
                     (Some(old), Some(new)) => format!("  its atomic takes {name} from {old} to {new} in {place}"),
                     (_, Some(new)) => format!("  its store puts {name}={new} in {place}"),

@@ -10,7 +10,8 @@ use crate::{Format, SCHEMA, Style, Subject, printable, shell_word};
 use annotate_snippets::Level;
 use serde::Serialize;
 use serde_json::{Value, json};
-use sim::run::{Area, Detail, Fault, FaultKind, Holder, Stale, Stop, Use, WaveId};
+use sim::caches;
+use sim::run::{Area, Detail, Fault, FaultKind, Holder, Lack, Stale, Stop, Use, WaveId};
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -145,14 +146,16 @@ impl Output<'_> {
 }
 
 impl Report<'_> {
-    /// The faults and the wrong outputs.
+    /// The faults that are errors, and the wrong outputs.
     pub fn errors(&self) -> u64 {
-        (self.faults.len() + self.outputs.iter().filter(|output| output.wrong.is_some()).count()) as u64
+        let faults = self.faults.iter().filter(|(fault, _)| fault.is_error()).count();
+        (faults + self.outputs.iter().filter(|output| output.wrong.is_some()).count()) as u64
     }
 
-    /// The outputs that depend on timing.
+    /// The other faults, and the outputs that depend on timing.
     pub fn warnings(&self) -> u64 {
-        self.outputs.iter().filter(|output| output.varies.is_some()).count() as u64
+        let faults = self.faults.iter().filter(|(fault, _)| !fault.is_error()).count();
+        (faults + self.outputs.iter().filter(|output| output.varies.is_some()).count()) as u64
     }
 
     /// The report as text, or else as JSON.
@@ -189,7 +192,7 @@ impl Report<'_> {
                     "{consumer} {own} LDS at {byte:#x}, which {producer} of wave {other_wave} {other}, in no fixed order"
                 )
             }
-            Detail::Missed { area, offset, size, stale, right, writer } => {
+            Detail::Missed { area, offset, size, stale, right, writer, .. } => {
                 let (stale, right, writer) = (word(stale), word(right), wave_name(writer));
                 let place = whereabouts(area, offset, size);
                 format!(
@@ -212,12 +215,35 @@ impl Report<'_> {
         }
     }
 
+    /// The name of a step in JSON, and its words.
+    fn lacking(&self, lack: Lack) -> (&'static str, String) {
+        match lack {
+            Lack::Wait => ("wait", "a wait in the storing wave, before the release".to_owned()),
+            Lack::WriteBack => {
+                ("write-back", "a write-back of the L2 of the store's die, or agent scope on the store".to_owned())
+            }
+            Lack::WaitForWriteBack(address) => {
+                let (name, place) = (self.subject.mnemonic(address), self.subject.place(address));
+                ("wait-for-write-back", format!("a wait for the {name} at {place}, before the flag is written"))
+            }
+            Lack::Invalidate(level) => {
+                let has_gl1 = caches::Hierarchy::of(&self.subject.function().target).has_gl1;
+                let first = if has_gl1 && level < caches::Level::Gl1 { "GL1 and then " } else { "" };
+                ("invalidate", format!("an invalidate of {first}{}, after a wait for the flag", level.name()))
+            }
+        }
+    }
+
     fn fault(&self, style: &Style, fault: &Fault, runs: Runs) -> Diagnostic {
+        let lack = if let Detail::Missed { lack, .. } = fault.detail { Some(lack) } else { None };
         let (label, earlier) = match fault.kind {
             FaultKind::MissingWait => ("too early", "not waited for"),
             FaultKind::Hazard => ("too early", "the hazard starts here"),
             FaultKind::Race => ("no wait and barrier order this", "against this, in another wave"),
-            FaultKind::StaleRead => ("no acquire comes between the flag and this", "this store is missed"),
+            FaultKind::StaleRead if matches!(lack, Some(Lack::Invalidate(_))) => {
+                ("no acquire comes between the flag and this", "this store is missed")
+            }
+            FaultKind::StaleRead => ("this reads the old value", "no complete release follows this store"),
             _ => ("", ""),
         };
         let mark = |address, label: &str| Mark { address, label: label.to_owned() };
@@ -227,20 +253,22 @@ impl Report<'_> {
         let lane = fault.lane.map(|lane| format!("lane {lane} of ")).unwrap_or_default();
         let place = format!("{lane}{}, in cycle {}", wave_name(fault.wave), grouped(fault.cycle));
         let code = shell_word(self.subject.input.path.as_os_str());
-        Diagnostic::new(Level::ERROR, Some(fault.kind.name()), &self.headline(fault))
-            .showing(excerpt::of_code(&self.subject, mark(fault.consumer, label), producer, &[]))
-            .notes("source", source(&self.subject, fault.consumer))
-            .notes("producer's source", fault.producer.and_then(|address| source(&self.subject, address)))
-            .notes("where", [place])
-            .notes("value", value.map(stale_value))
-            .notes("timing", saw.map(wording::sighting))
-            .notes("rule", [format!("{}: {}", fault.rule.name, fault.rule.summary)])
-            .notes("seen", [format!("{} with seed {}{}", count(fault.times, "time"), runs.seed, self.share(runs))])
-            .notes(
-                "fix",
-                (fault.kind <= FaultKind::Hazard).then(|| format!("`wavesim verify {code}` gives the repair")),
-            )
-            .notes("replay", [self.replay(style, runs.seed)])
+        Diagnostic::new(
+            if fault.is_error() { Level::ERROR } else { Level::WARNING },
+            Some(fault.kind.name()),
+            &self.headline(fault),
+        )
+        .showing(excerpt::of_code(&self.subject, mark(fault.consumer, label), producer, &[]))
+        .notes("source", source(&self.subject, fault.consumer))
+        .notes("producer's source", fault.producer.and_then(|address| source(&self.subject, address)))
+        .notes("where", [place])
+        .notes("value", value.map(stale_value))
+        .notes("lacking", lack.map(|lack| self.lacking(lack).1))
+        .notes("timing", saw.map(wording::sighting))
+        .notes("rule", [format!("{}: {}", fault.rule.name, fault.rule.summary)])
+        .notes("seen", [format!("{} with seed {}{}", count(fault.times, "time"), runs.seed, self.share(runs))])
+        .notes("fix", (fault.kind <= FaultKind::Hazard).then(|| format!("`wavesim verify {code}` gives the repair")))
+        .notes("replay", [self.replay(style, runs.seed)])
     }
 
     fn share(&self, runs: Runs) -> String {
@@ -318,7 +346,7 @@ impl Report<'_> {
         let Location { address, line, function } = location(&self.subject, fault.consumer);
         let mut value = json!({
             "kind": fault.kind.name(),
-            "severity": "error",
+            "severity": if fault.is_error() { "error" } else { "warning" },
             "rule": fault.rule.name,
             "address": address,
             "line": line,
@@ -341,7 +369,11 @@ impl Report<'_> {
                 (value["holder"], value["stale"], value["right"]) =
                     (holder_name(holder).into(), stale.into(), right.into());
             }
-            Detail::Missed { stale, right, writer, .. } => {
+            Detail::Missed { stale, right, writer, lack, .. } => {
+                value["lacking"] = self.lacking(lack).0.into();
+                if let Lack::WaitForWriteBack(address) = lack {
+                    value["write_back"] = json!(location(&self.subject, address));
+                }
                 (value["stale"], value["right"]) = (stale.into(), right.into());
                 (value["producer"]["workgroup"], value["producer"]["wave"]) =
                     (json!(writer.workgroup), writer.wave.into());

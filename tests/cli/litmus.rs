@@ -91,6 +91,58 @@ fn each_cache_stays_stale_until_it_is_invalidated() {
     }
 }
 
+/// Runs each wave pair of one workgroup, and compares the exit codes.
+fn in_one_workgroup(cases: &[(&str, &str, &str, i32)]) {
+    for &(target, writer, reader, code) in cases {
+        let text = format!("target {target}|lds tile|wave|{writer}|wave same-workgroup|{reader}|forbid r1=0");
+        let run = Desk::new().pipe("litmus -", text.replace('|', "\n"));
+        assert_eq!(run.code, code, "{text}: {}{}", run.out, run.err);
+    }
+}
+
+#[test]
+fn a_barrier_orders_only_what_is_complete() {
+    in_one_workgroup(&[
+        ("gfx942", "store tile, 1|barrier", "barrier|load r1, tile", 1),
+        ("gfx942", "store tile, 1|s_waitcnt lgkmcnt(0)|barrier", "barrier|load r1, tile", 0),
+        ("gfx942", "store tile, 1|s_waitcnt lgkmcnt(0)|barrier", "load r1, tile|barrier", 1),
+        ("gfx942", "barrier|store tile, 1|s_waitcnt lgkmcnt(0)|barrier", "barrier|load r1, tile|barrier", 1),
+        ("gfx942", "barrier|store tile, 1|s_waitcnt lgkmcnt(0)|barrier", "barrier|barrier|load r1, tile", 0),
+        ("gfx1200", "store tile, 1|barrier", "barrier|load r1, tile", 1),
+        ("gfx1200", "store tile, 1|s_wait_dscnt 0|barrier", "barrier|load r1, tile", 0),
+        ("gfx1100", "store x, 1|s_waitcnt_vscnt null, 0|barrier", "barrier|load r1, x", 1),
+        ("gfx1100", "store x, 1|s_waitcnt_vscnt null, 0|barrier", "barrier|buffer_gl0_inv|load r1, x", 0),
+    ]);
+}
+
+#[test]
+fn a_flat_access_completes_on_the_counter_of_its_location() {
+    let reader = "barrier|load r1, tile flat";
+    in_one_workgroup(&[
+        ("gfx803", "store tile, 1 flat|s_waitcnt vmcnt(0)|barrier", reader, 1),
+        ("gfx803", "store tile, 1 flat|s_waitcnt lgkmcnt(0)|barrier", reader, 0),
+        ("gfx1100", "store x, 1 flat|s_waitcnt lgkmcnt(0)|barrier", "barrier|load r1, x glc", 1),
+        ("gfx1100", "store x, 1 flat|s_waitcnt_vscnt null, 0|barrier", "barrier|load r1, x glc", 0),
+        // Only from gfx10 on does it keep its place behind LDS accesses.
+        ("gfx900", "store tile, 1|store x, 1 flat|s_waitcnt lgkmcnt(1)|barrier", reader, 1),
+        ("gfx1100", "store tile, 1|store x, 1 flat|s_waitcnt lgkmcnt(1)|barrier", reader, 0),
+    ]);
+}
+
+#[test]
+fn a_copy_lands_when_its_counter_says() {
+    let reader = "barrier|load r1, tile";
+    in_one_workgroup(&[
+        ("gfx950", "store x, 1|copy tile, x|s_waitcnt lgkmcnt(0)|barrier", reader, 1),
+        ("gfx950", "store x, 1|copy tile, x sc1|s_waitcnt vmcnt(0)|barrier", reader, 0),
+        ("gfx950", "store x, 1|copy tile, x|load r0, y|s_waitcnt vmcnt(1)|barrier", reader, 0),
+        ("gfx950", "store x, 1|load r0, y|copy tile, x|s_waitcnt vmcnt(1)|barrier", reader, 1),
+        ("gfx950", "store x, 1|copy tile, x|load r1, tile", "load r0, y", 1),
+        ("gfx1250", "store x, 1|copy tile, x|fence release, workgroup|barrier", reader, 1),
+        ("gfx1250", "store x, 1|s_wait_storecnt 0|copy tile, x|s_wait_asynccnt 0|barrier", reader, 0),
+    ]);
+}
+
 #[test]
 fn a_test_reads_the_same_however_it_is_saved() {
     let output = |bytes: Vec<u8>| Desk::new().pipe("litmus -", bytes).exits(1).out;
@@ -122,6 +174,10 @@ fn a_bad_test_is_refused_at_its_line() {
         ("r1=0", "r0=0", ":9: `r0` is given twice"),
         ("forbid", "wave other-agent\nforbid", ":9: on this chip"),
         ("r1, data", "r1, data until 7", ": no execution ends"),
+        ("r1, data", "r1, data scalar flat", ":8: `flat` has no place"),
+        ("buffer_wbl2 sc1", "barrier 1", ":4: `barrier` stands alone"),
+        ("same-agent", "same-cu\nbarrier", ":6: the waves of a workgroup need the same number of barriers"),
+        ("buffer_wbl2 sc1", "copy data, flag", ":4: expected a location in LDS and then one in memory"),
     ];
     for (good, bad, message) in cases {
         Desk::with("t", UNAWAITED.replace(good, bad)).run("litmus t").refuses(&[&format!("t{message}")]);
@@ -129,6 +185,8 @@ fn a_bad_test_is_refused_at_its_line() {
     let desk = Desk::with("t", UNAWAITED);
     desk.run("litmus t --target gfx1100").refuses(&["t:1: the test is for gfx942"]);
     desk.run("litmus t --test nothing").refuses(&["no test matches"]);
+    desk.pipe("litmus - --target gfx600", "wave\nstore x, 1 flat").refuses(&[":2: gfx6 has no flat accesses"]);
+    desk.pipe("litmus - --target gfx1100", "lds a\nwave\ncopy a, x").refuses(&[":3: gfx1100 has no copies into LDS"]);
     desk.run("litmus absent").refuses(&["absent: "]);
     desk.pipe("litmus - --target gfx900", "").refuses(&["no wave has an access"]);
 }

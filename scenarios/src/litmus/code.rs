@@ -1,11 +1,13 @@
 //! The instructions of a test's statements.
 
-use decoder::{Features, Generation, Inst, Target, Traits};
-use passes::memory::{Lowering, Order, Place, Scope, Step};
+use decoder::{Features, Generation, Inst, Kind, Target, Traits};
+use passes::memory::{Lowering, Order, Place, Request, Scope, Step};
 use sim::caches::{Access, Update};
 
 /// Farther apart than any cache line is long.
 const LOCATION_BYTES: usize = 256;
+/// From this register on, a pair holds the flat address of each location.
+const FIRST_POINTER: usize = 40;
 
 /// The way of an access to its location.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -13,6 +15,8 @@ pub(super) enum Route {
     Vector,
     Scalar,
     Lds,
+    /// To memory or to LDS.
+    Flat,
 }
 
 /// The job of a step in a lowering.
@@ -25,8 +29,10 @@ pub(super) enum Part {
     Acquire,
     /// What stands before a seq_cst load.
     SeqCstLoad,
-    /// `volatile` or `nontemporal`, without `sync`.
-    Mark,
+    /// These three are without `sync`.
+    VolatileLoad,
+    VolatileStore,
+    Nontemporal,
 }
 
 /// A step that the legalizer emits wherever it has the same job.
@@ -41,22 +47,25 @@ pub(super) struct Site {
 #[derive(Default)]
 pub(super) struct Statement {
     /// Instructions that are not the legalizer's.
-    pub before: Option<Inst>,
+    pub before: Vec<Inst>,
     pub after: Option<Inst>,
     pub lowering: Option<Lowering>,
     /// One for each step of the lowering.
     pub sites: Vec<Site>,
-    pub access: Option<Access>,
+    /// A copy has two.
+    pub accesses: Vec<Access>,
 }
 
 impl Statement {
     /// `operation` is none for a fence.
-    pub fn lowered(target: &Target, lowering: Lowering, operation: Option<Part>, sync: Option<(Order, Scope)>) -> Self {
-        let steps = lowering.steps();
+    pub fn lowered(target: &Target, lowering: Lowering, operation: Option<Part>, request: Request) -> Self {
+        let (steps, sync) = (lowering.steps(), request.sync);
         let site = |(number, &(place, step)): (usize, &(Place, Step))| {
             let has_invalidated = steps[..=number].iter().any(|it| matches!(it.1, Step::Invalidate(_)));
             let part = match (sync, operation, place) {
-                (None, ..) => Part::Mark,
+                (None, ..) if !request.volatile => Part::Nontemporal,
+                (None, Some(Part::Load), _) => Part::VolatileLoad,
+                (None, ..) => Part::VolatileStore,
                 (_, Some(operation), Place::On) => operation,
                 (_, Some(Part::Load), Place::Before) => Part::SeqCstLoad,
                 (Some((Order::Acquire, _)), None, _) | (.., Place::After) => Part::Acquire,
@@ -68,12 +77,45 @@ impl Statement {
                 Step::Wait(_) if steps[number..].iter().any(|it| matches!(it.1, Step::WriteBack(_))) => {
                     " before the write-back"
                 }
+                Step::Wait(_) if part == Part::VolatileStore && place == Place::Before => " before the store",
                 _ => "",
             };
             Site { scope: sync.map(|sync| sync.1), part, step: step.name(target) + position }
         };
         let sites = steps.iter().enumerate().map(site).collect();
         Statement { sites, lowering: Some(lowering), ..Statement::default() }
+    }
+
+    /// Instructions that stand as they are.
+    pub fn plain(before: Vec<Inst>) -> Statement {
+        Statement { before, ..Statement::default() }
+    }
+
+    /// The workgroup's barrier, with no fence.
+    pub fn barrier(target: &Target) -> Statement {
+        let is_split = target.generation() >= Generation::Gfx12;
+        let texts: &[&str] = if is_split { &["s_barrier_signal -1", "s_barrier_wait -1"] } else { &["s_barrier"] };
+        Statement::plain(texts.iter().map(|text| fixed(target, text)).collect())
+    }
+
+    pub fn is_barrier(&self) -> bool {
+        self.before.iter().any(is_barrier)
+    }
+}
+
+fn is_barrier(inst: &Inst) -> bool {
+    matches!(inst.kind(), Kind::Barrier | Kind::BarrierSignal | Kind::BarrierWait)
+}
+
+/// The text of a copy from a location into LDS, if the target has such an instruction.
+pub(super) fn copy_text(target: &Target, location: usize) -> Option<String> {
+    let offset = location * LOCATION_BYTES;
+    match target.generation() {
+        _ if target.has(Features::GFX1250) => {
+            Some(format!("global_load_async_to_lds_b32 v2, v0, s[0:1] offset:{offset}"))
+        }
+        Generation::Gfx11 | Generation::Gfx12 => None,
+        _ => Some(format!("buffer_load_dword off, s[0:3], 0 offset:{offset} lds")),
     }
 }
 
@@ -100,6 +142,12 @@ pub(super) fn access_text(target: &Target, operation: Part, route: Route, access
             let unit = if generation < Generation::Gfx8 { 4 } else { 1 };
             return format!("s_{name} s{number}, s[0:1], {:#x}", offset / unit);
         }
+        (Route::Flat, _) => {
+            let pointer = FIRST_POINTER + 2 * access.location;
+            let result = if returns { format!("{v}, ") } else { String::new() };
+            let data = if operation == Part::Load { String::new() } else { format!(", {v}") };
+            return format!("flat_{name} {result}v[{pointer}:{}]{data}{result_bit}", pointer + 1);
+        }
         (Route::Lds, Part::Load) => format!("{} {v}, v0", pick("ds_read_b32", "ds_load_b32")),
         (Route::Lds, Part::Store) => format!("{} v0, {v}", pick("ds_write_b32", "ds_store_b32")),
         (Route::Lds, _) if !adds => format!("{} {v}, v0, {v}", pick("ds_wrxchg_rtn_b32", "ds_storexchg_rtn_b32")),
@@ -125,11 +173,13 @@ pub(super) fn lower(
         code.extend(before.iter().copied().chain(kept.flat_map(|it| it.instructions())).chain(*after));
     }
     code.push(fixed(target, "s_endpgm"));
-    // Wait insertion also mends a release whose write-back is not awaited, which would hide that fault from a test.
+    // Wait insertion also mends a write-back or a copy that is not awaited, and an LDS access in flight at a barrier.
+    // That would hide those faults from a test.
+    let is_hidden = |inst: &Inst| inst.is(Traits::WRITE_BACK | Traits::TO_LDS) || is_barrier(inst);
     let stand_in = fixed(target, "s_sleep 0");
-    let hidden: Vec<_> = code.iter().map(|inst| if inst.is(Traits::WRITE_BACK) { stand_in } else { *inst }).collect();
-    let mut write_backs = code.into_iter().filter(|inst| inst.is(Traits::WRITE_BACK));
-    let restore = |inst: Inst| inst.same_opcode(&stand_in).then(|| write_backs.next()).flatten().unwrap_or(inst);
+    let hidden: Vec<_> = code.iter().map(|inst| if is_hidden(inst) { stand_in } else { *inst }).collect();
+    let mut originals = code.into_iter().filter(is_hidden);
+    let restore = |inst: Inst| inst.same_opcode(&stand_in).then(|| originals.next()).flatten().unwrap_or(inst);
     Ok(passes::repair(target, &hidden)?.into_iter().map(restore).collect())
 }
 

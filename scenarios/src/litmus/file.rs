@@ -1,9 +1,9 @@
 //! The text of a test.
 
-use super::code::{Part, Route, Statement, access_text, fixed};
+use super::code::{Part, Route, Statement, access_text, copy_text, fixed};
 use super::{Error, Judgement, Test, Variable};
 use decoder::asm::SourceFile;
-use decoder::{Inst, Kind, Target};
+use decoder::{Generation, Inst, Kind, Target};
 use passes::memory::{Fence, Legalizer, Mode, Request, Scope};
 use sim::caches::{Access, Action, Distance, MAX_LOCATIONS, MAX_REGISTERS, MAX_WAVES, Update};
 use std::path::Path;
@@ -58,6 +58,8 @@ impl Test {
         let mut lines: Vec<Line> = lines.collect();
         // Conditions name what the waves define, wherever they stand.
         lines.sort_by_key(|line| matches!(line.1, "forbid" | "weak"));
+        let has_copies = lines.iter().any(|line| line.1 == "copy");
+        let wave_lines: Vec<_> = lines.iter().filter(|line| line.1 == "wave").map(|line| line.0).collect();
         let mut lines = lines.into_iter().peekable();
 
         let target = match (lines.next_if(|line| line.1 == "target"), given) {
@@ -84,9 +86,17 @@ impl Test {
             waves: Vec::new(),
             conditions: Vec::new(),
         };
-        let mut reader = Reader { test, in_lds: 0, accesses: 0 };
+        let mut reader = Reader { test, in_lds: 0, accesses: 0, has_copies };
         for (number, word, rest) in lines {
             reader.line(word, rest).map_err(|error| at(Some(number), &error))?;
+        }
+        let barriers = |wave: usize| reader.test.waves[wave].1.iter().filter(|it| it.is_barrier()).count();
+        for (wave, &line) in wave_lines.iter().enumerate().skip(1) {
+            let (own, other) = (barriers(wave), barriers(wave - 1));
+            if reader.test.waves[wave].0 <= Distance::Workgroup && own != other {
+                let message = "the waves of a workgroup need the same number of barriers";
+                return Err(at(Some(line), &format!("{message}; this one has {own}, and the one before {other}")));
+            }
         }
         if reader.accesses == 0 { Err(at(None, &"no wave has an access")) } else { Ok(reader.test) }
     }
@@ -97,6 +107,7 @@ struct Reader {
     /// How many locations are in LDS. They are the first.
     in_lds: usize,
     accesses: usize,
+    has_copies: bool,
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -111,6 +122,10 @@ fn value(word: Option<&str>, most: u8) -> Parsed<u8> {
 
 fn is_register(word: &str) -> bool {
     word.strip_prefix('r').is_some_and(|number| number.parse::<u8>().is_ok())
+}
+
+fn is_policy(word: &str) -> bool {
+    POLICY_BITS.contains(&word) || word.starts_with("scope:")
 }
 
 /// Adds a name to a list, and gives its place.
@@ -154,7 +169,8 @@ impl Reader {
     }
 
     fn legalizer(&self) -> Parsed<Legalizer> {
-        Ok(Legalizer::new(&self.test.target, self.test.mode)?.without_copies())
+        let legalizer = Legalizer::new(&self.test.target, self.test.mode)?;
+        Ok(if self.has_copies { legalizer } else { legalizer.without_copies() })
     }
 
     fn wave(&mut self, placement: &str) -> Parsed {
@@ -211,28 +227,71 @@ impl Reader {
         let target = self.test.target;
         match word {
             "load" | "store" | "swap" | "add" => self.access(word, rest, number),
+            "copy" => self.copy(rest),
+            "barrier" if rest.is_empty() => Ok(Statement::barrier(&target)),
+            "barrier" => Err("`barrier` stands alone; write a `fence` before and after it to order accesses".into()),
             "fence" => {
                 let fence: Fence = rest.parse()?;
-                Ok(Statement::lowered(&target, self.legalizer()?.fence(fence)?, None, Some((fence.order, fence.scope))))
+                Ok(Statement::lowered(
+                    &target,
+                    self.legalizer()?.fence(fence)?,
+                    None,
+                    Request::sync(fence.order, fence.scope),
+                ))
             }
             _ => {
-                const EXPECTED: &str = "expected load, store, swap, add, fence, a wait or a cache instruction";
+                const EXPECTED: &str =
+                    "expected load, store, swap, add, copy, fence, barrier, a wait or a cache instruction";
                 let inst =
                     Inst::parse(&target, &format!("{word} {rest}")).map_err(|error| format!("{error}; {EXPECTED}"))?;
                 let maintains = matches!(self.test.policy().action(&inst), Some(Action::Maintain { .. }));
                 if !maintains && !matches!(inst.kind(), Kind::Wait(_)) {
                     return Err(format!("a test can't hold `{word}`; {EXPECTED}").into());
                 }
-                Ok(Statement { before: Some(inst), ..Statement::default() })
+                Ok(Statement::plain(vec![inst]))
             }
         }
     }
 
-    fn access(&mut self, word: &str, text: &str, number: usize) -> Parsed<Statement> {
+    /// The operands of an access to a location, which so far neither reads nor writes.
+    fn reach(&mut self, word: Option<&str>) -> Parsed<Access> {
         self.accesses += 1;
         if self.accesses > MAX_ACCESSES {
             return Err(format!("over the limit of {MAX_ACCESSES} accesses").into());
         }
+        let location = self.location(word)?;
+        let in_lds = location < self.in_lds;
+        if in_lds && self.test.mode == Mode::TgSplit {
+            return Err("a workgroup has no LDS in tgsplit mode".into());
+        }
+        if in_lds && self.is_used_by_another_workgroup(location) {
+            return Err("another workgroup uses this location, and each has its own LDS".into());
+        }
+        Ok(Access { location, in_lds, update: Update::Keep, register: None, until: None })
+    }
+
+    fn copy(&mut self, text: &str) -> Parsed<Statement> {
+        let (target, mut words) = (self.test.target, words(text));
+        let (to, from) = (self.reach(words.next())?, self.reach(words.next())?);
+        if !to.in_lds || from.in_lds {
+            return Err("expected a location in LDS and then one in memory, as in `copy tile, x`".into());
+        }
+        let lacks = || format!("{} has no copies into LDS", target.processor.name);
+        let mut text = copy_text(&target, from.location).ok_or_else(lacks)?;
+        for suffix in words {
+            if !is_policy(suffix) {
+                return Err(format!("`{suffix}` has no place on a copy").into());
+            }
+            // The bits come before `lds`.
+            text.insert_str(text.strip_suffix(" lds").map_or(text.len(), str::len), &format!(" {suffix}"));
+        }
+        let register = define(&mut self.test.registers, "", MAX_REGISTERS, "registers and copies")?;
+        let accesses =
+            vec![Access { register: Some(register), ..from }, Access { update: Update::Copy(register), ..to }];
+        Ok(Statement { accesses, ..Statement::plain(vec![Inst::parse(&target, &text)?]) })
+    }
+
+    fn access(&mut self, word: &str, text: &str, number: usize) -> Parsed<Statement> {
         let (mut request, mut text) = (Request::default(), text.to_owned());
         while let Some(open) = text.find('(') {
             let start = text[..open].rfind("sync").ok_or("expected `sync(ORDER, SCOPE)`")?;
@@ -249,32 +308,30 @@ impl Reader {
             None if word == "load" => return Err("expected a register first, as in `load r0, x`".into()),
             None => None,
         };
-        let location = self.location(words.next())?;
+        let reached = self.reach(words.next())?;
         let (operation, update) = match word {
             "load" => (Part::Load, Update::Keep),
             "store" => (Part::Store, Update::Set(value(words.next(), MAX_VALUE)?)),
             "swap" => (Part::Atomic, Update::Set(value(words.next(), MAX_VALUE)?)),
             _ => (Part::Atomic, Update::Add(value(words.next(), MAX_VALUE)?)),
         };
-        let mut access = Access { location, update, register, until: None };
-        let mut route = if location < self.in_lds { Route::Lds } else { Route::Vector };
+        let mut access = Access { update, register, ..reached };
+        let mut route = if access.in_lds { Route::Lds } else { Route::Vector };
         let mut bits = String::new();
         while let Some(suffix) = words.next() {
             match suffix {
                 "volatile" | "nontemporal" => request = request.with_suffix(suffix)?,
                 "until" if register.is_some() => access.until = Some(value(words.next(), MAX_VALUE)?),
                 "scalar" if operation == Part::Load && route == Route::Vector => route = Route::Scalar,
-                _ if POLICY_BITS.contains(&suffix) || suffix.starts_with("scope:") => bits += &format!(" {suffix}"),
+                "flat" if self.test.target.generation() == Generation::Gfx6 => {
+                    return Err("gfx6 has no flat accesses".into());
+                }
+                "flat" if route != Route::Scalar => route = Route::Flat,
+                _ if is_policy(suffix) => bits += &format!(" {suffix}"),
                 _ => return Err(format!("`{suffix}` has no place on this access").into()),
             }
         }
-        if route == Route::Lds && self.test.mode == Mode::TgSplit {
-            return Err("a workgroup has no LDS in tgsplit mode".into());
-        }
-        if route == Route::Lds && self.is_used_by_another_workgroup(location) {
-            return Err("another workgroup uses this location, and each has its own LDS".into());
-        }
-        self.test.atomic[location] |= request.sync.is_some() || operation == Part::Atomic;
+        self.test.atomic[access.location] |= request.sync.is_some() || operation == Part::Atomic;
 
         let target = self.test.target;
         let inst = Inst::parse(&target, &(access_text(&target, operation, route, &access, number) + &bits))?;
@@ -282,22 +339,27 @@ impl Reader {
         let widest = if route == Route::Lds { Scope::Workgroup } else { Scope::System };
         let sync = request.sync.map(|(order, scope)| (order, scope.min(widest)));
         let mut statement = if route == Route::Scalar && request == Request::default() {
-            Statement { before: Some(inst), ..Statement::default() }
+            Statement::plain(vec![inst])
         } else {
-            Statement::lowered(&target, self.legalizer()?.access(&inst, request)?, Some(operation), sync)
+            Statement::lowered(
+                &target,
+                self.legalizer()?.access(&inst, request)?,
+                Some(operation),
+                Request { sync, ..request },
+            )
         };
         if let Update::Set(value) | Update::Add(value) = update {
-            statement.before = Some(fixed(&target, &format!("v_mov_b32 v{number}, {value}")));
+            statement.before.push(fixed(&target, &format!("v_mov_b32 v{number}, {value}")));
         }
         // The loop's compare is what makes later accesses depend on the result.
         let file = if route == Route::Scalar { 's' } else { 'v' };
         let compare = |value| fixed(&target, &format!("v_xor_b32_e64 v1, {value}, {file}{number}"));
-        Ok(Statement { after: access.until.map(compare), access: Some(access), ..statement })
+        Ok(Statement { after: access.until.map(compare), accesses: vec![access], ..statement })
     }
 
     fn is_used_by_another_workgroup(&self, location: usize) -> bool {
         let waves = &self.test.waves;
         let others = &waves[..waves.iter().rposition(|wave| wave.0 > Distance::Workgroup).unwrap_or(0)];
-        others.iter().flat_map(|wave| &wave.1).any(|it| it.access.is_some_and(|it| it.location == location))
+        others.iter().flat_map(|wave| &wave.1).flat_map(|it| &it.accesses).any(|it| it.location == location)
     }
 }

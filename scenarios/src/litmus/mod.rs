@@ -37,6 +37,7 @@ pub struct Test {
     mode: Mode,
     /// The names of its locations.
     pub locations: Vec<String>,
+    /// A copy has one with no name.
     registers: Vec<String>,
     atomic: [bool; caches::MAX_LOCATIONS],
     waves: Vec<(Distance, Vec<Statement>)>,
@@ -124,7 +125,7 @@ impl Test {
         let mut threads = Vec::new();
         for (distance, statements) in &self.waves {
             let code = code::lower(&self.target, statements, omitted).map_err(|error| self.error(error))?;
-            let accesses = statements.iter().filter_map(|statement| statement.access).collect();
+            let accesses = statements.iter().flat_map(|statement| &statement.accesses).copied().collect();
             threads.push(Thread { distance: *distance, code: passes::graph(&self.target, &code), accesses });
         }
         let too_long =
@@ -136,7 +137,8 @@ impl Test {
         }
 
         let named = self.conditions.iter().flat_map(|condition| &condition.1).map(|term| term.0);
-        let mut shown: Vec<_> = (0..self.registers.len()).map(Variable::Register).chain(named).collect();
+        let registers = (0..self.registers.len()).filter(|&register| !self.registers[register].is_empty());
+        let mut shown: Vec<_> = registers.map(Variable::Register).chain(named).collect();
         shown.sort();
         shown.dedup();
         let mut endings = BTreeMap::new();

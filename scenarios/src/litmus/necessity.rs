@@ -50,7 +50,9 @@ pub fn necessity(tests: &[Test], jobs: NonZeroUsize) -> Result<Vec<Need>, Error>
             Part::Release => "release",
             Part::Acquire => "acquire",
             Part::SeqCstLoad => "seq_cst load",
-            Part::Mark => "volatile or nontemporal",
+            Part::VolatileLoad => "volatile load",
+            Part::VolatileStore => "volatile store",
+            Part::Nontemporal => "nontemporal",
         };
         let job = site.scope.map_or_else(|| part.to_owned(), |scope| format!("{scope} {part}"));
         let reason = witness.is_none().then(|| reason(tests[0], site)).flatten();
@@ -67,16 +69,22 @@ fn reason(test: &Test, Site { scope, part, step }: &Site) -> Option<&'static str
         matches!((l2, scope), (L2::PerDie, Some(Scope::Agent)) | (L2::PerDie | L2::PerAgent, Some(Scope::System)));
     let shares_queue = is_narrow && test.mode == Mode::Cu && order != SharedOrder::None;
     Some(match part {
-        Part::Mark => "the memory model promises no order for `volatile` and `nontemporal`",
+        Part::Nontemporal => "it only hints at what is worth caching",
         _ if is(&["samplecnt", "bvhcnt"]) => "it waits for samples and ray queries, which no test makes",
         _ if is(&["xcnt"]) => "it keeps a page fault from repeating an access, and no test has page faults",
+        Part::VolatileLoad | Part::VolatileStore if step == "dlc" => {
+            "it only keeps the line out of the coherent last-level cache"
+        }
+        Part::VolatileStore if step.ends_with(" before the store") => {
+            "LLVM has it before any plain store at system scope, but the memory model promises no such order"
+        }
         _ if is(&["lgkmcnt"]) && test.mode == Mode::TgSplit => "it waits for LDS, which tgsplit mode lacks",
         _ if shares_queue => "the waves share a vector cache, which keeps their accesses to one address in order",
         Part::Store | Part::Atomic if is_narrow || *scope == Some(Scope::Agent) && l2 == L2::PerAgent => {
             "every write goes through to L2, which all waves of this scope share"
         }
         Part::SeqCstLoad if is(&["vmcnt", "loadcnt"]) => "an earlier seq_cst load has been awaited by its own acquire",
-        Part::Release if step == "loadcnt(0)" && writes_back => "the write-back before it already waits for loads",
+        Part::Release if step == "loadcnt(0)" && writes_back => "earlier loads are complete before the write-back is",
         _ => return None,
     })
 }

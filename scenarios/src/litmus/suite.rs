@@ -2,9 +2,9 @@
 
 use super::file::PLACEMENTS;
 use super::{Error, Test};
-use decoder::{Processor, Target};
+use decoder::{Generation, Processor, Target};
 use passes::memory::{Mode, Scope};
-use sim::caches::{Distance, Hierarchy, L2};
+use sim::caches::{Distance, Hierarchy, L2, SharedOrder};
 
 /// A chip of each family that has its own caches or its own lowering.
 pub fn targets() -> Vec<Target> {
@@ -17,6 +17,8 @@ pub fn targets() -> Vec<Target> {
 /// `@order` is `sync(order, SCOPE)`, and `@@order` is the same at workgroup scope. A wave that starts with `+` is on
 /// the CU of the wave before. The outcome is forbidden, unless it starts with `?` or the scope is too narrow.
 type Shape = (&'static str, &'static [&'static str], &'static str);
+
+const RELAYED: &str = "barrier/relayed";
 
 #[rustfmt::skip]
 const SHAPES: &[Shape] = &[
@@ -52,6 +54,29 @@ const SHAPES: &[Shape] = &[
         &["store x, 1 | store y, 1 @release", "load r0, y @relaxed | load r1, x"], "?r0=1 r1=0"),
     ("message-passing/volatile-flag",
         &["store x, 1 nontemporal | store y, 1 volatile", "load r0, y volatile | load r1, x nontemporal"], "?r0=1 r1=0"),
+    ("message-passing/volatile",
+        &["store x, 1 volatile | store y, 1 volatile", "load r0, y volatile | load r1, x volatile"], "r0=1 r1=0"),
+    ("message-passing/flat",
+        &["store x, 1 flat | store y, 1 flat @release", "load r0, y flat @acquire | load r1, x flat"], "r0=1 r1=0"),
+    ("message-passing/flat-data-in-lds",
+        &["store lds, 1 flat | swap y, 1 flat @release", "add r0, y, 1 flat @acquire | load r1, lds flat"],
+        "r0=1 r1=0"),
+    ("message-passing/flat-flag-in-lds",
+        &["store x, 1 | store lds, 1 flat @release", "load r0, lds flat @acquire | load r1, x"], "r0=1 r1=0"),
+    ("message-passing/flat-relaxed",
+        &["store x, 1 flat | store y, 1 flat @relaxed", "load r0, y flat @relaxed | load r1, x flat"], "?r0=1 r1=0"),
+    ("barrier/fences", &["store x, 1 | fence release | barrier", "barrier | fence acquire | load r0, x"], "r0=0"),
+    ("barrier/data-in-lds",
+        &["store lds, 1 | fence release | barrier", "barrier | fence acquire | load r0, lds"], "r0=0"),
+    ("barrier/reuse-of-lds",
+        &["load r0, lds flat | fence release | barrier", "barrier | fence acquire | store lds, 1"], "r0=1"),
+    ("barrier/copy",
+        &["store x, 1 | copy lds, x | fence release | barrier", "barrier | fence acquire | load r0, lds"], "r0=0"),
+    (RELAYED,
+        &["store x, 1 | fence release, workgroup | barrier",
+          "+barrier | fence acquire, workgroup | store y, 1 @release", "load r0, y @acquire | load r1, x"],
+        "r0=1 r1=0"),
+    ("barrier/bare", &["store x, 1 | barrier", "barrier | load r0, x"], "?r0=0"),
     ("store-buffering/seq_cst",
         &["store x, 1 @seq_cst | load r0, y @seq_cst", "store y, 1 @seq_cst | load r1, x @seq_cst"], "r0=0 r1=0"),
     ("store-buffering/fences",
@@ -59,6 +84,11 @@ const SHAPES: &[Shape] = &[
           "store y, 1 @relaxed | fence seq_cst | load r1, x @relaxed"], "r0=0 r1=0"),
     ("store-buffering/one-in-lds",
         &["store lds, 1 @seq_cst | load r0, y @seq_cst", "store y, 1 @seq_cst | load r1, lds @seq_cst"], "r0=0 r1=0"),
+    ("store-buffering/volatile",
+        &["store x, 1 volatile | load r0, y volatile", "store y, 1 volatile | load r1, x volatile"], "r0=0 r1=0"),
+    ("store-buffering/flat",
+        &["store lds, 1 flat @seq_cst | load r0, y flat @seq_cst",
+          "store y, 1 flat @seq_cst | load r1, lds flat @seq_cst"], "r0=0 r1=0"),
     ("store-buffering/release-acquire",
         &["store x, 1 @release | load r0, y @acquire", "store y, 1 @release | load r1, x @acquire"], "?r0=0 r1=0"),
     ("load-buffering/release-acquire",
@@ -114,12 +144,14 @@ pub fn suite(target: &Target) -> Result<Vec<Test>, Error> {
             for (placement, distance) in PLACEMENTS.into_iter().filter(is_distinct) {
                 for (number, &(shape, waves, outcome)) in SHAPES.iter().enumerate() {
                     let uses_lds = waves[0].contains("lds");
-                    let has_lds = mode != Mode::TgSplit && distance <= Distance::Workgroup;
                     // One shape shows what comes of a scope that is too narrow.
-                    if uses_lds && !has_lds || distance > reach && number > 0 {
+                    if !fits(waves, target, mode, scope, distance) || distance > reach && number > 0 {
                         continue;
                     }
-                    let keyword = if distance > reach || outcome.starts_with('?') { "weak" } else { "forbid" };
+                    let is_weak = distance > reach
+                        || outcome.starts_with('?')
+                        || shape == RELAYED && !relays(hierarchy, mode, scope);
+                    let keyword = if is_weak { "weak" } else { "forbid" };
                     let header = format!("mode {mode}\n{}", if uses_lds { "lds lds\n" } else { "" });
                     let text =
                         header + &body(waves, scope, placement) + keyword + " " + outcome.trim_start_matches('?');
@@ -130,6 +162,32 @@ pub fn suite(target: &Target) -> Result<Vec<Test>, Error> {
         }
     }
     Ok(tests)
+}
+
+/// Whether a shape can be built, and makes sense, for a scope and with its waves so far apart.
+fn fits(waves: &[&str], target: &Target, mode: Mode, scope: Scope, distance: Distance) -> bool {
+    let (uses, is_one_group) = (|word| waves[0].contains(word), distance <= Distance::Workgroup);
+    let all_meet = waves.iter().all(|wave| wave.contains("barrier"));
+    // Only the locations of atomics are in pages that agents can share.
+    let is_coherent = Hierarchy::of(target).l2 != L2::ByPage || distance < Distance::System;
+    let needs = [
+        ("lds", mode != Mode::TgSplit && is_one_group),
+        ("flat", target.generation() > Generation::Gfx6),
+        // On later chips no fence covers copies.
+        ("copy", target.generation() < Generation::Gfx11),
+        ("barrier", all_meet == is_one_group),
+        ("x, 1 volatile", scope == Scope::System && is_coherent),
+    ];
+    needs.into_iter().all(|(word, is_met)| is_met || !uses(word))
+}
+
+/// Whether a release covers the stores that another wave made before a barrier.
+///
+/// The memory model promises that. But up to gfx90a its sequences for one CU leave those stores in flight, and only a
+/// write-back stays behind them.
+fn relays(hierarchy: Hierarchy, mode: Mode, scope: Scope) -> bool {
+    let writes_back = matches!((hierarchy.l2, scope), (L2::PerDie, _) | (L2::ByPage, Scope::System));
+    writes_back || mode != Mode::Cu || hierarchy.order != SharedOrder::Completion
 }
 
 fn body(waves: &[&str], scope: Scope, placement: &str) -> String {
@@ -145,7 +203,8 @@ fn body(waves: &[&str], scope: Scope, placement: &str) -> String {
                     None => format!("{word} "),
                 };
             }
-            text += &if statement.starts_with("fence") { format!(", {scope}\n") } else { "\n".to_owned() };
+            let lacks_scope = statement.starts_with("fence") && !statement.contains(',');
+            text += &if lacks_scope { format!(", {scope}\n") } else { "\n".to_owned() };
         }
     }
     text

@@ -6,6 +6,7 @@ mod caches;
 #[path = "../common/mod.rs"]
 mod common;
 mod faults;
+mod fences;
 mod memory;
 mod opencl;
 mod portable;

@@ -23,8 +23,8 @@ pub struct Event {
 pub enum Happening {
     /// An instruction issues. An invalidate that later accesses stay behind acts at once.
     Issues { index: usize },
-    /// An access is done at `level`, where it finds one value and leaves another.
-    Accesses { index: usize, location: usize, level: Level, read: Option<u8>, written: Option<u8> },
+    /// An access is done at `level`, or in LDS if that is none. It finds one value there and leaves another.
+    Accesses { index: usize, location: usize, level: Option<Level>, read: Option<u8>, written: Option<u8> },
     /// A cache operation is done.
     Completes { index: usize },
     /// A cache takes a newer value from the next level.
@@ -77,14 +77,18 @@ impl State {
         at_end && self.in_flight.is_empty() && self.dirty == [0; MAX_LOCATIONS]
     }
 
-    /// Whether a wave has a next instruction, and its counters let that issue.
+    /// Whether a wave has a next instruction, and its counters and its barrier let that issue.
     fn may_issue(&self, system: &System, wave: usize) -> bool {
         system.programs[wave].get(usize::from(self.next[wave])).is_some_and(|line| {
-            line.waits.iter().all(|(counter, most)| {
-                let requests = self.in_flight.iter().map(|&request| &system.requests[usize::from(request)]);
-                let counted = requests.filter(|it| it.wave == wave && it.slot.is_some_and(|it| it.counter == counter));
-                counted.count() <= most.into()
-            })
+            let have_arrived =
+                |arrivals: [u16; MAX_WAVES]| arrivals.iter().zip(&self.next).all(|(at, next)| at <= next);
+            line.arrivals.is_none_or(have_arrived)
+                && line.waits.iter().all(|(counter, most)| {
+                    let requests = self.in_flight.iter().map(|&request| &system.requests[usize::from(request)]);
+                    let counted =
+                        requests.filter(|it| it.wave == wave && it.slot.is_some_and(|it| it.counter == counter));
+                    counted.count() <= most.into()
+                })
         })
     }
 
@@ -115,7 +119,14 @@ impl System {
     fn acts_before(&self, older: u8, younger: u8) -> bool {
         let (older, younger) = (&self.requests[usize::from(older)], &self.requests[usize::from(younger)]);
         if !older.unit.is_vmem() || !younger.unit.is_vmem() {
-            return older.wave == younger.wave && older.unit == Unit::Ds && younger.unit == Unit::Ds;
+            // A flat access has a longer way to LDS than a DS instruction.
+            let location = |request: &Request| request.access.map(|access| access.location);
+            let is_in_order = !older.is_flat && !younger.is_flat || location(older) == location(younger);
+            return older.wave == younger.wave && older.unit == Unit::Ds && younger.unit == Unit::Ds && is_in_order;
+        }
+        // A copy loads before it stores.
+        if (older.wave, older.index) == (younger.wave, younger.index) {
+            return true;
         }
         older.queue == younger.queue
             && match (older.access, younger.access) {
@@ -199,20 +210,24 @@ impl<Log: FnMut(Event)> Machine<'_, Log> {
         let (system, index) = (self.system, usize::from(self.state.next[wave]));
         let line = &system.programs[wave][index];
         self.state.next[wave] += 1;
-        if line.request.is_some() || !line.waits.is_none() {
+        if !line.requests.is_empty() || !line.waits.is_none() || line.arrivals.is_some() {
             (self.log)(Event { wave, what: Happening::Issues { index } });
         }
-        let Some(number) = line.request else { return };
-        let request = &system.requests[number];
+        line.requests.clone().for_each(|number| self.enqueue(number));
+    }
+
+    fn enqueue(&mut self, number: usize) {
+        let (system, request) = (self.system, &self.system.requests[number]);
+        self.state.done |= u128::from(request.action.is_none()) << number;
         // Later accesses stay behind an invalidate, but it doesn't wait for earlier ones.
-        let only_invalidates = matches!(request.action, Action::Maintain { writes_back: false, .. });
+        let only_invalidates = matches!(request.action, Some(Action::Maintain { writes_back: false, .. }));
         if only_invalidates && request.unit.is_vmem() && system.hierarchy.orders_maintenance {
             self.maintain(request);
             self.state.done |= 1 << number;
         }
         let key = |it: &Request| if it.unit.is_vmem() { it.queue } else { MAX_WAVES + it.wave };
         let place = self.state.in_flight.partition_point(|&it| key(&system.requests[usize::from(it)]) <= key(request));
-        if request.slot.is_some() {
+        if request.slot.is_some() || request.access.is_some() {
             self.state.in_flight.insert(place, number as u8);
         }
     }
@@ -221,7 +236,7 @@ impl<Log: FnMut(Event)> Machine<'_, Log> {
         let request = &self.system.requests[usize::from(number)];
         self.state.done |= 1 << number;
         match (request.action, request.access) {
-            (Action::Load(level) | Action::Store(level) | Action::Atomic(level), Some(access)) => {
+            (Some(Action::Load(level) | Action::Store(level) | Action::Atomic(level)), Some(access)) => {
                 self.access(request, level, access)
             }
             _ => {
@@ -236,7 +251,7 @@ impl<Log: FnMut(Event)> Machine<'_, Log> {
         &mut self,
         request: &Request,
         level: Level,
-        Access { location, update, register, until }: Access,
+        Access { location, in_lds, update, register, until }: Access,
     ) -> bool {
         let caches = &self.system.caches;
         let (passed, rest) = request.path.split_at(request.path.partition_point(|&it| caches[it].level < level));
@@ -246,6 +261,7 @@ impl<Log: FnMut(Event)> Machine<'_, Log> {
             Update::Keep => None,
             Update::Set(value) => Some(value),
             Update::Add(value) => Some(found.wrapping_add(value)),
+            Update::Copy(register) => Some(self.state.registers[register]),
         };
         for &cache in passed.iter().chain([&holder]) {
             self.state.lines[cache][location] = written.unwrap_or(found);
@@ -254,14 +270,15 @@ impl<Log: FnMut(Event)> Machine<'_, Log> {
         if let Some(register) = register {
             self.state.registers[register] = found;
         }
-        let read = (!matches!(request.action, Action::Store(_))).then_some(found);
-        let what = Happening::Accesses { index: request.index, location, level: caches[holder].level, read, written };
+        let read = (!matches!(request.action, Some(Action::Store(_)))).then_some(found);
+        let level = (!in_lds).then_some(caches[holder].level);
+        let what = Happening::Accesses { index: request.index, location, level, read, written };
         (self.log)(Event { wave: request.wave, what });
         until.is_none_or(|value| value == found)
     }
 
     fn maintain(&mut self, request: &Request) {
-        let Action::Maintain { writes_back, invalidates } = request.action else { return };
+        let Some(Action::Maintain { writes_back, invalidates }) = request.action else { return };
         for &cache in request.path.iter().rev() {
             for location in 0..MAX_LOCATIONS {
                 if writes_back {

@@ -1,6 +1,6 @@
 //! What one instruction does in the caches, by its policy and scope bits.
 
-use super::{Bits, Hierarchy, Level};
+use super::{Bits, Hierarchy, Level, SharedOrder};
 use decoder::{Field, Inst, Traits, Unit};
 
 /// What an instruction asks of the caches.
@@ -33,6 +33,11 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// Whether the vector requests of a workgroup pass through one queue.
+    pub fn shares_queue(&self) -> bool {
+        !self.splits_workgroups && self.hierarchy.order != SharedOrder::None
+    }
+
     /// What `inst` does, if it is an access to global memory or a cache operation.
     pub fn action(&self, inst: &Inst) -> Option<Action> {
         if !inst.unit().is_vmem() && inst.unit() != Unit::Smem {
@@ -49,7 +54,7 @@ impl Policy {
     }
 
     /// The nearest level that is wide enough for the bits of `inst`.
-    fn level(&self, inst: &Inst) -> Level {
+    pub(super) fn level(&self, inst: &Inst) -> Level {
         let has = |field| inst.field(field).is_some_and(|value| value != 0);
         let nearest = if inst.unit() == Unit::Smem { Level::Scalar } else { Level::Vector };
         let agent = if self.has_several_dies { Level::Memory } else { Level::L2 };

@@ -2,8 +2,9 @@
 
 use super::{Action, Hierarchy, L2, Level, Policy, SharedOrder};
 use decoder::flow::Graph;
-use decoder::rules::counters::{Counters, Slot, Waits};
-use decoder::{Traits, Unit};
+use decoder::rules::counters::{Counter, Counters, Slot, Waits};
+use decoder::{Inst, Kind, Traits, Unit};
+use std::ops::Range;
 
 /// The most waves in a [`System`].
 pub const MAX_WAVES: usize = 4;
@@ -43,6 +44,8 @@ pub enum Update {
     Set(u8),
     /// What was there, plus this.
     Add(u8),
+    /// What this register holds. A copy loads into one, and then stores that in LDS.
+    Copy(usize),
 }
 
 /// The operands of a load, store or atomic.
@@ -50,6 +53,8 @@ pub enum Update {
 pub struct Access {
     /// Its location. Each has a cache line of its own, and starts as 0.
     pub location: usize,
+    /// Whether that is in LDS.
+    pub in_lds: bool,
     /// What it writes.
     pub update: Update,
     /// Where the value that it reads goes.
@@ -64,16 +69,18 @@ pub struct Thread {
     pub distance: Distance,
     /// Its code, which has no branch.
     pub code: Graph,
-    /// The operands of its accesses, in order.
+    /// The operands of its accesses, in order. A copy into LDS has two.
     pub accesses: Vec<Access>,
 }
 
-/// An access or a cache operation.
+/// An access, a cache operation, or the half of a flat access that has nothing to do.
 pub(super) struct Request {
     pub wave: usize,
     pub index: usize,
+    /// That of its instruction; but the LDS half of a flat access is [`Unit::Ds`].
     pub unit: Unit,
-    pub action: Action,
+    pub is_flat: bool,
+    pub action: Option<Action>,
     pub access: Option<Access>,
     /// Where it is counted until it is acknowledged.
     pub slot: Option<Slot>,
@@ -96,7 +103,9 @@ pub(super) struct Cache {
 /// One instruction, as far as memory can tell.
 pub(super) struct Line {
     pub waits: Waits,
-    pub request: Option<usize>,
+    pub requests: Range<usize>,
+    /// For a barrier, how many instructions each wave must have issued before this one can.
+    pub arrivals: Option<[u16; MAX_WAVES]>,
     /// Whether another wave can tell when it issues.
     pub is_contended: bool,
 }
@@ -112,7 +121,8 @@ pub struct System {
 impl System {
     /// Places `threads` on a chip. `atomic` tells which locations are accessed atomically.
     ///
-    /// Gives `None` past one of this module's limits, or if a thread lacks the operands of an access.
+    /// Gives `None` past one of this module's limits, if a thread lacks the operands of an access, or if the waves
+    /// of a workgroup differ in their number of barriers.
     pub fn new(policy: &Policy, threads: &[Thread], atomic: [bool; MAX_LOCATIONS]) -> Option<System> {
         let hierarchy = policy.hierarchy;
         let memory = Cache::new(Level::Memory, 0);
@@ -144,7 +154,38 @@ impl System {
             queue = if shares_queue(wave) { queue } else { wave };
             system.add(policy, thread, &own, queue, shares_queue(wave) || shares_queue(wave + 1))?;
         }
-        (threads.len() <= MAX_WAVES).then_some(system)
+        (threads.len() <= MAX_WAVES).then_some(())?;
+        system.join_barriers(threads)?;
+        Some(system)
+    }
+
+    /// Makes each wave's nth barrier wait for the nth of the others in its workgroup.
+    fn join_barriers(&mut self, threads: &[Thread]) -> Option<()> {
+        let mut first = 0;
+        for group in threads.chunk_by(|_, next| next.distance <= Distance::Workgroup) {
+            let mut barriers = Vec::new();
+            for (wave, thread) in (first..).zip(group) {
+                // A wave has arrived once it stands at `s_barrier`, or is past its signal.
+                let arrivals = (0..).zip(&thread.code.insts).filter_map(|(index, inst)| match inst.kind() {
+                    Kind::Barrier => Some(index),
+                    Kind::BarrierSignal => Some(index + 1),
+                    _ => None,
+                });
+                let arrivals: Vec<u16> = arrivals.collect();
+                if wave == first {
+                    barriers = vec![[0; MAX_WAVES]; arrivals.len()];
+                }
+                (arrivals.len() == barriers.len()).then_some(())?;
+                barriers.iter_mut().zip(arrivals).for_each(|(barrier, arrival)| barrier[wave] = arrival);
+            }
+            for (lines, thread) in self.programs[first..].iter_mut().zip(group) {
+                let waits = |inst: &Inst| matches!(inst.kind(), Kind::Barrier | Kind::BarrierWait);
+                let lines = lines.iter_mut().zip(&thread.code.insts).filter(|(_, inst)| waits(inst));
+                lines.zip(&barriers).for_each(|((line, _), &barrier)| line.arrivals = Some(barrier));
+            }
+            first += group.len();
+        }
+        Some(())
     }
 
     fn add(&mut self, policy: &Policy, thread: &Thread, own: &[usize], queue: usize, shares: bool) -> Option<()> {
@@ -152,44 +193,67 @@ impl System {
         let (mut accesses, mut lines) = (thread.accesses.iter().copied(), Vec::new());
         for (index, inst) in thread.code.insts.iter().enumerate() {
             let (unit, is_access) = (inst.unit(), inst.is(Traits::LOAD | Traits::STORE));
-            let in_lds = || match inst.is(Traits::STORE) {
-                true if inst.is(Traits::LOAD) => Action::Atomic(Level::Memory),
-                true => Action::Store(Level::Memory),
-                false => Action::Load(Level::Memory),
-            };
-            let action = if unit == Unit::Ds { is_access.then(in_lds) } else { policy.action(inst) };
-            let (number, waits) = (self.requests.len(), counters.effect(index as u32).waits);
-            let is_queued = is_access || inst.is(Traits::WRITE_BACK);
-            lines.push(Line {
-                waits,
-                request: action.map(|_| number),
-                is_contended: shares && unit.is_vmem() && is_queued,
-            });
-            let Some(action) = action else { continue };
+            let (first, slots) = (self.requests.len(), counters.slots(index as u32));
             let access = if is_access { Some(accesses.next()?) } else { None };
-            let fits = |it: Access| it.location < MAX_LOCATIONS && it.register.is_none_or(|it| it < MAX_REGISTERS);
-            if number >= MAX_REQUESTS || !access.is_none_or(fits) {
-                return None;
-            }
-            let path = match access {
-                None => own.iter().copied().filter(|&cache| cache != MEMORY).collect(),
-                Some(_) if unit == Unit::Ds => vec![MEMORY],
-                Some(Access { location, .. }) => {
-                    let nearest = own[if unit == Unit::Smem { Level::Scalar } else { Level::Vector } as usize];
-                    let parent = |&cache: &usize| (cache != MEMORY).then(|| self.caches[cache].parents[location]);
-                    std::iter::successors(Some(nearest), parent).collect()
-                }
+            let request = |unit, action, access, slot| {
+                let is_flat = inst.unit() == Unit::Flat;
+                Request { wave, index, unit, is_flat, action, access, slot, path: Vec::new(), queue }
             };
-            if let (Action::Load(level) | Action::Atomic(level), Some(access)) = (action, access) {
-                for &cache in &path {
-                    let cache = &mut self.caches[cache];
-                    cache.readers[access.location] |= u128::from(cache.level >= level) << number;
-                }
+            let (slot, lds_slot) = (slots.first().copied(), slots.iter().copied().find(|it| it.counter == Counter::Ds));
+            let in_lds = access.is_some_and(|it| it.in_lds);
+            let in_memory = policy.action(inst).filter(|_| !in_lds);
+            if inst.is(Traits::TO_LDS) {
+                self.push(request(unit, Some(Action::Load(policy.level(inst))), access, None), own)?;
+                self.push(request(unit, Some(Action::Store(Level::Memory)), Some(accesses.next()?), slot), own)?;
+            } else if in_memory.is_some() || unit == Unit::Flat {
+                self.push(request(unit, in_memory, access.filter(|_| !in_lds), slot), own)?;
             }
-            let slot = counters.slots(index as u32).first().copied();
-            self.requests.push(Request { wave, index, unit, action, access, slot, path, queue });
+            // A flat access takes a place on both counters, wherever it goes.
+            if in_lds || unit == Unit::Flat {
+                let action = match inst.is(Traits::STORE) {
+                    true if inst.is(Traits::LOAD) => Action::Atomic(Level::Memory),
+                    true => Action::Store(Level::Memory),
+                    false => Action::Load(Level::Memory),
+                };
+                self.push(request(Unit::Ds, in_lds.then_some(action), access.filter(|_| in_lds), lds_slot), own)?;
+            }
+            lines.push(Line {
+                waits: counters.effect(index as u32).waits,
+                requests: first..self.requests.len(),
+                arrivals: None,
+                is_contended: shares && unit.is_vmem() && (is_access || inst.is(Traits::WRITE_BACK)),
+            });
         }
         self.programs.push(lines);
+        Some(())
+    }
+
+    /// Adds a request of a wave that has the caches `own`, and finds its path.
+    fn push(&mut self, mut request: Request, own: &[usize]) -> Option<()> {
+        let number = self.requests.len();
+        let fits = |it: Access| {
+            let copied = if let Update::Copy(register) = it.update { Some(register) } else { None };
+            it.location < MAX_LOCATIONS && it.register.max(copied).is_none_or(|it| it < MAX_REGISTERS)
+        };
+        if number >= MAX_REQUESTS || !request.access.is_none_or(fits) {
+            return None;
+        }
+        request.path = match request.access {
+            None => own.iter().copied().filter(|&cache| cache != MEMORY).collect(),
+            Some(Access { in_lds: true, .. }) => vec![MEMORY],
+            Some(Access { location, .. }) => {
+                let nearest = own[if request.unit == Unit::Smem { Level::Scalar } else { Level::Vector } as usize];
+                let parent = |&cache: &usize| (cache != MEMORY).then(|| self.caches[cache].parents[location]);
+                std::iter::successors(Some(nearest), parent).collect()
+            }
+        };
+        if let (Some(Action::Load(level) | Action::Atomic(level)), Some(access)) = (request.action, request.access) {
+            for &cache in &request.path {
+                let cache = &mut self.caches[cache];
+                cache.readers[access.location] |= u128::from(cache.level >= level) << number;
+            }
+        }
+        self.requests.push(request);
         Some(())
     }
 }

@@ -1,7 +1,7 @@
 //! Each instruction, decoded once into what a wave does with it.
 
 use super::Kernel;
-use super::control::Control;
+use super::control::{Control, left_by};
 use super::kernel::bodies;
 use super::memory::{Caching, DsOp, ScalarOp, VectorOp};
 use crate::Program;
@@ -18,6 +18,9 @@ const PRELOAD_PROLOGUE_BYTES: u64 = 256;
 /// The place of an instruction that does not exist.
 pub(super) const NOWHERE: u32 = u32::MAX;
 
+/// The queues that reach memory, beside those that can reach LDS.
+const MEMORY_QUEUES: [Queue; 3] = [Queue::Store, Queue::FlatMemory, Queue::Scalar];
+
 pub(super) enum Action {
     /// Only time passes.
     Nothing,
@@ -28,7 +31,10 @@ pub(super) enum Action {
     Scalar(ScalarOp),
     Vector(VectorOp),
     Ds(DsOp),
-    Invalidate,
+    /// An invalidate or a write-back.
+    Maintain,
+    /// A wait in a kernel that can read a flag. It also has the queues through which memory is reached.
+    Settle(Vec<(Queue, u8)>),
     Unallocated(Regs),
     Unsupported(Unsupported),
 }
@@ -91,8 +97,8 @@ impl Scalar {
 
 fn action(inst: &Inst, target: &Target) -> Result<Action, Unsupported> {
     let own = match inst.unit() {
-        _ if inst.is(Traits::INVALIDATE) => Ok(Action::Invalidate),
-        _ if inst.is(Traits::PREFETCH | Traits::WRITE_BACK) => Ok(Action::Nothing),
+        _ if inst.is(Traits::INVALIDATE | Traits::WRITE_BACK) => Ok(Action::Maintain),
+        _ if inst.is(Traits::PREFETCH) => Ok(Action::Nothing),
         Unit::Valu => return alu::Op::new(inst, target).map(Action::Alu),
         Unit::Salu | Unit::Control => match Control::action(inst, target) {
             Some(action) => action,
@@ -135,7 +141,7 @@ impl Code {
         let place = |address: Option<u64>| address.and_then(|at| places.get(&at).copied()).unwrap_or(NOWHERE);
         let sets_banks = graph.insts.iter().any(|inst| inst.kind() == Kind::SetVgprMsb);
         let has_lost_banks = graph.gaps.iter().any(|gap| gap.cause == GapCause::UnknownBanks);
-        let reached = graph.reached();
+        let (reached, caching) = (graph.reached(), Caching::of(kernel));
         let decode = |(index, (inst, &address)): (u32, (&Inst, &u64))| {
             let end = address + u64::from(inst.size());
             let refuse = |cause| Action::Unsupported(Unsupported { mnemonic: inst.mnemonic(), cause });
@@ -150,6 +156,9 @@ impl Code {
                 match (action(inst, &graph.target), lacking) {
                     (Err(refusal), _) => Action::Unsupported(refusal),
                     (Ok(Action::Nothing), _) => Action::Nothing,
+                    (Ok(Action::Wait(in_lds)), _) if !caching.is_empty() => {
+                        Action::Settle([in_lds, left_by(inst, &graph.target, &MEMORY_QUEUES)].concat())
+                    }
                     (Ok(_), Some(regs)) if !VectorOp::is_block(inst) => Action::Unallocated(regs),
                     (Ok(action), _) => action,
                 }
@@ -166,7 +175,7 @@ impl Code {
         let insts = (0..).zip(graph.insts.iter().zip(&graph.addresses)).map(decode).collect();
         let skips_prologue = graph.target.has(Features::UNIFIED_AGPRS) && kernel.descriptor.preloaded_sgprs() > 0;
         let entry_address = kernel.start + if skips_prologue { PRELOAD_PROLOGUE_BYTES } else { 0 };
-        Code { insts, caching: Caching::of(kernel), entry: place(Some(entry_address)), entry_address, places }
+        Code { insts, caching, entry: place(Some(entry_address)), entry_address, places }
     }
 
     /// The instruction at a module address.

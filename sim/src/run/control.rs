@@ -10,7 +10,7 @@ use super::{Detail, FaultKind, Stop, abi};
 use crate::alu::{Cause, Unsupported};
 use decoder::class::Condition;
 use decoder::rules::HwReg;
-use decoder::rules::counters::{Slot, Waits};
+use decoder::rules::counters::{Queue, Slot, Waits};
 use decoder::rules::timing::SLEEP_CYCLES;
 use decoder::{Features, Generation, Inst, Kind, Operand, Reg, Regs, Role, Target};
 
@@ -102,9 +102,14 @@ fn wait(inst: &Inst, target: &Target) -> Result<Action, Cause> {
     if Waits::is_in_register(inst) {
         return Err(Cause::Unmodelled("takes its count from a register"));
     }
+    Ok(Action::Wait(left_by(inst, target, &LDS_QUEUES)))
+}
+
+/// The most operations that a wait leaves in those of `queues` for which it waits.
+pub(super) fn left_by(inst: &Inst, target: &Target, queues: &[Queue]) -> Vec<(Queue, u8)> {
     let waits = Waits::of(target, inst);
     let left = |&queue| Some((queue, waits.get(Slot::of(target, queue).counter)?));
-    Ok(Action::Wait(LDS_QUEUES.iter().filter_map(left).collect()))
+    queues.iter().filter_map(left).collect()
 }
 
 fn barrier(inst: &Inst) -> Result<Action, Cause> {
@@ -265,6 +270,7 @@ impl Turn<'_, '_> {
                 return Err(self.refuse(Unsupported { mnemonic: self.inst().mnemonic(), cause }));
             };
             self.publish_lds_accesses(false);
+            self.group.view.meet(&self.shared.caches);
             if tells_if_first {
                 self.deliver_scalars(Regs::one(Reg::SCC), &[is_first.into()]);
             }

@@ -1,6 +1,7 @@
 //! What a run finds. Every code address is an address in the module.
 
 use crate::alu::Unsupported;
+use crate::caches::Level;
 use crate::verify::Sighting;
 use decoder::rules::Citation;
 use decoder::{Reg, Regs};
@@ -12,6 +13,12 @@ decoder::citations! {
         "AMD's ISA guides; LLVM's AMDGPUUsage";
     pub(super) MISSING_ACQUIRE = "missing-acquire",
         "after reading a flag, a wave sees another workgroup's stores only if it invalidates or bypasses its caches",
+        "the memory model in LLVM's AMDGPUUsage";
+    pub(super) MISSING_RELEASE = "missing-release",
+        "before a flag is written, stores must be complete, and written back if each die has its own L2",
+        "the memory model in LLVM's AMDGPUUsage";
+    pub(super) RELEASE_OR_RELAXED = "release-or-relaxed",
+        "a store must be complete before its flag is written, unless it and the load are meant as relaxed atomics",
         "the memory model in LLVM's AMDGPUUsage";
     pub(super) OUT_OF_BOUNDS = "out-of-bounds",
         "an access must lie inside a buffer, the kernel's own data, its workgroup's LDS or its wave's scratch",
@@ -79,7 +86,7 @@ impl FaultKind {
     }
 }
 
-/// An error that a run saw happen.
+/// An error, or a warning, that a run saw happen.
 #[derive(Clone, Debug)]
 pub struct Fault {
     /// What went wrong.
@@ -106,6 +113,11 @@ pub struct Fault {
 type Key = (u64, FaultKind, &'static str);
 
 impl Fault {
+    /// If not, it is a warning: machine code doesn't show whether it is meant.
+    pub fn is_error(&self) -> bool {
+        *self.rule != RELEASE_OR_RELAXED
+    }
+
     /// Faults with one key are the same fault. A race is the same from either side.
     pub fn key(&self) -> Key {
         let other = self.producer.filter(|_| self.kind == FaultKind::Race);
@@ -165,6 +177,19 @@ pub struct Stale {
     pub right: u32,
 }
 
+/// The step of a release or an acquire for lack of which a load misses a store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lack {
+    /// A wait for the store, before the flag or the write-back of another wave.
+    Wait,
+    /// A write-back of the L2 of the store's die.
+    WriteBack,
+    /// A wait for the write-back at this address, before the flag.
+    WaitForWriteBack(u64),
+    /// An invalidate of the caches from this level to L2, once the flag has been read.
+    Invalidate(Level),
+}
+
 /// What was seen of a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
@@ -202,6 +227,8 @@ pub enum Detail {
         right: u32,
         /// The producer's wave.
         writer: WaveId,
+        /// What would have let the load see it.
+        lack: Lack,
     },
     /// An access was refused.
     Access {

@@ -10,7 +10,7 @@ use super::capacity::SIMDS;
 use super::early::History;
 use super::fault::{ENDLESS_WAIT, Faults};
 use super::late::{Landings, Pool};
-use super::memory::{Caches, Memory, SCRATCH, Scratch};
+use super::memory::{Caches, Memory, SCRATCH, Scratch, View};
 use super::race::Progress;
 use super::record::Recorder;
 use super::shadow::Shadow;
@@ -80,8 +80,7 @@ pub(super) struct Group {
     pub lds: Vec<u8>,
     pub shadow: Shadow,
     pub barrier: Barrier,
-    /// When the latest flag that it has read was written, in the time of [`Caches`].
-    pub flag_time: u64,
+    pub view: View,
 }
 
 /// What all waves share.
@@ -160,7 +159,7 @@ impl<'r, 'a> Machine<'r, 'a> {
             launch,
             options: *options,
             shared: Shared {
-                caches: Caches::new(units.min(groups), &memory, keeps.old_values),
+                caches: Caches::new(launch.kernel, units.min(groups), &memory, keeps.old_values),
                 memory,
                 pool: Pool::default(),
                 schedule: Seeded::new(options.seed, 0, 0),
@@ -274,7 +273,9 @@ impl<'r, 'a> Machine<'r, 'a> {
         if self.shared.stop.is_some() {
             // What has been accessed so far may be the reason.
             for number in 0..self.waves.len() {
-                self.turn(number, 0).check_unfinished_lds_accesses();
+                let mut turn = self.turn(number, 0);
+                turn.check_unfinished_lds_accesses();
+                turn.leave_caches();
             }
         }
         let Shared { memory, faults, stop, instructions, .. } = self.shared;
@@ -334,7 +335,9 @@ impl<'r, 'a> Machine<'r, 'a> {
     }
 
     fn end_wave(&mut self, number: usize) {
-        self.turn(number, 0).publish_lds_accesses(true);
+        let mut turn = self.turn(number, 0);
+        turn.publish_lds_accesses(true);
+        turn.leave_caches();
         let (group, cycle) = (number / self.waves_per_group, self.waves[number].cycle());
         let barrier = &mut self.groups[group].barrier;
         if let Some(cycle) = barrier.leave(number % self.waves_per_group, cycle) {
@@ -355,7 +358,7 @@ impl<'r, 'a> Machine<'r, 'a> {
         unset(&mut group.lds);
         group.shadow.restart(count as usize, setup.lds_bytes);
         group.barrier = Barrier::new(count);
-        group.flag_time = 0;
+        group.view = View::default();
         for (number, wave) in (place * self.waves_per_group..).zip(0..count as u8) {
             let resident = &mut self.waves[number];
             resident.id = WaveId { workgroup, wave };

@@ -23,7 +23,7 @@ mod turn;
 
 pub use code::unsupported;
 pub(crate) use fault::CITED;
-pub use fault::{Area, Detail, Fault, FaultKind, Holder, Stale, Stop, Use, WaveId};
+pub use fault::{Area, Detail, Fault, FaultKind, Holder, Lack, Stale, Stop, Use, WaveId};
 pub use kernel::{Kernel, LoadError};
 pub use signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Number, Parameter, ParameterKind, workgroup_sizes};
 

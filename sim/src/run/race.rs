@@ -27,6 +27,15 @@ impl Progress {
         self.issued[queue as usize] += 1;
     }
 
+    pub fn issued(&self, queue: Queue) -> u64 {
+        self.issued[queue as usize]
+    }
+
+    /// Whether the operation with this number is complete: by a wait, or since a full counter stalls issue.
+    pub fn has_left(&self, queue: Queue, number: u64, capacity: u8) -> bool {
+        number <= self.awaited[queue as usize] || number + u64::from(capacity) <= self.issued(queue)
+    }
+
     /// Takes in a wait that leaves at most `count` operations on the queue's counter.
     #[inline]
     pub fn wait(&mut self, queue: Queue, count: u8) {

@@ -130,7 +130,8 @@ impl<'t, 'r> Turn<'t, 'r> {
             Action::Scalar(op) => self.scalar_memory(op),
             Action::Vector(op) => self.vector_memory(op),
             Action::Ds(op) => self.data_share(op),
-            Action::Invalidate => self.maintain_caches(),
+            Action::Maintain => self.maintain_caches(),
+            Action::Settle(left) => self.settle(left),
             &Action::Unallocated(regs) => {
                 self.report(FaultKind::BadAccess, &UNALLOCATED, None, None, Detail::Unallocated(regs));
                 return Err(self.stop(Stop::Fault));

@@ -1,8 +1,10 @@
 //! Memory: the address space of a launch, and the instructions that reach it or LDS.
 //!
-//! Every access to a buffer passes through [`Turn::access_device`], and takes effect when it issues.
+//! Every access to a buffer passes through [`Turn::access_device`], and takes effect when it issues. What other
+//! compute units see of it before a release and an acquire is up to [`caches`].
 
 mod atomic;
+mod caches;
 mod ds;
 mod format;
 mod lanes;
@@ -10,14 +12,13 @@ mod pointers;
 mod resource;
 mod scalar;
 mod shuffle;
-mod stale;
 mod transfer;
 mod vector;
 
+pub(super) use caches::{Caches, Caching, View};
 pub(super) use ds::DsOp;
 pub(super) use lanes::{Regular, Spread, lanes_of};
 pub(super) use scalar::ScalarOp;
-pub(super) use stale::{Caches, Caching};
 pub(super) use vector::VectorOp;
 
 use super::fault::{MISALIGNED, OUT_OF_BOUNDS, READ_ONLY};

@@ -68,6 +68,8 @@ impl Turn<'_, '_> {
             if request.lanes != 0 {
                 words.iter_mut().zip(&block).for_each(|(word, row)| *word = row.0[0]);
             }
+        } else if let Some(caching) = self.caching() {
+            self.pass_scalar_cache(caching, address, &mut words[..wanted as usize / 4]);
         }
         if let Some(regs) = op.transfer.result {
             self.deliver_scalars(regs, &words);

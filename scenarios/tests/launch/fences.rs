@@ -1,0 +1,96 @@
+//! Kernels of clang that hand data from one workgroup to another: whole, and with a step of a fence taken out.
+
+use crate::common::{TARGETS, compile};
+use crate::portable::{keys, source};
+use crate::snippet::{saved, words};
+use crate::{assert_none, complaints, expect, is_thorough, plan, run};
+use scenarios::launch::{Timings, Tolerance};
+use sim::run::{Detail, Lack, Options};
+
+/// One chip for each kind of caches.
+const FAMILIES: [&str; 9] =
+    ["gfx600", "gfx803", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200", "gfx1250"];
+const ITEMS: u32 = 128;
+const GROUPS: u32 = 10;
+
+/// What a kernel of `handover.cl` leaves at `at` in its first buffer.
+fn sum(kernel: &str, at: u32) -> f64 {
+    let groups = match kernel {
+        "chain" => at / ITEMS + 1,
+        "meeting" => GROUPS,
+        _ => GROUPS * u32::from(at < ITEMS),
+    };
+    (0..groups).map(|group| f64::from(group * ITEMS + at % ITEMS + 1)).sum()
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn right_handovers_are_clean_on_chips_of_any_size() {
+    let (targets, runs) = if is_thorough() { (&TARGETS[..], 100) } else { (&FAMILIES[..], 4) };
+    let (mut all, items) = (Vec::new(), GROUPS * ITEMS);
+    for target in targets {
+        let code = compile(&source("sync/handover"), target, "-O2");
+        for (kernel, buffers) in [("chain", 2), ("last_group", 3), ("locked", 2), ("meeting", 3)] {
+            let arguments = vec![format!("zeros {items} u32"); buffers].join(";");
+            let mut plan = plan(code.path(), kernel, &keys(&items.to_string(), &ITEMS.to_string(), &arguments));
+            expect(&mut plan, 0, (0..items).map(|at| sum(kernel, at)), Tolerance::default());
+            // With nine units, two are on one die.
+            for compute_units in [1, 4, 9] {
+                let options = Options { compute_units, ..Options::default() };
+                let timings = Timings { options, runs: runs.try_into().unwrap(), ..Timings::default() };
+                all.extend(complaints(&plan, &plan.run(&timings, &mut |_| {}).unwrap()));
+            }
+        }
+    }
+    assert_none(all);
+}
+
+/// The lines of `message`, and the place of its store of the data.
+fn message(target: &str) -> (Vec<String>, usize) {
+    let lines: Vec<_> = compile(&source("cl/message"), target, "-O2").text().lines().map(str::to_owned).collect();
+    let first = lines.iter().position(|line| line.contains("_store_")).unwrap();
+    (lines, first)
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn each_step_of_a_fence_is_missed() {
+    const RUNS: u32 = 4;
+    for target in FAMILIES {
+        let (lines, data) = message(target);
+        let flag = (data + 1..).find(|&at| lines[at].contains("_store_")).unwrap();
+        // What is said to be lacking without some lines, and whether any item has read old data.
+        let without = |is_dropped: &dyn Fn(usize) -> bool| {
+            let kept = (0..lines.len()).filter(|&at| !is_dropped(at)).map(|at| lines[at].clone() + "\n");
+            let arguments = "zeros 256 u32; zeros 256 u32; zeros 256 u32";
+            let findings =
+                run(&plan(&saved(&kept.collect::<String>()), "message", &keys("256", "64", arguments)), RUNS);
+            let mut lacks: Vec<_> = (findings.faults.iter())
+                .filter_map(|seen| match seen.first.detail {
+                    Detail::Missed { lack: Lack::Wait, .. } => Some("wait"),
+                    Detail::Missed { lack: Lack::WriteBack, .. } => Some("write-back"),
+                    Detail::Missed { lack: Lack::WaitForWriteBack(_), .. } => Some("wait for write-back"),
+                    Detail::Missed { lack: Lack::Invalidate(_), .. } => Some("invalidate"),
+                    _ => None,
+                })
+                .collect();
+            lacks.dedup();
+            (lacks, words(&findings, 0).contains(&0))
+        };
+        assert_eq!(without(&|_| false), (vec![], false), "{target}");
+
+        let is_in_release = |at: usize, word| (data..flag).contains(&at) && lines[at].contains(word);
+        let has_dies = ["gfx942", "gfx950", "gfx1250"].contains(&target);
+        let wait = if has_dies { "wait for write-back" } else { "wait" };
+        assert_eq!(without(&|at| is_in_release(at, "s_wait")), (vec![wait], true), "{target}");
+        if has_dies {
+            assert_eq!(without(&|at| is_in_release(at, "_wb")), (vec!["write-back"], true), "{target}");
+        }
+        let is_invalidate = |line: &&String| line.starts_with('\t') && line.contains("inv") && !line.contains('.');
+        let invalidates: std::collections::BTreeSet<_> = lines[flag..].iter().filter(is_invalidate).collect();
+        assert!(!invalidates.is_empty(), "{target}");
+        for invalidate in invalidates {
+            assert_eq!(without(&|at| lines[at] == *invalidate), (vec!["invalidate"], true), "{target}: {invalidate}");
+        }
+    }
+}

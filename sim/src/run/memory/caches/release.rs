@@ -1,0 +1,232 @@
+//! How far each store is sure to have come.
+//!
+//! A store takes as long as it may: it is complete when a wait of its wave shows that, or the wave ends. Where each die
+//! has an L2, it then stays there until a write-back is complete in the same sense. So no timing hides a missing step.
+
+use super::{DIES, Spread, blocks};
+use crate::caches::{Action, Level, SharedOrder};
+use crate::run::WaveId;
+use crate::run::memory::Region;
+use crate::run::turn::Turn;
+use decoder::Unit;
+use decoder::rules::counters::{Queue, Slot};
+use hashbrown::HashMap;
+
+/// With more words or writes than this, the writes so far are forgotten.
+const MOST_WRITES: usize = 1 << 20;
+pub(super) const NEVER: u64 = u64::MAX;
+
+/// One instruction's write.
+pub(super) struct Write {
+    pub time: u64,
+    pub index: u32,
+    pub wave: WaveId,
+    pub unit: u32,
+    /// Whether it takes effect at once. Right code peeks at what atomics change, as before a compare-exchange.
+    pub is_instant: bool,
+    /// Whether it stops in the L2 of its die.
+    pub is_dirty: bool,
+    /// When it is complete, and when other dies can read it.
+    pub completed: u64,
+    pub published: u64,
+    /// The first write-back that covers it: when that issued, and its index.
+    pub write_back: Option<(u64, u32)>,
+    /// Whether a write-back of its workgroup came while it was in flight, and so left it out.
+    pub is_passed_over: bool,
+    /// When a load first missed it for lack of a release. It arrives just after that, so that a spin loop ends.
+    pub missed: u64,
+    /// The units that have the new value, modulo 64: in their scalar caches, and in their vector caches.
+    pub known_to: [u64; 2],
+}
+
+/// The writes of a run.
+#[derive(Default)]
+pub(super) struct Journal {
+    /// How many have been forgotten. Their numbers are not used again.
+    forgotten: usize,
+    writes: Vec<Write>,
+    /// By region and word, the number of the last write, and what that overwrote.
+    pub words: HashMap<(usize, usize), (usize, u32)>,
+    /// For each die, the writes that only its L2 has.
+    dirty: [Vec<usize>; DIES as usize],
+}
+
+impl Journal {
+    pub fn write(&mut self, number: usize) -> Option<&mut Write> {
+        self.writes.get_mut(number.checked_sub(self.forgotten)?)
+    }
+
+    fn add(&mut self, write: Write) -> usize {
+        if self.words.len().max(self.writes.len()) > MOST_WRITES {
+            *self = Journal { forgotten: self.forgotten + self.writes.len(), ..Journal::default() };
+        }
+        let number = self.forgotten + self.writes.len();
+        self.dirty[(write.unit % DIES) as usize].extend(write.is_dirty.then_some(number));
+        self.writes.push(write);
+        number
+    }
+
+    fn complete(&mut self, number: usize, time: u64) {
+        if let Some(write) = self.write(number) {
+            write.completed = write.completed.min(time);
+            if !write.is_dirty {
+                write.published = write.completed;
+            }
+        }
+    }
+
+    /// A write-back that issued at `issued` is complete at `time`.
+    fn publish(&mut self, unit: u32, issued: u64, time: u64) {
+        self.dirty[(unit % DIES) as usize].retain(|&number| {
+            let write = &mut self.writes[number - self.forgotten];
+            let is_covered = write.write_back.is_some_and(|(first, _)| first <= issued);
+            if is_covered {
+                (write.completed, write.published) = (write.completed.min(time), time);
+            }
+            !is_covered
+        });
+    }
+}
+
+/// An operation that no wait has shown to be complete.
+#[derive(Clone, Copy)]
+pub(super) struct Pending {
+    slot: Slot,
+    /// Its number in the queue.
+    place: u64,
+    pub job: Job,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Job {
+    /// The write with this number.
+    Store(usize),
+    /// A write-back that issued at this time.
+    WriteBack(u64),
+    /// The read of a flag. Before it, the workgroup had heard of the writes up to this time.
+    Flag(u64),
+}
+
+/// A buffer may end inside its last word.
+pub(super) fn word_of(region: &Region, word: usize) -> u32 {
+    region.bytes[4 * word..].iter().take(4).rev().fold(0, |word, &byte| word << 8 | u32::from(byte))
+}
+
+impl Turn<'_, '_> {
+    /// Executes a wait, in a kernel that can read a flag.
+    pub fn settle(&mut self, left: &[(Queue, u8)]) {
+        left.iter().for_each(|&(queue, count)| self.wave.progress.wait(queue, count));
+        if self.shared.caches.journal.is_some() {
+            self.retire(false);
+        }
+    }
+
+    /// At the end of the wave, which waits for everything, or of the run.
+    pub fn leave_caches(&mut self) {
+        if self.shared.caches.journal.is_some() {
+            self.retire(true);
+            let doubts = self.group.view.trail(self.wave.id.wave).doubts.drain(..);
+            doubts.for_each(|(_, fault)| self.shared.faults.add(fault));
+        }
+    }
+
+    /// Completes the wave's operations that its waits have shown complete, or `all` of them.
+    fn retire(&mut self, all: bool) {
+        let time = self.shared.caches.tick();
+        let Some(journal) = &mut self.shared.caches.journal else { return };
+        let (progress, counters) = (&self.wave.progress, self.launch.facts.program().counters);
+        let is_complete =
+            |it: &mut Pending| all || progress.has_left(it.slot.queue, it.place, counters.capacity(it.slot.counter));
+        for Pending { job, .. } in self.group.view.trail(self.wave.id.wave).pending.extract_if(.., is_complete) {
+            match job {
+                Job::Store(number) => journal.complete(number, time),
+                Job::WriteBack(issued) => journal.publish(self.wave.seat.unit, issued, time),
+                Job::Flag(_) => {}
+            }
+        }
+    }
+
+    /// Puts the instruction at hand in flight.
+    pub(super) fn start(&mut self, job: Job) {
+        let Some(&slot) = self.slots.first() else { return };
+        let pending = Pending { slot, place: self.wave.progress.issued(slot.queue), job };
+        self.group.view.trail(self.wave.id.wave).pending.push(pending);
+    }
+
+    /// Completes the stores that the workgroup's other waves made before they last met.
+    ///
+    /// Where its waves share a queue, a release at workgroup scope doesn't wait for stores. The memory model still lets
+    /// another wave pass them on.
+    fn adopt_stores(&mut self) {
+        let (view, caches, wave) = (&mut self.group.view, &mut self.shared.caches, self.wave.id.wave);
+        if !caches.policy.shares_queue() {
+            return;
+        }
+        let (time, progress) = (caches.tick(), &self.wave.progress);
+        let lds_accesses = progress.issued(Queue::Lds) + progress.issued(Queue::FlatLds);
+        if std::mem::replace(&mut view.trail(wave).lds_accesses, lds_accesses) != lds_accesses {
+            view.met_time = time;
+        }
+        let Some(journal) = &mut caches.journal else { return };
+        for (_, trail) in (0..).zip(&mut view.trails).filter(|&(other, _)| other != wave) {
+            trail.pending.retain(|pending| {
+                let Job::Store(number) = pending.job else { return true };
+                let is_later = journal.write(number).is_some_and(|write| write.time > view.met_time);
+                if !is_later {
+                    journal.complete(number, time);
+                }
+                is_later
+            });
+        }
+    }
+
+    pub(super) fn write_words(&mut self, action: Action, region: usize, spread: Spread) {
+        self.retire(false);
+        self.adopt_stores();
+        let is_instant = matches!(action, Action::Atomic(_)) || self.inst().unit() == Unit::Smem;
+        let (caches, unit) = (&mut self.shared.caches, self.wave.seat.unit);
+        let (time, is_dirty) = (caches.tick(), caches.policy.has_several_dies && action == Action::Store(Level::L2));
+        let Some(journal) = &mut caches.journal else { return };
+        let number = journal.add(Write {
+            time,
+            index: self.index,
+            wave: self.wave.id,
+            unit,
+            is_instant,
+            is_dirty: is_dirty && !is_instant,
+            completed: NEVER,
+            published: NEVER,
+            write_back: None,
+            is_passed_over: false,
+            missed: NEVER,
+            known_to: [0, 1 << (unit % 64)],
+        });
+        for (_, word) in blocks(spread, 4) {
+            journal.words.insert((region, word), (number, word_of(&self.shared.memory.regions[region], word)));
+        }
+        if !is_instant {
+            self.start(Job::Store(number));
+        }
+    }
+
+    /// Starts to write back the L2 of the wave's die.
+    ///
+    /// It stays behind its wave's stores even on gfx1250, where LLVM 22 relies on that and later versions don't.
+    pub(super) fn write_back(&mut self) {
+        self.retire(false);
+        self.adopt_stores();
+        let (caches, unit) = (&mut self.shared.caches, self.wave.seat.unit);
+        let (time, policy) = (caches.tick(), caches.policy);
+        let follows_unit = policy.shares_queue() && policy.hierarchy.order == SharedOrder::Completion;
+        let Some(journal) = &mut caches.journal else { return };
+        for &number in &journal.dirty[(unit % DIES) as usize] {
+            let write = &mut journal.writes[number - journal.forgotten];
+            if write.completed < time || write.wave == self.wave.id || follows_unit && write.unit == unit {
+                write.write_back.get_or_insert((time, self.index));
+            } else {
+                write.is_passed_over |= write.wave.workgroup == self.wave.id.workgroup;
+            }
+        }
+        self.start(Job::WriteBack(time));
+    }
+}
