@@ -3,17 +3,17 @@
 //! A store takes as long as it may: it is complete when a wait of its wave shows that, or the wave ends. Where each die
 //! has an L2, it then stays there until a write-back is complete in the same sense. So no timing hides a missing step.
 
-use super::{DIES, Spread, blocks};
+use super::{DIES, LINE_BYTES, Spread, blocks};
 use crate::caches::{Action, Level, SharedOrder};
 use crate::run::WaveId;
 use crate::run::memory::Region;
 use crate::run::turn::Turn;
 use decoder::Unit;
 use decoder::rules::counters::{Queue, Slot};
-use hashbrown::HashMap;
 
-/// With more words or writes than this, the writes so far are forgotten.
+/// With more lines or writes than this, the writes so far are forgotten.
 const MOST_WRITES: usize = 1 << 20;
+const LINE_WORDS: usize = LINE_BYTES / 4;
 pub(super) const NEVER: u64 = u64::MAX;
 
 /// One instruction's write.
@@ -45,8 +45,10 @@ pub(super) struct Journal {
     /// How many have been forgotten. Their numbers are not used again.
     forgotten: usize,
     writes: Vec<Write>,
-    /// By region and word, the number of the last write, and what that overwrote.
-    pub words: HashMap<(usize, usize), (usize, u32)>,
+    /// By region and line, its place in `lines`, from 1. A region that no one has written has no entries.
+    places: Vec<Vec<u32>>,
+    /// For each word, the place of its last write in `writes`, from 1, and what that overwrote.
+    lines: Vec<[(u32, u32); LINE_WORDS]>,
     /// For each die, the writes that only its L2 has.
     dirty: [Vec<usize>; DIES as usize],
 }
@@ -56,8 +58,36 @@ impl Journal {
         self.writes.get_mut(number.checked_sub(self.forgotten)?)
     }
 
+    pub fn has_writes(&self, region: usize) -> bool {
+        self.places.get(region).is_some_and(|places| !places.is_empty())
+    }
+
+    /// The number of the last write to a word of a region that has writes, and what that overwrote.
+    pub fn last_write(&self, region: usize, word: usize) -> Option<(usize, u32)> {
+        let line = self.places[region][word / LINE_WORDS].checked_sub(1)?;
+        let (write, old) = self.lines[line as usize][word % LINE_WORDS];
+        Some((self.forgotten + write.checked_sub(1)? as usize, old))
+    }
+
+    /// Keeps the words of the region `number` that the latest write is about to change.
+    fn keep(&mut self, number: usize, region: &Region, spread: Spread) {
+        self.places.resize(self.places.len().max(number + 1), Vec::new());
+        let places = &mut self.places[number];
+        if places.is_empty() {
+            *places = vec![0; region.bytes.len().div_ceil(LINE_BYTES)];
+        }
+        for (_, word) in blocks(spread, 4) {
+            let place = &mut places[word / LINE_WORDS];
+            if *place == 0 {
+                self.lines.push(Default::default());
+                *place = self.lines.len() as u32;
+            }
+            self.lines[*place as usize - 1][word % LINE_WORDS] = (self.writes.len() as u32, word_of(region, word));
+        }
+    }
+
     fn add(&mut self, write: Write) -> usize {
-        if self.words.len().max(self.writes.len()) > MOST_WRITES {
+        if self.lines.len().max(self.writes.len()) > MOST_WRITES {
             *self = Journal { forgotten: self.forgotten + self.writes.len(), ..Journal::default() };
         }
         let number = self.forgotten + self.writes.len();
@@ -201,9 +231,7 @@ impl Turn<'_, '_> {
             missed: NEVER,
             known_to: [0, 1 << (unit % 64)],
         });
-        for (_, word) in blocks(spread, 4) {
-            journal.words.insert((region, word), (number, word_of(&self.shared.memory.regions[region], word)));
-        }
+        journal.keep(region, &self.shared.memory.regions[region], spread);
         if !is_instant {
             self.start(Job::Store(number));
         }

@@ -93,7 +93,7 @@ impl Turn<'_, '_> {
     ) {
         let (caches, wave, unit) = (&mut self.shared.caches, self.wave.id, self.wave.seat.unit);
         let (time, view, region) = (caches.tick(), &self.group.view, &self.shared.memory.regions[number]);
-        let Some(journal) = &mut caches.journal else { return };
+        let Some(journal) = caches.journal.as_mut().filter(|journal| journal.has_writes(number)) else { return };
         let level = if let Action::Load(level) = caching.action { Some(level) } else { None };
         let reader = level.map(|level| Reader {
             wave,
@@ -109,11 +109,14 @@ impl Turn<'_, '_> {
         });
         let addresses = &self.launch.kernel.graph.addresses;
         let (mut latest, mut met_time, mut misses) = ((0, 0), view.met_time, Vec::new());
+        // Neighbours mostly come from one write.
+        let mut seen = None;
         for (lane, word) in blocks(spread, 4) {
-            let Some(&(last, old)) = journal.words.get(&(number, word)) else { continue };
-            let Some(write) = journal.write(last) else { continue };
+            let Some((last, old)) = journal.last_write(number, word) else { continue };
+            let Some(write) = journal.write(last).filter(|_| seen != Some(last)) else { continue };
             let lack = reader.as_ref().and_then(|it| it.lack(write, |index| addresses[index as usize]));
             let (Some(reader), Some(lack)) = (&reader, lack) else {
+                seen = Some(last);
                 reader.iter().map(Reader::cache).for_each(|(cache, bit)| write.known_to[cache] |= bit);
                 // An atomic also passes on what was written before it.
                 if write.wave.workgroup != wave.workgroup || write.is_instant {
