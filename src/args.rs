@@ -37,6 +37,9 @@ pub enum Command {
     /// Execute a kernel with real values under random timing, and find races between its waves
     #[command(after_help = EXIT_CODES)]
     Run(crate::run::Run),
+    /// Estimate the cycles of each instruction and loop, and say why each stall happens
+    #[command(after_help = EXIT_CODES)]
+    Time(crate::time::Time),
     /// List the instructions that `run` can't execute
     Unsupported(crate::run::Unsupported),
     /// Explore small tests of the memory model in the caches of each chip

@@ -71,6 +71,7 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Verify(args) => verify::run(&args),
         Command::Fix(args) => fix::run(&args),
         Command::Run(args) => run::run(&args),
+        Command::Time(args) => time::run(&args),
         Command::Unsupported(args) => run::unsupported(&args),
         Command::Litmus(args) => litmus::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),

@@ -84,7 +84,7 @@ fn check(args: &Verify, style: &Style) -> Result<Status, Failure> {
     Ok(status(&document.totals(), &args.deny))
 }
 
-fn status(totals: &Totals, deny: &[Denied]) -> Status {
+pub fn status(totals: &Totals, deny: &[Denied]) -> Status {
     let is_found = |denied: &Denied| match denied {
         Denied::Warnings => totals.warnings > 0,
         Denied::Redundant => totals.with_verdict(Verdict::Redundant) > 0,

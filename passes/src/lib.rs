@@ -105,6 +105,14 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
     Err(Error::Unsettled)
 }
 
+/// The graph with a plan carried out, though not laid out: an addition has the address of its neighbour. With it comes,
+/// for each old instruction and for the end, the new place of the first of those that stand for it.
+pub fn carry_out(graph: &Graph, plan: &Plan) -> (Graph, Vec<u32>) {
+    let draft = draft::Draft::new(draft::Input { graph, is_editable: &|_| true }, plan);
+    let starts = (0..=graph.insts.len() as u32).map(|index| draft.range_of(index..index).start).collect();
+    (draft.graph, starts)
+}
+
 /// Adds to a plan of the caller's own what keeps each `s_clause` and `s_delay_alu` true.
 pub fn mend_hints(graph: &Graph, plan: &mut Plan) {
     clauses::mend(graph, plan);

@@ -18,6 +18,7 @@ pub mod run;
 mod sarif;
 mod subject;
 mod text;
+pub mod time;
 mod totals;
 mod wording;
 

@@ -1,16 +1,20 @@
-//! What the profiler needs from files: latencies, paths, and the size of a kernel's workgroups.
+//! What the profiler needs from files and from the passes: latencies, paths, the size of workgroups, and repairs.
 
 mod latencies;
 mod offsets;
+mod repair;
 
 pub use latencies::Latencies;
 pub use offsets::Offsets;
+pub use repair::repaired_cycles;
 
 use decoder::asm::SourceFile;
 use decoder::input::Input;
 use decoder::object::CodeObject;
 use hashbrown::HashMap;
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 /// Why a latency file or a path file can't be used.
 #[derive(Debug, thiserror::Error)]
@@ -51,4 +55,24 @@ pub fn workgroup_sizes(input: &Input) -> HashMap<String, u32> {
         sim::run::workgroup_sizes(metadata).ok()
     });
     sizes.into_iter().flatten().collect()
+}
+
+/// [`workgroup_sizes`] for a sweep, which asks about each function of a code object in turn and from any thread.
+#[derive(Default)]
+pub struct WorkgroupSizes(Mutex<VecDeque<(String, HashMap<String, u32>)>>);
+
+impl WorkgroupSizes {
+    /// The code objects that are remembered. A sweep is at work on only a few at a time.
+    const KEPT: usize = 16;
+
+    /// The size for one function, by its index.
+    pub fn of(&self, input: &Input, function: usize) -> Option<u32> {
+        let (mut known, key) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), input.to_string());
+        let place = known.iter().position(|(other, _)| *other == key).unwrap_or_else(|| {
+            known.truncate(Self::KEPT - 1);
+            known.push_front((key, workgroup_sizes(input)));
+            0
+        });
+        known[place].1.get(&input.module().functions[function].name).copied()
+    }
 }

@@ -19,6 +19,7 @@
 
 mod banks;
 mod decoded;
+mod estimate;
 mod events;
 mod flight;
 mod latency;
@@ -33,6 +34,7 @@ mod workload;
 
 pub use crate::run::capacity::{Demand, Limit, Occupancy};
 pub(crate) use banks::bank_cycles;
+pub use estimate::{Conditions, Estimate, Execution};
 pub use events::{Cause, Class, Event, Issue, Operation, Stall};
 pub use latency::{Distribution, Draw, LatencyProfile, Part, Preset};
 pub use loops::Route;

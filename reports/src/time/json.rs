@@ -1,0 +1,182 @@
+//! The timing of one function in JSON.
+
+use super::Timed;
+use crate::Totals;
+use crate::escape::write_json;
+use serde::ser::{Serialize, Serializer};
+use sim::profile::{Calibration, Cause, Class, Execution, LoopTotal, Tally};
+use std::borrow::Cow;
+
+/// An object whose keys keep their order.
+struct Object(Vec<(&'static str, u64)>);
+
+impl Serialize for Object {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().copied())
+    }
+}
+
+#[derive(serde::Serialize)]
+struct Kernel<'a> {
+    file: Cow<'a, str>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    member: &'a str,
+    name: &'a str,
+    target: String,
+    wave_size: u32,
+    entry: bool,
+    family: &'static str,
+    calibrated: bool,
+    complete: bool,
+    errors: u64,
+    warnings: u64,
+    occupancy: Occupancy,
+    latencies: Object,
+    trips: Option<u32>,
+    waves: u32,
+    cycles: u64,
+    repaired_cycles: Option<u64>,
+    runs: Option<Object>,
+    #[serde(flatten)]
+    total: Time,
+    loops: Vec<Loop>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    listing: Option<Vec<Line>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    issues: Option<&'a [Issue]>,
+}
+
+#[derive(serde::Serialize)]
+struct Occupancy {
+    waves: u32,
+    most_waves: u32,
+    limit: &'static str,
+    vector_registers: u32,
+    lds_bytes: u32,
+    workgroup_waves: u32,
+    cycles: u64,
+}
+
+#[derive(serde::Serialize)]
+struct Time {
+    executed: u64,
+    issuing: u64,
+    stalls: Object,
+}
+
+#[derive(serde::Serialize)]
+struct Loop {
+    address: i64,
+    first: i64,
+    last: i64,
+    depth: u32,
+    trips: u64,
+    cycles: u64,
+    #[serde(flatten)]
+    time: Time,
+}
+
+#[derive(serde::Serialize)]
+struct Line {
+    address: i64,
+    line: Option<u32>,
+    text: String,
+    #[serde(flatten)]
+    time: Time,
+}
+
+#[derive(serde::Serialize)]
+struct Issue {
+    address: i64,
+    cycle: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stalls: Option<Object>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    awaited: Option<i64>,
+}
+
+fn named(causes: impl IntoIterator<Item = (Cause, u64)>) -> Object {
+    let mut sums: Vec<(&str, u64)> = Vec::new();
+    for (cause, cycles) in causes {
+        match sums.iter_mut().find(|(name, _)| *name == cause.name()) {
+            Some((_, sum)) => *sum += cycles,
+            None => sums.push((cause.name(), cycles)),
+        }
+    }
+    Object(sums)
+}
+
+fn time(tally: &Tally) -> Time {
+    Time { executed: tally.executions, issuing: tally.issuing, stalls: named(tally.causes()) }
+}
+
+/// The function's entry in `kernels`, and its `issues` alone.
+pub(super) fn function(timed: &Timed, totals: &Totals, is_listed: bool) -> (Vec<u8>, Vec<u8>) {
+    let &Timed { subject, graph, route, estimate, .. } = timed;
+    let (function, conditions, nominal) = (subject.function(), &estimate.conditions, &estimate.nominal);
+    let offset = |index: u32| graph.addresses[index as usize].wrapping_sub(function.range.start).cast_signed();
+    let issue = |it: &Execution| Issue {
+        address: offset(it.index),
+        cycle: it.cycle,
+        stalls: (!it.stalls.is_empty()).then(|| named(it.stalls.iter().map(|stall| (stall.cause, stall.cycles)))),
+        awaited: it.awaited.map(offset),
+    };
+    let issues: Vec<Issue> = estimate.executions.iter().map(issue).collect();
+    let line = |(index, tally): (u32, &Tally)| Line {
+        address: offset(index),
+        line: subject.input.line(graph.addresses[index as usize]),
+        text: subject.spell(&graph.insts[index as usize]),
+        time: time(tally),
+    };
+    let each_loop = |it: &LoopTotal| Loop {
+        address: offset(it.header),
+        first: offset(it.first),
+        last: offset(it.last),
+        depth: it.depth,
+        trips: it.trips,
+        cycles: it.tally.cycles(),
+        time: time(&it.tally),
+    };
+    let runs = estimate.sample.mean().map(|mean| {
+        let percentiles = [("min", 0), ("p10", 10), ("p50", 50), ("p90", 90), ("p99", 99), ("max", 100)];
+        let percentiles = percentiles.into_iter().filter_map(|(key, at)| Some((key, estimate.sample.percentile(at)?)));
+        Object([("count", conditions.runs.into()), ("mean", mean)].into_iter().chain(percentiles).collect())
+    });
+    let (calibration, occupancy) = (Calibration::of(&function.target), conditions.occupancy);
+    let kernel = Kernel {
+        file: subject.input.path.to_string_lossy(),
+        member: &subject.input.member,
+        name: &function.name,
+        target: function.target.to_string(),
+        wave_size: function.target.lanes(),
+        entry: function.is_entry,
+        family: calibration.family,
+        calibrated: calibration.traced_on.is_some(),
+        complete: totals.incomplete == 0,
+        errors: totals.errors,
+        warnings: totals.warnings,
+        occupancy: Occupancy {
+            waves: occupancy.waves,
+            most_waves: occupancy.most_waves,
+            limit: occupancy.limit.name(),
+            vector_registers: occupancy.demand.vector_registers,
+            lds_bytes: occupancy.demand.lds_bytes,
+            workgroup_waves: occupancy.demand.workgroup_waves,
+            cycles: estimate.cycles_at_occupancy,
+        },
+        latencies: Object(Class::ALL.map(|class| (class.name(), conditions.latencies.of(class).mean().into())).into()),
+        trips: route.map(|route| route.trips),
+        waves: conditions.waves,
+        cycles: nominal.cycles,
+        repaired_cycles: timed.repaired.clone().and_then(Result::ok).filter(|_| totals.errors + totals.warnings > 0),
+        runs,
+        total: time(&nominal.total),
+        loops: nominal.loops.iter().map(each_loop).collect(),
+        listing: is_listed.then(|| (0..).zip(&nominal.insts).filter(|(_, it)| it.executions > 0).map(line).collect()),
+        issues: is_listed.then_some(&issues[..]),
+    };
+    let (mut whole, mut alone) = (Vec::new(), Vec::new());
+    write_json(&mut whole, &kernel);
+    write_json(&mut alone, &issues);
+    (whole, alone)
+}

@@ -1,0 +1,208 @@
+//! The timing of one function for people: a listing, then the sums.
+
+use super::Timed;
+use crate::wording::{self, count, grouped};
+use crate::{Subject, printable};
+use decoder::flow::Exit;
+use decoder::rules::Severity;
+use sim::profile::{Calibration, Class, Execution, Limit, LoopTotal, Tally};
+use sim::verify::Report;
+
+/// So many faults are named; `verify` has the rest.
+const MOST_FAULTS: usize = 3;
+const HEADINGS: [&str; 7] = ["offset", "line", "cycle", "times", "stall", "cause", "instruction"];
+/// The columns before this one hold numbers.
+const FIRST_WORDS: usize = 5;
+
+pub(super) fn function(timed: &Timed, report: &Report, is_listed: bool) -> String {
+    let (subject, function) = (&timed.subject, timed.subject.function());
+    let kind = if function.is_entry { "kernel" } else { "function" };
+    let mut lines =
+        vec![format!("In {kind} `{}` for {}, {}:", subject.readable_name(), function.target, subject.input)];
+    if is_listed {
+        lines.push(String::new());
+        lines.extend(listing(timed));
+        lines.push(String::new());
+    }
+    let facts = timed.estimate.nominal.loops.iter().map(|it| ("loop", loop_total(timed, it)));
+    let facts = facts.chain(times(timed)).chain(conditions(timed)).chain(faults(timed, report));
+    lines.extend(facts.map(|(label, text)| format!("{label:>10}: {text}")));
+    lines.iter().map(|line| printable(line).into_owned() + "\n").collect()
+}
+
+fn listing(timed: &Timed) -> Vec<String> {
+    let &Timed { subject, graph, estimate, .. } = timed;
+    let place = |index: u32| subject.place(graph.addresses[index as usize]).to_string();
+    // For each instruction: its first execution, and that with the longest stall.
+    let mut seen: Vec<Option<[&Execution; 2]>> = vec![None; graph.insts.len()];
+    let stalled = |it: &Execution| it.stalls.iter().map(|stall| stall.cycles).sum::<u64>();
+    for execution in &estimate.executions {
+        let [_, worst] = seen[execution.index as usize].get_or_insert([execution; 2]);
+        if stalled(execution) > stalled(worst) {
+            *worst = execution;
+        }
+    }
+    let row = |index: u32, [first, worst]: [&Execution; 2]| {
+        let tally = &estimate.nominal.insts[index as usize];
+        let causes = match tally.causes()[..] {
+            [(cause, _)] => cause.name().to_owned(),
+            ref all => {
+                all.iter().map(|(cause, cycles)| format!("{} {cycles}", cause.name())).collect::<Vec<_>>().join(", ")
+            }
+        };
+        [
+            place(index),
+            subject.input.line(graph.addresses[index as usize]).map(|line| line.to_string()).unwrap_or_default(),
+            first.cycle.to_string(),
+            tally.executions.to_string(),
+            if tally.stalled() > 0 { tally.stalled().to_string() } else { String::new() },
+            causes,
+            subject.spell(&graph.insts[index as usize])
+                + &worst.awaited.map(|it| format!("  // for {}", place(it))).unwrap_or_default(),
+        ]
+    };
+    let mut rows = vec![HEADINGS.map(str::to_owned)];
+    let mut last = None;
+    for (index, executions) in (0..).zip(seen).filter_map(|(index, it)| Some((index, it?))) {
+        if last.replace(index).is_some_and(|last| last + 1 != index) {
+            rows.push(std::array::from_fn(|column| if column == 0 { "...".to_owned() } else { String::new() }));
+        }
+        rows.push(row(index, executions));
+    }
+    table(&rows)
+}
+
+/// Lines up the columns, and leaves out those that have only a heading.
+fn table(rows: &[[String; HEADINGS.len()]]) -> Vec<String> {
+    let width = |column: usize| {
+        let longest = rows[1..].iter().map(|row| row[column].len()).max().filter(|&longest| longest > 0)?;
+        Some((column, longest.max(HEADINGS[column].len())))
+    };
+    let columns: Vec<(usize, usize)> = (0..HEADINGS.len()).filter_map(width).collect();
+    let line = |row: &[String; HEADINGS.len()]| {
+        let cell = |&(column, width): &(usize, usize)| {
+            let (text, fill) = (&row[column], " ".repeat(width.saturating_sub(row[column].len())));
+            if column < FIRST_WORDS { format!("  {fill}{text}") } else { format!("  {text}{fill}") }
+        };
+        columns.iter().map(cell).collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}
+
+/// Where the cycles went, down to shares that round to 1%.
+fn shares(tally: &Tally) -> String {
+    let mut parts: Vec<_> = tally.causes().into_iter().map(|(cause, cycles)| (cause.name(), cycles)).collect();
+    parts.insert(parts.partition_point(|&(_, cycles)| cycles > tally.issuing), ("issue", tally.issuing));
+    let percents = parts.into_iter().map(|(name, cycles)| (name, mean(100 * cycles, tally.cycles())));
+    percents
+        .filter(|&(_, percent)| percent > 0)
+        .map(|(name, percent)| format!("{name} {percent}%"))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+fn mean(sum: u64, count: u64) -> u64 {
+    (sum + count / 2).checked_div(count).unwrap_or(0)
+}
+
+fn loop_total(timed: &Timed, total: &LoopTotal) -> String {
+    let at = |index: u32| timed.subject.locate(timed.graph.addresses[index as usize]);
+    format!(
+        "{}{} to {}: {} of {}, {} in all ({})",
+        "  ".repeat(total.depth as usize),
+        at(total.first),
+        at(total.last),
+        count(total.trips, "trip"),
+        count(mean(total.tally.cycles(), total.trips), "cycle"),
+        grouped(total.tally.cycles()),
+        shares(&total.tally)
+    )
+}
+
+fn times(timed: &Timed) -> Vec<(&'static str, String)> {
+    let (estimate, conditions) = (timed.estimate, &timed.estimate.conditions);
+    let (nominal, occupancy, demand) = (&estimate.nominal, conditions.occupancy, conditions.occupancy.demand);
+    let waves = count(conditions.waves.into(), "wave");
+    let beyond = if conditions.waves > occupancy.waves { ", more than fit" } else { "" };
+    let mut lines =
+        vec![("time", format!("{} for {waves}{beyond} ({})", count(nominal.cycles, "cycle"), shares(&nominal.total)))];
+    if let Some(mean) = estimate.sample.mean() {
+        let [low, median, high] = [10, 50, 90].map(|percent| grouped(estimate.sample.percentile(percent).unwrap_or(0)));
+        let (runs, mean) = (count(conditions.runs.into(), "run"), grouped(mean));
+        lines.push(("random", format!("mean {mean}; percentiles 10, 50 and 90: {low}, {median} and {high} ({runs})")));
+    }
+    let limit = match occupancy.limit {
+        Limit::WaveSlots => String::new(),
+        Limit::VectorRegisters => format!(", limited by {} vector registers", demand.vector_registers),
+        Limit::ScalarRegisters => format!(", limited by {} scalar registers", demand.scalar_registers),
+        Limit::Lds => format!(", limited by {} of LDS", count(demand.lds_bytes.into(), "byte")),
+        Limit::WorkgroupSize => format!(", limited by workgroups of {}", count(demand.workgroup_waves.into(), "wave")),
+    };
+    let (all, each) = (estimate.cycles_at_occupancy, mean(estimate.cycles_at_occupancy, occupancy.waves.into()));
+    let (waves, most, all, each) = (occupancy.waves, occupancy.most_waves, count(all, "cycle"), grouped(each));
+    lines.push(("occupancy", format!("{waves} of {most} waves on a SIMD{limit}; they take {all}, {each} for each")));
+    lines
+}
+
+fn conditions(timed: &Timed) -> Vec<(&'static str, String)> {
+    let &Timed { graph, route, estimate, .. } = timed;
+    let mut path = count(estimate.executions.len() as u64, "instruction");
+    match route {
+        None => path += ", as given",
+        Some(_) if graph.blocks.iter().all(|block| block.next.len() < 2) && estimate.nominal.loops.is_empty() => {}
+        Some(_) if estimate.nominal.loops.is_empty() => path += ", the longest way at each branch",
+        Some(route) => {
+            path += &format!(", the longest way at each branch and {} of each loop", count(route.trips.into(), "trip"))
+        }
+    }
+    let is_executed = |index: u32| estimate.nominal.insts[index as usize].executions > 0;
+    if graph.blocks.iter().any(|block| block.exit == Exit::UnknownCall && is_executed(block.insts.end - 1)) {
+        path += "; the unknown code that it calls is not counted";
+    }
+    let classes = [Class::Scalar, Class::Load, Class::Store, Class::Lds];
+    let means = classes.map(|class| format!("{} {}", class.name(), estimate.conditions.latencies.of(class).mean()));
+    let model = match Calibration::of(&graph.target) {
+        Calibration { family, traced_on: Some(chips) } => format!("{family}, calibrated on traces of {chips}"),
+        Calibration { family, .. }
+            if graph.target.is_wave64() && graph.target.generation() >= decoder::Generation::Gfx10 =>
+        {
+            format!("{family} in wave64, uncalibrated: no trace backs its figures")
+        }
+        Calibration { family, .. } => format!("{family}, uncalibrated: no trace backs its figures"),
+    };
+    vec![("path", path), ("latencies", means.join(", ")), ("model", model)]
+}
+
+fn faults(timed: &Timed, report: &Report) -> Vec<(&'static str, String)> {
+    let subject: &Subject = &timed.subject;
+    let mut faults: Vec<_> = report.faults.iter().collect();
+    faults.sort_by_key(|fault| std::cmp::Reverse(fault.severity));
+    let named = faults.iter().take(MOST_FAULTS).map(|fault| {
+        let text = format!("{}: {}", subject.locate(fault.dependence.consumer), wording::headline(subject, fault));
+        (crate::json::severity_name(fault.severity), text)
+    });
+    let mut lines: Vec<_> = named.collect();
+    if let Some(repaired) = timed.repaired.as_ref().filter(|_| !faults.is_empty()) {
+        let [errors, warnings] = [(Severity::Error, "error"), (Severity::Warning, "warning")]
+            .map(|(severity, noun)| count(report.count(severity) as u64, noun));
+        let outcome = match repaired {
+            Ok(cycles) => format!(
+                "once repaired it takes {}, not {}",
+                count(*cycles, "cycle"),
+                grouped(timed.estimate.nominal.cycles)
+            ),
+            Err(why) => format!("its time may be too short, and no repair could be timed: {why}"),
+        };
+        lines.push(("faults", format!("`wavesim verify` finds {errors} and {warnings}; {outcome}")));
+    }
+    let gaps =
+        report.incomplete.iter().take(MOST_FAULTS).map(|it| format!("{}: {}", subject.locate(it.address), it.text));
+    lines.extend(gaps.map(|text| ("incomplete", text)));
+    if timed.route.is_some_and(|route| !route.is_whole) {
+        lines.push((
+            "incomplete",
+            "the path stops short of the end: a loop has no way out, or code can't be followed".to_owned(),
+        ));
+    }
+    lines
+}

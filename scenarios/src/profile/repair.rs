@@ -1,0 +1,23 @@
+//! The time that a function with faults takes once it has the waits and nops that it lacks.
+
+use decoder::flow::Graph;
+use sim::profile::{Conditions, Draw, Path, Profiler, Workload};
+
+/// The cycles of `path` at nominal latencies, with what `fix` would add to the function and to the code that it calls.
+pub fn repaired_cycles(graph: &Graph, path: &Path, conditions: &Conditions) -> Result<u64, passes::Error> {
+    let plan = passes::plan(graph, &|_| true)?;
+    let (repaired, starts) = passes::carry_out(graph, &plan);
+    let (mut steps, mut longer) = (path.iter().peekable(), Path::default());
+    while let Some(index) = steps.next() {
+        // No jump executes what is added after it.
+        let jumps = steps.peek().is_some_and(|&next| next != index + 1);
+        let skipped = if jumps { plan.at(index).after.len() as u32 } else { 0 };
+        longer.extend(starts[index as usize]..starts[index as usize + 1] - skipped);
+        // A fragment that runs off its end gets its last waits there.
+        if steps.peek().is_none() && index + 1 == graph.own {
+            longer.extend(starts[graph.own as usize]..repaired.own);
+        }
+    }
+    let workload = Workload::uniform(&longer, conditions.waves, &conditions.occupancy);
+    Ok(Profiler::new(&repaired).cycles(&workload, &conditions.latencies, Draw::Nominal))
+}
