@@ -1,9 +1,12 @@
 //! `wavesim fuzz`.
 
+mod against;
+
 use crate::args::Jobs;
 use crate::progress::Progress;
 use crate::run::FormatName;
 use crate::{Failure, Status, output};
+use against::Against;
 use clap::Args;
 use decoder::{Generation, Target, WaveSize};
 use reports::{Format, fuzz as report, printable, shell_word};
@@ -27,7 +30,7 @@ pub struct Fuzz {
     /// The seed of the programs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// How many programs to try, over all shards [default: 10000, or no limit with --time]
+    /// How many programs to try, over all shards [default: 10000; 1000 for another compiler; no limit with --time]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     programs: Option<u64>,
     /// Stop after this time: 90s, 10m, 8h
@@ -57,6 +60,8 @@ pub struct Fuzz {
     format: FormatName,
     #[command(flatten)]
     jobs: Jobs,
+    #[command(flatten)]
+    against: Against,
 }
 
 /// A bare number is seconds.
@@ -84,6 +89,7 @@ impl Fuzz {
         words.extend([format!("--seed={}", self.seed), format!("--only={number}")].map(OsString::from));
         words.extend(self.target.iter().map(|target| format!("--target={target}").into()));
         words.extend(self.wave64.then(|| "--wave64".into()));
+        words.extend(self.against.words());
         Vec::from_iter(words.iter().map(|word| shell_word(word))).join(" ")
     }
 
@@ -156,14 +162,20 @@ pub fn run(args: &Fuzz) -> Result<Status, Failure> {
     if args.output.exists() && !args.output.is_dir() {
         return Err(Failure::File { path: args.output.clone(), cause: io::ErrorKind::NotADirectory.into() });
     }
-    let all = 0..args.programs.unwrap_or(if args.time.is_some() { u64::MAX } else { PROGRAMS });
+    let mut targets = args.targets()?;
+    let other =
+        args.against.trial(&mut targets, args.target.is_empty()).map_err(|it| Failure::Usage(it.to_string()))?;
+    let usual = if other.is_some() { against::PROGRAMS } else { PROGRAMS };
+    let all = 0..args.programs.unwrap_or(if args.time.is_some() { u64::MAX } else { usual });
     let programs = args.only.map_or(all, |number| number..number + 1);
-    let campaign =
-        Campaign { seed: args.seed, targets: args.targets()?, programs, shard: args.shard, jobs: args.jobs.count() };
+    let campaign = Campaign { seed: args.seed, targets, programs, shard: args.shard, jobs: args.jobs.count() };
     ctrlc::set_handler(|| IS_INTERRUPTED.store(true, Ordering::Relaxed))
         .map_err(|error| Failure::Usage(format!("cannot catch interrupts: {error}")))?;
 
-    let Summary { tally, failed, failures } = args.conduct(&campaign, &OwnPasses::new(&campaign.targets))?;
+    let Summary { tally, failed, failures } = match &other {
+        Some(other) => args.conduct(&campaign, other)?,
+        None => args.conduct(&campaign, &OwnPasses::new(&campaign.targets))?,
+    };
     let fuzz::Mutants { tried, caught, exempt } = tally.mutants;
     let report = report::Campaign {
         seed: args.seed,

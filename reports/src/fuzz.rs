@@ -22,7 +22,7 @@ pub struct Campaign<'a> {
     /// The weakened waits and nops.
     pub mutants: Mutants,
     /// Other things that were counted, by their names.
-    pub counts: &'a BTreeMap<&'static str, u64>,
+    pub counts: &'a BTreeMap<String, u64>,
     /// The failures, by cause.
     pub causes: Vec<Cause>,
     /// What the programs met.
@@ -142,7 +142,11 @@ impl Campaign<'_> {
             let [tried, caught, exempt] = [tried, caught, exempt].map(grouped);
             lines.push(format!("mutants caught: {caught} of {tried}; exempt: {exempt}"));
         }
-        lines.extend(self.counts.iter().map(|(what, &number)| format!("{what}: {}", grouped(number))));
+        let counts = self.counts.iter().map(|(what, &number)| (what.split_once(": ").unwrap_or((what, "")), number));
+        for rows in Vec::from_iter(counts).chunk_by(|((a, _), _), ((b, _), _)| a == b) {
+            let cells = rows.iter().map(|&((_, row), number)| format!("{} {row}", grouped(number)));
+            lines.push(format!("{}: {}", rows[0].0.0, Vec::from_iter(cells).join(", ").trim_end()));
+        }
         self.coverage.write(&mut lines, in_detail);
         lines.iter().flat_map(|line| line.split('\n')).map(|line| printable(line).into_owned() + "\n").collect()
     }

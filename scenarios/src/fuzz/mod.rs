@@ -1,5 +1,6 @@
 //! Randomized differential testing: a [`Campaign`] gives programs to a [`Trial`], and shrinks those that fail.
 
+pub mod against;
 mod campaign;
 mod mutants;
 mod own;

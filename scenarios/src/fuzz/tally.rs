@@ -14,8 +14,9 @@ pub struct Tally {
     pub instructions: u64,
     /// The weakened waits and nops.
     pub mutants: Mutants,
-    /// Whatever else a trial counts, by what it is called in a report.
-    pub counts: BTreeMap<&'static str, u64>,
+    /// Whatever else a trial counts, by what it is called in a report. Names that start with the same
+    /// `heading: ` share a line there.
+    pub counts: BTreeMap<String, u64>,
     /// The rules and the counter states that they met.
     pub coverage: Coverage,
 }
@@ -75,8 +76,8 @@ impl Coverage {
 
 impl Tally {
     /// Adds to one of [`Tally::counts`].
-    pub fn count(&mut self, what: &'static str, number: u64) {
-        *self.counts.entry(what).or_default() += number;
+    pub fn count(&mut self, what: impl Into<String>, number: u64) {
+        *self.counts.entry(what.into()).or_default() += number;
     }
 
     pub(super) fn add(&mut self, other: Tally) {
