@@ -60,6 +60,7 @@ fn a_forbidden_outcome_comes_with_its_schedule() {
     let schedule = ["wave 0    its store puts flag=1 in memory", "wave 1    its load finds data=0 in the vector cache"];
     desk.run("litmus mp.litmus").exits(1).prints(&["r0=1 r1=0  forbidden", "r0=1 r1=1\n"]).prints(&schedule);
     assert_eq!(desk.run("litmus mp.litmus --format json").exits(1).json()["failures"], 1);
+    assert_eq!(desk.run("litmus mp.litmus --details").exits(1).out.matches("s_endpgm").count(), 2);
     let mended = UNAWAITED.replace("    store flag", "s_waitcnt vmcnt(0)\nstore flag");
     desk.pipe("litmus -", mended.as_str())
         .exits(0)
@@ -108,6 +109,7 @@ fn a_barrier_orders_only_what_is_complete() {
         ("gfx942", "store tile, 1|s_waitcnt lgkmcnt(0)|barrier", "load r1, tile|barrier", 1),
         ("gfx942", "barrier|store tile, 1|s_waitcnt lgkmcnt(0)|barrier", "barrier|load r1, tile|barrier", 1),
         ("gfx942", "barrier|store tile, 1|s_waitcnt lgkmcnt(0)|barrier", "barrier|barrier|load r1, tile", 0),
+        ("gfx942", "store tile, 1|s_waitcnt lgkmcnt(0)|s_barrier", "barrier|load r1, tile", 0),
         ("gfx1200", "store tile, 1|barrier", "barrier|load r1, tile", 1),
         ("gfx1200", "store tile, 1|s_wait_dscnt 0|barrier", "barrier|load r1, tile", 0),
         ("gfx1100", "store x, 1|s_waitcnt_vscnt null, 0|barrier", "barrier|load r1, x", 1),
@@ -148,9 +150,13 @@ fn a_test_reads_the_same_however_it_is_saved() {
     let output = |bytes: Vec<u8>| Desk::new().pipe("litmus -", bytes).exits(1).out;
     let windows = format!("\u{feff}{}", UNAWAITED.trim_end().replace('\n', "\r\n").replace("    ", "\t"));
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for saved in
-        [windows.into_bytes(), utf16, UNAWAITED.replace(' ', "\u{a0}").replace("2\u{a0}sc1", "2 sc1").into_bytes()]
-    {
+    let capitals = UNAWAITED.replace("target", "Target").replace("store", "STORE").replace("wave same", "Wave Same");
+    for saved in [
+        windows.into_bytes(),
+        utf16,
+        capitals.into_bytes(),
+        UNAWAITED.replace(' ', "\u{a0}").replace("2\u{a0}sc1", "2 sc1").into_bytes(),
+    ] {
         assert_eq!(output(saved), output(UNAWAITED.into()));
     }
 }

@@ -172,3 +172,44 @@ fn a_launch_file_may_come_from_windows() {
         assert_eq!(desk.get("d/y.out.npy"), result());
     }
 }
+
+/// The first workgroup stores a word and then a flag. The second waits for the flag, and loads the word.
+const HANDOVER: &str = "
+    .amdgcn_target \"amdgcn-amd-amdhsa--gfx942:xnack-\"
+    .globl k
+    .type k,@function
+k:  s_load_dwordx2 s[0:1], s[0:1], 0
+    v_mov_b32 v1, 1
+    s_waitcnt lgkmcnt(0)
+    s_cmp_eq_u32 s2, 0
+    s_cbranch_scc0 spin
+    global_store_dword v0, v1, s[0:1] BITS
+    global_store_dword v0, v1, s[0:1] offset:4 sc1
+    s_endpgm
+spin:
+    global_load_dword v1, v0, s[0:1] offset:4 sc1
+    s_waitcnt vmcnt(0)
+    v_cmp_eq_u32 vcc, 0, v1
+    s_cbranch_vccnz spin
+    global_load_dword v1, v0, s[0:1] sc1
+    s_endpgm
+    .size k, . - k
+    .rodata
+    .amdhsa_kernel k
+    .amdhsa_next_free_vgpr 4
+    .amdhsa_next_free_sgpr 4
+    .amdhsa_accum_offset 4
+    .amdhsa_user_sgpr_kernarg_segment_ptr 1
+    .end_amdhsa_kernel
+";
+
+#[test]
+fn a_missed_store_says_what_its_release_lacks() {
+    let launch = "code = 'k.s'\nkernel = 'k'\ngrid = 2\nworkgroup = 1\nargs = [{ zeros = 2, dtype = 'u32' }]";
+    let dirty = Desk::with("k.s", HANDOVER.replace("BITS", ""));
+    dirty.pipe("run -", launch).exits(1).prints(&["error[stale-read]", "lacking: a write-back of the L2"]);
+    let relaxed = Desk::with("k.s", HANDOVER.replace("BITS", "sc1"));
+    relaxed.pipe("run - --deny warnings", launch).exits(1).prints(&["warning[stale-read]", "0 errors, 1 warning"]);
+    let fault = &relaxed.pipe("run - --format json", launch).exits(0).json()["faults"][0];
+    assert_eq!([&fault["severity"], &fault["lacking"], &fault["rule"]], ["warning", "wait", "release-or-relaxed"]);
+}

@@ -15,6 +15,8 @@ const MAX_ACCESSES: usize = 24;
 const MAX_VALUE: u8 = 9;
 /// Registers below this one hold addresses.
 const FIRST_REGISTER: usize = 4;
+const KEYWORDS: [&str; 13] =
+    ["target", "mode", "lds", "wave", "forbid", "weak", "load", "store", "swap", "add", "copy", "fence", "barrier"];
 const POLICY_BITS: [&str; 6] = ["glc", "slc", "dlc", "sc0", "sc1", "nt"];
 
 pub(super) const PLACEMENTS: [(&str, Distance); 6] = [
@@ -53,6 +55,7 @@ impl Test {
         let lines = (1..).zip(text.split(['\n', '\r'])).filter_map(|(number, line)| {
             let line = line.split([';', '#']).next()?.split("//").next()?.trim();
             let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+            let word = KEYWORDS.into_iter().find(|it| it.eq_ignore_ascii_case(word)).unwrap_or(word);
             (!word.is_empty()).then_some((number, word, rest.trim()))
         });
         let mut lines: Vec<Line> = lines.collect();
@@ -156,7 +159,13 @@ impl Reader {
             "forbid" => self.condition(Judgement::Forbidden, rest)?,
             "weak" => self.condition(Judgement::Weak, rest)?,
             _ => {
-                let count = self.test.waves.last().ok_or_else(|| format!("expected `wave` before `{word}`"))?.1.len();
+                let count = self
+                    .test
+                    .waves
+                    .last()
+                    .ok_or_else(|| format!("expected `wave` on a line of its own, not `{word}`"))?
+                    .1
+                    .len();
                 if count == MAX_STATEMENTS {
                     return Err(format!("over the limit of {MAX_STATEMENTS} statements in a wave").into());
                 }
@@ -174,7 +183,8 @@ impl Reader {
     }
 
     fn wave(&mut self, placement: &str) -> Parsed {
-        let distance = match (self.test.waves.len(), PLACEMENTS.iter().find(|it| it.0 == placement)) {
+        let distance = match (self.test.waves.len(), PLACEMENTS.iter().find(|it| it.0.eq_ignore_ascii_case(placement)))
+        {
             (0, _) if placement.is_empty() => Distance::Cu,
             (0, _) => return Err("the first wave has no placement; each later one is placed by the one before".into()),
             (MAX_WAVES, _) => return Err(format!("over the limit of {MAX_WAVES} waves").into()),
@@ -245,7 +255,7 @@ impl Reader {
                 let inst =
                     Inst::parse(&target, &format!("{word} {rest}")).map_err(|error| format!("{error}; {EXPECTED}"))?;
                 let maintains = matches!(self.test.policy().action(&inst), Some(Action::Maintain { .. }));
-                if !maintains && !matches!(inst.kind(), Kind::Wait(_)) {
+                if !maintains && !matches!(inst.kind(), Kind::Wait(_) | Kind::Barrier) {
                     return Err(format!("a test can't hold `{word}`; {EXPECTED}").into());
                 }
                 Ok(Statement::plain(vec![inst]))

@@ -10,7 +10,7 @@ pub use suite::{suite, targets};
 
 use crate::sweep::ordered;
 use code::{Site, Statement};
-use decoder::{Inst, Target};
+use decoder::{Inst, Kind, Target};
 use passes::memory::Mode;
 use sim::caches::{self, Distance, Ending, Event, Hierarchy, L2, Policy, System, Thread};
 use std::collections::BTreeMap;
@@ -155,9 +155,13 @@ impl Test {
             let schedule = if judgement == Judgement::Plain { Vec::new() } else { found.schedule(ending) };
             Outcome { values: shown.iter().map(name).zip(values).collect(), judgement, schedule }
         });
+        // A graph has one more `s_endpgm`, for code that runs off its end.
+        let listing = |thread: Thread| {
+            thread.code.insts.split_inclusive(|it| it.kind() == Kind::EndPgm).take(1).flatten().copied().collect()
+        };
         Ok(Findings {
             outcomes: outcomes.collect(),
-            code: threads.into_iter().map(|thread| thread.code.insts).collect(),
+            code: threads.into_iter().map(listing).collect(),
             states: found.states(),
             is_complete: found.is_complete,
         })
