@@ -42,6 +42,9 @@ pub enum Command {
     Time(crate::time::Time),
     /// List the instructions that `run` can't execute
     Unsupported(crate::run::Unsupported),
+    /// Write a page of plots that show where the time goes, and what `fix` would save
+    #[command(after_help = EXIT_CODES)]
+    Report(crate::report::Report),
     /// Explore small tests of the memory model in the caches of each chip
     #[command(after_help = EXIT_CODES)]
     Litmus(crate::litmus::Litmus),

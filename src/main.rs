@@ -7,6 +7,7 @@ mod fuzz;
 mod litmus;
 mod output;
 mod progress;
+mod report;
 mod run;
 mod time;
 mod verify;
@@ -39,6 +40,8 @@ enum Failure {
     Input(#[from] InputError),
     #[error(transparent)]
     Fix(#[from] FixError),
+    #[error(transparent)]
+    Folder(#[from] reports::page::FolderError),
     #[error(transparent)]
     Launch(#[from] LaunchError),
     #[error(transparent)]
@@ -73,6 +76,7 @@ fn run(command: Command) -> Result<Status, Failure> {
         Command::Run(args) => run::run(&args),
         Command::Time(args) => time::run(&args),
         Command::Unsupported(args) => run::unsupported(&args),
+        Command::Report(args) => report::run(&args),
         Command::Litmus(args) => litmus::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),
         Command::Disasm(args) => convert::disasm(&args),

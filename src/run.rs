@@ -12,7 +12,7 @@ use sim::run::Options;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const MAX_COMPUTE_UNITS: i64 = 512;
 
@@ -27,13 +27,8 @@ pub struct Run {
     /// The timings to try
     #[arg(long, value_name = "N", default_value_t = NonZeroU32::MIN)]
     runs: NonZeroU32,
-    /// The compute units of the simulated chip; on RDNA, its workgroup processors
-    #[arg(long, value_name = "N", default_value_t = Options::default().compute_units,
-        value_parser = value_parser!(u32).range(1..=MAX_COMPUTE_UNITS))]
-    compute_units: u32,
-    /// Stop after this many instructions in which no wave has ended
-    #[arg(long, value_name = "N", default_value_t = Options::default().budget, value_parser = value_parser!(u64).range(1..))]
-    budget: u64,
+    #[command(flatten)]
+    machine: Machine,
     /// Exit with 1 for these too
     #[arg(long, value_name = "WHAT")]
     deny: Option<Denied>,
@@ -44,6 +39,18 @@ pub struct Run {
     jobs: Jobs,
     #[command(flatten)]
     input: InputOptions,
+}
+
+/// The options of each command that executes a launch.
+#[derive(Args)]
+pub struct Machine {
+    /// The compute units of the simulated chip; on RDNA, its workgroup processors
+    #[arg(long, value_name = "N", default_value_t = Options::default().compute_units,
+        value_parser = value_parser!(u32).range(1..=MAX_COMPUTE_UNITS))]
+    compute_units: u32,
+    /// Stop after this many instructions in which no wave has ended
+    #[arg(long, value_name = "N", default_value_t = Options::default().budget, value_parser = value_parser!(u64).range(1..))]
+    budget: u64,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -68,11 +75,15 @@ pub struct Unsupported {
     wave64: bool,
 }
 
-impl Run {
+impl Machine {
+    pub fn options(&self, seed: u64) -> Options {
+        Options { seed, compute_units: self.compute_units, budget: self.budget }
+    }
+
     /// The options, but for the seed, with which another command makes the same run.
-    fn replay_options(&self) -> Vec<OsString> {
+    pub fn replay_options(&self, input: &InputOptions) -> Vec<OsString> {
         let default = Options::default();
-        let mut words = self.input.words();
+        let mut words = input.words();
         let machine = [
             ("compute-units", self.compute_units.into(), default.compute_units.into()),
             ("budget", self.budget, default.budget),
@@ -92,7 +103,7 @@ fn difference(seen: &Option<Seen<launch::Difference>>) -> Option<Difference<'_>>
     Some(Difference { count: *count, total: *total, index, found, expected, runs })
 }
 
-fn report<'a>(args: &'a Run, plan: &'a Plan, findings: &'a Findings) -> Report<'a> {
+pub fn report<'a>(file: &'a Path, options: &Options, plan: &'a Plan, findings: &'a Findings) -> Report<'a> {
     let outputs = findings.outputs.iter().zip(plan.buffers()).map(|(output, (index, buffer))| Output {
         argument: index + 1,
         saved: buffer.save.as_ref().map(|path| path.display().to_string()),
@@ -101,13 +112,13 @@ fn report<'a>(args: &'a Run, plan: &'a Plan, findings: &'a Findings) -> Report<'
         varies: difference(&output.varies),
     });
     Report {
-        file: &args.file,
+        file,
         subject: Subject { input: &plan.input, index: plan.function },
-        seed: args.seed,
+        seed: options.seed,
         runs: findings.runs,
         instructions: findings.instructions,
         cycles: findings.cycles,
-        budget: args.budget,
+        budget: options.budget,
         faults: findings.faults.iter().map(runs).collect(),
         stop: findings.stop.as_ref().map(runs),
         outputs: outputs.collect(),
@@ -116,7 +127,7 @@ fn report<'a>(args: &'a Run, plan: &'a Plan, findings: &'a Findings) -> Report<'
 
 pub fn run(args: &Run) -> Result<Status, Failure> {
     let plan = Plan::read(&args.file, &args.input.options())?;
-    let options = Options { seed: args.seed, compute_units: args.compute_units, budget: args.budget };
+    let options = args.machine.options(args.seed);
     let mut progress = Progress::new();
     let timings = Timings { options, runs: args.runs, jobs: args.jobs.count() };
     let findings = plan.run(&timings, &mut |share| progress.set(share, "running"))?;
@@ -129,10 +140,10 @@ pub fn run(args: &Run) -> Result<Status, Failure> {
     let style = Style {
         format: if args.format == FormatName::Json { Format::Json } else { Format::Text },
         color: output::has_color(&io::stdout()),
-        replay_options: args.replay_options(),
+        replay_options: args.machine.replay_options(&args.input),
         ..Style::default()
     };
-    let report = report(args, &plan, &findings);
+    let report = report(&args.file, &options, &plan, &findings);
     io::stdout().write_all(report.render(&style).as_bytes())?;
     Ok(match () {
         _ if report.errors() > 0 || args.deny.is_some() && report.warnings() > 0 => Status::Errors,

@@ -11,6 +11,8 @@ mod excerpt;
 pub mod fuzz;
 mod json;
 pub mod litmus;
+pub mod page;
+mod plot;
 pub mod repair;
 mod replay;
 mod rules;
@@ -20,6 +22,7 @@ mod subject;
 mod text;
 pub mod time;
 mod totals;
+mod trace;
 mod wording;
 
 pub use allow::{Allowance, AllowanceError};
@@ -31,3 +34,6 @@ pub use totals::Totals;
 
 /// The version of the JSON documents.
 pub const SCHEMA: u32 = 1;
+
+/// Stands at the start of each file of a [`page`], so that the next report can tell it from the user's files.
+const SIGNATURE: &str = "Written by wavesim report, and replaced by the next one";

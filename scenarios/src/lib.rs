@@ -8,6 +8,7 @@ pub mod launch;
 pub mod litmus;
 pub mod mutation;
 pub mod profile;
+pub mod study;
 pub mod sweep;
 
 use std::io::{self, Read};

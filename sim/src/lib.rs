@@ -9,6 +9,7 @@ pub mod profile;
 mod program;
 pub mod run;
 pub mod schedule;
+pub mod survey;
 pub mod verify;
 mod wave;
 

@@ -1,7 +1,8 @@
 //! Runs a launch under several timings, and gathers what they show.
 
 use super::{Array, Difference, LaunchError, Plan};
-use sim::run::{Fault, Options, Outcome, Stop};
+use sim::profile::Workload;
+use sim::run::{Fault, Launch, Options, Outcome, Stop};
 use std::num::{NonZeroU32, NonZeroUsize};
 
 /// Which timings to try. Run `n`, from 0, has the seed of `options` plus `n`.
@@ -102,6 +103,13 @@ impl Findings {
 }
 
 impl Plan {
+    /// Executes the [`Plan::launch`] once, and also gives what the waves of its first compute unit did.
+    pub fn record(&self, launch: &Launch, options: &Options, progress: &mut dyn FnMut(f64)) -> (Findings, Workload) {
+        let ((outcome, workload), mut findings) = (launch.record(options, progress), Findings::default());
+        findings.add(self, outcome, options.seed);
+        (findings, workload)
+    }
+
     /// Executes the launch. Now and then `progress` is told what share of the work is done.
     pub fn run(&self, timings: &Timings, progress: &mut dyn FnMut(f64)) -> Result<Findings, LaunchError> {
         let (launch, total) = (self.launch()?, timings.runs.get());

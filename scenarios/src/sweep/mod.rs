@@ -13,6 +13,7 @@ use std::num::NonZeroUsize;
 use std::ops::{ControlFlow, Range};
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 /// The code that a thread takes at a time: some milliseconds of work.
 const BATCH_BYTES: u64 = 32 << 10;
@@ -80,6 +81,16 @@ impl Sweep {
         &self,
         paths: &[PathBuf],
         visit: impl Fn(&Input, usize) -> T + Sync,
+        emit: impl FnMut(Event<T>) -> ControlFlow<B>,
+    ) -> ControlFlow<B, usize> {
+        self.run_shared(paths, |input, index| visit(input, index), emit)
+    }
+
+    /// As [`Sweep::run`], but a result may keep its input.
+    pub fn run_shared<T: Send, B>(
+        &self,
+        paths: &[PathBuf],
+        visit: impl Fn(&Arc<Input>, usize) -> T + Sync,
         mut emit: impl FnMut(Event<T>) -> ControlFlow<B>,
     ) -> ControlFlow<B, usize> {
         let (files, errors) = files::list(paths);
@@ -158,13 +169,13 @@ struct Visiting<'a, F> {
     visit: F,
 }
 
-impl<'a, T: Send, F: Fn(&Input, usize) -> T + Sync> ordered::Work for Visiting<'a, F> {
+impl<'a, T: Send, F: Fn(&Arc<Input>, usize) -> T + Sync> ordered::Work for Visiting<'a, F> {
     type Unit = Unit<'a>;
-    type Loaded = Option<Input>;
+    type Loaded = Option<Arc<Input>>;
     type Batch = Batch<T>;
     type Output = Output<T>;
 
-    fn load(&self, unit: Unit<'a>) -> (Option<Input>, Vec<Batch<T>>) {
+    fn load(&self, unit: Unit<'a>) -> (Option<Arc<Input>>, Vec<Batch<T>>) {
         let Sweep { reading, kernel, shard, .. } = self.sweep;
         let empty = || Batch {
             functions: Vec::new(),
@@ -201,10 +212,10 @@ impl<'a, T: Send, F: Fn(&Input, usize) -> T + Sync> ordered::Work for Visiting<'
         for (nth, batch) in batches.iter_mut().enumerate() {
             batch.progress = unit.span.start + step * (nth + 1) as f64;
         }
-        (Some(input), batches)
+        (Some(Arc::new(input)), batches)
     }
 
-    fn run(&self, input: &Option<Input>, mut batch: Batch<T>) -> Output<T> {
+    fn run(&self, input: &Option<Arc<Input>>, mut batch: Batch<T>) -> Output<T> {
         if let Some(input) = input {
             batch.output.events.extend(batch.functions.iter().map(|&index| Event::Visited((self.visit)(input, index))));
         }

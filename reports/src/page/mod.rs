@@ -1,0 +1,207 @@
+//! The HTML report: a page with plots and a trace for each [`Kernel`], and a [`Ranking`] of several.
+//!
+//! A page is one file that fetches nothing. Its size has a bound, whatever the length of the code or of the run.
+
+mod charts;
+mod costs;
+mod faults;
+mod folder;
+mod listing;
+mod markup;
+mod palette;
+mod ranking;
+mod recording;
+mod runs;
+mod summary;
+mod timelines;
+
+pub use folder::{Files, Folder, FolderError};
+pub use ranking::{Candidate, Ranking};
+
+use crate::plot::{Figure, label};
+use crate::trace::Trace;
+use crate::wording::{count, shortened};
+use crate::{Allowance, Subject, Totals, allow, printable, run};
+use listing::Listing;
+use markup::{Block, Page, Prose};
+use recording::{Recording, Viewfinder};
+use sim::profile::Calibration;
+use sim::survey::{Series, Survey};
+use sim::verify::{Judgement, Report};
+use std::ffi::OsString;
+
+const PAGE: &str = "index.html";
+const TRACE: &str = "trace.json";
+/// Every plot that a report may have. A name that is ever dropped must stay here, so that its old files go.
+const PLOTS: [&str; 11] = [
+    "causes",
+    "waits",
+    "fix",
+    "timeline",
+    "operations",
+    "counters",
+    "latencies",
+    "seeds",
+    "memory-latency",
+    "occupancy",
+    "kernels",
+];
+
+/// A page that would be larger gets a shorter listing.
+const MOST_PAGE_BYTES: usize = 8 << 20;
+const MOST_LISTED: usize = 10_000;
+const MOST_TITLE_BYTES: usize = 300;
+const MOST_NAME_BYTES: usize = 4000;
+
+/// What the verifier says of a function, less what is allowed.
+#[derive(Clone, Debug)]
+pub struct Verdicts {
+    report: Report,
+    /// Its sums.
+    pub totals: Totals,
+}
+
+impl Verdicts {
+    /// Takes the faults and advice that comments or `allowances` allow out of `report`.
+    pub fn new(subject: &Subject<'_>, mut report: Report, allowances: &[Allowance]) -> Verdicts {
+        let allowed = allow::sift(allowances, subject, &mut report).len() as u64;
+        let mut totals = Totals::of(&report);
+        totals.allowed = allowed;
+        Verdicts { report, totals }
+    }
+}
+
+/// All that the page of one function shows.
+pub struct Kernel<'a> {
+    /// The function.
+    pub subject: Subject<'a>,
+    /// Its faults and verdicts.
+    pub verdicts: &'a Verdicts,
+    /// Its times.
+    pub survey: &'a Survey,
+    /// Those after `fix` and after `fix --trim`, or why there are none.
+    pub repairs: [Result<Series, String>; 2],
+    /// The preset or the file that the latencies come from.
+    pub latencies: String,
+    /// The launch whose waves were timed, and the options with which `run` repeats it.
+    pub launch: Option<(&'a run::Report<'a>, Vec<OsString>)>,
+    /// Whether a [`Ranking`] stands in the folder above.
+    pub is_ranked: bool,
+}
+
+/// The plots of one page, as they are drawn.
+struct Gallery {
+    subtitle: String,
+    files: Files,
+}
+
+impl Gallery {
+    fn add(&mut self, name: &'static str, figure: &Figure) -> Block {
+        let picture = figure.draw(&self.subtitle);
+        self.files.push((format!("{name}.svg"), picture.svg.clone().into_bytes()));
+        self.files.push((format!("{name}.png"), picture.png));
+        Block::Plot { name, title: figure.title.clone(), svg: picture.svg }
+    }
+}
+
+impl Subject<'_> {
+    /// As [`Subject::locate`], but short enough for a table.
+    pub(crate) fn brief(&self, address: u64) -> String {
+        let mut place = self.place(address);
+        place.function = place.function.map(|name| shortened(&name, 16));
+        self.input.line(address).map_or_else(|| place.to_string(), |line| format!("line {line}"))
+    }
+}
+
+impl Kernel<'_> {
+    /// The plots, the trace, and last the page.
+    pub fn files(&self) -> Files {
+        let (setup, waits) = (&self.survey.setup, self.costliest_waits());
+        let awaits_memory = |index: &u32| {
+            let mut causes = self.survey.series.sum.insts[*index as usize].causes().into_iter();
+            causes.any(|(cause, _)| matches!(cause, sim::profile::Cause::Memory(_)))
+        };
+        let mut viewfinder = Viewfinder::new(&setup.workload, waits.iter().map(|wait| wait.index).find(awaits_memory));
+        let mut trace = Trace::new(self.subject, setup);
+        self.survey.replay(&mut |event| {
+            viewfinder.see(&event);
+            trace.see(&event);
+        });
+        let (recording, (trace, cut_at)) = (Recording::of(self.survey, viewfinder), trace.finish());
+
+        let mut gallery = Gallery { subtitle: self.subtitle(), files: vec![(TRACE.to_owned(), trace)] };
+        let mut rows = MOST_LISTED;
+        loop {
+            let listing = Listing::new(self, &waits, rows);
+            let mut sections = vec![
+                summary::section(self, &listing, &waits),
+                costs::causes(self, &listing, &mut gallery),
+                costs::waits(self, &listing, &waits, &mut gallery),
+                costs::repairs(self, &mut gallery),
+                runs::timeline(self, &recording, cut_at, &mut gallery),
+                runs::memory(self, &recording, &mut gallery),
+                runs::variations(self, &mut gallery),
+            ];
+            sections.extend(faults::section(self, &listing));
+            sections.push(listing.section());
+            let title = printable(&shortened(&self.subject.readable_name(), MOST_TITLE_BYTES)).into_owned();
+            let page = Page { title, about: self.about(), sections }.bytes();
+            if page.len() <= MOST_PAGE_BYTES || rows == 0 {
+                gallery.files.push((PAGE.to_owned(), page));
+                return gallery.files;
+            }
+            gallery.files.truncate(1);
+            rows /= 2;
+        }
+    }
+
+    /// The waits and nops that took any time, the costliest first.
+    fn costliest_waits(&self) -> Vec<Wait<'_>> {
+        let wait = |judgement: &'_ Judgement| {
+            let index = self.survey.setup.graph.index_of(judgement.address)?;
+            let cycles = self.survey.per_wave(self.survey.series.sum.insts[index as usize].cycles());
+            (cycles > 0.0).then_some((index, cycles))
+        };
+        let all = self.verdicts.report.waits.iter();
+        let mut waits: Vec<_> = all
+            .filter_map(|judgement| wait(judgement).map(|(index, cycles)| Wait { judgement, index, cycles }))
+            .collect();
+        waits.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
+        waits
+    }
+
+    /// The mean time from the start of a wave to its end.
+    fn lifetime(&self) -> f64 {
+        self.survey.per_wave(self.survey.series.sum.total.cycles())
+    }
+
+    fn subtitle(&self) -> String {
+        let target = &self.subject.function().target;
+        let trust = if Calibration::of(target).traced_on.is_some() { "" } else { ", uncalibrated" };
+        let waves = count(self.survey.setup.waves_per_simd().into(), "wave");
+        let name = label(&self.subject.readable_name(), 56);
+        format!("{name} on {}, {waves} per SIMD; simulated{trust}", target.processor.name)
+    }
+
+    fn about(&self) -> Vec<Prose> {
+        let (function, name) = (self.subject.function(), self.subject.readable_name());
+        let kind = if function.is_entry { "Kernel" } else { "Function" };
+        let size = count(self.verdicts.totals.instructions, "instruction");
+        let what = format!("{kind} of {size} for {}, wave{}, in ", function.target, function.target.lanes());
+        let mut lines = vec![Prose::new(what).code(&self.subject.input.to_string())];
+        if name != function.name || name.len() > MOST_TITLE_BYTES {
+            lines.push(Prose::new("Symbol: ").code(&shortened(&function.name, MOST_NAME_BYTES)));
+        }
+        lines.extend(self.is_ranked.then(|| Prose::default().link(format!("../{PAGE}"), "All functions")));
+        lines
+    }
+}
+
+/// A wait or nop that took some time.
+struct Wait<'a> {
+    judgement: &'a Judgement,
+    /// Its place in the graph.
+    index: u32,
+    /// The mean for one wave, over all of its executions.
+    cycles: f64,
+}

@@ -1,0 +1,177 @@
+//! `wavesim report`.
+
+use crate::args::{InputOptions, Jobs};
+use crate::progress::Progress;
+use crate::run::Machine;
+use crate::time::{TimingOptions, Waves};
+use crate::{Failure, Status, output, verify};
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+use regex_lite::Regex;
+use reports::page::{Candidate, Files, Folder, Kernel, Ranking, Verdicts};
+use reports::{Allowance, Subject, Totals, printable};
+use scenarios::fix;
+use scenarios::launch::Plan;
+use scenarios::study::{self, Settings};
+use scenarios::sweep::{self, Event, Sweep};
+use sim::survey::Survey;
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+#[derive(Args)]
+pub struct Report {
+    /// A launch file, whose name ends in .toml, or any code that `verify` takes
+    #[arg(value_name = "FILE|LAUNCH.toml")]
+    file: PathBuf,
+    /// The folder for the page, the plots and the trace. An earlier report in it is replaced, and other files stay
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Report only on the functions in whose symbol or C++ name this regular expression is found
+    #[arg(long, value_name = "PATTERN")]
+    kernel: Option<Regex>,
+    /// Of several functions, how many of the worst get a page
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=Ranking::MOST_PAGES as u64))]
+    pages: usize,
+    /// The work-items of a workgroup [default: the most that the metadata allows]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<u32>::new().range(1..=1024))]
+    workgroup: Option<u32>,
+    /// The LDS of a workgroup beyond what the kernel states
+    #[arg(long, value_name = "N")]
+    lds_bytes: Option<u32>,
+    /// Let one rule be broken at one place, as `verify` does
+    #[arg(long, value_name = "RULE@FUNCTION+OFFSET")]
+    allow: Vec<Allowance>,
+    #[command(flatten)]
+    jobs: Jobs,
+    #[command(flatten)]
+    timing: TimingOptions,
+    #[command(flatten, next_help_heading = "Launch")]
+    machine: Machine,
+    #[command(flatten)]
+    input: InputOptions,
+}
+
+pub fn run(args: &Report) -> Result<Status, Failure> {
+    if output::is_stdout(&args.output) {
+        return Err(Failure::Usage("a report is a folder, so it can't go to standard output".to_owned()));
+    }
+    if args.file == args.timing.latency && output::is_stdout(&args.file) {
+        return Err(Failure::Usage("only one file can be standard input".to_owned()));
+    }
+    Folder::check(&args.output, 0)?;
+    let TimingOptions { waves, trips, seed, runs, .. } = args.timing;
+    let settings = Settings {
+        latencies: args.timing.latencies()?,
+        waves: if let Some(Waves::Count(count)) = waves { Some(count) } else { None },
+        workgroup: args.workgroup,
+        lds_bytes: args.lds_bytes.unwrap_or(0),
+        trips,
+        seed,
+        runs,
+    };
+    let is_launch = args.file.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) && !args.file.is_dir();
+    if is_launch { args.of_launch(&settings) } else { args.of_code(&settings) }
+}
+
+impl Report {
+    fn verify(&self, subject: Subject<'_>) -> Verdicts {
+        let options = sim::verify::Options { seed: self.timing.seed, ..Default::default() };
+        Verdicts::new(&subject, sweep::verify(subject.input, subject.index, &options), &self.allow)
+    }
+
+    fn kernel<'a>(&self, subject: Subject<'a>, verdicts: &'a Verdicts, survey: &'a Survey) -> Kernel<'a> {
+        let repairs = [false, true].map(|trim| {
+            let options = fix::Options { trim, input: self.input.options() };
+            study::forecast(subject.input, subject.index, survey, &options).map_err(|error| error.to_string())
+        });
+        let latencies = self.timing.latency.display().to_string();
+        Kernel { subject, verdicts, survey, repairs, latencies, launch: None, is_ranked: false }
+    }
+
+    fn of_launch(&self, settings: &Settings) -> Result<Status, Failure> {
+        let given = [
+            ("kernel", self.kernel.is_some()),
+            ("waves", self.timing.waves.is_some()),
+            ("workgroup", self.workgroup.is_some()),
+            ("lds-bytes", self.lds_bytes.is_some()),
+        ];
+        if let Some((option, _)) = given.into_iter().find(|&(_, is_given)| is_given) {
+            let file = self.file.display();
+            return Err(Failure::Usage(format!(
+                "{file}: a launch file decides that itself, so --{option} does not apply"
+            )));
+        }
+        let (plan, options) = (Plan::read(&self.file, &self.input.options())?, self.machine.options(self.timing.seed));
+        let (launch, mut progress) = (plan.launch()?, Progress::new());
+        let (findings, workload) = plan.record(&launch, &options, &mut |share| progress.set(share, "running"));
+        drop(progress);
+        let mut ran = crate::run::report(&self.file, &options, &plan, &findings);
+        ran.outputs.iter_mut().for_each(|output| output.saved = None);
+
+        let (verdicts, survey) = (self.verify(ran.subject), settings.survey_launch(&launch, workload));
+        let replay_options = self.machine.replay_options(&self.input);
+        let files =
+            Kernel { launch: Some((&ran, replay_options)), ..self.kernel(ran.subject, &verdicts, &survey) }.files();
+        let mut totals = verdicts.totals;
+        totals.errors += ran.errors();
+        totals.incomplete |= u64::from(ran.stop.is_some());
+        finish(&Folder::clear(&self.output, 0)?, &files, &totals)
+    }
+
+    fn rank(&self, progress: &mut Progress) -> Ranking {
+        let sweep =
+            Sweep { reading: self.input.options(), kernel: self.kernel.clone(), shard: None, jobs: self.jobs.count() };
+        let mut ranking = Ranking::new(self.pages);
+        let _: ControlFlow<(), _> = sweep.run_shared(
+            std::slice::from_ref(&self.file),
+            |input, index| Candidate { verdicts: self.verify(Subject { input, index }), input: input.clone(), index },
+            |event| {
+                match event {
+                    Event::Visited(candidate) => ranking.add(candidate),
+                    Event::Unreadable(error) => {
+                        ranking.add_unreadable(&error);
+                        progress.aside(|| output::complain(|style| style.input_error(&error)));
+                    }
+                    Event::Progress(share) => progress.set(share, format_args!("{} checked", ranking.totals().kernels)),
+                }
+                ControlFlow::Continue(())
+            },
+        );
+        ranking
+    }
+
+    fn of_code(&self, settings: &Settings) -> Result<Status, Failure> {
+        let mut ranking = self.rank(&mut Progress::new());
+        let (totals, chosen) = (ranking.totals(), ranking.take_chosen());
+        if chosen.is_empty() {
+            let pattern = self.kernel.as_ref().filter(|_| totals.unreadable == 0);
+            return pattern.map_or(Ok(Status::Unusable), |it| Err(Failure::no_match(&self.file.display(), it)));
+        }
+        let page = |it: &Candidate, is_ranked| {
+            let survey = settings.survey(&it.input, it.index);
+            (Kernel { is_ranked, ..self.kernel(it.subject(), &it.verdicts, &survey) }.files(), survey)
+        };
+        if totals.kernels == 1 && totals.unreadable == 0 {
+            let (files, _) = page(&chosen[0], false);
+            return finish(&Folder::clear(&self.output, 0)?, &files, &totals);
+        }
+        let (folder, mut progress) = (Folder::clear(&self.output, chosen.len())?, Progress::new());
+        for (rank, candidate) in (1..).zip(&chosen) {
+            let (files, survey) = page(candidate, true);
+            folder.write(Some(rank), &files)?;
+            ranking.add_page(&survey, files);
+            progress.set(rank as f64 / chosen.len() as f64, "drawing");
+        }
+        drop(progress);
+        finish(&folder, &ranking.files(&self.file), &totals)
+    }
+}
+
+fn finish(folder: &Folder, files: &Files, totals: &Totals) -> Result<Status, Failure> {
+    folder.write(None, files)?;
+    let (sums, page) = (totals.to_string(), folder.page().display().to_string());
+    writeln!(io::stdout(), "{}\nwrote {}", sums.lines().next().unwrap_or_default(), printable(&page))?;
+    Ok(verify::status(totals, &[]))
+}
