@@ -1,6 +1,7 @@
 //! Code in memory, whatever file it came from.
 
 use crate::Target;
+use crate::asm::FrameRequest;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -19,6 +20,8 @@ pub struct Module {
     pub fill: Vec<Range<u64>>,
     /// Each [`crate::Inst::image_address`] that text has given, by the instruction's address. A binary doesn't say.
     pub image_addresses: BTreeMap<u64, u16>,
+    /// Each `spill`, `restore` and `frame_address` that is yet to be lowered, by the address of its stand-in.
+    pub frame_requests: BTreeMap<u64, FrameRequest>,
 }
 
 /// An executable section.
@@ -74,6 +77,17 @@ impl Descriptor {
     /// The VGPRs and AGPRs that a wave is given.
     pub fn vector_registers(&self, target: &Target) -> u16 {
         (u16::from(self.0[48] & 0x3f) + 1) * target.vgpr_granule()
+    }
+
+    /// The SGPRs that a wave is given, with VCC and the other special ones. From gfx10 on this means nothing.
+    pub fn scalar_registers(&self) -> u16 {
+        8 * ((u16::from_le_bytes([self.0[48], self.0[49]]) >> 6 & 15) + 1)
+    }
+
+    /// How many waves its registers let one SIMD hold.
+    pub fn waves_per_simd(&self, target: &Target) -> u32 {
+        let by_vgprs = target.waves_by_vector_registers(self.vector_registers(target).into());
+        by_vgprs.min(target.waves_by_scalar_registers(self.scalar_registers().into()))
     }
 }
 

@@ -202,6 +202,16 @@ impl RegSet {
         Self::spans(regs).for_each(|(word, mask)| self.0[word] &= !mask);
     }
 
+    /// Adds the registers of another set, and tells whether any was new.
+    pub fn join(&mut self, other: &RegSet) -> bool {
+        let mut new = 0;
+        for (word, other) in self.0.iter_mut().zip(other.0) {
+            new |= other & !*word;
+            *word |= other;
+        }
+        new != 0
+    }
+
     /// Whether any of `regs` is in the set.
     #[inline]
     pub fn overlaps(&self, regs: Regs) -> bool {

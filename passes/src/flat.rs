@@ -64,6 +64,7 @@ impl Code {
             unresolved: Vec::new(),
             fill: Vec::new(),
             image_addresses: images.collect(),
+            frame_requests: Default::default(),
         }
     }
 

@@ -1,4 +1,5 @@
-//! Wait insertion and hazard padding for AMD GPU machine code, from gfx6 to gfx1250.
+//! Spill lowering ([`frame`]), the memory legalizer ([`memory`]), wait insertion and hazard padding for AMD GPU
+//! machine code, from gfx6 to gfx1250.
 //!
 //! [`repair`] takes the instructions of a kernel and gives them back with every wait and nop that
 //! they need:
@@ -24,13 +25,14 @@
 //!
 //! A compiler that lays out its own code calls [`plan`] instead, and carries out the [`Plan`].
 //!
-//! Both passes only add and strengthen, for warnings as well as errors. Each first grows its
+//! The wait and hazard passes only add and strengthen, for warnings as well as errors. Each first grows its
 //! additions to a fixpoint over all paths, and then weakens every one as far as the others allow.
 
 mod clauses;
 mod delays;
 mod draft;
 mod flat;
+pub mod frame;
 mod hazards;
 mod loops;
 pub mod memory;

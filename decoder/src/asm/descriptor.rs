@@ -75,11 +75,6 @@ fn generations<const FIRST: u8, const LAST: u8>(target: &Target) -> bool {
     (FIRST..=LAST).contains(&(target.generation() as u8 + 6))
 }
 
-/// Whether the hardware sets up flat scratch.
-fn architected(target: &Target) -> bool {
-    target.has(Features::GFX942) || target.generation() >= Generation::Gfx11
-}
-
 fn unified(target: &Target) -> bool {
     target.has(Features::UNIFIED_AGPRS)
 }
@@ -93,19 +88,19 @@ static DIRECTIVES: [Directive; 51] = [
     field("private_segment_fixed_size", 32, 32, 0, all),
     field("kernarg_size", 64, 32, 0, all),
     input("user_sgpr_count", 6, all),
-    user("user_sgpr_private_segment_buffer", 0, 4, |target| !architected(target)),
+    user("user_sgpr_private_segment_buffer", 0, 4, |target| !target.has_architected_scratch()),
     user("user_sgpr_dispatch_ptr", 1, 2, all),
     user("user_sgpr_queue_ptr", 2, 2, all),
     user("user_sgpr_kernarg_segment_ptr", 3, 2, all),
     user("user_sgpr_dispatch_id", 4, 2, all),
-    user("user_sgpr_flat_scratch_init", 5, 2, |target| !architected(target)),
+    user("user_sgpr_flat_scratch_init", 5, 2, |target| !target.has_architected_scratch()),
     user("user_sgpr_private_segment_size", 6, 1, all),
     field("user_sgpr_kernarg_preload_length", PRELOAD, 7, 0, preloads),
     field("user_sgpr_kernarg_preload_offset", PRELOAD + 7, 9, 0, preloads),
     field("wavefront_size32", WAVE32.0, 1, 1, generations::<10, 12>),
     field("uses_dynamic_stack", PROPERTIES + 11, 1, 0, all),
-    field("system_sgpr_private_segment_wavefront_offset", RSRC2, 1, 0, |target| !architected(target)),
-    field("enable_private_segment", RSRC2, 1, 0, architected),
+    field("system_sgpr_private_segment_wavefront_offset", RSRC2, 1, 0, |target| !target.has_architected_scratch()),
+    field("enable_private_segment", RSRC2, 1, 0, Target::has_architected_scratch),
     field("system_sgpr_workgroup_id_x", RSRC2 + 7, 1, 1, all),
     field("system_sgpr_workgroup_id_y", RSRC2 + 8, 1, 0, all),
     field("system_sgpr_workgroup_id_z", RSRC2 + 9, 1, 0, all),
@@ -116,7 +111,9 @@ static DIRECTIVES: [Directive; 51] = [
     input("accum_offset", 16, unified),
     field("named_barrier_count", RSRC3 + 14, 3, 0, |target| target.has(Features::GFX1250)),
     input("reserve_vcc", 1, all),
-    input("reserve_flat_scratch", 1, |target| target.generation() >= Generation::Gfx7 && !architected(target)),
+    input("reserve_flat_scratch", 1, |target| {
+        target.generation() >= Generation::Gfx7 && !target.has_architected_scratch()
+    }),
     input("reserve_xnack_mask", 1, generations::<8, 12>),
     field("float_round_mode_32", RSRC1 + 12, 2, 0, all),
     field("float_round_mode_16_64", RSRC1 + 14, 2, 0, all),
@@ -169,7 +166,7 @@ impl Directive {
 pub(super) fn extra_sgprs(target: &Target, vcc: bool, flat_scratch: bool, xnack: bool) -> u64 {
     match target.generation() {
         Generation::Gfx6 | Generation::Gfx7 if flat_scratch => 4,
-        Generation::Gfx8 | Generation::Gfx9 if flat_scratch || architected(target) => 6,
+        Generation::Gfx8 | Generation::Gfx9 if flat_scratch || target.has_architected_scratch() => 6,
         Generation::Gfx8 | Generation::Gfx9 if xnack => 4,
         _ => 2 * u64::from(vcc),
     }
@@ -255,6 +252,22 @@ pub(super) fn build(target: &Target, given: &[(&str, u64)]) -> Result<Descriptor
         SGPR_BLOCKS.set(&mut bytes, all.max(1).div_ceil(8) - 1);
     }
     Ok(Descriptor(bytes))
+}
+
+impl Descriptor {
+    /// The descriptor that `.amdhsa_*` directives give. Their names lack that prefix.
+    pub fn from_directives(target: &Target, directives: &[(&str, u64)]) -> Result<Descriptor, Cause> {
+        for &(name, value) in directives {
+            Directive::named(&format!(".amdhsa_{name}"), target)?.check(value as i64)?;
+        }
+        build(target, directives)
+    }
+
+    /// Directives that give this descriptor, unless it has bits that none sets. Register counts are rounded up to
+    /// what a wave is given.
+    pub fn directives(&self, target: &Target) -> Option<Vec<(&'static str, u64)>> {
+        describe(target, self)
+    }
 }
 
 /// Directives that build this descriptor, unless it has bits that none sets.

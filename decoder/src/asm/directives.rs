@@ -35,6 +35,7 @@ impl Pass<'_> {
                 self.map.positions.push(numbers);
                 cursor.take_rest();
             }
+            ".frame_slot" => self.frame_slot(cursor, origin)?,
             ".file" => self.file(cursor)?,
             ".text" | ".data" | ".rodata" | ".bss" => self.switch_section(name, None),
             ".hsatext" => self.switch_section(".text", None),

@@ -59,6 +59,8 @@ pub enum Cause {
     Instruction(String),
     #[error("`{0}` is not machine code; lower it first with `wavesim fix FILE -o OUT.s`")]
     Pseudo(String),
+    #[error("unknown slot `{0}`; put `.frame_slot {0}, BYTES` before this line")]
+    UnknownSlot(String),
     #[error("this instruction is in section `{0}`, which is not executable; put `.text` before it")]
     NotExecutable(String),
     #[error("expected {0}")]

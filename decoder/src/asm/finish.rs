@@ -4,11 +4,12 @@ use super::kernels::Kernel;
 use super::map::Origin;
 use super::pass::{Fixup, Pass, Plan, Slot};
 use super::symbols::{Definition, Expr, Position, Sum, SymbolId};
-use super::{AsmError, Assembly, Cause, Label, Location, data, functions, limits};
+use super::{AsmError, Assembly, Cause, Label, Location, Pseudo, data, functions, limits};
 use crate::link::{self, Image, Object, Relocation, Value};
 use crate::object::{Abi, Binding, RelocationKind, SymbolKind};
 use crate::{Features, Module, Target};
 use hashbrown::HashMap;
+use std::collections::BTreeMap;
 
 /// The branch offset that gfx10.1 gets wrong.
 const FAULTY_OFFSET: i64 = 0x3f;
@@ -47,6 +48,7 @@ impl Pass<'_> {
             unresolved: image.unresolved(),
             fill: Vec::new(),
             image_addresses,
+            frame_requests: BTreeMap::new(),
         };
 
         let wave = |at| module.function_at(address(at)).map(|index| module.functions[index].target.wave);
@@ -76,6 +78,11 @@ impl Pass<'_> {
         map.statements.sort_by_key(|statement| statement.address);
         let fill = map.statements.iter().filter(|statement| statement.kind == super::StatementKind::Fill);
         module.fill = fill.map(|statement| statement.address..statement.address + u64::from(statement.size)).collect();
+        let requests = map.statements.iter().filter_map(|statement| match statement.pseudo.as_deref()? {
+            &Pseudo::Frame(request, _) => Some((statement.address, request)),
+            _ => None,
+        });
+        module.frame_requests.extend(requests);
         for symbol in self.labels.iter().map(|&id| &self.symbols.all[id]) {
             if let Definition::Label(at, origin) = symbol.definition
                 && image.object.sections[at.section].is_code

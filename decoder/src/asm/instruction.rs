@@ -1,15 +1,15 @@
 //! Statements that are instructions.
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, word_length};
 use super::expr::Parser;
 use super::lines::{Block, Line};
 use super::map::Origin;
 use super::pass::{Fixup, Pass, Slot};
 use super::symbols::{Expr, Position, SymbolId, Symbols};
-use super::{Cause, LateOperand, Pseudo, StatementKind};
-use crate::isa::{Expressions, Hole, Place, Value};
+use super::{Cause, FrameAction, FrameRequest, LateOperand, Pseudo, StatementKind};
+use crate::isa::{self, Expressions, Hole, Place, Value};
 use crate::reg::Mode;
-use crate::{Inst, Reg, Target, WaveSize};
+use crate::{Inst, Reg, Regs, Target, WaveSize};
 
 pub(super) const S_NOP_0: u32 = 0xbf80_0000;
 
@@ -99,6 +99,15 @@ impl Pass<'_> {
         let start = cursor.mark;
         let mut pseudo = None;
         let (inst, hole, wave) = match self.parse_instruction(text, cursor) {
+            Err(Cause::Instruction(_)) if let Some(action) = FrameAction::named(&text[..word_length(text)]) => {
+                (cursor.mark, cursor.at) = (start, start + word_length(text));
+                if !self.options.takes_pseudos {
+                    return Err(Cause::Pseudo(action.name().to_owned()));
+                }
+                let (request, number) = self.frame_request(action, cursor)?;
+                pseudo = Some(Box::new(Pseudo::Frame(request, number)));
+                self.parse_instruction(FrameRequest::STAND_IN, cursor)?
+            }
             // Only what is no instruction is searched, so a symbol may still be called `volatile`.
             Err(Cause::Instruction(_)) if let Some((found, suffixes)) = Pseudo::find(text) => {
                 (cursor.mark, cursor.at) = (start, start + text.len());
@@ -144,6 +153,15 @@ impl Pass<'_> {
             self.record(here.offset + size, StatementKind::Fill, line, origin);
         }
         Ok(())
+    }
+
+    /// Takes a register or a range of them.
+    pub fn registers(&mut self, cursor: &mut Cursor<'_>) -> Result<Regs, Cause> {
+        let (target, text) = (self.target()?, cursor.next_token());
+        let found = isa::registers(&target, text, &mut Operands { parser: self.parser(), late: None });
+        let (regs, length) = found.map_err(|error| Cause::Instruction(error.cause))?;
+        cursor.take(length);
+        Ok(regs)
     }
 
     /// Until a plan gives the wave size, either will do.

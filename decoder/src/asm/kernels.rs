@@ -7,13 +7,13 @@ use super::macros::Body;
 use super::map::Origin;
 use super::pass::{Fixup, Pass, Slot};
 use super::symbols::{Expr, Modifier, Node, Position, SymbolId};
-use super::{AsmError, Cause, kernel_code, metadata, target_id};
+use super::{AsmError, Cause, Stated, kernel_code, metadata, target_id};
 use crate::link::Note;
 use crate::module::Descriptor;
 use crate::object::{Abi, RelocationKind, SymbolKind, Visibility};
 
 const NT_AMD_HSA_ISA_NAME: u32 = 11;
-const NT_AMD_PAL_METADATA: u32 = 12;
+pub(super) const NT_AMD_PAL_METADATA: u32 = 12;
 pub(super) const NT_AMDGPU_METADATA: u32 = 32;
 
 /// A block whose fields may use symbols that are defined later.
@@ -171,6 +171,7 @@ impl Pass<'_> {
             cursor.expect(b'=', "`=`").map(|()| bits)
         })?;
         self.kernels.headers.push(pending);
+        self.map.has_header = true;
         self.emit(&kernel_code::defaults(&self.target()?))
     }
 
@@ -178,11 +179,19 @@ impl Pass<'_> {
         let Body { block, lines } = self.collect(&[], &[closer])?;
         let lines = &block.lines[lines];
         let text: String = lines.iter().flat_map(|line| [block.text(line), "\n"]).collect();
-        let bytes = metadata::from_yaml(&text).map_err(|(cause, number)| {
+        let (bytes, kernels) = metadata::from_yaml(&text).map_err(|(cause, number)| {
             let line = lines.get(number.saturating_sub(1)).or(lines.last());
             self.blame = line.map(|line| Origin { location: line.location, expansion: self.expansion });
             cause
         })?;
+        for metadata::Kernel { symbol, numbers } in kernels.into_iter().filter(|_| self.options.takes_pseudos) {
+            let stated = numbers.into_iter().filter_map(|metadata::Number { key, value, line, columns }| {
+                let line = lines.get(line.checked_sub(1)?)?;
+                let start = block.text(line).char_indices().nth(columns.start)?.0;
+                Some(Stated { name: key, value, location: line.locate(start..start + columns.len()) })
+            });
+            self.map.frames.kernels.push((symbol, stated.collect()));
+        }
         self.kernels.notes.push(Note { owner: "AMDGPU", kind: NT_AMDGPU_METADATA, bytes });
         Ok(())
     }
@@ -192,9 +201,17 @@ impl Pass<'_> {
         let mut kernels = Vec::new();
         for (symbol, Pending { at, fields, origin }) in std::mem::take(&mut self.kernels.descriptors) {
             let mut given = Vec::new();
-            for (directive, expr, origin) in fields {
+            for &(directive, expr, origin) in &fields {
                 let value = self.symbols.constant(expr).and_then(|value| directive.check(value));
                 given.push((directive.name, value.map_err(|cause| self.error(cause, origin))?));
+            }
+            if self.options.takes_pseudos {
+                let stated = given.iter().zip(&fields).map(|(&(name, value), (.., origin))| Stated {
+                    name: format!(".amdhsa_{name}"),
+                    value,
+                    location: origin.location,
+                });
+                self.map.frames.kernels.push((format!("{}.kd", self.symbols.all[symbol].name), stated.collect()));
             }
             let built = self.target().and_then(|target| descriptor::build(&target, &given));
             let Descriptor(bytes) = built.map_err(|cause| self.error(cause, origin))?;

@@ -1,6 +1,6 @@
 //! The way back from code addresses to the text.
 
-use super::{AsmError, Cause, Excerpt, Pseudo, SourceFile};
+use super::{AsmError, Cause, Excerpt, Frames, Pseudo, SourceFile};
 use crate::isa::Place;
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
@@ -132,6 +132,9 @@ pub struct SourceMap {
     /// The file number, line and column of each `.loc`.
     pub(super) positions: Vec<[u32; 3]>,
     pub(super) debug_files: BTreeMap<u32, String>,
+    pub(super) frames: Frames,
+    /// Whether there is an `.amd_kernel_code_t`.
+    pub(super) has_header: bool,
     copies: OnceLock<HashMap<Location, usize>>,
 }
 
@@ -186,8 +189,12 @@ impl SourceMap {
     /// The line of the top file that a statement belongs to: that of the outermost macro call or
     /// `.include`, and otherwise its own, also inside `.rept`.
     pub fn top_line(&self, statement: &Statement) -> u32 {
-        let outermost = self.stack(statement).filter(|step| step.kind != ExpansionKind::Repeat).last();
-        outermost.map_or(statement.location.line, |step| step.location.line)
+        top_line(&self.expansions, Origin { location: statement.location, expansion: statement.expansion })
+    }
+
+    /// The slots, and what each kernel states of its resources.
+    pub fn frames(&self) -> &Frames {
+        &self.frames
     }
 
     /// How many statements come from the same text as this one, itself included.
@@ -228,6 +235,11 @@ impl Origin {
         let stack = steps.map(|step| (step.kind.clone(), excerpt(files, step.location))).collect();
         AsmError { cause, at: Box::new(excerpt(files, self.location)), expanded: None, stack }
     }
+}
+
+pub(super) fn top_line(expansions: &[Expansion], origin: Origin) -> u32 {
+    let outermost = ancestors(expansions, origin.expansion).filter(|step| step.kind != ExpansionKind::Repeat).last();
+    outermost.map_or(origin.location.line, |step| step.location.line)
 }
 
 fn ancestors(expansions: &[Expansion], innermost: Option<u32>) -> impl Iterator<Item = &Expansion> {

@@ -2,23 +2,45 @@
 
 use super::{Cause, limits};
 use rmpv::Value;
+use std::ops::Range;
 use yaml_rust2::parser::{Event, Parser};
+use yaml_rust2::scanner::TScalarStyle;
 
 /// Keys whose values are text even where they read as something else, as the name `n` or `1` does.
 const TEXT_KEYS: [&str; 4] = [".name", ".symbol", ".type_name", ".entry_point_symbol"];
 
+/// How deep the mapping of a kernel lies: in a list in the root.
+const KERNEL_DEPTH: usize = 2;
+
+/// The numbers that the metadata gives one kernel.
+pub(super) struct Kernel {
+    pub symbol: String,
+    pub numbers: Vec<Number>,
+}
+
+pub(super) struct Number {
+    pub key: String,
+    pub value: u64,
+    pub line: usize,
+    /// In characters.
+    pub columns: Range<usize>,
+}
+
 /// The MessagePack for a YAML document, with sorted keys as LLVM writes it. An error comes with its line.
-pub(super) fn from_yaml(text: &str) -> Result<Vec<u8>, (Cause, usize)> {
-    let mut reader = Reader { parser: Parser::new_from_str(text), line: 1 };
+pub(super) fn from_yaml(text: &str) -> Result<(Vec<u8>, Vec<Kernel>), (Cause, usize)> {
+    let mut reader = Reader { parser: Parser::new_from_str(text), line: 1, columns: 0..0, kernels: Vec::new() };
     let root = reader.document().map_err(|cause| (cause, reader.line))?;
     let mut bytes = Vec::new();
     rmpv::encode::write_value(&mut bytes, &root).map_err(|error| (Cause::Metadata(error.to_string()), 1))?;
-    Ok(bytes)
+    Ok((bytes, reader.kernels))
 }
 
 struct Reader<'a> {
     parser: Parser<std::str::Chars<'a>>,
     line: usize,
+    /// Those of the last scalar.
+    columns: Range<usize>,
+    kernels: Vec<Kernel>,
 }
 
 impl Reader<'_> {
@@ -42,7 +64,9 @@ impl Reader<'_> {
             Event::StreamStart | Event::DocumentStart => return self.value(depth, is_text),
             Event::Alias(_) => return Err(Cause::Unsupported("a YAML alias")),
             Event::Scalar(_, _, _, Some(tag)) if tag.suffix == "nil" => Value::Nil,
-            Event::Scalar(text, _, _, tag) => {
+            Event::Scalar(text, style, _, tag) => {
+                let quotes = if style == TScalarStyle::Plain { 0 } else { 2 };
+                self.columns = marker.col()..marker.col() + text.len() + quotes;
                 let is_tagged = tag.is_some_and(|tag| tag.suffix == "str");
                 let typed = if is_text || is_tagged { None } else { typed(&text) };
                 typed.unwrap_or_else(|| text.into())
@@ -51,11 +75,18 @@ impl Reader<'_> {
                 Value::Array(std::iter::from_fn(|| self.value(depth + 1, false).transpose()).collect::<Result<_, _>>()?)
             }
             Event::MappingStart(..) => {
-                let mut entries = Vec::new();
+                let (mut entries, mut numbers) = (Vec::new(), Vec::new());
                 while let Some(key) = self.value(depth + 1, false)? {
                     let is_text = key.as_str().is_some_and(|key| TEXT_KEYS.contains(&key));
-                    entries.push((key, self.value(depth + 1, is_text)?.unwrap_or(Value::Nil)));
+                    let value = self.value(depth + 1, is_text)?.unwrap_or(Value::Nil);
+                    if let (KERNEL_DEPTH, Some(key), Some(value)) = (depth, key.as_str(), value.as_u64()) {
+                        numbers.push(Number { key: key.into(), value, line: self.line, columns: self.columns.clone() });
+                    }
+                    entries.push((key, value));
                 }
+                let symbol = entries.iter().find(|(key, _)| depth == KERNEL_DEPTH && key.as_str() == Some(".symbol"));
+                let symbol = symbol.and_then(|(_, name)| name.as_str());
+                self.kernels.extend(symbol.map(|symbol| Kernel { symbol: symbol.to_owned(), numbers }));
                 entries.sort_by(|(a, _), (b, _)| (a.as_str(), a.as_u64()).cmp(&(b.as_str(), b.as_u64())));
                 Value::Map(entries)
             }

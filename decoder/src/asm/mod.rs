@@ -22,6 +22,7 @@ mod directives;
 mod error;
 mod expr;
 mod finish;
+mod frame;
 mod functions;
 mod input;
 mod instruction;
@@ -39,6 +40,7 @@ mod symbols;
 mod target_id;
 
 pub use error::{AsmError, Cause, Excerpt};
+pub use frame::{FrameAction, FrameRequest, FrameSlot, Frames, Stated};
 pub use map::{
     DebugPosition, Expansion, ExpansionKind, FileId, Label, LateOperand, Location, SourceMap, Statement, StatementKind,
 };
@@ -46,6 +48,7 @@ pub use pseudo::Pseudo;
 pub use source::{Edit, EditError, SourceFile};
 
 use crate::link::{Image, LinkError};
+use crate::object::{Abi, Binding};
 use crate::{Module, Target};
 use limits::Budget;
 use pass::{Pass, Plan};
@@ -87,6 +90,20 @@ impl Assembly {
     /// A shared code object that the runtime can load. Its addresses are those of [`Assembly::module`].
     pub fn to_code_object(&self) -> Result<Vec<u8>, LinkError> {
         self.image.write()
+    }
+
+    /// Whether other files can refer to a symbol.
+    pub fn exports(&self, name: &str) -> bool {
+        self.image.object.symbols.iter().any(|symbol| *symbol.name == *name && symbol.binding != Binding::Local)
+    }
+
+    /// Whether the file gives register counts in another way than `.amdhsa_kernel`: for PAL or Mesa, or in a header.
+    pub fn has_other_setup(&self) -> bool {
+        let object = &self.image.object;
+        matches!(object.abi, Abi::Pal | Abi::Mesa)
+            || self.map.has_header
+            || object.notes.iter().any(|note| note.kind == kernels::NT_AMD_PAL_METADATA)
+            || object.sections.iter().any(|section| section.name == ".AMDGPU.config")
     }
 }
 

@@ -1,5 +1,6 @@
-//! Recognises the pseudo-instructions of the memory model. Their meaning is left to whoever lowers them.
+//! Recognises pseudo-instructions. Their meaning is left to whoever lowers them.
 
+use super::FrameRequest;
 use std::ops::Range;
 
 /// What a statement asks for that no instruction says.
@@ -9,10 +10,12 @@ pub enum Pseudo {
     Fence(String),
     /// Each `sync(...)`, `volatile` and `nontemporal` of an instruction, which is assembled without them.
     Suffixes(Vec<String>),
+    /// `spill`, `restore` or `frame_address`, and its number among those in the order of reading.
+    Frame(FrameRequest, u32),
 }
 
 impl Pseudo {
-    /// What a statement with no label or comment asks for, and the bytes of its suffixes.
+    /// What a statement with no label or comment asks of the memory model, and the bytes of its suffixes.
     pub fn find(text: &str) -> Option<(Pseudo, Vec<Range<usize>>)> {
         let is_gap = |c: char| c.is_ascii_whitespace() || c == ',';
         let word_end = |from: usize| text[from..].find(|c| is_gap(c) || c == '(').map_or(text.len(), |end| from + end);
@@ -42,6 +45,7 @@ impl Pseudo {
         match self {
             Pseudo::Fence(_) => "fence".to_owned(),
             Pseudo::Suffixes(suffixes) => suffixes.join(" "),
+            Pseudo::Frame(request, _) => request.action.name().to_owned(),
         }
     }
 

@@ -4,7 +4,7 @@
 
 use super::skeleton::{Resolution, Skeleton, Transfer};
 use crate::class::{Arith, Condition};
-use crate::{Inst, Kind, Operand, Reg, Regs, Role, Unit};
+use crate::{Inst, Kind, Operand, Reg, Regs, Role, Traits, Unit};
 use hashbrown::{HashMap, HashSet};
 
 const MOST_VALUES: usize = 256;
@@ -149,6 +149,10 @@ impl<'a> Tracer<'a> {
         let pool = &self.skeleton.pool;
         let inst: &Inst = &pool.insts[index as usize];
         let is_callable = !pool.module.functions[pool.body_of(index).function].is_entry;
+        // A `restore` becomes `v_readlane`.
+        if is_callable && inst.is(Traits::STAND_IN) {
+            return Values::OUTSIDE;
+        }
         if !matches!(inst.operand(Role::Dst), Some(Operand::Regs(result)) if result.first == reg) {
             return Values::UNKNOWN;
         }

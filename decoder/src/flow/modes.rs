@@ -92,6 +92,13 @@ pub(super) fn apply(graph: &mut Graph) {
     let mut unknown = None;
     for ((inst, modes), &address) in graph.insts.iter_mut().zip(at).zip(&graph.addresses) {
         let Some(modes) = modes else { continue };
+        if inst.is(Traits::STAND_IN) {
+            let banks_unknown = has_banks && modes.banks_unknown;
+            if banks_unknown || modes.banks != 0 || modes.indexed != 0 || has_vskip && modes.may_skip {
+                inst.add_traits(Traits::IN_MODE);
+            }
+            continue;
+        }
         if has_banks && modes.banks_unknown && inst.accesses().iter().any(|access| access.regs().first.is_vgpr()) {
             unknown.get_or_insert(address);
         } else if modes.banks != 0 {

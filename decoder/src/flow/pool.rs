@@ -98,6 +98,11 @@ impl<'a> Pool<'a> {
                 self.insts[first + found] = self.insts[first + found].with_image_address(length);
             }
         }
+        for (address, request) in self.module.frame_requests.range(range.clone()) {
+            if let Ok(found) = self.addresses[first..].binary_search(address) {
+                self.insts[first + found] = self.insts[first + found].standing_in(request.written());
+            }
+        }
         self.bodies.push(Body { function, insts: first as u32..self.insts.len() as u32 });
         self.insts.push(Inst::fixed(&self.target, "s_endpgm"));
         self.addresses.push(range.end);

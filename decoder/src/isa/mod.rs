@@ -18,6 +18,7 @@ mod unused;
 
 pub use field::Field;
 pub use opcode::{Opcode, opcodes};
+pub(crate) use parse::registers;
 pub(crate) use print::Line;
 pub use query::{Constant, Half};
 
@@ -220,6 +221,14 @@ impl Inst {
             let regs = Regs::new(address.regs().first, length.min(address.reach().count));
             *address = Access::new(regs, address.role, address.mode);
         }
+        self
+    }
+
+    /// The same as the stand-in for a pseudo-instruction that writes `regs`. Control flow depends only on scalars.
+    pub(crate) fn standing_in(mut self, regs: Regs) -> Inst {
+        self.traits |= Traits::STAND_IN;
+        self.accesses[0] = Access::new(regs, Role::Dst, crate::reg::Mode::WRITE);
+        self.access_count = u8::from(regs.count > 0 && regs.first.is_scalar());
         self
     }
 

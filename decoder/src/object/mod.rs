@@ -109,6 +109,7 @@ impl<'a> CodeObject<'a> {
         if functions.is_empty() {
             return Err(ObjectError::NoCode);
         }
-        Ok(Module { target, sections, functions, unresolved, fill: Vec::new(), image_addresses: Default::default() })
+        let (fill, image_addresses, frame_requests) = Default::default();
+        Ok(Module { target, sections, functions, unresolved, fill, image_addresses, frame_requests })
     }
 }

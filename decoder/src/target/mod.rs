@@ -1,5 +1,6 @@
 //! Target descriptions: which chip code is for, and in which modes it runs.
 
+mod occupancy;
 mod processors;
 
 pub use processors::{Features, Generation, PROCESSORS, Processor};
@@ -103,6 +104,11 @@ impl Target {
     #[inline]
     pub fn lanes(&self) -> u32 {
         if self.is_wave64() { 64 } else { 32 }
+    }
+
+    /// Whether the hardware tells a wave where its scratch is.
+    pub fn has_architected_scratch(&self) -> bool {
+        self.has(Features::GFX942) || self.generation() >= Generation::Gfx11
     }
 
     /// The unit in which a kernel descriptor counts VGPRs.

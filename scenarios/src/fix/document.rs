@@ -2,7 +2,8 @@
 
 use super::{Cause, Change, ChangeKind, FixError, Fixed, Note};
 use decoder::asm::{self, Assembly, Edit, FileId, SourceFile};
-use std::collections::BTreeMap;
+use passes::frame::Route;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 /// What to do at one line. The assembler takes one statement from a line, at most.
@@ -17,6 +18,10 @@ pub(super) struct LineEdit {
     pub after: Vec<String>,
     /// Whether the line is a label, so that a jump to it executes `after`.
     pub is_label: bool,
+    /// Whether the line is a kernel's label, so that a wave starts with `after` and no jump executes it.
+    pub is_entry: bool,
+    /// The places in `after` of the instructions that each take the statement's place in one of its expansions.
+    pub stand_ins: Vec<usize>,
 }
 
 /// Edits, and notes on them, by line.
@@ -93,6 +98,12 @@ impl<'a> Document<'a> {
         FixError { path: self.source().path().to_owned(), line, cause }
     }
 
+    /// Adds a note about the code at an address.
+    pub fn note(&mut self, address: Option<u64>, text: String) {
+        let line = address.and_then(|address| self.input_line(address)).unwrap_or(1);
+        self.notes.push(Note { line, text });
+    }
+
     pub fn incomplete(&self, function: usize, address: u64, reason: String) -> FixError {
         let function = self.assembly.module.functions[function].name.clone();
         self.error(Some(address), Cause::Incomplete { function, reason })
@@ -129,7 +140,7 @@ impl<'a> Document<'a> {
         let Range { start, end } = edit.span;
         let (head, tail) = (&text[..start], &text[end..]);
         let starts_line = head.trim().is_empty() && !self.assembly.map.starts_in_comment(FileId::TOP, number);
-        let indent = if starts_line && !edit.is_label { head } else { "\t" };
+        let indent = if starts_line && !edit.is_label && !edit.is_entry { head } else { "\t" };
         let added = |text: &String, input, age| {
             let change = Change { line: input, kind: ChangeKind::Added, before: None, after: Some(text.clone()) };
             Line { input, age, change: Some(Box::new(change)) }
@@ -174,11 +185,15 @@ impl<'a> Document<'a> {
             let lines = edit.after.iter().map(|text| format!("{indent}{text}"));
             edits.extend(lines.map(|text| Edit::InsertAfter { line: number, text }));
         }
-        let age = if edit.is_label { Age::Leading } else { Age::Trailing };
-        self.lines.extend(edit.after.iter().map(|text| added(text, input + 1, age)));
+        let age = |place| match edit.stand_ins.binary_search(&place) {
+            Ok(_) => Age::Old,
+            Err(_) if edit.is_label => Age::Leading,
+            Err(_) => Age::Trailing,
+        };
+        self.lines.extend(edit.after.iter().enumerate().map(|(place, text)| added(text, input + 1, age(place))));
     }
 
-    pub fn finish(mut self, notes: Vec<Note>) -> Fixed {
+    pub fn finish(mut self, notes: Vec<Note>, routes: BTreeSet<Route>) -> Fixed {
         let bytes = self.source().bytes().to_vec();
         let mut changes: Vec<Change> = self.lines.into_iter().filter_map(|line| Some(*line.change?)).collect();
         changes.append(&mut self.removals);
@@ -186,7 +201,7 @@ impl<'a> Document<'a> {
         self.notes.extend(notes);
         self.notes.sort_by(|a, b| (a.line, &a.text).cmp(&(b.line, &b.text)));
         self.notes.dedup();
-        Fixed { bytes, assembly: self.assembly, changes, notes: self.notes }
+        Fixed { bytes, assembly: self.assembly, changes, notes: self.notes, routes }
     }
 }
 

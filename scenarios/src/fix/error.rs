@@ -32,6 +32,9 @@ pub enum Cause {
     /// A pseudo-instruction asks for the impossible.
     #[error(transparent)]
     Request(passes::memory::Error),
+    /// A spill, a restore or a slot can't be lowered.
+    #[error(transparent)]
+    Frame(passes::frame::Cause),
     /// The text of a pseudo-instruction can't be edited.
     #[error("can't lower this pseudo-instruction: {0}")]
     Unlowerable(Obstacle),
@@ -89,4 +92,7 @@ pub enum Obstacle {
     /// The line's expansions don't all want the same change.
     #[error("line {0} is expanded more than once, and its expansions differ in what they need")]
     Shared(u32),
+    /// A prologue has no place before a loop.
+    #[error("a loop starts at the kernel's first instruction; give the kernel's label a line of its own")]
+    LoopAtEntry,
 }

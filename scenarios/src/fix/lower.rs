@@ -67,6 +67,7 @@ fn lowering(target: &Target, mode: Mode, pseudo: &Pseudo, inst: &Inst) -> Result
             let request = suffixes.iter().try_fold(Request::default(), |request, it| request.with_suffix(it))?;
             legalizer.access(inst, request)
         }
+        Pseudo::Frame(..) => unreachable!("frames are lowered first"),
     }
 }
 

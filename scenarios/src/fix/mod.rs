@@ -6,10 +6,12 @@
 
 mod document;
 mod error;
+mod frame;
 mod lower;
 mod moves;
 mod operand;
 mod references;
+mod resources;
 mod script;
 mod sites;
 mod suffix;
@@ -21,9 +23,11 @@ use decoder::flow::Graph;
 use decoder::input::Input;
 use document::Document;
 pub use error::{Cause, FixError, Obstacle};
+use passes::frame::Route;
 use script::Wishes;
 use sim::verify::{self, Report};
 use sites::Sites;
+use std::collections::BTreeSet;
 
 /// Each round reaches one level further up the calls, or follows one shift of the layout.
 const MOST_ROUNDS: usize = 100;
@@ -50,6 +54,8 @@ pub struct Fixed {
     pub changes: Vec<Change>,
     /// What the repair could not do, by line.
     pub notes: Vec<Note>,
+    /// The ways in which spills were lowered.
+    pub routes: BTreeSet<Route>,
 }
 
 /// One instruction that was added, rewritten or removed.
@@ -76,7 +82,7 @@ pub enum ChangeKind {
     Weakened,
     /// One is gone.
     Removed,
-    /// An offset, a clause or a scheduling hint follows the other changes.
+    /// An offset, a clause, a scheduling hint or a count in a descriptor follows the other changes.
     Adjusted,
     /// A pseudo-instruction has become machine code.
     Lowered,
@@ -110,6 +116,7 @@ pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
 /// Repairs the text that `assembly` was made from, with [`Options::input`].
 pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixError> {
     let mut document = Document::new(assembly, &options.input);
+    let routes = frame::lower(&mut document)?;
     lower::lower(&mut document)?;
     add_what_is_missing(&mut document)?;
     for _ in (0..MOST_TRIMS).filter(|_| options.trim) {
@@ -125,7 +132,7 @@ pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixE
     if options.trim {
         notes.extend(trim::leftovers(&document, &reports));
     }
-    Ok(document.finish(notes))
+    Ok(document.finish(notes, routes))
 }
 
 /// Tells whether anything was missing.

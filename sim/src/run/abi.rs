@@ -21,7 +21,7 @@ pub(super) const GROUP_SEGMENT: u32 = 0;
 const PRIVATE_SEGMENT: u32 = 32;
 const KERNARG_SIZE: u32 = 64;
 const RSRC3: u32 = 44 * 8;
-pub(super) const RSRC1: u32 = 48 * 8;
+const RSRC1: u32 = 48 * 8;
 const RSRC2: u32 = 52 * 8;
 const PROPERTIES: u32 = 56 * 8;
 const PRELOAD: u32 = 58 * 8;
@@ -29,11 +29,6 @@ const PRELOAD: u32 = 58 * 8;
 pub(super) fn bits(descriptor: &Descriptor, at: u32, width: u32) -> u32 {
     let word = u32::from_le_bytes(descriptor.0.as_chunks().0[at as usize / 32]);
     word >> (at % 32) & u32::MAX >> (32 - width)
-}
-
-/// Whether the hardware tells a wave where its scratch is.
-pub(super) fn has_architected_scratch(target: &Target) -> bool {
-    target.has(Features::GFX942) || target.generation() >= Generation::Gfx11
 }
 
 fn halves(value: u64) -> [u32; 2] {
@@ -250,7 +245,7 @@ impl<'a> Setup<'a> {
         let wave_id = if self.target.generation() >= Generation::Gfx10 { wave << 20 } else { wave << 6 };
         let info = u32::from(wave == 0) << 31 | wave_id | self.waves(id.workgroup);
         let ids = (7..).zip([x, y, z, info]).filter(|&(bit, _)| field(bit, 1) != 0).map(|(_, word)| word);
-        let has_offset = field(0, 1) != 0 && !has_architected_scratch(&self.target);
+        let has_offset = field(0, 1) != 0 && !self.target.has_architected_scratch();
         for (number, word) in (field(1, 5) as u16..).zip(ids.chain(has_offset.then_some((scratch - SCRATCH) as u32))) {
             registers.set_scalar(Reg::sgpr(number), word);
         }

@@ -1,6 +1,6 @@
 //! How many waves a compute unit holds. The figures are those of AMD's ISA guides and of LLVM.
 
-use super::abi::{GROUP_SEGMENT, RSRC1, bits};
+use super::abi::{GROUP_SEGMENT, bits};
 use decoder::flow::Graph;
 use decoder::{Descriptor, Features, Generation, Reg, Target};
 
@@ -8,14 +8,8 @@ use decoder::{Descriptor, Features, Generation, Reg, Target};
 pub(crate) const SIMDS: u32 = 4;
 pub(super) const LARGEST_WORKGROUP: u64 = 1024;
 
-/// What one compute unit has.
+/// The LDS of one compute unit.
 pub(super) struct Capacity {
-    waves_per_simd: u32,
-    /// The vector registers of a SIMD, in the wave's width, and how many it hands out at a time.
-    registers: u32,
-    granule: u32,
-    /// The SGPRs of a SIMD, where they can run out.
-    scalar_registers: Option<u32>,
     lds_bytes: u32,
     /// The most LDS that one workgroup may have.
     pub workgroup_lds_bytes: u32,
@@ -23,23 +17,14 @@ pub(super) struct Capacity {
 
 impl Capacity {
     pub fn of(target: &Target) -> Capacity {
-        let in_width = |count: u32| count * if target.has(Features::MORE_VGPRS) { 48 } else { 32 } / target.lanes();
-        let (waves_per_simd, registers, granule, lds_kib, workgroup_kib) = match target.generation() {
-            _ if target.has(Features::GFX1250) => (16, 1024, 16, 320, 320),
-            _ if target.has(Features::GFX1010) => (20, in_width(1024), in_width(8), 128, 64),
-            _ if target.has(Features::GFX950) => (8, 512, 8, 160, 160),
-            _ if target.has(Features::UNIFIED_AGPRS) => (8, 512, 8, 64, 64),
-            Generation::Gfx6 => (10, 256, 4, 64, 32),
-            Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => (10, 256, 4, 64, 64),
-            _ => (16, in_width(1024), in_width(16), 128, 64),
+        let (lds_kib, workgroup_kib) = match target.generation() {
+            _ if target.has(Features::GFX1250) => (320, 320),
+            _ if target.has(Features::GFX950) => (160, 160),
+            Generation::Gfx6 => (64, 32),
+            Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => (64, 64),
+            _ => (128, 64),
         };
-        let scalar_registers = match target.generation() {
-            Generation::Gfx6 | Generation::Gfx7 => Some(512),
-            Generation::Gfx8 | Generation::Gfx9 => Some(800),
-            _ => None,
-        };
-        let (lds_bytes, workgroup_lds_bytes) = (lds_kib << 10, workgroup_kib << 10);
-        Capacity { waves_per_simd, registers, granule, scalar_registers, lds_bytes, workgroup_lds_bytes }
+        Capacity { lds_bytes: lds_kib << 10, workgroup_lds_bytes: workgroup_kib << 10 }
     }
 }
 
@@ -69,7 +54,7 @@ impl Demand {
     pub(super) fn stated(target: &Target, descriptor: &Descriptor) -> Demand {
         Demand {
             vector_registers: descriptor.vector_registers(target).into(),
-            scalar_registers: (bits(descriptor, RSRC1 + 6, 4) + 1) * 8,
+            scalar_registers: descriptor.scalar_registers().into(),
             lds_bytes: bits(descriptor, GROUP_SEGMENT, 32),
             workgroup_waves: 1,
         }
@@ -136,9 +121,9 @@ impl Occupancy {
     /// The occupancy of a kernel.
     pub fn of(target: &Target, demand: Demand) -> Occupancy {
         let capacity = Capacity::of(target);
-        let (most_waves, size) = (capacity.waves_per_simd, demand.workgroup_waves.max(1));
-        let by_vectors = capacity.registers / demand.vector_registers.max(1).next_multiple_of(capacity.granule);
-        let by_scalars = capacity.scalar_registers.map_or(u32::MAX, |all| all / demand.scalar_registers.max(1));
+        let (most_waves, size) = (target.most_waves(), demand.workgroup_waves.max(1));
+        let by_vectors = target.waves_by_vector_registers(demand.vector_registers);
+        let by_scalars = target.waves_by_scalar_registers(demand.scalar_registers);
         let limits = [
             (most_waves, Limit::WaveSlots),
             (by_vectors, Limit::VectorRegisters),

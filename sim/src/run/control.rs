@@ -134,7 +134,7 @@ fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, Cause> {
         register if inst.kind() == Kind::GetReg => {
             Ok(Control::Get(register, bits, inst.regs(Role::Dst).map(|regs| regs.first)))
         }
-        Hardware::Scratch(_) if abi::has_architected_scratch(target) => Err(OTHER_REGISTER),
+        Hardware::Scratch(_) if target.has_architected_scratch() => Err(OTHER_REGISTER),
         register @ (Hardware::Mode | Hardware::Scratch(_) | Hardware::Zero) => {
             Ok(Control::Set(register, bits, Scalar::of(inst.operand(Role::Src0))?))
         }

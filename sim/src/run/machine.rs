@@ -4,7 +4,7 @@
 //! get ahead of the others by a random lead before it has to stop at a memory access or a jump. Long leads keep a
 //! workgroup in the host's caches.
 
-use super::abi::{UNSET, has_architected_scratch};
+use super::abi::UNSET;
 use super::barrier::Barrier;
 use super::capacity::SIMDS;
 use super::early::History;
@@ -366,7 +366,7 @@ impl<'r, 'a> Machine<'r, 'a> {
             resident.origin = cycle + u64::from(self.shared.schedule.below(JITTER));
             resident.pc = self.launch.code.entry;
             resident.progress = Progress::default();
-            resident.flat_scratch = if has_architected_scratch(target) { resident.scratch.address } else { 0 };
+            resident.flat_scratch = if target.has_architected_scratch() { resident.scratch.address } else { 0 };
             resident.history.iter_mut().for_each(|history| history.forget());
             unset(&mut resident.scratch.bytes);
             setup.start(&mut resident.registers, resident.id, resident.scratch.address);

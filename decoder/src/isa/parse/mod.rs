@@ -15,10 +15,10 @@ use super::field::{Field, Words};
 use super::operand::{Extent, Op};
 use super::table::{Extension, Format, Row, Shape, Spec, Style};
 use super::{Expressions, Hole, Inst, ParseError};
-use crate::{Generation, Target, Traits, Unit};
+use crate::{Generation, Reg, Regs, Target, Traits, Unit};
 use cursor::{Cursor, Parsed, error};
 use encode::{Encoder, Tail};
-use operand::{Token, Written};
+use operand::{File, Token, Written};
 
 /// Why an encoding doesn't fit, and how far the attempt got. The furthest attempt has the best message.
 struct Failure {
@@ -64,6 +64,21 @@ pub(super) fn instruction(
         }
     }
     best.map_or_else(|| error(whole, "this instruction can't be encoded"), |failure| Err(failure.error))
+}
+
+/// The register or range that `text` starts with, and its length in bytes.
+pub(crate) fn registers(target: &Target, text: &str, expressions: &mut dyn Expressions) -> Parsed<(Regs, usize)> {
+    let (chip, mut cursor) = (Chip::new(target), Cursor::new(text, expressions));
+    let found = operand::register(&mut cursor, chip)?.filter(|register| register.high.is_none());
+    let regs = found.and_then(|register| {
+        let first = match register.file {
+            File::Vgpr => Reg::vgpr(register.first),
+            File::Agpr => Reg::agpr(register.first),
+            File::Scalar => chip.register(register.first)?,
+        };
+        Some(Regs::new(first, register.count.max(1)))
+    });
+    regs.map_or_else(|| error(0..cursor.end, "expected a register or a range of them"), |regs| Ok((regs, cursor.end)))
 }
 
 /// Takes a mnemonic, and gives the rows that it and its suffix may mean.

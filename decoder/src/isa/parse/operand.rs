@@ -112,7 +112,7 @@ fn token(cursor: &mut Cursor, chip: Chip, in_bars: bool) -> Parsed<Token> {
 }
 
 /// Takes a register, if one comes next.
-fn register(cursor: &mut Cursor, chip: Chip) -> Parsed<Option<Register>> {
+pub(super) fn register(cursor: &mut Cursor, chip: Chip) -> Parsed<Option<Register>> {
     let (start, word) = (cursor.at, cursor.word());
     if !word.starts_with(|c: char| c.is_ascii_alphabetic()) {
         return Ok(None);

@@ -1,0 +1,203 @@
+//! Follows the values that lead to scratch, on chips where the kernel has to set that up.
+//!
+//! A wave starts with a buffer resource or an address for the whole dispatch, and with its own offset in that. Code that
+//! uses scratch adds the two, wherever and into whichever SGPRs it likes. A request may share the result.
+
+use super::budget::Budget;
+use super::liveness::Flow;
+use decoder::class::Arith;
+use decoder::flow::Step;
+use decoder::reg::Mode;
+use decoder::rules::HwReg;
+use decoder::{Generation, Inst, Kind, Operand, Reg, Regs, Role, Target, Unit};
+
+/// The hardware register of gfx10 with the low half of the flat scratch base. The next has the high half.
+const FLAT_SCRATCH_LO: u8 = 20;
+
+/// What the wave's offset is added to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kit {
+    Resource,
+    FlatScratch,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Value {
+    Unknown,
+    WaveOffset,
+    /// A word as the wave gets it.
+    Initial(Kit, u16),
+    /// The low or the high word of the address, with the wave's offset added.
+    Ready(Kit, u16),
+    /// The carry from the one to the other.
+    Carry(Kit),
+}
+
+/// How an instruction reaches scratch.
+#[derive(Clone, Copy)]
+pub(super) struct Base {
+    /// The resource of a buffer instruction; none for `scratch_*`.
+    pub resource: Option<Regs>,
+    /// The SGPR to add: the wave's offset, or the stack pointer.
+    pub pointer: Option<Reg>,
+}
+
+/// The scalar registers, SCC, and the two hardware registers of gfx10.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Values(pub [Value; Reg::SCC.0 as usize + 3]);
+
+/// The place in [`Values`] of the flat scratch base's low word.
+pub(super) fn flat_scratch(target: &Target) -> Reg {
+    match target.generation() {
+        Generation::Gfx6 | Generation::Gfx7 => Reg::sgpr(104),
+        Generation::Gfx8 | Generation::Gfx9 => Reg::sgpr(102),
+        _ => Reg(Reg::SCC.0 + 1),
+    }
+}
+
+/// Where an instruction puts a word of the flat scratch base on gfx10.
+fn set_by(target: &Target, inst: &Inst) -> Option<(Reg, HwReg)> {
+    let field = HwReg::of(inst).filter(|_| inst.kind() == Kind::SetReg && target.generation() == Generation::Gfx10)?;
+    let half = field.id.checked_sub(FLAT_SCRATCH_LO).filter(|&half| half < 2)?;
+    Some((Reg(flat_scratch(target).0 + u16::from(half)), field))
+}
+
+pub(super) fn writes_flat_scratch(target: &Target, inst: &Inst) -> bool {
+    set_by(target, inst).is_some()
+        || target.generation() < Generation::Gfx10 && inst.writes(Regs::new(flat_scratch(target), 2))
+}
+
+impl Values {
+    pub const UNKNOWN: Values = Values([Value::Unknown; _]);
+
+    pub fn get(&self, reg: Reg) -> Value {
+        self.0.get(usize::from(reg.0)).copied().unwrap_or(Value::Unknown)
+    }
+
+    pub fn set(&mut self, first: Reg, values: &[Value]) {
+        self.0.iter_mut().skip(first.0.into()).zip(values).for_each(|(known, &value)| *known = value);
+    }
+
+    pub fn forget(&mut self, regs: Regs) {
+        let scalars = self.0[..=usize::from(Reg::SCC.0)].iter_mut();
+        scalars.skip(regs.first.0.into()).take(regs.count.into()).for_each(|value| *value = Value::Unknown);
+    }
+
+    /// Keeps what `other` has too, and tells whether that is less.
+    pub fn meet(&mut self, other: &Values) -> bool {
+        let before = *self;
+        self.0.iter_mut().zip(other.0).filter(|(own, other)| **own != *other).for_each(|it| *it.0 = Value::Unknown);
+        *self != before
+    }
+
+    /// The scalar registers with a known value.
+    pub fn holders(&self) -> impl Iterator<Item = Reg> {
+        (0..Reg::SCC.0).map(Reg).filter(|&reg| self.get(reg) != Value::Unknown)
+    }
+
+    pub fn resource(is_ready: bool) -> [Value; 4] {
+        [0, 1, 2, 3].map(|word| if is_ready && word < 2 { Value::Ready } else { Value::Initial }(Kit::Resource, word))
+    }
+
+    pub const FLAT_SCRATCH: [Value; 2] = [Value::Ready(Kit::FlatScratch, 0), Value::Ready(Kit::FlatScratch, 1)];
+
+    pub fn base(&self, target: &Target, kit: Kit) -> Option<Base> {
+        let holds = |first: Reg, values: &[Value]| self.0[first.0.into()..].starts_with(values);
+        let find = |is_ready| {
+            let mut firsts = (0..Reg::VCC_LO.0).step_by(4).map(Reg);
+            firsts.find(|&first| holds(first, &Values::resource(is_ready))).map(|first| Regs::new(first, 4))
+        };
+        let (resource, pointer) = match (kit, find(true)) {
+            (Kit::FlatScratch, _) => holds(flat_scratch(target), &Values::FLAT_SCRATCH).then_some((None, None))?,
+            (Kit::Resource, Some(ready)) => (Some(ready), None),
+            (Kit::Resource, None) => {
+                (Some(find(false)?), Some(self.holders().find(|&reg| self.get(reg) == Value::WaveOffset)?))
+            }
+        };
+        Some(Base { resource, pointer })
+    }
+
+    fn step(&mut self, target: &Target, inst: &Inst) {
+        let source = |role, word: u16| match inst.operand(role) {
+            Some(Operand::Regs(regs)) if regs.first.is_scalar() && word < regs.count => {
+                self.get(Reg(regs.first.0 + word))
+            }
+            _ => Value::Unknown,
+        };
+        let (mut result, mut scc) = ([Value::Unknown; 2], Value::Unknown);
+        match inst.kind() {
+            _ if inst.unit() != Unit::Salu => {}
+            Kind::Arith(Arith::Move) | Kind::SetReg => result = [0, 1].map(|word| source(Role::Src0, word)),
+            Kind::Arith(Arith::Add) => {
+                if let (Value::Initial(kit, 0), Value::WaveOffset) | (Value::WaveOffset, Value::Initial(kit, 0)) =
+                    (source(Role::Src0, 0), source(Role::Src1, 0))
+                {
+                    (result[0], scc) = (Value::Ready(kit, 0), Value::Carry(kit));
+                }
+            }
+            Kind::Arith(Arith::AddCarry) => {
+                for (high, zero) in [(Role::Src0, Role::Src1), (Role::Src1, Role::Src0)] {
+                    if let Value::Carry(kit) = self.get(Reg::SCC)
+                        && source(high, 0) == Value::Initial(kit, 1)
+                        && inst.operand(zero) == Some(Operand::Const(0))
+                    {
+                        result[0] = Value::Ready(kit, 1);
+                    }
+                }
+            }
+            _ => {}
+        }
+        for access in inst.results() {
+            let regs = access.regs();
+            self.forget(access.reach());
+            match access.role {
+                Role::Dst if regs.first.is_scalar() && !access.mode.contains(Mode::INDEXED) => {
+                    self.set(regs.first, &result[..usize::from(regs.count).min(2)]);
+                }
+                _ if regs.first == Reg::SCC => self.set(Reg::SCC, &[scc]),
+                _ => {}
+            }
+        }
+        if let Some((place, field)) = set_by(target, inst) {
+            self.set(place, &[if field.bits == u32::MAX { result[0] } else { Value::Unknown }]);
+        }
+    }
+}
+
+/// The values in one root.
+pub(super) struct Trace {
+    /// At the start of each of its nodes.
+    pub at: Vec<Option<Values>>,
+    /// Whether some instruction reads the wave's offset.
+    pub reads_offset: bool,
+}
+
+/// Follows `start` from the node `entry` on. `has_convention` says that unknown callees keep `s[0:3]`.
+pub(super) fn trace(flow: &Flow, entry: usize, budget: &Budget, start: Values, has_convention: bool) -> Trace {
+    let root = &flow.roots[flow.nodes[entry].root];
+    let (extent, first_lost) = (budget.extent(), if has_convention { 4 } else { 0 });
+    let mut trace = Trace { at: vec![None; flow.nodes.len()], reads_offset: false };
+    trace.at[entry] = Some(start);
+    let mut open = std::collections::BTreeSet::from([entry]);
+    while let Some(node) = open.pop_first() {
+        let Some(mut values) = trace.at[node] else { continue };
+        for step @ Step { inst, .. } in flow.steps(node) {
+            let mut read = inst.sources().filter(|it| it.regs().first.is_scalar()).flat_map(|it| it.regs().iter());
+            trace.reads_offset |= read.any(|reg| values.get(reg) == Value::WaveOffset);
+            values.step(&root.graph.target, inst);
+            if root.meets_unknown(step) {
+                let lost = (first_lost..Reg::SCC.0).map(|number| Regs::one(Reg(number)));
+                let lost = lost.filter(|&regs| extent.overlaps(regs) || regs.first >= Reg::VCC_LO);
+                lost.chain([Regs::one(Reg::SCC)]).for_each(|regs| values.forget(regs));
+            }
+        }
+        for &next in &flow.nodes[node].next {
+            let has_changed = match &mut trace.at[next] {
+                Some(known) => known.meet(&values),
+                unseen => unseen.replace(values).is_none(),
+            };
+            open.extend(has_changed.then_some(next));
+        }
+    }
+    trace
+}

@@ -1,0 +1,201 @@
+//! How many registers a root has, and how many it may come to have.
+
+use super::units::{Origin, Root};
+use decoder::reg::Mode;
+use decoder::{Features, Generation, Reg, RegSet, Regs, Target};
+
+/// The registers of each vector file that an instruction can name.
+pub(super) const VECTOR_FILE: u16 = 256;
+const LARGEST_WORKGROUP: u32 = 1024;
+/// The most registers that a wave can start with a value in.
+const INITIAL: Counts = Counts { sgprs: 37, vgprs: 3, agprs: 0 };
+/// The fewest that a wave has.
+const LEAST: Counts = Counts { sgprs: 0, vgprs: 4, agprs: 0 };
+/// What [`decoder::Descriptor::directives`] takes off the SGPRs for VCC and its like, at most.
+const SPECIAL_SGPRS: u16 = 6;
+
+/// The values of `.amdhsa_*` directives.
+pub(super) struct Directives(pub Vec<(&'static str, u64)>);
+
+impl Directives {
+    /// Zero if the target has no such directive.
+    pub fn get(&self, name: &str) -> u32 {
+        self.0.iter().find(|(other, _)| *other == name).map_or(0, |&(_, value)| value as u32)
+    }
+}
+
+/// So many registers from the start of each file.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Counts {
+    pub sgprs: u16,
+    pub vgprs: u16,
+    pub agprs: u16,
+}
+
+/// The SGPRs that go by a number.
+pub(super) fn numbered_sgprs(target: &Target) -> u16 {
+    match target.generation() {
+        Generation::Gfx6 | Generation::Gfx7 => 104,
+        Generation::Gfx8 | Generation::Gfx9 => 102,
+        _ => 106,
+    }
+}
+
+pub(super) fn has_agprs(target: &Target) -> bool {
+    target.has(Features::SEPARATE_AGPRS | Features::UNIFIED_AGPRS)
+}
+
+impl Counts {
+    pub fn cover(&mut self, target: &Target, regs: Regs) {
+        let (count, first) = match regs.first {
+            reg if reg.is_vgpr() => (&mut self.vgprs, Reg::VGPR0.0),
+            reg if reg.is_agpr() => (&mut self.agprs, Reg::AGPR0.0),
+            reg if reg.0 < numbered_sgprs(target) => (&mut self.sgprs, 0),
+            _ => return,
+        };
+        *count = (regs.end() - first).max(*count);
+    }
+
+    pub fn max(self, other: Counts) -> Counts {
+        Counts {
+            sgprs: self.sgprs.max(other.sgprs),
+            vgprs: self.vgprs.max(other.vgprs),
+            agprs: self.agprs.max(other.agprs),
+        }
+    }
+
+    fn files(self) -> [Regs; 3] {
+        [Regs::new(Reg::sgpr(0), self.sgprs), Regs::new(Reg::VGPR0, self.vgprs), Regs::new(Reg::AGPR0, self.agprs)]
+    }
+}
+
+/// The limits of one root.
+pub(super) struct Budget {
+    target: Target,
+    /// The registers that its code may touch in ways that it doesn't show.
+    extent: Counts,
+    /// Those that it needs.
+    needed: Counts,
+    /// Those that it has for certain.
+    given: Counts,
+    /// Where the AGPRs start in a unified file.
+    accum_offset: u16,
+    /// The waves that a SIMD must hold for a workgroup to fit, if more registers may be asked for.
+    waves: Option<u32>,
+}
+
+impl Budget {
+    pub fn of(root: &Root) -> Budget {
+        let (target, named) = (root.graph.target, root.named);
+        let stated = |name| root.directives().map_or(0, |directives| directives.get(name) as u16);
+        let (total, accum_offset) = (stated("next_free_vgpr"), stated("accum_offset"));
+        let (vgprs, agprs) = match () {
+            _ if target.has(Features::UNIFIED_AGPRS) => (accum_offset, total.saturating_sub(accum_offset)),
+            _ => (total, if has_agprs(&target) { total } else { 0 }),
+        };
+        let allocated = Counts { sgprs: stated("next_free_sgpr"), vgprs, agprs: agprs.min(VECTOR_FILE) };
+        let accesses = root.graph.insts.iter().flat_map(|inst| inst.accesses());
+        let is_opaque = root.calls_unknown() || accesses.clone().any(|access| access.mode.contains(Mode::INDEXED));
+        let extent = match root.origin {
+            Origin::Described(_) => Counts { sgprs: allocated.sgprs + SPECIAL_SGPRS, ..allocated }.max(named),
+            Origin::Bare | Origin::Fixed if !is_opaque => named.max(INITIAL),
+            _ => Counts { sgprs: numbered_sgprs(&target), vgprs: 4 * VECTOR_FILE, agprs: VECTOR_FILE },
+        };
+        let needed = if is_opaque { Counts { agprs: allocated.agprs, ..named }.max(named) } else { named };
+        // Shared VGPRs are numbered from the end of a wave's own, which therefore must stay.
+        let has_shared = stated("shared_vgpr_count") > 0;
+        let given = allocated.max(named).max(LEAST);
+        let mut budget = Budget { target, extent, needed, given, accum_offset, waves: None };
+        if has_shared {
+            (budget.given.vgprs, budget.needed.vgprs) = (total, total);
+        } else if matches!(root.origin, Origin::Described(_) | Origin::Bare) {
+            let has_wgp = target.generation() >= Generation::Gfx10 && !target.has(Features::GFX1250);
+            let is_on_one_cu = has_wgp && root.directives().is_some() && stated("workgroup_processor_mode") == 0;
+            let items = root.largest_workgroup.unwrap_or(LARGEST_WORKGROUP);
+            let for_workgroup = items.div_ceil(target.lanes() * if is_on_one_cu { 2 } else { 4 }).max(1);
+            let now = target.waves_by_vector_registers(budget.vector_total(needed).max(total).into());
+            budget.waves = Some(for_workgroup.min(now));
+        }
+        budget
+    }
+
+    /// What unknown code or an indexed operand may touch.
+    pub fn extent(&self) -> RegSet {
+        let mut set = RegSet::default();
+        let sgprs = self.extent.sgprs.min(numbered_sgprs(&self.target));
+        Counts { sgprs, ..self.extent }.files().into_iter().for_each(|regs| set.insert(regs));
+        set.insert(Regs::VCC);
+        set
+    }
+
+    /// Those of `regs` that the wave has.
+    pub fn clip(&self, regs: Regs) -> [Regs; 3] {
+        self.extent.files().map(|file| file.common(regs))
+    }
+
+    fn new_accum_offset(&self, counts: Counts) -> u16 {
+        self.accum_offset.max(counts.vgprs.max(1).next_multiple_of(4))
+    }
+
+    fn vector_total(&self, counts: Counts) -> u16 {
+        match self.target.has(Features::UNIFIED_AGPRS) && counts.agprs > 0 {
+            true => self.new_accum_offset(counts) + counts.agprs,
+            false => counts.vgprs.max(counts.agprs),
+        }
+    }
+
+    /// Whether the lowering may use so many registers.
+    pub fn admits(&self, used: Counts) -> bool {
+        let is_given = used.vgprs <= self.given.vgprs && used.agprs <= self.given.agprs;
+        let Some(waves) = self.waves else { return is_given && used.sgprs <= self.given.sgprs };
+        // Before gfx8 the special SGPRs take the last numbers, and two chips of gfx8 have only 96 in all.
+        let most_sgprs = match self.target.processor.name {
+            "gfx802" | "gfx805" => 90,
+            _ if self.target.generation() < Generation::Gfx8 => 100,
+            _ => numbered_sgprs(&self.target),
+        };
+        let total = self.vector_total(used.max(self.needed));
+        used.sgprs <= most_sgprs.max(self.given.sgprs)
+            && (is_given || self.target.waves_by_vector_registers(total.into()) >= waves)
+    }
+
+    /// Whether VCC is there for the lowering, also if the code doesn't name it.
+    pub fn can_reserve_vcc(&self) -> bool {
+        self.waves.is_some() || self.target.generation() >= Generation::Gfx10
+    }
+
+    /// The least register counts of its descriptor if the lowering uses `used`, and the AGPRs among them.
+    pub fn directives(&self, used: Counts) -> (Vec<(&'static str, u64)>, u16) {
+        let all = used.max(self.needed);
+        let mut directives =
+            vec![("next_free_vgpr", self.vector_total(all).into()), ("next_free_sgpr", all.sgprs.into())];
+        if self.target.has(Features::UNIFIED_AGPRS) {
+            directives.push(("accum_offset", self.new_accum_offset(all).into()));
+        }
+        (directives, all.agprs)
+    }
+}
+
+/// Hands out the registers of a unit, within the limits of all its roots.
+#[derive(Clone, Copy)]
+pub(super) struct Registers<'a> {
+    pub target: Target,
+    pub budgets: &'a [Budget],
+    pub used: Counts,
+}
+
+impl Registers<'_> {
+    /// Takes the lowest `count` registers of the file that starts at `file`, aligned to their number, that are not
+    /// `blocked`.
+    pub fn take(&mut self, file: Reg, count: u16, blocked: &RegSet) -> Option<Regs> {
+        let size = if file.is_vector() { VECTOR_FILE } else { numbered_sgprs(&self.target) };
+        let mut all = (0..=size - count).step_by(count.into()).map(|first| Regs::new(Reg(file.0 + first), count));
+        let regs = all.find(|&regs| !blocked.overlaps(regs))?;
+        let mut used = self.used;
+        used.cover(&self.target, regs);
+        self.budgets.iter().all(|budget| budget.admits(used)).then(|| {
+            self.used = used;
+            regs
+        })
+    }
+}

@@ -1,0 +1,105 @@
+//! Lowers a kernel that is a plain list of instructions and requests.
+
+use super::{Action, Cause, Error, Linkage, Place, Request, Route, parse, plan};
+use crate::Code;
+use decoder::flow::Graph;
+use decoder::{Descriptor, Inst, Reg, Regs, Target};
+use std::collections::BTreeSet;
+
+/// One line of a kernel. In the offset of a branch, a request counts as one word.
+#[derive(Clone, Copy, Debug)]
+#[allow(missing_docs, reason = "the names are the types")]
+pub enum Item {
+    Inst(Inst),
+    Request(Request),
+}
+
+impl Item {
+    /// `spill regs, slot`.
+    pub fn spill(regs: Regs, slot: usize) -> Item {
+        Item::Request(Request { action: Action::Spill, regs, slot, offset: 0 })
+    }
+
+    /// `restore regs, slot`.
+    pub fn restore(regs: Regs, slot: usize) -> Item {
+        Item::Request(Request { action: Action::Restore, regs, slot, offset: 0 })
+    }
+
+    /// `frame_address reg, slot, offset`.
+    pub fn address(reg: Reg, slot: usize, offset: u32) -> Item {
+        Item::Request(Request { action: Action::Address, regs: Regs::one(reg), slot, offset })
+    }
+}
+
+/// A kernel to lower.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel<'a> {
+    /// Its target, with its wave size.
+    pub target: Target,
+    /// Its code.
+    pub code: &'a [Item],
+    /// The size of each slot, in bytes per lane.
+    pub slots: &'a [u32],
+    /// Its descriptor. Without one it can have scratch only where the hardware sets that up.
+    pub descriptor: Option<Descriptor>,
+    /// See [`Linkage::largest_workgroup`].
+    pub largest_workgroup: Option<u32>,
+}
+
+/// A kernel with no requests left, and with no waits or nops for their code yet.
+#[derive(Clone, Debug)]
+pub struct Lowered {
+    /// Its code, with each branch still on its target.
+    pub code: Vec<Inst>,
+    /// Its descriptor, with all that it now needs.
+    pub descriptor: Option<Descriptor>,
+    /// The least value of each `.amdhsa_*` directive that matters, by its name without that prefix.
+    pub directives: Vec<(&'static str, u64)>,
+    /// The routes that were taken.
+    pub routes: BTreeSet<Route>,
+}
+
+/// Lowers the requests of a kernel. [`Place::Code`] in an error is an index into [`Kernel::code`].
+pub fn lower(kernel: &Kernel) -> Result<Lowered, Error> {
+    let &Kernel { target, code, slots, descriptor, largest_workgroup } = kernel;
+    let stand_in = parse(&target, Request::STAND_IN).map_err(|cause| cause.at(0))?;
+    let insts: Vec<Inst> = code.iter().map(|item| if let Item::Inst(inst) = item { *inst } else { stand_in }).collect();
+    let unlowered = Code { target, is_entry: true, descriptor, insts };
+    let (addresses, mut module) = (unlowered.addresses().collect::<Vec<_>>(), unlowered.module());
+    for (item, &address) in code.iter().zip(&addresses) {
+        if let &Item::Request(request) = item {
+            module.frame_requests.insert(address, request);
+        }
+    }
+    let by_index = |Error { place, cause }| match place {
+        Place::Code(address) => cause.at(addresses.partition_point(|&other| other < address) as u64),
+        place => Error { place, cause },
+    };
+    let linkage = Linkage { largest_workgroup, ..Linkage::default() };
+    let mut lowering = plan(&module, slots, &|_| linkage).map_err(by_index)?;
+    if lowering.code.is_empty() {
+        return Ok(Lowered { code: unlowered.insts, descriptor, directives: Vec::new(), routes: lowering.routes });
+    }
+
+    let (graph, mut setup) = (Graph::build(&module, 0), lowering.kernels.pop().unwrap_or_default());
+    let mut edits = lowering.edits(&graph);
+    if let Some(entry) = graph.index_of(setup.entry).filter(|&entry| entry > 0) {
+        edits.edit(entry).before.splice(0..0, setup.prologue.drain(..));
+    }
+    let (laid_out, _) = unlowered.edited(&graph, &edits).map_err(|error| match error {
+        crate::Error::OutOfRange(index) | crate::Error::ReadsPc(index) => Cause::Layout(error).at(index.into()),
+        _ => Cause::Layout(error).at(0),
+    })?;
+    let descriptor =
+        descriptor.map(|old| raised(&target, old, &setup.directives)).transpose().map_err(|it| it.at(0))?;
+    let code = setup.prologue.into_iter().chain(laid_out.insts).collect();
+    Ok(Lowered { code, descriptor, directives: setup.directives, routes: lowering.routes })
+}
+
+fn raised(target: &Target, old: Descriptor, least: &[(&'static str, u64)]) -> Result<Descriptor, Cause> {
+    let Some(mut directives) = old.directives(target) else { return Ok(old) };
+    for (name, value) in &mut directives {
+        *value = least.iter().filter(|(other, _)| other == name).fold(*value, |value, &(_, least)| value.max(least));
+    }
+    Descriptor::from_directives(target, &directives).map_err(|cause| Cause::Internal(cause.to_string()))
+}

@@ -1,0 +1,73 @@
+//! Keeps frames clear of the stack that calls use.
+
+use super::layout::STACK_ALIGNMENT;
+use super::liveness::Flow;
+use super::setup::Initial;
+use super::units::{Root, STACK_POINTER};
+use super::{Cause, Lowering, parse};
+use decoder::class::Arith;
+use decoder::flow::Exit;
+use decoder::{Generation, Kind, Operand, Reg, Regs, Role, Unit};
+
+const POINTER: Regs = Regs::one(STACK_POINTER);
+
+/// Whether the calling convention is that of `scratch_*`, whose stack pointer counts the bytes of one lane. With buffer
+/// instructions it counts those of the wave.
+pub(super) fn is_flat(roots: &[Root]) -> bool {
+    let target = &roots[0].graph.target;
+    let by_kernel = roots.iter().find_map(Root::directives).map(|directives| !Initial::of(directives).has_resource());
+    let by_code = || roots.iter().flat_map(|root| &root.graph.insts).any(|inst| inst.unit() == Unit::Scratch);
+    target.has_architected_scratch() || target.generation() >= Generation::Gfx9 && by_kernel.unwrap_or_else(by_code)
+}
+
+fn scale(roots: &[Root]) -> u32 {
+    if is_flat(roots) { 1 } else { roots[0].graph.target.lanes() }
+}
+
+/// Gives the function of an open root `bytes` at its stack pointer, by moving that during its calls.
+pub(super) fn reserve(flow: &Flow, number: usize, bytes: u32, lowering: &mut Lowering) -> Result<(), Cause> {
+    let (root, distance) = (&flow.roots[number], bytes * scale(flow.roots));
+    if root.own().any(|(inst, _)| inst.reads(POINTER) || inst.writes(POINTER)) {
+        return Err(Cause::NoScratch(
+            "unknown code may call this function, and nothing says how much of the stack at s32 it uses already",
+        ));
+    }
+    let nodes = || flow.nodes.iter().filter(|node| node.root == number);
+    for call in nodes().filter(|node| node.insts.end <= root.graph.own) {
+        let leaves = |&next: &usize| flow.nodes[next].insts.start > root.graph.own;
+        if call.exit != Exit::UnknownCall && !(call.exit == Exit::Call && call.next.iter().any(leaves)) {
+            continue;
+        }
+        let mut around = call
+            .next
+            .iter()
+            .map(|&next| &flow.nodes[next])
+            .chain(nodes().filter(|it| it.insts.start == call.insts.end));
+        if around.any(|node| node.live.overlaps(Regs::one(Reg::SCC))) {
+            return Err(Cause::NoScratch("SCC is live across a call, where the stack pointer has to move"));
+        }
+        let edit = lowering.beside.entry(root.graph.addresses[call.insts.end as usize - 1]).or_default();
+        edit.before = vec![parse(&root.graph.target, &format!("s_add_u32 s32, s32, {distance}"))?];
+        edit.after = vec![parse(&root.graph.target, &format!("s_sub_u32 s32, s32, {distance}"))?];
+    }
+    lowering.stacks.insert(root.function, bytes);
+    Ok(())
+}
+
+/// Starts a stack of unknown size above a frame that ends at `end`. Gives how far it has moved.
+pub(super) fn lift(roots: &[Root], root: &Root, end: u32, lowering: &mut Lowering) -> Result<u32, Cause> {
+    let (top, scale) = (end.next_multiple_of(STACK_ALIGNMENT), scale(roots));
+    let mut lowest = None;
+    for (inst, address) in root.own().filter(|(inst, _)| inst.kind() == Kind::Arith(Arith::Move)) {
+        if let (Some(POINTER), Some(Operand::Const(start))) = (inst.regs(Role::Dst), inst.operand(Role::Src0)) {
+            if lowest.replace(start).is_some_and(|other| other != start) {
+                return Err(Cause::NoScratch("the kernel's stack is dynamic, and s32 is set to several constants"));
+            }
+            let set = parse(&root.graph.target, &format!("s_mov_b32 s32, {}", top * scale))?;
+            lowering.beside.entry(address).or_default().after = vec![set];
+        }
+    }
+    let start =
+        lowest.ok_or(Cause::NoScratch("the kernel's stack is dynamic, and no `s_mov_b32 s32` shows its start"))?;
+    Ok(top.saturating_sub(start as u32 / scale))
+}
