@@ -6,7 +6,7 @@ use super::fault::TRAPPED;
 use super::memory::{IMAGE, PRIVATE_APERTURE, SHARED_APERTURE};
 use super::race::LDS_QUEUES;
 use super::turn::{Pause, Turn};
-use super::{Detail, FaultKind, Stop, abi};
+use super::{Detail, FaultKind, Stop};
 use crate::alu::{Cause, Unsupported};
 use decoder::class::Condition;
 use decoder::rules::HwReg;
