@@ -109,6 +109,7 @@ fn alone(input: &Input, function: usize, graph: &Graph, options: &asm::Options) 
         unresolved: Vec::new(),
         fill: Vec::new(),
         image_addresses: Default::default(),
+        frame_requests: Default::default(),
     };
     let mut text = Vec::new();
     Listing::of_module(&part).write(&mut text).ok()?;
