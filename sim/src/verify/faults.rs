@@ -8,6 +8,7 @@ use super::open::{self, Clash, Open, Progress};
 use super::pending::{self, Analysis, State, Watcher};
 use super::proof::Proof;
 use super::report::{FaultKind, Repair};
+use super::search::Place;
 use super::witness::{Lead, Thread};
 use crate::{Op, Program};
 use decoder::flow::Step;
@@ -51,9 +52,6 @@ pub(super) fn find(program: Program, hopeful: Option<&Counters>, proof: &Proof) 
         }
         let errors = errors.into_iter().map(|(at, error)| (at, Finding { assumes_global: hopeful.is_some(), ..error }));
         findings.extend(merge(errors, all));
-        for finding in findings.iter_mut().filter(|finding| is_translated_for_llvm(program, &finding.lead)) {
-            (finding.severity, finding.doubt) = (Severity::Warning, Some(TRANSLATED_DOUBT));
-        }
     }
     if !proof.hazards.is_empty() {
         findings.extend(merge(
@@ -86,11 +84,14 @@ pub(super) fn find(program: Program, hopeful: Option<&Counters>, proof: &Proof) 
 /// consumer, a vector load overwrites a source of the producer or of a younger access.
 fn is_translated_for_llvm(program: Program, lead: &Lead) -> bool {
     let (Some(producer), Some(Thread::Claim(claim))) = (lead.producer, lead.thread) else { return false };
-    let graph = program.graph;
-    let follows = (producer.index + 1..graph.blocks[producer.block as usize].insts.end).contains(&lead.consumer);
     claim.slot.queue == Queue::VectorReplay
-        && follows
-        && overwrites_a_source(&graph.insts[producer.index as usize..lead.consumer as usize])
+        && straight_code(program, producer, lead.consumer).is_some_and(overwrites_a_source)
+}
+
+/// The instructions from `producer` up to `consumer`, if that comes later in the same block.
+fn straight_code<'a>(program: Program<'a>, producer: Place, consumer: u32) -> Option<&'a [Inst]> {
+    let follows = (producer.index + 1..program.graph.blocks[producer.block as usize].insts.end).contains(&consumer);
+    follows.then(|| &program.graph.insts[producer.index as usize..consumer as usize])
 }
 
 /// Whether a vector load of `insts` overwrites a source of a vector access before it.
@@ -134,18 +135,22 @@ impl Watcher for WaitRepairer<'_> {
         let (mut before, mut after_issue) = (Waits::NONE, Waits::NONE);
         let mut worst = None;
         for pending in &state.pending {
-            let Some(conflict) = pending::fault(counters, pending, op).filter(|c| c.weight >= self.least) else {
+            let Some(conflict) = pending::fault(counters, pending, op) else { continue };
+            let lead = Lead::of_conflict(pending, conflict, op.step.index);
+            let most = if is_translated_for_llvm(self.program, &lead) { Weight::Possible } else { Weight::Certain };
+            let weight = conflict.weight.min(most);
+            if weight < self.least {
                 continue;
-            };
+            }
             let (slot, age) = (pending.claim.slot, pending.youngest.age);
             let count = slot.proving_count(age);
             // The state has already counted this instruction, but the wait goes before it.
             before =
                 before.and(Waits::NONE.with(slot.counter, Some(count.saturating_sub(u8::from(enters(slot.queue))))));
             after_issue = after_issue.and(Waits::NONE.with(slot.counter, Some(count)));
-            let rank = (conflict.weight, std::cmp::Reverse(count));
+            let rank = (weight, std::cmp::Reverse(count));
             if worst.is_none_or(|(known, _)| rank > known) {
-                worst = Some((rank, Lead::of_conflict(pending, conflict, op.step.index)));
+                worst = Some((rank, lead));
             }
         }
         let Some(((weight, _), lead)) = worst else { return };
@@ -171,7 +176,7 @@ fn missing_waits(program: Program, least: Severity) -> BTreeMap<u32, Finding> {
     let finding = |(weight, lead, waits): (Weight, Lead, Waits)| Finding {
         kind: FaultKind::MissingWait,
         severity: if weight == Weight::Certain { Severity::Error } else { Severity::Warning },
-        doubt: None,
+        doubt: is_translated_for_llvm(program, &lead).then_some(TRANSLATED_DOUBT),
         lead,
         fix: Repair::Insert(waits.instructions(&program.graph.target)),
         assumes_global: false,
@@ -209,14 +214,9 @@ fn worst_clash(program: Program, op: Op, state: &open::State, least: Severity) -
 /// Whether the SGPRs that a VALU wrote are an SALU's by the time that `op`, in the same block, reads them.
 fn is_overwritten_by_salu(program: Program, op: Op, open: &Open, clash: Clash) -> bool {
     let (Progress::Timed { .. }, Some(producer)) = (open.progress, open.producer) else { return false };
-    let graph = program.graph;
-    let follows = (producer.index + 1..graph.blocks[producer.block as usize].insts.end).contains(&op.step.index);
-    let between = || &graph.insts[producer.index as usize + 1..op.step.index as usize];
-    let is_rewritten = |reg| between().iter().any(|inst| inst.unit() == Unit::Salu && inst.writes(Regs::one(reg)));
-    follows
-        && clash.regs.count > 0
-        && graph.insts[producer.index as usize].is_valu()
-        && clash.regs.iter().all(is_rewritten)
+    let Some([writer, between @ ..]) = straight_code(program, producer, op.step.index) else { return false };
+    let is_rewritten = |reg| between.iter().any(|inst| inst.unit() == Unit::Salu && inst.writes(Regs::one(reg)));
+    clash.regs.count > 0 && writer.is_valu() && clash.regs.iter().all(is_rewritten)
 }
 
 fn is_behind_nearer_mfma(program: Program, op: Op, state: &open::State, open: &Open, clash: Clash) -> bool {
