@@ -52,6 +52,9 @@ pub struct Fuzz {
     /// Where to save the failures
     #[arg(short, long, value_name = "DIR", default_value = "fuzz-failures")]
     output: PathBuf,
+    /// Save failures as they are found, which is quicker
+    #[arg(long)]
+    no_shrink: bool,
     /// List each rule, and how often it was met
     #[arg(long)]
     coverage: bool,
@@ -86,8 +89,8 @@ impl Fuzz {
     /// The command that tries one program of this campaign again.
     fn replay(&self, number: u64) -> String {
         let mut words: Vec<OsString> = ["wavesim", "fuzz"].map(OsString::from).into();
-        words.extend([format!("--seed={}", self.seed), format!("--only={number}")].map(OsString::from));
-        words.extend(self.target.iter().map(|target| format!("--target={target}").into()));
+        words.extend(["--seed", &self.seed.to_string(), "--only", &number.to_string()].map(OsString::from));
+        words.extend(self.target.iter().flat_map(|target| ["--target".into(), target.to_string().into()]));
         words.extend(self.wave64.then(|| "--wave64".into()));
         words.extend(self.against.words());
         Vec::from_iter(words.iter().map(|word| shell_word(word))).join(" ")
@@ -168,7 +171,8 @@ pub fn run(args: &Fuzz) -> Result<Status, Failure> {
     let usual = if other.is_some() { against::PROGRAMS } else { PROGRAMS };
     let all = 0..args.programs.unwrap_or(if args.time.is_some() { u64::MAX } else { usual });
     let programs = args.only.map_or(all, |number| number..number + 1);
-    let campaign = Campaign { seed: args.seed, targets, programs, shard: args.shard, jobs: args.jobs.count() };
+    let (jobs, shrinks) = (args.jobs.count(), !args.no_shrink);
+    let campaign = Campaign { seed: args.seed, targets, programs, shard: args.shard, jobs, shrinks };
     ctrlc::set_handler(|| IS_INTERRUPTED.store(true, Ordering::Relaxed))
         .map_err(|error| Failure::Usage(format!("cannot catch interrupts: {error}")))?;
 

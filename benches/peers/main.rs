@@ -1,8 +1,9 @@
 //! Times the `wavesim` command beside LLVM's tools, and prints the ratios.
 //!
 //! `cargo bench --bench peers -- DIR` takes the code objects in DIR, such as those of rocSPARSE.
-//! Without DIR only the parts that need no input run. With `-- --run`, only that of `wavesim run` does.
+//! Without DIR only the parts that need no input run. With `-- --run` or `-- --fuzz`, only that of one command does.
 
+mod fuzz;
 mod run;
 
 use nix::sys::resource::{UsageWho, getrusage};
@@ -113,8 +114,14 @@ fn start_up(scratch: &Path) {
 
 fn main() {
     let scratch = tempfile::tempdir().expect("a temporary folder");
-    run::sgemm(scratch.path());
-    if std::env::args_os().any(|argument| argument == "--run") {
+    let is_given = |option: &str| std::env::args_os().any(|argument| argument == option);
+    if !is_given("--fuzz") {
+        run::sgemm(scratch.path());
+    }
+    if !is_given("--run") {
+        fuzz::rates(scratch.path());
+    }
+    if is_given("--run") || is_given("--fuzz") {
         return;
     }
     std::env::args_os()

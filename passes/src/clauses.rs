@@ -2,6 +2,7 @@
 
 use crate::draft::wants_neighbour;
 use crate::plan::{Form, Plan};
+use crate::planted::Fault;
 use decoder::flow::Graph;
 use decoder::rules::hazards::layout::{clause_members, fits_clause};
 use decoder::{Features, Field, Generation, Inst, Kind, Target, Unit};
@@ -31,7 +32,10 @@ pub(crate) fn mend(graph: &Graph, plan: &mut Plan) {
             edit.before.is_empty() && edit.after.is_empty() && edit.form_of(inst).is_some() && fits_clause(graph, inst)
         };
         let is_sound = plan.at(clause).after.is_empty() && clause_members(graph, clause).all(is_intact);
-        if !is_sound && reached.get_or_insert_with(|| graph.reached())[clause as usize] {
+        if !is_sound
+            && !Fault::ClauseNotMended.is_planted()
+            && reached.get_or_insert_with(|| graph.reached())[clause as usize]
+        {
             mend_one(graph, plan, clause);
         }
     }

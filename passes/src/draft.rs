@@ -1,6 +1,7 @@
 //! A graph with a plan carried out, so that each pass sees what the earlier ones added.
 
 use crate::plan::Plan;
+use crate::planted::Fault;
 use decoder::flow::{Block, Exit, Graph};
 use decoder::{Inst, Kind};
 use std::ops::Range;
@@ -174,6 +175,9 @@ fn blocks(old: &Graph, plan: &Plan, starts: &[u32]) -> (Vec<Block>, Vec<u32>) {
             let to = std::mem::replace(&mut new.next[way], blocks.len() as u32 + 1);
             Block { insts: middle..end, exit: Exit::Local, next: [to].into_iter().collect() }
         });
+        if Fault::BackEdgeForgotten.is_planted() {
+            new.next.retain(|next| *next as usize > blocks.len());
+        }
         blocks.push(new);
         blocks.extend(edge);
     }

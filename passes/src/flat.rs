@@ -1,5 +1,6 @@
 //! Repairs a function that is a plain list of instructions.
 
+use crate::planted::Fault;
 use crate::{Error, Plan};
 use decoder::flow::{Graph, branch_target};
 use decoder::module::Section;
@@ -131,7 +132,8 @@ fn lay_out(graph: &Graph, plan: &Plan) -> Result<Vec<(Inst, Origin)>, Error> {
         let retargeted = match to.and_then(|to| graph.addresses.binary_search(&to).ok()) {
             Some(to) => {
                 let from = landings[index as usize] + bytes(&mut edit.before.iter().chain([inst]));
-                let words = i16::try_from((landings[to] - from) / 4).ok();
+                let waits = plan.at(to as u32).before.iter().filter(|_| Fault::BranchSkipsWaits.is_planted());
+                let words = i16::try_from((landings[to] + bytes(&mut { waits }) - from) / 4).ok();
                 let moved =
                     words.and_then(|words| inst.with_field(&graph.target, Field::Simm16, (words as u16).into()));
                 moved.ok_or(Error::OutOfRange(index))?

@@ -37,10 +37,15 @@ mod hazards;
 mod loops;
 pub mod memory;
 mod plan;
+#[cfg(feature = "planted")]
+pub mod planted;
+#[cfg(not(feature = "planted"))]
+mod planted;
 mod trace;
 mod waits;
 
-use decoder::flow::{Gap, Graph};
+use decoder::Inst;
+use decoder::flow::{Gap, Graph, branch_target};
 use decoder::rules::hazards::{layout, nops};
 pub use flat::{Code, Origin, graph, repair};
 pub use plan::{Edit, Form, Plan};
@@ -89,7 +94,7 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
     let input = draft::Input { graph, is_editable };
     // The few mitigations that touch a counter or a vector register change what waits are needed.
     // When one turns up, everything else is planned again around it.
-    let mut lasting = layout_cures(graph)?;
+    let (mut lasting, misplaced) = (Plan::default(), misplaced_branches(graph)?);
     for _ in 0..MOST_ROUNDS {
         let (mut plan, known) = (lasting.clone(), lasting.additions());
         waits::insert(input, &mut plan);
@@ -101,6 +106,7 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
         }
         if lasting.additions() == known {
             delays::mend(graph, &mut plan);
+            lengthen(graph, &mut plan, &misplaced);
             return Ok(plan);
         }
     }
@@ -121,17 +127,34 @@ pub fn mend_hints(graph: &Graph, plan: &mut Plan) {
     delays::mend(graph, plan);
 }
 
-fn layout_cures(graph: &Graph) -> Result<Plan, Error> {
-    let (mut plan, reached) = (Plan::default(), graph.reached());
+/// The branches whose offset gfx10.1 gets wrong. No pass can cure any other misfit but a clause.
+fn misplaced_branches(graph: &Graph) -> Result<Vec<u32>, Error> {
+    let (mut branches, reached) = (Vec::new(), graph.reached());
     for misfit in layout::misfits(graph).into_iter().filter(|misfit| reached[misfit.index as usize]) {
         match misfit.cure {
             _ if *misfit.rule == layout::MALFORMED_CLAUSE => {}
-            _ if *misfit.rule == layout::BRANCH_OFFSET => plan.edit(misfit.index).after = nops(&graph.target, 1),
+            _ if *misfit.rule == layout::BRANCH_OFFSET => branches.push(misfit.index),
             cure => {
                 let advice = cure.err().unwrap_or(misfit.rule.summary);
                 return Err(Error::Incurable { index: misfit.index, rule: misfit.rule.name, advice });
             }
         }
     }
-    Ok(plan)
+    Ok(branches)
+}
+
+/// Puts a nop after each of `branches` whose offset the plan leaves as it is.
+fn lengthen(graph: &Graph, plan: &mut Plan, branches: &[u32]) {
+    // A later nop may lie within an earlier jump.
+    for &branch in branches.iter().rev() {
+        let to = branch_target(&graph.insts[branch as usize], graph.addresses[branch as usize]);
+        let skipped = branch + 1..to.and_then(|to| graph.index_of(to)).unwrap_or(graph.own);
+        let keeps_size = |index: u32| {
+            let inst = &graph.insts[index as usize];
+            plan.at(index).around(inst).map(Inst::size).sum::<u32>() == inst.size()
+        };
+        if plan.at(branch).after.is_empty() && skipped.into_iter().all(keeps_size) {
+            plan.edit(branch).after = nops(&graph.target, 1);
+        }
+    }
 }

@@ -3,6 +3,7 @@
 mod bad_input;
 mod convert;
 mod fix;
+mod fuzz;
 mod litmus;
 mod reports;
 mod run;

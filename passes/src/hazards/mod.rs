@@ -10,6 +10,7 @@ mod window;
 use crate::Error;
 use crate::draft::{Draft, Input, wants_neighbour};
 use crate::plan::Plan;
+use crate::planted::Fault;
 use crate::trace::{Arrival, Fate, Tracer};
 use decoder::flow::{Exit, Step};
 use decoder::rules::hazards::{AluWaits, Hazards, nops, wait_states};
@@ -38,7 +39,9 @@ pub(crate) fn pad(input: Input, plan: &mut Plan, lasting: &mut Plan) -> Result<b
     if paddings.is_empty() {
         return Ok(false);
     }
-    relax(&hazards, &mut paddings);
+    if !Fault::NopsNotRelaxed.is_planted() {
+        relax(&hazards, &mut paddings);
+    }
     for (&index, padding) in paddings.iter().rev() {
         let kept: Vec<Inst> = padding.pads.iter().filter(|pad| pad.is_lasting).map(|pad| pad.inst).collect();
         draft.insert(lasting, index, kept);

@@ -1,8 +1,10 @@
 //! The hazards that may be open at a point.
 
-use decoder::Inst;
+use crate::draft::is_jump;
+use crate::planted::Fault;
 use decoder::flow::{Exit, Step};
 use decoder::rules::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Span};
+use decoder::{Inst, Kind};
 
 /// One open hazard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,7 +29,10 @@ impl Open {
             Open::Counting { producer, rules, passed, .. } => {
                 for rule in rules.common(roles.consumes).iter() {
                     let Span::WaitStates { need, .. } = hazards.rule(rule).span else { continue };
+                    let passed = passed + u8::from(Fault::NopTooShort.is_planted());
                     match need(&graph.target, &graph.insts[producer as usize], step.inst) {
+                        _ if Fault::MissingRule.is_planted()
+                            && hazards.rule(rule).citation.name == "valu-sgpr-vmem" => {}
                         Some((needed, _)) if needed > passed => lacks(rule, Shortfall::WaitStates(needed - passed)),
                         _ => {}
                     }
@@ -48,8 +53,10 @@ impl Open {
     pub fn after(mut self, hazards: &Hazards, inst: &Inst, roles: &Roles) -> Option<Open> {
         match &mut self {
             Open::Counting { length, passed, .. } => {
+                *passed += u8::from(Fault::WaitCountsTwice.is_planted() && matches!(inst.kind(), Kind::Wait(_)));
                 *passed = Some(*passed + roles.wait_states).filter(|passed| passed < length)?;
             }
+            Open::Marked { .. } if Fault::BranchEndsMarks.is_planted() && is_jump(inst) => return None,
             Open::Marked { rule, mark } => {
                 let Span::Until { pass, .. } = hazards.rule(*rule).span else { return None };
                 *mark = pass(&hazards.graph().target, *mark, inst)?;
@@ -97,9 +104,9 @@ impl Window {
     pub fn join(&mut self, other: &Window) -> bool {
         self.tidy();
         let known = self.open.clone();
-        self.open.extend(&other.open);
+        self.open.extend(other.open.iter().filter(|_| !Fault::HazardsNotJoined.is_planted()));
         self.tidy();
-        self.exposure.join(&other.exposure) || self.open != known
+        !Fault::ExposureNotJoined.is_planted() && self.exposure.join(&other.exposure) || self.open != known
     }
 
     /// Takes in an instruction, which has the roles of the one at its index.

@@ -9,6 +9,7 @@ mod scoreboard;
 
 use crate::draft::{Draft, Input};
 use crate::plan::Plan;
+use crate::planted::Fault;
 use crate::trace::{Arrival, Fate, Tracer};
 use decoder::flow::{Graph, Step};
 use decoder::rules::counters::{Claim, Counter, Counters, Nature, Slot, Waits};
@@ -53,7 +54,7 @@ fn guarded(guards: &[Waits]) -> Vec<u32> {
 /// Weakens each guard as far as the others allow.
 fn relax(counters: &Counters, early: &Early, guards: &mut [Waits]) {
     let mut order = guarded(guards);
-    if !order.is_empty() {
+    if !order.is_empty() && !Fault::WaitsNotRelaxed.is_planted() {
         // Doorsteps come last, or a wait inside the loop would have to stay in their stead.
         order.sort_by_key(|&index| early.is_doorstep(index));
         let mut relaxer = Relaxer::new(counters, guards);
@@ -181,6 +182,9 @@ impl<'a> Relaxer<'a> {
 fn place(draft: &Draft, plan: &mut Plan, index: u32, mut guard: Waits) {
     let target = &draft.graph.target;
     let consumer = &draft.graph.insts[index as usize];
+    if Fault::AlwaysDrains.is_planted() {
+        guard = Waits::drain(target, |counter| guard.get(counter).is_some());
+    }
     if let Some(count) = guard.get(Counter::Exp).filter(|_| consumer.is(Traits::INTERP) && draft.is_editable(index))
         && let Some(waiting) = consumer.with_field(target, Field::WaitExp, count.into())
     {

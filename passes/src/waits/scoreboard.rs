@@ -3,10 +3,11 @@
 //! Of the operations with one claim only the youngest is kept: a wait that completes it completes
 //! the others.
 
+use crate::planted::Fault;
 use crate::trace::Fate;
 use decoder::RegSet;
 use decoder::flow::{Exit, Step};
-use decoder::rules::counters::{Claim, Counter, Counters, Nature, Release, Slot, Waits, Weight};
+use decoder::rules::counters::{Claim, Conflict, Counter, Counters, Nature, Release, Slot, Waits, Weight};
 
 /// An operation in flight. Its ages count the younger operations in the queues of its two slots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -16,6 +17,14 @@ pub(super) struct Score {
     age: u8,
 }
 
+fn is_ordered(slot: Slot) -> bool {
+    slot.queue.is_ordered() || Fault::ScalarLoadsOrdered.is_planted()
+}
+
+fn proving_count(slot: Slot, age: u8) -> u8 {
+    if Fault::ScalarLoadsOrdered.is_planted() { age } else { slot.proving_count(age) }
+}
+
 impl Score {
     fn slots(&self) -> impl Iterator<Item = (Slot, u8)> {
         [(self.claim.slot, self.age)].into_iter().chain(self.claim.or_slot.map(|slot| (slot, self.or_age)))
@@ -23,16 +32,16 @@ impl Score {
 
     /// The weakest count on a counter that completes it, if any does.
     pub fn count_on(&self, counter: Counter) -> Option<u8> {
-        self.slots().find(|(slot, _)| slot.counter == counter).map(|(slot, age)| slot.proving_count(age))
+        self.slots().find(|(slot, _)| slot.counter == counter).map(|(slot, age)| proving_count(slot, age))
     }
 
     /// The weakest wait that completes it.
     pub fn wait(&self) -> Waits {
-        Waits::NONE.with(self.claim.slot.counter, Some(self.claim.slot.proving_count(self.age)))
+        Waits::NONE.with(self.claim.slot.counter, Some(proving_count(self.claim.slot, self.age)))
     }
 
     pub fn is_completed_by(&self, waits: Waits) -> bool {
-        self.slots().any(|(slot, age)| waits.get(slot.counter).is_some_and(|count| count <= slot.proving_count(age)))
+        self.slots().any(|(slot, age)| waits.get(slot.counter).is_some_and(|count| count <= proving_count(slot, age)))
     }
 
     /// The operation as `step` is about to touch its operands, unless it is complete by then.
@@ -45,7 +54,7 @@ impl Score {
         if self.is_completed_by(effect.waits) || may_release && counters.release(&self.claim, step) != Release::No {
             return None;
         }
-        let grows = |slot: Slot| u8::from(slot.queue.is_ordered() && effect.enters(slot.queue));
+        let grows = |slot: Slot| u8::from(is_ordered(slot) && effect.enters(slot.queue));
         self.age += grows(self.claim.slot);
         self.or_age += self.claim.or_slot.map_or(0, grows);
         self.slots().all(|(slot, age)| age < counters.capacity(slot.counter)).then_some(self)
@@ -58,7 +67,11 @@ impl Score {
     }
 
     pub fn is_met_too_soon(&self, counters: &Counters, step: Step) -> bool {
-        counters.conflict(&self.claim, step).is_some_and(|conflict| conflict.weight > Weight::Disputed)
+        let is_lost = |conflict: Conflict| {
+            Fault::LostWriteAfterWrite.is_planted() && conflict.rule.name == "write-before-load"
+                || Fault::LostWriteAfterRead.is_planted() && conflict.rule.name == "source-overwritten"
+        };
+        counters.conflict(&self.claim, step).is_some_and(|it| it.weight > Weight::Disputed && !is_lost(it))
             && self.meeting(counters, step).is_some()
     }
 
@@ -88,7 +101,9 @@ pub(super) struct Scoreboard {
 impl Scoreboard {
     pub fn at_entry(counters: &Counters, is_tracked: fn(&Claim) -> bool) -> Scoreboard {
         let mut board = Scoreboard { scores: Vec::new(), is_tracked, claimed: RegSet::default() };
-        board.begin(&counters.claims_at_entry());
+        if !Fault::CallerIgnored.is_planted() {
+            board.begin(&counters.claims_at_entry());
+        }
         board
     }
 
@@ -100,6 +115,7 @@ impl Scoreboard {
     fn add(&mut self, new: Score) -> bool {
         match self.scores.binary_search_by(|known| (&known.claim, known.or_age).cmp(&(&new.claim, new.or_age))) {
             Ok(at) if self.scores[at].age <= new.age => return false,
+            Ok(_) if Fault::LongArmOfDiamond.is_planted() && new.age > 0 => return false,
             Ok(at) => self.scores[at] = new,
             Err(at) => self.scores.insert(at, new),
         }
@@ -110,13 +126,14 @@ impl Scoreboard {
     fn begin(&mut self, claims: &[Claim]) {
         for &claim in claims {
             if (self.is_tracked)(&claim) {
-                self.add(Score { claim, or_age: 0, age: 0 });
+                self.add(Score { claim, or_age: 0, age: Fault::CountOffByOne.is_planted().into() });
             }
         }
     }
 
     pub fn join(&mut self, other: &Scoreboard) -> bool {
-        other.scores.iter().fold(false, |changed, &score| self.add(score) | changed)
+        !Fault::CountersNotJoined.is_planted()
+            && other.scores.iter().fold(false, |changed, &score| self.add(score) | changed)
     }
 
     fn update(&mut self, later: impl Fn(Score) -> Option<Score>) {
@@ -142,7 +159,7 @@ impl Scoreboard {
     /// The weakest wait that `step` needs before it.
     pub fn demand(&self, counters: &Counters, step: Step) -> Waits {
         let may_conflict = step.exit != Exit::Local
-            || counters.effect(step.index).meets_memory
+            || counters.effect(step.index).meets_memory && !Fault::OnlyRegisters.is_planted()
             || step.inst.accesses().iter().any(|access| self.claimed.overlaps(access.reach()));
         if may_conflict { self.wait_for(|score| score.is_met_too_soon(counters, step)) } else { Waits::NONE }
     }

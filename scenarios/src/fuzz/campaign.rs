@@ -27,6 +27,8 @@ pub struct Campaign {
     pub shard: Option<Shard>,
     /// The threads to use.
     pub jobs: NonZeroUsize,
+    /// Whether to shrink the first program of each cause.
+    pub shrinks: bool,
 }
 
 /// The findings with one cause.
@@ -110,7 +112,7 @@ impl Campaign {
                         known.targets.extend((!known.targets.contains(&target)).then_some(target));
                         continue;
                     }
-                    let (finding, instructions) = shrink(trial, &program, finding, is_cut_short);
+                    let (finding, instructions) = shrink(trial, &program, finding, &|| !self.shrinks || is_cut_short());
                     let failure = Failure { finding, instructions, number, programs: 1, targets: vec![target] };
                     tell(Event::Found(&failure))?;
                     summary.failures.push(failure);

@@ -10,6 +10,8 @@ use sim::verify::{self, Mutant, Report, Verdict};
 /// The waits that are a part of another instruction.
 const WAIT_FIELDS: [Field; 3] = [Field::WaitExp, Field::WaitVdst, Field::WaitVmVsrc];
 
+const SAMPLED: usize = 128;
+
 /// Each addition deleted, and each addition or strengthened field one step weaker.
 pub(super) fn list(input: &Code, repaired: &Code, origins: &[Origin], tally: &mut Tally) -> Vec<Mutant> {
     let target = &repaired.target;
@@ -38,10 +40,14 @@ pub(super) fn settle(
     tally: &mut Tally,
 ) -> Option<(Mutant, Option<Verdict>)> {
     let mut survivor = None;
-    for mutant in mutants {
+    for (number, mutant) in mutants.iter().enumerate() {
         let verdict = report.waits.iter().find(|wait| wait.address == mutant.address).map(|wait| wait.verdict);
-        let broken = mutant.shown.map(|rule| (rule.name, true)).or_else(|| fault_of(repaired, mutant));
-        if let Some((rule, _)) = broken {
+        // Now and then one takes the long way too, on which `verify` must find its fault with no lead.
+        let shown = mutant.shown.filter(|_| (number + repaired.insts.len()) % SAMPLED != 0);
+        let broken = shown.map(|rule| (rule.name, true)).or_else(|| fault_of(repaired, mutant));
+        // A deletion is listed first, and is more than one step if a weaker form follows.
+        let is_one_step = mutants.get(number + 1).is_none_or(|next| next.address != mutant.address);
+        if let Some((rule, _)) = broken.filter(|_| is_one_step || mutant.form.is_some()) {
             tally.coverage.rule(&repaired.target, rule).boundary += 1;
         }
         match broken {

@@ -21,7 +21,7 @@ pub(super) const SGPRS: u32 = 56;
 #[derive(Debug)]
 pub(super) struct Harness {
     pub descriptor: Descriptor,
-    set_up: Vec<Inst>,
+    pub set_up: Vec<Inst>,
     pub results: Vec<Inst>,
     buffer: Vec<u8>,
     /// What follows the buffer's address in the arguments: the rest of its resource, and data.
@@ -54,7 +54,7 @@ pub(super) fn tail(target: &Target) -> String {
 }
 
 pub(super) fn options(target: &Target) -> asm::Options {
-    asm::Options { target: Some(*target), wave64: target.is_wave64(), ..Default::default() }
+    asm::Options { target: Some(*target), wave64: target.is_wave64(), takes_pseudos: true, ..Default::default() }
 }
 
 impl Harness {

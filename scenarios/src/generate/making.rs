@@ -3,7 +3,7 @@
 use super::lines::legalizer;
 use super::templates::Template;
 use super::{Ending, Form, Generator, Node, Program};
-use decoder::{Generation, Inst};
+use decoder::{Features, Generation, Inst};
 use passes::memory::{Fence, Order, Request, Scope, Space};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -107,6 +107,14 @@ impl<'a> Making<'a> {
         Node::Fence(Fence { order: self.pick(&Order::ALL[1..]), scope: self.pick(Scope::ALL), space })
     }
 
+    /// A branch whose offset is, or by a repair becomes, about the one that gfx10.1 gets wrong.
+    fn long_jump(&mut self, test: &'static str) -> Node {
+        let length = if self.rng.random_bool(0.1) { self.rng.random_range(56..=63) } else { 0 };
+        let mut arm = Vec::from_iter((0..length).map(|_| self.filler()));
+        arm.extend([self.code(false), self.code(false)]);
+        Node::If(test, arm, Vec::new())
+    }
+
     fn nodes(&mut self, mut size: usize, Place { depth, is_uniform }: Place) -> Vec<Node> {
         let is_fragment = self.form == Form::Fragment;
         let mut nodes = Vec::new();
@@ -127,6 +135,7 @@ impl<'a> Making<'a> {
                 15..19 if self.has_calls && self.generator.target.generation() >= Generation::Gfx9 => Node::Call,
                 19 if self.has_calls && is_fragment => Node::CallUnknown,
                 20..24 if self.has_fences => self.fence(),
+                24 if depth == 0 && self.generator.target.has(Features::GFX1010) => self.long_jump(test),
                 _ => self.code(is_uniform),
             });
         }

@@ -109,6 +109,11 @@ impl Program {
         self.body.iter().chain(&self.subroutine).any(|node| node.has(&select))
     }
 
+    /// Whether `fix` has anything to lower in it.
+    pub fn has_pseudos(&self) -> bool {
+        self.has(|node| matches!(node, Node::Fence(_) | Node::Marked(..)))
+    }
+
     /// How to launch it, unless it is a fragment. It has two waves if it has a barrier.
     pub fn dispatch(&self) -> Option<Dispatch<'_>> {
         let (lanes, waves) = (if self.target.is_wave64() { 64 } else { 32 }, 1 + u32::from(self.has(Node::is_barrier)));
@@ -117,11 +122,16 @@ impl Program {
 
     /// Programs that are one step simpler, the simplest first.
     pub fn smaller(&self) -> impl Iterator<Item = Program> + '_ {
-        let fragment = self.harness.is_some().then(|| Program { harness: None, ..self.clone() });
+        // A kernel becomes a fragment: without its set-up and its results, or with them as nodes that can go.
+        let fragments = self.harness.iter().flat_map(|harness| {
+            let nodes = |insts: &[Inst]| Vec::from_iter(insts.iter().map(|&inst| Node::Code(vec![inst])));
+            let whole = [nodes(&harness.set_up), self.body.clone(), nodes(&harness.results)].concat();
+            [self.body.clone(), whole].map(|body| Program { body, harness: None, ..self.clone() })
+        });
         let with = |body, subroutine| Program { body, subroutine, harness: self.harness.clone(), ..*self };
         let plain = (self.ending != Ending::Plain).then(|| Program { ending: Ending::Plain, ..self.clone() });
         let is_kernel = self.harness.is_some();
-        (fragment.into_iter())
+        fragments
             .chain(smaller(&self.body, is_kernel).map(move |body| with(body, self.subroutine.clone())))
             .chain(smaller(&self.subroutine, is_kernel).map(move |subroutine| with(self.body.clone(), subroutine)))
             .chain(plain)

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod exact;
+mod fuzz;
 mod memory;
 mod memory_llc;
 mod properties;

@@ -2,16 +2,16 @@
 //!
 //! `WAVESIM_PROGRAMS` sets the number of programs for each target, and `WAVESIM_SEED` the seed.
 
-use crate::{assembled, common, fixed, second_repair};
+use crate::{assembled, fixed, second_repair};
 use decoder::asm::{self, Edit, FileId, SourceFile};
-use decoder::flow::{GapCause, Graph};
+use decoder::flow::Graph;
 use decoder::rules::counters::Waits;
 use decoder::rules::hazards;
-use decoder::{Features, Inst, Setting, Target, WaveSize};
+use decoder::{Features, Inst, Target};
 use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult};
 use scenarios::cases::{line_of, verify_all};
 use scenarios::fix::{ChangeKind, Fixed};
-use scenarios::generate::{Generator, Program};
+use scenarios::generate::{self, Form, Generator, Program};
 use sim::verify::{self, Judgement, Verdict};
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -19,16 +19,7 @@ use std::sync::LazyLock;
 const SIZE: usize = 48;
 const OPTIONS: verify::Options = verify::Options { seed: 0, runs: 2 };
 
-/// Each family, and each with xnack both on and off where it has the choice.
-static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(|| {
-    let with_modes = |name: &str| {
-        let target: Target = name.trim_end_matches("-w64").parse().unwrap();
-        let target = if name.ends_with("-w64") { target.with_wave(WaveSize::Wave64).unwrap() } else { target };
-        let settings = if target.xnack == Setting::Any { vec![Setting::Off, Setting::On] } else { vec![target.xnack] };
-        settings.into_iter().map(move |xnack| Target { xnack, ..target })
-    };
-    common::TARGETS.into_iter().chain(["gfx1010-w64", "gfx1200-w64"]).flat_map(with_modes).collect()
-});
+static TARGETS: LazyLock<Vec<Target>> = LazyLock::new(generate::targets);
 static GENERATORS: LazyLock<Vec<Generator>> = LazyLock::new(|| TARGETS.iter().copied().map(Generator::new).collect());
 
 #[derive(Clone, Debug)]
@@ -38,11 +29,12 @@ impl Arbitrary for Random {
     fn arbitrary(source: &mut Gen) -> Random {
         // quickcheck favours the extremes of a number, which would repeat programs.
         let seed = (0..64).fold(0, |seed, _| seed << 1 | u64::from(bool::arbitrary(source)));
-        Random(source.choose(&GENERATORS).unwrap().program(seed, SIZE))
+        let form = *source.choose(&[Form::Kernel, Form::Fragment, Form::Fragment]).unwrap();
+        Random(source.choose(&GENERATORS).unwrap().program_of(form, seed, SIZE))
     }
 
     fn shrink(&self) -> Box<dyn Iterator<Item = Random>> {
-        Box::new(self.0.smaller().into_iter().map(Random))
+        Box::new(Vec::from_iter(self.0.smaller()).into_iter().map(Random))
     }
 }
 
@@ -57,9 +49,7 @@ fn check(property: fn(Random) -> TestResult) {
 
 /// Runs a check on a program, unless some of its code might be what an unknown call reaches.
 fn judged(program: &Program, check: impl Fn() -> Result<(), String>) -> TestResult {
-    let (source, options) = program.source();
-    if Graph::build(&assembled(&source, &options).module, 0).gaps.iter().any(|gap| gap.cause == GapCause::HiddenCallee)
-    {
+    if program.hides_a_callee() {
         return TestResult::discard();
     }
     check().map_or_else(TestResult::error, |()| TestResult::passed())
@@ -102,7 +92,8 @@ fn a_repair_is_sound_minimal_and_final() {
             let (source, options) = program.source();
             // `fix` fails on a fault, and on a function where proof and simulator disagree.
             let fixed = fixed(&source, &options, false).map_err(|error| error.to_string())?;
-            let added = added_lines(&fixed);
+            // What a pseudo-instruction is lowered to is there whether or not anything needs it.
+            let added = if program.has_pseudos() { BTreeSet::new() } else { added_lines(&fixed) };
             let waits = verify_all(&fixed.assembly, &OPTIONS).into_iter().flat_map(|report| report.waits);
             let mut additions = waits.filter(|wait| added.contains(&line_of(&fixed.assembly, wait.address)));
             let needless = additions.find(|wait| !is_justified(wait, &fixed, &options)).map(|wait| {
@@ -151,16 +142,14 @@ fn a_list_of_instructions_is_repaired_as_its_text_is() {
         let (source, options) = program.source();
         let code = |module: &decoder::Module| {
             let graph = Graph::build(module, 0);
-            (graph.is_entry, graph.insts[..graph.own as usize].to_vec())
+            graph.insts[..graph.own as usize].to_vec()
         };
-        let (is_kernel, kernel) = code(&assembled(&source, &options).module);
-        if !is_kernel {
+        if program.has_pseudos() {
             return TestResult::discard();
         }
         judged(&program, || {
-            let from_list = passes::repair(&program.target, &kernel).map_err(|error| error.to_string())?;
-            let (_, from_text) =
-                code(&fixed(&source, &options, false).map_err(|error| error.to_string())?.assembly.module);
+            let from_list = program.code().repaired().map_err(|error| error.to_string())?.0.insts;
+            let from_text = code(&fixed(&source, &options, false).map_err(|error| error.to_string())?.assembly.module);
             let words = |code: &[Inst]| code.iter().flat_map(Inst::words).copied().collect::<Vec<_>>();
             // The assembler takes back its nop after a gfx10.1 branch once the offset has grown.
             let may_differ = program.target.has(Features::GFX1010) && words(&from_list).len() > 0x3f;

@@ -254,8 +254,7 @@ impl<'a> Case<'a> {
     fn try_mutant(&mut self, index: u32, ruling: &Ruling, mutant: &mut Mutant) {
         let patch = [self.program.patch(index, mutant.form)];
         let mut leads = ruling.trials.iter().map(|(_, lead)| lead);
-        let shown = leads.find(|lead| self.bench.show(self.program.patched(&patch), lead, None).is_some());
-        mutant.shown = shown.map(|lead| lead.rule);
+        mutant.shown = leads.find_map(|lead| self.bench.broken_rule(self.program.patched(&patch), lead));
     }
 
     /// Notes which advice holds only while another wait, itself with advice, stays.

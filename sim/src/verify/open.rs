@@ -9,9 +9,13 @@ use crate::{Op, Program};
 use decoder::flow::Exit;
 use decoder::rules::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span};
 use decoder::{Inst, Regs};
+use hashbrown::HashSet;
+
+/// So many open hazards are quicker searched than hashed.
+const FEW: usize = 24;
 
 /// How far an open hazard has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Progress {
     /// Of the rules that count wait states from the instruction at `producer`.
     Timed {
@@ -144,7 +148,9 @@ impl Clone for State {
 impl State {
     fn join(&mut self, other: &State) -> bool {
         let mut changed = self.exposure.join(&other.exposure);
-        for new in &other.open {
+        // Marks that last can number hundreds, and in a loop most of them are known already.
+        let many = (self.open.len() > FEW).then(|| HashSet::<_>::from_iter(self.open.iter().map(|it| it.progress)));
+        for new in other.open.iter().filter(|new| many.as_ref().is_none_or(|known| !known.contains(&new.progress))) {
             if !self.open.iter().any(|known| known.progress.covers(&new.progress)) {
                 self.open.retain(|known| !new.progress.covers(&known.progress));
                 self.open.push(*new);

@@ -128,6 +128,15 @@ impl Bench {
         Some((path, saw))
     }
 
+    /// The rule that the simulator sees broken between the lead's two instructions. The lead may cite another, which
+    /// only keeps the two in order.
+    pub fn broken_rule(&mut self, program: Program, lead: &Lead) -> Option<&'static Citation> {
+        let (path, _) = self.show(program, lead, None)?;
+        let Some(Thread::Claim(claim)) = lead.thread else { return Some(lead.rule) };
+        let consumer = program.graph.steps_from(*path.blocks.last().unwrap_or(&path.from.block), path.to).next()?;
+        Some(program.counters.conflict(&claim, consumer)?.rule)
+    }
+
     /// Whether the simulator sees the lead's fault, in a program whose wait at `site` is weakened.
     pub fn confirms(&mut self, program: Program, lead: &Lead, site: u32) -> bool {
         let (Some(producer), Some(Thread::Claim(claim))) = (lead.producer, lead.thread) else {
