@@ -101,15 +101,11 @@ struct Finder<'a> {
 
 /// Where a branch goes, if a label can say so.
 pub(super) fn branch_target(inst: &Inst, address: u64, target: &Target, contents: &Contents<'_>) -> Option<u64> {
-    if !matches!(inst.kind(), Kind::Branch | Kind::BranchIf(_) | Kind::Call) {
-        return None;
-    }
-    let words = inst.field(Field::Simm16)? as i16;
+    let to = crate::flow::branch_target(inst, address)?;
     // Assemblers would add a nop after a gfx10.1 branch with this offset to a label.
-    if words == 0x3f && target.has(Features::GFX1010) {
+    if target.has(Features::GFX1010) && inst.field(Field::Simm16) == Some(0x3f) {
         return None;
     }
-    let to = (address + 4).wrapping_add_signed(4 * i64::from(words));
     contents.section_at(to).filter(|&section| contents.sections[section].is_code).map(|_| to)
 }
 

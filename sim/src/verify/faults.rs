@@ -243,7 +243,7 @@ fn cure(program: Program, op: Op, state: &mut open::State, least: Severity) -> O
         first.get_or_insert(finding);
         let cure = hazards.rule(clash.rule).cure(target, clash.shortfall, &consumer);
         for inst in cure.instructions(target) {
-            state.pass(hazards, &inst, hazards::wait_states(target, &inst));
+            state.pass_cure(hazards, &inst);
             append(&mut before, inst, program);
         }
         if let Cure::Rewrite(inst) = &cure {

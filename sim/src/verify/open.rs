@@ -7,7 +7,7 @@
 use super::search::{Place, Token};
 use crate::{Op, Program};
 use decoder::flow::Exit;
-use decoder::rules::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span};
+use decoder::rules::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span, wait_states};
 use decoder::{Inst, Regs};
 use hashbrown::HashSet;
 
@@ -160,9 +160,18 @@ impl State {
         changed
     }
 
+    /// Lets a cure pass that the code doesn't have. It may bring no hazard about, which no witness could show.
+    pub fn pass_cure(&mut self, hazards: &Hazards, inst: &Inst) {
+        let states = wait_states(&hazards.graph().target, inst);
+        self.open.retain_mut(|open| match open.progress {
+            Progress::Marked { rule, .. } if inst.is_valu() && hazards.rule(rule).valus_may_harm => true,
+            progress => progress.passing(hazards, inst, states).map(|progress| open.progress = progress).is_some(),
+        });
+    }
+
     /// Lets an instruction pass every open hazard.
     #[inline]
-    pub fn pass(&mut self, hazards: &Hazards, inst: &Inst, wait_states: u8) {
+    fn pass(&mut self, hazards: &Hazards, inst: &Inst, wait_states: u8) {
         self.open.retain_mut(|open| {
             open.progress.passing(hazards, inst, wait_states).map(|progress| open.progress = progress).is_some()
         });

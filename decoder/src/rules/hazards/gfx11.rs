@@ -149,6 +149,7 @@ pub(super) static RULES: &[Rule] = &[
     .given(Needs::Some(SALU_WRITES_EXEC))
     .between(VALU_WRITES_VECTOR, VALU)
     .until(mark_first_write, reads_both_writes, after_first_write)
+    .harmed_by_valus()
     .cured_by(wait_for_valu),
     Rule::new("ldsdir-valu", "an LDS parameter load must wait for the VALUs that still use its destination", BOTH)
         .on(gfx11_and_1200)

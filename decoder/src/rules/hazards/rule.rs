@@ -14,6 +14,8 @@ pub struct Rule {
     pub severity: Severity,
     /// The hazard's extent.
     pub span: Span,
+    /// Whether one more VALU in between may bring the hazard about, where for other rules it can only help.
+    pub valus_may_harm: bool,
     pub(super) applies: fn(&Target) -> bool,
     pub(super) producers: u64,
     pub(super) consumers: u64,
@@ -184,6 +186,7 @@ impl Rule {
             citation: Citation { name, summary, evidence },
             severity: Severity::Error,
             span: Span::WaitStates { most: 0, need: |_, _, _| None },
+            valus_may_harm: false,
             applies: |_| true,
             producers: 0,
             consumers: 0,
@@ -194,6 +197,10 @@ impl Rule {
 
     pub(super) const fn warning(self) -> Rule {
         Rule { severity: Severity::Warning, ..self }
+    }
+
+    pub(super) const fn harmed_by_valus(self) -> Rule {
+        Rule { valus_may_harm: true, ..self }
     }
 
     pub(super) const fn on(self, applies: fn(&Target) -> bool) -> Rule {
