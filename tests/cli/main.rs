@@ -8,6 +8,7 @@ mod litmus;
 mod reports;
 mod run;
 mod sweeps;
+mod time;
 
 use serde_json::Value;
 use std::path::{Path, PathBuf};

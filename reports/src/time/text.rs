@@ -140,7 +140,9 @@ fn times(timed: &Timed) -> Vec<(&'static str, String)> {
     };
     let (all, each) = (estimate.cycles_at_occupancy, mean(estimate.cycles_at_occupancy, occupancy.waves.into()));
     let (waves, most, all, each) = (occupancy.waves, occupancy.most_waves, count(all, "cycle"), grouped(each));
-    lines.push(("occupancy", format!("{waves} of {most} waves on a SIMD{limit}; they take {all}, {each} for each")));
+    let doubt = if occupancy.fits { "" } else { "; a workgroup of this size could not start on this chip" };
+    let text = format!("{waves} of {most} waves on a SIMD{limit}; they take {all}, {each} for each{doubt}");
+    lines.push(("occupancy", text));
     lines
 }
 

@@ -6,6 +6,7 @@ use sim::profile::PathError;
 use std::path::{Path, PathBuf};
 
 const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_OFFSETS: usize = 4 << 20;
 /// So much of a bad line is quoted.
 const MOST_QUOTED: usize = 40;
 
@@ -47,7 +48,11 @@ impl Offsets {
                 )
             })
         };
-        let offsets = words.filter(|(_, word)| !word.is_empty()).map(each).collect::<Result<Vec<_>, _>>()?;
+        let offsets = words.filter(|(_, word)| !word.is_empty()).take(MAX_OFFSETS + 1).map(each);
+        let offsets = offsets.collect::<Result<Vec<_>, _>>()?;
+        if let Some(&(_, line)) = offsets.get(MAX_OFFSETS) {
+            return Err(FileError::new(path, Some(line), format!("over the limit of {MAX_OFFSETS} offsets")));
+        }
         if offsets.is_empty() {
             return Err(FileError::new(path, None, "it holds no offset"));
         }

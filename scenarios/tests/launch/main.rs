@@ -10,6 +10,7 @@ mod fences;
 mod memory;
 mod opencl;
 mod portable;
+mod profile;
 mod snippet;
 mod triton;
 mod waves;

@@ -1,22 +1,21 @@
 //! LDS bank conflicts.
 
-use decoder::rules::timing::Caches;
+use decoder::rules::timing::Timing;
+use decoder::{Inst, Target};
 use smallvec::SmallVec;
 
-/// How long the banks take over an access in which each `active` lane moves `bytes` at its address plus `offset`.
+/// How long the banks take over an access in which some lanes, each given with its address, move `bytes` each.
 ///
-/// Neighbouring lanes are served together, and take as long as the bank that is asked for the most different words.
-pub(crate) fn bank_cycles(caches: &Caches, addresses: &[u32], active: u64, offset: u32, bytes: u32) -> u32 {
-    let together = caches.lanes_together(bytes) as usize;
-    let serve = |(turn, addresses): (usize, &[u32])| {
-        let lanes = (turn * together..).zip(addresses).filter(|&(lane, _)| active >> lane & 1 != 0);
-        let firsts = lanes.map(|(_, address)| address.wrapping_add(offset) / 4);
-        let mut words: SmallVec<[u32; 64]> = firsts.flat_map(|first| first..first + bytes.div_ceil(4)).collect();
-        words.sort_unstable();
-        words.dedup();
-        let mut asked = [0; 64];
-        words.iter().for_each(|word| asked[(word % caches.banks) as usize] += 1);
-        asked.into_iter().max().unwrap_or(0)
+/// A turn takes as long as the bank that its lanes ask for the most different words.
+pub(crate) fn bank_cycles(target: &Target, inst: &Inst, bytes: u32, lanes: impl Iterator<Item = (u32, u32)>) -> u32 {
+    let caches = &Timing::of(target).caches;
+    let words = |(lane, address): (u32, u32)| {
+        let turn = caches.turn(target, inst, bytes, lane);
+        (address / 4..address / 4 + bytes.div_ceil(4)).map(move |word| (turn, word % caches.banks, word))
     };
-    addresses.chunks(together).enumerate().map(serve).sum()
+    let mut asked: SmallVec<[_; 256]> = lanes.flat_map(words).collect();
+    asked.sort_unstable();
+    asked.dedup();
+    let deepest = |turn: &[(u32, u32, u32)]| turn.chunk_by(|a, b| a.1 == b.1).map(<[_]>::len).max();
+    asked.chunk_by(|a, b| a.0 == b.0).filter_map(deepest).sum::<usize>() as u32 * caches.turn_cycles(target, bytes)
 }

@@ -29,7 +29,7 @@ pub(super) struct Runner<'a> {
     internal_at: u64,
     board: Scoreboard,
     flight: Flight,
-    lds_cycles: std::slice::Iter<'a, u8>,
+    lds_cycles: std::slice::Iter<'a, u16>,
     draws: Option<Box<Seeded>>,
 }
 

@@ -13,7 +13,7 @@ pub struct WavePlan {
     pub path: Arc<Path>,
     /// For each of its DS instructions that load or store at an address in a VGPR, in order: how long the banks take over its addresses.
     /// Past the end of this there are no conflicts.
-    pub lds_cycles: Vec<u8>,
+    pub lds_cycles: Vec<u16>,
 }
 
 /// The waves of a workgroup, which start together and share a barrier.

@@ -111,6 +111,8 @@ pub struct Occupancy {
     pub most_waves: u32,
     /// The workgroups on a compute unit (on RDNA, a workgroup processor). At least one is taken to fit.
     pub workgroups: u32,
+    /// Whether one really does.
+    pub fits: bool,
     /// Why there are no more.
     pub limit: Limit,
     /// What this follows from.
@@ -138,6 +140,7 @@ impl Occupancy {
             _ if by_lds < by_waves => Limit::Lds,
             _ => Limit::WorkgroupSize,
         };
-        Occupancy { waves, most_waves, workgroups, limit, demand }
+        let fits = by_waves > 0 && demand.lds_bytes <= capacity.workgroup_lds_bytes;
+        Occupancy { waves, most_waves, workgroups, fits, limit, demand }
     }
 }

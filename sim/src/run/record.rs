@@ -8,7 +8,6 @@ use super::{Launch, Options, Outcome};
 use crate::profile::{Group, Occupancy, WavePlan, Workload, bank_cycles};
 use decoder::Reg;
 use decoder::flow::Graph;
-use decoder::rules::timing::{Caches, Timing};
 use hashbrown::HashMap;
 use std::sync::Arc;
 
@@ -77,12 +76,16 @@ impl Recorder {
     }
 
     #[cold]
-    fn lds_access(&mut self, caches: &Caches, wave: &Resident, address: Reg, offsets: &[u32], bytes: u32) {
+    fn lds_access(&mut self, graph: &Graph, index: u32, wave: &Resident, address: Reg, offsets: &[u32], bytes: u32) {
         let Some((plan, _)) = self.plan(wave) else { return };
-        let (addresses, active) =
-            (&wave.registers.vector(address).0[..wave.registers.lane_count()], wave.registers.exec());
-        let cycles: u32 = offsets.iter().map(|&offset| bank_cycles(caches, addresses, active, offset, bytes)).sum();
-        plan.lds_cycles.push(cycles.try_into().unwrap_or(u8::MAX));
+        let (addresses, active) = (&wave.registers.vector(address).0, wave.registers.exec());
+        let lanes = (0..graph.target.lanes()).zip(addresses).filter(|&(lane, _)| active >> lane & 1 != 0);
+        let each = |&offset: &u32| {
+            let lanes = lanes.clone().map(|(lane, address)| (lane, address.wrapping_add(offset)));
+            bank_cycles(&graph.target, &graph.insts[index as usize], bytes, lanes)
+        };
+        let cycles: u32 = offsets.iter().map(each).sum();
+        plan.lds_cycles.push(cycles as u16);
     }
 }
 
@@ -98,13 +101,7 @@ impl Turn<'_, '_> {
     #[inline]
     pub fn record_lds_access(&mut self, address: Option<Reg>, offsets: &[u32], bytes: u32) {
         if let (Some(recorder), Some(address)) = (&mut self.shared.recorder, address) {
-            recorder.lds_access(
-                &Timing::of(&self.launch.kernel.graph.target).caches,
-                self.wave,
-                address,
-                offsets,
-                bytes,
-            );
+            recorder.lds_access(&self.launch.kernel.graph, self.index, self.wave, address, offsets, bytes);
         }
     }
 }

@@ -7,6 +7,7 @@
 //! | gpu-benches | The plateaus of the pointer chase in RRZE-HPC/gpu-benches |
 //! | mt4g | The sample results of caps-tum/mt4g |
 //! | Chips and Cheese | "Microbenchmarking AMD's RDNA 3 Graphics Architecture", taken at 2.5 GHz |
+//! | LDS notes | "Empirical LDS Measurements", public notes on MI300X, MI350X, W7900 and RX 9070 XT |
 //! | AMD | The ISA guides, and the peak rates of the products |
 //! | LLVM, ACO | The compilers' own estimates, in `SISchedule.td` and `aco_statistics.cpp` |
 
@@ -28,6 +29,9 @@ pub(super) fn of(target: &Target) -> &'static Timing {
         _ => &GCN,
     }
 }
+
+/// See [`Caches::wide_turns`].
+const CROSSED_TURNS: [u32; 8] = [0, 1, 2, 3, 1, 0, 3, 2];
 
 const CDNA4: Timing = Timing {
     family: "CDNA4",
@@ -61,13 +65,14 @@ const CDNA4: Timing = Timing {
         scalar: 48, // mt4g, of MI300X
         first: 116, // gpu-benches, of MI300X
         second: None,
-        l2: 210..=290,         // MI355X: a load, and a store
-        mall: Some(540..=540), // MI355X
-        dram: 895..=1193,      // MI355X for the least, traces for the middle
-        lds: 48,               // traces
-        banks: 64,             // AMD
-        simds: 4,              // AMD
-        bytes_per_cycle: 64,   // traces
+        l2: 210..=290,                              // MI355X: a load, and a store
+        mall: Some(540..=540),                      // MI355X
+        dram: 895..=1193,                           // MI355X for the least, traces for the middle
+        lds: 48,                                    // traces
+        banks: 64,                                  // AMD
+        wide_turns: Some([0, 1, 1, 0, 1, 0, 0, 1]), // LDS notes
+        simds: 4,                                   // AMD
+        bytes_per_cycle: 64,                        // traces
     },
     spread: Spread { vector_memory: 116..=880, scalar_memory: 48..=600, lds: 48..=128, sources_read: 16..=64 },
 };
@@ -78,8 +83,16 @@ const CDNA3: Timing = Timing {
     simple: 4, // AMD
     mfma: 4,   // not measured: one issue
     trans: 16, // LLVM
-    // gpu-benches and mt4g, of MI300A and MI300X. The banks are AMD's figure.
-    caches: Caches { l2: 213..=288, mall: Some(448..=457), dram: 810..=880, lds: 52, banks: 32, ..CDNA4.caches },
+    // gpu-benches and mt4g, of MI300A and MI300X. The banks and their turns are from the LDS notes.
+    caches: Caches {
+        l2: 213..=288,
+        mall: Some(448..=457),
+        dram: 810..=880,
+        lds: 52,
+        banks: 32,
+        wide_turns: Some(CROSSED_TURNS),
+        ..CDNA4.caches
+    },
     ..CDNA4
 };
 
@@ -138,16 +151,17 @@ const RDNA3: Timing = Timing {
         overwrite: 12,
     },
     caches: Caches {
-        scalar: 39,            // Chips and Cheese
-        first: 73,             // gpu-benches, of RX 6900 XT
-        second: Some(123),     // likewise
-        l2: 221..=221,         // likewise
-        mall: Some(375..=498), // Chips and Cheese
-        dram: 507..=901,       // traces: the least, and as far above the median
-        lds: 32,               // traces
-        banks: 32,             // AMD: for each half of a workgroup processor
-        simds: 2,              // AMD
-        bytes_per_cycle: 64,   // traces
+        scalar: 39,                      // Chips and Cheese
+        first: 73,                       // gpu-benches, of RX 6900 XT
+        second: Some(123),               // likewise
+        l2: 221..=221,                   // likewise
+        mall: Some(375..=498),           // Chips and Cheese
+        dram: 507..=901,                 // traces: the least, and as far above the median
+        lds: 32,                         // traces
+        banks: 32,                       // AMD: for each half of a workgroup processor
+        wide_turns: Some(CROSSED_TURNS), // LDS notes
+        simds: 2,                        // AMD
+        bytes_per_cycle: 64,             // traces
     },
     spread: Spread { vector_memory: 73..=940, scalar_memory: 40..=600, lds: 32..=96, sources_read: 16..=64 },
 };
@@ -165,13 +179,19 @@ const RDNA4: Timing = Timing {
     double: 32,  // traces
     jump: 10,    // traces
     barrier: 15, // traces
-    // Traces, as for RDNA3. We found no cache latencies.
-    caches: Caches { dram: 739..=1135, ..RDNA3.caches },
+    // Traces, as for RDNA3, and the LDS notes. We found no cache latencies.
+    caches: Caches { dram: 739..=1135, wide_turns: None, ..RDNA3.caches },
     ..RDNA3
 };
 
-/// We found no figures at all.
-const GFX1250: Timing = Timing { family: "gfx12.5", traced_on: None, ..RDNA4 };
+const GFX1250: Timing = Timing {
+    family: "gfx12.5",
+    traced_on: None,
+    trans: 2, // AMD
+    // AMD. We found no latencies.
+    caches: Caches { banks: 64, ..RDNA4.caches },
+    ..RDNA4
+};
 
 const RDNA2: Timing = Timing {
     family: "RDNA1 and RDNA2",

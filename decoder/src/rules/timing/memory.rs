@@ -37,6 +37,8 @@ pub struct Caches {
     pub lds: u32,
     /// The banks of LDS. Each gives one word a cycle.
     pub banks: u32,
+    /// Where a 128-bit LDS load serves other lanes than neighbours together: the turn of each four in 32 lanes.
+    pub wide_turns: Option<[u32; 8]>,
     /// How many SIMDs share those banks and the first vector cache.
     pub simds: u32,
     /// What that cache moves for them.
@@ -59,9 +61,23 @@ impl Caches {
         }
     }
 
-    /// How many neighbouring lanes LDS serves together, if each moves `bytes`. Only those can be in conflict.
-    pub fn lanes_together(&self, bytes: u32) -> u32 {
-        (self.banks * 4 / bytes.max(4).next_power_of_two()).clamp(1, LDS_LANES)
+    /// How many lanes LDS serves in one turn, if each moves `bytes`. Only those can be in conflict.
+    fn lanes_together(&self, target: &Target, bytes: u32) -> u32 {
+        (self.banks * 4 / bytes.max(4).next_power_of_two()).clamp(1, target.lanes())
+    }
+
+    /// The turn in which LDS serves a lane.
+    pub fn turn(&self, target: &Target, inst: &Inst, bytes: u32, lane: u32) -> u32 {
+        let together = self.lanes_together(target, bytes);
+        match self.wide_turns.filter(|_| bytes == 16 && !inst.is(Traits::STORE)) {
+            Some(turns) => lane / LDS_LANES * (LDS_LANES / together) + turns[(lane % LDS_LANES / 4) as usize],
+            None => lane / together,
+        }
+    }
+
+    /// The cycles of a turn. It is repeated for each further word that one bank is asked for.
+    pub fn turn_cycles(&self, target: &Target, bytes: u32) -> u32 {
+        self.lanes_together(target, bytes).div_ceil(LDS_LANES)
     }
 
     /// For how many cycles an instruction holds LDS if no lanes are in conflict.
@@ -69,7 +85,8 @@ impl Caches {
         let (lanes, bytes) = (target.lanes(), inst.access_bytes());
         let addresses = 1 + u32::from(inst.is(Traits::TWO_ADDRESSES));
         let sent = if inst.is(Traits::STORE) { 1 + addresses * bytes.div_ceil(4) } else { 1 };
-        (addresses * lanes / self.lanes_together(bytes)).max(sent * lanes / LDS_LANES)
+        let turns = addresses * lanes / self.lanes_together(target, bytes);
+        (turns * self.turn_cycles(target, bytes)).max(sent * lanes / LDS_LANES)
     }
 
     /// For how many cycles a vector memory instruction holds the first cache, if its lanes are neighbours in memory.

@@ -13,7 +13,7 @@ pub use work::Work;
 use super::counters::Queue;
 use super::hazards::{mfma_passes, wait_states};
 use crate::isa::MatrixInput;
-use crate::{Generation, Inst, Kind, Target, Traits, Unit};
+use crate::{Features, Generation, Inst, Kind, Target, Traits, Unit};
 use std::ops::RangeInclusive;
 
 /// A sleep lasts this many cycles for each unit of its operand.
@@ -170,11 +170,15 @@ impl Timing {
     }
 }
 
-/// From AMD's matrix instruction calculator.
+/// From AMD's matrix instruction calculator; for gfx12.5, which that lacks, from LLVM.
 fn matrix_cycles(target: &Target, inst: &Inst) -> u32 {
     let input = inst.matrix().map(|matrix| matrix.input);
     match (target.generation(), input) {
         _ if inst.is(Traits::MFMA) => 4 * u32::from(mfma_passes(target, inst)),
+        _ if target.has(Features::GFX1250) => {
+            let is_slow = matches!(input, Some(MatrixInput::Int8 | MatrixInput::F32 | MatrixInput::F64));
+            8 << (u32::from(is_slow) + u32::from(target.has(Features::SLOW_WMMA)))
+        }
         (Generation::Gfx11, Some(MatrixInput::Int4)) => 16,
         (Generation::Gfx11, _) => 32,
         (_, Some(MatrixInput::Int8 | MatrixInput::Int4 | MatrixInput::Float8)) => 8,

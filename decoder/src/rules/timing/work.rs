@@ -48,7 +48,8 @@ fn is_wide(inst: &Inst) -> bool {
     inst.kind() == Kind::Shift64 || name.starts_with("v_swap") || name.starts_with("v_cmp") && name.ends_with("64")
 }
 
-/// Whether the second set of ALUs, which CDNA4, RDNA3 and RDNA4 have, can execute it.
+/// Whether it has twice the usual rate on CDNA4. RDNA3 and RDNA4 have a second set of ALUs for much the same opcodes,
+/// and reach their peak f32 rate with it, so there we take it to pass a wave64 in one go.
 fn is_simple(inst: &Inst) -> bool {
     use Arith::{Add, And, Move, Or, Sub, Xor};
     let has_one_word = inst.regs(Role::Dst).is_some_and(|regs| regs.count == 1) && inst.regs(Role::MaskOut).is_none();
@@ -67,8 +68,8 @@ impl Timing {
         let reads_scalar = || inst.sources().any(|it| it.role != Role::State && it.regs().first.is_scalar());
         let (vector, pipeline) = match () {
             _ if inst.is(Traits::MFMA) => (self.mfma, Some((Pipeline::Matrix, matrix_cycles(target, inst)))),
-            // LLVM gives an f64 transcendental four turns at least.
-            _ if inst.traits().contains(Traits::TRANS | Traits::F64) => (self.double.max(16), None),
+            // As in LLVM, for the chips of a quarter and of the full rate.
+            _ if inst.traits().contains(Traits::TRANS | Traits::F64) => ((2 * self.double).max(16), None),
             _ if inst.is(Traits::TRANS) => (self.trans, None),
             _ if is_wide(inst) => (self.wide, None),
             _ if inst.is(Traits::F64) => (self.double, None),
@@ -84,7 +85,9 @@ impl Timing {
         let halves = if in_one_pass { 1 } else { 2 };
         let inline = |passes: u32| {
             let held = halves * passes;
-            Work { issue: held, vector: held, pipeline: None, latency: self.valu + held - 1 }
+            // AMD's guide gives DPP a cycle more.
+            let latency = self.valu + held - 1 + u32::from(inst.is(Traits::DPP));
+            Work { issue: held, vector: held, pipeline: None, latency }
         };
         let aside = |pipeline, cycles: u32| Work {
             pipeline: Some((pipeline, halves * cycles)),
