@@ -27,7 +27,7 @@ use families::{Family, Policy, Reach};
 pub use in_flight::needed_steps;
 pub use lowering::{Lowering, Place, Step};
 pub use merge::merge_waits;
-pub use request::{Error, Fence, Mode, Order, Request, Scope, Space};
+pub use request::{Error, Fence, Mode, Order, Request, Scope, Space, names_a_relay};
 
 /// Lowers requests for one target in one mode.
 #[derive(Clone, Copy)]
@@ -36,6 +36,7 @@ pub struct Legalizer {
     family: &'static Family,
     mode: Mode,
     has_copies: bool,
+    has_relays: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,13 +67,20 @@ impl Legalizer {
             return Err(Error::Mode(target.processor.name, mode));
         }
         let has_copies = target.generation() < Generation::Gfx11;
-        Ok(Legalizer { target: *target, family: Family::of(target), mode, has_copies })
+        Ok(Legalizer { target: *target, family: Family::of(target), mode, has_copies, has_relays: true })
     }
 
     /// For code that has no loads into LDS: no lowering has a [`Step::WaitForCopies`].
     #[must_use]
     pub fn without_copies(self) -> Legalizer {
         Legalizer { has_copies: false, ..self }
+    }
+
+    /// For code that has no release wider than a workgroup, and so never passes on to others what one of its waves
+    /// has released to another. Up to gfx90a a workgroup's release then needs no wait for vector memory.
+    #[must_use]
+    pub fn without_relays(self) -> Legalizer {
+        Legalizer { has_relays: false, ..self }
     }
 
     /// Lowers a fence.
@@ -189,6 +197,9 @@ impl Legalizer {
             }
             steps.push(Step::WriteBack(write_back));
         }
+        // A wider release by another wave waits only for that wave's accesses, unless it writes back.
+        let is_relayed = self.has_relays && self.family.write_back[Reach::Agent as usize].is_none();
+        let reach = if is_relayed { reach.max(self.family.release_waits) } else { reach };
         steps.extend(self.drain(reach, spaces));
         steps
     }

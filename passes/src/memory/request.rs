@@ -120,6 +120,14 @@ impl Order {
     }
 }
 
+/// Whether the text of a fence or a suffix names a release wider than a workgroup. See
+/// [`Legalizer::without_relays`](super::Legalizer::without_relays).
+pub fn names_a_relay(text: &str) -> bool {
+    let words = || text.split([',', '(', ')', ' ', '\t']);
+    words().any(|word| word.parse().is_ok_and(Order::releases))
+        && words().any(|word| word.parse().is_ok_and(|scope: Scope| scope > Scope::Workgroup))
+}
+
 impl Mode {
     /// The modes that a target has. The first is that of code with no descriptor.
     pub fn on(target: &Target) -> &'static [Mode] {

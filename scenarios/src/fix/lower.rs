@@ -43,8 +43,14 @@ fn find<'a>(document: &'a Document) -> Result<Uses<'a>, FixError> {
     // A function with no descriptor may be called by any kernel.
     let modes = module.functions.iter().map(|function| Mode::of(&function.target, function.descriptor.as_ref()));
     let widest = modes.fold(Mode::of(&module.target, None), Mode::max);
+    let statements = document.assembly.map.statements();
+    let has_relays = statements.iter().any(|statement| match statement.pseudo.as_deref() {
+        Some(Pseudo::Fence(operands)) => memory::names_a_relay(operands),
+        Some(Pseudo::Suffixes(suffixes)) => suffixes.iter().any(|suffix| memory::names_a_relay(suffix)),
+        _ => false,
+    });
     let mut uses = Uses::new();
-    for statement in document.assembly.map.statements() {
+    for statement in statements {
         let Some(pseudo) = statement.pseudo.as_deref() else { continue };
         let refusal = |cause| document.error(Some(statement.address), cause);
         let function = module.function_at(statement.address).map(|function| &module.functions[function]);
@@ -53,14 +59,22 @@ fn find<'a>(document: &'a Document) -> Result<Uses<'a>, FixError> {
         let mode = descriptor.map_or(widest, |descriptor| Mode::of(&target, Some(descriptor)));
         let inst = module.bytes_from(statement.address).and_then(|bytes| Inst::decode(&target, bytes).ok());
         let inst = inst.ok_or_else(|| refusal(Cause::SideEffect))?;
-        let lowering = lowering(&target, mode, pseudo, &inst).map_err(|error| refusal(Cause::Request(error)))?;
+        let lowering =
+            lowering(&target, mode, has_relays, pseudo, &inst).map_err(|error| refusal(Cause::Request(error)))?;
         uses.insert(statement.address, Use { statement, pseudo, target, inst, lowering });
     }
     Ok(uses)
 }
 
-fn lowering(target: &Target, mode: Mode, pseudo: &Pseudo, inst: &Inst) -> Result<Lowering, memory::Error> {
+fn lowering(
+    target: &Target,
+    mode: Mode,
+    has_relays: bool,
+    pseudo: &Pseudo,
+    inst: &Inst,
+) -> Result<Lowering, memory::Error> {
     let legalizer = Legalizer::new(target, mode)?;
+    let legalizer = if has_relays { legalizer } else { legalizer.without_relays() };
     match pseudo {
         Pseudo::Fence(operands) => legalizer.fence(operands.parse()?),
         Pseudo::Suffixes(suffixes) => {

@@ -62,6 +62,7 @@ impl Test {
         // Conditions name what the waves define, wherever they stand.
         lines.sort_by_key(|line| matches!(line.1, "forbid" | "weak"));
         let has_copies = lines.iter().any(|line| line.1 == "copy");
+        let has_relays = lines.iter().any(|line| passes::memory::names_a_relay(line.2));
         let wave_lines: Vec<_> = lines.iter().filter(|line| line.1 == "wave").map(|line| line.0).collect();
         let mut lines = lines.into_iter().peekable();
 
@@ -89,7 +90,7 @@ impl Test {
             waves: Vec::new(),
             conditions: Vec::new(),
         };
-        let mut reader = Reader { test, in_lds: 0, accesses: 0, has_copies };
+        let mut reader = Reader { test, in_lds: 0, accesses: 0, has_copies, has_relays };
         for (number, word, rest) in lines {
             reader.line(word, rest).map_err(|error| at(Some(number), &error))?;
         }
@@ -111,6 +112,7 @@ struct Reader {
     in_lds: usize,
     accesses: usize,
     has_copies: bool,
+    has_relays: bool,
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -179,6 +181,7 @@ impl Reader {
 
     fn legalizer(&self) -> Parsed<Legalizer> {
         let legalizer = Legalizer::new(&self.test.target, self.test.mode)?;
+        let legalizer = if self.has_relays { legalizer } else { legalizer.without_relays() };
         Ok(if self.has_copies { legalizer } else { legalizer.without_copies() })
     }
 

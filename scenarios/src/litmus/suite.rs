@@ -4,7 +4,7 @@ use super::file::PLACEMENTS;
 use super::{Error, Test};
 use decoder::{Generation, Processor, Target};
 use passes::memory::{Mode, Scope};
-use sim::caches::{Distance, Hierarchy, L2, SharedOrder};
+use sim::caches::{Distance, Hierarchy, L2};
 
 /// A chip of each family that has its own caches or its own lowering.
 pub fn targets() -> Vec<Target> {
@@ -17,8 +17,6 @@ pub fn targets() -> Vec<Target> {
 /// `@order` is `sync(order, SCOPE)`, and `@@order` is the same at workgroup scope. A wave that starts with `+` is on
 /// the CU of the wave before. The outcome is forbidden, unless it starts with `?` or the scope is too narrow.
 type Shape = (&'static str, &'static [&'static str], &'static str);
-
-const RELAYED: &str = "barrier/relayed";
 
 #[rustfmt::skip]
 const SHAPES: &[Shape] = &[
@@ -72,10 +70,14 @@ const SHAPES: &[Shape] = &[
         &["load r0, lds flat | fence release | barrier", "barrier | fence acquire | store lds, 1"], "r0=1"),
     ("barrier/copy",
         &["store x, 1 | copy lds, x | fence release | barrier", "barrier | fence acquire | load r0, lds"], "r0=0"),
-    (RELAYED,
+    ("barrier/relayed",
         &["store x, 1 | fence release, workgroup | barrier",
           "+barrier | fence acquire, workgroup | store y, 1 @release", "load r0, y @acquire | load r1, x"],
         "r0=1 r1=0"),
+    ("barrier/relayed-and-read",
+        &["load r0, x | fence release, workgroup | barrier",
+          "+barrier | fence acquire, workgroup | store y, 1 @release", "load r1, y @acquire | store x, 1"],
+        "r0=1 r1=1"),
     ("barrier/bare", &["store x, 1 | barrier", "barrier | load r0, x"], "?r0=0"),
     ("store-buffering/seq_cst",
         &["store x, 1 @seq_cst | load r0, y @seq_cst", "store y, 1 @seq_cst | load r1, x @seq_cst"], "r0=0 r1=0"),
@@ -148,9 +150,7 @@ pub fn suite(target: &Target) -> Result<Vec<Test>, Error> {
                     if !fits(waves, target, mode, scope, distance) || distance > reach && number > 0 {
                         continue;
                     }
-                    let is_weak = distance > reach
-                        || outcome.starts_with('?')
-                        || shape == RELAYED && !relays(hierarchy, mode, scope);
+                    let is_weak = distance > reach || outcome.starts_with('?');
                     let keyword = if is_weak { "weak" } else { "forbid" };
                     let header = format!("mode {mode}\n{}", if uses_lds { "lds lds\n" } else { "" });
                     let text =
@@ -179,15 +179,6 @@ fn fits(waves: &[&str], target: &Target, mode: Mode, scope: Scope, distance: Dis
         ("x, 1 volatile", scope == Scope::System && is_coherent),
     ];
     needs.into_iter().all(|(word, is_met)| is_met || !uses(word))
-}
-
-/// Whether a release covers the stores that another wave made before a barrier.
-///
-/// The memory model promises that. But up to gfx90a its sequences for one CU leave those stores in flight, and only a
-/// write-back stays behind them.
-fn relays(hierarchy: Hierarchy, mode: Mode, scope: Scope) -> bool {
-    let writes_back = matches!((hierarchy.l2, scope), (L2::PerDie, _) | (L2::ByPage, Scope::System));
-    writes_back || mode != Mode::Cu || hierarchy.order != SharedOrder::Completion
 }
 
 fn body(waves: &[&str], scope: Scope, placement: &str) -> String {

@@ -58,6 +58,17 @@ fn what_is_lowered_is_machine_code_that_neither_a_second_repair_nor_trimming_cha
 }
 
 #[test]
+fn a_workgroup_release_awaits_stores_only_if_a_wider_one_may_pass_them_on() {
+    let waits_for_store = |chip, scope| {
+        let text = format!("{STORE}\nfence release, workgroup\ns_barrier\n{STORE} sync(release, {scope})\ns_endpgm\n");
+        let output = fixed(&source(&text), &options(chip), false).unwrap().bytes;
+        String::from_utf8(output).unwrap().starts_with(&format!("{STORE}\ns_waitcnt vmcnt(0)\ns_barrier"))
+    };
+    assert!(waits_for_store("gfx900", "agent") && waits_for_store("gfx90a", "system"));
+    assert!(!waits_for_store("gfx900", "workgroup") && !waits_for_store("gfx942", "agent"));
+}
+
+#[test]
 fn an_impossible_request_is_refused_at_its_line() {
     let refusals = [
         (format!("{STORE} sync(acquire, agent)"), "a store can't be `acquire`"),

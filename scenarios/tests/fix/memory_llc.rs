@@ -149,7 +149,7 @@ fn is_documented(target: &Target, mode: Mode, asked: Asked, counter: Counter, ar
 }
 
 fn difference(target: &Target, mode: Mode, asked: Asked, theirs: &[Inst]) -> Option<String> {
-    let legalizer = Legalizer::new(target, mode).unwrap().without_copies();
+    let legalizer = Legalizer::new(target, mode).unwrap().without_copies().without_relays();
     let lowering = match asked {
         Asked::Fence(fence) => legalizer.fence(fence),
         Asked::Access(_, request) => {
