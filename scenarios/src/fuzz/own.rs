@@ -67,7 +67,10 @@ fn require_complete(code: &Code, report: &Report) -> Result<(), Flaw> {
     })
 }
 
-fn check(program: &Program, input: &Code, tally: &mut Tally) -> Result<(), Flaw> {
+fn check(program: &Program, meaning: &Code, tally: &mut Tally) -> Result<(), Flaw> {
+    let lowered = program.with_spills_lowered().transpose().map_err(|error| flaw("refused: spills", error))?;
+    tally.count("kernels with spills", lowered.is_some().into());
+    let input = lowered.as_ref().unwrap_or(meaning);
     let options = verify::Options { seed: 0, runs: PATHS };
     let before = verify::verify(&input.module(), 0, &options);
     require_complete(input, &before)?;
@@ -100,7 +103,7 @@ fn check(program: &Program, input: &Code, tally: &mut Tally) -> Result<(), Flaw>
     }
     program.dispatch().map_or(Ok(()), |dispatch| {
         tally.count("kernels executed with values", 1);
-        compare(input, &repaired, &dispatch)
+        compare(meaning, &repaired, &dispatch)
     })
 }
 

@@ -3,8 +3,8 @@
 //! `templates.txt` describes the registers and the memory.
 
 use super::templates::SINKS;
-use decoder::asm::{self, SourceFile};
-use decoder::{Descriptor, Features, Generation, Inst, RegSet, Target, Traits, Unit};
+use decoder::asm;
+use decoder::{Descriptor, Features, Generation, Inst, Reg, RegSet, Regs, Target, Traits, Unit};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sim::run::{Argument, Dispatch};
@@ -12,10 +12,10 @@ use sim::run::{Argument, Dispatch};
 const ITEM_BYTES: u32 = 64;
 const MOST_ITEMS: u32 = 128;
 const ARGUMENT_WORDS: usize = 14;
-/// The VGPRs past the sinks hold what a spill saves, in the code that shows what the spill means.
-pub(super) const VGPRS: u32 = SINKS.end + 16;
+/// With the registers that stand for slots in the code that shows what a spill means.
+const VGPRS: u32 = SINKS.end + 16;
 const AGPRS: u32 = 32;
-pub(super) const SGPRS: u32 = 56;
+const SGPRS: u32 = 56;
 
 /// What all kernels of a target share.
 #[derive(Debug)]
@@ -33,10 +33,8 @@ pub(super) fn head(target: &Target) -> String {
     format!("\t.amdgcn_target \"amdgcn-amd-amdhsa--{target}\"\n\t.globl k\n\t.p2align 8\n\t.type k,@function\nk:\n")
 }
 
-/// The lines after it.
-pub(super) fn tail(target: &Target) -> String {
-    let is_unified = target.has(Features::UNIFIED_AGPRS);
-    let has_scratch = target.has(Features::GFX942) || target.generation() >= Generation::Gfx11;
+fn directives(target: &Target) -> Vec<(&'static str, u64)> {
+    let (is_unified, has_scratch) = (target.has(Features::UNIFIED_AGPRS), target.has_architected_scratch());
     let fields = [
         Some(("next_free_vgpr", VGPRS + if is_unified { AGPRS } else { 0 })),
         Some(("next_free_sgpr", SGPRS)),
@@ -49,7 +47,12 @@ pub(super) fn tail(target: &Target) -> String {
         has_scratch.then_some(("enable_private_segment", 1)),
         (target.generation() >= Generation::Gfx10).then_some(("wavefront_size32", u32::from(!target.is_wave64()))),
     ];
-    let lines = fields.into_iter().flatten().map(|(name, value)| format!("\t\t.amdhsa_{name} {value}\n"));
+    fields.into_iter().flatten().map(|(name, value)| (name, value.into())).collect()
+}
+
+/// The lines after it.
+pub(super) fn tail(target: &Target) -> String {
+    let lines = directives(target).into_iter().map(|(name, value)| format!("\t\t.amdhsa_{name} {value}\n"));
     format!("\t.rodata\n\t.p2align 6\n\t.amdhsa_kernel k\n{}\t.end_amdhsa_kernel\n", String::from_iter(lines))
 }
 
@@ -59,10 +62,7 @@ pub(super) fn options(target: &Target) -> asm::Options {
 
 impl Harness {
     pub fn new(target: &Target, set_up: Vec<Inst>, results: Vec<Inst>) -> Harness {
-        let empty = SourceFile::new("empty.s", [head(target), "s_endpgm\n".into(), tail(target)].concat().into_bytes());
-        let assembly = asm::assemble(&empty, &options(target)).expect("the descriptor suits every target");
-        let descriptor = assembly.module.functions[0].descriptor.expect("the text has one");
-
+        let descriptor = Descriptor::from_directives(target, &directives(target)).expect("it suits every target");
         let mut rng = ChaCha8Rng::seed_from_u64(0);
         // Small floats, which stay finite for a while.
         let mut data = || rng.random_range(-2.0..2.0_f32).to_bits();
@@ -82,6 +82,8 @@ impl Harness {
     /// Those instructions of the set-up that `code` depends on.
     pub fn set_up_for<'a>(&'a self, code: impl Iterator<Item = &'a Inst>) -> Vec<Inst> {
         let (mut read, mut reads_lds) = (RegSet::default(), false);
+        // What branches test.
+        [Regs::VCC, Regs::one(Reg::SCC)].into_iter().for_each(|regs| read.insert(regs));
         for inst in code.chain(&self.results) {
             // A write under EXEC, or of half a register, keeps the rest.
             inst.accesses().iter().for_each(|access| read.insert(access.regs()));

@@ -1,14 +1,19 @@
 //! Writes a program out, as text or as instructions.
 
+use super::templates::SINKS;
 use super::{Ending, Node, Program, kernel};
 use decoder::{Generation, Inst, Reg, Regs, Target};
 use passes::Code;
+use passes::frame::{self, Action, Item};
 use passes::memory::{Fence, Legalizer, Mode, Request};
 use std::fmt;
 
 /// The SGPRs that count the turns of the loop at each depth, and that keep its EXEC.
 const COUNTERS: u32 = 24;
 const SAVED_EXECS: u32 = 32;
+/// The first of the SGPRs that stand for the slot at each depth; the VGPRs follow the sinks.
+const SLOT_SGPRS: u32 = 40;
+pub(super) const MOST_SPILLED: u32 = 4;
 /// A loop counts this many nodes before its end, so that hazards are still open across its back edge.
 const MOST_HOISTED: usize = 3;
 
@@ -21,6 +26,8 @@ enum Line {
     Jump(String, Label),
     /// A pseudo-instruction, and what the legalizer makes of it.
     Pseudo(String, Vec<Inst>),
+    /// A `spill` or `restore`, and moves that mean the same.
+    Frame(frame::Request, Vec<Inst>),
     /// A node of the body starts here, or the body ends.
     Start,
 }
@@ -29,13 +36,17 @@ impl Line {
     fn insts(&self) -> &[Inst] {
         match self {
             Line::Inst(inst) => std::slice::from_ref(inst),
-            Line::Pseudo(_, insts) => insts,
+            Line::Pseudo(_, insts) | Line::Frame(_, insts) => insts,
             _ => &[],
         }
     }
 
-    fn size(&self) -> u64 {
-        if let Line::Jump(..) = self { 4 } else { self.insts().iter().map(|inst| u64::from(inst.size())).sum() }
+    fn size(&self, keeps_requests: bool) -> u64 {
+        match self {
+            Line::Jump(..) => 4,
+            Line::Frame(..) if keeps_requests => 4,
+            _ => self.insts().iter().map(|inst| u64::from(inst.size())).sum(),
+        }
     }
 }
 
@@ -52,6 +63,8 @@ struct Writer<'a> {
     lines: Vec<Line>,
     labels: usize,
     loops: usize,
+    /// The bytes of each slot.
+    slots: Vec<u32>,
 }
 
 impl Writer<'_> {
@@ -100,6 +113,7 @@ impl Writer<'_> {
                 self.nodes(second, depth + 1);
                 self.lines.extend(join.map(Line::Label));
             }
+            Node::Spill(regs, bytes, body) => self.spill(*regs, *bytes, body, depth),
             Node::Divergent(body) => self.divergent(body, depth),
             Node::Loop(test, body) => self.repeat(test, body, depth),
             &Node::Enter(test, number) => {
@@ -113,12 +127,50 @@ impl Writer<'_> {
         }
     }
 
-    fn divergent(&mut self, body: &[Node], depth: u32) {
-        let (first, join) = (SAVED_EXECS + 2 * depth, self.label("join"));
-        let (bits, saved, vcc, exec) = match self.program.target.is_wave64() {
+    /// The width of a lane mask, and the names of where a depth keeps EXEC, of VCC and of EXEC.
+    fn masks(&self, depth: u32) -> (u32, String, &'static str, &'static str) {
+        let first = SAVED_EXECS + 2 * depth;
+        match self.program.target.is_wave64() {
             true => (64, format!("s[{first}:{}]", first + 1), "vcc", "exec"),
             false => (32, format!("s{first}"), "vcc_lo", "exec_lo"),
+        }
+    }
+
+    fn spill(&mut self, regs: Regs, bytes: u32, body: &[Node], depth: u32) {
+        let (target, slot) = (self.program.target, self.slots.len());
+        self.slots.push(bytes);
+        let request = |action| {
+            let moves = regs.iter().zip(MOST_SPILLED * depth..).map(|(reg, place)| {
+                let (own, sgpr, vgpr) = (Regs::one(reg), SLOT_SGPRS + place, SINKS.end + place);
+                let text = match action {
+                    Action::Spill if reg.is_scalar() => format!("s_mov_b32 s{sgpr}, {own}"),
+                    Action::Spill if reg.is_agpr() => format!("v_accvgpr_read_b32 v{vgpr}, {own}"),
+                    Action::Spill => format!("v_mov_b32 v{vgpr}, {own}"),
+                    _ if reg.is_scalar() => format!("s_mov_b32 {own}, s{sgpr}"),
+                    _ if reg.is_agpr() => format!("v_accvgpr_write_b32 {own}, v{vgpr}"),
+                    _ => format!("v_mov_b32 {own}, v{vgpr}"),
+                };
+                parse(&target, &text)
+            });
+            Line::Frame(frame::Request { action, regs, slot, offset: 0 }, moves.collect())
         };
+        // Only the lanes that were spilled can be restored.
+        let changes_exec = |node: &Node| match node {
+            Node::Code(insts) => insts.iter().any(|inst| inst.writes(Regs::EXEC)),
+            _ => matches!(node, Node::Call),
+        };
+        let keeps_exec = regs.first.is_vector() && body.iter().any(|node| node.has(&changes_exec));
+        let (bits, saved, _, exec) = self.masks(depth);
+        let move_mask = |to: &str, from: &str| {
+            keeps_exec.then(|| Line::Inst(parse(&target, &format!("s_mov_b{bits} {to}, {from}"))))
+        };
+        self.lines.extend([request(Action::Spill)].into_iter().chain(move_mask(&saved, exec)));
+        self.nodes(body, depth + 1);
+        self.lines.extend(move_mask(exec, &saved).into_iter().chain([request(Action::Restore)]));
+    }
+
+    fn divergent(&mut self, body: &[Node], depth: u32) {
+        let ((bits, saved, vcc, exec), join) = (self.masks(depth), self.label("join"));
         self.inst(&format!("s_and_saveexec_b{bits} {saved}, {vcc}"));
         self.branch("execz", join);
         self.nodes(body, depth + 1);
@@ -148,8 +200,9 @@ impl Writer<'_> {
 }
 
 impl Program {
-    fn lines(&self) -> Vec<Line> {
-        let mut writer = Writer { program: self, lines: Vec::new(), labels: 0, loops: 0 };
+    /// Its lines, and the bytes of each slot.
+    fn lines(&self) -> (Vec<Line>, Vec<u32>) {
+        let mut writer = Writer { program: self, lines: Vec::new(), labels: 0, loops: 0, slots: Vec::new() };
         for node in &self.body {
             writer.lines.push(Line::Start);
             writer.node(node, 0);
@@ -173,37 +226,53 @@ impl Program {
             let set_up = harness.set_up_for(lines.iter().flat_map(Line::insts));
             lines.splice(0..0, set_up.into_iter().map(Line::Inst));
         }
-        lines
+        (lines, writer.slots)
     }
 
-    /// Its instructions, with each fence and marked access lowered. They have no other waits or nops but its own.
+    /// What it means, as instructions: fences and marked accesses are lowered, and a slot is some spare registers.
     pub fn code(&self) -> Code {
         self.laid_out().0
     }
 
+    /// The same with its spills lowered by the passes, if it has any.
+    pub fn with_spills_lowered(&self) -> Option<Result<Code, frame::Error>> {
+        let descriptor = Some(self.harness.as_ref().filter(|_| self.has_spills())?.descriptor);
+        let ((lines, slots), target) = (self.lines(), self.target);
+        let code = &resolve(&target, &lines, true).0;
+        let lowered = frame::lower(&frame::Kernel { target, code, slots: &slots, descriptor, largest_workgroup: None });
+        Some(lowered.map(|it| Code { target, is_entry: true, descriptor: it.descriptor, insts: it.code }))
+    }
+
     /// Its code, and the addresses at which each node of the body starts and the last one ends.
     pub(super) fn laid_out(&self) -> (Code, Vec<u64>) {
-        let lines = self.lines();
-        let addresses = lines.iter().scan(0, |next, line| Some(std::mem::replace(next, *next + line.size())));
-        let placed: Vec<(&Line, u64)> = lines.iter().zip(addresses).collect();
-        let address_of = |to: &Label| {
-            let found = placed.iter().find(|(line, _)| matches!(line, Line::Label(label) if label == to));
-            found.expect("each jump has its label").1
-        };
-        let (mut insts, mut starts) = (Vec::with_capacity(lines.len()), Vec::new());
-        for &(line, address) in &placed {
-            match line {
-                Line::Jump(text, to) => {
-                    let words = (address_of(to).wrapping_sub(address + 4) / 4) as u16;
-                    insts.push(parse(&self.target, &format!("{text} {words}")));
-                }
-                Line::Start => starts.push(address),
-                _ => insts.extend(line.insts()),
-            }
-        }
-        let descriptor = self.harness.as_ref().map(|harness| harness.descriptor);
-        (Code { target: self.target, is_entry: self.ending != Ending::Return, descriptor, insts }, starts)
+        let (items, starts) = resolve(&self.target, &self.lines().0, false);
+        let insts = items.into_iter().filter_map(|item| if let Item::Inst(inst) = item { Some(inst) } else { None });
+        let (is_entry, descriptor) = (self.ending != Ending::Return, self.harness.as_ref().map(|it| it.descriptor));
+        (Code { target: self.target, is_entry, descriptor, insts: insts.collect() }, starts)
     }
+}
+
+/// Gives each jump its offset, and each [`Line::Start`] its address.
+fn resolve(target: &Target, lines: &[Line], keeps_requests: bool) -> (Vec<Item>, Vec<u64>) {
+    let addresses = lines.iter().scan(0, |next, line| Some(std::mem::replace(next, *next + line.size(keeps_requests))));
+    let placed: Vec<(&Line, u64)> = lines.iter().zip(addresses).collect();
+    let address_of = |to: &Label| {
+        let found = placed.iter().find(|(line, _)| matches!(line, Line::Label(label) if label == to));
+        found.expect("each jump has its label").1
+    };
+    let (mut items, mut starts) = (Vec::with_capacity(lines.len()), Vec::new());
+    for &(line, address) in &placed {
+        match line {
+            Line::Jump(text, to) => {
+                let words = (address_of(to).wrapping_sub(address + 4) / 4) as u16;
+                items.push(Item::Inst(parse(target, &format!("{text} {words}"))));
+            }
+            &Line::Frame(request, _) if keeps_requests => items.push(Item::Request(request)),
+            Line::Start => starts.push(address),
+            _ => items.extend(line.insts().iter().copied().map(Item::Inst)),
+        }
+    }
+    (items, starts)
 }
 
 /// The first line of a case file.
@@ -221,12 +290,17 @@ impl fmt::Display for Program {
         } else if self.ending == Ending::Return {
             f.write_str("\t.type function,@function\nfunction:\n")?;
         }
-        for line in self.lines() {
+        let (lines, slots) = self.lines();
+        slots.iter().enumerate().try_for_each(|(slot, bytes)| writeln!(f, "\t.frame_slot slot{slot}, {bytes}"))?;
+        for line in lines {
             match line {
                 Line::Inst(inst) => writeln!(f, "\t{}", inst.text(target))?,
                 Line::Label((name, number)) => writeln!(f, ".L{name}{number}:")?,
                 Line::Jump(text, (name, number)) => writeln!(f, "\t{text} .L{name}{number}")?,
                 Line::Pseudo(text, _) => writeln!(f, "\t{text}")?,
+                Line::Frame(frame::Request { action, regs, slot, .. }, _) => {
+                    writeln!(f, "\t{} {regs}, slot{slot}", if action == Action::Spill { "spill" } else { "restore" })?;
+                }
                 Line::Start => {}
             }
         }

@@ -1,9 +1,9 @@
 //! Draws one program.
 
-use super::lines::legalizer;
-use super::templates::Template;
+use super::lines::{MOST_SPILLED, legalizer};
+use super::templates::{REGISTERS, Template};
 use super::{Ending, Form, Generator, Node, Program};
-use decoder::{Features, Generation, Inst};
+use decoder::{Features, Generation, Inst, Reg, Regs};
 use passes::memory::{Fence, Order, Request, Scope, Space};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -22,6 +22,7 @@ pub(super) struct Making<'a> {
     filler_share: f64,
     has_calls: bool,
     has_fences: bool,
+    has_spills: bool,
 }
 
 /// Where nodes stand.
@@ -42,7 +43,8 @@ impl<'a> Making<'a> {
         }
         let filler_share = [0.0, 0.1, 0.1, 0.4][rng.random_range(0..4)];
         let (has_calls, has_fences) = (rng.random_bool(0.2), generator.has_waits && rng.random_bool(0.15));
-        Making { generator, form, rng, templates, filler_share, has_calls, has_fences }
+        let has_spills = generator.has_waits && form == Form::Kernel && rng.random_bool(0.15);
+        Making { generator, form, rng, templates, filler_share, has_calls, has_fences, has_spills }
     }
 
     pub fn program(&mut self, size: usize) -> Program {
@@ -107,6 +109,16 @@ impl<'a> Making<'a> {
         Node::Fence(Fence { order: self.pick(&Order::ALL[1..]), scope: self.pick(Scope::ALL), space })
     }
 
+    fn spill(&mut self, body: Vec<Node>) -> Node {
+        let files = [Reg::sgpr, Reg::vgpr, Reg::agpr];
+        let has_agprs = self.generator.target.has(Features::UNIFIED_AGPRS | Features::SEPARATE_AGPRS);
+        let (file, count) = (self.pick(&files[..2 + usize::from(has_agprs)]), self.pick(&[1, 1, 2, MOST_SPILLED]));
+        let first = count * self.rng.random_range(0..REGISTERS / count);
+        // A large slot pushes later ones past what an instruction's offset can reach.
+        let bytes = if self.rng.random_bool(0.02) { 4100 } else { 4 * count };
+        Node::Spill(Regs::new(file(first as u16), count as u16), bytes, body)
+    }
+
     /// A branch whose offset is, or by a repair becomes, about the one that gfx10.1 gets wrong.
     fn long_jump(&mut self, test: &'static str) -> Node {
         let length = if self.rng.random_bool(0.1) { self.rng.random_range(56..=63) } else { 0 };
@@ -136,6 +148,10 @@ impl<'a> Making<'a> {
                 19 if self.has_calls && is_fragment => Node::CallUnknown,
                 20..24 if self.has_fences => self.fence(),
                 24 if depth == 0 && self.generator.target.has(Features::GFX1010) => self.long_jump(test),
+                25..30 if self.has_spills && depth < DEEPEST => {
+                    let body = part(self, 8, is_uniform);
+                    self.spill(body)
+                }
                 _ => self.code(is_uniform),
             });
         }

@@ -3,7 +3,7 @@
 use super::kernel::{self, Harness};
 use super::templates::is_barrier;
 use decoder::asm::{self, SourceFile};
-use decoder::{Inst, Target};
+use decoder::{Inst, Regs, Target};
 use passes::memory::{Fence, Request};
 use quickcheck::{Arbitrary, Gen};
 use sim::run::Dispatch;
@@ -19,6 +19,8 @@ pub enum Node {
     Fence(Fence),
     /// An access with `sync(...)`, `volatile` or `nontemporal`.
     Marked(Box<Inst>, Request),
+    /// A `spill` of registers to a slot of so many bytes, a body that may overwrite them, and their `restore`.
+    Spill(Regs, u32, Vec<Node>),
     /// The first arm, unless the condition holds; then the second.
     If(&'static str, Vec<Node>, Vec<Node>),
     /// A body for those lanes that VCC selects.
@@ -67,7 +69,7 @@ impl Node {
     fn arms(&self) -> impl Iterator<Item = &Vec<Node>> {
         match self {
             Node::If(_, first, second) => [Some(first), Some(second)],
-            Node::Divergent(body) | Node::Loop(_, body) => [Some(body), None],
+            Node::Divergent(body) | Node::Loop(_, body) | Node::Spill(.., body) => [Some(body), None],
             _ => [None, None],
         }
         .into_iter()
@@ -80,6 +82,7 @@ impl Node {
             Node::If(test, first, _) => Node::If(test, first.clone(), arm),
             Node::Divergent(_) => Node::Divergent(arm),
             Node::Loop(test, _) => Node::Loop(test, arm),
+            &Node::Spill(regs, bytes, _) => Node::Spill(regs, bytes, arm),
             other => other.clone(),
         }
     }
@@ -111,19 +114,24 @@ impl Program {
 
     /// Whether `fix` has anything to lower in it.
     pub fn has_pseudos(&self) -> bool {
-        self.has(|node| matches!(node, Node::Fence(_) | Node::Marked(..)))
+        self.has(|node| matches!(node, Node::Fence(_) | Node::Marked(..) | Node::Spill(..)))
+    }
+
+    pub(super) fn has_spills(&self) -> bool {
+        self.has(|node| matches!(node, Node::Spill(..)))
     }
 
     /// How to launch it, unless it is a fragment. It has two waves if it has a barrier.
     pub fn dispatch(&self) -> Option<Dispatch<'_>> {
-        let (lanes, waves) = (if self.target.is_wave64() { 64 } else { 32 }, 1 + u32::from(self.has(Node::is_barrier)));
-        Some(self.harness.as_ref()?.dispatch(lanes * waves))
+        let waves = 1 + u32::from(self.has(Node::is_barrier));
+        Some(self.harness.as_ref()?.dispatch(waves * self.target.lanes()))
     }
 
     /// Programs that are one step simpler, the simplest first.
     pub fn smaller(&self) -> impl Iterator<Item = Program> + '_ {
         // A kernel becomes a fragment: without its set-up and its results, or with them as nodes that can go.
-        let fragments = self.harness.iter().flat_map(|harness| {
+        // Spills need its descriptor.
+        let fragments = self.harness.iter().filter(|_| !self.has_spills()).flat_map(|harness| {
             let nodes = |insts: &[Inst]| Vec::from_iter(insts.iter().map(|&inst| Node::Code(vec![inst])));
             let whole = [nodes(&harness.set_up), self.body.clone(), nodes(&harness.results)].concat();
             [self.body.clone(), whole].map(|body| Program { body, harness: None, ..self.clone() })

@@ -2,14 +2,14 @@
 
 use super::Form;
 use decoder::rules::counters::Counter;
-use decoder::{Features, Generation, Inst, Kind, Target, Unit};
+use decoder::{Inst, Kind, Target, Unit};
 use hashbrown::HashSet;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 /// So few registers of each kind that instructions collide.
-const REGISTERS: u32 = 8;
+pub(super) const REGISTERS: u32 = 8;
 /// The VGPRs that nothing reads: enough to fill any counter.
 pub(super) const SINKS: std::ops::Range<u32> = 32..96;
 /// Some operands don't go together, such as two SGPRs in one VALU.
@@ -69,10 +69,9 @@ impl Template {
         };
         let spellings = line.split(" / ").map(spellings_of).collect::<Option<_>>()?;
         // Elsewhere scratch needs a prologue, which only the lowering of spills writes.
-        let finds_scratch = target.has(Features::GFX942) || target.generation() >= Generation::Gfx11;
         let suits_kernels = !text.starts_with('!')
             && !theme.starts_with('!')
-            && (finds_scratch || samples.iter().all(|inst| inst.unit() != Unit::Scratch));
+            && (target.has_architected_scratch() || samples.iter().all(|inst| inst.unit() != Unit::Scratch));
         Some(Template { text, suits_kernels, has_barrier: samples.iter().any(is_barrier), counter, spellings })
     }
 
@@ -104,7 +103,7 @@ fn spellings(template: &str) -> Vec<String> {
 }
 
 /// `count` registers of a file, among the few that instructions share.
-pub(super) fn registers(file: &str, count: u32, rng: &mut ChaCha8Rng) -> String {
+fn registers(file: &str, count: u32, rng: &mut ChaCha8Rng) -> String {
     // Tuples of 8 overlap in part too. No instruction allows that of wider ones.
     let step = if count == 8 { 4 } else { count };
     let first = step * rng.random_range(0..(REGISTERS.max(2 * count) - count) / step + 1);
