@@ -79,7 +79,7 @@ fn an_uncalibrated_target_is_named_so() {
 
 #[test]
 fn a_missing_wait_fails_and_is_timed_as_fix_would_repair_it() {
-    // The branch waits for nothing, so only the added wait can make up the difference.
+    // Without the wait the two loads overlap.
     let racy = STALE.replace("s_endpgm", "global_load_dword v3, v2, s[0:1]\ns_endpgm");
     let desk = Desk::with("a.s", &racy);
     let kernel = |file: &str| desk.run(&format!("time {file} --format json")).json()["kernels"][0].clone();
@@ -106,12 +106,26 @@ fn a_path_file_is_followed_however_it_was_saved() {
     let plain = "0x0\n0x4\n0xc\n0x10\n0x14\n0x18\n";
     let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let loose = "\u{feff}# once\r\n0\r\n\r\n  04 \r\nC\r\n0X10 # add\r\n14\r\n18";
-    for contents in [plain.as_bytes(), &utf16, loose.as_bytes()] {
+    for contents in [plain.as_bytes(), &utf16, loose.as_bytes(), b"0 # first\r4\rc\r10\r14\r18\r"] {
         desk.put("path", contents);
         let report = desk.run("time a.s --path path --format json").exits(0).json();
         assert_eq!(column(&report["issues"], "address"), [0, 4, 12, 16, 20, 24]);
     }
     desk.pipe("time a.s --path -", "4\nc\n10\n14\n4\nc").exits(0).prints(&["6 instructions, as given"]);
+}
+
+#[test]
+fn a_path_leads_through_functions_that_lie_side_by_side() {
+    let function = |name, body| format!(".type {name},@function\n{name}:\n{body}\n.size {name}, . - {name}\n");
+    let returns = "s_nop 7\ns_setpc_b64 s[30:31]";
+    let calls = "s_call_b64 s[30:31], g\ns_call_b64 s[30:31], f\ns_endpgm";
+    let desk = Desk::with("a.s", function("f", returns) + &function("g", returns) + &function("k", calls));
+    let issues = |path: &str, offsets| {
+        let run = desk.pipe(&format!("time a.s --target gfx942 --kernel k --format json {path}"), offsets);
+        run.exits(0).json()["issues"].clone()
+    };
+    assert_eq!(column(&issues("", ""), "address"), [0, -8, -4, 4, -16, -12, 8]);
+    assert_eq!(issues("--path -", "0\n-8\n-4\n4\n-10\n-0xc\n8"), issues("", ""));
 }
 
 #[test]

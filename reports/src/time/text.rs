@@ -188,6 +188,7 @@ fn faults(timed: &Timed, report: &Report) -> Vec<(&'static str, String)> {
         let [errors, warnings] = [(Severity::Error, "error"), (Severity::Warning, "warning")]
             .map(|(severity, noun)| count(report.count(severity) as u64, noun));
         let outcome = match repaired {
+            &Ok(cycles) if cycles == timed.estimate.nominal.cycles => "once repaired it takes as long".to_owned(),
             Ok(cycles) => format!(
                 "once repaired it takes {}, not {}",
                 count(*cycles, "cycle"),

@@ -37,7 +37,9 @@ impl Offsets {
 
     /// Takes `text` for the contents of the file at `path`.
     pub fn parse(path: &Path, text: &str) -> Result<Offsets, FileError> {
-        let words = (1..).zip(text.lines()).map(|(line, text)| (line, text.split('#').next().unwrap_or(text).trim()));
+        let words = (1..)
+            .zip(text.lines().flat_map(|line| line.split('\r')))
+            .map(|(line, text)| (line, text.split('#').next().unwrap_or(text).trim()));
         let each = |(line, word): (usize, &str)| {
             offset(word).map(|offset| (offset, line)).ok_or_else(|| {
                 let shown: String = word.chars().take(MOST_QUOTED).collect();

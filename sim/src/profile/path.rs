@@ -31,8 +31,7 @@ pub struct PathError {
 impl Path {
     /// The instructions at these module addresses. The first may be anywhere.
     pub fn given(graph: &Graph, addresses: &[u64]) -> Result<Path, PathError> {
-        let places: HashMap<u64, u32> =
-            real_insts(graph).map(|index| (graph.addresses[index as usize], index)).collect();
+        let places = places(graph);
         let mut path = Path::default();
         let mut last = None;
         for (step, &address) in addresses.iter().enumerate() {
@@ -56,11 +55,19 @@ impl Path {
     }
 }
 
-/// The places of a graph, but for those that stand in for unknown code at the end of a function.
-fn real_insts(graph: &Graph) -> impl Iterator<Item = u32> {
+/// The instruction at each address.
+fn places(graph: &Graph) -> HashMap<u64, u32> {
     let ends = graph.blocks.iter().filter(|block| block.exit == Exit::RunOff).map(|block| block.insts.end - 1);
     let stand_ins: HashSet<u32> = ends.chain([graph.own]).collect();
-    (0..graph.insts.len() as u32).filter(move |index| !stand_ins.contains(index))
+    let mut places = HashMap::new();
+    for (index, &address) in (0..).zip(&graph.addresses).filter(|(index, _)| !stand_ins.contains(index)) {
+        // Each callee ends with a stand-in too: an `s_endpgm`, at the address where another function may start.
+        let known = places.entry(address).or_insert(index);
+        if graph.insts[*known as usize].kind() == Kind::EndPgm && graph.insts[index as usize].kind() != Kind::EndPgm {
+            *known = index;
+        }
+    }
+    places
 }
 
 fn may_pass(graph: &Graph, from: u32, to: u64) -> bool {
