@@ -11,8 +11,8 @@ pub struct WavePlan {
     pub simd: u32,
     /// Its instructions.
     pub path: Arc<Path>,
-    /// For each of its DS instructions that load or store at an address in a VGPR, in order: how long the banks take over its addresses.
-    /// Past the end of this there are no conflicts.
+    /// For each of its DS instructions that load or store at an address in a VGPR, in order: how long the banks take
+    /// over its addresses. Past the end of this there are no conflicts.
     pub lds_cycles: Vec<u16>,
 }
 
