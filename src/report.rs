@@ -9,7 +9,7 @@ use clap::Args;
 use clap::builder::RangedU64ValueParser;
 use regex_lite::Regex;
 use reports::page::{Candidate, Files, Folder, Kernel, Ranking, Verdicts};
-use reports::{Allowance, Subject, Totals, printable};
+use reports::{Allowance, Subject, Totals};
 use scenarios::fix;
 use scenarios::launch::Plan;
 use scenarios::study::{self, Settings};
@@ -114,10 +114,12 @@ impl Report {
         let replay_options = self.machine.replay_options(&self.input);
         let files =
             Kernel { launch: Some((&ran, replay_options)), ..self.kernel(ran.subject, &verdicts, &survey) }.files();
-        let mut totals = verdicts.totals;
-        totals.errors += ran.errors();
-        totals.incomplete |= u64::from(ran.stop.is_some());
-        finish(&Folder::clear(&self.output, 0)?, &files, &totals)
+        let status = finish(&Folder::clear(&self.output, 0)?, &files, &verdicts.totals, Some(&ran))?;
+        Ok(match status {
+            _ if ran.errors() > 0 => Status::Errors,
+            Status::Clean if ran.stop.is_some() => Status::Incomplete,
+            status => status,
+        })
     }
 
     fn rank(&self, progress: &mut Progress) -> Ranking {
@@ -155,7 +157,7 @@ impl Report {
         };
         if totals.kernels == 1 && totals.unreadable == 0 {
             let (files, _) = page(&chosen[0], false);
-            return finish(&Folder::clear(&self.output, 0)?, &files, &totals);
+            return finish(&Folder::clear(&self.output, 0)?, &files, &totals, None);
         }
         let (folder, mut progress) = (Folder::clear(&self.output, chosen.len())?, Progress::new());
         for (rank, candidate) in (1..).zip(&chosen) {
@@ -165,13 +167,17 @@ impl Report {
             progress.set(rank as f64 / chosen.len() as f64, "drawing");
         }
         drop(progress);
-        finish(&folder, &ranking.files(&self.file), &totals)
+        finish(&folder, &ranking.files(&self.file), &totals, None)
     }
 }
 
-fn finish(folder: &Folder, files: &Files, totals: &Totals) -> Result<Status, Failure> {
+fn finish(
+    folder: &Folder,
+    files: &Files,
+    totals: &Totals,
+    ran: Option<&reports::run::Report>,
+) -> Result<Status, Failure> {
     folder.write(None, files)?;
-    let (sums, page) = (totals.to_string(), folder.page().display().to_string());
-    writeln!(io::stdout(), "{}\nwrote {}", sums.lines().next().unwrap_or_default(), printable(&page))?;
+    io::stdout().write_all(folder.receipt(totals, ran).as_bytes())?;
     Ok(verify::status(totals, &[]))
 }

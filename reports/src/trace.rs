@@ -4,7 +4,7 @@
 //! overlap in any way, so they are asynchronous events, and each counter has counter events.
 
 use crate::escape::write_json;
-use crate::{SIGNATURE, Subject, printable};
+use crate::{SIGNATURE, Subject};
 use decoder::rules::counters::Counter;
 use serde_json::{Value, json};
 use sim::profile::{Event, Issue, Operation};
@@ -123,7 +123,7 @@ impl<'a> Trace<'a> {
         }
         let about = json!({
             "file": self.subject.input.to_string(),
-            "name": printable(&self.subject.readable_name()),
+            "name": self.subject.readable_name(),
             "target": self.setup.graph.target.to_string(),
             "seed": self.setup.seed,
             "unit": "one microsecond is one simulated cycle",

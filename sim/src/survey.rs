@@ -7,7 +7,7 @@ use decoder::flow::Graph;
 use hashbrown::HashMap;
 
 /// The runs of one series, or those of all the points of a curve, execute about this many instructions at most.
-const BUDGET: u64 = 20_000_000;
+const BUDGET: u64 = 8_000_000;
 /// Fewer runs would not show that seeds differ.
 const LEAST_RUNS: u64 = 2;
 const LATENCY_FACTORS: [f64; 5] = [0.25, 0.5, 1.0, 2.0, 4.0];
@@ -54,6 +54,8 @@ pub struct Survey {
     pub latencies: [HashMap<u64, u64>; Class::ALL.len()],
     /// For an instruction and the memory instruction whose completion let it go on, the cycles that it stalled.
     pub awaited: HashMap<(u32, u32), u64>,
+    /// For each LDS instruction with bank conflicts, the cycles that they added.
+    pub conflicts: HashMap<u32, u64>,
     /// The mean cycles for each factor of [`LatencyProfile::scaled`]. It is empty if nothing would be scaled.
     pub by_latency: Vec<(f64, f64)>,
     /// The mean cycles for some numbers of waves on a SIMD, which all take the longest path of the workload.
@@ -153,9 +155,14 @@ impl Survey {
         let profiler = Profiler::new(&setup.graph);
         let draws = setup.draws(setup.workload.instructions(), LEAST_RUNS);
         let mut latencies: [HashMap<u64, u64>; Class::ALL.len()] = Default::default();
-        let mut awaited = HashMap::new();
+        let (mut awaited, mut conflicts) = (HashMap::new(), HashMap::new());
         let series = Series::run(&profiler, &setup.workload, &setup.latencies, &draws, &mut |event| match event {
-            Event::Memory(it) => *latencies[it.class as usize].entry(it.completed - it.issued).or_default() += 1,
+            Event::Memory(it) => {
+                *latencies[it.class as usize].entry(it.completed - it.issued).or_default() += 1;
+                if it.conflict_cycles > 0 {
+                    *conflicts.entry(it.index).or_default() += u64::from(it.conflict_cycles);
+                }
+            }
             Event::Issue(issue) => {
                 if let Some(producer) = issue.awaited {
                     *awaited.entry((issue.index, producer)).or_default() += issue.cycle - issue.start;
@@ -166,7 +173,7 @@ impl Survey {
         let is_scaled = [Class::Scalar, Class::Load, Class::Store].iter().any(|&it| !latencies[it as usize].is_empty());
         let by_latency = if is_scaled { setup.by_latency(&profiler) } else { Vec::new() };
         let (by_waves, cut_at) = setup.by_waves(&profiler);
-        Survey { setup, draws, series, latencies, awaited, by_latency, by_waves, cut_at }
+        Survey { setup, draws, series, latencies, awaited, conflicts, by_latency, by_waves, cut_at }
     }
 
     /// Makes the first run again, for its events.

@@ -5,6 +5,7 @@ mod convert;
 mod fix;
 mod fuzz;
 mod litmus;
+mod page;
 mod reports;
 mod run;
 mod sweeps;

@@ -49,7 +49,8 @@ pub(super) fn bars(title: &str, unit: &str, legend: Vec<(Key, String)>, rows: Ve
             end += length;
         }
         shapes.push(Shape::Note { at: (end, top + 0.5), text: row.note.clone() });
-        longest = longest.max(end);
+        // The parts of a whole may add up to a hair more.
+        longest = longest.max(end - 1e-6);
     }
     let x = Axis::up_to(unit, longest, if longest < 1e6 { 6 } else { 3 });
     let (y, height) = (Axis::rows(rows.iter().map(|row| label(&row.label, ROW_COLUMNS))), 26 * rows.len() as u32);
@@ -67,7 +68,8 @@ fn histogram(title: String, units: [&str; 2], counts: &[(u64, u64)], from_zero: 
     let mut columns = vec![0; (most / step - first + 2) as usize];
     counts.iter().for_each(|&(value, count)| columns[(value / step - first) as usize] += count);
     let share = |count: u64| if from_zero { 100.0 * count as f64 / total as f64 } else { count as f64 };
-    let edge = |column: f64| (first as f64 + column) * step as f64;
+    // A column of one value stands on that value.
+    let edge = |column: f64| (first as f64 + column) * step as f64 - 0.5;
     let filled = (0..).map(f64::from).zip(&columns).filter(|&(_, &count)| count > 0);
     let bar = |(at, &count)| Shape::Bar { fill, x: edge(at + 0.04)..edge(at + 0.96), y: 0.0..share(count) };
     let mut shapes: Vec<Shape> = filled.map(bar).collect();

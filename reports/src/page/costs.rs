@@ -39,13 +39,13 @@ pub(super) fn causes(kernel: &Kernel, listing: &Listing, gallery: &mut Gallery) 
     let stalls = total
         .causes()
         .into_iter()
-        .map(|(it, cycles)| bar(format!("for {}", cause_words(it)), Activity::of(it), cycles));
+        .map(|(it, cycles)| bar(format!("stalled by {}", cause_words(it)), Activity::of(it), cycles));
     let rows = [bar("issuing".to_owned(), Activity::Issuing, total.issuing)].into_iter().chain(stalls).collect();
     let figure = bars("Where a wave's time goes", PER_WAVE, Activity::legend([Activity::amounts(total)].iter()), rows);
     let text = format!(
-        "A wave lives for {} cycles. In each it either issues an instruction, or is stalled for exactly one cause: the \
+        "A wave lives for {}. In each it either issues an instruction, or is stalled for exactly one cause: the \
          longest bar is the first thing to work on. While one wave is stalled, another may use the SIMD.",
-        rounded(kernel.lifetime())
+        count(kernel.lifetime().round() as u64, "cycle")
     );
     let mut blocks = vec![Block::Text(Prose::new(text)), gallery.add("causes", &figure)];
 
@@ -66,7 +66,7 @@ pub(super) fn causes(kernel: &Kernel, listing: &Listing, gallery: &mut Gallery) 
             if all > rows.len() { format!("The {} costliest of {all} loops", rows.len()) } else { "Loops".into() };
         blocks.push(Block::Text(Prose::new(which + ", for one wave. Each includes the loops inside it.")));
         let numbers = ["Depth", "Trips", "Cycles a trip", "Share"].map(Column::Number);
-        let columns = [&[Column::Word("Loop")], &numbers[..], &[Column::Text("Stalls most for")]].concat();
+        let columns = [&[Column::Word("Loop")], &numbers[..], &[Column::Text("Stalled most by")]].concat();
         blocks.push(Block::Table(Table { class: "loops", columns, rows }));
     }
     Section { id: "causes", title: "Where the time goes", blocks }
@@ -106,7 +106,9 @@ pub(super) fn waits(kernel: &Kernel, listing: &Listing, all: &[Wait], gallery: &
     let rest: f64 = all[waits.len()..].iter().map(|wait| wait.cycles).sum();
     let rest = match (all.len() - waits.len()) as u64 {
         0 => String::new(),
-        others => format!(" The other {} take {} together.", grouped(others), percent(rest, kernel.lifetime())),
+        others => {
+            format!(" Not shown: {} more, with {} of the time.", grouped(others), percent(rest, kernel.lifetime()))
+        }
     };
     let text = Prose::new("Each bar is the time that a wave spends at one instruction, over all of its executions. ")
         .tag("redundant")
@@ -116,7 +118,14 @@ pub(super) fn waits(kernel: &Kernel, listing: &Listing, all: &[Wait], gallery: &
             " ones can go or be weaker, though a later wait may then take over some of their time. For the others, start \
              what they wait for earlier, or put other work before them.",
         );
-    let table = Table { class: "waits", columns, rows: waits.iter().map(row).collect() };
+    let mut rows: Vec<Row> = waits.iter().map(row).collect();
+    let cheaper = all[waits.len()..].iter().filter(|wait| wait.judgement.verdict.is_advice());
+    let needless: Vec<Row> = cheaper.take(MOST_WAITS).map(row).collect();
+    rows.extend(
+        (!needless.is_empty()).then(|| Row::across("gap", Prose::new("Of the rest, the costliest needless ones"))),
+    );
+    rows.extend(needless);
+    let table = Table { class: "waits", columns, rows };
     Section {
         id,
         title,

@@ -55,7 +55,7 @@ pub(super) fn section(kernel: &Kernel, listing: &Listing) -> Option<Section> {
     }
     if kernel.verdicts.totals.allowed > 0 {
         blocks.push(Block::Text(Prose::new(format!(
-            "Comments allow {}.",
+            "Allowed, and not shown: {}.",
             count(kernel.verdicts.totals.allowed, "fault")
         ))));
     }

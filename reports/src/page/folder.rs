@@ -3,8 +3,9 @@
 //! A file is a report's if it has one of a report's names, is no link, and starts with the signature.
 //! Nothing else is ever replaced or removed.
 
-use super::{PAGE, PLOTS, TRACE};
-use crate::SIGNATURE;
+use super::{PAGE, PLOTS, TRACE, headline};
+use crate::wording::count;
+use crate::{SIGNATURE, Totals, printable, run};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
@@ -131,8 +132,14 @@ impl Folder {
         Ok(())
     }
 
-    /// The page to open.
-    pub fn page(&self) -> PathBuf {
-        self.path.join(PAGE)
+    /// What to print once the report is written: what the verifier and any launch found, and the page to open.
+    pub fn receipt(&self, totals: &Totals, launch: Option<&run::Report<'_>>) -> String {
+        let ran = launch.map(|launch| {
+            let end = if launch.stop.is_some() { "stopped" } else { "ended" };
+            let (instructions, errors) = (count(launch.instructions, "instruction"), count(launch.errors(), "error"));
+            format!("the launch {end} after {instructions}: {errors}\n")
+        });
+        let page = self.path.join(PAGE).display().to_string();
+        format!("{}\n{}wrote {}\n", headline(totals), ran.unwrap_or_default(), printable(&page))
     }
 }

@@ -62,7 +62,7 @@ impl<'a> Listing<'a> {
         hottest.sort_by_key(|&index| Reverse(tallies[index as usize].cycles()));
         let wanted = (places.filter_map(|address| by_address.get(&address).copied()))
             .chain(waits.iter().take(costs::MOST_WAITS).flat_map(|wait| with_producers(wait.index)))
-            .chain(costs::costliest_loops(kernel).into_iter().flat_map(|it| [it.header, it.first, it.last]))
+            .chain(costs::costliest_loops(kernel).into_iter().flat_map(|it| [it.first, it.last]))
             .chain(hottest);
         let mut shown = BTreeSet::new();
         for index in wanted.flat_map(|index| index.saturating_sub(CONTEXT)..=index + CONTEXT) {
@@ -120,7 +120,9 @@ impl<'a> Listing<'a> {
         });
         let rivals = [wait.covers, wait.covered_by].into_iter().flatten();
         parts.extend(rivals.map(|other| Prose::new("Change either this or ").then(self.link_to(other)).plain(".")));
-        parts.extend(self.awaited(index));
+        let named = wait.reason.as_ref().and_then(|reason| self.by_address.get(&reason.producer?));
+        let is_news = self.producers.get(&index).is_some_and(|all| all.iter().any(|it| Some(it) != named));
+        parts.extend(self.awaited(index).filter(|_| is_news));
         Prose::join(parts, " ")
     }
 
@@ -165,6 +167,8 @@ impl<'a> Listing<'a> {
             let links = Prose::join(waiters.iter().take(MOST_LINKS).map(|&it| self.link(it)), ", ");
             notes.push(Prose::new("Awaited at ").then(links).plain("."));
         }
+        let conflicts = kernel.survey.conflicts.get(&index).map(|&cycles| rounded(kernel.survey.per_wave(cycles)));
+        notes.extend(conflicts.map(|cycles| Prose::new(format!("Bank conflicts add {cycles} cycles."))));
         let target =
             branch_target(&self.graph.insts[index as usize], address).filter(|it| self.by_address.contains_key(it));
         notes.extend(target.map(|target| Prose::new("Goes to ").then(self.link_to(target)).plain(".")));
@@ -238,7 +242,7 @@ impl<'a> Listing<'a> {
         if self.shown.len() < self.all.len() {
             let (shown, all) = (grouped(self.shown.len() as u64), grouped(self.all.len() as u64));
             text += &format!(
-                " There is room for the {shown} costliest of {all} instructions; `wavesim time` lists the rest."
+                " There is room for the {shown} costliest of {all} instructions; `wavesim time` lists all that a wave executes."
             );
         }
         let numbers = ["Line", "Offset", "Times", "Cycles"].into_iter().skip(usize::from(!is_text)).map(Column::Number);

@@ -104,6 +104,18 @@ impl Gallery {
     }
 }
 
+/// The functions and their faults, in one line.
+fn headline(totals: &Totals) -> String {
+    totals.to_string().lines().next().unwrap_or_default().to_owned()
+}
+
+/// A C++ name without its namespaces, which would fill a label.
+fn unqualified(name: &str) -> &str {
+    let name = name.strip_prefix("void ").unwrap_or(name).trim_start_matches("(anonymous namespace)::");
+    let path = &name[..name.find(['<', '(']).unwrap_or(name.len())];
+    &name[path.rfind("::").map_or(0, |at| at + 2)..]
+}
+
 impl Subject<'_> {
     /// As [`Subject::locate`], but short enough for a table.
     pub(crate) fn brief(&self, address: u64) -> String {
@@ -179,7 +191,7 @@ impl Kernel<'_> {
         let target = &self.subject.function().target;
         let trust = if Calibration::of(target).traced_on.is_some() { "" } else { ", uncalibrated" };
         let waves = count(self.survey.setup.waves_per_simd().into(), "wave");
-        let name = label(&self.subject.readable_name(), 56);
+        let name = label(unqualified(&self.subject.readable_name()), 56);
         format!("{name} on {}, {waves} per SIMD; simulated{trust}", target.processor.name)
     }
 

@@ -7,15 +7,16 @@ use sim::verify::Verdict;
 pub(super) const BLUE: Colour = Colour(0x00, 0x72, 0xb2);
 pub(super) const SKY: Colour = Colour(0x56, 0xb4, 0xe9);
 pub(super) const ORANGE: Colour = Colour(0xe6, 0x9f, 0x00);
-pub(super) const BLACK: Colour = Colour(0x1b, 0x1f, 0x24);
+pub(super) const BLACK: Colour = Colour(0x00, 0x00, 0x00);
 const GREEN: Colour = Colour(0x00, 0x9e, 0x73);
 const YELLOW: Colour = Colour(0xf0, 0xe4, 0x42);
 const VERMILLION: Colour = Colour(0xd5, 0x5e, 0x00);
-const PURPLE: Colour = Colour(0xcc, 0x79, 0xa7);
+/// Paul Tol's. Without red or green cones, Okabe and Ito's purple is too near the green and the blue.
+const WINE: Colour = Colour(0x88, 0x22, 0x55);
 const GREY: Colour = Colour(0xcc, 0xcc, 0xcc);
 
 /// What a wave does in a cycle. There are more causes of stalls than colours, so related ones are joined.
-/// Neighbours in this order are stacked on each other, and differ in lightness too.
+/// They are stacked in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Activity {
     Issuing,
@@ -65,12 +66,12 @@ impl Activity {
     fn look(self) -> (Colour, &'static str) {
         match self {
             Activity::Issuing => (GREEN, "issuing"),
-            Activity::Dependence => (YELLOW, "ALU results"),
+            Activity::Dependence => (YELLOW, "dependences"),
             Activity::Loads => (BLUE, "vector loads"),
             Activity::Scalar => (SKY, "scalar memory"),
             Activity::Barrier => (BLACK, "barriers"),
-            Activity::Lds => (PURPLE, "LDS"),
-            Activity::Stores => (GREY, "stores, other memory"),
+            Activity::Lds => (WINE, "LDS"),
+            Activity::Stores => (GREY, "stores, full counters"),
             Activity::Control => (VERMILLION, "nops, branches"),
             Activity::Busy => (ORANGE, "busy pipelines"),
         }
@@ -92,7 +93,7 @@ pub(super) fn of_verdict(verdict: Verdict) -> Colour {
     match verdict {
         Verdict::Needed => BLUE,
         Verdict::Ordering => SKY,
-        Verdict::Kept => PURPLE,
+        Verdict::Kept => WINE,
         Verdict::TooStrong => ORANGE,
         Verdict::Redundant => VERMILLION,
         Verdict::Padding | Verdict::Unknown => GREY,
@@ -109,18 +110,18 @@ pub(super) fn class_words(class: Class) -> &'static str {
     }
 }
 
-/// What a stalled wave waits for.
+/// What a wave is stalled by.
 pub(super) fn cause_words(cause: Cause) -> &'static str {
     match cause {
         Cause::Memory(class) => class_words(class),
         Cause::CounterFull => "a full counter",
         Cause::Dependence => "ALU results",
         Cause::AluWait => "ALU waits",
-        Cause::Drain => "another unit to drain",
+        Cause::Drain => "draining units",
         Cause::MatrixPipe => "the matrix pipeline",
         Cause::SlowPipe => "the transcendental or f64 pipeline",
         Cause::VectorPipe => "the vector pipeline",
-        Cause::OtherWave => "other waves to issue",
+        Cause::OtherWave => "other waves",
         Cause::Barrier => "barriers",
         Cause::Branch => "branches",
         Cause::Nop => "nops",

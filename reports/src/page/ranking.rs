@@ -5,7 +5,7 @@ use super::folder::subfolder;
 use super::markup::{Block, Cell, Column, Page, Prose, Row, Section, Table, Tile};
 use super::palette::{Activity, Amounts};
 use super::summary::NO_GPU;
-use super::{Files, Gallery, MOST_TITLE_BYTES, PAGE, TRACE, Verdicts};
+use super::{Files, Gallery, MOST_TITLE_BYTES, PAGE, TRACE, Verdicts, headline, unqualified};
 use crate::plot::label;
 use crate::wording::{count, grouped, shortened};
 use crate::{Subject, Totals, printable, shell_word};
@@ -137,9 +137,11 @@ impl Ranking {
     /// The plot, the trace of the first page, and last the index of `file`.
     pub fn files(&self, file: &Path) -> Files {
         let name = file.display().to_string();
-        let mut gallery = Gallery { subtitle: format!("{}; simulated", label(&name, 120)), files: self.trace.clone() };
+        let trust = if self.uncalibrated.is_empty() { "" } else { ", with uncalibrated chips" };
+        let mut gallery =
+            Gallery { subtitle: format!("{}; simulated{trust}", label(&name, 90)), files: self.trace.clone() };
         let sections = vec![self.summary(file), self.causes(&mut gallery), self.table()];
-        let about = vec![Prose::new(self.totals.to_string().lines().next().unwrap_or_default())];
+        let about = vec![Prose::new(headline(&self.totals))];
         let title = printable(&shortened(&name, MOST_TITLE_BYTES)).into_owned();
         gallery.files.push((PAGE.to_owned(), Page { title, about, sections }.bytes()));
         gallery.files
@@ -147,7 +149,7 @@ impl Ranking {
 
     fn summary(&self, file: &Path) -> Section {
         let (totals, mut blocks) = (&self.totals, Vec::new());
-        let mut alert = |severity, is_due: bool, prose| blocks.extend(is_due.then(|| Block::Alert(severity, prose)));
+        let mut alert = |severity, is_due: bool, prose| blocks.extend(is_due.then_some(Block::Alert(severity, prose)));
         let errors = format!("{}: some of this code can give wrong results.", count(totals.errors, "error"));
         alert("error", totals.errors > 0, Prose::new(errors));
         for message in &self.unreadable {
@@ -165,7 +167,7 @@ impl Ranking {
         let judged: u64 = Verdict::ALL.into_iter().map(|verdict| totals.with_verdict(verdict)).sum();
         let lost = percent(totals.needless_cycles as f64, totals.cycles as f64);
         blocks.push(Block::Tiles(vec![
-            tile(count(totals.kernels, "function"), format!("with {}", count(totals.instructions, "instruction"))),
+            tile(grouped(totals.kernels), format!("functions, with {}", count(totals.instructions, "instruction"))),
             tile(count(totals.errors, "error"), format!("and {}", count(totals.warnings, "warning"))),
             tile(grouped(needless(totals)), format!("of {} waits and nops can be weaker or go", grouped(judged))),
             tile(lost, "of the time of a lone wave is lost to those, by a quick estimate".to_owned()),
@@ -185,12 +187,15 @@ impl Ranking {
 
     fn causes(&self, gallery: &mut Gallery) -> Section {
         let times = &self.times[..self.times.len().min(MOST_BARS)];
-        let bar = |(rank, ((amounts, cycles), entry)): (usize, (&(Amounts, u64), &Box<Entry>))| {
-            let name = label(&format!("{rank}  {}  {}", entry.target.processor.name, entry.name), ROW_COLUMNS);
-            Bar::divided(name, 100.0 - 1e-9, amounts, format!("{} cycles", rounded(*cycles as f64)))
+        let bar = |(rank, ((amounts, cycles), entry)): (usize, (&(Amounts, u64), &Entry))| {
+            let name =
+                label(&format!("{rank}  {}  {}", entry.target.processor.name, unqualified(&entry.name)), ROW_COLUMNS);
+            Bar::divided(name, 100.0, amounts, format!("{} cycles", rounded(*cycles as f64)))
         };
-        let (legend, rows) =
-            (Activity::legend(times.iter().map(|it| &it.0)), (1..).zip(times.iter().zip(&self.entries)));
+        let (legend, rows) = (
+            Activity::legend(times.iter().map(|it| &it.0)),
+            (1..).zip(times.iter().zip(self.entries.iter().map(Box::as_ref))),
+        );
         let figure = bars(
             "Where the time goes in the worst functions",
             "share of a wave's time (%)",
@@ -210,8 +215,8 @@ impl Ranking {
     }
 
     fn table(&self) -> Section {
-        let row = |(rank, entry): (usize, &Box<Entry>)| {
-            let Entry { name, target, totals } = &**entry;
+        let row = |(rank, entry): (usize, &Entry)| {
+            let Entry { name, target, totals } = entry;
             let name = match rank <= self.times.len() {
                 true => Prose::default().link(format!("{}/{PAGE}", subfolder(rank)), name),
                 false => Prose::default().plain(name),
@@ -239,7 +244,11 @@ impl Ranking {
         let text = "Worst first: by errors, then incomplete functions, warnings, the cycles lost to needless waits and nops, \
             and all cycles. Click a heading to sort. The cycles here are the quick estimate of `verify`, for a lone wave on \
             short random paths. Those on the pages come from the full model, and differ.";
-        let table = Table { class: "sortable", columns, rows: (1..).zip(&self.entries).map(row).collect() };
+        let table = Table {
+            class: "sortable",
+            columns,
+            rows: (1..).zip(self.entries.iter().map(Box::as_ref)).map(row).collect(),
+        };
         Section {
             id: "functions",
             title: "Functions",

@@ -15,10 +15,12 @@ pub(super) fn timeline(kernel: &Kernel, recording: &Recording, cut_at: Option<u6
     let (setup, lanes) = (&kernel.survey.setup, &recording.lanes);
     let mut words = format!(
         "The first run, which takes {}. At each moment the colours of a wave's row share its height as they share the \
-         time. The thin row below it grows with the memory operations in flight. Where no wave issues, nothing hides \
-         the latency.",
+         time. Where no wave issues, nothing hides the latency.",
         count(recording.cycles, "cycle")
     );
+    if recording.close_up.is_some() {
+        words += " The thin row below each wave grows with its memory operations in flight.";
+    }
     if lanes.iter().any(|lane| lane.is_reused) {
         words += " A row whose name ends in dots goes on with the waves that take that one's place.";
     }

@@ -61,8 +61,9 @@ fn alerts(kernel: &Kernel) -> Vec<Block> {
 fn tiles(kernel: &Kernel) -> Vec<Tile> {
     let (series, setup) = (&kernel.survey.series, &kernel.survey.setup);
     let tile = |value: String, caption: String| Tile { value, caption: Prose::new(caption) };
-    let spread = match [5, 95].map(|percent| series.sample().percentile(percent).unwrap_or(0)) {
-        [least, most] if least < most => format!("; {} to {} in 90% of the runs", grouped(least), grouped(most)),
+    let sample = series.sample();
+    let spread = match *sample.sorted() {
+        [least, .., most] if least < most => format!("; the runs take {} to {}", grouped(least), grouped(most)),
         _ => String::new(),
     };
     let (total, occupancy) = (&series.sum.total, &setup.occupancy);
@@ -70,7 +71,7 @@ fn tiles(kernel: &Kernel) -> Vec<Tile> {
     let room =
         format!("room for {} of {}, limited by {}", occupancy.waves, occupancy.most_waves, occupancy.limit.name());
     let mut tiles = vec![
-        tile(count(series.sample().mean().unwrap_or(0), "cycle"), format!("until the last wave ends{spread}")),
+        tile(grouped(sample.mean().unwrap_or(0)), format!("cycles until the last wave ends{spread}")),
         tile(percent(total.stalled() as f64, total.cycles() as f64), "of a wave's time is stalled".to_owned()),
         tile(count(waves.into(), "wave"), format!("per SIMD; {room}")),
     ];
@@ -90,13 +91,12 @@ fn findings(kernel: &Kernel, listing: &Listing, waits: &[Wait]) -> Vec<Prose> {
     let (survey, sum, mut all) = (kernel.survey, &kernel.survey.series.sum, Vec::new());
     let share = |cycles: u64| percent(cycles as f64, sum.total.cycles() as f64);
     let causes = sum.total.causes().into_iter().take(3);
-    let causes: Vec<_> =
-        causes.map(|(cause, cycles)| format!("{} for {}", share(cycles), cause_words(cause))).collect();
+    let causes: Vec<_> = causes.map(|(cause, cycles)| format!("{} ({})", cause_words(cause), share(cycles))).collect();
     all.push(match causes.is_empty() {
         true => Prose::new("No wave ever stalls."),
         false => Prose::new("A wave issues in ")
             .link("#causes", &format!("{} of its time", share(sum.total.issuing)))
-            .plain(&format!(". It waits {}.", causes.join(", "))),
+            .plain(&format!(". It is stalled most by {}.", causes.join(", "))),
     });
     if let Some(wait) = waits.first() {
         let cost = format!(", which takes {} of a wave's time: ", percent(wait.cycles, kernel.lifetime()));
@@ -108,14 +108,23 @@ fn findings(kernel: &Kernel, listing: &Listing, waits: &[Wait]) -> Vec<Prose> {
     if let Some(hottest) = sum.loops.iter().rev().max_by_key(|it| it.tally.cycles()) {
         let trip = rounded(hottest.tally.cycles() as f64 / hottest.trips as f64);
         let cost = format!(" takes {} of a wave's time, at {trip} cycles a trip.", share(hottest.tally.cycles()));
-        all.push(Prose::new("The loop at ").then(listing.link(hottest.header)).plain(&cost));
+        let span = listing.link(hottest.first).plain(" to ").then(listing.link(hottest.last));
+        all.push(Prose::new("The loop from ").then(span).plain(&cost));
+    }
+    if let Some((&index, _)) = survey.conflicts.iter().max_by_key(|&(index, cycles)| (cycles, index)) {
+        let cycles = rounded(survey.per_wave(survey.conflicts.values().sum()));
+        let cost = format!("Bank conflicts hold LDS for {cycles} more cycles a wave, most of all at ");
+        all.push(Prose::new(cost).then(listing.link(index)).plain("."));
     }
     let needless = kernel.verdicts.report.waits.iter().filter(|wait| wait.verdict.is_advice()).count() as u64;
-    let (needless, effect) = (grouped(needless), costs::effect(&survey.series, &kernel.repairs[1]));
+    let (needless, effect) = (
+        if needless == 0 { "none".to_owned() } else { grouped(needless) },
+        costs::effect(&survey.series, &kernel.repairs[1]),
+    );
     let judged = grouped(kernel.verdicts.report.waits.len() as u64);
     let opening = match kernel.verdicts.report.waits.is_empty() || kernel.verdicts.totals.incomplete > 0 {
         true => Prose::default(),
-        false => Prose::new(format!("Of {judged} waits and nops, {needless} can be weaker or go. ")),
+        false => Prose::new(format!("Of the waits and nops ({judged}), {needless} can be weaker or go. ")),
     };
     all.push(opening.link("#fix", "fix --trim").plain(" ").then(effect));
 
@@ -129,7 +138,11 @@ fn findings(kernel: &Kernel, listing: &Listing, waits: &[Wait]) -> Vec<Prose> {
     if let Some(((waves, now), (most, best))) = now.zip(survey.by_waves.last().map(per_wave))
         && most > waves
     {
-        let gain = format!(" in place of {waves} would do {:.1} times the work in a cycle.", now / best);
+        let room = if most > survey.setup.occupancy.waves { ", if there were room for them" } else { "" };
+        let gain = match now / best {
+            ..1.05 => format!(" in place of {waves} would gain little or nothing."),
+            factor => format!(" in place of {waves} would do {factor:.1} times the work in a cycle{room}."),
+        };
         all.push(Prose::default().link("#plot-occupancy", &format!("{most} waves per SIMD")).plain(&gain));
     }
     all
@@ -152,14 +165,16 @@ fn method(kernel: &Kernel) -> Prose {
             };
             prose.words(format!(
                 " The waves of one SIMD start together, and execute {instructions} in all. With no data to decide the \
-                 branches, each takes the longest way{loops}. LDS bank conflicts are known only from a launch file."
+                 branches, each takes the longest way{loops}. What LDS bank conflicts cost, and barriers with the other \
+                 SIMDs, shows only with a launch file."
             ))
         }
         (None, launch) => {
             let (waves, first) = (setup.workload.waves().count() as u64, setup.workload.is_partial);
             let file = launch.as_ref().map(|(launch, _)| launch.file.display().to_string()).unwrap_or_default();
-            prose.plain(" The launch ").code(&file).plain(&format!(
-                " was executed with its data. Timed are the paths of {}{} on one compute unit: {instructions}.",
+            prose.plain(" The launch ").code(&file).words(format!(
+                " was executed with its data. Timed are the paths of {}{} on one of the compute units that share \
+                 the grid (`--compute-units`): {instructions}.",
                 if first { "the first " } else { "" },
                 count(waves, "wave")
             ))

@@ -59,7 +59,9 @@ pub(super) fn waves(recording: &Recording, is_launch: bool) -> Figure {
     }
     let mut legend = Activity::legend(lanes.iter().flat_map(|it| it.doing.parts.iter().chain(&it.in_flight.parts)));
     if !marks.is_empty() {
-        legend.push((Key::Marker(BLACK, Marker::Triangle), "a barrier completes".to_owned()));
+        let marked = lanes.iter().flat_map(|lane| &lane.barriers.parts).filter(|&&is_marked| is_marked).count();
+        let name = if marks.len() < marked { "one or more barriers complete" } else { "a barrier completes" };
+        legend.push((Key::Marker(BLACK, Marker::Triangle), name.to_owned()));
         shapes.push(Shape::Markers { ink: BLACK, marker: Marker::Triangle, points: marks });
     }
     let title = match deepest.ceil() as u64 {

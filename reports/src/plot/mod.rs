@@ -173,6 +173,7 @@ impl Figure {
             let mut mesh = chart.configure_mesh();
             mesh.label_style(font(TEXT_EM)).axis_desc_style(font(TEXT_EM)).x_desc(&panel.x.title);
             mesh.bold_line_style(RGBColor(0xe6, 0xe8, 0xeb)).axis_style(RGBColor(0x6e, 0x77, 0x81));
+            mesh.set_all_tick_mark_size(5);
             if !panel.y.title.is_empty() {
                 mesh.y_desc(&panel.y.title);
             }

@@ -36,7 +36,10 @@ pub struct Settings {
 /// Why the repaired code has no figures.
 #[derive(Debug, thiserror::Error)]
 pub enum NoForecast {
-    /// There is no such code.
+    /// `fix` takes no file with an incomplete function, be it this one or another.
+    #[error("`fix` refuses a file with code that can't be checked completely ({0})")]
+    Incomplete(String),
+    /// It refuses for another reason.
     #[error("{0}")]
     Refused(Cause),
     /// The paths are not paths of it.
@@ -85,10 +88,15 @@ fn repaired(input: &Input, function: usize, graph: &Graph, options: &fix::Option
         Some(assembly) => (fix::fix_assembly(assembly, options), 0),
         None => (fix::fix(input, options), function),
     };
-    let module = fixed.map_err(|error| NoForecast::Refused(error.cause))?.assembly.module;
-    // A listing may spell a name in another way, but it keeps the order of the functions.
-    let name = &input.module().functions[function].name;
-    let index = module.functions.iter().position(|it| it.name == *name).unwrap_or(index);
+    let refusal = |error: fix::FixError| match error.cause {
+        Cause::Incomplete { reason, .. } => NoForecast::Incomplete(reason),
+        cause => NoForecast::Refused(cause),
+    };
+    let module = fixed.map_err(refusal)?.assembly.module;
+    // Local functions may share a name, and a listing then changes it; but it keeps their order.
+    let (old, is_whole) = (&input.module().functions, module.functions.len() == input.module().functions.len());
+    let named = module.functions.iter().position(|it| it.name == old[function].name);
+    let index = named.filter(|_| !is_whole).unwrap_or(index);
     (index < module.functions.len()).then(|| Graph::build(&module, index)).ok_or(NoForecast::Path)
 }
 
