@@ -59,3 +59,31 @@ fn an_impossible_request_is_not_written() {
     desk.run("fix a.s -o b.s").refuses(&["a.s:2: a load can't be `release`"]);
     assert!(!desk.path("b.s").exists());
 }
+
+const SPILLS: &str = ".frame_slot tmp, 16\nspill v[4:7], tmp\nrestore v[4:7], tmp\nframe_address v3, tmp, 8\n";
+
+#[test]
+fn a_bare_list_with_spills_is_told_what_its_descriptor_needs() {
+    let desk = Desk::with("a.s", SPILLS);
+    desk.run("verify a.s --target gfx942").refuses(&["a.s:1:", "`.frame_slot`", "`wavesim fix"]);
+    desk.run("fix a.s -o b.s --target gfx942").exits(0).prints(&[
+        "a.s:2: lowered `spill v[4:7], tmp` to `scratch_store_dwordx4 off, v[4:7], off`",
+        "`.amdhsa_private_segment_fixed_size 16`",
+    ]);
+    desk.run("verify b.s --target gfx942").exits(0);
+    desk.run("fix a.s -o c.s --target gfx900").refuses(&["a.s:2:", "add an `.amdhsa_kernel` block"]);
+}
+
+#[test]
+fn a_bad_slot_is_refused_at_its_line() {
+    for (from, to, line, cause) in [
+        ("spill v[4:7], tmp", "spill v[4:7], temp", 2, "unknown slot `temp`"),
+        ("tmp, 16", "tmp, 12", 2, "too small"),
+        ("spill v[4:7]", "spill v[4:6]", 3, "no spill reaches"),
+        ("tmp, 16", "tmp, 1 << 20", 1, "over the limit"),
+    ] {
+        let desk = Desk::with("a.s", SPILLS.replace(from, to));
+        desk.run("fix a.s -o b.s --target gfx1100").refuses(&[&format!("a.s:{line}:"), cause]);
+        assert!(!desk.path("b.s").exists());
+    }
+}

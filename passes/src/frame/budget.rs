@@ -82,6 +82,7 @@ pub(super) struct Budget {
     accum_offset: u16,
     /// The waves that a SIMD must hold for a workgroup to fit, if more registers may be asked for.
     waves: Option<u32>,
+    is_open: bool,
 }
 
 impl Budget {
@@ -95,17 +96,20 @@ impl Budget {
         };
         let allocated = Counts { sgprs: stated("next_free_sgpr"), vgprs, agprs: agprs.min(VECTOR_FILE) };
         let accesses = root.graph.insts.iter().flat_map(|inst| inst.accesses());
-        let is_opaque = root.calls_unknown() || accesses.clone().any(|access| access.mode.contains(Mode::INDEXED));
+        let mut indexed = accesses.filter(|access| access.mode.contains(Mode::INDEXED));
+        let is_opaque = root.calls_unknown() || indexed.clone().next().is_some();
+        let hides_agprs = root.calls_unknown() || indexed.any(|access| access.regs().first.is_agpr());
         let extent = match root.origin {
             Origin::Described(_) => Counts { sgprs: allocated.sgprs + SPECIAL_SGPRS, ..allocated }.max(named),
             Origin::Bare | Origin::Fixed if !is_opaque => named.max(INITIAL),
             _ => Counts { sgprs: numbered_sgprs(&target), vgprs: 4 * VECTOR_FILE, agprs: VECTOR_FILE },
         };
-        let needed = if is_opaque { Counts { agprs: allocated.agprs, ..named }.max(named) } else { named };
+        let is_unified = target.has(Features::UNIFIED_AGPRS);
+        let needed = Counts { agprs: if hides_agprs && is_unified { allocated.agprs } else { 0 }, ..named }.max(named);
         // Shared VGPRs are numbered from the end of a wave's own, which therefore must stay.
         let has_shared = stated("shared_vgpr_count") > 0;
         let given = allocated.max(named).max(LEAST);
-        let mut budget = Budget { target, extent, needed, given, accum_offset, waves: None };
+        let mut budget = Budget { target, extent, needed, given, accum_offset, waves: None, is_open: root.is_open() };
         if has_shared {
             (budget.given.vgprs, budget.needed.vgprs) = (total, total);
         } else if matches!(root.origin, Origin::Described(_) | Origin::Bare) {
@@ -128,6 +132,16 @@ impl Budget {
         set
     }
 
+    /// The registers that unknown callers need not have. They are out of bounds in their callee alone.
+    pub fn beyond(&self) -> RegSet {
+        let mut set = RegSet::default();
+        if self.is_open {
+            set = self.extent();
+            self.given.files().into_iter().filter(|regs| regs.count > 0).for_each(|regs| set.remove(regs));
+        }
+        set
+    }
+
     /// Those of `regs` that the wave has.
     pub fn clip(&self, regs: Regs) -> [Regs; 3] {
         self.extent.files().map(|file| file.common(regs))
@@ -147,7 +161,7 @@ impl Budget {
     /// Whether the lowering may use so many registers.
     pub fn admits(&self, used: Counts) -> bool {
         let is_given = used.vgprs <= self.given.vgprs && used.agprs <= self.given.agprs;
-        let Some(waves) = self.waves else { return is_given && used.sgprs <= self.given.sgprs };
+        let Some(waves) = self.waves else { return self.is_open || is_given && used.sgprs <= self.given.sgprs };
         // Before gfx8 the special SGPRs take the last numbers, and two chips of gfx8 have only 96 in all.
         let most_sgprs = match self.target.processor.name {
             "gfx802" | "gfx805" => 90,
@@ -161,7 +175,7 @@ impl Budget {
 
     /// Whether VCC is there for the lowering, also if the code doesn't name it.
     pub fn can_reserve_vcc(&self) -> bool {
-        self.waves.is_some() || self.target.generation() >= Generation::Gfx10
+        self.waves.is_some() || self.is_open || self.target.generation() >= Generation::Gfx10
     }
 
     /// The least register counts of its descriptor if the lowering uses `used`, and the AGPRs among them.

@@ -53,6 +53,11 @@ impl<'a> Flow<'a> {
             }
         }
         flow.solve(budgets);
+        let beyond: Vec<RegSet> = budgets.iter().map(Budget::beyond).collect();
+        for node in &mut flow.nodes {
+            node.busy.join(&beyond[node.root]);
+            node.active.join(&beyond[node.root]);
+        }
         flow
     }
 

@@ -78,25 +78,24 @@ impl Job<'_> {
     }
 
     fn best(mut self, sizes: &[u32]) -> Result<Lowering, Error> {
+        let (mut done, mut refusal) = (Vec::new(), Cause::Internal("no scheme was tried".to_owned()).at(0));
         loop {
-            let layout = Layout::new(self.flow.roots, sizes, &self.homes, &self.spares)?;
-            let (mut done, mut failures) = (Vec::new(), Vec::new());
+            let layout = match Layout::new(self.flow.roots, sizes, &self.homes, &self.spares) {
+                Ok(layout) => layout,
+                Err(error) => return done.into_iter().min_by_key(length).ok_or(error),
+            };
+            let mut lacking = None;
             for scheme in self.schemes(&layout) {
                 match self.attempt(&layout, scheme) {
                     Ok(lowering) => done.push(lowering),
-                    Err(failed) => failures.push(failed),
+                    Err((Failure::NeedsSpare, address)) => lacking = Some(self.frame(address)),
+                    // The last scheme asks the least of the code, so its refusal says the most.
+                    Err((Failure::Refused(cause), address)) => refusal = cause.at(address),
                 }
             }
             // A scheme that lacks only a spare word may yet be the best.
-            if let Some(&(_, address)) = failures.iter().find(|failed| matches!(failed.0, Failure::NeedsSpare)) {
-                *self.spares.entry(self.frame(address)).or_default() += 1;
-                continue;
-            }
-            // The last scheme asks the least of the code, so its failure says the most.
-            return done.into_iter().min_by_key(length).ok_or_else(|| match failures.pop() {
-                Some((Failure::Refused(cause), address)) => cause.at(address),
-                _ => Cause::Internal("no scheme was tried".to_owned()).at(0),
-            });
+            let Some(frame) = lacking else { return done.into_iter().min_by_key(length).ok_or(refusal) };
+            *self.spares.entry(frame).or_default() += 1;
         }
     }
 

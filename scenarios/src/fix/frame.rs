@@ -25,6 +25,7 @@ pub(super) fn lower(document: &mut Document) -> Result<BTreeSet<Route>, FixError
     resources::raise(&sites, &lowering, &mut script)?;
     let before = resources::occupancies(document, &lowering);
     references::revise(document, script)?;
+    resources::check(document, &lowering)?;
     resources::add_notes(document, &lowering, before);
     Ok(lowering.routes)
 }

@@ -124,6 +124,21 @@ pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> 
     Ok(())
 }
 
+/// A value that counts the registers used so far, as `.amdgcn.next_free_vgpr` does, grows with the spill code of
+/// earlier kernels too. Refuses if that has pushed a kernel's AGPRs past its last register.
+pub(super) fn check(document: &Document, lowering: &Lowering) -> Result<(), FixError> {
+    for setup in lowering.kernels.iter().filter(|setup| setup.agprs > 0) {
+        let function = document.assembly.module.functions.get(setup.function);
+        let start = function.ok_or_else(|| document.error(None, Cause::SideEffect))?.range.start;
+        let value = |name| find(&document.assembly, setup.function, name).map(|stated| stated.value);
+        let both = value(".amdhsa_accum_offset").zip(value(REQUIRED));
+        if both.is_some_and(|(first, end)| first + u64::from(setup.agprs) > end) {
+            return Err(document.error(Some(start), Cause::SideEffect));
+        }
+    }
+    Ok(())
+}
+
 /// For each kernel with a descriptor, the waves that its registers let a SIMD hold.
 pub(super) fn occupancies(document: &Document, lowering: &Lowering) -> Vec<Option<u32>> {
     let waves = |setup: &Setup| {

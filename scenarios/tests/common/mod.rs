@@ -49,7 +49,8 @@ pub fn compiled_kernels(target: &str) -> Vec<SourceFile> {
     sources.filter(is_for_target).map(|path| compile(&path, target, "-O2")).collect()
 }
 
-/// Compiles one kernel. The output is kept in the build folder for as long as the sources stay the same.
+/// Compiles one kernel. More options may follow `level`.
+/// The output is kept in the build folder for as long as the sources stay the same.
 pub fn compile(source: &Path, target: &str, level: &str) -> SourceFile {
     let kernels = Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels");
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{target}{level}"));
@@ -59,7 +60,8 @@ pub fn compile(source: &Path, target: &str, level: &str) -> SourceFile {
         let cpu = target.trim_end_matches("-w64");
         let is_rdna = cpu.len() == "gfx1100".len();
         let mut clang = Command::new("clang-22");
-        clang.args(["-target", "amdgcn-amd-amdhsa", &format!("-mcpu={cpu}"), level, "-cl-std=CL1.2", "-nogpulib"]);
+        clang.args(["-target", "amdgcn-amd-amdhsa", &format!("-mcpu={cpu}"), "-cl-std=CL1.2", "-nogpulib"]);
+        clang.args(level.split(' '));
         clang.args([
             "-cl-no-stdinc",
             "-cl-fp32-correctly-rounded-divide-sqrt",

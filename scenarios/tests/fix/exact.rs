@@ -36,7 +36,7 @@ impl Repair {
     }
 
     pub fn is_left_unlowered(&self) -> bool {
-        self.remarks.iter().any(|remark| remark.contains("can't lower"))
+        self.remarks.iter().any(|remark| remark.contains("can't lower")) || self.output.text().contains(".frame_slot")
     }
 
     fn mismatch(&self) -> Option<String> {

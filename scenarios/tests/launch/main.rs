@@ -12,6 +12,7 @@ mod opencl;
 mod portable;
 mod profile;
 mod snippet;
+mod spills;
 mod triton;
 mod waves;
 

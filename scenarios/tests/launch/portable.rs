@@ -10,7 +10,7 @@ const LEVELS: [&str; 3] = ["-O2", "-O0", "-Os"];
 
 /// The source, the kernel, the grid, the workgroup and the arguments. `zeros` and `random` are short for
 /// generated buffers; see [`argument`].
-const KERNELS: [(&str, &str, &str, &str, &str); 18] = [
+pub const KERNELS: [(&str, &str, &str, &str, &str); 18] = [
     ("bitonic", "bitonic", "256", "128", "random 512 u32"),
     ("calls", "calls", "128", "64", "zeros 128 u32; random 128 u32; random 256 u32"),
     ("divergent", "divergent", "128", "64", "zeros 128 u32; random 128 u32 0 99999; random 256 u32"),
