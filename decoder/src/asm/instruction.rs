@@ -95,19 +95,18 @@ impl Expressions for Operands<'_> {
 
 impl Pass<'_> {
     pub fn instruction(&mut self, cursor: &mut Cursor<'_>, line: &Line, origin: Origin) -> Result<(), Cause> {
-        let text = cursor.take_rest().trim_ascii_end();
+        let mut text = cursor.take_rest().trim_ascii_end();
         let start = cursor.mark;
         let mut pseudo = None;
-        let (inst, hole, wave) = match self.parse_instruction(text, cursor) {
-            Err(Cause::Instruction(_)) if let Some(action) = FrameAction::named(&text[..word_length(text)]) => {
-                (cursor.mark, cursor.at) = (start, start + word_length(text));
-                if !self.options.takes_pseudos {
-                    return Err(Cause::Pseudo(action.name().to_owned()));
-                }
-                let (request, number) = self.frame_request(action, cursor)?;
-                pseudo = Some(Box::new(Pseudo::Frame(request, number)));
-                self.parse_instruction(FrameRequest::STAND_IN, cursor)?
+        if let Some(action) = FrameAction::named(&text[..word_length(text)]) {
+            cursor.at = start + word_length(text);
+            if !self.options.takes_pseudos {
+                return Err(Cause::Pseudo(action.name().to_owned()));
             }
+            let (request, number) = self.frame_request(action, cursor)?;
+            (text, pseudo) = (FrameRequest::STAND_IN, Some(Box::new(Pseudo::Frame(request, number))));
+        }
+        let (inst, hole, wave) = match self.parse_instruction(text, cursor) {
             // Only what is no instruction is searched, so a symbol may still be called `volatile`.
             Err(Cause::Instruction(_)) if let Some((found, suffixes)) = Pseudo::find(text) => {
                 (cursor.mark, cursor.at) = (start, start + text.len());

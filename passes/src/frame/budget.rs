@@ -41,6 +41,16 @@ pub(super) fn numbered_sgprs(target: &Target) -> u16 {
     }
 }
 
+/// Those that leave room for all the special ones. Before gfx8 those take the last numbers, and two chips of gfx8 have
+/// only 96 in all.
+pub(super) fn most_sgprs(target: &Target) -> u16 {
+    match target.processor.name {
+        "gfx802" | "gfx805" => 90,
+        _ if target.generation() < Generation::Gfx8 => 100,
+        _ => numbered_sgprs(target),
+    }
+}
+
 pub(super) fn has_agprs(target: &Target) -> bool {
     target.has(Features::SEPARATE_AGPRS | Features::UNIFIED_AGPRS)
 }
@@ -162,14 +172,8 @@ impl Budget {
     pub fn admits(&self, used: Counts) -> bool {
         let is_given = used.vgprs <= self.given.vgprs && used.agprs <= self.given.agprs;
         let Some(waves) = self.waves else { return self.is_open || is_given && used.sgprs <= self.given.sgprs };
-        // Before gfx8 the special SGPRs take the last numbers, and two chips of gfx8 have only 96 in all.
-        let most_sgprs = match self.target.processor.name {
-            "gfx802" | "gfx805" => 90,
-            _ if self.target.generation() < Generation::Gfx8 => 100,
-            _ => numbered_sgprs(&self.target),
-        };
         let total = self.vector_total(used.max(self.needed));
-        used.sgprs <= most_sgprs.max(self.given.sgprs)
+        used.sgprs <= most_sgprs(&self.target).max(self.given.sgprs)
             && (is_given || self.target.waves_by_vector_registers(total.into()) >= waves)
     }
 

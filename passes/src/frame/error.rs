@@ -78,6 +78,9 @@ pub enum Cause {
     /// From [`lower`](super::lower): the code can't be laid out.
     #[error(transparent)]
     Layout(crate::Error),
+    /// From [`lower`](super::lower): no descriptor can state what the kernel needs.
+    #[error("{0}")]
+    Descriptor(String),
     /// A fault of wavesim.
     #[error("internal error: {0}")]
     Internal(String),

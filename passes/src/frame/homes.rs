@@ -133,7 +133,13 @@ fn assign_vectors(
         blocked.insert(regs);
         Some((word, regs.first))
     };
-    let homes: BTreeMap<u32, Reg> = words.iter().map_while(take).collect();
+    let mut homes: BTreeMap<u32, Reg> = words.iter().map_while(take).collect();
+    // The words that find no VGPR there have to pass through one.
+    let in_vgprs = homes.values().filter(|home| home.is_vgpr()).count();
+    if files[0] == Reg::VGPR0 && in_vgprs < words.len() {
+        let last = homes.iter().rfind(|(_, home)| home.is_vgpr()).map(|(&word, _)| word);
+        homes.retain(|&word, _| Some(word) != last);
+    }
     hold(flow, &nodes, homes.values().copied());
     homes
 }

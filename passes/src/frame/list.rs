@@ -1,5 +1,6 @@
 //! Lowers a kernel that is a plain list of instructions and requests.
 
+use super::budget::most_sgprs;
 use super::{Action, Cause, Error, Linkage, Place, Request, Route, parse, plan};
 use crate::Code;
 use decoder::flow::Graph;
@@ -98,8 +99,12 @@ pub fn lower(kernel: &Kernel) -> Result<Lowered, Error> {
 
 fn raised(target: &Target, old: Descriptor, least: &[(&'static str, u64)]) -> Result<Descriptor, Cause> {
     let Some(mut directives) = old.directives(target) else { return Ok(old) };
+    // The directives reserve every special SGPR. With the most that can go beside those, a wave has all that there are.
+    let needs_specials = least.iter().any(|&(name, _)| name == "reserve_flat_scratch");
     for (name, value) in &mut directives {
-        *value = least.iter().filter(|(other, _)| other == name).fold(*value, |value, &(_, least)| value.max(least));
+        let most = if *name == "next_free_sgpr" && !needs_specials { most_sgprs(target).into() } else { u64::MAX };
+        let wanted = least.iter().filter(|(other, _)| other == name).map(|&(_, least)| least.min(most));
+        *value = wanted.fold(*value, u64::max);
     }
-    Descriptor::from_directives(target, &directives).map_err(|cause| Cause::Internal(cause.to_string()))
+    Descriptor::from_directives(target, &directives).map_err(|cause| Cause::Descriptor(cause.to_string()))
 }

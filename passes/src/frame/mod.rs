@@ -31,6 +31,7 @@
 
 mod base;
 mod budget;
+mod constants;
 mod error;
 mod homes;
 mod layout;
@@ -127,7 +128,7 @@ pub struct Setup {
 /// The changes to a module.
 #[derive(Clone, Debug, Default)]
 pub struct Lowering {
-    /// What takes the place of each request, by its address. It is empty where no path leads.
+    /// What takes the place of each request, by its address. It may be empty, as where no path leads.
     pub code: BTreeMap<u64, Vec<Inst>>,
     /// What moves the stack pointer before or after other instructions, by their addresses.
     pub beside: BTreeMap<u64, Edit>,
@@ -135,6 +136,8 @@ pub struct Lowering {
     pub kernels: Vec<Setup>,
     /// The bytes of stack that a function with unknown callers has come to need, by its index.
     pub stacks: BTreeMap<usize, u32>,
+    /// The exported functions whose code now suits only this module's kernels, which call them with no stack pointer.
+    pub bound: BTreeSet<usize>,
     /// The routes that were taken.
     pub routes: BTreeSet<Route>,
 }
@@ -144,9 +147,12 @@ pub struct Lowering {
 /// `slots` has the size of each slot in bytes per lane. Every function has its own copy of a slot.
 pub fn plan(module: &Module, slots: &[u32], linkage: &dyn Fn(usize) -> Linkage) -> Result<Lowering, Error> {
     reach::check_operands(module, slots)?;
-    let mut lowering = Lowering::default();
-    for roots in units::find(module, linkage)? {
+    let owners: BTreeSet<usize> = module.frame_requests.keys().filter_map(|&at| module.function_at(at)).collect();
+    let bound = owners.iter().copied().filter(|&function| linkage(function).is_exported).collect();
+    let mut lowering = Lowering { bound, ..Lowering::default() };
+    for roots in units::find(module, &owners, linkage)? {
         unit::lower(module, slots, &roots, &mut lowering)?;
+        roots.iter().for_each(|root| _ = lowering.bound.remove(&root.function));
     }
     Ok(lowering)
 }

@@ -7,6 +7,8 @@ use decoder::{Features, Generation, Reg, Regs, Target};
 
 /// The largest number that needs no literal.
 const LARGEST_INLINE: u32 = 64;
+/// A register holds a multiple of this, so that neighbours can share it. The rest and a run fit any immediate offset.
+const STRIDE: u32 = 1024;
 
 /// The operands that lead to some word of scratch.
 #[derive(Clone, Copy)]
@@ -61,8 +63,9 @@ impl Writer<'_> {
         body: &mut dyn FnMut(&mut Self, Operands) -> Written,
     ) -> Written {
         let base @ Base { resource, pointer } = self.base.clone()?;
-        let (pointer, scaled) = (pointer.map(Regs::one), offset * self.scale(base));
-        let plain = Operands { resource, scalar: pointer, vector: None, immediate: 0 };
+        let (pointer, immediate) = (pointer.map(Regs::one), offset % STRIDE);
+        let (coarse, plain) = (offset - immediate, Operands { resource, scalar: pointer, vector: None, immediate });
+        let scaled = coarse * self.scale(base);
         let has_register = resource.is_some() || pointer.is_some();
         self.routes.push(match resource {
             Some(_) => Route::Buffer,
@@ -88,7 +91,7 @@ impl Writer<'_> {
             }
             let mut in_vector = |this: &mut Self, vector: Regs| {
                 this.routes.push(Route::OffsetInVgpr);
-                this.put(format!("v_mov_b32 {vector}, {offset}"));
+                this.put(format!("v_mov_b32 {vector}, {coarse}"));
                 body(this, Operands { vector: Some(vector), ..plain })
             };
             // Most chips' `scratch_*` take an SGPR or a VGPR, and not both.

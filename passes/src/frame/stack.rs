@@ -1,13 +1,14 @@
 //! Keeps frames clear of the stack that calls use.
 
+use super::budget::Directives;
 use super::layout::STACK_ALIGNMENT;
 use super::liveness::Flow;
 use super::setup::Initial;
 use super::units::{Root, STACK_POINTER};
 use super::{Cause, Lowering, parse};
 use decoder::class::Arith;
-use decoder::flow::Exit;
-use decoder::{Generation, Kind, Operand, Reg, Regs, Role, Unit};
+use decoder::flow::{Exit, Graph};
+use decoder::{Generation, Inst, Kind, Operand, Reg, Regs, Role, Unit};
 
 const POINTER: Regs = Regs::one(STACK_POINTER);
 
@@ -54,20 +55,35 @@ pub(super) fn reserve(flow: &Flow, number: usize, bytes: u32, lowering: &mut Low
     Ok(())
 }
 
+fn constant_start(inst: &Inst) -> Option<u64> {
+    match (inst.kind(), inst.regs(Role::Dst), inst.operand(Role::Src0)) {
+        (Kind::Arith(Arith::Move), Some(POINTER), Some(Operand::Const(start))) => Some(start),
+        _ => None,
+    }
+}
+
+/// Where a kernel's stack starts, if it treats s32 as the calling convention does: it sets that to one place within its
+/// scratch, and changes it only if its stack is dynamic.
+pub(super) fn start(kernel: &Graph) -> Option<u32> {
+    let target = &kernel.target;
+    let directives = Directives(kernel.descriptor.and_then(|it| it.directives(target)).unwrap_or_default());
+    let mut writers =
+        kernel.insts[..kernel.own as usize].iter().filter(|inst| inst.writes(POINTER)).map(constant_start);
+    let (start, is_dynamic) = (writers.clone().flatten().next()?, directives.get("uses_dynamic_stack") != 0);
+    let scale = if target.has_architected_scratch() { 1 } else { target.lanes() };
+    let is_within =
+        start % 4 == 0 && start <= u64::from(directives.get("private_segment_fixed_size")) * u64::from(scale);
+    (is_within && writers.all(|other| other.map_or(is_dynamic, |other| other == start))).then_some(start as u32)
+}
+
 /// Starts a stack of unknown size above a frame that ends at `end`. Gives how far it has moved.
 pub(super) fn lift(roots: &[Root], root: &Root, end: u32, lowering: &mut Lowering) -> Result<u32, Cause> {
     let (top, scale) = (end.next_multiple_of(STACK_ALIGNMENT), scale(roots));
-    let mut lowest = None;
-    for (inst, address) in root.own().filter(|(inst, _)| inst.kind() == Kind::Arith(Arith::Move)) {
-        if let (Some(POINTER), Some(Operand::Const(start))) = (inst.regs(Role::Dst), inst.operand(Role::Src0)) {
-            if lowest.replace(start).is_some_and(|other| other != start) {
-                return Err(Cause::NoScratch("the kernel's stack is dynamic, and s32 is set to several constants"));
-            }
-            let set = parse(&root.graph.target, &format!("s_mov_b32 s32, {}", top * scale))?;
-            lowering.beside.entry(address).or_default().after = vec![set];
-        }
+    let why = "the kernel's stack is dynamic, and no `s_mov_b32 s32` shows its start";
+    let start = start(&root.graph).ok_or(Cause::NoScratch(why))?;
+    for (_, address) in root.own().filter(|(inst, _)| constant_start(inst).is_some()) {
+        let set = parse(&root.graph.target, &format!("s_mov_b32 s32, {}", top * scale))?;
+        lowering.beside.entry(address).or_default().after = vec![set];
     }
-    let start =
-        lowest.ok_or(Cause::NoScratch("the kernel's stack is dynamic, and no `s_mov_b32 s32` shows its start"))?;
-    Ok(top.saturating_sub(start as u32 / scale))
+    Ok(top.saturating_sub(start / scale))
 }

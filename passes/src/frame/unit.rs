@@ -10,7 +10,7 @@ use super::routes::Move;
 use super::scavenger::{Blocked, Failure, Writer};
 use super::setup::{self, Initial, Scheme};
 use super::units::{Origin, Root, STACK_POINTER};
-use super::{Action, Cause, Error, Lowering, Request, Route, Setup, parse_all, stack};
+use super::{Action, Cause, Error, Lowering, Request, Route, Setup, constants, parse_all, stack};
 use decoder::{Generation, Module, Reg, RegSet, Regs, Role, Target, Unit};
 use hashbrown::HashSet;
 use std::collections::BTreeMap;
@@ -153,6 +153,7 @@ impl Job<'_> {
             self.write(address, request, nodes, &mut attempt).map_err(|failure| (failure, address))?;
         }
         let Attempt { registers, uses_vcc, mut lowering, .. } = attempt;
+        constants::reuse(&self.flow, &mut lowering.code);
         let budgets = self.flow.roots.iter().zip(registers.budgets).filter(|(root, _)| !root.is_open());
         for ((_, budget), setup) in budgets.zip(&mut lowering.kernels) {
             let (counts, agprs) = budget.directives(registers.used);
@@ -229,6 +230,11 @@ impl Job<'_> {
             Origin::Bare if self.has_own_scratch(root) => {
                 return Err(Cause::NoScratch(
                     "the code may use some already, and no `.amdhsa_kernel` block says how much",
+                ));
+            }
+            _ if layout.stack > 0 && stack::start(&root.graph).is_none() => {
+                return Err(Cause::NoScratch(
+                    "a kernel that may call this function doesn't set the stack pointer, s32",
                 ));
             }
             _ => {}

@@ -4,8 +4,8 @@
 //! run the same requests form a unit, since those have one lowering for all of them.
 
 use super::budget::{Counts, Directives};
-use super::{Cause, Error, Linkage};
-use decoder::flow::{Exit, Graph, Step};
+use super::{Cause, Error, Linkage, stack};
+use decoder::flow::{Block, Exit, Graph, Step};
 use decoder::{Inst, Kind, Module, Reg, Regs, Role};
 use std::collections::BTreeSet;
 
@@ -45,8 +45,7 @@ impl Root {
 
     /// Whether unknown code may run after a step. The graph takes a tail call for a return.
     pub fn meets_unknown(&self, Step { index, inst, exit }: Step) -> bool {
-        let returns = inst.kind() == Kind::SetPc && inst.regs(Role::Src0) == Some(RETURN_ADDRESS);
-        exit.meets_unknown() || exit == Exit::Return && index >= self.graph.own && !returns
+        exit.meets_unknown() || exit == Exit::Return && index >= self.graph.own && !is_plain_return(inst)
     }
 
     pub fn calls_unknown(&self) -> bool {
@@ -58,6 +57,10 @@ impl Root {
     pub fn own(&self) -> impl Iterator<Item = (&Inst, u64)> {
         self.graph.insts.iter().zip(self.graph.addresses.iter().copied()).take(self.graph.own as usize)
     }
+}
+
+fn is_plain_return(inst: &Inst) -> bool {
+    inst.kind() == Kind::SetPc && inst.regs(Role::Src0) == Some(RETURN_ADDRESS)
 }
 
 /// The functions that a graph runs.
@@ -75,10 +78,14 @@ fn find_open(
     is_exported: &dyn Fn(usize) -> bool,
 ) -> Vec<bool> {
     let all = || 0..graphs.len();
+    let last = |graph: &Graph, block: &Block| graph.insts[block.insts.end as usize - 1];
     let has_blind_call = graphs.iter().flat_map(|graph| &graph.blocks).any(|block| block.exit == Exit::UnknownCall);
+    let may_tail_call = graphs.iter().any(|graph| {
+        graph.blocks.iter().any(|block| block.exit == Exit::Leave && !is_plain_return(&last(graph, block)))
+    });
     let (mut is_called, mut lacks_stack) = (vec![false; graphs.len()], vec![false; graphs.len()]);
     for kernel in all().filter(|&function| module.functions[function].is_entry) {
-        let has_stack = graphs[kernel].insts.iter().any(|inst| inst.writes(Regs::one(STACK_POINTER)));
+        let has_stack = stack::start(&graphs[kernel]).is_some();
         for &function in &runs[kernel] {
             is_called[function] = true;
             lacks_stack[function] |= !has_stack;
@@ -87,16 +94,20 @@ fn find_open(
     let mut is_open = vec![false; graphs.len()];
     for function in all().filter(|&function| !module.functions[function].is_entry) {
         // What a kernel calls with no stack pointer follows a convention of this file alone.
-        if !is_called[function] || !lacks_stack[function] && (has_blind_call || is_exported(function)) {
+        let is_public = !lacks_stack[function] && (may_tail_call || is_exported(function));
+        if !is_called[function] || has_blind_call || is_public {
             runs[function].iter().for_each(|&callee| is_open[callee] = !module.functions[callee].is_entry);
         }
     }
     is_open
 }
 
-/// The roots of each unit.
-pub(super) fn find(module: &Module, linkage: &dyn Fn(usize) -> Linkage) -> Result<Vec<Vec<Root>>, Error> {
-    let owners: BTreeSet<usize> = module.frame_requests.keys().filter_map(|&at| module.function_at(at)).collect();
+/// The roots of each unit. `owners` are the functions with requests.
+pub(super) fn find(
+    module: &Module,
+    owners: &BTreeSet<usize>,
+    linkage: &dyn Fn(usize) -> Linkage,
+) -> Result<Vec<Vec<Root>>, Error> {
     if owners.is_empty() {
         return Ok(Vec::new());
     }

@@ -171,6 +171,9 @@ pub(super) fn add_notes(document: &mut Document, lowering: &Lowering, before: Ve
             format!("this function now needs {bytes} bytes of stack, which kernels in other files must allow for");
         notes.push((function, text));
     }
+    let bound =
+        "a kernel calls this function with no stack pointer, so its spill code is for this file's kernels alone";
+    notes.extend(lowering.bound.iter().map(|&function| (function, bound.to_owned())));
     for (function, text) in notes {
         let start = document.assembly.module.functions.get(function).map(|function| function.range.start);
         document.note(start, text);

@@ -1,6 +1,6 @@
 //! The random part of a program: requests, arithmetic, divergence, loops and calls.
 
-use super::program::{Generator, OWN, own};
+use super::program::{Generator, OWN, Slot, own};
 use super::wave::Step;
 use decoder::{Reg, Regs};
 use rand::RngExt;
@@ -14,7 +14,7 @@ fn saved(depth: u16) -> Reg {
 impl Generator {
     fn vgpr(&mut self) -> Reg {
         let last = self.pick(&[6, 256]).min(self.vgprs);
-        Reg::vgpr(self.random.random_range(1..last))
+        Reg::vgpr(self.random.random_range(2..last))
     }
 
     fn sgpr(&mut self) -> Reg {
@@ -25,10 +25,15 @@ impl Generator {
         format!(".L{:x}", self.random.random::<u64>())
     }
 
-    /// Reads a register that is about to be overwritten, so that it is not free before.
-    fn keep(&mut self, reg: Reg) -> Step {
-        let sum = self.vgpr();
-        Step::mix(sum, sum, reg)
+    /// Folds a register into v1, which nothing else writes. That shows its value, and keeps it from being free before.
+    fn keep(&self, reg: Reg) -> Step {
+        let (sum, spare) = (Reg::vgpr(1), Reg::vgpr(2));
+        if reg.is_agpr() { Step::all(vec![Step::copy(spare, reg), self.keep(spare)]) } else { Step::mix(sum, sum, reg) }
+    }
+
+    /// A restore whose result shows, whatever happens to its registers later.
+    pub fn shown_restore(&self, regs: Regs, slot: Slot, word: u16) -> Step {
+        Step::all([Step::restore(regs, slot, word)].into_iter().chain(regs.iter().map(|reg| self.keep(reg))).collect())
     }
 
     pub fn keeping_exec(&mut self, depth: u16, inner: Vec<Step>) -> Step {
@@ -132,13 +137,18 @@ impl Generator {
                 };
                 let effect = if is_store { Step::spill } else { Step::restore }(Regs::one(data), slot, word);
                 let text = format!("{text}\n{access}{OWN}");
-                Step::all(vec![effect.within(text), Step::copy(address, data), Step::constant(scalar, offset)])
+                Step::all(vec![
+                    effect.within(text),
+                    self.keep(data),
+                    Step::copy(address, data),
+                    Step::constant(scalar, offset),
+                ])
             }
             None if is_broadcast || self.random.random() => {
                 // A scalar that is read just before is no temporary for what comes earlier.
                 let keep = regs.iter().filter(|reg| !reg.is_agpr() && !self.has_free_sgpr).collect::<Vec<_>>();
                 let mut steps: Vec<Step> = keep.into_iter().map(|reg| self.keep(reg)).collect();
-                steps.push(Step::restore(regs, slot, word));
+                steps.push(self.shown_restore(regs, slot, word));
                 Step::all(steps)
             }
             None => {
@@ -155,6 +165,6 @@ impl Generator {
             return step;
         }
         let (to, from) = (self.sgpr(), self.sgpr());
-        Step::all(vec![Step::compare(to, from), step, Step::select(to, to, from)])
+        Step::all(vec![Step::compare(to, from), step, Step::select(to, to, from), self.keep(to)])
     }
 }

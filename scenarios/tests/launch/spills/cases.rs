@@ -138,6 +138,20 @@ fn kernels_that_share_a_function_agree_on_its_frame() {
 }
 
 #[test]
+fn s32_is_a_stack_pointer_only_where_a_kernel_sets_it_like_one() {
+    let function = "\n.text\n.globl f\n.type f,@function\nf:\n.frame_slot t, 4\nspill v0, t\nrestore v2, t\ns_setpc_b64 s[30:31]\n";
+    for (start, is_stack) in
+        [("s_mov_b32 s32, 0", true), ("s_mov_b32 s32, 4096", false), ("s_mov_b32 s32, s0", false), ("", false)]
+    {
+        let fixed = gives(&(kernel("gfx1100", "", &format!("{start}|s_call_b64 s[30:31], f")) + function), |item| item);
+        assert_eq!(fixed.routes.contains(&Route::Stack), is_stack, "{start}");
+        assert!(fixed.notes[0].text.contains(if is_stack { "16 bytes of stack" } else { "this file's kernels alone" }));
+    }
+    let text = kernel("gfx1100", "", "s_call_b64 s[30:31], f|s_swappc_b64 s[30:31], s[0:1]") + function;
+    assert!(lowered(&text, false, false).unwrap_err().contains("doesn't set the stack pointer"));
+}
+
+#[test]
 fn a_slot_survives_a_call_to_unknown_code_above_the_kernels_registers() {
     let body = ".frame_slot t, 4|spill s8, t|s_swappc_b64 s[30:31], s[0:1]|restore s8, t";
     let fixed = lowered(&kernel("gfx1100", "next_free_vgpr 32", body), false, false).unwrap();

@@ -46,9 +46,13 @@ fn live(target: &Target, &(_, regs, _, live): &Case) -> Vec<Reg> {
     if live != Live::Little {
         all.extend((0..256).map(Reg::vgpr).chain((0..256).map(Reg::agpr).filter(|_| has_agprs(target))));
     }
+    // On gfx908 llc keeps a VGPR for the way to AGPRs, and overwrites it also if it is live.
+    if regs.first.is_agpr() && target.has(Features::SEPARATE_AGPRS) {
+        all.retain(|&reg| reg != Reg::vgpr(255));
+    }
     if live == Live::All {
         let first = if target.has_architected_scratch() { 0 } else { 4 };
-        let end = [104, 104, 102, 102, 106, 106, 106][target.generation() as usize];
+        let end = [102, 102, 102, 102, 106, 106, 106][target.generation() as usize];
         all.extend((first..end).map(Reg::sgpr).chain(Regs::VCC.iter()));
     }
     all
@@ -155,7 +159,7 @@ fn theirs(target: &Target, case: &Case, is_flat: bool) -> Option<usize> {
     let first_pass = if case.3 == Live::Little { "si-lower-sgpr-spills" } else { "prologepilog" };
     let mut llc = Command::new("llc-22");
     llc.args(["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={}", target.processor.name), "-o", "-"]);
-    llc.args([&format!("-start-before={first_pass}"), "-disable-symbolization"]).arg(file.path());
+    llc.arg(format!("-start-before={first_pass}")).arg(file.path()).env("LLVM_DISABLE_SYMBOLIZATION", "1");
     llc.args((target.generation() >= Generation::Gfx10 && target.is_wave64()).then_some("-mattr=+wavefrontsize64"));
     let done = llc.args(is_flat.then_some("-mattr=+enable-flat-scratch")).output().expect("llc-22 is installed");
     if !done.status.success() {
@@ -190,7 +194,7 @@ fn no_lowering_is_longer_than_llvms() {
                 return String::new();
             }
             let has_both = target.generation() >= Generation::Gfx9 && !target.has_architected_scratch();
-            let ways = [false, true].into_iter().filter(|&is_flat| !is_flat || has_both && case.3 != Live::All);
+            let ways = [false, true].into_iter().filter(|&is_flat| !is_flat || has_both);
             let (ours, theirs) = (ours(&target, case), ways.filter_map(|is_flat| theirs(&target, case, is_flat)).min());
             failures.extend(
                 theirs

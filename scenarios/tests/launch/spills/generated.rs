@@ -117,7 +117,7 @@ const BREAKAGES: [Breakage; 9] = [
     ),
 ];
 
-/// One program may hide a fault, as when both values of a register happen to be dead. Most must show it.
+/// A fault may be harmless in one program, as a missing inversion is while every lane is active.
 #[test]
 fn broken_routes_are_caught() {
     const TRIES: usize = 3;
@@ -136,11 +136,9 @@ fn broken_routes_are_caught() {
                 check(&target, &program, &text, 1)
             })
         });
-        let results: Vec<_> = broken.take(TRIES).collect();
-        println!("{fault}: {results:?}");
-        if 2 * results.iter().filter(|result| result.is_err()).count() < TRIES {
-            failures.push(format!("{fault} on {name}: {results:?}"));
-        }
+        let catch = broken.take(TRIES).find_map(Result::err);
+        println!("{fault}: {catch:?}");
+        failures.extend(catch.is_none().then(|| format!("not caught on {name}: {fault}")));
     }
     assert_none(failures);
 }

@@ -11,7 +11,7 @@ mod wave;
 use crate::snippet::saved;
 use crate::{complaints, plan};
 use decoder::asm::{self, SourceFile};
-use decoder::{Target, WaveSize};
+use decoder::{Features, Target, WaveSize};
 use scenarios::cases::verify_all;
 use scenarios::fix::{self, Fixed};
 use scenarios::launch::{Findings, Timings};
@@ -39,10 +39,9 @@ fn lowered(text: &str, trim: bool, is_lean: bool) -> Result<Fixed, String> {
         .map_err(|it| it.to_string())?;
     let line = |address| scenarios::cases::line_of(&plain, address);
     for (report, function) in verify_all(&plain, &PROOF).iter().zip(&plain.module.functions) {
-        let mut advice =
-            report.waits.iter().filter(|wait| is_lean && wait.verdict.is_advice()).map(|wait| wait.address);
-        // A function's report is about the function alone, and a caller may need more of it.
-        let advice = advice.find(|&address| function.is_entry || is_clean_without(text_of(&fixed), line(address)));
+        // On gfx12.0 a function is padded for itself and then for its callers (`sgpr-read`), but is judged alone.
+        let is_lean = is_lean && (function.is_entry || !function.target.has(Features::GFX1200));
+        let advice = report.waits.iter().find(|wait| is_lean && wait.verdict.is_advice()).map(|wait| wait.address);
         if let Some(address) = report.faults.first().map(|fault| fault.dependence.consumer).or(advice) {
             return Err(format!("verify objects to line {} of the output", line(address)));
         }
@@ -51,12 +50,6 @@ fn lowered(text: &str, trim: bool, is_lean: bool) -> Result<Fixed, String> {
         Ok(again) if again.bytes == fixed.bytes => Ok(fixed),
         again => Err(format!("a second repair gives {:?}", again.map(|again| again.changes))),
     }
-}
-
-fn is_clean_without(text: &str, line: u32) -> bool {
-    let rest: String = (1..).zip(text.split_inclusive('\n')).filter(|it| it.0 != line).map(|it| it.1).collect();
-    let assembly = asm::assemble(&SourceFile::new("output.s", rest.into()), &Default::default()).unwrap();
-    verify_all(&assembly, &PROOF).iter().all(|report| report.faults.is_empty())
 }
 
 fn text_of(fixed: &Fixed) -> &str {

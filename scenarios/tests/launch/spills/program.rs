@@ -244,7 +244,11 @@ impl Generator {
     /// Folds every register into v1.
     fn fold(&mut self) -> Step {
         let (sum, spare, first) = (Reg::vgpr(1), Reg::vgpr(2), Reg::sgpr(self.sgprs.start));
-        let mut steps = vec![Step::select(first, first, Reg(first.0 + 1))];
+        let mut steps = vec![
+            Step::select(first, first, Reg(first.0 + 1)),
+            Step::mix(sum, sum, Reg::EXEC_LO),
+            Step::set_exec(&self.target, u64::MAX),
+        ];
         let all = (2..self.vgprs).map(Reg::vgpr).chain(self.watched_sgprs()).chain([Reg::VCC_LO, Reg::VCC_HI, Reg::M0]);
         steps.extend(all.map(|reg| Step::mix(sum, sum, reg)));
         steps.extend(
@@ -273,9 +277,9 @@ impl Generator {
         text
     }
 
-    /// Declares slots, fills them in every lane, and goes on at random.
+    /// Declares slots, fills them in every lane, goes on at random, and shows what they hold in the end.
     fn body(&mut self, depth: u16, length: usize) -> Step {
-        let (mut declarations, mut fills) = (String::new(), Vec::new());
+        let (mut declarations, mut fills, mut shows) = (String::new(), Vec::new(), Vec::new());
         self.slots.clear();
         for turn in 0..self.random.random_range(2..5) {
             let is_scalar = turn % 2 == 1;
@@ -288,14 +292,18 @@ impl Generator {
             while done < words {
                 let regs = self.tuple(is_scalar, words - done, words - done);
                 fills.push(Step::spill(regs, slot, first_word + done));
+                shows.push(self.shown_restore(regs, slot, first_word + done));
                 done += regs.count;
             }
             self.slots.push(slot);
             self.slot_count += 1;
         }
         let first = Reg::sgpr(self.sgprs.start);
-        let fill = self.keeping_exec(depth, vec![Step::set_exec(&self.target, u64::MAX), Step::all(fills)]);
-        let mut body = Step::all(vec![Step::compare(first, first), fill, self.block(depth, length)]);
+        let [fill, show] = [fills, shows]
+            .map(|steps| self.keeping_exec(depth, vec![Step::set_exec(&self.target, u64::MAX), Step::all(steps)]));
+        let mask = if depth == 0 { vec![Step::set_exec(&self.target, self.random.random())] } else { Vec::new() };
+        let mut body =
+            Step::all(vec![Step::compare(first, first), fill, Step::all(mask), self.block(depth, length), show]);
         body.text.insert_str(0, &declarations);
         body
     }
@@ -309,7 +317,7 @@ impl Generator {
         let (file, numbers) = match is_scalar {
             true => (Reg::sgpr(0), self.sgprs.clone()),
             false if self.agprs > 0 && self.random.random_ratio(1, 3) => (Reg::AGPR0, 0..self.agprs),
-            false => (Reg::VGPR0, 1..self.vgprs),
+            false => (Reg::VGPR0, 2..self.vgprs),
         };
         let count = self.random.random_range(least..=most).min(numbers.len() as u16);
         // The lowest registers are the ones that get borrowed.
