@@ -143,7 +143,8 @@ mod tests {
         let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/compiled");
         for name in ["bitonic-gfx1030.s", "calls-gfx1200.s", "reduce-gfx90a.s", "scan-gfx1200.s"] {
             let text = std::fs::read_to_string(examples.join(name)).unwrap();
-            let stripped = text.lines().filter(|line| !line.trim_start().starts_with("s_wait"));
+            // The offsets after an `s_getpc_b64` allow for the bytes of an `s_wait_alu`.
+            let stripped = text.lines().filter(|line| !line.contains("s_wait") || line.contains("s_wait_alu"));
             std::fs::write(folder.path().join(name), stripped.collect::<Vec<_>>().join("\n")).unwrap();
             let input = Input::read(&folder.path().join(name), &asm::Options::default()).unwrap();
             for function in 0..input.module().functions.len() {
