@@ -115,8 +115,8 @@ pub(super) fn waits(kernel: &Kernel, listing: &Listing, all: &[Wait], gallery: &
         .plain(" and ")
         .tag("too-strong")
         .words(
-            " ones can go or be weaker, though a later wait may then take over some of their time. For the others, start \
-             what they wait for earlier, or put other work before them.",
+            " ones can go or be weaker, though a later wait may then take over some of their time. For the others, \
+             start what they wait for earlier, or put other work before them.",
         );
     let mut rows: Vec<Row> = waits.iter().map(row).collect();
     let cheaper = all[waits.len()..].iter().filter(|wait| wait.judgement.verdict.is_advice());
@@ -138,7 +138,8 @@ pub(super) struct Change {
     before: f64,
     /// The mean, which is negative for a gain.
     cycles: f64,
-    /// Whether it is within two standard errors of nothing. Any change reorders the waves, and so moves each run a little.
+    /// Whether it is within two standard errors of nothing. Any change reorders the waves, and so moves each run a
+    /// little.
     pub is_noise: bool,
 }
 
@@ -198,7 +199,8 @@ pub(super) fn repairs(kernel: &Kernel, gallery: &mut Gallery) -> Section {
         Prose::default().code(name).plain(" ").then(effect(written, after)).plain(&work.unwrap_or_default())
     };
     let text = "`fix` adds the waits and nops that are missing, and `fix --trim` also takes out the needless ones. The \
-        repaired code is timed with the same branches and latencies. Each bar is the total time, divided as a wave's time is.";
+        repaired code is timed with the same branches and latencies. Each bar is the total time, divided as a wave's \
+        time is.";
     let mut blocks = vec![Block::Text(Prose::new(text))];
     if forms.len() > 1 {
         let (legend, rows) = (Activity::legend(amounts.iter()), forms.iter().enumerate().map(bar).collect());

@@ -33,7 +33,8 @@ pub(super) struct Listing<'a> {
 }
 
 impl<'a> Listing<'a> {
-    /// A listing of at most `rows` instructions. What other sections point to goes first, and then what takes most time.
+    /// A listing of at most `rows` instructions. What other sections point to goes first, and then what takes most
+    /// time.
     pub fn new(kernel: &'a Kernel<'a>, waits: &[Wait], rows: usize) -> Listing<'a> {
         let (graph, tallies) = (&kernel.survey.setup.graph, &kernel.survey.series.sum.insts);
         let (reached, is_executed) = (graph.reached(), |index: u32| tallies[index as usize].executions > 0);
@@ -242,7 +243,8 @@ impl<'a> Listing<'a> {
         if self.shown.len() < self.all.len() {
             let (shown, all) = (grouped(self.shown.len() as u64), grouped(self.all.len() as u64));
             text += &format!(
-                " There is room for the {shown} costliest of {all} instructions; `wavesim time` lists all that a wave executes."
+                " There is room for the {shown} costliest of {all} instructions; `wavesim time` lists all that a wave \
+                executes."
             );
         }
         let numbers = ["Line", "Offset", "Times", "Cycles"].into_iter().skip(usize::from(!is_text)).map(Column::Number);

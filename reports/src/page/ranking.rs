@@ -203,8 +203,8 @@ impl Ranking {
             rows.map(bar).collect(),
         );
         let text = Prose::new(
-            "Each bar divides a wave's time into issuing and the causes of its stalls. After it stand the cycles until the \
-             last wave of a SIMD ends, as on the function's page. ",
+            "Each bar divides a wave's time into issuing and the causes of its stalls. After it stand the cycles \
+             until the last wave of a SIMD ends, as on the function's page. ",
         );
         let text = text.link(TRACE, TRACE).plain(" is that of the first.");
         Section {
@@ -241,9 +241,9 @@ impl Ranking {
         let figures = ["Instructions", "Errors", "Warnings", "Needless waits", "Cycles", "Cycles lost", "Share lost"];
         let columns = [Column::Number("Rank"), Column::Text("Function"), Column::Word("Target")];
         let columns = columns.into_iter().chain(figures.map(Column::Number)).collect();
-        let text = "Worst first: by errors, then incomplete functions, warnings, the cycles lost to needless waits and nops, \
-            and all cycles. Click a heading to sort. The cycles here are the quick estimate of `verify`, for a lone wave on \
-            short random paths. Those on the pages come from the full model, and differ.";
+        let text = "Worst first: by errors, then incomplete functions, warnings, the cycles lost to needless waits \
+            and nops, and all cycles. Click a heading to sort. The cycles here are the quick estimate of `verify`, \
+            for a lone wave on short random paths. Those on the pages come from the full model, and differ.";
         let table = Table {
             class: "sortable",
             columns,

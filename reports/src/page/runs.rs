@@ -31,8 +31,8 @@ pub(super) fn timeline(kernel: &Kernel, recording: &Recording, cut_at: Option<u6
     if let Some(close_up) = &recording.close_up {
         let around = if close_up.release.is_some() { " around its costliest wait for memory" } else { "" };
         blocks.push(text(format!(
-            "One wave{around}. Each bar runs from the issue of an operation to its completion. Bars that lie above each \
-             other share their latency; a staircase pays for each."
+            "One wave{around}. Each bar runs from the issue of an operation to its completion. Bars that lie above \
+             each other share their latency; a staircase pays for each."
         )));
         blocks.push(gallery.add("operations", &timelines::close_up(&kernel.subject, &setup.graph, close_up)));
     }
@@ -62,8 +62,8 @@ pub(super) fn memory(kernel: &Kernel, recording: &Recording, gallery: &mut Galle
     }
     if let Some(figure) = charts::latencies(kernel.survey) {
         blocks.push(text(
-            "The time from issue to completion, in all runs. It is the latency that was drawn (`--latency`), and any time \
-             in a queue or behind an older operation of the same counter.",
+            "The time from issue to completion, in all runs. It is the latency that was drawn (`--latency`), and any \
+             time in a queue or behind an older operation of the same counter.",
         ));
         blocks.push(gallery.add("latencies", &figure));
     }
@@ -87,8 +87,8 @@ pub(super) fn variations(kernel: &Kernel, gallery: &mut Gallery) -> Section {
         blocks.push(text("No wave uses scalar or vector memory, so its latency changes nothing."));
     } else {
         blocks.push(text(
-            "All scalar and vector latencies are scaled together, and those of LDS stay. Where the line is flat the latency \
-             is hidden; where it is steep, the waves wait for it.",
+            "All scalar and vector latencies are scaled together, and those of LDS stay. Where the line is flat the \
+             latency is hidden; where it is steep, the waves wait for it.",
         ));
         blocks.push(gallery.add("memory-latency", &charts::by_latency(survey)));
     }

@@ -165,8 +165,8 @@ fn method(kernel: &Kernel) -> Prose {
             };
             prose.words(format!(
                 " The waves of one SIMD start together, and execute {instructions} in all. With no data to decide the \
-                 branches, each takes the longest way{loops}. What LDS bank conflicts cost, and barriers with the other \
-                 SIMDs, shows only with a launch file."
+                 branches, each takes the longest way{loops}. What LDS bank conflicts cost, and barriers with the \
+                 other SIMDs, shows only with a launch file."
             ))
         }
         (None, launch) => {
