@@ -1,5 +1,6 @@
 //! Runs the `wavesim` binary as a user would.
 
+mod against;
 mod bad_input;
 mod convert;
 mod fix;

@@ -3,7 +3,7 @@
 use crate::fuzz::Tally;
 use decoder::flow::Graph;
 use decoder::rules::Severity;
-use decoder::{Inst, Module, Traits, Unit};
+use decoder::{Inst, Kind, Module, Traits, Unit};
 use sim::verify::{self, Fault, FaultKind, Report, Sighting};
 
 /// The proof alone decides what is a fault. Random runs would only add timings.
@@ -64,6 +64,9 @@ impl Verified {
                 let past = if passes_copy && producer.unit() == Unit::Ds { ", past a load into LDS" } else { "" };
                 format!("{counter} of {}{past}", kind_of(producer))
             }
+            (FaultKind::Hazard, ..) if self.path(fault).iter().any(|&at| calls_or_returns(&self.graph.insts[at])) => {
+                format!("{doubt}hazard across a call")
+            }
             _ => format!("{doubt}{}", fault.dependence.rule.name),
         }
     }
@@ -73,8 +76,12 @@ impl Verified {
         let text = |address| self.inst(address).map(|inst| format!("`{}`", inst.text(&self.graph.target)));
         let (rule, consumer) = (&fault.dependence.rule, text(fault.dependence.consumer).unwrap_or_default());
         let after = fault.dependence.producer.and_then(text).map(|it| format!(" after {it}")).unwrap_or_default();
-        format!("{consumer} comes too early{after} ({}: {})", rule.name, rule.summary)
+        format!("{consumer}{after} breaks `{}`: {}", rule.name, rule.summary)
     }
+}
+
+fn calls_or_returns(inst: &Inst) -> bool {
+    matches!(inst.kind(), Kind::Call | Kind::SwapPc | Kind::SetPc)
 }
 
 fn kind_of(inst: &Inst) -> &'static str {

@@ -120,8 +120,12 @@ fn execute(kernel: &Kernel, assembly: &Assembly) -> Result<(), Complaint> {
     for seed in 0..TIMINGS {
         let ended = launch.run(&run::Options { seed, budget: BUDGET, ..run::Options::default() }, &mut |_| {});
         if let Some(run::Fault { rule, consumer, .. }) = ended.faults.first() {
-            let message =
-                format!("line {} of the output, with timing {seed} ({}: {})", line(*consumer), rule.name, rule.summary);
+            let message = format!(
+                "with timing {seed}, line {} of the output breaks `{}`: {}",
+                line(*consumer),
+                rule.name,
+                rule.summary
+            );
             return Err((format!("{} when run", rule.name), message));
         }
         match ended.stop {

@@ -12,7 +12,7 @@ use super::llc::{Llc, ToolError};
 use super::machine::{Compiled, Compiler, Mishap};
 use super::process::Failure;
 use crate::fuzz::Reproducer;
-use decoder::{Inst, Kind, Target};
+use decoder::{Inst, Kind, Target, Unit};
 use hashbrown::HashMap;
 use operands::{Form, Specimen};
 use std::fmt::Write;
@@ -22,8 +22,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 /// Without optimization, no later pass moves or deletes an instruction. Those under test work alike at every level.
 const OPTIONS: [&str; 5] = ["-mtriple=amdgcn", "-O0", FIRST_PASS, "-x", "mir"];
 const FIRST_PASS: &str = "-start-before=si-insert-waitcnts";
-const START: &str = "--- |\n  define amdgpu_kernel void @k() { ret void }\n...\n---\nname: k\n\
-    machineFunctionInfo: { isEntryFunction: true }\nbody: |\n";
 
 /// The wait and hazard passes of one llc.
 pub struct Passes {
@@ -103,7 +101,7 @@ impl Passes {
         let unknown = Vec::from_iter((0..written.len()).filter(|&at| written[at].is_none()));
         let written: Vec<Written> = written.into_iter().collect::<Option<_>>().ok_or(unknown)?;
 
-        let (mut mir, mut places) = (self.llc.header(target, &OPTIONS, '#') + START, Vec::new());
+        let (mut mir, mut places) = (self.llc.header(target, &OPTIONS, '#') + &start(given), Vec::new());
         for (at, inst) in written.iter().enumerate() {
             (0..blocks.len()).filter(|&block| blocks[block] == at).for_each(|block| _ = writeln!(mir, "  bb.{block}:"));
             _ = writeln!(mir, "    {}", inst.text);
@@ -199,6 +197,15 @@ impl Compiler for Passes {
             return Compiled { left_out: left_out.collect(), given, input, padded };
         }
     }
+}
+
+/// The MIR before the first block. LLVM applies the rules for exports only to graphics stages.
+fn start(listing: &Listing) -> String {
+    let stage = if listing.lines.iter().any(|line| line.inst.unit() == Unit::Export) { "ps" } else { "kernel" };
+    format!(
+        "--- |\n  define amdgpu_{stage} void @k() {{ ret void }}\n...\n---\nname: k\n\
+         machineFunctionInfo: {{ isEntryFunction: true }}\nbody: |\n"
+    )
 }
 
 fn jumps_to_next(listing: &Listing, at: usize) -> bool {

@@ -43,6 +43,8 @@ pub fn is_foreign(target: &Target, inst: &Inst) -> bool {
         || target.has(Features::GFX1250) && inst.matrix().is_some_and(|shape| shape.k == 16)
         || inst.accesses().iter().any(|access| access.mode.contains(Mode::INDEXED) && access.regs().first.is_vector())
  || inst.frees_vgprs(target)
+        // Its wait comes from the memory legalizer, which has run by then.
+        || inst.is(Traits::WRITE_BACK)
         || inst.kind() == SetReg && HwReg::of(inst).is_some_and(changes_the_rules)
 }
 
@@ -115,7 +117,9 @@ pub fn adapt(target: &Target, inst: &Inst, operands: &mut Vec<String>) {
         operands.pop();
         operands.push(operands[0].clone());
     }
-    if inst.is(Traits::DPP) && target.generation() >= Generation::Gfx10 && inst.field(Field::Fi) == Some(0) {
+    let has_fetch_bit =
+        inst.is(Traits::DPP) && target.generation() >= Generation::Gfx10 && inst.field(Field::Fi) == Some(0);
+    if has_fetch_bit || inst.unit() == Unit::Buffer && inst.is(Traits::ATOMIC) {
         operands.pop();
     }
     let is_signed = inst.unit() == Unit::Salu && inst.field(Field::Simm16).is_some();
