@@ -85,6 +85,29 @@ fn after_first_write(_: &Target, mark: Mark, inst: &Inst) -> Option<Mark> {
     }
 }
 
+// The state of `ldsdir-valu`: whether the producer or a VALU since is a TRANS, and whether it is one that only reads.
+const TRANS_SINCE: u8 = 1;
+const TRANS_READER: u8 = 1 << 1;
+
+fn mark_valu_operands(_: &Target, inst: &Inst, _: &Exposure, mark: &mut dyn FnMut(Mark)) {
+    for used in vector_operands(inst).flat_map(|operand| operand.regs().iter()).map(Regs::one) {
+        let reader = if inst.writes(used) { 0 } else { TRANS_READER };
+        mark(Mark::on(used).in_state(if inst.is(Traits::TRANS) { TRANS_SINCE | reader } else { 0 }));
+    }
+}
+
+/// A later VALU that uses the register takes the hazard over, since it can't finish before the producer. Only a plain
+/// read may overtake a transcendental one.
+fn after_valu_operand(_: &Target, mark: Mark, inst: &Inst) -> Option<Mark> {
+    match inst.unit() {
+        Unit::Valu if inst.writes(mark.regs) || inst.reads(mark.regs) && mark.state & TRANS_READER == 0 => None,
+        Unit::Valu if inst.is(Traits::TRANS) => mark.in_state(mark.state | TRANS_SINCE).counting(1, 15),
+        Unit::Valu => mark.counting(1, 15),
+        Unit::Control | Unit::LdsDir => mark.ended_for(Sources::OTHER.when(drains_valu(inst))),
+        _ => (!drains_valu(inst)).then_some(mark),
+    }
+}
+
 /// The most VALUs that may still be in flight when an LDSDIR overwrites the mark's registers. A
 /// transcendental finishes out of order, so after one no count will do.
 fn valus_allowed(mark: Mark) -> u8 {
@@ -155,19 +178,12 @@ pub(super) static RULES: &[Rule] = &[
         .on(gfx11_and_1200)
         .between(VALU, LDSDIR)
         .until(
-            |_, inst, _, mark| {
-                vector_operands(inst)
-                    .for_each(|used| mark(Mark::on(used.regs()).in_state(u8::from(inst.is(Traits::TRANS)))));
-            },
+            mark_valu_operands,
             |_, mark, Step { inst, .. }| {
                 let allows = inst.field(Field::WaitVdst).unwrap_or(0);
                 mark.sources.when(inst.writes(mark.regs) && allows > i64::from(valus_allowed(mark)))
             },
-            |_, mark, inst| match inst.unit() {
-                Unit::Valu => mark.in_state(mark.state | u8::from(inst.is(Traits::TRANS))).counting(1, 15),
-                Unit::Control | Unit::LdsDir => mark.ended_for(Sources::OTHER.when(drains_valu(inst))),
-                _ => (!drains_valu(inst)).then_some(mark),
-            },
+            after_valu_operand,
         )
         .cured_by(|target, shortfall, load| {
             let waiting = load.with_field(target, Field::WaitVdst, i64::from(valus_allowed(shortfall.mark())));
