@@ -15,7 +15,7 @@ use decoder::flow::Step;
 use decoder::rules::Severity;
 use decoder::rules::counters::{Counters, Queue, Waits, Weight};
 use decoder::rules::hazards::{self, Cure, OLDER_MFMA, Shortfall, layout};
-use decoder::{Inst, RegSet, Regs, Unit};
+use decoder::{Inst, RegSet, Regs, Traits, Unit};
 use std::collections::BTreeMap;
 
 const FLAT_DOUBT: &str = "it holds only if a flat address points into LDS, which the code doesn't show";
@@ -191,7 +191,7 @@ fn worst_clash(program: Program, op: Op, state: &open::State, least: Severity) -
         open.progress.clashes(program.hazards, op, |clash| {
             let (mut severity, mut doubt) = program.hazards.weigh(program.hazards.rule(clash.rule), clash.sources);
             let mut lead = Lead::of_clash(program, open, clash, op.step.index);
-            if is_behind_nearer_mfma(program, op, state, open, clash) {
+            if is_behind_nearer_mfma(program, op, open, clash) {
                 (severity, lead.rule) = (Severity::Warning, &OLDER_MFMA);
             }
             if severity == Severity::Error && is_overwritten_by_salu(program, op, open, clash) {
@@ -219,16 +219,21 @@ fn is_overwritten_by_salu(program: Program, op: Op, open: &Open, clash: Clash) -
     clash.regs.count > 0 && writer.is_valu() && clash.regs.iter().all(is_rewritten)
 }
 
-fn is_behind_nearer_mfma(program: Program, op: Op, state: &open::State, open: &Open, clash: Clash) -> bool {
-    let Progress::Timed { producer, passed, .. } = open.progress else { return false };
-    let inst = |index: u32| &program.graph.insts[index as usize];
-    // Within one block the nearer one is sure to lie on the same path.
-    let in_same_block = |other: &Open| other.producer.map(|p| p.block) == open.producer.map(|p| p.block);
-    state.open.iter().any(|other| {
-        matches!(other.progress, Progress::Timed { producer: nearer, passed: fewer, .. }
-            if fewer < passed && in_same_block(other) && nearer > producer
-                && hazards::hides_older_mfma(inst(nearer), inst(producer), op.step.inst, clash.regs))
-    })
+fn is_behind_nearer_mfma(program: Program, op: Op, open: &Open, clash: Clash) -> bool {
+    let (Progress::Timed { .. }, Some(producer)) = (open.progress, open.producer) else { return false };
+    let (graph, older) = (program.graph, &program.graph.insts[producer.index as usize]);
+    let hides = |insts: &[Inst]| insts.iter().any(|it| hazards::hides_older_mfma(it, older, op.step.inst, clash.regs));
+    match straight_code(program, producer, op.step.index) {
+        _ if !older.is(Traits::MFMA) => false,
+        Some(straight) => hides(&straight[1..]),
+        // Every path holds the rest of the producer's block, and the start of the consumer's.
+        None => {
+            let own = graph.blocks.iter().map(|block| &block.insts).find(|insts| insts.contains(&op.step.index));
+            let rest = producer.index + 1..graph.blocks[producer.block as usize].insts.end;
+            let start = own.map_or(op.step.index, |insts| insts.start)..op.step.index;
+            [rest, start].iter().any(|stretch| hides(&graph.insts[stretch.start as usize..stretch.end as usize]))
+        }
+    }
 }
 
 /// Cures every clash at `op` of at least some severity, and gives the worst with all the cures.
