@@ -57,15 +57,21 @@ impl Verified {
     pub fn cause(&self, fault: &Fault) -> String {
         let doubt = if fault.severity == Severity::Warning { "warning " } else { "" };
         let producer = fault.dependence.producer.and_then(|address| self.inst(address));
+        let path = self.path(fault);
+        let between = path.get(1..path.len().saturating_sub(1)).unwrap_or_default();
+        let passes = |select: fn(&Inst) -> bool| between.iter().any(|&at| select(&self.graph.insts[at]));
+        let passes_copy = passes(|inst| inst.is(Traits::TO_LDS));
         let is_plain = doubt.is_empty() && fault.dependence.rule.name.ends_with("-before-load");
         match (fault.kind, producer, fault.witness.as_ref().map(|witness| witness.saw)) {
             (FaultKind::MissingWait, Some(producer), Some(Sighting::InFlight { counter, .. })) if is_plain => {
-                let passes_copy = self.path(fault).iter().skip(1).any(|&at| self.graph.insts[at].is(Traits::TO_LDS));
                 let past = if passes_copy && producer.unit() == Unit::Ds { ", past a load into LDS" } else { "" };
                 format!("{counter} of {}{past}", kind_of(producer))
             }
-            (FaultKind::Hazard, ..) if self.path(fault).iter().any(|&at| calls_or_returns(&self.graph.insts[at])) => {
+            (FaultKind::Hazard, ..) if passes(calls_or_returns) => {
                 format!("{doubt}hazard across a call")
+            }
+            (FaultKind::Hazard, _, Some(Sighting::Unmitigated { .. })) if passes_copy && doubt.is_empty() => {
+                "hazard past a load into LDS".to_owned()
             }
             _ => format!("{doubt}{}", fault.dependence.rule.name),
         }

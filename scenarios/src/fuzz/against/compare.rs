@@ -16,7 +16,8 @@ pub struct Padded {
 
 /// Whether a compiler may add an instruction without changing what the program computes.
 fn is_harmless(inst: &Inst) -> bool {
-    is_padding(inst) || inst.kind() == Kind::SetPrio || inst.is(Traits::WRITE_BACK | Traits::PREFETCH)
+    let is_idle_valu = inst.is_valu() && inst.results().next().is_none();
+    is_padding(inst) || is_idle_valu || inst.kind() == Kind::SetPrio || inst.is(Traits::WRITE_BACK | Traits::PREFETCH)
 }
 
 impl Padded {

@@ -79,7 +79,7 @@ pub fn judge(compiler: &impl Compiler, program: &Listing, least: Severity) -> Ou
     let mut seen = Vec::new();
     for fault in output.faults(least) {
         let (cause, path) = (output.cause(fault), output.path(fault));
-        let has_join = path.iter().skip(1).any(|&at| padded.listing.is_join(at));
+        let has_join = fault.severity == Severity::Error && path.iter().skip(1).any(|&at| padded.listing.is_join(at));
         if seen.contains(&(cause.clone(), has_join)) {
             continue;
         }
@@ -91,7 +91,7 @@ pub fn judge(compiler: &impl Compiler, program: &Listing, least: Severity) -> Ou
     output.count_doubts(least, &mut tally);
     match ours(&given) {
         Some(ours) => padded.compared_with(&ours).for_each(|(how, what)| tally.count(format!("{what}: {how}"), 1)),
-        None => tally.count("programs that our passes refuse", 1),
+        None => tally.count("programs that were not compared", 1),
     }
     Outcome { tally, findings }
 }

@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 const MOST_BYTES: u64 = 16 << 20;
 /// How much of its complaints a report keeps.
 const MOST_LINES: usize = 100;
+/// How much of a reason goes into a cause.
+const MOST_WORDS: usize = 10;
 /// The cause of a [`Failure::Hang`].
 pub const HANGS: &str = "hangs";
 
@@ -62,9 +64,10 @@ impl Failure {
         let reason = ["Assertion `", "LLVM ERROR: ", "error: "].into_iter().find_map(after);
         // What follows a colon, and any number, tends to name a part of this one input.
         let reason = reason.and_then(|reason| reason.split(':').next()).map(|reason| {
-            String::from_iter(reason.chars().filter(|it| !it.is_ascii_digit() && !it.is_control()).take(60))
+            let words = reason.split_whitespace().filter(|word| !word.contains(|it: char| it.is_ascii_digit()));
+            Vec::from_iter(words.take(MOST_WORDS)).join(" ")
         });
-        let parts = [pass.map(|pass| format!(" in {pass}")), reason.map(|reason| format!(": {}", reason.trim()))];
+        let parts = [pass.map(|pass| format!(" in {pass}")), reason.map(|reason| format!(": {reason}"))];
         parts.into_iter().flatten().fold(what.to_owned(), |all, part| all + &part)
     }
 }

@@ -71,7 +71,11 @@ pub fn judge(llc: &Llc, kernel: &Kernel, least: Severity) -> Outcome {
     let (input, mut tally) = (Reproducer { extension: "ll", comment: ";", text }, Tally::default());
     let output = match llc.compile(&kernel.target, &options, &input.text) {
         Ok(output) => output,
-        Err(failure) => return Outcome { tally, findings: vec![failure.finding(input)] },
+        Err(failure) => {
+            // With no output, those of the IR stand in.
+            tally.instructions = input.text.lines().filter(|line| line.starts_with("  ")).count() as u64;
+            return Outcome { tally, findings: vec![failure.finding(input)] };
+        }
     };
     let complaints = match listing::assemble(&kernel.target, &output) {
         Ok(assembly) => check(kernel, &assembly, least, &mut tally),

@@ -3,7 +3,7 @@
 
 use decoder::reg::Mode;
 use decoder::rules::HwReg;
-use decoder::{Features, Field, Generation, Inst, Kind, Reg, Regs, Role, Target, Traits, Unit};
+use decoder::{Features, Field, Generation, Inst, Kind, Reg, Regs, Role, Setting, Target, Traits, Unit};
 
 /// Parts of an encoding's name that the pseudo-instruction spells in another way.
 const RENAMED: &[(&str, &str)] = &[
@@ -43,6 +43,8 @@ pub fn is_foreign(target: &Target, inst: &Inst) -> bool {
         || target.has(Features::GFX1250) && inst.matrix().is_some_and(|shape| shape.k == 16)
         || inst.accesses().iter().any(|access| access.mode.contains(Mode::INDEXED) && access.regs().first.is_vector())
  || inst.frees_vgprs(target)
+        // With SRAM ECC it clears the other half, and LLVM doesn't use it.
+        || loads_half(inst) && target.sramecc != Setting::Off
         // Its wait comes from the memory legalizer, which has run by then.
         || inst.is(Traits::WRITE_BACK)
         || inst.kind() == SetReg && HwReg::of(inst).is_some_and(changes_the_rules)
@@ -109,18 +111,27 @@ pub fn results(inst: &Inst) -> usize {
     inst.results().filter(|result| !result.mode.contains(Mode::IMPLICIT)).count()
 }
 
+fn loads_half(inst: &Inst) -> bool {
+    inst.is(Traits::LOAD) && inst.mnemonic().contains("d16")
+}
+
 /// Turns the operands of an encoding into those of its pseudo-instruction.
 pub fn adapt(target: &Target, inst: &Inst, operands: &mut Vec<String>) {
-    let keeps_half = inst.unit().is_vmem() && inst.mnemonic().contains("d16") && results(inst) == 1;
-    if keeps_half && matches!(inst.unit(), Unit::Flat | Unit::Global | Unit::Scratch) {
+    if loads_half(inst) && matches!(inst.unit(), Unit::Flat | Unit::Global | Unit::Scratch) {
         // The assembler leaves the tied source open.
         operands.pop();
         operands.push(operands[0].clone());
     }
-    let has_fetch_bit =
-        inst.is(Traits::DPP) && target.generation() >= Generation::Gfx10 && inst.field(Field::Fi) == Some(0);
-    if has_fetch_bit || inst.unit() == Unit::Buffer && inst.is(Traits::ATOMIC) {
+    if inst.is(Traits::DPP) && target.generation() >= Generation::Gfx10 && inst.field(Field::Fi) == Some(0) {
         operands.pop();
+    }
+    // After the resource come two offsets, any format, the cache policy, and but for an atomic the swizzle bit.
+    // Releases of llvm-mc differ on that last one.
+    if inst.unit() == Unit::Buffer
+        && let Some(resource) = operands.iter().rposition(|operand| operand.matches("_sgpr").count() == 3)
+    {
+        let optional = usize::from(inst.field(Field::Format).is_some()) + usize::from(!inst.is(Traits::ATOMIC));
+        operands.resize(resource + 4 + optional, "0".to_owned());
     }
     let is_signed = inst.unit() == Unit::Salu && inst.field(Field::Simm16).is_some();
     if is_signed && !inst.mnemonic().ends_with("_u32") && inst.kind() != Kind::GetReg {
