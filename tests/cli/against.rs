@@ -145,3 +145,94 @@ fn a_compiler_that_cannot_be_tested_is_refused() {
     desk.run("fuzz --against ./x86").refuses(&["without LLVM's AMDGPU target"]);
     assert!(!desk.path("fuzz-failures").exists());
 }
+
+/// The errors, by rule, in what `llc` makes of a reproducer when it is run as the reproducer says.
+fn broken_by(llc: &str, reproducer: &str, target: &str) -> Vec<String> {
+    let options = reproducer.split_once("RUN: llc ").unwrap().1.split_once(" < %s").unwrap().0;
+    let output = assert_cmd::Command::new(llc).args(options.split(' ')).write_stdin(reproducer).unwrap();
+    let desk = Desk::with("k.s", output.stdout);
+    let rules = |faults: &Value| {
+        let errors = faults.as_array().unwrap().iter().filter(|fault| fault["severity"] == "error");
+        Vec::from_iter(errors.map(|fault| fault["rule"].as_str().unwrap().to_owned()))
+    };
+    let report = desk.run(&format!("verify k.s --target {} --format json", target.replace(" w", " --w"))).json();
+    let mut broken = Vec::from_iter(report["kernels"].as_array().unwrap().iter().flat_map(|it| rules(&it["faults"])));
+    if broken.is_empty() && reproducer.contains("To run it") {
+        let arguments = "{ zeros = 256, dtype = 'u32' }, { zeros = 5376, dtype = 'u32' }, { u32 = 5 }";
+        let launch =
+            format!("code = 'k.s'\nkernel = 'k'\ngrid = [256, 1, 1]\nworkgroup = [128, 1, 1]\nargs = [{arguments}]");
+        desk.put("k.toml", launch);
+        broken = rules(&desk.run("run k.toml --format json").json()["faults"]);
+    }
+    broken
+}
+
+#[track_caller]
+fn rediscovers(llc: &str, target: &str, programs: u32, names: &[&str]) {
+    let desk = Desk::new();
+    let report = desk.campaign(&format!("--against {llc} --route mir --target {target} --programs {programs}"), 1);
+    for name in names {
+        let found = cause(&report, name);
+        assert!(found["instructions"].as_u64().unwrap() <= 12, "{found}");
+        let (_, mir) = desk.reproducer(found, ".mir");
+        assert!(!broken_by(llc, &mir, target).is_empty(), "{mir}");
+    }
+}
+
+#[test]
+#[ignore = "needs llc-19"]
+fn llc_19_lacks_sgpr_read() {
+    rediscovers("llc-19", "gfx1200", 1, &["MIR: sgpr-read"]);
+}
+
+#[test]
+#[ignore = "needs llc-22"]
+fn llc_22_miscounts_a_load_into_lds_and_the_shorter_of_two_paths() {
+    let names = ["MIR: lgkmcnt of an LDS access, past a load into LDS", "MIR: wait states on the shorter of two paths"];
+    rediscovers("llc-22", "gfx942:xnack-", 48, &names);
+}
+
+#[test]
+#[ignore = "needs llc-19 and llc-22"]
+fn both_routes_carry_programs_of_five_generations() {
+    // Faults of LLVM may turn up. These causes would be faults of the translation, the generator or the reference.
+    let ours = ["refuses", "crashes", "unreadable", "changes", "incomplete", "wrong result", "can't", "doesn't end"];
+    for llc in ["llc-19", "llc-22"] {
+        let targets = "gfx600,gfx803,gfx90a:xnack-,gfx1030,gfx1100";
+        let report =
+            Desk::new().run(&format!("fuzz --against {llc} --target {targets} --programs 10 --format json")).json();
+        assert!(!causes(&report).iter().any(|cause| ours.iter().any(|it| cause.contains(it))), "{report:#}");
+        let count = |name: &str| report["counts"][name].as_u64().unwrap();
+        assert!(count("kernels executed with values") >= 3 && count("counter waits: equal") > 50, "{report:#}");
+        let left_out: u64 = counted(&report, "left out: ").iter().map(|it| count(&format!("left out: {it}"))).sum();
+        assert!(20 * left_out < report["instructions"].as_u64().unwrap(), "{report:#}");
+    }
+}
+
+#[test]
+#[ignore = "needs llc-22"]
+fn a_wrong_value_is_noticed() {
+    let desk = Desk::new();
+    desk.script("llc", "llc-22 \"$@\" | sed 's/v_mul_lo_u32/v_mul_hi_u32/'");
+    let report = desk.campaign("--against ./llc --route ir --target gfx1030 --programs 1", 1);
+    assert_eq!(causes(&report), ["IR: wrong result"]);
+    assert!(report["causes"][0]["instructions"].as_u64().unwrap() < 40, "{report:#}");
+}
+
+#[test]
+#[ignore = "needs llc-19 and llc-22"]
+fn each_listed_reproducer_still_breaks_its_rule() {
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let findings = std::fs::read_to_string(root.join("docs/findings.md")).unwrap();
+    let files = std::fs::read_dir(root.join("scenarios/cases/compiler-faults")).unwrap().map(|it| it.unwrap().path());
+    let reproducers = Vec::from_iter(files.filter(|path| path.extension().is_some_and(|ending| ending != "s")));
+    assert!(!reproducers.is_empty());
+    for path in reproducers {
+        let (name, text) = (path.file_name().unwrap().to_str().unwrap(), std::fs::read_to_string(&path).unwrap());
+        let claim = text.lines().find_map(|line| line.split_once(" BREAKS ")?.1.split_once(" on "));
+        let (rule, target) = claim.unwrap();
+        let llc = name.split('-').next().unwrap().replace("llvm", "llc-");
+        assert!(broken_by(&llc, &text, target).iter().any(|broken| broken == rule), "{name}");
+        assert!(findings.contains(name), "{name}");
+    }
+}
