@@ -199,8 +199,9 @@ fn both_routes_carry_programs_of_five_generations() {
     let ours = ["refuses", "crashes", "unreadable", "changes", "incomplete", "wrong result", "can't", "doesn't end"];
     for llc in ["llc-19", "llc-22"] {
         let targets = "gfx600,gfx803,gfx90a:xnack-,gfx1030,gfx1100";
-        let report =
-            Desk::new().run(&format!("fuzz --against {llc} --target {targets} --programs 10 --format json")).json();
+        let report = Desk::new()
+            .run(&format!("fuzz --against {llc} --target {targets} --programs 10 --no-shrink --format json"))
+            .json();
         assert!(!causes(&report).iter().any(|cause| ours.iter().any(|it| cause.contains(it))), "{report:#}");
         let count = |name: &str| report["counts"][name].as_u64().unwrap();
         assert!(count("kernels executed with values") >= 3 && count("counter waits: equal") > 50, "{report:#}");
