@@ -108,6 +108,11 @@ impl<'a> Draft<'a> {
         (0..index).rev().take_while(|&before| !self.starts_block[before as usize + 1])
     }
 
+    /// The instruction before one that starts a block.
+    pub fn before_label(&self, index: u32) -> Option<u32> {
+        index.checked_sub(1).filter(|_| self.starts_block[index as usize])
+    }
+
     /// The instructions directly before one that do nothing but wait or hint, the nearest first.
     pub fn idle_before(&self, index: u32) -> impl Iterator<Item = (u32, &Inst)> {
         let is_idle = |inst: &Inst| {

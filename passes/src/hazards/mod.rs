@@ -14,7 +14,7 @@ use crate::planted::Fault;
 use crate::trace::{Arrival, Fate, Tracer};
 use decoder::flow::{Exit, Step};
 use decoder::rules::hazards::{AluWaits, Hazards, nops, wait_states};
-use decoder::{Inst, Kind, Target};
+use decoder::{Inst, Kind, Target, Unit};
 use padding::Padding;
 use std::collections::BTreeMap;
 use window::{Open, Window};
@@ -43,11 +43,22 @@ pub(crate) fn pad(input: Input, plan: &mut Plan, lasting: &mut Plan) -> Result<b
         relax(&hazards, &mut paddings);
     }
     for (&index, padding) in paddings.iter().rev() {
-        let kept: Vec<Inst> = padding.pads.iter().filter(|pad| pad.is_lasting).map(|pad| pad.inst).collect();
-        draft.insert(lasting, index, kept);
+        keep(&draft, lasting, index, padding);
         place(&draft, plan, index, padding);
     }
     Ok(true)
+}
+
+/// Puts the pads that bear on the counters into `lasting`.
+fn keep(draft: &Draft, lasting: &mut Plan, index: u32, padding: &Padding) {
+    let mut kept: Vec<Inst> = padding.pads.iter().filter(|pad| pad.is_lasting).map(|pad| pad.inst).collect();
+    // The sequence that ends a run of exports belongs to them, and not to other paths that join there.
+    if let Some(export) = draft.before_label(index).filter(|&at| draft.graph.insts[at as usize].unit() == Unit::Export)
+        && let Some(last) = kept.iter().rposition(|inst| inst.kind() == Kind::SetPrio)
+    {
+        lasting.edit(draft.input_index(export)).after.extend(kept.drain(..=last));
+    }
+    draft.insert(lasting, index, kept);
 }
 
 /// Paddings that suffice; or an instruction, and a rule that no cure satisfies there.
