@@ -55,6 +55,8 @@ faults! {
     ClauseNotMended,
     /// A branch lands after the waits of its target.
     BranchSkipsWaits,
+    /// Every SGPR is spilled to the same lane.
+    OneLaneForAll,
 }
 
 #[cfg(feature = "planted")]

@@ -5,6 +5,7 @@ use super::layout::Offsets;
 use super::scavenger::{Failure, Writer, Written};
 use super::scratch::Resort;
 use super::{Cause, Route};
+use crate::planted::Fault;
 use decoder::{Features, Reg, Regs};
 
 /// The most registers that share one address, so that others are left to borrow.
@@ -87,6 +88,7 @@ impl Move<'_> {
 
     fn lanes(self, writer: &mut Writer, regs: Regs, vgpr: Regs, first_lane: u32) {
         for (sgpr, lane) in regs.iter().map(Regs::one).zip(first_lane..) {
+            let lane = if Fault::OneLaneForAll.is_planted() { 0 } else { lane };
             writer.put(match self.is_spill {
                 true => format!("v_writelane_b32 {vgpr}, {sgpr}, {lane}"),
                 false => format!("v_readlane_b32 {sgpr}, {vgpr}, {lane}"),

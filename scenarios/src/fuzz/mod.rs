@@ -12,7 +12,7 @@ pub use own::OwnPasses;
 pub use tally::{Coverage, Mutants, Sides, Tally};
 
 /// The most nodes in a machine program. The mean program then has about 100 instructions.
-pub const SIZE: usize = 96;
+pub const SIZE: usize = 76;
 
 /// A way to test a compiler.
 pub trait Trial: Sync {

@@ -43,7 +43,7 @@ pub(super) fn settle(
     for (number, mutant) in mutants.iter().enumerate() {
         let verdict = report.waits.iter().find(|wait| wait.address == mutant.address).map(|wait| wait.verdict);
         // Now and then one takes the long way too, on which `verify` must find its fault with no lead.
-        let shown = mutant.shown.filter(|_| (number + repaired.insts.len()) % SAMPLED != 0);
+        let shown = mutant.shown.filter(|_| !(number + repaired.insts.len()).is_multiple_of(SAMPLED));
         let broken = shown.map(|rule| (rule.name, true)).or_else(|| fault_of(repaired, mutant));
         // A deletion is listed first, and is more than one step if a weaker form follows.
         let is_one_step = mutants.get(number + 1).is_none_or(|next| next.address != mutant.address);

@@ -3,7 +3,7 @@
 use super::mutants::{self, inst_at};
 use super::{Finding, Outcome, Reproducer, SIZE, Tally, Trial};
 use crate::generate::{Generator, Generators, Program};
-use decoder::Target;
+use decoder::{Inst, Target};
 use passes::Code;
 use sim::run::{self, Dispatch, FaultKind, Kernel, Launch};
 use sim::verify::{self, Report};
@@ -13,6 +13,12 @@ const TIMINGS: u64 = 4;
 const PATHS: u32 = 2;
 /// Far more instructions than a generated kernel executes.
 const BUDGET: u64 = 1 << 20;
+
+/// Of one program in so many, the faults before the repair are witnessed too. That costs a fifth as much again.
+const THOROUGH: usize = 4;
+
+/// A program, and whether to verify it before its repair too.
+pub struct Sample(Program, bool);
 
 /// The trial of the passes in `wavesim-passes`.
 pub struct OwnPasses(Generators);
@@ -32,17 +38,18 @@ impl OwnPasses {
 }
 
 impl Trial for OwnPasses {
-    type Program = Program;
+    type Program = Sample;
     const STREAM: u64 = 512;
 
-    fn programs(&self, target: Target, seed: u64) -> impl Iterator<Item = Program> {
-        self.0.get(target).into_iter().flat_map(move |generator| generator.steered(seed, SIZE))
+    fn programs(&self, target: Target, seed: u64) -> impl Iterator<Item = Sample> {
+        let programs = self.0.get(target).into_iter().flat_map(move |generator| generator.steered(seed, SIZE));
+        programs.enumerate().map(|(number, program)| Sample(program, number % THOROUGH == 1))
     }
 
-    fn judge(&self, program: &Program) -> Outcome {
+    fn judge(&self, &Sample(ref program, is_thorough): &Sample) -> Outcome {
         let input = program.code();
         let mut tally = Tally { instructions: input.insts.len() as u64, ..Tally::default() };
-        let findings = check(program, &input, &mut tally).err().map(|Flaw(cause, message)| Finding {
+        let findings = check(program, &input, is_thorough, &mut tally).err().map(|Flaw(cause, message)| Finding {
             cause,
             message,
             files: vec![Reproducer::assembly("s", program.to_string())],
@@ -50,8 +57,8 @@ impl Trial for OwnPasses {
         Outcome { tally, findings: findings.into_iter().collect() }
     }
 
-    fn smaller(&self, program: &Program) -> impl Iterator<Item = Program> {
-        program.smaller().filter(|smaller| !smaller.hides_a_callee())
+    fn smaller(&self, Sample(program, is_thorough): &Sample) -> impl Iterator<Item = Sample> {
+        program.smaller().filter(|smaller| !smaller.hides_a_callee()).map(|smaller| Sample(smaller, *is_thorough))
     }
 }
 
@@ -67,14 +74,13 @@ fn require_complete(code: &Code, report: &Report) -> Result<(), Flaw> {
     })
 }
 
-fn check(program: &Program, meaning: &Code, tally: &mut Tally) -> Result<(), Flaw> {
-    let lowered = program.with_spills_lowered().transpose().map_err(|error| flaw("refused: spills", error))?;
+fn check(program: &Program, meaning: &Code, is_thorough: bool, tally: &mut Tally) -> Result<(), Flaw> {
+    // Only shrinking puts spills into a fragment, which may rightly be refused for lack of a descriptor.
+    let refusal = if meaning.descriptor.is_some() { "refused: spills" } else { "refused: spills in a fragment" };
+    let lowered = program.with_spills_lowered().transpose().map_err(|error| flaw(refusal, error))?;
     tally.count("kernels with spills", lowered.is_some().into());
     let input = lowered.as_ref().unwrap_or(meaning);
     let options = verify::Options { seed: 0, runs: PATHS };
-    let before = verify::verify(&input.module(), 0, &options);
-    require_complete(input, &before)?;
-
     let (repaired, origins) = input.repaired().map_err(|error| match error {
         passes::Error::Incurable { rule, .. } => flaw(format!("refused: {rule}"), error),
         _ => flaw("refused", error),
@@ -86,13 +92,15 @@ fn check(program: &Program, meaning: &Code, tally: &mut Tally) -> Result<(), Fla
         let (rule, consumer) = (fault.dependence.rule.name, quoted(&repaired, fault.dependence.consumer));
         return Err(flaw(format!("insufficient: {rule}"), format!("after the repair, {consumer} breaks `{rule}`")));
     }
-    if before.faults.is_empty()
-        && !input.insts.iter().map(|it| it.words()).eq(repaired.insts.iter().map(|it| it.words()))
-    {
-        return Err(flaw("redundant: no fault", "the passes change a program in which `verify` finds no fault"));
+    if is_thorough {
+        let before = verify::verify(&input.module(), 0, &options);
+        require_complete(input, &before)?;
+        let is_changed = !input.insts.iter().map(Inst::words).eq(repaired.insts.iter().map(Inst::words));
+        if before.faults.is_empty() && is_changed {
+            return Err(flaw("redundant: no fault", "the passes change a program in which `verify` finds no fault"));
+        }
+        before.faults.iter().for_each(|it| tally.coverage.rule(&input.target, it.dependence.rule.name).broken += 1);
     }
-    before.faults.iter().for_each(|fault| tally.coverage.rule(&input.target, fault.dependence.rule.name).broken += 1);
-
     if let Some((mutant, verdict)) = mutants::settle(&repaired, &after, &mutants, tally) {
         let name = inst_at(&repaired, mutant.address).map_or("", |inst| inst.mnemonic());
         let form = mutant.form.map_or("deleted".to_owned(), |form| format!("`{}`", form.text(&input.target)));

@@ -236,7 +236,10 @@ impl Program {
 
     /// The same with its spills lowered by the passes, if it has any.
     pub fn with_spills_lowered(&self) -> Option<Result<Code, frame::Error>> {
-        let descriptor = Some(self.harness.as_ref().filter(|_| self.has_spills())?.descriptor);
+        if !self.has(|node| matches!(node, Node::Spill(..))) {
+            return None;
+        }
+        let descriptor = self.harness.as_ref().map(|harness| harness.descriptor);
         let ((lines, slots), target) = (self.lines(), self.target);
         let code = &resolve(&target, &lines, true).0;
         let lowered = frame::lower(&frame::Kernel { target, code, slots: &slots, descriptor, largest_workgroup: None });

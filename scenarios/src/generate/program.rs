@@ -117,10 +117,6 @@ impl Program {
         self.has(|node| matches!(node, Node::Fence(_) | Node::Marked(..) | Node::Spill(..)))
     }
 
-    pub(super) fn has_spills(&self) -> bool {
-        self.has(|node| matches!(node, Node::Spill(..)))
-    }
-
     /// How to launch it, unless it is a fragment. It has two waves if it has a barrier.
     pub fn dispatch(&self) -> Option<Dispatch<'_>> {
         let waves = 1 + u32::from(self.has(Node::is_barrier));
@@ -130,8 +126,7 @@ impl Program {
     /// Programs that are one step simpler, the simplest first.
     pub fn smaller(&self) -> impl Iterator<Item = Program> + '_ {
         // A kernel becomes a fragment: without its set-up and its results, or with them as nodes that can go.
-        // Spills need its descriptor.
-        let fragments = self.harness.iter().filter(|_| !self.has_spills()).flat_map(|harness| {
+        let fragments = self.harness.iter().flat_map(|harness| {
             let nodes = |insts: &[Inst]| Vec::from_iter(insts.iter().map(|&inst| Node::Code(vec![inst])));
             let whole = [nodes(&harness.set_up), self.body.clone(), nodes(&harness.results)].concat();
             [self.body.clone(), whole].map(|body| Program { body, harness: None, ..self.clone() })

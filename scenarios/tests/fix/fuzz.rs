@@ -31,7 +31,7 @@ fn a_slice_of_the_campaign_finds_nothing() {
     let Summary { tally, failures, .. } = summary(&campaign(3000));
     assert_none(&Vec::from_iter(failures.iter().map(|failure| format!("{:#?}", failure.finding))));
     assert_eq!(tally.programs, 3000);
-    assert!((90..130).contains(&(tally.instructions / tally.programs)), "{}", tally.instructions);
+    assert!((90..115).contains(&(tally.instructions / tally.programs)), "{}", tally.instructions);
     assert!(tally.mutants.caught == tally.mutants.tried && tally.mutants.tried > 20 * tally.programs);
     assert!(tally.mutants.exempt < tally.mutants.tried / 50);
     assert!(tally.counts["kernels executed with values"] > tally.programs / 2);
@@ -48,7 +48,9 @@ fn each_planted_fault_is_found_and_shrunk() {
         match planted::with(fault, || campaign(2000).run(&*TRIAL, &|| false, &|| false, stop_at_first)) {
             Err(Failure { number, instructions, finding, .. }) => {
                 println!("{fault:?}: program {number}, {instructions} instructions, {}", finding.cause);
-                missed.extend((instructions > 16).then(|| format!("{fault:?} shrinks only to {finding:#?}")));
+                // Wrong values show only in a whole kernel, with its set-up and its results.
+                let most = if finding.cause == "wrong values" { 32 } else { 16 };
+                missed.extend((instructions > most).then(|| format!("{fault:?} shrinks only to {finding:#?}")));
             }
             Ok(_) => missed.push(format!("{fault:?} is not found")),
         }
