@@ -18,8 +18,7 @@ fn step(known: &mut Known, inst: &Inst) -> bool {
         return false;
     }
     known.retain(|&(regs, _)| !inst.writes(regs));
-    // Not every instruction that depends on EXEC or changes it names it.
-    known.extend(set.filter(|(to, _)| !to.overlaps(Regs::EXEC)));
+    known.extend(set);
     true
 }
 

@@ -170,8 +170,8 @@ impl Lowering {
             }
         }
         // Spill code joins no clause, whatever it is made of.
-        let cut = parse(&graph.target, "s_endpgm");
-        requests().for_each(|(index, _)| plan.edit(index).form = cut.clone().map_or(Form::Removed, Form::Rewritten));
+        let cut = Vec::from_iter(parse(&graph.target, "s_endpgm"));
+        requests().for_each(|(index, _)| plan.edit(index).after.clone_from(&cut));
         crate::clauses::mend(graph, &mut plan);
         for (index, code) in requests() {
             *plan.edit(index) = Edit { before: code.clone(), form: Form::Removed, after: Vec::new() };

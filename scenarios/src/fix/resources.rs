@@ -75,7 +75,8 @@ fn value_span(line: &str, stated: &Stated) -> Range<usize> {
 /// What one kernel wants at the place of one value.
 #[derive(Clone, PartialEq)]
 struct Wish {
-    value: u64,
+    /// None if it stays.
+    value: Option<u64>,
     /// Directives to put on the lines before it.
     added: Vec<String>,
 }
@@ -91,9 +92,9 @@ pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> 
         let missing = setup.directives.iter().filter(|(name, _)| is_missing(name));
         let missing: Vec<String> = missing.map(|(name, value)| format!("{PREFIX}{name} {value}")).collect();
         for stated in stated(assembly, setup.function) {
-            let value = least.get(&stated.name).map_or(stated.value, |&least| least.max(stated.value));
+            let value = least.get(&stated.name).copied().filter(|&least| least > stated.value);
             let added = if stated.name == REQUIRED { missing.clone() } else { Vec::new() };
-            if value > stated.value || !added.is_empty() {
+            if value.is_some() || !added.is_empty() {
                 wishes.entry(stated.location).or_insert((stated, setup, Vec::new())).2.push(Wish { value, added });
             }
         }
@@ -103,7 +104,8 @@ pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> 
     // A line of metadata may have several values. Replacing the last first keeps the places of the others.
     for (&location, (stated, setup, all)) in wishes.iter().rev() {
         let refusal = |obstacle| {
-            let text = all[0].added.first().cloned().unwrap_or_else(|| format!("{} {}", stated.name, all[0].value));
+            let raised = all[0].value.map(|value| format!("{} {value}", stated.name));
+            let text = raised.or_else(|| all[0].added.first().cloned()).unwrap_or_default();
             sites.document.error(Some(setup.entry), Cause::Unwritable { text, obstacle })
         };
         let site = sites.site(location).map_err(refusal)?;
@@ -116,9 +118,9 @@ pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> 
         let start = line.len() - line.trim_start().len();
         let edit = edit_at(script, &Site { line: site.line, span: start..span.end });
         edit.before.extend(all[0].added.iter().cloned());
-        if all[0].value > stated.value {
+        if let Some(value) = all[0].value {
             let (text, _) = edit.form.get_or_insert_with(|| (line[edit.span.clone()].to_owned(), ChangeKind::Adjusted));
-            text.replace_range(span.start - start..span.end - start, &all[0].value.to_string());
+            text.replace_range(span.start - start..span.end - start, &value.to_string());
         }
     }
     Ok(())
