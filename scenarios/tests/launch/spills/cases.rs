@@ -88,6 +88,15 @@ fn a_flat_pointer_reaches_a_slot() {
 }
 
 #[test]
+fn a_vgpr_that_is_overwritten_in_some_lanes_is_not_free() {
+    let start = ".frame_slot t, 4|v_mov_b32 v1, v0|s_mov_b32 s8, 77|spill s8, t|restore s8, t";
+    let under_mask = "s_mov_b32 exec_lo, 2|v_mov_b32 v1, v0|s_mov_b32 exec_lo, -1";
+    for overwrite in [under_mask, "v_mov_b32 v1, v0 row_shr:0x1 row_mask:0 bank_mask:0", "v_and_b16 v1.h, v0.h, v0.h"] {
+        gives(&kernel("gfx1100", "", &format!("{start}|{overwrite}|v_mov_b32 v2, v1")), |item| item);
+    }
+}
+
+#[test]
 fn an_indexed_operand_keeps_every_register_that_it_may_reach() {
     let body = "v_mov_b32 v1, v0|s_mov_b32 m0, 3|v_movreld_b32 v1, v0|.frame_slot t, 4|spill s2, t|restore s9, t|v_movrels_b32 v2, v1";
     assert!(text_of(&gives(&kernel("gfx1030", "", body), |item| item)).contains("v_writelane_b32 v8, s2, 0"));
