@@ -5,6 +5,7 @@
 //! run that the proof missed, is an internal error, and makes the function incomplete.
 
 mod faults;
+mod inherited;
 mod limits;
 mod open;
 mod pending;

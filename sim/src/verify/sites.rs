@@ -1,10 +1,11 @@
 //! Which instructions get a verdict, and which of them look idle but are not.
 
+use super::inherited;
 use super::witness::Lead;
 use decoder::class::Arith;
-use decoder::flow::{Exit, Graph};
+use decoder::flow::Graph;
 use decoder::rules::Citation;
-use decoder::rules::hazards::{self, LONGEST_RULE, layout};
+use decoder::rules::hazards::layout;
 use decoder::{Features, Generation, Inst, Kind, Module, Operand, Regs, Role, Target, Traits, Unit};
 use std::ops::Range;
 
@@ -89,7 +90,7 @@ impl<'a> Surroundings<'a> {
             spacers: layout::spacers(graph),
             after_get_pc: get_pcs.filter_map(|index| pc_relative_span(graph, index)).collect(),
             loop_heads,
-            after_unknown: after_unknown(graph),
+            after_unknown: inherited::mitigations(graph),
         }
     }
 
@@ -139,7 +140,7 @@ impl<'a> Surroundings<'a> {
         }
     }
 
-    /// Whether unknown code ran so shortly before an instruction that it may have left a hazard open.
+    /// Whether other code may have left a hazard open that an instruction helps to end.
     pub fn follows_unknown_code(&self, index: u32) -> bool {
         self.after_unknown.binary_search(&index).is_ok()
     }
@@ -163,30 +164,4 @@ fn pc_relative_span(graph: &Graph, get_pc: u32) -> Option<(Range<u32>, u32)> {
     };
     let add = (get_pc + 1..graph.own).take(8).filter(is_add).take(2).last()?;
     Some((get_pc + 1..add, add))
-}
-
-fn after_unknown(graph: &Graph) -> Vec<u32> {
-    let returned_to = graph.blocks.iter().filter(|block| block.exit == Exit::UnknownCall).flat_map(|block| &block.next);
-    let entered = graph.entries.iter().filter(|_| !graph.is_entry);
-    let mut open: Vec<(u32, u8)> = entered.chain(returned_to).map(|&block| (block, 0)).collect();
-    let mut fewest = hashbrown::HashMap::new();
-    let mut near = Vec::new();
-    while let Some((block, mut passed)) = open.pop() {
-        if fewest.get(&block).is_some_and(|&known| known <= passed) {
-            continue;
-        }
-        fewest.insert(block, passed);
-        for step in graph.steps(block) {
-            if passed >= LONGEST_RULE {
-                break;
-            }
-            near.push(step.index);
-            passed += hazards::wait_states(&graph.target, step.inst);
-        }
-        open.extend(
-            graph.blocks[block as usize].next.iter().filter(|_| passed < LONGEST_RULE).map(|&next| (next, passed)),
-        );
-    }
-    near.sort_unstable();
-    near
 }

@@ -11,7 +11,7 @@ mod wave;
 use crate::snippet::saved;
 use crate::{complaints, plan};
 use decoder::asm::{self, SourceFile};
-use decoder::{Features, Target, WaveSize};
+use decoder::{Target, WaveSize};
 use scenarios::cases::verify_all;
 use scenarios::fix::{self, Fixed};
 use scenarios::launch::{Findings, Timings};
@@ -38,9 +38,7 @@ fn lowered(text: &str, trim: bool, is_lean: bool) -> Result<Fixed, String> {
     let plain = asm::assemble(&SourceFile::new("output.s", fixed.bytes.clone()), &Default::default())
         .map_err(|it| it.to_string())?;
     let line = |address| scenarios::cases::line_of(&plain, address);
-    for (report, function) in verify_all(&plain, &PROOF).iter().zip(&plain.module.functions) {
-        // On gfx12.0 a function is padded for itself and then for its callers (`sgpr-read`), but is judged alone.
-        let is_lean = is_lean && (function.is_entry || !function.target.has(Features::GFX1200));
+    for report in verify_all(&plain, &PROOF) {
         let advice = report.waits.iter().find(|wait| is_lean && wait.verdict.is_advice()).map(|wait| wait.address);
         if let Some(address) = report.faults.first().map(|fault| fault.dependence.consumer).or(advice) {
             return Err(format!("verify objects to line {} of the output", line(address)));
