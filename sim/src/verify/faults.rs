@@ -8,7 +8,7 @@ use super::open::{self, Clash, Open, Progress};
 use super::pending::{self, Analysis, State, Watcher};
 use super::proof::Proof;
 use super::report::{FaultKind, Repair};
-use super::search::Place;
+use super::search::{Place, Search};
 use super::witness::{Lead, Thread};
 use crate::{Op, Program};
 use decoder::flow::Step;
@@ -219,21 +219,15 @@ fn is_overwritten_by_salu(program: Program, op: Op, open: &Open, clash: Clash) -
     clash.regs.count > 0 && writer.is_valu() && clash.regs.iter().all(is_rewritten)
 }
 
+/// Whether a nearer MFMA hides the producer on every path that is short enough for a clash.
 fn is_behind_nearer_mfma(program: Program, op: Op, open: &Open, clash: Clash) -> bool {
     let (Progress::Timed { .. }, Some(producer)) = (open.progress, open.producer) else { return false };
-    let (graph, older) = (program.graph, &program.graph.insts[producer.index as usize]);
-    let hides = |insts: &[Inst]| insts.iter().any(|it| hazards::hides_older_mfma(it, older, op.step.inst, clash.regs));
-    match straight_code(program, producer, op.step.index) {
-        _ if !older.is(Traits::MFMA) => false,
-        Some(straight) => hides(&straight[1..]),
-        // Every path holds the rest of the producer's block, and the start of the consumer's.
-        None => {
-            let own = graph.blocks.iter().map(|block| &block.insts).find(|insts| insts.contains(&op.step.index));
-            let rest = producer.index + 1..graph.blocks[producer.block as usize].insts.end;
-            let start = own.map_or(op.step.index, |insts| insts.start)..op.step.index;
-            [rest, start].iter().any(|stretch| hides(&graph.insts[stretch.start as usize..stretch.end as usize]))
-        }
-    }
+    let older = &program.graph.insts[producer.index as usize];
+    let hides = |nearer: &Inst| hazards::hides_older_mfma(nearer, older, op.step.inst, clash.regs);
+    older.is(Traits::MFMA)
+        && Search::default()
+            .path_to_clash(program, (producer, open.origin), (op.step.index, clash.rule), hides)
+            .is_none()
 }
 
 /// Cures every clash at `op` of at least some severity, and gives the worst with all the cures.

@@ -3,16 +3,16 @@
 //! The proof has recorded what each one retires or leaves behind. Only that is followed, and only
 //! until something else retires it, so all the waits together cost about as much as one analysis.
 
-use super::open::{Open, Progress};
+use super::open::{Clash, Open, Progress};
 use super::pending::{self, Flight};
 use super::proof::{Proof, Retirement};
-use super::search::{Fate, Place, Search, Token};
+use super::search::{Fate, Path, Place, Search, Token};
 use super::sites::{Site, UNKNOWN_NEIGHBOUR};
 use super::witness::Lead;
 use crate::{Op, Patch, Program};
 use decoder::flow::Exit;
 use decoder::rules::Citation;
-use decoder::rules::counters::{Claim, Counter, Nature, Queue, Weight, ordering};
+use decoder::rules::counters::{Claim, Counter, Nature, Queue, Waits, Weight, ordering};
 use decoder::rules::hazards::Exposure;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -72,10 +72,23 @@ impl<'a> Limits<'a> {
         }
     }
 
-    /// The limit of one field of a wait, for grounds of at least `least`.
-    pub fn of_field(&mut self, wait: u32, counter: Counter, least: Ground) -> Limit {
+    /// The limit of each field of a wait, for grounds of at least `least`. They hold all together.
+    pub fn of_fields(&mut self, wait: u32, mut waits: Waits, least: Ground) -> SmallVec<[(Counter, u8, Limit); 3]> {
+        let fields = waits.iter();
+        let weaken = |(counter, count)| {
+            let limit = self.of_field(wait, counter, waits.with(counter, None), least);
+            waits = waits.with(counter, limit.map(|(most, _)| most));
+            (counter, count, limit)
+        };
+        fields.map(weaken).collect()
+    }
+
+    /// `others` are the wait's other fields. On gfx6 either of two may free the data of a store.
+    fn of_field(&mut self, wait: u32, counter: Counter, others: Waits, least: Ground) -> Limit {
         let count_of = |retirement: &Retirement| retirement.flight.proving_count(&retirement.pending.claim, counter);
-        let retired = self.proof.retirements(wait).iter().filter(|retirement| retirement.counter == counter);
+        let retired = self.proof.retirements(wait).iter().filter(|retirement| {
+            retirement.counter == counter && retirement.flight.retired_by(&retirement.pending.claim, others).is_none()
+        });
         let mut retired: SmallVec<[(u8, &Retirement); 8]> = retired.filter_map(|r| Some((count_of(r)?, r))).collect();
         // The nearest consumer makes the plainest reason, and the shortest search.
         let following = &self.program.graph.insts[wait as usize + 1..];
@@ -262,7 +275,14 @@ impl<'a> Limits<'a> {
             }
             if op.step.exit == Exit::UnknownCall { Fate::Ends } else { Fate::Continues(progress) }
         });
-        match found {
+        // In a loop, a hazard that a VALU brings about may owe its being open to the very one that is deleted.
+        let is_real = |(clash, path): &(Clash, Path)| match open.producer {
+            Some(producer) if hazards.rule(clash.rule).valus_may_harm => {
+                self.hazards.path_to_clash(patched, (producer, open.origin), (path.to, clash.rule), |_| false).is_some()
+            }
+            _ => true,
+        };
+        match found.filter(is_real) {
             Some((clash, path)) => {
                 Some(Blocker { ground: Ground::Dependence, lead: Lead::of_clash(patched, open, clash, path.to) })
             }

@@ -4,7 +4,7 @@
 //! distinct mark of the other rules, and the exposure. **Join.** The union. **Instructions.** As
 //! [`decoder::rules::hazards`] lays down.
 
-use super::search::{Place, Token};
+use super::search::{Fate, Path, Place, Search, Token};
 use crate::{Op, Program};
 use decoder::flow::Exit;
 use decoder::rules::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span, wait_states};
@@ -181,6 +181,31 @@ impl State {
             self.open.sort_by_key(|open| open.progress);
             self.open.dedup_by_key(|open| open.progress);
         }
+    }
+}
+
+impl Search<Progress> {
+    /// The shortest way on which `consumer` breaks a rule whose hazard begins as `origin`, and which has no
+    /// instruction that `is_barred`.
+    pub fn path_to_clash(
+        &mut self,
+        program: Program,
+        (producer, origin): (Place, Progress),
+        (consumer, rule): (u32, u8),
+        is_barred: impl Fn(&Inst) -> bool,
+    ) -> Option<Path> {
+        let step = |progress: Progress, op: Op| {
+            let mut clashes = false;
+            if op.step.index == consumer {
+                progress.clashes(program.hazards, op, |clash| clashes |= clash.rule == rule);
+            }
+            match progress.passing(program.hazards, op.step.inst, op.roles.wait_states) {
+                _ if clashes => Fate::Hit(()),
+                Some(later) if op.step.exit != Exit::UnknownCall && !is_barred(op.step.inst) => Fate::Continues(later),
+                _ => Fate::Ends,
+            }
+        };
+        self.run(program, producer, origin, |_, progress| Fate::Continues(progress), step).map(|((), path)| path)
     }
 }
 

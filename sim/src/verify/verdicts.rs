@@ -6,7 +6,7 @@ use super::sites::{self, Site, Surroundings};
 use super::witness::Lead;
 use crate::Program;
 use decoder::rules::Citation;
-use decoder::rules::counters::{Counter, Waits};
+use decoder::rules::counters::Waits;
 use decoder::rules::hazards::{self, AluField, AluWaits};
 use decoder::{Field, Inst, Target};
 use smallvec::SmallVec;
@@ -162,10 +162,7 @@ impl<'a> Judge<'a> {
             return Outcome::blocked(None, cited(Ground::Disputed, &sites::COUNT_IN_REGISTER, index));
         }
         let original = Waits::of(target, wait);
-        let limits: SmallVec<[_; 3]> = original
-            .iter()
-            .map(|(counter, count)| (counter, count, self.limits.of_field(index, counter, Ground::Disputed)))
-            .collect();
+        let limits = self.limits.of_fields(index, original, Ground::Disputed);
         if Waits::is_idle(target, wait) {
             let strongest =
                 limits.iter().filter_map(|(.., limit)| Some(limit.as_ref()?.1)).max_by_key(|blocker| blocker.ground);
@@ -206,11 +203,8 @@ impl<'a> Judge<'a> {
     }
 
     fn registers_need(&mut self, index: u32, wait: &Inst) -> Option<Inst> {
-        let mut limit =
-            |counter: Counter| self.limits.of_field(index, counter, Ground::Dependence).map(|(count, _)| count);
-        let waits = Waits::of(self.target, wait)
-            .iter()
-            .fold(Waits::NONE, |all, (counter, _)| all.with(counter, limit(counter)));
+        let limits = self.limits.of_fields(index, Waits::of(self.target, wait), Ground::Dependence).into_iter();
+        let waits = limits.fold(Waits::NONE, |all, (counter, _, limit)| all.with(counter, limit.map(|it| it.0)));
         waits.in_place_of(self.target, wait)
     }
 

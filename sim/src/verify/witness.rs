@@ -118,7 +118,7 @@ impl Bench {
                 pending::held_queues(&claim),
             ),
             Thread::Hazard(rule, origin) => {
-                (self.path_while_open(program, producer, rule, origin, lead.consumer)?, [None; 2])
+                (self.hazards.path_to_clash(program, (producer, origin), (lead.consumer, rule), |_| false)?, [None; 2])
             }
         };
         // The read that exposed a register lies before the path.
@@ -217,29 +217,6 @@ impl Bench {
             }
         };
         self.flights.run(program, from, flight, |_, flight| Fate::Continues(flight), step).map(|((), path)| path)
-    }
-
-    /// The shortest way on which `consumer` breaks a hazard rule.
-    fn path_while_open(
-        &mut self,
-        program: Program,
-        from: Place,
-        rule: u8,
-        origin: Progress,
-        consumer: u32,
-    ) -> Option<Path> {
-        let step = |progress: Progress, op: Op| {
-            let mut clashes = false;
-            if op.step.index == consumer {
-                progress.clashes(program.hazards, op, |clash| clashes |= clash.rule == rule);
-            }
-            match progress.passing(program.hazards, op.step.inst, op.roles.wait_states) {
-                _ if clashes => Fate::Hit(()),
-                Some(progress) if op.step.exit != Exit::UnknownCall => Fate::Continues(progress),
-                _ => Fate::Ends,
-            }
-        };
-        self.hazards.run(program, from, origin, |_, progress| Fate::Continues(progress), step).map(|((), path)| path)
     }
 }
 

@@ -149,7 +149,7 @@ bitflags::bitflags! {
 pub struct Claim {
     /// It ends when the operation leaves this slot.
     pub slot: Slot,
-    /// It also ends when the operation leaves this one: what is complete has been translated.
+    /// It also ends when the operation leaves this one: what is complete has been translated, and has read its data.
     pub or_slot: Option<Slot>,
     /// The registers that it has yet to write or to read; none for a store.
     pub regs: Regs,
@@ -272,7 +272,9 @@ impl Issue {
                 issue.complete(target, inst, slot(vector_queue(target, inst)));
                 issue.slots.extend((unit == Unit::Flat && ordered_flat).then(|| slot(Queue::Lds)));
                 if target.generation() == Generation::Gfx6 && inst.is(Traits::STORE) {
+                    let (completion, first) = (issue.slots.first().copied(), issue.claims.len());
                     issue.hold(inst, slot(Queue::StoreData), |role, _| role == Role::Data);
+                    issue.claims[first..].iter_mut().for_each(|claim| claim.or_slot = completion);
                 }
             }
             Unit::Ds if inst.is(Traits::GDS) => {
