@@ -2,6 +2,7 @@
 
 pub mod against;
 mod campaign;
+mod flaw;
 mod mutants;
 mod own;
 mod tally;

@@ -1,6 +1,7 @@
 //! Shows that nothing which the passes added is redundant, by taking it away.
 
 use super::Tally;
+use super::flaw::{Flaw, flaw, quoted, require_complete};
 use crate::mutation::weaker_forms;
 use decoder::rules::counters::Waits;
 use decoder::{Field, Inst, Kind};
@@ -10,7 +11,8 @@ use sim::verify::{self, Mutant, Report, Verdict};
 /// The waits that are a part of another instruction.
 const WAIT_FIELDS: [Field; 3] = [Field::WaitExp, Field::WaitVdst, Field::WaitVmVsrc];
 
-const SAMPLED: usize = 128;
+/// One mutant in so many is also encoded and verified anew.
+const SAMPLED: u32 = 128;
 
 /// Each addition deleted, and each addition or strengthened field one step weaker.
 pub(super) fn list(input: &Code, repaired: &Code, origins: &[Origin], tally: &mut Tally) -> Vec<Mutant> {
@@ -32,27 +34,29 @@ pub(super) fn list(input: &Code, repaired: &Code, origins: &[Origin], tally: &mu
     mutants
 }
 
-/// Counts the mutants that the simulator has tried, and gives the first that broke nothing, with its verdict.
-pub(super) fn settle(
-    repaired: &Code,
-    report: &Report,
-    mutants: &[Mutant],
-    tally: &mut Tally,
-) -> Option<(Mutant, Option<Verdict>)> {
-    let mut survivor = None;
+/// Counts the mutants that the simulator has tried. The first that breaks nothing is a flaw.
+pub(super) fn settle(repaired: &Code, report: &Report, mutants: &[Mutant], tally: &mut Tally) -> Result<(), Flaw> {
+    let (addresses, mut survivor) = (Vec::from_iter(repaired.addresses()), None);
     for (number, mutant) in mutants.iter().enumerate() {
-        let verdict = report.waits.iter().find(|wait| wait.address == mutant.address).map(|wait| wait.verdict);
-        // Now and then one takes the long way too, on which `verify` must find its fault with no lead.
-        let shown = mutant.shown.filter(|_| !(number + repaired.insts.len()).is_multiple_of(SAMPLED));
-        let broken = shown.map(|rule| (rule.name, true)).or_else(|| fault_of(repaired, mutant));
+        let [inst, following @ ..] = &repaired.insts[addresses.partition_point(|&at| at < mutant.address)..] else {
+            continue;
+        };
+        let broken = match mutant.shown.filter(|_| !following.first().is_some_and(is_sampled)) {
+            Some(rule) => Some((rule.name, true)),
+            None => fault_of(repaired, mutant)?,
+        };
         // A deletion is listed first, and is more than one step if a weaker form follows.
         let is_one_step = mutants.get(number + 1).is_none_or(|next| next.address != mutant.address);
         if let Some((rule, _)) = broken.filter(|_| is_one_step || mutant.form.is_some()) {
             tally.coverage.rule(&repaired.target, rule).boundary += 1;
         }
+        let verdict = || report.waits.iter().find(|wait| wait.address == mutant.address).map(|wait| wait.verdict);
         match broken {
             Some((_, true)) => tally.mutants.caught += 1,
-            None if verdict != Some(Verdict::Kept) => survivor = survivor.or(Some((*mutant, verdict))),
+            None if verdict() != Some(Verdict::Kept) => {
+                let message = format!("the repair has no fault with {}", described(repaired, mutant));
+                survivor.get_or_insert(flaw(format!("redundant: {}", inst.mnemonic()), message));
+            }
             _ => {
                 tally.mutants.exempt += 1;
                 continue;
@@ -60,7 +64,19 @@ pub(super) fn settle(
         }
         tally.mutants.tried += 1;
     }
-    survivor
+    survivor.map_or(Ok(()), Err)
+}
+
+/// Whether the mutants before an instruction take the long way too, on which `verify` must find their faults with no
+/// lead. It depends on the instruction alone, so it stays true while a program shrinks.
+fn is_sampled(next: &Inst) -> bool {
+    let hash = next.words().iter().fold(1, |hash: u32, word| (hash ^ word).wrapping_mul(0x9e37_79b1));
+    hash < u32::MAX / SAMPLED
+}
+
+fn described(code: &Code, mutant: &Mutant) -> String {
+    let form = mutant.form.map_or("deleted".to_owned(), |form| format!("as `{}`", form.text(&code.target)));
+    format!("{} {form}", quoted(code, mutant.address))
 }
 
 /// The code with a mutant in it.
@@ -71,13 +87,11 @@ fn mutated(code: &Code, &Mutant { address, form, .. }: &Mutant) -> Option<Code> 
 }
 
 /// The rule that a mutant breaks once it is encoded and verified anew, and whether the simulator shows that.
-fn fault_of(code: &Code, mutant: &Mutant) -> Option<(&'static str, bool)> {
-    let report = verify::verify(&mutated(code, mutant)?.module(), 0, &verify::Options { seed: 0, runs: 0 });
-    let faults = report.faults.iter().filter(|_| report.is_complete());
-    faults.map(|fault| (fault.dependence.rule.name, fault.witness.is_some())).max_by_key(|&(_, is_shown)| is_shown)
-}
-
-/// The instruction at an address.
-pub(super) fn inst_at(code: &Code, address: u64) -> Option<&Inst> {
-    code.addresses().zip(&code.insts).find(|&(at, _)| at == address).map(|(_, inst)| inst)
+fn fault_of(code: &Code, mutant: &Mutant) -> Result<Option<(&'static str, bool)>, Flaw> {
+    let Some(mutated) = mutated(code, mutant) else { return Ok(None) };
+    let report = verify::verify(&mutated.module(), 0, &verify::Options { seed: 0, runs: 0 });
+    require_complete(&mutated, &report)
+        .map_err(|Flaw(cause, message)| Flaw(cause, format!("with {}, {message}", described(code, mutant))))?;
+    let faults = report.faults.iter().map(|fault| (fault.dependence.rule.name, fault.witness.is_some()));
+    Ok(faults.max_by_key(|&(_, is_shown)| is_shown))
 }

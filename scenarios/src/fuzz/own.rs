@@ -1,12 +1,13 @@
 //! Tests wavesim's own passes against its verifier and its simulator.
 
-use super::mutants::{self, inst_at};
+use super::flaw::{Flaw, flaw, quoted, require_complete};
+use super::mutants;
 use super::{Finding, Outcome, Reproducer, SIZE, Tally, Trial};
 use crate::generate::{Generator, Generators, Program};
 use decoder::{Inst, Target};
 use passes::Code;
 use sim::run::{self, Dispatch, FaultKind, Kernel, Launch};
-use sim::verify::{self, Report};
+use sim::verify;
 
 /// How many random timings a kernel is executed under, and along how many random paths any program is timed.
 const TIMINGS: u64 = 4;
@@ -22,13 +23,6 @@ pub struct Sample(Program, bool);
 
 /// The trial of the passes in `wavesim-passes`.
 pub struct OwnPasses(Generators);
-
-/// A finding's cause and message.
-struct Flaw(String, String);
-
-fn flaw(cause: impl Into<String>, message: impl ToString) -> Flaw {
-    Flaw(cause.into(), message.to_string())
-}
 
 impl OwnPasses {
     /// For a campaign with these targets.
@@ -62,18 +56,6 @@ impl Trial for OwnPasses {
     }
 }
 
-fn quoted(code: &Code, address: u64) -> String {
-    let text = inst_at(code, address).map(|inst| inst.text(&code.target).to_string());
-    format!("`{}` at {address:#x}", text.unwrap_or_default())
-}
-
-fn require_complete(code: &Code, report: &Report) -> Result<(), Flaw> {
-    report.incomplete.first().map_or(Ok(()), |remark| {
-        let message = format!("`verify` gives up at {}: {}", quoted(code, remark.address), remark.text);
-        Err(flaw(format!("inconsistent: {}", remark.text), message))
-    })
-}
-
 fn check(program: &Program, meaning: &Code, is_thorough: bool, tally: &mut Tally) -> Result<(), Flaw> {
     // Only shrinking puts spills into a fragment, which may rightly be refused for lack of a descriptor.
     let refusal = if meaning.descriptor.is_some() { "refused: spills" } else { "refused: spills in a fragment" };
@@ -101,14 +83,7 @@ fn check(program: &Program, meaning: &Code, is_thorough: bool, tally: &mut Tally
         }
         before.faults.iter().for_each(|it| tally.coverage.rule(&input.target, it.dependence.rule.name).broken += 1);
     }
-    if let Some((mutant, verdict)) = mutants::settle(&repaired, &after, &mutants, tally) {
-        let name = inst_at(&repaired, mutant.address).map_or("", |inst| inst.mnemonic());
-        let form = mutant.form.map_or("deleted".to_owned(), |form| format!("`{}`", form.text(&input.target)));
-        let verdict = verdict.map(|verdict| format!("; its verdict is `{}`", verdict.name())).unwrap_or_default();
-        let message =
-            format!("in the repair, {} can be {form} with no fault{verdict}", quoted(&repaired, mutant.address));
-        return Err(flaw(format!("redundant: {name}"), message));
-    }
+    mutants::settle(&repaired, &after, &mutants, tally)?;
     program.dispatch().map_or(Ok(()), |dispatch| {
         tally.count("kernels executed with values", 1);
         compare(meaning, &repaired, &dispatch)
