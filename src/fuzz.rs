@@ -8,22 +8,23 @@ use crate::run::FormatName;
 use crate::{Failure, Status, output};
 use against::Against;
 use clap::Args;
-use decoder::{Generation, Target, WaveSize};
+use decoder::{Target, WaveSize};
 use reports::{Format, fuzz as report, printable, shell_word};
 use scenarios::fuzz::{self, Campaign, Coverage, Event, OwnPasses, Summary, Trial};
 use scenarios::generate;
 use scenarios::sweep::Shard;
+use signal_hook::consts::{SIGINT, SIGTERM};
 use std::ffi::OsString;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 const PROGRAMS: u64 = 10_000;
 /// The most of a cause that goes into a file's name.
 const NAME_LENGTH: usize = 60;
-
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Args)]
 pub struct Fuzz {
@@ -72,11 +73,6 @@ fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
 }
 
-fn target_name(target: &Target) -> String {
-    let is_chosen = target.is_wave64() && target.generation() >= Generation::Gfx10;
-    format!("{target}{}", if is_chosen { " wave64" } else { "" })
-}
-
 impl Fuzz {
     fn targets(&self) -> Result<Vec<Target>, Failure> {
         if self.target.is_empty() {
@@ -100,8 +96,18 @@ impl Fuzz {
         let words = failure.finding.cause.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut name = Vec::from_iter(words).join("-");
         name.truncate(NAME_LENGTH);
-        let stem = format!("{name}-{}-{}-{}", failure.targets[0].processor.name, self.seed, failure.number);
+        // Campaigns may share a folder, and only the same failure of the same campaign may take a file's place.
+        let mut hasher = DefaultHasher::new();
+        (self.replay(failure.number), &failure.finding.cause, self.no_shrink).hash(&mut hasher);
+        let stem = format!("{name}-{}-{:08x}", failure.targets[0].processor.name, hasher.finish() as u32);
         failure.finding.files.iter().map(|file| self.output.join(format!("{stem}.{}", file.extension))).collect()
+    }
+
+    /// Fails now if the first failure, hours later, could not be saved. It leaves nothing behind.
+    fn check_output(&self) -> io::Result<()> {
+        let folder = std::path::absolute(&self.output)?;
+        let nearest = folder.ancestors().find(|path| path.symlink_metadata().is_ok()).unwrap_or(&folder);
+        tempfile::tempfile_in(nearest).map(drop)
     }
 
     fn save(&self, failure: &fuzz::Failure) -> Result<(), Failure> {
@@ -117,9 +123,9 @@ impl Fuzz {
         Ok(())
     }
 
-    fn conduct(&self, campaign: &Campaign, trial: &impl Trial) -> Result<Summary, Failure> {
+    fn conduct(&self, campaign: &Campaign, trial: &impl Trial, signalled: &AtomicBool) -> Result<Summary, Failure> {
         let (start, mut progress) = (Instant::now(), Progress::new());
-        let is_interrupted = || IS_INTERRUPTED.load(Ordering::Relaxed);
+        let is_interrupted = || signalled.load(Ordering::Relaxed);
         let is_over = || is_interrupted() || self.time.is_some_and(|time| start.elapsed() >= time);
         campaign.run(trial, &is_over, &is_interrupted, |event| match event {
             Event::Found(failure) => self.save(failure),
@@ -136,7 +142,7 @@ impl Fuzz {
             cause: failure.finding.cause.clone(),
             message: failure.finding.message.clone(),
             programs: failure.programs,
-            targets: failure.targets.iter().map(target_name).collect(),
+            targets: failure.targets.iter().map(generate::target_words).collect(),
             instructions: failure.instructions,
             files: self.paths(failure).iter().map(|path| path.display().to_string()).collect(),
             replay: self.replay(failure.number),
@@ -148,11 +154,15 @@ fn coverage(met: &Coverage, targets: &[Target]) -> report::Coverage {
     let mut coverage = report::Coverage::default();
     let mut all = if met.rules.is_empty() { Coverage::default() } else { Coverage::of(targets) }.rules;
     all.extend(&met.rules);
-    for ((name, chip), sides) in all {
-        let rule = coverage.rules.entry(name).or_default();
-        rule.broken += sides.broken;
-        rule.boundary += sides.boundary;
-        rule.missed_on.extend((sides.boundary == 0).then_some(chip));
+    for rows in Vec::from_iter(all).chunk_by(|a, b| a.0[..2] == b.0[..2]) {
+        let [name, evidence, _] = rows[0].0;
+        coverage.rules.push(report::Rule {
+            name,
+            evidence,
+            broken: rows.iter().map(|row| row.1.broken).sum(),
+            boundary: rows.iter().map(|row| row.1.boundary).sum(),
+            missed_on: rows.iter().filter(|row| row.1.boundary == 0).map(|row| row.0[2]).collect(),
+        });
     }
     for (name, &(seen, possible)) in &met.counts {
         let seen = (0..possible).filter(|count| seen >> count & 1 == 1).collect();
@@ -162,23 +172,25 @@ fn coverage(met: &Coverage, targets: &[Target]) -> report::Coverage {
 }
 
 pub fn run(args: &Fuzz) -> Result<Status, Failure> {
-    if args.output.exists() && !args.output.is_dir() {
-        return Err(Failure::File { path: args.output.clone(), cause: io::ErrorKind::NotADirectory.into() });
+    args.check_output().map_err(|cause| Failure::File { path: args.output.clone(), cause })?;
+    let signalled = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&signalled))?;
     }
     let mut targets = args.targets()?;
-    let other =
-        args.against.trial(&mut targets, args.target.is_empty()).map_err(|it| Failure::Usage(it.to_string()))?;
+    let other = args
+        .against
+        .trial(&mut targets, args.target.is_empty(), &signalled)
+        .map_err(|it| Failure::Usage(it.to_string()))?;
     let usual = if other.is_some() { against::PROGRAMS } else { PROGRAMS };
     let all = 0..args.programs.unwrap_or(if args.time.is_some() { u64::MAX } else { usual });
     let programs = args.only.map_or(all, |number| number..number + 1);
     let (jobs, shrinks) = (args.jobs.count(), !args.no_shrink);
     let campaign = Campaign { seed: args.seed, targets, programs, shard: args.shard, jobs, shrinks };
-    ctrlc::set_handler(|| IS_INTERRUPTED.store(true, Ordering::Relaxed))
-        .map_err(|error| Failure::Usage(format!("cannot catch interrupts: {error}")))?;
 
     let Summary { tally, failed, failures } = match &other {
-        Some(other) => args.conduct(&campaign, other)?,
-        None => args.conduct(&campaign, &OwnPasses::new(&campaign.targets))?,
+        Some(other) => args.conduct(&campaign, other, &signalled)?,
+        None => args.conduct(&campaign, &OwnPasses::new(&campaign.targets), &signalled)?,
     };
     let fuzz::Mutants { tried, caught, exempt } = tally.mutants;
     let report = report::Campaign {
@@ -186,7 +198,7 @@ pub fn run(args: &Fuzz) -> Result<Status, Failure> {
         programs: tally.programs,
         instructions: tally.instructions,
         failures: failed,
-        interrupted: IS_INTERRUPTED.load(Ordering::Relaxed),
+        interrupted: signalled.load(Ordering::Relaxed),
         mutants: report::Mutants { tried, caught, exempt },
         counts: &tally.counts,
         causes: failures.iter().map(|failure| args.cause(failure)).collect(),

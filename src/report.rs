@@ -146,16 +146,19 @@ impl Report {
 
     fn of_code(&self, settings: &Settings) -> Result<Status, Failure> {
         let mut ranking = self.rank(&mut Progress::new());
-        let (totals, chosen) = (ranking.totals(), ranking.take_chosen());
+        let (mut totals, chosen) = (ranking.totals(), ranking.take_chosen());
         if chosen.is_empty() {
             let pattern = self.kernel.as_ref().filter(|_| totals.unreadable == 0);
             return pattern.map_or(Ok(Status::Unusable), |it| Err(Failure::no_match(&self.file.display(), it)));
         }
-        let page = |it: &Candidate, is_ranked| {
+        let is_alone = totals.kernels == 1 && totals.unreadable == 0;
+        let mut page = |it: &Candidate, is_ranked| {
             let survey = settings.survey(&it.input, it.index);
+            let is_endless = survey.setup.route.as_ref().is_some_and(|route| !route.is_whole);
+            totals.incomplete += u64::from(is_endless && it.verdicts.totals.incomplete == 0);
             (Kernel { is_ranked, ..self.kernel(it.subject(), &it.verdicts, &survey) }.files(), survey)
         };
-        if totals.kernels == 1 && totals.unreadable == 0 {
+        if is_alone {
             let (files, _) = page(&chosen[0], false);
             return finish(&Folder::clear(&self.output, 0)?, &files, &totals, None);
         }

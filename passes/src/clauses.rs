@@ -42,6 +42,7 @@ pub(crate) fn mend(graph: &Graph, plan: &mut Plan) {
 }
 
 fn mend_one(graph: &Graph, plan: &mut Plan, clause: u32) {
+    assert!(!Fault::Panics.is_planted());
     for member in clause_members(graph, clause) {
         plan.edit(member).before.retain(|inst| inst.kind() != Kind::Clause);
     }

@@ -53,6 +53,8 @@ faults! {
     NopsNotRelaxed,
     /// A wait may land inside an `s_clause`.
     ClauseNotMended,
+    /// A clause that has to be mended makes the pass panic.
+    Panics,
     /// A branch lands after the waits of its target.
     BranchSkipsWaits,
     /// Every SGPR is spilled to the same lane.

@@ -62,15 +62,19 @@ pub struct Cause {
 /// The rules and the counter states that programs met.
 #[derive(Default, Serialize)]
 pub struct Coverage {
-    /// By name.
-    pub rules: BTreeMap<&'static str, Rule>,
+    /// Each row of the tables, by name.
+    pub rules: Vec<Rule>,
     /// By name.
     pub counters: BTreeMap<&'static str, Counter>,
 }
 
 /// How often one rule was met.
-#[derive(Default, Serialize)]
+#[derive(Serialize)]
 pub struct Rule {
+    /// Its name.
+    pub name: &'static str,
+    /// Who says so. This tells apart the rows that share a name.
+    pub evidence: &'static str,
     /// A program broke it, and its repair did not.
     pub broken: u64,
     /// A repair kept it so narrowly that one step less broke it.
@@ -93,15 +97,15 @@ impl Coverage {
         if self.rules.is_empty() {
             return;
         }
-        let met = self.rules.values().filter(|rule| rule.boundary > 0).count();
-        let everywhere = self.rules.values().filter(|rule| rule.missed_on.is_empty()).count();
+        let met = self.rules.iter().filter(|rule| rule.boundary > 0).count();
+        let everywhere = self.rules.iter().filter(|rule| rule.missed_on.is_empty()).count();
         let total = self.rules.len();
         lines.push(format!("rules met on both sides of their boundary: {met} of {total}; on every chip: {everywhere}"));
         let counters = self.counters.iter().map(|(name, it)| format!("{name} {} of {}", it.seen.len(), it.possible));
         lines.push(format!("counts waited for: {}", Vec::from_iter(counters).join(", ")));
         if in_detail {
             lines.push(format!("\n{:30}{:>12}{:>12}  not at its boundary on", "rule", "broken", "boundary"));
-            for (name, Rule { broken, boundary, missed_on }) in &self.rules {
+            for Rule { name, broken, boundary, missed_on, .. } in &self.rules {
                 let line =
                     format!("{name:30}{:>12}{:>12}  {}", grouped(*broken), grouped(*boundary), missed_on.join(" "));
                 lines.push(line.trim_end().to_owned());
@@ -127,7 +131,7 @@ impl Campaign<'_> {
             lines.push(format!("failure: {cause}"));
             lines.push(format!("  {message}"));
             lines.push(format!("  in {} for {}", count(*programs, "program"), targets.join(", ")));
-            lines.push(format!("  shrunk to {}: {}", count(*instructions, "instruction"), files.join(", ")));
+            lines.push(format!("  saved with {}: {}", count(*instructions, "instruction"), files.join(", ")));
             lines.extend([format!("  replay: {replay}"), String::new()]);
         }
         let (programs, instructions) = (count(self.programs, "program"), count(self.instructions, "instruction"));

@@ -105,7 +105,10 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault
         let written = dependence.registers.filter(|&regs| subject.decode(address).is_some_and(|it| it.writes(regs)));
         written.map(|regs| format!("writes {regs}")).or_else(|| action(address))
     };
-    let label = action(dependence.consumer).map_or("too early".to_owned(), |action| action + " too early");
+    let label = match action(dependence.consumer) {
+        _ if dependence.rule == decoder::rules::counters::AT_RETURN => "other code follows".to_owned(),
+        action => action.map_or("too early".to_owned(), |action| action + " too early"),
+    };
     let consumer = Mark { address: dependence.consumer, label };
     let producer = dependence.producer.map(|address| {
         let label = match (fault.kind, cause(address)) {

@@ -2,6 +2,7 @@
 
 use crate::Subject;
 use decoder::Regs;
+use decoder::rules::counters::AT_RETURN;
 use sim::verify::{Dependence, Fault, FaultKind, Judgement, Repair, Sighting, Verdict};
 
 /// `1 kernel`, `2,000 kernels`.
@@ -33,6 +34,9 @@ pub(crate) fn headline(subject: &Subject<'_>, fault: &Fault) -> String {
     let uses = registers.map_or("", |registers| verb(subject, consumer, registers));
     let (consumer, producer) = (subject.mnemonic(consumer), producer.map(|address| subject.mnemonic(address)));
     match (fault.kind, producer, registers) {
+        (_, Some(producer), Some(registers)) if fault.dependence.rule == AT_RETURN => {
+            format!("the code is left while {producer} may still write {registers}")
+        }
         (FaultKind::MissingWait, Some(producer), Some(registers)) => {
             format!("{consumer} {uses} {registers} while {producer} may be in flight")
         }

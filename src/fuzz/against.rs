@@ -3,9 +3,11 @@
 use clap::{ArgGroup, Args, ValueEnum};
 use decoder::Target;
 use decoder::rules::Severity;
-use scenarios::fuzz::against::{Llc, OtherCompiler, Routes, ToolError};
+use scenarios::fuzz::against::{Llc, OtherCompiler, Patience, Routes, ToolError};
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 /// Each program takes a process, so a campaign has fewer by default.
@@ -48,17 +50,22 @@ fn timeout(text: &str) -> Result<Duration, String> {
 
 impl Against {
     /// The trial that the options ask for, if any. Where `targets` are the defaults, those that llc lacks are dropped.
-    pub fn trial(&self, targets: &mut Vec<Target>, are_defaults: bool) -> Result<Option<OtherCompiler>, ToolError> {
-        let limit = self.timeout.unwrap_or(TIMEOUT);
+    pub fn trial(
+        &self,
+        targets: &mut Vec<Target>,
+        are_defaults: bool,
+        is_interrupted: &Arc<AtomicBool>,
+    ) -> Result<Option<OtherCompiler>, ToolError> {
+        let patience = Patience { limit: self.timeout.unwrap_or(TIMEOUT), is_interrupted: Arc::clone(is_interrupted) };
         let least = if self.deny.is_some() { Severity::Warning } else { Severity::Error };
         let Some(path) = &self.against else {
             return self
                 .plugin
                 .as_ref()
-                .map(|command| OtherCompiler::plugin(command, limit, targets, least))
+                .map(|command| OtherCompiler::plugin(command, patience, targets, least))
                 .transpose();
         };
-        let llc = Llc::find(path, limit)?;
+        let llc = Llc::find(path, patience)?;
         if are_defaults && targets.iter().any(|target| llc.knows(target)) {
             targets.retain(|target| llc.knows(target));
         }

@@ -80,7 +80,7 @@ fn waits_are_compared_with_ours() {
 #[test]
 fn a_fault_of_a_plugin_is_shrunk_saved_as_a_case_and_replayed() {
     let desk = fix_through("sed 's/lgkmcnt(1)/lgkmcnt(2)/'");
-    let report = desk.campaign("--plugin ./pad --programs 4 --target gfx900:xnack-", 1);
+    let report = desk.campaign("--plugin ./pad --programs 16 --target gfx900:xnack-", 1);
     let found = cause(&report, "lgkmcnt of an LDS access");
     assert_eq!(found["instructions"], 4);
     assert!(counted(&report, "counter waits: ").contains(&"weaker"));
@@ -90,6 +90,8 @@ fn a_fault_of_a_plugin_is_shrunk_saved_as_a_case_and_replayed() {
     let source = decoder::asm::SourceFile::new(&name, case.clone().into_bytes());
     assert_eq!(scenarios::cases::mismatches(&source).unwrap(), [""; 0]);
     assert!(!desk.reproducer(found, ".in.s").1.contains("    s_waitcnt"));
+
+    desk.run(&format!("verify {name}")).exits(1);
 
     std::fs::remove_file(desk.path(&name)).unwrap();
     desk.run(found["replay"].as_str().unwrap().strip_prefix("wavesim ").unwrap()).exits(1);

@@ -9,8 +9,8 @@ fn a_clean_campaign_reports_what_it_covered_and_writes_nothing() {
     assert_eq!([&json["schema"], &json["programs"], &json["failures"]], [1, 60, 0]);
     assert!(json["instructions"].as_u64() > Some(3000) && json["mutants"]["tried"].as_u64() > Some(600));
     assert_eq!(json["mutants"]["caught"], json["mutants"]["tried"]);
-    let rules = &json["coverage"]["rules"];
-    assert!(rules["read-before-load"]["boundary"].as_u64() > Some(0) && rules["sgpr-read"].is_null());
+    let rule = |name| json["coverage"]["rules"].as_array().unwrap().iter().find(|rule| rule["name"] == name);
+    assert!(rule("read-before-load").unwrap()["boundary"].as_u64() > Some(0) && rule("sgpr-read").is_none());
     assert_eq!(json["coverage"]["counters"]["vmcnt"]["possible"], 63);
     assert!(!desk.path("fuzz-failures").exists());
     desk.run("fuzz --only 5 --target gfx1200 --wave64 --coverage").exits(0).prints(&["1 program with", "sgpr-read"]);
@@ -36,4 +36,35 @@ fn bad_options_are_refused() {
     desk.run("fuzz --shard 3/2").refuses(&["I at most N"]);
     desk.run("fuzz --target gfx1250 --wave64").refuses(&["gfx1250 has no wave64"]);
     desk.run("fuzz -o file").refuses(&["cannot write file"]);
+    desk.run("fuzz -o file/below").refuses(&["cannot write file/below"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn campaigns_that_share_a_folder_keep_their_own_files() {
+    let desk = Desk::new();
+    for options in ["gfx90a:xnack-", "gfx90a:xnack+", "gfx1100", "gfx1100 --wave64", "gfx1100"] {
+        desk.run(&format!("fuzz --plugin false --programs 1 --no-shrink --target {options}")).exits(1);
+    }
+    assert_eq!(desk.path("fuzz-failures").read_dir().unwrap().count(), 4);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_ends_a_campaign_and_keeps_what_it_found() {
+    use std::process::{Command, Stdio};
+    let desk = Desk::new();
+    let mut endless = desk.command("fuzz --plugin cat --time 1h --target gfx900 --jobs 1 --no-shrink -o found");
+    let mut child = endless.stdout(Stdio::piped()).spawn().unwrap();
+    let saved = || desk.path("found").read_dir().map_or(0, Iterator::count);
+    while saved() < 2 {
+        assert_eq!(child.try_wait().unwrap(), None);
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    assert!(Command::new("sh").arg("-c").arg(format!("kill {}", child.id())).status().unwrap().success());
+    let ended = child.wait_with_output().unwrap();
+    let report = String::from_utf8(ended.stdout).unwrap();
+    assert_eq!(ended.status.code(), Some(1));
+    assert!(report.contains("until interrupted"), "{report}");
+    assert_eq!(2 * report.matches("failure: ").count(), saved(), "{report}");
 }

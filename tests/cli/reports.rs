@@ -224,3 +224,9 @@ fn explain_knows_rules_and_verdicts() {
     desk.run("explain valu-exec-dpp").exits(0).prints(&["severity: error", "up to 5 wait states", "gfx942"]);
     desk.run("explain valu-exec").refuses(&["no rule or verdict is named `valu-exec`"]);
 }
+
+#[test]
+fn a_load_at_the_end_of_a_fragment_is_not_said_to_meet_itself() {
+    let run = Desk::new().pipe("verify - --target gfx942", "global_load_dword v1, v0, s[0:1]").exits(0);
+    run.prints(&["the code is left while `global_load_dword` may still write v1", "other code follows"]);
+}

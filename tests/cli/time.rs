@@ -215,3 +215,12 @@ fn files_of_many_functions_are_timed_like_verify_checks_them() {
     desk.put("a\u{1b}[2J.s", sound());
     assert!(!desk.run("time 'a\u{1b}[2J.s'").exits(0).out.contains('\u{1b}'));
 }
+
+#[test]
+fn a_loop_of_a_callee_ends_in_that_function_though_it_calls_another() {
+    let file = format!("{}/scenarios/examples/compiled/calls-gfx1200.s", env!("CARGO_MANIFEST_DIR"));
+    Desk::new()
+        .run(&format!("time '{file}' --summary --kernel ^calls$"))
+        .exits(0)
+        .prints(&["loop: line 70 to line 88"]);
+}

@@ -72,11 +72,18 @@ struct Stream {
     places: Range<u64>,
 }
 
+/// A program with findings, each of a cause of its own.
+struct Failed<P> {
+    number: u64,
+    program: P,
+    instructions: u64,
+    findings: Vec<Finding>,
+}
+
 /// The results of a stream.
 struct Harvest<P> {
     tally: Tally,
-    /// Each program with findings, by its number, and their causes.
-    failed: Vec<(u64, P, Vec<Finding>)>,
+    failed: Vec<Failed<P>>,
     /// How many programs of the campaign come before the next stream.
     reached: u64,
 }
@@ -103,7 +110,7 @@ impl Campaign {
         let harvest = |stream| self.harvest(trial, &stream, is_over, is_cut_short);
         let mut gather = |Harvest { tally, failed, reached }: Harvest<T::Program>| {
             summary.tally.add(tally);
-            for (number, program, findings) in failed {
+            for Failed { number, program, instructions, findings } in failed {
                 summary.failed += 1;
                 let target = self.targets[(number % self.targets.len() as u64) as usize];
                 for finding in findings {
@@ -112,7 +119,8 @@ impl Campaign {
                         known.targets.extend((!known.targets.contains(&target)).then_some(target));
                         continue;
                     }
-                    let (finding, instructions) = shrink(trial, &program, finding, &|| !self.shrinks || is_cut_short());
+                    let (finding, instructions) =
+                        shrink(trial, &program, (finding, instructions), &|| !self.shrinks || is_cut_short());
                     let failure = Failure { finding, instructions, number, programs: 1, targets: vec![target] };
                     tell(Event::Found(&failure))?;
                     summary.failures.push(failure);
@@ -166,20 +174,25 @@ impl Campaign {
             if is_cut_short() {
                 break;
             }
+            let instructions = tally.instructions;
             harvest.tally.add(Tally { programs: 1, ..tally });
             let mut findings: Vec<Finding> = Vec::new();
             for finding in all {
                 findings.extend(findings.iter().all(|known| known.cause != finding.cause).then_some(finding));
             }
-            harvest.failed.extend((!findings.is_empty()).then_some((number, program, findings)));
+            harvest.failed.extend((!findings.is_empty()).then_some(Failed { number, program, instructions, findings }));
         }
         harvest
     }
 }
 
-/// The same finding in a program that no step makes simpler, and that program's instructions.
-fn shrink<T: Trial>(trial: &T, program: &T::Program, finding: Finding, stops: &dyn Fn() -> bool) -> (Finding, u64) {
-    let mut best = (finding, trial.judge(program).tally.instructions);
+/// Takes a finding and the instructions of its program to those of a program that no step makes simpler.
+fn shrink<T: Trial>(
+    trial: &T,
+    program: &T::Program,
+    mut best: (Finding, u64),
+    stops: &dyn Fn() -> bool,
+) -> (Finding, u64) {
     let (mut smallest, mut tried) = (None, 0);
     // After a success it goes on at the same step, since the earlier ones have just failed.
     loop {

@@ -71,6 +71,13 @@ impl Reproducer {
         Reproducer { extension, comment: ";", text }
     }
 
+    /// A case file. It gets a directive for its target if it lacks one, so that `verify` and `fix` need no `--target`.
+    pub fn case(target: &Target, text: &str) -> Reproducer {
+        let directive = format!("\n\t.amdgcn_target \"amdgcn-amd-amdhsa--{target}\"\n");
+        let text = if text.contains(".amdgcn_target") { text.to_owned() } else { text.replacen('\n', &directive, 1) };
+        Reproducer::assembly("s", text)
+    }
+
     /// Its text with `remarks` as comments, after its first line if that is the target of a case.
     pub fn with_remarks(&self, remarks: &[String]) -> String {
         let first = self.text.split_inclusive('\n').next().filter(|line| line.starts_with("; TARGET"));

@@ -3,6 +3,7 @@
 use super::Tally;
 use super::flaw::{Flaw, flaw, quoted, require_complete};
 use crate::mutation::weaker_forms;
+use decoder::rules::Citation;
 use decoder::rules::counters::Waits;
 use decoder::{Field, Inst, Kind};
 use passes::{Code, Form, Origin, Plan};
@@ -42,13 +43,13 @@ pub(super) fn settle(repaired: &Code, report: &Report, mutants: &[Mutant], tally
             continue;
         };
         let broken = match mutant.shown.filter(|_| !following.first().is_some_and(is_sampled)) {
-            Some(rule) => Some((rule.name, true)),
+            Some(rule) => Some((*rule, true)),
             None => fault_of(repaired, mutant)?,
         };
         // A deletion is listed first, and is more than one step if a weaker form follows.
         let is_one_step = mutants.get(number + 1).is_none_or(|next| next.address != mutant.address);
         if let Some((rule, _)) = broken.filter(|_| is_one_step || mutant.form.is_some()) {
-            tally.coverage.rule(&repaired.target, rule).boundary += 1;
+            tally.coverage.rule(&repaired.target, &rule).boundary += 1;
         }
         let verdict = || report.waits.iter().find(|wait| wait.address == mutant.address).map(|wait| wait.verdict);
         match broken {
@@ -87,11 +88,11 @@ fn mutated(code: &Code, &Mutant { address, form, .. }: &Mutant) -> Option<Code> 
 }
 
 /// The rule that a mutant breaks once it is encoded and verified anew, and whether the simulator shows that.
-fn fault_of(code: &Code, mutant: &Mutant) -> Result<Option<(&'static str, bool)>, Flaw> {
+fn fault_of(code: &Code, mutant: &Mutant) -> Result<Option<(Citation, bool)>, Flaw> {
     let Some(mutated) = mutated(code, mutant) else { return Ok(None) };
     let report = verify::verify(&mutated.module(), 0, &verify::Options { seed: 0, runs: 0 });
     require_complete(&mutated, &report)
         .map_err(|Flaw(cause, message)| Flaw(cause, format!("with {}, {message}", described(code, mutant))))?;
-    let faults = report.faults.iter().map(|fault| (fault.dependence.rule.name, fault.witness.is_some()));
+    let faults = report.faults.iter().map(|fault| (fault.dependence.rule, fault.witness.is_some()));
     Ok(faults.max_by_key(|&(_, is_shown)| is_shown))
 }

@@ -8,6 +8,7 @@ use decoder::{Inst, Target};
 use passes::Code;
 use sim::run::{self, Dispatch, FaultKind, Kernel, Launch};
 use sim::verify;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// How many random timings a kernel is executed under, and along how many random paths any program is timed.
 const TIMINGS: u64 = 4;
@@ -43,11 +44,14 @@ impl Trial for OwnPasses {
     fn judge(&self, &Sample(ref program, is_thorough): &Sample) -> Outcome {
         let input = program.code();
         let mut tally = Tally { instructions: input.insts.len() as u64, ..Tally::default() };
-        let findings = check(program, &input, is_thorough, &mut tally).err().map(|Flaw(cause, message)| Finding {
-            cause,
-            message,
-            files: vec![Reproducer::assembly("s", program.to_string())],
-        });
+        let checked = catch_unwind(AssertUnwindSafe(|| check(program, &input, is_thorough, &mut tally)));
+        let findings = checked.unwrap_or_else(|_| Err(flaw("panic", "see the standard error for where"))).err().map(
+            |Flaw(cause, message)| Finding {
+                cause,
+                message,
+                files: vec![Reproducer::case(&program.target, &program.to_string())],
+            },
+        );
         Outcome { tally, findings: findings.into_iter().collect() }
     }
 
@@ -81,7 +85,7 @@ fn check(program: &Program, meaning: &Code, is_thorough: bool, tally: &mut Tally
         if before.faults.is_empty() && is_changed {
             return Err(flaw("redundant: no fault", "the passes change a program in which `verify` finds no fault"));
         }
-        before.faults.iter().for_each(|it| tally.coverage.rule(&input.target, it.dependence.rule.name).broken += 1);
+        before.faults.iter().for_each(|it| tally.coverage.rule(&input.target, &it.dependence.rule).broken += 1);
     }
     mutants::settle(&repaired, &after, &mutants, tally)?;
     program.dispatch().map_or(Ok(()), |dispatch| {

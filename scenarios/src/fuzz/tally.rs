@@ -2,7 +2,7 @@
 
 use decoder::Target;
 use decoder::rules::counters::Counter;
-use decoder::rules::hazards;
+use decoder::rules::{Citation, hazards};
 use std::collections::BTreeMap;
 
 /// The sums over some programs.
@@ -44,8 +44,8 @@ pub struct Sides {
 /// What programs have met.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Coverage {
-    /// By the names of the rule and of the chip.
-    pub rules: BTreeMap<(&'static str, &'static str), Sides>,
+    /// By the rule's name, its evidence and the chip's name. Rows of the tables may differ only in their evidence.
+    pub rules: BTreeMap<[&'static str; 3], Sides>,
     /// By a counter's name: a bit for each count that an added wait asked for, and how many counts there are.
     pub counts: BTreeMap<&'static str, (u64, u8)>,
 }
@@ -53,15 +53,15 @@ pub struct Coverage {
 impl Coverage {
     /// Nothing yet, of the hazard rules that `targets` have.
     pub fn of(targets: &[Target]) -> Coverage {
-        let rules = |target: &Target| {
-            let chip = target.processor.name;
-            Vec::from_iter(hazards::rules(target).map(|rule| ((rule.citation.name, chip), Sides::default())))
-        };
-        Coverage { rules: targets.iter().flat_map(rules).collect(), counts: BTreeMap::new() }
+        let mut coverage = Coverage::default();
+        for target in targets {
+            hazards::rules(target).for_each(|rule| _ = coverage.rule(target, &rule.citation));
+        }
+        coverage
     }
 
-    pub(super) fn rule(&mut self, target: &Target, name: &'static str) -> &mut Sides {
-        self.rules.entry((name, target.processor.name)).or_default()
+    pub(super) fn rule(&mut self, target: &Target, rule: &Citation) -> &mut Sides {
+        self.rules.entry([rule.name, rule.evidence, target.processor.name]).or_default()
     }
 
     pub(super) fn count(&mut self, target: &Target, counter: Counter, count: u8) {

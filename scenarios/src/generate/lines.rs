@@ -278,10 +278,15 @@ fn resolve(target: &Target, lines: &[Line], keeps_requests: bool) -> (Vec<Item>,
     (items, starts)
 }
 
+/// A target's id, and its wave size if that is not the default.
+pub fn target_words(target: &Target) -> String {
+    let is_chosen = target.is_wave64() && target.generation() >= Generation::Gfx10;
+    format!("{target}{}", if is_chosen { " wave64" } else { "" })
+}
+
 /// The first line of a case file.
 pub fn target_line(target: &Target) -> String {
-    let is_chosen = target.is_wave64() && target.generation() >= Generation::Gfx10;
-    format!("; TARGET {target}{}\n", if is_chosen { " wave64" } else { "" })
+    format!("; TARGET {}\n", target_words(target))
 }
 
 impl fmt::Display for Program {

@@ -12,7 +12,7 @@ mod templates;
 
 use decoder::{Inst, Setting, Target, WaveSize, isa};
 use kernel::Harness;
-pub use lines::target_line;
+pub use lines::{target_line, target_words};
 use making::Making;
 pub use program::{Ending, Node, Program, sublists};
 use rand::SeedableRng;

@@ -37,7 +37,8 @@ pub struct Steered<'a> {
     rng: ChaCha8Rng,
     size: usize,
     drawn: u64,
-    rules: BTreeMap<(Form, &'static str), Goal>,
+    /// By the rule's name and its evidence.
+    rules: BTreeMap<(Form, &'static str, &'static str), Goal>,
     /// How often a wait for each count of each counter was missing.
     counts: BTreeMap<(Counter, u8), u32>,
 }
@@ -91,7 +92,8 @@ impl<'a> Steered<'a> {
                 let states = insts.iter().flat_map(|inst| Waits::of(&code.target, inst).iter());
                 states.for_each(|state| *self.counts.entry(state).or_default() += 1);
             }
-            let goal = self.rules.entry((form, fault.dependence.rule.name)).or_default();
+            let goal =
+                self.rules.entry((form, fault.dependence.rule.name, fault.dependence.rule.evidence)).or_default();
             goal.hits += 1;
             let consumer = fault.dependence.consumer;
             let ends = node_at(fault.dependence.producer.unwrap_or(consumer)).zip(node_at(consumer));

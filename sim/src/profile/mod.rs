@@ -135,6 +135,20 @@ impl<'a> Profiler<'a> {
         Sample::new((0..runs).map(|run| self.cycles(workload, latencies, Draw::Seeded { seed, run })).collect())
     }
 
+    /// The instructions of the graph that follow each other in memory, around one of them.
+    fn function_around(&self, index: u32) -> std::ops::RangeInclusive<u32> {
+        let Graph { insts, addresses, .. } = self.graph;
+        let is_followed = |&at: &u32| {
+            let end = addresses[at as usize] + u64::from(insts[at as usize].size());
+            addresses.get(at as usize + 1) == Some(&end)
+        };
+        if index < self.graph.own {
+            return 0..=self.graph.own;
+        }
+        (0..index).rev().take_while(is_followed).last().unwrap_or(index)
+            ..=(index..).find(|it| !is_followed(it)).unwrap_or(index)
+    }
+
     fn loop_totals(&self, insts: &[Tally], calls: &HashMap<u32, Tally>) -> Vec<LoopTotal> {
         let total = |body: &Body| {
             let is_own = |index: u32| index < self.graph.own;
@@ -142,7 +156,9 @@ impl<'a> Profiler<'a> {
             let mut tally = Tally::default();
             members().flat_map(|it| [insts.get(it as usize), calls.get(&it)]).flatten().for_each(|it| tally += it);
             let (header, trips) = (body.header, insts[body.header as usize].executions);
-            let (first, last) = (members().next()?, members().next_back()?);
+            let function = self.function_around(header);
+            let shown = || members().filter(|index| function.contains(index));
+            let (first, last) = (shown().next()?, shown().next_back()?);
             (trips > 0).then_some(LoopTotal { header, first, last, depth: body.depth, trips, tally })
         };
         let mut totals: Vec<LoopTotal> = self.bodies.iter().filter_map(total).collect();

@@ -124,6 +124,7 @@ fn faults_show_their_witnesses_unless_they_are_allowed() {
 fn incomplete_code_is_never_shown_as_clean() {
     let desk = Desk::with("a.s", sound().replace("s_endpgm", ".long 0xffffffff\ns_endpgm"));
     desk.run("report a.s -o out").exits(3).prints(&["NOT checked completely"]);
+    desk.pipe("report - --target gfx942 -o endless", "1: s_branch 1b").exits(3);
     desk.says("out/index.html", &["not checked completely", "does not reach the end", "fix --trim gives no figure"]);
 }
 

@@ -77,7 +77,7 @@ citations! {
     AT_ENTRY = "pending-at-entry",
         "a caller may leave any register pending, so a function drains the counters before it touches one",
         "LLVM's calling convention";
-    AT_RETURN = "pending-at-return",
+    pub AT_RETURN = "pending-at-return",
         "the code that follows expects no load in flight",
         "LLVM's calling convention; ACO";
 }

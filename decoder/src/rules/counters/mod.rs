@@ -24,7 +24,7 @@ use crate::{Features, Generation, Inst, Kind, Reg, RegDigest, Regs, Traits, Unit
 use claims::Issue;
 pub(super) use claims::vector_queue;
 pub use claims::{Claim, Nature, Queue, Slot};
-pub use conflicts::{COPY_OVERLAP, Conflict, Weight};
+pub use conflicts::{AT_RETURN, COPY_OVERLAP, Conflict, Weight};
 use hashbrown::HashMap;
 pub use ordering::ordering;
 pub use waits::{Counter, Waits};

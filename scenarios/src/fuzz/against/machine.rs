@@ -72,7 +72,7 @@ pub fn judge(compiler: &impl Compiler, program: &Listing, least: Severity) -> Ou
 
     let output = verified(&padded.listing);
     let finding = |(cause, message)| {
-        let case = Reproducer::assembly("s", as_case(&padded.listing, &output));
+        let case = Reproducer::case(&given.target, &as_case(&padded.listing, &output));
         Finding { cause, message, files: vec![input.clone(), case] }
     };
     findings.extend(output.gap().map(finding));

@@ -17,8 +17,8 @@ use decoder::rules::Severity;
 use listing::Listing;
 pub use llc::{Llc, ToolError};
 use plugin::Plugin;
+pub use process::Patience;
 use std::cell::Cell;
-use std::time::Duration;
 
 /// A process costs about as much whatever its input, so one machine program joins so many of the generator's.
 const PARTS: usize = 4;
@@ -72,14 +72,14 @@ impl OtherCompiler {
         Ok(OtherCompiler::new(routes.collect(), targets, least))
     }
 
-    /// The same for a command, which is split into words as by a shell. Each run of it may take `limit`.
+    /// The same for a command, which is split into words as by a shell. Each run of it gets `patience`.
     pub fn plugin(
         command: &str,
-        limit: Duration,
+        patience: Patience,
         targets: &[Target],
         least: Severity,
     ) -> Result<OtherCompiler, ToolError> {
-        let plugin = Plugin::new(command, limit)?;
+        let plugin = Plugin::new(command, patience)?;
         targets.first().map_or(Ok(()), |target| plugin.starts(target))?;
         Ok(OtherCompiler::new(vec![Route::Plugin(plugin)], targets, least))
     }

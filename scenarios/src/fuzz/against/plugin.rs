@@ -4,7 +4,7 @@ use super::compare::Padded;
 use super::listing::Listing;
 use super::llc::ToolError;
 use super::machine::{Compiled, Compiler, Mishap};
-use super::process::{self, Failure};
+use super::process::{self, Failure, Patience};
 use crate::fuzz::Reproducer;
 use crate::generate::target_line;
 use decoder::Target;
@@ -15,37 +15,38 @@ use std::time::Duration;
 pub struct Plugin {
     program: String,
     arguments: Vec<String>,
-    limit: Duration,
+    patience: Patience,
 }
 
 impl Plugin {
-    /// Splits `command` into words as a shell does, but expands nothing. Each run of it may take `limit`.
-    pub fn new(command: &str, limit: Duration) -> Result<Plugin, ToolError> {
+    /// Splits `command` into words as a shell does, but expands nothing. Each run of it gets `patience`.
+    pub fn new(command: &str, patience: Patience) -> Result<Plugin, ToolError> {
         let words = shlex::split(command).unwrap_or_default();
         let (program, arguments) = words.split_first().ok_or(ToolError::NoCommand)?;
-        Ok(Plugin { program: program.clone(), arguments: arguments.to_vec(), limit })
+        Ok(Plugin { program: program.clone(), arguments: arguments.to_vec(), patience })
     }
 
     /// Tries it on an empty kernel. Any other failure is for the campaign to find.
     pub fn starts(&self, target: &Target) -> Result<(), ToolError> {
-        match self.run(target, &(target_line(target) + "    s_endpgm\n")) {
+        let brief = Patience { limit: self.patience.limit.min(Duration::from_secs(1)), ..self.patience.clone() };
+        match self.run(target, &(target_line(target) + "    s_endpgm\n"), &brief) {
             Err(failure @ Failure::Start(_)) => Err(ToolError::Failed(self.program.clone().into(), failure)),
             _ => Ok(()),
         }
     }
 
-    fn run(&self, target: &Target, input: &str) -> Result<String, Failure> {
+    fn run(&self, target: &Target, input: &str, patience: &Patience) -> Result<String, Failure> {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).env("WAVESIM_TARGET", target.to_string());
         command.env("WAVESIM_WAVE", if target.is_wave64() { "64" } else { "32" });
-        process::run(command, input, self.limit)?.output()
+        process::run(command, input, patience)?.output()
     }
 }
 
 impl Compiler for Plugin {
     fn compile(&self, program: &Listing) -> Compiled {
         let input = program.text(|_| None);
-        let padded = self.run(&program.target, &input).map_err(Mishap::Failed).and_then(|text| {
+        let padded = self.run(&program.target, &input, &self.patience).map_err(Mishap::Failed).and_then(|text| {
             match Listing::read(program.target, &text) {
                 Ok(output) => Padded::new(program, output).map_err(|line| Mishap::Changed(line, text)),
                 Err(error) => Err(Mishap::Unreadable(error, text)),

@@ -4,6 +4,8 @@ use crate::fuzz::{Finding, Reproducer};
 use crossbeam::channel::{Receiver, bounded};
 use std::io::{self, Read, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 /// Once a program has printed this much, its pipe is closed.
@@ -14,6 +16,27 @@ const MOST_LINES: usize = 100;
 const MOST_WORDS: usize = 10;
 /// The cause of a [`Failure::Hang`].
 pub const HANGS: &str = "hangs";
+
+/// How often a wait looks for an interruption.
+const GLANCE: Duration = Duration::from_millis(50);
+
+/// How long to wait for one run of a compiler.
+#[derive(Clone, Debug)]
+pub struct Patience {
+    /// After this time it counts as hung.
+    pub limit: Duration,
+    /// Once this is set, it is stopped.
+    pub is_interrupted: Arc<AtomicBool>,
+}
+
+impl Patience {
+    fn lasts(&self, started: Instant) -> Result<(), Failure> {
+        match self.is_interrupted.load(Ordering::Relaxed) {
+            true => Err(Failure::Interrupted),
+            false => (started.elapsed() < self.limit).then_some(()).ok_or(Failure::Hang(self.limit)),
+        }
+    }
+}
 
 /// Why a program gave no output.
 #[derive(Debug, thiserror::Error)]
@@ -27,6 +50,9 @@ pub enum Failure {
     /// It was stopped at the time limit.
     #[error("did not end within {} s", .0.as_secs_f64())]
     Hang(Duration),
+    /// It was stopped with the campaign.
+    #[error("was interrupted")]
+    Interrupted,
     /// It was stopped for the size of its output.
     #[error("printed more than {MOST_BYTES} bytes")]
     Flood,
@@ -54,7 +80,7 @@ impl Failure {
     fn cause(&self) -> String {
         let (what, said) = match self {
             Failure::Start(_) => return "can't be started".to_owned(),
-            Failure::Hang(_) => return HANGS.to_owned(),
+            Failure::Hang(_) | Failure::Interrupted => return HANGS.to_owned(),
             Failure::Flood => return "prints without end".to_owned(),
             Failure::Crash(_, said) => ("crashes", said),
             Failure::Refusal(_, said) => ("refuses", said),
@@ -99,14 +125,14 @@ impl Ended {
     }
 }
 
-/// Runs `command` with `input` as its standard input, for `limit` at most.
-pub fn run(mut command: Command, input: &str, limit: Duration) -> Result<Ended, Failure> {
+/// Runs `command` with `input` as its standard input.
+pub fn run(mut command: Command, input: &str, patience: &Patience) -> Result<Ended, Failure> {
     // In a group of its own, the Ctrl-C that ends a campaign doesn't look like a crash.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn()?;
-    let ended = converse(&mut child, input, limit);
+    let ended = converse(&mut child, input, patience);
     if ended.is_err() {
         #[cfg(unix)]
         let _ = rustix::process::kill_process_group(
@@ -118,25 +144,30 @@ pub fn run(mut command: Command, input: &str, limit: Duration) -> Result<Ended, 
     ended
 }
 
-fn converse(child: &mut Child, input: &str, limit: Duration) -> Result<Ended, Failure> {
+fn converse(child: &mut Child, input: &str, patience: &Patience) -> Result<Ended, Failure> {
     let started = Instant::now();
     let (stdin, input) = (child.stdin.take(), input.to_owned());
     // A program that ends without reading all of its input is judged by its exit status.
     std::thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
     let text = |pipe: Receiver<io::Result<Vec<u8>>>| {
-        let bytes = pipe.recv_timeout(limit.saturating_sub(started.elapsed())).map_err(|_| Failure::Hang(limit))??;
+        let bytes = loop {
+            match pipe.recv_timeout(GLANCE) {
+                Ok(bytes) => break bytes?,
+                Err(_) => patience.lasts(started)?,
+            }
+        };
         let fits = bytes.len() as u64 <= MOST_BYTES;
         fits.then(|| String::from_utf8_lossy(&bytes).into_owned()).ok_or(Failure::Flood)
     };
     let (stdout, stderr) = (drain(child.stdout.take()), drain(child.stderr.take()));
     let (stdout, stderr) = (text(stdout)?, text(stderr)?);
-    while started.elapsed() < limit {
+    loop {
         match child.try_wait()? {
             Some(status) => return Ok(Ended { status, stdout, stderr }),
             None => std::thread::sleep(Duration::from_micros(500)),
         }
+        patience.lasts(started)?;
     }
-    Err(Failure::Hang(limit))
 }
 
 fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<io::Result<Vec<u8>>> {
