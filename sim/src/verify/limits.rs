@@ -3,10 +3,10 @@
 //! The proof has recorded what each one retires or leaves behind. Only that is followed, and only
 //! until something else retires it, so all the waits together cost about as much as one analysis.
 
-use super::open::{Clash, Open, Progress};
+use super::open::{Open, Progress};
 use super::pending::{self, Flight};
 use super::proof::{Proof, Retirement};
-use super::search::{Fate, Path, Place, Search, Token};
+use super::search::{Fate, Place, Search, Token};
 use super::sites::{Site, UNKNOWN_NEIGHBOUR};
 use super::witness::Lead;
 use crate::{Op, Patch, Program};
@@ -275,16 +275,18 @@ impl<'a> Limits<'a> {
             }
             if op.step.exit == Exit::UnknownCall { Fate::Ends } else { Fate::Continues(progress) }
         });
-        // In a loop, a hazard that a VALU brings about may owe its being open to the very one that is deleted.
-        let is_real = |(clash, path): &(Clash, Path)| match open.producer {
-            Some(producer) if hazards.rule(clash.rule).valus_may_harm => {
-                self.hazards.path_to_clash(patched, (producer, open.origin), (path.to, clash.rule), |_| false).is_some()
-            }
-            _ => true,
-        };
-        match found.filter(is_real) {
+        match found {
             Some((clash, path)) => {
-                Some(Blocker { ground: Ground::Dependence, lead: Lead::of_clash(patched, open, clash, path.to) })
+                // In a loop, the hazard may owe its being open to the very VALU that is deleted. If so, another
+                // producer may have left an equal one, which the proof does not tell apart.
+                let is_sure =
+                    open.producer.filter(|_| hazards.rule(clash.rule).valus_may_harm).is_none_or(|producer| {
+                        let (from, to) = ((producer, open.origin), (path.to, clash.rule));
+                        producer.index != site.index
+                            && self.hazards.path_to_clash(patched, from, to, |_| false).is_some()
+                    });
+                let ground = if is_sure { Ground::Dependence } else { Ground::Disputed };
+                Some(Blocker { ground, lead: Lead::of_clash(patched, open, clash, path.to) })
             }
             None => boundary.map(|exit| Blocker {
                 ground: Ground::Order,
