@@ -87,7 +87,8 @@ impl Pass<'_> {
             if let Definition::Label(at, origin) = symbol.definition
                 && image.object.sections[at.section].is_code
             {
-                map.labels.push(Label { name: symbol.name.clone(), address: address(at), location: origin.location });
+                let (location, is_expanded) = (origin.location, origin.expansion.is_some());
+                map.labels.push(Label { name: symbol.name.clone(), address: address(at), location, is_expanded });
             }
         }
         map.labels.sort_by_key(|label| label.address);

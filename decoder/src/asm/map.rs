@@ -118,6 +118,8 @@ pub struct Label {
     pub address: u64,
     /// Where it is defined.
     pub location: Location,
+    /// Whether that is in a macro, a repetition or an included file.
+    pub is_expanded: bool,
 }
 
 /// The statements and labels of the executable sections, and the files that they are in.

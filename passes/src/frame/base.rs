@@ -3,6 +3,7 @@
 //! A wave starts with a buffer resource or an address for the whole dispatch, and with its own offset in that. Code that
 //! uses scratch adds the two, wherever and into whichever SGPRs it likes. A request may share the result.
 
+use super::Action;
 use super::budget::Budget;
 use super::liveness::Flow;
 use decoder::class::Arith;
@@ -168,7 +169,7 @@ impl Values {
 pub(super) struct Trace {
     /// At the start of each of its nodes.
     pub at: Vec<Option<Values>>,
-    /// Whether some instruction reads the wave's offset.
+    /// Whether some instruction reads the wave's offset, or a spill puts it away for one.
     pub reads_offset: bool,
 }
 
@@ -182,7 +183,9 @@ pub(super) fn trace(flow: &Flow, entry: usize, budget: &Budget, start: Values, h
     while let Some(node) = open.pop_first() {
         let Some(mut values) = trace.at[node] else { continue };
         for step @ Step { inst, .. } in flow.steps(node) {
-            let mut read = inst.sources().filter(|it| it.regs().first.is_scalar()).flat_map(|it| it.regs().iter());
+            let spilled = flow.nodes[node].request.filter(|it| it.1.action == Action::Spill).map(|it| it.1.regs);
+            let sources = inst.sources().map(|it| it.regs()).chain(spilled);
+            let mut read = sources.filter(|regs| regs.first.is_scalar()).flat_map(Regs::iter);
             trace.reads_offset |= read.any(|reg| values.get(reg) == Value::WaveOffset);
             values.step(&root.graph.target, inst);
             if root.meets_unknown(step) {

@@ -11,6 +11,7 @@ const MOST_USER_SGPRS: u16 = 16;
 /// The most SGPRs that a prologue can add to those that a wave starts with.
 pub(super) const MOST_ADDED: u16 = 6;
 const RESOURCE: &str = "user_sgpr_private_segment_buffer";
+const WAVE_OFFSET: &str = "system_sgpr_private_segment_wavefront_offset";
 const FLAT_INIT: &str = "user_sgpr_flat_scratch_init";
 
 /// How the requests of a unit reach scratch.
@@ -118,7 +119,9 @@ pub(super) fn start(
     let (root, live) = (&flow.roots[flow.nodes[entry].root], &flow.nodes[entry].live);
     let (target, old) = (&root.graph.target, Initial::of(directives));
     let mut values = old.values();
-    let has_convention = base::trace(flow, entry, budget, values, true).reads_offset;
+    // A kernel that doesn't ask for its offset reads only junk there.
+    let has_convention =
+        directives.get(WAVE_OFFSET) != 0 && base::trace(flow, entry, budget, values, true).reads_offset;
     let sets_flat = root.graph.insts.iter().any(|inst| base::writes_flat_scratch(target, inst));
     let wants_resource =
         matches!(scheme, Scheme::Shared(Kit::Resource)) || is_addressed && live.overlaps(Regs::one(Reg(0)));

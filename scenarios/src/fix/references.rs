@@ -285,7 +285,11 @@ impl Reference {
         if statement.kind == StatementKind::Instruction {
             let mut text = assembly.map.text(statement.location).to_owned();
             let span = operand::span(&text, from_last).ok_or(Cause::SideEffect)?;
-            text.replace_range(span.clone(), &operand::plus(&text[span], delta, value, bits));
+            // A prologue has come between a label and its loop. LLVM takes no sum as a branch's target.
+            let is_label =
+                is_branch && statement.late_operand.is_some() && operand::words(&text[span.clone()]).count() == 1;
+            let new = if is_label { value.to_string() } else { operand::plus(&text[span.clone()], delta, value, bits) };
+            text.replace_range(span, &new);
             rewrite.text = text;
         } else if new.is_none() {
             return Err(Cause::Address("its offset is an inline constant in raw data"));

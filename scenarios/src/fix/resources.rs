@@ -114,8 +114,10 @@ pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> 
         }
         let line = sites.document.source().line(site.line).unwrap_or_default();
         let span = value_span(line, stated);
-        // The edit starts with the line's text, so that the report names what it changes.
-        let start = line.len() - line.trim_start().len();
+        // The edit starts with the name, so that the report shows what it changes. A comment may end before that, and
+        // a line of metadata may have several names.
+        let name = line[..span.start].to_ascii_lowercase().rfind(PREFIX).filter(|_| stated.name.starts_with(PREFIX));
+        let start = name.unwrap_or(line.len() - line.trim_start().len());
         let edit = edit_at(script, &Site { line: site.line, span: start..span.end });
         edit.before.extend(all[0].added.iter().cloned());
         if let Some(value) = all[0].value {
@@ -126,15 +128,21 @@ pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> 
     Ok(())
 }
 
+/// Refuses if a descriptor in the new text does not state what its kernel needs.
+///
 /// A value that counts the registers used so far, as `.amdgcn.next_free_vgpr` does, grows with the spill code of
-/// earlier kernels too. Refuses if that has pushed a kernel's AGPRs past its last register.
+/// earlier kernels too. That may push a kernel's AGPRs past its last register.
 pub(super) fn check(document: &Document, lowering: &Lowering) -> Result<(), FixError> {
-    for setup in lowering.kernels.iter().filter(|setup| setup.agprs > 0) {
+    for setup in &lowering.kernels {
         let function = document.assembly.module.functions.get(setup.function);
         let start = function.ok_or_else(|| document.error(None, Cause::SideEffect))?.range.start;
-        let value = |name| find(&document.assembly, setup.function, name).map(|stated| stated.value);
-        let both = value(".amdhsa_accum_offset").zip(value(REQUIRED));
-        if both.is_some_and(|(first, end)| first + u64::from(setup.agprs) > end) {
+        let value = |name: &str| find(&document.assembly, setup.function, name).map(|stated| stated.value);
+        let Some(end) = value(REQUIRED) else { continue };
+        let is_met = |&(name, least): &(&str, u64)| {
+            value(&format!("{PREFIX}{name}")).map_or(IMPLIED.contains(&name), |value| value >= least)
+        };
+        let first_agpr = value(".amdhsa_accum_offset").filter(|_| setup.agprs > 0);
+        if !setup.directives.iter().all(is_met) || first_agpr.is_some_and(|it| it + u64::from(setup.agprs) > end) {
             return Err(document.error(Some(start), Cause::SideEffect));
         }
     }

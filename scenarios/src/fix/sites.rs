@@ -64,7 +64,8 @@ impl<'a> Sites<'a> {
                 let precedes_call = label.file == call.file && label.line <= call.line && call.line < inner.line;
                 label.file == inner.file && label.line <= inner.line && !precedes_call
             };
-            if self.map.labels_at(statement.address).iter().any(|label| is_inside(label.location)) {
+            if self.map.labels_at(statement.address).iter().any(|label| label.is_expanded && is_inside(label.location))
+            {
                 break;
             }
             places.push(call);
