@@ -152,7 +152,7 @@ fn relax(hazards: &Hazards, paddings: &mut Paddings) {
                     fate(hazards, there.unwrap_or(&none), step, what, &mut scratch)
                 })
             };
-            let Some(weaker) = padding.weakenings(hazards).find(is_enough) else { break };
+            let Some(weaker) = padding.weakenings(hazards, &graph.insts[index as usize]).find(is_enough) else { break };
             paddings.insert(index, weaker);
             for arrival in reached {
                 let known = arrivals.entry(arrival.index).or_default();

@@ -4,7 +4,7 @@ use super::window::{self, Open};
 use decoder::flow::{Exit, Step};
 use decoder::rules::counters::{Counter, Waits};
 use decoder::rules::hazards::{AluField, AluWaits, Cure, Hazards, Roles, Shortfall, nops, wait_states};
-use decoder::{Inst, Kind, Target};
+use decoder::{Field, Inst, Kind, Target};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pad {
@@ -121,14 +121,20 @@ impl Padding {
         self.pads.splice(replaced, insts.into_iter().map(|inst| Pad::new(hazards, inst, is_lasting)));
     }
 
-    /// Each padding that is one step weaker.
-    pub fn weakenings(&self, hazards: &Hazards) -> impl Iterator<Item = Padding> {
-        self.pads.iter().enumerate().flat_map(move |(at, pad)| {
+    /// Each padding that is one step weaker. `consumer` is as it was written.
+    pub fn weakenings(&self, hazards: &Hazards, consumer: &Inst) -> impl Iterator<Item = Padding> {
+        let weaker_field = move |field| {
+            let count = self.rewritten?.field(field).filter(|&count| Some(count) < consumer.field(field))?;
+            let rewritten = self.rewritten?.with_field(&hazards.graph().target, field, count + 1);
+            Some(Padding { rewritten, ..self.clone() })
+        };
+        let weaker_pads = self.pads.iter().enumerate().flat_map(move |(at, pad)| {
             weaker_forms(&hazards.graph().target, &pad.inst).into_iter().map(move |form| {
                 let mut weaker = self.clone();
                 weaker.pads.splice(at..=at, form.map(|inst| Pad::new(hazards, inst, pad.is_lasting)));
                 weaker
             })
-        })
+        });
+        weaker_pads.chain([Field::WaitVdst, Field::WaitVmVsrc].into_iter().filter_map(weaker_field))
     }
 }

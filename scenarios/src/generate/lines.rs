@@ -214,6 +214,7 @@ impl Program {
             Ending::FreesVgprs => &["s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)", "s_endpgm"],
             Ending::Return => &["s_setpc_b64 s[30:31]"],
             Ending::Resume => &["s_setreg_b32 hwreg(HW_REG_TRAPSTS), s0", "s_rfe_b64 s[30:31]"],
+            Ending::Restore => &["s_setreg_b32 hwreg(HW_REG_TRAPSTS), s0", "s_rfe_restore_b64 s[30:31], s0"],
         };
         ending.iter().for_each(|inst| writer.inst(inst));
         if self.has(|node| matches!(node, Node::Call)) {

@@ -53,6 +53,7 @@ impl<'a> Making<'a> {
             0 if is_fragment => Ending::Return,
             1 if target.generation() >= Generation::Gfx11 => Ending::FreesVgprs,
             1 if target.generation() <= Generation::Gfx9 && is_fragment => Ending::Resume,
+            2 if matches!(target.generation(), Generation::Gfx8 | Generation::Gfx9) && is_fragment => Ending::Restore,
             _ => Ending::Plain,
         };
         let size = self.rng.random_range(size / 4..=size);

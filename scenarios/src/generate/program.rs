@@ -47,6 +47,8 @@ pub enum Ending {
     Return,
     /// It is a trap handler, which sets TRAPSTS and resumes the wave, up to gfx9.
     Resume,
+    /// The same with `s_rfe_restore_b64`, on gfx8 and gfx9.
+    Restore,
 }
 
 /// A valid program, though as a rule one that lacks waits and nops. It prints as a case file.
