@@ -34,12 +34,6 @@ pub struct Report {
     #[arg(long, value_name = "N", default_value_t = 10)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=Ranking::MOST_PAGES as u64))]
     pages: usize,
-    /// The work-items of a workgroup [default: the most that the metadata allows]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<u32>::new().range(1..=1024))]
-    workgroup: Option<u32>,
-    /// The LDS of a workgroup beyond what the kernel states
-    #[arg(long, value_name = "N")]
-    lds_bytes: Option<u32>,
     /// Let one rule be broken at one place, as `verify` does
     #[arg(long, value_name = "RULE@FUNCTION+OFFSET")]
     allow: Vec<Allowance>,
@@ -61,12 +55,12 @@ pub fn run(args: &Report) -> Result<Status, Failure> {
         return Err(Failure::Usage("only one file can be standard input".to_owned()));
     }
     Folder::check(&args.output, 0)?;
-    let TimingOptions { waves, trips, seed, runs, .. } = args.timing;
+    let TimingOptions { waves, workgroup, lds_bytes, trips, seed, runs, .. } = args.timing;
     let settings = Settings {
         latencies: args.timing.latencies()?,
         waves: if let Some(Waves::Count(count)) = waves { Some(count) } else { None },
-        workgroup: args.workgroup,
-        lds_bytes: args.lds_bytes.unwrap_or(0),
+        workgroup,
+        lds_bytes: lds_bytes.unwrap_or(0),
         trips,
         seed,
         runs,
@@ -94,8 +88,8 @@ impl Report {
         let given = [
             ("kernel", self.kernel.is_some()),
             ("waves", self.timing.waves.is_some()),
-            ("workgroup", self.workgroup.is_some()),
-            ("lds-bytes", self.lds_bytes.is_some()),
+            ("workgroup", self.timing.workgroup.is_some()),
+            ("lds-bytes", self.timing.lds_bytes.is_some()),
         ];
         if let Some((option, _)) = given.into_iter().find(|&(_, is_given)| is_given) {
             let file = self.file.display();

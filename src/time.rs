@@ -30,12 +30,6 @@ pub struct Time {
     /// A file with the path to follow: the hexadecimal byte offset of each instruction, one a line
     #[arg(long, value_name = "OFFSETS", conflicts_with = "trips")]
     path: Option<PathBuf>,
-    /// The work-items of a workgroup [default: the most that the metadata allows]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<u32>::new().range(1..=1024))]
-    workgroup: Option<u32>,
-    /// The LDS of a workgroup beyond what the kernel states
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    lds_bytes: u32,
     /// Give the sums, and no listing
     #[arg(long)]
     summary: bool,
@@ -63,6 +57,12 @@ pub struct TimingOptions {
     /// The waves that share a SIMD, or `full` for as many as the kernel's occupancy allows
     #[arg(long, value_name = "N|full", value_parser = waves)]
     pub waves: Option<Waves>,
+    /// The work-items of a workgroup [default: the most that the metadata allows]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<u32>::new().range(1..=1024))]
+    pub workgroup: Option<u32>,
+    /// The LDS of a workgroup beyond what the kernel states
+    #[arg(long, value_name = "N")]
+    pub lds_bytes: Option<u32>,
     /// How often a path that wavesim chooses goes through each loop
     #[arg(long, value_name = "N", default_value_t = 8)]
     #[arg(value_parser = RangedU64ValueParser::<u32>::new().range(1..=Route::MOST_INSTRUCTIONS))]
@@ -116,9 +116,9 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn conditions(&self, graph: &Graph, Subject { input, index }: Subject) -> Conditions {
-        let TimingOptions { waves, seed, runs, .. } = self.args.timing;
-        let mut demand = Demand::of(graph, self.args.workgroup.or_else(|| self.sizes.of(input, index)));
-        demand.lds_bytes = demand.lds_bytes.saturating_add(self.args.lds_bytes);
+        let TimingOptions { waves, workgroup, lds_bytes, seed, runs, .. } = self.args.timing;
+        let mut demand = Demand::of(graph, workgroup.or_else(|| self.sizes.of(input, index)));
+        demand.lds_bytes = demand.lds_bytes.saturating_add(lds_bytes.unwrap_or(0));
         let occupancy = Occupancy::of(&graph.target, demand);
         let waves = waves.map_or(1, |waves| waves.at(&occupancy));
         Conditions { latencies: self.latencies.on(&graph.target), occupancy, waves, seed, runs }
