@@ -54,9 +54,11 @@ impl Score {
         if self.is_completed_by(effect.waits) || may_release && counters.release(&self.claim, step) != Release::No {
             return None;
         }
-        let grows = |slot: Slot| u8::from(is_ordered(slot) && effect.enters(slot.queue));
-        self.age += grows(self.claim.slot);
-        self.or_age += self.claim.or_slot.map_or(0, grows);
+        let grows = |slot: Slot, age| {
+            u8::from(is_ordered(slot) && effect.enters(slot.queue) || counters.finds_full(step.index, slot, age))
+        };
+        self.age += grows(self.claim.slot, self.age);
+        self.or_age += self.claim.or_slot.map_or(0, |slot| grows(slot, self.or_age));
         self.slots().all(|(slot, age)| age < counters.capacity(slot.counter)).then_some(self)
     }
 

@@ -74,7 +74,9 @@ impl Flight {
             }
         }
         let older = |slot: Slot, age: u8| {
-            let ages = slot.queue.is_ordered() && effect.enters(slot.queue) && !self.drained;
+            let ages =
+                slot.queue.is_ordered() && effect.enters(slot.queue) || counters.finds_full(op.step.index, slot, age);
+            let ages = ages && !self.drained;
             (age + u8::from(ages)).min(counters.capacity(slot.counter))
         };
         let other_age = claim.or_slot.map_or(0, |slot| older(slot, self.other_age));
@@ -299,6 +301,11 @@ impl<'a> Analysis<'a> {
             } else if queue.is_ordered() && effect.enters(queue) {
                 let oldest = 1 << counters.capacity(counter);
                 pending.ages = (pending.ages & !oldest) << 1 | pending.ages & oldest;
+            } else if let Some(last) = counters.capacity(counter).checked_sub(1)
+                && pending.ages >> last & 1 != 0
+                && counters.finds_full(op.step.index, pending.claim.slot, last)
+            {
+                pending.ages = pending.ages & !(1 << last) | 2 << last;
             }
             pending.youngest = flight;
             true

@@ -6,7 +6,7 @@
 //! 1. Its [`Effect::waits`] end each claim whose [`Slot::proving_count`] is at least the
 //!    threshold, and [`Counters::release`] may end others.
 //! 2. Each claim in a queue that it [`Effect::enters`] grows one older. One as old as its
-//!    counter's capacity is complete, since a full counter stalls issue.
+//!    counter's capacity is complete, since a full counter stalls issue; see [`Counters::finds_full`].
 //! 3. It may be in [`Counters::conflict`] with a claim that still stands.
 //! 4. Its own [`Counters::claims`] begin.
 //! 5. A call to unknown code waits for [`Counters::call_drains`], and then any call adds
@@ -193,6 +193,15 @@ impl<'a> Counters<'a> {
     #[inline]
     pub fn slots(&self, index: u32) -> &[Slot] {
         &self.slots[self.starts(index).0 as usize..self.effect(index).ends.0 as usize]
+    }
+
+    /// Whether an instruction stalls until the operation of this age in `slot` is complete: that and the younger ones
+    /// of its queue fill the counter, and the instruction needs a place there, in whichever queue.
+    #[inline]
+    pub fn finds_full(&self, index: u32, slot: Slot, age: u8) -> bool {
+        age + 1 == self.capacity(slot.counter)
+            && slot.queue.is_ordered()
+            && self.slots(index).iter().any(|own| own.counter == slot.counter && self.effect(index).enters(own.queue))
     }
 
     /// What an instruction claims until it completes.
