@@ -92,7 +92,7 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
         return Err(Error::Incomplete(gap));
     }
     let input = draft::Input { graph, is_editable };
-    // The few mitigations that touch a counter or a register that may be pending change what waits are needed.
+    // The few mitigations that touch a counter or a vector register change what waits are needed.
     // When one turns up, everything else is planned again around it.
     let (mut lasting, misplaced) = (Plan::default(), misplaced_branches(graph)?);
     for _ in 0..MOST_ROUNDS {

@@ -1,10 +1,10 @@
 //! The mitigations before one instruction.
 
 use super::window::{self, Open};
-use decoder::flow::{Exit, Graph, Step};
+use decoder::flow::{Exit, Step};
 use decoder::rules::counters::{Counter, Waits};
 use decoder::rules::hazards::{AluField, AluWaits, Cure, Hazards, Roles, Shortfall, nops, wait_states};
-use decoder::{Field, Inst, Kind, Regs, Target};
+use decoder::{Field, Inst, Kind, Target};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pad {
@@ -45,11 +45,8 @@ fn rank(cure: &Cure) -> (u8, u8) {
     }
 }
 
-fn bears_on_counters(graph: &Graph, inst: &Inst) -> bool {
-    // A branch may test a VCC that a caller has left pending, but the move that cures it may not touch that.
-    let may_be_pending = |regs: Regs| regs.first.is_vector() || !graph.is_entry;
-    inst.results().any(|result| may_be_pending(result.regs()))
-        || Waits::of(&graph.target, inst).get(Counter::Exp).is_some()
+fn bears_on_counters(target: &Target, inst: &Inst) -> bool {
+    inst.results().any(|result| result.regs().first.is_vector()) || Waits::of(target, inst).get(Counter::Exp).is_some()
 }
 
 /// The forms that are one step weaker, the weakest first. `None` is no instruction.
@@ -120,7 +117,7 @@ impl Padding {
             cure => (at..at, cure),
         };
         let insts = cure.instructions(target);
-        let is_lasting = insts.iter().any(|inst| bears_on_counters(hazards.graph(), inst));
+        let is_lasting = insts.iter().any(|inst| bears_on_counters(target, inst));
         self.pads.splice(replaced, insts.into_iter().map(|inst| Pad::new(hazards, inst, is_lasting)));
     }
 

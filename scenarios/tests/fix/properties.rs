@@ -160,14 +160,16 @@ fn a_list_of_instructions_is_repaired_as_its_text_is() {
 }
 
 #[test]
-fn one_plan_is_enough_where_a_cure_touches_what_a_caller_may_have_left_pending() {
-    let target: Target = "gfx900:xnack-".parse().unwrap();
-    let text = ["s_cbranch_scc0 1", "s_mov_b32 vcc_lo, s2", "s_cbranch_vccnz 0", "s_setpc_b64 s[30:31]"];
-    let insts = text.map(|line| Inst::parse(&target, line).unwrap());
-    let function = passes::Code { is_entry: false, ..passes::Code::kernel(&target, &insts) };
-    let repaired = function.repaired().unwrap().0;
-    assert!(repaired.insts.iter().any(|inst| inst.text(&target).to_string() == "s_mov_b64 vcc, vcc"));
-    assert_eq!(verify::verify(&repaired.module(), 0, &OPTIONS).faults.len(), 0);
+fn one_plan_is_enough_for_a_function_that_refreshes_vccz() {
+    for (chip, producer) in [("gfx900:xnack-", "s_mov_b32 vcc_lo, s2"), ("gfx600", "s_load_dword s1, s[4:5], 0")] {
+        let target: Target = chip.parse().unwrap();
+        let text = ["s_cbranch_scc0 1", producer, "s_cbranch_vccnz 0", "s_setpc_b64 s[30:31]"];
+        let insts = text.map(|line| Inst::parse(&target, line).unwrap());
+        let function = passes::Code { is_entry: false, ..passes::Code::kernel(&target, &insts) };
+        let repaired = function.repaired().unwrap().0;
+        assert!(repaired.insts.iter().any(|inst| inst.text(&target).to_string() == "s_mov_b64 vcc, vcc"));
+        assert_eq!(verify::verify(&repaired.module(), 0, &OPTIONS).faults.len(), 0, "{chip}");
+    }
 }
 
 #[test]

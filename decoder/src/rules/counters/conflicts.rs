@@ -2,7 +2,7 @@
 
 use super::claims::{halves, return_path};
 use super::{Claim, Counters, Nature, Queue};
-use crate::class::Condition;
+use crate::class::{Arith, Condition};
 use crate::flow::{Exit, Overlap, Step};
 use crate::rules::Citation;
 use crate::{Access, Features, Generation, Inst, Kind, RegDigest, Regs, Role, Target, Traits, Unit};
@@ -92,6 +92,13 @@ pub(super) fn may_be_flag(target: &Target, inst: &Inst) -> bool {
         && !inst.is(Traits::TO_LDS)
 }
 
+/// Whether an instruction is `s_mov_b64 vcc, vcc`. It changes no value, and asks no more of a caller than the branch
+/// that it stands before.
+fn refreshes_vccz(inst: &Inst) -> bool {
+    inst.kind() == Kind::Arith(Arith::Move)
+        && [Role::Dst, Role::Src0].map(|role| inst.regs(role)) == [Some(Regs::VCC); 2]
+}
+
 impl Counters<'_> {
     /// The weightiest rule that `step` breaks if it issues while `claim` stands.
     #[inline]
@@ -123,7 +130,7 @@ impl Counters<'_> {
         let holds = claim.nature.contains(Nature::HOLDS);
         let (rule, weight) = match claim.slot.queue {
             _ if holds && !access.writes() => return None,
-            Queue::Unknown if access.role == Role::State => return None,
+            Queue::Unknown if access.role == Role::State || refreshes_vccz(step.inst) => return None,
             Queue::Unknown => (&AT_ENTRY, Weight::Order),
             // A vector load can't finish before an older vector access is translated.
             Queue::VectorReplay | Queue::UnsureReplay if step.inst.unit().is_vmem() => return None,
