@@ -80,7 +80,7 @@ fn waits_are_compared_with_ours() {
 #[test]
 fn a_fault_of_a_plugin_is_shrunk_saved_as_a_case_and_replayed() {
     let desk = fix_through("sed 's/lgkmcnt(1)/lgkmcnt(2)/'");
-    let report = desk.campaign("--plugin ./pad --programs 16 --target gfx900:xnack-", 1);
+    let report = desk.campaign("--plugin ./pad --programs 32 --target gfx900:xnack-", 1);
     let found = cause(&report, "lgkmcnt of an LDS access");
     assert_eq!(found["instructions"], 4);
     assert!(counted(&report, "counter waits: ").contains(&"weaker"));
