@@ -160,7 +160,9 @@ impl Bench {
         let mut schedule = WorstCase::new(&path.blocks, producer.index, held);
         let mut stretches = stretches_of(program.graph, &path).peekable();
         let mut last = stretches.next_if(|_| is_resumed).map(|(block, insts)| (block, insts.end..insts.end));
-        if is_resumed || path.blocks.len() >= LONG_PATH {
+        // In code that has the fault anyway, the shortest path may go round the wait.
+        let passes_site = || stretches_of(program.graph, &path).any(|(_, insts)| insts.contains(&site));
+        if (is_resumed || path.blocks.len() >= LONG_PATH) && passes_site() {
             // Up to the weakened wait, the run is one of the program as it is written.
             let before: Vec<Stretch> =
                 std::iter::from_fn(|| stretches.next_if(|(_, insts)| !insts.contains(&site))).collect();
