@@ -3,9 +3,9 @@
 use crate::args::{FormatName, InputOptions, Jobs};
 use crate::progress::Progress;
 use crate::{Failure, Status, output};
+use analysis::flow::Graph;
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
-use decoder::flow::Graph;
 use decoder::input::Input;
 use regex_lite::Regex;
 use reports::time::{Document, Entry, Timed};

@@ -373,8 +373,6 @@ bitflags::bitflags! {
         const MODIFIED = 1 << 45;
         /// VSKIP may be on where it stands in its graph. If so, it does nothing and no counter counts it.
         const MAY_BE_SKIPPED = 1 << 46;
-        /// Where it stands in its graph, this SALU may read an SGPR pair that a VALU has read (`sgpr-read`).
-        const READS_EXPOSED = 1 << 47;
         /// It stands for a `spill`, `restore` or `frame_address`, and has that one's scalar result.
         const STAND_IN = 1 << 56;
         /// With `STAND_IN`: VGPR indexing, VSKIP or a VGPR bank other than the first may be on.

@@ -5,7 +5,6 @@
 
 pub mod asm;
 pub mod class;
-pub mod flow;
 pub mod input;
 pub mod isa;
 pub mod link;
@@ -13,7 +12,6 @@ pub mod listing;
 pub mod module;
 pub mod object;
 pub mod reg;
-pub mod rules;
 pub mod target;
 
 pub use class::{Kind, Traits, Unit};

@@ -3,9 +3,9 @@
 use crate::draft::wants_neighbour;
 use crate::plan::{Form, Plan};
 use crate::planted::Fault;
-use decoder::flow::Graph;
-use decoder::rules::hazards::layout::{clause_members, fits_clause};
+use analysis::flow::Graph;
 use decoder::{Features, Field, Generation, Inst, Kind, Target, Unit};
+use hardware::hazards::layout::{clause_members, fits_clause};
 
 /// Members that can share a clause.
 struct Run {

@@ -4,7 +4,7 @@
 //! number of VALUs between. What no longer fits its field is dropped, which can only cost time.
 
 use crate::plan::Plan;
-use decoder::flow::Graph;
+use analysis::flow::Graph;
 use decoder::{Field, Inst, Kind, Traits};
 
 const SKIP_AT: u16 = 4;

@@ -2,7 +2,7 @@
 
 use crate::plan::Plan;
 use crate::planted::Fault;
-use decoder::flow::{Block, Exit, Graph};
+use analysis::flow::{Block, Exit, Graph};
 use decoder::{Inst, Kind};
 use std::ops::Range;
 

@@ -2,7 +2,7 @@
 
 use crate::planted::Fault;
 use crate::{Error, Plan};
-use decoder::flow::{Graph, branch_target};
+use analysis::flow::Graph;
 use decoder::module::Section;
 use decoder::{Descriptor, Features, Field, Function, Inst, Kind, Module, Target};
 
@@ -131,7 +131,7 @@ fn lay_out(graph: &Graph, plan: &Plan) -> Result<Vec<(Inst, Origin)>, Error> {
             return Err(Error::ReadsPc(index));
         }
         let edit = plan.at(index);
-        let to = branch_target(inst, graph.addresses[index as usize]);
+        let to = inst.branch_target(graph.addresses[index as usize]);
         let retargeted = match to.and_then(|to| graph.addresses.binary_search(&to).ok()) {
             Some(to) => {
                 let from = landings[index as usize] + bytes(&mut edit.before.iter().chain([inst]));

@@ -44,10 +44,10 @@ mod planted;
 mod trace;
 mod waits;
 
+use analysis::flow::{Gap, Graph};
 use decoder::Inst;
-use decoder::flow::{Gap, Graph, branch_target};
-use decoder::rules::hazards::{layout, nops};
 pub use flat::{Code, Origin, graph, repair};
+use hardware::hazards::{layout, nops};
 pub use plan::{Edit, Form, Plan};
 pub use waits::stores_at_barriers;
 
@@ -147,7 +147,7 @@ fn misplaced_branches(graph: &Graph) -> Result<Vec<u32>, Error> {
 fn lengthen(graph: &Graph, plan: &mut Plan, branches: &[u32]) {
     // A later nop may lie within an earlier jump.
     for &branch in branches.iter().rev() {
-        let to = branch_target(&graph.insts[branch as usize], graph.addresses[branch as usize]);
+        let to = graph.insts[branch as usize].branch_target(graph.addresses[branch as usize]);
         let skipped = branch + 1..to.and_then(|to| graph.index_of(to)).unwrap_or(graph.own);
         let keeps_size = |index: u32| {
             let inst = &graph.insts[index as usize];

@@ -1,6 +1,6 @@
 //! Finds the loops of the code as it is written: copies of a block are one, and a call is a step.
 
-use decoder::flow::{Exit, Graph};
+use analysis::flow::{Exit, Graph};
 use std::ops::Range;
 
 /// Loops that lie deeper are taken as part of those around them.

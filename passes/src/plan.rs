@@ -1,7 +1,7 @@
 //! What the passes want changed.
 
+use analysis::flow::Graph;
 use decoder::Inst;
-use decoder::flow::Graph;
 use std::collections::BTreeMap;
 
 /// Changes to the instructions of a graph, by their places in [`Graph::insts`].

@@ -1,6 +1,6 @@
 //! Follows what a weaker wait or nop would let through, along every path.
 
-use decoder::flow::{Graph, Step};
+use analysis::flow::{Graph, Step};
 use hashbrown::HashSet;
 use std::hash::Hash;
 

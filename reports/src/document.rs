@@ -2,7 +2,7 @@
 
 use crate::{Allowance, Subject, Totals, allow, json, sarif, text};
 use decoder::input::InputError;
-use decoder::rules::Citation;
+use hardware::Citation;
 use sim::verify::Report;
 use std::collections::BTreeMap;
 use std::ffi::OsString;

@@ -2,7 +2,7 @@
 
 use crate::escape::write_json;
 use crate::{SCHEMA, Style, Subject, Totals, Waits, wording};
-use decoder::rules::Severity;
+use hardware::Severity;
 use serde::Serialize;
 use sim::verify::{self, Judgement, Remark, Report};
 use std::borrow::Cow;

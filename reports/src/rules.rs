@@ -1,10 +1,10 @@
 //! What `wavesim explain` says about each rule and verdict.
 
 use crate::wording::count;
-use decoder::rules::hazards::{self, Span};
-use decoder::rules::{Citation, Severity};
 use decoder::target::PROCESSORS;
 use decoder::{Target, WaveSize};
+use hardware::hazards::{self, Span};
+use hardware::{Citation, Severity};
 use sim::verify::Verdict;
 
 const ALL_PATHS: &str = "a proof over every path and every completion order that the hardware allows";

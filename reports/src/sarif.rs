@@ -4,7 +4,7 @@ use crate::escape::write_json;
 use crate::json::severity_name;
 use crate::rules::{self, INCOMPLETE};
 use crate::{Style, Subject, Totals, Waits, allow, wording};
-use decoder::rules::Citation;
+use hardware::Citation;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 use sim::verify::{Fault, Report};

@@ -6,7 +6,7 @@ use crate::wording::{self, count};
 use crate::{Style, Subject, Waits, allow, printable};
 use annotate_snippets::Level;
 use decoder::input::{Cause, InputError};
-use decoder::rules::Severity;
+use hardware::Severity;
 use sim::verify::{Fault, FaultKind, Judgement, Remark, Report, Witness};
 use std::collections::BTreeMap;
 
@@ -106,7 +106,7 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault
         written.map(|regs| format!("writes {regs}")).or_else(|| action(address))
     };
     let label = match action(dependence.consumer) {
-        _ if dependence.rule == decoder::rules::counters::AT_RETURN => "other code follows".to_owned(),
+        _ if dependence.rule == hardware::counters::AT_RETURN => "other code follows".to_owned(),
         action => action.map_or("too early".to_owned(), |action| action + " too early"),
     };
     let consumer = Mark { address: dependence.consumer, label };

@@ -1,7 +1,7 @@
 //! Sums over all the functions of a sweep.
 
 use crate::wording::{count, grouped};
-use decoder::rules::Severity;
+use hardware::Severity;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use sim::verify::{Report, Verdict};
 use std::{fmt, ops::AddAssign};

@@ -5,7 +5,7 @@
 
 use crate::escape::write_json;
 use crate::{SIGNATURE, Subject};
-use decoder::rules::counters::Counter;
+use hardware::counters::Counter;
 use serde_json::{Value, json};
 use sim::profile::{Event, Issue, Operation};
 use sim::survey::Setup;

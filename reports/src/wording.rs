@@ -2,7 +2,7 @@
 
 use crate::Subject;
 use decoder::Regs;
-use decoder::rules::counters::AT_RETURN;
+use hardware::counters::AT_RETURN;
 use sim::verify::{Dependence, Fault, FaultKind, Judgement, Repair, Sighting, Verdict};
 
 /// `1 kernel`, `2,000 kernels`.

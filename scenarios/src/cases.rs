@@ -13,9 +13,9 @@
 //! `ordering` means just that; otherwise `needed` and `kept` will do for it.
 
 use decoder::asm::{self, AsmError, Assembly, SourceFile};
-use decoder::rules::Severity;
 use decoder::target::TargetError;
 use decoder::{Setting, Target, WaveSize};
+use hardware::Severity;
 use sim::verify::{self, Report, Verdict};
 
 /// A file that is no case.

@@ -5,10 +5,10 @@
 
 use crate::cases::{line_of, verify_all};
 use decoder::asm::{self, AsmError, Assembly, SourceFile, StatementKind};
-use decoder::rules::Severity;
-use decoder::rules::counters::Waits;
-use decoder::rules::hazards::{self, AluField, AluWaits};
 use decoder::{Field, Inst, Kind, Target};
+use hardware::Severity;
+use hardware::counters::Waits;
+use hardware::hazards::{self, AluField, AluWaits};
 use sim::verify::{self, FaultKind, Judgement, Repair, Report, Verdict};
 use std::collections::BTreeMap;
 

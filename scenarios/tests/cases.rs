@@ -3,9 +3,9 @@
 mod common;
 
 use decoder::asm::{self, SourceFile};
-use decoder::rules::hazards::{self, Rule};
 use decoder::target::PROCESSORS;
 use decoder::{Target, WaveSize};
+use hardware::hazards::{self, Rule};
 use scenarios::cases::{self, mismatches};
 use std::collections::BTreeSet;
 

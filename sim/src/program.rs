@@ -1,11 +1,11 @@
 //! A function with the hardware facts of each instruction, and perhaps some waits changed.
 
 use crate::wave::Plain;
+use analysis::flow::{Graph, Step};
 use decoder::Inst;
-use decoder::flow::{Graph, Step};
-use decoder::rules::counters::{Counters, Waits};
-use decoder::rules::hazards::{Hazards, Roles};
-use decoder::rules::timing::{Cost, Timing};
+use hardware::counters::{Counters, Waits};
+use hardware::hazards::{Hazards, Roles};
+use hardware::timing::{Cost, Timing};
 
 /// What the target description says of each instruction of a graph.
 pub struct Facts<'a> {

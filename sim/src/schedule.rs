@@ -1,9 +1,9 @@
 //! Every choice that the hardware or the data would make: latencies and branches.
 
+use analysis::flow::Graph;
 use decoder::Kind;
 use decoder::class::Condition;
-use decoder::flow::Graph;
-use decoder::rules::counters::Queue;
+use hardware::counters::Queue;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use std::ops::RangeInclusive;

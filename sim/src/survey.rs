@@ -3,7 +3,7 @@
 //! The work is bounded, so a longer workload gets fewer runs.
 
 use crate::profile::{Class, Draw, Event, LatencyProfile, Occupancy, Path, Profile, Profiler, Route, Sample, Workload};
-use decoder::flow::Graph;
+use analysis::flow::Graph;
 use hashbrown::HashMap;
 
 /// The runs of one series, or those of all the points of a curve, execute about this many instructions at most.

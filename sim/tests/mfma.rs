@@ -1,8 +1,8 @@
 //! The formulas for matrix hazards give the wait states that were measured for each opcode.
 
 use decoder::asm::{self, SourceFile};
-use decoder::rules::hazards::{mfma_passes, wait_states};
 use decoder::{Inst, Target};
+use hardware::hazards::{mfma_passes, wait_states};
 use sim::verify::{Options, Repair, verify};
 
 /// The wait states that the verifier asks for between two adjacent instructions.

@@ -1,8 +1,8 @@
 //! The timed wave: counters, order of completion, back-pressure, and repeatable schedules.
 
+use analysis::flow::Graph;
 use decoder::asm::{self, SourceFile};
-use decoder::flow::Graph;
-use decoder::rules::counters::Queue;
+use hardware::counters::Queue;
 use sim::schedule::{Latencies, Misfit, Random, Recorder, Recording, Replay, Schedule, Weights};
 use sim::{Breach, Facts, Violation, Wave};
 

@@ -2,7 +2,7 @@
 
 use clap::{ArgGroup, Args, ValueEnum};
 use decoder::Target;
-use decoder::rules::Severity;
+use hardware::Severity;
 use scenarios::fuzz::against::{Llc, OtherCompiler, Patience, Routes, ToolError};
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -4,12 +4,14 @@ mod chip;
 mod constant;
 mod decode;
 mod field;
+mod hwreg;
 mod image;
 mod legal;
 mod modifier;
 mod opcode;
 mod operand;
 mod parse;
+mod predicates;
 mod print;
 mod query;
 mod symbolic;
@@ -17,6 +19,7 @@ mod table;
 mod unused;
 
 pub use field::Field;
+pub use hwreg::HwReg;
 pub use opcode::{Opcode, opcodes};
 pub(crate) use parse::registers;
 pub(crate) use print::Line;
@@ -201,7 +204,7 @@ impl Inst {
     }
 
     /// Lets control-flow recovery apply modes that earlier instructions set: VGPR banks and indexing.
-    pub(crate) fn accesses_mut(&mut self) -> &mut [Access] {
+    pub fn accesses_mut(&mut self) -> &mut [Access] {
         &mut self.accesses[..self.access_count.into()]
     }
 
@@ -214,7 +217,7 @@ impl Inst {
 
     /// The same with the length that text gives an image address. The shortest one settles nothing, since
     /// disassemblers print it for every image.
-    pub(crate) fn with_image_address(mut self, length: u16) -> Inst {
+    pub fn with_image_address(mut self, length: u16) -> Inst {
         if let Some(address) = self.accesses_mut().iter_mut().find(|access| access.role == Role::Address)
             && length > address.regs().count
         {
@@ -225,7 +228,7 @@ impl Inst {
     }
 
     /// The same as the stand-in for a pseudo-instruction that writes `regs`. Control flow depends only on scalars.
-    pub(crate) fn standing_in(mut self, regs: Regs) -> Inst {
+    pub fn standing_in(mut self, regs: Regs) -> Inst {
         self.traits |= Traits::STAND_IN;
         self.accesses[0] = Access::new(regs, Role::Dst, crate::reg::Mode::WRITE);
         self.access_count = u8::from(regs.count > 0 && regs.first.is_scalar());
@@ -233,7 +236,7 @@ impl Inst {
     }
 
     /// Lets control-flow recovery note what a mode may do to it.
-    pub(crate) fn add_traits(&mut self, traits: Traits) {
+    pub fn add_traits(&mut self, traits: Traits) {
         self.traits |= traits;
     }
 

@@ -101,7 +101,7 @@ struct Finder<'a> {
 
 /// Where a branch goes, if a label can say so.
 pub(super) fn branch_target(inst: &Inst, address: u64, target: &Target, contents: &Contents<'_>) -> Option<u64> {
-    let to = crate::flow::branch_target(inst, address)?;
+    let to = inst.branch_target(address)?;
     // Assemblers would add a nop after a gfx10.1 branch with this offset to a label.
     if target.has(Features::GFX1010) && inst.field(Field::Simm16) == Some(0x3f) {
         return None;

@@ -6,10 +6,10 @@
 use super::Action;
 use super::budget::Budget;
 use super::liveness::Flow;
+use analysis::flow::Step;
 use decoder::class::Arith;
-use decoder::flow::Step;
+use decoder::isa::HwReg;
 use decoder::reg::Mode;
-use decoder::rules::HwReg;
 use decoder::{Generation, Inst, Kind, Operand, Reg, Regs, Role, Target, Unit};
 
 /// The hardware register of gfx10 with the low half of the flat scratch base. The next has the high half.

@@ -1,7 +1,7 @@
 //! Why a request can't be lowered.
 
+use analysis::flow::GapCause;
 use decoder::Regs;
-use decoder::flow::GapCause;
 
 /// A refusal, and what it is about.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

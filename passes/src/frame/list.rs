@@ -3,7 +3,7 @@
 use super::budget::most_sgprs;
 use super::{Action, Cause, Error, Linkage, Place, Request, Route, parse, plan};
 use crate::Code;
-use decoder::flow::Graph;
+use analysis::flow::Graph;
 use decoder::{Descriptor, Inst, Reg, Regs, Target};
 use std::collections::BTreeSet;
 

@@ -7,8 +7,8 @@
 use super::budget::Budget;
 use super::units::Root;
 use super::{Action, Request};
+use analysis::flow::{Exit, Step};
 use decoder::class::Condition;
-use decoder::flow::{Exit, Step};
 use decoder::reg::Mode;
 use decoder::{Access, Inst, Kind, Module, Reg, RegSet, Regs, Traits, Unit};
 use std::collections::BTreeMap;

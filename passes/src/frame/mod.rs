@@ -47,8 +47,8 @@ mod unit;
 mod units;
 
 use crate::{Edit, Form, Plan};
+use analysis::flow::Graph;
 pub use decoder::asm::{FrameAction as Action, FrameRequest as Request};
-use decoder::flow::Graph;
 use decoder::{Inst, Module, Target};
 pub use error::{Cause, Error, Place};
 pub use list::{Item, Kernel, Lowered, lower};

@@ -6,8 +6,8 @@ use super::liveness::Flow;
 use super::setup::Initial;
 use super::units::{Root, STACK_POINTER};
 use super::{Cause, Lowering, parse};
+use analysis::flow::{Exit, Graph};
 use decoder::class::Arith;
-use decoder::flow::{Exit, Graph};
 use decoder::{Generation, Inst, Kind, Operand, Reg, Regs, Role, Unit};
 
 const POINTER: Regs = Regs::one(STACK_POINTER);

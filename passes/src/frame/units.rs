@@ -5,7 +5,7 @@
 
 use super::budget::{Counts, Directives};
 use super::{Cause, Error, Linkage, stack};
-use decoder::flow::{Block, Exit, Graph, Step};
+use analysis::flow::{Block, Exit, Graph, Step};
 use decoder::{Inst, Kind, Module, Reg, Regs, Role};
 use std::collections::BTreeSet;
 

@@ -1,10 +1,10 @@
 //! The mitigations before one instruction.
 
 use super::window::{self, Open};
-use decoder::flow::{Exit, Step};
-use decoder::rules::counters::{Counter, Waits};
-use decoder::rules::hazards::{AluField, AluWaits, Cure, Hazards, Roles, Shortfall, nops, wait_states};
+use analysis::flow::{Exit, Step};
 use decoder::{Field, Inst, Kind, Target};
+use hardware::counters::{Counter, Waits};
+use hardware::hazards::{AluField, AluWaits, Cure, Hazards, Roles, Shortfall, nops, wait_states};
 
 #[derive(Clone, Copy)]
 pub(super) struct Pad {

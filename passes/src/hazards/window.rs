@@ -2,9 +2,9 @@
 
 use crate::draft::is_jump;
 use crate::planted::Fault;
-use decoder::flow::{Exit, Step};
-use decoder::rules::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Span};
+use analysis::flow::{Exit, Step};
 use decoder::{Inst, Kind};
+use hardware::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Span};
 
 /// One open hazard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,10 +57,7 @@ impl Open {
                 *passed = Some(*passed + roles.wait_states).filter(|passed| passed < length)?;
             }
             Open::Marked { .. } if Fault::BranchEndsMarks.is_planted() && is_jump(inst) => return None,
-            Open::Marked { rule, mark } => {
-                let Span::Until { pass, .. } = hazards.rule(*rule).span else { return None };
-                *mark = pass(&hazards.graph().target, *mark, inst)?;
-            }
+            Open::Marked { rule, mark } => *mark = hazards.mark_after(*rule, *mark, inst, roles)?,
         }
         Some(self)
     }

@@ -3,9 +3,9 @@
 //! After such a wait its counter is zero whether it is written or not, so each is judged on its own.
 
 use super::{Lowering, Place, Step, store_counter};
+use analysis::flow::{self, Exit, Graph};
 use decoder::Traits;
-use decoder::flow::{self, Exit, Graph};
-use decoder::rules::counters::{Counter, Counters};
+use hardware::counters::{Counter, Counters};
 
 /// A bit for each counter that may be above zero, and one for loads into LDS.
 #[derive(Clone, Copy)]

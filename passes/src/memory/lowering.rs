@@ -1,7 +1,7 @@
 //! The steps that carry out one request.
 
-use decoder::rules::counters::{Counter, Waits};
 use decoder::{Field, Inst, Target};
+use hardware::counters::{Counter, Waits};
 
 /// One thing that the memory model asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

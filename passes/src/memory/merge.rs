@@ -1,9 +1,9 @@
 //! Merges the waits of lowerings with the waits beside them.
 
 use crate::{Form, Plan};
+use analysis::flow::Graph;
 use decoder::Kind;
-use decoder::flow::Graph;
-use decoder::rules::counters::Waits;
+use hardware::counters::Waits;
 
 /// Moves each count of a new wait into a neighbouring wait that has a field for it, and removes what is left empty.
 ///

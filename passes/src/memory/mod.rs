@@ -21,9 +21,9 @@ mod lowering;
 mod merge;
 mod request;
 
-use decoder::rules::counters::Counter;
 use decoder::{Generation, Inst, Role, Target, Traits, Unit};
 use families::{Family, Policy, Reach};
+use hardware::counters::Counter;
 pub use in_flight::needed_steps;
 pub use lowering::{Lowering, Place, Step};
 pub use merge::merge_waits;

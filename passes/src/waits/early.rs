@@ -5,10 +5,10 @@ use super::scoreboard::Score;
 use crate::draft::{Draft, is_jump};
 use crate::loops::{self, Loop};
 use crate::plan::Plan;
-use decoder::flow::{Exit, Graph, Step, branch_target};
-use decoder::rules::counters::{Counter, Counters, Nature, Waits, Weight};
-use decoder::rules::hazards::{layout, nops};
+use analysis::flow::{Exit, Graph, Step};
 use decoder::{Kind, RegSet};
+use hardware::counters::{Counter, Counters, Nature, Waits, Weight};
+use hardware::hazards::{layout, nops};
 use hashbrown::HashMap;
 use std::ops::Range;
 
@@ -27,7 +27,7 @@ fn doorstep(graph: &Graph, is_editable: &dyn Fn(u32) -> bool, (from, to): (u32, 
     let is_fill = |index: u32| graph.insts[index as usize].kind() == Kind::Nop && !is_editable(index);
     let last = (0..=from).rev().find(|&index| !is_fill(index))?;
     let inst = &graph.insts[last as usize];
-    let target = branch_target(inst, graph.addresses[last as usize]);
+    let target = inst.branch_target(graph.addresses[last as usize]);
     let jumps_there = target.is_some_and(|target| {
         (graph.addresses[last as usize + 1]..=graph.addresses[to as usize]).contains(&target)
             || target == graph.addresses[to as usize]

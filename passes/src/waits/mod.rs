@@ -11,10 +11,10 @@ use crate::draft::{Draft, Input};
 use crate::plan::Plan;
 use crate::planted::Fault;
 use crate::trace::{Arrival, Fate, Tracer};
-use decoder::flow::{Graph, Step};
-use decoder::rules::counters::{Claim, Counter, Counters, Nature, Slot, Waits};
+use analysis::flow::{Graph, Step};
 use decoder::{Field, Kind, Traits};
 use early::{Doorsteps, Early};
+use hardware::counters::{Claim, Counter, Counters, Nature, Slot, Waits};
 use hashbrown::HashMap;
 use scoreboard::{Score, Scoreboard, can_conflict};
 

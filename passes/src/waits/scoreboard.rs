@@ -5,9 +5,9 @@
 
 use crate::planted::Fault;
 use crate::trace::Fate;
+use analysis::flow::{Exit, Step};
 use decoder::RegSet;
-use decoder::flow::{Exit, Step};
-use decoder::rules::counters::{Claim, Conflict, Counter, Counters, Nature, Release, Slot, Waits, Weight};
+use hardware::counters::{Claim, Conflict, Counter, Counters, Nature, Release, Slot, Waits, Weight};
 
 /// An operation in flight. Its ages count the younger operations in the queues of its two slots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

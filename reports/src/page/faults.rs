@@ -6,7 +6,7 @@ use super::markup::{Block, Column, Prose, Row, Section, Table};
 use crate::json::severity_name;
 use crate::wording::{self, count, shortened};
 use crate::{Style, printable};
-use decoder::rules::Severity;
+use hardware::Severity;
 use sim::verify::{Fault, Moment, Remark, Replay};
 
 /// Each needs a proof of its own for its replay.

@@ -4,9 +4,9 @@ use super::charts::rounded;
 use super::markup::{Block, Cell, Column, Prose, Row, Section, Table};
 use super::{Kernel, Wait, costs, faults};
 use crate::wording::{self, count, grouped, shortened};
+use analysis::flow::Graph;
 use decoder::Kind;
 use decoder::asm::StatementKind;
-use decoder::flow::{Graph, branch_target};
 use sim::profile::Tally;
 use sim::verify::Judgement;
 use std::cmp::Reverse;
@@ -171,7 +171,7 @@ impl<'a> Listing<'a> {
         let conflicts = kernel.survey.conflicts.get(&index).map(|&cycles| rounded(kernel.survey.per_wave(cycles)));
         notes.extend(conflicts.map(|cycles| Prose::new(format!("Bank conflicts add {cycles} cycles."))));
         let target =
-            branch_target(&self.graph.insts[index as usize], address).filter(|it| self.by_address.contains_key(it));
+            self.graph.insts[index as usize].branch_target(address).filter(|it| self.by_address.contains_key(it));
         notes.extend(target.map(|target| Prose::new("Goes to ").then(self.link_to(target)).plain(".")));
         if let Some(line) = kernel.subject.input.source_lines(address).first().filter(|it| it.line > 0) {
             let file = line.file.rsplit(['/', '\\']).next().unwrap_or_default();

@@ -1,7 +1,7 @@
 //! One run in bins of time, so that a run of any length takes the same room.
 
 use super::palette::{Activity, Amounts};
-use decoder::rules::counters::Counter;
+use hardware::counters::Counter;
 use sim::profile::{Event, Issue, Operation, Workload};
 use sim::survey::Survey;
 use std::cmp::Reverse;

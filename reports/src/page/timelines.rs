@@ -6,8 +6,8 @@ use super::recording::{Bins, CloseUp, Level, Recording};
 use crate::Subject;
 use crate::plot::{Axis, Figure, Key, Marker, Panel, Shape, label};
 use crate::wording::grouped;
-use decoder::flow::Graph;
-use decoder::rules::counters::Counter;
+use analysis::flow::Graph;
+use hardware::counters::Counter;
 use std::ops::Range;
 
 /// Barriers that are closer than this many bins share a mark.

@@ -4,7 +4,7 @@ mod json;
 mod text;
 
 use crate::{Format, Style, Subject, Totals, Waits, allow};
-use decoder::flow::Graph;
+use analysis::flow::Graph;
 use decoder::input::InputError;
 use sim::profile::{Estimate, Route};
 use sim::verify::Report;

@@ -3,8 +3,8 @@
 use super::Timed;
 use crate::wording::{self, count, grouped};
 use crate::{Subject, printable};
-use decoder::flow::Exit;
-use decoder::rules::Severity;
+use analysis::flow::Exit;
+use hardware::Severity;
 use sim::profile::{Calibration, Class, Execution, Limit, LoopTotal, Tally};
 use sim::verify::Report;
 

@@ -18,8 +18,8 @@ mod suffix;
 mod trim;
 
 use crate::cases::verify_all;
+use analysis::flow::Graph;
 use decoder::asm::{self, Assembly, SourceFile};
-use decoder::flow::Graph;
 use decoder::input::Input;
 use document::Document;
 pub use error::{Cause, FixError, Obstacle};

@@ -8,9 +8,9 @@ use super::moves::Moves;
 use super::script::{Rewrite, Wishes};
 use super::sites::Sites;
 use super::{Cause, ChangeKind, FixError, operand};
+use analysis::flow::{Exit, Graph};
 use decoder::asm::{Assembly, StatementKind};
 use decoder::class::Arith;
-use decoder::flow::{Exit, Graph, branch_target};
 use decoder::{Field, Inst, Kind, Operand, Regs, Role, Target, Unit};
 use hashbrown::HashSet;
 use std::collections::BTreeMap;
@@ -71,7 +71,7 @@ fn addend(inst: &Inst) -> Option<(i64, usize)> {
         _ => None,
     };
     match inst.kind() {
-        Kind::Branch | Kind::BranchIf(_) | Kind::Call => Some((branch_target(inst, 0)? as i64 - 4, 0)),
+        Kind::Branch | Kind::BranchIf(_) | Kind::Call => Some((inst.branch_target(0)? as i64 - 4, 0)),
         Kind::AddPc => Some((constant(Role::Src0)?, 0)),
         _ if inst.unit() != Unit::Salu => None,
         Kind::Arith(Arith::Sub) => Some((-constant(Role::Src1)?, 0)),
@@ -259,7 +259,7 @@ impl Reference {
         let base = moves.place(self.base);
         let pc = base + if base == here { u64::from(inst.size()) } else { 4 };
         let (addend, from_last) = addend(&inst).unwrap_or_default();
-        let is_branch = branch_target(&inst, here).is_some();
+        let is_branch = inst.branch_target(here).is_some();
         let sign = if inst.kind() == Kind::Arith(Arith::Sub) { -1 } else { 1 };
         let delta = match (self.allowed.as_mut(), self.to) {
             (Some(allowed), _) if *allowed != here - base => {

@@ -3,10 +3,10 @@
 use super::document::{LineEdit, Script};
 use super::sites::{Site, Sites};
 use super::{Cause, ChangeKind, FixError, Obstacle};
-use decoder::flow::{Exit, Graph, branch_target};
-use decoder::rules::counters::Waits;
-use decoder::rules::hazards::{AluWaits, Cure, wait_states};
+use analysis::flow::{Exit, Graph};
 use decoder::{Inst, Kind, Target};
+use hardware::counters::Waits;
+use hardware::hazards::{AluWaits, Cure, wait_states};
 use passes::{Form, Plan};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -82,7 +82,7 @@ impl Wishes {
             let is_stand_in = inst.kind() == Kind::EndPgm
                 && graph.blocks.iter().any(|block| block.insts.end == index + 1 && block.exit != Exit::End);
             let is_jumped_to =
-                || graph.insts.iter().zip(&graph.addresses).any(|(inst, &at)| branch_target(inst, at) == Some(address));
+                || graph.insts.iter().zip(&graph.addresses).any(|(inst, &at)| inst.branch_target(at) == Some(address));
             let side = match is_stand_in {
                 true if is_jumped_to() => Side::AfterLabels,
                 true => Side::After,

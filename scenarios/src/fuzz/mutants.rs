@@ -3,9 +3,9 @@
 use super::Tally;
 use super::flaw::{Flaw, flaw, quoted, require_complete};
 use crate::mutation::weaker_forms;
-use decoder::rules::Citation;
-use decoder::rules::counters::Waits;
 use decoder::{Field, Inst, Kind};
+use hardware::Citation;
+use hardware::counters::Waits;
 use passes::{Code, Form, Origin, Plan};
 use sim::verify::{self, Mutant, Report, Verdict};
 

@@ -1,8 +1,8 @@
 //! What a campaign has tried and covered.
 
 use decoder::Target;
-use decoder::rules::counters::Counter;
-use decoder::rules::{Citation, hazards};
+use hardware::counters::Counter;
+use hardware::{Citation, hazards};
 use std::collections::BTreeMap;
 
 /// The sums over some programs.

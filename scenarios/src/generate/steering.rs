@@ -6,9 +6,9 @@
 
 use super::making::Making;
 use super::{Form, Generator, Node, Program};
-use decoder::flow::GapCause;
-use decoder::rules::counters::{Counter, Waits};
-use decoder::rules::hazards::LONGEST_RULE;
+use analysis::flow::GapCause;
+use hardware::counters::{Counter, Waits};
+use hardware::hazards::LONGEST_RULE;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;

@@ -1,8 +1,8 @@
 //! Fills in the templates of `templates.txt`.
 
 use super::Form;
-use decoder::rules::counters::Counter;
 use decoder::{Inst, Kind, Target, Unit};
+use hardware::counters::Counter;
 use hashbrown::HashSet;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};

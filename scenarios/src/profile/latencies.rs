@@ -2,7 +2,7 @@
 
 use super::{FileError, read_text};
 use decoder::Target;
-use decoder::rules::timing::{Level, Timing};
+use hardware::timing::{Level, Timing};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use sim::profile::{Class, Distribution, LatencyProfile, Part, Preset};

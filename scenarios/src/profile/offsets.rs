@@ -1,7 +1,7 @@
 //! Path files: one hexadecimal byte offset a line.
 
 use super::{FileError, read_text};
-use decoder::flow::Graph;
+use analysis::flow::Graph;
 use sim::profile::PathError;
 use std::path::{Path, PathBuf};
 

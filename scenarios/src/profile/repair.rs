@@ -1,6 +1,6 @@
 //! The time that a function with faults takes once it has the waits and nops that it lacks.
 
-use decoder::flow::Graph;
+use analysis::flow::Graph;
 use sim::profile::{Conditions, Draw, Path, Profiler, Workload};
 
 /// The cycles of `path` at nominal latencies, with what `fix` would add to the function and to the code that it calls.

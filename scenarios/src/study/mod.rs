@@ -4,8 +4,8 @@ mod paths;
 
 use crate::fix::{self, Cause};
 use crate::profile::{Latencies, workgroup_sizes};
+use analysis::flow::Graph;
 use decoder::asm::{self, SourceFile};
-use decoder::flow::Graph;
 use decoder::input::Input;
 use decoder::listing::Listing;
 use decoder::module::Section;

@@ -3,8 +3,8 @@
 //! A repair adds and removes no instruction that passes control on. So the two have the same *segments*, each of
 //! which ends with one such instruction, and a wave goes through them in the same order.
 
+use analysis::flow::Graph;
 use decoder::Kind;
-use decoder::flow::{Graph, branch_target};
 use hashbrown::HashMap;
 use sim::profile::{Path, Workload};
 use std::sync::Arc;
@@ -54,7 +54,7 @@ impl<'a> Segments<'a> {
     }
 
     fn target(&self, index: u32) -> Option<u32> {
-        let address = branch_target(&self.graph.insts[index as usize], self.graph.addresses[index as usize])?;
+        let address = self.graph.insts[index as usize].branch_target(self.graph.addresses[index as usize])?;
         self.places.get(&address).copied()
     }
 }

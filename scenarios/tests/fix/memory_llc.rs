@@ -1,8 +1,8 @@
 //! Compares the memory legalizer with llc 22, which at -O0 keeps every wait of its own legalizer.
 
 use crate::assert_none;
-use decoder::rules::counters::{Counter, Waits};
 use decoder::{Features, Field, Generation, Inst, Target, Traits, Unit};
+use hardware::counters::{Counter, Waits};
 use passes::memory::{Fence, Legalizer, Mode, Order, Request, Scope, Space};
 use std::process::Command;
 

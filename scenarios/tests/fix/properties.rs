@@ -3,11 +3,11 @@
 //! `WAVESIM_PROGRAMS` sets the number of programs for each target, and `WAVESIM_SEED` the seed.
 
 use crate::{assembled, fixed, second_repair};
+use analysis::flow::Graph;
 use decoder::asm::{self, Edit, FileId, SourceFile};
-use decoder::flow::Graph;
-use decoder::rules::counters::Waits;
-use decoder::rules::hazards;
 use decoder::{Features, Inst, Target};
+use hardware::counters::Waits;
+use hardware::hazards;
 use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult};
 use scenarios::cases::{line_of, verify_all};
 use scenarios::fix::{ChangeKind, Fixed};

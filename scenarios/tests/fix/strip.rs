@@ -1,10 +1,10 @@
 //! With all its waits and nops stripped, compiled code is repaired with no more than LLVM used.
 
 use crate::{assembled, assert_none, common, fixed};
+use analysis::flow::Graph;
 use decoder::Kind;
 use decoder::asm::{Assembly, FileId, Options, SourceFile};
-use decoder::flow::Graph;
-use decoder::rules::hazards::wait_states;
+use hardware::hazards::wait_states;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 

@@ -1,9 +1,9 @@
 //! Every case and every compiled kernel is repaired, or refused for a reason that it states.
 
 use crate::{assembled, assert_none, common, exact, fixed, second_repair};
+use analysis::flow::{Exit, Graph};
 use decoder::Module;
 use decoder::asm::{Options, SourceFile};
-use decoder::flow::{Exit, Graph};
 use decoder::input::Input;
 use scenarios::fix::{self, Cause};
 use std::io::Write;

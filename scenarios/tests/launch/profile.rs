@@ -1,8 +1,8 @@
 //! The profiler: its pipeline against measured and published figures, its paths, and recorded launches.
 
 use crate::snippet::{Snippet, snippet};
+use analysis::flow::Graph;
 use decoder::asm::{self, SourceFile};
-use decoder::flow::Graph;
 use decoder::{Target, WaveSize};
 use scenarios::launch::Plan;
 use sim::profile::{

@@ -1,9 +1,9 @@
 //! A few waves, their places on the chip, and the requests that their instructions make.
 
 use super::{Action, Hierarchy, L2, Level, Policy, SharedOrder};
-use decoder::flow::Graph;
-use decoder::rules::counters::{Counter, Counters, Slot, Waits};
+use analysis::flow::Graph;
 use decoder::{Inst, Kind, Traits, Unit};
+use hardware::counters::{Counter, Counters, Slot, Waits};
 use std::ops::Range;
 
 /// The most waves in a [`System`].

@@ -1,7 +1,7 @@
 //! LDS bank conflicts.
 
-use decoder::rules::timing::Timing;
 use decoder::{Inst, Target};
+use hardware::timing::Timing;
 use smallvec::SmallVec;
 
 /// How long the banks take over an access in which some lanes, each given with its address, move `bytes` each.

@@ -2,12 +2,12 @@
 
 use super::Class;
 use crate::run::barrier::WORKGROUP_BARRIER;
+use analysis::flow::{Exit, Graph};
 use decoder::class::Condition;
-use decoder::flow::{Exit, Graph};
-use decoder::rules::counters::{Counters, Slot, Waits};
-use decoder::rules::hazards::{AluField, AluWaits, wait_states};
-use decoder::rules::timing::{SLEEP_CYCLES, Timing, Work};
 use decoder::{Access, Inst, Kind, Operand, Reg, Regs, Role, Target, Traits, Unit};
+use hardware::counters::{Counters, Slot, Waits};
+use hardware::hazards::{AluField, AluWaits, wait_states};
+use hardware::timing::{SLEEP_CYCLES, Timing, Work};
 use smallvec::SmallVec;
 
 /// A way out of the issue stage, which one wave of a SIMD can take at a time.
@@ -43,7 +43,7 @@ pub(super) enum Form {
 }
 
 bitflags::bitflags! {
-    /// What a wave keeps count of between its units: see [`decoder::rules::timing::Drains`].
+    /// What a wave keeps count of between its units: see [`hardware::timing::Drains`].
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub(super) struct Pending: u8 {
         /// VALUs, until their VGPRs are written.

@@ -1,7 +1,7 @@
 //! What the profiler tells of a run. Waves go by their numbers in [`super::Workload::waves`], instructions by their
 //! places in the graph, and cycles count from the start of the first wave.
 
-use decoder::rules::counters::{Counter, Queue};
+use hardware::counters::{Counter, Queue};
 
 /// The kinds of memory operation, each with its own latencies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,7 +2,7 @@
 
 use super::Class;
 use super::decoded::Request;
-use decoder::rules::counters::{Counter, Queue, Slot};
+use hardware::counters::{Counter, Queue, Slot};
 
 /// When an operation completes.
 #[derive(Clone, Copy, Debug)]

@@ -3,8 +3,8 @@
 use super::Class;
 use crate::schedule::Seeded;
 use decoder::Target;
-use decoder::rules::counters::Queue;
-use decoder::rules::timing::{Level, Timing};
+use hardware::counters::Queue;
+use hardware::timing::{Level, Timing};
 use std::ops::RangeInclusive;
 
 /// How often the caches hit.

@@ -4,7 +4,7 @@
 //! such an edge leads to is a loop's header, and the other edges form no cycle.
 
 use super::Path;
-use decoder::flow::{Exit, Graph};
+use analysis::flow::{Exit, Graph};
 use hashbrown::{HashMap, HashSet};
 use std::collections::BTreeMap;
 

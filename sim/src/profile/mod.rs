@@ -3,7 +3,7 @@
 //! It judges nothing. A kernel that lacks a wait is faster here, so verify what you time.
 //!
 //! ```
-//! # fn time(graph: &decoder::flow::Graph) {
+//! # fn time(graph: &analysis::flow::Graph) {
 //! use sim::profile::{Demand, Draw, LatencyProfile, Occupancy, Preset, Profiler, Workload};
 //!
 //! let profiler = Profiler::new(graph);
@@ -42,11 +42,11 @@ pub use path::{Path, PathError, Steps};
 pub use totals::{LoopTotal, Profile, Sample, Tally};
 pub use workload::{Group, WavePlan, Workload};
 
+use analysis::flow::Graph;
 use decoded::Decoded;
 use decoder::Target;
-use decoder::flow::Graph;
-use decoder::rules::counters::{Counter, Counters};
-use decoder::rules::timing::Timing;
+use hardware::counters::{Counter, Counters};
+use hardware::timing::Timing;
 use hashbrown::HashMap;
 use loops::{Body, Loops};
 use unit::Unit;

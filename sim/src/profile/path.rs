@@ -1,7 +1,7 @@
 //! The instructions that a wave executes, in order.
 
+use analysis::flow::{Exit, Graph};
 use decoder::Kind;
-use decoder::flow::{Exit, Graph, branch_target};
 use hashbrown::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -72,7 +72,7 @@ fn places(graph: &Graph) -> HashMap<u64, u32> {
 
 fn may_pass(graph: &Graph, from: u32, to: u64) -> bool {
     let (inst, address) = (&graph.insts[from as usize], graph.addresses[from as usize]);
-    let (is_next, is_target) = (to == address + u64::from(inst.size()), branch_target(inst, address) == Some(to));
+    let (is_next, is_target) = (to == address + u64::from(inst.size()), inst.branch_target(address) == Some(to));
     match inst.kind() {
         Kind::EndPgm | Kind::CodeEnd => false,
         Kind::Branch => is_target,

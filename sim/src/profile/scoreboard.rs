@@ -1,9 +1,9 @@
 //! The ALU work that one wave has under way.
 
 use super::decoded::{Decoded, Form, Pending};
-use decoder::rules::hazards::{AluField, AluWaits};
-use decoder::rules::timing::{Timing, Work};
 use decoder::{Reg, Regs};
+use hardware::hazards::{AluField, AluWaits};
+use hardware::timing::{Timing, Work};
 use smallvec::SmallVec;
 
 /// The last few of a series of times, the latest first.

@@ -2,7 +2,7 @@
 
 use super::Cause;
 use super::decoded::{Decoded, Form, Port};
-use decoder::rules::timing::{Pipeline, Timing, Work};
+use hardware::timing::{Pipeline, Timing, Work};
 use std::collections::VecDeque;
 
 /// A time before which something can't happen, and why.

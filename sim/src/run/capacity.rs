@@ -1,7 +1,7 @@
 //! How many waves a compute unit holds. The figures are those of AMD's ISA guides and of LLVM.
 
 use super::abi::{GROUP_SEGMENT, bits};
-use decoder::flow::Graph;
+use analysis::flow::Graph;
 use decoder::{Descriptor, Features, Generation, Reg, Target};
 
 /// A compute unit, like a workgroup processor, has four SIMDs.

@@ -6,10 +6,10 @@ use super::kernel::bodies;
 use super::memory::{Caching, DsOp, ScalarOp, VectorOp};
 use crate::Program;
 use crate::alu::{self, Cause, Registers, Unsupported};
-use decoder::flow::{Exit, GapCause, Step, branch_target};
-use decoder::rules::counters::Queue;
-use decoder::rules::timing::Pipeline;
+use analysis::flow::{Exit, GapCause, Step};
 use decoder::{Features, Inst, Kind, Operand, Reg, Regs, Target, Traits, Unit};
+use hardware::counters::Queue;
+use hardware::timing::Pipeline;
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 
@@ -169,7 +169,7 @@ impl Code {
                 Some((_, held)) => [cost.issue.max(held), 0],
                 None => [if inst.is_valu() { cost.issue } else { 0 }, 0],
             };
-            let (next, target) = (place(Some(end)), place(branch_target(inst, address)));
+            let (next, target) = (place(Some(end)), place(inst.branch_target(address)));
             Decoded { action, next, target, work, is_shared: inst.is(Traits::LOAD | Traits::STORE) }
         };
         let insts = (0..).zip(graph.insts.iter().zip(&graph.addresses)).map(decode).collect();

@@ -9,10 +9,10 @@ use super::turn::{Pause, Turn};
 use super::{Detail, FaultKind, Stop};
 use crate::alu::{Cause, Unsupported};
 use decoder::class::Condition;
-use decoder::rules::HwReg;
-use decoder::rules::counters::{Queue, Slot, Waits};
-use decoder::rules::timing::SLEEP_CYCLES;
+use decoder::isa::HwReg;
 use decoder::{Features, Generation, Inst, Kind, Operand, Reg, Regs, Role, Target};
+use hardware::counters::{Queue, Slot, Waits};
+use hardware::timing::SLEEP_CYCLES;
 
 /// Outside a cluster, as every wave here is, this barrier and the null barrier do nothing.
 const CLUSTER_BARRIER: i16 = -3;
@@ -256,7 +256,7 @@ impl Turn<'_, '_> {
     #[inline]
     fn go_to_label(&mut self, place: u32) -> Result<(), Pause> {
         if place == NOWHERE {
-            let address = decoder::flow::branch_target(self.inst(), self.address());
+            let address = self.inst().branch_target(self.address());
             return Err(self.lose_control(address.unwrap_or_default()));
         }
         self.go_to(place)

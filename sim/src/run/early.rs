@@ -11,10 +11,10 @@ use crate::alu::{Lanes, Registers};
 use crate::verify::{Sighting, overwrites_a_source};
 use crate::{Breach, Program, Violation};
 use decoder::reg::Mode;
-use decoder::rules::Severity;
-use decoder::rules::counters::{COPY_OVERLAP, Conflict, Counter, Weight};
-use decoder::rules::hazards::{Sources, hides_older_mfma};
 use decoder::{Access, Reg, Regs, Unit};
+use hardware::Severity;
+use hardware::counters::{COPY_OVERLAP, Conflict, Counter, Weight};
+use hardware::hazards::{Sources, hides_older_mfma};
 
 /// What each register held before the ALU last wrote it, and which instruction that was.
 #[derive(Clone)]

@@ -3,11 +3,11 @@
 use crate::alu::Unsupported;
 use crate::caches::Level;
 use crate::verify::Sighting;
-use decoder::rules::Citation;
 use decoder::{Reg, Regs};
+use hardware::Citation;
 use hashbrown::HashMap;
 
-decoder::citations! {
+hardware::citations! {
     pub(super) LDS_RACE = "lds-race",
         "two waves may touch one byte of LDS, one of them changing it, only with a wait and then a barrier between",
         "AMD's ISA guides; LLVM's AMDGPUUsage";

@@ -2,7 +2,7 @@
 
 use super::memory::IMAGE;
 use super::signature::{Parameter, Signature};
-use decoder::flow::{Exit, Graph};
+use analysis::flow::{Exit, Graph};
 use decoder::object::{CodeObject, ObjectError, RelocationKind};
 use decoder::{Descriptor, Module};
 use std::ops::Range;

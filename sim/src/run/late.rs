@@ -3,8 +3,8 @@
 use super::memory::{Spread, lanes_of};
 use super::turn::Turn;
 use crate::alu::Lanes;
-use decoder::rules::counters::{Queue, Slot};
 use decoder::{Reg, Regs};
+use hardware::counters::{Queue, Slot};
 
 /// A queue that never empties is tidied up once this many have landed.
 const MOST_LANDED: usize = 64;

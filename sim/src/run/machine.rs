@@ -19,7 +19,7 @@ use super::{Detail, FaultKind, Launch, Options, Outcome, Stop, WaveId};
 use crate::alu::Registers;
 use crate::schedule::Seeded;
 use crate::{Violation, Wave};
-use decoder::rules::hazards::Exposure;
+use hardware::hazards::Exposure;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 

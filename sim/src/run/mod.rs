@@ -30,7 +30,7 @@ pub use signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Number, Parameter, Par
 use crate::Facts;
 use abi::Setup;
 use code::Code;
-use decoder::rules::counters::Counters;
+use hardware::counters::Counters;
 use machine::{Kept, Machine};
 use std::borrow::Cow;
 

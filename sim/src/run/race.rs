@@ -5,7 +5,7 @@ use super::FaultKind;
 use super::fault::LDS_RACE;
 use super::shadow::{Origin, Race};
 use super::turn::Turn;
-use decoder::rules::counters::{Queue, Slot};
+use hardware::counters::{Queue, Slot};
 
 /// The queues of the operations that touch LDS.
 pub(super) const LDS_QUEUES: [Queue; 5] =

@@ -6,8 +6,8 @@ use super::machine::Resident;
 use super::turn::Turn;
 use super::{Launch, Options, Outcome};
 use crate::profile::{Group, Occupancy, WavePlan, Workload, bank_cycles};
+use analysis::flow::Graph;
 use decoder::Reg;
-use decoder::flow::Graph;
 use hashbrown::HashMap;
 use std::sync::Arc;
 

@@ -15,7 +15,7 @@ use super::late::{Block, Pool};
 use super::memory::{Regular, Spread, lanes_of};
 use super::{Detail, Use};
 use crate::alu::Lanes;
-use decoder::rules::counters::Queue;
+use hardware::counters::Queue;
 use std::ops::Range;
 
 const MOST_PARKED: usize = 2048;

@@ -7,10 +7,10 @@ use super::machine::{Group, Resident, Shared};
 use super::{Detail, Fault, FaultKind, Launch, Stop};
 use crate::alu::Unsupported;
 use crate::{Issued, Program};
-use decoder::flow::{Exit, Step};
-use decoder::rules::Citation;
-use decoder::rules::counters::Slot;
+use analysis::flow::{Exit, Step};
 use decoder::{Inst, Target};
+use hardware::Citation;
+use hardware::counters::Slot;
 
 /// Why a turn is over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

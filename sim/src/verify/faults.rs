@@ -11,11 +11,11 @@ use super::report::{FaultKind, Repair};
 use super::search::{Place, Search};
 use super::witness::{Lead, Thread};
 use crate::{Op, Program};
-use decoder::flow::Step;
-use decoder::rules::Severity;
-use decoder::rules::counters::{Counters, Queue, Waits, Weight};
-use decoder::rules::hazards::{self, Cure, OLDER_MFMA, Shortfall, layout};
+use analysis::flow::Step;
 use decoder::{Inst, RegSet, Regs, Traits, Unit};
+use hardware::Severity;
+use hardware::counters::{Counters, Queue, Waits, Weight};
+use hardware::hazards::{self, Cure, OLDER_MFMA, Shortfall, layout};
 use std::collections::BTreeMap;
 
 const FLAT_DOUBT: &str = "it holds only if a flat address points into LDS, which the code doesn't show";

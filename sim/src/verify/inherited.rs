@@ -3,9 +3,9 @@
 //! A function is judged alone, so it can't see that hazard. Advice to delete such a mitigation would break its caller.
 
 use super::sites::Site;
-use decoder::flow::{Exit, Graph};
-use decoder::rules::hazards::{self, AluField, AluWaits, LONGEST_RULE};
+use analysis::flow::{Exit, Graph};
 use decoder::{Inst, Target};
+use hardware::hazards::{self, AluField, AluWaits, LONGEST_RULE};
 
 /// How far any such hazard may be from its end.
 #[derive(Clone, Copy, PartialEq, Eq)]

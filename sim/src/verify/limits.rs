@@ -10,10 +10,10 @@ use super::search::{Fate, Place, Search, Token};
 use super::sites::{Site, UNKNOWN_NEIGHBOUR};
 use super::witness::Lead;
 use crate::{Op, Patch, Program};
-use decoder::flow::Exit;
-use decoder::rules::Citation;
-use decoder::rules::counters::{Claim, Counter, Nature, Queue, Waits, Weight, ordering};
-use decoder::rules::hazards::Exposure;
+use analysis::flow::Exit;
+use hardware::Citation;
+use hardware::counters::{Claim, Counter, Nature, Queue, Waits, Weight, ordering};
+use hardware::hazards::Exposure;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
@@ -128,7 +128,7 @@ impl<'a> Limits<'a> {
         loop {
             let (event, met_again) = self.follow(retirement, count, only_dependences);
             if let Some((ground, rule, regs, consumer)) = event {
-                let conflict = decoder::rules::counters::Conflict { rule, regs, weight: Weight::Certain };
+                let conflict = hardware::counters::Conflict { rule, regs, weight: Weight::Certain };
                 let mut lead = Lead::of_conflict(&retirement.pending, conflict, consumer);
                 if ground != Ground::Dependence {
                     lead.producer = self.producer_of(retirement);
@@ -217,7 +217,7 @@ impl<'a> Limits<'a> {
         let mut weakest = None;
         for &(place, open) in self.proof.open_at(patch.index) {
             let step = original.graph.steps_from(place.block, place.index).next()?;
-            let after = |op: Op| open.progress.passing(hazards, op.step.inst, op.roles.wait_states);
+            let after = |op: Op| open.progress.passing(hazards, op.step.inst, op.roles);
             let (before, now) = (original.op(step)?, patched.op(step));
             let mut starts: SmallVec<[(Open, Progress); 2]> = SmallVec::new();
             starts.extend(
@@ -267,7 +267,7 @@ impl<'a> Limits<'a> {
             if op.step.index != site.index && Site::of(target, op.step.inst).is_some() {
                 self.relied_on.push(op.step.index);
             }
-            let Some(progress) = progress.passing(hazards, op.step.inst, op.roles.wait_states) else {
+            let Some(progress) = progress.passing(hazards, op.step.inst, op.roles) else {
                 return Fate::Ends;
             };
             if !matches!(op.step.exit, Exit::Local | Exit::End) {

@@ -19,11 +19,11 @@ mod witness;
 
 use crate::schedule::Weights;
 use crate::{Facts, Patch, Program};
-use decoder::flow::{Exit, Graph};
-use decoder::rules::counters::Counters;
+use analysis::flow::{Exit, Graph};
 use decoder::{Inst, Module};
 use faults::Finding;
 pub(crate) use faults::overwrites_a_source;
+use hardware::counters::Counters;
 use limits::Limits;
 use proof::Proof;
 pub use report::*;
@@ -47,9 +47,9 @@ impl Default for Options {
     }
 }
 
-/// Every rule that a report may cite, but for the rows of [`decoder::rules::hazards::rules`].
-pub fn cited() -> impl Iterator<Item = &'static decoder::rules::Citation> {
-    decoder::rules::cited().chain(sites::CITED.iter().chain(crate::run::CITED).copied())
+/// Every rule that a report may cite, but for the rows of [`hardware::hazards::rules`].
+pub fn cited() -> impl Iterator<Item = &'static hardware::Citation> {
+    hardware::cited().chain(sites::CITED.iter().chain(crate::run::CITED).copied())
 }
 
 /// Verifies one function of `module`, by its index.

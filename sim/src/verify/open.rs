@@ -2,13 +2,13 @@
 //!
 //! **State.** Each recent producer with the fewest wait states that any path has put after it, each
 //! distinct mark of the other rules, and the exposure. **Join.** The union. **Instructions.** As
-//! [`decoder::rules::hazards`] lays down.
+//! [`hardware::hazards`] lays down.
 
 use super::search::{Fate, Path, Place, Search, Token};
 use crate::{Op, Program};
-use decoder::flow::Exit;
-use decoder::rules::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span, wait_states};
+use analysis::flow::Exit;
 use decoder::{Inst, Regs};
+use hardware::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span};
 use hashbrown::HashSet;
 
 /// So many open hazards are quicker searched than hashed.
@@ -84,17 +84,16 @@ impl Progress {
         }
     }
 
-    /// The hazard after an instruction that gives `wait_states`, unless that ends it.
+    /// The hazard after an instruction with these roles, unless that ends it.
     #[inline]
-    pub fn passing(self, hazards: &Hazards, inst: &Inst, wait_states: u8) -> Option<Progress> {
+    pub fn passing(self, hazards: &Hazards, inst: &Inst, roles: &Roles) -> Option<Progress> {
         match self {
             Progress::Timed { producer, rules, window, passed } => {
-                let passed = passed + wait_states;
+                let passed = passed + roles.wait_states;
                 (passed < window).then_some(Progress::Timed { producer, rules, window, passed })
             }
             Progress::Marked { rule, mark } => {
-                let Span::Until { pass, .. } = hazards.rule(rule).span else { return None };
-                pass(&hazards.graph().target, mark, inst).map(|mark| Progress::Marked { rule, mark })
+                hazards.mark_after(rule, mark, inst, roles).map(|mark| Progress::Marked { rule, mark })
             }
         }
     }
@@ -162,18 +161,18 @@ impl State {
 
     /// Lets a cure pass that the code doesn't have. It may bring no hazard about, which no witness could show.
     pub fn pass_cure(&mut self, hazards: &Hazards, inst: &Inst) {
-        let states = wait_states(&hazards.graph().target, inst);
+        let roles = hazards.roles_of(inst);
         self.open.retain_mut(|open| match open.progress {
             Progress::Marked { rule, .. } if inst.is_valu() && hazards.rule(rule).valus_may_harm => true,
-            progress => progress.passing(hazards, inst, states).map(|progress| open.progress = progress).is_some(),
+            progress => progress.passing(hazards, inst, &roles).map(|progress| open.progress = progress).is_some(),
         });
     }
 
     /// Lets an instruction pass every open hazard.
     #[inline]
-    fn pass(&mut self, hazards: &Hazards, inst: &Inst, wait_states: u8) {
+    fn pass(&mut self, hazards: &Hazards, inst: &Inst, roles: &Roles) {
         self.open.retain_mut(|open| {
-            open.progress.passing(hazards, inst, wait_states).map(|progress| open.progress = progress).is_some()
+            open.progress.passing(hazards, inst, roles).map(|progress| open.progress = progress).is_some()
         });
         // Marks that never end would pile up.
         if self.open.len() >= 64 && self.open.len() == self.open.capacity() {
@@ -199,7 +198,7 @@ impl Search<Progress> {
             if op.step.index == consumer {
                 progress.clashes(program.hazards, op, |clash| clashes |= clash.rule == rule);
             }
-            match progress.passing(program.hazards, op.step.inst, op.roles.wait_states) {
+            match progress.passing(program.hazards, op.step.inst, op.roles) {
                 _ if clashes => Fate::Hit(()),
                 Some(later) if op.step.exit != Exit::UnknownCall && !is_barred(op.step.inst) => Fate::Continues(later),
                 _ => Fate::Ends,
@@ -234,7 +233,7 @@ fn walk(program: Program, block: u32, state: &mut State, meet: &mut impl FnMut(u
     for op in program.ops(block) {
         if !state.open.is_empty() {
             meet(block, op, state);
-            state.pass(hazards, op.step.inst, op.roles.wait_states);
+            state.pass(hazards, op.step.inst, op.roles);
         }
         if !op.roles.produces.is_empty() {
             let producer = Some(Place { block, index: op.step.index });

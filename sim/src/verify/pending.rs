@@ -8,7 +8,7 @@
 //! retire something, and so may order memory. Around a loop they are soon widened to "all older",
 //! which can only make a wait look more necessary.
 //!
-//! **Instructions.** As [`decoder::rules::counters`] lays down. An operation as old as its counter's
+//! **Instructions.** As [`hardware::counters`] lays down. An operation as old as its counter's
 //! capacity is complete, but stays in the state so that a wait which retires it can be `kept`.
 //!
 //! **Unproved.** Every branch may go either way, but for repeated scalar tests, and every lane is
@@ -16,10 +16,10 @@
 
 use super::search::{Place, Token};
 use crate::{Op, Program};
+use analysis::flow::Exit;
 use decoder::RegDigest;
-use decoder::flow::Exit;
-use decoder::rules::Citation;
-use decoder::rules::counters::{
+use hardware::Citation;
+use hardware::counters::{
     Claim, Conflict, Counter, Counters, IMPLIED_DRAIN, Nature, Queue, Release, SATURATION, Slot, Waits, Weight,
 };
 

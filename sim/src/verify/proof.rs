@@ -5,7 +5,7 @@ use super::pending::{self, Analysis, Flight, Pending, State, Watcher};
 use super::search::Place;
 use super::sites::Site;
 use crate::{Op, Program};
-use decoder::rules::counters::{Counter, Waits};
+use hardware::counters::{Counter, Waits};
 
 /// An operation that a wait retires.
 pub(super) struct Retirement {

@@ -1,7 +1,7 @@
 //! What the verifier says about one function. Every address is an address in the module.
 
-use decoder::rules::{Citation, Severity};
 use decoder::{Inst, Regs};
+use hardware::{Citation, Severity};
 use std::ops::Range;
 
 /// The result of verifying one function.

@@ -2,14 +2,14 @@
 
 use super::inherited;
 use super::witness::Lead;
+use analysis::flow::Graph;
 use decoder::class::Arith;
-use decoder::flow::Graph;
-use decoder::rules::Citation;
-use decoder::rules::hazards::layout;
 use decoder::{Features, Generation, Inst, Kind, Module, Operand, Regs, Role, Target, Traits, Unit};
+use hardware::Citation;
+use hardware::hazards::layout;
 use std::ops::Range;
 
-decoder::citations! {
+hardware::citations! {
     pub COUNT_IN_REGISTER = "count-in-register", "its threshold is in a register, so it may be anything", "AMD's RDNA guides";
     pub WAITS_FOR_ALL = "wait-idle", "it waits for all activity, not only for the counters", "AMD's RDNA guides";
     pub UNMODELLED_FIELD = "unmodelled-field", "no rule that wavesim knows uses this field alone", "LLVM 22";

@@ -5,10 +5,10 @@ use super::report::Verdict;
 use super::sites::{self, Site, Surroundings};
 use super::witness::Lead;
 use crate::Program;
-use decoder::rules::Citation;
-use decoder::rules::counters::Waits;
-use decoder::rules::hazards::{self, AluField, AluWaits};
 use decoder::{Field, Inst, Target};
+use hardware::Citation;
+use hardware::counters::Waits;
+use hardware::hazards::{self, AluField, AluWaits};
 use smallvec::SmallVec;
 
 /// A verdict, before the simulator has confirmed it.

@@ -6,11 +6,11 @@ use super::report::{Dependence, Moment, Sighting, Witness};
 use super::search::{Fate, Path, Place, Search};
 use crate::schedule::{Schedule, WorstCase};
 use crate::{Breach, Op, Program, Wave};
-use decoder::flow::{Exit, Graph};
-use decoder::rules::Citation;
-use decoder::rules::counters::{Claim, Conflict, Counter, Weight};
-use decoder::rules::hazards::Exposure;
+use analysis::flow::{Exit, Graph};
 use decoder::{Regs, Target};
+use hardware::Citation;
+use hardware::counters::{Claim, Conflict, Counter, Weight};
+use hardware::hazards::Exposure;
 use std::collections::BTreeMap;
 use std::ops::Range;
 

@@ -2,8 +2,8 @@
 
 use super::{Breach, Plain, Violation};
 use crate::Op;
-use decoder::flow::Exit;
-use decoder::rules::hazards::{Exposure, Hazards, LONGEST_RULE, Mark, RuleSet, Span};
+use analysis::flow::Exit;
+use hardware::hazards::{Exposure, Hazards, LONGEST_RULE, Mark, RuleSet, Span};
 
 /// An instruction that some rule may still count wait states from.
 #[derive(Clone, Copy, Default)]
@@ -108,7 +108,7 @@ impl Window {
     fn pass_marks(&mut self, hazards: &Hazards, op: Op, report: &mut impl FnMut(Violation)) {
         let target = &hazards.graph().target;
         self.marks.retain_mut(|(rule, mark, producer)| {
-            let Span::Until { clash, pass, .. } = hazards.rule(*rule).span else { return false };
+            let Span::Until { clash, .. } = hazards.rule(*rule).span else { return false };
             if op.roles.consumes.contains(*rule)
                 && let sources = clash(target, *mark, op.step)
                 && !sources.is_empty()
@@ -119,7 +119,7 @@ impl Window {
                     breach: Breach::Open { rule: *rule, sources },
                 });
             }
-            pass(target, *mark, op.step.inst).map(|next| *mark = next).is_some()
+            hazards.mark_after(*rule, *mark, op.step.inst, op.roles).map(|next| *mark = next).is_some()
         });
         // Marks that never end would pile up. Of equal ones the oldest stays, which a witness follows.
         if self.marks.len() >= 64 && self.marks.len() == self.marks.capacity() {

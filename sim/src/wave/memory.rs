@@ -3,10 +3,10 @@
 use super::{Breach, Violation};
 use crate::Op;
 use crate::schedule::Latencies;
+use analysis::flow::Step;
 use decoder::RegDigest;
-use decoder::flow::Step;
-use decoder::rules::counters::{Claim, Counter, Counters, Queue, Release, Slot, Waits, Weight};
-use decoder::rules::timing::Timing;
+use hardware::counters::{Claim, Counter, Counters, Queue, Release, Slot, Waits, Weight};
+use hardware::timing::Timing;
 
 /// A claim of an operation in flight.
 #[derive(Clone, Copy)]

@@ -7,11 +7,11 @@ mod plain;
 
 use crate::schedule::{Latencies, Schedule};
 use crate::{Op, Program};
-use decoder::flow::{Exit, Step};
-use decoder::rules::counters::{Conflict, Counter, Queue};
-use decoder::rules::hazards::{Exposure, Sources};
-use decoder::rules::timing::Timing;
+use analysis::flow::{Exit, Step};
 use decoder::{Target, Traits};
+use hardware::counters::{Conflict, Counter, Queue};
+use hardware::hazards::{Exposure, Sources};
+use hardware::timing::Timing;
 use hazards::Window;
 use memory::Memory;
 pub(crate) use plain::Plain;

@@ -1,8 +1,8 @@
 //! A short cut through the ALU instructions that do nothing but take time, which most of a run is.
 
 use crate::Program;
-use decoder::rules::hazards::{Exposure, RuleSet};
 use decoder::{Inst, Reg, RegDigest, Regs, Unit};
+use hardware::hazards::{Exposure, RuleSet};
 
 /// An unused source: it is never written, so it is always ready.
 const NO_SOURCE: u16 = Reg::COUNT as u16;

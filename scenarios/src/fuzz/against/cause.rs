@@ -1,9 +1,9 @@
 //! Names what is wrong with another compiler's output, so that faults with one root fall into one group.
 
 use crate::fuzz::Tally;
-use decoder::flow::Graph;
-use decoder::rules::Severity;
+use analysis::flow::Graph;
 use decoder::{Inst, Kind, Module, Traits, Unit};
+use hardware::Severity;
 use sim::verify::{self, Fault, FaultKind, Report, Sighting};
 
 /// The proof alone decides what is a fault. Random runs would only add timings.

@@ -1,9 +1,9 @@
 //! Finds what a compiler added to a program, and compares that with our additions, wait by wait.
 
 use super::listing::{Listing, essence, is_padding};
-use decoder::rules::counters::{Counter, Waits};
-use decoder::rules::hazards::{self, AluField, AluWaits};
 use decoder::{Field, Inst, Kind, Target, Traits};
+use hardware::counters::{Counter, Waits};
+use hardware::hazards::{self, AluField, AluWaits};
 use std::cmp::Ordering;
 
 /// A program with additions.

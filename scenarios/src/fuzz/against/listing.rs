@@ -1,9 +1,9 @@
 //! A machine program whose branches name instructions, so that any instruction can be taken out.
 
 use crate::generate::{sublists, target_line};
+use analysis::flow::Graph;
 use decoder::asm::{self, AsmError, Assembly, SourceFile};
 use decoder::class::Arith;
-use decoder::flow::{Graph, branch_target};
 use decoder::{Field, Inst, Kind, Operand, Role, Target};
 use passes::Code;
 use std::fmt::Write;
@@ -45,7 +45,7 @@ impl Listing {
     pub fn new(code: &Code) -> Result<Listing, ReadError> {
         let (Code { target, insts, .. }, addresses) = (code, Vec::from_iter(code.addresses()));
         let line = |(&inst, &address): (&Inst, &u64)| {
-            let to = branch_target(&inst, address).map(|to| addresses.binary_search(&to)).transpose();
+            let to = inst.branch_target(address).map(|to| addresses.binary_search(&to)).transpose();
             Ok(Line { inst, to: to.map_err(|_| ReadError::Astray)? })
         };
         Ok(Listing {

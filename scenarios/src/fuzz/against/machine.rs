@@ -5,7 +5,7 @@ use super::compare::Padded;
 use super::listing::{Listing, ReadError};
 use super::process::Failure;
 use crate::fuzz::{Finding, Outcome, Reproducer};
-use decoder::rules::Severity;
+use hardware::Severity;
 use sim::verify::{Fault, Sighting};
 
 /// Wait and hazard passes that are not ours.

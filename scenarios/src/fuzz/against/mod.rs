@@ -13,7 +13,7 @@ mod process;
 use super::{Outcome, SIZE, Trial};
 use crate::generate::{Ending, Generator, Generators};
 use decoder::Target;
-use decoder::rules::Severity;
+use hardware::Severity;
 use listing::Listing;
 pub use llc::{Llc, ToolError};
 use plugin::Plugin;

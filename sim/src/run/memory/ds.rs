@@ -10,8 +10,8 @@ use crate::run::fault::{MISALIGNED, OUT_OF_BOUNDS};
 use crate::run::late::Destination;
 use crate::run::turn::Turn;
 use crate::run::{Area, Detail, FaultKind, Use};
-use decoder::rules::counters::Slot;
 use decoder::{Field, Generation, Inst, Reg, Regs, Role, Target, Traits};
+use hardware::counters::Slot;
 
 #[derive(Clone, Copy, Debug)]
 pub(in crate::run) struct DsOp(Form);

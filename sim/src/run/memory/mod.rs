@@ -25,7 +25,7 @@ use super::fault::{MISALIGNED, OUT_OF_BOUNDS, READ_ONLY};
 use super::turn::Turn;
 use super::{Area, Detail, FaultKind, Launch, Use};
 use crate::alu::Lanes;
-use decoder::rules::Citation;
+use hardware::Citation;
 use lanes::Operation;
 use std::borrow::Cow;
 use std::ops::Range;

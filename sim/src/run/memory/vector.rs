@@ -10,8 +10,8 @@ use crate::alu::{Cause, Lanes, Registers};
 use crate::run::Use;
 use crate::run::late::{Block, Destination};
 use crate::run::turn::Turn;
-use decoder::rules::counters::Counter;
 use decoder::{Features, Field, Generation, Inst, Reg, Role, Target, Traits};
+use hardware::counters::Counter;
 
 /// Where in LDS a copy puts or finds the data of each lane.
 #[derive(Clone, Copy, Debug)]

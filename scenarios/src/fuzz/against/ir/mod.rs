@@ -12,7 +12,7 @@ use super::llc::Llc;
 use crate::fuzz::{Finding, Outcome, Reproducer, Tally};
 use decoder::asm::Assembly;
 use decoder::object::CodeObject;
-use decoder::rules::Severity;
+use hardware::Severity;
 pub use kernel::Kernel;
 use kernel::{Space, VARIABLES};
 use sim::run::{self, Argument, Dispatch, Launch, Number, Stop};

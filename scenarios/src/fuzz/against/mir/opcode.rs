@@ -1,8 +1,8 @@
 //! What MIR needs beyond the MC layer: the pseudo-instruction on which LLVM's passes work, its implicit operands, and
 //! the memory that it touches. These are first guesses, which llc's complaints correct.
 
+use decoder::isa::HwReg;
 use decoder::reg::Mode;
-use decoder::rules::HwReg;
 use decoder::{Features, Field, Generation, Inst, Kind, Reg, Regs, Role, Setting, Target, Traits, Unit};
 
 /// Parts of an encoding's name that the pseudo-instruction spells in another way.

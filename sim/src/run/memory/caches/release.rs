@@ -9,7 +9,7 @@ use crate::run::WaveId;
 use crate::run::memory::Region;
 use crate::run::turn::Turn;
 use decoder::Unit;
-use decoder::rules::counters::{Queue, Slot};
+use hardware::counters::{Queue, Slot};
 
 /// With more lines or writes than this, the writes so far are forgotten.
 const MOST_WRITES: usize = 1 << 20;

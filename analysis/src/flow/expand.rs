@@ -1,0 +1,152 @@
+//! Turns stretches into blocks, with a copy of a callee for each call site.
+
+use super::skeleton::{Skeleton, Transfer};
+use super::{Block, Exit, Gap, GapCause, Graph};
+use decoder::{Function, Kind};
+use hashbrown::HashMap;
+use smallvec::{SmallVec, smallvec};
+
+/// Beyond this many copied instructions for each of its own, a function's further calls to other
+/// functions go by the calling convention. Those functions are checked against it themselves.
+const COPIES_PER_INSTRUCTION: usize = 8;
+const COPIES_FOR_FREE: usize = 20_000;
+/// Local subroutines have no convention to fall back on.
+const MOST_COPIES: usize = 4_000_000;
+const DEEPEST_CALL: usize = 32;
+
+/// A call in progress.
+struct Frame {
+    caller: Option<u32>,
+    callee: u32,
+    back: u32,
+}
+
+struct Expansion<'a> {
+    skeleton: &'a Skeleton<'a>,
+    frames: Vec<Frame>,
+    /// The stretch and the frame of each block.
+    sources: Vec<(u32, Option<u32>)>,
+    outermost: Vec<Option<u32>>,
+    nested: HashMap<(u32, u32), u32>,
+    copies: usize,
+    gaps: Vec<Gap>,
+    has_blind_call: bool,
+}
+
+pub(super) fn expand(skeleton: Skeleton, function: &Function) -> Graph {
+    let mut expansion = Expansion {
+        skeleton: &skeleton,
+        frames: Vec::new(),
+        sources: Vec::with_capacity(skeleton.stretches.len()),
+        outermost: vec![None; skeleton.stretches.len()],
+        nested: HashMap::new(),
+        copies: 0,
+        gaps: skeleton.gaps.clone(),
+        has_blind_call: false,
+    };
+    let entries = skeleton.entries.iter().map(|&entry| expansion.block(entry, None)).collect();
+    let mut blocks = Vec::with_capacity(skeleton.stretches.len());
+    while let Some(&(stretch, frame)) = expansion.sources.get(blocks.len()) {
+        let (exit, next) = expansion.leave(stretch, frame);
+        blocks.push(Block { insts: skeleton.stretches[stretch as usize].insts.clone(), exit, next });
+    }
+    let Expansion { gaps, has_blind_call, .. } = expansion;
+    let pool = skeleton.pool;
+    let mut graph = Graph {
+        target: function.target,
+        is_entry: function.is_entry,
+        descriptor: function.descriptor,
+        own: pool.bodies[0].insts.end,
+        insts: pool.insts,
+        addresses: pool.addresses,
+        blocks,
+        entries,
+        gaps,
+    };
+    if has_blind_call && let Some(index) = graph.unreached_code().next() {
+        graph.gaps.push(Gap { address: graph.addresses[index as usize], cause: GapCause::HiddenCallee });
+    }
+    graph
+}
+
+impl Graph {
+    /// The function's own instructions that no path executes, fill apart.
+    pub fn unreached_code(&self) -> impl Iterator<Item = u32> + use<> {
+        let is_fill = |index: u32| {
+            let inst = &self.insts[index as usize];
+            matches!(inst.kind(), Kind::Nop | Kind::CodeEnd | Kind::EndPgm) || inst.words() == [0]
+        };
+        let reached = self.reached();
+        (0..self.own).filter(|&index| !reached[index as usize] && !is_fill(index)).collect::<Vec<_>>().into_iter()
+    }
+}
+
+impl Expansion<'_> {
+    /// The block that starts at an instruction, within a call.
+    fn block(&mut self, first: u32, frame: Option<u32>) -> u32 {
+        let stretch = self.skeleton.stretch_of[first as usize];
+        let fresh = self.sources.len() as u32;
+        let block = match frame {
+            None => *self.outermost[stretch as usize].get_or_insert(fresh),
+            Some(frame) => *self.nested.entry((stretch, frame)).or_insert(fresh),
+        };
+        if block == fresh {
+            self.sources.push((stretch, frame));
+        }
+        block
+    }
+
+    fn leave(&mut self, stretch: u32, frame: Option<u32>) -> (Exit, SmallVec<[u32; 2]>) {
+        let stretch = &self.skeleton.stretches[stretch as usize];
+        if frame.is_some() {
+            self.copies += stretch.insts.len();
+        }
+        let last = stretch.insts.end - 1;
+        match &stretch.transfer {
+            Transfer::Jump(targets) => (Exit::Local, targets.iter().map(|&target| self.block(target, frame)).collect()),
+            Transfer::Call(callees, back) => self.call(last, callees, *back, frame),
+            Transfer::UnknownCall(back) => {
+                self.has_blind_call = true;
+                (Exit::UnknownCall, smallvec![self.block(*back, frame)])
+            }
+            Transfer::Return | Transfer::RunOff => match (frame, &stretch.transfer) {
+                (Some(frame), _) => {
+                    let Frame { caller, back, .. } = self.frames[frame as usize];
+                    (Exit::Return, smallvec![self.block(back, caller)])
+                }
+                (None, Transfer::Return) => (Exit::Leave, smallvec![]),
+                (None, _) => (Exit::RunOff, smallvec![]),
+            },
+            Transfer::End => (Exit::End, smallvec![]),
+            Transfer::Lost(gap) => self.lost(*gap),
+        }
+    }
+
+    fn call(&mut self, call: u32, callees: &[u32], back: u32, caller: Option<u32>) -> (Exit, SmallVec<[u32; 2]>) {
+        let pool = &self.skeleton.pool;
+        let stack = std::iter::successors(caller, |&frame| self.frames[frame as usize].caller);
+        let active: Vec<u32> = stack.map(|frame| self.frames[frame as usize].callee).chain([0]).collect();
+        let are_functions = callees.iter().all(|&callee| callee == pool.body_of(callee).insts.start);
+        let budget = match are_functions {
+            true => COPIES_FOR_FREE + COPIES_PER_INSTRUCTION * pool.bodies[0].insts.len(),
+            false => MOST_COPIES,
+        };
+        if self.copies > budget || active.len() > DEEPEST_CALL || callees.iter().any(|callee| active.contains(callee)) {
+            return match are_functions {
+                true => (Exit::UnknownCall, smallvec![self.block(back, caller)]),
+                false => self.lost(Gap { address: pool.addresses[call as usize], cause: GapCause::TooManyCalls }),
+            };
+        }
+        let mut next = SmallVec::new();
+        for &callee in callees {
+            self.frames.push(Frame { caller, callee, back });
+            next.push(self.block(callee, Some(self.frames.len() as u32 - 1)));
+        }
+        (Exit::Call, next)
+    }
+
+    fn lost(&mut self, gap: Gap) -> (Exit, SmallVec<[u32; 2]>) {
+        self.gaps.push(gap);
+        (Exit::Lost, smallvec![])
+    }
+}

@@ -1,0 +1,263 @@
+//! The control flow of one function, with the known code that it calls.
+//!
+//! Instructions stand once, in a pool. A [`Block`] is a range of that pool, and several blocks may
+//! share a range: a callee has one copy for each call site, and code between two tests of one
+//! scalar condition has one for each outcome. So every path of the graph is a path to check.
+
+mod addresses;
+mod conditions;
+mod expand;
+mod fixpoint;
+mod jumps;
+mod modes;
+mod pointers;
+mod pool;
+mod skeleton;
+mod value;
+
+pub use addresses::{Addresses, Overlap};
+use decoder::isa::DecodeError;
+use decoder::{Descriptor, Inst, Module, Target};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// A function's instructions and the paths through them.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    /// The function's target.
+    pub target: Target,
+    /// Whether a wave starts here, with nothing in flight.
+    pub is_entry: bool,
+    /// Its kernel descriptor, if it has one.
+    pub descriptor: Option<Descriptor>,
+    /// The function's own instructions by address, then those of the other functions that it reaches.
+    pub insts: Vec<Inst>,
+    /// The module address of each instruction.
+    pub addresses: Vec<u64>,
+    /// How many of `insts` are the function's own. If it runs off its end, `insts[own]` is a
+    /// stand-in for the unknown code there, at the end address, with [`Exit::RunOff`].
+    pub own: u32,
+    /// The reachable blocks, in reverse postorder.
+    pub blocks: Vec<Block>,
+    /// The blocks where execution starts: one, or two with a preload prologue.
+    pub entries: SmallVec<[u32; 2]>,
+    /// Where and why a path could not be followed.
+    pub gaps: Vec<Gap>,
+}
+
+/// Instructions that execute one after the other.
+#[derive(Clone, Debug)]
+pub struct Block {
+    /// Its instructions in [`Graph::insts`]; never empty.
+    pub insts: Range<u32>,
+    /// How its last instruction passes control on.
+    pub exit: Exit,
+    /// The blocks that may follow.
+    pub next: SmallVec<[u32; 2]>,
+}
+
+/// How an instruction passes control on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// As a byte it would leave padding in `Step`, whose copies would then stall on the narrow store.
+#[repr(u32)]
+pub enum Exit {
+    /// To the next instruction, or by a jump to known code.
+    Local,
+    /// By a call that the graph follows.
+    Call,
+    /// By a return from such a call.
+    Return,
+    /// By a call to unknown code, which comes back to the next block.
+    UnknownCall,
+    /// By a return or a jump to unknown code.
+    Leave,
+    /// The text ends. The instruction is a stand-in that touches nothing.
+    RunOff,
+    /// The wave ends.
+    End,
+    /// To a place that is one of [`Graph::gaps`].
+    Lost,
+}
+
+impl Exit {
+    /// Whether unknown code runs next.
+    pub fn meets_unknown(self) -> bool {
+        matches!(self, Exit::UnknownCall | Exit::Leave | Exit::RunOff)
+    }
+}
+
+/// One instruction on a path.
+#[derive(Clone, Copy, Debug)]
+pub struct Step<'a> {
+    /// Its place in [`Graph::insts`].
+    pub index: u32,
+    /// The instruction.
+    pub inst: &'a Inst,
+    /// How it passes control on.
+    pub exit: Exit,
+}
+
+/// A place where analysis ends, which makes its function incomplete.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Gap {
+    /// The module address.
+    pub address: u64,
+    /// Why.
+    pub cause: GapCause,
+}
+
+/// Why a path could not be followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum GapCause {
+    /// Execution reaches bytes that are no instruction.
+    #[error(transparent)]
+    Undecodable(DecodeError),
+    /// A jump's register has no value that the code shows.
+    #[error("the target of this jump is not known")]
+    UnresolvedJump,
+    /// A jump's target is outside the code, or inside an instruction.
+    #[error("no instruction starts at {0:#x}, where control passes")]
+    NoCode(u64),
+    /// A local subroutine calls itself, or has too many call sites to copy.
+    #[error("calls to local subroutines are recursive or too many to follow")]
+    TooManyCalls,
+    /// Some code is reached by no known path, while some call has an unknown target.
+    #[error("no known path reaches this code, but a call with an unknown target might")]
+    HiddenCallee,
+    /// Two paths arrive with different `s_set_vgpr_msb` settings, or MODE's are overwritten.
+    #[error("the VGPR banks in use here are not known")]
+    UnknownBanks,
+}
+
+impl Graph {
+    /// Decodes a function of `module`, by its index, and recovers its control flow.
+    pub fn build(module: &Module, function: usize) -> Graph {
+        let skeleton = skeleton::Skeleton::recover(module, function);
+        let has_all_entries = skeleton.has_all_entries;
+        let mut graph = expand::expand(skeleton, &module.functions[function]);
+        let range = &module.functions[function].range;
+        // A literal that no symbol has filled in is no constant.
+        if has_all_entries
+            && pointers::may_help(&graph)
+            && !module.unresolved.iter().any(|address| range.contains(address))
+            && let Some(blocks) = pointers::follow(&graph)
+        {
+            graph.replace_blocks(blocks);
+            graph.gaps.clear();
+        }
+        graph.sort_blocks();
+        modes::apply(&mut graph);
+        if conditions::split(&mut graph) {
+            graph.sort_blocks();
+        }
+        graph.gaps.sort_by_key(|gap| gap.address);
+        graph.gaps.dedup();
+        graph
+    }
+
+    /// The instructions of a block.
+    #[inline]
+    pub fn steps(&self, block: u32) -> impl Iterator<Item = Step<'_>> {
+        self.steps_from(block, self.blocks[block as usize].insts.start)
+    }
+
+    /// The instructions of a block, from the one at `first` in [`Graph::insts`] on.
+    #[inline]
+    pub fn steps_from(&self, block: u32, first: u32) -> impl Iterator<Item = Step<'_>> {
+        let Block { ref insts, exit, .. } = self.blocks[block as usize];
+        let end = insts.end;
+        (first..).zip(&self.insts[first as usize..end as usize]).map(move |(index, inst)| Step {
+            index,
+            inst,
+            exit: if index + 1 == end { exit } else { Exit::Local },
+        })
+    }
+
+    /// For each instruction, whether some path executes it.
+    pub fn reached(&self) -> Vec<bool> {
+        let mut reached = vec![false; self.insts.len()];
+        for block in &self.blocks {
+            reached[block.insts.start as usize..block.insts.end as usize].fill(true);
+        }
+        reached
+    }
+
+    /// The own instruction at a module address.
+    pub fn index_of(&self, address: u64) -> Option<u32> {
+        self.addresses[..self.own as usize].binary_search(&address).ok().map(|index| index as u32)
+    }
+
+    /// Runs a forward analysis to its fixpoint, and gives the state at the start of each block.
+    /// `through` takes a state through a block; `join` adds one state to another and tells whether
+    /// that changed it.
+    pub fn solve<S: Clone>(
+        &self,
+        start: &S,
+        through: impl FnMut(u32, &mut S),
+        join: impl FnMut(&mut S, &S) -> bool,
+    ) -> Vec<Option<S>> {
+        fixpoint::solve(&self.blocks, &self.entries, start, through, join)
+    }
+
+    /// As [`Graph::solve`], but as a compiler sees the code: the first copy of a block stands for them all, and has
+    /// the ways on of each. The other copies get no state.
+    pub fn solve_as_written<S: Clone>(
+        &self,
+        start: &S,
+        through: impl FnMut(u32, &mut S),
+        join: impl FnMut(&mut S, &S) -> bool,
+    ) -> Vec<Option<S>> {
+        let mut by_range = HashMap::with_capacity(self.blocks.len());
+        let first_copy: Vec<u32> = (0..)
+            .zip(&self.blocks)
+            .map(|(number, block)| *by_range.entry(block.insts.clone()).or_insert(number))
+            .collect();
+        let mut merged: Vec<Block> =
+            self.blocks.iter().map(|block| Block { next: SmallVec::new(), ..block.clone() }).collect();
+        for (block, &first) in self.blocks.iter().zip(&first_copy) {
+            merged[first as usize].next.extend(block.next.iter().map(|&next| first_copy[next as usize]));
+        }
+        let entries: Vec<u32> = self.entries.iter().map(|&entry| first_copy[entry as usize]).collect();
+        fixpoint::solve(&merged, &entries, start, through, join)
+    }
+
+    /// Takes other blocks, of which the first are the entries.
+    fn replace_blocks(&mut self, blocks: Vec<Block>) {
+        self.blocks = blocks;
+        self.entries = (0..self.entries.len() as u32).collect();
+    }
+
+    /// Renumbers the blocks in reverse postorder.
+    fn sort_blocks(&mut self) {
+        let mut order = Vec::with_capacity(self.blocks.len());
+        let mut seen = vec![false; self.blocks.len()];
+        let mut stack = Vec::new();
+        for &entry in self.entries.iter().rev() {
+            if !std::mem::replace(&mut seen[entry as usize], true) {
+                stack.push((entry, 0));
+            }
+            while let Some((block, done)) = stack.pop() {
+                // The last successor first, so that fall-through code keeps its order.
+                let Some(&next) = self.blocks[block as usize].next.iter().rev().nth(done) else {
+                    order.push(block);
+                    continue;
+                };
+                stack.push((block, done + 1));
+                if !std::mem::replace(&mut seen[next as usize], true) {
+                    stack.push((next, 0));
+                }
+            }
+        }
+        order.reverse();
+        let mut number = vec![0; self.blocks.len()];
+        for (new, &old) in (0..).zip(&order) {
+            number[old as usize] = new;
+        }
+        let renumber = |blocks: &[u32]| blocks.iter().map(|&block| number[block as usize]).collect();
+        self.entries = renumber(&self.entries);
+        self.blocks = (order.iter().map(|&old| &self.blocks[old as usize]))
+            .map(|block| Block { insts: block.insts.clone(), exit: block.exit, next: renumber(&block.next) })
+            .collect();
+    }
+}

@@ -1,0 +1,120 @@
+//! Applies the modes that change what an instruction does: VGPR banks, M0 indexing and VSKIP.
+
+use super::{Gap, GapCause, Graph};
+use decoder::isa::HwReg;
+use decoder::reg::Mode;
+use decoder::{Features, Field, Generation, Inst, Kind, Operand, Role, Traits, Unit};
+
+/// The bits of MODE that hold the banks.
+const BANK_BITS: u32 = 0xff << 12;
+/// The bit of MODE that is VSKIP, up to gfx9.
+const VSKIP_BIT: u32 = 1 << 28;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Modes {
+    /// Two bits for each of src0, src1, src2 and the destination.
+    banks: u8,
+    banks_unknown: bool,
+    /// One bit for each of them: whether M0 is added.
+    indexed: u8,
+    may_skip: bool,
+}
+
+/// Whether VSKIP may be on after an instruction, if that sets it.
+fn sets_vskip(inst: &Inst) -> Option<bool> {
+    let bit = match inst.kind() {
+        Kind::SetVskip => inst.operand(Role::Src1),
+        Kind::SetReg => {
+            let field = HwReg::of(inst).filter(|reg| reg.id == HwReg::MODE && reg.bits & VSKIP_BIT != 0)?;
+            // A wider field from a register puts back a saved MODE.
+            if field.bits != VSKIP_BIT && inst.regs(Role::Src0).is_some() {
+                return None;
+            }
+            Some(Operand::Const((VSKIP_BIT.trailing_zeros() - field.bits.trailing_zeros()).into()))
+        }
+        _ => return None,
+    };
+    Some(match (inst.operand(Role::Src0), bit) {
+        (Some(Operand::Const(value)), Some(Operand::Const(bit))) => value >> (bit & 31) & 1 != 0,
+        (value, _) => value != Some(Operand::Const(0)),
+    })
+}
+
+impl Modes {
+    fn step(&mut self, inst: &Inst) {
+        let immediate = || inst.field(Field::Simm16).unwrap_or(0) as u8;
+        self.may_skip = sets_vskip(inst).unwrap_or(self.may_skip);
+        match inst.kind() {
+            Kind::SetVgprMsb => (self.banks, self.banks_unknown) = (immediate(), false),
+            Kind::SetReg if HwReg::of(inst).is_some_and(|reg| reg.id == HwReg::MODE && reg.bits & BANK_BITS != 0) => {
+                self.banks_unknown |= self.banks != 0 || inst.operand(Role::Src0) != Some(Operand::Const(0));
+            }
+            Kind::IndexOn => {
+                self.indexed = if let Some(Operand::Const(bits)) = inst.operand(Role::Src1) { bits as u8 } else { 0xf };
+            }
+            Kind::IndexMode => self.indexed |= immediate(),
+            Kind::IndexOff => self.indexed = 0,
+            _ => {}
+        }
+    }
+
+    fn join(&mut self, other: &Modes) -> bool {
+        let before = *self;
+        self.banks_unknown |= other.banks_unknown || other.banks != self.banks;
+        self.indexed |= other.indexed;
+        self.may_skip |= other.may_skip;
+        *self != before
+    }
+}
+
+pub(super) fn apply(graph: &mut Graph) {
+    let has_banks = graph.target.has(Features::GFX1250);
+    let has_vskip = graph.target.generation() <= Generation::Gfx9;
+    let sets_mode = |inst: &Inst| match inst.kind() {
+        Kind::SetVgprMsb | Kind::IndexOn | Kind::SetVskip => true,
+        Kind::SetReg => has_banks || has_vskip && sets_vskip(inst) == Some(true),
+        _ => false,
+    };
+    if !graph.insts.iter().any(sets_mode) {
+        return;
+    }
+    let through = |block, modes: &mut Modes| graph.steps(block).for_each(|step| modes.step(step.inst));
+    let starts = graph.solve(&Modes::default(), through, Modes::join);
+
+    // Copies of a block share their instructions, so they must agree too.
+    let mut at: Vec<Option<Modes>> = vec![None; graph.insts.len()];
+    for (block, mut modes) in (0..).zip(starts).filter_map(|(block, modes)| Some((block, modes?))) {
+        for step in graph.steps(block) {
+            at[step.index as usize].get_or_insert(modes).join(&modes);
+            modes.step(step.inst);
+        }
+    }
+    let mut unknown = None;
+    for ((inst, modes), &address) in graph.insts.iter_mut().zip(at).zip(&graph.addresses) {
+        let Some(modes) = modes else { continue };
+        if inst.is(Traits::STAND_IN) {
+            let banks_unknown = has_banks && modes.banks_unknown;
+            if banks_unknown || modes.banks != 0 || modes.indexed != 0 || has_vskip && modes.may_skip {
+                inst.add_traits(Traits::IN_MODE);
+            }
+            continue;
+        }
+        if has_banks && modes.banks_unknown && inst.accesses().iter().any(|access| access.regs().first.is_vgpr()) {
+            unknown.get_or_insert(address);
+        } else if modes.banks != 0 {
+            inst.apply_vgpr_msb(modes.banks);
+        }
+        if has_vskip && modes.may_skip && !matches!(inst.unit(), Unit::Salu | Unit::Smem | Unit::Control) {
+            inst.add_traits(Traits::MAY_BE_SKIPPED);
+        }
+        if modes.indexed != 0 && inst.unit() == Unit::Valu {
+            for access in inst.accesses_mut().iter_mut().filter(|access| access.regs().first.is_vector()) {
+                let slot = [Role::Src0, Role::Src1, Role::Src2, Role::Dst].iter().position(|&role| role == access.role);
+                if slot.is_some_and(|slot| modes.indexed >> slot & 1 != 0) {
+                    access.mode |= Mode::INDEXED;
+                }
+            }
+        }
+    }
+    graph.gaps.extend(unknown.map(|address| Gap { address, cause: GapCause::UnknownBanks }));
+}

@@ -1,0 +1,126 @@
+//! Decodes whole functions into one pool of instructions.
+
+use decoder::isa::DecodeError;
+use decoder::{Inst, Module, Target};
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+/// One decoded function.
+pub(super) struct Body {
+    pub function: usize,
+    /// Its instructions in the pool. A stand-in for what lies beyond its end follows them.
+    pub insts: Range<u32>,
+}
+
+pub(super) struct Pool<'a> {
+    pub module: &'a Module,
+    pub target: Target,
+    pub insts: Vec<Inst>,
+    pub addresses: Vec<u64>,
+    pub bodies: Vec<Body>,
+}
+
+impl<'a> Pool<'a> {
+    pub fn new(module: &'a Module, function: usize) -> Pool<'a> {
+        let target = module.functions[function].target;
+        let mut pool = Pool { module, target, insts: Vec::new(), addresses: Vec::new(), bodies: Vec::new() };
+        pool.load(function);
+        pool
+    }
+
+    /// The instruction at `address`, whose function is decoded first if need be.
+    pub fn find(&mut self, address: u64) -> Option<u32> {
+        let functions = &self.module.functions;
+        let body = match self.bodies.iter().position(|body| functions[body.function].range.contains(&address)) {
+            Some(body) => body,
+            None => self.load(self.module.function_at(address)?),
+        };
+        let insts = &self.bodies[body].insts;
+        let found = self.addresses[insts.start as usize..insts.end as usize].binary_search(&address).ok()?;
+        Some(insts.start + found as u32)
+    }
+
+    /// The function that holds an instruction or stand-in.
+    pub fn body_of(&self, index: u32) -> &Body {
+        &self.bodies[self.bodies.partition_point(|body| body.insts.end < index)]
+    }
+
+    /// The address after an instruction.
+    pub fn end_of(&self, index: u32) -> u64 {
+        self.addresses[index as usize] + u64::from(self.insts[index as usize].size())
+    }
+
+    /// Whether an instruction refers to a symbol that the module doesn't define.
+    pub fn is_unresolved(&self, index: u32) -> bool {
+        let unresolved = &self.module.unresolved;
+        let first = unresolved.partition_point(|&address| address < self.addresses[index as usize]);
+        unresolved.get(first).is_some_and(|&address| address < self.end_of(index))
+    }
+
+    /// Why no instruction of the pool starts at `address`, if the bytes there are the reason.
+    pub fn decode_error(&self, address: u64) -> Option<DecodeError> {
+        let end = self.module.functions[self.module.function_at(address)?].range.end;
+        Inst::decode(&self.target, self.code(address..end)).err()
+    }
+
+    fn code(&self, range: Range<u64>) -> &'a [u8] {
+        let bytes = self.module.bytes_from(range.start).unwrap_or_default();
+        &bytes[..bytes.len().min((range.end - range.start) as usize)]
+    }
+
+    fn load(&mut self, function: usize) -> usize {
+        let range = self.module.functions[function].range.clone();
+        let first = self.insts.len();
+        // Data between instructions can throw a sweep out of step; the targets of branches put it right.
+        let mut starts = BTreeSet::new();
+        for _ in 0..4 {
+            self.insts.truncate(first);
+            self.addresses.truncate(first);
+            let targets = self.sweep(range.clone(), &starts);
+            let known = starts.len();
+            let missed = |target: &u64| self.addresses[first..].binary_search(target).is_err();
+            starts.extend(targets.into_iter().filter(|target| range.contains(target)).filter(missed));
+            if starts.len() == known {
+                break;
+            }
+        }
+        for (address, &length) in self.module.image_addresses.range(range.clone()) {
+            if let Ok(found) = self.addresses[first..].binary_search(address) {
+                self.insts[first + found] = self.insts[first + found].with_image_address(length);
+            }
+        }
+        for (address, request) in self.module.frame_requests.range(range.clone()) {
+            if let Ok(found) = self.addresses[first..].binary_search(address) {
+                self.insts[first + found] = self.insts[first + found].standing_in(request.written());
+            }
+        }
+        self.bodies.push(Body { function, insts: first as u32..self.insts.len() as u32 });
+        self.insts.push(Inst::fixed(&self.target, "s_endpgm"));
+        self.addresses.push(range.end);
+        self.bodies.len() - 1
+    }
+
+    /// Decodes `range`, leaving out what doesn't decode or would straddle one of `starts`.
+    /// Gives the targets of the branches.
+    fn sweep(&mut self, range: Range<u64>, starts: &BTreeSet<u64>) -> Vec<u64> {
+        let code = self.code(range.clone());
+        self.insts.reserve(code.len() / 5);
+        let mut targets = Vec::new();
+        let mut at = 0;
+        while at < code.len() {
+            let address = range.start + at as u64;
+            let inst = Inst::decode(&self.target, &code[at..]).ok().filter(|inst| {
+                starts.is_empty() || starts.range(address + 1..address + u64::from(inst.size())).next().is_none()
+            });
+            let Some(inst) = inst else {
+                at += 4;
+                continue;
+            };
+            targets.extend(inst.branch_target(address));
+            at += inst.size() as usize;
+            self.insts.push(inst);
+            self.addresses.push(address);
+        }
+        targets
+    }
+}

@@ -1,0 +1,199 @@
+//! Cuts the pool into stretches of straight code, and finds where each one leads.
+
+use super::jumps::Tracer;
+use super::pool::Pool;
+use super::{Gap, GapCause};
+use decoder::{Features, Kind, Module, Operand, Role};
+use hashbrown::HashMap;
+use smallvec::{SmallVec, smallvec};
+use std::ops::Range;
+
+/// Each round can uncover one more level of calls or of chained indirect jumps.
+const MOST_ROUNDS: usize = 64;
+/// Firmware that preloads kernel arguments skips this much of the kernel.
+const PRELOAD_PROLOGUE_BYTES: u64 = 256;
+
+/// Instructions, by their places in the pool.
+pub(super) type Targets = SmallVec<[u32; 2]>;
+
+/// Where control goes after the last instruction of a stretch.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Transfer {
+    Jump(Targets),
+    /// The callees, and the instruction to come back to.
+    Call(Targets, u32),
+    UnknownCall(u32),
+    Return,
+    RunOff,
+    End,
+    Lost(Gap),
+}
+
+pub(super) struct Stretch {
+    pub insts: Range<u32>,
+    pub transfer: Transfer,
+}
+
+pub(super) struct Skeleton<'a> {
+    pub pool: Pool<'a>,
+    pub stretches: Vec<Stretch>,
+    /// For each instruction, the stretch that holds it.
+    pub stretch_of: Vec<u32>,
+    pub entries: Targets,
+    pub gaps: Vec<Gap>,
+    pub has_all_entries: bool,
+}
+
+/// What tracing register values has shown of a jump, call or branch.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Resolution {
+    To(Vec<u64>),
+    /// A return address, or the address of code that the module doesn't hold.
+    Outside,
+    Unknown,
+    /// The branch that picks a direction in a long-branch sequence always goes this way.
+    Taken(bool),
+}
+
+impl<'a> Skeleton<'a> {
+    pub fn recover(module: &'a Module, function: usize) -> Skeleton<'a> {
+        let pool = Pool::new(module, function);
+        let mut skeleton = Skeleton {
+            pool,
+            stretches: Vec::new(),
+            stretch_of: Vec::new(),
+            entries: Targets::new(),
+            gaps: Vec::new(),
+            has_all_entries: false,
+        };
+        skeleton.find_entries(function);
+        skeleton.has_all_entries = skeleton.gaps.is_empty();
+        let mut resolved = HashMap::new();
+        for _ in 0..MOST_ROUNDS {
+            skeleton.cut(&resolved);
+            let now = Tracer::resolve_all(&skeleton);
+            if now == resolved {
+                return skeleton;
+            }
+            resolved = now;
+        }
+        skeleton.gaps.push(Gap { address: module.functions[function].range.start, cause: GapCause::TooManyCalls });
+        skeleton
+    }
+
+    fn find_entries(&mut self, function: usize) {
+        let function = &self.pool.module.functions[function];
+        let has_prologue = function.target.has(Features::UNIFIED_AGPRS)
+            && function.descriptor.is_some_and(|descriptor| descriptor.preloaded_sgprs() > 0);
+        let start = function.range.start;
+        for address in [Some(start), has_prologue.then_some(start + PRELOAD_PROLOGUE_BYTES)].into_iter().flatten() {
+            match self.locate(address, start) {
+                Ok(entry) => self.entries.push(entry),
+                Err(gap) => self.gaps.push(gap),
+            }
+        }
+    }
+
+    /// The instruction at `address`, to which the one at `from` passes control.
+    fn locate(&mut self, address: u64, from: u64) -> Result<u32, Gap> {
+        self.pool.find(address).ok_or_else(|| match self.pool.decode_error(address) {
+            Some(error) => Gap { address, cause: GapCause::Undecodable(error) },
+            None => Gap { address: from, cause: GapCause::NoCode(address) },
+        })
+    }
+
+    /// The same for a jump, which may lead to the very end of its function.
+    fn follow(&mut self, index: u32, address: u64) -> Result<u32, Gap> {
+        let stand_in = self.pool.body_of(index).insts.end;
+        let is_call = matches!(self.pool.insts[index as usize].kind(), Kind::Call | Kind::SwapPc);
+        let falls_through = address == self.pool.end_of(index);
+        if address == self.pool.addresses[stand_in as usize]
+            && (falls_through || !is_call && self.pool.module.function_at(address).is_none())
+        {
+            return Ok(stand_in);
+        }
+        self.locate(address, self.pool.addresses[index as usize])
+    }
+
+    fn follow_all(&mut self, index: u32, addresses: &[u64]) -> Result<Targets, Gap> {
+        addresses.iter().map(|&address| self.follow(index, address)).collect()
+    }
+
+    fn transfer(&mut self, index: u32, resolved: Option<&Resolution>) -> Result<Transfer, Gap> {
+        if index == self.pool.body_of(index).insts.end {
+            return Ok(Transfer::RunOff);
+        }
+        let inst = self.pool.insts[index as usize];
+        let (address, after) = (self.pool.addresses[index as usize], self.pool.end_of(index));
+        let lost = Gap { address, cause: GapCause::UnresolvedJump };
+        let direct = inst.branch_target(address).filter(|_| !self.pool.is_unresolved(index));
+        let addresses: SmallVec<[u64; 2]> = match (inst.kind(), direct, resolved) {
+            (Kind::EndPgm, ..) => return Ok(Transfer::End),
+            (Kind::Call, Some(target), _) => return self.call(index, &[target]),
+            (Kind::SwapPc, _, Some(Resolution::To(targets))) => return self.call(index, targets),
+            (Kind::Call | Kind::SwapPc, ..) => return Ok(Transfer::UnknownCall(self.follow(index, after)?)),
+            (Kind::SetPc, _, Some(Resolution::To(targets))) => targets.as_slice().into(),
+            (Kind::SetPc, _, Some(Resolution::Outside)) | (Kind::Branch, None, _) => return Ok(Transfer::Return),
+            (Kind::Rfe | Kind::RfeRestore, ..) => return Ok(Transfer::Return),
+            (Kind::AddPc, ..) if self.pool.is_unresolved(index) => return Ok(Transfer::Return),
+            (Kind::AddPc, ..) => match inst.operand(Role::Src0) {
+                // Modules are far smaller than 2 GiB, so the low half holds the whole offset.
+                Some(Operand::Const(offset)) => smallvec![after.wrapping_add_signed(i64::from(offset as i32))],
+                _ => return Err(lost),
+            },
+            (Kind::SetPc | Kind::ForkJoin, ..) | (Kind::BranchIf(_), None, _) => return Err(lost),
+            (Kind::BranchIf(_), _, Some(Resolution::Taken(false))) => smallvec![after],
+            (Kind::BranchIf(_), Some(target), None) if target != after => smallvec![after, target],
+            (Kind::Branch | Kind::BranchIf(_), Some(target), _) => smallvec![target],
+            _ => smallvec![after],
+        };
+        Ok(Transfer::Jump(self.follow_all(index, &addresses)?))
+    }
+
+    fn call(&mut self, index: u32, callees: &[u64]) -> Result<Transfer, Gap> {
+        Ok(Transfer::Call(self.follow_all(index, callees)?, self.follow(index, self.pool.end_of(index))?))
+    }
+
+    /// Rebuilds the stretches with what is known so far of indirect jumps.
+    fn cut(&mut self, resolved: &HashMap<u32, Resolution>) {
+        let mut ends = Vec::new();
+        let mut index = 0;
+        // The pool grows as targets in other functions turn up.
+        while let Some(inst) = self.pool.insts.get(index as usize) {
+            let runs_on = !ends_stretch(inst.kind())
+                && self.pool.addresses.get(index as usize + 1) == Some(&self.pool.end_of(index));
+            if !runs_on {
+                ends.push((index, self.transfer(index, resolved.get(&index)).unwrap_or_else(Transfer::Lost)));
+            }
+            index += 1;
+        }
+        let mut is_target = vec![false; self.pool.insts.len()];
+        let jumped_to = ends.iter().flat_map(|(_, transfer)| match transfer {
+            Transfer::Jump(targets) | Transfer::Call(targets, _) => targets.as_slice(),
+            _ => &[],
+        });
+        let stand_ins = self.pool.bodies.iter().map(|body| &body.insts.end);
+        jumped_to.chain(&self.entries).chain(stand_ins).for_each(|&target| is_target[target as usize] = true);
+
+        self.stretches.clear();
+        self.stretch_of.clear();
+        let mut start = 0;
+        let mut close = |last: u32, transfer| {
+            self.stretch_of.resize(last as usize + 1, self.stretches.len() as u32);
+            self.stretches.push(Stretch { insts: std::mem::replace(&mut start, last + 1)..last + 1, transfer });
+        };
+        let mut first = 0;
+        for (last, transfer) in ends {
+            for inner in (first + 1..=last).filter(|&inner| is_target[inner as usize]) {
+                close(inner - 1, Transfer::Jump(smallvec![inner]));
+            }
+            close(last, transfer);
+            first = last + 1;
+        }
+    }
+}
+
+pub(super) fn ends_stretch(kind: Kind) -> bool {
+    use Kind::*;
+    matches!(kind, Branch | BranchIf(_) | Call | SetPc | SwapPc | AddPc | ForkJoin | Rfe | RfeRestore | EndPgm)
+}

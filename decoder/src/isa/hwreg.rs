@@ -1,0 +1,33 @@
+//! The hardware registers that `s_getreg` and `s_setreg` name.
+
+use crate::{Inst, Kind};
+
+/// The part of a hardware register that `s_getreg` or `s_setreg` names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HwReg {
+    /// The register.
+    pub id: u8,
+    /// Its bits.
+    pub bits: u32,
+}
+
+impl HwReg {
+    /// MODE.
+    pub const MODE: u8 = 1;
+    /// TRAPSTS, up to gfx11.
+    pub const TRAPSTS: u8 = 3;
+    /// SCHED_MODE, from gfx12 on.
+    pub const SCHED_MODE: u8 = 26;
+    /// STATUS, STATE_PRIV, EXCP_FLAG_PRIV and EXCP_FLAG_USER of gfx12.
+    pub const STATUS_AND_EXCEPTIONS: [u8; 4] = [2, 4, 17, 18];
+    /// The halves of SHADER_CYCLES.
+    pub const SHADER_CYCLES: [u8; 2] = [29, 30];
+
+    /// What an instruction names, if it is one of the two.
+    pub fn of(inst: &Inst) -> Option<HwReg> {
+        matches!(inst.kind(), Kind::GetReg | Kind::SetReg).then(|| {
+            let word = u32::from(inst.immediate());
+            HwReg { id: (word & 0x3f) as u8, bits: (u32::MAX >> (31 - (word >> 11))) << (word >> 6 & 0x1f) }
+        })
+    }
+}

@@ -1,0 +1,224 @@
+//! Which instructions may not issue while a claim stands.
+
+use super::claims::{halves, return_path};
+use super::{Claim, Counters, Nature, Queue};
+use crate::Citation;
+use analysis::flow::{Exit, Overlap, Step};
+use decoder::class::{Arith, Condition};
+use decoder::{Access, Features, Generation, Inst, Kind, RegDigest, Regs, Role, Target, Traits, Unit};
+
+/// How much a conflict weighs, the lightest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// The sources disagree and it is accepted; but a wait that prevents it is not called needless.
+    Disputed,
+    /// A warning about memory order or the calling convention.
+    Order,
+    /// A warning about registers, which depends on a value that the code doesn't show.
+    Possible,
+    /// An error.
+    Certain,
+}
+
+/// An instruction that meets a claim.
+#[derive(Clone, Copy, Debug)]
+pub struct Conflict {
+    /// The rule that it breaks.
+    pub rule: &'static Citation,
+    /// The registers that both touch.
+    pub regs: Option<Regs>,
+    /// How much that weighs.
+    pub weight: Weight,
+}
+
+citations! {
+    READ_BEFORE_LOAD = "read-before-load",
+        "a result may be read only once a wait has shown that it has arrived",
+        "AMD's ISA guides (data dependency resolution); LLVM and ACO";
+    WRITE_BEFORE_LOAD = "write-before-load",
+        "a result that arrives late replaces whatever was written to its register meanwhile",
+        "AMD's ISA guides; LLVM and ACO";
+    SOURCE_OVERWRITTEN = "source-overwritten",
+        "this kind of instruction reads its sources after issue, so they must stay intact until its counter drops",
+        "AMD's ISA guides; LLVM and ACO";
+    INDEXED_REGISTER = "indexed-register",
+        "an operand indexed by M0 may be any register from its base up, and one of those is pending",
+        "AMD's ISA guides (GPR indexing)";
+    IMAGE_ADDRESS = "image-address",
+        "before gfx10 the code doesn't show an image's dimensions, and a longer address reaches a pending register",
+        "AMD's ISA guides (image instructions)";
+    LDS_TWICE = "lds-write-order",
+        "two DS results go to one register, which is safe only if they are written in order",
+        "LLVM waits, ACO does not";
+    TWO_HALVES = "d16-halves",
+        "two loads fill the halves of one register, which on gfx12 is safe only if neither disturbs the other",
+        "LLVM 22 waits; ACO and later LLVM do not";
+    UNSURE_REPLAY = "unsure-replay",
+        "an asynchronous copy or a cache operation loses a source, which is safe only if no replay reads it",
+        "LLVM 22 and later wait for other vector accesses, but not for these";
+    pub COPY_OVERLAP = "lds-copy",
+        "a copy into or out of LDS is not ordered with DS instructions, and this one touches the same bytes",
+        "LLVM's AMDGPUUsage and wait insertion";
+    COPY_UNPLACED = "lds-copy-unplaced",
+        "LDS is accessed before any copy is known to be complete, and the code doesn't show that the addresses differ",
+        "LLVM's AMDGPUUsage and wait insertion";
+    AT_BARRIER = "lds-at-barrier",
+        "a barrier waits for no counter, so other waves may pass it before this LDS access is done",
+        "AMD's ISA guides; LLVM's AMDGPUUsage";
+    SCRATCH_AT_DEALLOC = "scratch-at-dealloc",
+        "the message that frees the VGPRs frees scratch too, and does not wait for stores",
+        "LLVM and ACO";
+    FLAG_BEFORE_WRITE_BACK = "flag-before-write-back",
+        "a release publishes its data only once the write-back is complete, so the flag must wait for it",
+        "the memory model in LLVM's AMDGPUUsage; LLVM 16 waits, and 19 and 22 drop that wait in some cases";
+    VCCZ_CORRUPTED = "smem-vccz",
+        "on gfx6 and gfx7 a scalar load can corrupt vccz as it returns",
+        "LLVM; ACO's notes list the bug";
+    AT_ENTRY = "pending-at-entry",
+        "a caller may leave any register pending, so a function drains the counters before it touches one",
+        "LLVM's calling convention";
+    pub AT_RETURN = "pending-at-return",
+        "the code that follows expects no load in flight",
+        "LLVM's calling convention; ACO";
+}
+
+/// Whether an instruction may be the write that ends a release. gfx90a leaves atomic stores unmarked.
+pub(super) fn may_be_flag(target: &Target, inst: &Inst) -> bool {
+    let is_marked = inst.is(Traits::ATOMIC | Traits::COHERENT) || target.has(Features::GFX90A);
+    is_marked
+        && inst.unit().is_vmem()
+        && inst.unit() != Unit::Scratch
+        && inst.is(Traits::STORE)
+        && !inst.is(Traits::TO_LDS)
+}
+
+/// Whether an instruction is `s_mov_b64 vcc, vcc`. It changes no value, and asks no more of a caller than the branch
+/// that it stands before.
+fn refreshes_vccz(inst: &Inst) -> bool {
+    inst.kind() == Kind::Arith(Arith::Move)
+        && [Role::Dst, Role::Src0].map(|role| inst.regs(role)) == [Some(Regs::VCC); 2]
+}
+
+impl Counters<'_> {
+    /// The weightiest rule that `step` breaks if it issues while `claim` stands.
+    #[inline]
+    pub fn conflict(&self, claim: &Claim, step: Step) -> Option<Conflict> {
+        self.may_conflict(RegDigest::of(claim.regs), step).then(|| self.worst_conflict(claim, step)).flatten()
+    }
+
+    /// Whether `step` can be in conflict with any claim on the registers in `claimed`, or on none.
+    #[inline]
+    pub fn may_conflict(&self, claimed: RegDigest, step: Step) -> bool {
+        let effect = self.effect(step.index);
+        effect.touched.meets(claimed) || effect.meets_memory || step.exit != Exit::Local
+    }
+
+    fn worst_conflict(&self, claim: &Claim, step: Step) -> Option<Conflict> {
+        let mut worst = self.conflict_through_memory(claim, step);
+        for &access in step.inst.accesses().iter().filter(|access| access.reach().overlaps(claim.regs)) {
+            let found = self.conflict_in_register(claim, step, access);
+            // Of a read and a write of one register, the read is what goes wrong first.
+            let rank = |conflict: Conflict| (conflict.weight, std::ptr::eq(conflict.rule, &READ_BEFORE_LOAD));
+            if found.map(rank) > worst.map(rank) {
+                worst = found;
+            }
+        }
+        worst
+    }
+
+    fn conflict_in_register(&self, claim: &Claim, step: Step, access: Access) -> Option<Conflict> {
+        let holds = claim.nature.contains(Nature::HOLDS);
+        let (rule, weight) = match claim.slot.queue {
+            _ if holds && !access.writes() => return None,
+            Queue::Unknown if access.role == Role::State || refreshes_vccz(step.inst) => return None,
+            Queue::Unknown => (&AT_ENTRY, Weight::Order),
+            // A vector load can't finish before an older vector access is translated.
+            Queue::VectorReplay | Queue::UnsureReplay if step.inst.unit().is_vmem() => return None,
+            Queue::UnsureReplay => (&UNSURE_REPLAY, Weight::Disputed),
+            _ if !access.regs().overlaps(claim.regs) && step.inst.unit() == Unit::Image => {
+                (&IMAGE_ADDRESS, Weight::Possible)
+            }
+            _ if !access.regs().overlaps(claim.regs) => (&INDEXED_REGISTER, Weight::Possible),
+            _ if holds => (&SOURCE_OVERWRITTEN, Weight::Certain),
+            _ if access.reads() => (&READ_BEFORE_LOAD, Weight::Certain),
+            _ => self.second_write(claim, step, access)?,
+        };
+        Some(Conflict { rule, regs: Some(access.reach().common(claim.regs)), weight })
+    }
+
+    /// Whether an instruction is a flat access with an LDS half.
+    fn may_reach_lds(&self, index: u32) -> bool {
+        self.claims(index).iter().any(|own| own.nature.contains(Nature::FLAT_LDS))
+    }
+
+    /// A write of a register that is pending is safe only if it is sure to land last.
+    fn second_write(&self, claim: &Claim, step: Step, access: Access) -> Option<(&'static Citation, Weight)> {
+        let target = &self.graph.target;
+        let paths = Nature::PLAIN_PATH | Nature::SAMPLER_PATH | Nature::BVH_PATH;
+        let path = return_path(target, step.inst);
+        if path.bits().is_power_of_two() && path == claim.nature & paths && !self.may_reach_lds(step.index) {
+            let both_halves = (halves(access.mode) | claim.nature).contains(Nature::LOW_HALF | Nature::HIGH_HALF);
+            match target.generation() {
+                Generation::Gfx12 if both_halves => return Some((&TWO_HALVES, Weight::Disputed)),
+                Generation::Gfx12 => {}
+                _ => return None,
+            }
+        }
+        let same_ds_queue = step.inst.unit() == Unit::Ds && self.effect(step.index).enters(claim.slot.queue);
+        if same_ds_queue && !claim.nature.contains(Nature::FLAT_LDS) {
+            return Some((&LDS_TWICE, Weight::Disputed));
+        }
+        Some((&WRITE_BEFORE_LOAD, Weight::Certain))
+    }
+
+    fn conflict_through_memory(&self, claim: &Claim, Step { index, inst, exit }: Step) -> Option<Conflict> {
+        let is = |nature| claim.nature.intersects(nature);
+        let writes_registers = claim.regs.count > 0 && !is(Nature::HOLDS) && claim.slot.queue != Queue::Unknown;
+        let found = |rule, weight| Some(Conflict { rule, regs: None, weight });
+        if matches!(exit, Exit::Leave | Exit::RunOff) && writes_registers {
+            return Some(Conflict { rule: &AT_RETURN, regs: Some(claim.regs), weight: Weight::Order });
+        }
+        if !self.effect(index).meets_memory {
+            return None;
+        }
+        match inst.kind() {
+            Kind::Barrier | Kind::BarrierSignal => {
+                let in_lds = claim.nature.contains(Nature::DS | Nature::ACCESS)
+                    || is(Nature::FIRST_COPY) && self.may_publish(index, claim.subject);
+                found(&AT_BARRIER, Weight::Order).filter(|_| in_lds)
+            }
+            Kind::Message => found(&SCRATCH_AT_DEALLOC, Weight::Certain).filter(|_| is(Nature::SCRATCH)),
+            Kind::BranchIf(Condition::VccZero(_)) => found(&VCCZ_CORRUPTED, Weight::Certain)
+                .filter(|_| claim.slot.queue == Queue::Scalar && writes_registers),
+            _ if is(Nature::WRITE_BACK) => {
+                found(&FLAG_BEFORE_WRITE_BACK, Weight::Certain).filter(|_| may_be_flag(&self.graph.target, inst))
+            }
+            _ if inst.unit() != Unit::Ds && !self.may_reach_lds(index) => None,
+            _ if is(Nature::TO_LDS) || is(Nature::FROM_LDS) && inst.is(Traits::STORE) => {
+                match claim.subject.map_or(Overlap::Unknown, |copy| self.addresses.overlap(copy, index)) {
+                    Overlap::Proven => found(&COPY_OVERLAP, Weight::Certain),
+                    Overlap::Unknown if is(Nature::FIRST_COPY) => found(&COPY_UNPLACED, Weight::Order),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether the barrier at `barrier` may be the one that other waves rely on for a copy. It is
+    /// not if every path meets another barrier before it touches the copy's bytes.
+    fn may_publish(&self, barrier: u32, copy: Option<u32>) -> bool {
+        let Some(accesses) = self.between_barriers.get(&barrier) else { return true };
+        accesses.iter().any(|&access| copy.is_none_or(|copy| self.addresses.overlap(copy, access) != Overlap::Never))
+    }
+
+    /// Whether `step` may touch the bytes of a copy in flight, which no rule reports: software
+    /// pipelines do this on purpose, to other bytes.
+    pub fn trusts_pipeline(&self, claim: &Claim, step: Step) -> bool {
+        claim.nature.contains(Nature::TO_LDS)
+            && !claim.nature.contains(Nature::FIRST_COPY)
+            && step.inst.unit() == Unit::Ds
+            && self.effect(step.index).meets_memory
+            && claim.subject.is_none_or(|copy| self.addresses.overlap(copy, step.index) == Overlap::Unknown)
+    }
+}

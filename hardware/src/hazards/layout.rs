@@ -1,0 +1,109 @@
+//! Rules about how code is laid out, which have no producer and hold whatever the path.
+
+use super::rule::Cure;
+use crate::Citation;
+use analysis::flow::Graph;
+use decoder::{Features, Inst, Kind, Reg, Role, Traits, Unit};
+use std::ops::Range;
+
+citations! {
+    pub MALFORMED_CLAUSE = "malformed-clause",
+        "a clause may hold no counter wait, SALU, branch, export or message, and on gfx10.1 no NSA image instruction",
+        "AMD's RDNA guides; LLVM 22";
+    pub BRANCH_OFFSET = "branch-offset-3f", "a branch whose offset field is 0x3f misbehaves", "LLVM 22 and Mesa's ACO";
+    SHIFT_AMOUNT = "shift64-high-reg",
+        "a 64-bit shift may not take its amount from the last VGPR of a group of 8 if the next is not allocated",
+        "LLVM 22";
+}
+
+/// An instruction that breaks a rule by where it stands, or by its own operands.
+#[derive(Clone, Debug)]
+pub struct Misfit {
+    /// Its place in the graph.
+    pub index: u32,
+    /// The rule.
+    pub rule: &'static Citation,
+    /// The change to it that helps, or what to do instead.
+    pub cure: Result<Cure, &'static str>,
+}
+
+/// The instructions that an `s_clause` covers.
+pub fn clause_members(graph: &Graph, clause: u32) -> Range<u32> {
+    let length = u32::from(graph.insts[clause as usize].immediate() & 0x3f) + 1;
+    clause + 1..(clause + 1 + length).min(graph.own)
+}
+
+/// Whether an instruction may stand inside a clause.
+pub fn fits_clause(graph: &Graph, inst: &Inst) -> bool {
+    match inst.unit() {
+        Unit::Control => {
+            matches!(inst.kind(), Kind::Nop | Kind::DelayAlu | Kind::WaitAlu | Kind::SetVgprMsb | Kind::Sleep)
+        }
+        Unit::Salu | Unit::Export => false,
+        _ => !(inst.is(Traits::NSA) && graph.target.has(Features::GFX1010)),
+    }
+}
+
+/// The misfits among a function's own instructions, reachable or not.
+pub fn misfits(graph: &Graph) -> Vec<Misfit> {
+    let target = &graph.target;
+    let mut found = Vec::new();
+    for (index, inst) in (0..graph.own).zip(&graph.insts) {
+        match inst.kind() {
+            Kind::Clause => {
+                let fitting =
+                    clause_members(graph, index).take_while(|&i| fits_clause(graph, &graph.insts[i as usize]));
+                let fitting = fitting.count();
+                if fitting < clause_members(graph, index).len() {
+                    let shorter = (fitting >= 2).then(|| Inst::fixed(target, &format!("s_clause {}", fitting - 1)));
+                    let cure = shorter.map(|shorter| Cure::Rewrite(Box::new(shorter))).ok_or("delete the s_clause");
+                    found.push(Misfit { index, rule: &MALFORMED_CLAUSE, cure });
+                }
+            }
+            Kind::Branch | Kind::BranchIf(_) if target.has(Features::GFX1010) && inst.immediate() == 0x3f => {
+                let cure = Err("put an `s_nop 0` after the branch and make its offset 0x40");
+                found.push(Misfit { index, rule: &BRANCH_OFFSET, cure });
+            }
+            Kind::Shift64 if target.has(Features::GFX90A) && shifts_by_last_register(graph, inst) => {
+                let cure = Err("move the shift amount to another VGPR, or allocate 8 more");
+                found.push(Misfit { index, rule: &SHIFT_AMOUNT, cure });
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+fn shifts_by_last_register(graph: &Graph, shift: &Inst) -> bool {
+    let Some(amount) = shift.regs(Role::Src0).filter(|regs| regs.first.is_vgpr()) else { return false };
+    let next = amount.end() - Reg::VGPR0.0;
+    let is_used = || {
+        let mut operands = graph.insts.iter().flat_map(|inst| inst.accesses());
+        operands.any(|access| access.regs().end() > amount.end())
+    };
+    next.is_multiple_of(8)
+        && !is_used()
+        && graph.descriptor.is_none_or(|descriptor| descriptor.vector_registers(&graph.target) <= next)
+}
+
+/// The instructions whose deletion would make a misfit of another, with that one and its rule.
+pub fn spacers(graph: &Graph) -> Vec<(Range<u32>, u32, &'static Citation)> {
+    let mut found = Vec::new();
+    for (index, inst) in (0..graph.own).zip(&graph.insts) {
+        match inst.kind() {
+            // The clause would take in the next instruction.
+            Kind::Clause => {
+                let members = clause_members(graph, index);
+                if !fits_clause(graph, &graph.insts[members.end as usize]) {
+                    found.push((members, index, &MALFORMED_CLAUSE));
+                }
+            }
+            Kind::Branch | Kind::BranchIf(_) if graph.target.has(Features::GFX1010) && inst.immediate() == 0x40 => {
+                let end = inst.branch_target(graph.addresses[index as usize]).and_then(|to| graph.index_of(to));
+                found.push((index + 1..end.unwrap_or(graph.own), index, &BRANCH_OFFSET));
+            }
+            _ => {}
+        }
+    }
+    found
+}

@@ -1,0 +1,278 @@
+//! Pipeline hazards: the rules that wait states, ALU waits and other mitigations serve.
+//!
+//! Take each instruction of a path in this order:
+//!
+//! 1. It may be the consumer of an open hazard, for the rules in [`Roles::consumes`].
+//! 2. It gives its wait states to the open [`Span::WaitStates`] hazards, and passes each [`Mark`].
+//! 3. It is the producer of new hazards, for the rules in [`Roles::produces`].
+//! 4. It changes the [`Exposure`].
+//!
+//! Nothing is open where a function starts, but for [`Hazards::open_at_entry`], or after a call to
+//! unknown code.
+
+mod alu_waits;
+mod gcn;
+mod gfx10;
+mod gfx11;
+mod gfx12;
+pub mod layout;
+mod matrix;
+mod replay;
+mod rule;
+mod scalar_writes;
+mod tags;
+
+use super::Severity;
+pub use alu_waits::{AluField, AluWaits};
+use analysis::flow::{Exit, Graph};
+use decoder::{Features, Inst, Setting, Target, Traits};
+pub use matrix::{LONGEST_RULE, OLDER_MFMA, hides_older_mfma, mfma_passes};
+use rule::Needs;
+pub use rule::{Cure, Mark, Rule, Shortfall, Sources, Span, longest_nop, nops, wait_states};
+pub use scalar_writes::Exposure;
+
+pub(super) static ALL_CITED: [&[&super::Citation]; 2] = [layout::CITED, matrix::CITED];
+
+/// The rules that can apply on a target.
+pub fn rules(target: &Target) -> impl Iterator<Item = &'static Rule> {
+    let tables =
+        [gcn::RULES, matrix::RULES, replay::RULES, gfx10::RULES, gfx11::RULES, scalar_writes::RULES, gfx12::RULES];
+    let possible =
+        |rule: &&Rule| (rule.applies)(target) && (rule.needs != Needs::Xnack || target.xnack != Setting::Off);
+    tables.into_iter().flatten().filter(possible)
+}
+
+/// Some of the rules of a [`Hazards`], by their numbers there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RuleSet(u64);
+
+impl RuleSet {
+    /// Whether it holds no rule.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// Whether it holds a rule.
+    #[inline]
+    pub fn contains(self, rule: u8) -> bool {
+        self.0 >> rule & 1 != 0
+    }
+
+    /// The rules that both hold.
+    #[inline]
+    #[must_use]
+    pub fn common(self, other: RuleSet) -> RuleSet {
+        RuleSet(self.0 & other.0)
+    }
+
+    /// The numbers of its rules.
+    #[inline]
+    pub fn iter(mut self) -> impl Iterator<Item = u8> {
+        std::iter::from_fn(move || {
+            let rule = (!self.is_empty()).then(|| self.0.trailing_zeros() as u8)?;
+            self.0 &= self.0 - 1;
+            Some(rule)
+        })
+    }
+}
+
+/// The part that an instruction may play in each rule.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Roles {
+    /// The rules whose producer it may be.
+    pub produces: RuleSet,
+    /// The rules whose consumer it may be.
+    pub consumes: RuleSet,
+    /// The most wait states that any of `produces` asks for.
+    pub window: u8,
+    /// The most that any of `consumes` asks for.
+    pub reach: u8,
+    /// The wait states that it gives.
+    pub wait_states: u8,
+    /// Whether it is an SALU that may read an SGPR which a VALU has read before (`sgpr-read`).
+    pub reads_exposed: bool,
+}
+
+impl Roles {
+    fn add(&mut self, other: Roles) {
+        self.produces.0 |= other.produces.0;
+        self.consumes.0 |= other.consumes.0;
+        self.window = self.window.max(other.window);
+        self.reach = self.reach.max(other.reach);
+    }
+}
+
+/// The hazard rules that a graph can break, and each instruction's part in them.
+#[derive(Clone, Debug)]
+pub struct Hazards<'a> {
+    graph: &'a Graph,
+    rules: Vec<&'static Rule>,
+    by_tag: [Roles; 64],
+    used_tags: u64,
+    roles: Vec<Roles>,
+    timed: RuleSet,
+    at_entry: Roles,
+    expert_mode: bool,
+}
+
+impl<'a> Hazards<'a> {
+    /// Picks the rules. One that lacks a producer or a consumer in the graph is left out, unless
+    /// other code may supply it.
+    pub fn new(graph: &'a Graph) -> Hazards<'a> {
+        let tags: Vec<u64> = graph.insts.iter().map(tags::tags_of).collect();
+        let present = tags.iter().fold(0, |all, tags| all | tags);
+        let is_closed = graph.blocks.iter().all(|block| matches!(block.exit, Exit::Local | Exit::End));
+        let expert_mode = present & tags::SETREG != 0 && graph.insts.iter().any(gfx12::enters_expert_mode);
+        let can_break = |rule: &&Rule| {
+            let given = match rule.needs {
+                Needs::Some(tags) => present & tags != 0 || !is_closed,
+                Needs::ExpertMode => expert_mode,
+                _ => true,
+            };
+            given && rule.producers & present != 0 && (rule.consumers & present != 0 || !is_closed)
+        };
+        let mut hazards = Hazards {
+            graph,
+            rules: rules(&graph.target).filter(can_break).collect(),
+            by_tag: [Roles::default(); 64],
+            used_tags: 0,
+            roles: Vec::new(),
+            timed: RuleSet::default(),
+            at_entry: Roles::default(),
+            expert_mode,
+        };
+        hazards.index_rules();
+        let roles = graph.insts.iter().zip(tags).map(|(inst, tags)| hazards.roles_by_tags(inst, tags));
+        hazards.roles = roles.collect();
+        for reader in scalar_writes::exposed_reads(graph) {
+            hazards.roles[reader as usize].reads_exposed = true;
+        }
+        hazards
+    }
+
+    fn index_rules(&mut self) {
+        for (number, rule) in self.rules.iter().enumerate() {
+            let this = RuleSet(1 << number);
+            let mut as_producer = Roles { produces: this, ..Roles::default() };
+            if let Span::WaitStates { most, .. } = rule.span {
+                as_producer.window = most;
+                self.timed.0 |= this.0;
+            }
+            if rule.needs == Needs::NoProducer {
+                self.at_entry.add(as_producer);
+            }
+            let as_consumer = Roles { consumes: this, reach: as_producer.window, ..Roles::default() };
+            for (tags, roles) in [(rule.producers, as_producer), (rule.consumers, as_consumer)] {
+                RuleSet(tags).iter().for_each(|tag| self.by_tag[usize::from(tag)].add(roles));
+                self.used_tags |= tags;
+            }
+        }
+    }
+
+    fn roles_by_tags(&self, inst: &Inst, tags: u64) -> Roles {
+        let mut roles = Roles { wait_states: wait_states(&self.graph.target, inst), ..Roles::default() };
+        RuleSet(tags & self.used_tags).iter().for_each(|tag| roles.add(self.by_tag[usize::from(tag)]));
+        if inst.is(Traits::MFMA) {
+            roles.window = roles.window.min(matrix::longest_after(&self.graph.target, inst));
+        }
+        roles
+    }
+
+    /// The graph that these rules were picked for.
+    #[inline]
+    pub fn graph(&self) -> &'a Graph {
+        self.graph
+    }
+
+    /// Whether the graph can break any rule.
+    pub fn has_rules(&self) -> bool {
+        !self.rules.is_empty()
+    }
+
+    /// Whether it can break a [`Span::Until`] rule.
+    pub fn has_marks(&self) -> bool {
+        self.rules.len() > self.timed.0.count_ones() as usize
+    }
+
+    /// A rule, by its number.
+    #[inline]
+    pub fn rule(&self, number: u8) -> &'static Rule {
+        self.rules[usize::from(number)]
+    }
+
+    /// The [`Span::WaitStates`] rules among `rules`.
+    #[inline]
+    pub fn timed(&self, rules: RuleSet) -> RuleSet {
+        rules.common(self.timed)
+    }
+
+    /// Those of `rules`, which count wait states from the instruction at `producer`, that `consumer` may break.
+    #[inline]
+    pub fn at_stake(&self, producer: u32, rules: RuleSet, consumer: &Inst, roles: &Roles) -> RuleSet {
+        let (rules, producer) = (rules.common(roles.consumes), &self.graph.insts[producer as usize]);
+        // At the start of a function the producer is a stand-in, but no chip with MFMAs has such a rule.
+        let is_apart =
+            !rules.is_empty() && producer.is(Traits::MFMA) && !matrix::may_follow_too_soon(producer, consumer);
+        if is_apart { RuleSet::default() } else { rules }
+    }
+
+    /// The [`Span::Until`] rules among `rules`.
+    #[inline]
+    pub fn untimed(&self, rules: RuleSet) -> RuleSet {
+        RuleSet(rules.0 & !self.timed.0)
+    }
+
+    /// What a mark of a [`Span::Until`] rule has become after an instruction with these roles, unless that ends it.
+    #[inline]
+    pub fn mark_after(&self, rule: u8, mark: Mark, inst: &Inst, roles: &Roles) -> Option<Mark> {
+        let rule = self.rule(rule);
+        let Span::Until { pass, .. } = rule.span else { return None };
+        if roles.reads_exposed && (rule.ends_at_exposed_read)(mark, inst) {
+            return None;
+        }
+        pass(&self.graph.target, mark, inst)
+    }
+
+    /// The part of an instruction of the graph.
+    #[inline]
+    pub fn roles(&self, index: u32) -> &Roles {
+        &self.roles[index as usize]
+    }
+
+    /// The part of any other instruction, in the rules that were picked.
+    pub fn roles_of(&self, inst: &Inst) -> Roles {
+        self.roles_by_tags(inst, tags::tags_of(inst))
+    }
+
+    /// The part that the start of the function plays: it is a producer for the rules that want
+    /// some instruction directly before their consumer. Those ignore what their producer is.
+    pub fn open_at_entry(&self) -> Roles {
+        self.at_entry
+    }
+
+    /// Whether the function turns on gfx12's expert scheduling.
+    pub fn is_in_expert_mode(&self) -> bool {
+        self.expert_mode
+    }
+
+    /// What it is to break `rule` in the eyes of `sources`, and why that is less than the rule says.
+    pub fn weigh(&self, rule: &Rule, sources: Sources) -> (Severity, Option<&'static str>) {
+        let target = &self.graph.target;
+        let doubt = match sources {
+            Sources::LLVM if target.has(Features::GFX1250) || rule.needs == Needs::ExpertMode => {
+                "only LLVM 22 sees a hazard here"
+            }
+            Sources::LLVM => "LLVM 22 sees a hazard here, but Mesa's ACO does not",
+            Sources::OTHER if target.has(Features::GFX1250) || rule.needs == Needs::ExpertMode => {
+                "only LLVM after 22 sees a hazard here"
+            }
+            Sources::OTHER => "Mesa's ACO sees a hazard here, but LLVM 22 does not",
+            _ if rule.needs == Needs::Xnack && target.xnack == Setting::Any => {
+                "it matters only with xnack on, which the target leaves open"
+            }
+            _ => return (rule.severity, None),
+        };
+        (Severity::Warning, Some(doubt))
+    }
+}

@@ -1,0 +1,110 @@
+//! Rules that protect a replay after a page fault, and those that keep vccz true.
+
+use super::Exposure;
+use super::rule::*;
+use super::tags::*;
+use crate::counters::{Counter, Waits};
+use analysis::flow::Step;
+use decoder::{Features, Generation, Inst, Regs, Target, Traits, Unit};
+
+// A soft clause is a run of adjacent memory instructions of one kind, which a fault replays as a
+// whole. Each member leaves marks on what it reads and writes.
+const WRITTEN: u8 = 1;
+/// The run has written some register since this mark began.
+const HAS_RESULT: u8 = 1 << 1;
+/// It has written these, which a member reads.
+const CLOBBERED: u8 = 1 << 2;
+
+fn mark_member(_: &Target, inst: &Inst, _: &Exposure, mark: &mut dyn FnMut(Mark)) {
+    inst.results().for_each(|result| mark(Mark::on(result.regs()).in_state(WRITTEN | HAS_RESULT)));
+    let named = inst.sources().filter(|source| !source.regs().overlaps(Regs::EXEC));
+    named.for_each(|source| mark(extend_run(Mark::on(source.regs()), inst)));
+}
+
+fn extend_run(mut mark: Mark, member: &Inst) -> Mark {
+    if member.results().next().is_some() {
+        mark.state |= HAS_RESULT;
+    }
+    if mark.state & WRITTEN == 0 && member.writes(mark.regs) {
+        mark.state |= CLOBBERED;
+    }
+    mark
+}
+
+fn breaks_replay(_: &Target, mark: Mark, Step { inst, .. }: Step) -> Sources {
+    let clobbers = if mark.state & WRITTEN != 0 {
+        inst.is(Traits::STORE | Traits::TO_LDS)
+            || inst.reads(mark.regs)
+            || inst.results().any(|result| inst.reads(result.regs()))
+    } else {
+        mark.state & CLOBBERED != 0 || inst.writes(mark.regs)
+    };
+    mark.sources.when(mark.state & HAS_RESULT != 0 && clobbers)
+}
+
+fn in_scalar_run(_: &Target, mark: Mark, inst: &Inst) -> Option<Mark> {
+    (inst.unit() == Unit::Smem).then(|| extend_run(mark, inst))
+}
+
+fn gfx8_and_9(target: &Target) -> bool {
+    matches!(target.generation(), Generation::Gfx8 | Generation::Gfx9)
+}
+
+fn writes_whole_vcc(inst: &Inst) -> bool {
+    inst.results().any(|result| result.regs().common(Regs::VCC) == Regs::VCC)
+}
+
+fn rewrite_vcc(target: &Target, _: Shortfall, _: &Inst) -> Cure {
+    Cure::text(target, &["s_mov_b64 vcc, vcc"])
+}
+
+const CLAUSE: &str = "with xnack, adjacent memory instructions are replayed together, so their inputs must survive";
+const REPLAY_EVIDENCE: &str = "LLVM 22; AMD's ISA guides";
+
+pub(super) static RULES: &[Rule] = &[
+    Rule::new("smem-clause", CLAUSE, REPLAY_EVIDENCE).on(gfx8_and_9).given(Needs::Xnack).between(SMEM, SMEM).until(
+        mark_member,
+        breaks_replay,
+        in_scalar_run,
+    ),
+    Rule::new("vmem-clause", CLAUSE, REPLAY_EVIDENCE).on(gfx8_and_9).given(Needs::Xnack).between(VMEM, VMEM).until(
+        mark_member,
+        breaks_replay,
+        |_, mark, inst| inst.unit().is_vmem().then(|| extend_run(mark, inst)),
+    ),
+    Rule::new("smem-replay", CLAUSE, "LLVM 22")
+        .on(|t| t.has(Features::GFX1010 | Features::GFX1250))
+        .given(Needs::Xnack)
+        .between(SMEM, SMEM)
+        .until(mark_member, breaks_replay, in_scalar_run),
+    Rule::new(
+        "partial-vcc-vccz",
+        "a write of only one half of VCC leaves vccz stale until all of VCC is written",
+        "LLVM 22",
+    )
+    .on(|t| t.generation() <= Generation::Gfx9)
+    .between(WRITES_HALF_VCC, VCC_BRANCH)
+    .until(
+        |_, _, _, mark| mark(Mark::on(Regs::VCC)),
+        |_, mark, _| mark.sources,
+        |_, mark, inst| (!writes_whole_vcc(inst)).then_some(mark),
+    )
+    .cured_by(rewrite_vcc),
+    // While the load is in flight, the fault is a missing wait.
+    Rule::new(
+        "smem-vccz",
+        "a scalar load can corrupt vccz as it returns, so VCC must be written again after the wait",
+        "LLVM 22; ACO's notes list the bug",
+    )
+    .on(|t| t.generation() <= Generation::Gfx7)
+    .between(SMEM, VCC_BRANCH)
+    .until(
+        |_, inst, _, mark| inst.results().take(1).for_each(|_| mark(Mark::on(Regs::VCC))),
+        |_, mark, _| mark.sources.when(mark.state == 1),
+        |target, mark, inst| match mark.state {
+            0 => Some(mark.in_state(u8::from(Waits::of(target, inst).get(Counter::Ds) == Some(0)))),
+            _ => (!writes_whole_vcc(inst)).then_some(mark),
+        },
+    )
+    .cured_by(rewrite_vcc),
+];
