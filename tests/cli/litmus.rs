@@ -196,3 +196,30 @@ fn a_bad_test_is_refused_at_its_line() {
     desk.run("litmus absent").refuses(&["absent: "]);
     desk.pipe("litmus - --target gfx900", "").refuses(&["no wave has an access"]);
 }
+
+#[test]
+fn an_outcome_that_no_store_can_give_is_a_mistake() {
+    let typo = include_str!("inputs/typo.litmus");
+    Desk::with("t", typo).run("litmus t").refuses(&["t:9: `r0=1` can't occur", "`Flag`", "did you mean `flag`"]);
+    let run = |test: &str| Desk::new().pipe("litmus - --target gfx950", test.replace('|', "\n"));
+    for (test, message) in [
+        ("wave|store x, 1|load r0, x|forbid r0=2", "the possible values are 0, 1"),
+        ("wave|store x, 1|load r0, x|forbid r0=0|weak x=3", "-:5: `x=3` can't occur"),
+        ("wave|add x, 2|add x, 3|forbid x=4", "are 0, 2, 3, 5"),
+        ("wave|swap r0, x, 1|forbid r0=1", "nothing else stores 1"),
+        ("wave|store x, 1|load r0, x until 1|forbid r0=0", "repeats until it reads 1"),
+        ("wave|store data, 1|load r0, date|forbid r0=0", "always holds"),
+        ("lds tile|wave|store x, 1|copy tile, x|load r0, tile|forbid r0=2", "are 0, 1"),
+        ("lds tile|wave|store Tile, 1", "-:1: no wave accesses `tile`"),
+    ] {
+        run(test).refuses(&[message]);
+    }
+    // Only order rules these out, and order is what a test asks about.
+    for test in [
+        "wave|load r0, x|store x, 1|forbid r0=1",
+        "wave|store x, 4|add r0, x, 1|add r1, x, 2|forbid r0=6|forbid x=3",
+        "wave|load r0, y|weak r0=0",
+    ] {
+        run(test).exits(0);
+    }
+}

@@ -64,6 +64,8 @@ impl Test {
         let has_copies = lines.iter().any(|line| line.1 == "copy");
         let has_relays = lines.iter().any(|line| passes::memory::names_a_relay(line.2));
         let wave_lines: Vec<_> = lines.iter().filter(|line| line.1 == "wave").map(|line| line.0).collect();
+        let lines_of = |words: &[&str]| Vec::from_iter(lines.iter().copied().filter(|line| words.contains(&line.1)));
+        let (lds_lines, condition_lines) = (lines_of(&["lds"]), lines_of(&["forbid", "weak"]));
         let mut lines = lines.into_iter().peekable();
 
         let target = match (lines.next_if(|line| line.1 == "target"), given) {
@@ -102,7 +104,18 @@ impl Test {
                 return Err(at(Some(line), &format!("{message}; this one has {own}, and the one before {other}")));
             }
         }
-        if reader.accesses == 0 { Err(at(None, &"no wave has an access")) } else { Ok(reader.test) }
+        if reader.accesses == 0 {
+            return Err(at(None, &"no wave has an access"));
+        }
+        let test = reader.test;
+        for (line, _, names) in lds_lines {
+            words(names).try_for_each(|name| test.check_lds_name(name)).map_err(|error| at(Some(line), &error))?;
+        }
+        for ((line, ..), (_, terms)) in condition_lines.into_iter().zip(&test.conditions) {
+            let checked = terms.iter().try_for_each(|&(variable, value)| test.check_term(variable, value));
+            checked.map_err(|error| at(Some(line), &error))?;
+        }
+        Ok(test)
     }
 }
 

@@ -4,6 +4,7 @@ mod code;
 mod file;
 mod necessity;
 mod suite;
+mod values;
 
 pub use necessity::{Need, necessity};
 pub use suite::{suite, targets};
