@@ -11,6 +11,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 const MAX_JOBS: u64 = 1024;
+/// The most runs that `verify` and `run` make.
+pub const MAX_RUNS: u64 = 1_000_000;
 
 const EXIT_CODES: &str = "Exit codes:
   0  no error
@@ -83,6 +85,7 @@ pub struct Verify {
     pub seed: u64,
     /// The random runs of each function
     #[arg(long, value_name = "N", default_value_t = sim::verify::Options::default().runs)]
+    #[arg(value_parser = RangedU64ValueParser::<u32>::new().range(0..=MAX_RUNS))]
     pub runs: u32,
     /// Report faults and totals, and nothing on single waits
     #[arg(long)]
@@ -112,7 +115,7 @@ pub struct Verify {
 pub struct Fix {
     /// Assembly or a code object, or - for standard input
     pub file: PathBuf,
-    /// Where to write the assembly: any file, FILE itself too, or - for standard output
+    /// Where to write the assembly: a file, which may be FILE if that is assembly, or - for standard output
     #[arg(short, long, value_name = "OUT.s")]
     pub output: PathBuf,
     /// Also weaken or remove the waits and nops that are needless

@@ -1,9 +1,10 @@
 //! `wavesim asm` and `wavesim disasm`.
 
 use crate::args::{Asm, Disasm};
-use crate::{Failure, Status, output};
+use crate::{Failure, Status};
 use decoder::input::{Cause, Input, InputError, Inputs};
 use regex_lite::Regex;
+use scenarios::output::Sources;
 use scenarios::sweep::is_selected;
 use std::io::Write;
 
@@ -12,30 +13,36 @@ pub fn asm(args: &Asm) -> Result<Status, Failure> {
     let failure = |cause: &dyn ToString| Failure::Usage(format!("{input}: {}", cause.to_string()));
     let assembly = input.assembly().ok_or_else(|| failure(&"it is a code object already, not assembly"))?;
     let bytes = assembly.to_code_object().map_err(|cause| failure(&cause))?;
-    output::write(&args.output, |out| Ok(out.write_all(&bytes)?))?;
+    Sources::of_code(&input).destination(&args.output)?.write(|out| out.write_all(&bytes))?;
     Ok(Status::Clean)
 }
 
 pub fn disasm(args: &Disasm) -> Result<Status, Failure> {
     let options = args.input.options();
-    output::write(&args.output, |out| {
-        let (mut has_code, mut is_listed) = (false, false);
-        for unread in Inputs::open(&args.file, options.target) {
-            match unread.and_then(|unread| unread.read(&options)) {
-                Ok(input) => {
-                    has_code = true;
-                    is_listed |= list(&input, args.kernel.as_ref(), out)?;
-                }
-                Err(error) if error.is_empty_member() => {}
-                Err(error) => return Err(error.into()),
-            }
+    let destination = Sources::from_iter([&args.file]).destination(&args.output)?;
+    let mut draft = destination.open()?;
+    let (mut has_code, mut is_listed) = (false, false);
+    for unread in Inputs::open(&args.file, options.target) {
+        let input = match unread.and_then(|unread| unread.read(&options)) {
+            Ok(input) => input,
+            Err(error) if error.is_empty_member() => continue,
+            Err(error) => return Err(error.into()),
+        };
+        // What assembly includes is known only once it is read.
+        if input.assembly().is_some() {
+            Sources::of_code(&input).destination(&args.output)?;
         }
-        match &args.kernel {
-            _ if is_listed => Ok(()),
-            Some(pattern) if has_code => Err(Failure::no_match(&args.file.display(), pattern)),
-            _ => Err(InputError::new(&args.file, Cause::NoCode(options.target)).into()),
-        }
-    })?;
+        has_code = true;
+        is_listed |= list(&input, args.kernel.as_ref(), draft.out()).map_err(|failure| match failure {
+            Failure::Output(cause) => destination.error(cause).into(),
+            other => other,
+        })?;
+    }
+    match &args.kernel {
+        _ if is_listed => draft.finish()?,
+        Some(pattern) if has_code => return Err(Failure::no_match(&args.file.display(), pattern)),
+        _ => return Err(InputError::new(&args.file, Cause::NoCode(options.target)).into()),
+    }
     Ok(Status::Clean)
 }
 

@@ -7,6 +7,7 @@ use decoder::input::Input;
 use reports::Format;
 use reports::repair::{Change, Note, Repairs};
 use scenarios::fix::{self, ChangeKind, Options};
+use scenarios::output::Sources;
 use std::io::{self, Write};
 
 pub fn run(args: &Fix) -> Result<Status, Failure> {
@@ -16,8 +17,10 @@ pub fn run(args: &Fix) -> Result<Status, Failure> {
     }
     let options = Options { trim: args.trim, input: asm::Options { takes_pseudos: true, ..args.input.options() } };
     let input = Input::read(&args.file, &options.input)?.for_analysis()?;
+    Sources::of_code(&input).check_stdout()?;
+    let destination = Sources::of_repair(&input).destination(&args.output)?;
     let fixed = fix::fix(&input, &options)?;
-    output::write(&args.output, |out| Ok(out.write_all(&fixed.bytes)?))?;
+    destination.write(|out| out.write_all(&fixed.bytes))?;
 
     let repairs = Repairs {
         file: args.file.display().to_string(),

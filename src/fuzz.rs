@@ -5,13 +5,14 @@ mod against;
 use crate::args::Jobs;
 use crate::progress::Progress;
 use crate::run::FormatName;
-use crate::{Failure, Status, output};
+use crate::{Failure, Status};
 use against::Against;
 use clap::Args;
 use decoder::{Target, WaveSize};
 use reports::{Format, fuzz as report, printable, shell_word};
 use scenarios::fuzz::{self, Campaign, Coverage, Event, OwnPasses, Summary, Trial};
 use scenarios::generate;
+use scenarios::output::{check_folder, save_beside_others};
 use scenarios::sweep::Shard;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::ffi::OsString;
@@ -23,6 +24,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 const PROGRAMS: u64 = 10_000;
+/// The most programs of a campaign with no time limit. They take one core about two days.
+const MAX_PROGRAMS: u64 = 100_000_000;
 /// The most of a cause that goes into a file's name.
 const NAME_LENGTH: usize = 60;
 
@@ -92,59 +95,57 @@ impl Fuzz {
         Vec::from_iter(words.iter().map(|word| shell_word(word))).join(" ")
     }
 
-    fn paths(&self, failure: &fuzz::Failure) -> Vec<PathBuf> {
+    /// The name of a failure's files, without their extensions.
+    fn stem(&self, failure: &fuzz::Failure) -> String {
         let words = failure.finding.cause.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut name = Vec::from_iter(words).join("-");
         name.truncate(NAME_LENGTH);
-        // Campaigns may share a folder, and only the same failure of the same campaign may take a file's place.
+        // Campaigns may share a folder, and only the same failure of the same campaign gets the same name.
         let mut hasher = DefaultHasher::new();
         (self.replay(failure.number), &failure.finding.cause, self.no_shrink).hash(&mut hasher);
-        let stem = format!("{name}-{}-{:08x}", failure.targets[0].processor.name, hasher.finish() as u32);
-        failure.finding.files.iter().map(|file| self.output.join(format!("{stem}.{}", file.extension))).collect()
+        format!("{name}-{}-{:08x}", failure.targets[0].processor.name, hasher.finish() as u32)
     }
 
-    /// Fails now if the first failure, hours later, could not be saved. It leaves nothing behind.
-    fn check_output(&self) -> io::Result<()> {
-        let folder = std::path::absolute(&self.output)?;
-        let nearest = folder.ancestors().find(|path| path.symlink_metadata().is_ok()).unwrap_or(&folder);
-        tempfile::tempfile_in(nearest).map(drop)
-    }
-
-    fn save(&self, failure: &fuzz::Failure) -> Result<(), Failure> {
-        std::fs::create_dir_all(&self.output).map_err(|cause| Failure::File { path: self.output.clone(), cause })?;
+    fn save(&self, failure: &fuzz::Failure) -> Result<Vec<PathBuf>, Failure> {
         let remarks = [
             format!("{}: {}", failure.finding.cause, failure.finding.message),
             format!("Found by wavesim {}. Replay: {}", env!("CARGO_PKG_VERSION"), self.replay(failure.number)),
         ];
         let remarks = remarks.map(|remark| printable(&remark).into_owned());
-        for (path, file) in self.paths(failure).iter().zip(&failure.finding.files) {
-            output::write(path, |out| Ok(out.write_all(file.with_remarks(&remarks).as_bytes())?))?;
-        }
-        Ok(())
+        let files = Vec::from_iter(failure.finding.files.iter().map(|it| (it.extension, it.with_remarks(&remarks))));
+        Ok(save_beside_others(&self.output, &self.stem(failure), &files)?)
     }
 
-    fn conduct(&self, campaign: &Campaign, trial: &impl Trial, signalled: &AtomicBool) -> Result<Summary, Failure> {
+    /// Runs the campaign, and also gives the files that each of its failures was saved in.
+    fn conduct(
+        &self,
+        campaign: &Campaign,
+        trial: &impl Trial,
+        signalled: &AtomicBool,
+    ) -> Result<(Summary, Vec<Vec<PathBuf>>), Failure> {
         let (start, mut progress) = (Instant::now(), Progress::new());
         let is_interrupted = || signalled.load(Ordering::Relaxed);
         let is_over = || is_interrupted() || self.time.is_some_and(|time| start.elapsed() >= time);
-        campaign.run(trial, &is_over, &is_interrupted, |event| match event {
-            Event::Found(failure) => self.save(failure),
+        let mut saved = Vec::new();
+        let summary = campaign.run(trial, &is_over, &is_interrupted, |event| match event {
+            Event::Found(failure) => self.save(failure).map(|paths| saved.push(paths)),
             Event::Progress(share, Summary { tally, failed, .. }) => {
                 let by_time = self.time.map_or(0.0, |time| start.elapsed().div_duration_f64(time).min(1.0));
                 progress.set(share.max(by_time), format_args!("{} programs, {failed} failed", tally.programs));
                 Ok(())
             }
-        })
+        })?;
+        Ok((summary, saved))
     }
 
-    fn cause(&self, failure: &fuzz::Failure) -> report::Cause {
+    fn cause(&self, failure: &fuzz::Failure, files: &[PathBuf]) -> report::Cause {
         report::Cause {
             cause: failure.finding.cause.clone(),
             message: failure.finding.message.clone(),
             programs: failure.programs,
             targets: failure.targets.iter().map(generate::target_words).collect(),
             instructions: failure.instructions,
-            files: self.paths(failure).iter().map(|path| path.display().to_string()).collect(),
+            files: files.iter().map(|path| path.display().to_string()).collect(),
             replay: self.replay(failure.number),
         }
     }
@@ -172,7 +173,13 @@ fn coverage(met: &Coverage, targets: &[Target]) -> report::Coverage {
 }
 
 pub fn run(args: &Fuzz) -> Result<Status, Failure> {
-    args.check_output().map_err(|cause| Failure::File { path: args.output.clone(), cause })?;
+    if let Some(programs) = args.programs.filter(|&programs| programs > MAX_PROGRAMS && args.time.is_none()) {
+        return Err(Failure::Usage(format!(
+            "--programs {programs} is over the limit of {MAX_PROGRAMS} for a campaign without --time"
+        )));
+    }
+    // The first failure may come hours later.
+    check_folder(&args.output)?;
     let signalled = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&signalled))?;
@@ -188,7 +195,7 @@ pub fn run(args: &Fuzz) -> Result<Status, Failure> {
     let (jobs, shrinks) = (args.jobs.count(), !args.no_shrink);
     let campaign = Campaign { seed: args.seed, targets, programs, shard: args.shard, jobs, shrinks };
 
-    let Summary { tally, failed, failures } = match &other {
+    let (Summary { tally, failed, failures }, saved) = match &other {
         Some(other) => args.conduct(&campaign, other, &signalled)?,
         None => args.conduct(&campaign, &OwnPasses::new(&campaign.targets), &signalled)?,
     };
@@ -201,7 +208,7 @@ pub fn run(args: &Fuzz) -> Result<Status, Failure> {
         interrupted: signalled.load(Ordering::Relaxed),
         mutants: report::Mutants { tried, caught, exempt },
         counts: &tally.counts,
-        causes: failures.iter().map(|failure| args.cause(failure)).collect(),
+        causes: failures.iter().zip(&saved).map(|(failure, files)| args.cause(failure, files)).collect(),
         coverage: coverage(&tally.coverage, &campaign.targets),
     };
     let format = if args.format == FormatName::Json { Format::Json } else { Format::Text };

@@ -8,6 +8,7 @@ use decoder::Target;
 use regex_lite::Regex;
 use reports::{Format, litmus as report};
 use scenarios::litmus::{self, Findings, Judgement, Test};
+use scenarios::output::Sources;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -85,6 +86,7 @@ fn need(litmus::Need { target, mode, job, step, witness, reason }: &litmus::Need
 }
 
 pub fn run(args: &Litmus) -> Result<Status, Failure> {
+    Sources::from_iter(&args.files).check_stdout()?;
     let (tests, jobs) = (args.tests()?, args.jobs.count());
     let format = if args.format == FormatName::Json { Format::Json } else { Format::Text };
     if args.necessity {

@@ -18,10 +18,10 @@ use decoder::input::InputError;
 use reports::{Catalog, printable};
 use scenarios::fix::FixError;
 use scenarios::launch::LaunchError;
+use scenarios::output::{self as files, OutputError, Sources};
 use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// How a command ended. The numbers are the exit codes.
@@ -48,8 +48,8 @@ enum Failure {
     Litmus(#[from] scenarios::litmus::Error),
     #[error(transparent)]
     Profile(#[from] scenarios::profile::FileError),
-    #[error("cannot write {}: {cause}", path.display())]
-    File { path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    File(#[from] OutputError),
     #[error("cannot write the output: {0}")]
     Output(#[from] io::Error),
     #[error("{0}")]
@@ -64,6 +64,16 @@ impl Failure {
         }
     }
 
+    /// Whether the reader of standard output has closed it.
+    fn is_broken_pipe(&self) -> bool {
+        let cause = match self {
+            Failure::Output(cause) => cause,
+            Failure::File(OutputError { path, cause: files::Cause::Io(cause) }) if output::is_stdout(path) => cause,
+            _ => return false,
+        };
+        cause.kind() == io::ErrorKind::BrokenPipe
+    }
+
     fn no_match(files: &dyn std::fmt::Display, pattern: &regex_lite::Regex) -> Failure {
         Failure::Usage(format!("{files}: no function matches `{pattern}`"))
     }
@@ -71,7 +81,10 @@ impl Failure {
 
 fn run(command: Command) -> Result<Status, Failure> {
     match command {
-        Command::Verify(args) => verify::run(&args),
+        Command::Verify(args) => {
+            Sources::from_iter(&args.files).check_stdout()?;
+            verify::run(&args)
+        }
         Command::Fix(args) => fix::run(&args),
         Command::Run(args) => run::run(&args),
         Command::Time(args) => time::run(&args),
@@ -112,7 +125,7 @@ fn main() -> ExitCode {
     let status = match run(parse().command) {
         Ok(status) => status,
         // The reader has what it wanted, but the job is unfinished: end as SIGPIPE would.
-        Err(Failure::Output(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => return ExitCode::from(141),
+        Err(failure) if failure.is_broken_pipe() => return ExitCode::from(141),
         Err(Failure::Launch(ref error @ LaunchError::File { ref expected, .. })) => {
             output::complain(|style| style.launch_error(&error.to_string(), expected));
             Status::Unusable

@@ -12,6 +12,7 @@ use reports::page::{Candidate, Files, Folder, Kernel, Ranking, Verdicts};
 use reports::{Allowance, Subject, Totals};
 use scenarios::fix;
 use scenarios::launch::Plan;
+use scenarios::output::{Sources, check_folder};
 use scenarios::study::{self, Settings};
 use scenarios::sweep::{self, Event, Sweep};
 use sim::survey::Survey;
@@ -54,7 +55,7 @@ pub fn run(args: &Report) -> Result<Status, Failure> {
     if args.file == args.timing.latency && output::is_stdout(&args.file) {
         return Err(Failure::Usage("only one file can be standard input".to_owned()));
     }
-    Folder::check(&args.output, 0)?;
+    args.check_output(&args.timing.latency_file().into_iter().chain([args.file.as_path()]).collect())?;
     let TimingOptions { waves, workgroup, lds_bytes, trips, seed, runs, .. } = args.timing;
     let settings = Settings {
         latencies: args.timing.latencies()?,
@@ -70,6 +71,17 @@ pub fn run(args: &Report) -> Result<Status, Failure> {
 }
 
 impl Report {
+    /// Fails if the report can't be written, or would remove a read-only file or one of `sources`.
+    fn check_output(&self, sources: &Sources) -> Result<(), Failure> {
+        sources.check_stdout()?;
+        Folder::check(&self.output, 0)?;
+        check_folder(&self.output)?;
+        for file in Folder::earlier_files(&self.output)? {
+            sources.destination(&file)?;
+        }
+        Ok(())
+    }
+
     fn verify(&self, subject: Subject<'_>) -> Verdicts {
         let options = sim::verify::Options { seed: self.timing.seed, ..Default::default() };
         Verdicts::new(&subject, sweep::verify(subject.input, subject.index, &options), &self.allow)
@@ -98,8 +110,9 @@ impl Report {
             )));
         }
         let (plan, options) = (Plan::read(&self.file, &self.input.options())?, self.machine.options(self.timing.seed));
+        self.check_output(&plan.sources)?;
         let (launch, mut progress) = (plan.launch()?, Progress::new());
-        let (findings, workload) = plan.record(&launch, &options, &mut |share| progress.set(share, "running"));
+        let (findings, workload) = plan.record(&launch, &options, &mut |share| progress.set(share, "running"))?;
         drop(progress);
         let mut ran = crate::run::report(&self.file, &options, &plan, &findings);
         ran.outputs.iter_mut().for_each(|output| output.saved = None);
@@ -116,7 +129,7 @@ impl Report {
         })
     }
 
-    fn rank(&self, progress: &mut Progress) -> Ranking {
+    fn rank(&self, progress: &mut Progress, sources: &mut Sources) -> Ranking {
         let sweep =
             Sweep { reading: self.input.options(), kernel: self.kernel.clone(), shard: None, jobs: self.jobs.count() };
         let mut ranking = Ranking::new(self.pages);
@@ -125,8 +138,12 @@ impl Report {
             |input, index| Candidate { verdicts: self.verify(Subject { input, index }), input: input.clone(), index },
             |event| {
                 match event {
-                    Event::Visited(candidate) => ranking.add(candidate),
+                    Event::Visited(candidate) => {
+                        sources.add_code(&candidate.input);
+                        ranking.add(candidate);
+                    }
                     Event::Unreadable(error) => {
+                        sources.add(&error.path);
                         ranking.add_unreadable(&error);
                         progress.aside(|| output::complain(|style| style.input_error(&error)));
                     }
@@ -139,13 +156,15 @@ impl Report {
     }
 
     fn of_code(&self, settings: &Settings) -> Result<Status, Failure> {
-        let mut ranking = self.rank(&mut Progress::new());
+        let mut sources = Sources::default();
+        let mut ranking = self.rank(&mut Progress::new(), &mut sources);
         let (mut totals, chosen) = (ranking.totals(), ranking.take_chosen());
         if chosen.is_empty() {
             let pattern = self.kernel.as_ref().filter(|_| totals.unreadable == 0);
             return pattern.map_or(Ok(Status::Unusable), |it| Err(Failure::no_match(&self.file.display(), it)));
         }
         let is_alone = totals.kernels == 1 && totals.unreadable == 0;
+        self.check_output(&sources)?;
         let mut page = |it: &Candidate, is_ranked| {
             let survey = settings.survey(&it.input, it.index);
             let is_endless = survey.setup.route.as_ref().is_some_and(|route| !route.is_whole);

@@ -1,8 +1,9 @@
 //! `wavesim run` and `wavesim unsupported`.
 
-use crate::args::{InputOptions, Jobs};
+use crate::args::{InputOptions, Jobs, MAX_RUNS};
 use crate::progress::Progress;
 use crate::{Failure, Status, output};
+use clap::builder::TypedValueParser;
 use clap::{Args, ValueEnum, value_parser};
 use decoder::{Target, WaveSize};
 use reports::run::{Difference, Output, Report, Runs};
@@ -26,6 +27,7 @@ pub struct Run {
     seed: u64,
     /// The timings to try
     #[arg(long, value_name = "N", default_value_t = NonZeroU32::MIN)]
+    #[arg(value_parser = value_parser!(u32).range(1..=MAX_RUNS as i64).try_map(NonZeroU32::try_from))]
     runs: NonZeroU32,
     #[command(flatten)]
     machine: Machine,
@@ -127,14 +129,16 @@ pub fn report<'a>(file: &'a Path, options: &Options, plan: &'a Plan, findings: &
 
 pub fn run(args: &Run) -> Result<Status, Failure> {
     let plan = Plan::read(&args.file, &args.input.options())?;
+    plan.sources.check_stdout()?;
+    let destinations = plan.destinations()?;
     let options = args.machine.options(args.seed);
     let mut progress = Progress::new();
     let timings = Timings { options, runs: args.runs, jobs: args.jobs.count() };
     let findings = plan.run(&timings, &mut |share| progress.set(share, "running"))?;
     drop(progress);
-    for (output, (_, buffer)) in findings.outputs.iter().zip(plan.buffers()) {
-        if let Some(path) = &buffer.save {
-            output::write(path, |out| Ok(output.array.write(out)?))?;
+    for (output, destination) in findings.outputs.iter().zip(destinations) {
+        if let Some(destination) = destination {
+            destination.write(|out| output.array.write(out))?;
         }
     }
     let style = Style {

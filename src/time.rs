@@ -10,13 +10,16 @@ use decoder::input::Input;
 use regex_lite::Regex;
 use reports::time::{Document, Entry, Timed};
 use reports::{Allowance, Format, Style, Subject, Waits};
+use scenarios::output::Sources;
 use scenarios::profile::{FileError, Latencies, Offsets, WorkgroupSizes, repaired_cycles};
 use scenarios::sweep::{self, Event, Sweep};
-use sim::profile::{Conditions, Demand, Occupancy, Profiler, Route};
+use sim::profile::{Conditions, Demand, Occupancy, Preset, Profiler, Route};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const MAX_RUNS: u64 = 100_000;
+/// The most instructions that the random runs of one function may simulate together, which takes some minutes.
+const MAX_SIMULATED_INSTRUCTIONS: u64 = 1 << 32;
 /// No SIMD holds more.
 const MAX_WAVES: u32 = 20;
 
@@ -103,6 +106,11 @@ impl TimingOptions {
     pub fn latencies(&self) -> Result<Latencies, FileError> {
         Latencies::choose(&self.latency)
     }
+
+    /// The file that the latencies come from, unless they are a preset.
+    pub fn latency_file(&self) -> Option<&Path> {
+        self.latency.to_str().and_then(Preset::named).is_none().then_some(&self.latency)
+    }
 }
 
 /// What is the same for every function.
@@ -124,14 +132,23 @@ impl Job<'_> {
         Conditions { latencies: self.latencies.on(&graph.target), occupancy, waves, seed, runs }
     }
 
-    fn time(&self, input: &Input, index: usize) -> Result<Entry, FileError> {
+    fn time(&self, input: &Input, index: usize) -> Result<Entry, Failure> {
+        Sources::of_code(input).check_stdout()?;
         let (subject, graph) = (Subject { input, index }, &Graph::build(input.module(), index));
         let (profiler, given, chosen) = (Profiler::new(graph), &mut None, &mut None);
         let path = match &self.offsets {
             Some(offsets) => given.insert(offsets.follow(graph, subject.function().range.start)?),
             None => &chosen.insert(profiler.route(self.args.timing.trips)).path,
         };
-        let estimate = &profiler.estimate(path, self.conditions(graph, subject));
+        let conditions = self.conditions(graph, subject);
+        let most_runs = MAX_SIMULATED_INSTRUCTIONS / (path.instructions() * u64::from(conditions.waves)).max(1);
+        if u64::from(conditions.runs) > most_runs {
+            let (name, length) = (&subject.function().name, path.instructions());
+            return Err(Failure::Usage(format!(
+                "{input}: the path through `{name}` has {length} instructions, so --runs can be at most {most_runs}"
+            )));
+        }
+        let estimate = &profiler.estimate(path, conditions);
         let report = sweep::verify(input, index, &sim::verify::Options { runs: 0, ..Default::default() });
         let repair = || repaired_cycles(graph, path, &estimate.conditions).map_err(|error| error.to_string());
         let repaired = (!report.faults.is_empty()).then(repair);
@@ -147,6 +164,8 @@ pub fn run(args: &Time) -> Result<Status, Failure> {
     if [&args.file, &args.timing.latency].into_iter().chain(&args.path).filter(|path| *path == "-").count() > 1 {
         return Err(Failure::Usage("only one file can be standard input".to_owned()));
     }
+    let named = [Some(args.file.as_path()), args.path.as_deref(), args.timing.latency_file()];
+    Sources::from_iter(named.into_iter().flatten()).check_stdout()?;
     let waits = if args.summary { Waits::None } else { Waits::Advice };
     let job = Job {
         args,
@@ -160,7 +179,7 @@ pub fn run(args: &Time) -> Result<Status, Failure> {
     let (mut document, mut progress) = (Document::new(format, output::stdout()), Progress::new());
     // With a path, the function is held back until it is known to be the only one.
     let mut only = None;
-    let mut take = |event: Event<Result<Entry, FileError>>| {
+    let mut take = |event: Event<Result<Entry, Failure>>| {
         match event {
             Event::Visited(_) if only.is_some() => {
                 let hint = "pick one with --kernel, and in a bundle with --target";

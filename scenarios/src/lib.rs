@@ -7,6 +7,7 @@ pub mod generate;
 pub mod launch;
 pub mod litmus;
 pub mod mutation;
+pub mod output;
 pub mod profile;
 pub mod study;
 pub mod sweep;

@@ -68,7 +68,9 @@ impl Pass<'_> {
                 self.fill(count as u64, &value.to_le_bytes()[..size as usize])?;
             }
             ".incbin" => {
-                let bytes = input::read(&self.find_file(cursor.string()?, origin)?)?;
+                let path = self.find_file(cursor.string()?, origin)?;
+                let bytes = input::read(&path)?;
+                self.files.binaries.insert(path);
                 self.budget.spend(0, bytes.len() as u64)?;
                 let skip = self.optional(cursor)?.unwrap_or(0);
                 let rest = bytes.get(skip as usize..).ok_or(Cause::OutOfRange("an offset in this file", skip))?;

@@ -66,6 +66,7 @@ impl Pass<'_> {
 
         let mut map = self.map;
         map.files.clone_from(&self.files.sources);
+        map.binaries = self.files.binaries.iter().cloned().collect();
         map.continued_comments.clone_from(&self.files.continued_comments);
         for (section, mut statements) in self.statements.into_iter().enumerate() {
             statements.iter_mut().for_each(|statement| statement.address = image.address(section, statement.address));

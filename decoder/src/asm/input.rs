@@ -8,6 +8,7 @@ use super::pass::Pass;
 use super::{Cause, Expansion, ExpansionKind, FileId, Location, SourceFile, limits};
 use hashbrown::HashMap;
 use std::cell::Cell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -15,6 +16,8 @@ use std::rc::Rc;
 pub(super) struct Files {
     pub sources: Vec<SourceFile>,
     pub continued_comments: Vec<Vec<u32>>,
+    /// The files that `.incbin` has read.
+    pub binaries: BTreeSet<PathBuf>,
     blocks: Vec<Option<Rc<Block>>>,
     by_path: HashMap<PathBuf, FileId>,
 }
@@ -22,7 +25,7 @@ pub(super) struct Files {
 impl Files {
     pub fn new(top: &SourceFile) -> Files {
         let (sources, by_path) = (vec![top.clone()], HashMap::new());
-        Files { sources, continued_comments: vec![Vec::new()], blocks: vec![None], by_path }
+        Files { sources, continued_comments: vec![Vec::new()], binaries: BTreeSet::new(), blocks: vec![None], by_path }
     }
 
     pub fn body(&mut self, file: FileId) -> Result<Body, (Cause, Location)> {

@@ -5,6 +5,7 @@ use crate::isa::Place;
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 /// One of the files of a [`SourceMap`].
@@ -126,6 +127,8 @@ pub struct Label {
 #[derive(Clone, Debug, Default)]
 pub struct SourceMap {
     pub(super) files: Vec<SourceFile>,
+    /// The files that `.incbin` read.
+    pub(super) binaries: Vec<PathBuf>,
     /// For each file, the lines that start inside a `/* */` comment, sorted.
     pub(super) continued_comments: Vec<Vec<u32>>,
     pub(super) statements: Vec<Statement>,
@@ -149,6 +152,11 @@ impl SourceMap {
     /// Every file that was read, the top one first.
     pub fn files(&self) -> &[SourceFile] {
         &self.files
+    }
+
+    /// The paths of the files that `.include` and `.incbin` read.
+    pub fn included_paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().skip(1).map(SourceFile::path).chain(self.binaries.iter().map(PathBuf::as_path))
     }
 
     /// The text at a location.

@@ -73,16 +73,36 @@ fn check_files(folder: &Path) -> Result<(), FolderError> {
     Ok(())
 }
 
-/// Tells whether there was anything to remove.
-fn remove_files(folder: &Path) -> Result<bool, FolderError> {
-    let mut has_removed = false;
+/// The files of an earlier report in one folder, without those of its subfolders.
+fn signed_files(folder: &Path) -> Result<Vec<PathBuf>, FolderError> {
+    let mut files = Vec::new();
     for path in names().map(|name| folder.join(name)) {
         if is_signed(&path)? {
-            at(&path, fs::remove_file(&path))?;
-            has_removed = true;
+            files.push(path);
         }
     }
-    Ok(has_removed)
+    Ok(files)
+}
+
+/// The subfolders that are named as those of kernels' pages.
+fn subfolders(path: &Path) -> Result<Vec<PathBuf>, FolderError> {
+    let mut folders = Vec::new();
+    for entry in at(path, fs::read_dir(path))? {
+        let entry = at(path, entry)?;
+        let (name, folder) = (entry.file_name(), entry.path());
+        let rank = name.to_str().and_then(|name| name.strip_prefix(SUBFOLDER)?.parse().ok());
+        if rank.is_some_and(|rank| name == *subfolder(rank)) && at(&folder, entry.file_type())?.is_dir() {
+            folders.push(folder);
+        }
+    }
+    Ok(folders)
+}
+
+/// Tells whether there was anything to remove.
+fn remove_files(folder: &Path) -> Result<bool, FolderError> {
+    let files = signed_files(folder)?;
+    files.iter().try_for_each(|path| at(path, fs::remove_file(path)))?;
+    Ok(!files.is_empty())
 }
 
 impl Folder {
@@ -98,20 +118,27 @@ impl Folder {
         })
     }
 
+    /// The files of an earlier report at `path`, which [`Folder::clear`] would remove.
+    ///
+    /// # Errors
+    /// If the folder exists and can't be read.
+    pub fn earlier_files(path: &Path) -> Result<Vec<PathBuf>, FolderError> {
+        let mut files = Vec::new();
+        if path.is_dir() {
+            for folder in [path.to_owned()].into_iter().chain(subfolders(path)?) {
+                files.extend(signed_files(&folder)?);
+            }
+        }
+        Ok(files)
+    }
+
     /// Makes the folder, and removes all of an earlier report from it.
     pub fn clear(path: &Path, kernels: usize) -> Result<Folder, FolderError> {
         Folder::check(path, kernels)?;
         at(path, fs::create_dir_all(path))?;
         remove_files(path)?;
-        for entry in at(path, fs::read_dir(path))? {
-            let entry = at(path, entry)?;
-            let (name, folder) = (entry.file_name(), entry.path());
-            let rank = name.to_str().and_then(|name| name.strip_prefix(SUBFOLDER)?.parse().ok());
-            if rank.is_some_and(|rank| name == *subfolder(rank))
-                && at(&folder, entry.file_type())?.is_dir()
-                && remove_files(&folder)?
-                && at(&folder, fs::read_dir(&folder))?.next().is_none()
-            {
+        for folder in subfolders(path)? {
+            if remove_files(&folder)? && at(&folder, fs::read_dir(&folder))?.next().is_none() {
                 at(&folder, fs::remove_dir(&folder))?;
             }
         }

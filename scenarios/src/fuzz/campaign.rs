@@ -106,7 +106,7 @@ impl Campaign {
         mut tell: impl FnMut(Event) -> Result<(), E>,
     ) -> Result<Summary, E> {
         let mut summary = Summary::default();
-        let streams = self.streams(T::STREAM).take_while(|_| !is_over()).map(|stream| vec![stream]);
+        let streams = self.streams(T::STREAM, is_over).take_while(|_| !is_over()).map(|stream| vec![stream]);
         let harvest = |stream| self.harvest(trial, &stream, is_over, is_cut_short);
         let mut gather = |Harvest { tally, failed, reached }: Harvest<T::Program>| {
             summary.tally.add(tally);
@@ -139,10 +139,11 @@ impl Campaign {
         place.saturating_mul(self.targets.len() as u64).saturating_add(target as u64)
     }
 
-    fn streams(&self, longest: u64) -> impl Iterator<Item = Stream> {
+    fn streams(&self, longest: u64, is_over: &(dyn Fn() -> bool + Sync)) -> impl Iterator<Item = Stream> {
         let first = self.programs.start.checked_div(self.targets.len() as u64).map(|it| places_around(it, longest));
         let rounds = std::iter::successors(first, move |places| Some(places_around(places.end, longest)));
-        let rounds = rounds.take_while(|places| self.number(0, places.start) < self.programs.end);
+        // With very many shards, round after round may have no stream for this one.
+        let rounds = rounds.take_while(move |places| self.number(0, places.start) < self.programs.end && !is_over());
         rounds.enumerate().flat_map(move |(round, places)| {
             // Each shard gets every target in turn.
             let is_mine = move |target: &usize| self.shard.is_none_or(|shard| shard.holds(round + target));

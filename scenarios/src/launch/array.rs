@@ -1,6 +1,7 @@
 //! Arrays in memory: little-endian, with the last index running fastest.
 
 use sim::alu::float::{Format, Rules};
+use sim::run::Number as Kind;
 use std::fmt;
 
 /// A type of number that can be generated and compared.
@@ -65,6 +66,25 @@ impl Element {
             Element::F64 => Some(Format::F64),
             _ => None,
         }
+    }
+
+    pub(super) fn kind(self) -> Kind {
+        match self {
+            Element::Bf16 => Kind::BFloat,
+            _ if self.format().is_some() => Kind::Float,
+            _ => Kind::Integer,
+        }
+    }
+
+    /// Its name in NumPy, or for bfloat16 in `ml_dtypes`.
+    pub(super) fn numpy_name(self) -> String {
+        let kind = match self.kind() {
+            Kind::BFloat => "bfloat",
+            Kind::Float => "float",
+            Kind::Integer if self.is_signed() => "int",
+            Kind::Integer => "uint",
+        };
+        format!("{kind}{}", 8 * self.size())
     }
 
     pub(super) fn is_signed(self) -> bool {
@@ -164,6 +184,18 @@ impl Array {
     /// An array of the same type and shape.
     pub fn with_bytes(&self, bytes: Vec<u8>) -> Array {
         Array { element: self.element, shape: self.shape.clone(), bytes, descr: self.descr.clone() }
+    }
+
+    /// The kind and the size in bytes of its numbers; of a complex number, those of each part. Records have none.
+    pub(super) fn number_type(&self) -> Option<(Kind, u32)> {
+        match (self.element, self.descr.as_str()) {
+            (Some(element), _) => Some((element.kind(), element.size() as u32)),
+            (None, "'|b1'") => Some((Kind::Integer, 1)),
+            (None, "'<c8'") => Some((Kind::Float, 4)),
+            (None, "'<c16'") => Some((Kind::Float, 8)),
+            (None, "'<f16'" | "'<c32'") => Some((Kind::Float, 16)),
+            (None, _) => None,
+        }
     }
 
     /// Its numbers; for an array of records, its bytes.

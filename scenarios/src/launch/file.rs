@@ -1,16 +1,17 @@
 //! The text of a launch file.
 
 use super::array::{Array, Element, Number};
-use super::generate::{Pattern, fit, generate};
+use super::generate::{Pattern, fit, generate, size_of_array};
 use super::{Buffer, LaunchError, Tolerance, Value};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
-use sim::run::Argument;
+use sim::run::{Argument, MAX_BUFFER_BYTES};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use toml::Spanned;
 
-const KINDS: &str = "buffer, zeros, range, random, u32, i32, u64, i64, f32, f64, u8, i8, u16, i16, bytes or local";
+const KINDS: &str =
+    "buffer, zeros, range, random, u32, i32, u64, i64, f32, f64, u8, i8, u16, i16, f16, bf16, bytes or local";
 
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Number, D::Error> {
@@ -70,8 +71,9 @@ impl<'de> Deserialize<'de> for Sizes {
 struct Text {
     code: PathBuf,
     kernel: String,
-    grid: Spanned<Sizes>,
-    workgroup: Spanned<Sizes>,
+    grid: Option<Spanned<Sizes>>,
+    workgroups: Option<Spanned<Sizes>>,
+    workgroup: Option<Spanned<Sizes>>,
     #[serde(default)]
     lds_bytes: u32,
     #[serde(default)]
@@ -96,9 +98,12 @@ struct Entry {
     i8: Option<Number>,
     u16: Option<Number>,
     i16: Option<Number>,
+    f16: Option<Number>,
+    bf16: Option<Number>,
     bytes: Option<Vec<u8>>,
     local: Option<u32>,
     dtype: Option<Element>,
+    raw: Option<bool>,
     start: Option<Number>,
     step: Option<Number>,
     seed: Option<u64>,
@@ -121,7 +126,8 @@ pub(super) struct Given {
     pub line: usize,
     source: Source,
     dtype: Option<Element>,
-    pub save: Option<PathBuf>,
+    is_raw: bool,
+    save: Option<PathBuf>,
     expect: Option<PathBuf>,
     tolerance: Tolerance,
 }
@@ -129,7 +135,9 @@ pub(super) struct Given {
 pub(super) struct LaunchFile {
     pub code: PathBuf,
     pub kernel: String,
+    /// In work-items, whichever key gave it.
     pub grid: [u32; 3],
+    pub grid_line: usize,
     pub workgroup: [u32; 3],
     pub lds_bytes: u32,
     pub arguments: Vec<Given>,
@@ -155,12 +163,14 @@ impl Entry {
             (I8, self.i8),
             (U16, self.u16),
             (I16, self.i16),
+            (F16, self.f16),
+            (Bf16, self.bf16),
         ];
         let mut sources = Vec::new();
         for (element, number) in numbers.into_iter().filter_map(|(element, number)| Some((element, number?))) {
             let bits = element.bits(fit(element, &format!("`{element}`"), number)?);
-            let kind = if element.format().is_some() { sim::run::Number::Float } else { sim::run::Number::Integer };
-            sources.push(Source::Plain(Argument::Value(bits.to_le_bytes()[..element.size()].to_vec(), Some(kind))));
+            let bytes = bits.to_le_bytes()[..element.size()].to_vec();
+            sources.push(Source::Plain(Argument::Value(bytes, Some(element.kind()))));
         }
         sources.extend(self.bytes.take().map(|bytes| Source::Plain(Argument::Value(bytes, None))));
         sources.extend(self.local.map(|size| Source::Plain(Argument::Local(size))));
@@ -181,8 +191,8 @@ impl Entry {
         let (has_range, has_random) = (self.range.is_some(), self.random.is_some());
         let dependents = [
             (
-                "`dtype`, `save` and `expect`",
-                self.dtype.is_some() || self.save.is_some() || self.expect.is_some(),
+                "`dtype`, `raw`, `save` and `expect`",
+                self.dtype.is_some() || self.raw.is_some() || self.save.is_some() || self.expect.is_some(),
                 is_buffer,
                 "a buffer",
             ),
@@ -200,7 +210,7 @@ impl Entry {
             return Err("`atol` and `rtol` must be finite, and not negative".to_owned());
         }
         let [save, expect] = [self.save, self.expect].map(|named| Some(beside(path, named?)));
-        Ok(Given { line, source, dtype: self.dtype, save, expect, tolerance })
+        Ok(Given { line, source, dtype: self.dtype, is_raw: self.raw == Some(true), save, expect, tolerance })
     }
 }
 
@@ -220,6 +230,22 @@ impl LaunchFile {
                 })?;
             Ok::<_, LaunchError>([0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(1)))
         };
+        let Some(workgroup) = &parsed.workgroup else {
+            return Err(LaunchError::new(path, None, "missing field `workgroup`, the work-items of one workgroup"));
+        };
+        let workgroup = dimensions("workgroup", workgroup)?;
+        let (grid, grid_line) = match (&parsed.grid, &parsed.workgroups) {
+            (Some(grid), None) => (dimensions("grid", grid)?, line_at(grid.span().start)),
+            (None, Some(counts)) => {
+                let line = line_at(counts.span().start);
+                let grid = work_items(dimensions("workgroups", counts)?, workgroup);
+                (grid.map_err(|message| LaunchError::new(path, Some(line), message))?, line)
+            }
+            (_, second) => {
+                let message = "a launch needs exactly one of `grid`, which counts work-items, and `workgroups`";
+                return Err(LaunchError::new(path, second.as_ref().map(|it| line_at(it.span().start)), message));
+            }
+        };
         let argument = |(index, entry): (usize, Spanned<Entry>)| {
             let line = line_at(entry.span().start);
             entry.into_inner().check(path, index, line).map_err(|message| LaunchError::new(path, Some(line), message))
@@ -227,11 +253,20 @@ impl LaunchFile {
         Ok(LaunchFile {
             code: beside(path, parsed.code),
             kernel: parsed.kernel,
-            grid: dimensions("grid", &parsed.grid)?,
-            workgroup: dimensions("workgroup", &parsed.workgroup)?,
+            grid,
+            grid_line,
+            workgroup,
             lds_bytes: parsed.lds_bytes,
             arguments: parsed.args.into_iter().enumerate().map(argument).collect::<Result<_, _>>()?,
         })
+    }
+}
+
+/// The grid that has `counts` workgroups in each dimension.
+fn work_items(counts: [u32; 3], workgroup: [u32; 3]) -> Result<[u32; 3], String> {
+    match [0, 1, 2].map(|axis| counts[axis].checked_mul(workgroup[axis])) {
+        [Some(x), Some(y), Some(z)] => Ok([x, y, z]),
+        _ => Err(format!("these workgroups are over the limit of {} work-items in a dimension", u32::MAX)),
     }
 }
 
@@ -245,6 +280,18 @@ impl Given {
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
         let own = if let Source::File(path) = &self.source { Some(path.as_path()) } else { None };
         own.into_iter().chain(self.expect.as_deref())
+    }
+
+    /// The bytes that it takes once it is loaded and a run has copied it. What can't be loaded counts as nothing,
+    /// so that [`Given::load`] gets to say why.
+    pub fn host_bytes(&self) -> u64 {
+        let file_size = |path: &Path| path.metadata().map(|it| it.len()).ok().filter(|&size| size <= MAX_BUFFER_BYTES);
+        let own = match &self.source {
+            Source::File(path) => file_size(path),
+            Source::Generated(_, shape) => self.dtype.and_then(|element| size_of_array(element, shape).ok()),
+            Source::Plain(_) => None,
+        };
+        2 * own.unwrap_or(0) + self.expect.as_deref().and_then(file_size).unwrap_or(0)
     }
 
     pub fn load(self) -> Result<Value, String> {
@@ -279,6 +326,6 @@ impl Given {
             }
             Ok((expected, self.tolerance))
         });
-        Ok(Value::Buffer(Box::new(Buffer { expect: expect.transpose()?, array, save: self.save })))
+        Ok(Value::Buffer(Box::new(Buffer { expect: expect.transpose()?, array, is_raw: self.is_raw, save: self.save })))
     }
 }

@@ -26,10 +26,15 @@ pub(super) fn fit(element: Element, key: &str, value: Number) -> Result<Number, 
     }
 }
 
-pub(super) fn generate(pattern: Pattern, element: Element, shape: Vec<u64>) -> Result<Array, String> {
+/// The bytes of an array.
+pub(super) fn size_of_array(element: Element, shape: &[u64]) -> Result<u64, String> {
     let size = shape.iter().try_fold(element.size() as u64, |all, &size| all.checked_mul(size));
     let size = size.filter(|&size| size <= MAX_BUFFER_BYTES);
-    let size = size.ok_or_else(|| format!("this buffer is over the limit of {MAX_BUFFER_BYTES} bytes"))? as usize;
+    size.ok_or_else(|| format!("this buffer is over the limit of {MAX_BUFFER_BYTES} bytes"))
+}
+
+pub(super) fn generate(pattern: Pattern, element: Element, shape: Vec<u64>) -> Result<Array, String> {
+    let size = size_of_array(element, &shape)? as usize;
     let count = size / element.size();
     let numbers: Box<dyn Iterator<Item = Number>> = match pattern {
         Pattern::Zeros => return Ok(Array::from_bytes(element, shape, vec![0; size])),

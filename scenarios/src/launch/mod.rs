@@ -2,23 +2,27 @@
 //!
 //! [`Plan::read`] reads a launch file with all that it names, and [`Plan::run`] executes it under some timings.
 
+mod arguments;
 mod array;
 mod compare;
 mod file;
 mod generate;
+mod memory;
 mod npy;
 mod runs;
+mod saves;
 
 pub use array::{Array, Element};
 pub use compare::{Difference, Tolerance};
 pub use npy::NpyError;
 pub use runs::{Findings, Output, Seen, Timings};
 
+use crate::output::Sources;
 use decoder::asm::{self, SourceFile};
 use decoder::input::{Input, InputError};
 use decoder::object::{CodeObject, demangle};
 use file::{Given, LaunchFile};
-use sim::run::{Argument, Dispatch, Kernel, Launch, Mismatch, Number};
+use sim::run::{Argument, Kernel};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -63,6 +67,8 @@ impl LaunchError {
 pub struct Buffer {
     /// What it holds at the start.
     pub array: Array,
+    /// Whether its bytes are passed whatever type the kernel takes them for.
+    pub is_raw: bool,
     /// Where to write it at the end.
     pub save: Option<PathBuf>,
     /// What it should hold then.
@@ -90,9 +96,13 @@ pub struct Plan {
     pub grid: [u32; 3],
     /// Those of one workgroup.
     pub workgroup: [u32; 3],
+    /// Every file that was read for it.
+    pub sources: Sources,
     lds_bytes: u32,
     kernel: Kernel,
     path: PathBuf,
+    /// The line of `grid` or `workgroups`.
+    grid_line: usize,
     /// The line of each argument.
     lines: Vec<usize>,
 }
@@ -118,8 +128,8 @@ impl Plan {
 
     /// Takes `text` for the contents of the launch file at `path`.
     pub fn parse(path: &Path, text: &str, options: &asm::Options) -> Result<Plan, LaunchError> {
-        let LaunchFile { code, kernel, grid, workgroup, lds_bytes, arguments } = LaunchFile::parse(path, text)?;
-        check_saves(path, &code, &arguments)?;
+        let LaunchFile { code, kernel, grid, grid_line, workgroup, lds_bytes, arguments } =
+            LaunchFile::parse(path, text)?;
         let input = Input::read(&code, options)?.for_analysis()?;
         let function = find_kernel(path, &input, &kernel)?;
         let of_code = |cause: &dyn std::fmt::Display| LaunchError::new(path, None, format!("{input}: {cause}"));
@@ -128,13 +138,21 @@ impl Plan {
         let object = CodeObject::parse(linked.as_deref().or(input.object_bytes()).unwrap_or_default());
         let kernel =
             Kernel::load(input.module(), function, &object.map_err(|it| of_code(&it))?).map_err(|it| of_code(&it))?;
+        let mut sources: Sources = arguments.iter().flat_map(Given::inputs).chain([path]).collect();
+        sources.add_code(&input);
+        memory::check(arguments.iter().map(Given::host_bytes).sum()).map_err(|lack| {
+            let largest = arguments.iter().max_by_key(|given| given.host_bytes());
+            let message = format!("the buffers, of which this is the largest, and a run's copy of them take {lack}");
+            LaunchError::new(path, largest.map(|given| given.line), message)
+        })?;
         let lines = arguments.iter().map(|given| given.line).collect();
         let load = |given: Given| {
             let line = given.line;
             given.load().map_err(|message| LaunchError::new(path, Some(line), message))
         };
         let arguments = arguments.into_iter().map(load).collect::<Result<_, _>>()?;
-        Ok(Plan { input, function, arguments, grid, workgroup, lds_bytes, kernel, path: path.to_owned(), lines })
+        let path = path.to_owned();
+        Ok(Plan { input, function, arguments, grid, workgroup, sources, lds_bytes, kernel, path, grid_line, lines })
     }
 
     /// The buffers, each with the index of its argument.
@@ -143,40 +161,6 @@ impl Plan {
             Value::Buffer(buffer) => Some((index, &**buffer)),
             Value::Plain(_) => None,
         })
-    }
-
-    /// Checks the arguments and the grid against the kernel, and decodes it.
-    pub fn launch(&self) -> Result<Launch<'_>, LaunchError> {
-        let arguments = self.arguments.iter().map(|value| match value {
-            Value::Buffer(buffer) => Argument::Buffer(&buffer.array.bytes),
-            Value::Plain(argument) => argument.clone(),
-        });
-        let (grid, workgroup, lds_bytes) = (self.grid, self.workgroup, self.lds_bytes);
-        let dispatch = Dispatch { grid, workgroup, lds_bytes, arguments: arguments.collect() };
-        let launch = Launch::new(&self.kernel, &dispatch).map_err(|mismatch| self.refusal(mismatch))?;
-        self.buffers().try_for_each(|(index, buffer)| self.check_element(index, &buffer.array))?;
-        Ok(launch)
-    }
-
-    fn refusal(&self, mismatch: Mismatch) -> LaunchError {
-        let line = if let Mismatch::Argument { index, .. } = mismatch { Some(self.lines[index]) } else { None };
-        let is_about_arguments = matches!(mismatch, Mismatch::Argument { .. } | Mismatch::Count { .. });
-        let parameters = self.kernel.parameters().filter(|_| is_about_arguments).unwrap_or_default();
-        let expected = (1..).zip(parameters).map(|(number, parameter)| format!("argument {number}: {parameter}"));
-        LaunchError::new(&self.path, line, mismatch).expecting(expected.collect())
-    }
-
-    /// NumPy makes 64-bit numbers unless it is told otherwise, and a kernel would take their halves for values.
-    fn check_element(&self, index: usize, array: &Array) -> Result<(), LaunchError> {
-        let Some(parameter) = self.kernel.parameters().map(|parameters| &parameters[index]) else { return Ok(()) };
-        match (array.element, parameter.element()) {
-            (Some(given @ Element::F64), Some((Number::Float, 2 | 4)))
-            | (Some(given @ Element::I64), Some((Number::Integer, 2 | 4) | (Number::Float, _))) => {
-                let (expected, given) = (parameter.to_string(), format!("a buffer of {given}"));
-                Err(self.refusal(Mismatch::Argument { index, expected, given }))
-            }
-            _ => Ok(()),
-        }
     }
 }
 
@@ -202,33 +186,4 @@ fn find_kernel(path: &Path, input: &Input, wanted: &str) -> Result<usize, Launch
     }
     let names = listed.iter().take(MOST_LISTED_KERNELS).map(|(_, function)| format!("kernel `{}`", function.name));
     Err(LaunchError::new(path, None, message).expecting(names.collect()))
-}
-
-/// Refuses, before anything runs, an output that would replace an input, another output or a file of another kind.
-fn check_saves(path: &Path, code: &Path, arguments: &[Given]) -> Result<(), LaunchError> {
-    let inputs = [path, code].into_iter().chain(arguments.iter().flat_map(Given::inputs));
-    let inputs: Vec<PathBuf> = inputs.filter_map(|input| input.canonicalize().ok()).collect();
-    let mut outputs = Vec::new();
-    for (line, save) in arguments.iter().filter_map(|given| Some((given.line, given.save.as_ref()?))) {
-        let refuse = |why: &dyn std::fmt::Display| {
-            LaunchError::new(path, Some(line), format!("can't save to {}: {why}", save.display()))
-        };
-        let in_folder = || {
-            let absolute = std::path::absolute(save)?;
-            let (folder, name) = absolute.parent().zip(absolute.file_name()).ok_or(std::io::ErrorKind::IsADirectory)?;
-            std::io::Result::Ok(folder.canonicalize()?.join(name))
-        };
-        let place = save.canonicalize().or_else(|_| in_folder()).map_err(|cause| refuse(&cause))?;
-        if inputs.contains(&place) {
-            return Err(refuse(&"it is an input of this launch"));
-        }
-        if outputs.contains(&place) {
-            return Err(refuse(&"another argument is saved there"));
-        }
-        if place.is_dir() || place.is_file() && !npy::may_replace(&place).map_err(|cause| refuse(&cause))? {
-            return Err(refuse(&"it exists, and is no .npy file"));
-        }
-        outputs.push(place);
-    }
-    Ok(())
 }

@@ -147,6 +147,7 @@ impl Array {
         if found != expected {
             return Err(NpyError::Length { expected, found });
         }
+        bytes.shrink_to_fit();
         let mut swaps = Vec::new();
         let descr =
             if bytes.is_empty() { header.dtype() } else { little_endian(&header.dtype(), 0, &mut swaps)? }.descr();

@@ -1,9 +1,14 @@
 //! Runs a launch under several timings, and gathers what they show.
 
-use super::{Array, Difference, LaunchError, Plan};
+use super::{Array, Difference, LaunchError, Plan, memory};
 use sim::profile::Workload;
 use sim::run::{Fault, Launch, Options, Outcome, Stop};
 use std::num::{NonZeroU32, NonZeroUsize};
+
+/// The most waves that the runs of a launch may start together. Even the shortest kernel takes many minutes for them.
+const MAX_WAVES: u64 = 1 << 30;
+/// The stack of a run's thread, and whatever else doesn't grow with the launch.
+const THREAD_BYTES: u64 = 8 << 20;
 
 /// Which timings to try. Run `n`, from 0, has the seed of `options` plus `n`.
 #[derive(Clone, Copy, Debug)]
@@ -12,7 +17,7 @@ pub struct Timings {
     pub options: Options,
     /// How many.
     pub runs: NonZeroU32,
-    /// How many at once. It changes no result.
+    /// How many at once, as far as memory allows. It changes no result.
     pub jobs: NonZeroUsize,
 }
 
@@ -103,22 +108,61 @@ impl Findings {
 }
 
 impl Plan {
+    /// How many of the runs can be made at once. It fails if they are too many, or not even one has room.
+    fn runs_at_once(&self, launch: &Launch, timings: &Timings) -> Result<u32, LaunchError> {
+        let runs = timings.runs.get();
+        let waves = launch.wave_count().saturating_mul(runs.into());
+        if waves > MAX_WAVES {
+            let message = format!(
+                "the runs would start {waves} waves, over the limit of {MAX_WAVES}; use a smaller grid or fewer runs"
+            );
+            return Err(LaunchError::new(&self.path, Some(self.grid_line), message));
+        }
+        let each = launch.host_bytes(&timings.options) + THREAD_BYTES;
+        // The buffers of the first run are kept, to compare the later ones with.
+        let kept: usize = self.buffers().filter(|_| runs > 1).map(|(_, buffer)| buffer.array.bytes.len()).sum();
+        let mut count = runs.min(timings.jobs.get().try_into().unwrap_or(u32::MAX));
+        while let Err(lack) = memory::check(each.saturating_mul(count.into()).saturating_add(kept as u64)) {
+            if count == 1 {
+                let message = format!(
+                    "a run's buffers, scratch and waves take {lack}; use smaller buffers or fewer compute units"
+                );
+                return Err(LaunchError::new(&self.path, None, message));
+            }
+            count /= 2;
+        }
+        Ok(count)
+    }
+
     /// Executes the [`Plan::launch`] once, and also gives what the waves of its first compute unit did.
-    pub fn record(&self, launch: &Launch, options: &Options, progress: &mut dyn FnMut(f64)) -> (Findings, Workload) {
+    ///
+    /// # Errors
+    /// If the launch has too many waves, or the host too little memory.
+    pub fn record(
+        &self,
+        launch: &Launch,
+        options: &Options,
+        progress: &mut dyn FnMut(f64),
+    ) -> Result<(Findings, Workload), LaunchError> {
+        self.runs_at_once(launch, &Timings { options: *options, ..Timings::default() })?;
         let ((outcome, workload), mut findings) = (launch.record(options, progress), Findings::default());
         findings.add(self, outcome, options.seed);
-        (findings, workload)
+        Ok((findings, workload))
     }
 
     /// Executes the launch. Now and then `progress` is told what share of the work is done.
+    ///
+    /// # Errors
+    /// If the launch contradicts its kernel or has too many waves, or the host has too little memory.
     pub fn run(&self, timings: &Timings, progress: &mut dyn FnMut(f64)) -> Result<Findings, LaunchError> {
         let (launch, total) = (self.launch()?, timings.runs.get());
+        let at_once = self.runs_at_once(&launch, timings)?;
         let options = |run: u32| Options { seed: timings.options.seed.wrapping_add(run.into()), ..timings.options };
         let mut findings = Findings::default();
         // Only as many copies of the buffers exist at a time as there are threads.
         while findings.runs < total && findings.stop.is_none() {
             let (first, launch) = (findings.runs, &launch);
-            let count = (total - first).min(timings.jobs.get().try_into().unwrap_or(u32::MAX));
+            let count = (total - first).min(at_once);
             let mut report = |share: f64| progress((f64::from(first) + share * f64::from(count)) / f64::from(total));
             let outcomes: Vec<Outcome<'_>> = crossbeam::thread::scope(|scope| {
                 let start = |run| scope.spawn(move |_| launch.run(&options(run), &mut |_| {}));

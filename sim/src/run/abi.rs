@@ -2,7 +2,7 @@
 
 use super::capacity::{Capacity, Demand, LARGEST_WORKGROUP, Occupancy};
 use super::memory::{self, KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SCRATCH, SHARED_APERTURE};
-use super::signature::{MAX_BUFFER_BYTES, MAX_KERNARG_BYTES, ParameterKind, Signature};
+use super::signature::{MAX_BUFFER_BYTES, MAX_KERNARG_BYTES, Parameter, ParameterKind, Signature};
 use super::{Argument, Dispatch, Kernel, Mismatch, WaveId};
 use crate::alu::{Lanes, Registers};
 use decoder::{Descriptor, Features, Generation, Reg, Target};
@@ -13,6 +13,8 @@ pub(super) const UNSET: u32 = 0xffff_dead;
 /// The stack of a work-item whose kernel can't say how much it needs.
 const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
 const MAX_PRIVATE_BYTES: u32 = 256 << 10;
+/// As on a chip, fewer workgroups are resident when their scratch would be more than this.
+const MOST_SCRATCH_BYTES: u64 = 1 << 30;
 /// Where the chips before gfx9 find the upper halves of the two apertures in the queue.
 const QUEUE_APERTURES: usize = 0x40;
 
@@ -48,6 +50,8 @@ pub(super) struct Setup<'a> {
     pub kernarg: Vec<u8>,
     pub packet: [u8; 64],
     pub queue: [u8; 256],
+    /// What the explicit arguments are passed as.
+    pub parameters: Vec<Parameter>,
     /// The buffers, each with the index of its argument.
     pub buffers: Vec<(usize, &'a [u8])>,
     /// The registers before anything that depends on the wave.
@@ -82,13 +86,17 @@ impl<'a> Setup<'a> {
             kernarg: Vec::new(),
             packet: [0; 64],
             queue: [0; 256],
+            parameters: Vec::new(),
             buffers: Vec::new(),
             registers: allocate(kernel),
         };
         let stated = bits(&descriptor, KERNARG_SIZE, 32);
-        let signature = kernel.signature.clone().map_or_else(|| Signature::implied(&dispatch.arguments, stated), Ok)?;
-        signature.check(&dispatch.arguments, workgroup)?;
+        let implied = || Signature::implied(&kernel.name, &dispatch.arguments, stated);
+        let signature = kernel.signature.clone().map_or_else(implied, Ok)?;
+        signature.check(&dispatch.arguments)?;
+        kernel.bounds.check(grid, workgroup)?;
         setup.pass_arguments(&signature, dispatch)?;
+        setup.parameters = signature.explicit;
         setup.fill_packet_and_queue();
         setup.fill_user_registers();
         Ok(setup)
@@ -206,6 +214,23 @@ impl<'a> Setup<'a> {
     /// The scratch of one wave.
     pub fn scratch_bytes(&self) -> u32 {
         self.private_bytes * self.registers.lane_count() as u32
+    }
+
+    /// The bytes from the scratch of one wave to that of the next.
+    pub fn scratch_stride(&self) -> u32 {
+        self.scratch_bytes().next_multiple_of(1024)
+    }
+
+    /// The workgroups of the whole grid.
+    pub fn workgroup_count(&self) -> u64 {
+        self.workgroups.iter().map(|&count| u64::from(count)).product()
+    }
+
+    /// How many workgroups a chip of this many compute units holds at a time.
+    pub fn resident_workgroups(&self, units: u32) -> u32 {
+        let by_units = u64::from(units.max(1)) * u64::from(self.occupancy().workgroups);
+        let by_scratch = MOST_SCRATCH_BYTES / (u64::from(self.scratch_stride()) * u64::from(self.most_waves())).max(1);
+        self.workgroup_count().min(by_units).min(by_scratch.max(1)) as u32
     }
 
     /// The waves of a whole workgroup.

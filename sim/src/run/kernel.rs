@@ -1,7 +1,7 @@
 //! A kernel as a loader sees it: its code, the data beside it, and its descriptor.
 
 use super::memory::IMAGE;
-use super::signature::{Parameter, Signature};
+use super::signature::{LaunchBounds, Parameter, Signature, read_metadata};
 use analysis::flow::{Exit, Graph};
 use decoder::object::{CodeObject, ObjectError, RelocationKind};
 use decoder::{Descriptor, Module};
@@ -26,16 +26,22 @@ pub enum LoadError {
     /// It is past a limit.
     #[error("it is over the limit of {0} {1}")]
     TooLarge(u64, &'static str),
+    /// The host has no memory for its code and data.
+    #[error("its code and data take {0} bytes of memory, which can't be allocated")]
+    OutOfMemory(u64),
 }
 
 /// A kernel, with all that it may call.
 pub struct Kernel {
     pub(super) module: Module,
+    /// Its symbol.
+    pub(super) name: String,
     /// Its address in the module.
     pub(super) start: u64,
     pub(super) graph: Graph,
     pub(super) descriptor: Descriptor,
     pub(super) signature: Option<Signature>,
+    pub(super) bounds: LaunchBounds,
     /// The code object as it lies in memory, from address zero of the module.
     pub(super) image: Vec<u8>,
     pub(super) writable: Range<u64>,
@@ -47,8 +53,9 @@ impl Kernel {
     /// Loads a function of `module`, by its index. `object` is the code object that the module stands for.
     pub fn load(module: &Module, function: usize, object: &CodeObject<'_>) -> Result<Kernel, LoadError> {
         let mut kernel = Kernel::from_code(module, function)?;
-        let signature = object.metadata()?.map(|bytes| Signature::read(bytes, &module.functions[function].name));
-        kernel.signature = signature.transpose().map_err(LoadError::Metadata)?.flatten();
+        if let Some(metadata) = object.metadata()? {
+            (kernel.signature, kernel.bounds) = read_metadata(metadata, &kernel.name).map_err(LoadError::Metadata)?;
+        }
         kernel.map(object)?;
         Ok(kernel)
     }
@@ -63,7 +70,8 @@ impl Kernel {
         }
         let (image, writable, unresolved) = (Vec::new(), 0..0, Vec::new());
         let (start, module) = (module.functions[function].range.start, module.clone());
-        Ok(Kernel { module, start, graph, descriptor, signature: None, image, writable, unresolved })
+        let (name, bounds) = (name.clone(), LaunchBounds::default());
+        Ok(Kernel { module, name, start, graph, descriptor, signature: None, bounds, image, writable, unresolved })
     }
 
     /// Its explicit arguments, if it has metadata.
@@ -77,7 +85,8 @@ impl Kernel {
         if size > MAX_IMAGE_BYTES {
             return Err(LoadError::TooLarge(MAX_IMAGE_BYTES, "bytes of code and data"));
         }
-        self.image = vec![0; size as usize];
+        self.image.try_reserve_exact(size as usize).map_err(|_| LoadError::OutOfMemory(size))?;
+        self.image.resize(size as usize, 0);
         let mut relocations = object.relocations()?;
         for relocation in &mut relocations {
             use RelocationKind::{Abs32, Abs32Hi, Abs32Lo, Abs64, Relative64};

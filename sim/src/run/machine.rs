@@ -33,8 +33,6 @@ const JITTER: u32 = 16;
 /// A wave that is alone is still interrupted after this many cycles, for the budget and the progress.
 const LONGEST_TURN: u64 = 1 << 20;
 const INSTRUCTIONS_PER_REPORT: u64 = 1 << 20;
-/// As on a chip, fewer workgroups are resident when their scratch would be more than this.
-const MOST_SCRATCH_BYTES: u64 = 1 << 30;
 
 /// Where a wave sits.
 #[derive(Clone, Copy, Debug)]
@@ -130,11 +128,8 @@ pub(super) struct Machine<'r, 'a> {
 impl<'r, 'a> Machine<'r, 'a> {
     pub fn new(launch: &'r Launch<'a>, options: &Options, keeps: Kept) -> Machine<'r, 'a> {
         let (setup, units) = (&launch.setup, options.compute_units.max(1));
-        let workgroups: u64 = setup.workgroups.iter().map(|&count| u64::from(count)).product();
-        let (waves_per_group, scratch_stride) = (setup.most_waves(), setup.scratch_bytes().next_multiple_of(1024));
-        let by_scratch = MOST_SCRATCH_BYTES / (u64::from(scratch_stride) * u64::from(waves_per_group)).max(1);
-        let groups =
-            workgroups.min(u64::from(units) * u64::from(setup.occupancy().workgroups)).min(by_scratch.max(1)) as u32;
+        let (workgroups, groups) = (setup.workgroup_count(), setup.resident_workgroups(units));
+        let (waves_per_group, scratch_stride) = (setup.most_waves(), setup.scratch_stride());
         let resident = |number: u32| {
             let (group, wave) = (number / waves_per_group, number % waves_per_group);
             let on_unit = group / units * waves_per_group + wave;

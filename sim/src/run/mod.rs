@@ -19,15 +19,18 @@ mod race;
 mod record;
 mod shadow;
 mod signature;
+mod source_type;
 mod turn;
 
 pub use code::unsupported;
 pub(crate) use fault::CITED;
 pub use fault::{Area, Detail, Fault, FaultKind, Holder, Lack, Stale, Stop, Use, WaveId};
 pub use kernel::{Kernel, LoadError};
-pub use signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Number, Parameter, ParameterKind, workgroup_sizes};
+pub use signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Parameter, ParameterKind, workgroup_sizes};
+pub use source_type::{Number, NumericType};
 
 use crate::Facts;
+use crate::alu::Lanes;
 use abi::Setup;
 use code::Code;
 use hardware::counters::Counters;
@@ -97,6 +100,34 @@ impl<'a> Launch<'a> {
         let outside_lds = facts.if_flat_is_global();
         let code = Code::new(kernel, facts.program(), &setup.registers);
         Ok(Launch { kernel, facts, outside_lds, code, setup })
+    }
+
+    /// What the explicit arguments are passed as: by the kernel's metadata, or else as C would lay them out.
+    pub fn parameters(&self) -> &[Parameter] {
+        &self.setup.parameters
+    }
+
+    /// The waves of the whole grid, with a partial workgroup counted as a whole one.
+    pub fn wave_count(&self) -> u64 {
+        self.setup.workgroup_count() * u64::from(self.setup.most_waves())
+    }
+
+    /// An estimate of the bytes of host memory that one run allocates, if it writes to every buffer.
+    pub fn host_bytes(&self, options: &Options) -> u64 {
+        /// A wave's scalar registers, counters and results in flight.
+        const WAVE_BYTES: u64 = 16 << 10;
+        /// What the race check keeps for a byte of LDS, with that byte.
+        const BYTES_PER_LDS_BYTE: u64 = 8;
+        /// The caches keep up to a word and a half for each line of 64 bytes.
+        const BYTES_PER_CACHE_BYTE: u64 = 10;
+        let setup = &self.setup;
+        let memory: usize = setup.buffers.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() + self.kernel.image.len();
+        // A run that meets a hazard keeps the registers twice.
+        let registers = 2 * u64::from(setup.occupancy().demand.vector_registers) * size_of::<Lanes>() as u64;
+        let wave = WAVE_BYTES + registers + u64::from(setup.scratch_bytes());
+        let workgroup = u64::from(setup.most_waves()) * wave + BYTES_PER_LDS_BYTE * u64::from(setup.lds_bytes);
+        let resident = u64::from(setup.resident_workgroups(options.compute_units));
+        memory as u64 + memory as u64 / BYTES_PER_CACHE_BYTE + resident * workgroup
     }
 
     /// Executes the grid. Now and then `progress` is told what share of the workgroups has ended.

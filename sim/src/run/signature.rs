@@ -1,5 +1,6 @@
 //! A kernel's arguments: what its metadata asks for, and whether a launch gives that.
 
+use super::source_type::{Number, NumericType, parameter_types};
 use rmpv::Value;
 use std::fmt;
 
@@ -7,15 +8,6 @@ use std::fmt;
 pub const MAX_BUFFER_BYTES: u64 = u32::MAX as u64;
 pub(super) const MAX_KERNARG_BYTES: u32 = 1 << 20;
 const MAX_METADATA_DEPTH: usize = 64;
-
-/// What the bytes of a value stand for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Number {
-    /// An integer of either sign.
-    Integer,
-    /// A floating-point number.
-    Float,
-}
 
 /// One explicit argument of a launch.
 #[derive(Clone, Debug)]
@@ -44,6 +36,7 @@ impl fmt::Display for Argument<'_> {
             Argument::Buffer(_) => f.write_str("a buffer"),
             Argument::Value(bytes, Some(Number::Integer)) => write!(f, "a {}-byte integer", bytes.len()),
             Argument::Value(bytes, Some(Number::Float)) => write!(f, "a {}-byte float", bytes.len()),
+            Argument::Value(_, Some(Number::BFloat)) => f.write_str("a bfloat16"),
             Argument::Value(bytes, None) => write!(f, "a {}-byte value", bytes.len()),
             Argument::Local(_) => f.write_str("local memory"),
         }
@@ -64,41 +57,47 @@ pub enum ParameterKind {
 }
 
 /// One argument, as the metadata describes it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Parameter {
     /// How it is passed.
     pub kind: ParameterKind,
     /// Its name in the source.
     pub name: Option<String>,
-    /// Its type in the source.
+    /// Its type in the source, from the metadata or else from the kernel's C++ name.
     pub type_name: Option<String>,
     pub(super) offset: u32,
     pub(super) size: u32,
 }
 
 impl Parameter {
-    /// The kind and size of the number that it is or points to, if its type is a plain one.
-    pub fn element(&self) -> Option<(Number, u32)> {
-        let name = self.type_name.as_deref()?.trim_end_matches(['*', ' ']);
-        Some(match name.strip_prefix("unsigned ").unwrap_or(name) {
-            "char" | "uchar" => (Number::Integer, 1),
-            "short" | "ushort" => (Number::Integer, 2),
-            "int" | "uint" => (Number::Integer, 4),
-            "long" | "ulong" => (Number::Integer, 8),
-            "half" => (Number::Float, 2),
-            "float" => (Number::Float, 4),
-            "double" => (Number::Float, 8),
-            _ => return None,
-        })
+    /// Its size in bytes.
+    pub fn size(&self) -> u32 {
+        self.size
+    }
+
+    /// The numbers that it is or points to, if its type tells, and agrees with how it is passed.
+    pub fn numeric_type(&self) -> Option<NumericType> {
+        NumericType::parse(self.type_name.as_deref()?).filter(|found| self.is_passed_as(found))
+    }
+
+    fn is_passed_as(&self, found: &NumericType) -> bool {
+        match self.kind {
+            ParameterKind::Buffer | ParameterKind::Local(_) => found.is_pointer,
+            ParameterKind::Value => !found.is_pointer && (found.is_vector || found.bytes == self.size),
+            ParameterKind::Other(_) => false,
+        }
     }
 
     fn takes(&self, argument: &Argument<'_>) -> bool {
         let fits = match (&self.kind, argument) {
             (ParameterKind::Buffer, Argument::Buffer(_)) | (ParameterKind::Local(_), Argument::Local(_)) => true,
             (ParameterKind::Buffer, Argument::Value(null, Some(Number::Integer))) => null.iter().all(|&byte| byte == 0),
-            (ParameterKind::Value, Argument::Value(_, number)) => {
-                number.zip(self.element()).is_none_or(|(given, (wanted, _))| given == wanted)
-            }
+            (ParameterKind::Value, Argument::Value(_, number)) => match (*number, self.numeric_type()) {
+                // An integer may hold the bits of a whole vector.
+                (Some(Number::Integer), Some(wanted)) if wanted.is_vector => true,
+                (Some(given), Some(wanted)) => wanted.takes_number(given, self.size),
+                _ => true,
+            },
             _ => false,
         };
         fits && self.size == argument.size()
@@ -135,7 +134,7 @@ pub enum Mismatch {
         /// Its index.
         index: usize,
         /// What it should be.
-        expected: String,
+        expected: Box<Parameter>,
         /// What it is.
         given: String,
     },
@@ -154,6 +153,14 @@ pub enum Mismatch {
         expected: [u32; 3],
         /// That of the launch.
         given: [u32; 3],
+    },
+    /// The grid ends in part of a workgroup, and the compiler has assumed that it doesn't.
+    #[error("the kernel was compiled for whole workgroups, but the grid {grid:?} is no multiple of {workgroup:?}")]
+    PartialWorkgroup {
+        /// The work-items of the launch in each dimension.
+        grid: [u32; 3],
+        /// Those of one workgroup.
+        workgroup: [u32; 3],
     },
     /// A dimension is zero.
     #[error("each dimension of the grid and of the workgroup must be at least 1")]
@@ -177,15 +184,23 @@ impl Mismatch {
     }
 }
 
-/// What the metadata says of one kernel.
+/// The arguments of one kernel.
 #[derive(Clone, Debug)]
 pub(super) struct Signature {
     pub explicit: Vec<Parameter>,
     /// Their kinds start with `hidden_`.
     pub hidden: Vec<Parameter>,
     pub kernarg_bytes: u32,
-    pub required_workgroup: Option<[u32; 3]>,
-    pub largest_workgroup: Option<u32>,
+}
+
+/// What a kernel's metadata demands of the grid and the workgroup.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct LaunchBounds {
+    required_workgroup: Option<[u32; 3]>,
+    /// In work-items.
+    largest_workgroup: Option<u32>,
+    most_workgroups: [Option<u32>; 3],
+    needs_whole_workgroups: bool,
 }
 
 fn number(value: &Value) -> Option<u32> {
@@ -229,12 +244,33 @@ pub fn workgroup_sizes(metadata: &[u8]) -> Result<Vec<(String, u32)>, String> {
     Ok(kernels(&parse(metadata)?).filter_map(|(name, kernel)| Some((name.to_owned(), size(kernel)?))).collect())
 }
 
+/// What the MessagePack of a code object says of the kernel `name`.
+pub(super) fn read_metadata(metadata: &[u8], name: &str) -> Result<(Option<Signature>, LaunchBounds), String> {
+    let root = parse(metadata)?;
+    let Some((_, kernel)) = kernels(&root).find(|&(symbol, _)| symbol == name) else {
+        return Ok((None, LaunchBounds::default()));
+    };
+    let mut bounds = LaunchBounds::read(kernel);
+    // HIP assumes whole workgroups, but metadata has a key for that only from version 1.2 (code object version 5) on.
+    let is_old = number(&root["amdhsa.version"][1]).is_some_and(|minor| minor < 2);
+    bounds.needs_whole_workgroups |= is_old && parameter_types(name).is_some();
+    Ok((Signature::read(kernel, name)?, bounds))
+}
+
+/// Gives the parameters that lack a type the one in the kernel's C++ name. HIP's metadata has no types.
+fn add_cpp_types(parameters: &mut [Parameter], symbol: &str) {
+    let types = parameter_types(symbol).filter(|types| types.len() == parameters.len());
+    for (parameter, name) in parameters.iter_mut().zip(types.into_iter().flatten()) {
+        // The demangler misplaces the `*` of a parameter pack, and hand-written code may keep a name that is outdated.
+        if NumericType::parse(&name).is_none_or(|found| parameter.is_passed_as(&found)) {
+            parameter.type_name.get_or_insert(name);
+        }
+    }
+}
+
 impl Signature {
-    /// Reads the MessagePack of a code object. Hand-written metadata often leaves the arguments out, and then says
-    /// nothing.
-    pub fn read(metadata: &[u8], name: &str) -> Result<Option<Signature>, String> {
-        let root = parse(metadata)?;
-        let Some((_, kernel)) = kernels(&root).find(|&(symbol, _)| symbol == name) else { return Ok(None) };
+    /// Hand-written metadata often leaves the arguments out, and then says nothing.
+    fn read(kernel: &Value, name: &str) -> Result<Option<Signature>, String> {
         let listed = kernel[".args"].as_array().map_or(&[][..], Vec::as_slice);
         let kernarg_bytes = number(&kernel[".kernarg_segment_size"]).unwrap_or(0);
         if listed.is_empty() && kernarg_bytes > 0 {
@@ -243,18 +279,13 @@ impl Signature {
         let all: Option<Vec<Parameter>> = listed.iter().map(parameter).collect();
         let all = all.ok_or_else(|| format!("an argument of `{name}` lacks a kind, or a sound offset and size"))?;
         let is_hidden = |it: &Parameter| matches!(&it.kind, ParameterKind::Other(kind) if kind.starts_with("hidden_"));
-        let (hidden, explicit) = all.into_iter().partition(is_hidden);
-        Ok(Some(Signature {
-            explicit,
-            hidden,
-            kernarg_bytes,
-            required_workgroup: required_workgroup(kernel),
-            largest_workgroup: number(&kernel[".max_flat_workgroup_size"]),
-        }))
+        let (hidden, mut explicit): (Vec<_>, Vec<_>) = all.into_iter().partition(is_hidden);
+        add_cpp_types(&mut explicit, name);
+        Ok(Some(Signature { explicit, hidden, kernarg_bytes }))
     }
 
     /// For a kernel with no metadata: the arguments as C would lay them out, within `stated` bytes if that is not 0.
-    pub fn implied(arguments: &[Argument<'_>], stated: u32) -> Result<Signature, Mismatch> {
+    pub fn implied(name: &str, arguments: &[Argument<'_>], stated: u32) -> Result<Signature, Mismatch> {
         let mut explicit = Vec::new();
         let mut end = 0_u32;
         for argument in arguments {
@@ -272,23 +303,50 @@ impl Signature {
         if stated != 0 && !(end..=end.next_multiple_of(16)).contains(&stated) {
             return Err(Mismatch::Size { expected: stated, given: end });
         }
-        let hidden = Vec::new();
-        Ok(Signature { explicit, hidden, kernarg_bytes: end, required_workgroup: None, largest_workgroup: None })
+        add_cpp_types(&mut explicit, name);
+        Ok(Signature { explicit, hidden: Vec::new(), kernarg_bytes: end })
     }
 
-    pub fn check(&self, arguments: &[Argument<'_>], workgroup: [u32; 3]) -> Result<(), Mismatch> {
+    pub fn check(&self, arguments: &[Argument<'_>]) -> Result<(), Mismatch> {
         if arguments.len() != self.explicit.len() {
             return Err(Mismatch::Count { expected: self.explicit.len(), given: arguments.len() });
         }
         for (index, (parameter, argument)) in self.explicit.iter().zip(arguments).enumerate() {
             if !parameter.takes(argument) {
-                return Err(Mismatch::Argument { index, expected: parameter.to_string(), given: argument.to_string() });
+                let expected = Box::new(parameter.clone());
+                return Err(Mismatch::Argument { index, expected, given: argument.to_string() });
             }
         }
+        Ok(())
+    }
+}
+
+impl LaunchBounds {
+    fn read(kernel: &Value) -> LaunchBounds {
+        let uniform = &kernel[".uniform_work_group_size"];
+        let most = [".max_num_workgroups_x", ".max_num_workgroups_y", ".max_num_workgroups_z"];
+        LaunchBounds {
+            required_workgroup: required_workgroup(kernel),
+            largest_workgroup: number(&kernel[".max_flat_workgroup_size"]),
+            most_workgroups: most.map(|key| number(&kernel[key]).filter(|&most| most > 0)),
+            needs_whole_workgroups: number(uniform) == Some(1) || uniform.as_bool() == Some(true),
+        }
+    }
+
+    /// `grid` and `workgroup` count work-items, and have no dimension of zero.
+    pub fn check(&self, grid: [u32; 3], workgroup: [u32; 3]) -> Result<(), Mismatch> {
         if let Some(expected) = self.required_workgroup.filter(|&expected| expected != workgroup) {
             return Err(Mismatch::Workgroup { expected, given: workgroup });
         }
         let (items, most) = (workgroup.iter().product::<u32>(), self.largest_workgroup.unwrap_or(u32::MAX));
-        Mismatch::limit("for this kernel, the size of a workgroup", items, most)
+        Mismatch::limit("for this kernel, the size of a workgroup", items, most)?;
+        for axis in 0..3 {
+            if self.needs_whole_workgroups && !grid[axis].is_multiple_of(workgroup[axis]) {
+                return Err(Mismatch::PartialWorkgroup { grid, workgroup });
+            }
+            let (count, most) = (grid[axis].div_ceil(workgroup[axis]), self.most_workgroups[axis].unwrap_or(u32::MAX));
+            Mismatch::limit("for this kernel, the number of workgroups in one dimension", count, most)?;
+        }
+        Ok(())
     }
 }

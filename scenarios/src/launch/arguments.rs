@@ -1,0 +1,101 @@
+//! Checks a launch against its kernel, and says what to write in the launch file where they differ.
+
+use super::{Array, Element, LaunchError, Plan, Value};
+use sim::run::{Argument, Dispatch, Launch, Mismatch, NumericType, Parameter, ParameterKind};
+
+impl Plan {
+    /// Checks the arguments and the grid against the kernel, and decodes it.
+    ///
+    /// # Errors
+    /// If the launch contradicts the kernel's descriptor, its metadata or the types in its C++ name.
+    pub fn launch(&self) -> Result<Launch<'_>, LaunchError> {
+        let arguments = self.arguments.iter().map(|value| match value {
+            Value::Buffer(buffer) => Argument::Buffer(&buffer.array.bytes),
+            Value::Plain(argument) => argument.clone(),
+        });
+        let (grid, workgroup, lds_bytes) = (self.grid, self.workgroup, self.lds_bytes);
+        let dispatch = Dispatch { grid, workgroup, lds_bytes, arguments: arguments.collect() };
+        let launch = Launch::new(&self.kernel, &dispatch).map_err(|mismatch| {
+            let advice = advice(&mismatch);
+            self.refusal(&mismatch, advice)
+        })?;
+        for (index, buffer) in self.buffers().filter(|(_, buffer)| !buffer.is_raw) {
+            self.check_elements(index, &launch.parameters()[index], &buffer.array)?;
+        }
+        Ok(launch)
+    }
+
+    fn refusal(&self, mismatch: &Mismatch, advice: Option<String>) -> LaunchError {
+        let line = match *mismatch {
+            Mismatch::Argument { index, .. } => Some(self.lines[index]),
+            Mismatch::PartialWorkgroup { .. } => Some(self.grid_line),
+            _ => None,
+        };
+        let is_about_arguments = matches!(mismatch, Mismatch::Argument { .. } | Mismatch::Count { .. });
+        let parameters = self.kernel.parameters().filter(|_| is_about_arguments).unwrap_or_default();
+        let expected = (1..).zip(parameters).map(|(number, parameter)| format!("argument {number}: {parameter}"));
+        let message = advice.map_or_else(|| mismatch.to_string(), |advice| format!("{mismatch}; {advice}"));
+        LaunchError::new(&self.path, line, message).expecting(expected.collect())
+    }
+
+    /// Refuses an array whose bytes the kernel would take for numbers of another type.
+    fn check_elements(&self, index: usize, parameter: &Parameter, array: &Array) -> Result<(), LaunchError> {
+        let (Some(wanted), Some((number, bytes))) = (parameter.numeric_type(), array.number_type()) else {
+            return Ok(());
+        };
+        if array.element == Some(Element::U8) || wanted.takes_array(number, bytes) {
+            return Ok(());
+        }
+        let name = array.element.map_or_else(|| array.descr.clone(), |element| element.to_string());
+        let mismatch =
+            Mismatch::Argument { index, expected: Box::new(parameter.clone()), given: format!("a buffer of {name}") };
+        let advice = element_of(wanted).map(|element| {
+            let numpy = element.numpy_name();
+            format!(
+                "give it {numpy} elements (`dtype = \"{element}\"`, or `astype` in NumPy), \
+                 or add `raw = true` to pass its bytes as they are"
+            )
+        });
+        Err(self.refusal(&mismatch, advice))
+    }
+}
+
+fn element_of(wanted: NumericType) -> Option<Element> {
+    let is_same = |element: &Element| {
+        let is_unsigned = element.format().is_none() && !element.is_signed();
+        (element.kind(), element.size() as u32, is_unsigned) == (wanted.number, wanted.bytes, wanted.is_unsigned)
+    };
+    Element::ALL.into_iter().find(is_same)
+}
+
+/// What to write in place of the mismatch, where its own text doesn't tell.
+fn advice(mismatch: &Mismatch) -> Option<String> {
+    match mismatch {
+        Mismatch::Argument { expected, .. } => Some(format!("write {}", entry_for(expected)?)),
+        Mismatch::Workgroup { expected, .. } => Some(format!("write `workgroup = {expected:?}`")),
+        Mismatch::PartialWorkgroup { grid, workgroup } => {
+            let covering = [0, 1, 2].map(|axis| grid[axis].div_ceil(workgroup[axis]));
+            let mut advice = format!("`grid` counts work-items: in its place write `workgroups = {covering:?}`");
+            if covering != *grid {
+                advice += &format!(" to cover them, or `workgroups = {grid:?}` if you were counting workgroups");
+            }
+            Some(advice)
+        }
+        _ => None,
+    }
+}
+
+/// The item of `args` that a parameter takes.
+fn entry_for(parameter: &Parameter) -> Option<String> {
+    let scalar = parameter.numeric_type().filter(|it| !it.is_vector).and_then(element_of);
+    Some(match (&parameter.kind, scalar, parameter.size()) {
+        (ParameterKind::Buffer, ..) => "`{ buffer = \"FILE.npy\" }`, or `{ u64 = 0 }` for a null pointer".to_owned(),
+        (ParameterKind::Local(_), ..) => "`{ local = BYTES }`".to_owned(),
+        (ParameterKind::Value, Some(element), _) => format!("`{{ {element} = ... }}`"),
+        (ParameterKind::Value, None, size @ (1 | 2 | 4 | 8)) => {
+            format!("a number of that size, such as `{{ u{} = ... }}`, or `{{ bytes = [...] }}`", 8 * size)
+        }
+        (ParameterKind::Value, None, size) => format!("`{{ bytes = [...] }}` with {size} bytes"),
+        (ParameterKind::Other(_), ..) => return None,
+    })
+}
