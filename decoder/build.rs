@@ -3,7 +3,7 @@
 mod generator;
 
 fn main() -> std::io::Result<()> {
-    for input in ["tables", "generator", "src/target/processors.rs"] {
+    for input in ["tables", "generator", "src/target"] {
         println!("cargo::rerun-if-changed={input}");
     }
     let folder = std::env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");

@@ -5,16 +5,16 @@ mod class;
 mod form;
 mod formats;
 mod pattern;
-#[allow(dead_code, reason = "only the names, numbers and generations are needed here")]
-#[path = "../src/target/processors.rs"]
-mod processors;
 mod rows;
+#[allow(dead_code, unused_imports, reason = "only the names, numbers and generations are needed here")]
+#[path = "../src/target/mod.rs"]
+mod target;
 
 use formats::Layout;
-use processors::PROCESSORS;
 use rows::Row;
 use std::collections::{BTreeMap, HashMap};
 use std::{fs, hash::Hash, io, path::Path};
+use target::PROCESSORS;
 
 /// No row, or the end of a list.
 const NONE: usize = 0xffff;
@@ -58,7 +58,8 @@ fn chips(list: &str, generation: Option<u32>) -> u128 {
         let (first, last) = word.split_once("..").unwrap_or((word, word));
         &PROCESSORS[place(first)..=place(last)]
     });
-    let all = PROCESSORS.iter().filter(|p| !list.contains("gfx") && generation == Some(p.generation as u32 + 6));
+    let all =
+        PROCESSORS.iter().filter(|p| !list.contains("gfx") && generation == Some(p.family.generation() as u32 + 6));
     let set = named.chain(all).fold(0, |set, p| set | 1u128 << (p.elf_machine % 64));
     (if list.contains("wave64") { 0 } else { set }) | if list.contains("wave32") { 0 } else { set << 64 }
 }

@@ -85,6 +85,25 @@ pub enum WaitForm {
     StoreDs,
 }
 
+/// What a cache operation does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CacheOp {
+    /// `s_dcache_inv`, `s_dcache_inv_vol`.
+    InvalidateScalar,
+    /// `buffer_wbinvl1*`, `buffer_gl0_inv`.
+    InvalidateVector,
+    /// `buffer_gl1_inv`, `s_gl1_inv`.
+    InvalidateGl1,
+    /// `buffer_invl2`.
+    InvalidateL2,
+    /// `buffer_inv`, `global_inv`: the caches that are narrower than its scope.
+    InvalidateScope,
+    /// `buffer_wbl2`, `global_wb`.
+    WriteBack,
+    /// `global_wbinv`.
+    WriteBackInvalidate,
+}
+
 /// Integer operations that address and condition tracking follows. Scalar or vector, 32 or 64 bits
 /// as the operands say, in any encoding; `Rev` forms have their two sources swapped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -291,6 +310,8 @@ pub enum Kind {
     GlobalWaveSync,
     /// `ds_atomic_async_barrier_arrive_b64`.
     AsyncArrive,
+    /// An invalidate or a write-back of a data cache, as the memory model uses them.
+    Cache(CacheOp),
 }
 
 bitflags::bitflags! {
@@ -373,6 +394,12 @@ bitflags::bitflags! {
         const MODIFIED = 1 << 45;
         /// VSKIP may be on where it stands in its graph. If so, it does nothing and no counter counts it.
         const MAY_BE_SKIPPED = 1 << 46;
+        /// A 32-bit integer multiply, or a quad sum of absolute differences.
+        const SLOW_MULTIPLY = 1 << 47;
+        /// A 64-bit shift or compare, or a swap: it passes two words through the ALU.
+        const TWO_WORDS = 1 << 48;
+        /// An f32 add, subtract, multiply or fused multiply-add.
+        const PLAIN_F32 = 1 << 49;
         /// It stands for a `spill`, `restore` or `frame_address`, and has that one's scalar result.
         const STAND_IN = 1 << 56;
         /// With `STAND_IN`: VGPR indexing, VSKIP or a VGPR bank other than the first may be on.

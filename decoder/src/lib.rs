@@ -5,6 +5,7 @@
 
 pub mod asm;
 pub mod class;
+pub mod descriptor;
 pub mod input;
 pub mod isa;
 pub mod link;
@@ -15,7 +16,8 @@ pub mod reg;
 pub mod target;
 
 pub use class::{Kind, Traits, Unit};
+pub use descriptor::Descriptor;
 pub use isa::{Field, Inst, Operand};
-pub use module::{Descriptor, Function, Module};
+pub use module::{Function, Module};
 pub use reg::{Access, Reg, RegDigest, RegSet, Regs, Role};
-pub use target::{Features, Generation, Processor, Setting, Target, WaveSize};
+pub use target::{Families, Family, Feature, Generation, Processor, Setting, Target, WaveSize};

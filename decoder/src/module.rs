@@ -1,7 +1,7 @@
 //! Code in memory, whatever file it came from.
 
-use crate::Target;
 use crate::asm::FrameRequest;
+use crate::{Descriptor, Target};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -48,47 +48,6 @@ pub struct Function {
     pub target: Target,
     /// Its kernel descriptor, if it has one.
     pub descriptor: Option<Descriptor>,
-}
-
-/// The 64 bytes of an HSA kernel descriptor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Descriptor(pub [u8; 64]);
-
-impl Descriptor {
-    /// How many SGPRs the firmware fills with kernel arguments. If any, it enters the kernel 256
-    /// bytes in, and the code before that is a prologue for older firmware.
-    pub fn preloaded_sgprs(&self) -> u16 {
-        u16::from_le_bytes([self.0[58], self.0[59]]) & 0x7f
-    }
-
-    /// How many work-item ids a wave starts with.
-    pub fn workitem_dimensions(&self) -> u8 {
-        (self.0[53] >> 3 & 3) + 1
-    }
-
-    /// Whether the kernel has the queue pointer, or arguments enough to hold the hidden ones of
-    /// code object v5. Before gfx9 those are where the LDS and scratch apertures are found.
-    pub fn can_learn_apertures(&self) -> bool {
-        const HIDDEN_SHARED_BASE_END: u32 = 200;
-        self.0[56] & 4 != 0
-            || u32::from_le_bytes([self.0[8], self.0[9], self.0[10], self.0[11]]) >= HIDDEN_SHARED_BASE_END
-    }
-
-    /// The VGPRs and AGPRs that a wave is given.
-    pub fn vector_registers(&self, target: &Target) -> u16 {
-        (u16::from(self.0[48] & 0x3f) + 1) * target.vgpr_granule()
-    }
-
-    /// The SGPRs that a wave is given, with VCC and the other special ones. From gfx10 on this means nothing.
-    pub fn scalar_registers(&self) -> u16 {
-        8 * ((u16::from_le_bytes([self.0[48], self.0[49]]) >> 6 & 15) + 1)
-    }
-
-    /// How many waves its registers let one SIMD hold.
-    pub fn waves_per_simd(&self, target: &Target) -> u32 {
-        let by_vgprs = target.waves_by_vector_registers(self.vector_registers(target).into());
-        by_vgprs.min(target.waves_by_scalar_registers(self.scalar_registers().into()))
-    }
 }
 
 impl Module {

@@ -16,8 +16,11 @@ macro_rules! citations {
     };
 }
 
+pub mod caches;
 pub mod counters;
 pub mod hazards;
+pub mod hwreg;
+pub mod occupancy;
 pub mod timing;
 
 /// The rules that are no row of [`hazards::rules`].

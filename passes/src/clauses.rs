@@ -4,7 +4,7 @@ use crate::draft::wants_neighbour;
 use crate::plan::{Form, Plan};
 use crate::planted::Fault;
 use analysis::flow::Graph;
-use decoder::{Features, Field, Generation, Inst, Kind, Target, Unit};
+use decoder::{Feature, Field, Inst, Kind, Target, Unit};
 use hardware::hazards::layout::{clause_members, fits_clause};
 
 /// Members that can share a clause.
@@ -20,7 +20,7 @@ struct Run {
 
 /// The longest clause that LLVM forms.
 fn longest(target: &Target) -> u32 {
-    if target.generation() == Generation::Gfx10 || target.has(Features::GFX1250) { 63 } else { 32 }
+    if target.has(Feature::LongClauses) { 63 } else { 32 }
 }
 
 /// A nop or an ALU wait makes a clause longer, and anything else cuts it in two.

@@ -4,7 +4,7 @@ use crate::planted::Fault;
 use crate::{Error, Plan};
 use analysis::flow::Graph;
 use decoder::module::Section;
-use decoder::{Descriptor, Features, Field, Function, Inst, Kind, Module, Target};
+use decoder::{Descriptor, Feature, Field, Function, Inst, Kind, Module, Target};
 
 /// Gives `kernel` with every wait and nop that it needs, and each branch still on its target.
 ///
@@ -107,7 +107,7 @@ impl Code {
             let traced =
                 |now: Origin| Origin { is_added: now.is_added || origin(now.index).is_added, ..origin(now.index) };
             (code, origins) = (edited, moves.into_iter().map(traced).collect());
-            if !self.target.has(Features::GFX1010) {
+            if !self.target.has(Feature::BranchOffsetBug) {
                 return Ok((code, origins));
             }
         }

@@ -3,12 +3,10 @@
 use super::value::Value;
 use super::{Exit, Graph, Step};
 use decoder::class::Arith;
-use decoder::{Features, Field, Generation, Inst, Kind, Operand, Reg, Regs, Role, Traits, Unit};
+use decoder::{Feature, Field, Inst, Kind, Operand, Reg, Regs, Role, Target, Traits, Unit};
 use hashbrown::HashMap;
 use std::ops::Range;
 use std::rc::Rc;
-
-const LARGEST_WORKGROUP: u32 = 1024;
 
 /// Whether two LDS accesses of one wave touch the same byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +31,7 @@ impl State {
         // With more than one dimension, newer chips pack the other ids into the upper bits of v0.
         let one_dimension = graph.descriptor.is_none_or(|descriptor| descriptor.workitem_dimensions() == 1);
         if graph.is_entry {
-            let most = if one_dimension { LARGEST_WORKGROUP - 1 } else { u32::MAX };
+            let most = if one_dimension { Target::LARGEST_WORKGROUP - 1 } else { u32::MAX };
             values.insert(Reg::vgpr(0), Value::of_lanes(0, most, |lane| lane));
         }
         State { values, all_lanes_on: graph.is_entry }
@@ -177,13 +175,13 @@ impl Addresses {
     /// Follows values through `graph`, if it has an instruction for which they decide something.
     pub fn of(graph: &Graph) -> Addresses {
         // Before gfx9 a kernel learns the LDS aperture only from its queue or its hidden arguments.
-        let no_aperture = graph.target.generation() < Generation::Gfx9
+        let no_aperture = !graph.target.has(Feature::ApertureRegisters)
             && graph.descriptor.is_some_and(|descriptor| !descriptor.can_learn_apertures());
         let mut addresses = Addresses { no_aperture, ..Addresses::default() };
         let any = |test: fn(&Inst) -> bool| graph.insts.iter().any(test);
         let copies = any(|inst| inst.is(Traits::TO_LDS | Traits::FROM_LDS) && !inst.is(Traits::ASYNC));
         let casts = any(|inst| inst.unit() == Unit::Flat) && any(|inst| inst.reads(Regs::one(Reg::SHARED_BASE)));
-        if !(copies && !graph.target.has(Features::GFX1250) || casts) {
+        if !(copies && !graph.target.has(Feature::AsyncCopies) || casts) {
             return addresses;
         }
         let through = |block, state: &mut State| graph.steps(block).for_each(|step| state.step(step));

@@ -3,7 +3,7 @@
 use super::{Gap, GapCause, Graph};
 use decoder::isa::HwReg;
 use decoder::reg::Mode;
-use decoder::{Features, Field, Generation, Inst, Kind, Operand, Role, Traits, Unit};
+use decoder::{Feature, Field, Inst, Kind, Operand, Role, Traits, Unit};
 
 /// The bits of MODE that hold the banks.
 const BANK_BITS: u32 = 0xff << 12;
@@ -68,8 +68,8 @@ impl Modes {
 }
 
 pub(super) fn apply(graph: &mut Graph) {
-    let has_banks = graph.target.has(Features::GFX1250);
-    let has_vskip = graph.target.generation() <= Generation::Gfx9;
+    let has_banks = graph.target.has(Feature::VgprBanks);
+    let has_vskip = graph.target.has(Feature::Vskip);
     let sets_mode = |inst: &Inst| match inst.kind() {
         Kind::SetVgprMsb | Kind::IndexOn | Kind::SetVskip => true,
         Kind::SetReg => has_banks || has_vskip && sets_vskip(inst) == Some(true),

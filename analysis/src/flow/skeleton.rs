@@ -3,15 +3,13 @@
 use super::jumps::Tracer;
 use super::pool::Pool;
 use super::{Gap, GapCause};
-use decoder::{Features, Kind, Module, Operand, Role};
+use decoder::{Kind, Module, Operand, Role};
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
 /// Each round can uncover one more level of calls or of chained indirect jumps.
 const MOST_ROUNDS: usize = 64;
-/// Firmware that preloads kernel arguments skips this much of the kernel.
-const PRELOAD_PROLOGUE_BYTES: u64 = 256;
 
 /// Instructions, by their places in the pool.
 pub(super) type Targets = SmallVec<[u32; 2]>;
@@ -83,10 +81,9 @@ impl<'a> Skeleton<'a> {
 
     fn find_entries(&mut self, function: usize) {
         let function = &self.pool.module.functions[function];
-        let has_prologue = function.target.has(Features::UNIFIED_AGPRS)
-            && function.descriptor.is_some_and(|descriptor| descriptor.preloaded_sgprs() > 0);
+        let prologue = function.descriptor.and_then(|descriptor| descriptor.preload_prologue_bytes(&function.target));
         let start = function.range.start;
-        for address in [Some(start), has_prologue.then_some(start + PRELOAD_PROLOGUE_BYTES)].into_iter().flatten() {
+        for address in [Some(start), prologue.map(|bytes| start + bytes)].into_iter().flatten() {
             match self.locate(address, start) {
                 Ok(entry) => self.entries.push(entry),
                 Err(gap) => self.gaps.push(gap),

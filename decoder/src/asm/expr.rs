@@ -3,7 +3,7 @@
 use super::cursor::{Cursor, escape, word_length};
 use super::symbols::{Expr, Modifier, Node, Position, Symbols};
 use super::{Cause, limits};
-use crate::{Features, Generation, Target};
+use crate::{Feature, Target};
 
 /// An operation on two numbers. Unary operators and functions are built from these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -220,7 +220,7 @@ impl Parser<'_> {
             ("min", [first, rest @ ..]) => self.fold(Op::Min, *first, rest),
             ("or", [first, rest @ ..]) => self.fold(Op::Or, *first, rest),
             ("alignto", &[value, unit]) => self.align(value, unit),
-            ("totalnumvgprs", &[agprs, vgprs]) if target.clone()?.has(Features::UNIFIED_AGPRS) => {
+            ("totalnumvgprs", &[agprs, vgprs]) if target.clone()?.has(Feature::UnifiedAgprs) => {
                 let aligned = self.align(vgprs, Expr::Const(4))?;
                 let both = self.fold(Op::Add, aligned, &[agprs])?;
                 let both = self.when(agprs, both)?;
@@ -244,10 +244,10 @@ impl Parser<'_> {
                 let by_vgprs = self.fold(Op::Div, total, &[allocated])?;
                 let by_vgprs = self.with(Op::Max, by_vgprs, 1)?;
                 // Each step that the SGPRs pass costs one of ten waves.
-                let (steps, mut by_sgprs): (&[i64], _) = match target?.generation() {
-                    Generation::Gfx6 | Generation::Gfx7 => (&[48, 56, 64, 72, 80], Expr::Const(10)),
-                    Generation::Gfx8 | Generation::Gfx9 => (&[80, 88, 100], Expr::Const(10)),
-                    _ => (&[], most),
+                let (steps, mut by_sgprs): (&[i64], _) = match target? {
+                    target if !target.has(Feature::SgprAllocation) => (&[], most),
+                    target if target.has(Feature::XnackMask) => (&[80, 88, 100], Expr::Const(10)),
+                    _ => (&[48, 56, 64, 72, 80], Expr::Const(10)),
                 };
                 for &step in steps {
                     let lost = self.with(Op::Gt, sgprs, step)?;
@@ -258,7 +258,7 @@ impl Parser<'_> {
             ("instprefsize", &[bytes]) => {
                 let aligned = self.align(bytes, Expr::Const(128))?;
                 let lines = self.with(Op::Div, aligned, 128)?;
-                self.with(Op::Min, lines, if target?.generation() >= Generation::Gfx12 { 255 } else { 63 })
+                self.with(Op::Min, lines, if target?.has(Feature::LongInstPrefetch) { 255 } else { 63 })
             }
             _ => Err(Cause::Expected("another number of arguments")),
         }

@@ -7,7 +7,7 @@ use super::symbols::{Definition, Expr, Position, Sum, SymbolId};
 use super::{AsmError, Assembly, Cause, Label, Location, Pseudo, data, functions, limits};
 use crate::link::{self, Image, Object, Relocation, Value};
 use crate::object::{Abi, Binding, RelocationKind, SymbolKind};
-use crate::{Features, Module, Target};
+use crate::{Feature, Module, Target};
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 
@@ -119,7 +119,10 @@ impl Pass<'_> {
                 let to = defined_at.ok_or_else(|| Cause::Undefined(self.symbols.all[symbol].name.to_string()))?;
                 if to.section == fixup.at.section {
                     let words = sum.constant.wrapping_add(to.offset as i64 - fixup.at.offset as i64 - 4) / 4;
-                    if words == FAULTY_OFFSET && target.has(Features::GFX1010) && !self.plan.padded.contains(&number) {
+                    if words == FAULTY_OFFSET
+                        && target.has(Feature::BranchOffsetBug)
+                        && !self.plan.padded.contains(&number)
+                    {
                         open.faulty.push((number, fixup.origin));
                     }
                     i16::try_from(words).map_err(|_| Cause::OutOfRange("a branch offset in words", words))?;

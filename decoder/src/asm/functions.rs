@@ -3,15 +3,14 @@
 //! A function starts at a kernel or a function symbol, and ends at its `.size` or else at the next one.
 //! Instructions that are left become functions of their own, so that no code goes unchecked.
 
-use super::descriptor::{self, Bits};
 use super::kernels::{Kernel, NT_AMDGPU_METADATA};
 use super::map::Origin;
 use super::pass::Pass;
 use super::{AsmError, Cause, Statement, StatementKind, kernel_code};
+use crate::Descriptor;
 use crate::link::{Image, Symbol, Value};
-use crate::module::Descriptor;
 use crate::object::{Abi, Binding, SymbolKind, pal};
-use crate::{Function, Generation, Inst, Kind, Target};
+use crate::{Function, Inst, Kind, Target};
 use hashbrown::HashMap;
 use std::ops::Range;
 
@@ -61,14 +60,15 @@ impl<'a> Finder<'a> {
         let bytes_at = |section: usize, offset: u64| object.sections[section].bytes.get(offset as usize..);
         let descriptor_at = |section, offset| Some(Descriptor(*bytes_at(section, offset)?.first_chunk()?));
         let start = |offset, symbol, descriptor: Option<Descriptor>| {
-            let modes = descriptor.map(|descriptor| descriptor::modes(object.target, &descriptor.0));
+            let modes = descriptor.map(|descriptor| object.target.with_modes(descriptor.modes()));
             Start { offset, symbol_offset: offset, symbol, modes, descriptor }
         };
         let header = |section, at| {
             let bytes = bytes_at(section, at)?.first_chunk::<{ kernel_code::SIZE }>()?;
-            let offset = at.checked_add(Bits(8 * descriptor::ENTRY_OFFSET, 64).get(bytes))?;
+            let fields = Descriptor(*bytes.first_chunk()?);
+            let offset = at.checked_add(fields.entry_offset())?;
             bytes_at(section, offset).filter(|code| !code.is_empty() && object.sections[section].is_code)?;
-            let (symbol, modes) = (self.names.get(&(section, at)).copied(), descriptor::modes(object.target, bytes));
+            let (symbol, modes) = (self.names.get(&(section, at)).copied(), object.target.with_modes(fields.modes()));
             Some(Start { offset, symbol_offset: at, symbol, modes: Some(modes), descriptor: None })
         };
 
@@ -102,10 +102,8 @@ impl<'a> Finder<'a> {
         for symbol in &object.symbols {
             let Some((section, offset)) = self.place(symbol) else { continue };
             let mut found = start(offset, Some(symbol), raw.get(&*symbol.name).copied());
-            if let Some(&(wave, mem_ordered)) = stages.get(&*symbol.name) {
-                let is_rdna = object.target.generation() >= Generation::Gfx10;
-                let target = object.target.with_wave(wave).unwrap_or(object.target);
-                found.modes = Some(Target { mem_ordered: mem_ordered || !is_rdna, ..target });
+            if let Some(&modes) = stages.get(&*symbol.name) {
+                found.modes = Some(object.target.with_modes(modes));
             } else if symbol.kind == SymbolKind::KernelHeader {
                 let is_header = bytes_at(section, offset).is_some_and(|bytes| bytes.starts_with(&[1, 0, 0, 0]));
                 let plain = Start { modes: Some(object.target), ..found };

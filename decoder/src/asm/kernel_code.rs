@@ -1,8 +1,8 @@
 //! `amd_kernel_code_t`: the header before the code of a Mesa kernel, or of one in code object version 2.
 
-use super::descriptor::{Bits, MEM_ORDERED, WAVE32};
 use super::target_id;
-use crate::{Generation, Target};
+use crate::descriptor::{Bits, MEM_ORDERED, WAVE32};
+use crate::{Feature, Target};
 
 pub(super) const SIZE: usize = 256;
 
@@ -72,7 +72,7 @@ pub(super) fn field(wanted: &str) -> Option<Bits> {
 /// The header of a block that sets no field.
 pub(super) fn defaults(target: &Target) -> [u8; SIZE] {
     let [major, minor, stepping] = target_id::version(target.processor).map(|number| number as u64);
-    let is_rdna = u64::from(target.generation() >= Generation::Gfx10);
+    let is_rdna = u64::from(target.has(Feature::Wave32));
     let mut bytes = [0; SIZE];
     let values = [
         ("amd_code_version_major", 1),

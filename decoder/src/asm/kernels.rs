@@ -1,15 +1,16 @@
 //! AMDGPU's own directives: the target, kernel descriptors and metadata.
 
 use super::cursor::Cursor;
-use super::descriptor::{self, Bits, Directive};
+use super::descriptor::{self, Directive};
 use super::lines::Line;
 use super::macros::Body;
 use super::map::Origin;
 use super::pass::{Fixup, Pass, Slot};
 use super::symbols::{Expr, Modifier, Node, Position, SymbolId};
 use super::{AsmError, Cause, Stated, kernel_code, metadata, target_id};
+use crate::Descriptor;
+use crate::descriptor::{Bits, ENTRY_OFFSET};
 use crate::link::Note;
-use crate::module::Descriptor;
 use crate::object::{Abi, RelocationKind, SymbolKind, Visibility};
 
 const NT_AMD_HSA_ISA_NAME: u32 = 11;
@@ -156,9 +157,9 @@ impl Pass<'_> {
         }
 
         let entry = self.symbols.value_of(code);
-        let entry = self.symbols.combine(super::expr::Op::Add, entry, Expr::Const(descriptor::ENTRY_OFFSET as i64))?;
+        let entry = self.symbols.combine(super::expr::Op::Add, entry, Expr::Const(ENTRY_OFFSET as i64))?;
         let expr = self.symbols.node(Node::Modified(Modifier(RelocationKind::Rel64), entry));
-        let at = Position { offset: pending.at.offset + descriptor::ENTRY_OFFSET as u64, ..pending.at };
+        let at = Position { offset: pending.at.offset + ENTRY_OFFSET as u64, ..pending.at };
         self.fixups.push(Fixup { at, slot: Slot::Data(8), expr, origin });
         self.kernels.descriptors.push((code, pending));
         self.emit(&[0; size_of::<Descriptor>()])

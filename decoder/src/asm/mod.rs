@@ -17,7 +17,7 @@
 mod conditions;
 mod cursor;
 mod data;
-pub(crate) mod descriptor;
+mod descriptor;
 mod directives;
 mod error;
 mod expr;

@@ -14,7 +14,7 @@ use super::symbols::{Expr, Position, SymbolId, Symbols};
 use super::{AsmError, Cause, FileId, Options, SourceMap, Statement, StatementKind, target_id};
 use crate::link::Section;
 use crate::object::Abi;
-use crate::{Generation, Target, WaveSize};
+use crate::{Feature, Target, WaveSize};
 use hashbrown::{HashMap, HashSet};
 use std::borrow::Cow;
 use std::ops::RangeInclusive;
@@ -326,7 +326,7 @@ impl<'a> Pass<'a> {
         ] {
             self.symbols.define_builtin(name, value);
         }
-        if named.generation() >= Generation::Gfx10 {
+        if named.has(Feature::VersionMarker) {
             let versions = [("GFX7", 0), ("GFX10", 4), ("GFX11", 6), ("GFX12", 9)];
             for (name, value) in
                 versions.into_iter().chain([("W64_BIT", 1 << 13), ("W32_BIT", 1 << 14), ("MDP_BIT", 1 << 15)])

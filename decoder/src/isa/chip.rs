@@ -1,6 +1,6 @@
 //! What encodings need to know of a target, in three bytes, and the scalar registers that each chip has.
 
-use crate::{Features, Generation, Reg, Setting, Target};
+use crate::{Family, Feature, Generation, Reg, Setting, Target};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,14 +47,14 @@ impl Chip {
     pub fn new(target: &Target) -> Chip {
         let (generation, machine) = (target.generation(), target.processor.elf_machine);
         let quirk = |quirk, present: bool| if present { quirk } else { Quirks::empty() };
-        let quirks = quirk(Quirks::EVEN_TUPLES, target.has(Features::UNIFIED_AGPRS | Features::GFX1250))
-            | quirk(Quirks::GFX942, target.has(Features::GFX942))
-            | quirk(Quirks::GFX1250, target.has(Features::GFX1250))
-            | quirk(Quirks::GFX1010, target.has(Features::GFX1010))
+        let quirks = quirk(Quirks::EVEN_TUPLES, target.has(Feature::AlignedVgprs))
+            | quirk(Quirks::GFX942, target.is_in(Family::Cdna3.to(Family::Cdna4)))
+            | quirk(Quirks::GFX1250, target.family() == Family::Cdna5)
+            | quirk(Quirks::GFX1010, target.family() == Family::Rdna1)
             | quirk(Quirks::UNPACKED_D16, generation == Generation::Gfx8 && machine != GFX810)
             | quirk(Quirks::D16_CLEARS, target.sramecc != Setting::Off)
-            | quirk(Quirks::XNACK, target.has(Features::XNACK))
-            | quirk(Quirks::SCALAR_DPP, !target.has(Features::GFX1100));
+            | quirk(Quirks::XNACK, target.has(Feature::Xnack))
+            | quirk(Quirks::SCALAR_DPP, target.family() != Family::Rdna3);
         Chip { generation, bit: machine % 64 + if target.is_wave64() { 64 } else { 0 }, quirks }
     }
 
@@ -83,11 +83,7 @@ impl Chip {
 
     #[inline]
     pub fn sgprs(self) -> u16 {
-        match self.generation {
-            Generation::Gfx6 | Generation::Gfx7 => 104,
-            Generation::Gfx8 | Generation::Gfx9 => 102,
-            _ => 106,
-        }
+        self.generation.numbered_sgprs()
     }
 
     /// The source numbers of the trap temporaries.

@@ -1,6 +1,6 @@
 //! The short questions that analyses and rules ask of one instruction.
 
-use crate::{Access, Field, Generation, Inst, Kind, Regs, Role, Target, Traits, Unit};
+use crate::{Access, Feature, Field, Inst, Kind, Regs, Role, Target, Traits, Unit};
 
 impl Inst {
     /// An instruction whose text is written in wavesim's own source for `target`, and so is known to be valid there.
@@ -13,7 +13,7 @@ impl Inst {
 
     /// Whether it is `s_sendmsg sendmsg(MSG_DEALLOC_VGPRS)`.
     pub fn frees_vgprs(&self, target: &Target) -> bool {
-        self.kind() == Kind::Message && target.generation() >= Generation::Gfx11 && self.immediate() & 0xff == 3
+        self.kind() == Kind::Message && target.has(Feature::DeallocVgprs) && self.immediate() & 0xff == 3
     }
 
     /// Whether it has any of `traits`.

@@ -3,7 +3,7 @@
 use super::layout::{Content, Output, PAGE, Segment, encoder};
 use super::{Image, LinkError, Symbol, Value};
 use crate::object::{Abi, Binding, RelocationKind, SymbolKind};
-use crate::{Features, Setting};
+use crate::{Feature, Setting};
 use hashbrown::HashMap;
 use object::elf;
 use object::write::elf::{FileHeader, FileHeaderLayout, ProgramHeader, Rel, SectionHeader, Sym};
@@ -103,19 +103,19 @@ impl Image {
             _ if version < 4 => return Err(LinkError::Version(version)),
             _ => (64, version as u8 - 2),
         };
-        let setting = |feature, setting| match setting {
-            _ if !target.has(feature) => 0,
+        let setting = |is_present: bool, setting| match setting {
+            _ if !is_present => 0,
             Setting::Any => 1,
             _ if abi_version == 0 => u32::from(setting == Setting::On),
             Setting::Off => 2,
-            // Where it can't be turned off, LLVM 22 writes "any", and later LLVM "unsupported".
-            Setting::On if feature.contains(Features::XNACK) && target.has(Features::XNACK_ALWAYS) => {
-                u32::from(!self.object.is_later_llvm)
-            }
             Setting::On => 3,
         };
-        let xnack = setting(Features::XNACK | Features::XNACK_ALWAYS, target.xnack) << 8;
-        let sramecc = setting(Features::SRAMECC, target.sramecc) << if abi_version == 0 { 9 } else { 10 };
+        let xnack = match target.has(Feature::XnackAlways) {
+            // LLVM 22 writes "any", and later LLVM "unsupported".
+            true => u32::from(abi_version == 0 || !self.object.is_later_llvm),
+            false => setting(target.has(Feature::Xnack), target.xnack),
+        } << 8;
+        let sramecc = setting(target.has(Feature::Sramecc), target.sramecc) << if abi_version == 0 { 9 } else { 10 };
         let generic_version = u32::from(target.processor.name.ends_with("generic")) << 24;
         Ok(FileHeader {
             os_abi: elf::OsAbi(os_abi),

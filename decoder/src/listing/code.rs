@@ -4,7 +4,7 @@ use super::contents::{Link, Section, Special};
 use super::marks::{self, Mark};
 use super::references::{Label, Literal, branch_target};
 use super::{Listing, Output};
-use crate::module::Descriptor;
+use crate::Descriptor;
 use crate::object::RelocationKind;
 use crate::{Field, Inst, Kind, Module, Target, Unit};
 use std::io;

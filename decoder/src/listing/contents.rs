@@ -1,9 +1,9 @@
 //! What a listing shows beside instructions: sections, symbols, relocations and notes.
 
 use super::yaml;
+use crate::Descriptor;
 use crate::Module;
-use crate::asm::descriptor::{self, ENTRY_OFFSET};
-use crate::module::Descriptor;
+use crate::descriptor::ENTRY_OFFSET;
 use crate::object::{
     Abi, Binding, CodeObject, ObjectError, Relocation, RelocationKind, SectionInfo, SymbolKind, Visibility,
 };
@@ -115,7 +115,7 @@ fn directive(name: &str, flags: &str, kind: &str) -> String {
 
 fn descriptor_block(name: &str, module: &Module, descriptor: &Descriptor) -> Option<String> {
     let mut block = format!("\t.amdhsa_kernel {name}\n");
-    for (directive, value) in descriptor::describe(&module.target, descriptor)? {
+    for (directive, value) in descriptor.directives(&module.target)? {
         writeln!(block, "\t\t.amdhsa_{directive} {value}").ok();
     }
     Some(block + "\t.end_amdhsa_kernel\n")

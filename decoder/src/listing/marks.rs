@@ -4,12 +4,10 @@ use super::Output;
 use super::contents::{Contents, Section};
 use super::references::{Label, References};
 use crate::Module;
+use crate::descriptor::PRELOAD_PROLOGUE_BYTES;
 use crate::object::{Binding, SymbolKind, Visibility};
 use std::fmt;
 use std::ops::Range;
-
-/// How far into a kernel with preloaded arguments the firmware enters.
-const PROLOGUE_BYTES: u64 = 256;
 
 /// At one address, they are written in this order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,9 +36,11 @@ impl Marks {
         for function in module.functions.iter().filter(|function| function.is_entry) {
             let Range { start, end } = function.range;
             add(start, Mark::Entry);
-            if function.descriptor.is_some_and(|bytes| bytes.preloaded_sgprs() > 0) && end - start > PROLOGUE_BYTES {
+            if function.descriptor.is_some_and(|bytes| !bytes.preloaded_words().is_empty())
+                && end - start > PRELOAD_PROLOGUE_BYTES
+            {
                 add(start, Mark::Label);
-                add(start + PROLOGUE_BYTES, Mark::Prologue(start));
+                add(start + PRELOAD_PROLOGUE_BYTES, Mark::Prologue(start));
             }
         }
         for (section, marks) in contents.sections.iter().zip(&mut all) {
@@ -90,7 +90,9 @@ pub(super) fn write(marks: &mut &[(u64, Mark)], range: Range<u64>, section: &Sec
             Mark::Label => define(&Label(address), out),
             Mark::End(index) => out.line(format_args!("\t.size {0}, {ahead}-{0}", section.symbols[index].name)),
             Mark::Entry if ahead.0 == 0 => out.line(format_args!("\t.p2align 8")),
-            Mark::Prologue(start) if ahead.0 == 0 => out.line(format_args!("\t.org {}+{PROLOGUE_BYTES}", Label(start))),
+            Mark::Prologue(start) if ahead.0 == 0 => {
+                out.line(format_args!("\t.org {}+{PRELOAD_PROLOGUE_BYTES}", Label(start)))
+            }
             Mark::Entry | Mark::Prologue(_) => {}
             Mark::Symbol(index) => {
                 let symbol = &section.symbols[index];

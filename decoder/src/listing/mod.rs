@@ -11,7 +11,7 @@ mod references;
 mod yaml;
 
 use crate::object::{Abi, CodeObject, ObjectError};
-use crate::{Generation, Module};
+use crate::{Feature, Module};
 use contents::Contents;
 use marks::Marks;
 use output::Output;
@@ -90,10 +90,10 @@ impl<'a> Listing<'a> {
         let id = target.to_string();
         let settings = id.split(':').skip(1).map(|feature| feature.split_at(feature.len() - 1));
         let mut features: Vec<String> = settings.map(|(name, sign)| format!("{sign}{name}")).collect();
-        if target.generation() >= Generation::Gfx10 && self.module.functions.iter().any(|f| f.target.is_wave64()) {
+        if target.has(Feature::Wave32) && self.module.functions.iter().any(|f| f.target.is_wave64()) {
             features.push("+wavefrontsize64".into());
         }
-        if target.generation() >= Generation::Gfx11 {
+        if target.has(Feature::True16) {
             features.push("+real-true16".into());
         }
         let features = if features.is_empty() { String::new() } else { format!(" -mattr={}", features.join(",")) };

@@ -4,7 +4,7 @@ use super::code::each_instruction;
 use super::contents::{Contents, Link, Referent, Special};
 use crate::class::Arith;
 use crate::object::RelocationKind;
-use crate::{Features, Field, Inst, Kind, Module, Operand, Reg, Regs, Role, Target, Unit};
+use crate::{Feature, Field, Inst, Kind, Module, Operand, Reg, Regs, Role, Target, Unit};
 use hashbrown::HashMap;
 use std::convert::Infallible;
 use std::fmt;
@@ -103,7 +103,7 @@ struct Finder<'a> {
 pub(super) fn branch_target(inst: &Inst, address: u64, target: &Target, contents: &Contents<'_>) -> Option<u64> {
     let to = inst.branch_target(address)?;
     // Assemblers would add a nop after a gfx10.1 branch with this offset to a label.
-    if target.has(Features::GFX1010) && inst.field(Field::Simm16) == Some(0x3f) {
+    if target.has(Feature::BranchOffsetBug) && inst.field(Field::Simm16) == Some(0x3f) {
         return None;
     }
     contents.section_at(to).filter(|&section| contents.sections[section].is_code).map(|_| to)
@@ -112,7 +112,7 @@ pub(super) fn branch_target(inst: &Inst, address: u64, target: &Target, contents
 impl References {
     pub fn find(module: &Module, contents: &Contents<'_>) -> References {
         let mut finder = Finder { contents, labels: Vec::new(), literals: HashMap::new(), pcs: Vec::new() };
-        let (mut is_later_llvm, may_be_later) = (None, module.target.generation() >= crate::Generation::Gfx10);
+        let (mut is_later_llvm, may_be_later) = (None, module.target.has(Feature::Vop3Literals));
         for section in contents.sections.iter().filter(|section| section.is_code) {
             let Ok(()) = each_instruction(module, section, section.range(), |address, inst, target| {
                 finder.labels.extend(branch_target(inst, address, target, contents));

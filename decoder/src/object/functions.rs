@@ -6,8 +6,8 @@
 
 use super::error::{self, ObjectError};
 use super::{Abi, Binding, CodeObject, Relocation, SectionInfo, Symbol, SymbolKind, pal};
-use crate::module::Descriptor;
-use crate::{Function, Generation, Target, WaveSize};
+use crate::descriptor::{Descriptor, ENTRY_OFFSET};
+use crate::{Feature, Function, Target, WaveSize};
 use hashbrown::HashMap;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -50,7 +50,7 @@ pub(super) fn find(
 
     // A callable function runs in the modes of the kernels that call it.
     let shared = starts.iter().find_map(|start| start.modes).or(wave.map(|wave| (wave, true)));
-    let target = with_modes(object.target(), shared);
+    let target = shared.map_or(object.target(), |modes| object.target().with_modes(modes));
     let data = data_ranges(object, &inside, &starts);
     let mut functions = Vec::new();
     for section in code {
@@ -84,7 +84,7 @@ pub(super) fn find(
                 name: start.name.to_owned(),
                 range: start.address..covered,
                 is_entry: start.reason == Reason::Kernel || is_shader,
-                target: with_modes(target, start.modes),
+                target: start.modes.map_or(target, |modes| target.with_modes(modes)),
                 descriptor: start.descriptor,
             });
         }
@@ -96,16 +96,6 @@ pub(super) fn find(
 fn is_in_code(object: &CodeObject<'_>, symbol: &Symbol<'_>) -> bool {
     let section = symbol.section.map(|index| &object.sections[index]);
     section.is_some_and(|s| s.is_code && symbol.address.wrapping_sub(s.address) < s.bytes.len() as u64)
-}
-
-/// The bits that give the modes are reserved before gfx10.
-fn with_modes(target: Target, modes: Option<(WaveSize, bool)>) -> Target {
-    match modes {
-        Some((wave, mem_ordered)) if target.generation() >= Generation::Gfx10 => {
-            Target { mem_ordered, ..target.with_wave(wave).unwrap_or(target) }
-        }
-        _ => target,
-    }
 }
 
 /// The kernels that descriptors and `amd_kernel_code_t` headers point to. Both have the entry's offset,
@@ -131,26 +121,25 @@ fn kernels<'s>(
         let wrong = |cause| error::malformed(format!("the descriptor of kernel {name}"), cause);
         let offset = symbol.address.wrapping_sub(object.sections[index].address);
         let bytes = usize::try_from(offset).ok().and_then(|offset| contents[&index].get(offset..)?.first_chunk());
-        let bytes: [u8; 64] = *bytes.ok_or_else(|| wrong("it is outside its section"))?;
+        let descriptor = Descriptor(*bytes.ok_or_else(|| wrong("it is outside its section"))?);
 
-        let field = (index, symbol.address + 16);
+        let field = (index, symbol.address + ENTRY_OFFSET as u64);
         let pending = relocations.binary_search_by_key(&field, |r| (r.section, r.address)).ok();
         if pending.is_some_and(|at| relocations[at].value().is_none()) {
             continue; // The code is in another file.
         }
-        let entry_offset = u64::from_le_bytes(bytes.as_chunks().0[2]);
+        let entry_offset = descriptor.entry_offset();
         let address = symbol.address.wrapping_add(entry_offset);
         let section = code[..code.partition_point(|section| section.address <= address)].last();
         let section = section.filter(|section| address - section.address < section.size);
-        let wave = if bytes[57] & 1 << 2 != 0 { WaveSize::Wave32 } else { WaveSize::Wave64 };
         starts.push(Start {
             section: section.ok_or_else(|| wrong("its entry point is in no executable section"))?.index,
             address,
             reason: Reason::Kernel,
             name,
             size: if is_header { symbol.size.saturating_sub(entry_offset) } else { 0 },
-            modes: Some((wave, bytes[51] & 1 << 6 != 0)),
-            descriptor: (!is_header).then_some(Descriptor(bytes)),
+            modes: Some(descriptor.modes()),
+            descriptor: (!is_header).then_some(descriptor),
         });
     }
     Ok(starts)
@@ -248,7 +237,5 @@ fn end_before_data(section: &SectionInfo<'_>, range: Range<u64>, data: &[Range<u
 fn is_padding(word: &[u8], target: &Target) -> bool {
     const S_NOP_0: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
     const S_CODE_END: [u8; 4] = 0xbf9f_0000_u32.to_le_bytes();
-    word.iter().all(|&byte| byte == 0)
-        || word == S_NOP_0
-        || word == S_CODE_END && target.generation() >= Generation::Gfx10
+    word.iter().all(|&byte| byte == 0) || word == S_NOP_0 || word == S_CODE_END && target.has(Feature::CodeEnd)
 }

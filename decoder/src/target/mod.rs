@@ -1,9 +1,12 @@
 //! Target descriptions: which chip code is for, and in which modes it runs.
 
-mod occupancy;
+mod family;
+mod features;
 mod processors;
 
-pub use processors::{Features, Generation, PROCESSORS, Processor};
+pub use family::{Families, Family, Generation};
+pub use features::Feature;
+pub use processors::{PROCESSORS, Processor};
 use std::{fmt, str::FromStr};
 
 /// A feature that a target id may fix or leave open.
@@ -56,15 +59,18 @@ pub enum TargetError {
 }
 
 impl Target {
+    /// The most work-items in a workgroup, on every chip.
+    pub const LARGEST_WORKGROUP: u32 = 1024;
+
     /// The processor in its default modes.
     pub fn new(processor: &'static Processor) -> Target {
-        let open = |feature| if processor.features.contains(feature) { Setting::Any } else { Setting::Off };
-        let always_xnack = processor.features.contains(Features::XNACK_ALWAYS);
+        let open = |feature| if processor.has(feature) { Setting::Any } else { Setting::Off };
+        let always_xnack = processor.has(Feature::XnackAlways);
         Target {
             processor,
-            xnack: if always_xnack { Setting::On } else { open(Features::XNACK) },
-            sramecc: open(Features::SRAMECC),
-            wave: if processor.generation >= Generation::Gfx10 { WaveSize::Wave32 } else { WaveSize::Wave64 },
+            xnack: if always_xnack { Setting::On } else { open(Feature::Xnack) },
+            sramecc: open(Feature::Sramecc),
+            wave: if processor.has(Feature::Wave32) { WaveSize::Wave32 } else { WaveSize::Wave64 },
             mem_ordered: true,
         }
     }
@@ -72,26 +78,44 @@ impl Target {
     /// The same target with another wave size.
     pub fn with_wave(self, wave: WaveSize) -> Result<Target, TargetError> {
         match wave {
-            WaveSize::Wave32 if self.generation() < Generation::Gfx10 => {
+            WaveSize::Wave32 if !self.has(Feature::Wave32) => {
                 Err(TargetError::Unsupported(self.processor.name, "wave32"))
             }
-            WaveSize::Wave64 if self.has(Features::GFX1250) => {
+            WaveSize::Wave64 if !self.has(Feature::Wave64) => {
                 Err(TargetError::Unsupported(self.processor.name, "wave64"))
             }
             _ => Ok(Target { wave, ..self }),
         }
     }
 
-    /// The chip's generation.
+    /// The same target in the wave size and the MEM_ORDERED that a kernel states. A chip with no choice ignores them.
+    pub(crate) fn with_modes(self, (wave, mem_ordered): (WaveSize, bool)) -> Target {
+        let mem_ordered = mem_ordered || !self.has(Feature::MemOrdered);
+        Target { mem_ordered, ..self.with_wave(wave).unwrap_or(self) }
+    }
+
+    /// Whether the chip has a feature.
+    #[inline]
+    pub fn has(&self, feature: Feature) -> bool {
+        self.processor.has(feature)
+    }
+
+    /// The chip's family, which picks its row in a table of facts.
+    #[inline]
+    pub fn family(&self) -> Family {
+        self.processor.family
+    }
+
+    /// Whether a row of facts for `families` holds for the chip. For a generic target, whether it does for any of its chips.
+    #[inline]
+    pub fn is_in(&self, families: Families) -> bool {
+        self.processor.families.intersects(families)
+    }
+
+    /// The chip's instruction set, which picks its encodings.
     #[inline]
     pub fn generation(&self) -> Generation {
         self.processor.generation
-    }
-
-    /// Whether the chip has any of `features`.
-    #[inline]
-    pub fn has(&self, features: Features) -> bool {
-        self.processor.features.intersects(features)
     }
 
     /// Whether waves have 64 lanes.
@@ -106,16 +130,16 @@ impl Target {
         if self.is_wave64() { 64 } else { 32 }
     }
 
-    /// Whether the hardware tells a wave where its scratch is.
-    pub fn has_architected_scratch(&self) -> bool {
-        self.has(Features::GFX942) || self.generation() >= Generation::Gfx11
+    /// How many SGPRs go by a number. Where the flat scratch base is a pair of SGPRs, it comes next.
+    pub fn numbered_sgprs(&self) -> u16 {
+        self.generation().numbered_sgprs()
     }
 
     /// The unit in which a kernel descriptor counts VGPRs.
     pub fn vgpr_granule(&self) -> u16 {
-        if self.has(Features::GFX1250) {
+        if self.has(Feature::VgprBanks) {
             16
-        } else if self.has(Features::UNIFIED_AGPRS) || !self.is_wave64() {
+        } else if self.has(Feature::UnifiedAgprs) || !self.is_wave64() {
             8
         } else {
             4
@@ -154,7 +178,7 @@ impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.processor.name)?;
         for (name, feature, setting) in
-            [("sramecc", Features::SRAMECC, self.sramecc), ("xnack", Features::XNACK, self.xnack)]
+            [("sramecc", Feature::Sramecc, self.sramecc), ("xnack", Feature::Xnack, self.xnack)]
         {
             if self.has(feature) && setting != Setting::Any {
                 write!(f, ":{name}{}", if setting == Setting::On { '+' } else { '-' })?;

@@ -3,7 +3,7 @@
 use super::Counter;
 use analysis::flow::Overlap;
 use decoder::reg::Mode;
-use decoder::{Features, Field, Generation, Inst, Kind, Operand, Regs, Role, Target, Traits, Unit};
+use decoder::{Feature, Field, Inst, Kind, Operand, Regs, Role, Target, Traits, Unit};
 use smallvec::SmallVec;
 
 /// A class of operations on one counter. Between classes there is no order of completion.
@@ -73,7 +73,7 @@ impl Slot {
     /// The place that an operation of `queue` takes on `target`.
     pub fn of(target: &Target, queue: Queue) -> Slot {
         use Queue::*;
-        let split = target.generation() >= Generation::Gfx12;
+        let split = target.has(Feature::SplitCounters);
         let counter = match queue {
             Sampler if split => Counter::Sample,
             Bvh if split => Counter::Bvh,
@@ -168,14 +168,14 @@ pub(super) struct Issue {
 
 /// The queue that a vector memory instruction completes in, were it no flat access.
 pub(crate) fn vector_queue(target: &Target, inst: &Inst) -> Queue {
-    let generation = target.generation();
-    let apart = generation >= Generation::Gfx12 || generation >= Generation::Gfx10 && !target.mem_ordered;
+    let is_split = target.has(Feature::SplitCounters);
+    let apart = is_split || target.has(Feature::MemOrdered) && !target.mem_ordered;
     let returns = inst.regs(Role::Dst).is_some() || !inst.is(Traits::STORE | Traits::WRITE_BACK);
     match () {
         _ if inst.is(Traits::ASYNC) && inst.is(Traits::TO_LDS) => Queue::AsyncLoad,
         _ if inst.is(Traits::ASYNC) => Queue::AsyncStore,
-        _ if inst.is(Traits::INVALIDATE) && generation < Generation::Gfx12 => Queue::Invalidate,
-        _ if !returns && generation >= Generation::Gfx10 => Queue::Store,
+        _ if inst.is(Traits::INVALIDATE) && !is_split => Queue::Invalidate,
+        _ if !returns && target.has(Feature::StoreCounter) => Queue::Store,
         _ if apart && inst.is(Traits::SAMPLER | Traits::MSAA) => Queue::Sampler,
         _ if apart && inst.is(Traits::BVH) => Queue::Bvh,
         _ => Queue::Vector,
@@ -196,7 +196,7 @@ fn export_queue(inst: &Inst) -> Queue {
 pub(super) fn return_path(target: &Target, inst: &Inst) -> Nature {
     match () {
         _ if !inst.unit().is_vmem() => Nature::empty(),
-        _ if inst.is(Traits::POINT_SAMPLE) && target.has(Features::GFX1150) => {
+        _ if inst.is(Traits::POINT_SAMPLE) && target.has(Feature::PointSampleAcceleration) => {
             Nature::PLAIN_PATH | Nature::SAMPLER_PATH
         }
         _ if inst.is(Traits::SAMPLER | Traits::MSAA) => Nature::SAMPLER_PATH,
@@ -254,7 +254,7 @@ impl Issue {
     pub fn of(target: &Target, inst: &Inst, in_lds: Overlap) -> Issue {
         let mut issue = Issue::default();
         let slot = |queue| Slot::of(target, queue);
-        let ordered_flat = target.generation() >= Generation::Gfx10;
+        let ordered_flat = target.has(Feature::OrderedFlat);
         match inst.unit() {
             // Nothing waits for a prefetch, and one from the wrong address changes no result.
             _ if inst.is(Traits::PREFETCH) => return issue,
@@ -271,7 +271,7 @@ impl Issue {
             unit if unit.is_vmem() => {
                 issue.complete(target, inst, slot(vector_queue(target, inst)));
                 issue.slots.extend((unit == Unit::Flat && ordered_flat).then(|| slot(Queue::Lds)));
-                if target.generation() == Generation::Gfx6 && inst.is(Traits::STORE) {
+                if target.has(Feature::StoreDataOnExpcnt) && inst.is(Traits::STORE) {
                     let (completion, first) = (issue.slots.first().copied(), issue.claims.len());
                     issue.hold(inst, slot(Queue::StoreData), |role, _| role == Role::Data);
                     issue.claims[first..].iter_mut().for_each(|claim| claim.or_slot = completion);
@@ -296,7 +296,7 @@ impl Issue {
             }
             _ => {}
         }
-        if target.has(Features::GFX1250) && (inst.unit() == Unit::Smem || inst.unit().is_vmem()) {
+        if target.has(Feature::Xcnt) && (inst.unit() == Unit::Smem || inst.unit().is_vmem()) {
             let (completion, first) = (issue.slots.first().copied(), issue.claims.len());
             let queue = match inst.unit() {
                 Unit::Smem => Queue::ScalarReplay,

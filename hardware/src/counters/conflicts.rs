@@ -5,7 +5,7 @@ use super::{Claim, Counters, Nature, Queue};
 use crate::Citation;
 use analysis::flow::{Exit, Overlap, Step};
 use decoder::class::{Arith, Condition};
-use decoder::{Access, Features, Generation, Inst, Kind, RegDigest, Regs, Role, Target, Traits, Unit};
+use decoder::{Access, Feature, Inst, Kind, RegDigest, Regs, Role, Target, Traits, Unit};
 
 /// How much a conflict weighs, the lightest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,7 +84,7 @@ citations! {
 
 /// Whether an instruction may be the write that ends a release. gfx90a leaves atomic stores unmarked.
 pub(super) fn may_be_flag(target: &Target, inst: &Inst) -> bool {
-    let is_marked = inst.is(Traits::ATOMIC | Traits::COHERENT) || target.has(Features::GFX90A);
+    let is_marked = inst.is(Traits::ATOMIC | Traits::COHERENT) || target.has(Feature::UnmarkedAtomicStores);
     is_marked
         && inst.unit().is_vmem()
         && inst.unit() != Unit::Scratch
@@ -158,10 +158,11 @@ impl Counters<'_> {
         let path = return_path(target, step.inst);
         if path.bits().is_power_of_two() && path == claim.nature & paths && !self.may_reach_lds(step.index) {
             let both_halves = (halves(access.mode) | claim.nature).contains(Nature::LOW_HALF | Nature::HIGH_HALF);
-            match target.generation() {
-                Generation::Gfx12 if both_halves => return Some((&TWO_HALVES, Weight::Disputed)),
-                Generation::Gfx12 => {}
-                _ => return None,
+            if !target.has(Feature::UnorderedHalves) {
+                return None;
+            }
+            if both_halves {
+                return Some((&TWO_HALVES, Weight::Disputed));
             }
         }
         let same_ds_queue = step.inst.unit() == Unit::Ds && self.effect(step.index).enters(claim.slot.queue);

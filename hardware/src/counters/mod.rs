@@ -24,7 +24,7 @@ pub(super) use claims::vector_queue;
 pub use claims::{Claim, Nature, Queue, Slot};
 pub use conflicts::{AT_RETURN, COPY_OVERLAP, Conflict, Weight};
 use decoder::class::Condition;
-use decoder::{Features, Generation, Inst, Kind, Reg, RegDigest, Regs, Traits, Unit};
+use decoder::{Feature, Inst, Kind, Reg, RegDigest, Regs, Traits, Unit};
 use hashbrown::HashMap;
 pub use ordering::ordering;
 pub use waits::{Counter, Waits};
@@ -114,7 +114,7 @@ impl<'a> Counters<'a> {
         let between_barriers =
             if first_copies.is_empty() { HashMap::new() } else { copies::accesses_between_barriers(graph) };
         let has_write_back = graph.insts.iter().any(|inst| inst.is(Traits::WRITE_BACK));
-        let replays = target.has(Features::GFX1250);
+        let replays = target.has(Feature::Xcnt);
         let (mut slots, mut claims) = (Vec::new(), Vec::new());
         let mut effects = Vec::with_capacity(graph.insts.len());
         for (index, inst) in (0..).zip(&graph.insts) {
@@ -139,7 +139,7 @@ impl<'a> Counters<'a> {
             let meets_memory = match inst.kind() {
                 Kind::Barrier | Kind::BarrierSignal => true,
                 Kind::Message => inst.frees_vgprs(target),
-                Kind::BranchIf(Condition::VccZero(_)) => target.generation() <= Generation::Gfx7,
+                Kind::BranchIf(Condition::VccZero(_)) => target.has(Feature::SmemVcczBug),
                 _ if has_write_back && conflicts::may_be_flag(target, inst) => true,
                 _ => touches_lds && !first_copies.is_empty() && inst.is(Traits::LOAD | Traits::STORE),
             };
@@ -245,10 +245,10 @@ impl<'a> Counters<'a> {
         let target = &self.graph.target;
         let vectors = Regs::new(Reg::AGPR0, Reg::COUNT as u16 - Reg::AGPR0.0);
         let pending = |counter| match counter {
-            Counter::Ds if target.generation() < Generation::Gfx12 => (Regs::ALL, Nature::empty()),
+            Counter::Ds if !target.has(Feature::SplitCounters) => (Regs::ALL, Nature::empty()),
             Counter::Load | Counter::Ds | Counter::Sample | Counter::Bvh => (vectors, Nature::empty()),
             Counter::Km => (Regs::new(Reg::sgpr(0), Reg::SCC.0), Nature::empty()),
-            Counter::Exp if !target.has(Features::UNIFIED_AGPRS) => (vectors, Nature::HOLDS),
+            Counter::Exp if !target.has(Feature::ComputeOnly) => (vectors, Nature::HOLDS),
             _ => (Regs::NONE, Nature::empty()),
         };
         self.unknown_claims(|counter| (!self.graph.is_entry).then(|| pending(counter)))

@@ -1,7 +1,7 @@
-//! The counters of each generation, and how waits encode their thresholds.
+//! The counters of each family, and how waits encode their thresholds.
 
 use decoder::class::WaitForm;
-use decoder::{Features, Field, Generation, Inst, Kind, Target, Traits};
+use decoder::{Family, Feature, Field, Inst, Kind, Target, Traits};
 
 /// A counter of outstanding memory operations, under its gfx12 name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,21 +38,22 @@ impl Counter {
     /// The most operations that it can hold, which is also the field value that doesn't wait.
     /// It is 0 where the target lacks the counter.
     pub fn capacity(self, target: &Target) -> u8 {
+        use Family::*;
         #[rustfmt::skip]
-        let row = match target.generation() {
-            //                                   load store sample bvh ds  km exp  x async tensor
-            _ if target.has(Features::GFX1250)    => [63, 63,  0,  0, 63, 31, 0, 63, 63, 63],
-            Generation::Gfx12                     => [63, 63, 63,  7, 63, 31, 7,  0,  0,  0],
-            Generation::Gfx10 | Generation::Gfx11 => [63, 63,  0,  0, 63,  0, 7,  0,  0,  0],
-            Generation::Gfx9                      => [63,  0,  0,  0, 15,  0, 7,  0,  0,  0],
-            _                                     => [15,  0,  0,  0, 15,  0, 7,  0,  0,  0],
+        let row = match target.family() {
+            //                                           load store sample bvh ds  km exp  x async tensor
+            Cdna5                                         => [63, 63,  0,  0, 63, 31, 0, 63, 63, 63],
+            Rdna4                                         => [63, 63, 63,  7, 63, 31, 7,  0,  0,  0],
+            Rdna1 | Rdna2 | Rdna3 | Rdna3_5               => [63, 63,  0,  0, 63,  0, 7,  0,  0,  0],
+            Vega | Vega20 | Cdna1 | Cdna2 | Cdna3 | Cdna4 => [63,  0,  0,  0, 15,  0, 7,  0,  0,  0],
+            Gfx6 | Gfx7 | Gfx8                            => [15,  0,  0,  0, 15,  0, 7,  0,  0,  0],
         };
         row[self as usize]
     }
 
     /// The name that the target's waits use.
     pub fn name(self, target: &Target) -> &'static str {
-        let split = target.generation() >= Generation::Gfx12;
+        let split = target.has(Feature::SplitCounters);
         match self {
             Counter::Load if !split => "vmcnt",
             Counter::Store if !split => "vscnt",
@@ -86,12 +87,15 @@ type Layout = (Counter, u8, u8, Option<u8>);
 
 fn layout(target: &Target, form: WaitForm) -> &'static [Layout] {
     use Counter::*;
-    match (form, target.generation()) {
-        (WaitForm::Idle, _) | (WaitForm::Packed, Generation::Gfx12) => &[],
-        (WaitForm::Packed, Generation::Gfx11) => &[(Load, 10, 6, None), (Exp, 0, 3, None), (Ds, 4, 6, None)],
-        (WaitForm::Packed, Generation::Gfx10) => &[(Load, 0, 4, Some(14)), (Exp, 4, 3, None), (Ds, 8, 6, None)],
-        (WaitForm::Packed, Generation::Gfx9) => &[(Load, 0, 4, Some(14)), (Exp, 4, 3, None), (Ds, 8, 4, None)],
-        (WaitForm::Packed, _) => &[(Load, 0, 4, None), (Exp, 4, 3, None), (Ds, 8, 4, None)],
+    use Family::*;
+    match (form, target.family()) {
+        (WaitForm::Idle, _) | (WaitForm::Packed, Rdna4 | Cdna5) => &[],
+        (WaitForm::Packed, Rdna3 | Rdna3_5) => &[(Load, 10, 6, None), (Exp, 0, 3, None), (Ds, 4, 6, None)],
+        (WaitForm::Packed, Rdna1 | Rdna2) => &[(Load, 0, 4, Some(14)), (Exp, 4, 3, None), (Ds, 8, 6, None)],
+        (WaitForm::Packed, Vega | Vega20 | Cdna1 | Cdna2 | Cdna3 | Cdna4) => {
+            &[(Load, 0, 4, Some(14)), (Exp, 4, 3, None), (Ds, 8, 4, None)]
+        }
+        (WaitForm::Packed, Gfx6 | Gfx7 | Gfx8) => &[(Load, 0, 4, None), (Exp, 4, 3, None), (Ds, 8, 4, None)],
         (WaitForm::Load, _) => &[(Load, 0, 6, None)],
         (WaitForm::Store, _) => &[(Store, 0, 6, None)],
         (WaitForm::Ds, _) => &[(Ds, 0, 6, None)],
@@ -199,7 +203,7 @@ impl Waits {
         let has = |counter| self.get(counter).is_some();
         let mut rest = self;
         let mut lines = Vec::new();
-        if target.generation() < Generation::Gfx12 {
+        if !target.has(Feature::SplitCounters) {
             lines.extend((!self.with(Counter::Store, None).is_none()).then(|| packed("s_waitcnt", WaitForm::Packed)));
             lines.extend(has(Counter::Store).then(|| packed("s_waitcnt_vscnt null,", WaitForm::Store)));
             rest = Waits::NONE;

@@ -1,7 +1,7 @@
 //! The fields of `s_waitcnt_depctr` and `s_wait_alu`, and the instructions that imply them.
 
 use decoder::class::Condition;
-use decoder::{Features, Field, Generation, Inst, Kind, Reg, Regs, Target, Unit};
+use decoder::{Feature, Field, Inst, Kind, Reg, Regs, Target, Unit};
 
 /// A counter of outstanding ALU work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,7 +63,7 @@ impl AluWaits {
     /// The same, without the field that gfx10.1 lacks.
     pub fn on(target: &Target, inst: &Inst) -> AluWaits {
         let waits = AluWaits::of(inst);
-        if target.has(Features::GFX1010) { waits.with(AluField::HoldCnt, None) } else { waits }
+        if !target.has(Feature::HoldCnt) { waits.with(AluField::HoldCnt, None) } else { waits }
     }
 
     /// Drains one field.
@@ -99,15 +99,15 @@ impl AluWaits {
 
     /// The ALU wait `wait` with these thresholds, and its unused bits as they are.
     pub fn in_place_of(self, target: &Target, wait: &Inst) -> Option<Inst> {
-        let absent = if target.has(Features::GFX1010) { AluField::HoldCnt.mask() } else { 0 };
+        let absent = if !target.has(Feature::HoldCnt) { AluField::HoldCnt.mask() } else { 0 };
         let unused = !Self::NONE.0 | absent;
         wait.with_field(target, Field::Simm16, i64::from(self.0 & !unused | wait.immediate() & unused))
     }
 
     /// The instruction, unless it would wait for nothing.
     pub fn instruction(self, target: &Target) -> Option<Inst> {
-        let mnemonic = if target.generation() >= Generation::Gfx12 { "s_wait_alu" } else { "s_waitcnt_depctr" };
-        let absent = if target.has(Features::GFX1010) { AluField::HoldCnt.mask() } else { 0 };
+        let mnemonic = if target.has(Feature::SplitCounters) { "s_wait_alu" } else { "s_waitcnt_depctr" };
+        let absent = if !target.has(Feature::HoldCnt) { AluField::HoldCnt.mask() } else { 0 };
         (self != Self::NONE).then(|| Inst::fixed(target, &format!("{mnemonic} {:#x}", self.0 & !absent)))
     }
 }

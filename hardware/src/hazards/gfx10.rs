@@ -4,20 +4,13 @@ use super::alu_waits::{AluField, AluWaits};
 use super::rule::*;
 use super::tags::*;
 use crate::counters::{Counter, Slot, Waits, vector_queue};
+use decoder::Family::*;
 use decoder::class::WaitForm;
 use decoder::reg::Mode;
-use decoder::{Features, Field, Generation, Inst, Kind, Reg, Regs, Role, Target, Traits, Unit};
+use decoder::{Families, Feature, Field, Inst, Kind, Reg, Regs, Role, Target, Traits, Unit};
 
 pub(super) const BOTH: &str = "LLVM 22 and Mesa's ACO";
 const ACO_ALONE: &str = "Mesa's ACO; LLVM 22 has no such rule";
-
-fn gfx1010(target: &Target) -> bool {
-    target.has(Features::GFX1010)
-}
-
-fn gfx10(target: &Target) -> bool {
-    target.generation() == Generation::Gfx10
-}
 
 /// The counter on which a vector memory or DS instruction completes.
 pub(super) fn own_counter(target: &Target, inst: &Inst) -> Counter {
@@ -71,7 +64,7 @@ pub(super) static RULES: &[Rule] = &[
         "a memory instruction reads its SGPRs late, so a scalar write must let it read first",
         BOTH,
     )
-    .on(gfx1010)
+    .on(Feature::ScalarWarHazards.families())
     .between(MEMORY, SALU | SMEM)
     .until(
         |target, inst, _, mark| {
@@ -86,7 +79,7 @@ pub(super) static RULES: &[Rule] = &[
     )
     .cured_by(|_, _, _| Cure::AluWait(AluWaits::only(AluField::VmVsrc))),
     Rule::new("smem-sgpr-war", "a scalar load reads its SGPRs late, so a VALU write must let it read first", BOTH)
-        .on(gfx1010)
+        .on(Feature::ScalarWarHazards.families())
         .between(SMEM, VALU_WRITES_SGPR)
         .until(
             |_, inst, _, mark| inst.sources().for_each(|source| mark(Mark::on(source.regs()))),
@@ -101,7 +94,7 @@ pub(super) static RULES: &[Rule] = &[
         )
         .cured_by(|target, _, _| Cure::text(target, &["s_mov_b32 null, 0"])),
     Rule::new("cmpx-exec-war", "a VALU may write EXEC before an older instruction of another unit has read it", BOTH)
-        .on(gfx1010)
+        .on(Rdna1.only())
         .between(SALU | SMEM | MEMORY | EXPORT | EXEC_BRANCH, VALU_WRITES_EXEC)
         .until(
             |_, inst, _, mark| {
@@ -124,7 +117,7 @@ pub(super) static RULES: &[Rule] = &[
         "a DS and a vector memory access on either side of a branch need vscnt(0) between",
         BOTH,
     )
-    .on(gfx1010)
+    .on(Rdna1.only())
     .given(Needs::Some(DS | TO_LDS))
     .between(MEMORY, MEMORY)
     .until(
@@ -154,19 +147,19 @@ pub(super) static RULES: &[Rule] = &[
         "a buffer access with offset bit 1 or 2 may not directly follow a long NSA image instruction",
         BOTH,
     )
-    .on(gfx1010)
+    .on(Rdna1.only())
     .between(NSA, VMEM)
     .wait_states(1, |_, p, c| {
         always(1, is_long_nsa(p) && c.unit() == Unit::Buffer && c.field(Field::Offset).unwrap_or(0) & 6 != 0)
     }),
     Rule::new("writelane-nsa", "an NSA image instruction may not directly follow v_writelane", ACO_ALONE)
         .warning()
-        .on(gfx1010)
+        .on(Rdna1.only())
         .between(LANE, NSA)
         .wait_states(1, |_, p, _| always(1, p.kind() == Kind::WriteLane)),
     Rule::new("exec-nsa", "a long NSA image instruction may not directly follow an SALU write of EXEC", ACO_ALONE)
         .warning()
-        .on(gfx10)
+        .on(Rdna1.to(Rdna2))
         .between(SALU_WRITES_EXEC, NSA)
         .wait_states(1, |_, _, c| always(1, is_long_nsa(c))),
     Rule::new(
@@ -174,7 +167,7 @@ pub(super) static RULES: &[Rule] = &[
         "s_denorm_mode needs 3 wait states, a VALU or a wait after a float atomic",
         "LLVM 22",
     )
-    .on(gfx10)
+    .on(Rdna1.to(Rdna2))
     .between(FLOAT_ATOMIC, DENORM_MODE)
     .until(
         |_, inst, _, mark| {
@@ -190,17 +183,17 @@ pub(super) static RULES: &[Rule] = &[
     )
     .cured_by(|_, shortfall, _| Cure::WaitStates(3 - shortfall.mark().count)),
     Rule::new("cmpx-permlane", "a permlane needs another VALU between itself and v_cmpx", BOTH)
-        .on(|t| t.generation() >= Generation::Gfx10 && !t.has(Features::GFX1030))
+        .on(Feature::CmpxPermlaneHazard.families())
         .between(CMPX, PERMLANE)
         .until(
             |_, _, _, mark| mark(Mark::on(Regs::EXEC)),
             |_, mark, _| mark.sources,
             |target, mark, inst| match inst.kind() {
-                Kind::VNop => mark.ended_for(Sources::OTHER.when(target.has(ACO_TAKES_V_NOP))),
+                Kind::VNop => mark.ended_for(Sources::OTHER.when(target.is_in(ACO_TAKES_V_NOP))),
                 _ => (!inst.is_valu()).then_some(mark),
             },
         )
         .cured_by(idle_valu),
 ];
 
-const ACO_TAKES_V_NOP: Features = Features::GFX1100.union(Features::GFX1150).union(Features::GFX1200);
+const ACO_TAKES_V_NOP: Families = Rdna3.to(Rdna4);

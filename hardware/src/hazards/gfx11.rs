@@ -7,16 +7,9 @@ use super::rule::*;
 use super::tags::*;
 use crate::counters::{Counter, Waits};
 use analysis::flow::Step;
+use decoder::Family::*;
 use decoder::reg::Mode;
-use decoder::{Access, Features, Field, Generation, Inst, Kind, Regs, Role, Target, Traits, Unit};
-
-pub(super) fn gfx11_wave64(target: &Target) -> bool {
-    target.generation() == Generation::Gfx11 && target.is_wave64()
-}
-
-fn gfx11_and_1200(target: &Target) -> bool {
-    target.generation() >= Generation::Gfx11 && !target.has(Features::GFX1250)
-}
+use decoder::{Access, Field, Inst, Kind, Regs, Role, Target, Traits, Unit};
 
 fn wait_for_valu(_: &Target, _: Shortfall, _: &Inst) -> Cure {
     Cure::AluWait(AluWaits::only(AluField::VaVdst))
@@ -155,7 +148,7 @@ pub(super) static RULES: &[Rule] = &[
         "a transcendental result needs va_vdst(0), 6 VALUs or 2 transcendentals before a VALU reads it",
         BOTH,
     )
-    .on(|t| t.has(Features::GFX1100))
+    .on(Rdna3.only())
     .between(TRANS, VALU)
     .until(
         |_, inst, _, mark| inst.results().for_each(|result| mark(Mark::on(result.regs()).in_state(half(result)))),
@@ -168,14 +161,15 @@ pub(super) static RULES: &[Rule] = &[
         "in wave64, a VALU may not soon read results from before and after an SALU write of EXEC",
         BOTH,
     )
-    .on(gfx11_wave64)
+    .on(Rdna3.to(Rdna3_5))
+    .in_wave64()
     .given(Needs::Some(SALU_WRITES_EXEC))
     .between(VALU_WRITES_VECTOR, VALU)
     .until(mark_first_write, reads_both_writes, after_first_write)
     .harmed_by_valus()
     .cured_by(wait_for_valu),
     Rule::new("ldsdir-valu", "an LDS parameter load must wait for the VALUs that still use its destination", BOTH)
-        .on(gfx11_and_1200)
+        .on(Rdna3.to(Rdna4))
         .between(VALU, LDSDIR)
         .until(
             mark_valu_operands,
@@ -194,7 +188,7 @@ pub(super) static RULES: &[Rule] = &[
         "an LDS parameter load must let older memory instructions read its destination first",
         BOTH,
     )
-    .on(gfx11_and_1200)
+    .on(Rdna3.to(Rdna4))
     .between(MEMORY, LDSDIR)
     .until(
         |target, inst, _, mark| {
@@ -215,7 +209,7 @@ pub(super) static RULES: &[Rule] = &[
         None => Cure::AluWait(AluWaits::only(AluField::VmVsrc)),
     }),
     Rule::new("wmma-chain", "a WMMA's result needs one VALU before it is matrix A, B or the index of another", BOTH)
-        .on(|t| t.generation() >= Generation::Gfx11)
+        .on(Rdna3.and_later())
         .between(WMMA, WMMA)
         .until(
             |_, inst, _, mark| inst.results().for_each(|result| mark(Mark::on(result.regs()))),
@@ -224,7 +218,7 @@ pub(super) static RULES: &[Rule] = &[
         )
         .cured_by(|_, _, _| Cure::Valus(1)),
     Rule::new("dealloc-nop", "the message that frees the VGPRs needs an s_nop directly before it", BOTH)
-        .on(gfx11_and_1200)
+        .on(Rdna3.to(Rdna4))
         .given(Needs::NoProducer)
         .between(NOT_NOP, MESSAGE)
         .wait_states(1, |t, _, c| always(1, c.frees_vgprs(t))),
@@ -233,7 +227,7 @@ pub(super) static RULES: &[Rule] = &[
         "after its exports a shader drops to priority 0, waits for them and spends 2 wait states",
         "LLVM 22",
     )
-    .on(|t| t.has(Features::GFX1150))
+    .on(Rdna3_5.only())
     .between(EXPORT, ANY)
     .until(|_, _, _, mark| mark(Mark::on(Regs::NONE)), leaves_export_sequence, continues_export_sequence)
     .cured_by(finish_export_sequence),

@@ -8,20 +8,13 @@ use super::rule::*;
 use super::tags::*;
 use crate::counters::{Counter, Waits};
 use analysis::flow::Step;
+use decoder::Family::*;
 use decoder::isa::HwReg;
 use decoder::isa::MatrixInput;
-use decoder::{Features, Field, Generation, Inst, Kind, Reg, Regs, Role, Target, Traits, Unit};
+use decoder::{Feature, Field, Inst, Kind, Reg, Regs, Role, Target, Traits, Unit};
 
 const LLVM: &str = "LLVM 22";
 const EXPERT: &str = "LLVM 22, with -amdgpu-expert-scheduling-mode";
-
-fn gfx1250(target: &Target) -> bool {
-    target.has(Features::GFX1250)
-}
-
-fn gfx12(target: &Target) -> bool {
-    target.generation() == Generation::Gfx12
-}
 
 // The state of a mark of the co-execution rules and of expert mode.
 const SOURCE: u8 = 1;
@@ -44,7 +37,7 @@ fn count_down(target: &Target, wmma: &Inst, extra: u8, plain: Mark, mark: &mut d
     if valus > 0 {
         mark(Mark { count: valus + extra, ..plain });
     }
-    if valus > 0 && target.has(Features::SLOW_WMMA) {
+    if valus > 0 && target.has(Feature::SlowWmma) {
         mark(Mark { count: 2 * valus + extra, sources: Sources::OTHER, ..plain });
     }
 }
@@ -156,7 +149,7 @@ fn wait_for_sources(_: &Target, _: Shortfall, _: &Inst) -> Cure {
 
 pub(super) static RULES: &[Rule] = &[
     Rule::new("trans-coexec", "the VALU after a transcendental may not read its result or overwrite its sources", LLVM)
-        .on(gfx1250)
+        .on(Feature::CoexecutionHazards.families())
         .between(TRANS, VALU)
         .until(
             |_, inst, _, mark| {
@@ -177,7 +170,7 @@ pub(super) static RULES: &[Rule] = &[
         "VALUs run beside a WMMA, so the first few may not depend on it or overwrite its inputs",
         LLVM,
     )
-    .on(gfx1250)
+    .on(Feature::CoexecutionHazards.families())
     .between(WMMA, VALU)
     .until(mark_wmma_operands, disturbs_wmma, after_wmma)
     .cured_by(remaining_valus),
@@ -186,7 +179,7 @@ pub(super) static RULES: &[Rule] = &[
         "a WMMA's result needs several VALUs before it is matrix A, B or the index of another",
         LLVM,
     )
-    .on(gfx1250)
+    .on(Feature::CoexecutionHazards.families())
     .between(WMMA, WMMA)
     .until(
         |target, wmma, _, mark| {
@@ -197,7 +190,7 @@ pub(super) static RULES: &[Rule] = &[
     )
     .cured_by(remaining_valus),
     Rule::new("getreg-idle", "a read of a status or exception register needs s_wait_alu 0 directly before it", LLVM)
-        .on(gfx1250)
+        .on(Cdna5.only())
         .given(Needs::NoProducer)
         .between(NOT_ALU_IDLE, GETREG)
         .wait_states(1, |_, _, c| {
@@ -205,13 +198,13 @@ pub(super) static RULES: &[Rule] = &[
         })
         .cured_by(|_, _, _| Cure::AluWait(AluWaits::IDLE)),
     Rule::new("async-arrive", ASYNC_ARRIVE, LLVM)
-        .on(gfx1250)
+        .on(Cdna5.only())
         .given(Needs::NoProducer)
         .between(NOT_VSRC_WAIT, ARRIVE)
         .wait_states(1, |_, _, _| always(1, true))
         .cured_by(wait_for_sources),
     Rule::new("async-arrive", ASYNC_ARRIVE, LLVM)
-        .on(gfx1250)
+        .on(Cdna5.only())
         .between(ARRIVE, NOT_VSRC_WAIT)
         .wait_states(1, |_, _, _| always(1, true))
         .cured_by(wait_for_sources),
@@ -220,7 +213,7 @@ pub(super) static RULES: &[Rule] = &[
         "the scratch base shows a write of s102 or s103 only after a wait or 10 scalar writes",
         LLVM,
     )
-    .on(gfx1250)
+    .on(Cdna5.only())
     .between(WRITES_SCRATCH_BASE, READS_SCRATCH_BASE | GETREG)
     .until(
         |_, inst, _, mark| {
@@ -234,7 +227,7 @@ pub(super) static RULES: &[Rule] = &[
     )
     .cured_by(|_, _, _| Cure::AluWait(AluWaits::only(AluField::SaSdst).and(AluWaits::only(AluField::VaSdst)))),
     Rule::new("setreg-mode", "a write of bit 0 of MODE needs two v_nop directly before it", LLVM)
-        .on(gfx1250)
+        .on(Cdna5.only())
         .given(Needs::NoProducer)
         .between(NOT_V_NOP, SETREG)
         .wait_states(2, |_, _, c| always(2, HwReg::of(c) == Some(HwReg { id: HwReg::MODE, bits: 1 })))
@@ -245,13 +238,13 @@ pub(super) static RULES: &[Rule] = &[
         "LLVM after 22; LLVM 22 has no such rule",
     )
     .warning()
-    .on(gfx1250)
+    .on(Cdna5.only())
     .between(SETREG, SET_MSB)
     .wait_states(1, |_, p, _| {
         always(1, p.regs(Role::Src0).is_none() && HwReg::of(p).is_some_and(|reg| reg.id == HwReg::MODE))
     }),
     Rule::new("expert-mode", VALU_FIRST, EXPERT)
-        .on(gfx12)
+        .on(Feature::ExpertMode.families())
         .given(Needs::ExpertMode)
         .between(VALU, MEMORY)
         .until(
@@ -268,7 +261,7 @@ pub(super) static RULES: &[Rule] = &[
         "in expert mode a VALU must let a memory instruction read a source before overwriting it",
         EXPERT,
     )
-    .on(gfx12)
+    .on(Feature::ExpertMode.families())
     .given(Needs::ExpertMode)
     .between(MEMORY, VALU_WRITES_VECTOR)
     .until(

@@ -3,7 +3,7 @@
 use super::rule::Cure;
 use crate::Citation;
 use analysis::flow::Graph;
-use decoder::{Features, Inst, Kind, Reg, Role, Traits, Unit};
+use decoder::{Feature, Inst, Kind, Reg, Role, Traits, Unit};
 use std::ops::Range;
 
 citations! {
@@ -40,7 +40,7 @@ pub fn fits_clause(graph: &Graph, inst: &Inst) -> bool {
             matches!(inst.kind(), Kind::Nop | Kind::DelayAlu | Kind::WaitAlu | Kind::SetVgprMsb | Kind::Sleep)
         }
         Unit::Salu | Unit::Export => false,
-        _ => !(inst.is(Traits::NSA) && graph.target.has(Features::GFX1010)),
+        _ => !(inst.is(Traits::NSA) && graph.target.has(Feature::NsaClauseBug)),
     }
 }
 
@@ -60,11 +60,11 @@ pub fn misfits(graph: &Graph) -> Vec<Misfit> {
                     found.push(Misfit { index, rule: &MALFORMED_CLAUSE, cure });
                 }
             }
-            Kind::Branch | Kind::BranchIf(_) if target.has(Features::GFX1010) && inst.immediate() == 0x3f => {
+            Kind::Branch | Kind::BranchIf(_) if target.has(Feature::BranchOffsetBug) && inst.immediate() == 0x3f => {
                 let cure = Err("put an `s_nop 0` after the branch and make its offset 0x40");
                 found.push(Misfit { index, rule: &BRANCH_OFFSET, cure });
             }
-            Kind::Shift64 if target.has(Features::GFX90A) && shifts_by_last_register(graph, inst) => {
+            Kind::Shift64 if target.has(Feature::Shift64Bug) && shifts_by_last_register(graph, inst) => {
                 let cure = Err("move the shift amount to another VGPR, or allocate 8 more");
                 found.push(Misfit { index, rule: &SHIFT_AMOUNT, cure });
             }
@@ -98,7 +98,9 @@ pub fn spacers(graph: &Graph) -> Vec<(Range<u32>, u32, &'static Citation)> {
                     found.push((members, index, &MALFORMED_CLAUSE));
                 }
             }
-            Kind::Branch | Kind::BranchIf(_) if graph.target.has(Features::GFX1010) && inst.immediate() == 0x40 => {
+            Kind::Branch | Kind::BranchIf(_)
+                if graph.target.has(Feature::BranchOffsetBug) && inst.immediate() == 0x40 =>
+            {
                 let end = inst.branch_target(graph.addresses[index as usize]).and_then(|to| graph.index_of(to));
                 found.push((index + 1..end.unwrap_or(graph.own), index, &BRANCH_OFFSET));
             }

@@ -1,11 +1,12 @@
 //! The wait-state rules of the matrix and dot units of CDNA.
 
-use super::gcn::{AGREED, LLVM, LLVM_ALONE, MANUAL_ALONE, gfx942};
+use super::gcn::{AGREED, LLVM, LLVM_ALONE, MANUAL_ALONE};
 use super::rule::*;
 use super::tags::*;
 use analysis::flow::Step;
+use decoder::Family::*;
 use decoder::isa::MatrixInput;
-use decoder::{Access, Features, Field, Inst, Kind, Regs, Role, Target, Traits};
+use decoder::{Access, Families, Feature, Field, Inst, Kind, Regs, Role, Target, Traits};
 
 /// The most wait states that any rule asks for.
 pub const LONGEST_RULE: u8 = 20;
@@ -33,7 +34,7 @@ fn class(target: &Target, mfma: &Inst) -> Class {
     match mfma.matrix().map(|matrix| (matrix.input, matrix.m)) {
         Some((MatrixInput::F64, 4)) => Class::Double4,
         Some((MatrixInput::F64, _)) => Class::Double16,
-        _ if !gfx942(target) => Class::Single,
+        _ if !target.has(Feature::Xdl) => Class::Single,
         Some((MatrixInput::F32, _)) => Class::Sgemm,
         _ => Class::Xdl,
     }
@@ -46,10 +47,10 @@ pub fn mfma_passes(target: &Target, mfma: &Inst) -> u8 {
     let full = matrix.m / 2;
     match matrix.input {
         MatrixInput::F64 if matrix.m == 4 => 4,
-        MatrixInput::F64 if target.has(Features::GFX950) => 16,
+        MatrixInput::F64 if target.has(Feature::SlowDgemm) => 16,
         MatrixInput::F8f6f4 if narrow(Field::Cbsz) && narrow(Field::Blgp) => full / 2,
         MatrixInput::F64 | MatrixInput::F32 | MatrixInput::F8f6f4 => full,
-        _ if !gfx942(target) || matrix.blocks > 1 => full,
+        _ if !target.has(Feature::Xdl) || matrix.blocks > 1 => full,
         _ => full / 2,
     }
 }
@@ -59,7 +60,7 @@ fn until_readable(target: &Target, mfma: &Inst) -> u8 {
     let passes = mfma_passes(target, mfma);
     match class(target, mfma) {
         Class::Sgemm | Class::Double4 => passes + 2,
-        Class::Xdl if target.has(Features::GFX950) && passes > 2 => passes + 4,
+        Class::Xdl if target.has(Feature::LateXdlResults) && passes > 2 => passes + 4,
         Class::Single | Class::Xdl | Class::Double16 => passes + 3,
     }
 }
@@ -80,7 +81,7 @@ fn until_writable(target: &Target, mfma: &Inst) -> u8 {
 fn until_addable(target: &Target, producer: &Inst, consumer: &Inst) -> u8 {
     use Class::*;
     let passes = mfma_passes(target, producer);
-    let slower = target.has(Features::GFX950);
+    let slower = target.has(Feature::LateXdlResults);
     match (class(target, producer), class(target, consumer)) {
         (Single, Single) => passes,
         (Single, _) => passes + 1,
@@ -134,13 +135,8 @@ pub fn hides_older_mfma(nearer: &Inst, producer: &Inst, consumer: &Inst, regs: R
     from_result && consumer.accesses().iter().any(|access| access.regs().overlaps(regs) && nearer.writes(access.regs()))
 }
 
-fn gfx908(target: &Target) -> bool {
-    target.has(Features::SEPARATE_AGPRS)
-}
-
-fn unified(target: &Target) -> bool {
-    target.has(Features::UNIFIED_AGPRS)
-}
+const CDNA1: Families = Cdna1.only();
+const SINCE_CDNA2: Families = Cdna2.to(Cdna4);
 
 fn is_matrix_side(inst: &Inst) -> bool {
     inst.is(Traits::MFMA) || matches!(inst.kind(), Kind::AccRead | Kind::AccWrite)
@@ -167,48 +163,48 @@ const OVERLAP: &str = "an MFMA's result is forwarded to matrix C only if the reg
 pub(super) static RULES: &[Rule] = &[
     // gfx908
     Rule::new("valu-exec-mfma", EXEC_MFMA, AGREED)
-        .on(gfx908)
+        .on(CDNA1)
         .between(VALU_WRITES_EXEC, MFMA | ACC_WRITE)
         .wait_states(4, |_, _, _| Some((4, Regs::EXEC))),
     Rule::new("valu-vgpr-mfma", VGPR_MFMA, AGREED)
-        .on(gfx908)
+        .on(CDNA1)
         .between(VALU_WRITES_VECTOR, MFMA | ACC_WRITE)
         .wait_states(2, |_, p, c| on_result(2, p, c, |a| a.reads() && a.regs().first.is_vgpr())),
     Rule::new("mfma-srcc-overlap", OVERLAP, AGREED)
-        .on(gfx908)
+        .on(CDNA1)
         .between(MFMA, MFMA)
         .wait_states(2, |_, p, c| on_result(2, p, c, |a| is_addend(a) && !accumulates_in_place(p, c))),
     Rule::new("mfma-srcab", SRCAB, AGREED)
-        .on(gfx908)
+        .on(CDNA1)
         .between(MFMA, MFMA)
         .wait_states(4, |_, p, c| on_result(4, p, c, is_factor)),
     Rule::new("mfma-valu-read", READ, AGREED)
-        .on(gfx908)
+        .on(CDNA1)
         .between(MFMA, ACC_READ)
         .wait_states(18, |t, p, c| on_result(mfma_passes(t, p) + 2, p, c, reads_vector)),
     Rule::new("mfma-overwrite", OVERWRITE, AGREED)
-        .on(gfx908)
+        .on(CDNA1)
         .between(MFMA, ACC_WRITE)
         .wait_states(15, |t, p, c| on_result(mfma_passes(t, p) - 1, p, c, writes_vector)),
     Rule::new("mfma-srcc-overwrite", SRCC_OVERWRITE, AGREED)
-        .on(gfx908)
+        .on(CDNA1)
         .between(MFMA, ACC_WRITE)
         .wait_states(13, |t, p, c| touching(mfma_passes(t, p).saturating_sub(3), addend(p)?, c.results())),
     Rule::new("accwrite-srcc", "matrix C needs 1 wait state after v_accvgpr_write", AGREED)
-        .on(gfx908)
+        .on(CDNA1)
         .between(ACC_WRITE, MFMA)
         .wait_states(1, |_, p, c| on_result(1, p, c, is_addend)),
     Rule::new("accwrite-read", "matrix A or B and v_accvgpr_read need 3 wait states after v_accvgpr_write", AGREED)
-        .on(gfx908)
+        .on(CDNA1)
         .between(ACC_WRITE, MFMA | ACC_READ)
         .wait_states(3, |_, p, c| on_result(3, p, c, is_factor)),
     Rule::new("accwrite-overwrite", "two v_accvgpr_write of one AGPR need 3 wait states between them", LLVM_ALONE)
         .warning()
-        .on(gfx908)
+        .on(CDNA1)
         .between(ACC_WRITE, ACC_WRITE)
         .wait_states(3, |_, p, c| on_result(3, p, c, writes_vector)),
     Rule::new("accread-mem", "a memory instruction needs 2 wait states after v_accvgpr_read of its VGPR", AGREED)
-        .on(gfx908)
+        .on(CDNA1)
         .between(ACC_READ, MEMORY)
         .wait_states(2, |_, p, c| on_result(2, p, c, reads_vector)),
     Rule::new(
@@ -216,7 +212,7 @@ pub(super) static RULES: &[Rule] = &[
         "a memory read of a VALU's result needs 1 wait state after an accvgpr move that comes between",
         AGREED,
     )
-    .on(gfx908)
+    .on(CDNA1)
     .given(Needs::Some(ACC_READ | ACC_WRITE))
     .between(VALU_WRITES_VECTOR, MEMORY)
     .until(mark_plain_results, read_after_go_between, |_, mark, inst| {
@@ -224,29 +220,29 @@ pub(super) static RULES: &[Rule] = &[
     }),
     // gfx90a and later
     Rule::new("valu-exec-mfma", EXEC_MFMA, AGREED)
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(VALU_WRITES_EXEC, MFMA)
         .wait_states(4, |_, _, _| Some((4, Regs::EXEC))),
     Rule::new("valu-vgpr-mfma", VGPR_MFMA, AGREED)
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(VALU_WRITES_VECTOR, MFMA)
         .wait_states(2, |_, p, c| on_result(2, p, c, |a| reads_vector(a) && !p.is(Traits::DOT | Traits::MFMA))),
     Rule::new("dot-read", "a dot product needs 3 wait states before it is read, except as its own addend", AGREED)
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(DOT, NOT_MFMA_VALU | MEMORY)
         .wait_states(3, |_, p, c| on_result(3, p, c, |a| reads_vector(a) && !(is_addend(a) && p.same_opcode(c)))),
     Rule::new("dot-overwrite", "a dot product needs 3 wait states before another opcode overwrites it", AGREED)
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(DOT, NOT_MFMA_VALU | LOAD_WRITES_VECTOR)
         .wait_states(3, |_, p, c| on_result(3, p, c, |a| writes_vector(a) && !p.same_opcode(c))),
     Rule::new("dot-mfma", "a dot product needs 3 wait states before an MFMA reads or writes it", MANUAL_ALONE)
         .warning()
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(DOT, MFMA)
         .wait_states(3, |_, p, c| on_result(3, p, c, |a| a.regs().first.is_vector())),
     Rule::new("dgemm-fma64", "v_fma_f64 needs 2 wait states after an f64 MFMA, whatever the registers", LLVM_ALONE)
         .warning()
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(MFMA, FMA64)
         .wait_states(2, |_, p, _| always(2, is_double(p))),
     Rule::new(
@@ -254,7 +250,7 @@ pub(super) static RULES: &[Rule] = &[
         "a memory read of a VALU's result needs 1 wait state after an f64 MFMA that comes between",
         LLVM,
     )
-    .on(|t| t.has(Features::GFX90A))
+    .on(Cdna2.only())
     .between(VALU_WRITES_VECTOR, MEMORY)
     .until(
         |_, inst, _, mark| inst.results().filter(|&r| writes_vector(r)).for_each(|r| mark(Mark::on(r.regs()))),
@@ -263,44 +259,44 @@ pub(super) static RULES: &[Rule] = &[
     )
     .given(Needs::Some(MFMA)),
     Rule::new("mfma-valu-read", READ, AGREED)
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(MFMA, NOT_MFMA_VALU)
         .wait_states(LONGEST_RULE, |t, p, c| on_result(until_readable(t, p), p, c, reads_vector)),
     Rule::new("mfma-mem-read", READ, AGREED)
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(MFMA, MEMORY)
         .wait_states(LONGEST_RULE, |t, p, c| on_result(until_storable(t, p), p, c, reads_vector)),
     Rule::new("mfma-overwrite", OVERWRITE, AGREED)
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(MFMA, NOT_MFMA_VALU)
         .wait_states(LONGEST_RULE, |t, p, c| on_result(until_writable(t, p), p, c, writes_vector)),
     Rule::new("mfma-overwrite", OVERWRITE, "LLVM 22, for a load too; AMD's tables name only a VALU")
         .warning()
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(MFMA, LOAD_WRITES_VECTOR)
         .wait_states(LONGEST_RULE, |t, p, c| on_result(until_writable(t, p), p, c, writes_vector)),
     Rule::new("mfma-srcc-overwrite", SRCC_OVERWRITE, AGREED)
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(MFMA, NOT_MFMA_VALU)
         .wait_states(15, overwrites_addend),
     Rule::new("mfma-srcc-overwrite", SRCC_OVERWRITE, "LLVM 22, for a load too; AMD's tables name only a VALU")
         .warning()
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(MFMA, LOAD_WRITES_VECTOR)
         .wait_states(15, overwrites_addend),
     Rule::new("mfma-srcab", SRCAB, AGREED)
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(MFMA, MFMA)
         .wait_states(LONGEST_RULE, |t, p, c| on_result(until_readable(t, p), p, c, is_factor)),
     Rule::new("mfma-srcc-exact", "the shortest MFMAs need wait states even to accumulate in place", AGREED)
-        .on(unified)
+        .on(SINCE_CDNA2)
         .between(MFMA, MFMA)
         .wait_states(4, |t, p, c| {
             let passes = mfma_passes(t, p);
-            let is_short = class(t, p) == Class::Double4 || gfx942(t) && passes == 2;
+            let is_short = class(t, p) == Class::Double4 || t.has(Feature::Xdl) && passes == 2;
             on_result(passes, p, c, |a| is_short && is_addend(a) && accumulates_in_place(p, c))
         }),
-    Rule::new("mfma-srcc-overlap", OVERLAP, AGREED).on(unified).between(MFMA, MFMA).wait_states(18, |t, p, c| {
+    Rule::new("mfma-srcc-overlap", OVERLAP, AGREED).on(SINCE_CDNA2).between(MFMA, MFMA).wait_states(18, |t, p, c| {
         on_result(until_addable(t, p, c), p, c, |a| is_addend(a) && !accumulates_in_place(p, c))
     }),
     Rule::new(
@@ -309,7 +305,7 @@ pub(super) static RULES: &[Rule] = &[
         "LLVM after 22, and AMD's guides; LLVM 22 has no such rule",
     )
     .warning()
-    .on(gfx942)
+    .on(Feature::Xdl.families())
     .between(MFMA, MFMA)
     .wait_states(18, |t, p, c| {
         let is_mixed = accumulates_in_place(p, c) && !p.same_opcode(c);
@@ -317,7 +313,7 @@ pub(super) static RULES: &[Rule] = &[
     }),
     Rule::new("sgemm-xdl-srcc", "an f32 MFMA's result is not forwarded to matrix C of an XDL MFMA", MANUAL_ALONE)
         .warning()
-        .on(gfx942)
+        .on(Feature::Xdl.families())
         .between(MFMA, MFMA)
         .wait_states(16, |t, p, c| {
             let applies = (class(t, p), class(t, c)) == (Class::Sgemm, Class::Xdl);

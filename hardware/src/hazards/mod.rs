@@ -25,7 +25,7 @@ mod tags;
 use super::Severity;
 pub use alu_waits::{AluField, AluWaits};
 use analysis::flow::{Exit, Graph};
-use decoder::{Features, Inst, Setting, Target, Traits};
+use decoder::{Feature, Inst, Setting, Target, Traits};
 pub use matrix::{LONGEST_RULE, OLDER_MFMA, hides_older_mfma, mfma_passes};
 use rule::Needs;
 pub use rule::{Cure, Mark, Rule, Shortfall, Sources, Span, longest_nop, nops, wait_states};
@@ -37,8 +37,11 @@ pub(super) static ALL_CITED: [&[&super::Citation]; 2] = [layout::CITED, matrix::
 pub fn rules(target: &Target) -> impl Iterator<Item = &'static Rule> {
     let tables =
         [gcn::RULES, matrix::RULES, replay::RULES, gfx10::RULES, gfx11::RULES, scalar_writes::RULES, gfx12::RULES];
-    let possible =
-        |rule: &&Rule| (rule.applies)(target) && (rule.needs != Needs::Xnack || target.xnack != Setting::Off);
+    let possible = |rule: &&Rule| {
+        target.is_in(rule.families)
+            && (!rule.needs_wave64 || target.is_wave64())
+            && (rule.needs != Needs::Xnack || target.xnack != Setting::Off)
+    };
     tables.into_iter().flatten().filter(possible)
 }
 
@@ -260,11 +263,11 @@ impl<'a> Hazards<'a> {
     pub fn weigh(&self, rule: &Rule, sources: Sources) -> (Severity, Option<&'static str>) {
         let target = &self.graph.target;
         let doubt = match sources {
-            Sources::LLVM if target.has(Features::GFX1250) || rule.needs == Needs::ExpertMode => {
+            Sources::LLVM if !target.has(Feature::KnownToAco) || rule.needs == Needs::ExpertMode => {
                 "only LLVM 22 sees a hazard here"
             }
             Sources::LLVM => "LLVM 22 sees a hazard here, but Mesa's ACO does not",
-            Sources::OTHER if target.has(Features::GFX1250) || rule.needs == Needs::ExpertMode => {
+            Sources::OTHER if !target.has(Feature::KnownToAco) || rule.needs == Needs::ExpertMode => {
                 "only LLVM after 22 sees a hazard here"
             }
             Sources::OTHER => "Mesa's ACO sees a hazard here, but LLVM 22 does not",

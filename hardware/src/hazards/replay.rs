@@ -5,7 +5,8 @@ use super::rule::*;
 use super::tags::*;
 use crate::counters::{Counter, Waits};
 use analysis::flow::Step;
-use decoder::{Features, Generation, Inst, Regs, Target, Traits, Unit};
+use decoder::Family::*;
+use decoder::{Feature, Inst, Regs, Target, Traits, Unit};
 
 // A soft clause is a run of adjacent memory instructions of one kind, which a fault replays as a
 // whole. Each member leaves marks on what it reads and writes.
@@ -46,10 +47,6 @@ fn in_scalar_run(_: &Target, mark: Mark, inst: &Inst) -> Option<Mark> {
     (inst.unit() == Unit::Smem).then(|| extend_run(mark, inst))
 }
 
-fn gfx8_and_9(target: &Target) -> bool {
-    matches!(target.generation(), Generation::Gfx8 | Generation::Gfx9)
-}
-
 fn writes_whole_vcc(inst: &Inst) -> bool {
     inst.results().any(|result| result.regs().common(Regs::VCC) == Regs::VCC)
 }
@@ -62,18 +59,18 @@ const CLAUSE: &str = "with xnack, adjacent memory instructions are replayed toge
 const REPLAY_EVIDENCE: &str = "LLVM 22; AMD's ISA guides";
 
 pub(super) static RULES: &[Rule] = &[
-    Rule::new("smem-clause", CLAUSE, REPLAY_EVIDENCE).on(gfx8_and_9).given(Needs::Xnack).between(SMEM, SMEM).until(
+    Rule::new("smem-clause", CLAUSE, REPLAY_EVIDENCE).on(Gfx8.to(Cdna4)).given(Needs::Xnack).between(SMEM, SMEM).until(
         mark_member,
         breaks_replay,
         in_scalar_run,
     ),
-    Rule::new("vmem-clause", CLAUSE, REPLAY_EVIDENCE).on(gfx8_and_9).given(Needs::Xnack).between(VMEM, VMEM).until(
+    Rule::new("vmem-clause", CLAUSE, REPLAY_EVIDENCE).on(Gfx8.to(Cdna4)).given(Needs::Xnack).between(VMEM, VMEM).until(
         mark_member,
         breaks_replay,
         |_, mark, inst| inst.unit().is_vmem().then(|| extend_run(mark, inst)),
     ),
     Rule::new("smem-replay", CLAUSE, "LLVM 22")
-        .on(|t| t.has(Features::GFX1010 | Features::GFX1250))
+        .on(Rdna1.only().and(Cdna5.only()))
         .given(Needs::Xnack)
         .between(SMEM, SMEM)
         .until(mark_member, breaks_replay, in_scalar_run),
@@ -82,7 +79,7 @@ pub(super) static RULES: &[Rule] = &[
         "a write of only one half of VCC leaves vccz stale until all of VCC is written",
         "LLVM 22",
     )
-    .on(|t| t.generation() <= Generation::Gfx9)
+    .on(Feature::PartialVccHazard.families())
     .between(WRITES_HALF_VCC, VCC_BRANCH)
     .until(
         |_, _, _, mark| mark(Mark::on(Regs::VCC)),
@@ -96,7 +93,7 @@ pub(super) static RULES: &[Rule] = &[
         "a scalar load can corrupt vccz as it returns, so VCC must be written again after the wait",
         "LLVM 22; ACO's notes list the bug",
     )
-    .on(|t| t.generation() <= Generation::Gfx7)
+    .on(Feature::SmemVcczBug.families())
     .between(SMEM, VCC_BRANCH)
     .until(
         |_, inst, _, mark| inst.results().take(1).for_each(|_| mark(Mark::on(Regs::VCC))),

@@ -3,7 +3,7 @@
 use super::{AluWaits, Exposure};
 use crate::{Citation, Severity};
 use analysis::flow::Step;
-use decoder::{Access, Generation, Inst, Kind, Regs, Target};
+use decoder::{Access, Families, Feature, Inst, Kind, Regs, Target};
 
 /// A hazard: after some producer, some consumer may not come too soon.
 #[derive(Debug)]
@@ -16,7 +16,8 @@ pub struct Rule {
     pub span: Span,
     /// Whether one more VALU in between may bring the hazard about, where for other rules it can only help.
     pub valus_may_harm: bool,
-    pub(super) applies: fn(&Target) -> bool,
+    pub(super) families: Families,
+    pub(super) needs_wave64: bool,
     pub(super) producers: u64,
     pub(super) consumers: u64,
     pub(super) needs: Needs,
@@ -162,7 +163,7 @@ impl Cure {
 
 /// The most wait states that one `s_nop` gives.
 pub fn longest_nop(target: &Target) -> u8 {
-    if target.generation() <= Generation::Gfx7 { 8 } else { 16 }
+    if !target.has(Feature::LongNops) { 8 } else { 16 }
 }
 
 /// The wait states that an instruction gives. The hardware ignores the upper bits of `s_nop`.
@@ -182,14 +183,15 @@ type Need = fn(&Target, &Inst, &Inst) -> Option<(u8, Regs)>;
 
 /// The builders keep the tables of rules to their facts.
 impl Rule {
-    /// An error on every target, cured by `s_nop`, until the other builders say more.
+    /// An error on no target, cured by `s_nop`, until the other builders say more.
     pub(super) const fn new(name: &'static str, summary: &'static str, evidence: &'static str) -> Rule {
         Rule {
             citation: Citation { name, summary, evidence },
             severity: Severity::Error,
             span: Span::WaitStates { most: 0, need: |_, _, _| None },
             valus_may_harm: false,
-            applies: |_| true,
+            families: Families::NONE,
+            needs_wave64: false,
             producers: 0,
             consumers: 0,
             needs: Needs::Nothing,
@@ -206,8 +208,12 @@ impl Rule {
         Rule { valus_may_harm: true, ..self }
     }
 
-    pub(super) const fn on(self, applies: fn(&Target) -> bool) -> Rule {
-        Rule { applies, ..self }
+    pub(super) const fn on(self, families: Families) -> Rule {
+        Rule { families, ..self }
+    }
+
+    pub(super) const fn in_wave64(self) -> Rule {
+        Rule { needs_wave64: true, ..self }
     }
 
     pub(super) const fn given(self, needs: Needs) -> Rule {

@@ -6,11 +6,10 @@
 
 use super::alu_waits::{AluField, AluWaits, drains_valu, implied_for_aco};
 use super::gfx10::BOTH;
-use super::gfx11::gfx11_wave64;
 use super::rule::*;
 use super::tags::*;
 use analysis::flow::{Exit, Graph, Step};
-use decoder::{Access, Features, Inst, Kind, Reg, Regs, Role, Target, Unit};
+use decoder::{Access, Feature, Inst, Kind, Reg, Regs, Role, Target, Unit};
 
 /// SGPRs, VCC and the trap temporaries; not M0 or EXEC.
 const AT_RISK: u128 = (1 << Reg::M0.0) - 1;
@@ -35,18 +34,18 @@ impl Exposure {
 
     /// Whether the target has a rule that depends on exposure.
     pub fn matters(target: &Target) -> bool {
-        target.has(Features::GFX1200) || gfx11_wave64(target)
+        target.has(Feature::SgprReadHazard) || target.has(Feature::MaskWriteHazard) && target.is_wave64()
     }
 
     /// The exposure where a function starts.
     pub fn at_entry(target: &Target, is_kernel: bool) -> Exposure {
-        if target.has(Features::GFX1200) && !is_kernel { Exposure::ALL } else { Exposure::default() }
+        if target.has(Feature::SgprReadHazard) && !is_kernel { Exposure::ALL } else { Exposure::default() }
     }
 
     /// Takes in an instruction.
     #[inline]
     pub fn step(&mut self, target: &Target, Step { inst, exit, .. }: Step) {
-        if target.has(Features::GFX1200) {
+        if target.has(Feature::SgprReadHazard) {
             self.ds_nops = if inst.kind() == Kind::DsNop { self.ds_nops + 1 } else { 0 };
             if self.ds_nops == if target.is_wave64() { 8 } else { 4 } {
                 *self = Exposure::default();
@@ -110,7 +109,7 @@ impl Exposure {
 pub(super) fn exposed_reads(graph: &Graph) -> Vec<u32> {
     let target = graph.target;
     let mut readers = Vec::new();
-    if !target.has(Features::GFX1200) {
+    if !target.has(Feature::SgprReadHazard) {
         return readers;
     }
     let through = |block, exposure: &mut Exposure| {
@@ -202,7 +201,8 @@ pub(super) static RULES: &[Rule] = &[
         "in wave64, a write of a former lane mask needs a wait before the register is read again",
         BOTH,
     )
-    .on(gfx11_wave64)
+    .on(Feature::MaskWriteHazard.families())
+    .in_wave64()
     .between(SALU_WRITES_SGPR | VALU_WRITES_SGPR, SALU | VALU)
     .until(
         |_, inst, exposure, mark| exposure.after_reads_of(inst).mark_writes(inst, 0, mark),
@@ -215,7 +215,7 @@ pub(super) static RULES: &[Rule] = &[
         "once a VALU has read an SGPR pair, a write to it needs a wait before it is read again",
         BOTH,
     )
-    .on(|t| t.has(Features::GFX1200))
+    .on(Feature::SgprReadHazard.families())
     .between(SALU_WRITES_SGPR | VALU_WRITES_SGPR, ANY)
     .until(
         |_, inst, exposure, mark| {

@@ -12,21 +12,21 @@
 //! | LLVM, ACO | The compilers' own estimates, in `SISchedule.td` and `aco_statistics.cpp` |
 
 use super::{Caches, Drains, Spread, Timing};
-use decoder::{Features, Generation, Target};
+use decoder::{Family, Target};
 
 pub(super) fn of(target: &Target) -> &'static Timing {
-    match target.generation() {
-        _ if target.has(Features::GFX1250) => &GFX1250,
-        Generation::Gfx12 => &RDNA4,
-        Generation::Gfx11 if target.has(Features::GFX1100) => &RDNA3,
-        Generation::Gfx11 => &RDNA3_5,
-        Generation::Gfx10 => &RDNA2,
-        _ if target.has(Features::GFX950) => &CDNA4,
-        _ if target.has(Features::GFX942) => &CDNA3,
-        _ if target.has(Features::GFX90A) => &CDNA2,
-        _ if target.has(Features::SEPARATE_AGPRS) => &CDNA1,
-        _ if target.has(Features::SRAMECC) => &VEGA20,
-        _ => &GCN,
+    match target.family() {
+        Family::Gfx6 | Family::Gfx7 | Family::Gfx8 | Family::Vega => &GCN,
+        Family::Vega20 => &VEGA20,
+        Family::Cdna1 => &CDNA1,
+        Family::Cdna2 => &CDNA2,
+        Family::Cdna3 => &CDNA3,
+        Family::Cdna4 => &CDNA4,
+        Family::Rdna1 | Family::Rdna2 => &RDNA2,
+        Family::Rdna3 => &RDNA3,
+        Family::Rdna3_5 => &RDNA3_5,
+        Family::Rdna4 => &RDNA4,
+        Family::Cdna5 => &GFX1250,
     }
 }
 

@@ -4,16 +4,18 @@
 //! [`Timing::work`], [`Drains`] and [`Caches`] add what the profiler needs to follow a chip cycle by cycle.
 
 mod families;
+mod issue;
 mod memory;
 mod work;
 
+pub use issue::{Form, Issue, Pending, Port, WORKGROUP_BARRIER};
 pub use memory::{Caches, Level};
 pub use work::Work;
 
 use super::counters::Queue;
 use super::hazards::{mfma_passes, wait_states};
 use decoder::isa::MatrixInput;
-use decoder::{Features, Generation, Inst, Kind, Target, Traits, Unit};
+use decoder::{Family, Feature, Inst, Kind, Target, Traits, Unit};
 use std::ops::RangeInclusive;
 
 /// A sleep lasts this many cycles for each unit of its operand.
@@ -173,14 +175,14 @@ impl Timing {
 /// From AMD's matrix instruction calculator; for gfx12.5, which that lacks, from LLVM.
 fn matrix_cycles(target: &Target, inst: &Inst) -> u32 {
     let input = inst.matrix().map(|matrix| matrix.input);
-    match (target.generation(), input) {
+    match (target.family(), input) {
         _ if inst.is(Traits::MFMA) => 4 * u32::from(mfma_passes(target, inst)),
-        _ if target.has(Features::GFX1250) => {
+        (Family::Cdna5, _) => {
             let is_slow = matches!(input, Some(MatrixInput::Int8 | MatrixInput::F32 | MatrixInput::F64));
-            8 << (u32::from(is_slow) + u32::from(target.has(Features::SLOW_WMMA)))
+            8 << (u32::from(is_slow) + u32::from(target.has(Feature::SlowWmma)))
         }
-        (Generation::Gfx11, Some(MatrixInput::Int4)) => 16,
-        (Generation::Gfx11, _) => 32,
+        (Family::Rdna3 | Family::Rdna3_5, Some(MatrixInput::Int4)) => 16,
+        (Family::Rdna3 | Family::Rdna3_5, _) => 32,
         (_, Some(MatrixInput::Int8 | MatrixInput::Int4 | MatrixInput::Float8)) => 8,
         _ => 16,
     }

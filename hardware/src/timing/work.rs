@@ -2,7 +2,7 @@
 
 use super::{Pipeline, Timing, matrix_cycles};
 use decoder::class::Arith;
-use decoder::{Generation, Inst, Kind, Role, Target, Traits};
+use decoder::{Feature, Inst, Kind, Role, Target, Traits};
 
 /// The passage of one VALU.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,44 +17,16 @@ pub struct Work {
     pub latency: u32,
 }
 
-/// The opcodes that the chips of the traces report as taking four passes. No other rule tells them apart.
-const MULTIPLIES: [&str; 11] = [
-    "v_mul_lo_u32",
-    "v_mul_lo_i32",
-    "v_mul_hi_u32",
-    "v_mul_hi_i32",
-    "v_mad_u64_u32",
-    "v_mad_i64_i32",
-    "v_mad_co_u64_u32",
-    "v_mad_co_i64_i32",
-    "v_qsad_pk_u16_u8",
-    "v_mqsad_pk_u16_u8",
-    "v_mqsad_u32_u8",
-];
-
-const PLAIN_F32: [&str; 8] =
-    ["v_add_f32", "v_sub_f32", "v_subrev_f32", "v_mul_f32", "v_fma_f32", "v_fmac_f32", "v_fmaak_f32", "v_fmamk_f32"];
-
 /// The latency of a transcendental or of f64 arithmetic on RDNA is this much more than its turn in the pipeline, in
 /// both LLVM and ACO.
 const SIDE_STAGES: u32 = 6;
-
-fn is_multiply(inst: &Inst) -> bool {
-    MULTIPLIES.contains(&inst.mnemonic())
-}
-
-fn is_wide(inst: &Inst) -> bool {
-    let name = inst.mnemonic();
-    inst.kind() == Kind::Shift64 || name.starts_with("v_swap") || name.starts_with("v_cmp") && name.ends_with("64")
-}
 
 /// Whether it has twice the usual rate on CDNA4. RDNA3 and RDNA4 have a second set of ALUs for much the same opcodes,
 /// and reach their peak f32 rate with it, so there we take it to pass a wave64 in one go.
 fn is_simple(inst: &Inst) -> bool {
     use Arith::{Add, And, Move, Or, Sub, Xor};
     let has_one_word = inst.regs(Role::Dst).is_some_and(|regs| regs.count == 1) && inst.regs(Role::MaskOut).is_none();
-    let is_listed =
-        matches!(inst.kind(), Kind::Arith(Move | Add | Sub | And | Or | Xor)) || PLAIN_F32.contains(&inst.mnemonic());
+    let is_listed = matches!(inst.kind(), Kind::Arith(Move | Add | Sub | And | Or | Xor)) || inst.is(Traits::PLAIN_F32);
     is_listed && has_one_word && !inst.is(Traits::DPP | Traits::SDWA)
 }
 
@@ -71,9 +43,9 @@ impl Timing {
             // As in LLVM, for the chips of a quarter and of the full rate.
             _ if inst.traits().contains(Traits::TRANS | Traits::F64) => ((2 * self.double).max(16), None),
             _ if inst.is(Traits::TRANS) => (self.trans, None),
-            _ if is_wide(inst) => (self.wide, None),
+            _ if inst.is(Traits::TWO_WORDS) => (self.wide, None),
             _ if inst.is(Traits::F64) => (self.double, None),
-            _ if is_multiply(inst) => (self.multiply, None),
+            _ if inst.is(Traits::SLOW_MULTIPLY) => (self.multiply, None),
             _ if is_simple(inst) && !reads_scalar() => (self.simple, None),
             _ => (self.issue, None),
         };
@@ -81,7 +53,7 @@ impl Timing {
     }
 
     fn work_on_rdna(&self, target: &Target, inst: &Inst) -> Work {
-        let in_one_pass = !target.is_wave64() || target.generation() >= Generation::Gfx11 && is_simple(inst);
+        let in_one_pass = !target.is_wave64() || target.has(Feature::SecondAlus) && is_simple(inst);
         let halves = if in_one_pass { 1 } else { 2 };
         let inline = |passes: u32| {
             let held = halves * passes;
@@ -100,10 +72,10 @@ impl Timing {
                 let held = matrix_cycles(target, inst);
                 Work { issue: 1, vector: held, pipeline: Some((Pipeline::Matrix, held)), latency: self.valu + held - 1 }
             }
-            _ if is_wide(inst) => inline(self.wide),
+            _ if inst.is(Traits::TWO_WORDS) => inline(self.wide),
             _ if inst.is(Traits::F64) => aside(Pipeline::Double, self.double),
             _ if inst.is(Traits::TRANS) => aside(Pipeline::Trans, self.trans),
-            _ if is_multiply(inst) => inline(self.multiply),
+            _ if inst.is(Traits::SLOW_MULTIPLY) => inline(self.multiply),
             _ => inline(self.simple),
         }
     }

@@ -10,7 +10,7 @@ use analysis::flow::Step;
 use decoder::class::Arith;
 use decoder::isa::HwReg;
 use decoder::reg::Mode;
-use decoder::{Generation, Inst, Kind, Operand, Reg, Regs, Role, Target, Unit};
+use decoder::{Feature, Inst, Kind, Operand, Reg, Regs, Role, Target, Unit};
 
 /// The hardware register of gfx10 with the low half of the flat scratch base. The next has the high half.
 const FLAT_SCRATCH_LO: u8 = 20;
@@ -49,23 +49,19 @@ pub(super) struct Values(pub [Value; Reg::SCC.0 as usize + 3]);
 
 /// The place in [`Values`] of the flat scratch base's low word.
 pub(super) fn flat_scratch(target: &Target) -> Reg {
-    match target.generation() {
-        Generation::Gfx6 | Generation::Gfx7 => Reg::sgpr(104),
-        Generation::Gfx8 | Generation::Gfx9 => Reg::sgpr(102),
-        _ => Reg(Reg::SCC.0 + 1),
-    }
+    if target.has(Feature::SgprAllocation) { Reg::sgpr(target.numbered_sgprs()) } else { Reg(Reg::SCC.0 + 1) }
 }
 
 /// Where an instruction puts a word of the flat scratch base on gfx10.
 fn set_by(target: &Target, inst: &Inst) -> Option<(Reg, HwReg)> {
-    let field = HwReg::of(inst).filter(|_| inst.kind() == Kind::SetReg && target.generation() == Generation::Gfx10)?;
+    let field = HwReg::of(inst).filter(|_| inst.kind() == Kind::SetReg && target.has(Feature::FlatScratchHwreg))?;
     let half = field.id.checked_sub(FLAT_SCRATCH_LO).filter(|&half| half < 2)?;
     Some((Reg(flat_scratch(target).0 + u16::from(half)), field))
 }
 
 pub(super) fn writes_flat_scratch(target: &Target, inst: &Inst) -> bool {
     set_by(target, inst).is_some()
-        || target.generation() < Generation::Gfx10 && inst.writes(Regs::new(flat_scratch(target), 2))
+        || target.has(Feature::SgprAllocation) && inst.writes(Regs::new(flat_scratch(target), 2))
 }
 
 impl Values {

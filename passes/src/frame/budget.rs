@@ -2,11 +2,11 @@
 
 use super::units::{Origin, Root};
 use decoder::reg::Mode;
-use decoder::{Features, Generation, Reg, RegSet, Regs, Target};
+use decoder::{Feature, Reg, RegSet, Regs, Target};
+use hardware::occupancy::Capacity;
 
 /// The registers of each vector file that an instruction can name.
 pub(super) const VECTOR_FILE: u16 = 256;
-const LARGEST_WORKGROUP: u32 = 1024;
 /// The most registers that a wave can start with a value in.
 const INITIAL: Counts = Counts { sgprs: 37, vgprs: 3, agprs: 0 };
 /// The fewest that a wave has.
@@ -32,27 +32,14 @@ pub(super) struct Counts {
     pub agprs: u16,
 }
 
-/// The SGPRs that go by a number.
-pub(super) fn numbered_sgprs(target: &Target) -> u16 {
-    match target.generation() {
-        Generation::Gfx6 | Generation::Gfx7 => 104,
-        Generation::Gfx8 | Generation::Gfx9 => 102,
-        _ => 106,
-    }
-}
-
-/// Those that leave room for all the special ones. Before gfx8 those take the last numbers, and two chips of gfx8 have
+/// The numbered SGPRs that leave room for all the special ones. Before gfx8 those take the last numbers, and two chips of gfx8 have
 /// only 96 in all.
 pub(super) fn most_sgprs(target: &Target) -> u16 {
-    match target.processor.name {
-        "gfx802" | "gfx805" => 90,
-        _ if target.generation() < Generation::Gfx8 => 100,
-        _ => numbered_sgprs(target),
+    match () {
+        _ if target.has(Feature::SgprInitBug) => 90,
+        _ if !target.has(Feature::XnackMask) => 100,
+        _ => target.numbered_sgprs(),
     }
-}
-
-pub(super) fn has_agprs(target: &Target) -> bool {
-    target.has(Features::SEPARATE_AGPRS | Features::UNIFIED_AGPRS)
 }
 
 impl Counts {
@@ -60,7 +47,7 @@ impl Counts {
         let (count, first) = match regs.first {
             reg if reg.is_vgpr() => (&mut self.vgprs, Reg::VGPR0.0),
             reg if reg.is_agpr() => (&mut self.agprs, Reg::AGPR0.0),
-            reg if reg.0 < numbered_sgprs(target) => (&mut self.sgprs, 0),
+            reg if reg.0 < target.numbered_sgprs() => (&mut self.sgprs, 0),
             _ => return,
         };
         *count = (regs.end() - first).max(*count);
@@ -101,8 +88,8 @@ impl Budget {
         let stated = |name| root.directives().map_or(0, |directives| directives.get(name) as u16);
         let (total, accum_offset) = (stated("next_free_vgpr"), stated("accum_offset"));
         let (vgprs, agprs) = match () {
-            _ if target.has(Features::UNIFIED_AGPRS) => (accum_offset, total.saturating_sub(accum_offset)),
-            _ => (total, if has_agprs(&target) { total } else { 0 }),
+            _ if target.has(Feature::UnifiedAgprs) => (accum_offset, total.saturating_sub(accum_offset)),
+            _ => (total, if target.has(Feature::Agprs) { total } else { 0 }),
         };
         let allocated = Counts { sgprs: stated("next_free_sgpr"), vgprs, agprs: agprs.min(VECTOR_FILE) };
         let accesses = root.graph.insts.iter().flat_map(|inst| inst.accesses());
@@ -112,9 +99,9 @@ impl Budget {
         let extent = match root.origin {
             Origin::Described(_) => Counts { sgprs: allocated.sgprs + SPECIAL_SGPRS, ..allocated }.max(named),
             Origin::Bare | Origin::Fixed if !is_opaque => named.max(INITIAL),
-            _ => Counts { sgprs: numbered_sgprs(&target), vgprs: 4 * VECTOR_FILE, agprs: VECTOR_FILE },
+            _ => Counts { sgprs: target.numbered_sgprs(), vgprs: 4 * VECTOR_FILE, agprs: VECTOR_FILE },
         };
-        let is_unified = target.has(Features::UNIFIED_AGPRS);
+        let is_unified = target.has(Feature::UnifiedAgprs);
         let needed = Counts { agprs: if hides_agprs && is_unified { allocated.agprs } else { 0 }, ..named }.max(named);
         // Shared VGPRs are numbered from the end of a wave's own, which therefore must stay.
         let has_shared = stated("shared_vgpr_count") > 0;
@@ -123,11 +110,11 @@ impl Budget {
         if has_shared {
             (budget.given.vgprs, budget.needed.vgprs) = (total, total);
         } else if matches!(root.origin, Origin::Described(_) | Origin::Bare) {
-            let has_wgp = target.generation() >= Generation::Gfx10 && !target.has(Features::GFX1250);
+            let has_wgp = target.has(Feature::WgpMode);
             let is_on_one_cu = has_wgp && root.directives().is_some() && stated("workgroup_processor_mode") == 0;
-            let items = root.largest_workgroup.unwrap_or(LARGEST_WORKGROUP);
+            let items = root.largest_workgroup.unwrap_or(Target::LARGEST_WORKGROUP);
             let for_workgroup = items.div_ceil(target.lanes() * if is_on_one_cu { 2 } else { 4 }).max(1);
-            let now = target.waves_by_vector_registers(budget.vector_total(needed).max(total).into());
+            let now = Capacity::of(&target).waves_by_vector_registers(budget.vector_total(needed).max(total).into());
             budget.waves = Some(for_workgroup.min(now));
         }
         budget
@@ -136,7 +123,7 @@ impl Budget {
     /// What unknown code or an indexed operand may touch.
     pub fn extent(&self) -> RegSet {
         let mut set = RegSet::default();
-        let sgprs = self.extent.sgprs.min(numbered_sgprs(&self.target));
+        let sgprs = self.extent.sgprs.min(self.target.numbered_sgprs());
         Counts { sgprs, ..self.extent }.files().into_iter().for_each(|regs| set.insert(regs));
         set.insert(Regs::VCC);
         set
@@ -162,7 +149,7 @@ impl Budget {
     }
 
     fn vector_total(&self, counts: Counts) -> u16 {
-        match self.target.has(Features::UNIFIED_AGPRS) && counts.agprs > 0 {
+        match self.target.has(Feature::UnifiedAgprs) && counts.agprs > 0 {
             true => self.new_accum_offset(counts) + counts.agprs,
             false => counts.vgprs.max(counts.agprs),
         }
@@ -174,12 +161,12 @@ impl Budget {
         let Some(waves) = self.waves else { return self.is_open || is_given && used.sgprs <= self.given.sgprs };
         let total = self.vector_total(used.max(self.needed));
         used.sgprs <= most_sgprs(&self.target).max(self.given.sgprs)
-            && (is_given || self.target.waves_by_vector_registers(total.into()) >= waves)
+            && (is_given || Capacity::of(&self.target).waves_by_vector_registers(total.into()) >= waves)
     }
 
     /// Whether VCC is there for the lowering, also if the code doesn't name it.
     pub fn can_reserve_vcc(&self) -> bool {
-        self.waves.is_some() || self.is_open || self.target.generation() >= Generation::Gfx10
+        self.waves.is_some() || self.is_open || !self.target.has(Feature::SgprAllocation)
     }
 
     /// The least register counts of its descriptor if the lowering uses `used`, and the AGPRs among them.
@@ -187,7 +174,7 @@ impl Budget {
         let all = used.max(self.needed);
         let mut directives =
             vec![("next_free_vgpr", self.vector_total(all).into()), ("next_free_sgpr", all.sgprs.into())];
-        if self.target.has(Features::UNIFIED_AGPRS) {
+        if self.target.has(Feature::UnifiedAgprs) {
             directives.push(("accum_offset", self.new_accum_offset(all).into()));
         }
         (directives, all.agprs)
@@ -206,7 +193,7 @@ impl Registers<'_> {
     /// Takes the lowest `count` registers of the file that starts at `file`, aligned to their number, that are not
     /// `blocked`.
     pub fn take(&mut self, file: Reg, count: u16, blocked: &RegSet) -> Option<Regs> {
-        let size = if file.is_vector() { VECTOR_FILE } else { numbered_sgprs(&self.target) };
+        let size = if file.is_vector() { VECTOR_FILE } else { self.target.numbered_sgprs() };
         let mut all = (0..=size - count).step_by(count.into()).map(|first| Regs::new(Reg(file.0 + first), count));
         let regs = all.find(|&regs| !blocked.overlaps(regs))?;
         let mut used = self.used;

@@ -3,11 +3,11 @@
 //! A word has one home for what scalar spills leave, and one for what vector spills do. A register is a home only if
 //! nothing else uses it anywhere between a spill and a restore of the slot, so slots that never meet share registers.
 
-use super::budget::{Registers, has_agprs};
+use super::budget::Registers;
 use super::liveness::Flow;
 use super::reach::{SlotId, slot_id, words};
 use super::{Action, Request};
-use decoder::{Features, Module, Reg, RegSet, Regs};
+use decoder::{Feature, Module, Reg, RegSet, Regs};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Where a scalar lives.
@@ -77,7 +77,7 @@ pub(super) fn assign(module: &Module, flow: &mut Flow, registers: &mut Registers
     for (homes, uses) in all.values_mut().zip(slots.values()) {
         homes.is_addressed = uses.iter().any(|(request, _)| request.action == Action::Address);
         let words = spilled(uses, true);
-        if has_agprs(&registers.target) && !homes.is_addressed && !words.is_empty() {
+        if registers.target.has(Feature::Agprs) && !homes.is_addressed && !words.is_empty() {
             homes.vectors = assign_vectors(flow, uses, &words, registers);
         }
         homes.has_vectors_in_scratch = homes.is_addressed || homes.vectors.len() < words.len();
@@ -125,7 +125,7 @@ fn assign_vectors(
     let files: &[Reg] = match uses.iter().any(|(request, _)| request.regs.first.is_vgpr()) {
         true => &[Reg::AGPR0],
         // gfx908 has no move from one AGPR to another.
-        false if registers.target.has(Features::SEPARATE_AGPRS) => &[Reg::VGPR0, Reg::AGPR0],
+        false if registers.target.has(Feature::SeparateAgprs) => &[Reg::VGPR0, Reg::AGPR0],
         false => &[Reg::AGPR0, Reg::VGPR0],
     };
     let take = |&word: &u32| {

@@ -4,22 +4,12 @@ use super::homes::Homes;
 use super::reach::SlotId;
 use super::units::Root;
 use super::{Cause, Error, Place};
-use decoder::{Generation, Target};
+use hardware::occupancy::Capacity;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// The alignment of the stack pointer, and the most that an access gains from.
 pub(super) const STACK_ALIGNMENT: u32 = 16;
-
-/// The most bytes of scratch for a work-item: what the field for a wave's size in `TMPRING_SIZE` can state.
-pub(super) fn limit(target: &Target) -> u32 {
-    let (unit, bits) = match target.generation() {
-        Generation::Gfx12 => (256, 18),
-        Generation::Gfx11 => (256, 15),
-        _ => (1024, 13),
-    };
-    unit * ((1 << bits) - 1) / target.lanes()
-}
 
 /// A part of scratch with slots in it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,7 +52,7 @@ impl Layout {
         spares: &BTreeMap<Frame, u32>,
     ) -> Result<Layout, Error> {
         let target = &roots[0].graph.target;
-        let (limit, mut layout) = (limit(target), Layout::default());
+        let (limit, mut layout) = (Capacity::of(target).scratch_bytes, Layout::default());
         let mut frames = BTreeMap::<Frame, Vec<SlotId>>::new();
         for &id in homes.keys() {
             frames.entry(Frame::of(roots, id.0)).or_default().push(id);

@@ -1,9 +1,10 @@
 //! Checks each request, and finds which spills reach each restore.
 
-use super::budget::{VECTOR_FILE, has_agprs, numbered_sgprs};
+use super::budget::VECTOR_FILE;
 use super::liveness::Flow;
-use super::{Action, Cause, Error, Place, Request, layout};
-use decoder::{Module, Reg, Regs, Target, Traits};
+use super::{Action, Cause, Error, Place, Request};
+use decoder::{Feature, Module, Reg, Regs, Target, Traits};
+use hardware::occupancy::Capacity;
 use hashbrown::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -21,13 +22,13 @@ pub(super) fn words(request: Request) -> Range<u32> {
 
 fn check_registers(target: &Target, Request { action, regs, .. }: Request) -> Result<(), &'static str> {
     let is_within = |all: Regs| regs.count > 0 && all.common(regs) == regs;
-    let is_plain = is_within(Regs::new(Reg::sgpr(0), numbered_sgprs(target)))
+    let is_plain = is_within(Regs::new(Reg::sgpr(0), target.numbered_sgprs()))
         || is_within(Regs::VCC)
         || is_within(Regs::new(Reg::VGPR0, VECTOR_FILE));
     match action {
         Action::Address if is_plain && regs.count == 1 => Ok(()),
         Action::Address => Err("an address goes into one VGPR or SGPR"),
-        _ if regs.first.is_agpr() && !has_agprs(target) => Err("this processor has no AGPRs"),
+        _ if regs.first.is_agpr() && !target.has(Feature::Agprs) => Err("this processor has no AGPRs"),
         _ if is_plain || [Regs::new(Reg::AGPR0, VECTOR_FILE), Regs::M0, Regs::EXEC].into_iter().any(is_within) => {
             Ok(())
         }
@@ -37,8 +38,8 @@ fn check_registers(target: &Target, Request { action, regs, .. }: Request) -> Re
 
 /// Checks what needs no analysis.
 pub(super) fn check_operands(module: &Module, slots: &[u32]) -> Result<(), Error> {
-    let limit = module.functions.iter().map(|function| layout::limit(&function.target)).max();
-    let limit = limit.unwrap_or(layout::limit(&module.target));
+    let limit = module.functions.iter().map(|function| Capacity::of(&function.target).scratch_bytes).max();
+    let limit = limit.unwrap_or(Capacity::of(&module.target).scratch_bytes);
     if let Some(slot) = slots.iter().position(|&bytes| bytes > limit) {
         return Err(Error { place: Place::Slot(slot), cause: Cause::TooLarge { needed: slots[slot].into(), limit } });
     }

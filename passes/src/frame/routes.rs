@@ -6,7 +6,7 @@ use super::scavenger::{Failure, Writer, Written};
 use super::scratch::Resort;
 use super::{Cause, Route};
 use crate::planted::Fault;
-use decoder::{Features, Reg, Regs};
+use decoder::{Feature, Reg, Regs};
 
 /// The most registers that share one address, so that others are left to borrow.
 const LONGEST_RUN: u16 = 32;
@@ -182,7 +182,7 @@ impl Move<'_> {
     }
 
     fn vectors_in_scratch(self, writer: &mut Writer, regs: Regs, offset: u32) -> Written {
-        if regs.first.is_vgpr() || writer.target.has(Features::UNIFIED_AGPRS) {
+        if regs.first.is_vgpr() || writer.target.has(Feature::UnifiedAgprs) {
             return writer.transfer(self.is_spill, regs, offset);
         }
         // No memory instruction of gfx908 takes an AGPR.
@@ -222,7 +222,7 @@ fn copy(writer: &mut Writer, to: Regs, from: Regs) -> Written {
         (false, from) if from.is_agpr() => "v_accvgpr_read_b32",
         (false, _) => "v_mov_b32",
         (true, from) if from.is_vgpr() => "v_accvgpr_write_b32",
-        (true, from) if from.is_agpr() && writer.target.has(Features::UNIFIED_AGPRS) => "v_accvgpr_mov_b32",
+        (true, from) if from.is_agpr() && writer.target.has(Feature::UnifiedAgprs) => "v_accvgpr_mov_b32",
         (true, _) => {
             writer.routes.push(Route::ThroughVgpr);
             return writer.with_vector(|writer, vgpr| copy(writer, vgpr, from).and_then(|()| copy(writer, to, vgpr)));

@@ -3,7 +3,7 @@
 use super::base::Base;
 use super::scavenger::{Writer, Written};
 use super::{Cause, Route};
-use decoder::{Features, Generation, Reg, Regs, Target};
+use decoder::{Feature, Reg, Regs, Target};
 
 /// The largest number that needs no literal.
 const LARGEST_INLINE: u32 = 64;
@@ -35,17 +35,12 @@ pub(super) enum Resort {
 }
 
 fn largest_immediate(target: &Target, base: Base) -> u32 {
-    match target.generation() {
+    match () {
         _ if base.resource.is_some() => 0xfff,
-        Generation::Gfx10 => 0x7ff,
-        Generation::Gfx12 => 0x7f_ffff,
+        _ if target.has(Feature::ShortFlatOffsets) => 0x7ff,
+        _ if target.has(Feature::LongFlatOffsets) => 0x7f_ffff,
         _ => 0xfff,
     }
-}
-
-/// Whether `scratch_*` can do with neither an SGPR nor a VGPR.
-fn takes_bare_offset(target: &Target) -> bool {
-    target.has_architected_scratch() || target.has(Features::GFX1030)
 }
 
 impl Writer<'_> {
@@ -69,11 +64,11 @@ impl Writer<'_> {
         let has_register = resource.is_some() || pointer.is_some();
         self.routes.push(match resource {
             Some(_) => Route::Buffer,
-            None if self.target.has_architected_scratch() => Route::Architected,
+            None if self.target.has(Feature::ArchitectedScratch) => Route::Architected,
             None => Route::FlatScratch,
         });
         if offset + 4 * u32::from(words - 1) <= largest_immediate(&self.target, base)
-            && (has_register || takes_bare_offset(&self.target))
+            && (has_register || self.target.has(Feature::BareScratchOffset))
         {
             self.routes.push(Route::Folded);
             return body(self, Operands { immediate: offset, ..plain });
@@ -121,7 +116,7 @@ impl Writer<'_> {
 
     /// Stores or loads `regs` with the fewest instructions.
     pub fn access(&mut self, is_store: bool, regs: Regs, at: Operands) {
-        let wants_even = self.target.has(Features::UNIFIED_AGPRS | Features::GFX1250);
+        let wants_even = self.target.has(Feature::AlignedVgprs);
         let mut done = 0;
         while done < regs.count {
             let first = Reg(regs.first.0 + done);
@@ -171,8 +166,8 @@ impl Writer<'_> {
         let Some((pointer, scale)) = stack.and_then(|base| Some((Regs::one(base.pointer?), self.scale(base)))) else {
             return self.put(format!("{unit}_mov_b32 {to}, {offset}"));
         };
-        let (shift, generation) = (scale.ilog2(), self.target.generation());
-        let add = if generation >= Generation::Gfx10 { "v_add_nc_u32" } else { "v_add_u32" };
+        let shift = scale.ilog2();
+        let add = if self.target.has(Feature::NoCarryNames) { "v_add_nc_u32" } else { "v_add_u32" };
         match (unit, shift, offset) {
             (_, 0, 0) => self.put(format!("{unit}_mov_b32 {to}, {pointer}")),
             ('s', 0, _) => self.put_arithmetic(format!("s_add_u32 {to}, {pointer}, {offset}")),
@@ -180,14 +175,14 @@ impl Writer<'_> {
                 self.put_arithmetic(format!("s_lshr_b32 {to}, {pointer}, {shift}"));
                 (offset > 0).then(|| self.put_arithmetic(format!("s_add_u32 {to}, {to}, {offset}")));
             }
-            (_, 0, _) if offset <= LARGEST_INLINE || generation >= Generation::Gfx10 => {
+            (_, 0, _) if offset <= LARGEST_INLINE || self.target.has(Feature::Vop3Literals) => {
                 self.put(format!("{add}_e64 {to}, {pointer}, {offset}"));
             }
             (_, 0, _) => {
                 self.put(format!("v_mov_b32 {to}, {offset}"));
                 self.put(format!("{add} {to}, {pointer}, {to}"));
             }
-            _ if offset == 0 || generation >= Generation::Gfx9 => {
+            _ if offset == 0 || self.target.has(Feature::AddWithoutCarry) => {
                 self.put(format!("v_lshrrev_b32_e64 {to}, {shift}, {pointer}"));
                 (offset > 0).then(|| self.put(format!("{add} {to}, {offset}, {to}")));
             }

@@ -5,7 +5,7 @@ use super::budget::{Budget, Directives};
 use super::liveness::Flow;
 use super::units::Root;
 use super::{Cause, Route};
-use decoder::{Generation, Inst, Reg, RegSet, Regs, Target, Traits, Unit};
+use decoder::{Feature, Inst, Reg, RegSet, Regs, Target, Traits, Unit};
 
 const MOST_USER_SGPRS: u16 = 16;
 /// The most SGPRs that a prologue can add to those that a wave starts with.
@@ -156,7 +156,7 @@ pub(super) fn start(
     if readies_flat {
         start.prologue.extend(flat_scratch(target, old.flat_init + by_resource, wave_offset));
         values.set(base::flat_scratch(target), &Values::FLAT_SCRATCH);
-        start.directives.extend((target.generation() < Generation::Gfx10).then_some(("reserve_flat_scratch", 1)));
+        start.directives.extend((target.has(Feature::SgprAllocation)).then_some(("reserve_flat_scratch", 1)));
     }
     if user > old.user {
         if user > MOST_USER_SGPRS {
@@ -185,13 +185,13 @@ fn flat_scratch(target: &Target, pair: u16, wave_offset: u16) -> Vec<String> {
     let add = |name: &str| {
         [format!("s_add_u32 {name}_lo, s{pair}, s{wave_offset}"), format!("s_addc_u32 {name}_hi, s{}, 0", pair + 1)]
     };
-    match target.generation() {
-        Generation::Gfx9 => add("flat_scratch").into(),
-        Generation::Gfx10 => {
+    match () {
+        _ if target.has(Feature::FlatScratchHwreg) => {
             let set =
                 ["s_setreg_b32 hwreg(HW_REG_FLAT_SCR_LO), vcc_lo", "s_setreg_b32 hwreg(HW_REG_FLAT_SCR_HI), vcc_hi"];
             add("vcc").into_iter().chain(set.map(str::to_owned)).collect()
         }
+        _ if target.has(Feature::FlatScratchPointer) => add("flat_scratch").into(),
         // A size, and an offset in units of 256 bytes.
         _ => vec![
             format!("s_mov_b32 flat_scratch_lo, s{}", pair + 1),

@@ -8,7 +8,7 @@ use super::units::{Root, STACK_POINTER};
 use super::{Cause, Lowering, parse};
 use analysis::flow::{Exit, Graph};
 use decoder::class::Arith;
-use decoder::{Generation, Inst, Kind, Operand, Reg, Regs, Role, Unit};
+use decoder::{Feature, Inst, Kind, Operand, Reg, Regs, Role, Unit};
 
 const POINTER: Regs = Regs::one(STACK_POINTER);
 
@@ -18,7 +18,8 @@ pub(super) fn is_flat(roots: &[Root]) -> bool {
     let target = &roots[0].graph.target;
     let by_kernel = roots.iter().find_map(Root::directives).map(|directives| !Initial::of(directives).has_resource());
     let by_code = || roots.iter().flat_map(|root| &root.graph.insts).any(|inst| inst.unit() == Unit::Scratch);
-    target.has_architected_scratch() || target.generation() >= Generation::Gfx9 && by_kernel.unwrap_or_else(by_code)
+    target.has(Feature::ArchitectedScratch)
+        || target.has(Feature::GlobalAndScratch) && by_kernel.unwrap_or_else(by_code)
 }
 
 fn scale(roots: &[Root]) -> u32 {
@@ -70,7 +71,7 @@ pub(super) fn start(kernel: &Graph) -> Option<u32> {
     let mut writers =
         kernel.insts[..kernel.own as usize].iter().filter(|inst| inst.writes(POINTER)).map(constant_start);
     let (start, is_dynamic) = (writers.clone().flatten().next()?, directives.get("uses_dynamic_stack") != 0);
-    let scale = if target.has_architected_scratch() { 1 } else { target.lanes() };
+    let scale = if target.has(Feature::ArchitectedScratch) { 1 } else { target.lanes() };
     let is_within =
         start % 4 == 0 && start <= u64::from(directives.get("private_segment_fixed_size")) * u64::from(scale);
     (is_within && writers.all(|other| other.map_or(is_dynamic, |other| other == start))).then_some(start as u32)

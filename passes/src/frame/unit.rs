@@ -11,7 +11,7 @@ use super::scavenger::{Blocked, Failure, Writer};
 use super::setup::{self, Initial, Scheme};
 use super::units::{Origin, Root, STACK_POINTER};
 use super::{Action, Cause, Error, Lowering, Request, Route, Setup, constants, parse_all, stack};
-use decoder::{Generation, Module, Reg, RegSet, Regs, Role, Target, Unit};
+use decoder::{Feature, Module, Reg, RegSet, Regs, Role, Target, Unit};
 use hashbrown::HashSet;
 use std::collections::BTreeMap;
 
@@ -109,7 +109,7 @@ impl Job<'_> {
     }
 
     fn schemes(&self, layout: &Layout) -> Vec<Option<Scheme>> {
-        if layout.frames.is_empty() || self.target.has_architected_scratch() {
+        if layout.frames.is_empty() || self.target.has(Feature::ArchitectedScratch) {
             return vec![None];
         }
         let buffer = [Some(Scheme::Shared(Kit::Resource))].into_iter();
@@ -118,7 +118,7 @@ impl Job<'_> {
             return if stack::is_flat(self.flow.roots) { flat.collect() } else { buffer.collect() };
         }
         let own = self.free_resource().map(|regs| Some(Scheme::OwnResource(regs)));
-        buffer.chain(own).chain(flat.filter(|_| self.target.generation() >= Generation::Gfx9)).collect()
+        buffer.chain(own).chain(flat.filter(|_| self.target.has(Feature::GlobalAndScratch))).collect()
     }
 
     /// Four SGPRs that nothing uses between the start and the last access to the frame.
@@ -160,7 +160,7 @@ impl Job<'_> {
             setup.directives.extend(counts);
             setup
                 .directives
-                .extend((uses_vcc && self.target.generation() < Generation::Gfx10).then_some(("reserve_vcc", 1)));
+                .extend((uses_vcc && self.target.has(Feature::SgprAllocation)).then_some(("reserve_vcc", 1)));
             setup.agprs = agprs;
         }
         Ok(lowering)
@@ -219,7 +219,7 @@ impl Job<'_> {
 
     /// The directives that give a kernel room for the frames.
     fn ask_for_scratch(&self, root: &Root, attempt: &mut Attempt) -> Result<Vec<(&'static str, u64)>, Cause> {
-        let (layout, is_architected) = (attempt.layout, self.target.has_architected_scratch());
+        let (layout, is_architected) = (attempt.layout, self.target.has(Feature::ArchitectedScratch));
         match root.origin {
             Origin::Fixed => return Err(Cause::NoScratch("only an `.amdhsa_kernel` block can be made to ask for it")),
             Origin::Bare if !is_architected => {

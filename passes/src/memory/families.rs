@@ -1,7 +1,7 @@
 //! How each family controls its caches.
 
 use decoder::Field::{self, Dlc, Glc, Nt, Sc0, Sc1, Slc, Th};
-use decoder::{Features, Generation, Target};
+use decoder::Target;
 
 /// How far apart the waves of a scope may be.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -129,15 +129,16 @@ const GFX1250: Family = Family {
 
 impl Family {
     pub fn of(target: &Target) -> &'static Family {
-        match target.generation() {
-            _ if target.has(Features::GFX1250) => &GFX1250,
-            _ if target.has(Features::GFX942) => &GFX942,
-            _ if target.has(Features::UNIFIED_AGPRS) => &GFX90A,
-            Generation::Gfx6 => &GFX6,
-            Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => &GFX7,
-            Generation::Gfx10 => &GFX10,
-            Generation::Gfx11 => &GFX11,
-            Generation::Gfx12 => &GFX12,
+        use decoder::Family::*;
+        match target.family() {
+            Gfx6 => &GFX6,
+            Gfx7 | Gfx8 | Vega | Vega20 | Cdna1 => &GFX7,
+            Cdna2 => &GFX90A,
+            Cdna3 | Cdna4 => &GFX942,
+            Rdna1 | Rdna2 => &GFX10,
+            Rdna3 | Rdna3_5 => &GFX11,
+            Rdna4 => &GFX12,
+            Cdna5 => &GFX1250,
         }
     }
 }

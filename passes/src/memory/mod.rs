@@ -21,7 +21,7 @@ mod lowering;
 mod merge;
 mod request;
 
-use decoder::{Generation, Inst, Role, Target, Traits, Unit};
+use decoder::{Feature, Inst, Role, Target, Traits, Unit};
 use families::{Family, Policy, Reach};
 use hardware::counters::Counter;
 pub use in_flight::needed_steps;
@@ -66,7 +66,7 @@ impl Legalizer {
         if !Mode::on(target).contains(&mode) {
             return Err(Error::Mode(target.processor.name, mode));
         }
-        let has_copies = target.generation() < Generation::Gfx11;
+        let has_copies = target.has(Feature::LdsDma);
         Ok(Legalizer { target: *target, family: Family::of(target), mode, has_copies, has_relays: true })
     }
 

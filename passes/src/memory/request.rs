@@ -1,6 +1,6 @@
 //! What can be asked of the memory model, and its spelling.
 
-use decoder::{Descriptor, Features, Generation, Target};
+use decoder::{Descriptor, Feature, Target};
 use std::{fmt, str::FromStr};
 
 /// Why a request can't be lowered.
@@ -132,20 +132,20 @@ impl Mode {
     /// The modes that a target has. The first is that of code with no descriptor.
     pub fn on(target: &Target) -> &'static [Mode] {
         match () {
-            _ if target.has(Features::GFX1250) => &[Mode::Cu],
-            _ if target.generation() >= Generation::Gfx10 => &[Mode::Wgp, Mode::Cu],
-            _ if target.has(Features::UNIFIED_AGPRS) => &[Mode::Cu, Mode::TgSplit],
+            _ if target.has(Feature::WgpMode) => &[Mode::Wgp, Mode::Cu],
+            _ if target.has(Feature::TgSplit) => &[Mode::Cu, Mode::TgSplit],
             _ => &[Mode::Cu],
         }
     }
 
     /// The mode that a kernel's descriptor selects.
     pub fn of(target: &Target, descriptor: Option<&Descriptor>) -> Mode {
-        let modes = Mode::on(target);
-        let Some(Descriptor(bytes)) = descriptor else { return modes[0] };
-        // Bit 29 of COMPUTE_PGM_RSRC1, and bit 16 of COMPUTE_PGM_RSRC3.
-        let bits = [(Mode::Wgp, bytes[51] >> 5 & 1), (Mode::TgSplit, bytes[46] & 1)];
-        bits.into_iter().find(|(mode, bit)| *bit == 1 && modes.contains(mode)).map_or(Mode::Cu, |(mode, _)| mode)
+        match descriptor {
+            None => Mode::on(target)[0],
+            Some(descriptor) if descriptor.is_wgp_mode(target) => Mode::Wgp,
+            Some(descriptor) if descriptor.is_tg_split(target) => Mode::TgSplit,
+            Some(_) => Mode::Cu,
+        }
     }
 }
 

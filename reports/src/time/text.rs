@@ -4,6 +4,7 @@ use super::Timed;
 use crate::wording::{self, count, grouped};
 use crate::{Subject, printable};
 use analysis::flow::Exit;
+use decoder::Feature;
 use hardware::Severity;
 use sim::profile::{Calibration, Class, Execution, Limit, LoopTotal, Tally};
 use sim::verify::Report;
@@ -165,9 +166,7 @@ fn conditions(timed: &Timed) -> Vec<(&'static str, String)> {
     let means = classes.map(|class| format!("{} {}", class.name(), estimate.conditions.latencies.of(class).mean()));
     let model = match Calibration::of(&graph.target) {
         Calibration { family, traced_on: Some(chips) } => format!("{family}, calibrated on traces of {chips}"),
-        Calibration { family, .. }
-            if graph.target.is_wave64() && graph.target.generation() >= decoder::Generation::Gfx10 =>
-        {
+        Calibration { family, .. } if graph.target.is_wave64() && graph.target.has(Feature::Wave32) => {
             format!("{family} in wave64, uncalibrated: no trace backs its figures")
         }
         Calibration { family, .. } => format!("{family}, uncalibrated: no trace backs its figures"),

@@ -5,7 +5,7 @@ use super::script::edit_at;
 use super::sites::{Site, Sites};
 use super::{Cause, ChangeKind, FixError, Obstacle};
 use decoder::asm::{Assembly, Location, Stated};
-use decoder::{Generation, Target};
+use decoder::{Feature, Target};
 use passes::frame::{Linkage, Lowering, Setup};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -47,9 +47,7 @@ fn least(assembly: &Assembly, setup: &Setup) -> BTreeMap<String, u64> {
     let numbered = old(".amdhsa_next_free_sgpr").unwrap_or(0) + growth(".amdhsa_next_free_sgpr");
     let target: &Target = &assembly.module.target;
     let special = match () {
-        _ if least.contains_key(".amdhsa_reserve_flat_scratch") => {
-            4 + 2 * u64::from(target.generation() >= Generation::Gfx8)
-        }
+        _ if least.contains_key(".amdhsa_reserve_flat_scratch") => 4 + 2 * u64::from(target.has(Feature::XnackMask)),
         _ => 2 * u64::from(least.contains_key(".amdhsa_reserve_vcc")),
     };
     let sgprs = (old(".sgpr_count").unwrap_or(0) + growth(".amdhsa_next_free_sgpr")).max(numbered + special);
@@ -153,7 +151,7 @@ pub(super) fn check(document: &Document, lowering: &Lowering) -> Result<(), FixE
 pub(super) fn occupancies(document: &Document, lowering: &Lowering) -> Vec<Option<u32>> {
     let waves = |setup: &Setup| {
         let function = document.assembly.module.functions.get(setup.function)?;
-        Some(function.descriptor?.waves_per_simd(&function.target))
+        Some(hardware::occupancy::waves_by_registers(&function.target, &function.descriptor?))
     };
     lowering.kernels.iter().map(waves).collect()
 }

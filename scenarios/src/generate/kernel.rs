@@ -4,7 +4,7 @@
 
 use super::templates::SINKS;
 use decoder::asm;
-use decoder::{Descriptor, Features, Generation, Inst, Reg, RegSet, Regs, Target, Traits, Unit};
+use decoder::{Descriptor, Feature, Inst, Reg, RegSet, Regs, Target, Traits, Unit};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sim::run::{Argument, Dispatch};
@@ -34,7 +34,7 @@ pub(super) fn head(target: &Target) -> String {
 }
 
 fn directives(target: &Target) -> Vec<(&'static str, u64)> {
-    let (is_unified, has_scratch) = (target.has(Features::UNIFIED_AGPRS), target.has_architected_scratch());
+    let (is_unified, has_scratch) = (target.has(Feature::UnifiedAgprs), target.has(Feature::ArchitectedScratch));
     let fields = [
         Some(("next_free_vgpr", VGPRS + if is_unified { AGPRS } else { 0 })),
         Some(("next_free_sgpr", SGPRS)),
@@ -45,7 +45,7 @@ fn directives(target: &Target) -> Vec<(&'static str, u64)> {
         Some(("group_segment_fixed_size", MOST_ITEMS * (ITEM_BYTES + 4))),
         has_scratch.then_some(("private_segment_fixed_size", 16)),
         has_scratch.then_some(("enable_private_segment", 1)),
-        (target.generation() >= Generation::Gfx10).then_some(("wavefront_size32", u32::from(!target.is_wave64()))),
+        (target.has(Feature::Wave32)).then_some(("wavefront_size32", u32::from(!target.is_wave64()))),
     ];
     fields.into_iter().flatten().map(|(name, value)| (name, value.into())).collect()
 }
@@ -69,9 +69,9 @@ impl Harness {
         let word = |at: u32| if at.is_multiple_of(ITEM_BYTES) { at } else { data() };
         let buffer = (0..MOST_ITEMS * ITEM_BYTES).step_by(4).map(word).flat_map(u32::to_le_bytes).collect();
         // Plain bytes, with a range check by bytes.
-        let format = match target.generation() {
-            _ if target.has(Features::GFX1250) => 0,
-            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 => 0x3101_4fac,
+        let format = match () {
+            _ if target.has(Feature::WideBuffers) => 0,
+            _ if target.has(Feature::OobSelect) => 0x3101_4fac,
             _ => 0x0002_7fac,
         };
         let words = [MOST_ITEMS * ITEM_BYTES, format].into_iter().chain(std::iter::repeat_with(data));

@@ -2,7 +2,7 @@
 
 use super::templates::SINKS;
 use super::{Ending, Node, Program, kernel};
-use decoder::{Generation, Inst, Reg, Regs, Target};
+use decoder::{Feature, Inst, Reg, Regs, Target};
 use passes::Code;
 use passes::frame::{self, Action, Item};
 use passes::memory::{Fence, Legalizer, Mode, Request};
@@ -281,7 +281,7 @@ fn resolve(target: &Target, lines: &[Line], keeps_requests: bool) -> (Vec<Item>,
 
 /// A target's id, and its wave size if that is not the default.
 pub fn target_words(target: &Target) -> String {
-    let is_chosen = target.is_wave64() && target.generation() >= Generation::Gfx10;
+    let is_chosen = target.is_wave64() && target.has(Feature::Wave32);
     format!("{target}{}", if is_chosen { " wave64" } else { "" })
 }
 

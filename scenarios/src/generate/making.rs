@@ -3,7 +3,7 @@
 use super::lines::{MOST_SPILLED, legalizer};
 use super::templates::{REGISTERS, Template};
 use super::{Ending, Form, Generator, Node, Program};
-use decoder::{Features, Generation, Inst, Reg, Regs};
+use decoder::{Feature, Inst, Reg, Regs};
 use passes::memory::{Fence, Order, Request, Scope, Space};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -51,9 +51,9 @@ impl<'a> Making<'a> {
         let (target, is_fragment) = (self.generator.target, self.form == Form::Fragment);
         let ending = match self.rng.random_range(0..10) {
             0 if is_fragment => Ending::Return,
-            1 if target.generation() >= Generation::Gfx11 => Ending::FreesVgprs,
-            1 if target.generation() <= Generation::Gfx9 && is_fragment => Ending::Resume,
-            2 if matches!(target.generation(), Generation::Gfx8 | Generation::Gfx9) && is_fragment => Ending::Restore,
+            1 if target.has(Feature::DeallocVgprs) => Ending::FreesVgprs,
+            1 if target.has(Feature::Vskip) && is_fragment => Ending::Resume,
+            2 if target.has(Feature::RfeRestore) && is_fragment => Ending::Restore,
             _ => Ending::Plain,
         };
         let size = self.rng.random_range(size / 4..=size);
@@ -112,7 +112,7 @@ impl<'a> Making<'a> {
 
     fn spill(&mut self, body: Vec<Node>) -> Node {
         let files = [Reg::sgpr, Reg::vgpr, Reg::agpr];
-        let has_agprs = self.generator.target.has(Features::UNIFIED_AGPRS | Features::SEPARATE_AGPRS);
+        let has_agprs = self.generator.target.has(Feature::Agprs);
         let (file, count) = (self.pick(&files[..2 + usize::from(has_agprs)]), self.pick(&[1, 1, 2, MOST_SPILLED]));
         let first = count * self.rng.random_range(0..REGISTERS / count);
         // A large slot pushes later ones past what an instruction's offset can reach.
@@ -145,10 +145,10 @@ impl<'a> Making<'a> {
                 7..9 if depth < DEEPEST => Node::Divergent(part(self, 8, false)),
                 9..14 if depth < DEEPEST => Node::Loop(test, part(self, 16, is_uniform)),
                 14 if is_fragment => Node::Enter(test, self.rng.random_range(0..3)),
-                15..19 if self.has_calls && self.generator.target.generation() >= Generation::Gfx9 => Node::Call,
+                15..19 if self.has_calls && self.generator.target.has(Feature::ScalarCall) => Node::Call,
                 19 if self.has_calls && is_fragment => Node::CallUnknown,
                 20..24 if self.has_fences => self.fence(),
-                24 if depth == 0 && self.generator.target.has(Features::GFX1010) => self.long_jump(test),
+                24 if depth == 0 && self.generator.target.has(Feature::BranchOffsetBug) => self.long_jump(test),
                 25..30 if self.has_spills && depth < DEEPEST => {
                     let body = part(self, 8, is_uniform);
                     self.spill(body)

@@ -1,7 +1,7 @@
 //! Fills in the templates of `templates.txt`.
 
 use super::Form;
-use decoder::{Inst, Kind, Target, Unit};
+use decoder::{Feature, Inst, Kind, Target, Unit};
 use hardware::counters::Counter;
 use hashbrown::HashSet;
 use rand::seq::IndexedRandom;
@@ -71,7 +71,7 @@ impl Template {
         // Elsewhere scratch needs a prologue, which only the lowering of spills writes.
         let suits_kernels = !text.starts_with('!')
             && !theme.starts_with('!')
-            && (target.has_architected_scratch() || samples.iter().all(|inst| inst.unit() != Unit::Scratch));
+            && (target.has(Feature::ArchitectedScratch) || samples.iter().all(|inst| inst.unit() != Unit::Scratch));
         Some(Template { text, suits_kernels, has_barrier: samples.iter().any(is_barrier), counter, spellings })
     }
 

@@ -1,6 +1,6 @@
 //! The instructions of a test's statements.
 
-use decoder::{Features, Generation, Inst, Kind, Target, Traits};
+use decoder::{Feature, Inst, Kind, Target, Traits};
 use passes::memory::{Lowering, Order, Place, Request, Scope, Step};
 use sim::caches::{Access, Update};
 
@@ -93,7 +93,7 @@ impl Statement {
 
     /// The workgroup's barrier, with no fence.
     pub fn barrier(target: &Target) -> Statement {
-        let is_split = target.generation() >= Generation::Gfx12;
+        let is_split = target.has(Feature::SplitBarriers);
         let texts: &[&str] = if is_split { &["s_barrier_signal -1", "s_barrier_wait -1"] } else { &["s_barrier"] };
         Statement::plain(texts.iter().map(|text| fixed(target, text)).collect())
     }
@@ -110,19 +110,19 @@ fn is_barrier(inst: &Inst) -> bool {
 /// The text of a copy from a location into LDS, if the target has such an instruction.
 pub(super) fn copy_text(target: &Target, location: usize) -> Option<String> {
     let offset = location * LOCATION_BYTES;
-    match target.generation() {
-        _ if target.has(Features::GFX1250) => {
+    match () {
+        _ if target.has(Feature::AsyncCopies) => {
             Some(format!("global_load_async_to_lds_b32 v2, v0, s[0:1] offset:{offset}"))
         }
-        Generation::Gfx11 | Generation::Gfx12 => None,
+        _ if !target.has(Feature::LdsDma) => None,
         _ => Some(format!("buffer_load_dword off, s[0:3], 0 offset:{offset} lds")),
     }
 }
 
 /// The text of an access, without policy bits. Its data and its result are in register `number`, and v0 is 0.
 pub(super) fn access_text(target: &Target, operation: Part, route: Route, access: &Access, number: usize) -> String {
-    let (generation, offset) = (target.generation(), access.location * LOCATION_BYTES);
-    let pick = |old, new| if generation < Generation::Gfx11 { old } else { new };
+    let offset = access.location * LOCATION_BYTES;
+    let pick = |old, new| if target.has(Feature::BitWidthNames) { new } else { old };
     let (adds, returns) = (matches!(access.update, Update::Add(_)), access.register.is_some());
     let name = match operation {
         Part::Load => pick("load_dword", "load_b32"),
@@ -130,16 +130,16 @@ pub(super) fn access_text(target: &Target, operation: Part, route: Route, access
         _ if adds => pick("atomic_add", "atomic_add_u32"),
         _ => pick("atomic_swap", "atomic_swap_b32"),
     };
-    let result_bit = match generation {
+    let result_bit = match () {
         _ if operation != Part::Atomic || !returns => "",
-        Generation::Gfx12 => " th:TH_ATOMIC_RETURN",
-        _ if target.has(Features::GFX942) => " sc0",
+        _ if target.has(Feature::TemporalHints) => " th:TH_ATOMIC_RETURN",
+        _ if target.has(Feature::ScopeBits) => " sc0",
         _ => " glc",
     };
     let v = format!("v{number}");
     let head = match (route, operation) {
         (Route::Scalar, _) => {
-            let unit = if generation < Generation::Gfx8 { 4 } else { 1 };
+            let unit = if target.has(Feature::ScalarByteOffsets) { 1 } else { 4 };
             return format!("s_{name} s{number}, s[0:1], {:#x}", offset / unit);
         }
         (Route::Flat, _) => {
@@ -153,7 +153,7 @@ pub(super) fn access_text(target: &Target, operation: Part, route: Route, access
         (Route::Lds, _) if !adds => format!("{} {v}, v0, {v}", pick("ds_wrxchg_rtn_b32", "ds_storexchg_rtn_b32")),
         (Route::Lds, _) if returns => format!("ds_add_rtn_u32 {v}, v0, {v}"),
         (Route::Lds, _) => format!("ds_add_u32 v0, {v}"),
-        _ if generation < Generation::Gfx9 => format!("buffer_{name} {v}, off, s[0:3], 0"),
+        _ if !target.has(Feature::GlobalAndScratch) => format!("buffer_{name} {v}, off, s[0:3], 0"),
         (_, Part::Load) => format!("global_{name} {v}, v0, s[0:1]"),
         _ if returns => format!("global_{name} {v}, v0, {v}, s[0:1]"),
         _ => format!("global_{name} v0, {v}, s[0:1]"),

@@ -3,7 +3,7 @@
 use super::code::{Part, Route, Statement, access_text, copy_text, fixed};
 use super::{Error, Judgement, Test, Variable};
 use decoder::asm::SourceFile;
-use decoder::{Generation, Inst, Kind, Target};
+use decoder::{Feature, Inst, Kind, Target};
 use passes::memory::{Fence, Legalizer, Mode, Request, Scope};
 use sim::caches::{Access, Action, Distance, MAX_LOCATIONS, MAX_REGISTERS, MAX_WAVES, Update};
 use std::path::Path;
@@ -349,7 +349,7 @@ impl Reader {
                 "volatile" | "nontemporal" => request = request.with_suffix(suffix)?,
                 "until" if register.is_some() => access.until = Some(value(words.next(), MAX_VALUE)?),
                 "scalar" if operation == Part::Load && route == Route::Vector => route = Route::Scalar,
-                "flat" if self.test.target.generation() == Generation::Gfx6 => {
+                "flat" if !self.test.target.has(Feature::Flat) => {
                     return Err("gfx6 has no flat accesses".into());
                 }
                 "flat" if route != Route::Scalar => route = Route::Flat,

@@ -29,8 +29,7 @@ pub fn necessity(tests: &[Test], jobs: NonZeroUsize) -> Result<Vec<Need>, Error>
     let mut users = BTreeMap::<_, Vec<&Test>>::new();
     for test in tests {
         for site in test.waves.iter().flat_map(|wave| &wave.1).flat_map(|statement| &statement.sites) {
-            let tests =
-                users.entry((test.target.generation(), test.target.processor.name, test.mode, site)).or_default();
+            let tests = users.entry((test.target.family(), test.target.processor.name, test.mode, site)).or_default();
             tests.extend(tests.last().is_none_or(|last| !std::ptr::eq(*last, test)).then_some(test));
         }
     }

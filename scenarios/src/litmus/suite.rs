@@ -2,7 +2,7 @@
 
 use super::file::PLACEMENTS;
 use super::{Error, Test};
-use decoder::{Generation, Processor, Target};
+use decoder::{Feature, Processor, Target};
 use passes::memory::{Mode, Scope};
 use sim::caches::{Distance, Hierarchy, L2};
 
@@ -172,9 +172,9 @@ fn fits(waves: &[&str], target: &Target, mode: Mode, scope: Scope, distance: Dis
     let is_coherent = Hierarchy::of(target).l2 != L2::ByPage || distance < Distance::System;
     let needs = [
         ("lds", mode != Mode::TgSplit && is_one_group),
-        ("flat", target.generation() > Generation::Gfx6),
+        ("flat", target.has(Feature::Flat)),
         // On later chips no fence covers copies.
-        ("copy", target.generation() < Generation::Gfx11),
+        ("copy", target.has(Feature::LdsDma)),
         ("barrier", all_meet == is_one_group),
         ("x, 1 volatile", scope == Scope::System && is_coherent),
     ];

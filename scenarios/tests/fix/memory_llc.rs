@@ -1,7 +1,7 @@
 //! Compares the memory legalizer with llc 22, which at -O0 keeps every wait of its own legalizer.
 
 use crate::assert_none;
-use decoder::{Features, Field, Generation, Inst, Target, Traits, Unit};
+use decoder::{Family, Field, Generation, Inst, Target, Traits, Unit};
 use hardware::counters::{Counter, Waits};
 use passes::memory::{Fence, Legalizer, Mode, Order, Request, Scope, Space};
 use std::process::Command;
@@ -141,7 +141,7 @@ fn is_documented(target: &Target, mode: Mode, asked: Asked, counter: Counter, ar
     match counter {
         Counter::Ds if mode == Mode::TgSplit => !follows("flat_") && !follows("global_"),
         Counter::Ds => matches!(asked, Asked::Access(GLOBAL, _)) && follows("flat_"),
-        Counter::Load | Counter::Store if target.has(Features::GFX1250) => {
+        Counter::Load | Counter::Store if target.family() == Family::Cdna5 => {
             precedes("global_wb") || counter == Counter::Load && follows("global_inv")
         }
         _ => false,

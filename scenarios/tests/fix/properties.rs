@@ -5,7 +5,7 @@
 use crate::{assembled, fixed, second_repair};
 use analysis::flow::Graph;
 use decoder::asm::{self, Edit, FileId, SourceFile};
-use decoder::{Features, Inst, Target};
+use decoder::{Family, Inst, Target};
 use hardware::counters::Waits;
 use hardware::hazards;
 use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult};
@@ -152,7 +152,7 @@ fn a_list_of_instructions_is_repaired_as_its_text_is() {
             let from_text = code(&fixed(&source, &options, false).map_err(|error| error.to_string())?.assembly.module);
             let words = |code: &[Inst]| code.iter().flat_map(Inst::words).copied().collect::<Vec<_>>();
             // The assembler takes back its nop after a gfx10.1 branch once the offset has grown.
-            let may_differ = program.target.has(Features::GFX1010) && words(&from_list).len() > 0x3f;
+            let may_differ = program.target.family() == Family::Rdna1 && words(&from_list).len() > 0x3f;
             let agree = words(&from_list) == words(&from_text) || may_differ;
             agree.then_some(()).ok_or_else(|| format!("{from_list:?} is not {from_text:?}"))
         })

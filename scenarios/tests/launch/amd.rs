@@ -3,7 +3,7 @@
 use crate::common::{TARGETS, compile, read};
 use crate::portable::{keys, source};
 use crate::{assert_none, complaints, expect, give, given, is_thorough, plan, run};
-use decoder::{Features, Generation, Target};
+use decoder::{Family, Feature, Generation, Target};
 use scenarios::launch::{Array, Element, Plan, Tolerance};
 use sim::alu::float::Format;
 use std::path::Path;
@@ -60,12 +60,12 @@ pub fn mfma(code: &Path, target: &Target) -> Plan {
         let halved = zip(&small, &small, |value, _| value / 2.0);
         small = product(&column(&big, 0), &column(&small, 1), &halved, |lane, item| vec![(lane & !3 | item, lane)]);
     }
-    if !target.has(Features::SEPARATE_AGPRS) {
+    if !target.has(Feature::SeparateAgprs) {
         let terms = |lane: usize, _| (0..4).map(|k| (16 * k + (lane & 12) + lane / 16, 16 * k + lane % 16)).collect();
         let wide = product(&column(&small, 0), &column(&small, 1), &column(&small, 2), terms);
         small.iter_mut().zip(wide).for_each(|(lane, wide)| lane[0] = wide[0]);
     }
-    if target.has(Features::GFX950) {
+    if target.family() == Family::Cdna4 {
         let joined = |a: &PerLane, b: &PerLane| a.iter().zip(b).map(|(a, b)| [&a[..], b].concat()).collect();
         small = product(&joined(&a[0], &b[0]), &joined(&b[0], &a[0]), &small, sixteen());
     }
@@ -76,7 +76,7 @@ pub fn mfma(code: &Path, target: &Target) -> Plan {
 
 pub fn wmma(code: &Path, target: &Target) -> Plan {
     let (lanes, is_gfx11) = (lanes(target), target.generation() == Generation::Gfx11);
-    let (items, results) = (if target.has(Features::GFX1200) { 8 } else { 16 }, 256 / lanes);
+    let (items, results) = (if target.family() == Family::Rdna4 { 8 } else { 16 }, 256 / lanes);
     let arguments = format!("zeros 256 f32; random {0} f16; random {0} f16; u32 = {STEPS}", STEPS * lanes * items);
     let mut plan = plan(code, "wmma", &keys(&lanes.to_string(), &lanes.to_string(), &arguments));
     // gfx11 wants each input in every group of 16 lanes. With equal rows, that also holds for a result used as one.

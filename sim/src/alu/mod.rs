@@ -19,7 +19,7 @@ pub use registers::{Lanes, Registers};
 pub use simd::Simd;
 
 use cross_lane::CrossLane;
-use decoder::{Generation, Inst, Reg, Target, Traits, Unit};
+use decoder::{Feature, Inst, Reg, Target, Traits, Unit};
 use matrix::Multiply;
 use name::Name;
 use scalar::{Scalar, SetMode};
@@ -79,8 +79,7 @@ impl Op {
     /// Prepares an instruction that touches only registers. On gfx1250, `inst` must have its VGPR banks applied.
     pub fn new(inst: &Inst, target: &Target) -> Result<Op, Unsupported> {
         let action = Action::new(inst, target).map_err(|cause| Unsupported { mnemonic: inst.mnemonic(), cause })?;
-        let is_indexed =
-            inst.unit() == Unit::Valu && matches!(target.generation(), Generation::Gfx8 | Generation::Gfx9);
+        let is_indexed = inst.unit() == Unit::Valu && target.has(Feature::VgprIndexing);
         Ok(Op { action, indexing: if is_indexed { GPR_INDEXING } else { 0 } })
     }
 

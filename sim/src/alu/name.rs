@@ -1,7 +1,7 @@
 //! What a mnemonic says: an operation, and the types that it works on.
 
 use super::float::Format;
-use decoder::{Features, Target};
+use decoder::{Feature, Target};
 use smallvec::SmallVec;
 
 /// The type of an operand.
@@ -24,7 +24,7 @@ impl Type {
     pub const F64: Type = Type::Float(Format::F64);
 
     pub fn named(word: &str, target: &Target) -> Option<Type> {
-        let fnuz = target.has(Features::GFX942) && !target.has(Features::GFX950);
+        let fnuz = target.has(Feature::Fp8Fnuz);
         Some(Type::Float(match word {
             "f16" => Format::F16,
             "bf16" => Format::BF16,

@@ -32,10 +32,10 @@ mod totals;
 mod unit;
 mod workload;
 
-pub use crate::run::capacity::{Demand, Limit, Occupancy};
 pub(crate) use banks::bank_cycles;
 pub use estimate::{Conditions, Estimate, Execution};
 pub use events::{Cause, Class, Event, Issue, Operation, Stall};
+pub use hardware::occupancy::{Demand, Limit, Occupancy};
 pub use latency::{Distribution, Draw, LatencyProfile, Part, Preset};
 pub use loops::Route;
 pub use path::{Path, PathError, Steps};

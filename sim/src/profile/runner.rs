@@ -1,12 +1,13 @@
 //! One wave on its path. Every cycle that it loses passes through [`Runner::hold`], which gives it one cause.
 
-use super::decoded::{Decoded, Form, Port};
+use super::decoded::Decoded;
 use super::flight::{Completion, Flight, Pipes};
 use super::path::Steps;
 use super::scoreboard::Scoreboard;
 use super::simd::{Bound, Simd};
 use super::{Cause, Draw, Event, Issue, LatencyProfile, Operation, Profiler, Stall, WavePlan};
 use crate::schedule::Seeded;
+use hardware::timing::{Form, Port};
 use smallvec::SmallVec;
 use std::iter::Peekable;
 

@@ -1,9 +1,9 @@
 //! The ALU work that one wave has under way.
 
-use super::decoded::{Decoded, Form, Pending};
+use super::decoded::Decoded;
 use decoder::{Reg, Regs};
 use hardware::hazards::{AluField, AluWaits};
-use hardware::timing::{Timing, Work};
+use hardware::timing::{Form, Pending, Timing, Work};
 use smallvec::SmallVec;
 
 /// The last few of a series of times, the latest first.

@@ -1,8 +1,8 @@
 //! What the waves of a SIMD share: the ways out of the issue stage, and the vector pipelines.
 
 use super::Cause;
-use super::decoded::{Decoded, Form, Port};
-use hardware::timing::{Pipeline, Timing, Work};
+use super::decoded::Decoded;
+use hardware::timing::{Form, Pipeline, Port, Timing, Work};
 use std::collections::VecDeque;
 
 /// A time before which something can't happen, and why.

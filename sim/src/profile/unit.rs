@@ -2,13 +2,13 @@
 //!
 //! Of the waves of a SIMD the one that can issue first does. In a tie the higher priority wins, then the older wave.
 
-use super::decoded::Form;
 use super::flight::Pipes;
 use super::runner::Runner;
 use super::simd::Simd;
 use super::{Cause, Draw, Event, LatencyProfile, Profiler, Workload};
 use crate::run::barrier::Barrier;
-use crate::run::capacity::SIMDS;
+use hardware::occupancy::SIMDS;
+use hardware::timing::Form;
 use hashbrown::HashMap;
 use std::cmp::Reverse;
 

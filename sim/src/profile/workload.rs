@@ -1,7 +1,7 @@
 //! The waves of one compute unit, and the path of each.
 
 use super::{Occupancy, Path};
-use crate::run::capacity::SIMDS;
+use hardware::occupancy::SIMDS;
 use std::sync::Arc;
 
 /// What one wave does.

@@ -1,11 +1,12 @@
 //! The HSA launch ABI: the packet, the arguments in memory, and the registers that a wave starts with.
 
-use super::capacity::{Capacity, Demand, LARGEST_WORKGROUP, Occupancy};
 use super::memory::{self, KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SCRATCH, SHARED_APERTURE};
 use super::signature::{MAX_BUFFER_BYTES, MAX_KERNARG_BYTES, Parameter, ParameterKind, Signature};
 use super::{Argument, Dispatch, Kernel, Mismatch, WaveId};
 use crate::alu::{Lanes, Registers};
-use decoder::{Descriptor, Features, Generation, Reg, Target};
+use decoder::descriptor::{SystemSgpr, UserSgpr};
+use decoder::{Descriptor, Feature, Reg, Target};
+use hardware::occupancy::{Capacity, Demand, Occupancy};
 
 /// What registers, LDS and scratch hold before they are written. It is a NaN, and no valid address.
 pub(super) const UNSET: u32 = 0xffff_dead;
@@ -17,21 +18,6 @@ const MAX_PRIVATE_BYTES: u32 = 256 << 10;
 const MOST_SCRATCH_BYTES: u64 = 1 << 30;
 /// Where the chips before gfx9 find the upper halves of the two apertures in the queue.
 const QUEUE_APERTURES: usize = 0x40;
-
-// Bit positions in the descriptor.
-pub(super) const GROUP_SEGMENT: u32 = 0;
-const PRIVATE_SEGMENT: u32 = 32;
-const KERNARG_SIZE: u32 = 64;
-const RSRC3: u32 = 44 * 8;
-const RSRC1: u32 = 48 * 8;
-const RSRC2: u32 = 52 * 8;
-const PROPERTIES: u32 = 56 * 8;
-const PRELOAD: u32 = 58 * 8;
-
-pub(super) fn bits(descriptor: &Descriptor, at: u32, width: u32) -> u32 {
-    let word = u32::from_le_bytes(descriptor.0.as_chunks().0[at as usize / 32]);
-    word >> (at % 32) & u32::MAX >> (32 - width)
-}
 
 fn halves(value: u64) -> [u32; 2] {
     [value as u32, (value >> 32) as u32]
@@ -67,14 +53,14 @@ impl<'a> Setup<'a> {
         }
         let product = |sizes: [u32; 3]| sizes.iter().fold(1_u64, |all, &size| all.saturating_mul(size.into()));
         let workgroups = [0, 1, 2].map(|axis| grid[axis].div_ceil(workgroup[axis]));
-        Mismatch::limit("the size of a workgroup", product(workgroup), LARGEST_WORKGROUP)?;
+        Mismatch::limit("the size of a workgroup", product(workgroup), Target::LARGEST_WORKGROUP)?;
         Mismatch::limit("the number of workgroups", product(workgroups), u32::MAX)?;
-        if target.generation() >= Generation::Gfx12 {
+        if target.has(Feature::ArchitectedIds) {
             Mismatch::limit("the number of workgroups in y or z", workgroups[1].max(workgroups[2]), 1_u32 << 16)?;
         }
-        let fixed_private = bits(&descriptor, PRIVATE_SEGMENT, 32);
+        let fixed_private = descriptor.private_segment_bytes();
         Mismatch::limit("the scratch of a work-item", fixed_private, MAX_PRIVATE_BYTES)?;
-        let stack = bits(&descriptor, PROPERTIES + 11, 1) * DYNAMIC_STACK_BYTES;
+        let stack = if descriptor.uses_dynamic_stack() { DYNAMIC_STACK_BYTES } else { 0 };
         let mut setup = Setup {
             target,
             descriptor,
@@ -90,7 +76,7 @@ impl<'a> Setup<'a> {
             buffers: Vec::new(),
             registers: allocate(kernel),
         };
-        let stated = bits(&descriptor, KERNARG_SIZE, 32);
+        let stated = descriptor.kernarg_bytes();
         let implied = || Signature::implied(&kernel.name, &dispatch.arguments, stated);
         let signature = kernel.signature.clone().map_or_else(implied, Ok)?;
         signature.check(&dispatch.arguments)?;
@@ -110,7 +96,7 @@ impl<'a> Setup<'a> {
         let mut put = |offset: u32, size: u32, bytes: &[u8]| {
             kernarg[offset as usize..][..size as usize].iter_mut().zip(bytes).for_each(|(to, from)| *to = *from);
         };
-        let fixed_lds = bits(&self.descriptor, GROUP_SEGMENT, 32);
+        let fixed_lds = self.descriptor.group_segment_bytes();
         let mut lds_end = u64::from(fixed_lds) + u64::from(dispatch.lds_bytes);
         for (index, (parameter, argument)) in signature.explicit.iter().zip(&dispatch.arguments).enumerate() {
             match (argument, &parameter.kind) {
@@ -177,38 +163,40 @@ impl<'a> Setup<'a> {
         const SWIZZLE: u32 = 1 << 31;
         const IDENTITY_AND_ADD_TID: u32 = 0xfac | 1 << 23;
         let index_stride = if self.target.is_wave64() { 3 << 21 } else { 2 << 21 };
-        let own = match self.target.generation() {
-            Generation::Gfx6 | Generation::Gfx7 => 4 << 15 | 1 << 19,
-            Generation::Gfx8 => 1 << 19,
-            Generation::Gfx9 => 0,
-            _ => 20 << 12 | 1 << 24 | 2 << 28,
+        const DATA_FORMAT_32: u32 = 4 << 15;
+        const ELEMENT_SIZE_4: u32 = 1 << 19;
+        const FORMAT_32_UINT_UNCHECKED: u32 = 20 << 12 | 1 << 24 | 2 << 28;
+        let own = match () {
+            _ if self.target.has(Feature::UnifiedFormats) => FORMAT_32_UINT_UNCHECKED,
+            _ if !self.target.has(Feature::SwizzleElementSize) => 0,
+            _ if self.target.has(Feature::LongLaneStride) => ELEMENT_SIZE_4,
+            _ => DATA_FORMAT_32 | ELEMENT_SIZE_4,
         };
         let [low, high] = halves(SCRATCH);
         [low, high | SWIZZLE, u32::MAX, IDENTITY_AND_ADD_TID | index_stride | own]
     }
 
     fn fill_user_registers(&mut self) {
-        let field = |at, width| bits(&self.descriptor, at, width);
-        let has_offsets = self.target.generation() < Generation::Gfx9;
+        let has_offsets = !self.target.has(Feature::FlatScratchPointer);
         let flat_scratch = if has_offsets { [0, self.private_bytes] } else { halves(SCRATCH) };
-        let offered: [&[u32]; 7] = [
-            &self.scratch_resource(),
-            &halves(PACKET),
-            &halves(QUEUE),
-            &halves(KERNARG),
-            &[0, 0],
-            &flat_scratch,
-            &[self.private_bytes],
+        let offered: [(UserSgpr, &[u32]); _] = [
+            (UserSgpr::PrivateSegmentBuffer, &self.scratch_resource()),
+            (UserSgpr::DispatchPtr, &halves(PACKET)),
+            (UserSgpr::QueuePtr, &halves(QUEUE)),
+            (UserSgpr::KernargSegmentPtr, &halves(KERNARG)),
+            (UserSgpr::DispatchId, &[0, 0]),
+            (UserSgpr::FlatScratchInit, &flat_scratch),
+            (UserSgpr::PrivateSegmentSize, &[self.private_bytes]),
         ];
-        let asked = (0..).zip(offered).filter(|&(bit, _)| field(PROPERTIES + bit, 1) != 0).flat_map(|(_, words)| words);
+        let asked =
+            offered.into_iter().filter(|&(which, _)| self.descriptor.has_user_sgpr(which)).flat_map(|(_, words)| words);
         let arguments = self.kernarg.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word));
-        let preloaded = arguments.skip(field(PRELOAD + 7, 9) as usize).take(self.descriptor.preloaded_sgprs().into());
+        let words = self.descriptor.preloaded_words();
+        let preloaded = arguments.skip(words.start).take(words.len());
         for (number, word) in (0..Reg::VCC_LO.0).zip(asked.copied().chain(preloaded)) {
             self.registers.set_scalar(Reg::sgpr(number), word);
         }
-        let has_ieee_bits = self.target.generation() < Generation::Gfx12;
-        let ieee_bits = if has_ieee_bits { field(RSRC1 + 21, 1) << 8 | field(RSRC1 + 23, 1) << 9 } else { 0 };
-        self.registers.mode = field(RSRC1 + 12, 8) | ieee_bits | field(RSRC1 + 26, 1) << 23;
+        self.registers.mode = self.descriptor.initial_mode(&self.target);
     }
 
     /// The scratch of one wave.
@@ -258,7 +246,7 @@ impl<'a> Setup<'a> {
         registers.clone_from(&self.registers);
         self.set_work_items(registers, id);
         let ([x, y, z], wave) = (id.workgroup, u32::from(id.wave));
-        if self.target.generation() >= Generation::Gfx12 {
+        if self.target.has(Feature::ArchitectedIds) {
             const HAS_Y_AND_Z: u32 = 1 << 30;
             for (number, word) in (6..).zip([0, y | z << 16, HAS_Y_AND_Z | wave << 25, x]) {
                 registers.set_scalar(Reg(Reg::TTMP0.0 + number), word);
@@ -266,12 +254,17 @@ impl<'a> Setup<'a> {
             registers.set_pair(Reg::SCRATCH_BASE_LO, PRIVATE_APERTURE | scratch >> 7 << 2);
             return;
         }
-        let field = |at, width| bits(&self.descriptor, RSRC2 + at, width);
-        let wave_id = if self.target.generation() >= Generation::Gfx10 { wave << 20 } else { wave << 6 };
+        let wave_id = if self.target.has(Feature::HighWaveId) { wave << 20 } else { wave << 6 };
         let info = u32::from(wave == 0) << 31 | wave_id | self.waves(id.workgroup);
-        let ids = (7..).zip([x, y, z, info]).filter(|&(bit, _)| field(bit, 1) != 0).map(|(_, word)| word);
-        let has_offset = field(0, 1) != 0 && !self.target.has_architected_scratch();
-        for (number, word) in (field(1, 5) as u16..).zip(ids.chain(has_offset.then_some((scratch - SCRATCH) as u32))) {
+        let offered = [
+            (SystemSgpr::WorkgroupIdX, x),
+            (SystemSgpr::WorkgroupIdY, y),
+            (SystemSgpr::WorkgroupIdZ, z),
+            (SystemSgpr::WorkgroupInfo, info),
+            (SystemSgpr::PrivateSegmentWavefrontOffset, (scratch - SCRATCH) as u32),
+        ];
+        let asked = offered.into_iter().filter(|&(which, _)| self.descriptor.has_system_sgpr(&self.target, which));
+        for (number, (_, word)) in (self.descriptor.user_sgprs(&self.target)..).zip(asked) {
             registers.set_scalar(Reg::sgpr(number), word);
         }
     }
@@ -291,7 +284,7 @@ impl<'a> Setup<'a> {
                 [.., z] => [0, 0, z + 1],
             };
         }
-        let is_packed = self.target.has(Features::UNIFIED_AGPRS) || self.target.generation() >= Generation::Gfx11;
+        let is_packed = self.target.has(Feature::PackedIds);
         for (axis, ids) in (0..self.descriptor.workitem_dimensions().into()).zip(&ids) {
             if is_packed && axis > 0 {
                 let packed = &mut registers.vector_mut(Reg::VGPR0).0;
@@ -308,9 +301,9 @@ fn allocate(kernel: &Kernel) -> Registers {
     let target = &kernel.graph.target;
     let total = kernel.descriptor.vector_registers(target);
     let uses_agprs = kernel.graph.insts.iter().flat_map(|inst| inst.accesses()).any(|it| it.regs().first.is_agpr());
-    let (vgprs, agprs) = match (uses_agprs, target.has(Features::UNIFIED_AGPRS)) {
+    let (vgprs, agprs) = match (uses_agprs, target.has(Feature::UnifiedAgprs)) {
         (true, true) => {
-            let vgprs = total.min(4 * (bits(&kernel.descriptor, RSRC3, 6) as u16 + 1));
+            let vgprs = total.min(kernel.descriptor.accum_offset());
             (vgprs, total - vgprs)
         }
         (true, false) => (total, total),

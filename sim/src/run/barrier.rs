@@ -1,8 +1,5 @@
 //! The barrier of a workgroup. `s_barrier` is a signal and then a wait.
 
-/// The operand by which gfx12 names it.
-pub(crate) const WORKGROUP_BARRIER: i16 = -1;
-
 #[derive(Default)]
 pub(crate) struct Barrier {
     /// A bit for each wave that has not ended.

@@ -7,14 +7,12 @@ use super::memory::{Caching, DsOp, ScalarOp, VectorOp};
 use crate::Program;
 use crate::alu::{self, Cause, Registers, Unsupported};
 use analysis::flow::{Exit, GapCause, Step};
-use decoder::{Features, Inst, Kind, Operand, Reg, Regs, Target, Traits, Unit};
+use decoder::{Inst, Kind, Operand, Reg, Regs, Target, Traits, Unit};
 use hardware::counters::Queue;
 use hardware::timing::Pipeline;
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 
-/// Firmware that preloads arguments enters a kernel this far in.
-const PRELOAD_PROLOGUE_BYTES: u64 = 256;
 /// The place of an instruction that does not exist.
 pub(super) const NOWHERE: u32 = u32::MAX;
 
@@ -173,8 +171,7 @@ impl Code {
             Decoded { action, next, target, work, is_shared: inst.is(Traits::LOAD | Traits::STORE) }
         };
         let insts = (0..).zip(graph.insts.iter().zip(&graph.addresses)).map(decode).collect();
-        let skips_prologue = graph.target.has(Features::UNIFIED_AGPRS) && kernel.descriptor.preloaded_sgprs() > 0;
-        let entry_address = kernel.start + if skips_prologue { PRELOAD_PROLOGUE_BYTES } else { 0 };
+        let entry_address = kernel.start + kernel.descriptor.preload_prologue_bytes(&graph.target).unwrap_or(0);
         Code { insts, caching, entry: place(Some(entry_address)), entry_address, places }
     }
 

@@ -1,6 +1,5 @@
 //! Instructions that steer a wave or ask about it: branches, barriers, messages and hardware registers.
 
-use super::barrier::WORKGROUP_BARRIER;
 use super::code::{Action, NOWHERE, Scalar};
 use super::fault::TRAPPED;
 use super::memory::{IMAGE, PRIVATE_APERTURE, SHARED_APERTURE};
@@ -10,9 +9,11 @@ use super::{Detail, FaultKind, Stop};
 use crate::alu::{Cause, Unsupported};
 use decoder::class::Condition;
 use decoder::isa::HwReg;
-use decoder::{Features, Generation, Inst, Kind, Operand, Reg, Regs, Role, Target};
+use decoder::{Feature, Inst, Kind, Operand, Reg, Regs, Role, Target};
 use hardware::counters::{Queue, Slot, Waits};
+use hardware::hwreg::Register;
 use hardware::timing::SLEEP_CYCLES;
+use hardware::timing::WORKGROUP_BARRIER;
 
 /// Outside a cluster, as every wave here is, this barrier and the null barrier do nothing.
 const CLUSTER_BARRIER: i16 = -3;
@@ -36,20 +37,6 @@ const HINTS: [&str; 8] = [
     "s_wakeup",
 ];
 
-/// A hardware register that the simulator has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Hardware {
-    Mode,
-    /// The low (0) or the high (32) half of the address of scratch.
-    Scratch(u32),
-    Apertures,
-    Cycles(u32),
-    /// Where the wave is: the positions of the fields for its slot, its SIMD and its compute unit.
-    Place([u32; 3]),
-    /// It reads as zero, and a write has no effect on a result.
-    Zero,
-}
-
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Control {
     Branch(Option<Condition>),
@@ -65,8 +52,8 @@ pub(super) enum Control {
     },
     Sleep(Scalar),
     Clock(Regs),
-    Get(Hardware, u32, Option<Reg>),
-    Set(Hardware, u32, Scalar),
+    Get(Register, u32, Option<Reg>),
+    Set(Register, u32, Scalar),
     Trap,
     End,
 }
@@ -77,25 +64,6 @@ pub(super) enum Destination {
     Label,
     Address(Scalar),
     Offset(Scalar),
-}
-
-impl Hardware {
-    fn of(id: u8, target: &Target) -> Option<Hardware> {
-        use Generation::*;
-        Some(match (id, target.generation()) {
-            (HwReg::MODE, _) => Hardware::Mode,
-            (4, Gfx6 | Gfx7 | Gfx8 | Gfx9) => Hardware::Place([0, 4, 8]),
-            (23, Gfx10 | Gfx11 | Gfx12) => Hardware::Place([0, 8, 10]),
-            (15, Gfx9 | Gfx10 | Gfx11) => Hardware::Apertures,
-            (20, Gfx9) if target.has(Features::GFX942) => Hardware::Zero,
-            (20 | 21, Gfx10 | Gfx11 | Gfx12) => Hardware::Scratch(32 * u32::from(id - 20)),
-            (HwReg::SCHED_MODE, Gfx12) => Hardware::Zero,
-            // IB_STS2, which holds the wave's cluster.
-            (28, Gfx12) if target.has(Features::GFX1250) => Hardware::Zero,
-            (29, Gfx10 | Gfx11) | (29 | 30, Gfx12) => Hardware::Cycles(32 * u32::from(id - 29)),
-            _ => return None,
-        })
-    }
 }
 
 fn wait(inst: &Inst, target: &Target) -> Result<Action, Cause> {
@@ -130,12 +98,12 @@ fn barrier(inst: &Inst) -> Result<Action, Cause> {
 
 fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, Cause> {
     let HwReg { id, bits } = HwReg::of(inst).ok_or(Cause::NoSemantics)?;
-    match Hardware::of(id, target).ok_or(OTHER_REGISTER)? {
+    match Register::of(id, target).ok_or(OTHER_REGISTER)? {
         register if inst.kind() == Kind::GetReg => {
             Ok(Control::Get(register, bits, inst.regs(Role::Dst).map(|regs| regs.first)))
         }
-        Hardware::Scratch(_) if target.has_architected_scratch() => Err(OTHER_REGISTER),
-        register @ (Hardware::Mode | Hardware::Scratch(_) | Hardware::Zero) => {
+        Register::Scratch(_) if target.has(Feature::ArchitectedScratch) => Err(OTHER_REGISTER),
+        register @ (Register::Mode | Register::Scratch(_) | Register::Zero) => {
             Ok(Control::Set(register, bits, Scalar::of(inst.operand(Role::Src0))?))
         }
         _ => Err(OTHER_REGISTER),
@@ -214,12 +182,12 @@ impl Turn<'_, '_> {
             Control::Set(register, bits, value) => {
                 let value = value.word(registers) << bits.trailing_zeros() & bits | self.hardware(register) & !bits;
                 match register {
-                    Hardware::Mode if value & VSKIP != 0 && self.target().generation() <= Generation::Gfx9 => {
+                    Register::Mode if value & VSKIP != 0 && self.target().has(Feature::Vskip) => {
                         let cause = Cause::Unmodelled("turns VSKIP on");
                         return Err(self.refuse(Unsupported { mnemonic: self.inst().mnemonic(), cause }));
                     }
-                    Hardware::Mode => self.wave.registers.mode = value,
-                    Hardware::Scratch(shift) => {
+                    Register::Mode => self.wave.registers.mode = value,
+                    Register::Scratch(shift) => {
                         let kept = self.wave.flat_scratch & !(u64::from(u32::MAX) << shift);
                         self.wave.flat_scratch = kept | u64::from(value) << shift;
                     }
@@ -278,19 +246,19 @@ impl Turn<'_, '_> {
         if waits { Err(Pause::AtBarrier) } else { Ok(()) }
     }
 
-    fn hardware(&self, register: Hardware) -> u32 {
+    fn hardware(&self, register: Register) -> u32 {
         match register {
-            Hardware::Mode => self.wave.registers.mode,
-            Hardware::Scratch(shift) => (self.wave.flat_scratch >> shift) as u32,
-            Hardware::Apertures => (PRIVATE_APERTURE >> 48 | SHARED_APERTURE >> 32) as u32,
+            Register::Mode => self.wave.registers.mode,
+            Register::Scratch(shift) => (self.wave.flat_scratch >> shift) as u32,
+            Register::Apertures => (PRIVATE_APERTURE >> 48 | SHARED_APERTURE >> 32) as u32,
             // Before gfx12 the counter has 20 bits.
-            Hardware::Cycles(_) if self.target().generation() < Generation::Gfx12 => self.cycle as u32 & 0xf_ffff,
-            Hardware::Cycles(shift) => (self.cycle >> shift) as u32,
-            Hardware::Place([slot, simd, unit]) => {
+            Register::Cycles(_) if !self.target().has(Feature::WideCycleCounter) => self.cycle as u32 & 0xf_ffff,
+            Register::Cycles(shift) => (self.cycle >> shift) as u32,
+            Register::Place([slot, simd, unit]) => {
                 let seat = self.wave.seat;
                 (seat.slot & 15) << slot | seat.simd << simd | (seat.unit & 15) << unit
             }
-            Hardware::Zero => 0,
+            Register::Zero => 0,
         }
     }
 }

@@ -6,7 +6,6 @@
 
 use super::abi::UNSET;
 use super::barrier::Barrier;
-use super::capacity::SIMDS;
 use super::early::History;
 use super::fault::{ENDLESS_WAIT, Faults};
 use super::late::{Landings, Pool};
@@ -19,7 +18,9 @@ use super::{Detail, FaultKind, Launch, Options, Outcome, Stop, WaveId};
 use crate::alu::Registers;
 use crate::schedule::Seeded;
 use crate::{Violation, Wave};
+use decoder::Feature;
 use hardware::hazards::Exposure;
+use hardware::occupancy::SIMDS;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
@@ -361,7 +362,7 @@ impl<'r, 'a> Machine<'r, 'a> {
             resident.origin = cycle + u64::from(self.shared.schedule.below(JITTER));
             resident.pc = self.launch.code.entry;
             resident.progress = Progress::default();
-            resident.flat_scratch = if target.has_architected_scratch() { resident.scratch.address } else { 0 };
+            resident.flat_scratch = if target.has(Feature::ArchitectedScratch) { resident.scratch.address } else { 0 };
             resident.history.iter_mut().for_each(|history| history.forget());
             unset(&mut resident.scratch.bytes);
             setup.start(&mut resident.registers, resident.id, resident.scratch.address);

@@ -6,7 +6,6 @@
 
 mod abi;
 pub(crate) mod barrier;
-pub(crate) mod capacity;
 mod code;
 mod control;
 mod early;

@@ -4,7 +4,7 @@ use super::inherited;
 use super::witness::Lead;
 use analysis::flow::Graph;
 use decoder::class::Arith;
-use decoder::{Features, Generation, Inst, Kind, Module, Operand, Regs, Role, Target, Traits, Unit};
+use decoder::{Feature, Inst, Kind, Module, Operand, Regs, Role, Target, Traits, Unit};
 use hardware::Citation;
 use hardware::hazards::layout;
 use std::ops::Range;
@@ -40,7 +40,7 @@ impl Site {
             Kind::WaitAlu => Some(Site::AluWait),
             Kind::Nop => Some(Site::Nop),
             Kind::VNop => Some(Site::Filler),
-            Kind::DsNop if target.has(Features::GFX1200) => Some(Site::Filler),
+            Kind::DsNop if target.has(Feature::SgprReadHazard) => Some(Site::Filler),
             Kind::Arith(Arith::Move) if is_mitigating_move(target, inst) => Some(Site::Filler),
             _ => None,
         }
@@ -51,12 +51,12 @@ impl Site {
 fn is_mitigating_move(target: &Target, inst: &Inst) -> bool {
     let (result, source) = (inst.regs(Role::Dst), inst.regs(Role::Src0));
     match inst.unit() {
-        Unit::Salu if target.has(Features::GFX1010) => inst.operand(Role::Dst) == Some(Operand::Null),
-        Unit::Salu => target.generation() <= Generation::Gfx9 && result == Some(Regs::VCC) && source == result,
+        Unit::Salu if target.has(Feature::ScalarWarHazards) => inst.operand(Role::Dst) == Some(Operand::Null),
+        Unit::Salu => target.has(Feature::PartialVccHazard) && result == Some(Regs::VCC) && source == result,
         _ => {
             let is_whole = || inst.accesses().iter().all(|access| access.is_whole());
             let is_plain = || !inst.is(Traits::MODIFIED | Traits::DPP | Traits::SDWA) && is_whole();
-            target.generation() >= Generation::Gfx10 && !target.has(Features::GFX1030) && source == result && is_plain()
+            target.has(Feature::CmpxPermlaneHazard) && source == result && is_plain()
         }
     }
 }
@@ -132,7 +132,7 @@ impl<'a> Surroundings<'a> {
         let near_entry = self.graph.is_entry && index < 4;
         match insts[index as usize].kind() {
             Kind::DsNop => Some(Lead::at(&DS_NOP_RUN, index)),
-            Kind::VNop if target.has(Features::GFX1250) => {
+            Kind::VNop if target.has(Feature::CoexecutionHazards) => {
                 let is_asked_for = near_entry || neighbours().any(|kind| matches!(kind, Kind::PermPk16 | Kind::SetReg));
                 is_asked_for.then(|| Lead::at(&LATER_LLVM, index))
             }

@@ -2,7 +2,7 @@
 
 use super::{target, wave};
 use decoder::isa::{Matrix, MatrixInput, opcodes};
-use decoder::{Features, Generation, Inst, Operand, Reg, Role, Target, Traits};
+use decoder::{Family, Generation, Inst, Operand, Reg, Role, Target, Traits};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sim::alu::float::{Format, Round};
@@ -133,7 +133,7 @@ fn dense_products_follow_the_manuals() {
             }
             match Op::new(&inst, &target) {
                 Ok(op) => check(&target, &inst, &op, &mut random),
-                Err(error) => assert!(target.has(Features::GFX1250), "{chip}: {error}"),
+                Err(error) => assert!(target.family() == Family::Cdna5, "{chip}: {error}"),
             }
             checked += 1;
         }

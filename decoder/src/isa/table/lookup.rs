@@ -22,7 +22,7 @@ struct Selector {
 #[allow(clippy::all, reason = "generated")]
 mod generated {
     use super::Selector;
-    use crate::class::{Arith::*, Condition::*, Relation::*, WaitForm::*};
+    use crate::class::{Arith::*, CacheOp::*, Condition::*, Relation::*, WaitForm::*};
     use crate::isa::table::*;
     include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 }

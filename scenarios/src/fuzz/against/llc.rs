@@ -1,7 +1,7 @@
 //! An installed llc: its version, its processors and its command lines.
 
 use super::process::{self, Ended, Failure, Patience};
-use decoder::{Features, Generation, Setting, Target};
+use decoder::{Feature, Setting, Target};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -115,9 +115,9 @@ fn subtarget(target: &Target) -> Vec<String> {
         _ => None,
     };
     let features = [
-        setting("xnack", Features::XNACK, target.xnack),
-        setting("sramecc", Features::SRAMECC, target.sramecc),
-        (target.is_wave64() && target.generation() >= Generation::Gfx10).then(|| "+wavefrontsize64".to_owned()),
+        setting("xnack", Feature::Xnack, target.xnack),
+        setting("sramecc", Feature::Sramecc, target.sramecc),
+        (target.is_wave64() && target.has(Feature::Wave32)).then(|| "+wavefrontsize64".to_owned()),
     ];
     let features = Vec::from_iter(features.into_iter().flatten());
     let features = (!features.is_empty()).then(|| format!("-mattr={}", features.join(",")));

@@ -3,7 +3,7 @@
 use super::{executed, lowered, target, text_of};
 use crate::portable::keys;
 use crate::snippet::words;
-use decoder::{Descriptor, Features, Generation, Inst, Reg, Regs};
+use decoder::{Descriptor, Feature, Generation, Inst, Reg, Regs};
 use passes::frame::{self, Action, Cause, Item, Kernel, Place, Request, Route};
 use scenarios::fix::Fixed;
 
@@ -16,7 +16,7 @@ fn kernel(name: &str, directives: &str, body: &str) -> String {
     let (target, mut directives) = (target(name), directives.to_owned());
     let defaults =
         [("next_free_vgpr", 8), ("next_free_sgpr", 40), ("user_sgpr_kernarg_segment_ptr", 1), ("accum_offset", 8)];
-    for (directive, value) in &defaults[..if target.has(Features::UNIFIED_AGPRS) { 4 } else { 3 }] {
+    for (directive, value) in &defaults[..if target.has(Feature::UnifiedAgprs) { 4 } else { 3 }] {
         if !directives.contains(directive) {
             directives += &format!("|{directive} {value}");
         }

@@ -5,7 +5,7 @@ use crate::common::{TARGETS, compile};
 use crate::portable::{KERNELS, keys, source};
 use crate::{assert_none, complaints, expect, given, is_thorough, plan, run};
 use decoder::asm::{self, SourceFile, StatementKind};
-use decoder::{Features, Generation, Inst, Kind, Reg, Regs, Role, Target, Unit};
+use decoder::{Feature, Generation, Inst, Kind, Reg, Regs, Role, Target, Unit};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -98,8 +98,7 @@ fn with_spills(source: &SourceFile, target: &Target, random: &mut ChaCha8Rng) ->
 
 /// Reads every vector register at the end of each kernel, so that none is free before.
 fn with_no_free_vgpr(text: &str, target: &Target) -> String {
-    let (is_unified, has_agprs) =
-        (target.has(Features::UNIFIED_AGPRS), target.has(Features::UNIFIED_AGPRS | Features::SEPARATE_AGPRS));
+    let (is_unified, has_agprs) = (target.has(Feature::UnifiedAgprs), target.has(Feature::Agprs));
     let read = |n| {
         format!("v_xor_b32 v0, v{n}, v0\n")
             + &if has_agprs { format!("v_accvgpr_read_b32 v0, a{n}\n") } else { String::new() }
@@ -196,7 +195,7 @@ fn llvms_own_scratch_code_runs_right_on_every_family() {
         for (kernel, reference) in [("scratch", private_array as fn(_, &_) -> _), ("spill", spilling)] {
             let (.., grid, workgroup, arguments) = KERNELS.into_iter().find(|row| row.1 == kernel).unwrap();
             let code = compile(&source(&format!("cl/{kernel}")), name, options);
-            let is_flat = options == FLAT || target(name).has_architected_scratch();
+            let is_flat = options == FLAT || target(name).has(Feature::ArchitectedScratch);
             let access = if is_flat { "\tscratch_store" } else { "\tbuffer_store" };
             assert!(code.text().contains(access), "{kernel} for {name} has no{access}");
             let mut plan = plan(code.path(), kernel, &keys(grid, workgroup, arguments));

@@ -4,7 +4,7 @@ use super::target;
 use crate::assert_none;
 use crate::common::TARGETS;
 use decoder::asm::FrameAction as Action;
-use decoder::{Descriptor, Features, Generation, Inst, Kind, Reg, Regs, Target};
+use decoder::{Descriptor, Family, Feature, Generation, Inst, Kind, Reg, Regs, Target};
 use passes::frame::{self, Item, Kernel, Request};
 use std::process::Command;
 
@@ -37,7 +37,7 @@ const CASES: [Case; 10] = [
 ];
 
 fn has_agprs(target: &Target) -> bool {
-    target.has(Features::SEPARATE_AGPRS | Features::UNIFIED_AGPRS)
+    target.has(Feature::Agprs)
 }
 
 /// The registers that are live at the end. `s[0:3]` is left for the resource where there is one.
@@ -47,11 +47,11 @@ fn live(target: &Target, &(_, regs, _, live): &Case) -> Vec<Reg> {
         all.extend((0..256).map(Reg::vgpr).chain((0..256).map(Reg::agpr).filter(|_| has_agprs(target))));
     }
     // On gfx908 llc keeps a VGPR for the way to AGPRs, and overwrites it also if it is live.
-    if regs.first.is_agpr() && target.has(Features::SEPARATE_AGPRS) {
+    if regs.first.is_agpr() && target.has(Feature::SeparateAgprs) {
         all.retain(|&reg| reg != Reg::vgpr(255));
     }
     if live == Live::All {
-        let first = if target.has_architected_scratch() { 0 } else { 4 };
+        let first = if target.has(Feature::ArchitectedScratch) { 0 } else { 4 };
         let end = [102, 102, 102, 102, 106, 106, 106][target.generation() as usize];
         all.extend((first..end).map(Reg::sgpr).chain(Regs::VCC.iter()));
     }
@@ -74,13 +74,13 @@ fn ours(target: &Target, case: &Case) -> usize {
         })
     }));
     code.push(inst("s_endpgm".to_owned()));
-    let is_unified = target.has(Features::UNIFIED_AGPRS);
+    let is_unified = target.has(Feature::UnifiedAgprs);
     let directives = [
         ("next_free_vgpr", if is_unified { 512 } else { 256 }, true),
         ("next_free_sgpr", 16, true),
         ("accum_offset", 256, is_unified),
-        ("user_sgpr_private_segment_buffer", 1, !target.has_architected_scratch()),
-        ("user_sgpr_flat_scratch_init", 1, !target.has_architected_scratch()),
+        ("user_sgpr_private_segment_buffer", 1, !target.has(Feature::ArchitectedScratch)),
+        ("user_sgpr_flat_scratch_init", 1, !target.has(Feature::ArchitectedScratch)),
     ];
     let directives: Vec<_> = directives.into_iter().filter(|it| it.2).map(|(name, value, _)| (name, value)).collect();
     let descriptor = Descriptor::from_directives(target, &directives).unwrap();
@@ -175,7 +175,7 @@ fn theirs(target: &Target, case: &Case, is_flat: bool) -> Option<usize> {
     let is_counted = |inst: &Inst| match inst.kind() {
         Kind::Nop | Kind::VNop | Kind::Wait(_) | Kind::WaitAlu | Kind::DelayAlu | Kind::Clause | Kind::EndPgm => false,
         // Every kernel of gfx1250 starts by setting a mode.
-        Kind::SetReg => !target.has(Features::GFX1250),
+        Kind::SetReg => target.family() != Family::Cdna5,
         _ => true,
     };
     Some(insts.filter(is_counted).count())
@@ -193,7 +193,7 @@ fn no_lowering_is_longer_than_llvms() {
             if case.1.first.is_agpr() && !has_agprs(&target) {
                 return String::new();
             }
-            let has_both = target.generation() >= Generation::Gfx9 && !target.has_architected_scratch();
+            let has_both = target.generation() >= Generation::Gfx9 && !target.has(Feature::ArchitectedScratch);
             let ways = [false, true].into_iter().filter(|&is_flat| !is_flat || has_both);
             let (ours, theirs) = (ours(&target, case), ways.filter_map(|is_flat| theirs(&target, case, is_flat)).min());
             failures.extend(

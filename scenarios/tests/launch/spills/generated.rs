@@ -6,7 +6,7 @@ use crate::assert_none;
 use crate::common::TARGETS;
 use crate::portable::keys;
 use crate::snippet::words;
-use decoder::{Features, Generation, Setting, Target};
+use decoder::{Feature, Generation, Setting, Target};
 use passes::frame::Route;
 use regex_lite::{Captures, Regex};
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,7 +22,7 @@ fn check(target: &Target, program: &Program, text: &str, runs: u32) -> Result<()
 /// The routes that a target has.
 fn routes(target: &Target) -> BTreeSet<Route> {
     use Route::*;
-    let (generation, is_architected) = (target.generation(), target.has_architected_scratch());
+    let (generation, is_architected) = (target.generation(), target.has(Feature::ArchitectedScratch));
     let groups: [(bool, &[Route]); 8] = [
         (true, &[Lanes, SavedExec, InvertedExec, ThroughSgpr, Borrowed, Folded, SccByBranch, Stack]),
         (generation < Generation::Gfx12 || target.is_wave64(), &[SccInSgpr]),
@@ -30,8 +30,8 @@ fn routes(target: &Target) -> BTreeSet<Route> {
         (is_architected, &[Architected]),
         (!is_architected, &[Buffer, Prologue, ShiftedSgprs]),
         (!is_architected && generation >= Generation::Gfx9, &[FlatScratch]),
-        (target.has(Features::SEPARATE_AGPRS | Features::UNIFIED_AGPRS), &[Copy]),
-        (target.has(Features::SEPARATE_AGPRS), &[ThroughVgpr]),
+        (target.has(Feature::Agprs), &[Copy]),
+        (target.has(Feature::SeparateAgprs), &[ThroughVgpr]),
     ];
     groups.into_iter().filter(|group| group.0).flat_map(|group| group.1).copied().collect()
 }

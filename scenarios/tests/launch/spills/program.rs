@@ -1,7 +1,7 @@
 //! Random kernels with spills, each with what it computes by the plain meaning of `spill` and `restore`.
 
 use super::wave::{Step, Wave};
-use decoder::{Features, Generation, Reg, Regs, Target};
+use decoder::{Feature, Generation, Reg, Regs, Target};
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -98,7 +98,7 @@ impl Generator {
         let all_sgprs = [100, 100, 102, 102, 106, 106, 106][generation as usize];
         let calls = [Calls::None, Calls::Local, Calls::Exported][usize::from(pick(&[0, 0, 0, 0, 1, 2]))];
         let vgprs = pick(&[12, 24, 254, 256, 256]);
-        let has_agprs = target.has(Features::SEPARATE_AGPRS | Features::UNIFIED_AGPRS);
+        let has_agprs = target.has(Feature::Agprs);
         let agprs = if has_agprs { pick(if vgprs < 254 { &[0, 8] } else { &[250, 256, 256] }) } else { 0 };
         let free_sgprs = pick(&[0, 0, 1, 2, 50, 50]);
         let scratch =
@@ -107,14 +107,16 @@ impl Generator {
         let is_cramped = free_sgprs < 50 && (generation < Generation::Gfx9 || vgprs >= 254);
         let scratch = match scratch {
             _ if calls == Calls::Exported => Scratch::Ready,
-            Scratch::Offered if target.has_architected_scratch() => Scratch::Nothing,
-            Scratch::Raw if target.has_architected_scratch() => Scratch::Ready,
-            Scratch::Nothing | Scratch::Offered if is_cramped && !target.has_architected_scratch() => Scratch::Ready,
+            Scratch::Offered if target.has(Feature::ArchitectedScratch) => Scratch::Nothing,
+            Scratch::Raw if target.has(Feature::ArchitectedScratch) => Scratch::Ready,
+            Scratch::Nothing | Scratch::Offered if is_cramped && !target.has(Feature::ArchitectedScratch) => {
+                Scratch::Ready
+            }
             scratch => scratch,
         };
         let own_bytes = match scratch {
             Scratch::Nothing | Scratch::Offered => 0,
-            _ if is_cramped && target.has_architected_scratch() => 16,
+            _ if is_cramped && target.has(Feature::ArchitectedScratch) => 16,
             _ => pick(&[16, 5008]).into(),
         };
         let sgprs = if calls == Calls::None { 14 } else { 34 }..all_sgprs - free_sgprs;
@@ -136,7 +138,7 @@ impl Generator {
     }
 
     fn has_resource(&self) -> bool {
-        self.scratch != Scratch::Nothing && !self.target.has_architected_scratch()
+        self.scratch != Scratch::Nothing && !self.target.has(Feature::ArchitectedScratch)
     }
 
     /// A store or load of `data` at the address in `address`, if the program has a way to scratch of its own.
@@ -194,10 +196,10 @@ impl Generator {
     }
 
     fn descriptor(&self) -> String {
-        let is_unified = self.target.has(Features::UNIFIED_AGPRS);
+        let is_unified = self.target.has(Feature::UnifiedAgprs);
         let accum_offset = self.vgprs.next_multiple_of(4);
         let total = if is_unified && self.agprs > 0 { accum_offset + self.agprs } else { self.vgprs.max(self.agprs) };
-        let switch = match self.target.has_architected_scratch() {
+        let switch = match self.target.has(Feature::ArchitectedScratch) {
             true => "enable_private_segment",
             false => "system_sgpr_private_segment_wavefront_offset",
         };

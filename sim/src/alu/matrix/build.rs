@@ -7,7 +7,7 @@ use crate::alu::float::Format;
 use crate::alu::name::Type;
 use crate::alu::operand::Place;
 use decoder::isa::{Constant, Half, MatrixInput};
-use decoder::{Features, Field, Generation, Inst, Operand, Reg, Role, Target, Traits};
+use decoder::{Feature, Field, Inst, Operand, Reg, Role, Target, Traits};
 
 /// The formats that the fields of an f8f6f4 instruction number.
 const FORMATS: [Format; 5] = [Format::FP8, Format::BF8, Format::FP6, Format::BF6, Format::FP4];
@@ -85,7 +85,7 @@ impl Multiply {
         let matrix = inst.matrix().ok_or(Cause::NoSemantics)?;
         let (is_mfma, is_sparse) = (inst.traits().contains(Traits::MFMA), inst.traits().contains(Traits::SPARSE));
         let is_scaled = inst.mnemonic().contains("_scale");
-        if target.has(Features::GFX1250) && is_sparse {
+        if target.has(Feature::LongWmma) && is_sparse {
             return Err(Cause::NoSemantics);
         }
         let bits = |field| half.field(field).unwrap_or(0) as u32;
@@ -112,7 +112,7 @@ impl Multiply {
             Some(_) => (bits(Field::NegLo), bits(Field::NegHi)),
             None => (0, 0),
         };
-        if !is_mfma && (low | high) & 3 != 0 && (types[0].width() != 16 || target.has(Features::GFX1250)) {
+        if !is_mfma && (low | high) & 3 != 0 && (types[0].width() != 16 || target.has(Feature::LongWmma)) {
             return Err(Cause::Modifier);
         }
         let factor = |side: usize, role| {
@@ -135,7 +135,7 @@ impl Multiply {
             Some(Constant::Literal(_)) => return Err(Cause::Operand),
             _ => Place::of(half, Role::Src2, result)?,
         };
-        let is_spread = result.width() == 16 && target.generation() == Generation::Gfx11;
+        let is_spread = result.width() == 16 && target.has(Feature::CopiedWmmaInputs);
         Ok(Multiply {
             factors: [factor(0, Role::Src0)?, factor(1, Role::Src1)?],
             b_lanes: std::array::from_fn(|lane| b_lane(pattern, lane as u8)),
@@ -152,10 +152,10 @@ impl Multiply {
                 _ => Sum::Wide,
             },
             truncates: matrix.input == MatrixInput::Xf32,
-            flushes: target.has(Features::GFX90A) && types[0].width() == 16,
+            flushes: target.has(Feature::MatrixFlushes16) && types[0].width() == 16,
             follows_mode: is_mfma && matrix.input == MatrixInput::F32,
             clamp: bits(Field::Clamp) != 0,
-            overflow_mode: target.has(Features::GFX942 | Features::GFX1250) && types[0].width() <= 16,
+            overflow_mode: target.has(Feature::MatrixOverflowMode) && types[0].width() <= 16,
             layout,
         })
     }

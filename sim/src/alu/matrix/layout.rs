@@ -1,7 +1,7 @@
 //! Where the elements of a matrix instruction's operands are.
 
 use decoder::isa::Matrix;
-use decoder::{Generation, Target};
+use decoder::{Feature, Target};
 
 /// Where a run of elements starts. The next rows of A, and the next columns of B, C and D, are in the next lanes.
 #[derive(Clone, Copy, Debug)]
@@ -93,7 +93,7 @@ impl Shape {
 
     pub fn wmma(self, target: &Target) -> Layout {
         let (k, groups) = (self.matrix.k, if target.is_wave64() { 4 } else { 2 });
-        if target.generation() == Generation::Gfx11 {
+        if target.has(Feature::CopiedWmmaInputs) {
             // Each group of 16 lanes computes every second or fourth row, from its own copy of A and of B.
             let whole = Deal { run: k, groups: 1, stride: 0, crossed: false };
             return self.layout([whole; 2], groups, 16 / groups, |group, item| Row {

@@ -7,9 +7,8 @@ use crate::alu::Cause;
 use crate::alu::float::Round;
 use crate::alu::name::{Name, Relation, Type};
 use crate::alu::operand::{Destination, Fill, Place, SOURCES, Source};
-use decoder::Generation::{Gfx8, Gfx9, Gfx10, Gfx11, Gfx12};
 use decoder::isa::{Constant, Half};
-use decoder::{Features, Field, Reg, Role, Target};
+use decoder::{Feature, Field, Reg, Role, Target};
 
 /// The parts of one operation of an instruction.
 pub fn parts(half: &Half, target: &Target) -> Result<Vec<Part>, Cause> {
@@ -87,7 +86,7 @@ impl Builder<'_> {
             _ if stem.contains("imum") => (stem.replace("imum", ""), NANS_WIN),
             "cmp_class" | "cmpx_class" => ("class".to_owned(), 0),
             "bitop2" | "bitop3" => (stem.to_owned(), self.bits(Field::Bitop3)),
-            "sin" | "cos" => (stem.to_owned(), (self.target.generation() <= Gfx8).into()),
+            "sin" | "cos" => (stem.to_owned(), (self.target.has(Feature::LimitedTrigRange)).into()),
             _ => (stem.to_owned(), self.type_of(b'S')?.width() - 1),
         };
         Ok((Operation::find(&stem, self.is_real()).ok_or(Cause::NoSemantics)?, immediate))
@@ -133,7 +132,7 @@ impl Builder<'_> {
             return Ok(Destination::new(place, ty.width().min(width.into()), bit + u32::from(shift), fill));
         }
         // gfx9 keeps the other half only in the instructions that can choose a half.
-        let keeps = self.target.generation() >= Gfx10 || self.half.field(Field::OpSel).is_some() || count > 1;
+        let keeps = self.target.has(Feature::KeepsOtherHalf) || self.half.field(Field::OpSel).is_some() || count > 1;
         Ok(Destination::new(place, ty.width(), bit, if keeps { Fill::Preserve } else { Fill::Zero }))
     }
 
@@ -145,13 +144,12 @@ impl Builder<'_> {
         result: Type,
         destination: Destination,
     ) -> Result<(&'static str, Part), Cause> {
-        let generation = self.target.generation();
         let keep = |ty: Type, is_result: bool| match operation.denormals {
             _ if ty.format().is_none() => Keep::ALWAYS,
             Denormals::Flush => Keep::NEVER,
             Denormals::FlushF32 if ty == Type::F32 => Keep::NEVER,
             Denormals::Keep => Keep::ALWAYS,
-            Denormals::Select if is_result || generation < Gfx9 => Keep::ALWAYS,
+            Denormals::Select if is_result || !self.target.has(Feature::MinMaxFlush) => Keep::ALWAYS,
             Denormals::KeepSources if !is_result => Keep::ALWAYS,
             _ => Keep::by_mode(ty, 4 + u32::from(is_result)),
         };
@@ -190,7 +188,7 @@ impl Builder<'_> {
             round: None,
             clamp: clamp && !matches!(result, Type::Bits(_)) && operation.name != "lshl_add",
             omod: if result.format().is_some() { [0, 1, 2, -1][self.bits(Field::Omod) as usize] } else { 0 },
-            modeless: generation >= Gfx12,
+            modeless: !self.target.has(Feature::IeeeMode),
             fast: None,
         };
         Ok((operation.name, part))
@@ -253,7 +251,7 @@ impl Builder<'_> {
     /// Whether an inline constant fills both halves of a source that has no `op_sel` to say so.
     fn repeats_constant(&self, slot: usize) -> bool {
         let is_inline = matches!(self.half.constant(SOURCES[slot]), Some(Constant::Integer(_) | Constant::Float(_)));
-        is_inline && self.target.generation() >= Gfx11 && self.half.field(Field::OpSelHi).is_none()
+        is_inline && self.target.has(Feature::RepeatedConstants) && self.half.field(Field::OpSelHi).is_none()
     }
 
     fn packed(&self, stem: &str) -> Parts {
@@ -271,7 +269,7 @@ impl Builder<'_> {
             let place = Place::of(self.half, SOURCES[slot], ty)?;
             // On gfx1250, a scalar source of packed `f32` is one word.
             let is_single =
-                ty.width() == 32 && self.target.has(Features::GFX1250) && !matches!(place, Place::Vector(_));
+                ty.width() == 32 && self.target.has(Feature::SingleScalarPair) && !matches!(place, Place::Vector(_));
             let bit = if high && !is_single && !self.repeats_constant(slot) { ty.width() } else { 0 };
             let neg = self.has_bit([Field::NegLo, Field::NegHi][index], slot);
             Ok((slot as u8, Source::new(place, ty, bit).with_signs(false, neg)))
@@ -346,8 +344,8 @@ impl Builder<'_> {
             let neg = self.has_bit(Field::NegLo, 2) || self.has_bit(Field::Neg, 2);
             (2, source.with_signs(!has_halves && self.has_bit(Field::NegHi, 2), neg))
         };
-        let flushes = result == Type::BF16 || self.target.has(Features::UNIFIED_AGPRS);
-        let is_old = self.target.generation() <= Gfx10;
+        let flushes = result == Type::BF16 || self.target.has(Feature::DotFlushesInputs);
+        let is_old = !self.target.has(Feature::DotKeepsDenormals);
         let denormals = if result == Type::BF16 || is_old { Denormals::Flush } else { Denormals::Keep };
         let operation = Operation { name: "dot", signature: b"", denormals, function: Function::Dot(elements) };
         let destination = self.destination(result, self.first_bit(Role::Dst, result.width()), 1)?;

@@ -6,8 +6,7 @@ use crate::alu::Cause;
 use crate::alu::float::Round;
 use crate::alu::name::Type;
 use crate::alu::operand::{Fill, SOURCES};
-use decoder::Generation::{Gfx11, Gfx12};
-use decoder::{Features, Field, Role};
+use decoder::{Feature, Field, Role};
 
 impl Builder<'_> {
     /// A conversion of one value, or of several that are packed in the result, in the sources or in both.
@@ -40,7 +39,7 @@ impl Builder<'_> {
             return Err(Cause::Modifier);
         }
         // gfx1250 takes `clamp` on these to mean the format E5M3; the others ignore it.
-        if (is_small(to) || is_small(from)) && self.bits(Field::Clamp) != 0 && self.target.has(Features::GFX1250) {
+        if (is_small(to) || is_small(from)) && self.bits(Field::Clamp) != 0 && self.target.has(Feature::Fp8E5m3) {
             return Err(Cause::Modifier);
         }
         let operation = self.operation(operation)?;
@@ -58,7 +57,7 @@ impl Builder<'_> {
             }
             _ if stem == "cvt_hi" => 16,
             8 if stem.contains("scale") => 8 * (op_sel & 3),
-            8 if self.target.generation() >= Gfx12 => 8 * ((op_sel & 1) << 1 | op_sel >> 1 & 1),
+            8 if self.target.has(Feature::SwappedByteSelect) => 8 * ((op_sel & 1) << 1 | op_sel >> 1 & 1),
             _ => 0,
         };
         let first_to = match to.width() * count {
@@ -76,7 +75,7 @@ impl Builder<'_> {
             }
             let mut destination = self.destination(to, first_to + to.width() * index, count)?;
             // The first part is written last, so only the last part may clear the rest of the register.
-            let clears = stem == "sat_pk" && self.target.generation() < Gfx11;
+            let clears = stem == "sat_pk" && !self.target.has(Feature::SatPackKeepsHalf);
             if count > 1 {
                 destination.fill = if clears && index == count - 1 { Fill::Zero } else { Fill::Preserve };
             }

@@ -1,7 +1,7 @@
 //! The read-modify-write operations of every kind of memory, under all of their names.
 
 use crate::alu::float::{FloatMode, Format, Nans, Rules};
-use decoder::{Features, Inst, Target, Unit};
+use decoder::{Feature, Inst, Target, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Function {
@@ -74,7 +74,7 @@ impl Atomic {
             // The L2 of CDNA 1 and 2 adds without denormals.
             let flushes = format == Format::F32
                 && function == Function::Add
-                && target.has(Features::SEPARATE_AGPRS | Features::GFX90A)
+                && target.has(Feature::FlushingFloatAtomics)
                 && inst.unit() != Unit::Ds;
             Element::Float(Rules { flush_inputs: flushes, flush_results: flushes, ..Rules::ieee(format) })
         };

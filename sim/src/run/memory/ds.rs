@@ -10,7 +10,7 @@ use crate::run::fault::{MISALIGNED, OUT_OF_BOUNDS};
 use crate::run::late::Destination;
 use crate::run::turn::Turn;
 use crate::run::{Area, Detail, FaultKind, Use};
-use decoder::{Field, Generation, Inst, Reg, Regs, Role, Target, Traits};
+use decoder::{Feature, Field, Inst, Reg, Regs, Role, Target, Traits};
 use hardware::counters::Slot;
 
 #[derive(Clone, Copy, Debug)]
@@ -76,7 +76,7 @@ impl DsOp {
                 let offsets =
                     if is_pair { [Field::Offset0, Field::Offset1].map(|it| field(it) * scale) } else { [offset; 2] };
                 let address = if inst.is(Traits::ADD_TID) { None } else { Some(regs(Role::Address)?.first) };
-                let is_modern = target.generation() >= Generation::Gfx9;
+                let is_modern = target.has(Feature::UnalignedLds);
                 let loads_words = is_modern && transfer.operation == Operation::Load && transfer.bytes == 4;
                 Form::Access { transfer, address, offsets, is_pair, loads_words }
             }
@@ -116,14 +116,14 @@ impl Turn<'_, '_> {
             }
             Form::Count { result, offset, sign } => self.count_lanes(result, offset, sign),
             Form::Swizzle { result, data, pattern } => {
-                let generation = self.target().generation();
+                let target = self.target();
                 self.exchange(result, data, |values, active, to| {
-                    pull(values, active, active, |lane| swizzled(pattern, lane as u32, generation) as usize, to);
+                    pull(values, active, active, |lane| swizzled(pattern, lane as u32, target) as usize, to);
                 });
             }
             Form::Permute { result, address, data, offset, pulls, reads_inactive } => {
                 let addresses = *self.wave.registers.vector(address);
-                let is_split = matches!(self.target().generation(), Generation::Gfx10 | Generation::Gfx11);
+                let is_split = self.target().has(Feature::HalfWavePermute);
                 let reach = if is_split { 32 } else { self.wave.registers.lane_count() };
                 let other =
                     |lane: usize| lane & !(reach - 1) | (addresses.0[lane].wrapping_add(offset) as usize / 4 % reach);
@@ -146,7 +146,7 @@ impl Turn<'_, '_> {
 
     fn count_lanes(&mut self, regs: Regs, offset: u32, sign: i32) {
         let (block, active) = (self.shared.pool.take(), self.wave.registers.exec());
-        let has_base = self.target().generation() < Generation::Gfx12;
+        let has_base = self.target().has(Feature::AppendBaseInM0);
         let base = if has_base { self.wave.registers.scalar(Reg::M0) & 0xffff } else { 0 };
         self.shared.pool.blocks[block][0].0[0] = (sign * active.count_ones() as i32) as u32;
         let spread = Spread { add: base + offset, ..Spread::new(&Lanes::ZERO, (active != 0).into(), 4) };
@@ -234,7 +234,7 @@ impl Turn<'_, '_> {
     pub(super) fn admit_to_lds(&mut self, spread: Spread, purpose: Use) -> u64 {
         let (mut size, mut align) =
             (self.group.lds.len() as u64, if purpose == Use::Update { spread.bytes } else { 1 });
-        if self.target().generation() < Generation::Gfx9 {
+        if !self.target().has(Feature::UnalignedLds) {
             align = align.max(spread.bytes.min(4));
             if self.inst().unit() == decoder::Unit::Ds && self.inst().regs(Role::Address).is_some() {
                 size = size.min(self.wave.registers.scalar(Reg::M0).into());

@@ -1,7 +1,7 @@
 //! The formats of typed buffer accesses, and their conversions.
 
 use crate::alu::float::{Format, Rules};
-use decoder::Generation;
+use decoder::{Feature, Processor};
 
 /// The widths of the components of each data format, the lowest first. The first format is number 1.
 const DATA_FORMATS: [&[u32]; 14] = [
@@ -62,16 +62,16 @@ fn signed(bits: u32, width: u32) -> i32 {
 
 impl Layout {
     /// Up to gfx9 `code` has the number format in bits 6:4. Later chips number the pairs that exist in order.
-    pub fn of(code: u32, generation: Generation) -> Option<Layout> {
-        if generation < Generation::Gfx10 {
+    pub fn of(code: u32, processor: &Processor) -> Option<Layout> {
+        if !processor.has(Feature::UnifiedFormats) {
             let number = NUMBERS.into_iter().find(|&number| number as u32 == code >> 4)?;
             return Some(Layout { widths: DATA_FORMATS.get((code as usize & 15).checked_sub(1)?)?, number });
         }
         let exists = |layout: &Layout| match (layout.widths, layout.number) {
             ([32, ..], number) => matches!(number, Uint | Sint | Float),
             ([16, ..], _) => true,
-            ([_, _, _], number) => generation == Generation::Gfx10 || number == Float,
-            ([2, ..], Uscaled | Sscaled) => generation == Generation::Gfx10,
+            ([_, _, _], number) => processor.has(Feature::AllPackedFormats) || number == Float,
+            ([2, ..], Uscaled | Sscaled) => processor.has(Feature::AllPackedFormats),
             (_, number) => number != Float,
         };
         let all = DATA_FORMATS.into_iter().flat_map(|widths| NUMBERS.map(|number| Layout { widths, number }));

@@ -5,7 +5,7 @@ use super::{PRIVATE_APERTURE, SCRATCH, SHARED_APERTURE, lanes_of};
 use crate::alu::{Cause, Lanes, Registers};
 use crate::run::code::Scalar;
 use crate::run::turn::Turn;
-use decoder::{Features, Field, Generation, Inst, Reg, Regs, Role, Target, Traits, Unit};
+use decoder::{Feature, Field, Inst, Reg, Regs, Role, Target, Traits, Unit};
 
 /// What each lane adds to a scalar base.
 #[derive(Clone, Copy, Debug)]
@@ -60,7 +60,7 @@ impl Route {
             Some(Regs { first, count: 2 }) => Part::Pair(first),
             Some(Regs { first: reg, .. }) => {
                 let scale = if is_set(Field::ScaleOffset) { bytes.into() } else { 1 };
-                Part::Word { reg, scale, is_signed: target.has(Features::GFX1250) }
+                Part::Word { reg, scale, is_signed: target.has(Feature::SignedLaneOffsets) }
             }
             None => Part::Nothing,
         };
@@ -235,7 +235,7 @@ impl Turn<'_, '_> {
         pointers.in_lds = select(pointers.lanes, |lane| is_shared(pointers.addresses[lane]));
         pointers.lanes &= !pointers.in_lds;
         // On gfx1250 a flat address names the wave's scratch and the lane as well.
-        let is_global = self.target().has(Features::GFX1250);
+        let is_global = self.target().has(Feature::GlobalScratch);
         let shift = if is_global { 58 } else { 32 };
         let private = select(pointers.lanes, |lane| pointers.addresses[lane] >> shift == PRIVATE_APERTURE >> shift);
         if private == 0 {
@@ -256,11 +256,15 @@ impl Turn<'_, '_> {
     #[inline(always)]
     fn point_into_scratch(&self, pointers: &mut Pointers, lanes: u64) {
         let registers = &self.wave.registers;
-        let base = match self.target().generation() {
-            Generation::Gfx6 | Generation::Gfx7 => SCRATCH + (u64::from(registers.scalar(Reg::sgpr(105))) << 8),
-            Generation::Gfx8 => SCRATCH + (u64::from(registers.scalar(Reg::sgpr(103))) << 8),
-            Generation::Gfx9 if !self.target().has(Features::GFX942) => registers.pair(Reg::sgpr(102)),
-            _ => self.wave.flat_scratch,
+        let target = self.target();
+        let pair = target.numbered_sgprs();
+        let base = match () {
+            _ if target.has(Feature::ArchitectedScratch) || target.has(Feature::FlatScratchHwreg) => {
+                self.wave.flat_scratch
+            }
+            _ if target.has(Feature::FlatScratchPointer) => registers.pair(Reg::sgpr(pair)),
+            // The second of the pair is an offset, in units of 256 bytes.
+            _ => SCRATCH + (u64::from(registers.scalar(Reg::sgpr(pair + 1))) << 8),
         };
         let width = registers.lane_count() as i64;
         for (lane, address) in pointers.addresses.iter_mut().enumerate() {

@@ -1,8 +1,8 @@
-//! The buffer resource (V#) of each generation: addresses, swizzling and range checks.
+//! The buffer resource (V#) of each family: addresses, swizzling and range checks.
 
 use super::format::Layout;
 use crate::alu::Registers;
-use decoder::{Features, Generation, Reg, Target};
+use decoder::{Feature, Processor, Reg, Target};
 
 /// When an access is out of range, so that it loads zero or stores nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub(super) struct Resource {
     pub swizzle: Option<Swizzle>,
     pub adds_lane: bool,
     check: Check,
-    generation: Generation,
+    processor: &'static Processor,
     /// gfx1250 adds offsets in 45 bits, and the others in 32.
     is_wide: bool,
     last_word: u32,
@@ -58,8 +58,7 @@ impl Resource {
     pub fn read(registers: &Registers, first: Reg, target: &Target, addressing: Addressing) -> Resource {
         let all = u128::from(registers.pair(first)) | u128::from(registers.pair(Reg(first.0 + 2))) << 64;
         let field = |at: u32, width: u32| (all >> at) as u64 & u64::MAX >> (64 - width);
-        let (generation, scaled) =
-            (target.generation(), |stride: u64, at| stride << [0, 2, 3, 5][field(at, 2) as usize]);
+        let scaled = |stride: u64, at| stride << [0, 2, 3, 5][field(at, 2) as usize];
         let mut resource = Resource {
             base: field(0, 48),
             stride: field(48, 14),
@@ -67,29 +66,27 @@ impl Resource {
             swizzle: None,
             adds_lane: field(119, 1) != 0,
             check: Check::Never,
-            generation,
+            processor: target.processor,
             is_wide: false,
             last_word: field(96, 32) as u32,
         };
-        if target.has(Features::GFX1250) {
+        if target.has(Feature::WideBuffers) {
             let swizzle = (field(124, 1) != 0).then_some(Swizzle { element: 16, row: 16 * 32 });
             let by_bytes = Check::Bytes { counts_scalar: true, within_stride: field(125, 1) != 0 };
             let check = if swizzle.is_some() { Check::Never } else { by_bytes };
             let (base, stride, records) = (field(0, 57), scaled(field(108, 14), 122), field(57, 45));
             return Resource { base, stride, records, swizzle, adds_lane: false, check, is_wide: true, ..resource };
         }
-        let element = match generation {
-            Generation::Gfx11 | Generation::Gfx12 => [None, Some(4), Some(8), Some(16)][field(62, 2) as usize],
-            Generation::Gfx9 | Generation::Gfx10 => (field(63, 1) != 0).then_some(4),
-            _ => (field(63, 1) != 0).then(|| 2 << field(115, 2)),
+        let element = match () {
+            _ if target.has(Feature::SwizzleSizeSelect) => [None, Some(4), Some(8), Some(16)][field(62, 2) as usize],
+            _ if target.has(Feature::SwizzleElementSize) => (field(63, 1) != 0).then(|| 2 << field(115, 2)),
+            _ => (field(63, 1) != 0).then_some(4),
         };
         resource.swizzle = element.map(|element| Swizzle { element, row: element * (8 << field(117, 2)) });
-        match generation {
-            Generation::Gfx12 => resource.stride = scaled(resource.stride, 114),
-            Generation::Gfx8 | Generation::Gfx9 if resource.adds_lane && !addressing.is_typed => {
-                resource.stride |= field(111, 4) << 14;
-            }
-            _ => {}
+        if target.has(Feature::StrideScale) {
+            resource.stride = scaled(resource.stride, 114);
+        } else if target.has(Feature::LongLaneStride) && resource.adds_lane && !addressing.is_typed {
+            resource.stride |= field(111, 4) << 14;
         }
         resource.check = resource.range_check(addressing, field(124, 2));
         resource
@@ -99,9 +96,9 @@ impl Resource {
         let is_unbound = self.format() == 0 && !self.adds_lane && !addressing.has_format;
         let is_structured = self.swizzle.is_some() && self.stride != 0;
         let raw = |counts_scalar| Check::Bytes { counts_scalar, within_stride: false };
-        match self.generation {
+        match () {
             _ if is_unbound => Check::Always,
-            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 => match select {
+            _ if self.processor.has(Feature::OobSelect) => match select {
                 0 => Check::Index { within_stride: true },
                 1 => Check::Index { within_stride: false },
                 2 if self.records == 0 => Check::Always,
@@ -110,7 +107,7 @@ impl Resource {
                 _ => raw(true),
             },
             _ if addressing.has_address || self.adds_lane && !addressing.has_index => Check::Never,
-            Generation::Gfx8 if !is_structured => raw(false),
+            _ if self.processor.has(Feature::ByteRecords) && !is_structured => raw(false),
             _ if addressing.has_index && self.stride != 0 => Check::Index { within_stride: false },
             _ => raw(false),
         }
@@ -118,17 +115,17 @@ impl Resource {
 
     /// The data format, or from gfx10 on the whole format. Zero is none.
     fn format(&self) -> u32 {
-        match self.generation {
-            Generation::Gfx11 | Generation::Gfx12 => self.last_word >> 12 & 0x3f,
-            Generation::Gfx10 => self.last_word >> 12 & 0x7f,
+        match () {
+            _ if self.processor.has(Feature::AllPackedFormats) => self.last_word >> 12 & 0x7f,
+            _ if self.processor.has(Feature::UnifiedFormats) => self.last_word >> 12 & 0x3f,
             _ => self.last_word >> 15 & 15,
         }
     }
 
     /// The format of the `*_format_*` instructions that have none of their own.
     pub fn layout(&self) -> Option<Layout> {
-        let number = if self.generation < Generation::Gfx10 { (self.last_word >> 12 & 7) << 4 } else { 0 };
-        Layout::of(self.format() | number, self.generation)
+        let number = if !self.processor.has(Feature::UnifiedFormats) { (self.last_word >> 12 & 7) << 4 } else { 0 };
+        Layout::of(self.format() | number, self.processor)
     }
 
     /// What each component of such a load is: 0, 1, or from 4 on a component of memory.
@@ -138,7 +135,7 @@ impl Resource {
 
     /// The bytes that a scalar access may reach.
     pub fn scalar_size(&self) -> u64 {
-        let counts_strides = !self.is_wide && self.generation != Generation::Gfx8;
+        let counts_strides = !self.is_wide && !self.processor.has(Feature::ByteRecords);
         self.records * if counts_strides { self.stride.max(1) } else { 1 }
     }
 
@@ -160,7 +157,7 @@ impl Resource {
         };
         let Some(Swizzle { element, row }) = self.swizzle else { return (self.base + scalar + linear, room) };
         let (offset, scalar) =
-            if self.generation >= Generation::Gfx12 { (offset + scalar, 0) } else { (offset, scalar) };
+            if self.processor.has(Feature::SwizzledScalarOffset) { (offset + scalar, 0) } else { (offset, scalar) };
         let (element_bits, index_bits) = (element.trailing_zeros(), (row / element).trailing_zeros());
         let low = |value: u64, bits: u32| value & ((1 << bits) - 1);
         let rows = (index >> index_bits) * self.stride + (offset - low(offset, element_bits));

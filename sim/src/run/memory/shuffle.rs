@@ -3,16 +3,16 @@
 use super::lanes_of;
 use crate::alu::{Cause, Lanes};
 use crate::run::late::Block;
-use decoder::{Generation, Inst, Target, Unit};
+use decoder::{Feature, Inst, Target, Unit};
 
 /// The lane that `ds_swizzle_b32` reads for `lane`. No pattern reaches beyond 32 lanes.
-pub(super) fn swizzled(pattern: u32, lane: u32, generation: Generation) -> u32 {
+pub(super) fn swizzled(pattern: u32, lane: u32, target: &Target) -> u32 {
     let (low, field) = (lane & 31, |at: u32| pattern >> at & 31);
     let from = match pattern {
-        0xe000.. if generation >= Generation::Gfx9 => {
+        0xe000.. if target.has(Feature::SwizzleRotation) => {
             (low.reverse_bits() >> 27 >> field(0).count_ones()) | low & field(0)
         }
-        0xc000.. if generation >= Generation::Gfx9 => {
+        0xc000.. if target.has(Feature::SwizzleRotation) => {
             let turned = if pattern >> 10 & 1 == 0 { low + field(5) } else { low.wrapping_sub(field(5)) };
             low & field(0) | turned & !field(0)
         }
@@ -45,7 +45,7 @@ pub(super) struct Transpose {
 impl Transpose {
     pub fn of(inst: &Inst, target: &Target) -> Result<Option<Transpose>, Cause> {
         let Some((_, form)) = inst.mnemonic().split_once("_tr") else { return Ok(None) };
-        let is_cdna = inst.unit() == Unit::Ds && target.generation() == Generation::Gfx9;
+        let is_cdna = inst.unit() == Unit::Ds && target.has(Feature::MfmaTransposes);
         let (element_bits, elements, source): (_, _, fn(usize, usize) -> usize) = match form {
             "_b16" if is_cdna => (16, 4, |lane, element| 4 * element + lane / 4),
             "_b8" if is_cdna => (8, 8, |lane, element| 2 * element + lane / 8),

@@ -10,7 +10,7 @@ use crate::alu::{Cause, Lanes, Registers};
 use crate::run::Use;
 use crate::run::late::{Block, Destination};
 use crate::run::turn::Turn;
-use decoder::{Features, Field, Generation, Inst, Reg, Role, Target, Traits};
+use decoder::{Feature, Field, Inst, Reg, Role, Target, Traits};
 use hardware::counters::Counter;
 
 /// Where in LDS a copy puts or finds the data of each lane.
@@ -177,8 +177,7 @@ impl Turn<'_, '_> {
         let addresses = match side {
             LdsSide::At(reg) => *registers.vector(reg),
             LdsSide::InOrder => {
-                let has_large_lds =
-                    self.target().has(Features::GFX950) || self.target().generation() > Generation::Gfx9;
+                let has_large_lds = self.target().has(Feature::LongLdsBase);
                 let base = registers.scalar(Reg::M0) & if has_large_lds { 0x3_ffff } else { 0xffff };
                 // A narrow value fills a word, and three words take the room of four.
                 bytes = bytes.max(4);
@@ -208,10 +207,10 @@ impl Turn<'_, '_> {
     #[inline(never)]
     fn convert(&mut self, op: &VectorOp, conversion: Conversion, pointers: &Pointers) {
         let Conversion { format, components, precision, is_packed } = conversion;
-        let (transfer, generation) = (&op.transfer, self.target().generation());
+        let (transfer, processor) = (&op.transfer, self.target().processor);
         let (layout, selects) = match (format, &pointers.resource) {
             (None, Some(resource)) => (resource.layout(), Some(resource.selects())),
-            _ => (format.and_then(|code| Layout::of(code, generation)), None),
+            _ => (format.and_then(|code| Layout::of(code, processor)), None),
         };
         // Each component's row, and its first bit there.
         let place = |component: usize| if is_packed { (component / 2, 16 * (component % 2)) } else { (component, 0) };

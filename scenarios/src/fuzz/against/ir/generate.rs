@@ -2,7 +2,7 @@
 
 use super::kernel::{Kernel, Mark, Place, Space, Step, Sync, UNIFORM, VARIABLES, Value, Width};
 use super::operations::{OPERATIONS, UPDATES};
-use decoder::{Features, Generation, Target};
+use decoder::{Feature, Target};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -66,9 +66,7 @@ impl Making {
     fn place(&mut self, spaces: &[Space], is_uniform: bool) -> Place {
         use Width::*;
         let space = match self.pick(spaces) {
-            Space::GlobalOrLds | Space::GlobalOrPrivate if self.target.generation() == Generation::Gfx6 => {
-                Space::Global
-            }
+            Space::GlobalOrLds | Space::GlobalOrPrivate if !self.target.has(Feature::Flat) => Space::Global,
             space => space,
         };
         let width = self.pick(&[Byte, Short, HighHalf, Words(1), Words(1), Words(1), Words(2), Words(4)]);
@@ -144,7 +142,7 @@ impl Making {
                 body: self.body(Context { in_exchange: true, ..context }),
                 to: self.destination(false),
             },
-            65..71 if nests && !context.in_copy && self.target.has(Features::GFX942) => Step::Copy {
+            65..71 if nests && !context.in_copy && self.target.has(Feature::Xdl) => Step::Copy {
                 index: self.value(false),
                 body: self.body(Context { in_copy: true, ..context }),
                 to: self.destination(false),

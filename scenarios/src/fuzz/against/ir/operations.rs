@@ -1,6 +1,6 @@
 //! What a kernel can compute. Each row has its IR, and beside that its meaning in Rust.
 
-use decoder::{Features, Generation, Target};
+use decoder::{Feature, Target};
 
 /// What an operation sees from one work-item.
 #[derive(Clone, Copy)]
@@ -50,8 +50,8 @@ pub const CALLEE: &str = "define internal fastcc i32 @callee(ptr addrspace(1) %i
   ret i32 %sum
 }\n";
 
-fn since_gfx8(target: &Target) -> bool {
-    target.generation() >= Generation::Gfx8
+fn has_dpp(target: &Target) -> bool {
+    target.has(Feature::Dpp)
 }
 
 fn wide(high: u32, low: u32) -> u64 {
@@ -140,13 +140,13 @@ pub static OPERATIONS: &[Operation] = &[
         "%x = and i32 %ITEM, 32; %y = and i32 %b, 31; %l = or i32 %x, %y; %p = shl i32 %l, 2; \
          call i32 @llvm.amdgcn.ds.bpermute(i32 %p, i32 %a)",
         |_, b, _, view| view.sources[0][view.item & !31 | b as usize & 31],
-        since_gfx8,
+        has_dpp,
     ),
     // 177 is quad_perm:[1,0,3,2].
     across(
         "%x = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %a, i32 177, i32 15, i32 15, i1 true); add i32 %x, %b",
         |_, b, _, view| view.sources[0][view.item ^ 1].wrapping_add(b),
-        since_gfx8,
+        has_dpp,
     ),
     // Element n of a lane's result is its own B times the A of lane n of its four.
     across(
@@ -154,7 +154,7 @@ pub static OPERATIONS: &[Operation] = &[
          %m = call <4 x float> @llvm.amdgcn.mfma.f32.4x4x1f32(float %x, float %y, <4 x float> zeroinitializer, \
          i32 0, i32 0, i32 0); %f = extractelement <4 x float> %m, i32 2; %k = fptoui float %f to i32; xor i32 %k, %c",
         |_, b, c, view| ((view.sources[0][view.item & !3 | 2] & 255) * (b & 255)) ^ c,
-        |target| target.has(Features::SEPARATE_AGPRS | Features::UNIFIED_AGPRS),
+        |target| target.has(Feature::Agprs),
     ),
 ];
 

@@ -3,7 +3,7 @@
 
 use decoder::isa::HwReg;
 use decoder::reg::Mode;
-use decoder::{Features, Field, Generation, Inst, Kind, Reg, Regs, Role, Setting, Target, Traits, Unit};
+use decoder::{Feature, Field, Inst, Kind, Reg, Regs, Role, Setting, Target, Traits, Unit};
 
 /// Parts of an encoding's name that the pseudo-instruction spells in another way.
 const RENAMED: &[(&str, &str)] = &[
@@ -34,13 +34,13 @@ const RENAMED: &[(&str, &str)] = &[
 pub fn is_foreign(target: &Target, inst: &Inst) -> bool {
     use Kind::*;
     const VSKIP: u32 = 1 << 28;
-    let changes_the_rules = |reg: HwReg| match target.generation() {
-        Generation::Gfx12 => reg.id == HwReg::SCHED_MODE,
-        generation => generation <= Generation::Gfx9 && reg.id == HwReg::MODE && reg.bits & VSKIP != 0,
+    let changes_the_rules = |reg: HwReg| {
+        target.has(Feature::ExpertMode) && reg.id == HwReg::SCHED_MODE
+            || target.has(Feature::Vskip) && reg.id == HwReg::MODE && reg.bits & VSKIP != 0
     };
     matches!(inst.kind(), Call | SwapPc | SetPc | GetPc | AddPc | ForkJoin | Rfe | RfeRestore | SetVgprMsb | SetVskip)
         // llvm-mc takes those of gfx12.0 for gfx1250 too, which lacks them.
-        || target.has(Features::GFX1250) && inst.matrix().is_some_and(|shape| shape.k == 16)
+        || target.has(Feature::LongWmma) && inst.matrix().is_some_and(|shape| shape.k == 16)
         || inst.accesses().iter().any(|access| access.mode.contains(Mode::INDEXED) && access.regs().first.is_vector())
  || inst.frees_vgprs(target)
         // With SRAM ECC it clears the other half, and LLVM doesn't use it.
@@ -64,7 +64,7 @@ pub fn names(target: &Target, inst: &Inst, opcode: &str) -> Vec<String> {
         return vec![opcode.to_owned()];
     }
     if inst.is(Traits::DUAL) {
-        let family = if target.has(Features::GFX1250) { "1250" } else { &target.processor.name[3..5] };
+        let family = if target.has(Feature::VgprBanks) { "1250" } else { &target.processor.name[3..5] };
         return vec![format!("{}_gfx{family}", without_encoding(opcode)), opcode.to_owned()];
     }
     let plain = match opcode.rsplit_once('_') {
@@ -74,14 +74,14 @@ pub fn names(target: &Target, inst: &Inst, opcode: &str) -> Vec<String> {
     };
     let mut name = RENAMED.iter().fold(plain.clone(), |name, (encoded, pseudo)| name.replacen(encoded, pseudo, 1));
     // Before gfx9 these have a carry, which their names don't show.
-    if target.generation() < Generation::Gfx9 && inst.regs(Role::MaskOut).is_some() {
+    if !target.has(Feature::AddWithoutCarry) && inst.regs(Role::MaskOut).is_some() {
         for operation in ["V_ADD_", "V_SUB_", "V_SUBREV_"] {
             for kind in ["U32", "I32"] {
                 name = name.replace(&format!("{operation}{kind}"), &format!("{operation}CO_U32"));
             }
         }
     }
-    if inst.is(Traits::CMPX) && target.generation() >= Generation::Gfx10 {
+    if inst.is(Traits::CMPX) && target.has(Feature::CmpxOnlyExec) {
         name = name.replace("_e32", "_nosdst_e32").replace("_e64", "_nosdst_e64");
     }
     if inst.is(Traits::WMMA) && inst.regs(Role::Src2).is_some_and(|addend| Some(addend) != inst.regs(Role::Dst)) {
@@ -89,7 +89,7 @@ pub fn names(target: &Target, inst: &Inst, opcode: &str) -> Vec<String> {
     }
     let likely = match inst.unit() {
         // From gfx9 on, a variant that doesn't read M0. From gfx10 on, only that one has an encoding.
-        Unit::Ds if target.generation() >= if inst.reads(Regs::M0) { Generation::Gfx10 } else { Generation::Gfx9 } => {
+        Unit::Ds if target.has(Feature::UnalignedLds) && (target.has(Feature::Wave32) || !inst.reads(Regs::M0)) => {
             Some(format!("{name}_gfx9"))
         }
         Unit::Valu if !["_e32", "_e64", "_dpp", "_sdwa", "addr"].iter().any(|suffix| name.ends_with(suffix)) => {
@@ -122,7 +122,7 @@ pub fn adapt(target: &Target, inst: &Inst, operands: &mut Vec<String>) {
         operands.pop();
         operands.push(operands[0].clone());
     }
-    if inst.is(Traits::DPP) && target.generation() >= Generation::Gfx10 && inst.field(Field::Fi) == Some(0) {
+    if inst.is(Traits::DPP) && target.has(Feature::FetchInactive) && inst.field(Field::Fi) == Some(0) {
         operands.pop();
     }
     // After the resource come two offsets, any format, the cache policy, and but for an atomic the swizzle bit.

@@ -16,7 +16,7 @@ use crate::alu::Lanes;
 use crate::caches::{Action, Hierarchy, L2, Level, Policy};
 use crate::run::turn::Turn;
 use crate::run::{Fault, Kernel};
-use decoder::{Features, Generation, Inst, Role, Unit};
+use decoder::{Inst, Role, Unit};
 use release::{Journal, Pending};
 
 const LINE_BYTES: usize = 64;
@@ -34,13 +34,9 @@ pub(in crate::run) struct Caching {
 
 /// What the bits of a kernel mean.
 fn policy(kernel: &Kernel) -> Policy {
-    let (target, descriptor) = (&kernel.graph.target, &kernel.descriptor.0);
+    let (target, descriptor) = (&kernel.graph.target, &kernel.descriptor);
     let hierarchy = Hierarchy::of(target);
-    // Bit 29 of COMPUTE_PGM_RSRC1 selects WGP mode, and bit 16 of COMPUTE_PGM_RSRC3 tgsplit mode.
-    let splits_workgroups = match target.generation() >= Generation::Gfx10 {
-        true => !target.has(Features::GFX1250) && descriptor[51] >> 5 & 1 != 0,
-        false => target.has(Features::UNIFIED_AGPRS) && descriptor[46] & 1 != 0,
-    };
+    let splits_workgroups = descriptor.is_wgp_mode(target) || descriptor.is_tg_split(target);
     Policy { hierarchy, splits_workgroups, has_several_dies: hierarchy.l2 == L2::PerDie }
 }
 

@@ -1,31 +1,78 @@
 //! How many waves a compute unit holds. The figures are those of AMD's ISA guides and of LLVM.
 
-use super::abi::{GROUP_SEGMENT, bits};
 use analysis::flow::Graph;
-use decoder::{Descriptor, Features, Generation, Reg, Target};
+use decoder::{Descriptor, Family, Feature, Reg, Target};
 
 /// A compute unit, like a workgroup processor, has four SIMDs.
-pub(crate) const SIMDS: u32 = 4;
-pub(super) const LARGEST_WORKGROUP: u64 = 1024;
+pub const SIMDS: u32 = 4;
 
-/// The LDS of one compute unit.
-pub(super) struct Capacity {
+/// What a compute unit (on RDNA, a workgroup processor) has to share out.
+#[derive(Clone, Copy, Debug)]
+pub struct Capacity {
+    /// The most waves on one SIMD.
+    pub most_waves: u32,
+    /// The vector registers of a SIMD, in the width of the target's waves.
+    vector_registers: u32,
+    /// The unit in which it hands them out.
+    vector_granule: u32,
+    /// The SGPRs of a SIMD, where waves share them.
+    scalar_registers: Option<u32>,
     lds_bytes: u32,
     /// The most LDS that one workgroup may have.
     pub workgroup_lds_bytes: u32,
+    /// The most scratch that a work-item may have: what the field for a wave's size in `TMPRING_SIZE` can state.
+    pub scratch_bytes: u32,
 }
 
 impl Capacity {
+    /// That of a target, for its size of wave.
     pub fn of(target: &Target) -> Capacity {
-        let (lds_kib, workgroup_kib) = match target.generation() {
-            _ if target.has(Features::GFX1250) => (320, 320),
-            _ if target.has(Features::GFX950) => (160, 160),
-            Generation::Gfx6 => (64, 32),
-            Generation::Gfx7 | Generation::Gfx8 | Generation::Gfx9 => (64, 64),
-            _ => (128, 64),
+        use Family::*;
+        #[rustfmt::skip]
+        let (most_waves, vectors, scalar_registers, lds_kib, scratch) = match target.family() {
+            //                           waves  (VGPRs, granule)  SGPRs  (LDS, of a workgroup)  (scratch unit, bits)
+            Gfx6                         => (10, (256, 4),   Some(512), (64, 32),   (1024, 13)),
+            Gfx7                         => (10, (256, 4),   Some(512), (64, 64),   (1024, 13)),
+            Gfx8 | Vega | Vega20 | Cdna1 => (10, (256, 4),   Some(800), (64, 64),   (1024, 13)),
+            Cdna2 | Cdna3                => (8,  (512, 8),   Some(800), (64, 64),   (1024, 13)),
+            Cdna4                        => (8,  (512, 8),   Some(800), (160, 160), (1024, 13)),
+            Rdna1                        => (20, (1024, 8),  None,      (128, 64),  (1024, 13)),
+            Rdna2                        => (16, (1024, 16), None,      (128, 64),  (1024, 13)),
+            Rdna3 | Rdna3_5              => (16, (1024, 16), None,      (128, 64),  (256, 15)),
+            Rdna4                        => (16, (1024, 16), None,      (128, 64),  (256, 18)),
+            Cdna5                        => (16, (1024, 16), None,      (320, 320), (256, 18)),
         };
-        Capacity { lds_bytes: lds_kib << 10, workgroup_lds_bytes: workgroup_kib << 10 }
+        let (vector_registers, vector_granule) = if target.has(Feature::MoreVgprs) { (1536, 24) } else { vectors };
+        // Where there are two sizes, the figures are for the smaller.
+        let halves = if target.has(Feature::Wave32) && target.is_wave64() { 2 } else { 1 };
+        let (scratch_unit, scratch_bits) = scratch;
+        Capacity {
+            most_waves,
+            vector_registers: vector_registers / halves,
+            vector_granule: vector_granule / halves,
+            scalar_registers,
+            lds_bytes: lds_kib.0 << 10,
+            workgroup_lds_bytes: lds_kib.1 << 10,
+            scratch_bytes: scratch_unit * ((1 << scratch_bits) - 1) / target.lanes(),
+        }
     }
+
+    /// How many waves with so many vector registers fit a SIMD.
+    pub fn waves_by_vector_registers(&self, registers: u32) -> u32 {
+        self.most_waves.min(self.vector_registers / registers.max(1).next_multiple_of(self.vector_granule))
+    }
+
+    /// The same for SGPRs, with VCC and the other special ones.
+    fn waves_by_scalar_registers(&self, registers: u32) -> u32 {
+        self.scalar_registers.map_or(self.most_waves, |file| self.most_waves.min(file / registers.max(1)))
+    }
+}
+
+/// How many waves of a kernel its registers let one SIMD hold.
+pub fn waves_by_registers(target: &Target, descriptor: &Descriptor) -> u32 {
+    let (capacity, demand) = (Capacity::of(target), Demand::stated(target, descriptor));
+    let by_vectors = capacity.waves_by_vector_registers(demand.vector_registers);
+    by_vectors.min(capacity.waves_by_scalar_registers(demand.scalar_registers))
 }
 
 /// What a kernel takes of a compute unit.
@@ -47,15 +94,16 @@ impl Demand {
     pub fn of(graph: &Graph, work_items: Option<u32>) -> Demand {
         let target = &graph.target;
         let demand = graph.descriptor.map_or_else(|| Demand::named(graph), |it| Demand::stated(target, &it));
-        let waves = |items: u32| items.clamp(1, LARGEST_WORKGROUP as u32).div_ceil(target.lanes());
+        let waves = |items: u32| items.clamp(1, Target::LARGEST_WORKGROUP).div_ceil(target.lanes());
         Demand { workgroup_waves: work_items.map_or(SIMDS, waves), ..demand }
     }
 
-    pub(super) fn stated(target: &Target, descriptor: &Descriptor) -> Demand {
+    /// What a descriptor states, for a workgroup of one wave.
+    pub fn stated(target: &Target, descriptor: &Descriptor) -> Demand {
         Demand {
             vector_registers: descriptor.vector_registers(target).into(),
             scalar_registers: descriptor.scalar_registers().into(),
-            lds_bytes: bits(descriptor, GROUP_SEGMENT, 32),
+            lds_bytes: descriptor.group_segment_bytes(),
             workgroup_waves: 1,
         }
     }
@@ -68,7 +116,7 @@ impl Demand {
         let [scalars, agprs, vgprs] =
             [(Reg::sgpr(0), Reg::VCC_LO.0), (Reg::AGPR0, Reg::VGPR0.0), (Reg::VGPR0, Reg::COUNT as u16)]
                 .map(|(first, end)| u32::from(count(first, end).unwrap_or(0)));
-        let shares_file = graph.target.has(Features::UNIFIED_AGPRS) && agprs > 0;
+        let shares_file = graph.target.has(Feature::UnifiedAgprs) && agprs > 0;
         let vector_registers = if shares_file { vgprs.next_multiple_of(4) + agprs } else { vgprs.max(agprs) };
         Demand { vector_registers, scalar_registers: scalars, lds_bytes: 0, workgroup_waves: 1 }
     }
@@ -123,9 +171,9 @@ impl Occupancy {
     /// The occupancy of a kernel.
     pub fn of(target: &Target, demand: Demand) -> Occupancy {
         let capacity = Capacity::of(target);
-        let (most_waves, size) = (target.most_waves(), demand.workgroup_waves.max(1));
-        let by_vectors = target.waves_by_vector_registers(demand.vector_registers);
-        let by_scalars = target.waves_by_scalar_registers(demand.scalar_registers);
+        let (most_waves, size) = (capacity.most_waves, demand.workgroup_waves.max(1));
+        let by_vectors = capacity.waves_by_vector_registers(demand.vector_registers);
+        let by_scalars = capacity.waves_by_scalar_registers(demand.scalar_registers);
         let limits = [
             (most_waves, Limit::WaveSlots),
             (by_vectors, Limit::VectorRegisters),

@@ -1,7 +1,8 @@
 //! What one instruction does in the caches, by its policy and scope bits.
 
 use super::{Bits, Hierarchy, Level, SharedOrder};
-use decoder::{Field, Inst, Traits, Unit};
+use decoder::class::CacheOp;
+use decoder::{Field, Inst, Kind, Traits, Unit};
 
 /// What an instruction asks of the caches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +46,7 @@ impl Policy {
         }
         let level = self.level(inst);
         match () {
-            _ if inst.is(Traits::INVALIDATE | Traits::WRITE_BACK) => maintenance(inst, level),
+            _ if inst.is(Traits::INVALIDATE | Traits::WRITE_BACK) => self.maintenance(inst, level),
             // The caches before L2 write through.
             _ if inst.is(Traits::ATOMIC) => Some(Action::Atomic(level.max(Level::L2))),
             _ if inst.is(Traits::STORE) => Some(Action::Store(level.max(Level::L2))),
@@ -54,7 +55,7 @@ impl Policy {
     }
 
     /// The nearest level that is wide enough for the bits of `inst`.
-    pub(super) fn level(&self, inst: &Inst) -> Level {
+    pub fn level(&self, inst: &Inst) -> Level {
         let has = |field| inst.field(field).is_some_and(|value| value != 0);
         let nearest = if inst.unit() == Unit::Smem { Level::Scalar } else { Level::Vector };
         let agent = if self.has_several_dies { Level::Memory } else { Level::L2 };
@@ -69,25 +70,25 @@ impl Policy {
             _ => Level::L2,
         }
     }
-}
 
-/// A cache operation with a scope covers the caches that are nearer than `level`.
-fn maintenance(inst: &Inst, level: Level) -> Option<Action> {
-    let nearer: &[Level] = match level {
-        Level::Memory => &[Level::L2, Level::Vector],
-        Level::L2 => &[Level::Vector],
-        _ => &[],
-    };
-    let (writes_back, invalidates): (bool, &[Level]) = match inst.mnemonic() {
-        "buffer_wbinvl1" | "buffer_wbinvl1_vol" | "buffer_wbinvl1_sc" | "buffer_gl0_inv" => (false, &[Level::Vector]),
-        "buffer_gl1_inv" | "s_gl1_inv" => (false, &[Level::Gl1]),
-        "buffer_invl2" => (false, &[Level::L2]),
-        "s_dcache_inv" | "s_dcache_inv_vol" => (false, &[Level::Scalar]),
-        "buffer_inv" | "global_inv" => (false, nearer),
-        "buffer_wbl2" if inst.field(Field::Sc1).is_none() => (true, &[]),
-        "buffer_wbl2" | "global_wb" => (level == Level::Memory, &[]),
-        "global_wbinv" => (level == Level::Memory, nearer),
-        _ => return None,
-    };
-    Some(Action::Maintain { writes_back, invalidates })
+    /// A cache operation with a scope covers the caches that are nearer than `level`.
+    fn maintenance(&self, inst: &Inst, level: Level) -> Option<Action> {
+        let nearer: &[Level] = match level {
+            Level::Memory => &[Level::L2, Level::Vector],
+            Level::L2 => &[Level::Vector],
+            _ => &[],
+        };
+        let Kind::Cache(operation) = inst.kind() else { return None };
+        let (writes_back, invalidates): (bool, &[Level]) = match operation {
+            CacheOp::InvalidateScalar => (false, &[Level::Scalar]),
+            CacheOp::InvalidateVector => (false, &[Level::Vector]),
+            CacheOp::InvalidateGl1 => (false, &[Level::Gl1]),
+            CacheOp::InvalidateL2 => (false, &[Level::L2]),
+            CacheOp::InvalidateScope => (false, nearer),
+            // Where no bit gives a scope, a write-back is always for the system.
+            CacheOp::WriteBack => (level == Level::Memory || self.hierarchy.bits == Bits::Glc, &[]),
+            CacheOp::WriteBackInvalidate => (level == Level::Memory, nearer),
+        };
+        Some(Action::Maintain { writes_back, invalidates })
+    }
 }
