@@ -2,13 +2,14 @@
 //!
 //! `cargo bench --bench peers -- DIR` takes the code objects in DIR, such as those of rocSPARSE.
 //! Without DIR only the parts that need no input run. With `-- --run` or `-- --fuzz`, only that of one command does.
+//! With `-- --scaling`, only the growth of each command's time with its input is measured.
 
 mod fuzz;
 mod run;
+mod scaling;
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -21,13 +22,20 @@ fn children_cpu_seconds() -> f64 {
 
 /// The least CPU time, user and system, of several runs.
 fn cpu_seconds(runs: u32, program: &str, options: &[&str], files: &[PathBuf]) -> f64 {
+    cpu_seconds_of(runs, Command::new(program).args(options).args(files))
+}
+
+/// The same for a prepared command.
+fn cpu_seconds_of(runs: u32, command: &mut Command) -> f64 {
     let once = |_| {
         let before = children_cpu_seconds();
-        let status =
-            Command::new(program).args(options).args(files).stdout(Stdio::null()).stderr(Stdio::null()).status();
-        let status = status.unwrap_or_else(|error| panic!("{program}: {error}"));
+        let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status();
+        let status = status.unwrap_or_else(|error| panic!("{command:?}: {error}"));
         // Exit 1 is wavesim's for errors in the code that it checks.
-        assert!(status.success() || program == WAVESIM && status.code() == Some(1), "{program}: {status}");
+        assert!(
+            status.success() || command.get_program() == WAVESIM && status.code() == Some(1),
+            "{command:?}: {status}"
+        );
         children_cpu_seconds() - before
     };
     (0..runs).map(once).fold(f64::INFINITY, f64::min)
@@ -49,56 +57,6 @@ fn against_objdump(folder: &Path) {
     println!("  disasm {disasm:.2} s, {:.1} times llvm-objdump's speed", objdump_each / disasm);
 }
 
-/// Parts of a kernel, each repeated with `@` numbered; with what comes before and after them.
-const SHAPES: [(&str, &str, &str, &str); 4] = [
-    (
-        "straight",
-        "",
-        "global_load_dword v1, v0, s[0:1]\nds_read_b32 v2, v0\ns_waitcnt vmcnt(0) lgkmcnt(0)\nv_exp_f32 v3, v1\ns_nop 0
-         v_add_f32 v4, v3, v2\ns_waitcnt vmcnt(0)\nglobal_store_dword v0, v4, s[2:3]\n",
-        "",
-    ),
-    (
-        "loops and diamonds",
-        "",
-        "global_load_dword v1, v0, s[0:1]\nloop@:\ns_cbranch_vccz skip@\nglobal_load_dword v2, v0, s[0:1]\nskip@:
-         s_waitcnt vmcnt(0)\nv_add_f32 v4, v1, v2\nglobal_store_dword v0, v4, s[2:3]\ns_sub_u32 s4, s4, 1\ns_cbranch_scc0 loop@\n",
-        "",
-    ),
-    (
-        "skipped waits before a far barrier",
-        "",
-        "s_cbranch_execz skip@\nds_write_b32 v0, v1\ns_waitcnt lgkmcnt(0)\nskip@:\n",
-        "s_barrier\n",
-    ),
-    (
-        "one load, many skipped uses",
-        "global_load_dword v1, v0, s[0:1]\n",
-        "s_cbranch_execz skip@\ns_waitcnt vmcnt(0)\nv_add_f32 v2, v1, v2\nskip@:\n",
-        "",
-    ),
-];
-
-fn scaling(scratch: &Path) {
-    for (name, before, part, after) in SHAPES {
-        let length = part.lines().filter(|line| !line.ends_with(':')).count();
-        let seconds = [5_000, 50_000, 500_000].map(|instructions| {
-            let mut text = format!(".amdgcn_target \"amdgcn-amd-amdhsa--gfx942:xnack-\"\n{before}");
-            (0..instructions / length).for_each(|number| text.push_str(&part.replace('@', &number.to_string())));
-            writeln!(text, "{after}s_endpgm").expect("a string takes text");
-            let file = scratch.join("large.s");
-            std::fs::write(&file, text).expect("a writable folder");
-            cpu_seconds(3, WAVESIM, &VERIFY, &[file])
-        });
-        let [small, medium, large] = seconds;
-        println!(
-            "{name}: 500,000 instructions in {large:.2} s; tenfold steps cost {:.1} and {:.1} times",
-            medium / small,
-            large / medium
-        );
-    }
-}
-
 fn start_up(scratch: &Path) {
     let empty = scratch.join("empty.s");
     std::fs::write(&empty, "").expect("a writable folder");
@@ -115,6 +73,9 @@ fn start_up(scratch: &Path) {
 fn main() {
     let scratch = tempfile::tempdir().expect("a temporary folder");
     let is_given = |option: &str| std::env::args_os().any(|argument| argument == option);
+    if is_given("--scaling") {
+        return scaling::every_command(scratch.path());
+    }
     if !is_given("--fuzz") {
         run::sgemm(scratch.path());
     }
@@ -129,6 +90,7 @@ fn main() {
         .map(PathBuf::from)
         .filter(|path| path != "--bench")
         .for_each(|dir| against_objdump(&dir));
-    scaling(scratch.path());
+    scaling::large_kernels(scratch.path());
     start_up(scratch.path());
+    scaling::every_command(scratch.path());
 }

@@ -19,6 +19,7 @@ macro_rules! citations {
 pub mod counters;
 pub mod hazards;
 pub mod timing;
+pub mod weighing;
 
 /// The rules that are no row of [`hazards::rules`].
 pub fn cited() -> impl Iterator<Item = &'static Citation> {

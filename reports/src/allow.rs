@@ -4,6 +4,7 @@ use crate::rules::{ALLOWED, Catalog, UnknownRule};
 use crate::{Place, PlaceError, Subject};
 use decoder::asm::{Location, SourceMap};
 use sim::verify::{Dependence, Fault, Report, Verdict};
+use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
 /// A rule and the place where it may be broken, written `RULE@FUNCTION+OFFSET`.
@@ -53,18 +54,37 @@ fn lines(map: &SourceMap, at: Location) -> impl Iterator<Item = &str> {
     file.line(at.line).into_iter().chain(file.line(at.line - 1).filter(is_comment))
 }
 
-/// What comments allow at an instruction, or at a macro call that led to it.
-pub(crate) fn in_comments<'a>(subject: &Subject<'a>, address: u64) -> impl Iterator<Item = &'a str> {
+/// The statement of an instruction, and the macro calls that led to it.
+fn places<'a>(subject: &Subject<'a>, address: u64) -> impl Iterator<Item = (&'a SourceMap, Location)> {
     subject.statement(address).into_iter().flat_map(|(map, statement)| {
         let places = [statement.location].into_iter().chain(map.stack(statement).map(|step| step.location));
-        places.flat_map(|at| lines(map, at)).flat_map(names)
+        places.map(move |at| (map, at))
     })
+}
+
+/// What comments allow at an instruction, or at a macro call that led to it.
+pub(crate) fn in_comments<'a>(subject: &Subject<'a>, address: u64) -> impl Iterator<Item = &'a str> {
+    places(subject, address).flat_map(|(map, at)| lines(map, at)).flat_map(names)
+}
+
+/// Answers whether a comment allows a rule, and reads each line once: one `.long` may hold thousands of instructions.
+#[derive(Default)]
+pub(crate) struct Comments<'a>(BTreeMap<Location, BTreeSet<&'a str>>);
+
+impl<'a> Comments<'a> {
+    /// Whether `rule` is among [`in_comments`] at `address`.
+    pub fn allow(&mut self, subject: &Subject<'a>, rule: &str, address: u64) -> bool {
+        places(subject, address).any(|(map, at)| {
+            self.0.entry(at).or_insert_with(|| lines(map, at).flat_map(names).collect()).contains(rule)
+        })
+    }
 }
 
 /// Takes the allowed faults out of `report`, and turns allowed advice into `kept`.
 pub(crate) fn sift(given: &[Allowance], subject: &Subject<'_>, report: &mut Report) -> Vec<Fault> {
-    let is_allowed = |rule: &str, address| {
-        in_comments(subject, address).any(|name| name == rule)
+    let mut comments = Comments::default();
+    let mut is_allowed = |rule: &str, address| {
+        comments.allow(subject, rule, address)
             || given.iter().any(|it| it.rule == rule && subject.address_of(&it.place) == Some(address))
     };
     for wait in &mut report.waits {

@@ -3,6 +3,7 @@
 use crate::{Subject, printable};
 use annotate_snippets::{Annotation, AnnotationKind, Element, Origin, Snippet};
 use decoder::asm::{AsmError, Excerpt, ExpansionKind, Location, SourceMap};
+use sim::verify::Stretch;
 use std::ops::Range;
 
 /// Up to this many lines or instructions between two marks are shown.
@@ -10,6 +11,10 @@ const SHOWN_BETWEEN: usize = 6;
 
 /// Marks further apart than this many lines get an excerpt each, so that none costs the whole file.
 const JOINED_LINES: u32 = 200;
+
+/// A line is cut off this many bytes after the start of its last mark, far beyond the width of a diagnostic. A list of
+/// words can be as long as its file.
+const LONGEST_TAIL: usize = 4096;
 
 /// An instruction to point at.
 pub(crate) struct Mark {
@@ -27,6 +32,9 @@ struct Builder {
 impl Builder {
     /// Adds a line with some of its bytes marked.
     fn line<'m>(&mut self, line: &str, marks: impl IntoIterator<Item = (AnnotationKind, Range<usize>, &'m str)>) {
+        let marks: Vec<_> = marks.into_iter().collect();
+        let last_start = marks.iter().map(|(_, span, _)| span.start).max().unwrap_or(0);
+        let line = &line[..line.floor_char_boundary(last_start + LONGEST_TAIL)];
         let offset = |at: usize| self.text.len() + printable(&line[..line.floor_char_boundary(at)]).len();
         for (kind, span, label) in marks {
             let label = (!label.is_empty()).then(|| printable(label).into_owned());
@@ -67,7 +75,7 @@ pub(crate) fn of_code(
     subject: &Subject<'_>,
     main: Mark,
     earlier: Option<Mark>,
-    path: &[Range<u64>],
+    path: &[Stretch],
 ) -> Vec<Element<'static>> {
     match subject.input.assembly() {
         Some(assembly) => of_text(&assembly.map, main, earlier),
@@ -115,18 +123,7 @@ fn lines(map: &SourceMap, marks: &[(Location, AnnotationKind, String)]) -> Eleme
     builder.finish(&file.path().to_string_lossy()).line_start(first as usize).into()
 }
 
-/// The addresses of the instructions in a straight stretch of code.
-pub(crate) fn addresses(subject: &Subject<'_>, stretch: &Range<u64>) -> impl Iterator<Item = u64> {
-    let next = |&address: &u64| Some(address + u64::from(subject.decode(address)?.size()));
-    std::iter::successors(Some(stretch.start), next).take_while(|&address| address < stretch.end)
-}
-
-fn disassembled(
-    subject: &Subject<'_>,
-    main: Mark,
-    earlier: Option<Mark>,
-    path: &[Range<u64>],
-) -> Vec<Element<'static>> {
+fn disassembled(subject: &Subject<'_>, main: Mark, earlier: Option<Mark>, path: &[Stretch]) -> Vec<Element<'static>> {
     let mut builder = Builder::default();
     let show = |builder: &mut Builder, address, mark: Option<(AnnotationKind, &str)>| {
         let place = format!("{:>7}  ", subject.place(address).to_string());
@@ -141,13 +138,13 @@ fn disassembled(
     };
     if let Some(earlier) = earlier {
         show(&mut builder, earlier.address, Some((AnnotationKind::Context, &earlier.label)));
-        let executed: Vec<u64> = path.iter().flat_map(|stretch| addresses(subject, stretch)).collect();
-        let between = executed.get(1..executed.len().saturating_sub(1)).unwrap_or_default();
-        let (hidden, shown) = between.split_at(between.len().saturating_sub(SHOWN_BETWEEN));
-        if !hidden.is_empty() || path.is_empty() {
+        // Those to show, with one instruction before them and the consumer after.
+        let latest: Vec<u64> = path.iter().rev().flat_map(Stretch::latest).take(SHOWN_BETWEEN + 2).collect();
+        let shown = latest.get(1..latest.len().saturating_sub(1)).unwrap_or_default();
+        if latest.last() != Some(&earlier.address) {
             builder.line("    ...", None);
         }
-        shown.iter().for_each(|&address| show(&mut builder, address, None));
+        shown.iter().rev().for_each(|&address| show(&mut builder, address, None));
     }
     show(&mut builder, main.address, Some((AnnotationKind::Primary, &main.label)));
     let place = subject.place(main.address);

@@ -266,6 +266,7 @@ impl Report<'_> {
         .notes("lacking", lack.map(|lack| self.lacking(lack).1))
         .notes("timing", saw.map(wording::sighting))
         .notes("rule", [format!("{}: {}", fault.rule.name, fault.rule.summary)])
+        .notes("doubt", fault.doubt)
         .notes("seen", [format!("{} with seed {}{}", count(fault.times, "time"), runs.seed, self.share(runs))])
         .notes("fix", (fault.kind <= FaultKind::Hazard).then(|| format!("`wavesim verify {code}` gives the repair")))
         .notes("replay", [self.replay(style, runs.seed)])
@@ -348,6 +349,7 @@ impl Report<'_> {
             "kind": fault.kind.name(),
             "severity": if fault.is_error() { "error" } else { "warning" },
             "rule": fault.rule.name,
+            "doubt": fault.doubt,
             "address": address,
             "line": line,
             "producer": fault.producer.map(|address| location(&self.subject, address)),

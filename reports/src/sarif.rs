@@ -24,6 +24,7 @@ pub(crate) fn results(
     allowed: &[Fault],
 ) -> (Vec<u8>, Vec<Citation>) {
     let (mut bytes, mut rules) = (Vec::new(), Vec::new());
+    let mut comments = allow::Comments::default();
     let mut add = |rule: Citation, level: &str, text: String, address: u64, producer: Option<u64>, is_allowed: bool| {
         let mut result = json!({
             "ruleId": rule.name,
@@ -37,7 +38,7 @@ pub(crate) fn results(
             result["relatedLocations"] = json!([related]);
         }
         if is_allowed {
-            let in_source = allow::in_comments(subject, address).any(|name| name == rule.name);
+            let in_source = comments.allow(subject, rule.name, address);
             result["suppressions"] = json!([{"kind": if in_source { "inSource" } else { "external" }}]);
         }
         if !bytes.is_empty() {

@@ -7,7 +7,7 @@ use crate::{Style, Subject, Waits, allow, printable};
 use annotate_snippets::Level;
 use decoder::input::{Cause, InputError};
 use hardware::Severity;
-use sim::verify::{Fault, FaultKind, Judgement, Remark, Report, Witness};
+use sim::verify::{Fault, FaultKind, Judgement, Remark, Report, Stretch, Witness};
 use std::collections::BTreeMap;
 
 /// A path is spelled out up to this many stretches, half from each end.
@@ -118,7 +118,7 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault
         };
         Mark { address, label }
     });
-    let path = witness.map_or(&[][..], |witness| &witness.path);
+    let path = witness.map_or(&[][..], |witness| &witness.path.stretches);
     let runs = (report.runs > 0 && witness.is_some())
         .then(|| format!("seen in {} of {}", fault.seen_in_runs, count(report.runs.into(), "random run")));
     Diagnostic::new(level, Some(fault.kind.name()), &wording::headline(subject, fault))
@@ -156,17 +156,19 @@ pub(crate) fn source(subject: &Subject<'_>, address: u64) -> Option<String> {
 
 /// The branches that a witness took. Straight code needs no words.
 fn route(subject: &Subject<'_>, witness: &Witness) -> Option<String> {
-    let mut jumps: Vec<String> = (witness.path.array_windows())
-        .filter(|[from, to]| from.end != to.start)
-        .map(|[from, to]| {
-            let branch = excerpt::addresses(subject, from).last().unwrap_or(from.start);
-            format!("from {} to {}", subject.locate(branch), subject.locate(to.start))
-        })
-        .collect();
-    if jumps.len() > MAX_STRETCHES {
-        let skipped = MAX_STRETCHES / 2..jumps.len() - MAX_STRETCHES / 2;
-        jumps.splice(skipped.clone(), [format!("{} more times", skipped.len())]);
-    }
+    let describe = |[from, to]: &[Stretch; 2]| {
+        let branch = from.latest().next().unwrap_or(from.addresses.start);
+        format!("from {} to {}", subject.locate(branch), subject.locate(to.addresses.start))
+    };
+    let listed: Vec<_> = witness.path.stretches.array_windows().collect();
+    let jumps: Vec<String> = match (listed.len() + witness.path.omitted).saturating_sub(MAX_STRETCHES) {
+        0 => listed.into_iter().map(describe).collect(),
+        skipped => {
+            let (first, last) = (&listed[..MAX_STRETCHES / 2], &listed[listed.len() - MAX_STRETCHES / 2..]);
+            let (first, last) = (first.iter().copied().map(describe), last.iter().copied().map(describe));
+            first.chain([format!("{skipped} more times")]).chain(last).collect()
+        }
+    };
     (!jumps.is_empty()).then(|| format!("it branches {}", jumps.join(", then ")))
 }
 

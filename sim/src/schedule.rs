@@ -138,6 +138,7 @@ impl Schedule for Random<'_> {
 }
 
 /// Follows a given path, and holds one operation back for as long as the counters allow.
+#[derive(Clone)]
 pub struct WorstCase<'a> {
     path: std::slice::Iter<'a, u32>,
     held: u32,

@@ -90,11 +90,11 @@ fn pipeline(valu: &Inst) -> u8 {
     pipelines.into_iter().find(|&(traits, _)| valu.is(traits)).map_or(0, |(_, number)| number)
 }
 
-/// One mark for each register, since a later VALU may take over some registers of a tuple.
+/// Each register is marked by itself, since a later VALU may take over some registers of a tuple.
 fn mark_valu_operands(_: &Target, valu: &Inst, _: &Exposure, mark: &mut dyn FnMut(Mark)) {
     for used in vector_operands(valu) {
-        for reg in used.regs().iter() {
-            let written = Mark::on(Regs::one(reg)).in_state(pipeline(valu));
+        for part in Mark::on_each(used.regs()) {
+            let written = part.in_state(pipeline(valu));
             // Only later LLVM waits before a load overwrites what a VALU has yet to read.
             let read = Mark { sources: Sources::OTHER, state: written.state | SOURCE, ..written };
             mark(if used.writes() { written } else { read });
@@ -112,7 +112,8 @@ fn after_valu(_: &Target, mut mark: Mark, inst: &Inst) -> Option<Mark> {
         return mark.ended_for(ended | Sources::OTHER.when(u16::from(allowed) <= mark.other.count));
     }
     // VALUs interlock among themselves, so the later writer stands for both.
-    if inst.writes(mark.regs) {
+    mark.remaining &= !mark.remaining_in(inst.results());
+    if mark.remaining == 0 {
         return None;
     }
     let own = mark.state & !SOURCE;
@@ -257,8 +258,9 @@ pub(super) static RULES: &[Rule] = &[
         .until(
             mark_valu_operands,
             |_, mark, Step { inst, .. }| {
-                let reads = mark.state & SOURCE == 0 && inst.reads(mark.regs) && !inst.is(Traits::PREFETCH);
-                mark.sources.when(reads || inst.writes(mark.regs))
+                let minds_reads = mark.state & SOURCE == 0 && !inst.is(Traits::PREFETCH);
+                let reads = minds_reads && mark.remaining_in(inst.sources()) != 0;
+                mark.sources.when(reads || mark.remaining_in(inst.results()) != 0)
             },
             after_valu,
         )

@@ -4,6 +4,7 @@ use super::rule::Cure;
 use crate::Citation;
 use analysis::flow::Graph;
 use decoder::{Features, Inst, Kind, Reg, Role, Traits, Unit};
+use std::cell::LazyCell;
 use std::ops::Range;
 
 citations! {
@@ -47,6 +48,8 @@ pub fn fits_clause(graph: &Graph, inst: &Inst) -> bool {
 /// The misfits among a function's own instructions, reachable or not.
 pub fn misfits(graph: &Graph) -> Vec<Misfit> {
     let target = &graph.target;
+    let operands = || graph.insts.iter().flat_map(|inst| inst.accesses());
+    let registers_end = LazyCell::new(|| operands().map(|access| access.regs().end()).max().unwrap_or(0));
     let mut found = Vec::new();
     for (index, inst) in (0..graph.own).zip(&graph.insts) {
         match inst.kind() {
@@ -64,7 +67,7 @@ pub fn misfits(graph: &Graph) -> Vec<Misfit> {
                 let cure = Err("put an `s_nop 0` after the branch and make its offset 0x40");
                 found.push(Misfit { index, rule: &BRANCH_OFFSET, cure });
             }
-            Kind::Shift64 if target.has(Features::GFX90A) && shifts_by_last_register(graph, inst) => {
+            Kind::Shift64 if target.has(Features::GFX90A) && shifts_by_last_register(graph, inst, *registers_end) => {
                 let cure = Err("move the shift amount to another VGPR, or allocate 8 more");
                 found.push(Misfit { index, rule: &SHIFT_AMOUNT, cure });
             }
@@ -74,17 +77,17 @@ pub fn misfits(graph: &Graph) -> Vec<Misfit> {
     found
 }
 
-fn shifts_by_last_register(graph: &Graph, shift: &Inst) -> bool {
+/// `registers_end` is the number after the highest register that the function names.
+fn shifts_by_last_register(graph: &Graph, shift: &Inst, registers_end: u16) -> bool {
     let Some(amount) = shift.regs(Role::Src0).filter(|regs| regs.first.is_vgpr()) else { return false };
     let next = amount.end() - Reg::VGPR0.0;
-    let is_used = || {
-        let mut operands = graph.insts.iter().flat_map(|inst| inst.accesses());
-        operands.any(|access| access.regs().end() > amount.end())
-    };
     next.is_multiple_of(8)
-        && !is_used()
+        && registers_end <= amount.end()
         && graph.descriptor.is_none_or(|descriptor| descriptor.vector_registers(&graph.target) <= next)
 }
+
+/// The most instructions in a range of [`spacers`]: those of a clause, or of 0x40 words.
+pub const LONGEST_SPACER: u32 = 64;
 
 /// The instructions whose deletion would make a misfit of another, with that one and its rule.
 pub fn spacers(graph: &Graph) -> Vec<(Range<u32>, u32, &'static Citation)> {
@@ -100,7 +103,8 @@ pub fn spacers(graph: &Graph) -> Vec<(Range<u32>, u32, &'static Citation)> {
             }
             Kind::Branch | Kind::BranchIf(_) if graph.target.has(Features::GFX1010) && inst.immediate() == 0x40 => {
                 let end = inst.branch_target(graph.addresses[index as usize]).and_then(|to| graph.index_of(to));
-                found.push((index + 1..end.unwrap_or(graph.own), index, &BRANCH_OFFSET));
+                let end = end.unwrap_or(graph.own).min(index + 1 + LONGEST_SPACER);
+                found.push((index + 1..end, index, &BRANCH_OFFSET));
             }
             _ => {}
         }

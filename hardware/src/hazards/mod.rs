@@ -22,12 +22,12 @@ mod rule;
 mod scalar_writes;
 mod tags;
 
-use super::Severity;
 pub use alu_waits::{AluField, AluWaits};
 use analysis::flow::{Exit, Graph};
-use decoder::{Features, Inst, Setting, Target, Traits};
-pub use matrix::{LONGEST_RULE, OLDER_MFMA, hides_older_mfma, mfma_passes};
-use rule::Needs;
+use decoder::{Inst, Setting, Target, Traits};
+pub(super) use matrix::hides_older_mfma;
+pub use matrix::{LONGEST_RULE, OLDER_MFMA, mfma_passes};
+pub(super) use rule::Needs;
 pub use rule::{Cure, Mark, Rule, Shortfall, Sources, Span, longest_nop, nops, wait_states};
 pub use scalar_writes::Exposure;
 
@@ -254,25 +254,5 @@ impl<'a> Hazards<'a> {
     /// Whether the function turns on gfx12's expert scheduling.
     pub fn is_in_expert_mode(&self) -> bool {
         self.expert_mode
-    }
-
-    /// What it is to break `rule` in the eyes of `sources`, and why that is less than the rule says.
-    pub fn weigh(&self, rule: &Rule, sources: Sources) -> (Severity, Option<&'static str>) {
-        let target = &self.graph.target;
-        let doubt = match sources {
-            Sources::LLVM if target.has(Features::GFX1250) || rule.needs == Needs::ExpertMode => {
-                "only LLVM 22 sees a hazard here"
-            }
-            Sources::LLVM => "LLVM 22 sees a hazard here, but Mesa's ACO does not",
-            Sources::OTHER if target.has(Features::GFX1250) || rule.needs == Needs::ExpertMode => {
-                "only LLVM after 22 sees a hazard here"
-            }
-            Sources::OTHER => "Mesa's ACO sees a hazard here, but LLVM 22 does not",
-            _ if rule.needs == Needs::Xnack && target.xnack == Setting::Any => {
-                "it matters only with xnack on, which the target leaves open"
-            }
-            _ => return (rule.severity, None),
-        };
-        (Severity::Warning, Some(doubt))
     }
 }

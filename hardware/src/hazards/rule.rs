@@ -3,7 +3,7 @@
 use super::{AluWaits, Exposure};
 use crate::{Citation, Severity};
 use analysis::flow::Step;
-use decoder::{Access, Generation, Inst, Kind, Regs, Target};
+use decoder::{Access, Generation, Inst, Kind, Reg, Regs, Target};
 
 /// A hazard: after some producer, some consumer may not come too soon.
 #[derive(Debug)]
@@ -19,7 +19,7 @@ pub struct Rule {
     pub(super) applies: fn(&Target) -> bool,
     pub(super) producers: u64,
     pub(super) consumers: u64,
-    pub(super) needs: Needs,
+    pub(crate) needs: Needs,
     /// Whether an instruction with [`super::Roles::reads_exposed`] ends a mark.
     pub(super) ends_at_exposed_read: fn(Mark, &Inst) -> bool,
     pub(super) cure: fn(&Target, Shortfall, &Inst) -> Cure,
@@ -27,7 +27,7 @@ pub struct Rule {
 
 /// What must hold, beside the target, for a rule to apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Needs {
+pub(crate) enum Needs {
     Nothing,
     /// The function has an instruction with one of these tags, to come between the two.
     Some(u64),
@@ -84,15 +84,59 @@ impl Sources {
 pub struct Mark {
     /// The registers at risk.
     pub regs: Regs,
+    /// For a rule whose registers leave the mark one by one, a bit for each of `regs` that is still at risk. Else 0.
+    pub(super) remaining: u16,
     pub(super) other: Regs,
     pub(super) count: u8,
     pub(super) state: u8,
     pub(super) sources: Sources,
 }
 
+/// A mask of `count` bits, from 1 to 16.
+fn low_bits(count: u16) -> u16 {
+    u16::MAX >> (u16::BITS - u32::from(count))
+}
+
 impl Mark {
     pub(super) fn on(regs: Regs) -> Mark {
-        Mark { regs, other: Regs::NONE, count: 0, state: 0, sources: Sources::all() }
+        Mark { regs, remaining: 0, other: Regs::NONE, count: 0, state: 0, sources: Sources::all() }
+    }
+
+    /// Marks that cover `regs`, and that each register can leave by itself. They stand for one mark a register, which
+    /// would make the matrix operands of the last few WMMAs a thousand marks.
+    pub(super) fn on_each(regs: Regs) -> impl Iterator<Item = Mark> {
+        regs.iter().step_by(u16::BITS as usize).map(move |first| {
+            let part = Regs::new(first, u16::BITS as u16).common(regs);
+            Mark { remaining: low_bits(part.count), ..Mark::on(part) }
+        })
+    }
+
+    /// The bits of the remaining registers that some of `operands` name.
+    #[inline]
+    pub(super) fn remaining_in(self, operands: impl Iterator<Item = Access>) -> u16 {
+        let overlapping = operands.map(Access::regs).filter(|regs| regs.overlaps(self.regs));
+        let shared = overlapping.map(|regs| regs.common(self.regs));
+        self.remaining & shared.fold(0, |all, regs| all | low_bits(regs.count) << (regs.first.0 - self.regs.first.0))
+    }
+
+    /// Whether all that clashes with `other`, from here on, clashes with this one too. Of the marks whose registers leave
+    /// one by one, that with the lower counts lasts longer; so the paths round a loop leave few, not one for each count.
+    #[inline]
+    pub fn covers(&self, other: &Mark) -> bool {
+        if self.remaining == 0 || (self.regs, self.state) != (other.regs, other.state) {
+            return self == other;
+        }
+        other.remaining & !self.remaining == 0
+            && self.sources.contains(other.sources)
+            && self.count <= other.count
+            && self.other.count <= other.other.count
+    }
+
+    /// The registers to name when `consumer` clashes with the mark.
+    pub fn registers_met_by(self, consumer: &Inst) -> Regs {
+        let met = [self.remaining_in(consumer.results()), self.remaining_in(consumer.sources())];
+        let first = met.into_iter().find(|&bits| bits != 0).map(u16::trailing_zeros);
+        first.map_or(self.regs, |offset| Regs::one(Reg(self.regs.first.0 + offset as u16)))
     }
 
     pub(super) fn in_state(self, state: u8) -> Mark {

@@ -62,13 +62,27 @@ impl Open {
         Some(self)
     }
 
+    /// Whether both are about one producer, or about the same registers under one rule.
+    fn is_akin_to(&self, other: &Open) -> bool {
+        match (self, other) {
+            (Open::Counting { producer, .. }, Open::Counting { producer: same, .. }) => producer == same,
+            (Open::Marked { rule, mark }, Open::Marked { rule: same, mark: alike }) => {
+                (rule, mark.regs) == (same, alike.regs)
+            }
+            _ => false,
+        }
+    }
+
     /// Whether whatever satisfies `earlier`, which sorts before it, satisfies this too.
     fn is_implied_by(&self, earlier: &Open) -> bool {
         match (*self, *earlier) {
             (Open::Counting { producer, rules, .. }, Open::Counting { producer: same, rules: alike, .. }) => {
                 (producer, rules) == (same, alike)
             }
-            _ => self == earlier,
+            (Open::Marked { rule, mark }, Open::Marked { rule: same, mark: stricter }) => {
+                rule == same && stricter.covers(&mark)
+            }
+            _ => false,
         }
     }
 }
@@ -95,7 +109,15 @@ impl Window {
 
     fn tidy(&mut self) {
         self.open.sort_unstable();
-        self.open.dedup_by(|later, earlier| later.is_implied_by(earlier));
+        // What implies a hazard is about the same producer or registers, and so sorts near it.
+        let mut kept: Vec<Open> = Vec::with_capacity(self.open.len());
+        for hazard in &self.open {
+            let mut alike = kept.iter().rev().take_while(|earlier| hazard.is_akin_to(earlier));
+            if !alike.any(|earlier| hazard.is_implied_by(earlier)) {
+                kept.push(*hazard);
+            }
+        }
+        self.open = kept;
     }
 
     pub fn join(&mut self, other: &Window) -> bool {

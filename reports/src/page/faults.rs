@@ -9,7 +9,7 @@ use crate::{Style, printable};
 use hardware::Severity;
 use sim::verify::{Fault, Moment, Remark, Replay};
 
-/// Each needs a proof of its own for its replay.
+/// Each is replayed, and shown with its timeline.
 pub(super) const MOST_FAULTS: usize = 25;
 const MOST_REMARKS: usize = 25;
 /// A longer witness is shown for this many instructions from each end.
@@ -45,8 +45,8 @@ pub(super) fn section(kernel: &Kernel, listing: &Listing) -> Option<Section> {
     };
     remarks("The function is incomplete:", &report.incomplete);
     remarks("The verdicts take this on trust:", &report.assumptions);
-    for (number, fault) in shown(kernel) {
-        blocks.extend(describe(kernel, listing, number, fault));
+    for ((number, fault), replays) in shown(kernel).into_iter().zip(replays(kernel)) {
+        blocks.extend(describe(kernel, listing, number, fault, replays));
     }
     if report.faults.len() > MOST_FAULTS {
         let more = count((report.faults.len() - MOST_FAULTS) as u64, "more fault");
@@ -72,7 +72,16 @@ pub(super) fn section(kernel: &Kernel, listing: &Listing) -> Option<Section> {
     (!blocks.is_empty()).then_some(Section { id: "faults", title: "Faults and limits", blocks })
 }
 
-fn describe(kernel: &Kernel, listing: &Listing, number: usize, fault: &Fault) -> Vec<Block> {
+/// The replays at each fault that is shown.
+fn replays(kernel: &Kernel) -> Vec<Vec<Replay>> {
+    let consumers = Vec::from_iter(shown(kernel).into_iter().map(|(_, fault)| fault.dependence.consumer));
+    if consumers.is_empty() {
+        return Vec::new();
+    }
+    sim::verify::replay_each(kernel.subject.input.module(), kernel.subject.index, &consumers)
+}
+
+fn describe(kernel: &Kernel, listing: &Listing, number: usize, fault: &Fault, replays: Vec<Replay>) -> Vec<Block> {
     let (subject, dependence) = (&kernel.subject, &fault.dependence);
     let heading = tag(fault).plain(" ").then(listing.link_to(dependence.consumer));
     let rule = &dependence.rule;
@@ -82,11 +91,7 @@ fn describe(kernel: &Kernel, listing: &Listing, number: usize, fault: &Fault) ->
     ];
     items.extend(fault.doubt.map(|doubt| Prose::new(format!("Doubt: {doubt}."))));
     items.push(Prose::new(format!("Fix: {}.", wording::repair(subject, &fault.fix))));
-    let replays = fault
-        .witness
-        .iter()
-        .flat_map(|_| sim::verify::replay(subject.input.module(), subject.index, dependence.consumer));
-    let mut replays = replays.filter(|it| it.weakened.is_none() && it.dependence.rule.name == rule.name);
+    let mut replays = replays.into_iter().filter(|it| it.weakened.is_none() && it.dependence.rule.name == rule.name);
     let replay = replays.find(|it| it.dependence.producer == dependence.producer);
     items.extend(replay.as_ref().map(|replay| {
         let saw = wording::sighting(replay.saw);

@@ -63,9 +63,9 @@ fn choose(sites: &Sites, reports: &[(usize, Report)]) -> Wishes {
         let members = sort_out(sites, candidates).0.into_iter().flat_map(|group| group.members);
         members.map(|rewrite| (rewrite.address, rewrite.new.map_or(Form::Removed, Form::Rewritten))).collect()
     };
-    let mut chosen = writable(&rewrites(module, all().filter(|wait| wait.covers.is_none())));
+    let mut chosen = writable(&rewrites(module, all().filter(|wait| wait.is_compatible)));
     if chosen.is_empty() {
-        // What is left relies on each other in a circle, or on what can't be edited. Each holds alone.
+        // What is left is held up by advice that can't be written. Each holds alone.
         let alone = |(_, report): &(usize, Report)| {
             let first = advice(report).find(|wait| sites.is_editable(wait.address));
             rewrites(module, first.into_iter())

@@ -83,6 +83,9 @@ impl Findings {
         }
         for fault in faults {
             match self.faults.binary_search_by_key(&fault.key(), |seen| seen.first.key()) {
+                Ok(known) if fault.severity > self.faults[known].first.severity => {
+                    self.faults[known] = Seen { first: fault, seed, runs: self.faults[known].runs + 1 };
+                }
                 Ok(known) => self.faults[known].runs += 1,
                 Err(place) => self.faults.insert(place, Seen { first: fault, seed, runs: 1 }),
             }

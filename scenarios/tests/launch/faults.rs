@@ -5,7 +5,8 @@ use crate::{assert_none, complaints, run};
 use decoder::asm::Options;
 use decoder::input::Input;
 use decoder::{Reg, Target};
-use scenarios::launch::{Findings, Plan, Timings};
+use hardware::Severity;
+use scenarios::launch::{Findings, Plan, Seen, Timings};
 use sim::run::{Area, Detail, FaultKind, Holder, Stale, Stop, Use};
 use std::path::{Path, PathBuf};
 
@@ -227,4 +228,39 @@ fn runs_that_cannot_end_stop() {
     let Stop::Unsupported { cause, .. } = stop(snippet("gfx1100", "exp mrt0 v0, v0, v0, v0")).1 else { panic!() };
     assert!(sim::run::unsupported(&"gfx1100".parse::<Target>().unwrap()).contains(&cause));
     snippet("gfx1100", "s_branch 1f|exp mrt0 v0, v0, v0, v0|1:").gives(|_| 0);
+}
+
+#[test]
+fn a_run_weighs_a_fault_as_verify_does() {
+    let sgpr = |between: &str| {
+        format!("s_mov_b32 s8, s6|v_readfirstlane_b32 s6, v2|{between}|global_load_dword v2, v1, s[6:7]")
+    };
+    let mfma = "v_mfma_f32_16x16x4_f32 v[8:11], v4, v5, 0|v_mfma_f32_4x4x1_16b_f32 v[8:11], v4, v5, 0|s_nop 3";
+    let replayed = "global_store_b64 v1, v[4:5], s[6:7]|global_load_b32 v4, v1, s[6:7]";
+    let cases = [
+        ("gfx950", sgpr("s_mov_b32 s6, s8|s_mov_b32 s9, 0"), Severity::Warning),
+        ("gfx950", sgpr("s_mov_b32 s6, s8|s_branch next|next:"), Severity::Warning),
+        ("gfx950", sgpr("s_branch next|next:|s_mov_b32 s6, s8"), Severity::Warning),
+        (
+            "gfx950",
+            sgpr("s_branch next|next:")
+                .replace("s6, v2", "s6, v4")
+                .replace("s8, s6", "s8, s6|v_mov_b32 v4, s6|s_nop 1"),
+            Severity::Error,
+        ),
+        ("gfx942", format!("{mfma}|s_branch next|next:|v_mov_b32 v2, v8"), Severity::Warning),
+        ("gfx1250", format!("{replayed}|v_mov_b32 v5, 0"), Severity::Warning),
+        ("gfx1250", "global_store_b64 v1, v[4:5], s[6:7]|v_mov_b32 v5, 0".to_owned(), Severity::Error),
+    ];
+    for (target, body, severity) in cases {
+        let plan = snippet(target, &body).plan();
+        let proved = sim::verify::verify(plan.input.module(), 0, &Default::default()).faults;
+        let proved = proved.iter().map(|it| (it.dependence.consumer, it.dependence.rule.name, it.severity, it.doubt));
+        let seen = run(&plan, 8).faults;
+        let seen = Vec::from_iter(
+            seen.iter().map(|Seen { first: it, .. }| (it.consumer, it.rule.name, it.severity, it.doubt)),
+        );
+        assert_eq!(seen, Vec::from_iter(proved), "{body}");
+        assert_eq!(seen.last().map(|fault| fault.2), Some(severity), "{body}");
+    }
 }

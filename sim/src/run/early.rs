@@ -1,6 +1,6 @@
 //! Instructions that come too early: what they read, and how that is reported.
 //!
-//! Only errors count. What the sources dispute, or the code alone leaves open, is for `verify` to warn of.
+//! Each is weighed as `verify` weighs it, on the path that the wave took. Only an error makes a hazard give an old value.
 
 use super::code::{Action, Decoded, NOWHERE};
 use super::late::{Destination, Landing};
@@ -8,26 +8,31 @@ use super::memory::{Spread, lanes_of};
 use super::turn::{Pause, Turn};
 use super::{Detail, FaultKind, Holder, Stale};
 use crate::alu::{Lanes, Registers};
-use crate::verify::{Sighting, overwrites_a_source};
+use crate::verify::Sighting;
 use crate::{Breach, Program, Violation};
 use decoder::reg::Mode;
-use decoder::{Access, Reg, Regs, Unit};
+use decoder::{Access, Reg, Regs};
 use hardware::Severity;
-use hardware::counters::{COPY_OVERLAP, Conflict, Counter, Weight};
-use hardware::hazards::{Sources, hides_older_mfma};
+use hardware::counters::{COPY_OVERLAP, Conflict, Counter};
+use hardware::hazards::{LONGEST_RULE, Sources};
+use hardware::weighing::{self, Between, Dependence, Values, weigh};
+use std::collections::VecDeque;
 
 /// What each register held before the ALU last wrote it, and which instruction that was.
 #[derive(Clone)]
 pub(super) struct History {
     before: Registers,
     writers: Vec<u32>,
+    /// The instructions that the wave executed last, the latest first, as far back as a rule counts wait states.
+    latest: VecDeque<u32>,
     /// Nothing comes too early. A wave with a history takes the slow way already, so others don't pay for this.
     is_in_order: bool,
 }
 
 impl History {
     pub fn new(registers: &Registers) -> History {
-        History { before: registers.clone(), writers: vec![NOWHERE; Reg::COUNT], is_in_order: false }
+        let (before, writers) = (registers.clone(), vec![NOWHERE; Reg::COUNT]);
+        History { before, writers, latest: VecDeque::new(), is_in_order: false }
     }
 
     pub fn in_order(registers: &Registers) -> History {
@@ -36,6 +41,17 @@ impl History {
 
     pub fn forget(&mut self) {
         self.writers.fill(NOWHERE);
+        self.latest.clear();
+    }
+
+    /// What the instructions that gave the last `wait_states` do to a hazard.
+    fn between(&self, program: Program, dependence: &Dependence, mut wait_states: u8) -> Between {
+        let mut between = Between::default();
+        for &index in &self.latest {
+            let Some(left) = wait_states.checked_sub(program.hazards.roles(index).wait_states) else { break };
+            (wait_states, between) = (left, dependence.passing(between, &program.graph.insts[index as usize]));
+        }
+        between
     }
 
     fn writer(&self, reg: Reg) -> u32 {
@@ -86,10 +102,9 @@ impl<'r> Turn<'_, 'r> {
         let mut violations = std::mem::take(&mut self.shared.violations);
         for Violation { producer, breach, .. } in violations.drain(..) {
             match breach {
-                Breach::InFlight { counter: Counter::X, .. } if self.is_translated_for_llvm(producer) => {}
                 Breach::InFlight { conflict, counter, value, cycles } => {
                     let saw = Sighting::InFlight { counter: counter.name(self.target()), value, cycles };
-                    self.missing_wait(producer, conflict, saw);
+                    self.missing_wait(producer, conflict, counter, saw);
                 }
                 Breach::WaitStates { rule, passed, needed } => {
                     let saw = Sighting::WaitStates { passed: passed.into(), needed: needed.into() };
@@ -101,6 +116,8 @@ impl<'r> Turn<'_, 'r> {
         self.shared.violations = violations;
         let (inst, registers) = (self.inst(), &mut self.wave.registers);
         let Some(history) = &mut self.wave.history else { return self.execute(program, decoded) };
+        history.latest.truncate(LONGEST_RULE.into());
+        history.latest.push_front(self.index);
 
         let right: Vec<Lanes> = hidden.iter().map(|&reg| read(registers, reg)).collect();
         let stale: Vec<Lanes> = hidden.iter().map(|&reg| read(&history.before, reg)).collect();
@@ -122,30 +139,19 @@ impl<'r> Turn<'_, 'r> {
         result
     }
 
-    /// Whether LLVM takes a vector access for translated by now, which leaves `verify` only a warning.
-    fn is_translated_for_llvm(&self, producer: u32) -> bool {
-        let between = producer as usize..self.index as usize;
-        let (insts, decoded) = (&self.launch.kernel.graph.insts, &self.launch.code.insts);
-        let is_straight = |stretch: &[Decoded]| !stretch.iter().any(|it| matches!(it.action, Action::Control(_)));
-        insts[between.start].unit().is_vmem()
-            && decoded.get(between.clone()).is_some_and(is_straight)
-            && overwrites_a_source(&insts[between])
-    }
-
     /// The registers that an operand stands for, now that M0 is known.
     fn operand(&self, access: Access) -> Regs {
         let index = if access.mode.contains(Mode::INDEXED) { self.wave.registers.scalar(Reg::M0) & 0xff } else { 0 };
         Regs::new(Reg(access.regs().first.0 + index as u16), access.regs().count)
     }
 
-    fn missing_wait(&mut self, producer: u32, conflict: Conflict, saw: Sighting) {
-        let Conflict { rule, regs: registers, weight } = conflict;
+    fn missing_wait(&mut self, producer: u32, conflict: Conflict, counter: Counter, saw: Sighting) {
+        let registers = conflict.regs;
         let meets = |regs| self.inst().accesses().iter().any(|&access| self.operand(access).overlaps(regs));
-        // Copies into LDS are checked by their real addresses.
-        let is_real = weight == Weight::Certain || weight == Weight::Possible && registers.is_some_and(meets);
-        if !is_real || std::ptr::eq(rule, &COPY_OVERLAP) {
-            return;
-        }
+        let values = Values::Known { registers_meet: registers.is_some_and(meets) };
+        let code = self.launch.kernel.graph.insts.get(producer as usize..self.index as usize).unwrap_or_default();
+        let violation = weighing::Violation::MissingWait { conflict, counter, code, values };
+        let Some(weighing) = weigh(self.target(), violation) else { return };
         let landings = self.wave.landings.iter().filter(|landing| landing.producer == producer);
         let sources = || self.inst().sources().flat_map(|source| self.operand(source).iter());
         let values = landings.flat_map(|landing| sources().map(move |reg| (landing, reg)));
@@ -154,13 +160,8 @@ impl<'r> Turn<'_, 'r> {
             let right = self.awaited(landing, reg, &stale);
             right.into_iter().flat_map(move |right| compare(reg, landing.lanes, stale, right))
         }));
-        self.report(
-            FaultKind::MissingWait,
-            rule,
-            Some(producer),
-            lane,
-            Detail::Early { registers, saw: Some(saw), value },
-        );
+        let detail = Detail::Early { registers, saw: Some(saw), value };
+        self.report_weighed(FaultKind::MissingWait, weighing, Some(producer), lane, detail);
     }
 
     /// What `reg` will hold once `landing` has arrived, if that writes it.
@@ -187,33 +188,37 @@ impl<'r> Turn<'_, 'r> {
         saw: Option<Sighting>,
     ) -> Result<Vec<Reg>, Pause> {
         let (rule, insts, consumer) = (program.hazards.rule(rule), &program.graph.insts, self.inst());
-        if program.hazards.weigh(rule, sources).0 != Severity::Error {
-            return Ok(Vec::new());
-        }
-        let Some(history) = &self.wave.history else {
-            self.shared.needs_history = true;
-            return Err(Pause::Stopped);
-        };
         let earlier = &insts[producer as usize];
+        let between = match (Dependence::of(self.target(), rule, earlier, consumer), saw) {
+            (Some(dependence), Some(Sighting::WaitStates { passed, .. })) => {
+                self.require_history()?.between(program, &dependence, passed as u8)
+            }
+            _ => Between::default(),
+        };
+        let Some(weighing) = weigh(self.target(), weighing::Violation::Hazard { rule, sources, between }) else {
+            return Ok(Vec::new());
+        };
         let common = |a: Access| consumer.accesses().iter().map(move |b| a.regs().common(b.regs()));
         let registers = earlier.results().flat_map(common).find(|regs| regs.count > 0);
-        let writers = consumer.accesses().iter().flat_map(|it| it.regs().iter()).map(|reg| history.writer(reg));
-        let mut nearer = writers.filter(|&writer| writer != producer).filter_map(|writer| insts.get(writer as usize));
-        if registers.is_some_and(|regs| nearer.any(|nearer| hides_older_mfma(nearer, earlier, consumer, regs))) {
-            return Ok(Vec::new());
+        let (mut hidden, mut lane, mut value) = (Vec::new(), None, None);
+        if weighing.severity == Severity::Error {
+            self.require_history()?;
         }
-        // The consumer then reads a later result, which `verify` only warns of.
-        let is_salus = |reg| insts.get(history.writer(reg) as usize).is_some_and(|writer| writer.unit() == Unit::Salu);
-        if saw.is_some() && earlier.is_valu() && registers.is_some_and(|regs| regs.iter().all(is_salus)) {
-            return Ok(Vec::new());
+        if let Some(history) = self.wave.history.as_ref().filter(|_| weighing.severity == Severity::Error) {
+            let read_regs = consumer.sources().flat_map(|source| source.regs().iter());
+            hidden.extend(read_regs.filter(|&reg| history.writer(reg) == producer));
+            let (now, lanes) = (&self.wave.registers, self.wave.registers.all_lanes());
+            (lane, value) =
+                telling(hidden.iter().flat_map(|&reg| compare(reg, lanes, read(&history.before, reg), read(now, reg))));
         }
-        let read_regs = consumer.sources().flat_map(|source| source.regs().iter());
-        let hidden: Vec<Reg> = read_regs.filter(|&reg| history.writer(reg) == producer).collect();
-        let (now, lanes) = (&self.wave.registers, self.wave.registers.all_lanes());
-        let (lane, value) =
-            telling(hidden.iter().flat_map(|&reg| compare(reg, lanes, read(&history.before, reg), read(now, reg))));
-        self.report(FaultKind::Hazard, &rule.citation, Some(producer), lane, Detail::Early { registers, saw, value });
+        self.report_weighed(FaultKind::Hazard, weighing, Some(producer), lane, Detail::Early { registers, saw, value });
         Ok(hidden)
+    }
+
+    /// The wave's history. If it has none, the run stops, and starts again with one.
+    fn require_history(&mut self) -> Result<&History, Pause> {
+        self.shared.needs_history |= self.wave.history.is_none();
+        self.wave.history.as_deref().ok_or(Pause::Stopped)
     }
 
     /// Reports the wave's own copies that have yet to write some of the LDS that it now touches.

@@ -4,7 +4,7 @@ use crate::alu::Unsupported;
 use crate::caches::Level;
 use crate::verify::Sighting;
 use decoder::{Reg, Regs};
-use hardware::Citation;
+use hardware::{Citation, Severity};
 use hashbrown::HashMap;
 
 hardware::citations! {
@@ -91,6 +91,10 @@ impl FaultKind {
 pub struct Fault {
     /// What went wrong.
     pub kind: FaultKind,
+    /// Whether it is an error or a warning.
+    pub severity: Severity,
+    /// Why it is only a warning, where the rule alone doesn't say.
+    pub doubt: Option<&'static str>,
     /// The rule that was broken.
     pub rule: &'static Citation,
     /// The instruction at fault.
@@ -113,9 +117,9 @@ pub struct Fault {
 type Key = (u64, FaultKind, &'static str);
 
 impl Fault {
-    /// If not, it is a warning: machine code doesn't show whether it is meant.
+    /// Whether it is an error. If not, it is a warning.
     pub fn is_error(&self) -> bool {
-        *self.rule != RELEASE_OR_RELAXED
+        self.severity == Severity::Error
     }
 
     /// Faults with one key are the same fault. A race is the same from either side.
@@ -284,14 +288,15 @@ pub enum Stop {
 pub(super) struct Faults(HashMap<Key, (Fault, Option<(WaveId, u64)>)>);
 
 impl Faults {
-    /// Counts a fault that is known already. A later sighting takes the place of one that shows no wrong value.
+    /// Counts a fault that is known already. A later sighting takes the place of one that weighs less, or that shows no
+    /// wrong value.
     pub fn add(&mut self, fault: Fault) {
         let shows_harm = |fault: &Fault| match fault.detail {
             Detail::Early { value, .. } => value.is_some_and(|value| value.stale != value.right),
             _ => true,
         };
         let (known, last) = self.0.entry(fault.key()).or_insert((Fault { times: 0, ..fault }, None));
-        if shows_harm(&fault) && !shows_harm(known) {
+        if (fault.severity, shows_harm(&fault)) > (known.severity, shows_harm(known)) {
             *known = Fault { times: known.times, ..fault };
         }
         let now = (fault.wave, fault.cycle);

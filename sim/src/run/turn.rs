@@ -9,8 +9,9 @@ use crate::alu::Unsupported;
 use crate::{Issued, Program};
 use analysis::flow::{Exit, Step};
 use decoder::{Inst, Target};
-use hardware::Citation;
 use hardware::counters::Slot;
+use hardware::weighing::Weighing;
+use hardware::{Citation, Severity};
 
 /// Why a turn is over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -172,7 +173,7 @@ impl<'t, 'r> Turn<'t, 'r> {
         self.address() + u64::from(self.inst().size())
     }
 
-    /// A fault of the instruction at hand.
+    /// An error of the instruction at hand.
     #[cold]
     pub fn report(
         &mut self,
@@ -182,9 +183,34 @@ impl<'t, 'r> Turn<'t, 'r> {
         lane: Option<usize>,
         detail: Detail,
     ) {
+        self.report_weighed(kind, Weighing { severity: Severity::Error, rule, doubt: None }, producer, lane, detail);
+    }
+
+    /// A fault of the instruction at hand that may be only a warning.
+    #[cold]
+    pub fn report_weighed(
+        &mut self,
+        kind: FaultKind,
+        Weighing { severity, rule, doubt }: Weighing,
+        producer: Option<u32>,
+        lane: Option<usize>,
+        detail: Detail,
+    ) {
         let (consumer, producer) = (self.address(), producer.map(|index| self.address_of(index)));
         let (wave, lane, cycle) = (self.wave.id, lane.map(|lane| lane as u8), self.cycle);
-        self.shared.faults.add(Fault { kind, rule, consumer, producer, wave, lane, cycle, times: 1, detail });
+        self.shared.faults.add(Fault {
+            kind,
+            severity,
+            doubt,
+            rule,
+            consumer,
+            producer,
+            wave,
+            lane,
+            cycle,
+            times: 1,
+            detail,
+        });
     }
 
     #[cold]

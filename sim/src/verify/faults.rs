@@ -5,23 +5,20 @@
 //! Errors are found first, with no warning repaired, so that a warning never hides one.
 
 use super::open::{self, Clash, Open, Progress};
-use super::pending::{self, Analysis, State, Watcher};
+use super::pending::{self, Analysis, Pending, State, Watcher};
 use super::proof::Proof;
 use super::report::{FaultKind, Repair};
-use super::search::{Place, Search};
-use super::witness::{Lead, Thread};
+use super::search::{Fate, Search, Token};
+use super::witness::Lead;
 use crate::{Op, Program};
 use analysis::flow::Step;
-use decoder::{Inst, RegSet, Regs, Traits, Unit};
+use decoder::{Inst, Unit};
 use hardware::Severity;
-use hardware::counters::{Counters, Queue, Waits, Weight};
-use hardware::hazards::{self, Cure, OLDER_MFMA, Shortfall, layout};
+use hardware::counters::{Counters, Waits, Weight};
+use hardware::hazards::{self, Cure, Shortfall, layout};
+use hardware::weighing::{Between, Dependence, Values, Violation, Weighing, weigh};
 use std::collections::BTreeMap;
 
-const FLAT_DOUBT: &str = "it holds only if a flat address points into LDS, which the code doesn't show";
-const OVERWRITTEN_DOUBT: &str =
-    "an SALU writes the register in between, which ends a hazard for Mesa's ACO but not for LLVM 22";
-const TRANSLATED_DOUBT: &str = "a load in between overwrites the source of an access, after which LLVM takes that one and all older for translated";
 /// More rounds than any consumer has rules to break.
 const MOST_CURES: usize = 16;
 
@@ -36,20 +33,22 @@ pub(super) struct Finding {
     pub assumes_global: bool,
 }
 
+impl Finding {
+    fn new(kind: FaultKind, lead: Lead, Weighing { severity, rule, doubt }: Weighing, fix: Repair) -> Finding {
+        Finding { kind, severity, doubt, lead: Lead { rule, ..lead }, fix, assumes_global: false }
+    }
+}
+
 /// The findings, by consumer. `hopeful` are the facts if flat accesses go to global memory.
 pub(super) fn find(program: Program, hopeful: Option<&Counters>, proof: &Proof) -> Vec<Finding> {
     let mut findings = Vec::new();
     if !proof.missing_waits.is_empty() {
-        let errors =
-            missing_waits(hopeful.map_or(program, |counters| program.with_counters(counters)), Severity::Error);
-        let mut all = missing_waits(program, Severity::Warning);
-        // What the first pass did not find is an error only under the other assumption, or follows from a listed one.
-        all.retain(|consumer, finding| {
-            finding.severity == Severity::Warning || hopeful.is_some() || errors.contains_key(consumer)
-        });
-        for finding in all.values_mut().filter(|finding| finding.severity == Severity::Error) {
-            (finding.severity, finding.doubt) = (Severity::Warning, Some(FLAT_DOUBT));
-        }
+        let hoped = hopeful.map_or(program, |counters| program.with_counters(counters));
+        let errors = missing_waits(hoped, Severity::Error, Values::Unknown);
+        // An error that the first pass did not find holds only under the other assumption, or follows from a listed one.
+        let values = if hopeful.is_some() { Values::NeedsFlatInLds } else { Values::Unknown };
+        let mut all = missing_waits(program, Severity::Warning, values);
+        all.retain(|_, finding| finding.severity == Severity::Warning);
         let errors = errors.into_iter().map(|(at, error)| (at, Finding { assumes_global: hopeful.is_some(), ..error }));
         findings.extend(merge(errors, all));
     }
@@ -80,30 +79,6 @@ pub(super) fn find(program: Program, hopeful: Option<&Counters>, proof: &Proof) 
     findings
 }
 
-/// Whether a lead is about a replay that LLVM holds to be over: in the straight code before the
-/// consumer, a vector load overwrites a source of the producer or of a younger access.
-fn is_translated_for_llvm(program: Program, lead: &Lead) -> bool {
-    let (Some(producer), Some(Thread::Claim(claim))) = (lead.producer, lead.thread) else { return false };
-    claim.slot.queue == Queue::VectorReplay
-        && straight_code(program, producer, lead.consumer).is_some_and(overwrites_a_source)
-}
-
-/// The instructions from `producer` up to `consumer`, if that comes later in the same block.
-fn straight_code<'a>(program: Program<'a>, producer: Place, consumer: u32) -> Option<&'a [Inst]> {
-    let follows = (producer.index + 1..program.graph.blocks[producer.block as usize].insts.end).contains(&consumer);
-    follows.then(|| &program.graph.insts[producer.index as usize..consumer as usize])
-}
-
-/// Whether a vector load of `insts` overwrites a source of a vector access before it.
-pub(crate) fn overwrites_a_source(insts: &[Inst]) -> bool {
-    let mut held = RegSet::default();
-    insts.iter().filter(|inst| inst.unit().is_vmem()).any(|inst| {
-        let overwrites = inst.results().any(|result| held.overlaps(result.regs()));
-        inst.sources().for_each(|source| held.insert(source.regs()));
-        overwrites
-    })
-}
-
 /// An error takes the place of a warning at the same instruction.
 fn merge(
     errors: impl Iterator<Item = (u32, Finding)>,
@@ -120,66 +95,76 @@ fn repair(before: Vec<Inst>, last: Option<Cure>) -> Repair {
     }
 }
 
+/// A conflict with a pending operation, and its weight.
+#[derive(Clone, Copy)]
+struct Weighed {
+    lead: Lead,
+    weighing: Weighing,
+    /// Orders conflicts: by severity, then by how sure the code alone makes them.
+    rank: (Severity, Weight),
+}
+
 /// Repairs and notes each missing wait of at least some severity.
 struct WaitRepairer<'a> {
     program: Program<'a>,
-    least: Weight,
+    least: Severity,
+    values: Values,
     /// The weightiest conflict at each consumer, and the waits that end all of them.
-    found: Option<BTreeMap<u32, (Weight, Lead, Waits)>>,
+    found: Option<BTreeMap<u32, (Weighed, Waits)>>,
+}
+
+impl WaitRepairer<'_> {
+    /// The fault that `op` commits against a pending operation, if it is severe enough.
+    fn weighed(&self, pending: &Pending, op: Op) -> Option<Weighed> {
+        let Program { graph, counters, .. } = self.program;
+        let conflict = pending::fault(counters, pending, op)?;
+        let code = pending.producer.and_then(|from| graph.insts.get(from.index as usize..op.step.index as usize));
+        let (counter, values) = (pending.claim.slot.counter, self.values);
+        let violation = Violation::MissingWait { conflict, counter, code: code.unwrap_or_default(), values };
+        let weighing = weigh(&graph.target, violation).filter(|weighing| weighing.severity >= self.least)?;
+        let lead = Lead::of_conflict(pending, conflict, op.step.index);
+        Some(Weighed { lead, weighing, rank: (weighing.severity, conflict.weight) })
+    }
 }
 
 impl Watcher for WaitRepairer<'_> {
     fn meet(&mut self, _: u32, op: Op, state: &mut State) {
-        let counters = self.program.counters;
-        let enters = |queue| counters.effect(op.step.index).enters(queue);
+        let enters = |queue| self.program.counters.effect(op.step.index).enters(queue);
         let (mut before, mut after_issue) = (Waits::NONE, Waits::NONE);
         let mut worst = None;
         for pending in &state.pending {
-            let Some(conflict) = pending::fault(counters, pending, op) else { continue };
-            let lead = Lead::of_conflict(pending, conflict, op.step.index);
-            let most = if is_translated_for_llvm(self.program, &lead) { Weight::Possible } else { Weight::Certain };
-            let weight = conflict.weight.min(most);
-            if weight < self.least {
-                continue;
-            }
+            let Some(weighed) = self.weighed(pending, op) else { continue };
             let (slot, age) = (pending.claim.slot, pending.youngest.age);
             let count = slot.proving_count(age);
             // The state has already counted this instruction, but the wait goes before it.
             before =
                 before.and(Waits::NONE.with(slot.counter, Some(count.saturating_sub(u8::from(enters(slot.queue))))));
             after_issue = after_issue.and(Waits::NONE.with(slot.counter, Some(count)));
-            let rank = (weight, std::cmp::Reverse(count));
+            let rank = (weighed.rank, std::cmp::Reverse(count));
             if worst.is_none_or(|(known, _)| rank > known) {
-                worst = Some((rank, lead));
+                worst = Some((rank, weighed));
             }
         }
-        let Some(((weight, _), lead)) = worst else { return };
+        let Some((_, worst)) = worst else { return };
         state.wait(after_issue);
         if let Some(found) = &mut self.found {
-            let known = found.entry(op.step.index).or_insert((weight, lead, before));
-            *known = if weight > known.0 {
-                (weight, lead, known.2.and(before))
-            } else {
-                (known.0, known.1, known.2.and(before))
-            };
+            let (known, waits) = found.entry(op.step.index).or_insert((worst, before));
+            *waits = waits.and(before);
+            if worst.rank > known.rank {
+                *known = worst;
+            }
         }
     }
 }
 
-fn missing_waits(program: Program, least: Severity) -> BTreeMap<u32, Finding> {
-    let least = if least == Severity::Error { Weight::Certain } else { Weight::Order };
-    let mut repairer = WaitRepairer { program, least, found: None };
+fn missing_waits(program: Program, least: Severity, values: Values) -> BTreeMap<u32, Finding> {
+    let mut repairer = WaitRepairer { program, least, values, found: None };
     let analysis = Analysis::new(program);
     let starts = analysis.solve_with(&mut repairer);
     repairer.found = Some(BTreeMap::new());
     analysis.review(starts, &mut repairer);
-    let finding = |(weight, lead, waits): (Weight, Lead, Waits)| Finding {
-        kind: FaultKind::MissingWait,
-        severity: if weight == Weight::Certain { Severity::Error } else { Severity::Warning },
-        doubt: is_translated_for_llvm(program, &lead).then_some(TRANSLATED_DOUBT),
-        lead,
-        fix: Repair::Insert(waits.instructions(&program.graph.target)),
-        assumes_global: false,
+    let finding = |(Weighed { lead, weighing, .. }, waits): (Weighed, Waits)| {
+        Finding::new(FaultKind::MissingWait, lead, weighing, Repair::Insert(waits.instructions(&program.graph.target)))
     };
     repairer.found.into_iter().flatten().map(|(consumer, found)| (consumer, finding(found))).collect()
 }
@@ -189,49 +174,56 @@ fn worst_clash(program: Program, op: Op, state: &open::State, least: Severity) -
     let mut worst: Option<((Severity, u8), Finding, Clash)> = None;
     for open in &state.open {
         open.progress.clashes(program.hazards, op, |clash| {
-            let (mut severity, mut doubt) = program.hazards.weigh(program.hazards.rule(clash.rule), clash.sources);
-            let mut lead = Lead::of_clash(program, open, clash, op.step.index);
-            if is_behind_nearer_mfma(program, op, open, clash) {
-                (severity, lead.rule) = (Severity::Warning, &OLDER_MFMA);
-            }
-            if severity == Severity::Error && is_overwritten_by_salu(program, op, open, clash) {
-                (severity, doubt) = (Severity::Warning, Some(OVERWRITTEN_DOUBT));
-            }
-            let rank = (severity, if let Shortfall::WaitStates(count) = clash.shortfall { count } else { 0 });
-            if severity >= least && worst.as_ref().is_none_or(|known| rank > known.0) {
-                let fix = Repair::Insert(Vec::new());
-                worst = Some((
-                    rank,
-                    Finding { kind: FaultKind::Hazard, severity, doubt, lead, fix, assumes_global: false },
-                    clash,
-                ));
+            let Some(weighing) = weigh_on_worst_path(program, op, open, clash) else { return };
+            let rank = (weighing.severity, if let Shortfall::WaitStates(count) = clash.shortfall { count } else { 0 });
+            if weighing.severity >= least && worst.as_ref().is_none_or(|known| rank > known.0) {
+                let lead = Lead::of_clash(program, open, clash, op.step.index);
+                worst =
+                    Some((rank, Finding::new(FaultKind::Hazard, lead, weighing, Repair::Insert(Vec::new())), clash));
             }
         });
     }
     worst.map(|(_, finding, clash)| (finding, clash))
 }
 
-/// Whether the SGPRs that a VALU wrote are an SALU's by the time that `op`, in the same block, reads them.
-fn is_overwritten_by_salu(program: Program, op: Op, open: &Open, clash: Clash) -> bool {
-    let (Progress::Timed { .. }, Some(producer)) = (open.progress, open.producer) else { return false };
-    let Some([writer, between @ ..]) = straight_code(program, producer, op.step.index) else { return false };
-    let is_rewritten = |reg| between.iter().any(|inst| inst.unit() == Unit::Salu && inst.writes(Regs::one(reg)));
-    clash.regs.count > 0 && writer.is_valu() && clash.regs.iter().all(is_rewritten)
+impl Token for (Progress, Between) {
+    fn covers(&self, other: &Self) -> bool {
+        self.0.covers(&other.0) && self.1 == other.1
+    }
 }
 
-/// Whether a nearer MFMA hides the producer on every path that is short enough for a clash.
-fn is_behind_nearer_mfma(program: Program, op: Op, open: &Open, clash: Clash) -> bool {
-    let (Progress::Timed { .. }, Some(producer)) = (open.progress, open.producer) else { return false };
-    let older = &program.graph.insts[producer.index as usize];
-    let hides = |nearer: &Inst| hazards::hides_older_mfma(nearer, older, op.step.inst, clash.regs);
-    older.is(Traits::MFMA)
-        && Search::default()
-            .path_to_clash(program, (producer, open.origin), (op.step.index, clash.rule), hides)
-            .is_none()
+/// Weighs a clash on each path from its producer that is short enough for it, and gives the heaviest.
+fn weigh_on_worst_path(program: Program, op: Op, open: &Open, clash: Clash) -> Option<Weighing> {
+    let Program { graph, hazards, .. } = program;
+    let rule = hazards.rule(clash.rule);
+    let weigh_with = |between| weigh(&graph.target, Violation::Hazard { rule, sources: clash.sources, between });
+    let heaviest = weigh_with(Between::default());
+    let Some(producer) = open.producer else { return heaviest };
+    let Some(dependence) = Dependence::of(&graph.target, rule, &graph.insts[producer.index as usize], op.step.inst)
+    else {
+        return heaviest;
+    };
+    let mut lighter = None;
+    let step = |(progress, between): (Progress, Between), next: Op| {
+        if next.step.index == op.step.index && progress.breaks(hazards, next, clash.rule) {
+            match weigh_with(between) {
+                weighing if weighing == heaviest => return Fate::Hit(()),
+                weighing => lighter = lighter.or(weighing),
+            }
+        }
+        let between = dependence.passing(between, next.step.inst);
+        progress.after(hazards, next).map_or(Fate::Ends, |progress| Fate::Continues((progress, between)))
+    };
+    let start = (open.origin, Between::default());
+    let found = Search::default().run(program, producer, start, |_, token| Fate::Continues(token), step);
+    lighter.filter(|_| found.is_none()).or(heaviest)
 }
 
 /// Cures every clash at `op` of at least some severity, and gives the worst with all the cures.
 fn cure(program: Program, op: Op, state: &mut open::State, least: Severity) -> Option<Finding> {
+    if op.roles.consumes.is_empty() {
+        return None;
+    }
     let (hazards, target) = (program.hazards, &program.graph.target);
     let mut first = None;
     let (mut before, mut rewritten) = (Vec::new(), None);

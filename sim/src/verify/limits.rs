@@ -16,6 +16,7 @@ use hardware::counters::{Claim, Counter, Nature, Queue, Waits, Weight, ordering}
 use hardware::hazards::Exposure;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
+use std::cell::Cell;
 
 /// A search that enters this many blocks is remembered, so that many waits don't repeat it.
 const LONG_SEARCH: usize = 32;
@@ -38,38 +39,72 @@ pub(super) struct Blocker {
 pub(super) type Limit = Option<(u8, Blocker)>;
 
 /// What an operation runs into: the reason, the rule, the registers and the instruction.
-type Event = (Ground, &'static Citation, Option<decoder::Regs>, u32);
+pub(super) type Event = (Ground, &'static Citation, Option<decoder::Regs>, u32);
+
+/// The other waits and nops on which a weakening relies.
+#[derive(Default)]
+pub(super) struct Reliances {
+    /// The waits that retire an operation in its stead.
+    pub for_counters: Vec<u32>,
+    /// Whether that includes some of [`Limits::always_relied_on`].
+    pub on_remembered: bool,
+    /// Those that a hazard passes while it is open.
+    pub for_hazards: Vec<u32>,
+}
+
+impl Reliances {
+    /// The sites that it names.
+    pub fn sites(&self) -> impl Iterator<Item = u32> {
+        self.for_counters.iter().chain(&self.for_hazards).copied()
+    }
+}
+
+/// The worst that an operation runs into from the start of a block on.
+#[derive(Clone, Copy)]
+enum Outlook {
+    Harmless,
+    AtMostDisputed,
+    Meets(Event),
+}
 
 pub(super) struct Limits<'a> {
     program: Program<'a>,
     proof: &'a Proof,
-    /// Whether some instruction is in several blocks.
-    has_copies: bool,
+    /// For each instruction, in how many blocks it is.
+    copies: Vec<u32>,
     flights: Search<Flight>,
     hazards: Search<Progress>,
     /// What an operation runs into from the start of a block on, by whether only dependences count.
-    known: HashMap<(u32, Claim, bool), (Flight, Option<Event>)>,
-    /// The other waits and nops on which the searches since the last `clear` have relied.
-    pub relied_on: Vec<u32>,
-    /// Those on which a remembered search relied, each with the wait that made it.
+    known: HashMap<(u32, Claim, bool), (Flight, Outlook)>,
+    /// What the searches since the last [`Limits::take_reliances`] have relied on.
+    reliances: Reliances,
+    /// The waits on which a remembered search relied, each with the wait that made it.
     pub always_relied_on: Vec<(u32, u32)>,
 }
 
 impl<'a> Limits<'a> {
     pub fn new(program: Program<'a>, proof: &'a Proof) -> Limits<'a> {
-        let mut ranges: Vec<_> =
-            program.graph.blocks.iter().map(|block| (block.insts.start, block.insts.end)).collect();
-        ranges.sort_unstable();
+        let mut copies = vec![0; program.graph.insts.len()];
+        program.graph.blocks.iter().flat_map(|block| block.insts.clone()).for_each(|index| copies[index as usize] += 1);
         Limits {
             program,
             proof,
-            has_copies: ranges.windows(2).any(|pair| pair[0].1 > pair[1].0),
+            copies,
             flights: Search::default(),
             hazards: Search::default(),
             known: HashMap::new(),
-            relied_on: Vec::new(),
+            reliances: Reliances::default(),
             always_relied_on: Vec::new(),
         }
+    }
+
+    /// What the searches have relied on since the last call.
+    pub fn take_reliances(&mut self) -> Reliances {
+        std::mem::take(&mut self.reliances)
+    }
+
+    fn has_copies(&self, wait: Place) -> bool {
+        self.copies[wait.index as usize] > 1
     }
 
     /// The limit of each field of a wait, for grounds of at least `least`. They hold all together.
@@ -137,20 +172,28 @@ impl<'a> Limits<'a> {
             }
             // Another copy of the same wait retired it, so it is safe up to that copy's count. With
             // no copies, a path that meets the wait twice has a shortcut which was followed too.
-            count = met_again.filter(|_| self.has_copies)?;
+            count = met_again.filter(|_| self.has_copies(retirement.wait))?;
         }
     }
 
     /// Follows an operation past a wait for `count + 1`. Gives what it runs into, and the lowest
     /// count at which that same wait retires it later.
     fn follow(&mut self, retirement: &Retirement, count: u8, only_dependences: bool) -> (Option<Event>, Option<u8>) {
-        let Limits { program, flights, known, relied_on, .. } = self;
+        // What is remembered holds with every other wait in place, which a copy of this one is not.
+        let uses_memory = !self.has_copies(retirement.wait);
+        let Limits { program, flights, known, reliances, .. } = self;
+        let Reliances { for_counters: relied_on, on_remembered, .. } = reliances;
         let (counters, claim, wait) = (program.counters, &retirement.pending.claim, retirement.wait);
         let relied_before = relied_on.len();
-        let (mut met_again, mut disputed) = (None::<u8>, None);
-        let enter = |block, flight: Flight| match known.get(&(block, *claim, only_dependences)) {
-            Some((seen, None)) if seen.covers(&flight) => Fate::Ends,
-            Some((seen, Some(event))) if flight.covers(seen) => Fate::Hit((*event, event.3)),
+        let (mut met_again, disputed) = (None::<u8>, Cell::new(None));
+        let enter = |block, flight: Flight| match known.get(&(block, *claim, only_dependences)).filter(|_| uses_memory)
+        {
+            Some((seen, Outlook::Harmless)) if seen.covers(&flight) => {
+                *on_remembered = true;
+                Fate::Ends
+            }
+            Some((seen, Outlook::AtMostDisputed)) if seen.covers(&flight) && disputed.get().is_some() => Fate::Ends,
+            Some((seen, Outlook::Meets(event))) if flight.covers(seen) => Fate::Hit((*event, event.3)),
             _ => Fate::Continues(flight),
         };
         let found = flights.run(*program, wait, retirement.flight, enter, |flight, op| {
@@ -165,30 +208,27 @@ impl<'a> Limits<'a> {
             };
             match event_at(*program, claim, flight, op, only_dependences) {
                 Some(event) if event.0 > Ground::Disputed => return Fate::Hit(event),
-                event => disputed = disputed.or(event),
+                event => disputed.set(disputed.get().or(event)),
             }
             // Once it is complete nothing worse than a disputed point can follow.
-            let is_settled = flight.excuse(counters, claim).is_some() && (only_dependences || disputed.is_some());
+            let is_settled = flight.excuse(counters, claim).is_some() && (only_dependences || disputed.get().is_some());
             if is_settled || !pending::survives_exit(counters, claim, flight, op) {
                 Fate::Ends
             } else {
                 Fate::Continues(flight)
             }
         });
-        if flights.entered().len() >= LONG_SEARCH && !self.has_copies {
+        let disputed = disputed.get();
+        if flights.entered().len() >= LONG_SEARCH && uses_memory {
+            let entry = |outlook| move |(block, flight)| ((block, *claim, only_dependences), (flight, outlook));
             match &found {
-                None if disputed.is_none() && met_again.is_none() => {
-                    known.extend(
-                        flights.entered().map(|(block, flight)| ((block, *claim, only_dependences), (flight, None))),
-                    );
+                None if met_again.is_some() => {}
+                None if disputed.is_some() => known.extend(flights.entered().map(entry(Outlook::AtMostDisputed))),
+                None => {
+                    known.extend(flights.entered().map(entry(Outlook::Harmless)));
                     self.always_relied_on.extend(relied_on[relied_before..].iter().map(|&other| (other, wait.index)));
                 }
-                Some((event, _)) if !only_dependences => {
-                    known.extend(
-                        flights.hit_path().map(|(block, flight)| ((block, *claim, false), (flight, Some(*event)))),
-                    );
-                }
-                _ => {}
+                Some((event, _)) => known.extend(flights.hit_path().map(entry(Outlook::Meets(*event)))),
             }
         }
         (found.map(|(event, _)| event).or(disputed), met_again)
@@ -265,7 +305,7 @@ impl<'a> Limits<'a> {
                 return Fate::Hit(clash);
             }
             if op.step.index != site.index && Site::of(target, op.step.inst).is_some() {
-                self.relied_on.push(op.step.index);
+                self.reliances.for_hazards.push(op.step.index);
             }
             let Some(progress) = progress.passing(hazards, op.step.inst, op.roles) else {
                 return Fate::Ends;
@@ -281,9 +321,9 @@ impl<'a> Limits<'a> {
                 // producer may have left an equal one, which the proof does not tell apart.
                 let is_sure =
                     open.producer.filter(|_| hazards.rule(clash.rule).valus_may_harm).is_none_or(|producer| {
-                        let (from, to) = ((producer, open.origin), (path.to, clash.rule));
+                        let origin = (producer, open.origin);
                         producer.index != site.index
-                            && self.hazards.path_to_clash(patched, from, to, |_| false).is_some()
+                            && self.hazards.path_to_clash(patched, origin, &[path.to], clash.rule).is_some()
                     });
                 let ground = if is_sure { Ground::Dependence } else { Ground::Disputed };
                 Some(Blocker { ground, lead: Lead::of_clash(patched, open, clash, path.to) })
@@ -298,7 +338,13 @@ impl<'a> Limits<'a> {
 
 /// What an operation in flight runs into at `op`.
 #[inline]
-fn event_at(program: Program, claim: &Claim, flight: Flight, op: Op, only_dependences: bool) -> Option<Event> {
+pub(super) fn event_at(
+    program: Program,
+    claim: &Claim,
+    flight: Flight,
+    op: Op,
+    only_dependences: bool,
+) -> Option<Event> {
     let conflict = program.counters.conflict(claim, op.step).map(|conflict| {
         let ground = match conflict.weight {
             Weight::Certain | Weight::Possible => Ground::Dependence,

@@ -4,6 +4,7 @@
 //! trust. So each checks the other. A fault of the proof that no witness shows, or one of a random
 //! run that the proof missed, is an internal error, and makes the function incomplete.
 
+mod compatible;
 mod faults;
 mod inherited;
 mod limits;
@@ -22,7 +23,6 @@ use crate::{Facts, Patch, Program};
 use analysis::flow::{Exit, Graph};
 use decoder::{Inst, Module};
 use faults::Finding;
-pub(crate) use faults::overwrites_a_source;
 use hardware::counters::Counters;
 use limits::Limits;
 use proof::Proof;
@@ -99,6 +99,11 @@ pub fn verify_with_mutants(module: &Module, function: usize, options: &Options, 
 
 /// Replays the witnesses of the faults, or of the `needed` wait, at `address`.
 pub fn replay(module: &Module, function: usize, address: u64) -> Vec<Replay> {
+    replay_each(module, function, &[address]).into_iter().flatten().collect()
+}
+
+/// Gives the [`replay`] of each of `addresses`, with one proof for all.
+pub fn replay_each(module: &Module, function: usize, addresses: &[u64]) -> Vec<Vec<Replay>> {
     let graph = Graph::build(module, function);
     let facts = Facts::new(&graph);
     let Case { program, mut bench, .. } = Case::new(module, facts.program());
@@ -110,19 +115,26 @@ pub fn replay(module: &Module, function: usize, address: u64) -> Vec<Replay> {
     };
     let hopeful = program.counters.if_flat_is_global();
     let findings = faults::find(program, hopeful.as_ref(), &proof);
-    let here = findings.iter().filter(|finding| witness::address(&graph, finding.lead.consumer) == address);
-    let mut replays: Vec<Replay> =
-        here.filter_map(|finding| show(as_found(program, hopeful.as_ref(), finding), &finding.lead, None)).collect();
-    if let Some(index) = graph.index_of(address)
-        && let Some(site) = Site::of(&graph.target, &graph.insts[index as usize])
-        && let Ruling { verdict: Verdict::Needed, trials, .. } = judge(module, program, &proof).rule_on(index, site)
-    {
-        for (weaker, lead) in trials {
-            let weaker = weaker.map(|weaker| *weaker);
-            replays.extend(show(program.patched(&[program.patch(index, weaker)]), &lead, Some((address, weaker))));
+    let mut judge = judge(module, program, &proof);
+    let replays_at = |&address: &u64| {
+        let here = findings.iter().filter(|finding| witness::address(&graph, finding.lead.consumer) == address);
+        let mut replays: Vec<Replay> = here
+            .filter_map(|finding| {
+                show(as_found(program, hopeful.as_ref(), finding.assumes_global), &finding.lead, None)
+            })
+            .collect();
+        if let Some(index) = graph.index_of(address)
+            && let Some(site) = Site::of(&graph.target, &graph.insts[index as usize])
+            && let Ruling { verdict: Verdict::Needed, trials, .. } = judge.rule_on(index, site)
+        {
+            for (weaker, lead) in trials {
+                let weaker = weaker.map(|weaker| *weaker);
+                replays.extend(show(program.patched(&[program.patch(index, weaker)]), &lead, Some((address, weaker))));
+            }
         }
-    }
-    replays
+        replays
+    };
+    addresses.iter().map(replays_at).collect()
 }
 
 fn judge<'a>(module: &'a Module, program: Program<'a>, proof: &'a Proof) -> Judge<'a> {
@@ -130,8 +142,8 @@ fn judge<'a>(module: &'a Module, program: Program<'a>, proof: &'a Proof) -> Judg
 }
 
 /// The program under the assumption that a finding was made with.
-fn as_found<'a>(program: Program<'a>, hopeful: Option<&'a Counters<'a>>, finding: &Finding) -> Program<'a> {
-    hopeful.filter(|_| finding.assumes_global).map_or(program, |counters| program.with_counters(counters))
+fn as_found<'a>(program: Program<'a>, hopeful: Option<&'a Counters<'a>>, assumes_global: bool) -> Program<'a> {
+    hopeful.filter(|_| assumes_global).map_or(program, |counters| program.with_counters(counters))
 }
 
 /// One function on its way to a report.
@@ -179,17 +191,23 @@ impl<'a> Case<'a> {
     fn report_faults(&mut self, proof: &Proof, tally: &runs::Tally) {
         let graph = self.program.graph;
         let hopeful = (!proof.missing_waits.is_empty()).then(|| self.program.counters.if_flat_is_global()).flatten();
-        for finding in faults::find(self.program, hopeful.as_ref(), proof) {
+        let mut findings = faults::find(self.program, hopeful.as_ref(), proof);
+        // A fault that lies wholly within another function is in that one's report.
+        findings.retain(|Finding { lead, .. }| {
+            let Dependence { producer, consumer, .. } = lead.dependence(graph);
+            let function_at = |address| self.module.function_at(address);
+            lead.consumer <= graph.own || producer.is_some_and(|at| function_at(at) != function_at(consumer))
+        });
+        // The findings of one assumption are witnessed together.
+        let mut witnesses = [false, true].map(|assumes_global| {
+            let alike = findings.iter().filter(|finding| finding.assumes_global == assumes_global);
+            let leads: Vec<Lead> = alike.map(|finding| finding.lead).collect();
+            self.bench.witnesses(as_found(self.program, hopeful.as_ref(), assumes_global), &leads).into_iter()
+        });
+        for finding in findings {
             let Finding { kind, severity, doubt, lead, .. } = finding;
             let dependence = lead.dependence(graph);
-            // A fault that lies wholly within another function is in that one's report.
-            let function_at = |address| self.module.function_at(address);
-            if lead.consumer > graph.own
-                && dependence.producer.is_none_or(|p| function_at(p) == function_at(dependence.consumer))
-            {
-                continue;
-            }
-            let witness = self.bench.witness(as_found(self.program, hopeful.as_ref(), &finding), &lead);
+            let witness = witnesses[usize::from(finding.assumes_global)].next().flatten();
             if witness.is_none() && lead.thread.is_some() {
                 self.internal_error(lead.consumer, "the simulator does not confirm the fault here");
             }
@@ -208,8 +226,8 @@ impl<'a> Case<'a> {
         let (program, graph) = (self.program, self.program.graph);
         let mut judge = judge(self.module, program, proof);
         let reached = graph.reached();
-        // Each site, and one that its advice relies on.
-        let mut reliances = Vec::new();
+        // Each piece of advice, and the other sites that it relies on.
+        let mut advice = Vec::new();
         for (index, inst) in (0..graph.own).zip(&graph.insts) {
             let Some(site) = Site::of(&graph.target, inst) else { continue };
             let ruling = match reached[index as usize] {
@@ -218,7 +236,8 @@ impl<'a> Case<'a> {
                 true => judge.rule_on(index, site),
             };
             if ruling.verdict.is_advice() {
-                reliances.extend(judge.limits.relied_on.iter().map(|&other| (other, index)));
+                advice
+                    .push((program.patch(index, ruling.suggestion.as_deref().copied()), judge.limits.take_reliances()));
             }
             let address = graph.addresses[index as usize];
             let first = mutants.partition_point(|mutant| mutant.address < address);
@@ -237,7 +256,9 @@ impl<'a> Case<'a> {
             });
         }
         let always = judge.limits.always_relied_on;
-        self.link_advice(reliances.into_iter().chain(always));
+        let reliances = advice.iter().flat_map(|(patch, on)| on.sites().map(|other| (other, patch.index)));
+        self.link_advice(reliances.chain(always.iter().copied()));
+        compatible::mark(program, proof, advice, &always, &mut self.report.waits);
         let independent = self.report.waits.iter().filter(|wait| wait.verdict.is_advice() && wait.covers.is_none());
         let suggestion = |wait: &Judgement| -> Option<Inst> { wait.suggestion.as_deref().copied() };
         independent.filter_map(|wait| Some(program.patch(graph.index_of(wait.address)?, suggestion(wait)))).collect()

@@ -4,7 +4,7 @@
 //! distinct mark of the other rules, and the exposure. **Join.** The union. **Instructions.** As
 //! [`hardware::hazards`] lays down.
 
-use super::search::{Fate, Path, Place, Search, Token};
+use super::search::{Path, Place, Search, Token};
 use crate::{Op, Program};
 use analysis::flow::Exit;
 use decoder::{Inst, Regs};
@@ -37,7 +37,10 @@ impl Token for Progress {
                 Progress::Timed { producer, rules, passed, .. },
                 Progress::Timed { producer: p, rules: r, passed: more, .. },
             ) => (producer, rules) == (p, r) && passed <= more,
-            _ => self == other,
+            (Progress::Marked { rule, mark }, Progress::Marked { rule: same, mark: later }) => {
+                rule == same && mark.covers(&later)
+            }
+            _ => false,
         }
     }
 }
@@ -77,11 +80,24 @@ impl Progress {
                 let Span::Until { clash, .. } = hazards.rule(rule).span else { return };
                 let sources = clash(&graph.target, mark, op.step);
                 if !sources.is_empty() {
-                    found(Clash { rule, sources, shortfall: Shortfall::Open(mark), regs: mark.regs });
+                    let regs = mark.registers_met_by(op.step.inst);
+                    found(Clash { rule, sources, shortfall: Shortfall::Open(mark), regs });
                 }
             }
             Progress::Marked { .. } => {}
         }
+    }
+
+    /// Whether `op` breaks one rule.
+    pub fn breaks(self, hazards: &Hazards, op: Op, rule: u8) -> bool {
+        let mut is_broken = false;
+        self.clashes(hazards, op, |clash| is_broken |= clash.rule == rule);
+        is_broken
+    }
+
+    /// The hazard once `op` has passed control on, unless that ends it.
+    pub fn after(self, hazards: &Hazards, op: Op) -> Option<Progress> {
+        self.passing(hazards, op.step.inst, op.roles).filter(|_| op.step.exit != Exit::UnknownCall)
     }
 
     /// The hazard after an instruction with these roles, unless that ends it.
@@ -126,6 +142,18 @@ pub(super) struct Open {
     pub origin: Progress,
 }
 
+impl Open {
+    /// Tells it from the others of a state. Where wait states are counted, the weight of a fault depends on the paths from
+    /// the producer, so each copy of that stays apart.
+    fn key(&self) -> (Progress, Option<Place>) {
+        (self.progress, self.producer.filter(|_| matches!(self.progress, Progress::Timed { .. })))
+    }
+
+    fn covers(&self, other: &Open) -> bool {
+        self.progress.covers(&other.progress) && self.key().1 == other.key().1
+    }
+}
+
 /// What may be open at one point.
 #[derive(Debug, Default)]
 pub(super) struct State {
@@ -148,10 +176,10 @@ impl State {
     fn join(&mut self, other: &State) -> bool {
         let mut changed = self.exposure.join(&other.exposure);
         // Marks that last can number hundreds, and in a loop most of them are known already.
-        let many = (self.open.len() > FEW).then(|| HashSet::<_>::from_iter(self.open.iter().map(|it| it.progress)));
-        for new in other.open.iter().filter(|new| many.as_ref().is_none_or(|known| !known.contains(&new.progress))) {
-            if !self.open.iter().any(|known| known.progress.covers(&new.progress)) {
-                self.open.retain(|known| !new.progress.covers(&known.progress));
+        let many = (self.open.len() > FEW).then(|| HashSet::<_>::from_iter(self.open.iter().map(Open::key)));
+        for new in other.open.iter().filter(|new| many.as_ref().is_none_or(|known| !known.contains(&new.key()))) {
+            if !self.open.iter().any(|known| known.covers(new)) {
+                self.open.retain(|known| !new.covers(known));
                 self.open.push(*new);
                 changed = true;
             }
@@ -177,34 +205,24 @@ impl State {
         // Marks that never end would pile up.
         if self.open.len() >= 64 && self.open.len() == self.open.capacity() {
             self.open.reverse();
-            self.open.sort_by_key(|open| open.progress);
-            self.open.dedup_by_key(|open| open.progress);
+            self.open.sort_by_key(Open::key);
+            self.open.dedup_by_key(|open| open.key());
         }
     }
 }
 
 impl Search<Progress> {
-    /// The shortest way on which `consumer` breaks a rule whose hazard begins as `origin`, and which has no
-    /// instruction that `is_barred`.
+    /// Looks for the shortest way on which each of `consumers` breaks `rule`, whose hazard begins as `origin`. See
+    /// [`Search::reach`].
     pub fn path_to_clash(
         &mut self,
         program: Program,
-        (producer, origin): (Place, Progress),
-        (consumer, rule): (u32, u8),
-        is_barred: impl Fn(&Inst) -> bool,
+        origin: (Place, Progress),
+        consumers: &[u32],
+        rule: u8,
     ) -> Option<Path> {
-        let step = |progress: Progress, op: Op| {
-            let mut clashes = false;
-            if op.step.index == consumer {
-                progress.clashes(program.hazards, op, |clash| clashes |= clash.rule == rule);
-            }
-            match progress.passing(program.hazards, op.step.inst, op.roles) {
-                _ if clashes => Fate::Hit(()),
-                Some(later) if op.step.exit != Exit::UnknownCall && !is_barred(op.step.inst) => Fate::Continues(later),
-                _ => Fate::Ends,
-            }
-        };
-        self.run(program, producer, origin, |_, progress| Fate::Continues(progress), step).map(|((), path)| path)
+        let meets = |progress: Progress, op: Op| progress.breaks(program.hazards, op, rule);
+        self.reach(program, origin, consumers, meets, |progress, op| progress.after(program.hazards, op))
     }
 }
 

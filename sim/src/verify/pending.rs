@@ -293,6 +293,7 @@ impl<'a> Analysis<'a> {
         if counters.claims(op.step.index).is_empty() && !effect.may_release && op.step.exit != Exit::Return {
             return;
         }
+        let mut may_be_alike = effect.may_release;
         state.pending.retain_mut(|pending| {
             let Some(flight) = pending.youngest.passing(counters, &pending.claim, op) else { return false };
             let Slot { counter, queue } = pending.claim.slot;
@@ -308,10 +309,15 @@ impl<'a> Analysis<'a> {
                 pending.ages = pending.ages & !(1 << last) | 2 << last;
             }
             pending.youngest = flight;
+            // Which bytes a complete copy wrote decides nothing, and would keep an entry for each copy of the function.
+            let is_copy = pending.claim.nature.intersects(Nature::TO_LDS | Nature::FROM_LDS);
+            if is_copy && flight.age >= counters.capacity(counter) {
+                may_be_alike |= pending.claim.subject.take().is_some();
+            }
             true
         });
-        if effect.may_release {
-            // Entries that differed in their ages alone may now be alike.
+        if may_be_alike {
+            // Entries that differed only in their ages or their bytes may have become alike.
             for pending in std::mem::take(&mut state.pending) {
                 state.add(&pending);
             }

@@ -47,9 +47,10 @@ impl Watcher for Collector<'_> {
         if state.pending.iter().any(|pending| pending::fault(counters, pending, op).is_some()) {
             self.proof.missing_waits.push(op.step.index);
         }
-        if self.proof.trusted_pipeline.is_none()
-            && state.pending.iter().any(|p| counters.trusts_pipeline(&p.claim, op.step))
-        {
+        let is_trusted = |Pending { claim, youngest, .. }: &Pending| {
+            counters.trusts_pipeline(claim, op.step) && youngest.excuse(counters, claim).is_none()
+        };
+        if self.proof.trusted_pipeline.is_none() && state.pending.iter().any(is_trusted) {
             self.proof.trusted_pipeline = Some(op.step.index);
         }
     }

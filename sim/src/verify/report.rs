@@ -114,11 +114,60 @@ pub enum Repair {
 /// A simulated execution from a producer to a consumer.
 #[derive(Clone, Debug)]
 pub struct Witness {
-    /// The straight stretches of code that it executed, in order. The first starts at the producer
-    /// and the last ends after the consumer.
-    pub path: Vec<Range<u64>>,
+    /// The code that it executed, from the producer to the consumer.
+    pub path: Trail,
     /// What the simulator saw at the consumer.
     pub saw: Sighting,
+}
+
+/// The straight stretches of code along a path. Of a long path it keeps both ends, so that a report with many faults far
+/// from their producer stays small; [`replay`](super::replay) gives every instruction.
+#[derive(Clone, Debug, Default)]
+pub struct Trail {
+    /// The stretches, in order. Between any two the path takes a jump.
+    pub stretches: Vec<Stretch>,
+    /// How many more lie after the first [`Trail::KEPT_AT_EACH_END`].
+    pub omitted: usize,
+}
+
+/// Instructions that a path executes one after the other.
+#[derive(Clone, Debug)]
+pub struct Stretch {
+    /// Their addresses.
+    pub addresses: Range<u64>,
+    /// The sizes in bytes of the last few, the last first, and then zeros. Code can't be decoded backwards.
+    last_sizes: [u8; 8],
+}
+
+impl Stretch {
+    /// The addresses of its last instructions, the last first, and at most 8.
+    pub fn latest(&self) -> impl Iterator<Item = u64> {
+        self.last_sizes.iter().take_while(|&&size| size > 0).scan(self.addresses.end, |address, &size| {
+            *address -= u64::from(size);
+            Some(*address)
+        })
+    }
+}
+
+impl Trail {
+    /// How many stretches are kept at each end of a long path.
+    pub const KEPT_AT_EACH_END: usize = 12;
+
+    /// Adds the instruction that executes next.
+    pub(super) fn push(&mut self, address: u64, inst: &Inst) {
+        if self.stretches.last().is_none_or(|last| last.addresses.end != address) {
+            self.stretches.push(Stretch { addresses: address..address, last_sizes: [0; 8] });
+        }
+        if let Some(last) = self.stretches.last_mut() {
+            last.addresses.end += u64::from(inst.size());
+            last.last_sizes.rotate_right(1);
+            last.last_sizes[0] = inst.size() as u8;
+        }
+        if self.stretches.len() > 2 * Trail::KEPT_AT_EACH_END {
+            self.stretches.remove(Trail::KEPT_AT_EACH_END);
+            self.omitted += 1;
+        }
+    }
 }
 
 /// What the simulator saw when an instruction came too early.
@@ -218,6 +267,9 @@ pub struct Judgement {
     /// For advice: an earlier wait or nop whose own advice holds only while this one stays.
     /// All advice with `None` here can be applied together.
     pub covers: Option<u64>,
+    /// For advice: whether it is in a set that can be applied together, in whole or in part. The set has some advice of
+    /// each function that has any, and most of a chain in which each wait covers the one before.
+    pub is_compatible: bool,
     /// The mean cycles that it took each time that a random run executed it.
     pub stall_cycles: u64,
 }
@@ -226,7 +278,18 @@ impl Judgement {
     /// A verdict with nothing more to say.
     pub fn new(address: u64, inst: Inst, verdict: Verdict) -> Judgement {
         let (reason, suggestion, registers_need, covered_by, covers) = (None, None, None, None, None);
-        Judgement { address, inst, verdict, reason, suggestion, registers_need, covered_by, covers, stall_cycles: 0 }
+        Judgement {
+            address,
+            inst,
+            verdict,
+            reason,
+            suggestion,
+            registers_need,
+            covered_by,
+            covers,
+            is_compatible: false,
+            stall_cycles: 0,
+        }
     }
 }
 

@@ -2,10 +2,11 @@
 
 use crate::{Op, Program};
 use hashbrown::HashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
+use std::cell::Cell;
 
 /// An instruction in one copy of its block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Place {
     pub block: u32,
     pub index: u32,
@@ -49,11 +50,22 @@ pub(super) struct Search<T> {
     latest: HashMap<u32, u32>,
     /// The node in which the last search ended with a hit.
     hit: u32,
+    /// Where the last [`Search::reach`] first met each of its goals, in the order of the nodes.
+    arrivals: Vec<Arrival>,
+}
+
+/// A goal of [`Search::reach`], as it is met.
+#[derive(Clone, Copy)]
+pub(super) struct Arrival {
+    /// The place in [`Search::tree`] of the node that ends the shortest path to it.
+    pub node: usize,
+    /// Its place among the goals.
+    pub goal: usize,
 }
 
 impl<T> Default for Search<T> {
     fn default() -> Self {
-        Search { nodes: Vec::new(), latest: HashMap::new(), hit: 0 }
+        Search { nodes: Vec::new(), latest: HashMap::new(), hit: 0, arrivals: Vec::new() }
     }
 }
 
@@ -101,6 +113,48 @@ impl<T: Token> Search<T> {
             }
         }
         None
+    }
+
+    /// Follows `token` until it has met each of `goals`, which are sorted instructions. `meets` tells whether it does so
+    /// at one of them, and `passes` gives it after any instruction. If all are met, gives the path to the farthest.
+    pub fn reach(
+        &mut self,
+        program: Program,
+        (from, token): (Place, T),
+        goals: &[u32],
+        meets: impl Fn(T, Op) -> bool,
+        passes: impl Fn(T, Op) -> Option<T>,
+    ) -> Option<Path> {
+        let mut arrivals = std::mem::take(&mut self.arrivals);
+        arrivals.clear();
+        let mut is_met: SmallVec<[bool; 16]> = smallvec![false; goals.len()];
+        // Nodes are entered in the order of their numbers.
+        let node = Cell::new(0);
+        let enter = |_, token| {
+            node.set(node.get() + 1);
+            Fate::Continues(token)
+        };
+        let found = self.run(program, from, token, enter, |token, op| {
+            if let Ok(goal) = goals.binary_search(&op.step.index)
+                && !is_met[goal]
+                && meets(token, op)
+            {
+                is_met[goal] = true;
+                arrivals.push(Arrival { node: node.get(), goal });
+                if arrivals.len() == goals.len() {
+                    return Fate::Hit(());
+                }
+            }
+            passes(token, op).map_or(Fate::Ends, Fate::Continues)
+        });
+        self.arrivals = arrivals;
+        found.map(|((), path)| path)
+    }
+
+    /// The shortest paths of the last [`Search::reach`]: each node's block and its parent, which comes before it. With
+    /// them come the goals that were met.
+    pub fn tree(&self) -> (Vec<(u32, Option<u32>)>, Vec<Arrival>) {
+        (self.nodes.iter().map(|node| (node.block, node.parent)).collect(), self.arrivals.clone())
     }
 
     fn visit(&mut self, block: u32, token: T, parent: u32) {

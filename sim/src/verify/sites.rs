@@ -96,7 +96,13 @@ impl<'a> Surroundings<'a> {
 
     /// The layout rule that deleting an instruction would break.
     pub fn spacer(&self, index: u32) -> Option<Lead> {
-        self.spacers.iter().find(|spacer| spacer.0.contains(&index)).map(|&(_, misfit, rule)| Lead::at(rule, misfit))
+        // They are sorted by their starts, and none is longer than a clause.
+        let near =
+            &self.spacers[self.spacers.partition_point(|spacer| spacer.0.start + layout::LONGEST_SPACER <= index)..];
+        near.iter()
+            .take_while(|spacer| spacer.0.start <= index)
+            .find(|spacer| spacer.0.contains(&index))
+            .map(|&(_, misfit, rule)| Lead::at(rule, misfit))
     }
 
     /// Whether an instruction is there to align what follows.

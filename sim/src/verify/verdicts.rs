@@ -59,7 +59,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn rule_on(&mut self, index: u32, site: Site) -> Ruling {
-        self.limits.relied_on.clear();
+        self.limits.take_reliances();
         let inst = &self.program.graph.insts[index as usize];
         let Outcome { weaker, blocked } = match site {
             Site::Wait => self.counter_wait(index, inst),

@@ -1,15 +1,18 @@
 //! Has the timed simulator show what the proof claims, along one path from producer to consumer.
 
+mod needs;
+mod tree;
+
 use super::open::{Clash, Open, Progress};
 use super::pending::{self, Flight, Pending};
 use super::report::{Dependence, Moment, Sighting, Witness};
-use super::search::{Fate, Path, Place, Search};
+use super::search::{Path, Place, Search};
 use crate::schedule::{Schedule, WorstCase};
-use crate::{Breach, Op, Program, Wave};
+use crate::{Breach, Issued, Op, Program, Wave};
 use analysis::flow::{Exit, Graph};
 use decoder::{Regs, Target};
 use hardware::Citation;
-use hardware::counters::{Claim, Conflict, Counter, Weight};
+use hardware::counters::{Claim, Conflict, Counter, Counters, Queue, Weight};
 use hardware::hazards::Exposure;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -25,11 +28,21 @@ pub(super) struct Lead {
     pub thread: Option<Thread>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Thread {
     Claim(Claim),
     /// A rule's number, and its hazard as the producer leaves it.
     Hazard(u8, Progress),
+}
+
+impl Thread {
+    /// The queues in which a witness holds the producer back.
+    fn held_queues(&self) -> [Option<Queue>; 2] {
+        match self {
+            Thread::Claim(claim) => pending::held_queues(claim),
+            Thread::Hazard(..) => [None; 2],
+        }
+    }
 }
 
 impl Lead {
@@ -73,25 +86,12 @@ pub(super) fn address(graph: &Graph, index: u32) -> u64 {
     graph.addresses[if index == graph.own { index.saturating_sub(1) } else { index } as usize]
 }
 
-/// A witness that enters this many blocks leaves a checkpoint.
-const LONG_PATH: usize = 32;
-const MOST_CHECKPOINTS: usize = 256;
-
-/// A wave part of the way along a long witness. When one load is awaited in many places, each
-/// witness goes on from where the last one branched off, and the work stays linear.
-struct Checkpoint {
-    wave: Wave,
-    /// The last instruction that it has executed, which ends a block.
-    after: Place,
-    flight: Flight,
-}
-
 /// Finds paths and runs the simulator along them.
 pub(super) struct Bench {
     pub wave: Wave,
     flights: Search<Flight>,
     hazards: Search<Progress>,
-    checkpoints: BTreeMap<(Place, Claim), Checkpoint>,
+    shortcuts: needs::Shortcuts,
 }
 
 /// Instructions of one block.
@@ -100,7 +100,7 @@ type Stretch = (u32, Range<u32>);
 impl Bench {
     pub fn new(graph: &Graph) -> Bench {
         let (flights, hazards) = (Search::default(), Search::default());
-        Bench { wave: Wave::new(&graph.target), flights, hazards, checkpoints: BTreeMap::new() }
+        Bench { wave: Wave::new(&graph.target), flights, hazards, shortcuts: needs::Shortcuts::default() }
     }
 
     /// Runs the simulator from the lead's producer to its consumer. There is no result if it sees
@@ -112,18 +112,10 @@ impl Bench {
         timeline: Option<&mut Vec<Moment>>,
     ) -> Option<(Path, Sighting)> {
         let (producer, thread) = lead.producer.zip(lead.thread)?;
-        let (path, held) = match thread {
-            Thread::Claim(claim) => (
-                self.path_in_flight(program, producer, &claim, Flight::default(), lead.consumer)?,
-                pending::held_queues(&claim),
-            ),
-            Thread::Hazard(rule, origin) => {
-                (self.hazards.path_to_clash(program, (producer, origin), (lead.consumer, rule), |_| false)?, [None; 2])
-            }
-        };
+        let path = self.search(program, producer, thread, &[lead.consumer])?;
         // The read that exposed a register lies before the path.
         self.wave.restart(Exposure::ALL);
-        let mut schedule = WorstCase::new(&path.blocks, producer.index, held);
+        let mut schedule = WorstCase::new(&path.blocks, producer.index, thread.held_queues());
         let saw = play(&mut self.wave, program, lead, stretches_of(program.graph, &path), &mut schedule, timeline)?;
         Some((path, saw))
     }
@@ -137,89 +129,69 @@ impl Bench {
         Some(program.counters.conflict(&claim, consumer)?.rule)
     }
 
-    /// Whether the simulator sees the lead's fault, in a program whose wait at `site` is weakened.
-    pub fn confirms(&mut self, program: Program, lead: &Lead, site: u32) -> bool {
-        let (Some(producer), Some(Thread::Claim(claim))) = (lead.producer, lead.thread) else {
-            return self.show(program, lead, None).is_some();
-        };
-        let resumed = self.checkpoints.remove(&(producer, claim)).and_then(|Checkpoint { wave, after, flight }| {
-            Some((wave, self.path_in_flight(program, after, &claim, flight, lead.consumer)?))
-        });
-        let is_resumed = resumed.is_some();
-        let (mut own_wave, path) = resumed.unzip();
-        let Some(path) =
-            path.or_else(|| self.path_in_flight(program, producer, &claim, Flight::default(), lead.consumer))
-        else {
-            return false;
-        };
-        let wave = own_wave.as_mut().unwrap_or_else(|| {
+    /// The witness of each of `leads`, where the simulator sees its fault. Those that follow one thread from one producer
+    /// share a search, and the execution of what their paths have in common.
+    pub fn witnesses(&mut self, program: Program, leads: &[Lead]) -> Vec<Option<Witness>> {
+        let mut by_origin: BTreeMap<(Place, Thread), Vec<u32>> = BTreeMap::new();
+        for lead in leads {
+            if let Some(origin) = lead.producer.zip(lead.thread) {
+                by_origin.entry(origin).or_default().push(lead.consumer);
+            }
+        }
+        let mut seen = BTreeMap::new();
+        for ((producer, thread), mut consumers) in by_origin {
+            consumers.sort_unstable();
+            consumers.dedup();
+            self.search(program, producer, thread, &consumers);
+            let (nodes, arrivals) = match thread {
+                Thread::Claim(_) => self.flights.tree(),
+                Thread::Hazard(..) => self.hazards.tree(),
+            };
             self.wave.restart(Exposure::ALL);
-            &mut self.wave
-        });
-        let held = if is_resumed { [None; 2] } else { pending::held_queues(&claim) };
-        let mut schedule = WorstCase::new(&path.blocks, producer.index, held);
-        let mut stretches = stretches_of(program.graph, &path).peekable();
-        let mut last = stretches.next_if(|_| is_resumed).map(|(block, insts)| (block, insts.end..insts.end));
-        // In code that has the fault anyway, the shortest path may go round the wait.
-        let passes_site = || stretches_of(program.graph, &path).any(|(_, insts)| insts.contains(&site));
-        if (is_resumed || path.blocks.len() >= LONG_PATH) && passes_site() {
-            // Up to the weakened wait, the run is one of the program as it is written.
-            let before: Vec<Stretch> =
-                std::iter::from_fn(|| stretches.next_if(|(_, insts)| !insts.contains(&site))).collect();
-            play(wave, program, lead, last.iter().chain(&before).cloned(), &mut schedule, None);
-            last = before.last().map(|(block, insts)| (*block, insts.end..insts.end)).or(last);
-            let blocks_left = path.blocks.len() + 1 - before.len() - usize::from(is_resumed);
-            if let Some(((block, insts), (_, flight))) =
-                last.clone().zip(self.flights.hit_path().nth(blocks_left.wrapping_sub(1)))
-            {
-                if self.checkpoints.len() == MOST_CHECKPOINTS {
-                    self.checkpoints.pop_first();
-                }
-                let after = Place { block, index: insts.end - 1 };
-                self.checkpoints.insert((producer, claim), Checkpoint { wave: wave.clone(), after, flight });
-            }
+            let paths = tree::Paths::new(&nodes, &arrivals, &consumers);
+            paths.play(program, self.wave.clone(), producer, thread, |consumer, witness| {
+                seen.insert((producer, thread, consumer), witness);
+            });
         }
-        play(wave, program, lead, last.into_iter().chain(stretches), &mut schedule, None).is_some()
+        leads.iter().map(|lead| seen.get(&(lead.producer?, lead.thread?, lead.consumer)).cloned()).collect()
     }
 
-    pub fn witness(&mut self, program: Program, lead: &Lead) -> Option<Witness> {
-        let (path, saw) = self.show(program, lead, None)?;
-        let graph = program.graph;
-        let mut stretches: Vec<Range<u64>> = Vec::new();
-        for (_, insts) in stretches_of(graph, &path) {
-            let last = if insts.end - 1 == graph.own { insts.end - 2 } else { insts.end - 1 } as usize;
-            let code =
-                graph.addresses[insts.start as usize]..graph.addresses[last] + u64::from(graph.insts[last].size());
-            match stretches.last_mut() {
-                Some(before) if before.end == code.start => before.end = code.end,
-                _ => stretches.push(code),
-            }
+    /// Looks for the shortest way from `producer` to a fault at each of `consumers`. See [`Search::reach`].
+    fn search(&mut self, program: Program, producer: Place, thread: Thread, consumers: &[u32]) -> Option<Path> {
+        match thread {
+            Thread::Claim(claim) => self.path_in_flight(program, producer, &claim, Flight::default(), consumers),
+            Thread::Hazard(rule, origin) => self.hazards.path_to_clash(program, (producer, origin), consumers, rule),
         }
-        Some(Witness { path: stretches, saw })
     }
 
-    /// The shortest way on which an operation is still in flight at `consumer`, and in conflict with it.
+    /// Looks for the shortest way on which an operation is still in flight at each of `consumers`, and in conflict with it.
     fn path_in_flight(
         &mut self,
         program: Program,
         from: Place,
         claim: &Claim,
         flight: Flight,
-        consumer: u32,
+        consumers: &[u32],
     ) -> Option<Path> {
         let counters = program.counters;
-        let step = |flight, op: Op| {
-            let in_flight = |flight: &Flight| flight.excuse(counters, claim).is_none();
-            let conflicts =
-                || counters.conflict(claim, op.step).is_some_and(|conflict| conflict.weight > Weight::Disputed);
-            match pending::follow(counters, claim, flight, op).filter(in_flight) {
-                Some(_) if op.step.index == consumer && conflicts() => Fate::Hit(()),
-                Some(flight) if pending::survives_exit(counters, claim, flight, op) => Fate::Continues(flight),
-                _ => Fate::Ends,
-            }
+        let meets = |flight, op: Op| {
+            let conflict = counters.conflict(claim, op.step);
+            in_flight_at(counters, claim, flight, op).is_some()
+                && conflict.is_some_and(|it| it.weight > Weight::Disputed)
         };
-        self.flights.run(program, from, flight, |_, flight| Fate::Continues(flight), step).map(|((), path)| path)
+        let passes = |flight, op: Op| in_flight_after(counters, claim, flight, op);
+        self.flights.reach(program, (from, flight), consumers, meets, passes)
     }
+}
+
+/// An operation as `op` is about to touch its operands, unless the simulator has completed it by then.
+fn in_flight_at(counters: &Counters, claim: &Claim, flight: Flight, op: Op) -> Option<Flight> {
+    pending::follow(counters, claim, flight, op).filter(|flight| flight.excuse(counters, claim).is_none())
+}
+
+/// The same once `op` has passed control on.
+fn in_flight_after(counters: &Counters, claim: &Claim, flight: Flight, op: Op) -> Option<Flight> {
+    in_flight_at(counters, claim, flight, op).filter(|&flight| pending::survives_exit(counters, claim, flight, op))
 }
 
 /// Executes stretches of code, and gives the lead's fault if the last instruction commits it.
@@ -239,11 +211,8 @@ fn play(
             schedule.next_block(Some(before), &graph.blocks[before as usize].next)?;
         }
         for op in graph.steps_from(block, insts.start).take(insts.len()).filter_map(|step| program.op(step)) {
-            saw = None;
-            let issued = wave.issue(program, op, schedule, &mut |violation| {
-                let sighting = sighting(target, violation.breach, thread, executed.saturating_sub(1));
-                saw = saw.or(sighting.filter(|_| violation.producer == producer.index));
-            });
+            let issued;
+            (issued, saw) = issue(wave, program, op, schedule, (producer, thread), executed);
             executed += 1;
             if let Some(timeline) = timeline.as_mut().filter(|_| op.step.exit != Exit::RunOff) {
                 let values = Counter::ALL.into_iter().map(|counter| (counter.name(target), wave.counter(counter)));
@@ -254,6 +223,23 @@ fn play(
         }
     }
     saw
+}
+
+/// Executes an instruction after `executed` others, and gives the fault that it commits against a producer's thread.
+fn issue(
+    wave: &mut Wave,
+    program: Program,
+    op: Op,
+    schedule: &mut WorstCase,
+    (producer, thread): (Place, Thread),
+    executed: u32,
+) -> (Issued, Option<Sighting>) {
+    let mut saw = None;
+    let issued = wave.issue(program, op, schedule, &mut |violation| {
+        let sighting = sighting(&program.graph.target, violation.breach, thread, executed.saturating_sub(1));
+        saw = saw.or(sighting.filter(|_| violation.producer == producer.index));
+    });
+    (issued, saw)
 }
 
 /// What a breach shows of a thread, if it is about that one.

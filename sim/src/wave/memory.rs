@@ -46,6 +46,10 @@ impl Memory {
         self.completions[counter as usize].iter().filter(|&&done| done > now).count() as u32
     }
 
+    pub fn has_in_flight(&self, producer: u32, claim: &Claim, now: u64) -> bool {
+        self.claims.iter().any(|live| live.producer == producer && live.claim == *claim && live.until > now)
+    }
+
     /// When the youngest operation of a queue completes.
     #[inline]
     pub fn completion(&self, queue: Queue) -> u64 {

@@ -9,7 +9,7 @@ use crate::schedule::{Latencies, Schedule};
 use crate::{Op, Program};
 use analysis::flow::{Exit, Step};
 use decoder::{Target, Traits};
-use hardware::counters::{Conflict, Counter, Queue};
+use hardware::counters::{Claim, Conflict, Counter, Queue};
 use hardware::hazards::{Exposure, Sources};
 use hardware::timing::Timing;
 use hazards::Window;
@@ -131,6 +131,11 @@ impl Wave {
     /// The value of a counter.
     pub fn counter(&self, counter: Counter) -> u32 {
         self.memory.value(counter, self.now)
+    }
+
+    /// Whether an operation that the instruction at `producer` issued still has `claim`.
+    pub(crate) fn has_in_flight(&self, producer: u32, claim: &Claim) -> bool {
+        self.memory.has_in_flight(producer, claim, self.now)
     }
 
     /// Runs a function from its start for as long as `schedule` leads on. `observe` gets each

@@ -48,9 +48,9 @@ impl Verified {
 
     /// The places that a fault's witness executes, from its producer to its consumer.
     pub fn path(&self, fault: &Fault) -> Vec<usize> {
-        let stretches = fault.witness.iter().flat_map(|witness| &witness.path);
+        let stretches = fault.witness.iter().flat_map(|witness| &witness.path.stretches);
         let addresses = &self.graph.addresses;
-        stretches.flat_map(|it| (0..addresses.len()).filter(|&at| it.contains(&addresses[at]))).collect()
+        stretches.flat_map(|it| (0..addresses.len()).filter(|&at| it.addresses.contains(&addresses[at]))).collect()
     }
 
     /// Its rule. For a result in flight, what was not waited for: whether it was then read or written is chance.

@@ -6,6 +6,7 @@ use crate::caches::{Action, Level};
 use crate::run::fault::{MISSING_ACQUIRE, MISSING_RELEASE, RELEASE_OR_RELAXED};
 use crate::run::turn::Turn;
 use crate::run::{Detail, Fault, FaultKind, Lack, WaveId};
+use hardware::Severity;
 
 /// A wave keeps no more doubts than this.
 const MOST_DOUBTS: usize = 64;
@@ -145,6 +146,9 @@ impl Turn<'_, '_> {
                 let (area, size, offset) = (region.area, region.bytes.len() as u64, 4 * word as i64);
                 let fault = Fault {
                     kind: FaultKind::StaleRead,
+                    // Machine code doesn't show whether relaxed atomics are meant.
+                    severity: if *rule == RELEASE_OR_RELAXED { Severity::Warning } else { Severity::Error },
+                    doubt: None,
                     rule,
                     consumer: addresses[self.index as usize],
                     producer: Some(addresses[write.index as usize]),
