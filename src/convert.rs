@@ -21,11 +21,16 @@ pub fn disasm(args: &Disasm) -> Result<Status, Failure> {
     let options = args.input.options();
     let destination = Sources::from_iter([&args.file]).destination(&args.output)?;
     let mut draft = destination.open()?;
-    let (mut has_code, mut is_listed) = (false, false);
+    let (mut has_code, mut is_listed, mut status) = (false, false, Status::Clean);
     for unread in Inputs::open(&args.file, options.target) {
         let input = match unread.and_then(|unread| unread.read(&options)) {
             Ok(input) => input,
             Err(error) if error.is_empty_member() => continue,
+            Err(error) if error.is_skipped_code() && !error.member.is_empty() => {
+                crate::output::complain(|style| style.skipped(&error));
+                status = Status::Incomplete;
+                continue;
+            }
             Err(error) => return Err(error.into()),
         };
         // What assembly includes is known only once it is read.
@@ -43,7 +48,7 @@ pub fn disasm(args: &Disasm) -> Result<Status, Failure> {
         Some(pattern) if has_code => return Err(Failure::no_match(&args.file.display(), pattern)),
         _ => return Err(InputError::new(&args.file, Cause::NoCode(options.target)).into()),
     }
-    Ok(Status::Clean)
+    Ok(status)
 }
 
 /// Writes the functions that `kernel` selects, or else all of the input. Returns whether there were any.

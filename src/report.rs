@@ -147,6 +147,10 @@ impl Report {
                         ranking.add_unreadable(&error);
                         progress.aside(|| output::complain(|style| style.input_error(&error)));
                     }
+                    Event::Skipped(error) => {
+                        ranking.add_skipped(&error);
+                        progress.aside(|| output::complain(|style| style.skipped(&error)));
+                    }
                     Event::Progress(share) => progress.set(share, format_args!("{} checked", ranking.totals().kernels)),
                 }
                 ControlFlow::Continue(())
@@ -163,7 +167,7 @@ impl Report {
             let pattern = self.kernel.as_ref().filter(|_| totals.unreadable == 0);
             return pattern.map_or(Ok(Status::Unusable), |it| Err(Failure::no_match(&self.file.display(), it)));
         }
-        let is_alone = totals.kernels == 1 && totals.unreadable == 0;
+        let is_alone = totals.kernels == 1 && totals.unreadable + totals.skipped == 0;
         self.check_output(&sources)?;
         let mut page = |it: &Candidate, is_ranked| {
             let survey = settings.survey(&it.input, it.index);

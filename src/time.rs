@@ -193,6 +193,10 @@ pub fn run(args: &Time) -> Result<Status, Failure> {
                 document.add_unreadable(&error);
                 progress.aside(|| output::complain(|style| style.input_error(&error)));
             }
+            Event::Skipped(error) => {
+                document.add_skipped(&error);
+                progress.aside(|| output::complain(|style| style.skipped(&error)));
+            }
             Event::Progress(share) => progress.set(share, format_args!("{} timed", document.totals().kernels)),
         }
         Ok(())

@@ -75,6 +75,10 @@ fn check(args: &Verify, style: &Style) -> Result<Status, Failure> {
                 document.add_unreadable(&error);
                 progress.aside(|| output::complain(|style| style.input_error(&error)));
             }
+            Event::Skipped(error) => {
+                document.add_skipped(&error);
+                progress.aside(|| output::complain(|style| style.skipped(&error)));
+            }
             Event::Progress(share) => progress.set(share, format_args!("{} checked", document.totals().kernels)),
         }
         Ok(())
@@ -94,7 +98,7 @@ pub fn status(totals: &Totals, deny: &[Denied]) -> Status {
         Status::Unusable
     } else if totals.errors > 0 || deny.iter().any(is_found) {
         Status::Errors
-    } else if totals.incomplete > 0 {
+    } else if totals.has_unchecked_code() {
         Status::Incomplete
     } else {
         Status::Clean
@@ -118,6 +122,7 @@ fn replay(args: &Verify, style: &Style, place: &Place) -> Result<Status, Failure
                 is_readable = false;
                 output::complain(|style| style.input_error(&error));
             }
+            Event::Skipped(error) => output::complain(|style| style.skipped(&error)),
             Event::Progress(_) => {}
         }
         Ok(())

@@ -1,9 +1,11 @@
 //! Any file that a user has, as modules: assembly, a code object, or a container of code objects.
 
 use crate::asm::{self, AsmError, Assembly, SourceFile};
+use crate::builds::OpenModes;
 use crate::isa::Place;
 use crate::listing::Listing;
 use crate::object::{self, CodeObject, CodeObjects, Found, Lines, ObjectError, SourceLine};
+use crate::target::TargetError;
 use crate::{Module, Setting, Target, WaveSize};
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -66,6 +68,9 @@ pub enum Cause {
         /// Those that it has.
         present: String,
     },
+    /// It may hold code for the target, and is passed over for this reason.
+    #[error("{0}")]
+    Skipped(String),
     /// It has several code objects, where one is needed.
     #[error("it holds more than one code object ({0}); one is needed, which --target may pick")]
     Several(String),
@@ -109,11 +114,26 @@ impl InputError {
         !self.member.is_empty() && self.is_lack_of_code()
     }
 
+    /// Whether it is GPU code that can't be read, though nothing shows that it is damaged.
+    pub fn is_skipped_code(&self) -> bool {
+        use ObjectError::{Bitcode, UnknownProcessor, Unread, Unsupported};
+        match &*self.cause {
+            Cause::Object(cause) => matches!(cause, Bitcode | Unread(_) | UnknownProcessor(_) | Unsupported(_)),
+            Cause::Assembly(error) => {
+                matches!(
+                    error.cause,
+                    asm::Cause::NoTarget | asm::Cause::Preprocessor | asm::Cause::Target(TargetError::Processor(_))
+                )
+            }
+            cause => matches!(cause, Cause::Skipped(_)),
+        }
+    }
+
     /// Whether the file is sound, and merely has no machine code for the target.
     pub fn is_lack_of_code(&self) -> bool {
-        use ObjectError::{Bitcode, NoCode, NoCodeObject, NotAmdgpu};
+        use ObjectError::{NoCode, NoCodeObject, NotAmdgpu};
         match &*self.cause {
-            Cause::Object(cause) => matches!(cause, NotAmdgpu(_) | Bitcode | NoCode | NoCodeObject),
+            Cause::Object(cause) => matches!(cause, NotAmdgpu(_) | NoCode | NoCodeObject),
             Cause::Assembly(error) => matches!(error.cause, asm::Cause::TargetConflict { .. }),
             cause => matches!(cause, Cause::NoCode(_) | Cause::OtherTargets { .. }),
         }
@@ -123,7 +143,14 @@ impl InputError {
 impl Input {
     /// Reads a file that has one module for `options.target`.
     pub fn read(path: &Path, options: &asm::Options) -> Result<Input, InputError> {
-        let mut all = Inputs::open(path, options.target).collect::<Result<Vec<_>, _>>()?;
+        let (mut all, mut skipped) = (Vec::new(), None);
+        for found in Inputs::open(path, options.target) {
+            match found {
+                Ok(unread) => all.push(unread),
+                Err(error) if error.is_skipped_code() => skipped = skipped.or(Some(error)),
+                Err(error) => return Err(error),
+            }
+        }
         if all.len() > 1 {
             let targets = all.iter().filter_map(|unread| match &unread.contents {
                 Contents::Object(found) => Some(target_name(found)),
@@ -131,7 +158,8 @@ impl Input {
             });
             return Err(InputError::new(path, Cause::Several(listed(targets.collect()))));
         }
-        all.pop().ok_or_else(|| InputError::new(path, Cause::NoCode(options.target)))?.read(options)
+        let lack = || skipped.unwrap_or_else(|| InputError::new(path, Cause::NoCode(options.target)));
+        all.pop().ok_or_else(lack)?.read(options)
     }
 
     /// The code.
@@ -266,7 +294,8 @@ fn assemble(source: &SourceFile, options: &asm::Options) -> Result<Form, Box<Cau
 fn parse(found: &Found, options: &asm::Options) -> Result<Form, Box<Cause>> {
     let bytes = found.read().map_err(Cause::from)?;
     let wave = options.wave64.then_some(WaveSize::Wave64);
-    let mut module = CodeObject::parse(&bytes).and_then(|object| object.module_with_wave(wave)).map_err(Cause::from)?;
+    let object = CodeObject::parse(&bytes).map_err(Cause::from)?;
+    let mut module = object.module_with_wave(wave).map_err(Cause::from)?;
     if let Some(wanted) = options.target {
         for target in module.functions.iter_mut().map(|function| &mut function.target).chain([&mut module.target]) {
             for (own, wanted) in [(&mut target.xnack, wanted.xnack), (&mut target.sramecc, wanted.sramecc)] {
@@ -276,6 +305,9 @@ fn parse(found: &Found, options: &asm::Options) -> Result<Form, Box<Cause>> {
             }
         }
     }
+    let is_wave_open = options.wave64 && object.module().map_err(Cause::from)?.target.wave != module.target.wave;
+    module.other_builds.open_modes =
+        OpenModes { wave: is_wave_open, ..OpenModes::between(&object.target(), &module.target) };
     Ok(Form::Object { module: Box::new(module), bytes, lines: OnceLock::new() })
 }
 
@@ -338,6 +370,20 @@ fn target_name(found: &Found) -> String {
     found.target.map_or_else(|| "an unknown processor".to_owned(), |target| target.to_string())
 }
 
+/// Why a code object that is not for `wanted` may run on it all the same.
+fn may_run_on(found: &Found, wanted: &Target) -> Option<String> {
+    let Some(own) = found.target else { return Some("it is for a processor that wavesim does not know".to_owned()) };
+    let is_generic = own.processor.name.ends_with("-generic");
+    (is_generic && own.processor != wanted.processor && own.generation() == wanted.generation())
+        .then(|| format!("it is for {own}, which may run on {wanted}; check it with --target {}", own.processor.name))
+}
+
+/// Whether a container's part is bitcode whose bundle entry names another processor.
+fn is_ir_for_another(error: &object::ContainerError, wanted: &Target) -> bool {
+    let named = error.place.rsplit_once("--").and_then(|(_, id)| id.parse::<Target>().ok());
+    matches!(error.cause, ObjectError::Bitcode) && named.is_some_and(|named| named.processor != wanted.processor)
+}
+
 fn listed(targets: BTreeSet<String>) -> String {
     Vec::from_iter(targets).join(", ")
 }
@@ -352,6 +398,14 @@ impl Iterator for Inputs {
         }
         for found in self.objects.as_mut()? {
             match found {
+                Ok(found) if let Some(why) = self.wanted.and_then(|wanted| may_run_on(&found, &wanted)) => {
+                    self.others.iter_mut().for_each(|others| _ = others.insert(target_name(&found)));
+                    return Some(Err(InputError {
+                        member: found.place,
+                        ..InputError::new(&self.path, Cause::Skipped(why))
+                    }));
+                }
+                Err(error) if self.wanted.is_some_and(|wanted| is_ir_for_another(&error, &wanted)) => {}
                 Ok(found) if self.wanted.is_some_and(|wanted| !found.is_for(&wanted)) => {
                     self.others.iter_mut().for_each(|others| _ = others.insert(target_name(&found)));
                 }

@@ -4,7 +4,9 @@
 //! decoded instruction, and [`Target`] says which chip it is for.
 
 pub mod asm;
+pub mod builds;
 pub mod class;
+pub mod division;
 pub mod input;
 pub mod isa;
 pub mod link;

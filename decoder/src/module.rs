@@ -2,6 +2,7 @@
 
 use crate::Target;
 use crate::asm::FrameRequest;
+use crate::builds::OtherBuilds;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -18,6 +19,10 @@ pub struct Module {
     pub unresolved: Vec<u64>,
     /// The code that an assembler put in for alignment, sorted. A binary doesn't say.
     pub fill: Vec<Range<u64>>,
+    /// What is known to be data in the executable sections, sorted. A binary says so only by object symbols.
+    pub data: Vec<Range<u64>>,
+    /// How other builds of its source may differ.
+    pub other_builds: OtherBuilds,
     /// Each [`crate::Inst::image_address`] that text has given, by the instruction's address. A binary doesn't say.
     pub image_addresses: BTreeMap<u64, u16>,
     /// Each `spill`, `restore` and `frame_address` that is yet to be lowered, by the address of its stand-in.
@@ -33,6 +38,13 @@ pub struct Section {
     pub address: u64,
     /// Its contents.
     pub bytes: Vec<u8>,
+}
+
+impl Section {
+    /// The bytes of a range of addresses that lies inside it.
+    pub(crate) fn bytes_in(&self, range: &Range<u64>) -> &[u8] {
+        &self.bytes[(range.start - self.address) as usize..(range.end - self.address) as usize]
+    }
 }
 
 /// A kernel, a shader or a callable function.
@@ -55,6 +67,9 @@ pub struct Function {
 pub struct Descriptor(pub [u8; 64]);
 
 impl Descriptor {
+    /// Firmware that preloads kernel arguments skips this much of the kernel.
+    pub const PRELOAD_PROLOGUE_BYTES: u64 = 256;
+
     /// How many SGPRs the firmware fills with kernel arguments. If any, it enters the kernel 256
     /// bytes in, and the code before that is a prologue for older firmware.
     pub fn preloaded_sgprs(&self) -> u16 {

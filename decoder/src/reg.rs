@@ -92,6 +92,8 @@ impl Regs {
     pub const NONE: Regs = Regs::new(Reg(0), 0);
     /// Every register.
     pub const ALL: Regs = Regs::new(Reg(0), Reg::COUNT as u16);
+    /// Where LLVM's calling convention passes the return address.
+    pub const RETURN_ADDRESS: Regs = Regs::new(Reg::sgpr(30), 2);
     /// Both halves of VCC.
     pub const VCC: Regs = Regs::new(Reg::VCC_LO, 2);
     /// Both halves of EXEC.

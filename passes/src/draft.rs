@@ -83,6 +83,7 @@ impl<'a> Draft<'a> {
             own: starts[old.own as usize] + plan.at(old.own).before.len() as u32,
             blocks,
             entries: old.entries.iter().map(|&entry| numbers[entry as usize]).collect(),
+            connected: Vec::new(),
             gaps: Vec::new(),
         };
         Draft { graph, input, places, starts, starts_block }

@@ -64,6 +64,8 @@ impl Code {
             functions: vec![Function { name: String::new(), range, is_entry, target, descriptor }],
             unresolved: Vec::new(),
             fill: Vec::new(),
+            data: Vec::new(),
+            other_builds: Default::default(),
             image_addresses: images.collect(),
             frame_requests: Default::default(),
         }

@@ -1,9 +1,9 @@
 //! Allowing one rule at one place: by a comment in assembly, or on the command line.
 
-use crate::rules::{ALLOWED, Catalog, UnknownRule};
+use crate::rules::{Catalog, UnknownRule};
 use crate::{Place, PlaceError, Subject};
 use decoder::asm::{Location, SourceMap};
-use sim::verify::{Dependence, Fault, Report, Verdict};
+use sim::verify::{ALLOWED, Fault, Report};
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
@@ -38,33 +38,14 @@ impl FromStr for Allowance {
     }
 }
 
-/// The names in `wavesim: allow(a, b)`, which can stand nowhere in a line of code but in a comment.
-fn names(line: &str) -> impl Iterator<Item = &str> {
-    let list = line.split("wavesim:").skip(1).filter_map(|rest| rest.trim_start().strip_prefix("allow("));
-    list.filter_map(|rest| rest.split_once(')')).flat_map(|(names, _)| names.split(',')).map(str::trim)
-}
-
-/// The line of a statement, and the one before it if that is only a comment.
-fn lines(map: &SourceMap, at: Location) -> impl Iterator<Item = &str> {
-    let is_comment = |line: &&str| {
-        let line = line.trim();
-        line.starts_with([';', '#']) || line.starts_with("//") || line.starts_with("/*") && line.ends_with("*/")
-    };
-    let file = map.file(at.file);
-    file.line(at.line).into_iter().chain(file.line(at.line - 1).filter(is_comment))
-}
-
 /// The statement of an instruction, and the macro calls that led to it.
 fn places<'a>(subject: &Subject<'a>, address: u64) -> impl Iterator<Item = (&'a SourceMap, Location)> {
-    subject.statement(address).into_iter().flat_map(|(map, statement)| {
-        let places = [statement.location].into_iter().chain(map.stack(statement).map(|step| step.location));
-        places.map(move |at| (map, at))
-    })
+    subject.statement(address).into_iter().flat_map(|(map, statement)| map.places(statement).map(move |at| (map, at)))
 }
 
 /// What comments allow at an instruction, or at a macro call that led to it.
 pub(crate) fn in_comments<'a>(subject: &Subject<'a>, address: u64) -> impl Iterator<Item = &'a str> {
-    places(subject, address).flat_map(|(map, at)| lines(map, at)).flat_map(names)
+    places(subject, address).flat_map(|(map, at)| map.allowed_at(at))
 }
 
 /// Answers whether a comment allows a rule, and reads each line once: one `.long` may hold thousands of instructions.
@@ -74,13 +55,13 @@ pub(crate) struct Comments<'a>(BTreeMap<Location, BTreeSet<&'a str>>);
 impl<'a> Comments<'a> {
     /// Whether `rule` is among [`in_comments`] at `address`.
     pub fn allow(&mut self, subject: &Subject<'a>, rule: &str, address: u64) -> bool {
-        places(subject, address).any(|(map, at)| {
-            self.0.entry(at).or_insert_with(|| lines(map, at).flat_map(names).collect()).contains(rule)
-        })
+        places(subject, address)
+            .any(|(map, at)| self.0.entry(at).or_insert_with(|| map.allowed_at(at).collect()).contains(rule))
     }
 }
 
-/// Takes the allowed faults out of `report`, and turns allowed advice into `kept`.
+/// Takes the allowed faults out of `report`, and turns the advice that `given` allows into `kept`.
+/// The verifier itself has kept the waits that comments allow.
 pub(crate) fn sift(given: &[Allowance], subject: &Subject<'_>, report: &mut Report) -> Vec<Fault> {
     let mut comments = Comments::default();
     let mut is_allowed = |rule: &str, address| {
@@ -89,8 +70,7 @@ pub(crate) fn sift(given: &[Allowance], subject: &Subject<'_>, report: &mut Repo
     };
     for wait in &mut report.waits {
         if wait.verdict.is_advice() && is_allowed(wait.verdict.name(), wait.address) {
-            (wait.verdict, wait.suggestion, wait.covers, wait.covered_by) = (Verdict::Kept, None, None, None);
-            wait.reason = Some(Dependence { rule: ALLOWED, producer: None, consumer: wait.address, registers: None });
+            wait.keep(&ALLOWED);
         }
     }
     report.faults.extract_if(.., |fault| is_allowed(fault.dependence.rule.name, fault.dependence.consumer)).collect()

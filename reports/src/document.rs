@@ -86,12 +86,21 @@ pub struct Document<W> {
     totals: Totals,
     rules: BTreeMap<&'static str, Citation>,
     unreadable: Vec<String>,
+    skipped: Vec<String>,
 }
 
 impl<W: Write> Document<W> {
     /// A document of which nothing is written yet.
     pub fn new(format: Format, out: W) -> Document<W> {
-        Document { format, out, is_open: false, totals: Totals::default(), rules: BTreeMap::new(), unreadable: vec![] }
+        Document {
+            format,
+            out,
+            is_open: false,
+            totals: Totals::default(),
+            rules: BTreeMap::new(),
+            unreadable: vec![],
+            skipped: vec![],
+        }
     }
 
     /// The sums so far.
@@ -119,6 +128,12 @@ impl<W: Write> Document<W> {
         self.unreadable.push(error.to_string());
     }
 
+    /// Records GPU code that was passed over. Showing the reason to the user is the caller's job.
+    pub fn add_skipped(&mut self, error: &InputError) {
+        self.totals.skipped += 1;
+        self.skipped.push(error.to_string());
+    }
+
     /// Passes on what has been written.
     pub fn flush(&mut self) -> io::Result<()> {
         self.out.flush()
@@ -132,8 +147,8 @@ impl<W: Write> Document<W> {
         self.open()?;
         self.out.write_all(&match self.format {
             Format::Text => format!("{}\n", self.totals).into_bytes(),
-            Format::Json => json::closing(&self.totals, &self.unreadable),
-            Format::Sarif => sarif::closing(self.rules.values(), &self.totals, &self.unreadable),
+            Format::Json => json::closing(&self.totals, &self.unreadable, &self.skipped),
+            Format::Sarif => sarif::closing(self.rules.values(), &self.totals, &self.unreadable, &self.skipped),
         })?;
         self.flush()
     }

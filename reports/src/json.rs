@@ -39,7 +39,7 @@ pub(crate) struct Location {
 }
 
 #[derive(Serialize)]
-struct Note<'a> {
+pub(crate) struct Note<'a> {
     #[serde(flatten)]
     at: Location,
     text: &'a str,
@@ -106,7 +106,7 @@ pub(crate) fn location(subject: &Subject<'_>, address: u64) -> Location {
     Location { address: place.offset, line: subject.input.line(address), function: place.function }
 }
 
-fn notes<'a>(subject: &Subject<'_>, remarks: &'a [Remark]) -> Vec<Note<'a>> {
+pub(crate) fn notes<'a>(subject: &Subject<'_>, remarks: &'a [Remark]) -> Vec<Note<'a>> {
     remarks.iter().map(|remark| Note { at: location(subject, remark.address), text: &remark.text }).collect()
 }
 
@@ -178,9 +178,11 @@ pub(crate) fn opening() -> String {
     format!("{{\"schema\":{SCHEMA},\"kernels\":[\n")
 }
 
-pub(crate) fn closing(totals: &Totals, unreadable: &[String]) -> Vec<u8> {
+pub(crate) fn closing(totals: &Totals, unreadable: &[String], skipped: &[String]) -> Vec<u8> {
     let mut bytes = b"\n],\"unreadable\":".to_vec();
     write_json(&mut bytes, &unreadable);
+    bytes.extend(b",\"skipped\":");
+    write_json(&mut bytes, &skipped);
     bytes.extend(b",\"totals\":");
     write_json(&mut bytes, totals);
     bytes.extend(b"}\n");

@@ -15,10 +15,10 @@ pub(crate) const INCOMPLETE: Citation = Citation {
     evidence: "the reason that the finding gives",
 };
 
-pub(crate) const ALLOWED: Citation = Citation {
-    name: "allowed",
-    summary: "it is redundant or too strong, and a comment or --allow says to keep it",
-    evidence: "the input",
+pub(crate) const ASSUMPTION: Citation = Citation {
+    name: "assumption",
+    summary: "the function's result rests on something that the code doesn't show",
+    evidence: "the assumption that the finding gives",
 };
 
 /// What a verdict means.
@@ -26,7 +26,9 @@ pub(crate) fn of_verdict(verdict: Verdict) -> Citation {
     let summary = match verdict {
         Verdict::Needed => "any weakening breaks a register dependence, a proven LDS dependence or a hazard rule",
         Verdict::Ordering => "it can't be weakened, because of memory order or the calling convention",
-        Verdict::Kept => "weakening it shows no fault, but only thanks to a disputed or unmodelled point",
+        Verdict::Kept => {
+            "weakening it shows no fault, but a disputed or unmodelled point, or another build of the source, may need it"
+        }
         Verdict::TooStrong => "a weaker form of this wait or nop is safe",
         Verdict::Redundant => "deleting this wait or nop is safe",
         Verdict::Padding => "it is alignment fill, or never executed",
@@ -47,7 +49,7 @@ pub struct Catalog(Vec<Row>);
 
 impl Default for Catalog {
     fn default() -> Catalog {
-        let plain = sim::verify::cited().copied().chain(Verdict::ALL.map(of_verdict)).chain([INCOMPLETE, ALLOWED]);
+        let plain = sim::verify::cited().copied().chain(Verdict::ALL.map(of_verdict)).chain([INCOMPLETE, ASSUMPTION]);
         let mut rows: Vec<_> = plain.map(|citation| Row { citation, hazard: None }).collect();
         for processor in PROCESSORS.iter() {
             let sizes = [WaveSize::Wave32, WaveSize::Wave64].map(|wave| Target::new(processor).with_wave(wave));

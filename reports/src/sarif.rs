@@ -2,7 +2,7 @@
 
 use crate::escape::write_json;
 use crate::json::severity_name;
-use crate::rules::{self, INCOMPLETE};
+use crate::rules::{self, ASSUMPTION, INCOMPLETE};
 use crate::{Style, Subject, Totals, Waits, allow, wording};
 use hardware::Citation;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
@@ -64,6 +64,9 @@ pub(crate) fn results(
     for remark in &report.incomplete {
         add(INCOMPLETE, "warning", format!("not checked completely: {}", remark.text), remark.address, None, false);
     }
+    for remark in &report.assumptions {
+        add(ASSUMPTION, "note", remark.text.clone(), remark.address, None, false);
+    }
     for wait in report.waits.iter().filter(|wait| wait.verdict.is_advice() && style.waits != Waits::None) {
         let rule = rules::of_verdict(wait.verdict);
         let text =
@@ -110,11 +113,13 @@ pub(crate) fn closing<'a>(
     rules: impl Iterator<Item = &'a Citation>,
     totals: &Totals,
     unreadable: &[String],
+    skipped: &[String],
 ) -> Vec<u8> {
     let rule = |rule: &Citation| json!({"id": rule.name, "shortDescription": {"text": plain(rule.summary)}, "help": {"text": plain(rule.evidence)}});
     let rules: Vec<_> = rules.map(rule).collect();
-    let failures: Vec<_> =
-        unreadable.iter().map(|text| json!({"level": "error", "message": {"text": plain(text)}})).collect();
+    let notification = |level: &str, text: &str| json!({"level": level, "message": {"text": plain(text)}});
+    let skipped = skipped.iter().map(|text| notification("warning", &format!("skipped, and so not checked: {text}")));
+    let failures: Vec<_> = unreadable.iter().map(|text| notification("error", text)).chain(skipped).collect();
     let mut bytes = b"\n]".to_vec();
     for (key, value) in [
         ("tool", json!({"driver": {"name": "wavesim", "version": env!("CARGO_PKG_VERSION"), "rules": rules}})),

@@ -22,6 +22,11 @@ impl Style {
         Diagnostic::new(Level::ERROR, None, message).render(self)
     }
 
+    /// Why some GPU code was passed over.
+    pub fn skipped(&self, error: &InputError) -> String {
+        Diagnostic::new(Level::WARNING.with_name("skipped"), None, &error.to_string()).render(self)
+    }
+
     /// Why an input can't be read, with the lines at fault if it is assembly.
     pub fn input_error(&self, error: &InputError) -> String {
         match &*error.cause {
@@ -50,8 +55,8 @@ pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) ->
                 .iter()
                 .map(|copies| advice(subject, copies)),
         );
-        diagnostics.extend(report.assumptions.iter().map(|remark| assumption(subject, remark)));
     }
+    diagnostics.extend(report.assumptions.iter().map(|remark| assumption(subject, remark)));
     let is_listed = style.waits == Waits::Explained && !report.waits.is_empty();
     if diagnostics.is_empty() && !is_listed {
         return String::new();
@@ -189,20 +194,12 @@ fn assumption(subject: &Subject<'_>, found: &Remark) -> Diagnostic {
 
 fn advice(subject: &Subject<'_>, copies: &[&Judgement]) -> Diagnostic {
     let wait = copies[0];
-    let all = subject.statement(wait.address).map_or(1, |(map, statement)| map.copies(statement));
-    let shared = if copies.len() < all {
-        Some(format!("this line is expanded {all} times, and the advice is for {} of them", copies.len()))
-    } else {
-        let interact = all > 1 && copies.iter().any(|copy| copy.covers.is_some());
-        interact.then(|| "the advice holds for each expansion alone, but may not for all together".to_owned())
-    };
     let level = Level::HELP.with_name("advice");
     let diagnostic = Diagnostic::new(level, Some(wait.verdict.name()), &wording::advice(subject, wait));
     let label =
         if wait.stall_cycles > 0 { format!("stalls for {}", count(wait.stall_cycles, "cycle")) } else { String::new() };
     remark(subject, diagnostic, wait.address, &label)
         .notes("also", others(subject, copies.iter().map(|wait| wait.address)))
-        .notes("caution", shared)
         .notes("note", wait.reason.as_ref().map(|_| wording::reason(subject, wait)))
         .notes("caution", wording::conflicts(subject, wait))
 }

@@ -23,6 +23,10 @@ pub struct Totals {
     pub incomplete: u64,
     /// Files and code objects that could not be read.
     pub unreadable: u64,
+    /// Files and parts of containers that may hold GPU code, and were passed over.
+    pub skipped: u64,
+    /// What the results take on trust, counted by place.
+    pub assumptions: u64,
     verdicts: Verdicts,
     /// The mean cycles of a random run, summed over the functions.
     pub cycles: u64,
@@ -62,10 +66,17 @@ impl Totals {
             incomplete: u64::from(!report.is_complete()),
             allowed: 0,
             unreadable: 0,
+            skipped: 0,
+            assumptions: report.assumptions.len() as u64,
             verdicts,
             cycles: report.cycles,
             needless_cycles: report.needless_cycles,
         }
+    }
+
+    /// Whether some code was not checked, in a function or in a file that was passed over.
+    pub fn has_unchecked_code(&self) -> bool {
+        self.incomplete > 0 || self.skipped > 0
     }
 
     /// How many waits and nops have this verdict.
@@ -83,6 +94,8 @@ impl AddAssign for Totals {
         self.allowed += other.allowed;
         self.incomplete += other.incomplete;
         self.unreadable += other.unreadable;
+        self.skipped += other.skipped;
+        self.assumptions += other.assumptions;
         self.verdicts.0.iter_mut().zip(other.verdicts.0).for_each(|(sum, count)| *sum += count);
         self.cycles += other.cycles;
         self.needless_cycles += other.needless_cycles;
@@ -98,11 +111,17 @@ impl fmt::Display for Totals {
         if self.allowed > 0 {
             write!(f, ", {} allowed", count(self.allowed, "fault"))?;
         }
+        if self.assumptions > 0 {
+            write!(f, ", {}", count(self.assumptions, "assumption"))?;
+        }
         if self.incomplete > 0 {
             write!(f, "; {} NOT checked completely", count(self.incomplete, "function"))?;
         }
         if self.unreadable > 0 {
             write!(f, "; {} could NOT be read", count(self.unreadable, "input"))?;
+        }
+        if self.skipped > 0 {
+            write!(f, "; {} skipped and NOT checked", count(self.skipped, "input"))?;
         }
         let verdicts = self.verdicts.present().map(|(verdict, n)| format!("{} {}", grouped(n), verdict.name()));
         let verdicts: Vec<_> = verdicts.collect();

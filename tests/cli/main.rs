@@ -13,6 +13,7 @@ mod reports;
 mod run;
 mod sweeps;
 mod time;
+mod unchecked;
 
 use serde_json::Value;
 use std::path::{Path, PathBuf};

@@ -178,16 +178,16 @@ fn control_characters_never_reach_the_terminal() {
 }
 
 #[test]
-fn copies_of_a_line_share_one_diagnostic_and_advice_says_how_many_it_is_for() {
+fn copies_of_a_line_share_one_diagnostic_and_get_no_advice_that_one_of_them_forbids() {
     let body = "global_load_dword v1, v0, s[0:1]\ns_waitcnt lgkmcnt(0)\nv_add_f32 v2, \\r, v0\ns_waitcnt vmcnt(0)";
     let text = format!(".macro m r\n{body}\n.endm\nm v1\nm v1\ns_load_dword s4, s[0:1], 0\nm s4\ns_endpgm");
     let run = Desk::with("a.s", text).run("verify a.s --target gfx942:xnack-").exits(1).prints(&[
         "= expanded: v_add_f32_e32 v2, v1, v0",
         "= also: in 1 more expansion of this line, at 0x20",
-        "this line is expanded 3 times, and the advice is for 2 of them",
         "2 errors",
     ]);
     assert_eq!(run.out.matches("error[").count(), 1);
+    assert!(!run.out.contains("`s_waitcnt lgkmcnt(0)` can be deleted"), "{}", run.out);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::skeleton::{Skeleton, Transfer};
 use super::{Block, Exit, Gap, GapCause, Graph};
-use decoder::{Function, Kind};
+use decoder::Function;
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -33,7 +33,8 @@ struct Expansion<'a> {
     has_blind_call: bool,
 }
 
-pub(super) fn expand(skeleton: Skeleton, function: &Function) -> Graph {
+/// Gives the graph, and whether some call in it has an unknown target.
+pub(super) fn expand(skeleton: Skeleton, function: &Function) -> (Graph, bool) {
     let mut expansion = Expansion {
         skeleton: &skeleton,
         frames: Vec::new(),
@@ -52,8 +53,8 @@ pub(super) fn expand(skeleton: Skeleton, function: &Function) -> Graph {
     }
     let Expansion { gaps, has_blind_call, .. } = expansion;
     let pool = skeleton.pool;
-    let mut graph = Graph {
-        target: function.target,
+    let graph = Graph {
+        target: pool.target,
         is_entry: function.is_entry,
         descriptor: function.descriptor,
         own: pool.bodies[0].insts.end,
@@ -61,24 +62,10 @@ pub(super) fn expand(skeleton: Skeleton, function: &Function) -> Graph {
         addresses: pool.addresses,
         blocks,
         entries,
+        connected: Vec::new(),
         gaps,
     };
-    if has_blind_call && let Some(index) = graph.unreached_code().next() {
-        graph.gaps.push(Gap { address: graph.addresses[index as usize], cause: GapCause::HiddenCallee });
-    }
-    graph
-}
-
-impl Graph {
-    /// The function's own instructions that no path executes, fill apart.
-    pub fn unreached_code(&self) -> impl Iterator<Item = u32> + use<> {
-        let is_fill = |index: u32| {
-            let inst = &self.insts[index as usize];
-            matches!(inst.kind(), Kind::Nop | Kind::CodeEnd | Kind::EndPgm) || inst.words() == [0]
-        };
-        let reached = self.reached();
-        (0..self.own).filter(|&index| !reached[index as usize] && !is_fill(index)).collect::<Vec<_>>().into_iter()
-    }
+    (graph, has_blind_call)
 }
 
 impl Expansion<'_> {

@@ -2,7 +2,7 @@
 //!
 //! Only the low half of an address is traced: a module spans less than 4 GiB.
 
-use super::skeleton::{Resolution, Skeleton, Transfer};
+use super::skeleton::{Resolution, Skeleton, Start, Transfer};
 use decoder::class::{Arith, Condition};
 use decoder::{Inst, Kind, Operand, Reg, Regs, Role, Traits, Unit};
 use hashbrown::{HashMap, HashSet};
@@ -80,6 +80,7 @@ impl<'a> Tracer<'a> {
         let near = |&low: &u32| here.wrapping_add_signed(i64::from(low.wrapping_sub(here as u32) as i32));
         match (values.unknown, values.outside, values.known.is_empty()) {
             (false, true, true) => Resolution::Outside,
+            (false, false, true) if self.skeleton.start == Start::Unreached => Resolution::Outside,
             (false, false, false) => Resolution::To(values.known.iter().map(near).collect()),
             _ => Resolution::Unknown,
         }
@@ -148,7 +149,8 @@ impl<'a> Tracer<'a> {
     fn evaluate(&mut self, index: u32, reg: Reg, depth: u32) -> Values {
         let pool = &self.skeleton.pool;
         let inst: &Inst = &pool.insts[index as usize];
-        let is_callable = !pool.module.functions[pool.body_of(index).function].is_entry;
+        let is_callable =
+            !pool.module.functions[pool.body_of(index).function].is_entry || self.skeleton.start == Start::Unreached;
         // A `restore` becomes `v_readlane`.
         if is_callable && inst.is(Traits::STAND_IN) {
             return Values::OUTSIDE;

@@ -13,14 +13,18 @@ mod modes;
 mod pointers;
 mod pool;
 mod skeleton;
+mod unreached;
 mod value;
 
 pub use addresses::{Addresses, Overlap};
+use decoder::division::merged;
 use decoder::isa::DecodeError;
 use decoder::{Descriptor, Inst, Module, Target};
 use hashbrown::HashMap;
+use skeleton::{Skeleton, Start};
 use smallvec::SmallVec;
 use std::ops::Range;
+pub use unreached::Unreached;
 
 /// A function's instructions and the paths through them.
 #[derive(Clone, Debug)]
@@ -42,6 +46,8 @@ pub struct Graph {
     pub blocks: Vec<Block>,
     /// The blocks where execution starts: one, or two with a preload prologue.
     pub entries: SmallVec<[u32; 2]>,
+    /// The function's own addresses that its branches lead to, sorted. They include code that only impossible paths reach.
+    pub connected: Vec<Range<u64>>,
     /// Where and why a path could not be followed.
     pub gaps: Vec<Gap>,
 }
@@ -125,6 +131,9 @@ pub enum GapCause {
     /// Some code is reached by no known path, while some call has an unknown target.
     #[error("no known path reaches this code, but a call with an unknown target might")]
     HiddenCallee,
+    /// Some code is reached by no known path, while a jump that is no return has an unknown target.
+    #[error("no known path reaches this code, but a jump to an unknown address might")]
+    HiddenTarget,
     /// Two paths arrive with different `s_set_vgpr_msb` settings, or MODE's are overwritten.
     #[error("the VGPR banks in use here are not known")]
     UnknownBanks,
@@ -133,9 +142,14 @@ pub enum GapCause {
 impl Graph {
     /// Decodes a function of `module`, by its index, and recovers its control flow.
     pub fn build(module: &Module, function: usize) -> Graph {
-        let skeleton = skeleton::Skeleton::recover(module, function);
+        Graph::build_for(module, function, module.functions[function].target)
+    }
+
+    /// As [`Graph::build`], but in other modes of the same processor.
+    pub fn build_for(module: &Module, function: usize, target: Target) -> Graph {
+        let skeleton = Skeleton::recover(module, function, target, Start::Entry);
         let has_all_entries = skeleton.has_all_entries;
-        let mut graph = expand::expand(skeleton, &module.functions[function]);
+        let (mut graph, mut has_blind_call) = expand::expand(skeleton, &module.functions[function]);
         let range = &module.functions[function].range;
         // A literal that no symbol has filled in is no constant.
         if has_all_entries
@@ -145,15 +159,31 @@ impl Graph {
         {
             graph.replace_blocks(blocks);
             graph.gaps.clear();
+            has_blind_call = false;
         }
-        graph.sort_blocks();
-        modes::apply(&mut graph);
-        if conditions::split(&mut graph) {
-            graph.sort_blocks();
+        graph.finish();
+        if has_blind_call || graph.unknown_jump().is_some() {
+            let cause = if has_blind_call { GapCause::HiddenCallee } else { GapCause::HiddenTarget };
+            let hidden = Unreached::of(module, function, &graph).first_address();
+            graph.gaps.extend(hidden.map(|address| Gap { address, cause }));
+            graph.gaps.sort_by_key(|gap| gap.address);
         }
-        graph.gaps.sort_by_key(|gap| gap.address);
-        graph.gaps.dedup();
         graph
+    }
+
+    /// Orders the blocks, applies the modes, and drops the paths that repeated conditions rule out.
+    fn finish(&mut self) {
+        self.sort_blocks();
+        let start = |index: u32| self.addresses[index as usize];
+        let end = |index: u32| start(index) + u64::from(self.insts[index as usize].size());
+        let own_blocks = self.blocks.iter().filter(|block| block.insts.start < self.own);
+        self.connected = merged(own_blocks.map(|it| start(it.insts.start)..end(it.insts.end - 1)).collect());
+        modes::apply(self);
+        if conditions::split(self) {
+            self.sort_blocks();
+        }
+        self.gaps.sort_by_key(|gap| gap.address);
+        self.gaps.dedup();
     }
 
     /// The instructions of a block.

@@ -1,5 +1,6 @@
 //! Decodes whole functions into one pool of instructions.
 
+use decoder::division;
 use decoder::isa::DecodeError;
 use decoder::{Inst, Module, Target};
 use std::collections::BTreeSet;
@@ -10,6 +11,8 @@ pub(super) struct Body {
     pub function: usize,
     /// Its instructions in the pool. A stand-in for what lies beyond its end follows them.
     pub insts: Range<u32>,
+    /// Whether execution passes its end, where another function starts.
+    pub runs_into_next: bool,
 }
 
 pub(super) struct Pool<'a> {
@@ -21,8 +24,7 @@ pub(super) struct Pool<'a> {
 }
 
 impl<'a> Pool<'a> {
-    pub fn new(module: &'a Module, function: usize) -> Pool<'a> {
-        let target = module.functions[function].target;
+    pub fn new(module: &'a Module, function: usize, target: Target) -> Pool<'a> {
         let mut pool = Pool { module, target, insts: Vec::new(), addresses: Vec::new(), bodies: Vec::new() };
         pool.load(function);
         pool
@@ -43,6 +45,13 @@ impl<'a> Pool<'a> {
     /// The function that holds an instruction or stand-in.
     pub fn body_of(&self, index: u32) -> &Body {
         &self.bodies[self.bodies.partition_point(|body| body.insts.end < index)]
+    }
+
+    /// Whether an instruction is the last of a function that runs on into the next.
+    #[inline]
+    pub fn is_last_before_next(&self, index: u32) -> bool {
+        let body = self.body_of(index);
+        body.runs_into_next && index + 1 == body.insts.end
     }
 
     /// The address after an instruction.
@@ -71,8 +80,9 @@ impl<'a> Pool<'a> {
     fn load(&mut self, function: usize) -> usize {
         let range = self.module.functions[function].range.clone();
         let first = self.insts.len();
-        // Data between instructions can throw a sweep out of step; the targets of branches put it right.
-        let mut starts = BTreeSet::new();
+        // Data between instructions can throw a sweep out of step; its known ends and the targets of branches put it right.
+        let mut starts: BTreeSet<u64> =
+            division::overlapping(&self.module.data, &range).iter().map(|data| data.end.next_multiple_of(4)).collect();
         for _ in 0..4 {
             self.insts.truncate(first);
             self.addresses.truncate(first);
@@ -94,7 +104,9 @@ impl<'a> Pool<'a> {
                 self.insts[first + found] = self.insts[first + found].standing_in(request.written());
             }
         }
-        self.bodies.push(Body { function, insts: first as u32..self.insts.len() as u32 });
+        let runs_into_next =
+            self.module.function_at(range.end).is_some() && division::runs_on(self.insts[first..].iter(), &self.target);
+        self.bodies.push(Body { function, runs_into_next, insts: first as u32..self.insts.len() as u32 });
         self.insts.push(Inst::fixed(&self.target, "s_endpgm"));
         self.addresses.push(range.end);
         self.bodies.len() - 1

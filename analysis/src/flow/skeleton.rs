@@ -3,15 +3,13 @@
 use super::jumps::Tracer;
 use super::pool::Pool;
 use super::{Gap, GapCause};
-use decoder::{Features, Kind, Module, Operand, Role};
+use decoder::{Descriptor, Features, Kind, Module, Operand, Role, Target};
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
 /// Each round can uncover one more level of calls or of chained indirect jumps.
 const MOST_ROUNDS: usize = 64;
-/// Firmware that preloads kernel arguments skips this much of the kernel.
-const PRELOAD_PROLOGUE_BYTES: u64 = 256;
 
 /// Instructions, by their places in the pool.
 pub(super) type Targets = SmallVec<[u32; 2]>;
@@ -34,6 +32,15 @@ pub(super) struct Stretch {
     pub transfer: Transfer,
 }
 
+/// Where the paths of a graph start.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    /// At the function's entry.
+    Entry,
+    /// In code that the entry doesn't reach. Nothing is known of the registers there, and it may have been called.
+    Unreached,
+}
+
 pub(super) struct Skeleton<'a> {
     pub pool: Pool<'a>,
     pub stretches: Vec<Stretch>,
@@ -42,6 +49,8 @@ pub(super) struct Skeleton<'a> {
     pub entries: Targets,
     pub gaps: Vec<Gap>,
     pub has_all_entries: bool,
+    pub start: Start,
+    resolved: HashMap<u32, Resolution>,
 }
 
 /// What tracing register values has shown of a jump, call or branch.
@@ -56,8 +65,8 @@ pub(super) enum Resolution {
 }
 
 impl<'a> Skeleton<'a> {
-    pub fn recover(module: &'a Module, function: usize) -> Skeleton<'a> {
-        let pool = Pool::new(module, function);
+    pub fn recover(module: &'a Module, function: usize, target: Target, start: Start) -> Skeleton<'a> {
+        let pool = Pool::new(module, function, target);
         let mut skeleton = Skeleton {
             pool,
             stretches: Vec::new(),
@@ -65,6 +74,8 @@ impl<'a> Skeleton<'a> {
             entries: Targets::new(),
             gaps: Vec::new(),
             has_all_entries: false,
+            start,
+            resolved: HashMap::new(),
         };
         skeleton.find_entries(function);
         skeleton.has_all_entries = skeleton.gaps.is_empty();
@@ -73,7 +84,7 @@ impl<'a> Skeleton<'a> {
             skeleton.cut(&resolved);
             let now = Tracer::resolve_all(&skeleton);
             if now == resolved {
-                return skeleton;
+                return Skeleton { resolved, ..skeleton };
             }
             resolved = now;
         }
@@ -81,12 +92,20 @@ impl<'a> Skeleton<'a> {
         skeleton
     }
 
+    /// Takes other entries, each of which then starts a stretch.
+    pub fn enter_at(&mut self, entries: Targets) {
+        self.entries = entries;
+        self.cut(&self.resolved.clone());
+    }
+
     fn find_entries(&mut self, function: usize) {
         let function = &self.pool.module.functions[function];
         let has_prologue = function.target.has(Features::UNIFIED_AGPRS)
             && function.descriptor.is_some_and(|descriptor| descriptor.preloaded_sgprs() > 0);
         let start = function.range.start;
-        for address in [Some(start), has_prologue.then_some(start + PRELOAD_PROLOGUE_BYTES)].into_iter().flatten() {
+        for address in
+            [Some(start), has_prologue.then_some(start + Descriptor::PRELOAD_PROLOGUE_BYTES)].into_iter().flatten()
+        {
             match self.locate(address, start) {
                 Ok(entry) => self.entries.push(entry),
                 Err(gap) => self.gaps.push(gap),
@@ -108,7 +127,8 @@ impl<'a> Skeleton<'a> {
         let is_call = matches!(self.pool.insts[index as usize].kind(), Kind::Call | Kind::SwapPc);
         let falls_through = address == self.pool.end_of(index);
         if address == self.pool.addresses[stand_in as usize]
-            && (falls_through || !is_call && self.pool.module.function_at(address).is_none())
+            && (falls_through && !self.pool.body_of(index).runs_into_next
+                || !is_call && self.pool.module.function_at(address).is_none())
         {
             return Ok(stand_in);
         }
@@ -161,7 +181,8 @@ impl<'a> Skeleton<'a> {
         // The pool grows as targets in other functions turn up.
         while let Some(inst) = self.pool.insts.get(index as usize) {
             let runs_on = !ends_stretch(inst.kind())
-                && self.pool.addresses.get(index as usize + 1) == Some(&self.pool.end_of(index));
+                && self.pool.addresses.get(index as usize + 1) == Some(&self.pool.end_of(index))
+                && !self.pool.is_last_before_next(index);
             if !runs_on {
                 ends.push((index, self.transfer(index, resolved.get(&index)).unwrap_or_else(Transfer::Lost)));
             }

@@ -4,6 +4,7 @@ use super::Cause;
 use super::cursor::Cursor;
 use super::map::Origin;
 use super::pass::Pass;
+use super::variation::Opening;
 use crate::object::Abi;
 
 /// An open `.if`.
@@ -13,6 +14,7 @@ pub(super) struct Condition {
     is_settled: bool,
     has_else: bool,
     pub origin: Origin,
+    opening: Opening,
 }
 
 const TESTS: [&str; 16] =
@@ -29,7 +31,7 @@ impl Pass<'_> {
             let is_skipping = self.is_skipping();
             let is_active = !is_skipping && self.test(test, cursor)?;
             let is_settled = is_active || is_skipping;
-            self.conditions.push(Condition { is_active, is_settled, has_else: false, origin });
+            self.conditions.push(Condition { is_active, is_settled, has_else: false, origin, opening: self.opening() });
         } else if let ".else" | ".elseif" = name {
             let open = self.conditions.pop().filter(|open| !open.has_else).ok_or(Cause::Unopened(".if"))?;
             let has_else = name == ".else";
@@ -39,7 +41,8 @@ impl Pass<'_> {
             let is_active = !open.is_settled && (has_else || self.test("", cursor)?);
             self.conditions.push(Condition { is_active, is_settled: open.is_settled || is_active, has_else, ..open });
         } else if name == ".endif" {
-            self.conditions.pop().ok_or(Cause::Unopened(".if"))?;
+            let closed = self.conditions.pop().ok_or(Cause::Unopened(".if"))?;
+            self.vary_since(closed.opening);
             cursor.end()?;
         } else {
             return Ok(false);

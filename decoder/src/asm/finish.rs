@@ -5,6 +5,7 @@ use super::map::Origin;
 use super::pass::{Fixup, Pass, Plan, Slot};
 use super::symbols::{Definition, Expr, Position, Sum, SymbolId};
 use super::{AsmError, Assembly, Cause, Label, Location, Pseudo, data, functions, limits};
+use crate::builds::{OpenModes, OtherBuilds};
 use crate::link::{self, Image, Object, Relocation, Value};
 use crate::object::{Abi, Binding, RelocationKind, SymbolKind};
 use crate::{Features, Module, Target};
@@ -38,15 +39,18 @@ impl Pass<'_> {
             self.resolve(&fixup, &target, &mut open).map_err(|cause| self.error(cause, fixup.origin))?;
         }
         let image = self.link(target, &kernels, &mut open)?;
-        let functions = functions::find(&self, &image, &kernels)?;
+        let sections = image.code();
+        let (functions, data) = functions::find(&self, &image, &sections, &kernels)?;
         let address = |at: Position| image.address(at.section, at.offset);
         let image_addresses = self.code.image_addresses.iter().map(|&(at, length)| (address(at), length)).collect();
         let mut module = Module {
             target,
-            sections: image.code(),
+            sections,
             functions,
             unresolved: image.unresolved(),
             fill: Vec::new(),
+            data,
+            other_builds: OtherBuilds::default(),
             image_addresses,
             frame_requests: BTreeMap::new(),
         };
@@ -93,6 +97,8 @@ impl Pass<'_> {
             }
         }
         map.labels.sort_by_key(|label| label.address);
+        let open_modes = OpenModes::between(&self.stated_target.unwrap_or(target), &target);
+        module.other_builds = self.variations.other_builds(&module, &map, open_modes, address);
         let mut undefined: Vec<_> =
             open.undefined.into_iter().map(|(id, at)| (self.symbols.all[id].name.to_string(), at)).collect();
         undefined.sort_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));

@@ -1,17 +1,15 @@
-//! Divides the executable sections into functions.
-//!
-//! A function starts at a kernel or a function symbol, and ends at its `.size` or else at the next one.
-//! Instructions that are left become functions of their own, so that no code goes unchecked.
+//! Finds the functions that text declares, and the data in its executable sections.
 
 use super::descriptor::{self, Bits};
 use super::kernels::{Kernel, NT_AMDGPU_METADATA};
 use super::map::Origin;
 use super::pass::Pass;
 use super::{AsmError, Cause, Statement, StatementKind, kernel_code};
+use crate::division::{Declared, Label, Layout, Likeness, merged};
 use crate::link::{Image, Symbol, Value};
-use crate::module::Descriptor;
+use crate::module::{Descriptor, Section};
 use crate::object::{Abi, Binding, SymbolKind, pal};
-use crate::{Function, Generation, Inst, Kind, Target};
+use crate::{Function, Generation, Target};
 use hashbrown::HashMap;
 use std::ops::Range;
 
@@ -33,7 +31,13 @@ struct Finder<'a> {
     names: HashMap<(usize, u64), &'a Symbol>,
 }
 
-pub(super) fn find(pass: &Pass<'_>, image: &Image, kernels: &[Kernel]) -> Result<Vec<Function>, AsmError> {
+/// The functions of `sections`, which are the code of `image`, and the data in them.
+pub(super) fn find(
+    pass: &Pass<'_>,
+    image: &Image,
+    sections: &[Section],
+    kernels: &[Kernel],
+) -> Result<(Vec<Function>, Vec<Range<u64>>), AsmError> {
     let mut listed: Vec<&Symbol> = image.object.symbols.iter().filter(|symbol| symbol.is_listed).collect();
     listed.sort_by_key(|symbol| (symbol.kind == SymbolKind::Label, symbol.binding));
     let mut finder = Finder { image, statements: &pass.statements, names: HashMap::new() };
@@ -43,7 +47,7 @@ pub(super) fn find(pass: &Pass<'_>, image: &Image, kernels: &[Kernel]) -> Result
         }
     }
     let starts = finder.starts(kernels).map_err(|(cause, origin)| pass.error(cause, origin))?;
-    Ok(finder.functions(&starts))
+    Ok(finder.functions(sections, &starts))
 }
 
 impl<'a> Finder<'a> {
@@ -122,96 +126,75 @@ impl<'a> Finder<'a> {
         Ok(starts)
     }
 
-    fn functions(&self, starts: &[Vec<Start<'_>>]) -> Vec<Function> {
+    fn functions(&self, sections: &[Section], starts: &[Vec<Start<'_>>]) -> (Vec<Function>, Vec<Range<u64>>) {
         let object = &self.image.object;
         // A callable function runs in the modes of the kernels that call it.
-        let entry_modes = starts.iter().flatten().find_map(|start| start.modes);
-        let shared = entry_modes.unwrap_or(object.target);
-        let is_bare = starts.iter().all(Vec::is_empty);
-        let mut functions = Vec::new();
+        let target = starts.iter().flatten().find_map(|start| start.modes).unwrap_or(object.target);
+        let (mut declared, mut objects, mut data) = (Vec::new(), Vec::new(), Vec::new());
         for (section, starts) in starts.iter().enumerate().filter(|&(index, _)| object.sections[index].is_code) {
-            let mut add = |name, range: Range<u64>, is_entry, target, descriptor| {
-                let range = self.image.address(section, range.start)..self.image.address(section, range.end);
-                functions.push(Function { name, range, is_entry, target, descriptor });
-            };
-            let end = object.sections[section].bytes.len() as u64;
-            let mut covered = 0;
-            for index in 0..=starts.len() {
-                let gap = covered..starts.get(index).map_or(end, |next| next.symbol_offset);
-                if let Some(range) = self.leftover(section, gap, is_bare) {
-                    // With no kernel, the code that opens the text is a bare list of instructions.
-                    let is_entry = entry_modes.is_none() && index == 0;
-                    add(self.leftover_name(section, &range, is_entry), range, is_entry, shared, None);
-                }
-                let Some(start) = starts.get(index) else { break };
-                let limit = starts.get(index + 1).map_or(end, |next| next.symbol_offset);
-                let stated = start.symbol.map(|symbol| start.symbol_offset.saturating_add(symbol.size));
-                covered = match stated.filter(|&stated| stated > start.offset) {
-                    Some(stated) => stated.min(limit),
-                    None => self.end_before_data(section, start.offset..limit),
-                };
-                let range = start.offset..covered;
-                let may_be_shader = object.abi == Abi::Mesa || object.abi == Abi::Unspecified && entry_modes.is_none();
-                let is_entry =
-                    start.modes.is_some() || may_be_shader && self.is_shader(section, &range, start, &shared);
-                let name = start.symbol.map_or_else(|| "kernel".to_owned(), |symbol| symbol.name.to_string());
-                add(name, range, is_entry, start.modes.unwrap_or(shared), start.descriptor);
+            let address = |offset| self.image.address(section, offset);
+            for start in starts {
+                let stated_end = start.symbol.map(|symbol| start.symbol_offset.saturating_add(symbol.size));
+                declared.push(Declared {
+                    name: start.symbol.map_or_else(|| "kernel".to_owned(), |symbol| symbol.name.to_string()),
+                    start: address(start.offset),
+                    end: stated_end.filter(|&end| end > start.offset).map(|end| address(0).saturating_add(end)),
+                    modes: start.modes,
+                    descriptor: start.descriptor,
+                    is_exported: start.symbol.is_some_and(|symbol| symbol.binding != Binding::Local),
+                });
+                objects.push(address(start.symbol_offset)..address(start.offset));
+            }
+            let placed = |range: Range<u64>| address(range.start)..address(range.end);
+            let (own_objects, raw) = self.data(section, &target);
+            objects.extend(own_objects.into_iter().map(placed));
+            data.extend(raw.into_iter().map(placed));
+        }
+        declared.sort_by_key(|function| function.start);
+        data.extend(objects.iter().cloned());
+        let (objects, data) = (merged(objects), merged(data));
+
+        let names = self.names.iter().filter(|(_, symbol)| symbol.kind == SymbolKind::Label);
+        let label = |(&(section, offset), symbol): (_, &&'a Symbol)| Label {
+            name: &symbol.name,
+            address: self.image.address(section, offset),
+            is_exported: symbol.binding != Binding::Local,
+        };
+        let mut labels: Vec<Label> = names.map(label).collect();
+        labels.sort_by_key(|label| label.address);
+        let layout = Layout { abi: object.abi, target, sections, declared, labels, objects: &objects, data: &data };
+        (layout.functions(), data)
+    }
+
+    /// The offsets of a section's data objects, and of the other raw data that is not code written as numbers.
+    fn data(&self, section: usize, target: &Target) -> (Vec<Range<u64>>, Vec<Range<u64>>) {
+        let (statements, bytes) = (&self.statements[section], &self.image.object.sections[section].bytes);
+        let symbol_at = |offset| self.names.get(&(section, offset));
+        let object_at = |offset| symbol_at(offset).filter(|symbol| symbol.kind == SymbolKind::Object);
+        let (mut objects, mut raw) = (Vec::new(), Vec::new());
+        let is_same_run = |a: &Statement, b: &Statement| a.kind == b.kind && object_at(b.address).is_none();
+        let mut runs = statements.chunk_by(is_same_run).peekable();
+        while let Some(run) = runs.next() {
+            let (first, last) = (&run[0], &run[run.len() - 1]);
+            let mut range = first.address..last.address + u64::from(last.size);
+            if first.kind != StatementKind::Data {
+                continue;
+            }
+            if let Some(symbol) = object_at(range.start) {
+                // As in a code object, one with no size reaches to the next symbol.
+                let next_symbol = run[1..].iter().map(|it| it.address).find(|&offset| symbol_at(offset).is_some());
+                let stated_end = (symbol.size > 0).then(|| range.start.saturating_add(symbol.size));
+                let end = stated_end.or(next_symbol).map_or(range.end, |end| end.min(range.end));
+                objects.push(std::mem::replace(&mut range.start, end)..end);
+            }
+            let leads_to_instruction = runs.peek().is_some_and(|next| next[0].kind == StatementKind::Instruction)
+                && symbol_at(range.end).is_none();
+            match Likeness::of(&bytes[range.start as usize..range.end as usize], target) {
+                Likeness::Idle | Likeness::Code => {}
+                Likeness::Decodable if leads_to_instruction => {}
+                Likeness::Decodable | Likeness::Data => raw.push(range),
             }
         }
-        functions.sort_by_key(|function| function.range.start);
-        functions
-    }
-
-    fn statements(&self, section: usize, range: &Range<u64>) -> &'a [Statement] {
-        let all = &self.statements[section];
-        let from = &all[all.partition_point(|statement| statement.address < range.start)..];
-        &from[..from.partition_point(|statement| statement.address < range.end)]
-    }
-
-    fn kind(&self, section: usize, statement: &Statement, target: &Target) -> Option<Kind> {
-        let bytes = &self.image.object.sections[section].bytes[statement.address as usize..];
-        Inst::decode(target, bytes).ok().map(|inst| inst.kind())
-    }
-
-    fn is_padding(&self, section: usize, statement: &Statement) -> bool {
-        matches!(self.kind(section, statement, &self.image.object.target), Some(Kind::Nop | Kind::CodeEnd))
-    }
-
-    /// Where a function of unknown size ends: before the data objects that no code follows.
-    fn end_before_data(&self, section: usize, range: Range<u64>) -> u64 {
-        let is_spare = |s: &&Statement| s.kind != StatementKind::Instruction || self.is_padding(section, s);
-        let is_object = |at: &u64| self.names.get(&(section, *at)).is_some_and(|it| it.kind == SymbolKind::Object);
-        let tail = self.statements(section, &range).iter().skip(1).rev().take_while(is_spare);
-        tail.map(|statement| statement.address).filter(is_object).min().unwrap_or(range.end)
-    }
-
-    /// The code in a part of a section that no function covers. Beside functions, raw data is only data.
-    fn leftover(&self, section: usize, gap: Range<u64>, is_bare: bool) -> Option<Range<u64>> {
-        let statements = self.statements(section, &gap);
-        let is_padding = |statement| self.is_padding(section, statement);
-        let has_code = is_bare || statements.iter().any(|s| s.kind == StatementKind::Instruction && !is_padding(s));
-        let first = statements.iter().find(|&statement| match statement.kind {
-            StatementKind::Instruction => gap.start == 0 || !is_padding(statement),
-            StatementKind::Data => gap.start == 0,
-            StatementKind::Fill => false,
-        });
-        first.filter(|_| has_code).map(|first| first.address..gap.end)
-    }
-
-    fn leftover_name(&self, section: usize, range: &Range<u64>, is_entry: bool) -> String {
-        let mut labels = self.statements(section, range).iter().filter_map(|s| self.names.get(&(section, s.address)));
-        let exported = labels.find(|symbol| symbol.binding != Binding::Local);
-        match exported.or_else(|| self.names.get(&(section, range.start)).filter(|_| !is_entry)) {
-            Some(symbol) => symbol.name.to_string(),
-            None if is_entry => "kernel".to_owned(),
-            None => format!("{}+{:#x}", self.image.object.sections[section].name, range.start),
-        }
-    }
-
-    /// Where nothing describes the entry points, they are the functions that end the wave, and the
-    /// exported ones that don't return.
-    fn is_shader(&self, section: usize, range: &Range<u64>, start: &Start<'_>, target: &Target) -> bool {
-        let has = |kind| self.statements(section, range).iter().any(|s| self.kind(section, s, target) == Some(kind));
-        has(Kind::EndPgm) || start.symbol.is_some_and(|symbol| symbol.binding != Binding::Local) && !has(Kind::SetPc)
+        (objects, raw)
     }
 }

@@ -5,6 +5,7 @@ use super::lines::{Block, Line};
 use super::macros::{self, Body, Macro, Parameter, Substitution};
 use super::map::Origin;
 use super::pass::Pass;
+use super::variation::Extent;
 use super::{Cause, Expansion, ExpansionKind, FileId, Location, SourceFile, limits};
 use hashbrown::HashMap;
 use std::cell::Cell;
@@ -162,6 +163,9 @@ impl Pass<'_> {
             own_calls: called.calls.replace(called.calls.get() + 1),
             is_alternate: is_alternate && !self.plan.keeps_bare_names,
         };
+        if self.symbols.has_read_varying {
+            self.vary_here(Extent::Function);
+        }
         self.macro_calls += 1;
         let body = substitution.apply(&called.body, self.budget)?;
         self.enter(ExpansionKind::Macro(called.name.clone()), origin, body, 1).map(drop)
@@ -169,6 +173,9 @@ impl Pass<'_> {
 
     fn repeat(&mut self, rounds: u64, values: Option<(&str, Vec<String>)>, origin: Origin) -> Result<(), Cause> {
         let body = self.collect(&[".rept", ".rep", ".irp", ".irpc"], &[".endr"])?;
+        if self.symbols.has_read_varying {
+            self.vary_here(Extent::Function);
+        }
         if body.lines.is_empty() || rounds == 0 {
             return Ok(());
         }
@@ -214,6 +221,9 @@ impl Pass<'_> {
                 let kind = |frame: &Frame| frame.expansion.map(|index| &self.map.expansions[index as usize].kind);
                 let is_body = |frame: &Frame| kind(frame).is_some_and(|kind| *kind != ExpansionKind::Include);
                 let innermost = self.frames.iter().rposition(is_body).ok_or(Cause::Unopened(".macro"))?;
+                if self.conditions.len() > self.frames[innermost].conditions {
+                    self.vary_here(Extent::Function);
+                }
                 self.conditions.truncate(self.frames[innermost].conditions);
                 self.frames.truncate(innermost);
             }

@@ -2,11 +2,10 @@
 
 use super::{AsmError, Cause, Excerpt, Frames, Pseudo, SourceFile};
 use crate::isa::Place;
-use hashbrown::HashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 /// One of the files of a [`SourceMap`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -140,7 +139,6 @@ pub struct SourceMap {
     pub(super) frames: Frames,
     /// Whether there is an `.amd_kernel_code_t`.
     pub(super) has_header: bool,
-    copies: OnceLock<HashMap<Location, usize>>,
 }
 
 impl SourceMap {
@@ -205,17 +203,6 @@ impl SourceMap {
     /// The slots, and what each kernel states of its resources.
     pub fn frames(&self) -> &Frames {
         &self.frames
-    }
-
-    /// How many statements come from the same text as this one, itself included.
-    pub fn copies(&self, statement: &Statement) -> usize {
-        let count = || {
-            let mut copies = HashMap::new();
-            let expanded = self.statements.iter().filter(|statement| statement.expansion.is_some());
-            expanded.for_each(|statement| *copies.entry(statement.location).or_default() += 1);
-            copies
-        };
-        statement.expansion.map_or(1, |_| self.copies.get_or_init(count)[&statement.location])
     }
 
     /// The `.loc` in force at a statement.

@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod allow;
 mod conditions;
 mod cursor;
 mod data;
@@ -35,9 +36,11 @@ mod map;
 mod metadata;
 mod pass;
 mod pseudo;
+mod recognize;
 mod source;
 mod symbols;
 mod target_id;
+mod variation;
 
 pub use error::{AsmError, Cause, Excerpt};
 pub use frame::{FrameAction, FrameRequest, FrameSlot, Frames, Stated};
@@ -45,11 +48,12 @@ pub use map::{
     DebugPosition, Expansion, ExpansionKind, FileId, Label, LateOperand, Location, SourceMap, Statement, StatementKind,
 };
 pub use pseudo::Pseudo;
+pub use recognize::{SAMPLE_BYTES, looks_like_assembly};
 pub use source::{Edit, EditError, SourceFile};
 
 use crate::link::{Image, LinkError};
 use crate::object::{Abi, Binding};
-use crate::{Module, Target};
+use crate::{Module, Target, WaveSize};
 use limits::Budget;
 use pass::{Pass, Plan};
 use std::path::PathBuf;
@@ -109,6 +113,17 @@ impl Assembly {
 
 /// Assembles `source` and the files that it includes.
 pub fn assemble(source: &SourceFile, options: &Options) -> Result<Assembly, AsmError> {
+    let mut assembly = assemble_once(source, options)?;
+    if options.wave64 && assembly.module.target.with_wave(WaveSize::Wave32).is_ok() {
+        let target = options.target.and_then(|target| target.with_wave(WaveSize::Wave32).ok());
+        let by_default = assemble_once(source, &Options { wave64: false, target, ..options.clone() });
+        let is_wave32 = |other: Assembly| other.module.functions.iter().all(|function| !function.target.is_wave64());
+        assembly.module.other_builds.open_modes.wave = by_default.is_ok_and(is_wave32);
+    }
+    Ok(assembly)
+}
+
+fn assemble_once(source: &SourceFile, options: &Options) -> Result<Assembly, AsmError> {
     let mut files = input::Files::new(source);
     let mut budget = Budget::default();
     let result = settle(&mut files, options, Plan::default(), &mut budget);

@@ -11,6 +11,7 @@ use super::lines::Line;
 use super::macros::Macro;
 use super::map::Origin;
 use super::symbols::{Expr, Position, SymbolId, Symbols};
+use super::variation::Variations;
 use super::{AsmError, Cause, FileId, Options, SourceMap, Statement, StatementKind, target_id};
 use crate::link::Section;
 use crate::object::Abi;
@@ -71,6 +72,8 @@ pub(super) struct Pass<'a> {
 
     /// The target with the default wave size.
     pub target: Option<Target>,
+    /// The target as the text itself names it.
+    pub stated_target: Option<Target>,
     pub abi: Abi,
     /// Whether the text is from LLVM after 22, which fills in some unused bits differently.
     pub is_later_llvm: bool,
@@ -89,6 +92,7 @@ pub(super) struct Pass<'a> {
     pub code: Code,
     pub kernels: Kernels,
     pub map: SourceMap,
+    pub variations: Variations,
 }
 
 impl<'a> Pass<'a> {
@@ -101,7 +105,8 @@ impl<'a> Pass<'a> {
         let body = files.body(FileId::TOP);
         let body =
             body.map_err(|(cause, location)| Origin { location, expansion: None }.error(cause, &files.sources, &[]))?;
-        let first_target = options.target.or_else(|| target_id::search(&body.block));
+        let stated_target = target_id::search(&body.block);
+        let first_target = options.target.or(stated_target);
         let code = Code::new(&body.block);
         let mut pass = Pass {
             files,
@@ -117,6 +122,7 @@ impl<'a> Pass<'a> {
             blame: None,
             expanded: None,
             target: None,
+            stated_target,
             abi: Abi::Unspecified,
             is_later_llvm: false,
             symbols: Symbols::default(),
@@ -131,6 +137,7 @@ impl<'a> Pass<'a> {
             code,
             kernels: Kernels::default(),
             map: SourceMap::default(),
+            variations: Variations::default(),
         };
         pass.switch_section(".text", None);
         match pass.read_all(first_target) {
@@ -150,6 +157,7 @@ impl<'a> Pass<'a> {
         for (name, value) in &self.options.defsyms {
             let id = self.symbols.id(name);
             self.symbols.assign(id, Expr::Const(*value))?;
+            self.symbols.set_varying(name, true);
         }
         if let Some(target) = first_target {
             self.name_target(target)?;
@@ -157,6 +165,8 @@ impl<'a> Pass<'a> {
         while let Some((block, line)) = self.next_line()? {
             self.budget.statements += 1;
             let mut cursor = Cursor::new(block.text(&line));
+            let opening = self.opening();
+            self.symbols.has_read_varying = false;
             if let Err(cause) = self.statement(&mut cursor, &line) {
                 self.expanded = (line.is_substituted && self.blame.is_none()).then(|| cursor.text.trim_ascii().into());
                 self.blame.get_or_insert(Origin { location: line.locate(cursor.fault()), expansion: self.expansion });
@@ -164,6 +174,9 @@ impl<'a> Pass<'a> {
                 let first = cursor.text.get(cursor.mark..).and_then(|rest| rest.chars().next());
                 let odd = first.filter(|c| !c.is_ascii_graphic() && !c.is_ascii_whitespace());
                 return Err(odd.map_or(cause, Cause::Character));
+            }
+            if self.symbols.has_read_varying {
+                self.vary_since(opening);
             }
         }
         if let Some(open) = self.conditions.last() {
@@ -192,9 +205,14 @@ impl<'a> Pass<'a> {
             true => Cow::Owned(word.to_ascii_lowercase()),
             false => Cow::Borrowed(word),
         };
-        if is_directive && self.conditional(&name, cursor, origin)? || is_skipping {
+        if is_directive && self.conditional(&name, cursor, origin)? {
             return Ok(());
         }
+        if is_skipping {
+            self.note_skipped(&name, cursor);
+            return Ok(());
+        }
+        self.note_active(word);
         if word.is_empty() {
             return match cursor.peek() {
                 None | Some(b'#') => Ok(()),
@@ -240,6 +258,7 @@ impl<'a> Pass<'a> {
             self.is_later_llvm = value != Expr::Const(0);
         }
         let id = self.symbols.id(name);
+        self.symbols.set_varying(name, self.symbols.has_read_varying || !self.conditions.is_empty());
         self.symbols.all[id].is_builtin &= !name.starts_with(".option.");
         self.symbols.assign(id, value)
     }
@@ -312,6 +331,7 @@ impl<'a> Pass<'a> {
     pub fn name_target(&mut self, named: Target) -> Result<(), Cause> {
         if let Some(known) = self.target {
             self.target = Some(target_id::merge(named, known)?);
+            self.stated_target = Some(named);
             return Ok(());
         }
         self.target = Some(if self.options.wave64 { named.with_wave(WaveSize::Wave64)? } else { named });

@@ -4,7 +4,7 @@ use super::expr::Op;
 use super::map::Origin;
 use super::{Cause, limits};
 use crate::object::{Binding, RelocationKind, SymbolKind, Visibility};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use std::sync::Arc;
 
 pub(super) type SymbolId = usize;
@@ -115,6 +115,10 @@ pub(super) struct Symbols {
     nodes: Vec<(Node, Option<Sum>)>,
     /// Set when the text has ended: what is undefined now is in another file.
     pub is_complete: bool,
+    /// The variables that may have another value in another build.
+    varying: HashSet<String>,
+    /// Whether the present statement has read one of those.
+    pub has_read_varying: bool,
 }
 
 impl Symbols {
@@ -201,7 +205,17 @@ impl Symbols {
         Expr::Node(self.nodes.len() - 1)
     }
 
+    /// Notes whether a variable may have another value in another build.
+    pub fn set_varying(&mut self, name: &str, is_varying: bool) {
+        if is_varying {
+            self.varying.get_or_insert_with(name, str::to_owned);
+        } else {
+            self.varying.remove(name);
+        }
+    }
+
     pub fn reference(&mut self, name: &str) -> Expr {
+        self.has_read_varying |= self.varying.contains(name);
         let id = self.id(name);
         self.value_of(id)
     }

@@ -5,7 +5,7 @@ use super::error::{self, ContainerError, ObjectError};
 use super::header::{self, HEADER_BYTES};
 use super::window::Window;
 use super::{Elf, LE};
-use crate::{Setting, Target};
+use crate::{Setting, Target, asm};
 use object::read::archive::ArchiveFile;
 use object::read::elf::{FileHeader, SectionHeader};
 use object::{ReadCache, archive, elf};
@@ -15,6 +15,10 @@ use std::io::{self, BufReader, Read, Seek};
 pub const MAGIC_BYTES: usize = 24;
 
 const FATBIN_SECTION: &[u8] = b".hip_fatbin";
+
+/// Where clang's new offload driver keeps device code until it links.
+const OFFLOADING_SECTION: &[u8] = b".llvm.offloading";
+const SPIRV_MAGIC: &[u8] = b"\x03\x02\x23\x07";
 
 /// An archive holds host objects, which hold bundles, which hold code objects.
 const MAX_DEPTH: u8 = 4;
@@ -35,7 +39,7 @@ fn format(head: &[u8]) -> Option<Format> {
         (&archive::MAGIC, Format::Archive),
         (&archive::THIN_MAGIC, Format::Archive),
         (b"BC\xc0\xde", Format::Bitcode),
-        (b"\x03\x02\x23\x07", Format::Bitcode),
+        (SPIRV_MAGIC, Format::Bitcode),
     ];
     signatures.into_iter().find(|(magic, _)| head.starts_with(magic)).map(|(_, format)| format)
 }
@@ -121,8 +125,14 @@ impl CodeObjects {
             },
             Some(Format::Bundles) => self.open_bundle(part, 1)?,
             Some(Format::Archive) => self.open_archive(part)?,
-            Some(Format::Bitcode) => self.explain_nothing(ObjectError::Bitcode),
+            Some(Format::Bitcode) if head.starts_with(SPIRV_MAGIC) || names_amdgpu(&part.place, &part.window)? => {
+                return Err(ObjectError::Bitcode);
+            }
+            Some(Format::Bitcode) => {}
             None if part.depth == 0 => return Err(ObjectError::UnknownFormat),
+            None if asm::looks_like_assembly(part.window.head(asm::SAMPLE_BYTES)?) => {
+                return Err(ObjectError::Unread("assembly inside a container"));
+            }
             None => {}
         }
         Ok(None)
@@ -165,13 +175,16 @@ impl CodeObjects {
         let table_bytes = u64::from(header.e_shnum(LE)) * u64::from(header.e_shentsize(LE));
         error::check_fits(PART, header.e_shoff(LE), table_bytes, part.window.len())?;
         let table = header.sections(LE, &cache).map_err(error::within(PART))?;
-        let mut total = 0;
+        let (mut total, mut offloading) = (0, None);
         for section in table.iter().rev() {
             // A name that is too long to read is none of ours.
             let name = table.section_name(LE, section).unwrap_or_default();
             let Some((offset, size)) = section.file_range(LE).filter(|&(_, size)| size > 0) else { continue };
             // With -fgpu-rdc, each entry of the bundle is a section of its own.
             let id = name.strip_prefix(PLAIN_MAGIC).filter(|id| !id.starts_with(b"host-"));
+            if name == OFFLOADING_SECTION {
+                offloading = Some(part.window.part("section .llvm.offloading", offset, size)?);
+            }
             if name != FATBIN_SECTION && id.is_none() {
                 continue;
             }
@@ -184,7 +197,12 @@ impl CodeObjects {
             let place = id.map_or(part.place.clone(), |id| join(&part.place, &String::from_utf8_lossy(id)));
             self.pending.push(Pending { place, window, depth: part.depth + 1, bundle: id.is_none().then_some(1) });
         }
-        Ok(())
+        match offloading {
+            Some(window) if total == 0 && names_amdgpu("", &window)? => {
+                Err(ObjectError::Unread("a .llvm.offloading section"))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn open_archive(&mut self, part: &Pending) -> Result<(), ObjectError> {
@@ -205,6 +223,18 @@ impl CodeObjects {
         self.queue(&part.place, part.depth + 1, members);
         Ok(())
     }
+}
+
+/// Whether compiler input is for an AMD GPU. Its triple is in plain text: in the id of its bundle entry, or else in a
+/// table at its start or its end.
+fn names_amdgpu(place: &str, window: &Window) -> io::Result<bool> {
+    let has_triple = |bytes: &[u8]| {
+        ["amdgcn-", "-amd-amd"].iter().any(|part| memchr::memmem::find(bytes, part.as_bytes()).is_some())
+    };
+    let tail = window.after(window.len().saturating_sub(asm::SAMPLE_BYTES));
+    Ok(has_triple(place.as_bytes())
+        || has_triple(&window.head(asm::SAMPLE_BYTES)?)
+        || has_triple(&tail.head(asm::SAMPLE_BYTES)?))
 }
 
 fn join(outer: &str, inner: &str) -> String {

@@ -12,6 +12,9 @@ pub enum ObjectError {
     /// It is compiler input.
     #[error("it holds LLVM bitcode or SPIR-V, not machine code; compile and link it first")]
     Bitcode,
+    /// It is code for an AMD GPU, in a form that is not read from a container.
+    #[error("it holds {0}, which is not read")]
+    Unread(&'static str),
     /// A part of it lies past its end.
     #[error("truncated: {part} ends at byte {end}, but there are only {len} bytes")]
     Truncated {

@@ -1,12 +1,9 @@
-//! Divides the executable sections into functions.
-//!
-//! A function starts where a descriptor, a function symbol or an exported label points. It ends at its
-//! stated size, or else at the next function. Every byte that is left, unless it is padding or an
-//! object symbol covers it, becomes a function of its own: no code goes unchecked for want of a symbol.
+//! Finds the functions that a code object declares, and the data in its executable sections.
 
 use super::error::{self, ObjectError};
 use super::{Abi, Binding, CodeObject, Relocation, SectionInfo, Symbol, SymbolKind, pal};
-use crate::module::Descriptor;
+use crate::division::{Declared, Label, Layout};
+use crate::module::{Descriptor, Section};
 use crate::{Function, Generation, Target, WaveSize};
 use hashbrown::HashMap;
 use std::borrow::Cow;
@@ -20,11 +17,9 @@ const KERNEL_HEADER_BYTES: u64 = 256;
 enum Reason {
     Kernel,
     Function(Binding),
-    ExportedLabel,
 }
 
 struct Start<'s> {
-    section: usize,
     address: u64,
     reason: Reason,
     name: &'s str,
@@ -34,14 +29,29 @@ struct Start<'s> {
     descriptor: Option<Descriptor>,
 }
 
-/// The module's target, and the functions of `code` by address.
+/// What the symbols make of the executable sections.
+pub(super) struct Division {
+    /// The target of functions that state no modes.
+    pub target: Target,
+    pub functions: Vec<Function>,
+    pub data: Vec<Range<u64>>,
+}
+
+/// Divides `code`, whose relocated contents are `sections`.
 pub(super) fn find(
     object: &CodeObject<'_>,
     code: &[&SectionInfo<'_>],
+    sections: &[Section],
     symbols: &[Symbol<'_>],
     relocations: &[Relocation<'_>],
     wave: Option<WaveSize>,
-) -> Result<(Target, Vec<Function>), ObjectError> {
+) -> Result<Division, ObjectError> {
+    let is_misplaced = |symbol: &&Symbol<'_>| {
+        symbol.kind == SymbolKind::Function && symbol.section.is_some_and(|index| !object.sections[index].is_code)
+    };
+    if let Some(symbol) = symbols.iter().find(is_misplaced) {
+        return Err(error::malformed(format!("function {}", symbol.name), "it is in no executable section"));
+    }
     let mut inside: Vec<&Symbol<'_>> = symbols.iter().filter(|symbol| is_in_code(object, symbol)).collect();
     inside.sort_by_key(|symbol| (symbol.address, symbol.binding));
     let mut starts = kernels(object, code, symbols, relocations)?;
@@ -52,45 +62,20 @@ pub(super) fn find(
     let shared = starts.iter().find_map(|start| start.modes).or(wave.map(|wave| (wave, true)));
     let target = with_modes(object.target(), shared);
     let data = data_ranges(object, &inside, &starts);
-    let mut functions = Vec::new();
-    for section in code {
-        let end = section.address + section.size;
-        let first = starts.partition_point(|start| start.address < section.address);
-        let own = &starts[first..starts.partition_point(|start| start.address < end)];
-        let mut covered = section.address;
-        let leftover = |range: Range<u64>, functions: &mut Vec<Function>| {
-            for range in code_within(section, range, &data, &target) {
-                let label = inside[inside.partition_point(|symbol| symbol.address < range.start)..].first();
-                let name = match label.filter(|label| label.address == range.start) {
-                    Some(label) => label.name.to_string(),
-                    None => format!("{}+{:#x}", section.name, range.start - section.address),
-                };
-                // Code with no symbols at all is a bare list of instructions, and starts as a kernel does.
-                let is_entry = starts.is_empty() && functions.is_empty();
-                functions.push(Function { name, range, is_entry, target, descriptor: None });
-            }
-        };
-        for (index, start) in own.iter().enumerate() {
-            leftover(covered..start.address, &mut functions);
-            let limit = own.get(index + 1).map_or(end, |next| next.address);
-            covered = match start.size {
-                0 => end_before_data(section, start.address..limit, &data, &target),
-                size => start.address.saturating_add(size).min(limit),
-            };
-            // Mesa has no metadata, and starts its shaders by their symbols.
-            let is_shader = matches!(object.abi(), Abi::Mesa | Abi::Unspecified)
-                && start.reason != Reason::Function(Binding::Local);
-            functions.push(Function {
-                name: start.name.to_owned(),
-                range: start.address..covered,
-                is_entry: start.reason == Reason::Kernel || is_shader,
-                target: with_modes(target, start.modes),
-                descriptor: start.descriptor,
-            });
-        }
-        leftover(covered..end, &mut functions);
-    }
-    Ok((target, functions))
+    let declared = starts.iter().map(|start| Declared {
+        name: start.name.to_owned(),
+        start: start.address,
+        end: (start.size > 0).then(|| start.address.saturating_add(start.size)),
+        modes: (start.reason == Reason::Kernel).then(|| with_modes(target, start.modes)),
+        descriptor: start.descriptor,
+        is_exported: start.reason != Reason::Function(Binding::Local),
+    });
+    let labels = inside.iter().filter(|symbol| symbol.kind == SymbolKind::Label && !symbol.name.is_empty());
+    let labels =
+        labels.map(|it| Label { name: &it.name, address: it.address, is_exported: it.binding != Binding::Local });
+    let (declared, labels) = (declared.collect(), labels.collect());
+    let layout = Layout { abi: object.abi(), target, sections, declared, labels, objects: &data, data: &data };
+    Ok(Division { target, functions: layout.functions(), data })
 }
 
 fn is_in_code(object: &CodeObject<'_>, symbol: &Symbol<'_>) -> bool {
@@ -141,10 +126,11 @@ fn kernels<'s>(
         let entry_offset = u64::from_le_bytes(bytes.as_chunks().0[2]);
         let address = symbol.address.wrapping_add(entry_offset);
         let section = code[..code.partition_point(|section| section.address <= address)].last();
-        let section = section.filter(|section| address - section.address < section.size);
+        if section.is_none_or(|section| address - section.address >= section.size) {
+            return Err(wrong("its entry point is in no executable section"));
+        }
         let wave = if bytes[57] & 1 << 2 != 0 { WaveSize::Wave32 } else { WaveSize::Wave64 };
         starts.push(Start {
-            section: section.ok_or_else(|| wrong("its entry point is in no executable section"))?.index,
             address,
             reason: Reason::Kernel,
             name,
@@ -165,24 +151,23 @@ fn symbol_starts<'s>(object: &CodeObject<'_>, inside: &[&'s Symbol<'_>]) -> Resu
         let reason = match symbol.kind {
             SymbolKind::Function | SymbolKind::Label if modes.is_some() => Reason::Kernel,
             SymbolKind::Function => Reason::Function(symbol.binding),
-            SymbolKind::Label if symbol.binding != Binding::Local => Reason::ExportedLabel,
             _ => return None,
         };
-        let (section, address, size) = (symbol.section?, symbol.address, symbol.size);
-        Some(Start { section, address, reason, name: &symbol.name, size, modes, descriptor: None })
+        let (address, size) = (symbol.address, symbol.size);
+        Some(Start { address, reason, name: &symbol.name, size, modes, descriptor: None })
     });
     Ok(starts.collect())
 }
 
-/// Leaves one start at each address, and no label inside a function of known size.
+/// Leaves one start at each address.
 fn merge_aliases(mut starts: Vec<Start<'_>>) -> Vec<Start<'_>> {
     starts.sort_by_key(|start| (start.address, start.reason));
     starts.dedup_by(|later, kept| {
-        let distance = later.address - kept.address;
-        if distance == 0 {
+        let is_alias = later.address == kept.address;
+        if is_alias {
             kept.size = kept.size.max(later.size);
         }
-        distance == 0 || later.reason == Reason::ExportedLabel && later.section == kept.section && distance < kept.size
+        is_alias
     });
     starts
 }
@@ -208,47 +193,4 @@ fn data_ranges(object: &CodeObject<'_>, inside: &[&Symbol<'_>], starts: &[Start<
         }
     }
     ranges
-}
-
-fn overlapping<'d>(data: &'d [Range<u64>], range: &Range<u64>) -> &'d [Range<u64>] {
-    let from = &data[data.partition_point(|object| object.end <= range.start)..];
-    &from[..from.partition_point(|object| object.start < range.end)]
-}
-
-/// The pieces of `range` between data objects, without the padding that each starts with.
-fn code_within(section: &SectionInfo<'_>, range: Range<u64>, data: &[Range<u64>], target: &Target) -> Vec<Range<u64>> {
-    let mut pieces = Vec::new();
-    let mut start = range.start;
-    for object in overlapping(data, &range).iter().cloned().chain(std::iter::once(range.end..range.end)) {
-        start = start.next_multiple_of(4);
-        if start < object.start {
-            let bytes = &section.bytes[(start - section.address) as usize..(object.start - section.address) as usize];
-            if let Some(words) = bytes.chunks(4).position(|word| !is_padding(word, target)) {
-                // Nops that open a section are the program's own.
-                let padding = if start == section.address { 0 } else { 4 * words as u64 };
-                pieces.push(start + padding..object.start);
-            }
-        }
-        start = object.end;
-    }
-    pieces
-}
-
-/// Where a function of unknown size ends: before the data that no code follows.
-fn end_before_data(section: &SectionInfo<'_>, range: Range<u64>, data: &[Range<u64>], target: &Target) -> u64 {
-    let objects = overlapping(data, &range);
-    if objects.is_empty() {
-        return range.end;
-    }
-    let last_code = code_within(section, range.clone(), data, target).pop();
-    last_code.map_or(range.end, |piece| piece.end)
-}
-
-/// Assemblers fill with `s_nop 0` and `s_code_end`, and linkers with zeros.
-fn is_padding(word: &[u8], target: &Target) -> bool {
-    const S_NOP_0: [u8; 4] = 0xbf80_0000_u32.to_le_bytes();
-    const S_CODE_END: [u8; 4] = 0xbf9f_0000_u32.to_le_bytes();
-    word.iter().all(|&byte| byte == 0)
-        || word == S_NOP_0
-        || word == S_CODE_END && target.generation() >= Generation::Gfx10
 }

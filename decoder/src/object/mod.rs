@@ -105,11 +105,22 @@ impl<'a> CodeObject<'a> {
             .collect();
         unresolved.sort_unstable();
 
-        let (target, functions) = functions::find(self, &code, &symbols, &relocations, wave)?;
+        let functions::Division { target, functions, data } =
+            functions::find(self, &code, &sections, &symbols, &relocations, wave)?;
         if functions.is_empty() {
             return Err(ObjectError::NoCode);
         }
-        let (fill, image_addresses, frame_requests) = Default::default();
-        Ok(Module { target, sections, functions, unresolved, fill, image_addresses, frame_requests })
+        let (fill, other_builds, image_addresses, frame_requests) = Default::default();
+        Ok(Module {
+            target,
+            sections,
+            functions,
+            unresolved,
+            fill,
+            data,
+            other_builds,
+            image_addresses,
+            frame_requests,
+        })
     }
 }

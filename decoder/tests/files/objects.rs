@@ -168,7 +168,7 @@ fn a_target_selects_what_does_not_contradict_it() {
 #[test]
 fn bad_files_are_named_for_what_they_are() {
     assert!(matches!(only_error(file("host.o")).cause, ObjectError::NotAmdgpu(62)));
-    assert!(matches!(only_error(b"BC\xc0\xde".to_vec()).cause, ObjectError::Bitcode));
+    assert!(matches!(only_error(b"BC\xc0\xde amdgcn-amd-amdhsa".to_vec()).cause, ObjectError::Bitcode));
     assert!(matches!(only_error(b"!<arch>\n".to_vec()).cause, ObjectError::NoCodeObject));
     let cut = only_error(file("plain.hipfb")[..1000].to_vec()).to_string();
     assert!(cut.starts_with("truncated: entry hipv4-amdgcn-amd-amdhsa--gfx1030 ends at byte"), "{cut}");

@@ -6,12 +6,12 @@
 use super::budget::{Counts, Directives};
 use super::{Cause, Error, Linkage, stack};
 use analysis::flow::{Block, Exit, Graph, Step};
-use decoder::{Inst, Kind, Module, Reg, Regs, Role};
+use decoder::division::is_return;
+use decoder::{Inst, Module, Reg};
 use std::collections::BTreeSet;
 
 /// The stack pointer of LLVM's calling convention.
 pub(super) const STACK_POINTER: Reg = Reg::sgpr(32);
-const RETURN_ADDRESS: Regs = Regs::new(Reg::sgpr(30), 2);
 
 /// What says how many registers and how much scratch a root has.
 pub(super) enum Origin {
@@ -45,7 +45,7 @@ impl Root {
 
     /// Whether unknown code may run after a step. The graph takes a tail call for a return.
     pub fn meets_unknown(&self, Step { index, inst, exit }: Step) -> bool {
-        exit.meets_unknown() || exit == Exit::Return && index >= self.graph.own && !is_plain_return(inst)
+        exit.meets_unknown() || exit == Exit::Return && index >= self.graph.own && !is_return(inst)
     }
 
     pub fn calls_unknown(&self) -> bool {
@@ -57,10 +57,6 @@ impl Root {
     pub fn own(&self) -> impl Iterator<Item = (&Inst, u64)> {
         self.graph.insts.iter().zip(self.graph.addresses.iter().copied()).take(self.graph.own as usize)
     }
-}
-
-fn is_plain_return(inst: &Inst) -> bool {
-    inst.kind() == Kind::SetPc && inst.regs(Role::Src0) == Some(RETURN_ADDRESS)
 }
 
 /// The functions that a graph runs.
@@ -80,9 +76,9 @@ fn find_open(
     let all = || 0..graphs.len();
     let last = |graph: &Graph, block: &Block| graph.insts[block.insts.end as usize - 1];
     let has_blind_call = graphs.iter().flat_map(|graph| &graph.blocks).any(|block| block.exit == Exit::UnknownCall);
-    let may_tail_call = graphs.iter().any(|graph| {
-        graph.blocks.iter().any(|block| block.exit == Exit::Leave && !is_plain_return(&last(graph, block)))
-    });
+    let may_tail_call = graphs
+        .iter()
+        .any(|graph| graph.blocks.iter().any(|block| block.exit == Exit::Leave && !is_return(&last(graph, block))));
     let (mut is_called, mut lacks_stack) = (vec![false; graphs.len()], vec![false; graphs.len()]);
     for kernel in all().filter(|&function| module.functions[function].is_entry) {
         let has_stack = stack::start(&graphs[kernel]).is_some();

@@ -115,6 +115,16 @@ impl Ranking {
     /// Records an input that was not checked.
     pub fn add_unreadable(&mut self, error: &InputError) {
         self.totals.unreadable += 1;
+        self.name_unread(error);
+    }
+
+    /// Records GPU code that was passed over.
+    pub fn add_skipped(&mut self, error: &InputError) {
+        self.totals.skipped += 1;
+        self.name_unread(error);
+    }
+
+    fn name_unread(&mut self, error: &InputError) {
         self.unreadable.extend((self.unreadable.len() < MOST_UNREADABLE).then(|| error.to_string()));
     }
 
@@ -155,7 +165,7 @@ impl Ranking {
         for message in &self.unreadable {
             alert("error", true, Prose::new("Not read, and so not checked: ").plain(&shortened(message, 1000)));
         }
-        let more = totals.unreadable - self.unreadable.len() as u64;
+        let more = totals.unreadable + totals.skipped - self.unreadable.len() as u64;
         alert("error", more > 0, Prose::new(format!("{} could not be read.", count(more, "more input"))));
         let incomplete = format!("{} could not be checked completely.", count(totals.incomplete, "function"));
         alert("warning", totals.incomplete > 0, Prose::new(incomplete));

@@ -3,8 +3,10 @@
 use super::Timed;
 use crate::Totals;
 use crate::escape::write_json;
+use crate::json::{Note, notes};
 use serde::ser::{Serialize, Serializer};
 use sim::profile::{Calibration, Cause, Class, Execution, LoopTotal, Tally};
+use sim::verify::Report;
 use std::borrow::Cow;
 
 /// An object whose keys keep their order.
@@ -28,6 +30,8 @@ struct Kernel<'a> {
     family: &'static str,
     calibrated: bool,
     complete: bool,
+    incomplete: Vec<Note<'a>>,
+    assumptions: Vec<Note<'a>>,
     errors: u64,
     warnings: u64,
     occupancy: Occupancy,
@@ -112,7 +116,7 @@ fn time(tally: &Tally) -> Time {
 }
 
 /// The function's entry in `kernels`, and its `issues` alone.
-pub(super) fn function(timed: &Timed, totals: &Totals, is_listed: bool) -> (Vec<u8>, Vec<u8>) {
+pub(super) fn function(timed: &Timed, report: &Report, totals: &Totals, is_listed: bool) -> (Vec<u8>, Vec<u8>) {
     let &Timed { subject, graph, route, estimate, .. } = timed;
     let (function, conditions, nominal) = (subject.function(), &estimate.conditions, &estimate.nominal);
     let offset = |index: u32| graph.addresses[index as usize].wrapping_sub(function.range.start).cast_signed();
@@ -154,6 +158,8 @@ pub(super) fn function(timed: &Timed, totals: &Totals, is_listed: bool) -> (Vec<
         family: calibration.family,
         calibrated: calibration.traced_on.is_some(),
         complete: totals.incomplete == 0,
+        incomplete: notes(&subject, &report.incomplete),
+        assumptions: notes(&subject, &report.assumptions),
         errors: totals.errors,
         warnings: totals.warnings,
         occupancy: Occupancy {

@@ -41,7 +41,7 @@ impl Timed<'_> {
         totals.incomplete |= u64::from(self.route.is_some_and(|route| !route.is_whole));
         let is_listed = style.waits != Waits::None;
         let (bytes, issues) = match style.format {
-            Format::Json => json::function(self, &totals, is_listed),
+            Format::Json => json::function(self, &report, &totals, is_listed),
             _ => (text::function(self, &report, is_listed).into_bytes(), Vec::new()),
         };
         Entry { bytes, issues, is_kernel: self.subject.function().is_entry, totals }
@@ -56,12 +56,13 @@ pub struct Document<W> {
     /// The entry whose issues stand at the top of the JSON, and its number.
     foremost: Option<(u64, Entry)>,
     unreadable: Vec<String>,
+    skipped: Vec<String>,
 }
 
 impl<W: Write> Document<W> {
     /// A document of which nothing is written yet.
     pub fn new(format: Format, out: W) -> Document<W> {
-        Document { format, out, totals: Totals::default(), foremost: None, unreadable: Vec::new() }
+        Document { format, out, totals: Totals::default(), foremost: None, unreadable: Vec::new(), skipped: Vec::new() }
     }
 
     /// What the verifier found so far.
@@ -92,11 +93,21 @@ impl<W: Write> Document<W> {
         self.unreadable.push(error.to_string());
     }
 
+    /// Records GPU code that was passed over. Showing the reason to the user is the caller's job.
+    pub fn add_skipped(&mut self, error: &InputError) {
+        self.totals.skipped += 1;
+        self.skipped.push(error.to_string());
+    }
+
     /// Ends the document. If nothing was timed there is none.
     pub fn finish(&mut self) -> io::Result<()> {
         if let (Format::Json, Some((number, entry))) = (self.format, &self.foremost) {
             let unreadable = crate::escape::json_text(&self.unreadable);
-            write!(self.out, "\n],\"unreadable\":{unreadable},\"issues_of\":{number},\"issues\":")?;
+            let skipped = crate::escape::json_text(&self.skipped);
+            write!(
+                self.out,
+                "\n],\"unreadable\":{unreadable},\"skipped\":{skipped},\"issues_of\":{number},\"issues\":"
+            )?;
             self.out.write_all(&entry.issues)?;
             self.out.write_all(b"}\n")?;
         }

@@ -201,6 +201,9 @@ fn faults(timed: &Timed, report: &Report) -> Vec<(&'static str, String)> {
     let gaps =
         report.incomplete.iter().take(MOST_FAULTS).map(|it| format!("{}: {}", subject.locate(it.address), it.text));
     lines.extend(gaps.map(|text| ("incomplete", text)));
+    lines.extend(
+        report.assumptions.iter().map(|it| ("assumption", format!("{}: {}", subject.locate(it.address), it.text))),
+    );
     if timed.route.is_some_and(|route| !route.is_whole) {
         lines.push((
             "incomplete",

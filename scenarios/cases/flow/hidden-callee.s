@@ -6,5 +6,5 @@
     s_swappc_b64 s[30:31], s[4:5]
     s_endpgm
     ds_read_b32 v1, v0                                                  ; EXPECT incomplete
-    v_mov_b32 v2, v1
+    v_mov_b32 v2, v1                                                    ; EXPECT missing-wait error
     s_setpc_b64 s[30:31]

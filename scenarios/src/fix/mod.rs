@@ -18,7 +18,7 @@ mod suffix;
 mod trim;
 
 use crate::cases::verify_all;
-use analysis::flow::Graph;
+use analysis::flow::{Graph, Unreached};
 use decoder::asm::{self, Assembly, SourceFile};
 use decoder::input::Input;
 use document::Document;
@@ -128,6 +128,10 @@ pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixE
     let mut notes = barrier_notes(&document);
     for (function, report) in reports.iter().enumerate() {
         check(&document, function, report)?;
+        notes.extend(report.assumptions.iter().map(|remark| Note {
+            line: document.input_line(remark.address).unwrap_or(1),
+            text: format!("assumption: {}", remark.text),
+        }));
     }
     if options.trim {
         notes.extend(trim::leftovers(&document, &reports));
@@ -164,17 +168,34 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Wishes, FixError> {
         if graph.addresses.iter().any(|&address| wishes.touches(address)) {
             continue;
         }
-        let plan = passes::plan(&graph, &|index| sites.is_editable(graph.addresses[index as usize]));
-        let plan = plan.map_err(|error| match error {
-            passes::Error::Incomplete(gap) => document.incomplete(function, gap.address, gap.cause.to_string()),
-            passes::Error::Incurable { index, .. } => {
-                document.error(Some(graph.addresses[index as usize]), Cause::Passes(error))
-            }
-            _ => document.error(Some(module.functions[function].range.start), Cause::Passes(error)),
-        })?;
-        wishes.add(&graph, &plan, ChangeKind::Strengthened);
+        wishes.add(&graph, &plan(document, sites, function, &graph)?, ChangeKind::Strengthened);
+    }
+    // Paths from unreached code lead into the rest, so they wait until that is repaired.
+    if !wishes.is_empty() {
+        return Ok(wishes);
+    }
+    for function in 0..module.functions.len() {
+        let graph = Graph::build(module, function);
+        if let Some(unreached) = Unreached::of(module, function, &graph).graph(module, function, &graph)
+            && !unreached.addresses.iter().any(|&address| wishes.touches(address))
+            && !verify::verify(module, function, &verify::Options { seed: 0, runs: 0 }).faults.is_empty()
+        {
+            wishes.add(&unreached, &plan(document, sites, function, &unreached)?, ChangeKind::Strengthened);
+        }
     }
     Ok(wishes)
+}
+
+fn plan(document: &Document, sites: &Sites, function: usize, graph: &Graph) -> Result<passes::Plan, FixError> {
+    let module = &document.assembly.module;
+    let plan = passes::plan(graph, &|index| sites.is_editable(graph.addresses[index as usize]));
+    plan.map_err(|error| match error {
+        passes::Error::Incomplete(gap) => document.incomplete(function, gap.address, gap.cause.to_string()),
+        passes::Error::Incurable { index, .. } => {
+            document.error(Some(graph.addresses[index as usize]), Cause::Passes(error))
+        }
+        _ => document.error(Some(module.functions[function].range.start), Cause::Passes(error)),
+    })
 }
 
 fn check(document: &Document, function: usize, report: &Report) -> Result<(), FixError> {

@@ -116,6 +116,8 @@ fn alone(input: &Input, function: usize, graph: &Graph, options: &asm::Options) 
         functions: vec![kernel.clone()],
         unresolved: Vec::new(),
         fill: Vec::new(),
+        data: Vec::new(),
+        other_builds: Default::default(),
         image_addresses: Default::default(),
         frame_requests: Default::default(),
     };

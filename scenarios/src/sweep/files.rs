@@ -1,5 +1,6 @@
 //! The files that a list of paths stands for.
 
+use decoder::asm;
 use decoder::input::{Cause, InputError};
 use decoder::object::{MAGIC_BYTES, is_binary};
 use hashbrown::HashSet;
@@ -9,6 +10,15 @@ use std::path::{Path, PathBuf};
 
 /// What a file in a directory must end in to be read as assembly.
 const ASSEMBLY_EXTENSIONS: [&str; 3] = ["s", "asm", "amdgcn"];
+
+/// The endings that only GPU code has.
+const OBJECT_EXTENSIONS: [&str; 3] = ["hsaco", "co", "hipfb"];
+
+/// Programs, compiler IR and documents may quote assembly, but what is built from them is what runs.
+const SOURCE_EXTENSIONS: [&str; 27] = [
+    "c", "cc", "cpp", "cxx", "h", "hpp", "hip", "hipi", "cu", "cl", "py", "rs", "ll", "llir", "mir", "mlir", "ttir",
+    "ttgir", "source", "json", "md", "rst", "html", "svg", "diff", "patch", "litmus",
+];
 
 /// A file to read.
 pub(super) struct Listed {
@@ -20,41 +30,82 @@ pub(super) struct Listed {
     pub is_found: bool,
 }
 
+/// What a list of paths stands for.
+#[derive(Default)]
+pub(super) struct Listing {
+    pub files: Vec<Listed>,
+    pub errors: Vec<InputError>,
+    /// What may hold GPU code and won't be read, each with the index of its directory among the paths.
+    pub skipped: Vec<(usize, InputError)>,
+}
+
+/// What to do with an entry of a directory.
+enum Choice {
+    Read {
+        size: u64,
+    },
+    /// It may hold GPU code, and is not read for this reason.
+    Skip(&'static str),
+    Ignore,
+}
+
 /// Replaces each directory with the candidates below it, sorted by name. Other paths stay as they are.
-pub(super) fn list(paths: &[PathBuf]) -> (Vec<Listed>, Vec<InputError>) {
-    let (mut files, mut errors) = (Vec::new(), Vec::new());
+pub(super) fn list(paths: &[PathBuf]) -> Listing {
+    let mut listing = Listing::default();
+    let given: HashSet<PathBuf> = paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
     for (argument, path) in paths.iter().enumerate() {
         if path == "-" || !path.is_dir() {
             let size = path.metadata().map_or(0, |metadata| metadata.len());
-            files.push(Listed { path: path.clone(), size, argument, is_found: false });
+            listing.files.push(Listed { path: path.clone(), size, argument, is_found: false });
             continue;
         }
         // Libraries stand under several names, as links to one file.
         let mut seen = HashSet::new();
         for entry in walkdir::WalkDir::new(path).sort_by(|a, b| a.file_name().cmp(b.file_name())) {
-            let (path, candidate) = match entry {
-                Ok(entry) => (entry.path().to_owned(), candidate(entry.path(), &mut seen)),
+            let (path, choice) = match entry {
+                Ok(entry) => (entry.path().to_owned(), choose(entry.path(), &given, &mut seen)),
                 Err(error) => (error.path().unwrap_or(path).to_owned(), Err(error.into())),
             };
-            match candidate {
-                Ok(Some(size)) => files.push(Listed { path, size, argument, is_found: true }),
-                Ok(None) => {}
-                Err(error) => errors.push(InputError::new(&path, Cause::Io(error))),
+            match choice {
+                Ok(Choice::Read { size }) => listing.files.push(Listed { path, size, argument, is_found: true }),
+                Ok(Choice::Skip(why)) => {
+                    listing.skipped.push((argument, InputError::new(&path, Cause::Skipped(why.to_owned()))));
+                }
+                Ok(Choice::Ignore) => {}
+                Err(error) => listing.errors.push(InputError::new(&path, Cause::Io(error))),
             }
         }
     }
-    (files, errors)
+    listing
 }
 
-/// The size of the file, if it is new and may hold GPU code.
-fn candidate(path: &Path, seen: &mut HashSet<PathBuf>) -> io::Result<Option<u64>> {
-    if !path.is_file() {
-        return Ok(None);
+/// `given` holds the canonical paths that the sweep was given, and `seen` those of the files that it has chosen.
+fn choose(path: &Path, given: &HashSet<PathBuf>, seen: &mut HashSet<PathBuf>) -> io::Result<Choice> {
+    let has_extension =
+        |list: &[&str]| path.extension().is_some_and(|own| list.iter().any(|it| own.eq_ignore_ascii_case(it)));
+    let (is_assembly, is_object) = (has_extension(&ASSEMBLY_EXTENSIONS), has_extension(&OBJECT_EXTENSIONS));
+    if path.is_dir() {
+        let is_swept = !path.is_symlink() || path.canonicalize()?.ancestors().any(|folder| given.contains(folder));
+        let why = "it is a link to a directory, which is not followed; name it on the command line";
+        return Ok(if is_swept { Choice::Ignore } else { Choice::Skip(why) });
     }
-    let is_assembly =
-        path.extension().is_some_and(|own| ASSEMBLY_EXTENSIONS.iter().any(|e| own.eq_ignore_ascii_case(e)));
+    if !path.is_file() {
+        let why = "it is a broken link, or no regular file";
+        return Ok(if is_assembly || is_object { Choice::Skip(why) } else { Choice::Ignore });
+    }
     let (file, mut head) = (File::open(path)?, Vec::new());
     (&file).take(MAGIC_BYTES as u64).read_to_end(&mut head)?;
-    let is_new = (is_assembly || is_binary(&head)) && seen.insert(path.canonicalize()?);
-    Ok(is_new.then_some(file.metadata()?.len()))
+    if is_assembly || is_binary(&head) {
+        let is_new = seen.insert(path.canonicalize()?);
+        return Ok(if is_new { Choice::Read { size: file.metadata()?.len() } } else { Choice::Ignore });
+    }
+    if is_object {
+        return Ok(Choice::Skip("its name is that of a code object, but its first bytes are not"));
+    }
+    if has_extension(&SOURCE_EXTENSIONS) || given.contains(&path.canonicalize()?) {
+        return Ok(Choice::Ignore);
+    }
+    (&file).take(asm::SAMPLE_BYTES).read_to_end(&mut head)?;
+    let why = "it looks like AMDGPU assembly, but does not end in .s, .asm or .amdgcn; name it on the command line";
+    Ok(if asm::looks_like_assembly(head) { Choice::Skip(why) } else { Choice::Ignore })
 }

@@ -7,6 +7,7 @@ pub(crate) mod ordered;
 
 use decoder::input::{Cause, Input, InputError, Inputs, Unread};
 use decoder::{asm, object::demangle};
+use hashbrown::HashSet;
 use regex_lite::Regex;
 use sim::verify::{Options, Remark, Report};
 use std::num::NonZeroUsize;
@@ -70,6 +71,8 @@ pub enum Event<T> {
     Visited(T),
     /// A file or code object can't be read, or a path holds no code. The sweep goes on.
     Unreadable(InputError),
+    /// A file or a part of one may hold GPU code, and is not read. These come last.
+    Skipped(InputError),
     /// An estimate of the share of the work that is done, from 0 to 1.
     Progress(f64),
 }
@@ -93,7 +96,7 @@ impl Sweep {
         visit: impl Fn(&Arc<Input>, usize) -> T + Sync,
         mut emit: impl FnMut(Event<T>) -> ControlFlow<B>,
     ) -> ControlFlow<B, usize> {
-        let (files, errors) = files::list(paths);
+        let files::Listing { files, errors, mut skipped } = files::list(paths);
         errors.into_iter().try_for_each(|error| emit(Event::Unreadable(error)))?;
         let total = files.iter().map(|file| file.size).sum::<u64>().max(1) as f64;
         let mut before = 0;
@@ -109,13 +112,23 @@ impl Sweep {
         let units = parts.enumerate().map(|(number, (file, span, unread))| Unit { number, file, span, unread });
 
         let mut is_answered = vec![false; paths.len()];
-        let mut selected = 0;
+        let (mut selected, mut included) = (0, HashSet::new());
         ordered::run(&Visiting { sweep: self, visit }, units, self.jobs.get(), |output| {
             is_answered[output.argument] |= output.is_answer;
             selected += output.selected;
+            skipped.extend(output.skipped.map(|error| (output.argument, error)));
+            included.extend(output.included);
             output.events.into_iter().try_for_each(&mut emit)
         })?;
-        for (path, _) in paths.iter().zip(is_answered).filter(|(_, is_answered)| !is_answered) {
+        let is_included = |error: &InputError| error.path.canonicalize().is_ok_and(|path| included.contains(&path));
+        skipped.retain(|(argument, error)| !(is_answered[*argument] && is_included(error)));
+        let mut is_explained = is_answered.clone();
+        for (argument, error) in skipped {
+            is_explained[argument] = true;
+            // Where a path gave nothing else, this is why it has no code to check.
+            emit(if is_answered[argument] { Event::Skipped(error) } else { Event::Unreadable(error) })?;
+        }
+        for (path, _) in paths.iter().zip(is_explained).filter(|(_, is_explained)| !is_explained) {
             emit(Event::Unreadable(InputError::new(path, Cause::NoCode(self.reading.target))))?;
         }
         ControlFlow::Continue(selected)
@@ -161,6 +174,10 @@ struct Output<T> {
     /// Whether the unit had code or an error, so that its path needs no "no code" error.
     is_answer: bool,
     selected: usize,
+    /// Why the unit's GPU code was not read.
+    skipped: Option<InputError>,
+    /// The canonical paths of the files that the unit includes, which are checked with it.
+    included: Vec<PathBuf>,
     events: Vec<Event<T>>,
 }
 
@@ -180,11 +197,22 @@ impl<'a, T: Send, F: Fn(&Arc<Input>, usize) -> T + Sync> ordered::Work for Visit
         let empty = || Batch {
             functions: Vec::new(),
             progress: unit.span.end,
-            output: Output { argument: unit.file.argument, is_answer: false, selected: 0, events: Vec::new() },
+            output: Output {
+                argument: unit.file.argument,
+                is_answer: false,
+                selected: 0,
+                skipped: None,
+                included: Vec::new(),
+                events: Vec::new(),
+            },
         };
         let mut batches = vec![empty()];
         let input = match unit.unread.and_then(|unread| unread.read(reading)?.for_analysis()) {
             Ok(input) => input,
+            Err(error) if error.is_skipped_code() => {
+                batches[0].output.skipped = Some(error);
+                return (None, batches);
+            }
             Err(error) => {
                 // A directory has files for other purposes.
                 if !(error.is_empty_member() || unit.file.is_found && error.is_lack_of_code()) {
@@ -195,6 +223,8 @@ impl<'a, T: Send, F: Fn(&Arc<Input>, usize) -> T + Sync> ordered::Work for Visit
             }
         };
         batches[0].output.is_answer = true;
+        let includes = input.assembly().map_or(&[][..], |assembly| &assembly.map.files()[1..]);
+        batches[0].output.included = includes.iter().filter_map(|file| file.path().canonicalize().ok()).collect();
         let mut bytes = 0;
         let functions = input.module().functions.iter().enumerate();
         for (nth, (index, function)) in functions.filter(|(_, f)| is_selected(kernel.as_ref(), &f.name)).enumerate() {

@@ -13,8 +13,6 @@ use hardware::timing::Pipeline;
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 
-/// Firmware that preloads arguments enters a kernel this far in.
-const PRELOAD_PROLOGUE_BYTES: u64 = 256;
 /// The place of an instruction that does not exist.
 pub(super) const NOWHERE: u32 = u32::MAX;
 
@@ -174,7 +172,7 @@ impl Code {
         };
         let insts = (0..).zip(graph.insts.iter().zip(&graph.addresses)).map(decode).collect();
         let skips_prologue = graph.target.has(Features::UNIFIED_AGPRS) && kernel.descriptor.preloaded_sgprs() > 0;
-        let entry_address = kernel.start + if skips_prologue { PRELOAD_PROLOGUE_BYTES } else { 0 };
+        let entry_address = kernel.start + if skips_prologue { decoder::Descriptor::PRELOAD_PROLOGUE_BYTES } else { 0 };
         Code { insts, caching, entry: place(Some(entry_address)), entry_address, places }
     }
 

@@ -1,10 +1,13 @@
 //! Which mitigations may serve a hazard that other code has left open: a caller, or an unknown callee.
 //!
 //! A function is judged alone, so it can't see that hazard. Advice to delete such a mitigation would break its caller.
+//! The same goes for the code before a fragment and for code that only another build has, which may also leave memory
+//! operations in flight.
 
 use super::sites::Site;
 use analysis::flow::{Exit, Graph};
-use decoder::{Inst, Target};
+use decoder::{Generation, Inst, Target};
+use hardware::counters::Waits;
 use hardware::hazards::{self, AluField, AluWaits, LONGEST_RULE};
 
 /// How far any such hazard may be from its end.
@@ -70,7 +73,98 @@ pub(super) fn mitigations(graph: &Graph) -> Vec<u32> {
         }
     };
     graph.solve(if graph.is_entry { &Left::NOTHING } else { &Left::ALL }, through, Left::join);
-    found.sort_unstable();
-    found.dedup();
-    found
+    sorted(found)
+}
+
+/// What unseen code may still want of the waits and nops at some distance from it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Wanted {
+    hazards: Left,
+    /// The counters that no wait between has drained, by their numbers.
+    counters: u16,
+}
+
+impl Wanted {
+    const NOTHING: Wanted = Wanted { hazards: Left::NOTHING, counters: 0 };
+    const ALL: Wanted = Wanted { hazards: Left::ALL, counters: u16::MAX };
+
+    fn join(&mut self, other: &Wanted) -> bool {
+        let counters = self.counters | other.counters;
+        self.hazards.join(&other.hazards) | (std::mem::replace(&mut self.counters, counters) != counters)
+    }
+
+    /// Takes in the next instruction away from that code. Tells whether it may serve a hazard, and whether a counter.
+    fn step(&mut self, target: &Target, inst: &Inst) -> (bool, bool) {
+        let fields = self.hazards.fields;
+        let serves_hazard = self.hazards.step(target, inst);
+        // From gfx11 on, a read of an SGPR makes hazards of later writes, which no ALU wait between prevents.
+        if target.generation() >= Generation::Gfx11 {
+            self.hazards.fields = fields;
+        }
+        let mut serves_counter = false;
+        if Site::of(target, inst) == Some(Site::Wait) && !Waits::is_in_register(inst) {
+            for (counter, count) in Waits::of(target, inst).iter() {
+                serves_counter |= self.counters & 1 << counter as u16 != 0;
+                self.counters &= !(u16::from(count == 0) << counter as u16);
+            }
+        }
+        (serves_hazard, serves_counter)
+    }
+}
+
+/// The places of the waits and nops that may serve unseen code before the graph's entry, sorted.
+pub(super) fn after_start(graph: &Graph) -> Vec<u32> {
+    let mut found = Vec::new();
+    let through = |block, wanted: &mut Wanted| {
+        for step in graph.steps(block) {
+            let (serves_hazard, serves_counter) = wanted.step(&graph.target, step.inst);
+            // As at a function's entry, other code can't count on a counter wait for its wait state.
+            let is_counter_wait = Site::of(&graph.target, step.inst) == Some(Site::Wait);
+            found.extend((serves_counter || serves_hazard && !is_counter_wait).then_some(step.index));
+        }
+    };
+    graph.solve(&Wanted::ALL, through, Wanted::join);
+    sorted(found)
+}
+
+/// The places of the waits and nops that may serve unseen code, before or after them, at each address for which
+/// `has_unseen_code` holds. They are sorted.
+pub(super) fn around(graph: &Graph, has_unseen_code: impl Fn(u64) -> bool) -> Vec<u32> {
+    let mut found = Vec::new();
+    // `near` is the end of the instruction that a walk meets first, and `far` the other.
+    let mut pass = |wanted: &mut Wanted, index: u32, [near, far]: [u64; 2]| {
+        if has_unseen_code(near) {
+            *wanted = Wanted::ALL;
+        }
+        let (serves_hazard, serves_counter) = wanted.step(&graph.target, &graph.insts[index as usize]);
+        found.extend((serves_hazard || serves_counter).then_some(index));
+        if has_unseen_code(far) {
+            *wanted = Wanted::ALL;
+        }
+    };
+    let start = |index: u32| graph.addresses[index as usize];
+    let end = |index: u32| start(index) + u64::from(graph.insts[index as usize].size());
+
+    let forward = |block: u32, wanted: &mut Wanted| {
+        graph.blocks[block as usize].insts.clone().for_each(|index| pass(wanted, index, [start(index), end(index)]));
+    };
+    graph.solve(&Wanted::NOTHING, forward, Wanted::join);
+
+    let mut at_block_start = vec![Wanted::NOTHING; graph.blocks.len()];
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for (number, block) in graph.blocks.iter().enumerate().rev() {
+            let mut wanted = Wanted::NOTHING;
+            block.next.iter().for_each(|&next| _ = wanted.join(&at_block_start[next as usize]));
+            block.insts.clone().rev().for_each(|index| pass(&mut wanted, index, [end(index), start(index)]));
+            has_changed |= at_block_start[number].join(&wanted);
+        }
+    }
+    sorted(found)
+}
+
+fn sorted(mut places: Vec<u32>) -> Vec<u32> {
+    places.sort_unstable();
+    places.dedup();
+    places
 }

@@ -4,6 +4,7 @@
 //! trust. So each checks the other. A fault of the proof that no witness shows, or one of a random
 //! run that the proof missed, is an internal error, and makes the function incomplete.
 
+mod builds;
 mod compatible;
 mod faults;
 mod inherited;
@@ -15,12 +16,15 @@ mod report;
 mod runs;
 mod search;
 mod sites;
+mod unreached;
 mod verdicts;
 mod witness;
 
 use crate::schedule::Weights;
 use crate::{Facts, Patch, Program};
-use analysis::flow::{Exit, Graph};
+use analysis::flow::{Exit, Graph, Unreached};
+pub use builds::ALLOWED;
+use builds::Reservations;
 use decoder::{Inst, Module};
 use faults::Finding;
 use hardware::counters::Counters;
@@ -49,7 +53,7 @@ impl Default for Options {
 
 /// Every rule that a report may cite, but for the rows of [`hardware::hazards::rules`].
 pub fn cited() -> impl Iterator<Item = &'static hardware::Citation> {
-    hardware::cited().chain(sites::CITED.iter().chain(crate::run::CITED).copied())
+    hardware::cited().chain(sites::CITED.iter().chain(builds::CITED).chain(crate::run::CITED).copied())
 }
 
 /// Verifies one function of `module`, by its index.
@@ -61,20 +65,59 @@ pub fn verify(module: &Module, function: usize, options: &Options) -> Report {
 /// on which the proof expects it to go wrong. They take the place of the witnesses for their waits and nops.
 pub fn verify_with_mutants(module: &Module, function: usize, options: &Options, mutants: &mut [Mutant]) -> Report {
     let graph = Graph::build(module, function);
-    let facts = Facts::new(&graph);
+    examine(module, function, &graph, options, mutants, |report| {
+        widen(module, function, &graph, report);
+        builds::confine_to_lines(module, function, report, |other| {
+            let graph = Graph::build(module, other);
+            let mut report = prove(module, other, &graph);
+            widen(module, other, &graph, &mut report);
+            report
+        });
+    })
+}
+
+/// Extends the report on a function's own graph to the code that this doesn't reach, and to the modes that its file
+/// leaves open.
+fn widen(module: &Module, function: usize, graph: &Graph, report: &mut Report) {
+    unreached::check(module, function, graph, report);
+    for target in module.other_builds.open_modes.other_targets(graph.target) {
+        if report.has_advice() {
+            let other = prove(module, function, &Graph::build_for(module, function, target));
+            builds::confine(report, &other, &builds::OTHER_MODE);
+        }
+    }
+}
+
+/// The faults and verdicts of one graph of a function, with no random runs.
+fn prove(module: &Module, function: usize, graph: &Graph) -> Report {
+    examine(module, function, graph, &Options { seed: 0, runs: 0 }, &mut [], |_| {})
+}
+
+/// Verifies one graph of a function. `amend` may change the findings before the advice is tried in random runs.
+fn examine(
+    module: &Module,
+    function: usize,
+    graph: &Graph,
+    options: &Options,
+    mutants: &mut [Mutant],
+    amend: impl FnOnce(&mut Report),
+) -> Report {
+    let facts = Facts::new(graph);
     let mut case = Case::new(module, facts.program());
     let proof = Proof::of(case.program);
     case.note_assumptions(&proof);
 
     let name = runs::name_hash(&module.functions[function].name);
-    let runs = Runs { weights: Weights::new(&graph), seed: options.seed, function: name, proof: &proof };
+    let runs = Runs { weights: Weights::new(graph), seed: options.seed, function: name, proof: &proof };
     let tally = runs.make(&mut case.bench.wave, case.program, options.runs);
     if let Some(violation) = tally.unproved {
         case.internal_error(violation.consumer, "a random run saw a fault here that the proof missed");
     }
     case.report_faults(&proof, &tally);
-    let advice = case.report_waits(&proof, &tally, mutants);
+    case.report_waits(function, &proof, &tally, mutants);
+    amend(&mut case.report);
 
+    let advice = case.independent_advice();
     if !advice.is_empty() {
         // Each repeats a run with the same path and latencies, so few are needed to show the difference.
         let repeats = options.runs.div_ceil(2);
@@ -105,19 +148,30 @@ pub fn replay(module: &Module, function: usize, address: u64) -> Vec<Replay> {
 /// Gives the [`replay`] of each of `addresses`, with one proof for all.
 pub fn replay_each(module: &Module, function: usize, addresses: &[u64]) -> Vec<Vec<Replay>> {
     let graph = Graph::build(module, function);
-    let facts = Facts::new(&graph);
+    let mut replays = replay_in(module, &graph, addresses);
+    if replays.iter().any(Vec::is_empty)
+        && let Some(unreached) = Unreached::of(module, function, &graph).graph(module, function, &graph)
+    {
+        let others = replay_in(module, &unreached, addresses);
+        replays.iter_mut().zip(others).filter(|(own, _)| own.is_empty()).for_each(|(own, other)| *own = other);
+    }
+    replays
+}
+
+fn replay_in(module: &Module, graph: &Graph, addresses: &[u64]) -> Vec<Vec<Replay>> {
+    let facts = Facts::new(graph);
     let Case { program, mut bench, .. } = Case::new(module, facts.program());
     let proof = Proof::of(program);
     let mut show = |program: Program, lead: &Lead, weakened| {
         let mut timeline = Vec::new();
         let (_, saw) = bench.show(program, lead, Some(&mut timeline))?;
-        Some(Replay { dependence: lead.dependence(&graph), weakened, timeline, saw })
+        Some(Replay { dependence: lead.dependence(graph), weakened, timeline, saw })
     };
     let hopeful = program.counters.if_flat_is_global();
     let findings = faults::find(program, hopeful.as_ref(), &proof);
     let mut judge = judge(module, program, &proof);
     let replays_at = |&address: &u64| {
-        let here = findings.iter().filter(|finding| witness::address(&graph, finding.lead.consumer) == address);
+        let here = findings.iter().filter(|finding| witness::address(graph, finding.lead.consumer) == address);
         let mut replays: Vec<Replay> = here
             .filter_map(|finding| {
                 show(as_found(program, hopeful.as_ref(), finding.assumes_global), &finding.lead, None)
@@ -175,10 +229,12 @@ impl<'a> Case<'a> {
         let graph = self.program.graph;
         let unknown_call =
             graph.blocks.iter().find(|block| block.exit == Exit::UnknownCall).map(|block| block.insts.end - 1);
-        let unreached = graph.unreached_code().next().filter(|_| graph.gaps.is_empty());
         let assumptions = [
             (unknown_call, "the code called here is not followed, and is taken to keep to LLVM's calling convention"),
-            (unreached, "no path reaches this code, so it is not checked"),
+            (
+                graph.unknown_jump(),
+                "the code that this jumps to is not followed, and is taken to wait for what it needs",
+            ),
             (
                 proof.trusted_pipeline,
                 "LDS is accessed while a later copy of a pipeline is in flight, and is taken to be another buffer",
@@ -221,20 +277,25 @@ impl<'a> Case<'a> {
         self.report.faults.sort_by_key(|fault| fault.dependence.consumer);
     }
 
-    /// Judges every wait and nop. Gives the advice that can be applied together.
-    fn report_waits(&mut self, proof: &Proof, tally: &runs::Tally, mutants: &mut [Mutant]) -> Vec<Patch> {
+    /// Judges every wait and nop.
+    fn report_waits(&mut self, function: usize, proof: &Proof, tally: &runs::Tally, mutants: &mut [Mutant]) {
         let (program, graph) = (self.program, self.program.graph);
         let mut judge = judge(self.module, program, proof);
-        let reached = graph.reached();
+        let (reached, reservations) = (graph.reached(), Reservations::new(self.module, function, graph));
         // Each piece of advice, and the other sites that it relies on.
         let mut advice = Vec::new();
         for (index, inst) in (0..graph.own).zip(&graph.insts) {
             let Some(site) = Site::of(&graph.target, inst) else { continue };
-            let ruling = match reached[index as usize] {
+            let mut ruling = match reached[index as usize] {
                 _ if !graph.gaps.is_empty() => Ruling::plain(Verdict::Unknown),
                 false => Ruling::plain(Verdict::Padding),
                 true => judge.rule_on(index, site),
             };
+            if ruling.verdict.is_advice()
+                && let Some((verdict, rule)) = reservations.at(index)
+            {
+                ruling = Ruling { verdict, reason: Some(Lead::at(rule, index)), suggestion: None, ..ruling };
+            }
             if ruling.verdict.is_advice() {
                 advice
                     .push((program.patch(index, ruling.suggestion.as_deref().copied()), judge.limits.take_reliances()));
@@ -259,6 +320,11 @@ impl<'a> Case<'a> {
         let reliances = advice.iter().flat_map(|(patch, on)| on.sites().map(|other| (other, patch.index)));
         self.link_advice(reliances.chain(always.iter().copied()));
         compatible::mark(program, proof, advice, &always, &mut self.report.waits);
+    }
+
+    /// The advice that can be applied together.
+    fn independent_advice(&self) -> Vec<Patch> {
+        let (program, graph) = (self.program, self.program.graph);
         let independent = self.report.waits.iter().filter(|wait| wait.verdict.is_advice() && wait.covers.is_none());
         let suggestion = |wait: &Judgement| -> Option<Inst> { wait.suggestion.as_deref().copied() };
         independent.filter_map(|wait| Some(program.patch(graph.index_of(wait.address)?, suggestion(wait)))).collect()

@@ -1,0 +1,181 @@
+//! All code is checked or named as unchecked, and advice holds for every build of the source.
+
+use crate::{Desk, STALE, fixture, sound};
+use serde_json::Value;
+use std::path::Path;
+
+/// A case of `scenarios/cases/unchecked`.
+fn case(name: &str) -> String {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios/cases/unchecked");
+    std::fs::read_to_string(folder.join(name).with_extension("s")).unwrap()
+}
+
+/// Each function's name, kind and completeness, with the rule and offset of each fault.
+fn findings(report: &Value) -> Vec<String> {
+    let function = |kernel: &Value| {
+        let faults = kernel["faults"].as_array().unwrap().iter().map(|it| format!("{}@{}", it["rule"], it["address"]));
+        format!("{} {} {} {:?}", kernel["name"], kernel["entry"], kernel["complete"], Vec::from_iter(faults))
+    };
+    report["kernels"].as_array().unwrap().iter().map(function).collect()
+}
+
+#[test]
+fn text_and_its_code_object_get_the_same_findings() {
+    for name in [
+        "global-without-type",
+        "two-kernels-no-directives",
+        "jump-to-unknown",
+        "dead-code",
+        "inside-size",
+        "size-too-short",
+        "runs-into-next-function",
+        "raw-words",
+        "other-section",
+    ] {
+        let desk = Desk::with("a.s", case(name) + ".amdgcn_target \"amdgcn-amd-amdhsa--gfx942\"\n");
+        desk.run("asm a.s -o a.hsaco --target gfx942").exits(0);
+        let found = |file| findings(&desk.run(&format!("verify {file} --target gfx942 --format json")).exits(1).json());
+        assert_eq!(found("a.s"), found("a.hsaco"), "{name}");
+    }
+}
+
+#[test]
+fn a_kernel_with_only_a_label_can_be_selected() {
+    let desk = Desk::with("a.s", case("two-kernels-no-directives"));
+    assert_eq!(desk.run("verify a.s --format json --target gfx942").column("name"), ["first", "second"]);
+    desk.run("verify a.s --target gfx942 --kernel first").exits(0);
+    desk.run("time a.s --target gfx942").exits(1);
+}
+
+#[test]
+fn a_fault_in_unreached_code_can_be_replayed() {
+    let desk = Desk::with("a.s", case("dead-code"));
+    desk.run("verify a.s --target gfx942 --replay 0x14").exits(0).prints(&["global_load_dword v1"]);
+}
+
+#[test]
+fn code_after_a_jump_to_an_unknown_address_is_never_clean() {
+    let desk = Desk::with("a.s", case("jump-to-unknown").replace("v0, v1, s[0:1]", "v0, v2, s[0:1]"));
+    desk.run("verify a.s").exits(3).prints(&["a jump to an unknown address might"]);
+    desk.run("fix a.s -o b.s").exits(3);
+}
+
+#[test]
+fn gpu_code_that_a_directory_passes_over_is_named() {
+    let bare = STALE.split_once('\n').unwrap().1;
+    let mut unknown_processor = fixture("header.o");
+    unknown_processor[48] = 0xfe;
+    let skipped: [(&str, &[u8]); 8] = [
+        ("k.isa", STALE.as_bytes()),
+        ("k.txt", bare.as_bytes()),
+        ("no-target.s", bare.as_bytes()),
+        ("future.s", b".amdgcn_target \"amdgcn-amd-amdhsa--gfx9999\"\ns_endpgm\n"),
+        ("k.S", b"#define N 1\ns_endpgm\n"),
+        ("future.o", &unknown_processor),
+        ("k.bc", b"BC\xc0\xde amdgcn-amd-amdhsa"),
+        ("k.hsaco", b"version https://git-lfs.github.com/spec/v1\n"),
+    ];
+    for (name, contents) in skipped {
+        let desk = Desk::with(&format!("d/{name}"), contents);
+        desk.run("verify d").refuses(&[name]);
+        desk.put("d/good.s", sound());
+        let run = desk.run("verify d --summary").exits(3).prints(&["1 input skipped and NOT checked"]);
+        assert!(run.err.contains(name), "{}", run.err);
+    }
+
+    let desk = Desk::with("d/good.s", sound());
+    desk.put("d/future.o", unknown_processor);
+    for command in ["verify d --format json", "verify d --format sarif", "time d --format json"] {
+        desk.run(&format!("{command} --target gfx942")).exits(3).prints(&["d/future.o"]);
+    }
+    desk.run("report d -o page").exits(3);
+    assert!(String::from_utf8(desk.get("page/index.html")).unwrap().contains("future.o"));
+}
+
+#[test]
+fn sources_ir_includes_and_other_targets_are_no_skipped_code() {
+    let desk = Desk::with("d/k.amdgcn", sound().replace("s_endpgm", ".include \"end.inc\""));
+    desk.put("d/end.inc", "s_endpgm\n");
+    desk.put("d/k.llir", "target triple = \"amdgcn-amd-amdhsa\"\ncall void asm \"\ns_waitcnt vmcnt(0)\n\"\n");
+    desk.put("d/README.md", STALE);
+    desk.put("d/notes.txt", "global_size 64\nThe kernel ends with s_endpgm.\n");
+    desk.put("d/host.bc", b"BC\xc0\xde x86_64-unknown-linux-gnu");
+    desk.put("d/other.s", STALE.replace("gfx942", "gfx90a"));
+    desk.run("verify d --target gfx942").exits(0);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_directory_is_named_unless_that_is_checked_too() {
+    let desk = Desk::with("d/sub/good.s", sound());
+    desk.put("elsewhere/k.s", sound());
+    std::os::unix::fs::symlink("sub", desk.path("d/inner")).unwrap();
+    desk.run("verify d").exits(0);
+    std::os::unix::fs::symlink("../elsewhere", desk.path("d/outer")).unwrap();
+    assert!(desk.run("verify d").exits(3).err.contains("d/outer"));
+    desk.run("verify d elsewhere").exits(0);
+}
+
+#[test]
+fn bitcode_beside_machine_code_in_a_container_is_named() {
+    let member = |name: &str, bytes: &[u8]| {
+        let header = format!("{name:<16}{:<12}{:<6}{:<6}{:<8}{:<10}`\n", 0, 0, 0, 644, bytes.len());
+        [header.as_bytes(), bytes, &b"\n"[..bytes.len() % 2]].concat()
+    };
+    let members = [member("k.o/", &fixture("header.o")), member("ir.bc/", b"BC\xc0\xde amdgcn-amd-amdhsa")];
+    let desk = Desk::with("lib.a", [b"!<arch>\n".to_vec(), members.concat()].concat());
+    assert!(desk.run("verify lib.a").exits(3).err.contains("ir.bc"));
+}
+
+#[test]
+fn every_format_and_command_gives_the_assumptions() {
+    let desk = Desk::with("a.s", sound().replace("s_endpgm", "s_swappc_b64 s[30:31], s[4:5]\ns_endpgm"));
+    let commands =
+        ["verify", "time"].map(|command| ["text", "json"].map(|it| format!("{command} --summary --format {it}")));
+    for command in commands.concat().iter().map(String::as_str).chain(["verify --summary --format sarif", "fix -o b.s"])
+    {
+        desk.run(&format!("{command} a.s")).exits(0).prints(&["calling convention"]);
+    }
+    desk.run("report a.s -o page").exits(0).prints(&["1 assumption"]);
+}
+
+#[test]
+fn trim_leaves_what_the_source_needs() {
+    let gfx942 = ["allowed", "conditional", "fragment", "function", "default-value", "default-count", "skipped-call"];
+    for (name, target) in gfx942.map(|name| (name, "gfx942:xnack-")).into_iter().chain([("xnack", "gfx90a:xnack-")]) {
+        let source = case(&format!("trim-{name}"));
+        let desk = Desk::with("a.s", &source);
+        desk.run(&format!("fix a.s -o b.s --trim --target {target}")).exits(0);
+        assert_eq!(String::from_utf8(desk.get("b.s")).unwrap(), source, "{name}");
+        desk.run(&format!("verify a.s --target {target} --deny redundant,too-strong")).exits(0);
+    }
+}
+
+#[test]
+fn an_option_narrows_advice_only_where_the_file_states_nothing() {
+    let open = case("trim-xnack");
+    let desk = Desk::with("open.s", &open);
+    desk.put("off.s", open.replace("--gfx90a\"", "--gfx90a:xnack-\""));
+    desk.put("bare.s", open.replace(".amdgcn_target", "; "));
+    desk.run("asm open.s -o open.hsaco").exits(0);
+    for (file, code) in [("open.s", 0), ("open.hsaco", 0), ("off.s", 1), ("bare.s", 1)] {
+        desk.run(&format!("verify {file} --target gfx90a:xnack- --deny redundant")).exits(code);
+    }
+}
+
+#[test]
+fn a_wait_stays_for_another_value_of_a_given_symbol() {
+    let desk = Desk::with("a.s", sound().replace("v1, v1", "v[N], v0"));
+    desk.run("verify a.s --defsym N=3 --waits --deny redundant").exits(0).prints(&["other-build"]);
+}
+
+#[test]
+fn wave64_narrows_advice_only_for_code_that_is_no_wave32() {
+    // The same bytes accumulate into v[16:23] in wave32.
+    let code = "global_load_b32 v20, v0, s[0:1]\ns_waitcnt vmcnt(0)\n\
+                v_wmma_f32_16x16x16_f16 v[16:19], v[0:7], v[8:15], v[16:19]\ns_endpgm\n";
+    let desk = Desk::with("a.s", code);
+    desk.run("asm a.s -o a.hsaco --target gfx1100 --wave64").exits(0);
+    desk.run("verify a.s --target gfx1100 --wave64 --deny redundant").exits(1);
+    desk.run("verify a.hsaco --wave64 --waits --deny redundant").exits(0).prints(&["other-mode"]);
+}
