@@ -12,9 +12,6 @@ const PRELOAD: usize = 58 * 8;
 /// Where the distance from the descriptor to the code is, in bytes.
 pub(crate) const ENTRY_OFFSET: usize = 16;
 
-/// Firmware that preloads arguments enters a kernel this many bytes in, where the chip has a prologue for that.
-pub(crate) const PRELOAD_PROLOGUE_BYTES: u64 = 256;
-
 /// A bit field of a descriptor: its first bit and its width.
 #[derive(Clone, Copy)]
 pub(crate) struct Bits(pub usize, pub usize);
@@ -104,6 +101,9 @@ impl SystemSgpr {
 pub struct Descriptor(pub [u8; 64]);
 
 impl Descriptor {
+    /// Firmware that preloads arguments enters a kernel this many bytes in, where the chip has a prologue for that.
+    pub const PRELOAD_PROLOGUE_BYTES: u64 = 256;
+
     fn get(&self, field: Bits) -> u32 {
         field.get(&self.0) as u32
     }
@@ -167,7 +167,7 @@ impl Descriptor {
 
     /// The bytes at the start of the kernel that firmware skips when it preloads arguments, if there are any.
     pub fn preload_prologue_bytes(&self, target: &Target) -> Option<u64> {
-        (target.has(Feature::PreloadPrologue) && self.is_set(PRELOAD_LENGTH)).then_some(PRELOAD_PROLOGUE_BYTES)
+        (target.has(Feature::PreloadPrologue) && self.is_set(PRELOAD_LENGTH)).then_some(Self::PRELOAD_PROLOGUE_BYTES)
     }
 
     /// How many work-item ids a wave starts with.

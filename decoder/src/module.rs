@@ -1,7 +1,7 @@
 //! Code in memory, whatever file it came from.
 
-use crate::asm::FrameRequest;
-use crate::{Descriptor, Target};
+use crate::builds::OtherBuilds;
+use crate::{Descriptor, Regs, Target};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -18,10 +18,27 @@ pub struct Module {
     pub unresolved: Vec<u64>,
     /// The code that an assembler put in for alignment, sorted. A binary doesn't say.
     pub fill: Vec<Range<u64>>,
+    /// What is known to be data in the executable sections, sorted. A binary says so only by object symbols.
+    pub data: Vec<Range<u64>>,
+    /// How other builds of its source may differ.
+    pub other_builds: OtherBuilds,
     /// Each [`crate::Inst::image_address`] that text has given, by the instruction's address. A binary doesn't say.
     pub image_addresses: BTreeMap<u64, u16>,
     /// Each `spill`, `restore` and `frame_address` that is yet to be lowered, by the address of its stand-in.
     pub frame_requests: BTreeMap<u64, FrameRequest>,
+}
+
+/// The runtime that a code object is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Abi {
+    /// ROCm: HIP and OpenCL.
+    Hsa,
+    /// AMD's graphics drivers.
+    Pal,
+    /// Mesa's graphics drivers.
+    Mesa,
+    /// The header names none.
+    Unspecified,
 }
 
 /// An executable section.
@@ -33,6 +50,13 @@ pub struct Section {
     pub address: u64,
     /// Its contents.
     pub bytes: Vec<u8>,
+}
+
+impl Section {
+    /// The bytes of a range of addresses that lies inside it.
+    pub(crate) fn bytes_in(&self, range: &Range<u64>) -> &[u8] {
+        &self.bytes[(range.start - self.address) as usize..(range.end - self.address) as usize]
+    }
 }
 
 /// A kernel, a shader or a callable function.
@@ -48,6 +72,30 @@ pub struct Function {
     pub target: Target,
     /// Its kernel descriptor, if it has one.
     pub descriptor: Option<Descriptor>,
+}
+
+/// What a statement does with a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameAction {
+    /// `spill`: copies registers into it.
+    Spill,
+    /// `restore`: copies them out.
+    Restore,
+    /// `frame_address`: puts its scratch address into a register.
+    Address,
+}
+
+/// A `spill`, `restore` or `frame_address`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FrameRequest {
+    /// Which of them.
+    pub action: FrameAction,
+    /// Its first operand.
+    pub regs: Regs,
+    /// The slot's number. In an assembly, its place in [`crate::asm::Frames::slots`].
+    pub slot: usize,
+    /// The bytes from the start of the slot.
+    pub offset: u32,
 }
 
 impl Module {

@@ -22,6 +22,7 @@ pub mod hazards;
 pub mod hwreg;
 pub mod occupancy;
 pub mod timing;
+pub mod weighing;
 
 /// The rules that are no row of [`hazards::rules`].
 pub fn cited() -> impl Iterator<Item = &'static Citation> {

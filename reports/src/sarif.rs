@@ -2,7 +2,7 @@
 
 use crate::escape::write_json;
 use crate::json::severity_name;
-use crate::rules::{self, INCOMPLETE};
+use crate::rules::{self, ASSUMPTION, INCOMPLETE};
 use crate::{Style, Subject, Totals, Waits, allow, wording};
 use hardware::Citation;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
@@ -24,6 +24,7 @@ pub(crate) fn results(
     allowed: &[Fault],
 ) -> (Vec<u8>, Vec<Citation>) {
     let (mut bytes, mut rules) = (Vec::new(), Vec::new());
+    let mut comments = allow::Comments::default();
     let mut add = |rule: Citation, level: &str, text: String, address: u64, producer: Option<u64>, is_allowed: bool| {
         let mut result = json!({
             "ruleId": rule.name,
@@ -37,7 +38,7 @@ pub(crate) fn results(
             result["relatedLocations"] = json!([related]);
         }
         if is_allowed {
-            let in_source = allow::in_comments(subject, address).any(|name| name == rule.name);
+            let in_source = comments.allow(subject, rule.name, address);
             result["suppressions"] = json!([{"kind": if in_source { "inSource" } else { "external" }}]);
         }
         if !bytes.is_empty() {
@@ -62,6 +63,9 @@ pub(crate) fn results(
     }
     for remark in &report.incomplete {
         add(INCOMPLETE, "warning", format!("not checked completely: {}", remark.text), remark.address, None, false);
+    }
+    for remark in &report.assumptions {
+        add(ASSUMPTION, "note", remark.text.clone(), remark.address, None, false);
     }
     for wait in report.waits.iter().filter(|wait| wait.verdict.is_advice() && style.waits != Waits::None) {
         let rule = rules::of_verdict(wait.verdict);
@@ -109,11 +113,13 @@ pub(crate) fn closing<'a>(
     rules: impl Iterator<Item = &'a Citation>,
     totals: &Totals,
     unreadable: &[String],
+    skipped: &[String],
 ) -> Vec<u8> {
     let rule = |rule: &Citation| json!({"id": rule.name, "shortDescription": {"text": plain(rule.summary)}, "help": {"text": plain(rule.evidence)}});
     let rules: Vec<_> = rules.map(rule).collect();
-    let failures: Vec<_> =
-        unreadable.iter().map(|text| json!({"level": "error", "message": {"text": plain(text)}})).collect();
+    let notification = |level: &str, text: &str| json!({"level": level, "message": {"text": plain(text)}});
+    let skipped = skipped.iter().map(|text| notification("warning", &format!("skipped, and so not checked: {text}")));
+    let failures: Vec<_> = unreadable.iter().map(|text| notification("error", text)).chain(skipped).collect();
     let mut bytes = b"\n]".to_vec();
     for (key, value) in [
         ("tool", json!({"driver": {"name": "wavesim", "version": env!("CARGO_PKG_VERSION"), "rules": rules}})),

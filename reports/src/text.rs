@@ -7,7 +7,7 @@ use crate::{Style, Subject, Waits, allow, printable};
 use annotate_snippets::Level;
 use decoder::input::{Cause, InputError};
 use hardware::Severity;
-use sim::verify::{Fault, FaultKind, Judgement, Remark, Report, Witness};
+use sim::verify::{Fault, FaultKind, Judgement, Remark, Report, Stretch, Witness};
 use std::collections::BTreeMap;
 
 /// A path is spelled out up to this many stretches, half from each end.
@@ -20,6 +20,11 @@ impl Style {
     /// An error that has no place in a file.
     pub fn error(&self, message: &str) -> String {
         Diagnostic::new(Level::ERROR, None, message).render(self)
+    }
+
+    /// Why some GPU code was passed over.
+    pub fn skipped(&self, error: &InputError) -> String {
+        Diagnostic::new(Level::WARNING.with_name("skipped"), None, &error.to_string()).render(self)
     }
 
     /// Why an input can't be read, with the lines at fault if it is assembly.
@@ -50,8 +55,8 @@ pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) ->
                 .iter()
                 .map(|copies| advice(subject, copies)),
         );
-        diagnostics.extend(report.assumptions.iter().map(|remark| assumption(subject, remark)));
     }
+    diagnostics.extend(report.assumptions.iter().map(|remark| assumption(subject, remark)));
     let is_listed = style.waits == Waits::Explained && !report.waits.is_empty();
     if diagnostics.is_empty() && !is_listed {
         return String::new();
@@ -118,7 +123,7 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault
         };
         Mark { address, label }
     });
-    let path = witness.map_or(&[][..], |witness| &witness.path);
+    let path = witness.map_or(&[][..], |witness| &witness.path.stretches);
     let runs = (report.runs > 0 && witness.is_some())
         .then(|| format!("seen in {} of {}", fault.seen_in_runs, count(report.runs.into(), "random run")));
     Diagnostic::new(level, Some(fault.kind.name()), &wording::headline(subject, fault))
@@ -156,17 +161,19 @@ pub(crate) fn source(subject: &Subject<'_>, address: u64) -> Option<String> {
 
 /// The branches that a witness took. Straight code needs no words.
 fn route(subject: &Subject<'_>, witness: &Witness) -> Option<String> {
-    let mut jumps: Vec<String> = (witness.path.array_windows())
-        .filter(|[from, to]| from.end != to.start)
-        .map(|[from, to]| {
-            let branch = excerpt::addresses(subject, from).last().unwrap_or(from.start);
-            format!("from {} to {}", subject.locate(branch), subject.locate(to.start))
-        })
-        .collect();
-    if jumps.len() > MAX_STRETCHES {
-        let skipped = MAX_STRETCHES / 2..jumps.len() - MAX_STRETCHES / 2;
-        jumps.splice(skipped.clone(), [format!("{} more times", skipped.len())]);
-    }
+    let describe = |[from, to]: &[Stretch; 2]| {
+        let branch = from.latest().next().unwrap_or(from.addresses.start);
+        format!("from {} to {}", subject.locate(branch), subject.locate(to.addresses.start))
+    };
+    let listed: Vec<_> = witness.path.stretches.array_windows().collect();
+    let jumps: Vec<String> = match (listed.len() + witness.path.omitted).saturating_sub(MAX_STRETCHES) {
+        0 => listed.into_iter().map(describe).collect(),
+        skipped => {
+            let (first, last) = (&listed[..MAX_STRETCHES / 2], &listed[listed.len() - MAX_STRETCHES / 2..]);
+            let (first, last) = (first.iter().copied().map(describe), last.iter().copied().map(describe));
+            first.chain([format!("{skipped} more times")]).chain(last).collect()
+        }
+    };
     (!jumps.is_empty()).then(|| format!("it branches {}", jumps.join(", then ")))
 }
 
@@ -187,20 +194,12 @@ fn assumption(subject: &Subject<'_>, found: &Remark) -> Diagnostic {
 
 fn advice(subject: &Subject<'_>, copies: &[&Judgement]) -> Diagnostic {
     let wait = copies[0];
-    let all = subject.statement(wait.address).map_or(1, |(map, statement)| map.copies(statement));
-    let shared = if copies.len() < all {
-        Some(format!("this line is expanded {all} times, and the advice is for {} of them", copies.len()))
-    } else {
-        let interact = all > 1 && copies.iter().any(|copy| copy.covers.is_some());
-        interact.then(|| "the advice holds for each expansion alone, but may not for all together".to_owned())
-    };
     let level = Level::HELP.with_name("advice");
     let diagnostic = Diagnostic::new(level, Some(wait.verdict.name()), &wording::advice(subject, wait));
     let label =
         if wait.stall_cycles > 0 { format!("stalls for {}", count(wait.stall_cycles, "cycle")) } else { String::new() };
     remark(subject, diagnostic, wait.address, &label)
         .notes("also", others(subject, copies.iter().map(|wait| wait.address)))
-        .notes("caution", shared)
         .notes("note", wait.reason.as_ref().map(|_| wording::reason(subject, wait)))
         .notes("caution", wording::conflicts(subject, wait))
 }

@@ -6,30 +6,7 @@ use super::map::{Origin, top_line};
 use super::pass::Pass;
 use super::{Cause, Location};
 use crate::Regs;
-
-/// What a statement does with a slot.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FrameAction {
-    /// `spill`: copies registers into it.
-    Spill,
-    /// `restore`: copies them out.
-    Restore,
-    /// `frame_address`: puts its scratch address into a register.
-    Address,
-}
-
-/// A `spill`, `restore` or `frame_address`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct FrameRequest {
-    /// Which of them.
-    pub action: FrameAction,
-    /// Its first operand.
-    pub regs: Regs,
-    /// The slot's number. In an assembly, its place in [`Frames::slots`].
-    pub slot: usize,
-    /// The bytes from the start of the slot.
-    pub offset: u32,
-}
+use crate::module::{FrameAction, FrameRequest};
 
 /// A `.frame_slot`.
 #[derive(Clone, Debug)]

@@ -6,8 +6,9 @@ use super::lines::{Block, Line};
 use super::map::Origin;
 use super::pass::{Fixup, Pass, Slot};
 use super::symbols::{Expr, Position, SymbolId, Symbols};
-use super::{Cause, FrameAction, FrameRequest, LateOperand, Pseudo, StatementKind};
+use super::{Cause, LateOperand, Pseudo, StatementKind};
 use crate::isa::{self, Expressions, Hole, Place, Value};
+use crate::module::{FrameAction, FrameRequest};
 use crate::reg::Mode;
 use crate::{Inst, Reg, Regs, Target, WaveSize};
 

@@ -1,6 +1,6 @@
 //! Recognises pseudo-instructions. Their meaning is left to whoever lowers them.
 
-use super::FrameRequest;
+use crate::module::FrameRequest;
 use std::ops::Range;
 
 /// What a statement asks for that no instruction says.

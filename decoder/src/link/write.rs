@@ -116,7 +116,7 @@ impl Image {
             false => setting(target.has(Feature::Xnack), target.xnack),
         } << 8;
         let sramecc = setting(target.has(Feature::Sramecc), target.sramecc) << if abi_version == 0 { 9 } else { 10 };
-        let generic_version = u32::from(target.processor.name.ends_with("generic")) << 24;
+        let generic_version = u32::from(target.processor.is_generic()) << 24;
         Ok(FileHeader {
             os_abi: elf::OsAbi(os_abi),
             abi_version,

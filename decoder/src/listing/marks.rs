@@ -3,8 +3,8 @@
 use super::Output;
 use super::contents::{Contents, Section};
 use super::references::{Label, References};
+use crate::Descriptor;
 use crate::Module;
-use crate::descriptor::PRELOAD_PROLOGUE_BYTES;
 use crate::object::{Binding, SymbolKind, Visibility};
 use std::fmt;
 use std::ops::Range;
@@ -37,10 +37,10 @@ impl Marks {
             let Range { start, end } = function.range;
             add(start, Mark::Entry);
             if function.descriptor.is_some_and(|bytes| !bytes.preloaded_words().is_empty())
-                && end - start > PRELOAD_PROLOGUE_BYTES
+                && end - start > Descriptor::PRELOAD_PROLOGUE_BYTES
             {
                 add(start, Mark::Label);
-                add(start + PRELOAD_PROLOGUE_BYTES, Mark::Prologue(start));
+                add(start + Descriptor::PRELOAD_PROLOGUE_BYTES, Mark::Prologue(start));
             }
         }
         for (section, marks) in contents.sections.iter().zip(&mut all) {
@@ -91,7 +91,7 @@ pub(super) fn write(marks: &mut &[(u64, Mark)], range: Range<u64>, section: &Sec
             Mark::End(index) => out.line(format_args!("\t.size {0}, {ahead}-{0}", section.symbols[index].name)),
             Mark::Entry if ahead.0 == 0 => out.line(format_args!("\t.p2align 8")),
             Mark::Prologue(start) if ahead.0 == 0 => {
-                out.line(format_args!("\t.org {}+{PRELOAD_PROLOGUE_BYTES}", Label(start)))
+                out.line(format_args!("\t.org {}+{}", Label(start), Descriptor::PRELOAD_PROLOGUE_BYTES))
             }
             Mark::Entry | Mark::Prologue(_) => {}
             Mark::Symbol(index) => {

@@ -1,5 +1,8 @@
 //! Why a binary file can't be read.
 
+/// The most that one compressed bundle may decompress to.
+pub const MAX_DECOMPRESSED_BYTES: u64 = 4 << 30;
+
 /// Why a code object or container can't be read.
 #[derive(Debug, thiserror::Error)]
 pub enum ObjectError {
@@ -12,6 +15,9 @@ pub enum ObjectError {
     /// It is compiler input.
     #[error("it holds LLVM bitcode or SPIR-V, not machine code; compile and link it first")]
     Bitcode,
+    /// It is code for an AMD GPU, in a form that is not read from a container.
+    #[error("it holds {0}, which is not read")]
+    Unread(&'static str),
     /// A part of it lies past its end.
     #[error("truncated: {part} ends at byte {end}, but there are only {len} bytes")]
     Truncated {
@@ -42,34 +48,24 @@ pub enum ObjectError {
     /// A container with nothing for an AMD GPU in it.
     #[error("no code: it holds no AMDGPU code object")]
     NoCodeObject,
-    /// A compressed bundle is past [`super::MAX_DECOMPRESSED_BYTES`].
-    #[error("it would decompress to {0} bytes; the limit is {limit}", limit = super::MAX_DECOMPRESSED_BYTES)]
+    /// A compressed bundle is past [`MAX_DECOMPRESSED_BYTES`].
+    #[error("it would decompress to {0} bytes; the limit is {limit}", limit = MAX_DECOMPRESSED_BYTES)]
     TooLarge(u64),
     /// Reading failed.
     #[error("{0}")]
     Io(#[from] std::io::Error),
 }
 
-/// An [`ObjectError`] with its place inside a container.
-#[derive(Debug, thiserror::Error)]
-#[error("{place}{}{cause}", if place.is_empty() { "" } else { ": " })]
-pub struct ContainerError {
-    /// As [`super::Found::place`].
-    pub place: String,
-    /// What is wrong there.
-    pub cause: ObjectError,
-}
-
-pub(super) fn malformed(part: impl Into<String>, cause: impl ToString) -> ObjectError {
+pub(crate) fn malformed(part: impl Into<String>, cause: impl ToString) -> ObjectError {
     ObjectError::Malformed { part: part.into(), cause: cause.to_string() }
 }
 
 /// Names the part in which the ELF reader failed.
-pub(super) fn within(part: &str) -> impl Fn(object::Error) -> ObjectError {
+pub(crate) fn within(part: &str) -> impl Fn(object::Error) -> ObjectError {
     move |cause| malformed(part, cause)
 }
 
-pub(super) fn check_fits(part: impl ToString, offset: u64, size: u64, len: u64) -> Result<(), ObjectError> {
+pub(crate) fn check_fits(part: impl ToString, offset: u64, size: u64, len: u64) -> Result<(), ObjectError> {
     let end = offset.saturating_add(size);
     if end > len { Err(ObjectError::Truncated { part: part.to_string(), end, len }) } else { Ok(()) }
 }

@@ -1,29 +1,16 @@
 //! The ELF header: machine, runtime and target id.
 
 use super::error::{self, ObjectError};
-use super::{Elf, LE, Note};
+use super::{Abi, Elf, LE, Note};
 use crate::{Processor, Setting, Target};
 use object::elf;
 use object::read::elf::FileHeader;
 
-pub(super) const HEADER_BYTES: u64 = 64;
+pub(crate) const HEADER_BYTES: u64 = 64;
 const NT_AMD_HSA_ISA_VERSION: u32 = 3;
 
-/// The runtime that a code object is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Abi {
-    /// ROCm: HIP and OpenCL.
-    Hsa,
-    /// AMD's graphics drivers.
-    Pal,
-    /// Mesa's graphics drivers.
-    Mesa,
-    /// The header names none.
-    Unspecified,
-}
-
 impl Abi {
-    pub(super) fn of(header: &Elf) -> Abi {
+    pub(crate) fn of(header: &Elf) -> Abi {
         match header.e_ident.os_abi.0 {
             64 => Abi::Hsa,
             65 => Abi::Pal,
@@ -34,7 +21,7 @@ impl Abi {
 }
 
 /// The header of an AMDGPU ELF file.
-pub(super) fn parse(data: &[u8]) -> Result<&Elf, ObjectError> {
+pub(crate) fn parse(data: &[u8]) -> Result<&Elf, ObjectError> {
     if !data.starts_with(&elf::ELFMAG) {
         return Err(ObjectError::UnknownFormat);
     }
@@ -54,7 +41,7 @@ pub(super) fn parse(data: &[u8]) -> Result<&Elf, ObjectError> {
 }
 
 /// The target id in `e_flags`. Only the oldest code objects need their notes for it.
-pub(super) fn target<'a>(
+pub(crate) fn target<'a>(
     header: &Elf,
     notes: impl FnOnce() -> Result<Vec<Note<'a>>, ObjectError>,
 ) -> Result<Target, ObjectError> {

@@ -1,34 +1,29 @@
-//! Binary files: AMDGPU code objects, and the containers that hold them.
+//! AMDGPU code objects.
 //!
-//! [`CodeObjects`] finds the code objects in a file of any kind. [`CodeObject::parse`] reads only the
+//! [`CodeObject::parse`] reads only the
 //! tables of one, and [`CodeObject::module`] gives its code. All else is read when it is asked for.
 
-mod bundle;
-mod container;
 mod contents;
-mod error;
+pub(crate) mod error;
 mod functions;
-mod header;
+pub(crate) mod header;
 mod lines;
 pub(crate) mod pal;
 mod relocation;
-mod window;
 
-pub use bundle::MAX_DECOMPRESSED_BYTES;
-pub use container::{CodeObjects, Found, MAGIC_BYTES, is_binary};
 pub use contents::{Binding, Note, SectionInfo, Symbol, SymbolKind, Visibility};
-pub use error::{ContainerError, ObjectError};
-pub use header::Abi;
+pub use error::ObjectError;
 pub use lines::{Lines, SourceLine, demangle};
 pub use relocation::{Relocation, RelocationKind};
 
+pub use crate::module::Abi;
 use crate::module::Section;
 use crate::{Module, Target, WaveSize};
 use object::LittleEndian as LE;
 use object::elf;
 use object::read::elf::{FileHeader, SectionTable, SymbolTable};
 
-type Elf = elf::FileHeader64<LE>;
+pub(crate) type Elf = elf::FileHeader64<LE>;
 
 /// An AMDGPU ELF file, linked or not.
 ///
@@ -105,11 +100,22 @@ impl<'a> CodeObject<'a> {
             .collect();
         unresolved.sort_unstable();
 
-        let (target, functions) = functions::find(self, &code, &symbols, &relocations, wave)?;
+        let functions::Division { target, functions, data } =
+            functions::find(self, &code, &sections, &symbols, &relocations, wave)?;
         if functions.is_empty() {
             return Err(ObjectError::NoCode);
         }
-        let (fill, image_addresses, frame_requests) = Default::default();
-        Ok(Module { target, sections, functions, unresolved, fill, image_addresses, frame_requests })
+        let (fill, other_builds, image_addresses, frame_requests) = Default::default();
+        Ok(Module {
+            target,
+            sections,
+            functions,
+            unresolved,
+            fill,
+            data,
+            other_builds,
+            image_addresses,
+            frame_requests,
+        })
     }
 }

@@ -29,6 +29,16 @@ impl Processor {
         PROCESSORS.iter().find(|p| p.elf_machine == machine)
     }
 
+    /// Whether it stands for several chips.
+    pub fn is_generic(&self) -> bool {
+        self.name.ends_with("-generic")
+    }
+
+    /// Whether it is a generic target whose code may run on another processor, by their instruction sets.
+    pub fn may_stand_for(&self, other: &Processor) -> bool {
+        self.is_generic() && self != other && self.generation == other.generation
+    }
+
     /// Whether it has a feature.
     #[inline]
     pub fn has(&self, feature: Feature) -> bool {

@@ -1,6 +1,7 @@
 //! Drives every binary reader over one file, for the tests and the fuzzer.
 
-use decoder::object::{CodeObject, CodeObjects, demangle};
+use decoder::container::CodeObjects;
+use decoder::object::{CodeObject, demangle};
 
 /// Checks what a `Module` promises for each one that `bytes` yields, and counts them.
 pub fn read_everything(bytes: &[u8]) -> usize {

@@ -48,7 +48,7 @@ mod units;
 
 use crate::{Edit, Form, Plan};
 use analysis::flow::Graph;
-pub use decoder::asm::{FrameAction as Action, FrameRequest as Request};
+pub use decoder::module::{FrameAction as Action, FrameRequest as Request};
 use decoder::{Inst, Module, Target};
 pub use error::{Cause, Error, Place};
 pub use list::{Item, Kernel, Lowered, lower};

@@ -111,7 +111,7 @@ impl Plan {
     /// Reads a launch file; `-` is standard input. `options` are those for its code.
     pub fn read(path: &Path, options: &asm::Options) -> Result<Plan, LaunchError> {
         let bytes = crate::read_limited(path, MAX_FILE_BYTES).map_err(|cause| LaunchError::new(path, None, cause))?;
-        if decoder::object::is_binary(&bytes) {
+        if decoder::container::is_binary(&bytes) {
             let message =
                 "this is code, and a launch file is needed: TOML that names the code, the grid and the arguments";
             return Err(LaunchError::new(path, None, message));

@@ -39,7 +39,7 @@ impl Test {
         let name = path.display().to_string();
         let refuse = |message: String| Error { name: name.clone(), line: None, message };
         let bytes = crate::read_limited(path, MAX_FILE_BYTES).map_err(|cause| refuse(cause.to_string()))?;
-        if decoder::object::is_binary(&bytes) {
+        if decoder::container::is_binary(&bytes) {
             return Err(refuse("this is code, and the text of a litmus test is needed".to_owned()));
         }
         if bytes.len() as u64 > MAX_FILE_BYTES {

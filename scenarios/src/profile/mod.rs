@@ -37,7 +37,7 @@ impl FileError {
 /// Reads the text of a `kind` of file.
 fn read_text(path: &Path, kind: &str, limit: u64) -> Result<SourceFile, FileError> {
     let bytes = crate::read_limited(path, limit).map_err(|cause| FileError::new(path, None, cause))?;
-    if decoder::object::is_binary(&bytes) {
+    if decoder::container::is_binary(&bytes) {
         return Err(FileError::new(path, None, format!("this is code, and a {kind} is needed")));
     }
     if bytes.len() as u64 > limit {

@@ -1,14 +1,11 @@
 //! Clang's offload bundles, plain and compressed.
 
-use super::error::{self, ObjectError};
 use super::window::Window;
+use crate::object::error::{self, MAX_DECOMPRESSED_BYTES, ObjectError};
 use std::io::{BufReader, Cursor, Read, Seek};
 
 pub(super) const PLAIN_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 pub(super) const COMPRESSED_MAGIC: &[u8] = b"CCOB";
-
-/// The most that one compressed bundle may decompress to.
-pub const MAX_DECOMPRESSED_BYTES: u64 = 4 << 30;
 
 /// A bundle has one entry for each target, and an entry's id is a triple and a target id.
 const MAX_ENTRIES: u64 = 4096;

@@ -1,6 +1,6 @@
 //! A part of a file that is read on demand, so that a library of gigabytes is never in memory whole.
 
-use super::error::{self, ObjectError};
+use crate::object::error::{self, ObjectError};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::sync::{Arc, Mutex, PoisonError};
 
