@@ -1,6 +1,5 @@
 //! Keeps the structure that docs/architecture.md describes, by reading the sources.
 
-use decoder::Generation;
 use regex_lite::Regex;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;

@@ -3,7 +3,7 @@
 use super::target;
 use crate::assert_none;
 use crate::common::TARGETS;
-use decoder::asm::FrameAction as Action;
+use decoder::module::FrameAction as Action;
 use decoder::{Descriptor, Family, Feature, Generation, Inst, Kind, Reg, Regs, Target};
 use passes::frame::{self, Item, Kernel, Request};
 use std::process::Command;
