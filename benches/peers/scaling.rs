@@ -119,6 +119,10 @@ const OTHERS: &[Shape] = &[
         target: "gfx1250",
         ..shape("many clauses", &["", "s_clause 1\nds_store_b32 v0, v1\nds_store_b32 v0, v2\ns_wait_dscnt 0\n", END])
     },
+    Shape {
+        target: "gfx1250",
+        ..shape("skipped needless nops", &["", "s_cbranch_execz skip#\nv_exp_f32 v1, v0\nv_nop\nskip#:\n", END])
+    },
     shape("many exits", &["", "s_cbranch_execz skip#\ns_nop 0\ns_endpgm\nskip#:\n", END]),
     Shape {
         copies: 5_000,

@@ -14,7 +14,7 @@ use analysis::flow::Exit;
 use hardware::Citation;
 use hardware::counters::{Claim, Counter, Nature, Queue, Waits, Weight, ordering};
 use hardware::hazards::Exposure;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use std::cell::Cell;
 
@@ -76,6 +76,8 @@ pub(super) struct Limits<'a> {
     hazards: Search<Progress>,
     /// What an operation runs into from the start of a block on, by whether only dependences count.
     known: HashMap<(u32, Claim, bool), (Flight, Outlook)>,
+    /// The hazards that, from the start of a block on, meet no consumer, no other code and no wait or nop.
+    harmless_hazards: HashSet<(u32, Progress)>,
     /// What the searches since the last [`Limits::take_reliances`] have relied on.
     reliances: Reliances,
     /// The waits on which a remembered search relied, each with the wait that made it.
@@ -93,6 +95,7 @@ impl<'a> Limits<'a> {
             flights: Search::default(),
             hazards: Search::default(),
             known: HashMap::new(),
+            harmless_hazards: HashSet::new(),
             reliances: Reliances::default(),
             always_relied_on: Vec::new(),
         }
@@ -297,7 +300,11 @@ impl<'a> Limits<'a> {
     fn follow_hazard(&mut self, patched: Program, site: Place, open: &Open, left: Progress) -> Option<Blocker> {
         let (hazards, target) = (patched.hazards, &patched.graph.target);
         let mut boundary = None;
-        let enter = |_, progress| Fate::Continues(progress);
+        let relied_before = self.reliances.for_hazards.len();
+        let enter = |block, progress| match self.harmless_hazards.contains(&(block, progress)) {
+            true => Fate::Ends,
+            false => Fate::Continues(progress),
+        };
         let found = self.hazards.run(patched, site, left, enter, |progress, op| {
             let mut clash = None;
             progress.clashes(hazards, op, |found| clash = Some(found));
@@ -315,6 +322,13 @@ impl<'a> Limits<'a> {
             }
             if op.step.exit == Exit::UnknownCall { Fate::Ends } else { Fate::Continues(progress) }
         });
+        let has_met_nothing =
+            found.is_none() && boundary.is_none() && self.reliances.for_hazards.len() == relied_before;
+        // The search may have passed its own site as patched, and as written that may do harm if it is a VALU.
+        let valus_may_harm = matches!(left, Progress::Marked { rule, .. } if hazards.rule(rule).valus_may_harm);
+        if has_met_nothing && !valus_may_harm && self.hazards.entered().len() >= LONG_SEARCH {
+            self.harmless_hazards.extend(self.hazards.entered());
+        }
         match found {
             Some((clash, path)) => {
                 // In a loop, the hazard may owe its being open to the very VALU that is deleted. If so, another
