@@ -4,13 +4,13 @@ use super::descriptor::{self, Bits};
 use super::kernels::{Kernel, NT_AMDGPU_METADATA};
 use super::map::Origin;
 use super::pass::Pass;
-use super::{AsmError, Cause, Statement, StatementKind, kernel_code};
+use super::{AsmError, Cause, SourceFile, Statement, StatementKind, kernel_code};
 use crate::division::{Declared, Label, Layout, Likeness, merged};
 use crate::link::{Image, Symbol, Value};
 use crate::module::{Descriptor, Section};
 use crate::object::{Abi, Binding, SymbolKind, pal};
 use crate::{Function, Generation, Target};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use std::ops::Range;
 
 /// A place where a function starts. Offsets are in its section.
@@ -27,6 +27,9 @@ struct Start<'a> {
 struct Finder<'a> {
     image: &'a Image,
     statements: &'a [Vec<Statement>],
+    sources: &'a [SourceFile],
+    /// The section and offset of every label, temporary ones too.
+    labelled: HashSet<(usize, u64)>,
     /// The first symbol at each place, an exported one if there is any.
     names: HashMap<(usize, u64), &'a Symbol>,
 }
@@ -40,7 +43,10 @@ pub(super) fn find(
 ) -> Result<(Vec<Function>, Vec<Range<u64>>), AsmError> {
     let mut listed: Vec<&Symbol> = image.object.symbols.iter().filter(|symbol| symbol.is_listed).collect();
     listed.sort_by_key(|symbol| (symbol.kind == SymbolKind::Label, symbol.binding));
-    let mut finder = Finder { image, statements: &pass.statements, names: HashMap::new() };
+    let labelled = pass.labels.iter().filter_map(|&id| pass.symbols.label_position(id));
+    let labelled = labelled.map(|at| (at.section, at.offset)).collect();
+    let mut finder =
+        Finder { image, sources: &pass.files.sources, labelled, statements: &pass.statements, names: HashMap::new() };
     for symbol in listed {
         if let Some(place) = finder.place(symbol) {
             finder.names.entry(place).or_insert(symbol);
@@ -166,6 +172,15 @@ impl<'a> Finder<'a> {
         (layout.functions(), data)
     }
 
+    /// Whether some raw data is all `.long`, and has no label by which code could read it as a table.
+    fn is_unlabelled_words(&self, section: usize, run: &[Statement]) -> bool {
+        run.iter().all(|Statement { address, location, .. }| {
+            let line = self.sources[location.file.0 as usize].line(location.line);
+            let text = line.and_then(|line| line.get(location.span())).unwrap_or_default();
+            text.starts_with(".long") && !self.labelled.contains(&(section, *address))
+        })
+    }
+
     /// The offsets of a section's data objects, and of the other raw data that is not code written as numbers.
     fn data(&self, section: usize, target: &Target) -> (Vec<Range<u64>>, Vec<Range<u64>>) {
         let (statements, bytes) = (&self.statements[section], &self.image.object.sections[section].bytes);
@@ -191,7 +206,7 @@ impl<'a> Finder<'a> {
                 && symbol_at(range.end).is_none();
             match Likeness::of(&bytes[range.start as usize..range.end as usize], target) {
                 Likeness::Idle | Likeness::Code => {}
-                Likeness::Decodable if leads_to_instruction => {}
+                Likeness::Decodable if leads_to_instruction || self.is_unlabelled_words(section, run) => {}
                 Likeness::Decodable | Likeness::Data => raw.push(range),
             }
         }
