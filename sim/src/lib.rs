@@ -5,6 +5,7 @@
 
 pub mod alu;
 pub mod caches;
+mod counter_queues;
 pub mod profile;
 mod program;
 pub mod run;

@@ -1,15 +1,23 @@
 //! One wave on its path. Every cycle that it loses passes through [`Runner::hold`], which gives it one cause.
 
 use super::decoded::Decoded;
-use super::flight::{Completion, Flight, Pipes};
 use super::path::Steps;
+use super::pipes::Pipes;
 use super::scoreboard::Scoreboard;
 use super::simd::{Bound, Simd};
-use super::{Cause, Draw, Event, Issue, LatencyProfile, Operation, Profiler, Stall, WavePlan};
+use super::{Cause, Class, Draw, Event, Issue, LatencyProfile, Operation, Profiler, Stall, WavePlan};
+use crate::counter_queues::{Completion, CounterQueues};
 use crate::schedule::Seeded;
 use hardware::timing::{Form, Port};
 use smallvec::SmallVec;
 use std::iter::Peekable;
+
+/// What a stall is blamed on: the class of a memory operation, and its instruction.
+#[derive(Clone, Copy)]
+struct InFlight {
+    class: Class,
+    index: u32,
+}
 
 pub(super) struct Runner<'a> {
     profiler: &'a Profiler<'a>,
@@ -29,7 +37,7 @@ pub(super) struct Runner<'a> {
     /// When the issue stage can next execute an instruction itself.
     internal_at: u64,
     board: Scoreboard,
-    flight: Flight,
+    counters: CounterQueues<InFlight>,
     lds_cycles: std::slice::Iter<'a, u16>,
     draws: Option<Box<Seeded>>,
 }
@@ -53,7 +61,7 @@ impl<'a> Runner<'a> {
             follows_unit: false,
             internal_at: 0,
             board: Scoreboard::new(profiler.timing),
-            flight: Flight::default(),
+            counters: CounterQueues::new(),
             lds_cycles: plan.lds_cycles.iter(),
             draws: match draw {
                 Draw::Nominal => None,
@@ -80,17 +88,15 @@ impl<'a> Runner<'a> {
     fn prepare(&mut self) {
         let inst = self.inst;
         if !inst.waits.is_none() {
-            let ends = inst.waits.iter().filter_map(|(counter, count)| self.flight.fall_to(counter, count));
-            let mut ends: SmallVec<[Completion; 4]> = ends.collect();
+            let ends = inst.waits.iter().filter_map(|(counter, count)| self.counters.fall_to(counter, count));
+            let mut ends: SmallVec<[_; 4]> = ends.collect();
             ends.sort_by_key(|end| end.cycle);
-            ends.into_iter().for_each(|end| self.await_operation(end, Cause::Memory(end.class)));
+            ends.into_iter().for_each(|end| self.await_operation(end, Cause::Memory(end.operation.class)));
         }
         for counter in inst.requests.iter().map(|request| request.slot.counter) {
-            let room = self.profiler.capacities[counter as usize].saturating_sub(1);
-            self.flight
-                .fall_to(counter, room)
-                .into_iter()
-                .for_each(|end| self.await_operation(end, Cause::CounterFull));
+            if let Some(oldest) = self.counters.make_room(counter, self.profiler.capacities[counter as usize]) {
+                self.await_operation(oldest, Cause::CounterFull);
+            }
         }
         let delayed = self.board.delayed_until();
         let waits_at_issue = match inst.form {
@@ -106,9 +112,9 @@ impl<'a> Runner<'a> {
         };
     }
 
-    fn await_operation(&mut self, end: Completion, cause: Cause) {
+    fn await_operation(&mut self, end: Completion<InFlight>, cause: Cause) {
         if self.hold((end.cycle, cause)) {
-            self.awaited = Some(end.index);
+            self.awaited = Some(end.operation.index);
         }
     }
 
@@ -173,7 +179,7 @@ impl<'a> Runner<'a> {
             let distribution = latencies.of(class);
             let latency = self.draws.as_mut().map_or(distribution.mean(), |draws| distribution.draw(draws));
             let cycle = pipes.serve(request, held, issued) + u64::from(latency);
-            let completed = self.flight.add(request.slot, Completion { cycle, class, index });
+            let completed = self.counters.add(request.slot, cycle, InFlight { class, index });
             let (wave, counter, conflict_cycles) = (self.number, request.slot.counter, held - request.held);
             observe(Event::Memory(Operation { wave, index, class, counter, issued, completed, conflict_cycles }));
         }

@@ -2,7 +2,7 @@
 //!
 //! Of the waves of a SIMD the one that can issue first does. In a tie the higher priority wins, then the older wave.
 
-use super::flight::Pipes;
+use super::pipes::Pipes;
 use super::runner::Runner;
 use super::simd::Simd;
 use super::{Cause, Draw, Event, LatencyProfile, Profiler, Workload};

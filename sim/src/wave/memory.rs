@@ -2,6 +2,7 @@
 
 use super::{Breach, Violation};
 use crate::Op;
+use crate::counter_queues::CounterQueues;
 use crate::schedule::Latencies;
 use analysis::flow::Step;
 use decoder::RegDigest;
@@ -20,10 +21,7 @@ struct Live {
 
 #[derive(Clone)]
 pub(super) struct Memory {
-    /// For each counter, when each of its operations completes, the soonest first.
-    completions: [Vec<u64>; Counter::ALL.len()],
-    /// When the youngest operation of each queue completes.
-    youngest: [u64; Queue::COUNT],
+    queues: CounterQueues<()>,
     claims: Vec<Live>,
     /// The registers of `claims`, to pass over most instructions at a glance.
     claimed: RegDigest,
@@ -33,17 +31,11 @@ pub(super) struct Memory {
 
 impl Memory {
     pub fn new() -> Memory {
-        Memory {
-            completions: Default::default(),
-            youngest: [0; Queue::COUNT],
-            claims: Vec::new(),
-            claimed: RegDigest::default(),
-            idle_at: 0,
-        }
+        Memory { queues: CounterQueues::new(), claims: Vec::new(), claimed: RegDigest::default(), idle_at: 0 }
     }
 
     pub fn value(&self, counter: Counter, now: u64) -> u32 {
-        self.completions[counter as usize].iter().filter(|&&done| done > now).count() as u32
+        self.queues.value(counter, now)
     }
 
     pub fn has_in_flight(&self, producer: u32, claim: &Claim, now: u64) -> bool {
@@ -53,27 +45,21 @@ impl Memory {
     /// When the youngest operation of a queue completes.
     #[inline]
     pub fn completion(&self, queue: Queue) -> u64 {
-        self.youngest[queue as usize]
+        self.queues.youngest(queue)
     }
 
     /// The time at which everything has completed.
     pub fn drain_all(&mut self, now: u64) -> u64 {
-        self.completions.iter_mut().for_each(Vec::clear);
+        self.queues.clear();
         self.claims.clear();
         self.claimed = RegDigest::default();
         now.max(self.idle_at)
     }
 
-    /// The time at which a counter has fallen to `count`.
-    fn fall_to(&mut self, counter: Counter, count: u8, now: u64) -> u64 {
-        let completions = &mut self.completions[counter as usize];
-        let excess = completions.len().saturating_sub(usize::from(count));
-        completions.drain(..excess).next_back().map_or(now, |done| done.max(now))
-    }
-
     /// The time at which `waits` are met.
     pub fn wait(&mut self, waits: &Waits, now: u64) -> u64 {
-        let now = waits.iter().fold(now, |now, (counter, count)| self.fall_to(counter, count, now));
+        let awaited = waits.iter().filter_map(|(counter, count)| self.queues.fall_to(counter, count));
+        let now = awaited.fold(now, |now, last| now.max(last.cycle));
         self.forget_complete(now);
         now
     }
@@ -109,11 +95,9 @@ impl Memory {
         if counters.effect(op.step.index).may_release {
             now = self.release(counters, op.step, now);
         }
-        // A counter doesn't wrap: an instruction that would overflow one stalls.
         for slot in counters.slots(op.step.index) {
-            let capacity = counters.capacity(slot.counter);
-            if self.completions[slot.counter as usize].len() >= usize::from(capacity) {
-                now = self.fall_to(slot.counter, capacity.saturating_sub(1), now);
+            if let Some(oldest) = self.queues.make_room(slot.counter, counters.capacity(slot.counter)) {
+                now = now.max(oldest.cycle);
                 self.forget_complete(now);
             }
         }
@@ -156,22 +140,12 @@ impl Memory {
         schedule: &mut impl Latencies,
     ) {
         let slots = counters.slots(index);
-        for &Slot { counter, queue } in slots {
-            let mut done = now + schedule.latency(index, queue, timing.memory(queue));
-            if queue.is_ordered() {
-                done = done.max(self.youngest[queue as usize]);
-            }
-            self.youngest[queue as usize] = done;
-            self.idle_at = self.idle_at.max(done);
-            let completions = &mut self.completions[counter as usize];
-            if completions.last().is_none_or(|&last| last <= done) {
-                completions.push(done);
-            } else {
-                completions.insert(completions.partition_point(|&other| other <= done), done);
-            }
+        for &slot in slots {
+            let latency = schedule.latency(index, slot.queue, timing.memory(slot.queue));
+            self.idle_at = self.idle_at.max(self.queues.add(slot, now + latency, ()));
         }
         for claim in counters.claims(index).iter().filter(|claim| slots.contains(&claim.slot)) {
-            let end = |slot: Slot| self.youngest[slot.queue as usize];
+            let end = |slot: Slot| self.queues.youngest(slot.queue);
             let until = claim.or_slot.map_or(u64::MAX, end).min(end(claim.slot));
             let digest = RegDigest::of(claim.regs);
             self.claimed = self.claimed.and(digest);
