@@ -4,7 +4,9 @@
 //! [`Facts`] of a graph and run a [`Wave`] under a [`schedule::Schedule`].
 
 pub mod alu;
+mod barrier;
 pub mod caches;
+mod checks;
 mod counter_queues;
 pub mod profile;
 mod program;

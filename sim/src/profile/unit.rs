@@ -6,7 +6,7 @@ use super::pipes::Pipes;
 use super::runner::Runner;
 use super::simd::Simd;
 use super::{Cause, Draw, Event, LatencyProfile, Profiler, Workload};
-use crate::run::barrier::Barrier;
+use crate::barrier::Barrier;
 use hardware::occupancy::SIMDS;
 use hardware::timing::Form;
 use hashbrown::HashMap;

@@ -1,12 +1,12 @@
 //! Instructions that steer a wave or ask about it: branches, barriers, messages and hardware registers.
 
 use super::code::{Action, NOWHERE, Scalar};
-use super::fault::TRAPPED;
 use super::memory::{IMAGE, PRIVATE_APERTURE, SHARED_APERTURE};
 use super::race::LDS_QUEUES;
 use super::turn::{Pause, Turn};
 use super::{Detail, FaultKind, Stop};
 use crate::alu::{Cause, Unsupported};
+use crate::checks::fault::TRAPPED;
 use decoder::class::Condition;
 use decoder::isa::HwReg;
 use decoder::{Feature, Inst, Kind, Operand, Reg, Regs, Role, Target};

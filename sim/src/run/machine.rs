@@ -5,9 +5,7 @@
 //! workgroup in the host's caches.
 
 use super::abi::UNSET;
-use super::barrier::Barrier;
 use super::early::History;
-use super::fault::{ENDLESS_WAIT, Faults};
 use super::late::{Landings, Pool};
 use super::memory::{Caches, Memory, SCRATCH, Scratch, View};
 use super::race::Progress;
@@ -16,6 +14,8 @@ use super::shadow::Shadow;
 use super::turn::{Pause, Turn};
 use super::{Detail, FaultKind, Launch, Options, Outcome, Stop, WaveId};
 use crate::alu::Registers;
+use crate::barrier::Barrier;
+use crate::checks::fault::{ENDLESS_WAIT, Faults};
 use crate::schedule::Seeded;
 use crate::{Violation, Wave};
 use decoder::Feature;

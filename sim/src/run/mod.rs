@@ -5,11 +5,9 @@
 //! threads may make them at once.
 
 mod abi;
-pub(crate) mod barrier;
 mod code;
 mod control;
 mod early;
-mod fault;
 mod kernel;
 mod late;
 mod machine;
@@ -21,9 +19,8 @@ mod signature;
 mod source_type;
 mod turn;
 
+pub use crate::checks::fault::{Area, Detail, Fault, FaultKind, Holder, Lack, Stale, Stop, Use, WaveId};
 pub use code::unsupported;
-pub(crate) use fault::CITED;
-pub use fault::{Area, Detail, Fault, FaultKind, Holder, Lack, Stale, Stop, Use, WaveId};
 pub use kernel::{Kernel, LoadError};
 pub use signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Parameter, ParameterKind, workgroup_sizes};
 pub use source_type::{Number, NumericType};

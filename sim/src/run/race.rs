@@ -2,9 +2,9 @@
 //! that it finds.
 
 use super::FaultKind;
-use super::fault::LDS_RACE;
 use super::shadow::{Origin, Race};
 use super::turn::Turn;
+use crate::checks::fault::LDS_RACE;
 use hardware::counters::{Queue, Slot};
 
 /// The queues of the operations that touch LDS.

@@ -2,10 +2,10 @@
 
 use super::code::{Action, Decoded, NOWHERE};
 use super::control::Control;
-use super::fault::{NO_CODE, UNALLOCATED};
 use super::machine::{Group, Resident, Shared};
 use super::{Detail, Fault, FaultKind, Launch, Stop};
 use crate::alu::Unsupported;
+use crate::checks::fault::{NO_CODE, UNALLOCATED};
 use crate::{Issued, Program};
 use analysis::flow::{Exit, Step};
 use decoder::{Inst, Target};

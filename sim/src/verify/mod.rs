@@ -53,7 +53,7 @@ impl Default for Options {
 
 /// Every rule that a report may cite, but for the rows of [`hardware::hazards::rules`].
 pub fn cited() -> impl Iterator<Item = &'static hardware::Citation> {
-    hardware::cited().chain(sites::CITED.iter().chain(builds::CITED).chain(crate::run::CITED).copied())
+    hardware::cited().chain(sites::CITED.iter().chain(builds::CITED).chain(crate::checks::fault::CITED).copied())
 }
 
 /// Verifies one function of `module`, by its index.

@@ -1,5 +1,6 @@
 //! What the verifier says about one function. Every address is an address in the module.
 
+pub use crate::wave::Sighting;
 use decoder::{Inst, Regs};
 use hardware::{Citation, Severity};
 use std::ops::Range;
@@ -168,32 +169,6 @@ impl Trail {
             self.omitted += 1;
         }
     }
-}
-
-/// What the simulator saw when an instruction came too early.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sighting {
-    /// The producer was still in flight.
-    InFlight {
-        /// The counter that held it, as the target's waits spell it.
-        counter: &'static str,
-        /// The counter's value.
-        value: u32,
-        /// The cycles since the producer issued.
-        cycles: u64,
-    },
-    /// Too few wait states had passed.
-    WaitStates {
-        /// How many had.
-        passed: u32,
-        /// How many the rule asks for.
-        needed: u32,
-    },
-    /// Nothing had ended the hazard.
-    Unmitigated {
-        /// The instructions between the two.
-        between: u32,
-    },
 }
 
 /// The verdict on a wait or nop, judged alone with the others in place.

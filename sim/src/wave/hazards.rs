@@ -1,7 +1,7 @@
 //! The hazards that are open along the one path that a wave has taken.
 
-use super::{Breach, Plain, Violation};
-use crate::Op;
+use super::{Breach, Violation};
+use crate::program::{Op, Plain};
 use analysis::flow::Exit;
 use hardware::hazards::{Exposure, Hazards, LONGEST_RULE, Mark, RuleSet, Span};
 

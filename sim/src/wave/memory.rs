@@ -1,8 +1,8 @@
 //! The memory operations that a wave has in flight: counters rise at issue and fall at completion.
 
 use super::{Breach, Violation};
-use crate::Op;
 use crate::counter_queues::CounterQueues;
+use crate::program::Op;
 use crate::schedule::Latencies;
 use analysis::flow::Step;
 use decoder::RegDigest;

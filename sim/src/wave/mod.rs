@@ -3,10 +3,9 @@
 
 mod hazards;
 mod memory;
-mod plain;
 
+use crate::program::{Op, Plain, Program};
 use crate::schedule::{Latencies, Schedule};
-use crate::{Op, Program};
 use analysis::flow::{Exit, Step};
 use decoder::{Target, Traits};
 use hardware::counters::{Claim, Conflict, Counter, Queue};
@@ -14,7 +13,6 @@ use hardware::hazards::{Exposure, Sources};
 use hardware::timing::Timing;
 use hazards::Window;
 use memory::Memory;
-pub(crate) use plain::Plain;
 
 /// An instruction that came too early.
 #[derive(Clone, Copy, Debug)]
@@ -59,6 +57,32 @@ pub enum Breach {
     },
 }
 
+/// What the simulator saw when an instruction came too early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sighting {
+    /// The producer was still in flight.
+    InFlight {
+        /// The counter that held it, as the target's waits spell it.
+        counter: &'static str,
+        /// The counter's value.
+        value: u32,
+        /// The cycles since the producer issued.
+        cycles: u64,
+    },
+    /// Too few wait states had passed.
+    WaitStates {
+        /// How many had.
+        passed: u32,
+        /// How many the rule asks for.
+        needed: u32,
+    },
+    /// Nothing had ended the hazard.
+    Unmitigated {
+        /// The instructions between the two.
+        between: u32,
+    },
+}
+
 /// When an instruction executed.
 #[derive(Clone, Copy, Debug)]
 pub struct Issued {
@@ -91,7 +115,7 @@ impl Wave {
             timing,
             now: 0,
             started: 0,
-            ready: vec![0; if timing.interlocks { plain::SLOTS } else { 0 }].into(),
+            ready: vec![0; if timing.interlocks { Plain::SLOTS } else { 0 }].into(),
             pipelines: [0; 3],
             memory: Memory::new(),
             window: Window::default(),
@@ -186,7 +210,7 @@ impl Wave {
             return None;
         }
         let arrived = self.now;
-        if let Some(ready) = self.ready.first_chunk_mut::<{ plain::SLOTS }>() {
+        if let Some(ready) = self.ready.first_chunk_mut::<{ Plain::SLOTS }>() {
             self.now = plain.sources.iter().fold(arrived, |now, &source| now.max(ready[usize::from(source)]));
             plain.results.iter().for_each(|&result| ready[usize::from(result)] = self.now + u64::from(plain.latency));
         }

@@ -6,7 +6,7 @@ use super::shuffle::{pull, swizzled};
 use super::transfer::Transfer;
 use super::{Regular, Spread, lanes_of};
 use crate::alu::{Cause, Lanes};
-use crate::run::fault::{MISALIGNED, OUT_OF_BOUNDS};
+use crate::checks::fault::{MISALIGNED, OUT_OF_BOUNDS};
 use crate::run::late::Destination;
 use crate::run::turn::Turn;
 use crate::run::{Area, Detail, FaultKind, Use};

@@ -21,10 +21,10 @@ pub(super) use lanes::{Regular, Spread, lanes_of};
 pub(super) use scalar::ScalarOp;
 pub(super) use vector::VectorOp;
 
-use super::fault::{MISALIGNED, OUT_OF_BOUNDS, READ_ONLY};
 use super::turn::Turn;
 use super::{Area, Detail, FaultKind, Launch, Use};
 use crate::alu::Lanes;
+use crate::checks::fault::{MISALIGNED, OUT_OF_BOUNDS, READ_ONLY};
 use hardware::Citation;
 use lanes::Operation;
 use std::borrow::Cow;

@@ -3,7 +3,7 @@
 use super::release::{Job, NEVER, Write, word_of};
 use super::{Caching, DIES, Freshness, Spread, View, blocks};
 use crate::caches::{Action, Level};
-use crate::run::fault::{MISSING_ACQUIRE, MISSING_RELEASE, RELEASE_OR_RELAXED};
+use crate::checks::fault::{MISSING_ACQUIRE, MISSING_RELEASE, RELEASE_OR_RELAXED};
 use crate::run::turn::Turn;
 use crate::run::{Detail, Fault, FaultKind, Lack, WaveId};
 use hardware::Severity;

@@ -1,6 +1,9 @@
 //! A function with the hardware facts of each instruction, and perhaps some waits changed.
 
-use crate::wave::Plain;
+mod plain;
+
+pub(crate) use plain::Plain;
+
 use analysis::flow::{Graph, Step};
 use decoder::Inst;
 use hardware::counters::{Counters, Waits};

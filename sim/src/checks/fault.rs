@@ -2,43 +2,43 @@
 
 use crate::alu::Unsupported;
 use crate::caches::Level;
-use crate::verify::Sighting;
+use crate::wave::Sighting;
 use decoder::{Reg, Regs};
 use hardware::{Citation, Severity};
 use hashbrown::HashMap;
 
 hardware::citations! {
-    pub(super) LDS_RACE = "lds-race",
+    pub(crate) LDS_RACE = "lds-race",
         "two waves may touch one byte of LDS, one of them changing it, only with a wait and then a barrier between",
         "AMD's ISA guides; LLVM's AMDGPUUsage";
-    pub(super) MISSING_ACQUIRE = "missing-acquire",
+    pub(crate) MISSING_ACQUIRE = "missing-acquire",
         "after reading a flag, a wave sees another workgroup's stores only if it invalidates or bypasses its caches",
         "the memory model in LLVM's AMDGPUUsage";
-    pub(super) MISSING_RELEASE = "missing-release",
+    pub(crate) MISSING_RELEASE = "missing-release",
         "before a flag is written, stores must be complete, and written back if each die has its own L2",
         "the memory model in LLVM's AMDGPUUsage";
-    pub(super) RELEASE_OR_RELAXED = "release-or-relaxed",
+    pub(crate) RELEASE_OR_RELAXED = "release-or-relaxed",
         "a store must be complete before its flag is written, unless it and the load are meant as relaxed atomics",
         "the memory model in LLVM's AMDGPUUsage";
-    pub(super) OUT_OF_BOUNDS = "out-of-bounds",
+    pub(crate) OUT_OF_BOUNDS = "out-of-bounds",
         "an access must lie inside a buffer, the kernel's own data, its workgroup's LDS or its wave's scratch",
         "the launch file and the kernel descriptor";
-    pub(super) READ_ONLY = "read-only",
+    pub(crate) READ_ONLY = "read-only",
         "code, constants, kernel arguments and the dispatch packet may not be written",
         "the code object; the HSA specification";
-    pub(super) MISALIGNED = "misaligned",
+    pub(crate) MISALIGNED = "misaligned",
         "an atomic must be aligned to its size, and before gfx9 a DS access to its size or a word",
         "AMD's ISA guides";
-    pub(super) NO_CODE = "no-code",
+    pub(crate) NO_CODE = "no-code",
         "control may pass only to an instruction of the kernel or of a function beside it",
         "the code object";
-    pub(super) UNALLOCATED = "unallocated-register",
+    pub(crate) UNALLOCATED = "unallocated-register",
         "a wave has only the vector registers that its descriptor asks for",
         "AMD's ISA guides (out-of-range behavior)";
-    pub(super) ENDLESS_WAIT = "barrier-never-completes",
+    pub(crate) ENDLESS_WAIT = "barrier-never-completes",
         "a barrier completes only when every wave of the workgroup has signalled it or ended",
         "AMD's RDNA4 guide";
-    pub(super) TRAPPED = "trap",
+    pub(crate) TRAPPED = "trap",
         "a trap or a halt ends the dispatch, as a failed assertion does",
         "LLVM's AMDGPUUsage (trap handler ABI)";
 }
@@ -75,8 +75,8 @@ impl FaultKind {
     /// The name in reports.
     pub fn name(self) -> &'static str {
         match self {
-            FaultKind::MissingWait => crate::verify::FaultKind::MissingWait.name(),
-            FaultKind::Hazard => crate::verify::FaultKind::Hazard.name(),
+            FaultKind::MissingWait => "missing-wait",
+            FaultKind::Hazard => "hazard",
             FaultKind::Race => "race",
             FaultKind::StaleRead => "stale-read",
             FaultKind::BadAccess => "bad-access",
@@ -272,7 +272,7 @@ pub enum Stop {
         /// Where.
         address: u64,
     },
-    /// No wave ended within [`Options::budget`](super::Options::budget) instructions.
+    /// No wave ended within [`Options::budget`](crate::run::Options::budget) instructions.
     Budget {
         /// Where the last wave to execute stands.
         address: u64,
@@ -285,7 +285,7 @@ pub enum Stop {
 
 /// The faults of a run: the first of each rule at each instruction, and the wave and cycle of its last sighting.
 #[derive(Default)]
-pub(super) struct Faults(HashMap<Key, (Fault, Option<(WaveId, u64)>)>);
+pub(crate) struct Faults(HashMap<Key, (Fault, Option<(WaveId, u64)>)>);
 
 impl Faults {
     /// Counts a fault that is known already. A later sighting takes the place of one that weighs less, or that shows no

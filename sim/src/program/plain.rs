@@ -1,6 +1,6 @@
 //! A short cut through the ALU instructions that do nothing but take time, which most of a run is.
 
-use crate::Program;
+use super::Program;
 use decoder::{Inst, Reg, RegDigest, Regs, Unit};
 use hardware::hazards::{Exposure, RuleSet};
 
@@ -8,22 +8,20 @@ use hardware::hazards::{Exposure, RuleSet};
 const NO_SOURCE: u16 = Reg::COUNT as u16;
 /// An unused result: it is never read.
 const NO_RESULT: u16 = NO_SOURCE + 1;
-/// The registers of a wave, and those two.
-pub(super) const SLOTS: usize = Reg::COUNT + 2;
 
 /// All that a wave needs of such an instruction, in one cache line.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(crate) struct Plain {
-    pub(super) touched: RegDigest,
+    pub touched: RegDigest,
     /// The rules that count wait states from it, and the most that they ask for.
-    pub(super) produces: RuleSet,
-    pub(super) window: u8,
-    pub(super) is_consumer: bool,
-    pub(super) issue: u16,
-    pub(super) latency: u16,
-    pub(super) sources: [u16; 8],
-    pub(super) results: [u16; 4],
+    pub produces: RuleSet,
+    pub window: u8,
+    pub is_consumer: bool,
+    pub issue: u16,
+    pub latency: u16,
+    pub sources: [u16; 8],
+    pub results: [u16; 4],
 }
 
 const _: () = assert!(size_of::<Option<Plain>>() == 64);
@@ -40,6 +38,9 @@ fn slots<const N: usize>(operands: impl Iterator<Item = Regs>, unused: u16) -> O
 }
 
 impl Plain {
+    /// The registers of a wave, and the two that stand for an unused source and an unused result.
+    pub const SLOTS: usize = Reg::COUNT + 2;
+
     /// The instruction at `index` of a program as it is written, if it is such an instruction.
     pub(crate) fn of(program: Program, index: u32, inst: &Inst, interlocks: bool) -> Option<Plain> {
         let (hazards, effect) = (program.hazards, program.counters.effect(index));

@@ -1,0 +1,3 @@
+//! What a run can find.
+
+pub mod fault;
