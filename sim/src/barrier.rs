@@ -1,7 +1,7 @@
 //! The barrier of a workgroup. `s_barrier` is a signal and then a wait.
 
 #[derive(Default)]
-pub(crate) struct Barrier {
+pub struct Barrier {
     /// A bit for each wave that has not ended.
     members: u32,
     signalled: u32,
@@ -16,6 +16,11 @@ pub(crate) struct Barrier {
 impl Barrier {
     pub fn new(waves: u32) -> Barrier {
         Barrier { members: u32::MAX >> (32 - waves), is_void: waves == 1, ..Barrier::default() }
+    }
+
+    /// Whether the workgroup has this wave, and it has not ended.
+    pub fn is_member(&self, wave: usize) -> bool {
+        self.members >> wave & 1 != 0
     }
 
     pub fn lets_any_pass(&self) -> bool {

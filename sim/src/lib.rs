@@ -8,6 +8,8 @@ mod barrier;
 pub mod caches;
 mod checks;
 mod counter_queues;
+mod execute;
+mod machine;
 pub mod profile;
 mod program;
 pub mod run;

@@ -64,6 +64,17 @@ impl Seeded {
         Seeded(rng)
     }
 
+    /// The draws of one workgroup of a launch, by its number in the grid. No other workgroup takes any of them. Each run
+    /// of a launch has a `seed` of its own.
+    pub fn of_workgroup(seed: u64, workgroup: u32) -> Seeded {
+        Seeded::new(seed, 0, workgroup)
+    }
+
+    /// The draws by which the workgroups of that run take turns.
+    pub fn of_dispatcher(seed: u64) -> Seeded {
+        Seeded::new(seed, 1, 0)
+    }
+
     /// A number below `limit`.
     #[inline]
     pub fn below(&mut self, limit: u32) -> u32 {

@@ -6,7 +6,7 @@ use super::{Finding, Outcome, Reproducer, SIZE, Tally, Trial};
 use crate::generate::{Generator, Generators, Program};
 use decoder::{Inst, Target};
 use passes::Code;
-use sim::run::{self, Dispatch, FaultKind, Kernel, Launch};
+use sim::run::{self, Dispatch, Kernel, Launch};
 use sim::verify;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -103,8 +103,7 @@ fn compare(input: &Code, repaired: &Code, dispatch: &Dispatch) -> Result<(), Fla
     let reference = load(input)?;
     let reference = Launch::new(&reference, dispatch).map_err(|error| unfit(&error))?;
     let reference = reference.run_in_order(&options(0));
-    // With no waits, its barriers order nothing.
-    if let Some(fault) = reference.faults.iter().find(|fault| fault.kind != FaultKind::Race) {
+    if let Some(fault) = reference.faults.first() {
         return Err(unfit(&format_args!("{} breaks `{}`", quoted(input, fault.consumer), fault.rule.name)));
     }
     if let Some(stop) = &reference.stop {

@@ -2,10 +2,11 @@
 
 use crate::alu::Unsupported;
 use crate::caches::Level;
+use crate::execute::WaveId;
+use crate::execute::memory::{Area, Use};
 use crate::wave::Sighting;
 use decoder::{Reg, Regs};
 use hardware::{Citation, Severity};
-use hashbrown::HashMap;
 
 hardware::citations! {
     pub(crate) LDS_RACE = "lds-race",
@@ -41,15 +42,6 @@ hardware::citations! {
     pub(crate) TRAPPED = "trap",
         "a trap or a halt ends the dispatch, as a failed assertion does",
         "LLVM's AMDGPUUsage (trap handler ABI)";
-}
-
-/// A wave of the grid.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct WaveId {
-    /// Its workgroup.
-    pub workgroup: [u32; 3],
-    /// Its place in the workgroup.
-    pub wave: u8,
 }
 
 /// What went wrong.
@@ -114,7 +106,7 @@ pub struct Fault {
 }
 
 /// See [`Fault::key`].
-type Key = (u64, FaultKind, &'static str);
+pub(super) type FaultKey = (u64, FaultKind, &'static str);
 
 impl Fault {
     /// Whether it is an error. If not, it is a warning.
@@ -123,42 +115,10 @@ impl Fault {
     }
 
     /// Faults with one key are the same fault. A race is the same from either side.
-    pub fn key(&self) -> Key {
+    pub fn key(&self) -> FaultKey {
         let other = self.producer.filter(|_| self.kind == FaultKind::Race);
         (self.consumer.max(other.unwrap_or(0)), self.kind, self.rule.name)
     }
-}
-
-/// What an access does to memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Use {
-    /// It loads.
-    Read,
-    /// It stores.
-    Write,
-    /// It is an atomic.
-    Update,
-}
-
-/// A part of the address space.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Area {
-    /// The buffer of the argument with this index.
-    Argument(usize),
-    /// The code object.
-    Image,
-    /// The kernel arguments.
-    Kernarg,
-    /// The dispatch packet.
-    Packet,
-    /// The queue.
-    Queue,
-    /// The wave's scratch.
-    Scratch,
-    /// The workgroup's LDS.
-    Lds,
-    /// Nothing is near the address.
-    Unmapped,
 }
 
 /// Where a value was read from.
@@ -281,31 +241,4 @@ pub enum Stop {
         /// Whether some workgroups had found no room yet.
         has_backlog: bool,
     },
-}
-
-/// The faults of a run: the first of each rule at each instruction, and the wave and cycle of its last sighting.
-#[derive(Default)]
-pub(crate) struct Faults(HashMap<Key, (Fault, Option<(WaveId, u64)>)>);
-
-impl Faults {
-    /// Counts a fault that is known already. A later sighting takes the place of one that weighs less, or that shows no
-    /// wrong value.
-    pub fn add(&mut self, fault: Fault) {
-        let shows_harm = |fault: &Fault| match fault.detail {
-            Detail::Early { value, .. } => value.is_some_and(|value| value.stale != value.right),
-            _ => true,
-        };
-        let (known, last) = self.0.entry(fault.key()).or_insert((Fault { times: 0, ..fault }, None));
-        if (fault.severity, shows_harm(&fault)) > (known.severity, shows_harm(known)) {
-            *known = Fault { times: known.times, ..fault };
-        }
-        let now = (fault.wave, fault.cycle);
-        known.times += u64::from(last.replace(now) != Some(now));
-    }
-
-    pub fn sorted(self) -> Vec<Fault> {
-        let mut faults: Vec<Fault> = self.0.into_values().map(|(fault, _)| fault).collect();
-        faults.sort_by_key(Fault::key);
-        faults
-    }
 }

@@ -1,3 +1,69 @@
-//! What a run can find.
+//! The checks of a run. Each is told what the executor does, reports to the one [`FaultLog`], and knows nothing of the
+//! others.
 
+pub mod bounds;
 pub mod fault;
+pub mod hazards;
+pub mod late_results;
+pub mod lds_races;
+pub mod stale_caches;
+mod stale_values;
+
+use crate::execute::{Context, WaveId};
+use fault::{Detail, Fault, FaultKey, FaultKind};
+use hardware::weighing::Weighing;
+use hardware::{Citation, Severity};
+use hashbrown::HashMap;
+use std::cell::{Cell, RefCell};
+
+/// A fault, and the wave and cycle in which it was last seen.
+type Entry = (Fault, Option<(WaveId, u64)>);
+
+/// The faults of a run: the first of each rule at each instruction.
+#[derive(Default)]
+pub struct FaultLog {
+    faults: RefCell<HashMap<FaultKey, Entry>>,
+    /// The cycle of the instruction at hand, which the run's clock keeps up to date.
+    pub cycle: Cell<u64>,
+}
+
+impl FaultLog {
+    /// An error of the instruction at hand, with no producer and no lane.
+    #[cold]
+    pub fn fault(&self, cx: &Context, kind: FaultKind, rule: &'static Citation, detail: Detail) -> Fault {
+        let (consumer, wave, cycle) = (cx.address(), cx.wave.id, self.cycle.get());
+        let (severity, doubt) = (Severity::Error, None);
+        Fault { kind, severity, doubt, rule, consumer, producer: None, wave, lane: None, cycle, times: 1, detail }
+    }
+
+    /// A fault, which may be only a warning, by which the instruction at hand comes too early for `producer`.
+    #[cold]
+    pub fn weighed(&self, cx: &Context, kind: FaultKind, weighing: Weighing, producer: u32, detail: Detail) -> Fault {
+        let Weighing { severity, rule, doubt } = weighing;
+        Fault { severity, doubt, producer: Some(cx.address_of(producer)), ..self.fault(cx, kind, rule, detail) }
+    }
+
+    /// Counts a fault that is known already. A later sighting takes the place of one that weighs less, or that shows no
+    /// wrong value.
+    #[cold]
+    pub fn add(&self, fault: Fault) {
+        let shows_harm = |fault: &Fault| match fault.detail {
+            Detail::Early { value, .. } => value.is_some_and(|value| value.stale != value.right),
+            _ => true,
+        };
+        let mut faults = self.faults.borrow_mut();
+        let (known, last) = faults.entry(fault.key()).or_insert((Fault { times: 0, ..fault }, None));
+        if (fault.severity, shows_harm(&fault)) > (known.severity, shows_harm(known)) {
+            *known = Fault { times: known.times, ..fault };
+        }
+        let now = (fault.wave, fault.cycle);
+        known.times += u64::from(last.replace(now) != Some(now));
+    }
+
+    /// Empties the log, and gives its faults by address.
+    pub fn take_sorted(&self) -> Vec<Fault> {
+        let mut faults: Vec<Fault> = self.faults.take().into_values().map(|(fault, _)| fault).collect();
+        faults.sort_by_key(Fault::key);
+        faults
+    }
+}

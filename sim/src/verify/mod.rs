@@ -51,6 +51,8 @@ impl Default for Options {
     }
 }
 
+pub(crate) use open::hazards_need_history;
+
 /// Every rule that a report may cite, but for the rows of [`hardware::hazards::rules`].
 pub fn cited() -> impl Iterator<Item = &'static hardware::Citation> {
     hardware::cited().chain(sites::CITED.iter().chain(builds::CITED).chain(crate::checks::fault::CITED).copied())

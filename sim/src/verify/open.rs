@@ -8,7 +8,9 @@ use super::search::{Path, Place, Search, Token};
 use crate::{Op, Program};
 use analysis::flow::Exit;
 use decoder::{Inst, Regs};
+use hardware::Severity;
 use hardware::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span};
+use hardware::weighing::{Between, Dependence, Violation, weigh};
 use hashbrown::HashSet;
 
 /// So many open hazards are quicker searched than hashed.
@@ -267,4 +269,29 @@ fn walk(program: Program, block: u32, state: &mut State, meet: &mut impl FnMut(u
             state.open.clear();
         }
     }
+}
+
+/// Whether some path has a hazard for which a run needs the wave's past: an error, which reads an old value, or one whose
+/// weight depends on what lies between. Where the graph loses track of control, any path may.
+pub(crate) fn hazards_need_history(program: Program) -> bool {
+    let Program { graph, hazards, .. } = program;
+    if !hazards.has_rules() {
+        return false;
+    }
+    let mut is_needed = graph.blocks.iter().any(|it| matches!(it.exit, Exit::UnknownCall | Exit::Leave | Exit::Lost));
+    // States only grow on the way to the fixpoint, and each block is walked with its last one.
+    solve(program, |_, op, state| {
+        for open in &state.open {
+            open.progress.clashes(hazards, op, |Clash { rule, sources, .. }| {
+                let rule = hazards.rule(rule);
+                let heaviest = weigh(&graph.target, Violation::Hazard { rule, sources, between: Between::default() });
+                is_needed |= heaviest.is_some_and(|weighing| weighing.severity == Severity::Error);
+                if let Progress::Timed { producer, .. } = open.progress {
+                    let producer = &graph.insts[producer as usize];
+                    is_needed |= Dependence::of(&graph.target, rule, producer, op.step.inst).is_some();
+                }
+            });
+        }
+    });
+    is_needed
 }

@@ -4,17 +4,15 @@ use super::atomic::Atomic;
 use super::lanes::Operation;
 use super::shuffle::{pull, swizzled};
 use super::transfer::Transfer;
-use super::{Regular, Spread, lanes_of};
+use super::{Area, LdsAccess, Refusal, RefusalCause, Regular, Spread, Use, lanes_of};
 use crate::alu::{Cause, Lanes};
-use crate::checks::fault::{MISALIGNED, OUT_OF_BOUNDS};
-use crate::run::late::Destination;
-use crate::run::turn::Turn;
-use crate::run::{Area, Detail, FaultKind, Use};
+use crate::execute::writeback::Destination;
+use crate::execute::{Executor, Observer};
 use decoder::{Feature, Field, Inst, Reg, Regs, Role, Target, Traits};
 use hardware::counters::Slot;
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::run) struct DsOp(Form);
+pub struct DsOp(Form);
 
 #[derive(Clone, Copy, Debug)]
 enum Form {
@@ -82,6 +80,12 @@ impl DsOp {
             }
         }))
     }
+
+    /// If it loads or stores at an address in a VGPR: that VGPR, its one or two offsets, and the bytes at each.
+    pub fn addressing(&self) -> Option<(Reg, &[u32], u32)> {
+        let Form::Access { transfer, address, offsets, is_pair, .. } = &self.0 else { return None };
+        Some(((*address)?, &offsets[..1 + usize::from(*is_pair)], transfer.bytes))
+    }
 }
 
 /// An access of some lanes to LDS.
@@ -95,36 +99,35 @@ pub(super) struct LdsRequest<'a> {
     pub slot: Slot,
 }
 
-impl Turn<'_, '_> {
+impl<O: Observer> Executor<'_, '_, O> {
     pub fn data_share(&mut self, DsOp(form): &DsOp) {
         match *form {
             Form::Access { ref transfer, address, offsets, is_pair, loads_words } => {
                 let second = is_pair.then_some(offsets[1]);
-                self.record_lds_access(address, &offsets[..1 + usize::from(is_pair)], transfer.bytes);
                 if let (true, Some(address), Some(result)) = (loads_words, address, transfer.result)
-                    && self.wave.registers.simd.run(
+                    && self.cx.wave.registers.simd.run(
                         #[inline(always)]
                         || self.load_regular(result, address, offsets[0], second),
                     )
                 {
                     return;
                 }
-                self.wave.registers.simd.run(
+                self.cx.wave.registers.simd.run(
                     #[inline(always)]
                     || self.access(transfer, address, offsets[0], second),
                 );
             }
             Form::Count { result, offset, sign } => self.count_lanes(result, offset, sign),
             Form::Swizzle { result, data, pattern } => {
-                let target = self.target();
+                let target = self.cx.target();
                 self.exchange(result, data, |values, active, to| {
                     pull(values, active, active, |lane| swizzled(pattern, lane as u32, target) as usize, to);
                 });
             }
             Form::Permute { result, address, data, offset, pulls, reads_inactive } => {
-                let addresses = *self.wave.registers.vector(address);
-                let is_split = self.target().has(Feature::HalfWavePermute);
-                let reach = if is_split { 32 } else { self.wave.registers.lane_count() };
+                let addresses = *self.cx.wave.registers.vector(address);
+                let is_split = self.cx.target().has(Feature::HalfWavePermute);
+                let reach = if is_split { 32 } else { self.cx.wave.registers.lane_count() };
                 let other =
                     |lane: usize| lane & !(reach - 1) | (addresses.0[lane].wrapping_add(offset) as usize / 4 % reach);
                 self.exchange(result, data, |values, active, to| {
@@ -139,48 +142,50 @@ impl Turn<'_, '_> {
     }
 
     fn exchange(&mut self, regs: Regs, data: Reg, how: impl FnOnce(&Lanes, u64, &mut Lanes)) {
-        let (block, active) = (self.shared.pool.take(), self.wave.registers.exec());
-        how(self.wave.registers.vector(data), active, &mut self.shared.pool.blocks[block][0]);
-        self.deliver(self.slots[0], block, active, Destination::Vector { regs, bits: u32::MAX });
+        let (block, active) = (self.cx.pool.take(), self.cx.wave.registers.exec());
+        how(self.cx.wave.registers.vector(data), active, &mut self.cx.pool.blocks[block][0]);
+        self.deliver(self.cx.slots[0], block, active, Destination::Vector { regs, bits: u32::MAX });
     }
 
     fn count_lanes(&mut self, regs: Regs, offset: u32, sign: i32) {
-        let (block, active) = (self.shared.pool.take(), self.wave.registers.exec());
-        let has_base = self.target().has(Feature::AppendBaseInM0);
-        let base = if has_base { self.wave.registers.scalar(Reg::M0) & 0xffff } else { 0 };
-        self.shared.pool.blocks[block][0].0[0] = (sign * active.count_ones() as i32) as u32;
+        let (block, active) = (self.cx.pool.take(), self.cx.wave.registers.exec());
+        let has_base = self.cx.target().has(Feature::AppendBaseInM0);
+        let base = if has_base { self.cx.wave.registers.scalar(Reg::M0) & 0xffff } else { 0 };
+        self.cx.pool.blocks[block][0].0[0] = (sign * active.count_ones() as i32) as u32;
         let spread = Spread { add: base + offset, ..Spread::new(&Lanes::ZERO, (active != 0).into(), 4) };
         let operation = Operation::Atomic(Atomic::ADD);
-        self.access_lds(LdsRequest { spread, second: None, operation, slot: self.slots[0] }, block);
-        let old = &mut self.shared.pool.blocks[block][0].0;
+        self.access_lds(LdsRequest { spread, second: None, operation, slot: self.cx.slots[0] }, block);
+        let old = &mut self.cx.pool.blocks[block][0].0;
         *old = [old[0]; 64];
-        self.deliver(self.slots[0], block, active, Destination::Vector { regs, bits: u32::MAX });
+        self.deliver(self.cx.slots[0], block, active, Destination::Vector { regs, bits: u32::MAX });
     }
 
     /// The commonest load of all, unless something about it needs the general way.
     #[inline(always)]
     fn load_regular(&mut self, regs: Regs, address: Reg, add: u32, second: Option<u32>) -> bool {
-        let (lanes, slot) = (self.wave.registers.exec(), self.slots[0]);
-        let Some(regular) = Regular::of(self.wave.registers.vector(address), lanes) else { return false };
+        let (lanes, slot) = (self.cx.wave.registers.exec(), self.cx.slots[0]);
+        let Some(regular) = Regular::of(self.cx.wave.registers.vector(address), lanes) else { return false };
         let end = regular.greatest() + u64::from(add.max(second.unwrap_or(0))) + 4;
-        if end > self.group.lds.len() as u64 || self.wave.landings.copies > 0 {
+        if end > self.cx.lds.len() as u64 {
             return false;
         }
-        let block = self.shared.pool.take();
-        let rows = &mut self.shared.pool.blocks[block];
-        regular.load(&self.group.lds, add, &mut rows[0]);
+        let block = self.cx.pool.take();
+        let rows = &mut self.cx.pool.blocks[block];
+        regular.load(self.cx.lds, add, &mut rows[0]);
         if let Some(add) = second {
-            regular.load(&self.group.lds, add, &mut rows[1]);
+            regular.load(self.cx.lds, add, &mut rows[1]);
         }
-        let origin = self.origin(slot);
-        self.group.shadow.log_words_read(origin, regular, lanes, add, second);
+        let spread = Spread { add, ..Spread::new(self.cx.wave.registers.vector(address), lanes, 4) };
+        let access =
+            LdsAccess { spread, regular: Some(regular), second, purpose: Use::Read, slot, is_copy_into_lds: false };
+        self.observer.accesses_lds(&self.cx, &access, &self.cx.pool.blocks[block]);
         self.deliver(slot, block, lanes, Destination::Vector { regs, bits: u32::MAX });
         true
     }
 
     #[inline(always)]
     fn access(&mut self, transfer: &Transfer, address: Option<Reg>, add: u32, second: Option<u32>) {
-        let (block, registers, slot) = (self.shared.pool.take(), &self.wave.registers, self.slots[0]);
+        let (block, registers, slot) = (self.cx.pool.take(), &self.cx.wave.registers, self.cx.slots[0]);
         let lanes = if transfer.transpose.is_some() && registers.exec() != 0 {
             registers.all_lanes()
         } else {
@@ -190,15 +195,15 @@ impl Turn<'_, '_> {
             Some(address) => *registers.vector(address),
             None => Lanes(std::array::from_fn(|lane| (registers.scalar(Reg::M0) & 0xffff) + 4 * lane as u32)),
         };
-        transfer.send(registers, &mut self.shared.pool.blocks[block]);
+        transfer.send(registers, &mut self.cx.pool.blocks[block]);
         let spread = Spread { add, ..Spread::new(&addresses, lanes, transfer.bytes) };
         self.access_lds(LdsRequest { spread, second, operation: transfer.operation, slot }, block);
         match transfer.destination() {
             Some(to) => {
-                transfer.receive(&mut self.shared.pool.blocks[block]);
+                transfer.receive(&mut self.cx.pool.blocks[block]);
                 self.deliver(slot, block, lanes, to);
             }
-            None => self.shared.pool.give_back(block),
+            None => self.cx.pool.give_back(block),
         }
     }
 
@@ -207,20 +212,17 @@ impl Turn<'_, '_> {
     pub(super) fn access_lds(&mut self, request: LdsRequest, block: usize) {
         let LdsRequest { spread: mut first, second, mut operation, slot } = request;
         if let Operation::Atomic(atomic) = &mut operation {
-            *atomic = atomic.in_lds(self.wave.registers.mode);
+            *atomic = atomic.in_lds(self.cx.wave.registers.mode);
         }
         let purpose = operation.purpose();
         first.lanes = self.admit_to_lds(first, purpose);
         if let Some(add) = second {
             first.lanes = self.admit_to_lds(Spread { add, ..first }, purpose);
         }
+        let access = LdsAccess { spread: first, regular: None, second, purpose, slot, is_copy_into_lds: false };
+        self.observer.accesses_lds(&self.cx, &access, &self.cx.pool.blocks[block]);
         let second = second.map(|add| Spread { add, ..first });
-        if self.wave.landings.copies > 0 {
-            [Some(first), second].into_iter().flatten().for_each(|spread| self.check_copies(spread));
-        }
-        let origin = self.origin(slot);
-        self.group.shadow.log(origin, first, request.second, purpose, &self.shared.pool.blocks[block]);
-        let (rows, lds) = (&mut self.shared.pool.blocks[block], &mut self.group.lds[..]);
+        let (rows, lds) = (&mut self.cx.pool.blocks[block], &mut *self.cx.lds);
         for (part, spread) in [Some(first), second].into_iter().map_while(|spread| spread).enumerate() {
             spread.apply(operation, lds, &mut rows[part * first.bytes as usize / 4..]);
         }
@@ -229,24 +231,22 @@ impl Turn<'_, '_> {
         }
     }
 
-    /// The lanes of an access that may go ahead. The others are reported.
+    /// The lanes of an access that may go ahead. Observers hear of the others.
     #[inline(always)]
     pub(super) fn admit_to_lds(&mut self, spread: Spread, purpose: Use) -> u64 {
-        let (mut size, mut align) =
-            (self.group.lds.len() as u64, if purpose == Use::Update { spread.bytes } else { 1 });
-        if !self.target().has(Feature::UnalignedLds) {
+        let (mut size, mut align) = (self.cx.lds.len() as u64, if purpose == Use::Update { spread.bytes } else { 1 });
+        if !self.cx.target().has(Feature::UnalignedLds) {
             align = align.max(spread.bytes.min(4));
-            if self.inst().unit() == decoder::Unit::Ds && self.inst().regs(Role::Address).is_some() {
-                size = size.min(self.wave.registers.scalar(Reg::M0).into());
+            if self.cx.inst().unit() == decoder::Unit::Ds && self.cx.inst().regs(Role::Address).is_some() {
+                size = size.min(self.cx.wave.registers.scalar(Reg::M0).into());
             }
         }
         let outside = spread.outside(size);
         let refused = outside | if align > 1 { spread.misaligned(align) } else { 0 };
         if let Some(lane) = lanes_of(refused).next() {
-            let rule = if outside >> lane & 1 != 0 { &OUT_OF_BOUNDS } else { &MISALIGNED };
-            let offset = (spread.span(lane).start as i32).into();
-            let detail = Detail::Access { purpose, bytes: spread.bytes, area: Area::Lds, offset, size };
-            self.report(FaultKind::BadAccess, rule, None, Some(lane), detail);
+            let cause = if outside >> lane & 1 != 0 { RefusalCause::OutOfBounds } else { RefusalCause::Misaligned };
+            let (bytes, offset) = (spread.bytes, (spread.span(lane).start as i32).into());
+            self.observer.refused(&self.cx, Refusal { cause, lane, purpose, bytes, area: Area::Lds, offset, size });
         }
         spread.lanes & !refused
     }

@@ -1,15 +1,15 @@
 //! Buffer, global, scratch and flat instructions, and the copies between memory and LDS.
 
+use super::Use;
 use super::ds::LdsRequest;
 use super::format::{Layout, Precision};
 use super::lanes::Operation;
-use super::pointers::{Pointers, Route};
+use super::pointers::{AddressMode, Pointers};
 use super::transfer::Transfer;
-use super::{Request, Spread, lanes_of};
+use super::{LdsAccess, Request, Spread, lanes_of};
 use crate::alu::{Cause, Lanes, Registers};
-use crate::run::Use;
-use crate::run::late::{Block, Destination};
-use crate::run::turn::Turn;
+use crate::execute::writeback::{Block, Destination};
+use crate::execute::{Executor, Observer};
 use decoder::{Feature, Field, Inst, Reg, Role, Target, Traits};
 use hardware::counters::Counter;
 
@@ -42,8 +42,8 @@ enum Form {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::run) struct VectorOp {
-    route: Route,
+pub struct VectorOp {
+    mode: AddressMode,
     transfer: Transfer,
     form: Form,
 }
@@ -82,28 +82,28 @@ impl VectorOp {
             }
             _ => Form::Plain,
         };
-        Ok(VectorOp { route: Route::new(inst, target, address, transfer.bytes)?, transfer, form })
+        Ok(VectorOp { mode: AddressMode::new(inst, target, address, transfer.bytes)?, transfer, form })
     }
 
     /// Whether this is a flat access, and some lane of it goes to LDS.
     pub fn reaches_lds(&self, registers: &Registers) -> bool {
-        self.route.reaches_lds(registers)
+        self.mode.reaches_lds(registers)
     }
 }
 
-impl Turn<'_, '_> {
+impl<O: Observer> Executor<'_, '_, O> {
     pub fn vector_memory(&mut self, op: &VectorOp) {
-        self.wave.registers.simd.run(
+        self.cx.wave.registers.simd.run(
             #[inline(always)]
-            || self.route(op),
+            || self.access_vector(op),
         );
     }
 
     #[inline(always)]
-    fn route(&mut self, op: &VectorOp) {
-        let lanes = self.wave.registers.exec();
+    fn access_vector(&mut self, op: &VectorOp) {
+        let lanes = self.cx.wave.registers.exec();
         let mut pointers = Pointers::new(lanes);
-        self.point(&op.route, &mut pointers, 0);
+        self.cx.fill_pointers(&op.mode, &mut pointers, 0);
         match op.form {
             Form::Plain => self.transfer(&op.transfer, &pointers),
             Form::Typed(conversion) => self.convert(op, conversion, &pointers),
@@ -121,9 +121,9 @@ impl Turn<'_, '_> {
             pointers.lanes,
             transfer.destination(),
             #[inline(always)]
-            |turn, block| {
-                transfer.send(&turn.wave.registers, block);
-                turn.reach(pointers, transfer.operation, transfer.bytes, block);
+            |this, block| {
+                transfer.send(&this.cx.wave.registers, block);
+                this.reach(pointers, transfer.operation, transfer.bytes, block);
                 if transfer.result.is_some() {
                     transfer.receive(block);
                 }
@@ -134,38 +134,38 @@ impl Turn<'_, '_> {
     /// Lends a block to `fill`, and sends it to `to` afterwards.
     #[inline(always)]
     fn with_block(&mut self, lanes: u64, to: Option<Destination>, fill: impl FnOnce(&mut Self, &mut Block)) {
-        let block = self.shared.pool.take();
-        let mut blocks = std::mem::take(&mut self.shared.pool.blocks);
+        let block = self.cx.pool.take();
+        let mut blocks = std::mem::take(&mut self.cx.pool.blocks);
         fill(self, &mut blocks[block]);
-        self.shared.pool.blocks = blocks;
+        self.cx.pool.blocks = blocks;
         match to {
-            Some(to) => self.deliver(self.slots[0], block, lanes, to),
-            None => self.shared.pool.give_back(block),
+            Some(to) => self.deliver(self.cx.slots[0], block, lanes, to),
+            None => self.cx.pool.give_back(block),
         }
     }
 
     /// The lanes of a flat access that go to LDS. They complete on the counter of LDS.
     #[inline(never)]
     fn transfer_in_lds(&mut self, transfer: &Transfer, pointers: &Pointers) {
-        let slot = *self.slots.iter().find(|slot| slot.counter == Counter::Ds).unwrap_or(&self.slots[0]);
-        let (block, offsets) = (self.shared.pool.take(), Lanes(pointers.addresses.map(|address| address as u32)));
-        transfer.send(&self.wave.registers, &mut self.shared.pool.blocks[block]);
+        let slot = *self.cx.slots.iter().find(|slot| slot.counter == Counter::Ds).unwrap_or(&self.cx.slots[0]);
+        let (block, offsets) = (self.cx.pool.take(), Lanes(pointers.addresses.map(|address| address as u32)));
+        transfer.send(&self.cx.wave.registers, &mut self.cx.pool.blocks[block]);
         let spread = Spread::new(&offsets, pointers.in_lds, transfer.bytes);
         self.access_lds(LdsRequest { spread, second: None, operation: transfer.operation, slot }, block);
-        transfer.receive(&mut self.shared.pool.blocks[block]);
+        transfer.receive(&mut self.cx.pool.blocks[block]);
         match transfer.destination() {
             Some(to) => self.deliver(slot, block, pointers.in_lds, to),
-            None => self.shared.pool.give_back(block),
+            None => self.cx.pool.give_back(block),
         }
     }
 
     #[inline(never)]
     fn transfer_block(&mut self, op: &VectorOp) {
         let first = op.transfer.first_register();
-        let (lanes, chosen) = (self.wave.registers.exec(), self.wave.registers.scalar(Reg::M0));
+        let (lanes, chosen) = (self.cx.wave.registers.exec(), self.cx.wave.registers.scalar(Reg::M0));
         for number in lanes_of(chosen.into()) {
             let mut pointers = Pointers::new(lanes);
-            self.point(&op.route, &mut pointers, 4 * number as i64);
+            self.cx.fill_pointers(&op.mode, &mut pointers, 4 * number as i64);
             self.transfer(&op.transfer.of_one(Reg(first.0 + number as u16)), &pointers);
         }
     }
@@ -173,41 +173,42 @@ impl Turn<'_, '_> {
     #[inline(never)]
     fn copy(&mut self, op: &VectorOp, side: LdsSide, pointers: &Pointers) {
         let (Transfer { operation, mut bytes, .. }, registers, slot) =
-            (op.transfer, &self.wave.registers, self.slots[0]);
+            (op.transfer, &self.cx.wave.registers, self.cx.slots[0]);
         let addresses = match side {
             LdsSide::At(reg) => *registers.vector(reg),
             LdsSide::InOrder => {
-                let has_large_lds = self.target().has(Feature::LongLdsBase);
+                let has_large_lds = self.cx.target().has(Feature::LongLdsBase);
                 let base = registers.scalar(Reg::M0) & if has_large_lds { 0x3_ffff } else { 0xffff };
                 // A narrow value fills a word, and three words take the room of four.
                 bytes = bytes.max(4);
                 Lanes(std::array::from_fn(|lane| base + lane as u32 * bytes.next_power_of_two()))
             }
         };
-        let addresses = Lanes(addresses.0.map(|address| address.wrapping_add(op.route.offset as u32)));
+        let addresses = Lanes(addresses.0.map(|address| address.wrapping_add(op.mode.offset as u32)));
         let mut spread = Spread::new(&addresses, pointers.lanes, bytes);
         if operation == Operation::Store {
-            let block = self.shared.pool.take();
+            let block = self.cx.pool.take();
             self.access_lds(LdsRequest { spread, second: None, operation: Operation::Load, slot }, block);
-            let mut data = self.shared.pool.blocks[block];
-            self.shared.pool.give_back(block);
+            let mut data = self.cx.pool.blocks[block];
+            self.cx.pool.give_back(block);
             return self.reach(pointers, operation, bytes, &mut data);
         }
         spread.lanes = self.admit_to_lds(spread, Use::Write);
-        let origin = self.origin(slot);
-        let kept = self.shared.pool.take();
-        self.shared.pool.blocks[kept][0] = addresses;
-        self.with_block(spread.lanes, Some(Destination::Lds { addresses: kept as u32, bytes }), |turn, block| {
-            turn.reach(pointers, operation, op.transfer.bytes, block);
+        let kept = self.cx.pool.take();
+        self.cx.pool.blocks[kept][0] = addresses;
+        self.with_block(spread.lanes, Some(Destination::Lds { addresses: kept as u32, bytes }), |this, block| {
+            this.reach(pointers, operation, op.transfer.bytes, block);
             op.transfer.receive(block);
-            turn.group.shadow.log(origin, spread, None, Use::Write, block);
+            let access =
+                LdsAccess { spread, regular: None, second: None, purpose: Use::Write, slot, is_copy_into_lds: true };
+            this.observer.accesses_lds(&this.cx, &access, block);
         });
     }
 
     #[inline(never)]
     fn convert(&mut self, op: &VectorOp, conversion: Conversion, pointers: &Pointers) {
         let Conversion { format, components, precision, is_packed } = conversion;
-        let (transfer, processor) = (&op.transfer, self.target().processor);
+        let (transfer, processor) = (&op.transfer, self.cx.target().processor);
         let (layout, selects) = match (format, &pointers.resource) {
             (None, Some(resource)) => (resource.layout(), Some(resource.selects())),
             _ => (format.and_then(|code| Layout::of(code, processor)), None),
@@ -215,9 +216,9 @@ impl Turn<'_, '_> {
         // Each component's row, and its first bit there.
         let place = |component: usize| if is_packed { (component / 2, 16 * (component % 2)) } else { (component, 0) };
         let mask = if precision == Precision::Half { 0xffff } else { u32::MAX };
-        self.with_block(pointers.lanes, transfer.destination(), |turn, block| {
+        self.with_block(pointers.lanes, transfer.destination(), |this, block| {
             let mut elements = [Lanes::ZERO; 4];
-            transfer.send(&turn.wave.registers, block);
+            transfer.send(&this.cx.wave.registers, block);
             let sent = std::mem::replace(block, elements);
             let Some(layout) = layout else { return };
             let whole = pointers.wholly_in_range(layout.bytes());
@@ -227,7 +228,7 @@ impl Turn<'_, '_> {
                 let element = layout.write(values, precision);
                 (0..4).for_each(|word| elements[word].0[lane] = (element >> (32 * word)) as u32);
             }
-            turn.reach(&whole, transfer.operation, layout.bytes(), &mut elements);
+            this.reach(&whole, transfer.operation, layout.bytes(), &mut elements);
             for lane in lanes_of(pointers.lanes).filter(|_| transfer.operation == Operation::Load) {
                 let element = elements.iter().rev().fold(0, |element, row| element << 32 | u128::from(row.0[lane]));
                 for (component, &select) in selects.unwrap_or(layout.identity())[..components].iter().enumerate() {

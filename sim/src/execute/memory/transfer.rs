@@ -4,7 +4,7 @@ use super::atomic::Atomic;
 use super::lanes::Operation;
 use super::shuffle::Transpose;
 use crate::alu::{Cause, Lanes, Registers};
-use crate::run::late::{Block, Destination};
+use crate::execute::writeback::{Block, Destination};
 use decoder::{Inst, Reg, Regs, Role, Target, Traits, Unit};
 
 #[derive(Clone, Copy, Debug)]

@@ -6,7 +6,7 @@ use std::fmt;
 
 /// The most that one buffer may hold.
 pub const MAX_BUFFER_BYTES: u64 = u32::MAX as u64;
-pub(super) const MAX_KERNARG_BYTES: u32 = 1 << 20;
+pub const MAX_KERNARG_BYTES: u32 = 1 << 20;
 const MAX_METADATA_DEPTH: usize = 64;
 
 /// One explicit argument of a launch.
@@ -21,7 +21,7 @@ pub enum Argument<'a> {
 }
 
 impl Argument<'_> {
-    pub(super) fn size(&self) -> u32 {
+    pub(crate) fn size(&self) -> u32 {
         match self {
             Argument::Buffer(_) => 8,
             Argument::Value(bytes, _) => bytes.len().min(MAX_KERNARG_BYTES as usize + 1) as u32,
@@ -65,8 +65,8 @@ pub struct Parameter {
     pub name: Option<String>,
     /// Its type in the source, from the metadata or else from the kernel's C++ name.
     pub type_name: Option<String>,
-    pub(super) offset: u32,
-    pub(super) size: u32,
+    pub(crate) offset: u32,
+    pub(crate) size: u32,
 }
 
 impl Parameter {
@@ -178,7 +178,7 @@ pub enum Mismatch {
 }
 
 impl Mismatch {
-    pub(super) fn limit(what: &'static str, given: impl Into<u64>, limit: impl Into<u64>) -> Result<(), Mismatch> {
+    pub(crate) fn limit(what: &'static str, given: impl Into<u64>, limit: impl Into<u64>) -> Result<(), Mismatch> {
         let (given, limit) = (given.into(), limit.into());
         if given > limit { Err(Mismatch::Limit { what, given, limit }) } else { Ok(()) }
     }
@@ -186,7 +186,7 @@ impl Mismatch {
 
 /// The arguments of one kernel.
 #[derive(Clone, Debug)]
-pub(super) struct Signature {
+pub struct Signature {
     pub explicit: Vec<Parameter>,
     /// Their kinds start with `hidden_`.
     pub hidden: Vec<Parameter>,
@@ -195,7 +195,7 @@ pub(super) struct Signature {
 
 /// What a kernel's metadata demands of the grid and the workgroup.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct LaunchBounds {
+pub struct LaunchBounds {
     required_workgroup: Option<[u32; 3]>,
     /// In work-items.
     largest_workgroup: Option<u32>,
@@ -245,7 +245,7 @@ pub fn workgroup_sizes(metadata: &[u8]) -> Result<Vec<(String, u32)>, String> {
 }
 
 /// What the MessagePack of a code object says of the kernel `name`.
-pub(super) fn read_metadata(metadata: &[u8], name: &str) -> Result<(Option<Signature>, LaunchBounds), String> {
+pub(crate) fn read_metadata(metadata: &[u8], name: &str) -> Result<(Option<Signature>, LaunchBounds), String> {
     let root = parse(metadata)?;
     let Some((_, kernel)) = kernels(&root).find(|&(symbol, _)| symbol == name) else {
         return Ok((None, LaunchBounds::default()));

@@ -1,10 +1,9 @@
 //! Memory: the address space of a launch, and the instructions that reach it or LDS.
 //!
-//! Every access to a buffer passes through [`Turn::access_device`], and takes effect when it issues. What other
-//! compute units see of it before a release and an acquire is up to [`caches`].
+//! Every access takes effect when it issues, so memory always has the newest values.
 
+mod access;
 mod atomic;
-mod caches;
 mod ds;
 mod format;
 mod lanes;
@@ -15,17 +14,16 @@ mod shuffle;
 mod transfer;
 mod vector;
 
-pub(super) use caches::{Caches, Caching, View};
-pub(super) use ds::DsOp;
-pub(super) use lanes::{Regular, Spread, lanes_of};
-pub(super) use scalar::ScalarOp;
-pub(super) use vector::VectorOp;
+pub use access::{Area, BufferAccess, LdsAccess, Loaded, Refusal, RefusalCause, Use};
+pub use ds::DsOp;
+pub use lanes::{Regular, Spread, lanes_of};
+pub use scalar::ScalarOp;
+pub use vector::VectorOp;
 
-use super::turn::Turn;
-use super::{Area, Detail, FaultKind, Launch, Use};
+use super::abi::Setup;
+use super::kernel::Kernel;
 use crate::alu::Lanes;
-use crate::checks::fault::{MISALIGNED, OUT_OF_BOUNDS, READ_ONLY};
-use hardware::Citation;
+use crate::execute::{Executor, Observer};
 use lanes::Operation;
 use std::borrow::Cow;
 use std::ops::Range;
@@ -37,21 +35,21 @@ const fn zone(number: usize) -> u64 {
     (2 * number as u64 + 1) << (ZONE_BITS - 1)
 }
 
-pub(super) const SCRATCH: u64 = zone(1);
+pub const SCRATCH: u64 = zone(1);
 const FIRST_REGION: usize = 2;
-pub(super) const IMAGE: u64 = zone(FIRST_REGION);
-pub(super) const KERNARG: u64 = zone(FIRST_REGION + 1);
-pub(super) const PACKET: u64 = zone(FIRST_REGION + 2);
-pub(super) const QUEUE: u64 = zone(FIRST_REGION + 3);
+pub const IMAGE: u64 = zone(FIRST_REGION);
+pub const KERNARG: u64 = zone(FIRST_REGION + 1);
+pub const PACKET: u64 = zone(FIRST_REGION + 2);
+pub const QUEUE: u64 = zone(FIRST_REGION + 3);
 /// The regions before the buffers.
 const FIXED_REGIONS: usize = 4;
 /// So many zones keep every address within the 47 bits of a buffer resource.
-pub(super) const MAX_BUFFERS: u64 = 4096;
+pub const MAX_BUFFERS: u64 = 4096;
 
-pub(super) const SHARED_APERTURE: u64 = 0x1000 << 48;
-pub(super) const PRIVATE_APERTURE: u64 = 0x2000 << 48;
+pub const SHARED_APERTURE: u64 = 0x1000 << 48;
+pub const PRIVATE_APERTURE: u64 = 0x2000 << 48;
 
-pub(super) const fn buffer_address(number: usize) -> u64 {
+pub const fn buffer_address(number: usize) -> u64 {
     zone(FIRST_REGION + FIXED_REGIONS + number)
 }
 
@@ -60,21 +58,22 @@ fn is_scratch(address: u64) -> bool {
 }
 
 /// The scratch of one wave.
-pub(super) struct Scratch {
+pub struct Scratch {
     pub address: u64,
     pub bytes: Vec<u8>,
 }
 
-struct Region<'a> {
-    area: Area,
+/// Bytes that follow each other in the address space.
+pub struct Region<'a> {
+    pub area: Area,
     /// A run copies what it writes to.
-    bytes: Cow<'a, [u8]>,
+    pub bytes: Cow<'a, [u8]>,
     writable: Range<u64>,
 }
 
 /// The memory that all waves share.
-pub(super) struct Memory<'a> {
-    regions: Vec<Region<'a>>,
+pub struct Memory<'a> {
+    pub regions: Vec<Region<'a>>,
 }
 
 /// The area nearest to an address.
@@ -86,9 +85,8 @@ struct Extent {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(launch: &'a Launch<'_>) -> Memory<'a> {
+    pub fn new(kernel: &'a Kernel, setup: &'a Setup) -> Memory<'a> {
         let region = |area, bytes, writable| Region { area, bytes: Cow::Borrowed(bytes), writable };
-        let (kernel, setup) = (launch.kernel, &launch.setup);
         let fixed: [Region; FIXED_REGIONS] = [
             region(Area::Image, &kernel.image[..], kernel.writable.clone()),
             region(Area::Kernarg, &setup.kernarg[..], 0..0),
@@ -135,14 +133,14 @@ struct Request<'a> {
     step: u32,
 }
 
-impl Turn<'_, '_> {
+impl<O: Observer> Executor<'_, '_, O> {
     /// Moves data between memory and `rows`. A lane that is refused loads zero and stores nothing.
     #[inline(always)]
     fn access_device(&mut self, request: Request, operation: Operation, rows: &mut [Lanes]) {
         let mut left = request.lanes;
         while left != 0 {
             let first = request.addresses[left.trailing_zeros() as usize];
-            let extent = self.shared.memory.extent(first, &self.wave.scratch);
+            let extent = self.cx.memory.extent(first, &self.cx.wave.scratch);
             let mut offsets = Lanes::ZERO;
             let mut far = 0;
             for (lane, (offset, address)) in offsets.0.iter_mut().zip(request.addresses).enumerate() {
@@ -163,20 +161,19 @@ impl Turn<'_, '_> {
                 left &= !lanes;
                 spread.lanes = self.admit(Request { lanes, ..request }, &extent, spread.reach(), operation, rows);
             }
-            let number = Memory::region_number(first);
-            if let Some(caching) = self.caching()
-                && number < self.shared.memory.regions.len()
-                && spread.lanes != 0
-                && spread.reach() == spread.bytes
-                && self.pass_caches(caching, number, spread, rows)
-            {
+            if spread.lanes == 0 {
                 continue;
             }
-            if spread.lanes != 0 {
-                match (self.shared.memory.regions.get_mut(number), operation) {
-                    (Some(region), Operation::Load) => spread.load(&region.bytes, rows),
-                    (Some(region), _) => spread.apply(operation, region.bytes.to_mut(), rows),
-                    (None, _) => spread.apply(operation, &mut self.wave.scratch.bytes, rows),
+            let access = BufferAccess { region: Memory::region_number(first), spread };
+            match self.cx.memory.regions.get(access.region) {
+                None => spread.apply(operation, &mut self.cx.wave.scratch.bytes, rows),
+                Some(region) if operation == Operation::Load => {
+                    spread.load(&region.bytes, rows);
+                    self.observer.loaded(&self.cx, access, &mut Loaded::Vector(rows));
+                }
+                Some(_) => {
+                    self.observer.stores(&self.cx, access);
+                    spread.apply(operation, self.cx.memory.regions[access.region].bytes.to_mut(), rows);
                 }
             }
         }
@@ -196,22 +193,23 @@ impl Turn<'_, '_> {
         for lane in lanes_of(request.lanes) {
             let offset = request.addresses[lane].wrapping_sub(extent.address);
             let end = offset.saturating_add(reach.into());
-            let rule: &'static Citation = match purpose {
-                _ if end > extent.size => &OUT_OF_BOUNDS,
-                Use::Write | Use::Update if offset < extent.writable.start || end > extent.writable.end => &READ_ONLY,
-                Use::Update if !offset.is_multiple_of(request.bytes.into()) => &MISALIGNED,
+            let cause = match purpose {
+                _ if end > extent.size => RefusalCause::OutOfBounds,
+                Use::Write | Use::Update if offset < extent.writable.start || end > extent.writable.end => {
+                    RefusalCause::ReadOnly
+                }
+                Use::Update if !offset.is_multiple_of(request.bytes.into()) => RefusalCause::Misaligned,
                 _ => {
                     admitted |= 1 << lane;
                     continue;
                 }
             };
-            refusal.get_or_insert((rule, lane, offset));
+            refusal.get_or_insert((cause, lane, offset));
             rows.iter_mut().take(request.bytes.div_ceil(4) as usize).for_each(|row| row.0[lane] = 0);
         }
-        if let Some((rule, lane, offset)) = refusal {
-            let (area, size) = (extent.area, extent.size);
-            let detail = Detail::Access { purpose, bytes: request.bytes, area, offset: offset as i64, size };
-            self.report(FaultKind::BadAccess, rule, None, self.inst().is_vmem_or_ds().then_some(lane), detail);
+        if let Some((cause, lane, offset)) = refusal {
+            let (bytes, area, offset, size) = (request.bytes, extent.area, offset as i64, extent.size);
+            self.observer.refused(&self.cx, Refusal { cause, lane, purpose, bytes, area, offset, size });
         }
         admitted
     }

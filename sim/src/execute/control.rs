@@ -1,18 +1,14 @@
 //! Instructions that steer a wave or ask about it: branches, barriers, messages and hardware registers.
 
-use super::code::{Action, NOWHERE, Scalar};
+use super::code::{Action, LDS_QUEUES, MEMORY_QUEUES, NOWHERE, Scalar};
 use super::memory::{IMAGE, PRIVATE_APERTURE, SHARED_APERTURE};
-use super::race::LDS_QUEUES;
-use super::turn::{Pause, Turn};
-use super::{Detail, FaultKind, Stop};
-use crate::alu::{Cause, Unsupported};
-use crate::checks::fault::TRAPPED;
+use super::{Executor, Halt, HwId, Observer, Pause};
+use crate::alu::Cause;
 use decoder::class::Condition;
 use decoder::isa::HwReg;
 use decoder::{Feature, Inst, Kind, Operand, Reg, Regs, Role, Target};
-use hardware::counters::{Queue, Slot, Waits};
+use hardware::counters::{Slot, Waits};
 use hardware::hwreg::Register;
-use hardware::timing::SLEEP_CYCLES;
 use hardware::timing::WORKGROUP_BARRIER;
 
 /// Outside a cluster, as every wave here is, this barrier and the null barrier do nothing.
@@ -38,12 +34,12 @@ const HINTS: [&str; 8] = [
 ];
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Control {
+pub enum Control {
     Branch(Option<Condition>),
     /// Writes the address of the next instruction to `link`, then goes to `to`.
     Jump {
         link: Option<Reg>,
-        to: Destination,
+        to: JumpTarget,
     },
     Barrier {
         signals: bool,
@@ -59,7 +55,7 @@ pub(super) enum Control {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Destination {
+pub enum JumpTarget {
     Next,
     Label,
     Address(Scalar),
@@ -70,14 +66,9 @@ fn wait(inst: &Inst, target: &Target) -> Result<Action, Cause> {
     if Waits::is_in_register(inst) {
         return Err(Cause::Unmodelled("takes its count from a register"));
     }
-    Ok(Action::Wait(left_by(inst, target, &LDS_QUEUES)))
-}
-
-/// The most operations that a wait leaves in those of `queues` for which it waits.
-pub(super) fn left_by(inst: &Inst, target: &Target, queues: &[Queue]) -> Vec<(Queue, u8)> {
     let waits = Waits::of(target, inst);
-    let left = |&queue| Some((queue, waits.get(Slot::of(target, queue).counter)?));
-    queues.iter().filter_map(left).collect()
+    let left = |queue| Some((queue, waits.get(Slot::of(target, queue).counter)?));
+    Ok(Action::Wait(LDS_QUEUES.into_iter().chain(MEMORY_QUEUES).filter_map(left).collect()))
 }
 
 fn barrier(inst: &Inst) -> Result<Action, Cause> {
@@ -132,10 +123,10 @@ impl Control {
             (Kind::BranchIf(Condition::Other), _) => Err(Cause::NoSemantics),
             (Kind::BranchIf(condition), _) => Ok(Control::Branch(Some(condition))),
             (Kind::Branch, _) => Ok(Control::Branch(None)),
-            (Kind::GetPc, _) => Ok(jump(Destination::Next)),
-            (Kind::Call, _) => Ok(jump(Destination::Label)),
-            (Kind::SetPc | Kind::SwapPc, _) => source().map(Destination::Address).map(jump),
-            (Kind::AddPc, _) => source().map(Destination::Offset).map(jump),
+            (Kind::GetPc, _) => Ok(jump(JumpTarget::Next)),
+            (Kind::Call, _) => Ok(jump(JumpTarget::Label)),
+            (Kind::SetPc | Kind::SwapPc, _) => source().map(JumpTarget::Address).map(jump),
+            (Kind::AddPc, _) => source().map(JumpTarget::Offset).map(jump),
             (Kind::Barrier, _) => Ok(Control::Barrier { signals: true, waits: true, tells_if_first: false }),
             (Kind::EndPgm, _) => Ok(Control::End),
             (Kind::Trap | Kind::CodeEnd, _) | (_, "s_sethalt") => Ok(Control::Trap),
@@ -151,11 +142,11 @@ impl Control {
     }
 }
 
-impl Turn<'_, '_> {
+impl<O: Observer> Executor<'_, '_, O> {
     /// Executes a control instruction. `target` is where its label points.
     #[inline]
     pub(super) fn control(&mut self, control: Control, target: u32) -> Result<(), Pause> {
-        let registers = &mut self.wave.registers;
+        let registers = &mut self.cx.wave.registers;
         match control {
             Control::Branch(condition) => {
                 let is_taken = match condition {
@@ -171,49 +162,48 @@ impl Turn<'_, '_> {
             Control::Jump { link, to } => return self.jump(link, to, target),
             Control::Barrier { signals, waits, tells_if_first } => return self.barrier(signals, waits, tells_if_first),
             Control::Sleep(units) => {
-                let cycles = u64::from(units.word(registers) & 0x7f) * SLEEP_CYCLES;
-                self.wave.hold_until(self.wave.cycle() + cycles);
+                let units = units.word(registers) & 0x7f;
+                self.observer.sleeps(&self.cx, units);
             }
-            Control::Clock(regs) => self.deliver_scalars(regs, &[self.cycle as u32, (self.cycle >> 32) as u32]),
+            Control::Clock(regs) => {
+                let time = self.observer.timestamp();
+                self.deliver_scalars(regs, &[time as u32, (time >> 32) as u32]);
+            }
             Control::Get(register, bits, to) => {
                 let value = (self.hardware(register) & bits) >> bits.trailing_zeros();
-                to.into_iter().for_each(|to| self.wave.registers.set_scalar(to, value));
+                to.into_iter().for_each(|to| self.cx.wave.registers.set_scalar(to, value));
             }
             Control::Set(register, bits, value) => {
                 let value = value.word(registers) << bits.trailing_zeros() & bits | self.hardware(register) & !bits;
                 match register {
-                    Register::Mode if value & VSKIP != 0 && self.target().has(Feature::Vskip) => {
-                        let cause = Cause::Unmodelled("turns VSKIP on");
-                        return Err(self.refuse(Unsupported { mnemonic: self.inst().mnemonic(), cause }));
+                    Register::Mode if value & VSKIP != 0 && self.cx.target().has(Feature::Vskip) => {
+                        return Err(self.unmodelled("turns VSKIP on"));
                     }
-                    Register::Mode => self.wave.registers.mode = value,
+                    Register::Mode => self.cx.wave.registers.mode = value,
                     Register::Scratch(shift) => {
-                        let kept = self.wave.flat_scratch & !(u64::from(u32::MAX) << shift);
-                        self.wave.flat_scratch = kept | u64::from(value) << shift;
+                        let kept = self.cx.wave.flat_scratch & !(u64::from(u32::MAX) << shift);
+                        self.cx.wave.flat_scratch = kept | u64::from(value) << shift;
                     }
                     _ => {}
                 }
             }
-            Control::Trap => {
-                self.report(FaultKind::Trap, &TRAPPED, None, None, Detail::None);
-                return Err(self.stop(Stop::Fault));
-            }
+            Control::Trap => return Err(Pause::Halted(Halt::Trap)),
             Control::End => return Err(Pause::Ended),
         }
         Ok(())
     }
 
-    fn jump(&mut self, link: Option<Reg>, to: Destination, label: u32) -> Result<(), Pause> {
-        let after = self.address_after();
+    fn jump(&mut self, link: Option<Reg>, to: JumpTarget, label: u32) -> Result<(), Pause> {
+        let after = self.cx.address_after();
         let address = match to {
-            Destination::Address(source) => Some(source.pair(&self.wave.registers).wrapping_sub(IMAGE)),
-            Destination::Offset(source) => Some(after.wrapping_add(source.pair(&self.wave.registers))),
-            Destination::Next | Destination::Label => None,
+            JumpTarget::Address(source) => Some(source.pair(&self.cx.wave.registers).wrapping_sub(IMAGE)),
+            JumpTarget::Offset(source) => Some(after.wrapping_add(source.pair(&self.cx.wave.registers))),
+            JumpTarget::Next | JumpTarget::Label => None,
         };
-        link.into_iter().for_each(|link| self.wave.registers.set_pair(link, IMAGE + after));
+        link.into_iter().for_each(|link| self.cx.wave.registers.set_pair(link, IMAGE + after));
         match (to, address) {
-            (Destination::Label, _) => self.go_to_label(label),
-            (_, Some(address)) => match self.launch.code.place(address) {
+            (JumpTarget::Label, _) => self.go_to_label(label),
+            (_, Some(address)) => match self.cx.code.place(address) {
                 NOWHERE => Err(self.lose_control(address)),
                 place => self.go_to(place),
             },
@@ -224,21 +214,26 @@ impl Turn<'_, '_> {
     #[inline]
     fn go_to_label(&mut self, place: u32) -> Result<(), Pause> {
         if place == NOWHERE {
-            let address = self.inst().branch_target(self.address());
+            let address = self.cx.inst().branch_target(self.cx.address());
             return Err(self.lose_control(address.unwrap_or_default()));
         }
         self.go_to(place)
     }
 
+    #[inline]
+    fn go_to(&mut self, place: u32) -> Result<(), Pause> {
+        self.cx.wave.pc = place;
+        self.observer.jumps(&self.cx);
+        if self.observer.interrupts(&self.cx) { Err(Pause::Interrupted) } else { Ok(()) }
+    }
+
     fn barrier(&mut self, signals: bool, waits: bool, tells_if_first: bool) -> Result<(), Pause> {
-        let (barrier, number) = (&mut self.group.barrier, usize::from(self.wave.id.wave));
+        let (barrier, number) = (&mut *self.barrier, usize::from(self.cx.wave.id.wave));
         if signals {
-            let Some(is_first) = barrier.signal(number, self.cycle) else {
-                let cause = Cause::Unmodelled("signals a barrier twice before it completes");
-                return Err(self.refuse(Unsupported { mnemonic: self.inst().mnemonic(), cause }));
+            let Some(is_first) = barrier.signal(number, self.observer.timestamp()) else {
+                return Err(self.unmodelled("signals a barrier twice before it completes"));
             };
-            self.publish_lds_accesses(false);
-            self.group.view.meet(&self.shared.caches);
+            self.observer.signals_barrier(&self.cx);
             if tells_if_first {
                 self.deliver_scalars(Regs::one(Reg::SCC), &[is_first.into()]);
             }
@@ -248,15 +243,17 @@ impl Turn<'_, '_> {
 
     fn hardware(&self, register: Register) -> u32 {
         match register {
-            Register::Mode => self.wave.registers.mode,
-            Register::Scratch(shift) => (self.wave.flat_scratch >> shift) as u32,
+            Register::Mode => self.cx.wave.registers.mode,
+            Register::Scratch(shift) => (self.cx.wave.flat_scratch >> shift) as u32,
             Register::Apertures => (PRIVATE_APERTURE >> 48 | SHARED_APERTURE >> 32) as u32,
             // Before gfx12 the counter has 20 bits.
-            Register::Cycles(_) if !self.target().has(Feature::WideCycleCounter) => self.cycle as u32 & 0xf_ffff,
-            Register::Cycles(shift) => (self.cycle >> shift) as u32,
-            Register::Place([slot, simd, unit]) => {
-                let seat = self.wave.seat;
-                (seat.slot & 15) << slot | seat.simd << simd | (seat.unit & 15) << unit
+            Register::Cycles(_) if !self.cx.target().has(Feature::WideCycleCounter) => {
+                self.observer.timestamp() as u32 & 0xf_ffff
+            }
+            Register::Cycles(shift) => (self.observer.timestamp() >> shift) as u32,
+            Register::Place([wave_shift, simd_shift, unit_shift]) => {
+                let HwId { compute_unit, simd, wave } = self.cx.wave.hw_id;
+                (wave & 15) << wave_shift | simd << simd_shift | (compute_unit & 15) << unit_shift
             }
             Register::Zero => 0,
         }

@@ -1,15 +1,16 @@
 //! The HSA launch ABI: the packet, the arguments in memory, and the registers that a wave starts with.
 
+use super::kernel::Kernel;
 use super::memory::{self, KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SCRATCH, SHARED_APERTURE};
-use super::signature::{MAX_BUFFER_BYTES, MAX_KERNARG_BYTES, Parameter, ParameterKind, Signature};
-use super::{Argument, Dispatch, Kernel, Mismatch, WaveId};
+use super::signature::{Argument, MAX_BUFFER_BYTES, MAX_KERNARG_BYTES, Mismatch, Parameter, ParameterKind, Signature};
+use super::{WaitProgress, WaveId, WaveState};
 use crate::alu::{Lanes, Registers};
 use decoder::descriptor::{SystemSgpr, UserSgpr};
 use decoder::{Descriptor, Feature, Reg, Target};
 use hardware::occupancy::{Capacity, Demand, Occupancy};
 
 /// What registers, LDS and scratch hold before they are written. It is a NaN, and no valid address.
-pub(super) const UNSET: u32 = 0xffff_dead;
+const UNSET: u32 = 0xffff_dead;
 
 /// The stack of a work-item whose kernel can't say how much it needs.
 const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
@@ -19,12 +20,32 @@ const MOST_SCRATCH_BYTES: u64 = 1 << 30;
 /// Where the chips before gfx9 find the upper halves of the two apertures in the queue.
 const QUEUE_APERTURES: usize = 0x40;
 
+/// Makes LDS or scratch look as if nothing had written it.
+pub fn fill_unset(bytes: &mut [u8]) {
+    let (words, rest) = bytes.as_chunks_mut();
+    words.fill(UNSET.to_le_bytes());
+    rest.fill(u8::MAX);
+}
+
 fn halves(value: u64) -> [u32; 2] {
     [value as u32, (value >> 32) as u32]
 }
 
+/// What a kernel is started with.
+#[derive(Clone, Debug)]
+pub struct Dispatch<'a> {
+    /// The work-items in each dimension.
+    pub grid: [u32; 3],
+    /// Those of one workgroup.
+    pub workgroup: [u32; 3],
+    /// The LDS of a workgroup beyond what the kernel states.
+    pub lds_bytes: u32,
+    /// The explicit arguments, in order.
+    pub arguments: Vec<Argument<'a>>,
+}
+
 /// All that is the same for every wave of a launch.
-pub(super) struct Setup<'a> {
+pub struct Setup<'a> {
     target: Target,
     descriptor: Descriptor,
     grid: [u32; 3],
@@ -241,8 +262,16 @@ impl<'a> Setup<'a> {
         self.extent(workgroup).iter().product::<u32>().div_ceil(self.registers.lane_count() as u32)
     }
 
-    /// Gives `registers` the state in which a wave starts. Its scratch is at `scratch`.
-    pub fn start(&self, registers: &mut Registers, id: WaveId, scratch: u64) {
+    /// Gives a wave slot the state in which the wave `id` starts, at the instruction `entry`.
+    pub fn start(&self, wave: &mut WaveState, id: WaveId, entry: u32) {
+        (wave.id, wave.pc, wave.progress) = (id, entry, WaitProgress::default());
+        wave.flat_scratch = if self.target.has(Feature::ArchitectedScratch) { wave.scratch.address } else { 0 };
+        fill_unset(&mut wave.scratch.bytes);
+        self.start_registers(&mut wave.registers, id, wave.scratch.address);
+    }
+
+    /// Writes the registers that a wave starts with. Its scratch is at `scratch`.
+    fn start_registers(&self, registers: &mut Registers, id: WaveId, scratch: u64) {
         registers.clone_from(&self.registers);
         self.set_work_items(registers, id);
         let ([x, y, z], wave) = (id.workgroup, u32::from(id.wave));
@@ -297,7 +326,7 @@ impl<'a> Setup<'a> {
 }
 
 /// The registers that the descriptor asks for, with nothing written yet.
-fn allocate(kernel: &Kernel) -> Registers {
+pub(super) fn allocate(kernel: &Kernel) -> Registers {
     let target = &kernel.graph.target;
     let total = kernel.descriptor.vector_registers(target);
     let uses_agprs = kernel.graph.insts.iter().flat_map(|inst| inst.accesses()).any(|it| it.regs().first.is_agpr());

@@ -3,14 +3,14 @@
 use super::lanes::Operation;
 use super::resource::{Addressing, Resource};
 use super::transfer::Transfer;
-use super::{Memory, Request};
+use super::{BufferAccess, Loaded, Memory, Request, Spread};
 use crate::alu::{Cause, Lanes};
-use crate::run::code::Scalar;
-use crate::run::turn::Turn;
+use crate::execute::code::Scalar;
+use crate::execute::{Executor, Observer};
 use decoder::{Field, Inst, Reg, Role, Target, Traits};
 
 #[derive(Clone, Copy, Debug)]
-pub(in crate::run) struct ScalarOp {
+pub struct ScalarOp {
     transfer: Transfer,
     base: Reg,
     is_buffer: bool,
@@ -39,13 +39,13 @@ impl ScalarOp {
     }
 }
 
-impl Turn<'_, '_> {
+impl<O: Observer> Executor<'_, '_, O> {
     pub fn scalar_memory(&mut self, op: &ScalarOp) {
-        let (registers, Transfer { operation, bytes, .. }) = (&self.wave.registers, op.transfer);
+        let (registers, Transfer { operation, bytes, .. }) = (&self.cx.wave.registers, op.transfer);
         let offset = (u64::from(op.index.word(registers)) * op.scale).wrapping_add_signed(op.offset);
         let (base, room) = match op.is_buffer {
             true => {
-                let resource = Resource::read(registers, op.base, self.target(), Addressing::default());
+                let resource = Resource::read(registers, op.base, self.cx.target(), Addressing::default());
                 (resource.base, resource.scalar_size().saturating_sub(offset))
             }
             false => (registers.pair(op.base), u64::MAX),
@@ -59,7 +59,7 @@ impl Turn<'_, '_> {
             || !self.load_words(address, bytes, &mut words[..wanted as usize / 4])
         {
             let mut block = [Lanes::ZERO; 4];
-            op.transfer.send(&self.wave.registers, &mut block);
+            op.transfer.send(&self.cx.wave.registers, &mut block);
             let is_whole = wanted == bytes || !matches!(operation, Operation::Atomic(_));
             let request =
                 Request { addresses: &[address; 64], lanes: (is_whole && wanted > 0).into(), bytes: wanted, step: 4 };
@@ -68,8 +68,6 @@ impl Turn<'_, '_> {
             if request.lanes != 0 {
                 words.iter_mut().zip(&block).for_each(|(word, row)| *word = row.0[0]);
             }
-        } else if let Some(caching) = self.caching() {
-            self.pass_scalar_cache(caching, address, &mut words[..wanted as usize / 4]);
         }
         if let Some(regs) = op.transfer.result {
             self.deliver_scalars(regs, &words);
@@ -78,10 +76,11 @@ impl Turn<'_, '_> {
 
     /// Loads, unless the access is a fault. Compilers widen an aligned load past the end of its data, which no page
     /// can tell, so only its first byte must exist.
-    fn load_words(&self, address: u64, width: u32, words: &mut [u32]) -> bool {
-        let extent = self.shared.memory.extent(address, &self.wave.scratch);
-        let region = self.shared.memory.regions.get(Memory::region_number(address));
-        let bytes = region.map_or(&self.wave.scratch.bytes[..], |region| &region.bytes);
+    fn load_words(&mut self, address: u64, width: u32, words: &mut [u32]) -> bool {
+        let extent = self.cx.memory.extent(address, &self.cx.wave.scratch);
+        let number = Memory::region_number(address);
+        let region = self.cx.memory.regions.get(number);
+        let bytes = region.map_or(&self.cx.wave.scratch.bytes[..], |region| &region.bytes);
         let offset = address.wrapping_sub(extent.address);
         let needed = if address.is_multiple_of(width.next_power_of_two().into()) { 1 } else { 4 * words.len() as u64 };
         if !words.is_empty() && offset.saturating_add(needed) > extent.size {
@@ -89,6 +88,11 @@ impl Turn<'_, '_> {
         }
         for (word, bytes) in words.iter_mut().zip(bytes.get(offset as usize..).unwrap_or_default().chunks(4)) {
             *word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+        }
+        let whole_bytes = extent.size.saturating_sub(offset).min(4 * words.len() as u64) as u32 & !3;
+        if region.is_some() && whole_bytes > 0 {
+            let spread = Spread { add: offset as u32, ..Spread::new(&Lanes::ZERO, 1, whole_bytes) };
+            self.observer.loaded(&self.cx, BufferAccess { region: number, spread }, &mut Loaded::Scalar(words));
         }
         true
     }

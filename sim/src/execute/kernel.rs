@@ -9,7 +9,7 @@ use std::ops::Range;
 
 const MAX_IMAGE_BYTES: u64 = 1 << 30;
 /// The race detector packs an instruction's place into this many bits.
-pub(super) const INDEX_BITS: u32 = 22;
+pub const INDEX_BITS: u32 = 22;
 
 /// Why a function can't be launched.
 #[derive(Debug, thiserror::Error)]
@@ -33,20 +33,20 @@ pub enum LoadError {
 
 /// A kernel, with all that it may call.
 pub struct Kernel {
-    pub(super) module: Module,
+    pub(crate) module: Module,
     /// Its symbol.
-    pub(super) name: String,
+    pub(crate) name: String,
     /// Its address in the module.
-    pub(super) start: u64,
-    pub(super) graph: Graph,
-    pub(super) descriptor: Descriptor,
-    pub(super) signature: Option<Signature>,
-    pub(super) bounds: LaunchBounds,
+    pub(crate) start: u64,
+    pub(crate) graph: Graph,
+    pub(crate) descriptor: Descriptor,
+    pub(crate) signature: Option<Signature>,
+    pub(crate) bounds: LaunchBounds,
     /// The code object as it lies in memory, from address zero of the module.
-    pub(super) image: Vec<u8>,
-    pub(super) writable: Range<u64>,
+    pub(crate) image: Vec<u8>,
+    pub(crate) writable: Range<u64>,
     /// The places in code that no loader has filled, sorted.
-    pub(super) unresolved: Vec<u64>,
+    pub(crate) unresolved: Vec<u64>,
 }
 
 impl Kernel {
@@ -129,7 +129,7 @@ fn with_possible_callees(module: &Module, mut graph: Graph) -> Graph {
 }
 
 /// Each function that has instructions in `graph`, and their places. The stand-in at its end is left out.
-pub(super) fn bodies(module: &Module, graph: &Graph) -> Vec<(usize, Range<usize>)> {
+pub fn bodies(module: &Module, graph: &Graph) -> Vec<(usize, Range<usize>)> {
     let mut bodies = Vec::new();
     let mut first = 0;
     while let Some(&address) = graph.addresses.get(first) {

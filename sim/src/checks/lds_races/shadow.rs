@@ -10,11 +10,11 @@
 //!
 //! Writes of the same value don't race: Triton has every wave that holds a copy of an element store it.
 
-use super::kernel::INDEX_BITS;
-use super::late::{Block, Pool};
-use super::memory::{Regular, Spread, lanes_of};
-use super::{Detail, Use};
 use crate::alu::Lanes;
+use crate::checks::fault::Detail;
+use crate::execute::kernel::INDEX_BITS;
+use crate::execute::memory::{LdsAccess, Regular, Spread, Use, lanes_of};
+use crate::execute::writeback::{Block, Pool};
 use hardware::counters::Queue;
 use std::ops::Range;
 
@@ -183,53 +183,45 @@ impl Shadow {
         }
     }
 
-    /// How many accesses of a wave are not checked yet.
+    /// Logs an access, of which `data` is what a write stores. It tells how many of the wave's are not checked yet.
     #[inline(always)]
-    pub fn logged(&self, wave: u8) -> usize {
-        self.logs.get(usize::from(wave)).map_or(0, |log| log.touches.len())
-    }
-
-    /// Logs an access that lies inside LDS. `second` is the other offset of a pair, and `data` what a write stores.
-    #[inline(always)]
-    pub fn log(&mut self, origin: Origin, access: Spread, second: Option<u32>, purpose: Use, data: &Block) {
-        if self.logs.len() < 2 || access.lanes == 0 {
-            return;
+    pub fn log(&mut self, origin: Origin, access: &LdsAccess, data: &Block) -> usize {
+        let LdsAccess { spread: Spread { offsets, add, lanes, bytes, .. }, regular, second, purpose, .. } = *access;
+        if self.logs.len() < 2 || lanes == 0 {
+            return 0;
         }
-        let addresses = match Regular::of(access.offsets, access.lanes) {
+        let regular = if regular.is_some() { regular } else { Regular::of(offsets, lanes) };
+        let addresses = match regular {
             Some(regular) => Addresses::Regular(regular),
             None => {
                 let row = self.free_rows.pop().unwrap_or_else(|| {
                     self.rows.push(Lanes::ZERO);
                     self.rows.len() as u32 - 1
                 });
-                self.rows[row as usize] = *access.offsets;
+                self.rows[row as usize] = *offsets;
                 Addresses::Row(row)
             }
         };
-        let read = self.word_read(origin, addresses, access.lanes, access.add, second);
-        let mut touch = Touch { bytes: access.bytes as u8, purpose, ..read };
+        let (offsets, is_pair, mut kept) = ([add, second.unwrap_or(0)], second.is_some(), 0);
         if purpose == Use::Write {
-            let (kept, words) = (self.data.take(), access.bytes.div_ceil(4) as usize * touch.offsets().len());
+            kept = self.data.take();
+            let words = bytes.div_ceil(4) as usize * (1 + usize::from(is_pair));
             self.data.blocks[kept].iter_mut().zip(data).take(words).for_each(|(to, from)| *to = *from);
-            touch.data = kept as u32;
         }
-        self.logs[usize::from(origin.wave)].touches.push(touch);
-    }
-
-    /// The same for a read of one word at each address.
-    #[inline(always)]
-    pub fn log_words_read(&mut self, origin: Origin, regular: Regular, lanes: u64, add: u32, second: Option<u32>) {
-        if self.logs.len() > 1 {
-            let touch = self.word_read(origin, Addresses::Regular(regular), lanes, add, second);
-            self.logs[usize::from(origin.wave)].touches.push(touch);
-        }
-    }
-
-    #[inline(always)]
-    fn word_read(&self, origin: Origin, addresses: Addresses, lanes: u64, add: u32, second: Option<u32>) -> Touch {
-        let (offsets, is_pair) = ([add, second.unwrap_or(0)], second.is_some());
-        let start = self.logs[usize::from(origin.wave)].start;
-        Touch { origin, addresses, offsets, is_pair, lanes, bytes: 4, purpose: Use::Read, data: 0, start, end: 0 }
+        let (log, bytes, data) = (&mut self.logs[usize::from(origin.wave)], bytes as u8, kept as u32);
+        log.touches.push(Touch {
+            origin,
+            addresses,
+            offsets,
+            is_pair,
+            lanes,
+            bytes,
+            purpose,
+            data,
+            start: log.start,
+            end: 0,
+        });
+        log.touches.len()
     }
 
     /// Ends the spans of those accesses of a wave that `is_complete` picks, and checks them.

@@ -2,7 +2,7 @@
 
 use super::lanes_of;
 use crate::alu::{Cause, Lanes};
-use crate::run::late::Block;
+use crate::execute::writeback::Block;
 use decoder::{Feature, Inst, Target, Unit};
 
 /// The lane that `ds_swizzle_b32` reads for `lane`. No pattern reaches beyond 32 lanes.

@@ -3,11 +3,10 @@
 //! A store takes as long as it may: it is complete when a wait of its wave shows that, or the wave ends. Where each die
 //! has an L2, it then stays there until a write-back is complete in the same sense. So no timing hides a missing step.
 
-use super::{DIES, LINE_BYTES, Spread, blocks};
+use super::{DIES, LINE_BYTES, Spread, StaleCaches, blocks};
 use crate::caches::{Action, Level, SharedOrder};
-use crate::run::WaveId;
-use crate::run::memory::Region;
-use crate::run::turn::Turn;
+use crate::execute::memory::{BufferAccess, Region};
+use crate::execute::{Context, WaveId};
 use decoder::Unit;
 use hardware::counters::{Queue, Slot};
 
@@ -54,6 +53,13 @@ pub(super) struct Journal {
 }
 
 impl Journal {
+    /// About how much it takes for stores of whole lines to `bytes` of memory.
+    pub fn host_bytes(bytes: u64) -> u64 {
+        let lines = bytes / LINE_BYTES as u64;
+        let for_each_kept = size_of::<[(u32, u32); LINE_WORDS]>() + size_of::<Write>();
+        lines * size_of::<u32>() as u64 + lines.min(MOST_WRITES as u64) * for_each_kept as u64
+    }
+
     pub fn write(&mut self, number: usize) -> Option<&mut Write> {
         self.writes.get_mut(number.checked_sub(self.forgotten)?)
     }
@@ -138,68 +144,52 @@ pub(super) enum Job {
 }
 
 /// A buffer may end inside its last word.
+#[inline]
 pub(super) fn word_of(region: &Region, word: usize) -> u32 {
-    region.bytes[4 * word..].iter().take(4).rev().fold(0, |word, &byte| word << 8 | u32::from(byte))
+    let rest = &region.bytes[4 * word..];
+    let partial = || rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+    rest.first_chunk().map_or_else(partial, |&bytes| u32::from_le_bytes(bytes))
 }
 
-impl Turn<'_, '_> {
-    /// Executes a wait, in a kernel that can read a flag.
-    pub fn settle(&mut self, left: &[(Queue, u8)]) {
-        left.iter().for_each(|&(queue, count)| self.wave.progress.wait(queue, count));
-        if self.shared.caches.journal.is_some() {
-            self.retire(false);
-        }
-    }
-
-    /// At the end of the wave, which waits for everything, or of the run.
-    pub fn leave_caches(&mut self) {
-        if self.shared.caches.journal.is_some() {
-            self.retire(true);
-            let doubts = self.group.view.trail(self.wave.id.wave).doubts.drain(..);
-            doubts.for_each(|(_, fault)| self.shared.faults.add(fault));
-        }
-    }
-
+impl StaleCaches<'_> {
     /// Completes the wave's operations that its waits have shown complete, or `all` of them.
-    fn retire(&mut self, all: bool) {
-        let time = self.shared.caches.tick();
-        let Some(journal) = &mut self.shared.caches.journal else { return };
-        let (progress, counters) = (&self.wave.progress, self.launch.facts.program().counters);
-        let is_complete =
-            |it: &mut Pending| all || progress.has_left(it.slot.queue, it.place, counters.capacity(it.slot.counter));
-        for Pending { job, .. } in self.group.view.trail(self.wave.id.wave).pending.extract_if(.., is_complete) {
+    pub(super) fn retire(&mut self, cx: &Context, all: bool) {
+        let time = self.tick();
+        let is_complete = |&mut Pending { slot, place, .. }: &mut Pending| {
+            all || place <= cx.wave.progress.completed(slot.queue, cx.counters.capacity(slot.counter).into())
+        };
+        for Pending { job, .. } in self.views[cx.wave.workgroup_slot].wave(cx).pending.extract_if(.., is_complete) {
             match job {
-                Job::Store(number) => journal.complete(number, time),
-                Job::WriteBack(issued) => journal.publish(self.wave.seat.unit, issued, time),
+                Job::Store(number) => self.journal.complete(number, time),
+                Job::WriteBack(issued) => self.journal.publish(cx.wave.hw_id.compute_unit, issued, time),
                 Job::Flag(_) => {}
             }
         }
     }
 
     /// Puts the instruction at hand in flight.
-    pub(super) fn start(&mut self, job: Job) {
-        let Some(&slot) = self.slots.first() else { return };
-        let pending = Pending { slot, place: self.wave.progress.issued(slot.queue), job };
-        self.group.view.trail(self.wave.id.wave).pending.push(pending);
+    pub(super) fn start(&mut self, cx: &Context, job: Job) {
+        let Some(&slot) = cx.slots.first() else { return };
+        let pending = Pending { slot, place: cx.wave.progress.issued(slot.queue), job };
+        self.views[cx.wave.workgroup_slot].wave(cx).pending.push(pending);
     }
 
     /// Completes the stores that the workgroup's other waves made before they last met.
     ///
     /// Where its waves share a queue, a release at workgroup scope doesn't wait for stores. The memory model still lets
     /// another wave pass them on.
-    fn adopt_stores(&mut self) {
-        let (view, caches, wave) = (&mut self.group.view, &mut self.shared.caches, self.wave.id.wave);
-        if !caches.policy.shares_queue() {
+    fn adopt_stores(&mut self, cx: &Context) {
+        if !self.policy.shares_queue() {
             return;
         }
-        let (time, progress) = (caches.tick(), &self.wave.progress);
+        let (time, progress) = (self.tick(), &cx.wave.progress);
+        let (view, journal) = (&mut self.views[cx.wave.workgroup_slot], &mut self.journal);
         let lds_accesses = progress.issued(Queue::Lds) + progress.issued(Queue::FlatLds);
-        if std::mem::replace(&mut view.trail(wave).lds_accesses, lds_accesses) != lds_accesses {
+        if std::mem::replace(&mut view.wave(cx).lds_accesses, lds_accesses) != lds_accesses {
             view.met_time = time;
         }
-        let Some(journal) = &mut caches.journal else { return };
-        for (_, trail) in (0..).zip(&mut view.trails).filter(|&(other, _)| other != wave) {
-            trail.pending.retain(|pending| {
+        for (_, other) in (0..).zip(&mut view.waves).filter(|&(number, _)| number != cx.wave.id.wave) {
+            other.pending.retain(|pending| {
                 let Job::Store(number) = pending.job else { return true };
                 let is_later = journal.write(number).is_some_and(|write| write.time > view.met_time);
                 if !is_later {
@@ -210,17 +200,16 @@ impl Turn<'_, '_> {
         }
     }
 
-    pub(super) fn write_words(&mut self, action: Action, region: usize, spread: Spread) {
-        self.retire(false);
-        self.adopt_stores();
-        let is_instant = matches!(action, Action::Atomic(_)) || self.inst().unit() == Unit::Smem;
-        let (caches, unit) = (&mut self.shared.caches, self.wave.seat.unit);
-        let (time, is_dirty) = (caches.tick(), caches.policy.has_several_dies && action == Action::Store(Level::L2));
-        let Some(journal) = &mut caches.journal else { return };
-        let number = journal.add(Write {
+    pub(super) fn write_words(&mut self, cx: &Context, action: Action, BufferAccess { region, spread }: BufferAccess) {
+        self.retire(cx, false);
+        self.adopt_stores(cx);
+        let is_instant = matches!(action, Action::Atomic(_)) || cx.inst().unit() == Unit::Smem;
+        let unit = cx.wave.hw_id.compute_unit;
+        let (time, is_dirty) = (self.tick(), self.policy.has_several_dies && action == Action::Store(Level::L2));
+        let number = self.journal.add(Write {
             time,
-            index: self.index,
-            wave: self.wave.id,
+            index: cx.index,
+            wave: cx.wave.id,
             unit,
             is_instant,
             is_dirty: is_dirty && !is_instant,
@@ -231,30 +220,30 @@ impl Turn<'_, '_> {
             missed: NEVER,
             known_to: [0, 1 << (unit % 64)],
         });
-        journal.keep(region, &self.shared.memory.regions[region], spread);
+        self.journal.keep(region, &cx.memory.regions[region], spread);
         if !is_instant {
-            self.start(Job::Store(number));
+            self.start(cx, Job::Store(number));
         }
     }
 
     /// Starts to write back the L2 of the wave's die.
     ///
     /// It stays behind its wave's stores even on gfx1250, where LLVM 22 relies on that and later versions don't.
-    pub(super) fn write_back(&mut self) {
-        self.retire(false);
-        self.adopt_stores();
-        let (caches, unit) = (&mut self.shared.caches, self.wave.seat.unit);
-        let (time, policy) = (caches.tick(), caches.policy);
+    pub(super) fn write_back(&mut self, cx: &Context) {
+        self.retire(cx, false);
+        self.adopt_stores(cx);
+        let unit = cx.wave.hw_id.compute_unit;
+        let (time, policy) = (self.tick(), self.policy);
         let follows_unit = policy.shares_queue() && policy.hierarchy.order == SharedOrder::Completion;
-        let Some(journal) = &mut caches.journal else { return };
+        let journal = &mut self.journal;
         for &number in &journal.dirty[(unit % DIES) as usize] {
             let write = &mut journal.writes[number - journal.forgotten];
-            if write.completed < time || write.wave == self.wave.id || follows_unit && write.unit == unit {
-                write.write_back.get_or_insert((time, self.index));
+            if write.completed < time || write.wave == cx.wave.id || follows_unit && write.unit == unit {
+                write.write_back.get_or_insert((time, cx.index));
             } else {
-                write.is_passed_over |= write.wave.workgroup == self.wave.id.workgroup;
+                write.is_passed_over |= write.wave.workgroup == cx.wave.id.workgroup;
             }
         }
-        self.start(Job::WriteBack(time));
+        self.start(cx, Job::WriteBack(time));
     }
 }

@@ -3,8 +3,8 @@
 use super::resource::{Addressing, Resource, Swizzle};
 use super::{PRIVATE_APERTURE, SCRATCH, SHARED_APERTURE, lanes_of};
 use crate::alu::{Cause, Lanes, Registers};
-use crate::run::code::Scalar;
-use crate::run::turn::Turn;
+use crate::execute::Context;
+use crate::execute::code::Scalar;
 use decoder::{Feature, Field, Inst, Reg, Regs, Role, Target, Traits, Unit};
 
 /// What each lane adds to a scalar base.
@@ -31,7 +31,7 @@ enum Space {
 
 /// How an instruction forms its addresses.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Route {
+pub(super) struct AddressMode {
     space: Space,
     /// The base; for a buffer, the scalar offset.
     scalar: Scalar,
@@ -39,8 +39,8 @@ pub(super) struct Route {
     pub offset: i64,
 }
 
-impl Route {
-    pub fn new(inst: &Inst, target: &Target, address: Option<Regs>, bytes: u32) -> Result<Route, Cause> {
+impl AddressMode {
+    pub fn new(inst: &Inst, target: &Target, address: Option<Regs>, bytes: u32) -> Result<AddressMode, Cause> {
         let is_set = |field| inst.field(field).is_some_and(|value| value != 0);
         let offset = inst.field(Field::Offset).unwrap_or(0);
         if inst.unit() == Unit::Buffer {
@@ -53,7 +53,12 @@ impl Route {
             };
             let resource = inst.regs(Role::Base).ok_or(Cause::NoSemantics)?.first;
             let space = Space::Buffer { resource, addressing, vector: address.map(|regs| regs.first) };
-            return Ok(Route { space, scalar: Scalar::of(inst.operand(Role::Offset))?, part: Part::Nothing, offset });
+            return Ok(AddressMode {
+                space,
+                scalar: Scalar::of(inst.operand(Role::Offset))?,
+                part: Part::Nothing,
+                offset,
+            });
         }
         let part = match address {
             _ if inst.is(Traits::ADD_TID) => Part::Lane,
@@ -69,7 +74,7 @@ impl Route {
             Unit::Scratch => Space::Scratch,
             _ => Space::Global,
         };
-        Ok(Route { space, scalar: Scalar::of(inst.operand(Role::Base))?, part, offset })
+        Ok(AddressMode { space, scalar: Scalar::of(inst.operand(Role::Base))?, part, offset })
     }
 
     /// The sum of the base, each lane's part and the offset.
@@ -187,24 +192,24 @@ impl Pointers {
     }
 }
 
-impl Turn<'_, '_> {
+impl Context<'_, '_> {
     /// Fills in the addresses, as if the instruction's offset were `more` greater.
     #[inline(always)]
-    pub(super) fn point(&self, route: &Route, pointers: &mut Pointers, more: i64) {
+    pub(super) fn fill_pointers(&self, mode: &AddressMode, pointers: &mut Pointers, more: i64) {
         let registers = &self.wave.registers;
-        match route.space {
-            Space::Global => route.add_up(registers, more, &mut pointers.addresses),
+        match mode.space {
+            Space::Global => mode.add_up(registers, more, &mut pointers.addresses),
             Space::Scratch => {
-                route.add_up(registers, more, &mut pointers.addresses);
+                mode.add_up(registers, more, &mut pointers.addresses);
                 self.point_into_scratch(pointers, u64::MAX);
             }
             Space::Flat => {
-                route.add_up(registers, more, &mut pointers.addresses);
+                mode.add_up(registers, more, &mut pointers.addresses);
                 self.apply_apertures(pointers);
             }
             Space::Buffer { resource, addressing, vector } => {
                 let resource = Resource::read(registers, resource, self.target(), addressing);
-                let (scalar, offset) = (u64::from(route.scalar.word(registers)), route.offset as u64);
+                let (scalar, offset) = (u64::from(mode.scalar.word(registers)), mode.offset as u64);
                 let part = |is_there: bool, skip: bool| match vector {
                     Some(reg) if is_there => registers.vector(Reg(reg.0 + u16::from(skip))),
                     _ => &Lanes::ZERO,

@@ -1,58 +1,64 @@
 //! Each instruction, decoded once into what a wave does with it.
 
-use super::Kernel;
-use super::control::{Control, left_by};
-use super::kernel::bodies;
-use super::memory::{Caching, DsOp, ScalarOp, VectorOp};
-use crate::Program;
+use super::abi::allocate;
+use super::control::Control;
+use super::kernel::{Kernel, bodies};
+use super::memory::{DsOp, ScalarOp, VectorOp};
 use crate::alu::{self, Cause, Registers, Unsupported};
-use analysis::flow::{Exit, GapCause, Step};
+use crate::program::Facts;
+use analysis::flow::GapCause;
 use decoder::{Inst, Kind, Operand, Reg, Regs, Target, Traits, Unit};
-use hardware::counters::Queue;
-use hardware::timing::Pipeline;
+use hardware::counters::{Counters, Queue};
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 
 /// The place of an instruction that does not exist.
-pub(super) const NOWHERE: u32 = u32::MAX;
+pub const NOWHERE: u32 = u32::MAX;
 
-/// The queues that reach memory, beside those that can reach LDS.
-const MEMORY_QUEUES: [Queue; 3] = [Queue::Store, Queue::FlatMemory, Queue::Scalar];
+/// The queues of the operations that can touch LDS.
+pub const LDS_QUEUES: [Queue; 5] = [Queue::Lds, Queue::FlatLds, Queue::Vector, Queue::AsyncLoad, Queue::AsyncStore];
+/// The other queues of the operations that reach memory.
+pub const MEMORY_QUEUES: [Queue; 3] = [Queue::Store, Queue::FlatMemory, Queue::Scalar];
 
-pub(super) enum Action {
+pub enum Action {
     /// Only time passes.
     Nothing,
     Alu(alu::Op),
-    /// A wait, with the most operations that it leaves in each queue through which LDS is reached.
+    /// A wait, with the most operations that it leaves in each queue through which LDS or memory is reached.
     Wait(Vec<(Queue, u8)>),
     Control(Control),
     Scalar(ScalarOp),
     Vector(VectorOp),
     Ds(DsOp),
     /// An invalidate or a write-back.
-    Maintain,
-    /// A wait in a kernel that can read a flag. It also has the queues through which memory is reached.
-    Settle(Vec<(Queue, u8)>),
+    CacheControl,
     Unallocated(Regs),
     Unsupported(Unsupported),
 }
 
-pub(super) struct Decoded {
+pub struct Decoded {
     pub action: Action,
     /// The instruction after it.
     pub next: u32,
     /// Where it branches to.
     pub target: u32,
-    /// The cycles for which it keeps the other waves of its SIMD from the vector unit, and from the matrix unit.
-    pub work: [u16; 2],
     /// Whether other waves can tell when it executes.
     pub is_shared: bool,
 }
 
-pub(super) struct Code {
+impl Decoded {
+    pub fn ends_wave(&self) -> bool {
+        matches!(self.action, Action::Control(Control::End))
+    }
+}
+
+/// A kernel that is decoded, with one entry in `insts` for each instruction of its graph.
+pub struct Code<'k> {
+    pub kernel: &'k Kernel,
+    pub facts: Facts<'k>,
+    /// The counter facts for a flat access that turns out not to reach LDS.
+    pub outside_lds: Option<Counters<'k>>,
     pub insts: Vec<Decoded>,
-    /// See [`Caching::of`].
-    pub caching: Vec<Option<Caching>>,
     pub entry: u32,
     pub entry_address: u64,
     places: HashMap<u64, u32>,
@@ -60,7 +66,7 @@ pub(super) struct Code {
 
 /// A scalar operand of an instruction that the ALU doesn't execute.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Scalar {
+pub enum Scalar {
     Reg(Reg),
     Const(u64),
 }
@@ -95,7 +101,7 @@ impl Scalar {
 
 fn action(inst: &Inst, target: &Target) -> Result<Action, Unsupported> {
     let own = match inst.unit() {
-        _ if inst.is(Traits::INVALIDATE | Traits::WRITE_BACK) => Ok(Action::Maintain),
+        _ if inst.is(Traits::INVALIDATE | Traits::WRITE_BACK) => Ok(Action::CacheControl),
         _ if inst.is(Traits::PREFETCH) => Ok(Action::Nothing),
         Unit::Valu => return alu::Op::new(inst, target).map(Action::Alu),
         Unit::Salu | Unit::Control => match Control::action(inst, target) {
@@ -131,15 +137,15 @@ pub fn unsupported(target: &Target) -> Vec<Unsupported> {
     by_name.into_values().flatten().collect()
 }
 
-impl Code {
-    pub fn new(kernel: &Kernel, program: Program, registers: &Registers) -> Code {
-        let graph = &kernel.graph;
+impl<'k> Code<'k> {
+    pub fn new(kernel: &'k Kernel) -> Code<'k> {
+        let (graph, registers) = (&kernel.graph, allocate(kernel));
         let real = bodies(&kernel.module, graph).into_iter().flat_map(|(_, insts)| insts);
         let places: HashMap<u64, u32> = real.map(|index| (graph.addresses[index], index as u32)).collect();
         let place = |address: Option<u64>| address.and_then(|at| places.get(&at).copied()).unwrap_or(NOWHERE);
         let sets_banks = graph.insts.iter().any(|inst| inst.kind() == Kind::SetVgprMsb);
         let has_lost_banks = graph.gaps.iter().any(|gap| gap.cause == GapCause::UnknownBanks);
-        let (reached, caching) = (graph.reached(), Caching::of(kernel));
+        let reached = graph.reached();
         let decode = |(index, (inst, &address)): (u32, (&Inst, &u64))| {
             let end = address + u64::from(inst.size());
             let refuse = |cause| Action::Unsupported(Unsupported { mnemonic: inst.mnemonic(), cause });
@@ -154,25 +160,18 @@ impl Code {
                 match (action(inst, &graph.target), lacking) {
                     (Err(refusal), _) => Action::Unsupported(refusal),
                     (Ok(Action::Nothing), _) => Action::Nothing,
-                    (Ok(Action::Wait(in_lds)), _) if !caching.is_empty() => {
-                        Action::Settle([in_lds, left_by(inst, &graph.target, &MEMORY_QUEUES)].concat())
-                    }
                     (Ok(_), Some(regs)) if !VectorOp::is_block(inst) => Action::Unallocated(regs),
                     (Ok(action), _) => action,
                 }
             };
-            let cost = program.as_written(Step { index, inst, exit: Exit::Local }).cost;
-            let work = match cost.pipeline {
-                Some((Pipeline::Matrix, held)) => [cost.issue, held],
-                Some((_, held)) => [cost.issue.max(held), 0],
-                None => [if inst.is_valu() { cost.issue } else { 0 }, 0],
-            };
             let (next, target) = (place(Some(end)), place(inst.branch_target(address)));
-            Decoded { action, next, target, work, is_shared: inst.is(Traits::LOAD | Traits::STORE) }
+            Decoded { action, next, target, is_shared: inst.is(Traits::LOAD | Traits::STORE) }
         };
         let insts = (0..).zip(graph.insts.iter().zip(&graph.addresses)).map(decode).collect();
         let entry_address = kernel.start + kernel.descriptor.preload_prologue_bytes(&graph.target).unwrap_or(0);
-        Code { insts, caching, entry: place(Some(entry_address)), entry_address, places }
+        let facts = Facts::new(graph);
+        let outside_lds = facts.if_flat_is_global();
+        Code { kernel, facts, outside_lds, insts, entry: place(Some(entry_address)), entry_address, places }
     }
 
     /// The instruction at a module address.

@@ -1,8 +1,8 @@
 //! Moves the data of many lanes between rows of registers and one stretch of bytes.
 
+use super::Use;
 use super::atomic::Atomic;
 use crate::alu::Lanes;
-use crate::run::Use;
 use std::ops::Range;
 
 /// Sixteen lanes fill the widest vector of a host, and a row of a tile seldom has fewer.
@@ -10,7 +10,7 @@ const CHUNK: usize = 16;
 
 /// The lanes of a mask, the lowest first.
 #[inline(always)]
-pub(in crate::run) fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
+pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
     std::iter::from_fn(move || {
         let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % 64)?;
         mask &= mask - 1;
@@ -39,7 +39,7 @@ impl Operation {
 
 /// Where in a stretch of bytes each active lane reaches.
 #[derive(Clone, Copy)]
-pub(in crate::run) struct Spread<'a> {
+pub struct Spread<'a> {
     pub offsets: &'a Lanes,
     /// What is added to each offset.
     pub add: u32,
@@ -72,7 +72,7 @@ fn has_stride(offsets: &[u32; CHUNK], stride: u32) -> bool {
 
 /// The offsets of a whole wave, where they rise evenly within each 16 lanes, as in most tiles.
 #[derive(Clone, Copy)]
-pub(in crate::run) struct Regular {
+pub struct Regular {
     /// A wave of 32 lanes has its two twice.
     pub firsts: [u32; 4],
     pub stride: u32,

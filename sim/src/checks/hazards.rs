@@ -1,0 +1,147 @@
+//! Reports the hazards that a wave runs into, and has the consumer read the old value of what it is too early for.
+//!
+//! Each is weighed as `verify` weighs it, on the path that the wave took. Only an error gives an old value.
+
+use super::FaultLog;
+use super::fault::{Detail, Fault, FaultKind};
+use super::stale_values::{compare, first_wrong, read};
+use crate::alu::{Lanes, Registers};
+use crate::execute::code::NOWHERE;
+use crate::execute::memory::lanes_of;
+use crate::execute::{Context, WaveSlot};
+use crate::wave::Sighting;
+use decoder::{Access, Reg, Regs};
+use hardware::Severity;
+use hardware::hazards::{Hazards, LONGEST_RULE, Sources};
+use hardware::weighing::{Between, Dependence, Violation, weigh};
+use std::collections::VecDeque;
+
+/// What each register of a wave held before the ALU last wrote it, and which instruction that was.
+#[derive(Clone)]
+struct History {
+    before: Registers,
+    writers: Vec<u32>,
+    /// The instructions that the wave executed last, the latest first, as far back as a rule counts wait states.
+    latest: VecDeque<u32>,
+}
+
+impl History {
+    /// What the instructions that gave the last `wait_states` do to a hazard.
+    fn between(&self, hazards: &Hazards, dependence: &Dependence, mut wait_states: u8) -> Between {
+        let mut between = Between::default();
+        for &index in &self.latest {
+            let Some(left) = wait_states.checked_sub(hazards.roles(index).wait_states) else { break };
+            (wait_states, between) = (left, dependence.passing(between, &hazards.graph().insts[index as usize]));
+        }
+        between
+    }
+
+    fn writer(&self, reg: Reg) -> u32 {
+        self.writers[usize::from(reg.0)]
+    }
+}
+
+fn write(registers: &mut Registers, reg: Reg, value: &Lanes) {
+    if reg.is_vector() { *registers.vector_mut(reg) = *value } else { registers.set_scalar(reg, value.0[0]) }
+}
+
+#[derive(Default)]
+pub struct HazardCheck {
+    /// One for each wave slot; or none, in a kernel that needs none on any path.
+    histories: Vec<History>,
+    /// The registers whose new values the instruction at hand does not see yet, with those values.
+    hidden: Vec<(Reg, Lanes)>,
+    /// If that is an ALU instruction, its active lanes.
+    alu_lanes: Option<u64>,
+}
+
+impl HazardCheck {
+    /// A check that keeps old values, which slows every instruction down. The default one only reports.
+    pub fn with_history(registers: &Registers, wave_slots: u32) -> HazardCheck {
+        let history =
+            History { before: registers.clone(), writers: vec![NOWHERE; Reg::COUNT], latest: VecDeque::new() };
+        HazardCheck { histories: vec![history; wave_slots as usize], ..HazardCheck::default() }
+    }
+
+    #[inline]
+    pub fn keeps_history(&self) -> bool {
+        !self.histories.is_empty()
+    }
+
+    /// Gets ready for a new wave.
+    pub fn restart(&mut self, slot: WaveSlot) {
+        if self.keeps_history() {
+            self.histories[slot].writers.fill(NOWHERE);
+            self.histories[slot].latest.clear();
+        }
+    }
+
+    /// The instruction at hand comes too soon after `producer`, by the rule with this number.
+    pub fn report(
+        &mut self,
+        log: &FaultLog,
+        cx: &Context,
+        producer: u32,
+        rule: u8,
+        sources: Sources,
+        saw: Option<Sighting>,
+    ) {
+        let hazards = cx.code.facts.program().hazards;
+        let (rule, earlier, consumer) = (hazards.rule(rule), &cx.graph.insts[producer as usize], cx.inst());
+        let history = self.histories.get(cx.wave.slot.0 as usize);
+        let between = match (history, Dependence::of(cx.target(), rule, earlier, consumer), saw) {
+            (Some(history), Some(dependence), Some(Sighting::WaitStates { passed, .. })) => {
+                history.between(hazards, &dependence, passed as u8)
+            }
+            _ => Between::default(),
+        };
+        let Some(weighing) = weigh(cx.target(), Violation::Hazard { rule, sources, between }) else { return };
+        let (mut lane, mut value) = (None, None);
+        if let Some(history) = history.filter(|_| weighing.severity == Severity::Error) {
+            let (now, known) = (&cx.wave.registers, self.hidden.len());
+            let read_regs = consumer.sources().flat_map(|source| source.regs().iter());
+            self.hidden
+                .extend(read_regs.filter(|&reg| history.writer(reg) == producer).map(|reg| (reg, read(now, reg))));
+            let compared = |&(reg, right)| compare(reg, now.all_lanes(), read(&history.before, reg), right);
+            (lane, value) = first_wrong(self.hidden[known..].iter().flat_map(compared));
+        }
+        let common = |a: Access| consumer.accesses().iter().map(move |b| a.regs().common(b.regs()));
+        let registers = earlier.results().flat_map(common).find(|regs| regs.count > 0);
+        let detail = Detail::Early { registers, saw, value };
+        log.add(Fault { lane, ..log.weighed(cx, FaultKind::Hazard, weighing, producer, detail) });
+    }
+
+    /// Keeps what the instruction at hand will overwrite, and puts the old values that it must read in their registers.
+    pub fn before(&mut self, cx: &mut Context, is_alu: bool) {
+        let Some(history) = self.histories.get_mut(cx.wave.slot.0 as usize) else { return };
+        history.latest.truncate(LONGEST_RULE.into());
+        history.latest.push_front(cx.index);
+        let (inst, registers) = (cx.inst(), &mut cx.wave.registers);
+        let stale: Vec<Lanes> = self.hidden.iter().map(|&(reg, _)| read(&history.before, reg)).collect();
+        for reg in inst.results().flat_map(|result| result.regs().iter()) {
+            history.writers[usize::from(reg.0)] = if is_alu { cx.index } else { NOWHERE };
+            write(&mut history.before, reg, &read(registers, reg));
+        }
+        self.hidden.iter().zip(&stale).for_each(|(&(reg, _), stale)| write(registers, reg, stale));
+        self.alu_lanes = is_alu.then(|| registers.exec());
+    }
+
+    /// Puts the new values back, but for the lanes that the instruction has written itself.
+    #[inline(always)]
+    pub fn after(&mut self, cx: &mut Context) {
+        if !self.hidden.is_empty() {
+            self.restore(cx);
+        }
+    }
+
+    #[cold]
+    fn restore(&mut self, cx: &mut Context) {
+        for (reg, mut value) in self.hidden.drain(..) {
+            if let Some(active) = self.alu_lanes.filter(|_| cx.inst().writes(Regs::one(reg))) {
+                let own = read(&cx.wave.registers, reg);
+                lanes_of(if reg.is_vector() { active } else { 1 }).for_each(|lane| value.0[lane] = own.0[lane]);
+            }
+            write(&mut cx.wave.registers, reg, &value);
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Holds a wave's results back until their loads complete, and reports the instructions that come before that.
+
+use super::FaultLog;
+use super::fault::{Detail, Fault, FaultKind, Holder, Stale};
+use super::stale_values::{compare, first_wrong, read};
+use crate::alu::Lanes;
+use crate::execute::Context;
+use crate::execute::memory::{Spread, lanes_of};
+use crate::execute::writeback::{Destination, Writeback};
+use crate::wave::Sighting;
+use decoder::reg::Mode;
+use decoder::{Access, Reg, Regs};
+use hardware::counters::{COPY_OVERLAP, Conflict, Counter};
+use hardware::weighing::{Values, Violation, weigh};
+
+/// A queue that never empties is tidied up once this many of its results are written.
+const MOST_WRITTEN: usize = 64;
+
+#[derive(Clone, Copy, Debug)]
+pub struct LateResult {
+    /// The wave's cycle in which its instruction completes.
+    pub due: u64,
+    /// The place of that instruction in the graph.
+    pub producer: u32,
+    pub writeback: Writeback,
+}
+
+/// What a wave has yet to receive.
+pub struct LateResults {
+    /// What comes from memory and what from LDS, each with the soonest first. Apart, they are nearly always added in
+    /// order.
+    queues: [Vec<LateResult>; 2],
+    /// How many at the start of each are written already.
+    heads: [usize; 2],
+    next_due: u64,
+    /// How many of them go to LDS.
+    pub copies: u32,
+}
+
+impl Default for LateResults {
+    fn default() -> LateResults {
+        LateResults { queues: Default::default(), heads: [0; 2], next_due: u64::MAX, copies: 0 }
+    }
+}
+
+impl LateResults {
+    fn iter(&self) -> impl Iterator<Item = &LateResult> {
+        self.queues.iter().zip(self.heads).flat_map(|(queue, head)| &queue[head..])
+    }
+
+    /// Of two that are due together, the older is written first.
+    #[inline(always)]
+    pub fn add(&mut self, result: LateResult, is_from_lds: bool) {
+        self.next_due = self.next_due.min(result.due);
+        self.copies += u32::from(matches!(result.writeback.to, Destination::Lds { .. }));
+        let (queue, head) = (&mut self.queues[usize::from(is_from_lds)], &mut self.heads[usize::from(is_from_lds)]);
+        if *head == queue.len() {
+            queue.clear();
+            *head = 0;
+        } else if *head >= MOST_WRITTEN {
+            queue.drain(..std::mem::take(head));
+        }
+        let mut place = queue.len();
+        queue.push(result);
+        while place > *head && queue[place - 1].due > result.due {
+            queue.swap(place - 1, place);
+            place -= 1;
+        }
+    }
+
+    #[inline(always)]
+    fn take_due(&mut self, cycle: u64) -> Option<Writeback> {
+        let due = |side: usize| self.queues[side].get(self.heads[side]).map_or(u64::MAX, |next| next.due);
+        let (from_memory, from_lds) = (due(0), due(1));
+        self.next_due = from_memory.min(from_lds);
+        let side = usize::from(from_lds < from_memory);
+        let writeback = self.queues[side].get(self.heads[side]).filter(|next| next.due <= cycle)?.writeback;
+        self.heads[side] += 1;
+        Some(writeback)
+    }
+
+    /// Writes all that is due by the wave's `cycle`.
+    #[inline(always)]
+    pub fn write_due(&mut self, cx: &mut Context, cycle: u64) {
+        if self.next_due <= cycle {
+            self.write_some(cx, cycle);
+        }
+    }
+
+    #[inline(never)]
+    fn write_some(&mut self, cx: &mut Context, cycle: u64) {
+        cx.wave.registers.simd.run(
+            #[inline(always)]
+            || {
+                while let Some(writeback) = self.take_due(cycle) {
+                    if let Destination::Lds { .. } = writeback.to {
+                        self.copies -= 1;
+                    }
+                    writeback.apply(cx);
+                }
+            },
+        );
+    }
+
+    /// Reports that the instruction at hand has run into `producer`, which is in flight.
+    pub fn report_missing_wait(
+        &self,
+        log: &FaultLog,
+        cx: &Context,
+        producer: u32,
+        conflict: Conflict,
+        counter: Counter,
+        saw: Sighting,
+    ) {
+        let registers = conflict.regs;
+        let meets = |regs| cx.inst().accesses().iter().any(|&access| operand(cx, access).overlaps(regs));
+        let values = Values::Known { registers_meet: registers.is_some_and(meets) };
+        let code = cx.graph.insts.get(producer as usize..cx.index as usize).unwrap_or_default();
+        let Some(weighing) = weigh(cx.target(), Violation::MissingWait { conflict, counter, code, values }) else {
+            return;
+        };
+        let awaited = self.iter().filter(|result| result.producer == producer).map(|result| result.writeback);
+        let sources = || cx.inst().sources().flat_map(|source| operand(cx, source).iter());
+        let pairs = awaited.flat_map(|writeback| sources().map(move |reg| (writeback, reg)));
+        let (lane, value) = first_wrong(pairs.flat_map(|(writeback, reg)| {
+            let stale = read(&cx.wave.registers, reg);
+            let right = value_after(cx, writeback, reg, &stale);
+            right.into_iter().flat_map(move |right| compare(reg, writeback.lanes, stale, right))
+        }));
+        let detail = Detail::Early { registers, saw: Some(saw), value };
+        log.add(Fault { lane, ..log.weighed(cx, FaultKind::MissingWait, weighing, producer, detail) });
+    }
+
+    /// Reports the wave's own copies that have yet to write some of the LDS that it now touches.
+    pub fn check_copies(&self, log: &FaultLog, cx: &Context, access: Spread) {
+        let (bounds, blocks) = (access.bounds(), &cx.pool.blocks);
+        for &LateResult { producer, writeback, .. } in self.iter() {
+            let Destination::Lds { addresses, bytes } = writeback.to else { continue };
+            let copy = Spread::new(&blocks[addresses as usize][0], writeback.lanes, bytes);
+            let reach = copy.bounds();
+            if reach.end <= bounds.start || bounds.end <= reach.start {
+                continue;
+            }
+            let overlap = |(lane, from): (usize, usize)| {
+                let (read, written) = (access.span(lane), copy.span(from));
+                let first = read.start.max(written.start);
+                if first >= read.end.min(written.end) {
+                    return None;
+                }
+                let (word, size) = ((first - written.start) / 4, bytes.min(4) as usize);
+                let address = written.start + 4 * word;
+                let mut stale = [0; 4];
+                stale[..size].copy_from_slice(&cx.lds[address..][..size]);
+                let right = blocks[writeback.block as usize][word].0[from] & u32::MAX >> (32 - 8 * size);
+                let value = Stale { holder: Holder::Lds(address as u32), stale: u32::from_le_bytes(stale), right };
+                Some((Some(lane as u8), value))
+            };
+            let pairs = lanes_of(access.lanes).flat_map(|lane| lanes_of(copy.lanes).map(move |from| (lane, from)));
+            let (lane, Some(value)) = first_wrong(pairs.filter_map(overlap)) else { continue };
+            let value = cx.inst().results().next().map(|_| value);
+            let detail = Detail::Early { registers: None, saw: None, value };
+            let fault = log.fault(cx, FaultKind::MissingWait, &COPY_OVERLAP, detail);
+            log.add(Fault { producer: Some(cx.address_of(producer)), lane, ..fault });
+        }
+    }
+}
+
+/// The registers that an operand stands for, now that M0 is known.
+fn operand(cx: &Context, access: Access) -> Regs {
+    let index = if access.mode.contains(Mode::INDEXED) { cx.wave.registers.scalar(Reg::M0) & 0xff } else { 0 };
+    Regs::new(Reg(access.regs().first.0 + index as u16), access.regs().count)
+}
+
+/// What `reg`, which holds `now`, will hold after a writeback, if that writes it.
+fn value_after(cx: &Context, writeback: Writeback, reg: Reg, now: &Lanes) -> Option<Lanes> {
+    let rows = &cx.pool.blocks[writeback.block as usize];
+    let place = |regs: Regs| regs.iter().position(|other| other == reg);
+    match writeback.to {
+        Destination::Vector { regs, bits } => {
+            let row = &rows[place(regs)?];
+            Some(Lanes(std::array::from_fn(|lane| now.0[lane] & !bits | row.0[lane] & bits)))
+        }
+        Destination::Scalar(regs) => Some(Lanes([rows[0].0[place(regs)?]; 64])),
+        Destination::Lds { .. } => None,
+    }
+}

@@ -1,0 +1,96 @@
+//! How accesses to memory and LDS are described to observers.
+
+use super::{Regular, Spread};
+use crate::alu::Lanes;
+use hardware::counters::Slot;
+
+/// What an access does to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    /// It loads.
+    Read,
+    /// It stores.
+    Write,
+    /// It is an atomic.
+    Update,
+}
+
+/// A part of the address space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Area {
+    /// The buffer of the argument with this index.
+    Argument(usize),
+    /// The code object.
+    Image,
+    /// The kernel arguments.
+    Kernarg,
+    /// The dispatch packet.
+    Packet,
+    /// The queue.
+    Queue,
+    /// The wave's scratch.
+    Scratch,
+    /// The workgroup's LDS.
+    Lds,
+    /// Nothing is near the address.
+    Unmapped,
+}
+
+/// An access of some lanes that lies inside LDS.
+#[derive(Clone, Copy)]
+pub struct LdsAccess<'a> {
+    pub spread: Spread<'a>,
+    /// The same offsets in short, if the executor has found that they rise evenly.
+    pub regular: Option<Regular>,
+    /// What a second access adds to the same offsets. Its data follows that of the first.
+    pub second: Option<u32>,
+    pub purpose: Use,
+    /// The slot by which a wait shows that it is complete.
+    pub slot: Slot,
+    /// Whether it is the write of a load into LDS, which takes effect only with the load's writeback.
+    pub is_copy_into_lds: bool,
+}
+
+/// An access of some lanes that lies inside one region of the memory that all waves share.
+#[derive(Clone, Copy)]
+pub struct BufferAccess<'a> {
+    /// The region's place in [`Memory::regions`](super::Memory::regions).
+    pub region: usize,
+    pub spread: Spread<'a>,
+}
+
+/// The values that a load has read.
+pub enum Loaded<'a> {
+    /// A row for each word of a lane.
+    Vector(&'a mut [Lanes]),
+    Scalar(&'a mut [u32]),
+}
+
+impl Loaded<'_> {
+    pub fn word_mut(&mut self, lane: usize, word: usize) -> &mut u32 {
+        match self {
+            Loaded::Vector(rows) => &mut rows[word].0[lane],
+            Loaded::Scalar(words) => &mut words[word],
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum RefusalCause {
+    OutOfBounds,
+    ReadOnly,
+    Misaligned,
+}
+
+/// The first lane of an access that was turned away. Such a lane loads zero and stores nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct Refusal {
+    pub cause: RefusalCause,
+    pub lane: usize,
+    pub purpose: Use,
+    pub bytes: u32,
+    /// What lies nearest to the lane's address, the distance in bytes from the start of that, and its size.
+    pub area: Area,
+    pub offset: i64,
+    pub size: u64,
+}

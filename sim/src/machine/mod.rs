@@ -1,0 +1,338 @@
+//! The dispatcher: workgroups on compute units, their barriers, and the order in which waves execute.
+//!
+//! Each wave has its own time, which a [`Clock`] keeps. The workgroup with the earliest wave executes next, and in it
+//! the earliest wave. Each may get ahead of the others by a random lead before it has to stop at a memory access or a
+//! jump. Long leads keep a workgroup in the host's caches.
+
+mod clock;
+mod timed;
+
+pub use clock::{Clock, InstructionClock};
+pub use timed::{TimedCode, TimedWaves};
+
+use crate::barrier::Barrier;
+use crate::checks::FaultLog;
+use crate::checks::fault::{Detail, ENDLESS_WAIT, FaultKind, NO_CODE, Stop, TRAPPED, UNALLOCATED};
+use crate::execute::abi::{Setup, fill_unset};
+use crate::execute::code::Code;
+use crate::execute::memory::{Memory, SCRATCH, Scratch};
+use crate::execute::writeback::Pool;
+use crate::execute::{Context, Executor, Halt, HwId, NewWorkgroup, Observer, Pause};
+use crate::execute::{WaitProgress, WaveId, WaveSlot, WaveState, WorkgroupSlot};
+use crate::schedule::Seeded;
+use hardware::occupancy::SIMDS;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+/// For this many instructions no wave gets a lead, so that small kernels see the finest interleavings.
+const EXACT_INSTRUCTIONS: u64 = 1 << 16;
+const LONGEST_WAVE_LEAD: u32 = 1 << 12;
+const LONGEST_WORKGROUP_LEAD: u32 = 1 << 16;
+const NEVER: u64 = u64::MAX;
+/// A wave that is alone is still interrupted after this many cycles, for the budget and the progress.
+const LONGEST_SLICE: u64 = 1 << 20;
+const INSTRUCTIONS_PER_REPORT: u64 = 1 << 20;
+
+/// The machine and the timing of one run.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// It decides every latency, and the order of the waves.
+    pub seed: u64,
+    /// How many compute units (on RDNA, workgroup processors) share the workgroups.
+    pub compute_units: u32,
+    /// The run stops after this many instructions in which no wave has ended.
+    pub budget: u64,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { seed: 0, compute_units: 4, budget: 100_000_000 }
+    }
+}
+
+/// How much of a launch is on the chip at a time. Observers size their tables by this.
+#[derive(Clone, Copy)]
+pub struct Residency {
+    /// The compute units that get any workgroup.
+    pub compute_units: u32,
+    pub workgroup_slots: u32,
+    pub waves_per_workgroup: u32,
+}
+
+impl Residency {
+    pub fn of(setup: &Setup, options: &Options) -> Residency {
+        let workgroup_slots = setup.resident_workgroups(options.compute_units);
+        let compute_units = options.compute_units.clamp(1, workgroup_slots);
+        Residency { compute_units, workgroup_slots, waves_per_workgroup: setup.most_waves() }
+    }
+
+    pub fn wave_slots(self) -> u32 {
+        self.workgroup_slots * self.waves_per_workgroup
+    }
+
+    /// The numbers of the wave slots that belong to a workgroup slot.
+    fn waves_of(self, workgroup: WorkgroupSlot) -> Range<usize> {
+        let first = (workgroup.0 * self.waves_per_workgroup) as usize;
+        first..first + self.waves_per_workgroup as usize
+    }
+
+    /// Workgroups are dealt out to the compute units, and the waves of a unit to its SIMDs.
+    fn empty_wave(self, setup: &Setup, slot: WaveSlot) -> WaveState {
+        let (workgroup, wave) = (slot.0 / self.waves_per_workgroup, slot.0 % self.waves_per_workgroup);
+        let on_unit = workgroup / self.compute_units * self.waves_per_workgroup + wave;
+        let address = SCRATCH + u64::from(slot.0) * u64::from(setup.scratch_stride());
+        WaveState {
+            id: WaveId::default(),
+            slot,
+            workgroup_slot: WorkgroupSlot(workgroup),
+            hw_id: HwId { compute_unit: workgroup % self.compute_units, simd: on_unit % SIMDS, wave: on_unit / SIMDS },
+            pc: 0,
+            registers: setup.registers.clone(),
+            progress: WaitProgress::default(),
+            scratch: Scratch { address, bytes: vec![0; setup.scratch_bytes() as usize] },
+            flat_scratch: 0,
+        }
+    }
+}
+
+/// What the waves of a workgroup share.
+struct Workgroup {
+    lds: Vec<u8>,
+    barrier: Barrier,
+}
+
+/// One run of a launch. `C` keeps its time, and `O` is whatever else observes it.
+pub struct Machine<'r, 'm, C, O> {
+    code: &'r Code<'r>,
+    setup: &'r Setup<'r>,
+    residency: Residency,
+    budget: u64,
+    log: &'r FaultLog,
+    pub memory: Memory<'m>,
+    pub observers: (C, O),
+    pool: Pool,
+    leads: Seeded,
+    workgroups: Vec<Workgroup>,
+    waves: Vec<WaveState>,
+    /// For each wave slot, the cycle in which it can execute next.
+    ready_at: Vec<u64>,
+    /// For each wave slot, the barrier wait at which it stands.
+    blocked_at: Vec<Option<u32>>,
+    /// How many workgroups of the grid have started, and how many have ended.
+    started: u64,
+    ended: u64,
+    pub instructions: u64,
+    /// The latest cycle that any wave has come to.
+    pub cycles: u64,
+}
+
+impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
+    pub fn new(
+        code: &'r Code<'r>,
+        setup: &'r Setup<'r>,
+        memory: Memory<'m>,
+        options: &Options,
+        log: &'r FaultLog,
+        observers: (C, O),
+    ) -> Self {
+        let residency = Residency::of(setup, options);
+        let empty_workgroup = |_| Workgroup { lds: vec![0; setup.lds_bytes as usize], barrier: Barrier::default() };
+        Machine {
+            code,
+            setup,
+            residency,
+            budget: options.budget,
+            log,
+            memory,
+            observers,
+            pool: Pool::default(),
+            leads: Seeded::of_dispatcher(options.seed),
+            workgroups: (0..residency.workgroup_slots).map(empty_workgroup).collect(),
+            waves: (0..residency.wave_slots()).map(|slot| residency.empty_wave(setup, WaveSlot(slot))).collect(),
+            ready_at: vec![NEVER; residency.wave_slots() as usize],
+            blocked_at: vec![None; residency.wave_slots() as usize],
+            started: 0,
+            ended: 0,
+            instructions: 0,
+            cycles: 0,
+        }
+    }
+
+    /// Executes the grid, and tells why if it stops before the end. Now and then `progress` is told what share of the
+    /// workgroups has ended.
+    pub fn run(&mut self, progress: &mut dyn FnMut(f64)) -> Option<Stop> {
+        let stop = self.dispatch(progress).err().or_else(|| self.report_deadlocks())?;
+        // What the waves have accessed so far may be the reason.
+        for slot in (0..self.residency.wave_slots()).map(WaveSlot) {
+            let wave = &self.waves[slot];
+            let number = slot.0 % self.residency.waves_per_workgroup;
+            if self.workgroups[wave.workgroup_slot].barrier.is_member(number as usize) {
+                self.tell_of_end(slot);
+            }
+        }
+        Some(stop)
+    }
+
+    /// Executes waves until none can go on.
+    fn dispatch(&mut self, progress: &mut dyn FnMut(f64)) -> Result<(), Stop> {
+        let (mut ready, total) = (BinaryHeap::new(), self.setup.workgroup_count());
+        for workgroup in (0..self.residency.workgroup_slots).map(WorkgroupSlot) {
+            self.start_workgroup(workgroup, 0);
+            ready.push(Reverse((self.earliest(workgroup).0, workgroup)));
+        }
+        let (mut last_end, mut last_report) = (0, 0);
+        while let Some(Reverse((_, workgroup))) = ready.pop() {
+            let others = ready.peek().map_or(NEVER, |&Reverse((cycle, _))| cycle);
+            let horizon = others.saturating_add(self.lead(LONGEST_WORKGROUP_LEAD));
+            while let (cycle, slot) = self.earliest(workgroup)
+                && cycle != NEVER
+            {
+                if cycle > horizon {
+                    ready.push(Reverse((cycle, workgroup)));
+                    break;
+                }
+                self.ready_at[slot] = NEVER;
+                let own_horizon = self.earliest(workgroup).0.saturating_add(self.lead(LONGEST_WAVE_LEAD));
+                if self.execute_slice(slot, horizon.min(own_horizon), others)? == Pause::Ended {
+                    last_end = self.instructions;
+                    self.end_wave(slot);
+                }
+                self.release_waves(workgroup);
+                if self.instructions - last_end > self.budget {
+                    let WaveState { id: wave, pc, .. } = self.waves[slot];
+                    let address = self.code.kernel.graph.addresses[pc as usize];
+                    return Err(Stop::Budget { address, wave, has_backlog: self.started < total });
+                }
+                if self.instructions - last_report >= INSTRUCTIONS_PER_REPORT {
+                    last_report = self.instructions;
+                    progress(self.ended as f64 / total as f64);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The wave of a workgroup that can execute first, and when.
+    fn earliest(&self, workgroup: WorkgroupSlot) -> (u64, WaveSlot) {
+        let slots = self.residency.waves_of(workgroup);
+        let earliest = self.ready_at[slots.clone()].iter().copied().zip(slots).min();
+        let (cycle, slot) = earliest.expect("a workgroup has a wave");
+        (cycle, WaveSlot(slot as u32))
+    }
+
+    fn lead(&mut self, longest: u32) -> u64 {
+        let is_exact = self.instructions < EXACT_INSTRUCTIONS;
+        // One in five is none.
+        if is_exact { 0 } else { self.leads.below(longest + longest / 4).saturating_sub(longest / 4).into() }
+    }
+
+    fn executor(&mut self, slot: WaveSlot) -> Executor<'_, 'm, (C, O)> {
+        self.log.cycle.set(self.observers.0.cycle(slot));
+        let wave = &mut self.waves[slot];
+        let Workgroup { lds, barrier } = &mut self.workgroups[wave.workgroup_slot];
+        let (code, memory, pool) = (self.code, &mut self.memory, &mut self.pool);
+        let (graph, counters) = (&code.kernel.graph, code.facts.program().counters);
+        let cx = Context { code, graph, wave, lds, memory, pool, index: 0, counters, slots: &[] };
+        Executor { cx, barrier, observer: &mut self.observers, instructions: 0 }
+    }
+
+    /// Lets a wave execute up to about the cycle `horizon`. `others` is the earliest cycle in the other workgroups.
+    fn execute_slice(&mut self, slot: WaveSlot, horizon: u64, others: u64) -> Result<Pause, Stop> {
+        let (log, start) = (self.log, self.observers.0.cycle(slot));
+        // Whatever its clock says, the wave was chosen to go first.
+        self.observers.0.begin_slice(horizon.clamp(start, start + LONGEST_SLICE.min(self.budget)));
+        let mut executor = self.executor(slot);
+        let pause = executor.run();
+        let result =
+            if let Pause::Halted(halt) = pause { Err(report_halt(log, &executor.cx, halt)) } else { Ok(pause) };
+        let (index, instructions) = (executor.cx.index, executor.instructions);
+
+        self.instructions += instructions;
+        self.observers.0.end_slice(&self.waves[slot], start.min(others));
+        let end = self.observers.0.cycle(slot);
+        self.cycles = self.cycles.max(end);
+        match pause {
+            Pause::Interrupted => self.ready_at[slot] = end,
+            Pause::AtBarrier => self.blocked_at[slot] = Some(index),
+            Pause::Ended | Pause::Halted(_) => {}
+        }
+        result
+    }
+
+    /// Lets the waves go on whose barrier has completed.
+    fn release_waves(&mut self, workgroup: WorkgroupSlot) {
+        let barrier = &mut self.workgroups[workgroup].barrier;
+        if !barrier.lets_any_pass() {
+            return;
+        }
+        let waves = &self.waves[self.residency.waves_of(workgroup)];
+        let waiting = waves.iter().filter(|wave| self.blocked_at[wave.slot].is_some());
+        // A wave that queued for its SIMD reached the barrier later than its signal says.
+        let completed_at = waiting.map(|wave| self.observers.0.cycle(wave.slot)).fold(barrier.completed_at(), u64::max);
+        for (number, wave) in waves.iter().enumerate() {
+            if self.blocked_at[wave.slot].take_if(|_| barrier.pass(number)).is_some() {
+                self.observers.passes_barrier(wave);
+                self.ready_at[wave.slot] = self.observers.0.leave_barrier(wave, completed_at);
+            }
+        }
+    }
+
+    fn report_deadlocks(&mut self) -> Option<Stop> {
+        let (log, mut stop) = (self.log, None);
+        for slot in (0..self.residency.wave_slots()).map(WaveSlot) {
+            if let Some(index) = self.blocked_at[slot] {
+                let cx = Context { index, ..self.executor(slot).cx };
+                log.add(log.fault(&cx, FaultKind::Deadlock, &ENDLESS_WAIT, Detail::None));
+                stop = Some(Stop::Fault);
+            }
+        }
+        stop
+    }
+
+    fn tell_of_end(&mut self, slot: WaveSlot) {
+        let Executor { mut cx, observer, .. } = self.executor(slot);
+        observer.wave_ends(&mut cx);
+    }
+
+    fn end_wave(&mut self, slot: WaveSlot) {
+        self.tell_of_end(slot);
+        let WaveState { id, workgroup_slot, .. } = self.waves[slot];
+        let barrier = &mut self.workgroups[workgroup_slot].barrier;
+        if let Some(cycle) = barrier.leave(id.wave.into(), self.observers.0.cycle(slot)) {
+            self.ended += 1;
+            if self.started < self.setup.workgroup_count() {
+                self.start_workgroup(workgroup_slot, cycle);
+            }
+        }
+    }
+
+    fn start_workgroup(&mut self, slot: WorkgroupSlot, cycle: u64) {
+        let ([width, height, _], number) = (self.setup.workgroups, self.started as u32);
+        let workgroup = [number % width, number / width % height, number / width / height];
+        self.started += 1;
+        let count = self.setup.waves(workgroup);
+        fill_unset(&mut self.workgroups[slot].lds);
+        self.workgroups[slot].barrier = Barrier::new(count);
+        let waves = &mut self.waves[self.residency.waves_of(slot)][..count as usize];
+        for (wave, state) in (0..).zip(waves.iter_mut()) {
+            self.setup.start(state, WaveId { workgroup, wave }, self.code.entry);
+        }
+        self.observers.workgroup_starts(&NewWorkgroup { slot, number, waves, cycle });
+        waves.iter().for_each(|wave| self.ready_at[wave.slot] = self.observers.0.cycle(wave.slot));
+    }
+}
+
+/// Reports the fault for which a wave has halted, if it is one, and tells why the run stops.
+#[cold]
+fn report_halt(log: &FaultLog, cx: &Context, halt: Halt) -> Stop {
+    let (kind, rule, detail) = match halt {
+        Halt::Undecodable(address) => return Stop::Undecodable { address },
+        Halt::Unsupported(cause) => return Stop::Unsupported { address: cx.address(), cause },
+        Halt::Trap => (FaultKind::Trap, &TRAPPED, Detail::None),
+        Halt::Unallocated(regs) => (FaultKind::BadAccess, &UNALLOCATED, Detail::Unallocated(regs)),
+        Halt::NoCode(address) => (FaultKind::BadAccess, &NO_CODE, Detail::NoCode(address)),
+    };
+    log.add(log.fault(cx, kind, rule, detail));
+    Stop::Fault
+}

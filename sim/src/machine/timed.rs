@@ -1,0 +1,259 @@
+//! The clock of `run`: each wave is a timed [`Wave`] with random latencies, and its results arrive late.
+//!
+//! What a timed wave runs into goes to the check for it: [`LateResults`] or [`HazardCheck`].
+
+use super::{Clock, Residency};
+use crate::checks::FaultLog;
+use crate::checks::hazards::HazardCheck;
+use crate::checks::late_results::{LateResult, LateResults};
+use crate::execute::abi::Setup;
+use crate::execute::code::{Action, Code, Decoded};
+use crate::execute::memory::{LdsAccess, Spread};
+use crate::execute::writeback::{Block, Writeback};
+use crate::execute::{Context, NewWorkgroup, Observer, WaveSlot, WaveState};
+use crate::program::Program;
+use crate::schedule::Seeded;
+use crate::wave::{Breach, Issued, Sighting, Violation, Wave};
+use analysis::flow::{Exit, Step};
+use hardware::counters::{Queue, Slot};
+use hardware::hazards::{Exposure, Sources};
+use hardware::occupancy::SIMDS;
+use hardware::timing::{Pipeline, SLEEP_CYCLES};
+
+/// Waves start, and leave a barrier, within this many cycles of each other.
+const JITTER: u32 = 16;
+
+/// What this clock needs to know of a kernel, for all its launches.
+pub struct TimedCode {
+    /// For each instruction, the cycles for which it keeps the other waves of its SIMD from the vector unit, and from
+    /// the matrix unit.
+    occupation: Vec<[u16; 2]>,
+    /// Whether a hazard may need old values or the latest instructions, so that a run has to keep those.
+    pub needs_history: bool,
+}
+
+impl TimedCode {
+    pub fn new(program: Program, needs_history: bool) -> TimedCode {
+        let occupation = |(index, inst): (u32, &decoder::Inst)| {
+            let cost = program.cost(index);
+            match cost.pipeline {
+                Some((Pipeline::Matrix, held)) => [cost.issue, held],
+                Some((_, held)) => [cost.issue.max(held), 0],
+                None => [if inst.is_valu() { cost.issue } else { 0 }, 0],
+            }
+        };
+        let occupation = (0..).zip(&program.graph.insts).map(occupation).collect();
+        TimedCode { occupation, needs_history }
+    }
+}
+
+/// The time of the wave in one slot.
+struct TimedSlot {
+    wave: Wave,
+    /// The machine's cycle in which `wave` started.
+    origin: u64,
+    results: LateResults,
+}
+
+impl TimedSlot {
+    #[inline]
+    fn cycle(&self) -> u64 {
+        self.origin + self.wave.cycle()
+    }
+
+    fn hold_until(&mut self, cycle: u64) {
+        self.wave.hold_until(cycle.saturating_sub(self.origin));
+    }
+}
+
+pub struct TimedWaves<'r> {
+    log: &'r FaultLog,
+    program: Program<'r>,
+    occupation: &'r [[u16; 2]],
+    seed: u64,
+    /// The random stream of the workgroup in each slot.
+    streams: Vec<Seeded>,
+    slots: Vec<TimedSlot>,
+    hazards: HazardCheck,
+    /// What the instruction at hand ran into.
+    violations: Vec<Violation>,
+    /// For each SIMD, until when the work so far keeps its vector unit and its matrix unit busy.
+    busy_until: Vec<[u64; 2]>,
+    /// The cycles for which the slice at hand has occupied those two.
+    occupied: [u64; 2],
+    horizon: u64,
+}
+
+impl<'r> TimedWaves<'r> {
+    pub fn new(
+        log: &'r FaultLog,
+        code: &'r Code,
+        timed: &'r TimedCode,
+        setup: &Setup,
+        residency: Residency,
+        seed: u64,
+    ) -> Self {
+        let program = code.facts.program();
+        let slot = |_| TimedSlot { wave: Wave::new(&program.graph.target), origin: 0, results: LateResults::default() };
+        let with_history = || HazardCheck::with_history(&setup.registers, residency.wave_slots());
+        TimedWaves {
+            log,
+            program,
+            occupation: &timed.occupation,
+            seed,
+            streams: (0..residency.workgroup_slots).map(|number| Seeded::of_workgroup(seed, number)).collect(),
+            slots: (0..residency.wave_slots()).map(slot).collect(),
+            hazards: timed.needs_history.then(with_history).unwrap_or_default(),
+            violations: Vec::new(),
+            busy_until: vec![[0; 2]; (residency.compute_units * SIMDS) as usize],
+            occupied: [0; 2],
+            horizon: 0,
+        }
+    }
+
+    /// Hands what the instruction at hand ran into to the checks.
+    #[cold]
+    fn check(&mut self, cx: &mut Context, decoded: &Decoded) {
+        for Violation { producer, breach, .. } in self.violations.drain(..) {
+            match breach {
+                Breach::InFlight { conflict, counter, value, cycles } => {
+                    let saw = Sighting::InFlight { counter: counter.name(cx.target()), value, cycles };
+                    self.slots[cx.wave.slot]
+                        .results
+                        .report_missing_wait(self.log, cx, producer, conflict, counter, saw);
+                }
+                Breach::WaitStates { rule, passed, needed } => {
+                    let saw = Sighting::WaitStates { passed: passed.into(), needed: needed.into() };
+                    self.hazards.report(self.log, cx, producer, rule, Sources::all(), Some(saw));
+                }
+                Breach::Open { rule, sources } => self.hazards.report(self.log, cx, producer, rule, sources, None),
+            }
+        }
+        self.hazards.before(cx, matches!(decoded.action, Action::Alu(_)));
+    }
+}
+
+/// Issues an instruction that may do more than take time.
+#[inline(never)]
+fn issue(
+    wave: &mut Wave,
+    program: &Program,
+    cx: &Context,
+    decoded: &Decoded,
+    stream: &mut Seeded,
+    violations: &mut Vec<Violation>,
+) -> Issued {
+    let program = program.with_counters(cx.counters);
+    let exit = if decoded.ends_wave() { Exit::End } else { Exit::Local };
+    let op = program.as_written(Step { index: cx.index, inst: cx.inst(), exit });
+    wave.issue(program, op, stream, &mut |violation| violations.push(violation))
+}
+
+impl Observer for TimedWaves<'_> {
+    fn workgroup_starts(&mut self, workgroup: &NewWorkgroup) {
+        let stream = &mut self.streams[workgroup.slot];
+        *stream = Seeded::of_workgroup(self.seed, workgroup.number);
+        for wave in workgroup.waves {
+            let slot = &mut self.slots[wave.slot];
+            slot.wave.restart(Exposure::at_entry(&self.program.graph.target, true));
+            slot.origin = workgroup.cycle + u64::from(stream.below(JITTER));
+            self.hazards.restart(wave.slot);
+        }
+    }
+
+    #[inline(always)]
+    fn before(&mut self, cx: &mut Context, decoded: &Decoded) {
+        let (slot, index) = (&mut self.slots[cx.wave.slot], cx.index);
+        let plain = self.program.plain[index as usize].as_ref();
+        let issued = match plain.and_then(|plain| slot.wave.issue_plain(index, plain)) {
+            Some(issued) => issued,
+            None => {
+                let stream = &mut self.streams[cx.wave.workgroup_slot];
+                issue(&mut slot.wave, &self.program, cx, decoded, stream, &mut self.violations)
+            }
+        };
+        self.log.cycle.set(slot.origin + issued.cycle);
+        let [vector, matrix] = self.occupation[index as usize];
+        self.occupied = [self.occupied[0] + u64::from(vector), self.occupied[1] + u64::from(matrix)];
+        slot.results.write_due(cx, issued.cycle);
+        if !self.violations.is_empty() || self.hazards.keeps_history() {
+            self.check(cx, decoded);
+        }
+    }
+
+    #[inline(always)]
+    fn after(&mut self, cx: &mut Context) {
+        self.hazards.after(cx);
+    }
+
+    #[inline(always)]
+    fn defers(&mut self, cx: &Context, Slot { queue, .. }: Slot, writeback: Writeback) -> bool {
+        let slot = &mut self.slots[cx.wave.slot];
+        let result = LateResult { due: slot.wave.completion(queue), producer: cx.index, writeback };
+        slot.results.add(result, queue == Queue::Lds);
+        true
+    }
+
+    #[inline(always)]
+    fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, _: &Block) {
+        let results = &self.slots[cx.wave.slot].results;
+        if results.copies > 0 && !access.is_copy_into_lds {
+            results.check_copies(self.log, cx, access.spread);
+            if let Some(add) = access.second {
+                results.check_copies(self.log, cx, Spread { add, ..access.spread });
+            }
+        }
+    }
+
+    #[inline]
+    fn jumps(&mut self, cx: &Context) {
+        self.slots[cx.wave.slot].wave.jump();
+    }
+
+    fn sleeps(&mut self, cx: &Context, units: u32) {
+        let slot = &mut self.slots[cx.wave.slot];
+        slot.hold_until(slot.cycle() + u64::from(units) * SLEEP_CYCLES);
+    }
+
+    fn wave_ends(&mut self, cx: &mut Context) {
+        self.slots[cx.wave.slot].results.write_due(cx, u64::MAX);
+    }
+
+    #[inline(always)]
+    fn interrupts(&self, cx: &Context) -> bool {
+        self.cycle(cx.wave.slot) > self.horizon
+    }
+
+    fn timestamp(&self) -> u64 {
+        self.log.cycle.get()
+    }
+}
+
+impl Clock for TimedWaves<'_> {
+    #[inline(always)]
+    fn cycle(&self, wave: WaveSlot) -> u64 {
+        self.slots[wave].cycle()
+    }
+
+    fn begin_slice(&mut self, horizon: u64) {
+        (self.horizon, self.occupied) = (horizon, [0; 2]);
+    }
+
+    /// The waves of a SIMD queue for its units: a slice can't end before the work ahead of it and its own is done. Their
+    /// idle time is lost only once every wave is past it.
+    fn end_slice(&mut self, wave: &WaveState, settled: u64) {
+        let units = &mut self.busy_until[(wave.hw_id.compute_unit * SIMDS + wave.hw_id.simd) as usize];
+        for (busy, occupied) in units.iter_mut().zip(self.occupied).filter(|&(_, occupied)| occupied > 0) {
+            let is_contended = *busy > settled;
+            *busy = settled.max(*busy) + occupied;
+            if is_contended {
+                self.slots[wave.slot].hold_until(*busy);
+            }
+        }
+    }
+
+    fn leave_barrier(&mut self, wave: &WaveState, cycle: u64) -> u64 {
+        self.slots[wave.slot].hold_until(cycle);
+        self.cycle(wave.slot) + u64::from(self.streams[wave.workgroup_slot].below(JITTER))
+    }
+}

@@ -1,0 +1,68 @@
+//! A kernel that is decoded for all its launches, and the observers that each kind of run has.
+
+use super::{Options, Outcome};
+use crate::checks::FaultLog;
+use crate::checks::bounds::Bounds;
+use crate::checks::lds_races::LdsRaces;
+use crate::checks::stale_caches::{CacheActions, StaleCaches};
+use crate::execute::Observer;
+use crate::execute::abi::Setup;
+use crate::execute::code::Code;
+use crate::execute::kernel::Kernel;
+use crate::execute::memory::Memory;
+use crate::machine::{Clock, InstructionClock, Machine, Residency, TimedCode, TimedWaves};
+use crate::verify::hazards_need_history;
+
+pub(super) struct Prepared<'k> {
+    pub code: Code<'k>,
+    pub timed: TimedCode,
+    pub cache_actions: CacheActions,
+}
+
+/// All that one run is given.
+pub(super) struct Run<'r, 'm> {
+    pub prepared: &'r Prepared<'r>,
+    pub setup: &'r Setup<'r>,
+    pub memory: Memory<'m>,
+    pub options: &'r Options,
+    pub progress: &'r mut dyn FnMut(f64),
+}
+
+impl<'k> Prepared<'k> {
+    pub fn new(kernel: &'k Kernel) -> Prepared<'k> {
+        let code = Code::new(kernel);
+        let program = code.facts.program();
+        // A run can't go back for an old value, and keeping them all is slow. So the proof says which kernels need them.
+        let timed = TimedCode::new(program, hazards_need_history(program));
+        Prepared { timed, cache_actions: CacheActions::of(kernel), code }
+    }
+}
+
+impl<'m> Run<'_, 'm> {
+    /// Runs under a random timing with every check. `extra` observes too, and is given back.
+    pub fn checked<O: Observer>(self, extra: O) -> (Outcome<'m>, O) {
+        let (log, residency) = (&FaultLog::default(), Residency::of(self.setup, self.options));
+        let Prepared { code, timed, cache_actions } = self.prepared;
+        let clock = TimedWaves::new(log, code, timed, self.setup, residency, self.options.seed);
+        let races = LdsRaces::new(log, residency.workgroup_slots, self.setup.lds_bytes);
+        let caches = StaleCaches::new(log, cache_actions, residency.compute_units, residency.workgroup_slots);
+        let checks = (Bounds(log), (races, caches));
+        let (outcome, (_, extra)) = self.observed(log, clock, (checks, extra));
+        (outcome, extra)
+    }
+
+    /// Runs with no timing, and checks only bounds.
+    pub fn in_order(self) -> Outcome<'m> {
+        let log = &FaultLog::default();
+        let clock = InstructionClock::new(log, Residency::of(self.setup, self.options).wave_slots());
+        self.observed(log, clock, Bounds(log)).0
+    }
+
+    fn observed<O: Observer>(self, log: &FaultLog, clock: impl Clock, observer: O) -> (Outcome<'m>, O) {
+        let Run { prepared, setup, memory, options, progress } = self;
+        let mut machine = Machine::new(&prepared.code, setup, memory, options, log, (clock, observer));
+        let stop = machine.run(progress);
+        let Machine { memory, observers: (_, observer), instructions, cycles, .. } = machine;
+        (Outcome { instructions, cycles, faults: log.take_sorted(), stop, buffers: memory.into_buffers() }, observer)
+    }
+}
