@@ -118,6 +118,7 @@ fn whereabouts(area: Area, offset: i64, size: u64) -> String {
     let name = match area {
         Area::Unmapped => return format!("at address {offset:#x}, where there is no buffer"),
         Area::Argument(index) => &format!("argument {}", index + 1),
+        Area::Buffer(number) => &format!("buffer {number}"),
         Area::Image => "the code object",
         Area::Kernarg => "the kernel arguments",
         Area::Packet => "the dispatch packet",
@@ -289,6 +290,7 @@ impl Report<'_> {
                 )
             }
             Stop::Undecodable { address } => (address, "a wave reached an unknown instruction".to_owned(), Vec::new()),
+            Stop::Cancelled { address } => (address, "the launch was cancelled".to_owned(), Vec::new()),
             Stop::Budget { address, wave, has_backlog } => {
                 let budget = count(self.budget, "instruction");
                 let room = "if it waits for a workgroup that has found no room, raise --compute-units".to_owned();

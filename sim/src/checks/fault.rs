@@ -241,4 +241,9 @@ pub enum Stop {
         /// Whether some workgroups had found no room yet.
         has_backlog: bool,
     },
+    /// The caller of [`Device::launch`](crate::run::Device::launch) has cancelled it.
+    Cancelled {
+        /// Where the wave stands that would have executed next.
+        address: u64,
+    },
 }

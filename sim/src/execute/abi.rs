@@ -1,8 +1,9 @@
 //! The HSA launch ABI: the packet, the arguments in memory, and the registers that a wave starts with.
 
+use super::code::Code;
 use super::kernel::Kernel;
 use super::memory::{self, KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SCRATCH, SHARED_APERTURE};
-use super::signature::{Argument, MAX_BUFFER_BYTES, MAX_KERNARG_BYTES, Mismatch, Parameter, ParameterKind, Signature};
+use super::signature::{Argument, MAX_KERNARG_BYTES, Mismatch, Parameter, ParameterKind, Signature};
 use super::{WaitProgress, WaveId, WaveState};
 use crate::alu::{Lanes, Registers};
 use decoder::descriptor::{SystemSgpr, UserSgpr};
@@ -66,7 +67,9 @@ pub struct Setup<'a> {
 }
 
 impl<'a> Setup<'a> {
-    pub fn new(kernel: &Kernel, dispatch: &Dispatch<'a>) -> Result<Setup<'a>, Mismatch> {
+    /// The buffers among the arguments get the addresses after those of `lasting_buffers` others.
+    pub fn new(code: &Code, dispatch: &Dispatch<'a>, lasting_buffers: usize) -> Result<Setup<'a>, Mismatch> {
+        let kernel = code.kernel;
         let (target, descriptor, &Dispatch { grid, workgroup, .. }) =
             (kernel.graph.target, kernel.descriptor, dispatch);
         if grid.contains(&0) || workgroup.contains(&0) {
@@ -95,21 +98,26 @@ impl<'a> Setup<'a> {
             queue: [0; 256],
             parameters: Vec::new(),
             buffers: Vec::new(),
-            registers: allocate(kernel),
+            registers: code.registers.clone(),
         };
         let stated = descriptor.kernarg_bytes();
         let implied = || Signature::implied(&kernel.name, &dispatch.arguments, stated);
         let signature = kernel.signature.clone().map_or_else(implied, Ok)?;
         signature.check(&dispatch.arguments)?;
         kernel.bounds.check(grid, workgroup)?;
-        setup.pass_arguments(&signature, dispatch)?;
+        setup.pass_arguments(&signature, dispatch, lasting_buffers)?;
         setup.parameters = signature.explicit;
         setup.fill_packet_and_queue();
         setup.fill_user_registers();
         Ok(setup)
     }
 
-    fn pass_arguments(&mut self, signature: &Signature, dispatch: &Dispatch<'a>) -> Result<(), Mismatch> {
+    fn pass_arguments(
+        &mut self,
+        signature: &Signature,
+        dispatch: &Dispatch<'a>,
+        lasting_buffers: usize,
+    ) -> Result<(), Mismatch> {
         Mismatch::limit("the size of the arguments", signature.kernarg_bytes, MAX_KERNARG_BYTES)?;
         let ends = signature.explicit.iter().chain(&signature.hidden).map(|it| it.offset + it.size);
         // Compilers widen loads of arguments, which a runtime aligns and pads.
@@ -122,11 +130,16 @@ impl<'a> Setup<'a> {
         for (index, (parameter, argument)) in signature.explicit.iter().zip(&dispatch.arguments).enumerate() {
             match (argument, &parameter.kind) {
                 (&Argument::Buffer(bytes), _) => {
-                    Mismatch::limit("the size of a buffer", bytes.len() as u64, MAX_BUFFER_BYTES)?;
+                    Mismatch::limit_buffer(bytes)?;
                     Mismatch::limit("the number of buffers", self.buffers.len() as u64 + 1, memory::MAX_BUFFERS)?;
-                    put(parameter.offset, 8, &memory::buffer_address(self.buffers.len()).to_le_bytes());
+                    put(
+                        parameter.offset,
+                        8,
+                        &memory::buffer_address(lasting_buffers + self.buffers.len()).to_le_bytes(),
+                    );
                     self.buffers.push((index, bytes));
                 }
+                (Argument::Pointer(address), _) => put(parameter.offset, 8, &address.to_le_bytes()),
                 (Argument::Value(bytes, _), _) => put(parameter.offset, parameter.size, bytes),
                 (&Argument::Local(size), kind) => {
                     let align = if let &ParameterKind::Local(align) = kind { align } else { 1 };

@@ -59,6 +59,8 @@ pub struct Code<'k> {
     /// The counter facts for a flat access that turns out not to reach LDS.
     pub outside_lds: Option<Counters<'k>>,
     pub insts: Vec<Decoded>,
+    /// The registers that a wave has, with nothing written yet.
+    pub registers: Registers,
     pub entry: u32,
     pub entry_address: u64,
     places: HashMap<u64, u32>,
@@ -171,7 +173,7 @@ impl<'k> Code<'k> {
         let entry_address = kernel.start + kernel.descriptor.preload_prologue_bytes(&graph.target).unwrap_or(0);
         let facts = Facts::new(graph);
         let outside_lds = facts.if_flat_is_global();
-        Code { kernel, facts, outside_lds, insts, entry: place(Some(entry_address)), entry_address, places }
+        Code { kernel, facts, outside_lds, insts, registers, entry: place(Some(entry_address)), entry_address, places }
     }
 
     /// The instruction at a module address.

@@ -14,6 +14,9 @@ const MAX_METADATA_DEPTH: usize = 64;
 pub enum Argument<'a> {
     /// A pointer to a buffer with these contents.
     Buffer(&'a [u8]),
+    /// An address in a buffer of the [`Device`](crate::run::Device), or of
+    /// [`Launch::with_buffers`](crate::run::Launch::with_buffers).
+    Pointer(u64),
     /// A value: a number, or else the bytes of a structure.
     Value(Vec<u8>, Option<Number>),
     /// A pointer to this many bytes of LDS.
@@ -23,7 +26,7 @@ pub enum Argument<'a> {
 impl Argument<'_> {
     pub(crate) fn size(&self) -> u32 {
         match self {
-            Argument::Buffer(_) => 8,
+            Argument::Buffer(_) | Argument::Pointer(_) => 8,
             Argument::Value(bytes, _) => bytes.len().min(MAX_KERNARG_BYTES as usize + 1) as u32,
             Argument::Local(_) => 4,
         }
@@ -34,6 +37,7 @@ impl fmt::Display for Argument<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Argument::Buffer(_) => f.write_str("a buffer"),
+            Argument::Pointer(_) => f.write_str("a pointer"),
             Argument::Value(bytes, Some(Number::Integer)) => write!(f, "a {}-byte integer", bytes.len()),
             Argument::Value(bytes, Some(Number::Float)) => write!(f, "a {}-byte float", bytes.len()),
             Argument::Value(_, Some(Number::BFloat)) => f.write_str("a bfloat16"),
@@ -90,7 +94,8 @@ impl Parameter {
 
     fn takes(&self, argument: &Argument<'_>) -> bool {
         let fits = match (&self.kind, argument) {
-            (ParameterKind::Buffer, Argument::Buffer(_)) | (ParameterKind::Local(_), Argument::Local(_)) => true,
+            (ParameterKind::Buffer, Argument::Buffer(_) | Argument::Pointer(_))
+            | (ParameterKind::Local(_), Argument::Local(_)) => true,
             (ParameterKind::Buffer, Argument::Value(null, Some(Number::Integer))) => null.iter().all(|&byte| byte == 0),
             (ParameterKind::Value, Argument::Value(_, number)) => match (*number, self.numeric_type()) {
                 // An integer may hold the bits of a whole vector.
@@ -178,6 +183,10 @@ pub enum Mismatch {
 }
 
 impl Mismatch {
+    pub(crate) fn limit_buffer(bytes: &[u8]) -> Result<(), Mismatch> {
+        Mismatch::limit("the size of a buffer", bytes.len() as u64, MAX_BUFFER_BYTES)
+    }
+
     pub(crate) fn limit(what: &'static str, given: impl Into<u64>, limit: impl Into<u64>) -> Result<(), Mismatch> {
         let (given, limit) = (given.into(), limit.into());
         if given > limit { Err(Mismatch::Limit { what, given, limit }) } else { Ok(()) }
@@ -292,7 +301,7 @@ impl Signature {
             let size = argument.size();
             let offset = end.next_multiple_of(1 << size.trailing_zeros().min(3));
             let kind = match argument {
-                Argument::Buffer(_) => ParameterKind::Buffer,
+                Argument::Buffer(_) | Argument::Pointer(_) => ParameterKind::Buffer,
                 Argument::Value(..) => ParameterKind::Value,
                 Argument::Local(_) => ParameterKind::Local(16),
             };

@@ -24,13 +24,14 @@ use hardware::occupancy::SIMDS;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// For this many instructions no wave gets a lead, so that small kernels see the finest interleavings.
 const EXACT_INSTRUCTIONS: u64 = 1 << 16;
 const LONGEST_WAVE_LEAD: u32 = 1 << 12;
 const LONGEST_WORKGROUP_LEAD: u32 = 1 << 16;
 const NEVER: u64 = u64::MAX;
-/// A wave that is alone is still interrupted after this many cycles, for the budget and the progress.
+/// A wave that is alone is still interrupted after this many cycles, for the budget, the progress and a cancellation.
 const LONGEST_SLICE: u64 = 1 << 20;
 const INSTRUCTIONS_PER_REPORT: u64 = 1 << 20;
 
@@ -160,9 +161,9 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
     }
 
     /// Executes the grid, and tells why if it stops before the end. Now and then `progress` is told what share of the
-    /// workgroups has ended.
-    pub fn run(&mut self, progress: &mut dyn FnMut(f64)) -> Option<Stop> {
-        let stop = self.dispatch(progress).err().or_else(|| self.report_deadlocks())?;
+    /// workgroups has ended. `cancel` is looked at before each slice.
+    pub fn run(&mut self, progress: &mut dyn FnMut(f64), cancel: &AtomicBool) -> Option<Stop> {
+        let stop = self.dispatch(progress, cancel).err().or_else(|| self.report_deadlocks())?;
         // What the waves have accessed so far may be the reason.
         for slot in (0..self.residency.wave_slots()).map(WaveSlot) {
             let wave = &self.waves[slot];
@@ -175,7 +176,7 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
     }
 
     /// Executes waves until none can go on.
-    fn dispatch(&mut self, progress: &mut dyn FnMut(f64)) -> Result<(), Stop> {
+    fn dispatch(&mut self, progress: &mut dyn FnMut(f64), cancel: &AtomicBool) -> Result<(), Stop> {
         let (mut ready, total) = (BinaryHeap::new(), self.setup.workgroup_count());
         for workgroup in (0..self.residency.workgroup_slots).map(WorkgroupSlot) {
             self.start_workgroup(workgroup, 0);
@@ -192,6 +193,9 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
                     ready.push(Reverse((cycle, workgroup)));
                     break;
                 }
+                if cancel.load(Ordering::Relaxed) {
+                    return Err(Stop::Cancelled { address: self.address_of(slot) });
+                }
                 self.ready_at[slot] = NEVER;
                 let own_horizon = self.earliest(workgroup).0.saturating_add(self.lead(LONGEST_WAVE_LEAD));
                 if self.execute_slice(slot, horizon.min(own_horizon), others)? == Pause::Ended {
@@ -200,8 +204,7 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
                 }
                 self.release_waves(workgroup);
                 if self.instructions - last_end > self.budget {
-                    let WaveState { id: wave, pc, .. } = self.waves[slot];
-                    let address = self.code.kernel.graph.addresses[pc as usize];
+                    let (address, wave) = (self.address_of(slot), self.waves[slot].id);
                     return Err(Stop::Budget { address, wave, has_backlog: self.started < total });
                 }
                 if self.instructions - last_report >= INSTRUCTIONS_PER_REPORT {
@@ -211,6 +214,12 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
             }
         }
         Ok(())
+    }
+
+    /// Where in the module a wave stands.
+    fn address_of(&self, slot: WaveSlot) -> u64 {
+        let addresses = &self.code.kernel.graph.addresses;
+        addresses.get(self.waves[slot].pc as usize).copied().unwrap_or(self.code.entry_address)
     }
 
     /// The wave of a workgroup that can execute first, and when.

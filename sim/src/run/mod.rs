@@ -2,8 +2,9 @@
 //!
 //! [`Kernel::load`] reads a kernel from its code object, [`Launch::new`] gives it a grid and arguments, and
 //! [`Launch::run`] executes it under one seeded timing. Runs share nothing that changes, so any number of
-//! threads may make them at once.
+//! threads may make them at once. A [`Device`] instead keeps memory and code over many launches, and works in place.
 
+mod device;
 mod prepared;
 mod record;
 
@@ -12,20 +13,22 @@ pub use crate::execute::WaveId;
 pub use crate::execute::abi::Dispatch;
 pub use crate::execute::code::unsupported;
 pub use crate::execute::kernel::{Kernel, LoadError};
-pub use crate::execute::memory::{Area, Use};
+pub use crate::execute::memory::{Area, MAX_LASTING_BUFFERS, Use, buffer_address};
 pub use crate::execute::signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Parameter, ParameterKind, workgroup_sizes};
 pub use crate::execute::source_type::{Number, NumericType};
 pub use crate::machine::Options;
+pub use device::{Device, DeviceError, KernelId};
 
 use crate::alu::Lanes;
 use crate::execute::abi::Setup;
-use crate::execute::memory::Memory;
+use crate::execute::memory::{Bytes, Memory};
 use crate::machine::Residency;
 use crate::profile::{Occupancy, Workload};
 use analysis::flow::Graph;
 use prepared::{Prepared, Run};
 use record::WorkloadRecorder;
 use std::borrow::Cow;
+use std::sync::atomic::AtomicBool;
 
 /// What one run did.
 #[derive(Clone, Debug)]
@@ -38,21 +41,60 @@ pub struct Outcome<'a> {
     pub faults: Vec<Fault>,
     /// Why the run did not reach its end.
     pub stop: Option<Stop>,
-    /// The final contents of the buffer arguments, in order.
+    /// The final contents of the buffers of [`Launch::with_buffers`], and then of the buffer arguments, in order.
     pub buffers: Vec<Cow<'a, [u8]>>,
 }
 
-/// A kernel that is decoded and ready to start.
+/// A kernel that is decoded and ready to start. Each run has its own copy of the buffers that it writes to.
+///
+/// ```
+/// use decoder::asm::{self, SourceFile};
+/// use sim::run::{Argument, Dispatch, Kernel, Launch, Options};
+///
+/// // The kernel adds the word at its second argument to the word at its first.
+/// let text = include_bytes!("../../tests/kernels/add.s").to_vec();
+/// let assembly = asm::assemble(&SourceFile::new("add.s", text), &asm::Options::default())?;
+/// let kernel = Kernel::from_code(&assembly.module, 0)?;
+///
+/// let (total, step) = (40_u32.to_le_bytes(), 2_u32.to_le_bytes());
+/// let arguments = vec![Argument::Buffer(&total), Argument::Buffer(&step)];
+/// let launch = Launch::new(&kernel, &Dispatch { grid: [1; 3], workgroup: [1; 3], lds_bytes: 0, arguments })?;
+/// let outcome = launch.run(&Options::default(), &mut |_| {});
+/// assert!(outcome.faults.is_empty());
+/// assert_eq!(*outcome.buffers[0], 42_u32.to_le_bytes());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Launch<'a> {
     prepared: Prepared<'a>,
     setup: Setup<'a>,
+    /// The buffers that are no arguments themselves.
+    buffers: Vec<&'a [u8]>,
 }
 
 impl<'a> Launch<'a> {
-    /// Checks `dispatch` against what the kernel expects.
+    /// Decodes the kernel, and checks `dispatch` against what it expects.
+    ///
+    /// # Errors
+    /// If `dispatch` contradicts the kernel's descriptor or metadata, or is past a limit.
     pub fn new(kernel: &'a Kernel, dispatch: &Dispatch<'a>) -> Result<Launch<'a>, Mismatch> {
-        let setup = Setup::new(kernel, dispatch)?;
-        Ok(Launch { prepared: Prepared::new(kernel), setup })
+        Launch::with_buffers(kernel, dispatch, Vec::new())
+    }
+
+    /// The same with further buffers, of which number `n` lies at [`buffer_address`]`(n)`. An [`Argument::Pointer`], or a
+    /// pointer in any buffer, can lead into them.
+    ///
+    /// # Errors
+    /// As for [`Launch::new`], and if the buffers are too many or too large.
+    pub fn with_buffers(
+        kernel: &'a Kernel,
+        dispatch: &Dispatch<'a>,
+        buffers: Vec<&'a [u8]>,
+    ) -> Result<Launch<'a>, Mismatch> {
+        Mismatch::limit("the number of buffers", buffers.len() as u64, MAX_LASTING_BUFFERS as u64)?;
+        buffers.iter().try_for_each(|bytes| Mismatch::limit_buffer(bytes))?;
+        let prepared = Prepared::new(kernel);
+        let setup = Setup::new(&prepared.code, dispatch, buffers.len())?;
+        Ok(Launch { prepared, setup, buffers })
     }
 
     /// The kernel's instructions, with all that it may call.
@@ -82,8 +124,8 @@ impl<'a> Launch<'a> {
         /// What the race check keeps for a byte of LDS, with that byte.
         const BYTES_PER_LDS_BYTE: u64 = 8;
         let setup = &self.setup;
-        let memory: usize =
-            setup.buffers.iter().map(|(_, bytes)| bytes.len()).sum::<usize>() + self.prepared.code.kernel.image.len();
+        let buffers = setup.buffers.iter().map(|&(_, bytes)| bytes).chain(self.buffers.iter().copied());
+        let memory = buffers.map(<[u8]>::len).sum::<usize>() + self.prepared.code.kernel.image.len();
         let copies = 1 + u64::from(self.prepared.timed.needs_history);
         let registers = copies * u64::from(setup.occupancy().demand.vector_registers) * size_of::<Lanes>() as u64;
         let wave = WAVE_BYTES + registers + u64::from(setup.scratch_bytes());
@@ -114,7 +156,10 @@ impl<'a> Launch<'a> {
     }
 
     fn start<'r, 'm: 'r>(&'m self, options: &'r Options, progress: &'r mut dyn FnMut(f64)) -> Run<'r, 'm> {
-        let Launch { prepared, setup } = self;
-        Run { prepared, setup, memory: Memory::new(prepared.code.kernel, setup), options, progress }
+        static NEVER_CANCELLED: AtomicBool = AtomicBool::new(false);
+        let (Launch { prepared, setup, buffers }, kernel) = (self, self.prepared.code.kernel);
+        let buffers = buffers.iter().copied().map(Bytes::shared).collect();
+        let memory = Memory::new(kernel, setup, Bytes::shared(&kernel.image), buffers);
+        Run { prepared, setup, memory, options, progress, cancel: &NEVER_CANCELLED }
     }
 }

@@ -12,6 +12,7 @@ use crate::execute::kernel::Kernel;
 use crate::execute::memory::Memory;
 use crate::machine::{Clock, InstructionClock, Machine, Residency, TimedCode, TimedWaves};
 use crate::verify::hazards_need_history;
+use std::sync::atomic::AtomicBool;
 
 pub(super) struct Prepared<'k> {
     pub code: Code<'k>,
@@ -26,6 +27,7 @@ pub(super) struct Run<'r, 'm> {
     pub memory: Memory<'m>,
     pub options: &'r Options,
     pub progress: &'r mut dyn FnMut(f64),
+    pub cancel: &'r AtomicBool,
 }
 
 impl<'k> Prepared<'k> {
@@ -59,9 +61,9 @@ impl<'m> Run<'_, 'm> {
     }
 
     fn observed<O: Observer>(self, log: &FaultLog, clock: impl Clock, observer: O) -> (Outcome<'m>, O) {
-        let Run { prepared, setup, memory, options, progress } = self;
+        let Run { prepared, setup, memory, options, progress, cancel } = self;
         let mut machine = Machine::new(&prepared.code, setup, memory, options, log, (clock, observer));
-        let stop = machine.run(progress);
+        let stop = machine.run(progress, cancel);
         let Machine { memory, observers: (_, observer), instructions, cycles, .. } = machine;
         (Outcome { instructions, cycles, faults: log.take_sorted(), stop, buffers: memory.into_buffers() }, observer)
     }

@@ -20,6 +20,8 @@ pub enum Use {
 pub enum Area {
     /// The buffer of the argument with this index.
     Argument(usize),
+    /// The buffer at the [`buffer_address`](super::buffer_address) of this number, which arguments only point to.
+    Buffer(usize),
     /// The code object.
     Image,
     /// The kernel arguments.

@@ -26,7 +26,7 @@ use crate::alu::Lanes;
 use crate::execute::{Executor, Observer};
 use lanes::Operation;
 use std::borrow::Cow;
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 /// Each area lies in the middle of a zone of its own, so that a stray address still shows what it was meant for.
 const ZONE_BITS: u32 = 34;
@@ -43,14 +43,25 @@ pub const PACKET: u64 = zone(FIRST_REGION + 2);
 pub const QUEUE: u64 = zone(FIRST_REGION + 3);
 /// The regions before the buffers.
 const FIXED_REGIONS: usize = 4;
-/// So many zones keep every address within the 47 bits of a buffer resource.
+/// The most buffers that the arguments of one launch may bring with them.
 pub const MAX_BUFFERS: u64 = 4096;
+/// The most buffers that can have their addresses before a launch: those of a device, or those named in a launch file.
+pub const MAX_LASTING_BUFFERS: usize = 4000;
+// Every address must fit the 47 bits of a buffer resource.
+const _: () = assert!(buffer_address(MAX_LASTING_BUFFERS + MAX_BUFFERS as usize) < 1 << 47);
 
 pub const SHARED_APERTURE: u64 = 0x1000 << 48;
 pub const PRIVATE_APERTURE: u64 = 0x2000 << 48;
 
+/// The address of the buffer with this number, in the order of [`Launch::with_buffers`](crate::run::Launch::with_buffers).
 pub const fn buffer_address(number: usize) -> u64 {
     zone(FIRST_REGION + FIXED_REGIONS + number)
+}
+
+/// The number of the buffer that would hold `address`, and the offset in it.
+pub fn buffer_at(address: u64) -> Option<(usize, usize)> {
+    let number = ((address >> ZONE_BITS) as usize).checked_sub(FIRST_REGION + FIXED_REGIONS)?;
+    Some((number, address.checked_sub(buffer_address(number))?.try_into().ok()?))
 }
 
 fn is_scratch(address: u64) -> bool {
@@ -63,11 +74,43 @@ pub struct Scratch {
     pub bytes: Vec<u8>,
 }
 
+/// The contents of a region.
+pub enum Bytes<'a> {
+    /// A run copies them before it first writes, so any number of runs can share them.
+    CopyOnWrite(Cow<'a, [u8]>),
+    InPlace(&'a mut [u8]),
+}
+
+impl<'a> Bytes<'a> {
+    pub fn shared(bytes: &'a [u8]) -> Bytes<'a> {
+        Bytes::CopyOnWrite(Cow::Borrowed(bytes))
+    }
+
+    #[inline]
+    fn for_writing(&mut self) -> &mut [u8] {
+        match self {
+            Bytes::CopyOnWrite(bytes) => bytes.to_mut(),
+            Bytes::InPlace(bytes) => bytes,
+        }
+    }
+}
+
+impl Deref for Bytes<'_> {
+    type Target = [u8];
+
+    #[inline]
+    fn deref(&self) -> &[u8] {
+        match self {
+            Bytes::CopyOnWrite(bytes) => bytes,
+            Bytes::InPlace(bytes) => bytes,
+        }
+    }
+}
+
 /// Bytes that follow each other in the address space.
 pub struct Region<'a> {
     pub area: Area,
-    /// A run copies what it writes to.
-    pub bytes: Cow<'a, [u8]>,
+    pub bytes: Bytes<'a>,
     writable: Range<u64>,
 }
 
@@ -85,20 +128,26 @@ struct Extent {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(kernel: &'a Kernel, setup: &'a Setup) -> Memory<'a> {
-        let region = |area, bytes, writable| Region { area, bytes: Cow::Borrowed(bytes), writable };
+    /// The memory of one run. `image` is the kernel's code object, and `lasting` has the buffers whose addresses come
+    /// before those of the arguments.
+    pub fn new(kernel: &Kernel, setup: &'a Setup, image: Bytes<'a>, lasting: Vec<Bytes<'a>>) -> Memory<'a> {
+        let read_only = |area, bytes| Region { area, bytes: Bytes::shared(bytes), writable: 0..0 };
+        let buffer = |area, bytes| Region { area, bytes, writable: 0..u64::MAX };
         let fixed: [Region; FIXED_REGIONS] = [
-            region(Area::Image, &kernel.image[..], kernel.writable.clone()),
-            region(Area::Kernarg, &setup.kernarg[..], 0..0),
-            region(Area::Packet, &setup.packet[..], 0..0),
-            region(Area::Queue, &setup.queue[..], 0..0),
+            Region { area: Area::Image, bytes: image, writable: kernel.writable.clone() },
+            read_only(Area::Kernarg, &setup.kernarg[..]),
+            read_only(Area::Packet, &setup.packet[..]),
+            read_only(Area::Queue, &setup.queue[..]),
         ];
-        let buffers = setup.buffers.iter().map(|&(index, bytes)| region(Area::Argument(index), bytes, 0..u64::MAX));
-        Memory { regions: fixed.into_iter().chain(buffers).collect() }
+        let lasting = lasting.into_iter().enumerate().map(|(number, bytes)| buffer(Area::Buffer(number), bytes));
+        let arguments = setup.buffers.iter().map(|&(index, bytes)| buffer(Area::Argument(index), Bytes::shared(bytes)));
+        Memory { regions: fixed.into_iter().chain(lasting).chain(arguments).collect() }
     }
 
+    /// The contents of the buffers, but for those that were changed in place.
     pub fn into_buffers(self) -> Vec<Cow<'a, [u8]>> {
-        self.regions.into_iter().skip(FIXED_REGIONS).map(|region| region.bytes).collect()
+        let copied = |region: Region<'a>| if let Bytes::CopyOnWrite(bytes) = region.bytes { Some(bytes) } else { None };
+        self.regions.into_iter().skip(FIXED_REGIONS).filter_map(copied).collect()
     }
 
     #[inline]
@@ -173,7 +222,7 @@ impl<O: Observer> Executor<'_, '_, O> {
                 }
                 Some(_) => {
                     self.observer.stores(&self.cx, access);
-                    spread.apply(operation, self.cx.memory.regions[access.region].bytes.to_mut(), rows);
+                    spread.apply(operation, self.cx.memory.regions[access.region].bytes.for_writing(), rows);
                 }
             }
         }
