@@ -107,7 +107,8 @@ fn difference(seen: &Option<Seen<launch::Difference>>) -> Option<Difference<'_>>
 
 pub fn report<'a>(file: &'a Path, options: &Options, plan: &'a Plan, findings: &'a Findings) -> Report<'a> {
     let outputs = findings.outputs.iter().zip(plan.buffers()).map(|(output, (index, buffer))| Output {
-        argument: index + 1,
+        argument: plan.buffer_name(index).is_none().then_some(index + 1),
+        buffer: plan.buffer_name(index),
         saved: buffer.save.as_ref().map(|path| path.display().to_string()),
         checked: buffer.expect.is_some(),
         wrong: difference(&output.wrong),
@@ -124,6 +125,7 @@ pub fn report<'a>(file: &'a Path, options: &Options, plan: &'a Plan, findings: &
         faults: findings.faults.iter().map(runs).collect(),
         stop: findings.stop.as_ref().map(runs),
         outputs: outputs.collect(),
+        buffer_names: plan.named.iter().map(|named| named.name.as_str()).collect(),
     }
 }
 

@@ -45,8 +45,11 @@ pub struct Difference<'a> {
 /// A buffer at the end.
 #[derive(Clone, Debug, Serialize)]
 pub struct Output<'a> {
-    /// The number of its argument, from 1.
-    pub argument: usize,
+    /// The number of its argument, from 1, unless it is a named buffer.
+    pub argument: Option<usize>,
+    /// Its name in the launch file's `[buffers]`, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub buffer: Option<&'a str>,
     /// The file that it was written to.
     pub saved: Option<String>,
     /// Whether it was compared with an expected array.
@@ -79,6 +82,8 @@ pub struct Report<'a> {
     pub stop: Option<(&'a Stop, Runs)>,
     /// The buffers.
     pub outputs: Vec<Output<'a>>,
+    /// The name of each [`Area::Buffer`].
+    pub buffer_names: Vec<&'a str>,
 }
 
 fn wave_name(id: WaveId) -> String {
@@ -114,33 +119,25 @@ fn stale_value(Stale { holder, stale, right }: Stale) -> String {
     }
 }
 
-fn whereabouts(area: Area, offset: i64, size: u64) -> String {
-    let name = match area {
-        Area::Unmapped => return format!("at address {offset:#x}, where there is no buffer"),
-        Area::Argument(index) => &format!("argument {}", index + 1),
-        Area::Buffer(number) => &format!("buffer {number}"),
-        Area::Image => "the code object",
-        Area::Kernarg => "the kernel arguments",
-        Area::Packet => "the dispatch packet",
-        Area::Queue => "the queue",
-        Area::Scratch => "the wave's scratch",
-        Area::Lds => "LDS",
-    };
-    format!("at offset {offset} of {name}, whose size is {}", count(size, "byte"))
-}
-
 impl Output<'_> {
+    fn name(&self) -> String {
+        match self.argument {
+            Some(number) => format!("argument {number}"),
+            None => format!("buffer `{}`", self.buffer.unwrap_or_default()),
+        }
+    }
+
     fn messages(&self, first_seed: u64) -> [Option<(String, Runs)>; 2] {
         let elements = |it: &Difference<'_>| format!("{} of {}", grouped(it.count), count(it.total, "element"));
         let wrong = self.wrong.as_ref().map(|it| {
             let Difference { index, found, expected, .. } = it;
             let text = format!("is wrong in {}; {index:?} is {found}, and should be {expected}", elements(it));
-            (format!("argument {} {text}", self.argument), it.runs)
+            (format!("{} {text}", self.name()), it.runs)
         });
         let varies = self.varies.as_ref().map(|it| {
             let Difference { index, found, expected, runs: Runs { seed, .. }, .. } = it;
             let values = format!("{index:?} is {expected} with seed {first_seed}, and {found} with seed {seed}");
-            (format!("argument {} depends on timing in {}; {values}", self.argument, elements(it)), it.runs)
+            (format!("{} depends on timing in {}; {values}", self.name(), elements(it)), it.runs)
         });
         [wrong, varies]
     }
@@ -172,6 +169,24 @@ impl Report<'_> {
             + &format!(" --seed {seed}")
     }
 
+    fn whereabouts(&self, area: Area, offset: i64, size: u64) -> String {
+        let name = match area {
+            Area::Unmapped => return format!("at address {offset:#x}, where there is no buffer"),
+            Area::Argument(index) => &format!("argument {}", index + 1),
+            Area::Buffer(number) => &match self.buffer_names.get(number) {
+                Some(name) => format!("buffer `{name}`"),
+                None => format!("buffer {number}"),
+            },
+            Area::Image => "the code object",
+            Area::Kernarg => "the kernel arguments",
+            Area::Packet => "the dispatch packet",
+            Area::Queue => "the queue",
+            Area::Scratch => "the wave's scratch",
+            Area::Lds => "LDS",
+        };
+        format!("at offset {offset} of {name}, whose size is {}", count(size, "byte"))
+    }
+
     fn headline(&self, fault: &Fault) -> String {
         let consumer = self.subject.mnemonic(fault.consumer);
         let producer = fault.producer.map(|address| self.subject.mnemonic(address)).unwrap_or_default();
@@ -195,13 +210,13 @@ impl Report<'_> {
             }
             Detail::Missed { area, offset, size, stale, right, writer, .. } => {
                 let (stale, right, writer) = (word(stale), word(right), wave_name(writer));
-                let place = whereabouts(area, offset, size);
+                let place = self.whereabouts(area, offset, size);
                 format!(
                     "{consumer} reads the stale {stale} {place}, and misses the {right} from {producer} of {writer}"
                 )
             }
             Detail::Access { purpose, bytes, area, offset, size } => {
-                let place = whereabouts(area, offset, size);
+                let place = self.whereabouts(area, offset, size);
                 format!("{consumer} {} {} {place}", verb(purpose), count(bytes.into(), "byte"))
             }
             Detail::NoCode(address) => match self.subject.input.module().bytes_from(address) {
@@ -327,8 +342,8 @@ impl Report<'_> {
             }
         }
         let mut lines = Vec::new();
-        for Output { argument, saved, checked, wrong, .. } in &self.outputs {
-            lines.extend((*checked && wrong.is_none()).then(|| format!("argument {argument} is as expected")));
+        for output @ Output { saved, checked, wrong, .. } in &self.outputs {
+            lines.extend((*checked && wrong.is_none()).then(|| format!("{} is as expected", output.name())));
             lines.extend(saved.as_ref().map(|file| format!("wrote {file}")));
         }
         let (instructions, cycles) = (count(self.instructions, "instruction"), count(self.cycles, "cycle"));

@@ -147,3 +147,39 @@ fn what_cannot_be_allocated_is_refused() {
     let scratch = CODE.replace(".amdhsa_private_segment_fixed_size 0", ".amdhsa_private_segment_fixed_size 262144");
     assert_eq!(in_800_mb(&scratch, scale("workgroups = 64\nworkgroup = 1024", SOUND)), (Some(2), true));
 }
+
+/// A launch of `scale` on one wave, with named buffers. The first of them is in line 7.
+fn named(pointer: &str, buffers: &str) -> Run {
+    run(scale(ONE_WAVE, &format!("{{ {pointer} }}, {{ f32 = 3 }}")) + "\n[buffers]\n" + buffers)
+}
+
+#[test]
+fn a_pointer_leads_into_a_named_buffer_and_reports_name_it() {
+    let desk = Desk::with("k.s", CODE);
+    let expected = Array::of(Element::F32, (0..128).map(|n| f64::from(if n < 64 { n } else { 3 * n })));
+    expected.write(&mut std::fs::File::create(desk.path("right.npy")).unwrap()).unwrap();
+    let launch = |offset: u32| {
+        let arguments = format!("{{ pointer = 'x', offset = {offset} }}, {{ f32 = 3 }}");
+        scale(ONE_WAVE, &arguments) + "\n[buffers.x]\nrange = 128\ndtype = 'f32'\nexpect = 'right.npy'"
+    };
+    desk.pipe("run -", launch(256)).exits(0).prints(&["buffer `x` is as expected"]);
+    desk.pipe("run -", launch(260)).exits(1).prints(&["at offset 512 of buffer `x`", "buffer `x` is wrong in"]);
+    let output = &desk.pipe("run - --format json", launch(256)).json()["outputs"][0];
+    assert_eq!((output["argument"].is_null(), output["buffer"].as_str()), (true, Some("x")));
+}
+
+#[test]
+fn a_pointer_must_stay_in_a_named_buffer_of_the_right_type() {
+    const X: &str = "x = { zeros = 64, dtype = 'f32' }";
+    named("pointer = 'x'", X).exits(0);
+    named("pointer = 'y'", X).refuses(&["-:5:", "no buffer `y`"]);
+    named("pointer = 'x', offset = 257", X).refuses(&["-:5:", "past the end of `x`, whose size is 256 bytes"]);
+    named("pointer = 'x', save = 'x.npy'", X).refuses(&["go only with a buffer"]);
+    named("zeros = 64, dtype = 'f32', offset = 4", X).refuses(&["offsets go only with `pointer`"]);
+    named("pointer = 'x'", &X.replace("f32", "i32")).refuses(&["a buffer of i32", "raw = true"]);
+    named("pointer = 'x'", "x = { u32 = 1 }").refuses(&["-:7:", "a named buffer needs"]);
+    let table = |entries: &str| named("pointer = 'x'", &format!("{X}\nt = {{ pointers = [{entries}] }}"));
+    table("'x', 't', { pointer = 'x', offset = 256 }").exits(0);
+    table("{ pointer = 'x', offset = 0x7fffffffffffffff }").refuses(&["-:8:", "past the end of `x`"]);
+    table("{ pointer = 'x', ofset = 4 }").refuses(&["-:8:", "a table of pointers lists names"]);
+}

@@ -11,16 +11,25 @@ impl Plan {
     pub fn launch(&self) -> Result<Launch<'_>, LaunchError> {
         let arguments = self.arguments.iter().map(|value| match value {
             Value::Buffer(buffer) => Argument::Buffer(&buffer.array.bytes),
+            Value::Pointer(pointer) => Argument::Pointer(pointer.address()),
             Value::Plain(argument) => argument.clone(),
         });
         let (grid, workgroup, lds_bytes) = (self.grid, self.workgroup, self.lds_bytes);
         let dispatch = Dispatch { grid, workgroup, lds_bytes, arguments: arguments.collect() };
-        let launch = Launch::new(&self.kernel, &dispatch).map_err(|mismatch| {
+        let named = self.named.iter().map(|named| &named.buffer.array.bytes[..]).collect();
+        let launch = Launch::with_buffers(&self.kernel, &dispatch, named).map_err(|mismatch| {
             let advice = advice(&mismatch);
             self.refusal(&mismatch, advice)
         })?;
-        for (index, buffer) in self.buffers().filter(|(_, buffer)| !buffer.is_raw) {
-            self.check_elements(index, &launch.parameters()[index], &buffer.array)?;
+        for (index, value) in self.arguments.iter().enumerate() {
+            let buffer = match value {
+                Value::Buffer(buffer) => buffer,
+                Value::Pointer(pointer) => &self.named[pointer.buffer].buffer,
+                Value::Plain(_) => continue,
+            };
+            if !buffer.is_raw {
+                self.check_elements(index, &launch.parameters()[index], &buffer.array)?;
+            }
         }
         Ok(launch)
     }

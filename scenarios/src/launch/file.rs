@@ -2,16 +2,19 @@
 
 use super::array::{Array, Element, Number};
 use super::generate::{Pattern, fit, generate, size_of_array};
-use super::{Buffer, LaunchError, Tolerance, Value};
+use super::pointers::{self, PointerText};
+use super::{Buffer, LaunchError, Pointer, Tolerance, Value};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess, Visitor};
-use sim::run::{Argument, MAX_BUFFER_BYTES};
+use sim::run::{Argument, MAX_BUFFER_BYTES, MAX_LASTING_BUFFERS};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use toml::Spanned;
 
-const KINDS: &str =
-    "buffer, zeros, range, random, u32, i32, u64, i64, f32, f64, u8, i8, u16, i16, f16, bf16, bytes or local";
+const KINDS: &str = "buffer, zeros, range, random, pointer, pointers, \
+    u32, i32, u64, i64, f32, f64, u8, i8, u16, i16, f16, bf16, bytes or local";
+const BUFFER_KINDS: &str = "buffer, zeros, range, random or pointers";
 
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Number, D::Error> {
@@ -78,9 +81,11 @@ struct Text {
     lds_bytes: u32,
     #[serde(default)]
     args: Vec<Spanned<Entry>>,
+    #[serde(default)]
+    buffers: BTreeMap<Spanned<String>, Entry>,
 }
 
-/// One item of `args`.
+/// One item of `args` or of `[buffers]`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { buffer = \"x.npy\" } or { u32 = 1000 }")]
 struct Entry {
@@ -88,6 +93,8 @@ struct Entry {
     zeros: Option<Sizes>,
     range: Option<Sizes>,
     random: Option<Sizes>,
+    pointer: Option<String>,
+    pointers: Option<Vec<PointerText>>,
     u32: Option<Number>,
     i32: Option<Number>,
     u64: Option<Number>,
@@ -104,6 +111,7 @@ struct Entry {
     local: Option<u32>,
     dtype: Option<Element>,
     raw: Option<bool>,
+    offset: Option<u64>,
     start: Option<Number>,
     step: Option<Number>,
     seed: Option<u64>,
@@ -118,10 +126,18 @@ struct Entry {
 enum Source {
     File(PathBuf),
     Generated(Pattern, Vec<u64>),
+    Table(Vec<Pointer>),
+    Pointer(Pointer),
     Plain(Argument<'static>),
 }
 
-/// An argument whose files are not read yet.
+impl Source {
+    fn is_buffer(&self) -> bool {
+        !matches!(self, Source::Pointer(_) | Source::Plain(_))
+    }
+}
+
+/// An argument or a named buffer whose files are not read yet.
 pub(super) struct Given {
     pub line: usize,
     source: Source,
@@ -140,7 +156,10 @@ pub(super) struct LaunchFile {
     pub grid_line: usize,
     pub workgroup: [u32; 3],
     pub lds_bytes: u32,
-    pub arguments: Vec<Given>,
+    /// The arguments, and then one for each of `names`.
+    pub entries: Vec<Given>,
+    /// The keys of `[buffers]`, in the order of the file.
+    pub names: Vec<String>,
 }
 
 /// A path of the launch file at `path`. There `-` is a file like any other.
@@ -150,7 +169,7 @@ fn beside(path: &Path, named: PathBuf) -> PathBuf {
 }
 
 impl Entry {
-    fn sources(&mut self, path: &Path, index: usize) -> Result<Vec<Source>, String> {
+    fn sources(&mut self, path: &Path, index: usize, names: &[String]) -> Result<Vec<Source>, String> {
         use Element::*;
         let numbers = [
             (U32, self.u32),
@@ -175,6 +194,14 @@ impl Entry {
         sources.extend(self.bytes.take().map(|bytes| Source::Plain(Argument::Value(bytes, None))));
         sources.extend(self.local.map(|size| Source::Plain(Argument::Local(size))));
         sources.extend(self.buffer.take().map(|file| Source::File(beside(path, file))));
+        if let Some(pointer) = self.pointer.take() {
+            sources.push(Source::Pointer(
+                PointerText::Inside { pointer, offset: self.offset.unwrap_or(0) }.resolve(names)?,
+            ));
+        }
+        if let Some(listed) = &self.pointers {
+            sources.push(Source::Table(listed.iter().map(|it| it.resolve(names)).collect::<Result<_, _>>()?));
+        }
         let range = Pattern::Range { start: self.start, step: self.step };
         let random = Pattern::Random { seed: self.seed.unwrap_or(index as u64), min: self.min, max: self.max };
         let generated = [(Pattern::Zeros, &self.zeros), (range, &self.range), (random, &self.random)];
@@ -183,11 +210,21 @@ impl Entry {
         Ok(sources)
     }
 
-    fn check(mut self, path: &Path, index: usize, line: usize) -> Result<Given, String> {
-        let Ok([source]) = <[Source; 1]>::try_from(self.sources(path, index)?) else {
-            return Err(format!("an argument needs exactly one of the keys {KINDS}"));
+    /// `index` is its place in [`LaunchFile::entries`].
+    fn check(
+        mut self,
+        path: &Path,
+        index: usize,
+        line: usize,
+        names: &[String],
+        is_named: bool,
+    ) -> Result<Given, String> {
+        let source = match <[Source; 1]>::try_from(self.sources(path, index, names)?) {
+            Ok([source]) if source.is_buffer() || !is_named => source,
+            _ if is_named => return Err(format!("a named buffer needs exactly one of the keys {BUFFER_KINDS}")),
+            _ => return Err(format!("an argument needs exactly one of the keys {KINDS}")),
         };
-        let is_buffer = !matches!(source, Source::Plain(_));
+        let is_buffer = source.is_buffer();
         let (has_range, has_random) = (self.range.is_some(), self.random.is_some());
         let dependents = [
             (
@@ -196,6 +233,7 @@ impl Entry {
                 is_buffer,
                 "a buffer",
             ),
+            ("offsets", self.offset.is_some(), matches!(source, Source::Pointer(_)), "`pointer`"),
             ("`start` and `step`", self.start.or(self.step).is_some(), has_range, "`range`"),
             ("`seed`, `min` and `max`", self.seed.is_some() || self.min.or(self.max).is_some(), has_random, "`random`"),
             ("`atol` and `rtol`", self.atol.or(self.rtol).is_some(), self.expect.is_some(), "`expect`"),
@@ -216,7 +254,8 @@ impl Entry {
 
 impl LaunchFile {
     pub fn parse(path: &Path, text: &str) -> Result<LaunchFile, LaunchError> {
-        let line_at = |offset: usize| text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+        let line_ends: Vec<usize> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        let line_at = |offset: usize| line_ends.partition_point(|&end| end < offset) + 1;
         let parsed: Text = toml::from_str(text).map_err(|error| {
             let line = error.span().filter(|span| span.end > 0).map(|span| line_at(span.start));
             LaunchError::new(path, line, error.message())
@@ -246,10 +285,22 @@ impl LaunchFile {
                 return Err(LaunchError::new(path, second.as_ref().map(|it| line_at(it.span().start)), message));
             }
         };
-        let argument = |(index, entry): (usize, Spanned<Entry>)| {
-            let line = line_at(entry.span().start);
-            entry.into_inner().check(path, index, line).map_err(|message| LaunchError::new(path, Some(line), message))
+        let mut named = Vec::from_iter(parsed.buffers);
+        named.sort_by_key(|(name, _)| name.span().start);
+        if let Some((name, _)) = named.get(MAX_LASTING_BUFFERS) {
+            let message = format!("over the limit of {MAX_LASTING_BUFFERS} named buffers");
+            return Err(LaunchError::new(path, Some(line_at(name.span().start)), message));
+        }
+        let names: Vec<String> = named.iter().map(|(name, _)| name.get_ref().clone()).collect();
+        let argument_count = parsed.args.len();
+        let arguments = parsed.args.into_iter().map(|entry| (entry.span().start, entry.into_inner()));
+        let named = named.into_iter().map(|(name, entry)| (name.span().start, entry));
+        let check = |(index, (start, entry)): (usize, (usize, Entry))| {
+            let line = line_at(start);
+            let given = entry.check(path, index, line, &names, index >= argument_count);
+            given.map_err(|message| LaunchError::new(path, Some(line), message))
         };
+        let entries = arguments.chain(named).enumerate().map(check).collect::<Result<_, _>>()?;
         Ok(LaunchFile {
             code: beside(path, parsed.code),
             kernel: parsed.kernel,
@@ -257,7 +308,8 @@ impl LaunchFile {
             grid_line,
             workgroup,
             lds_bytes: parsed.lds_bytes,
-            arguments: parsed.args.into_iter().enumerate().map(argument).collect::<Result<_, _>>()?,
+            entries,
+            names,
         })
     }
 }
@@ -282,6 +334,15 @@ impl Given {
         own.into_iter().chain(self.expect.as_deref())
     }
 
+    /// The pointers that it is or holds.
+    pub fn pointers(&self) -> &[Pointer] {
+        match &self.source {
+            Source::Pointer(pointer) => std::slice::from_ref(pointer),
+            Source::Table(pointers) => pointers,
+            _ => &[],
+        }
+    }
+
     /// The bytes that it takes once it is loaded and a run has copied it. What can't be loaded counts as nothing,
     /// so that [`Given::load`] gets to say why.
     pub fn host_bytes(&self) -> u64 {
@@ -289,7 +350,8 @@ impl Given {
         let own = match &self.source {
             Source::File(path) => file_size(path),
             Source::Generated(_, shape) => self.dtype.and_then(|element| size_of_array(element, shape).ok()),
-            Source::Plain(_) => None,
+            Source::Table(pointers) => Some(8 * pointers.len() as u64),
+            Source::Pointer(_) | Source::Plain(_) => None,
         };
         2 * own.unwrap_or(0) + self.expect.as_deref().and_then(file_size).unwrap_or(0)
     }
@@ -304,6 +366,11 @@ impl Given {
         };
         let array = match self.source {
             Source::Plain(argument) => return Ok(Value::Plain(argument)),
+            Source::Pointer(pointer) => return Ok(Value::Pointer(pointer)),
+            Source::Table(_) if self.dtype.is_some_and(|dtype| dtype != Element::U64) => {
+                return Err("a table of pointers holds u64".to_owned());
+            }
+            Source::Table(pointers) => pointers::table(&pointers),
             Source::Generated(pattern, shape) => {
                 generate(pattern, self.dtype.ok_or("a generated buffer needs a `dtype`, such as \"f32\"")?, shape)?
             }

@@ -9,6 +9,7 @@ mod file;
 mod generate;
 mod memory;
 mod npy;
+mod pointers;
 mod runs;
 mod saves;
 
@@ -62,7 +63,7 @@ impl LaunchError {
     }
 }
 
-/// A buffer argument.
+/// A buffer of the launch.
 #[derive(Clone, Debug)]
 pub struct Buffer {
     /// What it holds at the start.
@@ -75,12 +76,32 @@ pub struct Buffer {
     pub expect: Option<(Array, Tolerance)>,
 }
 
+/// An item of `[buffers]`.
+#[derive(Clone, Debug)]
+pub struct NamedBuffer {
+    /// The key by which pointers and reports refer to it.
+    pub name: String,
+    /// Its contents, and what to do with it at the end.
+    pub buffer: Buffer,
+}
+
+/// A place in a named buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Pointer {
+    /// The buffer's index in [`Plan::named`].
+    pub buffer: usize,
+    /// The distance from its start, in bytes.
+    pub offset: u64,
+}
+
 /// An explicit argument.
 #[derive(Clone, Debug)]
 pub enum Value {
-    /// A pointer to a buffer.
+    /// A pointer to a buffer of its own.
     Buffer(Box<Buffer>),
-    /// Anything else.
+    /// A pointer into a named buffer.
+    Pointer(Pointer),
+    /// A number, a structure or a pointer to LDS.
     Plain(Argument<'static>),
 }
 
@@ -92,6 +113,8 @@ pub struct Plan {
     pub function: usize,
     /// The explicit arguments.
     pub arguments: Vec<Value>,
+    /// The named buffers, in the order of the file.
+    pub named: Vec<NamedBuffer>,
     /// The work-items in each dimension.
     pub grid: [u32; 3],
     /// Those of one workgroup.
@@ -103,12 +126,15 @@ pub struct Plan {
     path: PathBuf,
     /// The line of `grid` or `workgroups`.
     grid_line: usize,
-    /// The line of each argument.
+    /// The line of each argument, and then of each named buffer.
     lines: Vec<usize>,
 }
 
 impl Plan {
     /// Reads a launch file; `-` is standard input. `options` are those for its code.
+    ///
+    /// # Errors
+    /// If it or a file that it names can't be read or is malformed, or the host has too little memory for its buffers.
     pub fn read(path: &Path, options: &asm::Options) -> Result<Plan, LaunchError> {
         let bytes = crate::read_limited(path, MAX_FILE_BYTES).map_err(|cause| LaunchError::new(path, None, cause))?;
         if decoder::container::is_binary(&bytes) {
@@ -127,8 +153,11 @@ impl Plan {
     }
 
     /// Takes `text` for the contents of the launch file at `path`.
+    ///
+    /// # Errors
+    /// As for [`Plan::read`].
     pub fn parse(path: &Path, text: &str, options: &asm::Options) -> Result<Plan, LaunchError> {
-        let LaunchFile { code, kernel, grid, grid_line, workgroup, lds_bytes, arguments } =
+        let LaunchFile { code, kernel, grid, grid_line, workgroup, lds_bytes, entries, names } =
             LaunchFile::parse(path, text)?;
         let input = Input::read(&code, options)?.for_analysis()?;
         let function = find_kernel(path, &input, &kernel)?;
@@ -138,29 +167,59 @@ impl Plan {
         let object = CodeObject::parse(linked.as_deref().or(input.object_bytes()).unwrap_or_default());
         let kernel =
             Kernel::load(input.module(), function, &object.map_err(|it| of_code(&it))?).map_err(|it| of_code(&it))?;
-        let mut sources: Sources = arguments.iter().flat_map(Given::inputs).chain([path]).collect();
+        let mut sources: Sources = entries.iter().flat_map(Given::inputs).chain([path]).collect();
         sources.add_code(&input);
-        memory::check(arguments.iter().map(Given::host_bytes).sum()).map_err(|lack| {
-            let largest = arguments.iter().max_by_key(|given| given.host_bytes());
+        memory::check(entries.iter().map(Given::host_bytes).sum()).map_err(|lack| {
+            let largest = entries.iter().max_by_key(|given| given.host_bytes());
             let message = format!("the buffers, of which this is the largest, and a run's copy of them take {lack}");
             LaunchError::new(path, largest.map(|given| given.line), message)
         })?;
-        let lines = arguments.iter().map(|given| given.line).collect();
+        let lines = entries.iter().map(|given| given.line).collect();
+        let pointers = entries.iter().flat_map(|given| given.pointers().iter().map(|&pointer| (given.line, pointer)));
+        let pointers: Vec<(usize, Pointer)> = pointers.collect();
         let load = |given: Given| {
             let line = given.line;
             given.load().map_err(|message| LaunchError::new(path, Some(line), message))
         };
-        let arguments = arguments.into_iter().map(load).collect::<Result<_, _>>()?;
+        let mut arguments: Vec<Value> = entries.into_iter().map(load).collect::<Result<_, _>>()?;
+        let named = arguments.drain(arguments.len() - names.len()..).zip(names).map(|(value, name)| match value {
+            Value::Buffer(buffer) => NamedBuffer { name, buffer: *buffer },
+            _ => unreachable!("only a buffer may have a name"),
+        });
+        let named: Vec<NamedBuffer> = named.collect();
+        for (line, pointer) in pointers {
+            pointer.check(&named).map_err(|message| LaunchError::new(path, Some(line), message))?;
+        }
         let path = path.to_owned();
-        Ok(Plan { input, function, arguments, grid, workgroup, sources, lds_bytes, kernel, path, grid_line, lines })
+        Ok(Plan {
+            input,
+            function,
+            arguments,
+            named,
+            grid,
+            workgroup,
+            sources,
+            lds_bytes,
+            kernel,
+            path,
+            grid_line,
+            lines,
+        })
     }
 
-    /// The buffers, each with the index of its argument.
+    /// The named buffers and then those of the arguments, as they lie in memory. Each comes with the index of its
+    /// argument; the named ones are numbered on from the last argument.
     pub fn buffers(&self) -> impl Iterator<Item = (usize, &Buffer)> {
-        self.arguments.iter().enumerate().filter_map(|(index, value)| match value {
+        let named = (self.arguments.len()..).zip(self.named.iter().map(|named| &named.buffer));
+        named.chain(self.arguments.iter().enumerate().filter_map(|(index, value)| match value {
             Value::Buffer(buffer) => Some((index, &**buffer)),
-            Value::Plain(_) => None,
-        })
+            Value::Pointer(_) | Value::Plain(_) => None,
+        }))
+    }
+
+    /// The name of the buffer that has this index in [`Plan::buffers`], unless it is an argument.
+    pub fn buffer_name(&self, index: usize) -> Option<&str> {
+        Some(&self.named.get(index.checked_sub(self.arguments.len())?)?.name)
     }
 }
 

@@ -47,7 +47,7 @@ fn note<T>(known: &mut Option<Seen<T>>, sighting: Option<T>, seed: u64) {
 /// A buffer at the end.
 #[derive(Clone, Debug)]
 pub struct Output {
-    /// The index of its argument.
+    /// Its index in [`Plan::buffers`]: that of its argument, unless it is a named buffer.
     pub argument: usize,
     /// What it held after the first run.
     pub array: Array,

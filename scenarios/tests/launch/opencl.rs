@@ -35,7 +35,7 @@ impl OpenCl {
             let (kind, bytes) = match argument {
                 Value::Buffer(buffer) => ('b', &buffer.array.bytes),
                 Value::Plain(Argument::Value(bytes, _)) => ('v', bytes),
-                Value::Plain(other) => panic!("{other} is not passed on"),
+                other => panic!("{other:?} is not passed on"),
             };
             std::fs::write(file(index), bytes).expect("a writable folder");
             command.arg(format!("{kind}:{}", file(index).display()));

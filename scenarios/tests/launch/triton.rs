@@ -4,8 +4,8 @@
 //! `WAVESIM_TRITON` may name another folder like it.
 
 use crate::portable::keys;
-use crate::{assert_none, complaints, expect, given, plan, run};
-use scenarios::launch::{Findings, Plan, Tolerance};
+use crate::{assert_none, complaints, expect, give, given, plan, run};
+use scenarios::launch::{Array, Element, Findings, Plan, Tolerance};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
@@ -50,6 +50,45 @@ fn matmul(compiled: &Compiled) -> Plan {
     let (a, b) = (given(&plan, 1), given(&plan, 2));
     let element = |at: usize| (0..k).map(|inner| a[at / n * k + inner] * b[inner * n + at % n]).sum();
     expect(&mut plan, 0, (0..m * n).map(element), within(1e-3, 1e-3));
+    plan
+}
+
+/// Three products of different shapes, through tables of pointers. The first two share their right matrix, and all
+/// the left matrices and all the products lie in one buffer each.
+fn grouped(compiled: &Compiled) -> Plan {
+    const SHAPES: [[usize; 3]; 3] = [[64, 32, 96], [32, 32, 96], [32, 96, 32]];
+    let starts = |size: fn([usize; 3]) -> usize| [0, 1, 2, 3].map(|end| SHAPES[..end].iter().copied().map(size).sum());
+    let (lefts, products): ([usize; 4], _) = (starts(|[m, _, k]| m * k), starts(|[m, n, _]| m * n));
+    let table = |name: &str, starts: &[usize]| {
+        let pointers = starts[..3].iter().map(|start| format!("{{ pointer = '{name}', offset = {} }}", 2 * start));
+        format!("{{ pointers = [{}] }}", Vec::from_iter(pointers).join(", "))
+    };
+    let keys = format!(
+        "workgroups = [3, 3]\nworkgroup = {}\nlds_bytes = {}
+        args = [{}, {}, {{ pointer = 'rights' }}, {{ zeros = 9, dtype = 'i32' }}, {{ u64 = 0 }}, {{ u64 = 0 }}]
+        [buffers]
+        c = {{ zeros = {}, dtype = 'f16' }}
+        a = {{ random = {}, dtype = 'f16' }}
+        b0 = {{ random = [96, 32], dtype = 'f16' }}
+        b1 = {{ random = [32, 96], dtype = 'f16' }}
+        rights = {{ pointers = ['b0', 'b0', 'b1'] }}",
+        compiled.facts["workgroup_size"],
+        compiled.facts["lds_bytes"],
+        table("c", &products),
+        table("a", &lefts),
+        products[3],
+        lefts[3],
+    );
+    let mut plan = plan(&compiled.code, "grouped", &keys);
+    give(&mut plan, 3, Array::of(Element::I32, SHAPES.as_flattened().iter().map(|&size| size as f64)));
+    let [a, b0, b1] = [1, 2, 3].map(|number| Vec::from_iter(plan.named[number].buffer.array.values()));
+    let mut expected = Vec::new();
+    for (([m, n, k], start), b) in SHAPES.into_iter().zip(lefts).zip([&b0, &b0, &b1]) {
+        let element =
+            |at: usize| (0..k).map(|inner| a[start + at / n * k + inner] * b[inner * n + at % n]).sum::<f64>();
+        expected.extend((0..m * n).map(element));
+    }
+    plan.named[0].buffer.expect = Some((Array::of(Element::F64, expected), within(1e-3, 1e-3)));
     plan
 }
 
@@ -123,6 +162,7 @@ fn triton_kernels_match_the_host() {
         let kernel = compiled.facts["kernel"].as_str().unwrap();
         let plan = match kernel {
             "matmul" => matmul(&compiled),
+            "grouped" => grouped(&compiled),
             "attention" => attention(&compiled),
             "softmax" => softmax(&compiled),
             "layernorm" => layernorm(&compiled),
