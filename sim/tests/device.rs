@@ -77,8 +77,8 @@ fn memory_that_is_freed_or_not_lent_is_out_of_bounds() {
 
 #[test]
 fn a_hazard_reads_its_old_value_and_earlier_stores_happen_once() {
-    // The sum is stored, and then `v_readfirstlane_b32` comes too soon after the write of `v3`.
-    let hazard = "v_mov_b32 v3, 8\ns_nop 4\nv_mov_b32 v3, 9\nv_readfirstlane_b32 s8, v3\ns_nop 4\nv_mov_b32 v2, s8";
+    // The sum is stored, and then the DPP move comes too soon after the write of `v3`.
+    let hazard = "v_mov_b32 v3, 8\ns_nop 4\nv_mov_b32 v3, 9\nv_mov_b32_dpp v2, v3 quad_perm:[0,0,0,0]";
     let text = ADD.replace(STORE, &format!("{STORE}\n{hazard}\nglobal_store_dword v0, v2, s[6:7]"));
     let mut device = Device::default();
     let (add, buffer) = (device.load(kernel(&text)), device.allocate(bytes(&[40, 2])).unwrap());

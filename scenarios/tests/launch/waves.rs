@@ -82,3 +82,27 @@ fn waves_of_a_simd_queue_for_it() {
         "{alone} {spread} {stacked}"
     );
 }
+
+#[test]
+fn a_workgroup_draws_the_same_latencies_whatever_the_others_draw() {
+    // Only the first workgroup stores how long its loads took. Each has a compute unit to itself.
+    let timed = "s_memtime s[8:9]|wait|.rept 8|global_load_dword v3, v1, s[6:7]|wait|.endr|s_memtime s[10:11]|wait
+        s_sub_u32 s8, s10, s8|v_mov_b32 v2, s8|s_cmp_eq_u32 s2, 0|s_cbranch_scc1 1f|s_endpgm|1:";
+    let cycles = |workgroups: u32, seed| {
+        let plan = Snippet { grid: 64 * workgroups, ..snippet("gfx942", timed) }.plan();
+        let timings = Timings { options: Options { seed, ..Options::default() }, ..Timings::default() };
+        words(&plan.run(&timings, &mut |_| {}).unwrap(), 0)[0]
+    };
+    assert_eq!(cycles(1, 0), cycles(4, 0));
+    assert_ne!(cycles(4, 0), cycles(4, 1));
+}
+
+#[test]
+fn a_run_in_order_needs_no_wait_and_still_checks_bounds() {
+    let plan = snippet("gfx942", "global_load_dword v4, v1, s[6:7] offset:2044|v_mov_b32 v2, v4").plan();
+    let launch = plan.launch().unwrap();
+    let outcome = launch.run_in_order(&Options::default());
+    assert_eq!(Vec::from_iter(outcome.faults.iter().map(|fault| fault.rule.name)), ["out-of-bounds"]);
+    assert_eq!(outcome.buffers[0][..8], u64::from(crate::snippet::input(511)).to_le_bytes());
+    assert_eq!(outcome.cycles, outcome.instructions);
+}
