@@ -20,7 +20,7 @@ use std::path::Path;
 pub struct Runs {
     /// The seed of the first.
     pub seed: u64,
-    /// How many.
+    /// How many runs showed it.
     pub seen_in_runs: u32,
 }
 
@@ -33,11 +33,11 @@ pub struct Difference<'a> {
     pub total: u64,
     /// The index of the first.
     pub index: &'a [u64],
-    /// Its value.
+    /// The value of that element, as text.
     pub found: &'a str,
     /// The value that it was compared with.
     pub expected: &'a str,
-    /// The runs.
+    /// The runs in which the buffer differed.
     #[serde(flatten)]
     pub runs: Runs,
 }
@@ -64,7 +64,7 @@ pub struct Output<'a> {
 pub struct Report<'a> {
     /// The launch file.
     pub file: &'a Path,
-    /// The kernel.
+    /// The kernel that ran, with its code.
     pub subject: Subject<'a>,
     /// The seed of the first run.
     pub seed: u64,
@@ -72,15 +72,15 @@ pub struct Report<'a> {
     pub runs: u32,
     /// The instructions of the first.
     pub instructions: u64,
-    /// Its cycles.
+    /// The cycle in which the last wave of the first run ended.
     pub cycles: u64,
     /// The instructions after which a run stops if no wave has ended.
     pub budget: u64,
-    /// The faults.
+    /// Each fault, by address, with the runs that showed it.
     pub faults: Vec<(&'a Fault, Runs)>,
     /// Why the last run did not reach its end.
     pub stop: Option<(&'a Stop, Runs)>,
-    /// The buffers.
+    /// What became of each buffer, if the first run reached its end.
     pub outputs: Vec<Output<'a>>,
     /// The name of each [`Area::Buffer`].
     pub buffer_names: Vec<&'a str>,

@@ -1,7 +1,7 @@
 //! Prints the nanoseconds that common instructions take at each SIMD level: the best of 200 batches.
 
 use decoder::{Inst, Reg, Target};
-use sim::alu::{Op, Registers, Simd};
+use sim::alu::{AluOp, Registers, Simd};
 use std::hint::black_box;
 use std::time::Instant;
 
@@ -32,7 +32,7 @@ const INSTRUCTIONS: &[(&str, &str)] = &[
     ("gfx1100", "v_wmma_f32_16x16x16_f16 v[0:7], v[8:15], v[16:23], v[24:31]"),
 ];
 
-fn nanoseconds(op: &Op, target: &Target, simd: Simd) -> f64 {
+fn nanoseconds(op: &AluOp, target: &Target, simd: Simd) -> f64 {
     let mut registers = Registers::new(target, 32, 32);
     registers.simd = simd;
     registers.set_mask(Reg::EXEC_LO, u64::MAX);
@@ -53,7 +53,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("{}", levels.iter().map(|simd| format!("{:>9}", simd.name())).collect::<String>());
     for (chip, text) in INSTRUCTIONS {
         let target: Target = chip.parse()?;
-        let op = Op::new(&Inst::parse(&target, text)?, &target)?;
+        let op = AluOp::new(&Inst::parse(&target, text)?, &target)?;
         let times = levels.iter().map(|&simd| format!("{:9.1}", nanoseconds(&op, &target, simd)));
         println!("{}  {chip} {text}", times.collect::<String>());
     }

@@ -1,7 +1,17 @@
 //! A timed AMD GPU wave simulator, and the wait and hazard verifier built on it.
 //!
-//! [`verify::verify`] is the whole verifier. To drive the simulator yourself, prepare the
-//! [`Facts`] of a graph and run a [`Wave`] under a [`schedule::Schedule`].
+//! [`verify::verify`] is the whole verifier, and [`run`] executes kernels with real values. To time one wave yourself,
+//! prepare the [`Facts`] of a graph and run a [`Wave`] under a [`schedule::Schedule`].
+//!
+//! The modules are layers. Each imports only from those in the rows above its own.
+//!
+//! | Modules | What they hold |
+//! |---|---|
+//! | `alu`, `barrier`, `caches`, `counter_queues`, `program`, `schedule` | Arithmetic, facts and random choices |
+//! | `execute`, `wave`, `profile` | The values of a wave; its time, for checks; the calibrated pipeline |
+//! | `checks`, `survey` | What a run can find; series of profiler runs |
+//! | `machine`, `verify` | The dispatcher and its clocks; the proof and its witnesses |
+//! | `run` | Launches and devices, which pick the observers of a run |
 
 pub mod alu;
 mod barrier;

@@ -251,6 +251,9 @@ impl<'a> Replay<'a> {
     }
 
     /// Whether the run made exactly the recorded choices.
+    ///
+    /// # Errors
+    /// If it asked for other choices, or for more or fewer.
     pub fn finish(self) -> Result<(), Misfit> {
         if self.strayed || self.latencies.len() + self.skips.len() + self.path.len() > 0 { Err(Misfit) } else { Ok(()) }
     }

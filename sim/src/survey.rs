@@ -16,7 +16,7 @@ const WAVE_COUNTS: [u32; 10] = [1, 2, 3, 4, 6, 8, 10, 12, 16, 20];
 /// What to time.
 #[derive(Clone, Debug)]
 pub struct Setup {
-    /// The function.
+    /// The function, with all that it calls.
     pub graph: Graph,
     /// How many of its waves fit.
     pub occupancy: Occupancy,
@@ -48,7 +48,7 @@ pub struct Survey {
     pub setup: Setup,
     /// The draw of each run.
     pub draws: Vec<Draw>,
-    /// Those runs.
+    /// The cycles and the summed profile of those runs.
     pub series: Series,
     /// For each [`Class`], how many of their operations were in flight for each number of cycles.
     pub latencies: [HashMap<u64, u64>; Class::ALL.len()],

@@ -157,7 +157,7 @@ pub struct Array {
     pub element: Option<Element>,
     /// The size of each dimension.
     pub shape: Vec<u64>,
-    /// The elements.
+    /// The elements, little-endian and in C order.
     pub bytes: Vec<u8>,
     /// Its type as a Python literal, for a `.npy` header.
     pub(super) descr: String,

@@ -5,9 +5,9 @@ use super::array::{Array, Element, Number};
 /// How far a number may be from the expected one: `absolute + relative * |expected|`, as in `numpy.allclose`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tolerance {
-    /// `atol`.
+    /// The launch file's `atol`, in the units of the elements.
     pub absolute: f64,
-    /// `rtol`.
+    /// The launch file's `rtol`, as a share of the expected value.
     pub relative: f64,
 }
 
@@ -33,7 +33,7 @@ pub struct Difference {
     pub total: u64,
     /// The index of the first.
     pub index: Vec<u64>,
-    /// Its value.
+    /// The value of that element, as text.
     pub found: String,
     /// The value that it was compared with.
     pub expected: String,

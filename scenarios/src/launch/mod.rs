@@ -107,7 +107,7 @@ pub enum Value {
 
 /// A launch file, read and checked against its kernel.
 pub struct Plan {
-    /// The code.
+    /// The file of code that has the kernel.
     pub input: Input,
     /// The kernel's index in its module.
     pub function: usize,

@@ -133,6 +133,9 @@ fn read_header(reader: &mut impl Read) -> Result<NpyHeader, NpyError> {
 
 impl Array {
     /// Reads a `.npy` file of any version, byte order and index order.
+    ///
+    /// # Errors
+    /// If reading fails, or the file is malformed, of an unsupported type or too large.
     pub fn read(mut reader: impl Read) -> Result<Array, NpyError> {
         let header = read_header(&mut reader)?;
         if header.uses_pickled_array() {

@@ -15,7 +15,7 @@ const THREAD_BYTES: u64 = 8 << 20;
 pub struct Timings {
     /// The machine, and the first seed.
     pub options: Options,
-    /// How many.
+    /// How many timings to try.
     pub runs: NonZeroU32,
     /// How many at once, as far as memory allows. It changes no result.
     pub jobs: NonZeroUsize,
@@ -62,7 +62,7 @@ pub struct Output {
 pub struct Findings {
     /// The instructions of the first run, one for each wave and instruction.
     pub instructions: u64,
-    /// Its cycles.
+    /// The cycle in which its last wave ended.
     pub cycles: u64,
     /// How many runs were made. None follows one that stopped.
     pub runs: u32,

@@ -1,8 +1,8 @@
 //! Moving data between lanes: DPP, and the instructions that do nothing else.
 
 use super::name::Type;
-use super::operand::{Place, indexed};
-use super::{Cause, Lanes, Registers};
+use super::operand::{OperandLocation, indexed};
+use super::{Lanes, Registers, UnsupportedCause};
 use decoder::isa::Half;
 use decoder::{Field, Reg, Role};
 
@@ -94,14 +94,14 @@ fn dpp_lane(control: usize, lane: usize) -> Option<usize> {
 }
 
 /// The lane that `lane` reads, given what it finds in the second and the third source.
-type Pattern = fn(usize, u64, u64) -> usize;
+type LanePattern = fn(usize, u64, u64) -> usize;
 
 #[derive(Clone, Copy, Debug)]
-enum Move {
+enum LaneMove {
     ReadFirst,
     Read,
     Write,
-    Permute(Pattern),
+    Permute(LanePattern),
     /// Swaps the upper groups of this many lanes of the destination with the lower groups of the source.
     Swap(usize),
 }
@@ -109,9 +109,9 @@ enum Move {
 /// `v_readlane_b32`, `v_readfirstlane_b32`, `v_writelane_b32` or a `v_permlane*`.
 #[derive(Clone, Debug)]
 pub struct CrossLane {
-    kind: Move,
-    destination: Place,
-    sources: [Place; 3],
+    kind: LaneMove,
+    destination: OperandLocation,
+    sources: [OperandLocation; 3],
     fetch_inactive: bool,
     bound_zero: bool,
 }
@@ -127,38 +127,38 @@ fn in_group(lane: usize, width: u64) -> (usize, usize) {
 }
 
 impl CrossLane {
-    pub fn new(half: &Half, stem: &str) -> Option<Result<CrossLane, Cause>> {
+    pub fn new(half: &Half, stem: &str) -> Option<Result<CrossLane, UnsupportedCause>> {
         let kind = match stem {
-            "readfirstlane" => Move::ReadFirst,
-            "readlane" => Move::Read,
-            "writelane" => Move::Write,
-            "permlane16_swap" => Move::Swap(16),
-            "permlane32_swap" => Move::Swap(32),
-            "permlane16" => Move::Permute(selected),
-            "permlanex16" => Move::Permute(|lane, low, high| selected(lane, low, high) ^ 16),
-            "permlane16_var" => Move::Permute(|lane, select, _| lane & !15 | select as usize & 15),
-            "permlanex16_var" => Move::Permute(|lane, select, _| (lane & !15 | select as usize & 15) ^ 16),
-            "permlane64" => Move::Permute(|lane, _, _| lane ^ 32),
-            "permlane_bcast" => Move::Permute(|lane, select, width| {
+            "readfirstlane" => LaneMove::ReadFirst,
+            "readlane" => LaneMove::Read,
+            "writelane" => LaneMove::Write,
+            "permlane16_swap" => LaneMove::Swap(16),
+            "permlane32_swap" => LaneMove::Swap(32),
+            "permlane16" => LaneMove::Permute(selected),
+            "permlanex16" => LaneMove::Permute(|lane, low, high| selected(lane, low, high) ^ 16),
+            "permlane16_var" => LaneMove::Permute(|lane, select, _| lane & !15 | select as usize & 15),
+            "permlanex16_var" => LaneMove::Permute(|lane, select, _| (lane & !15 | select as usize & 15) ^ 16),
+            "permlane64" => LaneMove::Permute(|lane, _, _| lane ^ 32),
+            "permlane_bcast" => LaneMove::Permute(|lane, select, width| {
                 let (place, width) = in_group(lane, width);
                 lane - place + select as usize % width
             }),
-            "permlane_up" => Move::Permute(|lane, step, width| {
+            "permlane_up" => LaneMove::Permute(|lane, step, width| {
                 if in_group(lane, width).0 >= step as u32 as usize { lane - step as u32 as usize } else { lane }
             }),
-            "permlane_down" => Move::Permute(|lane, step, width| {
+            "permlane_down" => LaneMove::Permute(|lane, step, width| {
                 let ((place, width), step) = (in_group(lane, width), (step as u32).min(32) as usize);
                 if place + step < width { lane + step } else { lane }
             }),
-            "permlane_xor" => Move::Permute(|lane, bits, width| {
+            "permlane_xor" => LaneMove::Permute(|lane, bits, width| {
                 let ((place, width), other) = (in_group(lane, width), lane ^ bits as u32 as usize);
                 if other < lane - place + width { other } else { lane }
             }),
             _ => return None,
         };
         let place = |role| match half.operands(role).next() {
-            Some(_) => Place::of(half, role, Type::B32),
-            None => Ok(Place::Const(0)),
+            Some(_) => OperandLocation::of(half, role, Type::B32),
+            None => Ok(OperandLocation::Const(0)),
         };
         // `op_sel` holds the FI and BOUND_CTRL bits of DPP.
         let controls = half.raw_field(Field::OpSel);
@@ -176,8 +176,9 @@ impl CrossLane {
 
     /// The same instruction under VGPR indexing.
     pub fn indexed(&self, indices: [u32; 4]) -> CrossLane {
-        let moved =
-            |place, index| if let Place::Vector(reg) = place { Place::Vector(indexed(reg, index)) } else { place };
+        let moved = |place, index| {
+            if let OperandLocation::Vector(reg) = place { OperandLocation::Vector(indexed(reg, index)) } else { place }
+        };
         let [first, second, third] = self.sources;
         let sources = [moved(first, indices[0]), second, third];
         CrossLane { destination: moved(self.destination, indices[3]), sources, ..*self }
@@ -188,20 +189,20 @@ impl CrossLane {
         let [data, second, third] = self.sources;
         let chosen = second.read(registers, 0, false) as usize & (registers.lane_count() - 1);
         match self.kind {
-            Move::ReadFirst => {
+            LaneMove::ReadFirst => {
                 let first = registers.exec().trailing_zeros() as usize % 64;
                 registers.set_scalar(destination, data.read(registers, first, false) as u32);
             }
-            Move::Read => registers.set_scalar(destination, data.read(registers, chosen, false) as u32),
-            Move::Write => registers.vector_mut(destination).0[chosen] = data.read(registers, 0, false) as u32,
-            Move::Permute(pattern) => {
+            LaneMove::Read => registers.set_scalar(destination, data.read(registers, chosen, false) as u32),
+            LaneMove::Write => registers.vector_mut(destination).0[chosen] = data.read(registers, 0, false) as u32,
+            LaneMove::Permute(pattern) => {
                 let Some(source) = data.reg() else { return };
                 let from =
                     |lane| pattern(lane, second.read(registers, lane, false), third.read(registers, lane, false));
                 let (writing, values) = self.gather(registers, source, from);
                 registers.store(destination, writing, &values);
             }
-            Move::Swap(group) => {
+            LaneMove::Swap(group) => {
                 let Some(source) = data.reg() else { return };
                 let upper = lanes_where(|lane| lane & group != 0);
                 let moves = [(source, destination, upper), (destination, source, !upper)];

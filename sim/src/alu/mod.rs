@@ -1,6 +1,6 @@
 //! The arithmetic of a wave: its registers, and every instruction that touches nothing else.
 //!
-//! [`Op::new`] decodes an instruction once, and [`Op::execute`] applies it to [`Registers`]. Semantics are found by
+//! [`AluOp::new`] decodes an instruction once, and [`AluOp::execute`] applies it to [`Registers`]. Semantics are found by
 //! the stem of the mnemonic, and apply to the types that the mnemonic names, so one table row serves every width,
 //! encoding and generation.
 
@@ -32,15 +32,15 @@ const GPR_INDEXING: u32 = 1 << 27;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{mnemonic}` {cause}")]
 pub struct Unsupported {
-    /// Its name.
+    /// The name of its opcode.
     pub mnemonic: &'static str,
-    /// Why not.
-    pub cause: Cause,
+    /// What the simulator lacks for it.
+    pub cause: UnsupportedCause,
 }
 
 /// Why an instruction is [`Unsupported`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Cause {
+pub enum UnsupportedCause {
     /// No form of the opcode executes.
     #[error("has no semantics in the simulator")]
     NoSemantics,
@@ -56,7 +56,7 @@ pub enum Cause {
 }
 
 #[derive(Clone, Debug)]
-enum Action {
+enum AluAction {
     Nothing,
     Scalar(Scalar),
     SetMode(SetMode),
@@ -69,21 +69,24 @@ enum Action {
 
 /// One SALU or VALU instruction, with its operands resolved.
 #[derive(Clone, Debug)]
-pub struct Op {
-    action: Action,
+pub struct AluOp {
+    action: AluAction,
     /// The bit of MODE that makes M0 index its VGPRs, if there is one.
     indexing: u32,
 }
 
-impl Op {
+impl AluOp {
     /// Prepares an instruction that touches only registers. On gfx1250, `inst` must have its VGPR banks applied.
-    pub fn new(inst: &Inst, target: &Target) -> Result<Op, Unsupported> {
-        let action = Action::new(inst, target).map_err(|cause| Unsupported { mnemonic: inst.mnemonic(), cause })?;
+    ///
+    /// # Errors
+    /// If the simulator can't vouch for its result.
+    pub fn new(inst: &Inst, target: &Target) -> Result<AluOp, Unsupported> {
+        let action = AluAction::new(inst, target).map_err(|cause| Unsupported { mnemonic: inst.mnemonic(), cause })?;
         let is_indexed = inst.unit() == Unit::Valu && target.has(Feature::VgprIndexing);
-        Ok(Op { action, indexing: if is_indexed { GPR_INDEXING } else { 0 } })
+        Ok(AluOp { action, indexing: if is_indexed { GPR_INDEXING } else { 0 } })
     }
 
-    /// Executes it.
+    /// Applies the instruction to a wave's registers.
     #[inline]
     pub fn execute(&self, registers: &mut Registers) {
         if registers.mode & self.indexing != 0 {
@@ -97,46 +100,46 @@ impl Op {
         let m0 = registers.scalar(Reg::M0);
         let indices = [12, 13, 14, 15].map(|bit| (m0 >> bit & 1) * (m0 & 0xff));
         match &self.action {
-            Action::Lanewise(lanewise) => lanewise.execute_indexed(registers, indices),
-            Action::CrossLane(cross_lane) => cross_lane.indexed(indices).execute(registers),
+            AluAction::Lanewise(lanewise) => lanewise.execute_indexed(registers, indices),
+            AluAction::CrossLane(cross_lane) => cross_lane.indexed(indices).execute(registers),
             other => other.execute(registers),
         }
     }
 }
 
-impl Action {
-    fn new(inst: &Inst, target: &Target) -> Result<Action, Cause> {
-        let half = inst.halves().next().ok_or(Cause::NoSemantics)?;
+impl AluAction {
+    fn new(inst: &Inst, target: &Target) -> Result<AluAction, UnsupportedCause> {
+        let half = inst.halves().next().ok_or(UnsupportedCause::NoSemantics)?;
         let name = Name::new(inst.mnemonic(), target);
         Ok(match inst.unit() {
-            Unit::Salu | Unit::Control if name.types.is_empty() => Action::SetMode(SetMode::new(&half)?),
+            Unit::Salu | Unit::Control if name.types.is_empty() => AluAction::SetMode(SetMode::new(&half)?),
             Unit::Salu if name.types.iter().any(|ty| ty.format().is_some()) => {
-                Action::Uniform(Lanewise::new(inst, target)?)
+                AluAction::Uniform(Lanewise::new(inst, target)?)
             }
-            Unit::Salu => Action::Scalar(Scalar::new(&half, &name)?),
-            Unit::Valu if matches!(name.stem.as_str(), "nop" | "pipeflush" | "clrexcp") => Action::Nothing,
-            Unit::Valu if name.stem.starts_with("s_") => Action::Uniform(Lanewise::new(inst, target)?),
+            Unit::Salu => AluAction::Scalar(Scalar::new(&half, &name)?),
+            Unit::Valu if matches!(name.stem.as_str(), "nop" | "pipeflush" | "clrexcp") => AluAction::Nothing,
+            Unit::Valu if name.stem.starts_with("s_") => AluAction::Uniform(Lanewise::new(inst, target)?),
             Unit::Valu if inst.traits().intersects(Traits::MFMA | Traits::WMMA) => {
-                Action::Matrix(Box::new(Multiply::new(inst, &half, target)?))
+                AluAction::Matrix(Box::new(Multiply::new(inst, &half, target)?))
             }
             Unit::Valu => match CrossLane::new(&half, &name.stem) {
-                Some(cross_lane) => Action::CrossLane(Box::new(cross_lane?)),
-                None => Action::Lanewise(Lanewise::new(inst, target)?),
+                Some(cross_lane) => AluAction::CrossLane(Box::new(cross_lane?)),
+                None => AluAction::Lanewise(Lanewise::new(inst, target)?),
             },
-            _ => return Err(Cause::NoSemantics),
+            _ => return Err(UnsupportedCause::NoSemantics),
         })
     }
 
     #[inline]
     fn execute(&self, registers: &mut Registers) {
         match self {
-            Action::Nothing => {}
-            Action::Scalar(scalar) => scalar.execute(registers),
-            Action::SetMode(set) => set.execute(registers),
-            Action::Lanewise(lanewise) => lanewise.execute(registers),
-            Action::Uniform(lanewise) => lanewise.execute_uniform(registers),
-            Action::CrossLane(cross_lane) => cross_lane.execute(registers),
-            Action::Matrix(multiply) => multiply.execute(registers),
+            AluAction::Nothing => {}
+            AluAction::Scalar(scalar) => scalar.execute(registers),
+            AluAction::SetMode(set) => set.execute(registers),
+            AluAction::Lanewise(lanewise) => lanewise.execute(registers),
+            AluAction::Uniform(lanewise) => lanewise.execute_uniform(registers),
+            AluAction::CrossLane(cross_lane) => cross_lane.execute(registers),
+            AluAction::Matrix(multiply) => multiply.execute(registers),
         }
     }
 }

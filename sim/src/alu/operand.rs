@@ -2,7 +2,7 @@
 
 use super::float::{Format, Round};
 use super::name::{Type, extend};
-use super::{Cause, Lanes, Registers};
+use super::{Lanes, Registers, UnsupportedCause};
 use decoder::isa::{Constant, Half};
 use decoder::{Operand, Reg, Role};
 
@@ -11,50 +11,50 @@ pub const SOURCES: [Role; 3] = [Role::Src0, Role::Src1, Role::Src2];
 
 /// Where an operand is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum OperandLocation {
     Vector(Reg),
     Scalar(Reg),
     /// As a destination, `null`.
     Const(u64),
 }
 
-impl Place {
+impl OperandLocation {
     /// The operand in this role. A constant gets the bits that it has as a `ty`.
-    pub fn of(half: &Half, role: Role, ty: Type) -> Result<Place, Cause> {
-        Ok(match (half.constant(role), half.operands(role).next().ok_or(Cause::NoSemantics)?) {
-            (Some(Constant::Integer(integer)), _) => Place::Const(integer as u64),
-            (Some(Constant::Float(value)), _) => Place::Const(match ty {
+    pub fn of(half: &Half, role: Role, ty: Type) -> Result<OperandLocation, UnsupportedCause> {
+        Ok(match (half.constant(role), half.operands(role).next().ok_or(UnsupportedCause::NoSemantics)?) {
+            (Some(Constant::Integer(integer)), _) => OperandLocation::Const(integer as u64),
+            (Some(Constant::Float(value)), _) => OperandLocation::Const(match ty {
                 Type::F16 => Format::F16.bits(value, Round::Nearest, false),
                 Type::BF16 => Format::BF16.bits(value, Round::Zero, false),
                 _ if ty.width() == 64 => value.to_bits(),
                 _ => (value as f32).to_bits().into(),
             }),
-            (Some(Constant::Literal(word)), _) => Place::Const(match ty {
+            (Some(Constant::Literal(word)), _) => OperandLocation::Const(match ty {
                 Type::F64 => u64::from(word) << 32,
                 _ => extend(word.into(), 32, ty.is_signed()),
             }),
-            (_, Operand::Const(value)) => Place::Const(value),
-            (_, Operand::Null) => Place::Const(0),
-            (_, Operand::Regs(regs)) if regs.first.is_vector() => Place::Vector(regs.first),
-            (_, Operand::Regs(regs)) if regs.first != Reg::LDS_DIRECT => Place::Scalar(regs.first),
-            _ => return Err(Cause::Operand),
+            (_, Operand::Const(value)) => OperandLocation::Const(value),
+            (_, Operand::Null) => OperandLocation::Const(0),
+            (_, Operand::Regs(regs)) if regs.first.is_vector() => OperandLocation::Vector(regs.first),
+            (_, Operand::Regs(regs)) if regs.first != Reg::LDS_DIRECT => OperandLocation::Scalar(regs.first),
+            _ => return Err(UnsupportedCause::Operand),
         })
     }
 
     pub fn reg(self) -> Option<Reg> {
         match self {
-            Place::Vector(reg) | Place::Scalar(reg) => Some(reg),
-            Place::Const(_) => None,
+            OperandLocation::Vector(reg) | OperandLocation::Scalar(reg) => Some(reg),
+            OperandLocation::Const(_) => None,
         }
     }
 
     /// The place `words` registers further on.
-    pub fn after(self, words: u32) -> Place {
+    pub fn after(self, words: u32) -> OperandLocation {
         match self {
-            Place::Vector(reg) => Place::Vector(indexed(reg, words)),
-            Place::Scalar(reg) if reg.is_scalar() => Place::Scalar(Reg(reg.0 + words as u16)),
-            Place::Scalar(_) => self,
-            Place::Const(value) => Place::Const(value.unbounded_shr(32 * words)),
+            OperandLocation::Vector(reg) => OperandLocation::Vector(indexed(reg, words)),
+            OperandLocation::Scalar(reg) if reg.is_scalar() => OperandLocation::Scalar(Reg(reg.0 + words as u16)),
+            OperandLocation::Scalar(_) => self,
+            OperandLocation::Const(value) => OperandLocation::Const(value.unbounded_shr(32 * words)),
         }
     }
 
@@ -62,10 +62,10 @@ impl Place {
     #[inline]
     pub fn read(self, registers: &Registers, lane: usize, wide: bool) -> u64 {
         match self {
-            Place::Const(value) => value,
-            Place::Scalar(reg) if wide => registers.pair(reg),
-            Place::Scalar(reg) => registers.scalar(reg).into(),
-            Place::Vector(reg) => {
+            OperandLocation::Const(value) => value,
+            OperandLocation::Scalar(reg) if wide => registers.pair(reg),
+            OperandLocation::Scalar(reg) => registers.scalar(reg).into(),
+            OperandLocation::Vector(reg) => {
                 let word = |reg| u64::from(registers.vector(reg).0[lane % 64]);
                 if wide { word(reg) | word(Reg(reg.0 + 1)) << 32 } else { word(reg) }
             }
@@ -115,8 +115,8 @@ impl Relative {
 
 /// A source of a lane's operation: a bit field of a place, with its modifiers.
 #[derive(Clone, Copy, Debug)]
-pub struct Source {
-    pub place: Place,
+pub struct AluSource {
+    pub place: OperandLocation,
     pub ty: Type,
     /// The field's lowest bit.
     pub shift: u8,
@@ -132,16 +132,16 @@ pub struct Source {
     pub neg: u64,
 }
 
-impl Source {
+impl AluSource {
     /// The `ty` that starts at bit `bit` of `place`.
-    pub fn new(place: Place, ty: Type, bit: u32) -> Source {
+    pub fn new(place: OperandLocation, ty: Type, bit: u32) -> AluSource {
         let (place, shift, width) = (place.after(bit / 32), (bit % 32) as u8, ty.width() as u8);
-        Source { place, ty, shift, width, sext: false, halves: None, abs: 0, neg: 0 }
+        AluSource { place, ty, shift, width, sext: false, halves: None, abs: 0, neg: 0 }
     }
 
-    pub fn with_signs(self, abs: bool, neg: bool) -> Source {
+    pub fn with_signs(self, abs: bool, neg: bool) -> AluSource {
         let sign = |on| u64::from(on) << (self.ty.width() - 1);
-        Source { abs: sign(abs), neg: sign(neg), ..self }
+        AluSource { abs: sign(abs), neg: sign(neg), ..self }
     }
 
     /// Whether it takes bits from two registers.
@@ -179,23 +179,23 @@ pub enum Fill {
 
 /// The bit field that takes a lane's result.
 #[derive(Clone, Copy, Debug)]
-pub struct Destination {
-    pub place: Place,
+pub struct AluDestination {
+    pub place: OperandLocation,
     pub shift: u8,
     pub width: u8,
     pub fill: Fill,
 }
 
-impl Destination {
+impl AluDestination {
     /// The `width` bits from bit `bit` of `place`.
-    pub fn new(place: Place, width: u32, bit: u32, fill: Fill) -> Destination {
-        Destination { place: place.after(bit / 32), shift: (bit % 32) as u8, width: width as u8, fill }
+    pub fn new(place: OperandLocation, width: u32, bit: u32, fill: Fill) -> AluDestination {
+        AluDestination { place: place.after(bit / 32), shift: (bit % 32) as u8, width: width as u8, fill }
     }
 
     /// Writes the `active` lanes of a vector register. `high` has the upper words of 64-bit results.
     #[inline(always)]
     pub fn store(&self, registers: &mut Registers, active: u64, low: &Lanes, high: &Lanes) {
-        let Place::Vector(reg) = self.place else { return };
+        let OperandLocation::Vector(reg) = self.place else { return };
         if self.width < 32 {
             return self.store_field(registers, reg, active, low);
         }

@@ -1,14 +1,14 @@
 //! The scalar unit's integer and bit instructions, and those that set modes.
 
 use super::name::{Name, Relation, Type, extend, lists};
-use super::operand::{Place, Relative, SOURCES};
-use super::{Cause, GPR_INDEXING, Registers};
+use super::operand::{OperandLocation, Relative, SOURCES};
+use super::{GPR_INDEXING, Registers, UnsupportedCause};
 use decoder::isa::Half;
 use decoder::{Reg, Role};
 
 /// What an operation knows besides its two sources, which are extended to 64 bits.
 #[derive(Clone, Copy)]
-struct Context {
+struct ScalarContext {
     scc: bool,
     /// The width and signedness of the name's last type.
     width: u8,
@@ -16,14 +16,14 @@ struct Context {
     relation: Relation,
 }
 
-impl Context {
+impl ScalarContext {
     /// A shift count or a bit's number.
     fn bit(self, number: u64) -> u32 {
         number as u32 & u32::from(self.width - 1)
     }
 }
 
-type Function = fn(u64, u64, Context) -> u64;
+type ScalarFunction = fn(u64, u64, ScalarContext) -> u64;
 
 /// What an operation leaves in SCC.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +40,7 @@ use Scc::{Compare, Keep, NonZero, Overflow};
 
 /// Stems, signature (see [`Name::type_of`]), SCC and result.
 #[rustfmt::skip]
-const OPERATIONS: &[(&str, &str, Scc, Function)] = &[
+const OPERATIONS: &[(&str, &str, Scc, ScalarFunction)] = &[
     ("mov movk sext movrels movreld movrelsd_2", "R=S", Keep, |a, _, _| a),
     ("cselect", "R=SS", Keep, |a, b, x| if x.scc { a } else { b }),
     ("cmov cmovk", "R=SD", Keep, |a, b, x| if x.scc { a } else { b }),
@@ -134,8 +134,8 @@ enum Effect {
 /// An integer or bit instruction of the scalar unit.
 #[derive(Clone, Debug)]
 pub struct Scalar {
-    function: Function,
-    sources: [Input; 2],
+    function: ScalarFunction,
+    sources: [ScalarInput; 2],
     destination: Option<Reg>,
     result: Width,
     last: Width,
@@ -164,21 +164,21 @@ impl Width {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Input(Place, Width);
+struct ScalarInput(OperandLocation, Width);
 
-impl Input {
+impl ScalarInput {
     #[inline]
     fn read(self, registers: &Registers) -> u64 {
         self.1.extend(match self.0 {
-            Place::Const(value) => value,
-            Place::Scalar(reg) if reg.is_scalar() => registers.sgpr_pair(reg),
+            OperandLocation::Const(value) => value,
+            OperandLocation::Scalar(reg) if reg.is_scalar() => registers.sgpr_pair(reg),
             special => special.read(registers, 0, self.1.unused == 0),
         })
     }
 }
 
 impl Scalar {
-    pub fn new(half: &Half, name: &Name) -> Result<Scalar, Cause> {
+    pub fn new(half: &Half, name: &Name) -> Result<Scalar, UnsupportedCause> {
         let relation = Relation::of(&name.stem);
         let (stem, effect) = match name.stem.rsplit_once('_') {
             _ if relation.is_some() => ("cmp", Effect::None),
@@ -187,28 +187,28 @@ impl Scalar {
             _ => (name.stem.as_str(), Relative::of(&name.stem).map_or(Effect::None, Effect::Relative)),
         };
         let &(_, signature, scc, function) =
-            OPERATIONS.iter().find(|row| lists(row.0, stem)).ok_or(Cause::NoSemantics)?;
+            OPERATIONS.iter().find(|row| lists(row.0, stem)).ok_or(UnsupportedCause::NoSemantics)?;
         let signature = if matches!(effect, Effect::SaveExec | Effect::WriteExec) { "R=SE" } else { signature };
-        let type_of = |letter| name.type_of(letter).ok_or(Cause::NoSemantics);
+        let type_of = |letter| name.type_of(letter).ok_or(UnsupportedCause::NoSemantics);
         let result = type_of(signature.as_bytes()[0])?;
-        let mut sources = [Input(Place::Const(0), Width::of(Type::B32)); 2];
+        let mut sources = [ScalarInput(OperandLocation::Const(0), Width::of(Type::B32)); 2];
         for ((source, letter), role) in sources.iter_mut().zip(signature.bytes().skip(2)).zip(SOURCES) {
             let ty = type_of(letter)?;
             let place = match letter {
-                b'E' => Place::Scalar(Reg::EXEC_LO),
-                b'D' => Place::of(half, Role::Dst, ty)?,
-                _ => Place::of(half, role, ty)?,
+                b'E' => OperandLocation::Scalar(Reg::EXEC_LO),
+                b'D' => OperandLocation::of(half, Role::Dst, ty)?,
+                _ => OperandLocation::of(half, role, ty)?,
             };
-            *source = Input(place, Width::of(ty));
+            *source = ScalarInput(place, Width::of(ty));
         }
-        let destination = if result == Type::NONE { None } else { Place::of(half, Role::Dst, result)?.reg() };
+        let destination = if result == Type::NONE { None } else { OperandLocation::of(half, Role::Dst, result)?.reg() };
         if let Effect::Relative(relative) = effect {
             let indexed = [
                 sources[0].0.reg().filter(|_| relative != Relative::Destination),
                 destination.filter(|_| relative != Relative::Source),
             ];
             if indexed.into_iter().flatten().any(|reg| reg >= Reg::VCC_LO) {
-                return Err(Cause::Operand);
+                return Err(UnsupportedCause::Operand);
             }
         }
         Ok(Scalar {
@@ -227,7 +227,8 @@ impl Scalar {
     pub fn execute(&self, registers: &mut Registers) {
         let (a, b) = (self.sources[0].read(registers), self.sources[1].read(registers));
         let (width, signed) = (64 - self.last.unused, self.last.signed);
-        let exact = (self.function)(a, b, Context { scc: registers.scc(), width, signed, relation: self.relation });
+        let exact =
+            (self.function)(a, b, ScalarContext { scc: registers.scc(), width, signed, relation: self.relation });
         let mut result = self.result.extend(exact);
         match self.scc {
             Keep => {}
@@ -263,8 +264,8 @@ impl Scalar {
         };
         let (from, to) = relative.indices(registers);
         let mut source = self.sources[0];
-        if let Place::Scalar(reg) = source.0 {
-            source.0 = Place::Scalar(moved(reg, from).unwrap_or(Reg::sgpr(0)));
+        if let OperandLocation::Scalar(reg) = source.0 {
+            source.0 = OperandLocation::Scalar(moved(reg, from).unwrap_or(Reg::sgpr(0)));
         }
         self.write(registers, self.destination.and_then(|reg| moved(reg, to)), source.read(registers));
     }
@@ -276,17 +277,17 @@ pub struct SetMode {
     /// The bits of MODE that change, and their value.
     mode: (u32, u32),
     /// The index for VGPRs, which goes to bits 7:0 of M0.
-    index: Option<Place>,
+    index: Option<OperandLocation>,
     /// The operands that are indexed, which go to bits 15:12 of M0.
     indexed: Option<u32>,
 }
 
 impl SetMode {
-    pub fn new(half: &Half) -> Result<SetMode, Cause> {
-        let source = |role| Place::of(half, role, Type::B32);
+    pub fn new(half: &Half) -> Result<SetMode, UnsupportedCause> {
+        let source = |role| OperandLocation::of(half, role, Type::B32);
         let nibble = |role| match source(role)? {
-            Place::Const(bits) => Ok(bits as u32 & 15),
-            _ => Err(Cause::Operand),
+            OperandLocation::Const(bits) => Ok(bits as u32 & 15),
+            _ => Err(UnsupportedCause::Operand),
         };
         let nothing = SetMode::default();
         Ok(match half.mnemonic() {
@@ -300,7 +301,7 @@ impl SetMode {
                 index: Some(source(Role::Src0)?),
                 indexed: Some(nibble(Role::Src1)?),
             },
-            _ => return Err(Cause::NoSemantics),
+            _ => return Err(UnsupportedCause::NoSemantics),
         })
     }
 

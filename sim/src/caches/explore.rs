@@ -1,6 +1,6 @@
 //! Visits every state of a [`System`], breadth first, so that each schedule is a shortest one.
 
-use super::machine::{Machine, Move, State};
+use super::machine::{Move, Stepper, SystemState};
 use super::{Event, MAX_LOCATIONS, MAX_REGISTERS, System};
 use hashbrown::HashSet;
 use std::collections::VecDeque;
@@ -11,9 +11,9 @@ pub const MAX_STATES: usize = 1_000_000;
 /// The values once every wave has ended and every line is written back.
 #[derive(Clone, Copy, Debug)]
 pub struct Ending {
-    /// By register.
+    /// The last value of each result register.
     pub registers: [u8; MAX_REGISTERS],
-    /// By location.
+    /// The value that memory holds at each location.
     pub memory: [u8; MAX_LOCATIONS],
     state: u32,
 }
@@ -32,7 +32,7 @@ pub struct Exploration<'a> {
 /// Finds the endings of `system`.
 pub fn explore(system: &System) -> Exploration<'_> {
     let mut found = Exploration { system, origins: vec![None], endings: Vec::new(), is_complete: true };
-    let mut start = Machine { system, state: State::default(), log: |_| {} };
+    let mut start = Stepper { system, state: SystemState::default(), log: |_| {} };
     start.settle();
     let (mut seen, mut moves) = (HashSet::new(), Vec::new());
     let mut waiting = VecDeque::from([(0, start.state)]);
@@ -46,7 +46,7 @@ pub fn explore(system: &System) -> Exploration<'_> {
         }
         state.moves(system, &mut moves);
         for step in moves.drain(..) {
-            let mut machine = Machine { system, state: state.clone(), log: |_| {} };
+            let mut machine = Stepper { system, state: state.clone(), log: |_| {} };
             if machine.make(step) && seen.insert(machine.state.clone()) {
                 waiting.push_back((found.states() as u32, machine.state));
                 found.origins.push(Some((number, step)));
@@ -67,7 +67,8 @@ impl Exploration<'_> {
         let origin = |state: u32| self.origins[state as usize];
         let moves: Vec<_> = std::iter::successors(origin(ending.state), |&(state, _)| origin(state)).collect();
         let mut events = Vec::new();
-        let mut machine = Machine { system: self.system, state: State::default(), log: |event| events.push(event) };
+        let mut machine =
+            Stepper { system: self.system, state: SystemState::default(), log: |event| events.push(event) };
         machine.settle();
         for &(_, step) in moves.iter().rev() {
             machine.make(step);

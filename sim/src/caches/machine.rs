@@ -3,7 +3,7 @@
 //! Other waves may load any line at any time. So every cache always holds every line, with the oldest value that
 //! it could have: to drop a line is to fill it again at once, and a later fill is a move of its own.
 
-use super::system::{MAX_CACHES, MEMORY, Request};
+use super::system::{CacheRequest, MAX_CACHES, MEMORY};
 use super::{Access, Action, Level, MAX_LOCATIONS, MAX_REGISTERS, MAX_WAVES, SharedOrder, System, Update};
 use decoder::Unit;
 use smallvec::SmallVec;
@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 pub struct Event {
     /// The wave, or for a move of a cache the first wave that uses it.
     pub wave: usize,
-    /// What happens.
+    /// What that wave or cache does in the step.
     pub what: Happening,
 }
 
@@ -42,7 +42,7 @@ pub(super) enum Move {
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(super) struct State {
+pub(super) struct SystemState {
     next: [u16; MAX_WAVES],
     /// The requests that are not yet acknowledged, by queue, the oldest first.
     in_flight: SmallVec<[u8; 16]>,
@@ -54,7 +54,7 @@ pub(super) struct State {
     pub registers: [u8; MAX_REGISTERS],
 }
 
-impl State {
+impl SystemState {
     pub fn memory(&self) -> [u8; MAX_LOCATIONS] {
         self.lines[MEMORY]
     }
@@ -120,7 +120,7 @@ impl System {
         let (older, younger) = (&self.requests[usize::from(older)], &self.requests[usize::from(younger)]);
         if !older.unit.is_vmem() || !younger.unit.is_vmem() {
             // A flat access has a longer way to LDS than a DS instruction.
-            let location = |request: &Request| request.access.map(|access| access.location);
+            let location = |request: &CacheRequest| request.access.map(|access| access.location);
             let is_in_order = !older.is_flat && !younger.is_flat || location(older) == location(younger);
             return older.wave == younger.wave && older.unit == Unit::Ds && younger.unit == Unit::Ds && is_in_order;
         }
@@ -150,13 +150,13 @@ impl System {
 }
 
 /// Takes a state through moves, and tells `log` of each step.
-pub(super) struct Machine<'a, Log> {
+pub(super) struct Stepper<'a, Log> {
     pub system: &'a System,
-    pub state: State,
+    pub state: SystemState,
     pub log: Log,
 }
 
-impl<Log: FnMut(Event)> Machine<'_, Log> {
+impl<Log: FnMut(Event)> Stepper<'_, Log> {
     /// Makes a move. It is refused if it is a turn of a spin loop other than the last.
     pub fn make(&mut self, step: Move) -> bool {
         match step {
@@ -225,7 +225,7 @@ impl<Log: FnMut(Event)> Machine<'_, Log> {
             self.maintain(request);
             self.state.done |= 1 << number;
         }
-        let key = |it: &Request| if it.unit.is_vmem() { it.queue } else { MAX_WAVES + it.wave };
+        let key = |it: &CacheRequest| if it.unit.is_vmem() { it.queue } else { MAX_WAVES + it.wave };
         let place = self.state.in_flight.partition_point(|&it| key(&system.requests[usize::from(it)]) <= key(request));
         if request.slot.is_some() || request.access.is_some() {
             self.state.in_flight.insert(place, number as u8);
@@ -249,7 +249,7 @@ impl<Log: FnMut(Event)> Machine<'_, Log> {
 
     fn access(
         &mut self,
-        request: &Request,
+        request: &CacheRequest,
         level: Level,
         Access { location, in_lds, update, register, until }: Access,
     ) -> bool {
@@ -277,7 +277,7 @@ impl<Log: FnMut(Event)> Machine<'_, Log> {
         until.is_none_or(|value| value == found)
     }
 
-    fn maintain(&mut self, request: &Request) {
+    fn maintain(&mut self, request: &CacheRequest) {
         let Some(Action::Maintain { writes_back, invalidates }) = request.action else { return };
         for &cache in request.path.iter().rev() {
             for location in 0..MAX_LOCATIONS {

@@ -31,7 +31,7 @@ pub enum Distance {
     Die,
     /// An agent. They are on different dies, if the family has several.
     Agent,
-    /// Memory.
+    /// Only memory: they are on different agents.
     System,
 }
 
@@ -40,7 +40,7 @@ pub enum Distance {
 pub enum Update {
     /// What was there.
     Keep,
-    /// This value.
+    /// This value, whatever was there.
     Set(u8),
     /// What was there, plus this.
     Add(u8),
@@ -63,7 +63,7 @@ pub struct Access {
     pub until: Option<u8>,
 }
 
-/// One wave.
+/// One wave of a litmus test, with its place on the chip.
 pub struct Thread {
     /// How far it is from the wave before.
     pub distance: Distance,
@@ -74,7 +74,7 @@ pub struct Thread {
 }
 
 /// An access, a cache operation, or the half of a flat access that has nothing to do.
-pub(super) struct Request {
+pub(super) struct CacheRequest {
     pub wave: usize,
     pub index: usize,
     /// That of its instruction; but the LDS half of a flat access is [`Unit::Ds`].
@@ -101,7 +101,7 @@ pub(super) struct Cache {
 }
 
 /// One instruction, as far as memory can tell.
-pub(super) struct Line {
+pub(super) struct ThreadInst {
     pub waits: Waits,
     pub requests: Range<usize>,
     /// For a barrier, how many instructions each wave must have issued before this one can.
@@ -113,8 +113,8 @@ pub(super) struct Line {
 /// Waves that are ready to be explored.
 pub struct System {
     pub(super) hierarchy: Hierarchy,
-    pub(super) programs: Vec<Vec<Line>>,
-    pub(super) requests: Vec<Request>,
+    pub(super) programs: Vec<Vec<ThreadInst>>,
+    pub(super) requests: Vec<CacheRequest>,
     pub(super) caches: Vec<Cache>,
 }
 
@@ -197,7 +197,7 @@ impl System {
             let access = if is_access { Some(accesses.next()?) } else { None };
             let request = |unit, action, access, slot| {
                 let is_flat = inst.unit() == Unit::Flat;
-                Request { wave, index, unit, is_flat, action, access, slot, path: Vec::new(), queue }
+                CacheRequest { wave, index, unit, is_flat, action, access, slot, path: Vec::new(), queue }
             };
             let (slot, lds_slot) = (slots.first().copied(), slots.iter().copied().find(|it| it.counter == Counter::Ds));
             let in_lds = access.is_some_and(|it| it.in_lds);
@@ -217,7 +217,7 @@ impl System {
                 };
                 self.push(request(Unit::Ds, in_lds.then_some(action), access.filter(|_| in_lds), lds_slot), own)?;
             }
-            lines.push(Line {
+            lines.push(ThreadInst {
                 waits: counters.effect(index as u32).waits,
                 requests: first..self.requests.len(),
                 arrivals: None,
@@ -229,7 +229,7 @@ impl System {
     }
 
     /// Adds a request of a wave that has the caches `own`, and finds its path.
-    fn push(&mut self, mut request: Request, own: &[usize]) -> Option<()> {
+    fn push(&mut self, mut request: CacheRequest, own: &[usize]) -> Option<()> {
         let number = self.requests.len();
         let fits = |it: Access| {
             let copied = if let Update::Copy(register) = it.update { Some(register) } else { None };

@@ -105,7 +105,7 @@ pub struct Fault {
     pub detail: Detail,
 }
 
-/// See [`Fault::key`].
+/// An instruction's address, a kind and a rule: see [`Fault::key`].
 pub(super) type FaultKey = (u64, FaultKind, &'static str);
 
 impl Fault {
@@ -124,7 +124,7 @@ impl Fault {
 /// Where a value was read from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Holder {
-    /// A register.
+    /// This register, in the lane of the fault.
     Register(Reg),
     /// The word of LDS at this address.
     Lds(u32),
@@ -222,21 +222,21 @@ pub enum Stop {
     Fault,
     /// A wave reached an instruction that the simulator can't execute.
     Unsupported {
-        /// Where.
+        /// The address of the instruction.
         address: u64,
         /// Which, and why not.
         cause: Unsupported,
     },
     /// A wave reached bytes that are no instruction of the target.
     Undecodable {
-        /// Where.
+        /// The address of those bytes.
         address: u64,
     },
     /// No wave ended within [`Options::budget`](crate::run::Options::budget) instructions.
     Budget {
         /// Where the last wave to execute stands.
         address: u64,
-        /// That wave.
+        /// The last wave to execute.
         wave: WaveId,
         /// Whether some workgroups had found no room yet.
         has_backlog: bool,

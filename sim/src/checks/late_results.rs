@@ -5,7 +5,7 @@ use super::fault::{Detail, Fault, FaultKind, Holder, Stale};
 use super::stale_values::{compare, first_wrong, read};
 use crate::alu::Lanes;
 use crate::execute::Context;
-use crate::execute::memory::{Spread, lanes_of};
+use crate::execute::memory::{Footprint, lanes_of};
 use crate::execute::writeback::{Destination, Writeback};
 use crate::wave::Sighting;
 use decoder::reg::Mode;
@@ -132,11 +132,11 @@ impl LateResults {
     }
 
     /// Reports the wave's own copies that have yet to write some of the LDS that it now touches.
-    pub fn check_copies(&self, log: &FaultLog, cx: &Context, access: Spread) {
+    pub fn check_copies(&self, log: &FaultLog, cx: &Context, access: Footprint) {
         let (bounds, blocks) = (access.bounds(), &cx.pool.blocks);
         for &LateResult { producer, writeback, .. } in self.iter() {
             let Destination::Lds { addresses, bytes } = writeback.to else { continue };
-            let copy = Spread::new(&blocks[addresses as usize][0], writeback.lanes, bytes);
+            let copy = Footprint::new(&blocks[addresses as usize][0], writeback.lanes, bytes);
             let reach = copy.bounds();
             if reach.end <= bounds.start || bounds.end <= reach.start {
                 continue;

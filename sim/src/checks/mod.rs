@@ -17,12 +17,12 @@ use hashbrown::HashMap;
 use std::cell::{Cell, RefCell};
 
 /// A fault, and the wave and cycle in which it was last seen.
-type Entry = (Fault, Option<(WaveId, u64)>);
+type LoggedFault = (Fault, Option<(WaveId, u64)>);
 
 /// The faults of a run: the first of each rule at each instruction.
 #[derive(Default)]
 pub struct FaultLog {
-    faults: RefCell<HashMap<FaultKey, Entry>>,
+    faults: RefCell<HashMap<FaultKey, LoggedFault>>,
     /// The cycle of the instruction at hand, which the run's clock keeps up to date.
     pub cycle: Cell<u64>,
 }

@@ -46,7 +46,7 @@ pub struct Dispatch<'a> {
 }
 
 /// All that is the same for every wave of a launch.
-pub struct Setup<'a> {
+pub struct LaunchSetup<'a> {
     target: Target,
     descriptor: Descriptor,
     grid: [u32; 3],
@@ -66,9 +66,9 @@ pub struct Setup<'a> {
     pub registers: Registers,
 }
 
-impl<'a> Setup<'a> {
+impl<'a> LaunchSetup<'a> {
     /// The buffers among the arguments get the addresses after those of `lasting_buffers` others.
-    pub fn new(code: &Code, dispatch: &Dispatch<'a>, lasting_buffers: usize) -> Result<Setup<'a>, Mismatch> {
+    pub fn new(code: &Code, dispatch: &Dispatch<'a>, lasting_buffers: usize) -> Result<LaunchSetup<'a>, Mismatch> {
         let kernel = code.kernel;
         let (target, descriptor, &Dispatch { grid, workgroup, .. }) =
             (kernel.graph.target, kernel.descriptor, dispatch);
@@ -85,7 +85,7 @@ impl<'a> Setup<'a> {
         let fixed_private = descriptor.private_segment_bytes();
         Mismatch::limit("the scratch of a work-item", fixed_private, MAX_PRIVATE_BYTES)?;
         let stack = if descriptor.uses_dynamic_stack() { DYNAMIC_STACK_BYTES } else { 0 };
-        let mut setup = Setup {
+        let mut setup = LaunchSetup {
             target,
             descriptor,
             grid,

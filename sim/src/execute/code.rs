@@ -4,7 +4,7 @@ use super::abi::allocate;
 use super::control::Control;
 use super::kernel::{Kernel, bodies};
 use super::memory::{DsOp, ScalarOp, VectorOp};
-use crate::alu::{self, Cause, Registers, Unsupported};
+use crate::alu::{self, Registers, Unsupported, UnsupportedCause};
 use crate::program::Facts;
 use analysis::flow::GapCause;
 use decoder::{Inst, Kind, Operand, Reg, Regs, Target, Traits, Unit};
@@ -23,7 +23,7 @@ pub const MEMORY_QUEUES: [Queue; 3] = [Queue::Store, Queue::FlatMemory, Queue::S
 pub enum Action {
     /// Only time passes.
     Nothing,
-    Alu(alu::Op),
+    Alu(alu::AluOp),
     /// A wait, with the most operations that it leaves in each queue through which LDS or memory is reached.
     Wait(Vec<(Queue, u8)>),
     Control(Control),
@@ -68,35 +68,35 @@ pub struct Code<'k> {
 
 /// A scalar operand of an instruction that the ALU doesn't execute.
 #[derive(Clone, Copy, Debug)]
-pub enum Scalar {
+pub enum ScalarOperand {
     Reg(Reg),
     Const(u64),
 }
 
-impl Scalar {
+impl ScalarOperand {
     /// A missing operand, like `null`, is zero.
-    pub fn of(operand: Option<Operand>) -> Result<Scalar, Cause> {
+    pub fn of(operand: Option<Operand>) -> Result<ScalarOperand, UnsupportedCause> {
         match operand {
-            Some(Operand::Regs(regs)) => Ok(Scalar::Reg(regs.first)),
-            Some(Operand::Const(value)) => Ok(Scalar::Const(value)),
-            None | Some(Operand::Null) => Ok(Scalar::Const(0)),
-            Some(Operand::Other) => Err(Cause::Operand),
+            Some(Operand::Regs(regs)) => Ok(ScalarOperand::Reg(regs.first)),
+            Some(Operand::Const(value)) => Ok(ScalarOperand::Const(value)),
+            None | Some(Operand::Null) => Ok(ScalarOperand::Const(0)),
+            Some(Operand::Other) => Err(UnsupportedCause::Operand),
         }
     }
 
     #[inline]
     pub fn word(self, registers: &Registers) -> u32 {
         match self {
-            Scalar::Reg(reg) => registers.scalar(reg),
-            Scalar::Const(value) => value as u32,
+            ScalarOperand::Reg(reg) => registers.scalar(reg),
+            ScalarOperand::Const(value) => value as u32,
         }
     }
 
     #[inline]
     pub fn pair(self, registers: &Registers) -> u64 {
         match self {
-            Scalar::Reg(reg) => registers.pair(reg),
-            Scalar::Const(value) => value,
+            ScalarOperand::Reg(reg) => registers.pair(reg),
+            ScalarOperand::Const(value) => value,
         }
     }
 }
@@ -105,17 +105,19 @@ fn action(inst: &Inst, target: &Target) -> Result<Action, Unsupported> {
     let own = match inst.unit() {
         _ if inst.is(Traits::INVALIDATE | Traits::WRITE_BACK) => Ok(Action::CacheControl),
         _ if inst.is(Traits::PREFETCH) => Ok(Action::Nothing),
-        Unit::Valu => return alu::Op::new(inst, target).map(Action::Alu),
+        Unit::Valu => return alu::AluOp::new(inst, target).map(Action::Alu),
         Unit::Salu | Unit::Control => match Control::action(inst, target) {
             Some(action) => action,
-            None => return alu::Op::new(inst, target).map(Action::Alu),
+            None => return alu::AluOp::new(inst, target).map(Action::Alu),
         },
-        Unit::Smem if inst.kind() == Kind::Clock => Control::action(inst, target).unwrap_or(Err(Cause::NoSemantics)),
+        Unit::Smem if inst.kind() == Kind::Clock => {
+            Control::action(inst, target).unwrap_or(Err(UnsupportedCause::NoSemantics))
+        }
         Unit::Smem => ScalarOp::new(inst, target).map(Action::Scalar),
         Unit::Buffer | Unit::Flat | Unit::Global | Unit::Scratch => VectorOp::new(inst, target).map(Action::Vector),
         Unit::Ds if inst.kind() == Kind::DsNop => Ok(Action::Nothing),
         Unit::Ds => DsOp::new(inst, target).map(Action::Ds),
-        Unit::Image | Unit::Tensor | Unit::LdsDir | Unit::Export => Err(Cause::NoSemantics),
+        Unit::Image | Unit::Tensor | Unit::LdsDir | Unit::Export => Err(UnsupportedCause::NoSemantics),
     };
     own.map_err(|cause| Unsupported { mnemonic: inst.mnemonic(), cause })
 }
@@ -130,8 +132,9 @@ pub fn unsupported(target: &Target) -> Vec<Unsupported> {
             inst.kind(),
             Kind::GetReg | Kind::SetReg | Kind::Message | Kind::MessageReturn | Kind::BarrierSignal | Kind::BarrierWait
         );
-        let refusal =
-            action(&inst, target).err().filter(|refusal| !names_nothing || refusal.cause == Cause::NoSemantics);
+        let refusal = action(&inst, target)
+            .err()
+            .filter(|refusal| !names_nothing || refusal.cause == UnsupportedCause::NoSemantics);
         let refusal = refusal.map(|refusal| Unsupported { mnemonic: opcode.mnemonic(), ..refusal });
         let known = by_name.entry(opcode.mnemonic()).or_insert(refusal);
         *known = known.and(refusal);
@@ -154,9 +157,11 @@ impl<'k> Code<'k> {
             let mut vectors = inst.accesses().iter().map(|it| it.regs()).filter(|regs| regs.first.is_vector());
             let unresolved = kernel.unresolved.get(kernel.unresolved.partition_point(|&at| at < address));
             let action = if unresolved.is_some_and(|&at| at < end) {
-                refuse(Cause::Unmodelled("needs an address from a linker or another file"))
+                refuse(UnsupportedCause::Unmodelled("needs an address from a linker or another file"))
             } else if (has_lost_banks || sets_banks && !reached[index as usize]) && vectors.clone().next().is_some() {
-                refuse(Cause::Unmodelled("takes its VGPR banks from a path or a value that is known only at run time"))
+                refuse(UnsupportedCause::Unmodelled(
+                    "takes its VGPR banks from a path or a value that is known only at run time",
+                ))
             } else {
                 let lacking = vectors.find(|regs| !registers.has_vector(Reg(regs.end() - 1)));
                 match (action(inst, &graph.target), lacking) {

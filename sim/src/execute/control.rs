@@ -1,9 +1,9 @@
 //! Instructions that steer a wave or ask about it: branches, barriers, messages and hardware registers.
 
-use super::code::{Action, LDS_QUEUES, MEMORY_QUEUES, NOWHERE, Scalar};
+use super::code::{Action, LDS_QUEUES, MEMORY_QUEUES, NOWHERE, ScalarOperand};
 use super::memory::{IMAGE, PRIVATE_APERTURE, SHARED_APERTURE};
 use super::{Executor, Halt, HwId, Observer, Pause};
-use crate::alu::Cause;
+use crate::alu::UnsupportedCause;
 use decoder::class::Condition;
 use decoder::isa::HwReg;
 use decoder::{Feature, Inst, Kind, Operand, Reg, Regs, Role, Target};
@@ -13,9 +13,9 @@ use hardware::timing::WORKGROUP_BARRIER;
 
 /// Outside a cluster, as every wave here is, this barrier and the null barrier do nothing.
 const CLUSTER_BARRIER: i16 = -3;
-const NAMED_BARRIER: Cause = Cause::Unmodelled("uses a named barrier");
-const OTHER_REGISTER: Cause = Cause::Unmodelled("uses this hardware register");
-const OTHER_MESSAGE: Cause = Cause::Unmodelled("sends this message");
+const NAMED_BARRIER: UnsupportedCause = UnsupportedCause::Unmodelled("uses a named barrier");
+const OTHER_REGISTER: UnsupportedCause = UnsupportedCause::Unmodelled("uses this hardware register");
+const OTHER_MESSAGE: UnsupportedCause = UnsupportedCause::Unmodelled("sends this message");
 const GET_REALTIME: u32 = 131;
 /// The bit of MODE that makes a wave skip its vector instructions, up to gfx9.
 const VSKIP: u32 = 1 << 28;
@@ -46,10 +46,10 @@ pub enum Control {
         waits: bool,
         tells_if_first: bool,
     },
-    Sleep(Scalar),
+    Sleep(ScalarOperand),
     Clock(Regs),
     Get(Register, u32, Option<Reg>),
-    Set(Register, u32, Scalar),
+    Set(Register, u32, ScalarOperand),
     Trap,
     End,
 }
@@ -58,24 +58,24 @@ pub enum Control {
 pub enum JumpTarget {
     Next,
     Label,
-    Address(Scalar),
-    Offset(Scalar),
+    Address(ScalarOperand),
+    Offset(ScalarOperand),
 }
 
-fn wait(inst: &Inst, target: &Target) -> Result<Action, Cause> {
+fn wait(inst: &Inst, target: &Target) -> Result<Action, UnsupportedCause> {
     if Waits::is_in_register(inst) {
-        return Err(Cause::Unmodelled("takes its count from a register"));
+        return Err(UnsupportedCause::Unmodelled("takes its count from a register"));
     }
     let waits = Waits::of(target, inst);
     let left = |queue| Some((queue, waits.get(Slot::of(target, queue).counter)?));
     Ok(Action::Wait(LDS_QUEUES.into_iter().chain(MEMORY_QUEUES).filter_map(left).collect()))
 }
 
-fn barrier(inst: &Inst) -> Result<Action, Cause> {
+fn barrier(inst: &Inst) -> Result<Action, UnsupportedCause> {
     let waits = inst.kind() == Kind::BarrierWait;
     let id = match inst.operand(Role::Src0) {
         _ if waits => inst.immediate() as i16,
-        _ if inst.mnemonic() == "s_barrier_leave" => return Err(Cause::NoSemantics),
+        _ if inst.mnemonic() == "s_barrier_leave" => return Err(UnsupportedCause::NoSemantics),
         Some(Operand::Const(id)) => id as i16,
         _ => return Err(NAMED_BARRIER),
     };
@@ -87,15 +87,15 @@ fn barrier(inst: &Inst) -> Result<Action, Cause> {
     }
 }
 
-fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, Cause> {
-    let HwReg { id, bits } = HwReg::of(inst).ok_or(Cause::NoSemantics)?;
+fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, UnsupportedCause> {
+    let HwReg { id, bits } = HwReg::of(inst).ok_or(UnsupportedCause::NoSemantics)?;
     match Register::of(id, target).ok_or(OTHER_REGISTER)? {
         register if inst.kind() == Kind::GetReg => {
             Ok(Control::Get(register, bits, inst.regs(Role::Dst).map(|regs| regs.first)))
         }
         Register::Scratch(_) if target.has(Feature::ArchitectedScratch) => Err(OTHER_REGISTER),
         register @ (Register::Mode | Register::Scratch(_) | Register::Zero) => {
-            Ok(Control::Set(register, bits, Scalar::of(inst.operand(Role::Src0))?))
+            Ok(Control::Set(register, bits, ScalarOperand::of(inst.operand(Role::Src0))?))
         }
         _ => Err(OTHER_REGISTER),
     }
@@ -103,11 +103,11 @@ fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, Cause> {
 
 impl Control {
     /// What a scalar instruction does, unless it is the ALU's.
-    pub fn action(inst: &Inst, target: &Target) -> Option<Result<Action, Cause>> {
-        let source = || Scalar::of(inst.operand(Role::Src0));
+    pub fn action(inst: &Inst, target: &Target) -> Option<Result<Action, UnsupportedCause>> {
+        let source = || ScalarOperand::of(inst.operand(Role::Src0));
         let jump = |to| Control::Jump { link: inst.regs(Role::Dst).map(|regs| regs.first), to };
-        let immediate = Scalar::Const(inst.immediate().into());
-        let clock = || inst.regs(Role::Dst).map(Control::Clock).ok_or(Cause::NoSemantics);
+        let immediate = ScalarOperand::Const(inst.immediate().into());
+        let clock = || inst.regs(Role::Dst).map(Control::Clock).ok_or(UnsupportedCause::NoSemantics);
         let control = match (inst.kind(), inst.mnemonic()) {
             (Kind::Wait(_), _) => return Some(wait(inst, target)),
             (Kind::BarrierSignal | Kind::BarrierWait, _) => return Some(barrier(inst)),
@@ -120,7 +120,7 @@ impl Control {
             (Kind::Trap, _) if inst.immediate() & 0xff == DEBUG_TRAP => return Some(Ok(Action::Nothing)),
             // No debugger is attached.
             (Kind::BranchIf(_), name) if name.starts_with("s_cbranch_cdbg") => return Some(Ok(Action::Nothing)),
-            (Kind::BranchIf(Condition::Other), _) => Err(Cause::NoSemantics),
+            (Kind::BranchIf(Condition::Other), _) => Err(UnsupportedCause::NoSemantics),
             (Kind::BranchIf(condition), _) => Ok(Control::Branch(Some(condition))),
             (Kind::Branch, _) => Ok(Control::Branch(None)),
             (Kind::GetPc, _) => Ok(jump(JumpTarget::Next)),

@@ -34,7 +34,7 @@ pub enum LoadError {
 /// A kernel, with all that it may call.
 pub struct Kernel {
     pub(crate) module: Module,
-    /// Its symbol.
+    /// Its symbol, without `.kd`.
     pub(crate) name: String,
     /// Its address in the module.
     pub(crate) start: u64,
@@ -51,6 +51,9 @@ pub struct Kernel {
 
 impl Kernel {
     /// Loads a function of `module`, by its index. `object` is the code object that the module stands for.
+    ///
+    /// # Errors
+    /// If the function has no descriptor, the object or its metadata is damaged, or it is too large.
     pub fn load(module: &Module, function: usize, object: &CodeObject<'_>) -> Result<Kernel, LoadError> {
         let mut kernel = Kernel::from_code(module, function)?;
         if let Some(metadata) = object.metadata()? {
@@ -61,6 +64,9 @@ impl Kernel {
     }
 
     /// Loads a function that is in no file. It has no metadata, and can read no data beside its code.
+    ///
+    /// # Errors
+    /// If the function has no descriptor, or too many instructions.
     pub fn from_code(module: &Module, function: usize) -> Result<Kernel, LoadError> {
         let name = &module.functions[function].name;
         let descriptor = module.functions[function].descriptor.ok_or_else(|| LoadError::NoDescriptor(name.clone()))?;

@@ -17,7 +17,7 @@ pub mod writeback;
 pub use observer::{NewWorkgroup, Observer};
 pub use state::{HwId, WaitProgress, WaveId, WaveSlot, WaveState, WorkgroupSlot};
 
-use crate::alu::{Cause, Unsupported};
+use crate::alu::{Unsupported, UnsupportedCause};
 use crate::barrier::Barrier;
 use analysis::flow::Graph;
 use code::{Action, Code, Decoded, NOWHERE};
@@ -172,7 +172,7 @@ impl<O: Observer> Executor<'_, '_, O> {
     /// Halts at an instruction that, with these values, does `what` the simulator doesn't model.
     #[cold]
     fn unmodelled(&self, what: &'static str) -> Pause {
-        let cause = Cause::Unmodelled(what);
+        let cause = UnsupportedCause::Unmodelled(what);
         Pause::Halted(Halt::Unsupported(Unsupported { mnemonic: self.cx.inst().mnemonic(), cause }))
     }
 

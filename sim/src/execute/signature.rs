@@ -52,7 +52,7 @@ impl fmt::Display for Argument<'_> {
 pub enum ParameterKind {
     /// As a pointer to global memory.
     Buffer,
-    /// By value.
+    /// By value, as a number or a structure.
     Value,
     /// As a pointer to LDS, with this alignment.
     Local(u32),
@@ -136,7 +136,7 @@ pub enum Mismatch {
     /// The kind or size of one.
     #[error("argument {} is {given}, but the kernel expects {expected}", index + 1)]
     Argument {
-        /// Its index.
+        /// Its place among the explicit arguments, from 0.
         index: usize,
         /// What it should be.
         expected: Box<Parameter>,
@@ -148,7 +148,7 @@ pub enum Mismatch {
     Size {
         /// The descriptor's figure.
         expected: u32,
-        /// Their size.
+        /// The bytes that the arguments take.
         given: u32,
     },
     /// The shape of a workgroup.
@@ -173,9 +173,9 @@ pub enum Mismatch {
     /// Something is larger than the kernel, the chip or the simulator allows.
     #[error("{what} is {given}, over the limit of {limit}")]
     Limit {
-        /// What.
+        /// What is too large, in words.
         what: &'static str,
-        /// Its size.
+        /// How large it is, in bytes or as a count.
         given: u64,
         /// The most that it may be.
         limit: u64,
@@ -206,7 +206,7 @@ pub struct Signature {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LaunchBounds {
     required_workgroup: Option<[u32; 3]>,
-    /// In work-items.
+    /// The most work-items that one workgroup may have.
     largest_workgroup: Option<u32>,
     most_workgroups: [Option<u32>; 3],
     needs_whole_workgroups: bool,
@@ -245,6 +245,9 @@ fn required_workgroup(kernel: &Value) -> Option<[u32; 3]> {
 }
 
 /// For each kernel in the MessagePack of a code object, the work-items of the largest workgroup that it allows.
+///
+/// # Errors
+/// If the bytes are no MessagePack.
 pub fn workgroup_sizes(metadata: &[u8]) -> Result<Vec<(String, u32)>, String> {
     let size = |kernel: &Value| match required_workgroup(kernel) {
         Some(sizes) => sizes.into_iter().try_fold(1, u32::checked_mul),

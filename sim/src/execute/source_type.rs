@@ -7,7 +7,7 @@ pub enum Number {
     Integer,
     /// A floating-point number of IEEE 754.
     Float,
-    /// A bfloat16.
+    /// A bfloat16, which its size alone would not tell from a half.
     BFloat,
 }
 

@@ -1,6 +1,6 @@
 //! The results of memory instructions. A load reads memory when it issues, and its result is written back later.
 
-use super::memory::{Spread, lanes_of};
+use super::memory::{Footprint, lanes_of};
 use super::{Context, Executor, Observer};
 use crate::alu::Lanes;
 use decoder::{Reg, Regs};
@@ -76,7 +76,7 @@ impl Writeback {
                 regs.iter().zip(&rows[0].0).for_each(|(reg, &word)| registers.set_scalar(reg, word));
             }
             Destination::Lds { addresses, bytes } => {
-                Spread::new(&pool.blocks[addresses as usize][0], lanes, bytes).store(cx.lds, rows);
+                Footprint::new(&pool.blocks[addresses as usize][0], lanes, bytes).store(cx.lds, rows);
                 pool.give_back(addresses as usize);
             }
         }

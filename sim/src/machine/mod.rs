@@ -13,7 +13,7 @@ pub use timed::{TimedCode, TimedWaves};
 use crate::barrier::Barrier;
 use crate::checks::FaultLog;
 use crate::checks::fault::{Detail, ENDLESS_WAIT, FaultKind, NO_CODE, Stop, TRAPPED, UNALLOCATED};
-use crate::execute::abi::{Setup, fill_unset};
+use crate::execute::abi::{LaunchSetup, fill_unset};
 use crate::execute::code::Code;
 use crate::execute::memory::{Memory, SCRATCH, Scratch};
 use crate::execute::writeback::Pool;
@@ -62,7 +62,7 @@ pub struct Residency {
 }
 
 impl Residency {
-    pub fn of(setup: &Setup, options: &Options) -> Residency {
+    pub fn of(setup: &LaunchSetup, options: &Options) -> Residency {
         let workgroup_slots = setup.resident_workgroups(options.compute_units);
         let compute_units = options.compute_units.clamp(1, workgroup_slots);
         Residency { compute_units, workgroup_slots, waves_per_workgroup: setup.most_waves() }
@@ -79,7 +79,7 @@ impl Residency {
     }
 
     /// Workgroups are dealt out to the compute units, and the waves of a unit to its SIMDs.
-    fn empty_wave(self, setup: &Setup, slot: WaveSlot) -> WaveState {
+    fn empty_wave(self, setup: &LaunchSetup, slot: WaveSlot) -> WaveState {
         let (workgroup, wave) = (slot.0 / self.waves_per_workgroup, slot.0 % self.waves_per_workgroup);
         let on_unit = workgroup / self.compute_units * self.waves_per_workgroup + wave;
         let address = SCRATCH + u64::from(slot.0) * u64::from(setup.scratch_stride());
@@ -106,7 +106,7 @@ struct Workgroup {
 /// One run of a launch. `C` keeps its time, and `O` is whatever else observes it.
 pub struct Machine<'r, 'm, C, O> {
     code: &'r Code<'r>,
-    setup: &'r Setup<'r>,
+    setup: &'r LaunchSetup<'r>,
     residency: Residency,
     budget: u64,
     log: &'r FaultLog,
@@ -131,7 +131,7 @@ pub struct Machine<'r, 'm, C, O> {
 impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
     pub fn new(
         code: &'r Code<'r>,
-        setup: &'r Setup<'r>,
+        setup: &'r LaunchSetup<'r>,
         memory: Memory<'m>,
         options: &Options,
         log: &'r FaultLog,

@@ -6,9 +6,9 @@ use super::{Clock, Residency};
 use crate::checks::FaultLog;
 use crate::checks::hazards::HazardCheck;
 use crate::checks::late_results::{LateResult, LateResults};
-use crate::execute::abi::Setup;
+use crate::execute::abi::LaunchSetup;
 use crate::execute::code::{Action, Code, Decoded};
-use crate::execute::memory::{LdsAccess, Spread};
+use crate::execute::memory::{Footprint, LdsAccess};
 use crate::execute::writeback::{Block, Writeback};
 use crate::execute::{Context, NewWorkgroup, Observer, WaveSlot, WaveState};
 use crate::program::Program;
@@ -89,7 +89,7 @@ impl<'r> TimedWaves<'r> {
         log: &'r FaultLog,
         code: &'r Code,
         timed: &'r TimedCode,
-        setup: &Setup,
+        setup: &LaunchSetup,
         residency: Residency,
         seed: u64,
     ) -> Self {
@@ -198,9 +198,9 @@ impl Observer for TimedWaves<'_> {
     fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, _: &Block) {
         let results = &self.slots[cx.wave.slot].results;
         if results.copies > 0 && !access.is_copy_into_lds {
-            results.check_copies(self.log, cx, access.spread);
+            results.check_copies(self.log, cx, access.footprint);
             if let Some(add) = access.second {
-                results.check_copies(self.log, cx, Spread { add, ..access.spread });
+                results.check_copies(self.log, cx, Footprint { add, ..access.footprint });
             }
         }
     }

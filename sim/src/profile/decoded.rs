@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 /// An instruction's place on a counter.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Request {
+pub(super) struct CounterRequest {
     pub slot: Slot,
     pub class: Class,
     /// How long it holds LDS or the first cache, and how much of that the latency of its class includes.
@@ -17,7 +17,7 @@ pub(super) struct Request {
     pub included: u32,
 }
 
-pub(super) struct Decoded {
+pub(super) struct PipelineInst {
     pub form: Form,
     pub port: Option<Port>,
     /// What it waits for by name, or by ending the wave or calling unknown code.
@@ -26,7 +26,7 @@ pub(super) struct Decoded {
     pub drains: Pending,
     /// The counts that it raises.
     pub raises: Pending,
-    pub requests: SmallVec<[Request; 1]>,
+    pub requests: SmallVec<[CounterRequest; 1]>,
     /// What it reads, but for what is forwarded at once: lane masks, SCC and the accumulator of a WMMA.
     pub sources: SmallVec<[Regs; 4]>,
     pub results: SmallVec<[Regs; 2]>,
@@ -37,18 +37,18 @@ pub(super) struct Decoded {
     pub is_trans: bool,
 }
 
-pub(super) fn decode(graph: &Graph, counters: &Counters) -> Vec<Decoded> {
+pub(super) fn decode(graph: &Graph, counters: &Counters) -> Vec<PipelineInst> {
     let timing = Timing::of(&graph.target);
-    let each = |(index, inst)| Decoded::new(&graph.target, timing, counters, index, inst);
-    let mut all: Vec<Decoded> = (0..).zip(&graph.insts).map(each).collect();
+    let each = |(index, inst)| PipelineInst::new(&graph.target, timing, counters, index, inst);
+    let mut all: Vec<PipelineInst> = (0..).zip(&graph.insts).map(each).collect();
     for block in graph.blocks.iter().filter(|block| block.exit == Exit::UnknownCall) {
         all[block.insts.end as usize - 1].waits = counters.call_drains();
     }
     all
 }
 
-impl Decoded {
-    fn new(target: &Target, timing: &Timing, counters: &Counters, index: u32, inst: &Inst) -> Decoded {
+impl PipelineInst {
+    fn new(target: &Target, timing: &Timing, counters: &Counters, index: u32, inst: &Inst) -> PipelineInst {
         let Issue { form, port, drains, raises, tested } = timing.issue_of(target, inst);
         let only_stores = inst.is(Traits::STORE) && inst.regs(Role::Dst).is_none();
         let request = |&slot: &Slot| {
@@ -61,14 +61,14 @@ impl Decoded {
                 }
                 _ => (0, 0),
             };
-            Request { slot, class, held, included }
+            CounterRequest { slot, class, held, included }
         };
         let is_awaited = |source: &Access| match source.role {
             Role::MaskIn | Role::State => false,
             Role::Src2 | Role::Dst => !inst.is(Traits::WMMA),
             _ => true,
         };
-        Decoded {
+        PipelineInst {
             form,
             port,
             waits: if inst.kind() == Kind::EndPgm {

@@ -21,11 +21,11 @@ pub struct Conditions {
 /// One execution of an instruction, as in [`super::Issue`].
 #[derive(Clone, Debug)]
 pub struct Execution {
-    /// The instruction.
+    /// The instruction's place in the graph.
     pub index: u32,
     /// When it issued; for a wait, when it was released.
     pub cycle: u64,
-    /// Its stalls.
+    /// The cycles that it lost, in order, with their causes.
     pub stalls: SmallVec<[Stall; 1]>,
     /// The memory instruction whose completion ended its stall.
     pub awaited: Option<u32>,

@@ -6,13 +6,13 @@ use hardware::counters::{Counter, Queue};
 /// The kinds of memory operation, each with its own latencies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Class {
-    /// Scalar memory.
+    /// A scalar load, store or atomic.
     Scalar,
     /// A vector load, a sample, or an atomic that returns.
     Load,
     /// A vector store, or an atomic that doesn't return.
     Store,
-    /// LDS.
+    /// An access to LDS, or the LDS half of a flat access.
     Lds,
     /// Exports, messages, GDS and address translation.
     Other,
@@ -125,7 +125,7 @@ impl Cause {
 /// Cycles in a row that a wave lost to one cause.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stall {
-    /// Why.
+    /// What held the wave back.
     pub cause: Cause,
     /// The first of them.
     pub start: u64,
@@ -136,9 +136,9 @@ pub struct Stall {
 /// One execution of an instruction. The spans `start..end` of a wave's instructions follow each other with no gap.
 #[derive(Clone, Copy, Debug)]
 pub struct Issue<'a> {
-    /// The wave.
+    /// The wave's number in the workload.
     pub wave: u32,
-    /// The instruction.
+    /// The instruction's place in the graph.
     pub index: u32,
     /// When the wave came to it.
     pub start: u64,
@@ -156,13 +156,13 @@ pub struct Issue<'a> {
 /// An operation on one counter. An instruction that raises two counters makes two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Operation {
-    /// The wave.
+    /// The wave's number in the workload.
     pub wave: u32,
-    /// The instruction.
+    /// The instruction's place in the graph.
     pub index: u32,
-    /// Its kind.
+    /// The class whose latencies it has.
     pub class: Class,
-    /// The counter.
+    /// The counter that it raises.
     pub counter: Counter,
     /// When the counter rose.
     pub issued: u64,
@@ -178,9 +178,9 @@ pub struct Operation {
 pub enum Event<'a> {
     /// A wave starts.
     Start {
-        /// The wave.
+        /// The wave's number in the workload.
         wave: u32,
-        /// When.
+        /// The cycle in which it starts.
         cycle: u64,
     },
     /// An instruction executes.
@@ -191,14 +191,14 @@ pub enum Event<'a> {
     Barrier {
         /// The workgroup's place in [`super::Workload::groups`].
         group: u32,
-        /// When.
+        /// The cycle in which that wave signals the barrier.
         cycle: u64,
     },
     /// A wave ends.
     End {
-        /// The wave.
+        /// The wave's number in the workload.
         wave: u32,
-        /// When.
+        /// The cycle in which it ends.
         cycle: u64,
     },
 }

@@ -20,7 +20,7 @@ pub enum Preset {
 }
 
 impl Preset {
-    /// Every preset.
+    /// Every preset, the fastest first.
     pub const ALL: [Preset; 3] = [Preset::Hot, Preset::Typical, Preset::Cold];
 
     /// Its name on the command line and in latency files.
@@ -78,7 +78,7 @@ impl Distribution {
         Some(Distribution { parts, weight, mean: mean as u32 })
     }
 
-    /// Its parts.
+    /// The ranges of latencies that it mixes.
     pub fn parts(&self) -> &[Part] {
         &self.parts
     }
@@ -144,7 +144,7 @@ pub enum Draw {
     Nominal,
     /// Each is random. A wave draws from its own stream, so a change to the waits changes no latency.
     Seeded {
-        /// The seed.
+        /// The seed that all runs of a series share.
         seed: u64,
         /// The number of the run.
         run: u32,

@@ -30,7 +30,7 @@ pub(super) struct Loops {
 /// A path that [`super::Profiler::route`] chose.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Route {
-    /// The instructions.
+    /// The instructions, in the order of their execution.
     pub path: Path,
     /// How often it goes through each loop. It is less than was asked for if the path would be too long.
     pub trips: u32,
@@ -48,7 +48,7 @@ pub(super) struct Body {
     pub header: u32,
     /// How many loops are around it.
     pub depth: u32,
-    /// Sorted.
+    /// The places of its instructions in the graph, sorted.
     pub insts: Vec<u32>,
 }
 

@@ -43,7 +43,7 @@ pub use totals::{LoopTotal, Profile, Sample, Tally};
 pub use workload::{Group, WavePlan, Workload};
 
 use analysis::flow::Graph;
-use decoded::Decoded;
+use decoded::PipelineInst;
 use decoder::Target;
 use hardware::counters::{Counter, Counters};
 use hardware::timing::Timing;
@@ -73,7 +73,7 @@ pub struct Profiler<'a> {
     graph: &'a Graph,
     timing: &'static Timing,
     capacities: [u8; Counter::ALL.len()],
-    insts: Vec<Decoded>,
+    insts: Vec<PipelineInst>,
     loops: Loops,
     bodies: Vec<Body>,
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 /// Instructions that follow each other in the graph, and how often they are executed in a row.
 #[derive(Clone, Debug, PartialEq, Eq)]
-struct Stretch {
+struct PathSegment {
     insts: Range<u32>,
     times: u32,
 }
@@ -15,7 +15,7 @@ struct Stretch {
 /// A sequence of places in a graph. It takes memory for its jumps only.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Path {
-    stretches: Vec<Stretch>,
+    stretches: Vec<PathSegment>,
     instructions: u64,
 }
 
@@ -30,6 +30,9 @@ pub struct PathError {
 
 impl Path {
     /// The instructions at these module addresses. The first may be anywhere.
+    ///
+    /// # Errors
+    /// If an address has no instruction, or control can't pass to it from the one before.
     pub fn given(graph: &Graph, addresses: &[u64]) -> Result<Path, PathError> {
         let places = places(graph);
         let mut path = Path::default();
@@ -44,7 +47,7 @@ impl Path {
         Ok(path)
     }
 
-    /// Its length.
+    /// How many instructions it executes.
     pub fn instructions(&self) -> u64 {
         self.instructions
     }
@@ -91,7 +94,7 @@ impl Extend<u32> for Path {
                     before.times += 1;
                     last.insts = index..index + 1;
                 }
-                _ => self.stretches.push(Stretch { insts: index..index + 1, times: 1 }),
+                _ => self.stretches.push(PathSegment { insts: index..index + 1, times: 1 }),
             }
         }
     }
@@ -100,7 +103,7 @@ impl Extend<u32> for Path {
 /// The places of a [`Path`].
 #[derive(Clone, Debug)]
 pub struct Steps<'a> {
-    stretches: &'a [Stretch],
+    stretches: &'a [PathSegment],
     /// How often the first of them has been begun.
     done: u32,
     left: Range<u32>,

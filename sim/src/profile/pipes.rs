@@ -1,7 +1,7 @@
 //! The ways to LDS and to memory that waves share.
 
 use super::Class;
-use super::decoded::Request;
+use super::decoded::CounterRequest;
 
 /// LDS and the first vector cache, each of which serves one instruction at a time.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ impl Pipes {
     }
 
     /// Queues a request that holds its pipe for `held` cycles, and gives the time from which its latency counts.
-    pub fn serve(&mut self, request: &Request, held: u32, cycle: u64) -> u64 {
+    pub fn serve(&mut self, request: &CounterRequest, held: u32, cycle: u64) -> u64 {
         if held == 0 {
             return cycle;
         }

@@ -1,10 +1,10 @@
-//! One wave on its path. Every cycle that it loses passes through [`Runner::hold`], which gives it one cause.
+//! One wave on its path. Every cycle that it loses passes through [`ProfiledWave::hold`], which gives it one cause.
 
-use super::decoded::Decoded;
+use super::decoded::PipelineInst;
 use super::path::Steps;
 use super::pipes::Pipes;
 use super::scoreboard::Scoreboard;
-use super::simd::{Bound, Simd};
+use super::simd::{Bound, SimdUnits};
 use super::{Cause, Class, Draw, Event, Issue, LatencyProfile, Operation, Profiler, Stall, WavePlan};
 use crate::counter_queues::{Completion, CounterQueues};
 use crate::schedule::Seeded;
@@ -19,13 +19,13 @@ struct InFlight {
     index: u32,
 }
 
-pub(super) struct Runner<'a> {
+pub(super) struct ProfiledWave<'a> {
     profiler: &'a Profiler<'a>,
     pub number: u32,
     pub priority: u8,
     /// The instruction at hand, and those after it.
     index: u32,
-    pub inst: &'a Decoded,
+    pub inst: &'a PipelineInst,
     steps: Peekable<Steps<'a>>,
     /// When the wave came to it, and the time up to which its cycles are accounted for.
     start: u64,
@@ -42,12 +42,18 @@ pub(super) struct Runner<'a> {
     draws: Option<Box<Seeded>>,
 }
 
-impl<'a> Runner<'a> {
+impl<'a> ProfiledWave<'a> {
     /// A wave at its first instruction, if it has any.
-    pub fn new(profiler: &'a Profiler, plan: &'a WavePlan, number: u32, draw: Draw, cycle: u64) -> Option<Runner<'a>> {
+    pub fn new(
+        profiler: &'a Profiler,
+        plan: &'a WavePlan,
+        number: u32,
+        draw: Draw,
+        cycle: u64,
+    ) -> Option<ProfiledWave<'a>> {
         let mut steps = plan.path.iter().peekable();
         let index = steps.next()?;
-        let mut runner = Runner {
+        let mut runner = ProfiledWave {
             profiler,
             number,
             priority: 0,
@@ -121,7 +127,7 @@ impl<'a> Runner<'a> {
     /// Issues the instruction at hand, in the cycle that this gives, and passes the time that it takes.
     pub fn issue(
         &mut self,
-        simd: &mut Simd,
+        simd: &mut SimdUnits,
         pipes: &mut Pipes,
         latencies: &LatencyProfile,
         observe: &mut impl FnMut(Event),
@@ -187,7 +193,7 @@ impl<'a> Runner<'a> {
 
     /// Is done with the instruction that issued in `cycle`, and tells whether there is another.
     pub fn advance(&mut self, cycle: u64, observe: &mut impl FnMut(Event)) -> bool {
-        let Runner { number: wave, index, start, now: end, awaited, .. } = *self;
+        let ProfiledWave { number: wave, index, start, now: end, awaited, .. } = *self;
         observe(Event::Issue(Issue { wave, index, start, cycle, end, stalls: &self.stalls, awaited }));
         let Some(next) = self.steps.next() else { return false };
         self.stalls.clear();

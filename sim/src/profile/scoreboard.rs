@@ -1,6 +1,6 @@
 //! The ALU work that one wave has under way.
 
-use super::decoded::Decoded;
+use super::decoded::PipelineInst;
 use decoder::{Reg, Regs};
 use hardware::hazards::{AluField, AluWaits};
 use hardware::timing::{Form, Pending, Timing, Work};
@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 
 /// The last few of a series of times, the latest first.
 #[derive(Clone, Copy)]
-struct Recent<const N: usize>([u64; N]);
+struct RecentTimes<const N: usize>([u64; N]);
 
-impl<const N: usize> Recent<N> {
+impl<const N: usize> RecentTimes<N> {
     fn push(&mut self, time: u64) {
         self.0.copy_within(..N - 1, 1);
         self.0[0] = time;
@@ -25,11 +25,11 @@ pub(super) struct Scoreboard {
     zero_at: [u64; 8],
     /// What `s_delay_alu` counts back through: when the results of VALUs and of transcendentals can be read, and when
     /// the last SALU issued.
-    valus: Recent<4>,
-    transcendentals: Recent<3>,
+    valus: RecentTimes<4>,
+    transcendentals: RecentTimes<3>,
     salu: u64,
     /// When VALUs have written their VGPRs, for `va_vdst`.
-    writes: Recent<15>,
+    writes: RecentTimes<15>,
     /// When a branch can test SCC, VCC and EXEC, as far as SALUs go.
     conditions: [u64; 3],
     /// VGPRs that vector memory has yet to read, and until when.
@@ -46,10 +46,10 @@ impl Scoreboard {
             timing,
             ready: vec![0; if timing.interlocks { Reg::COUNT } else { 0 }],
             zero_at: [0; 8],
-            valus: Recent([0; 4]),
-            transcendentals: Recent([0; 3]),
+            valus: RecentTimes([0; 4]),
+            transcendentals: RecentTimes([0; 3]),
             salu: 0,
-            writes: Recent([0; 15]),
+            writes: RecentTimes([0; 15]),
             conditions: [0; 3],
             sent: SmallVec::new(),
             delays: [None; 2],
@@ -57,7 +57,7 @@ impl Scoreboard {
     }
 
     /// When the ALU results that an instruction reads are there.
-    pub fn operands_at(&self, inst: &Decoded) -> u64 {
+    pub fn operands_at(&self, inst: &PipelineInst) -> u64 {
         let times = inst.sources.iter().filter_map(|regs| self.ready.get(regs.first.0.into()..regs.end().into()));
         times.flatten().copied().max().unwrap_or(0)
     }
@@ -102,7 +102,7 @@ impl Scoreboard {
     }
 
     /// When the other units let an instruction issue.
-    pub fn clear_at(&self, inst: &Decoded) -> u64 {
+    pub fn clear_at(&self, inst: &PipelineInst) -> u64 {
         let tested = CONDITIONS.iter().zip(self.conditions).filter(|&(&reg, _)| inst.tested == Some(reg));
         let overwrites =
             |regs: Regs| matches!(inst.form, Form::Valu(_)) && inst.results.iter().any(|it| it.overlaps(regs));
@@ -116,14 +116,14 @@ impl Scoreboard {
         }
     }
 
-    fn write(&mut self, inst: &Decoded, ready: u64) {
+    fn write(&mut self, inst: &PipelineInst, ready: u64) {
         for regs in &inst.results {
             self.ready.get_mut(regs.first.0.into()..regs.end().into()).into_iter().for_each(|times| times.fill(ready));
         }
     }
 
     /// A VALU starts to execute.
-    pub fn start_valu(&mut self, inst: &Decoded, work: Work, start: u64) {
+    pub fn start_valu(&mut self, inst: &PipelineInst, work: Work, start: u64) {
         let (drains, ready) = (self.timing.drains, start + u64::from(work.latency));
         // The figures are those of a plain VALU, and a slower one is later by as much as its result.
         let after = |cycles: u32| ready + u64::from(cycles) - u64::from(self.timing.valu);
@@ -142,7 +142,7 @@ impl Scoreboard {
     }
 
     /// An SALU issues.
-    pub fn issue_salu(&mut self, inst: &Decoded, cycle: u64) {
+    pub fn issue_salu(&mut self, inst: &PipelineInst, cycle: u64) {
         let drains = self.timing.drains;
         self.salu = cycle;
         self.write(inst, cycle + u64::from(self.timing.salu));
@@ -155,7 +155,7 @@ impl Scoreboard {
     }
 
     /// A memory instruction issues, in a wave that has `halves` times 32 lanes.
-    pub fn send(&mut self, inst: &Decoded, is_vector_memory: bool, halves: u32, cycle: u64) {
+    pub fn send(&mut self, inst: &PipelineInst, is_vector_memory: bool, halves: u32, cycle: u64) {
         let drains = self.timing.drains;
         let Some(setup) = drains.send.filter(|_| inst.raises.contains(Pending::SEND)) else { return };
         let vgprs = inst.sources.iter().filter(|regs| regs.first.is_vector());

@@ -1,14 +1,14 @@
 //! What the waves of a SIMD share: the ways out of the issue stage, and the vector pipelines.
 
 use super::Cause;
-use super::decoded::Decoded;
+use super::decoded::PipelineInst;
 use hardware::timing::{Form, Pipeline, Port, Timing, Work};
 use std::collections::VecDeque;
 
 /// A time before which something can't happen, and why.
 pub(super) type Bound = (u64, Cause);
 
-pub(super) struct Simd {
+pub(super) struct SimdUnits {
     timing: &'static Timing,
     /// When each [`Port`] is free.
     ports: [u64; 5],
@@ -27,9 +27,15 @@ fn later(a: Bound, b: Bound) -> Bound {
     if b.0 > a.0 { b } else { a }
 }
 
-impl Simd {
-    pub fn new(timing: &'static Timing) -> Simd {
-        Simd { timing, ports: [0; 5], vector: NOW, pipelines: [0; 3], queue: vec![NOW; timing.queue as usize].into() }
+impl SimdUnits {
+    pub fn new(timing: &'static Timing) -> SimdUnits {
+        SimdUnits {
+            timing,
+            ports: [0; 5],
+            vector: NOW,
+            pipelines: [0; 3],
+            queue: vec![NOW; timing.queue as usize].into(),
+        }
     }
 
     fn pipeline(&self, work: Work) -> Bound {
@@ -42,7 +48,7 @@ impl Simd {
 
     /// What the SIMD has against the issue of an instruction.
     #[inline]
-    pub fn bounds(&self, inst: &Decoded) -> [Bound; 3] {
+    pub fn bounds(&self, inst: &PipelineInst) -> [Bound; 3] {
         let port = inst.port.map_or(0, |port| self.ports[port as usize]);
         match (inst.form, self.queue.front()) {
             (Form::Valu(_), Some(&oldest)) => [oldest, NOW, (port, Cause::VectorPipe)],

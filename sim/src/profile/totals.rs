@@ -57,13 +57,13 @@ pub struct LoopTotal {
     pub header: u32,
     /// Its first instruction by address.
     pub first: u32,
-    /// Its last.
+    /// Its last instruction by address.
     pub last: u32,
     /// How many loops are around it.
     pub depth: u32,
     /// The trips of all waves.
     pub trips: u64,
-    /// Their time.
+    /// The cycles of all those trips.
     pub tally: Tally,
 }
 

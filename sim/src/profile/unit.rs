@@ -3,8 +3,8 @@
 //! Of the waves of a SIMD the one that can issue first does. In a tie the higher priority wins, then the older wave.
 
 use super::pipes::Pipes;
-use super::runner::Runner;
-use super::simd::Simd;
+use super::runner::ProfiledWave;
+use super::simd::SimdUnits;
 use super::{Cause, Draw, Event, LatencyProfile, Profiler, Workload};
 use crate::barrier::Barrier;
 use hardware::occupancy::SIMDS;
@@ -13,8 +13,8 @@ use hashbrown::HashMap;
 use std::cmp::Reverse;
 
 /// A wave that has started and not ended.
-struct Resident<'a> {
-    runner: Runner<'a>,
+struct ResidentWave<'a> {
+    runner: ProfiledWave<'a>,
     group: usize,
     /// Its number in its group.
     member: usize,
@@ -35,8 +35,8 @@ pub(super) struct Unit<'a, F> {
     latencies: &'a LatencyProfile,
     draw: Draw,
     observe: F,
-    simds: [Simd; SIMDS as usize],
-    residents: [Vec<Resident<'a>>; SIMDS as usize],
+    simds: [SimdUnits; SIMDS as usize],
+    residents: [Vec<ResidentWave<'a>>; SIMDS as usize],
     /// For each SIMD, when it can issue next and for which of its residents; `None` if that has to be found out.
     choices: [Option<Option<(u64, usize)>>; SIMDS as usize],
     pipes: [Pipes; SIMDS as usize],
@@ -72,7 +72,7 @@ impl<'a, F: FnMut(Event)> Unit<'a, F> {
             latencies,
             draw,
             observe,
-            simds: std::array::from_fn(|_| Simd::new(profiler.timing)),
+            simds: std::array::from_fn(|_| SimdUnits::new(profiler.timing)),
             residents: Default::default(),
             choices: Default::default(),
             pipes: [Pipes::new(sharers); SIMDS as usize],
@@ -101,7 +101,7 @@ impl<'a, F: FnMut(Event)> Unit<'a, F> {
     fn choice(&mut self, simd: usize) -> Option<(u64, usize)> {
         *self.choices[simd].get_or_insert_with(|| {
             let running = self.residents[simd].iter().enumerate().filter(|(_, it)| it.blocked_since.is_none());
-            let bids = running.map(|(slot, Resident { runner, .. })| {
+            let bids = running.map(|(slot, ResidentWave { runner, .. })| {
                 let at = self.simds[simd].bounds(runner.inst).iter().fold(runner.now, |at, bound| at.max(bound.0));
                 (at, Reverse(runner.priority), runner.number, slot)
             });
@@ -115,8 +115,8 @@ impl<'a, F: FnMut(Event)> Unit<'a, F> {
         for (member, plan) in waves.iter().enumerate() {
             let (wave, simd) = (self.groups[group].first_wave + member as u32, plan.simd as usize);
             (self.observe)(Event::Start { wave, cycle });
-            match Runner::new(self.profiler, plan, wave, self.draw, cycle) {
-                Some(runner) => self.residents[simd].push(Resident { runner, group, member, blocked_since: None }),
+            match ProfiledWave::new(self.profiler, plan, wave, self.draw, cycle) {
+                Some(runner) => self.residents[simd].push(ResidentWave { runner, group, member, blocked_since: None }),
                 None => self.end(wave, group, member, cycle),
             }
             self.choices[simd] = None;
@@ -125,7 +125,7 @@ impl<'a, F: FnMut(Event)> Unit<'a, F> {
 
     fn step(&mut self, simd: usize, slot: usize) {
         self.choices[simd] = None;
-        let Resident { runner, group, member, blocked_since } = &mut self.residents[simd][slot];
+        let ResidentWave { runner, group, member, blocked_since } = &mut self.residents[simd][slot];
         let pipes = &mut self.pipes[simd / self.profiler.timing.caches.simds as usize];
         let (group, member, form) = (*group, *member, runner.inst.form);
         // The wait of gfx12 issues only when it is over.
@@ -154,7 +154,7 @@ impl<'a, F: FnMut(Event)> Unit<'a, F> {
     fn advance(&mut self, simd: usize, slot: usize, cycle: u64) -> bool {
         let goes_on = self.residents[simd][slot].runner.advance(cycle, &mut self.observe);
         if !goes_on {
-            let Resident { runner, group, member, .. } = self.residents[simd].swap_remove(slot);
+            let ResidentWave { runner, group, member, .. } = self.residents[simd].swap_remove(slot);
             self.end(runner.number, group, member, runner.now);
         }
         goes_on
@@ -174,7 +174,7 @@ impl<'a, F: FnMut(Event)> Unit<'a, F> {
     }
 
     /// Lets those of the waves at barriers go on that `passes` picks.
-    fn release(&mut self, mut passes: impl FnMut(&Resident, &mut Barrier) -> bool) {
+    fn release(&mut self, mut passes: impl FnMut(&ResidentWave, &mut Barrier) -> bool) {
         let timing = self.profiler.timing;
         for simd in 0..SIMDS as usize {
             for slot in (0..self.residents[simd].len()).rev() {

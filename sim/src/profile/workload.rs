@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub struct WavePlan {
     /// Its SIMD, below 4.
     pub simd: u32,
-    /// Its instructions.
+    /// The instructions that it executes, in order.
     pub path: Arc<Path>,
     /// For each of its DS instructions that load or store at an address in a VGPR, in order: how long the banks take
     /// over its addresses. Past the end of this there are no conflicts.

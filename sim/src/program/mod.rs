@@ -29,7 +29,7 @@ impl<'a> Facts<'a> {
         Facts { plain: plain.collect(), ..facts }
     }
 
-    /// See [`Counters::if_flat_is_global`].
+    /// The counter facts if no flat access reaches LDS; see [`Counters::if_flat_is_global`].
     pub fn if_flat_is_global(&self) -> Option<Counters<'a>> {
         self.counters.if_flat_is_global()
     }
@@ -78,7 +78,7 @@ pub struct Program<'a> {
 /// An instruction on a path, with those facts that a patch can change.
 #[derive(Clone, Copy)]
 pub struct Op<'a> {
-    /// The instruction.
+    /// The instruction, with its place and how control leaves it.
     pub step: Step<'a>,
     /// What it waits for.
     pub waits: &'a Waits,

@@ -2,7 +2,7 @@
 
 use super::prepared::{Prepared, Run};
 use super::{Dispatch, Kernel, Mismatch, Options, Outcome};
-use crate::execute::abi::Setup;
+use crate::execute::abi::LaunchSetup;
 use crate::execute::memory::{Bytes, MAX_LASTING_BUFFERS, Memory, buffer_address, buffer_at};
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -202,7 +202,7 @@ impl Device {
     ) -> Result<Outcome<'static>, DeviceError> {
         let (kernel, image) = self.kernels.get(kernel.0).ok_or(DeviceError::UnknownKernel)?;
         let prepared = kernel.borrow_dependent();
-        let setup = &Setup::new(&prepared.code, dispatch, self.allocations.len())?;
+        let setup = &LaunchSetup::new(&prepared.code, dispatch, self.allocations.len())?;
         let buffers = map_buffers(&mut self.allocations, lent)?;
         let memory = Memory::new(kernel.borrow_owner(), setup, Bytes::InPlace(&mut self.images[*image]), buffers);
 

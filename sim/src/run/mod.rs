@@ -20,7 +20,7 @@ pub use crate::machine::Options;
 pub use device::{Device, DeviceError, KernelId};
 
 use crate::alu::Lanes;
-use crate::execute::abi::Setup;
+use crate::execute::abi::LaunchSetup;
 use crate::execute::memory::{Bytes, Memory};
 use crate::machine::Residency;
 use crate::profile::{Occupancy, Workload};
@@ -66,7 +66,7 @@ pub struct Outcome<'a> {
 /// ```
 pub struct Launch<'a> {
     prepared: Prepared<'a>,
-    setup: Setup<'a>,
+    setup: LaunchSetup<'a>,
     /// The buffers that are no arguments themselves.
     buffers: Vec<&'a [u8]>,
 }
@@ -93,7 +93,7 @@ impl<'a> Launch<'a> {
         Mismatch::limit("the number of buffers", buffers.len() as u64, MAX_LASTING_BUFFERS as u64)?;
         buffers.iter().try_for_each(|bytes| Mismatch::limit_buffer(bytes))?;
         let prepared = Prepared::new(kernel);
-        let setup = Setup::new(&prepared.code, dispatch, buffers.len())?;
+        let setup = LaunchSetup::new(&prepared.code, dispatch, buffers.len())?;
         Ok(Launch { prepared, setup, buffers })
     }
 

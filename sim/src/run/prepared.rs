@@ -6,7 +6,7 @@ use crate::checks::bounds::Bounds;
 use crate::checks::lds_races::LdsRaces;
 use crate::checks::stale_caches::{CacheActions, StaleCaches};
 use crate::execute::Observer;
-use crate::execute::abi::Setup;
+use crate::execute::abi::LaunchSetup;
 use crate::execute::code::Code;
 use crate::execute::kernel::Kernel;
 use crate::execute::memory::Memory;
@@ -23,7 +23,7 @@ pub(super) struct Prepared<'k> {
 /// All that one run is given.
 pub(super) struct Run<'r, 'm> {
     pub prepared: &'r Prepared<'r>,
-    pub setup: &'r Setup<'r>,
+    pub setup: &'r LaunchSetup<'r>,
     pub memory: Memory<'m>,
     pub options: &'r Options,
     pub progress: &'r mut dyn FnMut(f64),

@@ -7,7 +7,7 @@ use hardware::hazards::{Exposure, Hazards, LONGEST_RULE, Mark, RuleSet, Span};
 
 /// An instruction that some rule may still count wait states from.
 #[derive(Clone, Copy, Default)]
-struct Recent {
+struct RecentProducer {
     index: u32,
     rules: RuleSet,
     window: u8,
@@ -24,7 +24,7 @@ pub(super) struct Window {
     clock: u64,
     /// The clock at which the last hazard that counts wait states is over.
     quiet_at: u64,
-    recent: [Recent; RING],
+    recent: [RecentProducer; RING],
     produced: usize,
     /// The rule, the mark and its producer.
     marks: Vec<(u8, Mark, u32)>,
@@ -75,7 +75,7 @@ impl Window {
     #[inline(always)]
     fn open(&mut self, index: u32, rules: RuleSet, window: u8) {
         if window > 0 {
-            self.recent[self.produced % RING] = Recent { index, rules, window, clock: self.clock };
+            self.recent[self.produced % RING] = RecentProducer { index, rules, window, clock: self.clock };
             self.produced += 1;
             self.quiet_at = self.quiet_at.max(self.clock + u64::from(window));
         }
@@ -84,7 +84,7 @@ impl Window {
     fn check_wait_states(&self, hazards: &Hazards, op: Op, report: &mut impl FnMut(Violation)) {
         let graph = hazards.graph();
         for number in (self.produced.saturating_sub(RING)..self.produced).rev() {
-            let Recent { index, rules, window, clock } = self.recent[number % RING];
+            let RecentProducer { index, rules, window, clock } = self.recent[number % RING];
             let passed = self.clock - clock;
             if passed >= u64::from(op.roles.reach) {
                 break;

@@ -20,7 +20,7 @@ struct Live {
 }
 
 #[derive(Clone)]
-pub(super) struct Memory {
+pub(super) struct MemoryOps {
     queues: CounterQueues<()>,
     claims: Vec<Live>,
     /// The registers of `claims`, to pass over most instructions at a glance.
@@ -29,9 +29,9 @@ pub(super) struct Memory {
     idle_at: u64,
 }
 
-impl Memory {
-    pub fn new() -> Memory {
-        Memory { queues: CounterQueues::new(), claims: Vec::new(), claimed: RegDigest::default(), idle_at: 0 }
+impl MemoryOps {
+    pub fn new() -> MemoryOps {
+        MemoryOps { queues: CounterQueues::new(), claims: Vec::new(), claimed: RegDigest::default(), idle_at: 0 }
     }
 
     pub fn value(&self, counter: Counter, now: u64) -> u32 {

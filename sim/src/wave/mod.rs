@@ -12,7 +12,7 @@ use hardware::counters::{Claim, Conflict, Counter, Queue};
 use hardware::hazards::{Exposure, Sources};
 use hardware::timing::Timing;
 use hazards::Window;
-use memory::Memory;
+use memory::MemoryOps;
 
 /// An instruction that came too early.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +30,7 @@ pub struct Violation {
 pub enum Breach {
     /// A memory operation that was still in flight.
     InFlight {
-        /// The rule.
+        /// The rule, and the registers that the two instructions share.
         conflict: Conflict,
         /// The counter that held the operation.
         counter: Counter,
@@ -103,7 +103,7 @@ pub struct Wave {
     /// When each ALU result can be read, on chips that wait for it.
     ready: Box<[u64]>,
     pipelines: [u64; 3],
-    memory: Memory,
+    memory: MemoryOps,
     window: Window,
 }
 
@@ -117,7 +117,7 @@ impl Wave {
             started: 0,
             ready: vec![0; if timing.interlocks { Plain::SLOTS } else { 0 }].into(),
             pipelines: [0; 3],
-            memory: Memory::new(),
+            memory: MemoryOps::new(),
             window: Window::default(),
         }
     }

@@ -6,7 +6,7 @@ mod matrix;
 mod opcodes;
 
 use decoder::{Inst, Reg, Target, WaveSize};
-use sim::alu::{Op, Registers};
+use sim::alu::{AluOp, Registers};
 
 /// A processor's name, with `-w64` after it for wave64 on RDNA.
 fn target(name: &str) -> Target {
@@ -24,10 +24,10 @@ fn wave(target: &Target) -> Registers {
 }
 
 /// Instructions that `;` separates.
-fn program(target: &Target, text: &str) -> Result<Vec<Op>, String> {
+fn program(target: &Target, text: &str) -> Result<Vec<AluOp>, String> {
     let op = |line: &str| {
         let inst = Inst::parse(target, line.trim()).map_err(|error| error.to_string())?;
-        Op::new(&inst, target).map_err(|error| error.to_string())
+        AluOp::new(&inst, target).map_err(|error| error.to_string())
     };
     text.split(';').map(op).collect()
 }

@@ -6,7 +6,7 @@ use decoder::{Family, Generation, Inst, Operand, Reg, Role, Target, Traits};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sim::alu::float::{Format, Round};
-use sim::alu::{Op, Registers, Simd};
+use sim::alu::{AluOp, Registers, Simd};
 
 /// A float format, or the width of an integer.
 type Element = Result<Format, usize>;
@@ -76,7 +76,7 @@ fn output(target: &Target, shape: Matrix, is_narrow: bool, [block, i, j]: [usize
     }
 }
 
-fn check(target: &Target, inst: &Inst, op: &Op, random: &mut ChaCha8Rng) {
+fn check(target: &Target, inst: &Inst, op: &AluOp, random: &mut ChaCha8Rng) {
     let shape = inst.matrix().unwrap();
     let words: Vec<&str> = inst.mnemonic().split('_').collect();
     let names = match shape.input {
@@ -131,7 +131,7 @@ fn dense_products_follow_the_manuals() {
             if inst.matrix().is_none() || inst.traits().contains(Traits::SPARSE) || inst.mnemonic().contains("scale") {
                 continue;
             }
-            match Op::new(&inst, &target) {
+            match AluOp::new(&inst, &target) {
                 Ok(op) => check(&target, &inst, &op, &mut random),
                 Err(error) => assert!(target.family() == Family::Cdna5, "{chip}: {error}"),
             }

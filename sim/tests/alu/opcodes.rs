@@ -6,7 +6,7 @@ use decoder::reg::Mode;
 use decoder::{Inst, Kind, Reg, RegSet, Regs, Target, Unit};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sim::alu::{Op, Registers, Simd};
+use sim::alu::{AluOp, Registers, Simd};
 use std::collections::BTreeSet;
 
 const CHIPS: &str = "gfx600 gfx700 gfx803 gfx900 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030-w64 gfx1100 gfx1151-w64 \
@@ -82,7 +82,7 @@ fn assign(to: &mut Registers, from: &Registers) {
 /// `waves` are two that differ in every register. They are made to agree in those that `inst` names.
 fn check(
     inst: &Inst,
-    op: &Op,
+    op: &AluOp,
     waves: &[Registers; 2],
     spares: &mut [Registers; 4],
     random: &mut ChaCha8Rng,
@@ -142,7 +142,7 @@ fn every_level_agrees_and_only_named_registers_are_touched() {
         for opcode in opcodes(&target).filter(|opcode| matches!(opcode.unit(), Unit::Salu | Unit::Valu)) {
             for round in 0..ROUNDS {
                 let inst = opcode.instance(&mut |limit| if round == 0 { 0 } else { random.random_range(0..limit) });
-                let Some((inst, Ok(op))) = inst.map(|inst| (inst, Op::new(&inst, &target))) else { continue };
+                let Some((inst, Ok(op))) = inst.map(|inst| (inst, AluOp::new(&inst, &target))) else { continue };
                 executed += 1;
                 if let Err(error) = check(&inst, &op, &waves, &mut spares, &mut random) {
                     failures.push(format!("{chip}: {}: {error}", inst.text(&target)));
@@ -162,7 +162,7 @@ fn refused(target: &Target) -> Vec<&'static str> {
         unit => unit == Unit::Valu,
     };
     let plain = opcodes(target).filter_map(|opcode| Some((opcode.mnemonic(), opcode.instance(&mut |_| 0)?)));
-    plain.filter(|(_, inst)| is_arithmetic(inst) && Op::new(inst, target).is_err()).map(|(name, _)| name).collect()
+    plain.filter(|(_, inst)| is_arithmetic(inst) && AluOp::new(inst, target).is_err()).map(|(name, _)| name).collect()
 }
 
 #[test]

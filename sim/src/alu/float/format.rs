@@ -5,11 +5,11 @@
 pub enum Round {
     /// To nearest, and ties to even.
     Nearest,
-    /// Toward +∞.
+    /// To the next value toward +∞.
     Up,
-    /// Toward −∞.
+    /// To the next value toward −∞.
     Down,
-    /// Toward zero.
+    /// To the next value toward zero.
     Zero,
 }
 
@@ -82,21 +82,21 @@ impl Format {
     pub const F32: Format = Format::new(8, 23, 127, Specials::Ieee);
     /// IEEE half precision.
     pub const F16: Format = Format::new(5, 10, 15, Specials::Ieee);
-    /// bfloat16.
+    /// bfloat16, the upper half of an `f32`.
     pub const BF16: Format = Format::new(8, 7, 127, Specials::Ieee);
-    /// OCP E4M3.
+    /// The OCP's 8-bit format E4M3.
     pub const FP8: Format = Format::new(4, 3, 7, Specials::OneNan);
-    /// OCP E5M2.
+    /// The OCP's 8-bit format E5M2.
     pub const BF8: Format = Format::new(5, 2, 15, Specials::Ieee);
     /// The E4M3 of gfx942.
     pub const FP8_FNUZ: Format = Format::new(4, 3, 8, Specials::Fnuz);
     /// The E5M2 of gfx942.
     pub const BF8_FNUZ: Format = Format::new(5, 2, 16, Specials::Fnuz);
-    /// OCP E2M3.
+    /// The OCP's 6-bit format E2M3.
     pub const FP6: Format = Format::new(2, 3, 1, Specials::None);
-    /// OCP E3M2.
+    /// The OCP's 6-bit format E3M2.
     pub const BF6: Format = Format::new(3, 2, 3, Specials::None);
-    /// OCP E2M1.
+    /// The OCP's 4-bit format E2M1.
     pub const FP4: Format = Format::new(2, 1, 1, Specials::None);
 
     const fn new(exponent: u8, fraction: u8, bias: i16, specials: Specials) -> Format {

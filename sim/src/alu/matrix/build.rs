@@ -1,11 +1,11 @@
 //! From a matrix instruction's name and fields to a [`Multiply`].
 
-use super::layout::{Shape, Spot};
+use super::layout::{ElementPosition, Shape};
 use super::{Factor, Multiply, Scale, Sum};
-use crate::alu::Cause;
+use crate::alu::UnsupportedCause;
 use crate::alu::float::Format;
 use crate::alu::name::Type;
-use crate::alu::operand::Place;
+use crate::alu::operand::OperandLocation;
 use decoder::isa::{Constant, Half, MatrixInput};
 use decoder::{Feature, Field, Inst, Operand, Reg, Role, Target, Traits};
 
@@ -23,15 +23,15 @@ fn b_lane(pattern: u32, lane: u8) -> u8 {
     }
 }
 
-fn vector(half: &Half, role: Role) -> Result<Reg, Cause> {
-    match Place::of(half, role, Type::B32)? {
-        Place::Vector(reg) => Ok(reg),
-        _ => Err(Cause::Operand),
+fn vector(half: &Half, role: Role) -> Result<Reg, UnsupportedCause> {
+    match OperandLocation::of(half, role, Type::B32)? {
+        OperandLocation::Vector(reg) => Ok(reg),
+        _ => Err(UnsupportedCause::Operand),
     }
 }
 
 /// The types of A and of B.
-fn input_types(half: &Half, target: &Target, input: MatrixInput, is_mfma: bool) -> Result<[Type; 2], Cause> {
+fn input_types(half: &Half, target: &Target, input: MatrixInput, is_mfma: bool) -> Result<[Type; 2], UnsupportedCause> {
     let bits = |field| half.field(field).unwrap_or(0) as usize;
     let integers =
         |width| [0, 1].map(|side| Type::Unsigned(width).signed_if(is_mfma || bits(Field::NegLo) >> side & 1 != 0));
@@ -44,24 +44,24 @@ fn input_types(half: &Half, target: &Target, input: MatrixInput, is_mfma: bool) 
         MatrixInput::Int4 => integers(4),
         MatrixInput::Float8 => {
             let named = |from_end| half.mnemonic().rsplit('_').nth(from_end).and_then(|word| Type::named(word, target));
-            named(1).zip(named(0)).ok_or(Cause::NoSemantics)?.into()
+            named(1).zip(named(0)).ok_or(UnsupportedCause::NoSemantics)?.into()
         }
         MatrixInput::F8f6f4 => {
             let fields =
                 if is_mfma { [Field::Cbsz, Field::Blgp] } else { [Field::MatrixAFormat, Field::MatrixBFormat] };
             let [a, b] = fields.map(|field| FORMATS.get(bits(field)).copied().map(Type::Float));
-            a.zip(b).ok_or(Cause::Modifier)?.into()
+            a.zip(b).ok_or(UnsupportedCause::Modifier)?.into()
         }
-        MatrixInput::F4 => return Err(Cause::NoSemantics),
+        MatrixInput::F4 => return Err(UnsupportedCause::NoSemantics),
     })
 }
 
 /// The block scales of A (`side` 0) or of B, if the instruction has any.
-fn scale(half: &Half, side: usize, is_mfma: bool, columns: u8) -> Result<Option<Scale>, Cause> {
+fn scale(half: &Half, side: usize, is_mfma: bool, columns: u8) -> Result<Option<Scale>, UnsupportedCause> {
     let (reg, words) = match half.operands(Role::Index).nth(side) {
         None => return Ok(None),
         Some(Operand::Regs(regs)) if regs.first.is_vector() => (regs.first, regs.count as u8),
-        Some(_) => return Err(Cause::Operand),
+        Some(_) => return Err(UnsupportedCause::Operand),
     };
     if is_mfma {
         let bit = |field| (half.raw_field(field) >> side & 1) as u8;
@@ -69,28 +69,33 @@ fn scale(half: &Half, side: usize, is_mfma: bool, columns: u8) -> Result<Option<
         return Ok(Some(Scale {
             reg,
             block: 32,
-            first: Spot { lane: 0, item: byte },
-            step: Spot { lane: columns, item: 0 },
+            first: ElementPosition { lane: 0, item: byte },
+            step: ElementPosition { lane: columns, item: 0 },
         }));
     }
     if half.raw_field([Field::MatrixAScaleFormat, Field::MatrixBScaleFormat][side]) != 0 {
-        return Err(Cause::Modifier);
+        return Err(UnsupportedCause::Modifier);
     }
     let lane = 16 * half.raw_field([Field::MatrixAScale, Field::MatrixBScale][side]) as u8;
-    Ok(Some(Scale { reg, block: 32 / words, first: Spot { lane, item: 0 }, step: Spot { lane: 0, item: 1 } }))
+    Ok(Some(Scale {
+        reg,
+        block: 32 / words,
+        first: ElementPosition { lane, item: 0 },
+        step: ElementPosition { lane: 0, item: 1 },
+    }))
 }
 
 impl Multiply {
-    pub fn new(inst: &Inst, half: &Half, target: &Target) -> Result<Multiply, Cause> {
-        let matrix = inst.matrix().ok_or(Cause::NoSemantics)?;
+    pub fn new(inst: &Inst, half: &Half, target: &Target) -> Result<Multiply, UnsupportedCause> {
+        let matrix = inst.matrix().ok_or(UnsupportedCause::NoSemantics)?;
         let (is_mfma, is_sparse) = (inst.traits().contains(Traits::MFMA), inst.traits().contains(Traits::SPARSE));
         let is_scaled = inst.mnemonic().contains("_scale");
         if target.has(Feature::LongWmma) && is_sparse {
-            return Err(Cause::NoSemantics);
+            return Err(UnsupportedCause::NoSemantics);
         }
         let bits = |field| half.field(field).unwrap_or(0) as u32;
         let result = inst.mnemonic().split('_').nth(2 + usize::from(is_scaled));
-        let result = result.and_then(|word| Type::named(word, target)).ok_or(Cause::NoSemantics)?;
+        let result = result.and_then(|word| Type::named(word, target)).ok_or(UnsupportedCause::NoSemantics)?;
         let types = input_types(half, target, matrix.input, is_mfma)?;
         let is_mixed = matrix.input == MatrixInput::F8f6f4;
         let shape = Shape { matrix, widths: types.map(Type::width), is_sparse, is_mixed };
@@ -102,7 +107,7 @@ impl Multiply {
             (1, 0)
         };
         if size > matrix.blocks || chosen >= size || result == Type::F64 && bits(Field::Blgp) != 0 {
-            return Err(Cause::Modifier);
+            return Err(UnsupportedCause::Modifier);
         }
         let layout = if is_mfma { shape.mfma(|block| block - block % size + chosen) } else { shape.wmma(target) };
         let pattern = if broadcasts { bits(Field::Blgp) } else { 0 };
@@ -113,7 +118,7 @@ impl Multiply {
             None => (0, 0),
         };
         if !is_mfma && (low | high) & 3 != 0 && (types[0].width() != 16 || target.has(Feature::LongWmma)) {
-            return Err(Cause::Modifier);
+            return Err(UnsupportedCause::Modifier);
         }
         let factor = |side: usize, role| {
             let neg = [low, high].map(|bits| bits >> side & 1 != 0);
@@ -131,9 +136,9 @@ impl Multiply {
             0
         };
         let addend = match half.constant(Role::Src2) {
-            _ if is_sparse => Place::Vector(vector(half, Role::Dst)?),
-            Some(Constant::Literal(_)) => return Err(Cause::Operand),
-            _ => Place::of(half, Role::Src2, result)?,
+            _ if is_sparse => OperandLocation::Vector(vector(half, Role::Dst)?),
+            Some(Constant::Literal(_)) => return Err(UnsupportedCause::Operand),
+            _ => OperandLocation::of(half, Role::Src2, result)?,
         };
         let is_spread = result.width() == 16 && target.has(Feature::CopiedWmmaInputs);
         Ok(Multiply {

@@ -5,7 +5,7 @@ use decoder::{Feature, Target};
 
 /// Where a run of elements starts. The next rows of A, and the next columns of B, C and D, are in the next lanes.
 #[derive(Clone, Copy, Debug)]
-pub struct Spot {
+pub struct ElementPosition {
     pub lane: u8,
     /// The element's number among those that the lane holds.
     pub item: u8,
@@ -16,12 +16,12 @@ pub struct Spot {
 pub struct Row {
     /// What is added to the lanes of A.
     pub a_lane: u8,
-    pub spot: Spot,
+    pub spot: ElementPosition,
 }
 
 /// How an index is dealt out: `run` consecutive values to each of `groups` groups of lanes in turn.
 #[derive(Clone, Copy)]
-struct Deal {
+struct LaneDistribution {
     run: u8,
     groups: u8,
     /// The lanes from one group to the next.
@@ -30,11 +30,14 @@ struct Deal {
     crossed: bool,
 }
 
-impl Deal {
-    fn spot(self, index: u8) -> Spot {
+impl LaneDistribution {
+    fn spot(self, index: u8) -> ElementPosition {
         let group = index / self.run % self.groups;
         let group = if self.crossed { group % 2 * 2 + group / 2 } else { group };
-        Spot { lane: group * self.stride, item: index % self.run + index / self.run / self.groups * self.run }
+        ElementPosition {
+            lane: group * self.stride,
+            item: index % self.run + index / self.run / self.groups * self.run,
+        }
     }
 }
 
@@ -42,9 +45,9 @@ impl Deal {
 #[derive(Clone, Debug)]
 pub struct Layout {
     /// For each k; in a sparse A, for each k that is stored.
-    pub a: Box<[Spot]>,
+    pub a: Box<[ElementPosition]>,
     /// For each k.
-    pub b: Box<[Spot]>,
+    pub b: Box<[ElementPosition]>,
     /// The rows of each block. Block `n` finds its B `n` times the columns further on.
     pub blocks: Box<[Box<[Row]>]>,
 }
@@ -61,10 +64,10 @@ pub struct Shape {
 }
 
 impl Shape {
-    fn layout(self, [a, b]: [Deal; 2], blocks: u8, rows: u8, row: impl Fn(u8, u8) -> Row) -> Layout {
+    fn layout(self, [a, b]: [LaneDistribution; 2], blocks: u8, rows: u8, row: impl Fn(u8, u8) -> Row) -> Layout {
         let packing = 1 + u8::from(self.is_sparse);
         Layout {
-            a: (0..self.matrix.k / packing).map(|k| Deal { run: a.run / packing, ..a }.spot(k)).collect(),
+            a: (0..self.matrix.k / packing).map(|k| LaneDistribution { run: a.run / packing, ..a }.spot(k)).collect(),
             b: (0..self.matrix.k).map(|k| b.spot(k)).collect(),
             blocks: (0..blocks).map(|block| (0..rows).map(|i| row(block, i)).collect()).collect(),
         }
@@ -74,7 +77,7 @@ impl Shape {
     pub fn mfma(self, a_block: impl Fn(u8) -> u8) -> Layout {
         let Matrix { m, n, k, blocks, .. } = self.matrix;
         let (stride, groups) = (m * blocks, 64 / (m * blocks));
-        let mut deals = [Deal { run: k / groups, groups, stride, crossed: false }; 2];
+        let mut deals = [LaneDistribution { run: k / groups, groups, stride, crossed: false }; 2];
         for (side, (deal, width)) in deals.iter_mut().zip(self.widths).enumerate() {
             // Eight registers are dealt out as two times four.
             if u32::from(deal.run) * width == 256 && !(self.is_sparse && side == 0) {
@@ -84,8 +87,8 @@ impl Shape {
         let is_double = self.widths[0] == 64;
         self.layout(deals, blocks, m, |block, i| {
             let spot = match is_double {
-                true => Spot { lane: 16 * (i % 4) + n * block, item: i / 4 },
-                false => Deal { run: 4, groups: 64 / n, stride: n, crossed: false }.spot(block * m + i),
+                true => ElementPosition { lane: 16 * (i % 4) + n * block, item: i / 4 },
+                false => LaneDistribution { run: 4, groups: 64 / n, stride: n, crossed: false }.spot(block * m + i),
             };
             Row { a_lane: m * a_block(block) + i, spot }
         })
@@ -95,10 +98,10 @@ impl Shape {
         let (k, groups) = (self.matrix.k, if target.is_wave64() { 4 } else { 2 });
         if target.has(Feature::CopiedWmmaInputs) {
             // Each group of 16 lanes computes every second or fourth row, from its own copy of A and of B.
-            let whole = Deal { run: k, groups: 1, stride: 0, crossed: false };
+            let whole = LaneDistribution { run: k, groups: 1, stride: 0, crossed: false };
             return self.layout([whole; 2], groups, 16 / groups, |group, item| Row {
                 a_lane: 16 * group + item * groups + group,
-                spot: Spot { lane: 16 * group, item },
+                spot: ElementPosition { lane: 16 * group, item },
             });
         }
         let deal = |side: usize| {
@@ -112,9 +115,9 @@ impl Shape {
                 16 if self.is_sparse => 8,
                 _ => k / groups,
             };
-            Deal { run, groups, stride: 16, crossed: groups == 4 && width < 16 }
+            LaneDistribution { run, groups, stride: 16, crossed: groups == 4 && width < 16 }
         };
-        let rows = Deal { run: 16 / groups, groups, stride: 16, crossed: groups == 4 };
+        let rows = LaneDistribution { run: 16 / groups, groups, stride: 16, crossed: groups == 4 };
         self.layout([deal(0), deal(1)], 1, 16, |_, i| Row { a_lane: i, spot: rows.spot(i) })
     }
 }

@@ -5,11 +5,11 @@ mod layout;
 
 use super::float::{FloatMode, Format, Rules, power_of_two, propagate};
 use super::name::Type;
-use super::operand::{Place, Source};
+use super::operand::{AluSource, OperandLocation};
 use super::vector::real;
 use super::{Lanes, Registers};
 use decoder::Reg;
-use layout::{Layout, Row, Spot};
+use layout::{ElementPosition, Layout, Row};
 
 /// The most columns of a result.
 const COLUMNS: usize = 32;
@@ -22,9 +22,9 @@ struct Scale {
     reg: Reg,
     /// How many values along k share a scale.
     block: u8,
-    first: Spot,
+    first: ElementPosition,
     /// From one scale to the next.
-    step: Spot,
+    step: ElementPosition,
 }
 
 /// A or B.
@@ -57,7 +57,7 @@ pub struct Multiply {
     b_lanes: [u8; 64],
     /// For a sparse A: the register and the first bit of its indices.
     indices: Option<(Reg, u32)>,
-    addend: Place,
+    addend: OperandLocation,
     /// `abs` and `neg` of C.
     addend_signs: (bool, bool),
     destination: Reg,
@@ -152,7 +152,7 @@ impl Multiply {
         flush: bool,
     ) -> f64 {
         let (width, bit) = (factor.ty.width(), u32::from(item) * factor.ty.width());
-        let place = Place::Vector(Reg(factor.reg.0 + (bit / 32) as u16));
+        let place = OperandLocation::Vector(Reg(factor.reg.0 + (bit / 32) as u16));
         let bits = place.read(registers, lane.into(), bit % 32 + width > 32) >> (bit % 32);
         let mut value = match factor.ty {
             Type::F16 => real(Type::F16, bits, flush),
@@ -160,7 +160,8 @@ impl Multiply {
         };
         if let Some(Scale { reg, block, first, step }) = factor.scale {
             let (lane, byte) = (first.lane + k as u8 / block * step.lane, first.item + k as u8 / block * step.item);
-            let exponent = Place::Vector(reg).read(registers, index + usize::from(lane), byte > 3) >> (8 * byte) & 255;
+            let exponent =
+                OperandLocation::Vector(reg).read(registers, index + usize::from(lane), byte > 3) >> (8 * byte) & 255;
             value *= if exponent == 255 { f64::NAN } else { power_of_two(exponent as i32 - 127) };
         }
         if factor.neg[usize::from(item % 2)] { -value } else { value }
@@ -181,17 +182,17 @@ impl Multiply {
         }
     }
 
-    fn first_bit(&self, spot: Spot) -> u32 {
+    fn first_bit(&self, spot: ElementPosition) -> u32 {
         u32::from(spot.item) * self.item_bits.0 + self.item_bits.1
     }
 
     #[inline(always)]
-    fn read_c(&self, registers: &Registers, spot: Spot, sums: &mut [f64]) {
+    fn read_c(&self, registers: &Registers, spot: ElementPosition, sums: &mut [f64]) {
         let (first, (abs, neg)) = (usize::from(spot.lane), self.addend_signs);
-        let bit = if matches!(self.addend, Place::Vector(_)) { self.first_bit(spot) } else { 0 };
-        let source = Source::new(self.addend, self.result, bit).with_signs(abs, neg);
+        let bit = if matches!(self.addend, OperandLocation::Vector(_)) { self.first_bit(spot) } else { 0 };
+        let source = AluSource::new(self.addend, self.result, bit).with_signs(abs, neg);
         match source.place {
-            Place::Vector(reg) if self.result == Type::F32 && !(abs || neg || self.flushes) => {
+            OperandLocation::Vector(reg) if self.result == Type::F32 && !(abs || neg || self.flushes) => {
                 let words = &registers.vector(reg).0[first..];
                 sums.iter_mut().zip(words).for_each(|(sum, &word)| *sum = f32::from_bits(word).into());
             }
@@ -200,14 +201,14 @@ impl Multiply {
     }
 
     #[inline(never)]
-    fn read_any_c(&self, registers: &Registers, source: &Source, first: usize, sums: &mut [f64]) {
+    fn read_any_c(&self, registers: &Registers, source: &AluSource, first: usize, sums: &mut [f64]) {
         for (lane, sum) in (first..).zip(sums) {
             *sum = real(self.result, source.read(registers, lane), self.flushes);
         }
     }
 
     #[inline(always)]
-    fn stage(&self, mode: u32, spot: Spot, sums: &[f64], staged: &mut Staged) {
+    fn stage(&self, mode: u32, spot: ElementPosition, sums: &[f64], staged: &mut Staged) {
         let saturate = self.clamp || self.overflow_mode && mode & FloatMode::FP16_OVERFLOW != 0;
         if self.result != Type::F32 || saturate || self.flushes {
             return self.stage_any(saturate, spot, sums, staged);
@@ -218,7 +219,7 @@ impl Multiply {
     }
 
     #[inline(never)]
-    fn stage_any(&self, saturate: bool, spot: Spot, sums: &[f64], staged: &mut Staged) {
+    fn stage_any(&self, saturate: bool, spot: ElementPosition, sums: &[f64], staged: &mut Staged) {
         let (word, shift) = (self.first_bit(spot) as usize / 32, self.first_bit(spot) % 32);
         let mask = (u64::MAX >> (64 - self.result.width())) as u32;
         for (lane, &sum) in (usize::from(spot.lane)..).zip(sums) {

@@ -1,17 +1,17 @@
 //! From an instruction's name, operands and modifiers to its parts.
 
 use super::fast::Fast;
-use super::part::{Function, Keep, Part};
-use super::table::{Denormals, NANS_WIN, NUMBERS_WIN, Operation};
-use crate::alu::Cause;
+use super::part::{Function, Keep, VectorPart};
+use super::table::{Denormals, NANS_WIN, NUMBERS_WIN, VectorOperation};
+use crate::alu::UnsupportedCause;
 use crate::alu::float::Round;
 use crate::alu::name::{Name, Relation, Type};
-use crate::alu::operand::{Destination, Fill, Place, SOURCES, Source};
+use crate::alu::operand::{AluDestination, AluSource, Fill, OperandLocation, SOURCES};
 use decoder::isa::{Constant, Half};
 use decoder::{Feature, Field, Reg, Role, Target};
 
 /// The parts of one operation of an instruction.
-pub fn parts(half: &Half, target: &Target) -> Result<Vec<Part>, Cause> {
+pub fn parts(half: &Half, target: &Target) -> Result<Vec<VectorPart>, UnsupportedCause> {
     let mut builder = Builder { half, target, name: Name::new(half.mnemonic(), target) };
     let stem = std::mem::take(&mut builder.name.stem);
     let stem = stem.strip_prefix("s_").unwrap_or(&stem);
@@ -43,7 +43,7 @@ pub fn parts(half: &Half, target: &Target) -> Result<Vec<Part>, Cause> {
 }
 
 /// Each part, with the name of its operation.
-pub type Parts = Result<Vec<(&'static str, Part)>, Cause>;
+pub type Parts = Result<Vec<(&'static str, VectorPart)>, UnsupportedCause>;
 
 /// Reads the operands and the modifiers of one operation.
 pub struct Builder<'a> {
@@ -70,8 +70,8 @@ impl Builder<'_> {
         self.bits(field) >> bit & 1 != 0
     }
 
-    pub fn type_of(&self, letter: u8) -> Result<Type, Cause> {
-        self.name.type_of(letter).ok_or(Cause::NoSemantics)
+    pub fn type_of(&self, letter: u8) -> Result<Type, UnsupportedCause> {
+        self.name.type_of(letter).ok_or(UnsupportedCause::NoSemantics)
     }
 
     fn is_real(&self) -> bool {
@@ -79,7 +79,7 @@ impl Builder<'_> {
     }
 
     /// The operation with this stem, and the immediate that its name implies.
-    pub fn operation(&self, stem: &str) -> Result<(Operation, u32), Cause> {
+    pub fn operation(&self, stem: &str) -> Result<(VectorOperation, u32), UnsupportedCause> {
         let (stem, immediate) = match stem {
             _ if let Some(relation) = Relation::of(stem) => ("cmp".to_owned(), relation.0.into()),
             _ if let Some(stem) = stem.strip_suffix("_num") => (stem.to_owned(), NUMBERS_WIN),
@@ -89,18 +89,18 @@ impl Builder<'_> {
             "sin" | "cos" => (stem.to_owned(), (self.target.has(Feature::LimitedTrigRange)).into()),
             _ => (stem.to_owned(), self.type_of(b'S')?.width() - 1),
         };
-        Ok((Operation::find(&stem, self.is_real()).ok_or(Cause::NoSemantics)?, immediate))
+        Ok((VectorOperation::find(&stem, self.is_real()).ok_or(UnsupportedCause::NoSemantics)?, immediate))
     }
 
     /// Source `slot`, from bit `bit` on, with its SDWA selection and its modifiers.
-    pub fn source(&self, slot: usize, ty: Type, bit: u32) -> Result<Source, Cause> {
+    pub fn source(&self, slot: usize, ty: Type, bit: u32) -> Result<AluSource, UnsupportedCause> {
         let role = SOURCES[slot];
         let modifier = |field| self.half.has_source_modifier(role, field);
-        let mut source = Source::new(Place::of(self.half, role, ty)?, ty, bit);
+        let mut source = AluSource::new(OperandLocation::of(self.half, role, ty)?, ty, bit);
         if let Some(selector) = [Field::Src0Sel, Field::Src1Sel].get(slot).and_then(|&field| self.half.field(field)) {
             let (shift, width) = sdwa_field(selector);
             if bit >= width.into() {
-                return Err(Cause::Modifier);
+                return Err(UnsupportedCause::Modifier);
             }
             (source.shift, source.width) = (source.shift + shift, source.width.min(width));
             source.sext = modifier(Field::Sext);
@@ -114,36 +114,36 @@ impl Builder<'_> {
     }
 
     /// The destination of a result that starts at bit `bit`, and is one of `count`.
-    pub fn destination(&self, ty: Type, bit: u32, count: u32) -> Result<Destination, Cause> {
+    pub fn destination(&self, ty: Type, bit: u32, count: u32) -> Result<AluDestination, UnsupportedCause> {
         if ty == Type::NONE {
-            return Ok(Destination::new(Place::Const(0), 0, 0, Fill::Zero));
+            return Ok(AluDestination::new(OperandLocation::Const(0), 0, 0, Fill::Zero));
         }
-        let place = Place::of(self.half, Role::Dst, ty)?;
+        let place = OperandLocation::of(self.half, Role::Dst, ty)?;
         if let Some(selector) = self.half.field(Field::DstSel).filter(|_| count == 1) {
             let (shift, width) = sdwa_field(selector);
             let fill = match self.bits(Field::DstUnused) {
                 _ if u32::from(width) > ty.width() && width < 32 => {
-                    return Err(Cause::Modifier);
+                    return Err(UnsupportedCause::Modifier);
                 }
                 1 if width < 32 => Fill::Sign,
                 2 if width < 32 => Fill::Preserve,
                 _ => Fill::Zero,
             };
-            return Ok(Destination::new(place, ty.width().min(width.into()), bit + u32::from(shift), fill));
+            return Ok(AluDestination::new(place, ty.width().min(width.into()), bit + u32::from(shift), fill));
         }
         // gfx9 keeps the other half only in the instructions that can choose a half.
         let keeps = self.target.has(Feature::KeepsOtherHalf) || self.half.field(Field::OpSel).is_some() || count > 1;
-        Ok(Destination::new(place, ty.width(), bit, if keeps { Fill::Preserve } else { Fill::Zero }))
+        Ok(AluDestination::new(place, ty.width(), bit, if keeps { Fill::Preserve } else { Fill::Zero }))
     }
 
     /// A part with the instruction's masks and output modifiers. `slots` are those of `sources`.
     pub fn part(
         &self,
-        (operation, immediate): (Operation, u32),
-        sources: &[(u8, Source)],
+        (operation, immediate): (VectorOperation, u32),
+        sources: &[(u8, AluSource)],
         result: Type,
-        destination: Destination,
-    ) -> Result<(&'static str, Part), Cause> {
+        destination: AluDestination,
+    ) -> Result<(&'static str, VectorPart), UnsupportedCause> {
         let keep = |ty: Type, is_result: bool| match operation.denormals {
             _ if ty.format().is_none() => Keep::ALWAYS,
             Denormals::Flush => Keep::NEVER,
@@ -153,10 +153,11 @@ impl Builder<'_> {
             Denormals::KeepSources if !is_result => Keep::ALWAYS,
             _ => Keep::by_mode(ty, 4 + u32::from(is_result)),
         };
-        let named =
-            |role| self.half.operands(role).next().map(|_| Place::of(self.half, role, Type::Bits(64))).transpose();
+        let named = |role| {
+            self.half.operands(role).next().map(|_| OperandLocation::of(self.half, role, Type::Bits(64))).transpose()
+        };
         let reads_vcc = matches!(operation.name, "cndmask" | "div_fmas");
-        let unused = (0, Source::new(Place::Const(0), Type::B32, 0));
+        let unused = (0, AluSource::new(OperandLocation::Const(0), Type::B32, 0));
         let [a, b, c] = std::array::from_fn(|index| sources.get(index).copied().unwrap_or(unused));
         let clamp = self.bits(Field::Clamp) != 0;
         // On these, gfx1250 gives the bit another meaning.
@@ -166,9 +167,9 @@ impl Builder<'_> {
                     && self.half.mnemonic().starts_with("v_pk")
                     && !self.is_real())
         {
-            return Err(Cause::Modifier);
+            return Err(UnsupportedCause::Modifier);
         }
-        let part = Part {
+        let part = VectorPart {
             function: operation.function,
             sources: [a.1, b.1, c.1],
             count: sources.len() as u8,
@@ -178,11 +179,11 @@ impl Builder<'_> {
             last: self.type_of(b'S')?,
             destination,
             mask_in: named(Role::MaskIn)?.unwrap_or(if reads_vcc {
-                Place::Scalar(Reg::VCC_LO)
+                OperandLocation::Scalar(Reg::VCC_LO)
             } else {
-                Place::Const(0)
+                OperandLocation::Const(0)
             }),
-            mask_out: named(Role::MaskOut)?.and_then(Place::reg),
+            mask_out: named(Role::MaskOut)?.and_then(OperandLocation::reg),
             writes_exec: ["v_cmpx", "v_cmpsx"].iter().any(|start| self.half.mnemonic().starts_with(start)),
             immediate,
             round: None,
@@ -195,8 +196,8 @@ impl Builder<'_> {
     }
 
     /// The old value of the destination, as a source.
-    fn accumulator(&self, ty: Type, bit: u32) -> Result<(u8, Source), Cause> {
-        Ok((3, Source::new(Place::of(self.half, Role::Dst, ty)?, ty, bit)))
+    fn accumulator(&self, ty: Type, bit: u32) -> Result<(u8, AluSource), UnsupportedCause> {
+        Ok((3, AluSource::new(OperandLocation::of(self.half, Role::Dst, ty)?, ty, bit)))
     }
 
     pub fn plain(&self, stem: &str) -> Parts {
@@ -210,7 +211,7 @@ impl Builder<'_> {
                 b'D' => {
                     self.accumulator(if result.width() == 32 && ty.width() < 32 { result } else { ty }, result_bit)?
                 }
-                _ if ty.width() > 16 && self.half.selects_high_half(role) => return Err(Cause::Modifier),
+                _ if ty.width() > 16 && self.half.selects_high_half(role) => return Err(UnsupportedCause::Modifier),
                 _ => (slot as u8, self.source(slot, ty, self.first_bit(role, ty.width()))?),
             });
         }
@@ -220,9 +221,10 @@ impl Builder<'_> {
     fn swap(&self) -> Parts {
         let ty = self.type_of(b'R')?;
         let one_way = |(slot, from), (other, to)| {
-            let source = Source::new(Place::of(self.half, from, ty)?, ty, self.first_bit(from, ty.width()));
-            let place = Place::of(self.half, to, ty)?;
-            let destination = Destination::new(place, ty.width(), self.first_bit(to, ty.width()), Fill::Preserve);
+            let source =
+                AluSource::new(OperandLocation::of(self.half, from, ty)?, ty, self.first_bit(from, ty.width()));
+            let place = OperandLocation::of(self.half, to, ty)?;
+            let destination = AluDestination::new(place, ty.width(), self.first_bit(to, ty.width()), Fill::Preserve);
             let mut part = self.part(self.operation("mov")?, &[(slot, source)], ty, destination)?;
             part.1.slots[3] = other;
             Ok(part)
@@ -235,8 +237,10 @@ impl Builder<'_> {
     fn sliding(&self, stem: &str) -> Parts {
         let ty = self.type_of(b'R')?;
         let part = |index: u32| {
-            let window = Source::new(Place::of(self.half, Role::Src0, Type::Bits(64))?, Type::B32, 8 * index);
-            let sum = Source::new(Place::of(self.half, Role::Src2, Type::Bits(64))?, ty, ty.width() * index);
+            let window =
+                AluSource::new(OperandLocation::of(self.half, Role::Src0, Type::Bits(64))?, Type::B32, 8 * index);
+            let sum =
+                AluSource::new(OperandLocation::of(self.half, Role::Src2, Type::Bits(64))?, ty, ty.width() * index);
             let sources = [(0, window), (1, self.source(1, Type::B32, 0)?), (2, sum)];
             self.part(self.operation(stem)?, &sources, ty, self.destination(ty, ty.width() * index, 4)?)
         };
@@ -263,16 +267,17 @@ impl Builder<'_> {
             || is_unpacked
             || [Field::DstSel, Field::Src0Sel, Field::Src1Sel].into_iter().any(selects)
         {
-            return Err(Cause::Modifier);
+            return Err(UnsupportedCause::Modifier);
         }
         let source = |slot: usize, ty: Type, high: bool, index: usize| {
-            let place = Place::of(self.half, SOURCES[slot], ty)?;
+            let place = OperandLocation::of(self.half, SOURCES[slot], ty)?;
             // On gfx1250, a scalar source of packed `f32` is one word.
-            let is_single =
-                ty.width() == 32 && self.target.has(Feature::SingleScalarPair) && !matches!(place, Place::Vector(_));
+            let is_single = ty.width() == 32
+                && self.target.has(Feature::SingleScalarPair)
+                && !matches!(place, OperandLocation::Vector(_));
             let bit = if high && !is_single && !self.repeats_constant(slot) { ty.width() } else { 0 };
             let neg = self.has_bit([Field::NegLo, Field::NegHi][index], slot);
-            Ok((slot as u8, Source::new(place, ty, bit).with_signs(false, neg)))
+            Ok((slot as u8, AluSource::new(place, ty, bit).with_signs(false, neg)))
         };
         let part = |index: usize| {
             let bit = ty.width() * index as u32;
@@ -306,8 +311,10 @@ impl Builder<'_> {
         let (result, is_real) = (self.type_of(b'R')?, self.is_real());
         let chooses_signs = self.half.mnemonic().contains("_iu");
         let element = |slot: usize, ty: Type| ty.signed_if(chooses_signs && self.has_bit(Field::NegLo, slot));
-        let elements =
-            [element(0, *self.name.types.get(1).ok_or(Cause::NoSemantics)?), element(1, self.type_of(b'S')?)];
+        let elements = [
+            element(0, *self.name.types.get(1).ok_or(UnsupportedCause::NoSemantics)?),
+            element(1, self.type_of(b'S')?),
+        ];
         let has_halves = elements[0].width() == 16;
         let negatable = if is_real && has_halves {
             7
@@ -320,10 +327,11 @@ impl Builder<'_> {
         // On the addend, `neg_hi` is `abs` for 8-bit elements. For 16-bit ones, compilers only set it with `neg_lo`.
         let ambiguous = has_halves && self.has_bit(Field::NegHi, 2) && !self.has_bit(Field::NegLo, 2);
         if negated & !negatable != 0 || ambiguous || self.bits(Field::Abs) | self.bits(Field::Omod) != 0 {
-            return Err(Cause::Modifier);
+            return Err(UnsupportedCause::Modifier);
         }
         let factor = |slot: usize| {
-            let mut source = Source::new(Place::of(self.half, SOURCES[slot], elements[slot])?, Type::B32, 0);
+            let mut source =
+                AluSource::new(OperandLocation::of(self.half, SOURCES[slot], elements[slot])?, Type::B32, 0);
             if has_halves {
                 let repeats = self.repeats_constant(slot)
                     || elements[slot] == Type::BF16
@@ -347,7 +355,7 @@ impl Builder<'_> {
         let flushes = result == Type::BF16 || self.target.has(Feature::DotFlushesInputs);
         let is_old = !self.target.has(Feature::DotKeepsDenormals);
         let denormals = if result == Type::BF16 || is_old { Denormals::Flush } else { Denormals::Keep };
-        let operation = Operation { name: "dot", signature: b"", denormals, function: Function::Dot(elements) };
+        let operation = VectorOperation { name: "dot", signature: b"", denormals, function: Function::Dot(elements) };
         let destination = self.destination(result, self.first_bit(Role::Dst, result.width()), 1)?;
         let (name, mut part) = self.part((operation, 0), &[factor(0)?, factor(1)?, addend], result, destination)?;
         part.keep[..2].fill(if flushes && is_real { Keep::NEVER } else { Keep::ALWAYS });

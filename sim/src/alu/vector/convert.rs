@@ -2,7 +2,7 @@
 
 use super::build::{Builder, Parts};
 use super::part::Keep;
-use crate::alu::Cause;
+use crate::alu::UnsupportedCause;
 use crate::alu::float::Round;
 use crate::alu::name::Type;
 use crate::alu::operand::{Fill, SOURCES};
@@ -25,7 +25,7 @@ impl Builder<'_> {
             "cvt" if from == Type::BF16 => ("cvt_shift", 1),
             "cvt_norm" => (normalized, 1),
             "cvt_pknorm" | "cvt_pk_norm" => (normalized, 2),
-            "cvt_sr" if from != Type::F32 || !is_small(to) => return Err(Cause::NoSemantics),
+            "cvt_sr" if from != Type::F32 || !is_small(to) => return Err(UnsupportedCause::NoSemantics),
             "cvt_scalef32" => (scaled, 1),
             "cvt_scalef32_pk" => (scaled, 2),
             "cvt_scalef32_pk8" => (scaled, 8),
@@ -36,11 +36,11 @@ impl Builder<'_> {
         };
         // How SDWA places a packed result is not defined.
         if count > 1 && self.half.field(Field::DstSel).is_some_and(|selector| selector < 6) {
-            return Err(Cause::Modifier);
+            return Err(UnsupportedCause::Modifier);
         }
         // gfx1250 takes `clamp` on these to mean the format E5M3; the others ignore it.
         if (is_small(to) || is_small(from)) && self.bits(Field::Clamp) != 0 && self.target.has(Feature::Fp8E5m3) {
-            return Err(Cause::Modifier);
+            return Err(UnsupportedCause::Modifier);
         }
         let operation = self.operation(operation)?;
         let to = self.type_of(operation.0.signature[0])?;
@@ -53,7 +53,7 @@ impl Builder<'_> {
         let op_sel = self.half.raw_field(Field::OpSel);
         let first_from = match from.width() * count / inputs {
             _ if let Some(byte) = stem.strip_prefix("cvt_ubyte") => {
-                8 * byte.parse::<u32>().map_err(|_| Cause::NoSemantics)?
+                8 * byte.parse::<u32>().map_err(|_| UnsupportedCause::NoSemantics)?
             }
             _ if stem == "cvt_hi" => 16,
             8 if stem.contains("scale") => 8 * (op_sel & 3),

@@ -5,12 +5,12 @@
 //! and those take the general path. So no result depends on what the host does with a NaN.
 
 use super::kernels;
-use super::part::{Active, Keep, Part, Results};
-use super::rows::{Call, Input, Kernel};
+use super::part::{Active, Keep, Results, VectorPart};
+use super::rows::{Call, Input, RowKernel};
 use crate::alu::cross_lane::Permutation;
 use crate::alu::float::{FloatMode, Round};
 use crate::alu::name::Type;
-use crate::alu::operand::{Place, Source};
+use crate::alu::operand::{AluSource, OperandLocation};
 use crate::alu::{Lanes, Registers, Simd};
 use decoder::Reg;
 
@@ -30,7 +30,7 @@ impl Needs {
 /// How a part is computed for all lanes at once.
 #[derive(Clone, Copy, Debug)]
 pub struct Fast {
-    kernel: Kernel,
+    kernel: RowKernel,
     /// Right for each source that `is_plain`, unless it is flushed.
     call: Call<'static>,
     is_plain: [bool; 3],
@@ -40,37 +40,37 @@ pub struct Fast {
 }
 
 /// The words of a source, if a kernel can take them as they are.
-fn plain_inputs(source: &Source) -> Option<[Input<'static>; 2]> {
+fn plain_inputs(source: &AluSource) -> Option<[Input<'static>; 2]> {
     let is_whole = source.width >= 32 && u32::from(source.width) == source.ty.width();
     let (abs, neg) = (source.abs != 0, source.neg != 0);
     match source.place {
-        Place::Const(bits) => Some(uniform(source, false, source.select(bits))),
-        Place::Vector(reg) if is_whole => {
+        OperandLocation::Const(bits) => Some(uniform(source, false, source.select(bits))),
+        OperandLocation::Vector(reg) if is_whole => {
             let top = |reg| if abs || neg { Input::Modified(reg, abs, neg) } else { Input::Vector(reg) };
             Some([if source.width == 32 { top(reg) } else { Input::Vector(reg) }, top(Reg(reg.0 + 1))])
         }
-        Place::Scalar(reg) if is_whole && !abs && !neg && reg.is_scalar() => {
+        OperandLocation::Scalar(reg) if is_whole && !abs && !neg && reg.is_scalar() => {
             Some([reg, Reg(reg.0 + 1)].map(Input::Scalar))
         }
         _ => None,
     }
 }
 
-fn uniform(source: &Source, flush: bool, bits: u64) -> [Input<'static>; 2] {
+fn uniform(source: &AluSource, flush: bool, bits: u64) -> [Input<'static>; 2] {
     let low = if source.width == 64 { bits as u32 } else { widen(source.ty, flush, bits as u32) };
     [low, (bits >> 32) as u32].map(Input::Const)
 }
 
 impl Fast {
-    pub fn new(name: &str, part: &Part) -> Option<Fast> {
-        let fits = |source: &Source| match source.ty {
+    pub fn new(name: &str, part: &VectorPart) -> Option<Fast> {
+        let fits = |source: &AluSource| match source.ty {
             Type::F16 | Type::BF16 | Type::F32 | Type::F64 => true,
             Type::Float(_) => false,
             _ => source.is_wide() == (source.ty.width() == 64) && source.halves.is_none(),
         };
         let mask = match part.mask_in {
-            Place::Const(0) => None,
-            Place::Scalar(reg) if reg.is_scalar() => Some(reg),
+            OperandLocation::Const(0) => None,
+            OperandLocation::Scalar(reg) if reg.is_scalar() => Some(reg),
             _ => return None,
         };
         let rounds_to_nearest = part.round.is_none_or(|round| round == Round::Nearest);
@@ -107,7 +107,7 @@ impl Fast {
     }
 
     /// The same for sources that VGPR indexing has moved. It is only good for [`Fast::compute`].
-    pub fn moved(mut self, sources: &[Source; 3]) -> Fast {
+    pub fn moved(mut self, sources: &[AluSource; 3]) -> Fast {
         for (inputs, source) in self.call.inputs.iter_mut().zip(sources) {
             *inputs = plain_inputs(source).unwrap_or(*inputs);
         }
@@ -126,7 +126,7 @@ impl Fast {
 
     /// Computes what it can of `part`, and returns the lanes that are left.
     #[inline(always)]
-    pub fn compute(&self, part: &Part, registers: &mut Registers, active: &Active, results: &mut Results) -> u64 {
+    pub fn compute(&self, part: &VectorPart, registers: &mut Registers, active: &Active, results: &mut Results) -> u64 {
         if !self.needs.hold(registers) {
             return u64::MAX;
         }
@@ -139,7 +139,7 @@ impl Fast {
             if self.is_plain[index] && !flush && dpp.is_none() {
                 continue;
             }
-            let Place::Vector(reg) = source.place else {
+            let OperandLocation::Vector(reg) = source.place else {
                 call.inputs[index] = uniform(source, flush, source.read(registers, 0));
                 continue;
             };
@@ -208,7 +208,7 @@ fn widen(ty: Type, flush: bool, bits: u32) -> u32 {
 }
 
 #[inline(never)]
-fn widen_row(simd: Simd, source: &Source, flush: bool, row: &mut Lanes) {
+fn widen_row(simd: Simd, source: &AluSource, flush: bool, row: &mut Lanes) {
     let (ty, abs, neg) = (source.ty, source.abs as u32, source.neg as u32);
     let (shift, mask) = (source.shift, u32::MAX >> (32 - source.width));
     let sign =

@@ -1,15 +1,15 @@
 //! The common operations for whole registers. Each is compiled once for each SIMD level.
 
-use super::part::{Part, Results};
-use super::rows::{Call, If, Kernel, Lane, each, kernel};
+use super::part::{Results, VectorPart};
+use super::rows::{Call, If, KernelLane, RowKernel, each, kernel};
 use super::steps::exp2;
 use crate::alu::Registers;
 use crate::alu::name::{Relation, Type};
-use crate::alu::operand::Place;
+use crate::alu::operand::OperandLocation;
 
 /// The form in which a kernel sees a type.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
+enum KernelClass {
     U32,
     I32,
     U64,
@@ -21,16 +21,16 @@ enum Class {
     Other,
 }
 
-use Class::{Bf16, F16, F32, F64, I32, I64, U32, U64};
+use KernelClass::{Bf16, F16, F32, F64, I32, I64, U32, U64};
 
-impl Class {
-    fn of(ty: Type) -> Class {
+impl KernelClass {
+    fn of(ty: Type) -> KernelClass {
         match ty {
             Type::F16 => F16,
             Type::BF16 => Bf16,
             Type::F32 => F32,
             Type::F64 => F64,
-            Type::Float(_) => Class::Other,
+            Type::Float(_) => KernelClass::Other,
             Type::Signed(64) => I64,
             Type::Signed(_) => I32,
             _ if ty.width() == 64 => U64,
@@ -40,7 +40,7 @@ impl Class {
 }
 
 #[inline(always)]
-fn compare<T: PartialOrd + Copy>(a: T, b: T, lane: Lane) -> bool {
+fn compare<T: PartialOrd + Copy>(a: T, b: T, lane: KernelLane) -> bool {
     let wants = |outcome: u8| lane.immediate & u32::from(outcome) != 0;
     let (less, equal, greater) = (a < b, a == b, a > b);
     less & wants(Relation::LESS)
@@ -111,10 +111,10 @@ fn truth_table(a: u32, b: u32, c: u32, table: u32) -> u32 {
 
 /// The kernel for the operation with this name, if it has one for the types of `part`.
 #[rustfmt::skip]
-pub fn find(name: &str, part: &Part) -> Option<Kernel> {
-    let carries = part.mask_out.is_some() || part.mask_in != Place::Const(0);
+pub fn find(name: &str, part: &VectorPart) -> Option<RowKernel> {
+    let carries = part.mask_out.is_some() || part.mask_in != OperandLocation::Const(0);
     let is_word = part.result.width() == 32;
-    Some(match (name, Class::of(part.result), Class::of(part.sources[0].ty)) {
+    Some(match (name, KernelClass::of(part.result), KernelClass::of(part.sources[0].ty)) {
         ("mov", U32, _) => kernel!(u32, |a| a),
         ("mov", U64, _) => kernel!(u64, |a| a),
         ("cndmask", ..) => kernel!(u32, |a, b, _, x| if x.carry { b } else { a }),

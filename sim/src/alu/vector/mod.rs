@@ -13,15 +13,15 @@ pub use part::real;
 
 use super::cross_lane::Permutation;
 use super::name::{Name, Type};
-use super::operand::{Place, Relative, indexed};
-use super::{Cause, Lanes, Registers};
+use super::operand::{OperandLocation, Relative, indexed};
+use super::{Lanes, Registers, UnsupportedCause};
 use decoder::{Inst, Target};
-use part::{Active, Part, Results};
+use part::{Active, Results, VectorPart};
 
 /// An instruction as parts, which all read their sources before any of them writes.
 #[derive(Clone, Debug)]
 pub struct Lanewise {
-    parts: Box<[Part]>,
+    parts: Box<[VectorPart]>,
     dpp: Option<Box<Permutation>>,
     relative: Option<Relative>,
     /// Whether the parts can also run one after the other, each straight from register to register.
@@ -33,7 +33,7 @@ impl Results {
 }
 
 impl Lanewise {
-    pub fn new(inst: &Inst, target: &Target) -> Result<Lanewise, Cause> {
+    pub fn new(inst: &Inst, target: &Target) -> Result<Lanewise, UnsupportedCause> {
         let mut parts = Vec::new();
         for half in inst.halves() {
             parts.extend(build::parts(&half, target)?);
@@ -71,7 +71,7 @@ impl Lanewise {
     }
 
     #[inline(never)]
-    fn execute_parts(&self, parts: &[Part], registers: &mut Registers) {
+    fn execute_parts(&self, parts: &[VectorPart], registers: &mut Registers) {
         let active = match self.dpp.as_deref() {
             None => Active { lanes: registers.exec(), dpp: None },
             Some(dpp) => {
@@ -88,12 +88,12 @@ impl Lanewise {
         if let Some(relative) = self.relative {
             (indices[0], indices[3]) = relative.indices(registers);
         }
-        let add = |place: &mut Place, slot: u8| {
-            if let Place::Vector(reg) = place {
+        let add = |place: &mut OperandLocation, slot: u8| {
+            if let OperandLocation::Vector(reg) = place {
                 *reg = indexed(*reg, indices[usize::from(slot)]);
             }
         };
-        let mut parts: smallvec::SmallVec<[Part; 2]> = self.parts.iter().cloned().collect();
+        let mut parts: smallvec::SmallVec<[VectorPart; 2]> = self.parts.iter().cloned().collect();
         for part in &mut parts {
             part.sources.iter_mut().zip(part.slots).for_each(|(source, slot)| add(&mut source.place, slot));
             add(&mut part.destination.place, part.slots[3]);
@@ -111,14 +111,14 @@ impl Lanewise {
         }
         match self.parts[0].destination.place {
             _ if self.parts[0].result == Type::NONE => registers.set_scc(results.carries != 0),
-            Place::Scalar(reg) => registers.set_scalar(reg, word),
+            OperandLocation::Scalar(reg) => registers.set_scalar(reg, word),
             _ => {}
         }
     }
 }
 
 /// Computes the first part, runs the rest, and only then writes.
-fn run(parts: &[Part], registers: &mut Registers, active: &Active) {
+fn run(parts: &[VectorPart], registers: &mut Registers, active: &Active) {
     let [part, rest @ ..] = parts else { return };
     registers.simd.run(
         #[inline(always)]

@@ -4,7 +4,7 @@ use super::fast::Fast;
 use crate::alu::cross_lane::Permutation;
 use crate::alu::float::{FloatMode, Format, Round, Rules, propagate};
 use crate::alu::name::Type;
-use crate::alu::operand::{Destination, Place, Source};
+use crate::alu::operand::{AluDestination, AluSource, OperandLocation};
 use crate::alu::{Lanes, Registers};
 use decoder::{Reg, Regs};
 
@@ -54,10 +54,10 @@ impl Keep {
 
 /// An operation that gives each lane one result. A packed instruction or a VOPD pair has several.
 #[derive(Clone, Debug)]
-pub struct Part {
+pub struct VectorPart {
     pub function: Function,
     /// Those past `count` are constant zeros.
-    pub sources: [Source; 3],
+    pub sources: [AluSource; 3],
     pub count: u8,
     /// For each source and then the result, the operand that it is in the encoding: 0 to 2, or 3 for `vdst`.
     pub slots: [u8; 4],
@@ -65,8 +65,8 @@ pub struct Part {
     pub keep: [Keep; 4],
     pub result: Type,
     pub last: Type,
-    pub destination: Destination,
-    pub mask_in: Place,
+    pub destination: AluDestination,
+    pub mask_in: OperandLocation,
     pub mask_out: Option<Reg>,
     pub writes_exec: bool,
     pub immediate: u32,
@@ -80,7 +80,7 @@ pub struct Part {
     pub fast: Option<Fast>,
 }
 
-/// The results of a [`Part`], before they are written.
+/// The results of a [`VectorPart`], before they are written.
 pub struct Results {
     pub low: Lanes,
     pub high: Lanes,
@@ -104,16 +104,17 @@ pub fn real(ty: Type, bits: u64, flush: bool) -> f64 {
     }
 }
 
-impl Part {
+impl VectorPart {
     fn rules(&self, mode: FloatMode) -> Rules {
         let rules = mode.rules(self.result.format().or(self.sources[0].ty.format()).unwrap_or(Format::F32));
         Rules { round: self.round.unwrap_or(rules.round), flush_results: self.keep[3].flushes(mode.0), ..rules }
     }
 
     /// Whether one of its sources is in a register that `other` writes.
-    pub fn reads_result_of(&self, other: &Part) -> bool {
-        let regs =
-            |place: Place, is_wide: bool| place.reg().map_or(Regs::NONE, |reg| Regs::new(reg, 1 + u16::from(is_wide)));
+    pub fn reads_result_of(&self, other: &VectorPart) -> bool {
+        let regs = |place: OperandLocation, is_wide: bool| {
+            place.reg().map_or(Regs::NONE, |reg| Regs::new(reg, 1 + u16::from(is_wide)))
+        };
         let written = regs(other.destination.place, other.destination.width > 32);
         self.sources.iter().any(|source| regs(source.place, source.is_wide()).overlaps(written))
     }

@@ -35,7 +35,7 @@ pub struct Flags {
 
 /// Computes all lanes into the results. Given none, it writes the active lanes of the destination, unless one of those
 /// is unsure.
-pub type Kernel = fn(&Call, &mut Registers, Option<&mut Results>) -> Flags;
+pub type RowKernel = fn(&Call, &mut Registers, Option<&mut Results>) -> Flags;
 
 /// A source of a kernel.
 pub trait Word: Copy {
@@ -45,7 +45,7 @@ pub trait Word: Copy {
 }
 
 /// A result of a kernel.
-pub trait Outcome: Copy {
+pub trait KernelResult: Copy {
     /// How many of its words are stored.
     const WORDS: usize;
     const CARRIES: bool = false;
@@ -69,7 +69,7 @@ macro_rules! numbers {
                 $from(u64::from(low) | u64::from(high) << 32)
             }
         }
-        impl Outcome for $ty {
+        impl KernelResult for $ty {
             const WORDS: usize = size_of::<$ty>() / 4;
             #[inline(always)]
             fn bits(self) -> u64 {
@@ -92,8 +92,8 @@ numbers! {
     f64: f64::from_bits, f64::to_bits, f64::is_nan;
 }
 
-/// A compare.
-impl Outcome for bool {
+/// The result of a compare, which is the lane's bit of a mask.
+impl KernelResult for bool {
     const CARRIES: bool = true;
     const WORDS: usize = 0;
     #[inline(always)]
@@ -107,7 +107,7 @@ impl Outcome for bool {
 }
 
 /// A result and its carry-out.
-impl<T: Outcome> Outcome for (T, bool) {
+impl<T: KernelResult> KernelResult for (T, bool) {
     const CARRIES: bool = true;
     const WORDS: usize = T::WORDS;
     #[inline(always)]
@@ -124,7 +124,7 @@ impl<T: Outcome> Outcome for (T, bool) {
 #[derive(Clone, Copy)]
 pub struct If<T>(pub bool, pub T);
 
-impl<T: Outcome> Outcome for If<T> {
+impl<T: KernelResult> KernelResult for If<T> {
     const WORDS: usize = T::WORDS;
     #[inline(always)]
     fn bits(self) -> u64 {
@@ -145,7 +145,7 @@ impl Word for () {
 
 /// What a kernel knows of a lane besides its sources.
 #[derive(Clone, Copy)]
-pub struct Lane {
+pub struct KernelLane {
     pub index: u32,
     pub carry: bool,
     pub immediate: u32,
@@ -188,13 +188,13 @@ fn load<'a, W: Word>(
     ]
 }
 
-/// A [`Kernel`] with `function` for each lane.
+/// A [`RowKernel`] with `function` for each lane.
 #[inline(always)]
-pub fn each<A: Word, B: Word, C: Word, R: Outcome>(
+pub fn each<A: Word, B: Word, C: Word, R: KernelResult>(
     call: &Call,
     registers: &mut Registers,
     results: Option<&mut Results>,
-    function: impl Fn(A, B, C, Lane) -> R,
+    function: impl Fn(A, B, C, KernelLane) -> R,
 ) -> Flags {
     let (mut for_a, mut for_b, mut for_c) = ([None, None], [None, None], [None, None]);
     let a = load::<A>(&call.inputs[0], registers, &mut for_a);
@@ -208,7 +208,7 @@ pub fn each<A: Word, B: Word, C: Word, R: Outcome>(
             A::new(a[0].0[at], a[1].0[at]),
             B::new(b[0].0[at], b[1].0[at]),
             C::new(c[0].0[at], c[1].0[at]),
-            Lane { index: at as u32, carry: Lanes::is_set(mask, at), immediate },
+            KernelLane { index: at as u32, carry: Lanes::is_set(mask, at), immediate },
         );
         (low.0[at], high.0[at]) = (outcome.bits() as u32, (outcome.bits() >> 32) as u32);
         carries.0[at] = u32::from(outcome.carry()).wrapping_neg();
@@ -234,7 +234,7 @@ pub fn each<A: Word, B: Word, C: Word, R: Outcome>(
     flags
 }
 
-/// A [`Kernel`] from the types of the sources, or one type for all, and a closure over one lane.
+/// A [`RowKernel`] from the types of the sources, or one type for all, and a closure over one lane.
 macro_rules! kernel {
     ($ty:ty, |$x:ident| $body:expr) => {
         kernel!($ty, (), (), |$x, _, _, _| $body)
@@ -258,7 +258,7 @@ macro_rules! kernel {
                         registers,
                         results,
                         #[inline(always)]
-                        |$x: $a, $y: $b, $z: $c, $lane: Lane| $body,
+                        |$x: $a, $y: $b, $z: $c, $lane: KernelLane| $body,
                     )
                 },
             )

@@ -25,7 +25,7 @@ use Denormals::{Flush, FlushF32, Keep, KeepSources, Mode, Select};
 
 /// An operation, for whichever types its name has.
 #[derive(Clone, Copy)]
-pub struct Operation {
+pub struct VectorOperation {
     /// The first of its stems.
     pub name: &'static str,
     /// The type of the result, `=`, and those of the sources, in the letters of `Name::type_of`.
@@ -34,12 +34,12 @@ pub struct Operation {
     pub function: Function,
 }
 
-impl Operation {
+impl VectorOperation {
     /// The operation with this stem: one on floats if `is_real`, and otherwise preferably one on integers.
-    pub fn find(stem: &str, is_real: bool) -> Option<Operation> {
+    pub fn find(stem: &str, is_real: bool) -> Option<VectorOperation> {
         let operation = |names: &'static str, signature: &'static str, denormals, function| {
             let name = names.split(' ').next().unwrap_or(names);
-            Operation { name, signature: signature.as_bytes(), denormals, function }
+            VectorOperation { name, signature: signature.as_bytes(), denormals, function }
         };
         let integer = INTEGER.iter().find(|row| !is_real && lists(row.0, stem));
         integer.map(|row| operation(row.0, row.1, Keep, Function::Integer(row.2))).or_else(|| {

@@ -13,7 +13,7 @@
 use crate::alu::Lanes;
 use crate::checks::fault::Detail;
 use crate::execute::kernel::INDEX_BITS;
-use crate::execute::memory::{LdsAccess, Regular, Spread, Use, lanes_of};
+use crate::execute::memory::{Footprint, LdsAccess, StridedOffsets, Use, lanes_of};
 use crate::execute::writeback::{Block, Pool};
 use hardware::counters::Queue;
 use std::ops::Range;
@@ -36,14 +36,14 @@ pub(super) struct Origin {
 
 #[derive(Clone, Copy)]
 enum Addresses {
-    Regular(Regular),
-    /// In [`Shadow::rows`].
+    Strided(StridedOffsets),
+    /// An offset for each lane, in this row of [`Shadow::rows`].
     Row(u32),
 }
 
 /// One access of one wave.
 #[derive(Clone, Copy)]
-struct Touch {
+struct LoggedAccess {
     origin: Origin,
     addresses: Addresses,
     /// What is added to them: once, or for each address of a pair.
@@ -58,7 +58,7 @@ struct Touch {
     end: u64,
 }
 
-impl Touch {
+impl LoggedAccess {
     #[inline(always)]
     fn offsets(&self) -> &[u32] {
         &self.offsets[..1 + usize::from(self.is_pair)]
@@ -66,15 +66,15 @@ impl Touch {
 
     fn addresses(&self, rows: &[Lanes]) -> Lanes {
         match self.addresses {
-            Addresses::Regular(regular) => regular.offsets(),
+            Addresses::Strided(strided) => strided.offsets(),
             Addresses::Row(row) => rows[row as usize],
         }
     }
 
     /// For each of its one or two addresses, the row where the data starts, and the bytes that it covers.
-    fn parts<'a>(&'a self, addresses: &'a Lanes) -> impl Iterator<Item = (usize, Spread<'a>)> {
-        let spread = Spread::new(addresses, self.lanes, self.bytes.into());
-        let part = move |(part, &add)| (part * usize::from(self.bytes) / 4, Spread { add, ..spread });
+    fn parts<'a>(&'a self, addresses: &'a Lanes) -> impl Iterator<Item = (usize, Footprint<'a>)> {
+        let footprint = Footprint::new(addresses, self.lanes, self.bytes.into());
+        let part = move |(part, &add)| (part * usize::from(self.bytes) / 4, Footprint { add, ..footprint });
         self.offsets().iter().enumerate().map(part)
     }
 
@@ -83,14 +83,14 @@ impl Touch {
     fn granules(&self, rows: &[Lanes], shift: u32, mut visit: impl FnMut(Range<usize>)) {
         let mut visit = |bytes: Range<usize>| visit(bytes.start >> shift..bytes.end >> shift);
         for &add in self.offsets() {
-            if let Addresses::Regular(regular) = self.addresses
-                && let Some(runs) = regular.runs(add, self.bytes.into())
+            if let Addresses::Strided(strided) = self.addresses
+                && let Some(runs) = strided.runs(add, self.bytes.into())
             {
                 runs.into_iter().for_each(&mut visit);
             } else {
                 let addresses = self.addresses(rows);
-                let spread = Spread { add, ..Spread::new(&addresses, self.lanes, self.bytes.into()) };
-                lanes_of(self.lanes).for_each(|lane| visit(spread.span(lane)));
+                let footprint = Footprint { add, ..Footprint::new(&addresses, self.lanes, self.bytes.into()) };
+                lanes_of(self.lanes).for_each(|lane| visit(footprint.span(lane)));
             }
         }
     }
@@ -101,8 +101,8 @@ impl Touch {
 struct Stamp(u64);
 
 impl Stamp {
-    fn of(touch: &Touch) -> Stamp {
-        Stamp((touch.end << WAVE_BITS | u64::from(touch.origin.wave)) << INDEX_BITS | u64::from(touch.origin.index))
+    fn of(access: &LoggedAccess) -> Stamp {
+        Stamp((access.end << WAVE_BITS | u64::from(access.origin.wave)) << INDEX_BITS | u64::from(access.origin.index))
     }
 
     fn end(self) -> u64 {
@@ -121,7 +121,7 @@ impl Stamp {
 #[derive(Default)]
 struct Log {
     /// The accesses whose spans may not have ended, the oldest first.
-    touches: Vec<Touch>,
+    accesses: Vec<LoggedAccess>,
     /// The epoch after the last barrier that the wave has passed.
     start: u64,
     /// The epoch before the next barrier that it signals.
@@ -141,7 +141,7 @@ pub(super) struct Race {
 pub(super) struct Shadow {
     logs: Vec<Log>,
     /// Reads that have been checked, and are not in `cells` yet.
-    parked: Vec<Touch>,
+    parked: Vec<LoggedAccess>,
     rows: Vec<Lanes>,
     free_rows: Vec<u32>,
     data: Pool,
@@ -163,8 +163,8 @@ impl Shadow {
             (self.shift, self.values) = (WIDEST_GRANULE, vec![0; lds_bytes as usize]);
         }
         let epoch = self.latest.iter().fold(0, |a, &b| b.max(a)) + 1;
-        while let Some(touch) = self.parked.pop() {
-            self.forget(&touch);
+        while let Some(access) = self.parked.pop() {
+            self.forget(&access);
         }
         self.logs.resize_with(waves, Log::default);
         self.logs.iter_mut().for_each(|log| (log.start, log.end) = (epoch, epoch));
@@ -186,13 +186,14 @@ impl Shadow {
     /// Logs an access, of which `data` is what a write stores. It tells how many of the wave's are not checked yet.
     #[inline(always)]
     pub fn log(&mut self, origin: Origin, access: &LdsAccess, data: &Block) -> usize {
-        let LdsAccess { spread: Spread { offsets, add, lanes, bytes, .. }, regular, second, purpose, .. } = *access;
+        let LdsAccess { footprint: Footprint { offsets, add, lanes, bytes, .. }, strided, second, purpose, .. } =
+            *access;
         if self.logs.len() < 2 || lanes == 0 {
             return 0;
         }
-        let regular = if regular.is_some() { regular } else { Regular::of(offsets, lanes) };
-        let addresses = match regular {
-            Some(regular) => Addresses::Regular(regular),
+        let strided = if strided.is_some() { strided } else { StridedOffsets::of(offsets, lanes) };
+        let addresses = match strided {
+            Some(strided) => Addresses::Strided(strided),
             None => {
                 let row = self.free_rows.pop().unwrap_or_else(|| {
                     self.rows.push(Lanes::ZERO);
@@ -209,7 +210,7 @@ impl Shadow {
             self.data.blocks[kept].iter_mut().zip(data).take(words).for_each(|(to, from)| *to = *from);
         }
         let (log, bytes, data) = (&mut self.logs[usize::from(origin.wave)], bytes as u8, kept as u32);
-        log.touches.push(Touch {
+        log.accesses.push(LoggedAccess {
             origin,
             addresses,
             offsets,
@@ -221,48 +222,48 @@ impl Shadow {
             start: log.start,
             end: 0,
         });
-        log.touches.len()
+        log.accesses.len()
     }
 
     /// Ends the spans of those accesses of a wave that `is_complete` picks, and checks them.
     pub fn retire(&mut self, wave: usize, is_complete: impl Fn(&Origin) -> bool) {
         let (log, mut kept) = (&mut self.logs[wave], 0);
         let (end, last_change) = (log.end, self.latest[Use::Write as usize].max(self.latest[Use::Update as usize]));
-        let is_safe = |it: &Touch| it.purpose == Use::Read && it.start > last_change && is_complete(&it.origin);
-        if self.parked.len() < MOST_PARKED && log.touches.iter().all(is_safe) {
-            log.touches.iter_mut().for_each(|touch| touch.end = end);
-            return self.parked.append(&mut log.touches);
+        let is_safe = |it: &LoggedAccess| it.purpose == Use::Read && it.start > last_change && is_complete(&it.origin);
+        if self.parked.len() < MOST_PARKED && log.accesses.iter().all(is_safe) {
+            log.accesses.iter_mut().for_each(|access| access.end = end);
+            return self.parked.append(&mut log.accesses);
         }
         // An access that stays in the log meanwhile keeps the reads that it could race with from being dropped.
-        for place in 0..log.touches.len() {
-            let touch = self.logs[wave].touches[place];
-            if is_complete(&touch.origin) {
-                self.check(&Touch { end, ..touch });
+        for place in 0..log.accesses.len() {
+            let access = self.logs[wave].accesses[place];
+            if is_complete(&access.origin) {
+                self.check(&LoggedAccess { end, ..access });
             } else {
-                self.logs[wave].touches[kept] = touch;
+                self.logs[wave].accesses[kept] = access;
                 kept += 1;
             }
         }
-        self.logs[wave].touches.truncate(kept);
+        self.logs[wave].accesses.truncate(kept);
     }
 
-    fn check(&mut self, touch: &Touch) {
-        if touch.purpose != Use::Read || self.parked.len() >= MOST_PARKED {
+    fn check(&mut self, access: &LoggedAccess) {
+        if access.purpose != Use::Read || self.parked.len() >= MOST_PARKED {
             self.unpark();
         }
         for other in [Use::Write, Use::Update, Use::Read] {
-            if (other == Use::Write || other != touch.purpose) && self.latest[other as usize] >= touch.start {
-                self.refine(touch);
+            if (other == Use::Write || other != access.purpose) && self.latest[other as usize] >= access.start {
+                self.refine(access);
                 let (cells, mut meets) = (&self.cells[other as usize], false);
-                touch.granules(&self.rows, self.shift, |granules| {
-                    meets = cells[granules].iter().fold(meets, |meets, cell| meets | rival(cell, touch).is_some());
+                access.granules(&self.rows, self.shift, |granules| {
+                    meets = cells[granules].iter().fold(meets, |meets, cell| meets | rival(cell, access).is_some());
                 });
                 if meets {
-                    self.races.extend(self.find_race(touch, other));
+                    self.races.extend(self.find_race(access, other));
                 }
             }
         }
-        if touch.purpose == Use::Read { self.parked.push(*touch) } else { self.record(touch) }
+        if access.purpose == Use::Read { self.parked.push(*access) } else { self.record(access) }
     }
 
     /// Records the parked reads, but for those that ended before any write that is still to be checked began.
@@ -271,30 +272,32 @@ impl Shadow {
             return;
         }
         let earliest =
-            |log: &Log| log.touches.iter().find(|it| it.purpose != Use::Read).map_or(log.start, |it| it.start);
+            |log: &Log| log.accesses.iter().find(|it| it.purpose != Use::Read).map_or(log.start, |it| it.start);
         let horizon = self.logs.iter().map(earliest).min().unwrap_or(ENDED);
         let mut parked = std::mem::take(&mut self.parked);
-        for touch in &parked {
-            if touch.end >= horizon { self.record(touch) } else { self.forget(touch) }
+        for access in &parked {
+            if access.end >= horizon { self.record(access) } else { self.forget(access) }
         }
         parked.clear();
         self.parked = parked;
     }
 
     #[inline]
-    fn forget(&mut self, touch: &Touch) {
-        if let Addresses::Row(row) = touch.addresses {
+    fn forget(&mut self, access: &LoggedAccess) {
+        if let Addresses::Row(row) = access.addresses {
             self.free_rows.push(row);
         }
     }
 
-    /// Makes the granules small enough that `touch` covers whole ones.
-    fn refine(&mut self, touch: &Touch) {
-        let bits = match touch.addresses {
-            Addresses::Regular(Regular { firsts, stride }) => firsts.iter().fold(stride, |bits, first| bits | first),
-            Addresses::Row(row) => lanes_of(touch.lanes).fold(0, |bits, lane| bits | self.rows[row as usize].0[lane]),
+    /// Makes the granules small enough that `access` covers whole ones.
+    fn refine(&mut self, access: &LoggedAccess) {
+        let bits = match access.addresses {
+            Addresses::Strided(StridedOffsets { firsts, stride }) => {
+                firsts.iter().fold(stride, |bits, first| bits | first)
+            }
+            Addresses::Row(row) => lanes_of(access.lanes).fold(0, |bits, lane| bits | self.rows[row as usize].0[lane]),
         };
-        let shift = (bits | u32::from(touch.bytes) | touch.offsets[0] | touch.offsets[1]).trailing_zeros();
+        let shift = (bits | u32::from(access.bytes) | access.offsets[0] | access.offsets[1]).trailing_zeros();
         if shift < self.shift {
             let parts = 1 << (self.shift - shift);
             for cells in &mut self.cells {
@@ -304,18 +307,18 @@ impl Shadow {
         }
     }
 
-    fn find_race(&self, touch: &Touch, other: Use) -> Option<Race> {
-        let (cells, addresses, own) = (&self.cells[other as usize], touch.addresses(&self.rows), touch.purpose);
-        for (first_word, spread) in touch.parts(&addresses) {
-            for lane in lanes_of(touch.lanes) {
-                for (at, byte) in spread.span(lane).enumerate() {
+    fn find_race(&self, access: &LoggedAccess, other: Use) -> Option<Race> {
+        let (cells, addresses, own) = (&self.cells[other as usize], access.addresses(&self.rows), access.purpose);
+        for (first_word, footprint) in access.parts(&addresses) {
+            for lane in lanes_of(access.lanes) {
+                for (at, byte) in footprint.span(lane).enumerate() {
                     let written =
-                        || self.data.blocks[touch.data as usize][first_word + at / 4].0[lane].to_le_bytes()[at % 4];
+                        || self.data.blocks[access.data as usize][first_word + at / 4].0[lane].to_le_bytes()[at % 4];
                     if !(own == Use::Write && other == Use::Write && written() == self.values[byte])
-                        && let Some(rival) = rival(&cells[byte >> self.shift], touch)
+                        && let Some(rival) = rival(&cells[byte >> self.shift], access)
                     {
                         let detail = Detail::Race { byte: byte as u32, own, other, other_wave: rival.wave() };
-                        return Some(Race { index: touch.origin.index, other_index: rival.index(), lane, detail });
+                        return Some(Race { index: access.origin.index, other_index: rival.index(), lane, detail });
                     }
                 }
             }
@@ -323,13 +326,13 @@ impl Shadow {
         None
     }
 
-    fn record(&mut self, touch: &Touch) {
-        self.refine(touch);
-        let (cells, stamp) = (&mut self.cells[touch.purpose as usize], Stamp::of(touch));
+    fn record(&mut self, access: &LoggedAccess) {
+        self.refine(access);
+        let (cells, stamp) = (&mut self.cells[access.purpose as usize], Stamp::of(access));
         if cells.is_empty() {
             cells.resize(self.values.len().next_multiple_of(1 << WIDEST_GRANULE) >> self.shift, Default::default());
         }
-        touch.granules(&self.rows, self.shift, |granules| {
+        access.granules(&self.rows, self.shift, |granules| {
             for [last, second] in &mut cells[granules] {
                 if last.wave() == stamp.wave() {
                     *last = stamp;
@@ -340,19 +343,19 @@ impl Shadow {
                 }
             }
         });
-        if touch.purpose == Use::Write {
-            for (first_word, spread) in touch.parts(&touch.addresses(&self.rows)) {
-                spread.store(&mut self.values, &self.data.blocks[touch.data as usize][first_word..]);
+        if access.purpose == Use::Write {
+            for (first_word, footprint) in access.parts(&access.addresses(&self.rows)) {
+                footprint.store(&mut self.values, &self.data.blocks[access.data as usize][first_word..]);
             }
-            self.data.give_back(touch.data as usize);
+            self.data.give_back(access.data as usize);
         }
-        self.latest[touch.purpose as usize] = self.latest[touch.purpose as usize].max(touch.end);
-        self.forget(touch);
+        self.latest[access.purpose as usize] = self.latest[access.purpose as usize].max(access.end);
+        self.forget(access);
     }
 }
 
-/// The access in a cell that is another wave's and not ordered before `touch`.
+/// The access in a cell that is another wave's and not ordered before `access`.
 #[inline(always)]
-fn rival(&[last, second]: &[Stamp; 2], touch: &Touch) -> Option<Stamp> {
-    Some(if last.wave() == touch.origin.wave { second } else { last }).filter(|other| other.end() >= touch.start)
+fn rival(&[last, second]: &[Stamp; 2], access: &LoggedAccess) -> Option<Stamp> {
+    Some(if last.wave() == access.origin.wave { second } else { last }).filter(|other| other.end() >= access.start)
 }

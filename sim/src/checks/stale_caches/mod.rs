@@ -13,10 +13,10 @@ use super::FaultLog;
 use super::fault::Fault;
 use crate::caches::{Action, Hierarchy, L2, Level, Policy};
 use crate::execute::kernel::Kernel;
-use crate::execute::memory::{BufferAccess, Loaded, Spread, lanes_of};
+use crate::execute::memory::{BufferAccess, Footprint, Loaded, lanes_of};
 use crate::execute::{Context, NewWorkgroup, Observer};
 use decoder::{Inst, Role, Unit};
-use release::{Journal, Pending};
+use release::{Journal, Unawaited};
 
 const LINE_BYTES: usize = 64;
 /// Where each die has an L2, the compute units are dealt out to this many, as MI300X deals out workgroups.
@@ -106,7 +106,7 @@ impl<'r> StaleCaches<'r> {
     /// What an access does in the caches. Swizzled memory is private, and passes them by.
     #[inline(always)]
     fn caching_of(&self, cx: &Context, access: BufferAccess) -> Option<Caching> {
-        self.caching(cx).filter(|_| access.spread.reach() == access.spread.bytes)
+        self.caching(cx).filter(|_| access.footprint.reach() == access.footprint.bytes)
     }
 }
 
@@ -127,7 +127,7 @@ struct WorkgroupView {
 /// What one wave has in flight, and what it has yet to report.
 #[derive(Default)]
 struct WaveView {
-    pending: Vec<Pending>,
+    pending: Vec<Unawaited>,
     /// How many LDS accesses it had made at its last write.
     lds_accesses: u64,
     /// Old values that it has read where relaxed atomics may, by region and word. A second look excuses them.
@@ -142,9 +142,9 @@ impl WorkgroupView {
 
 /// Each lane of an access, with each block of `size` bytes that it touches.
 #[inline(always)]
-fn blocks(spread: Spread, size: usize) -> impl Iterator<Item = (usize, usize)> {
-    lanes_of(spread.lanes).flat_map(move |lane| {
-        let span = spread.span(lane);
+fn blocks(footprint: Footprint, size: usize) -> impl Iterator<Item = (usize, usize)> {
+    lanes_of(footprint.lanes).flat_map(move |lane| {
+        let span = footprint.span(lane);
         (span.start / size..span.end.div_ceil(size)).map(move |block| (lane, block))
     })
 }

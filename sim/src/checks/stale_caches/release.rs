@@ -3,7 +3,7 @@
 //! A store takes as long as it may: it is complete when a wait of its wave shows that, or the wave ends. Where each die
 //! has an L2, it then stays there until a write-back is complete in the same sense. So no timing hides a missing step.
 
-use super::{DIES, LINE_BYTES, Spread, StaleCaches, blocks};
+use super::{DIES, Footprint, LINE_BYTES, StaleCaches, blocks};
 use crate::caches::{Action, Level, SharedOrder};
 use crate::execute::memory::{BufferAccess, Region};
 use crate::execute::{Context, WaveId};
@@ -76,13 +76,13 @@ impl Journal {
     }
 
     /// Keeps the words of the region `number` that the latest write is about to change.
-    fn keep(&mut self, number: usize, region: &Region, spread: Spread) {
+    fn keep(&mut self, number: usize, region: &Region, footprint: Footprint) {
         self.places.resize(self.places.len().max(number + 1), Vec::new());
         let places = &mut self.places[number];
         if places.is_empty() {
             *places = vec![0; region.bytes.len().div_ceil(LINE_BYTES)];
         }
-        for (_, word) in blocks(spread, 4) {
+        for (_, word) in blocks(footprint, 4) {
             let place = &mut places[word / LINE_WORDS];
             if *place == 0 {
                 self.lines.push(Default::default());
@@ -126,7 +126,7 @@ impl Journal {
 
 /// An operation that no wait has shown to be complete.
 #[derive(Clone, Copy)]
-pub(super) struct Pending {
+pub(super) struct Unawaited {
     slot: Slot,
     /// Its number in the queue.
     place: u64,
@@ -155,10 +155,10 @@ impl StaleCaches<'_> {
     /// Completes the wave's operations that its waits have shown complete, or `all` of them.
     pub(super) fn retire(&mut self, cx: &Context, all: bool) {
         let time = self.tick();
-        let is_complete = |&mut Pending { slot, place, .. }: &mut Pending| {
+        let is_complete = |&mut Unawaited { slot, place, .. }: &mut Unawaited| {
             all || place <= cx.wave.progress.completed(slot.queue, cx.counters.capacity(slot.counter).into())
         };
-        for Pending { job, .. } in self.views[cx.wave.workgroup_slot].wave(cx).pending.extract_if(.., is_complete) {
+        for Unawaited { job, .. } in self.views[cx.wave.workgroup_slot].wave(cx).pending.extract_if(.., is_complete) {
             match job {
                 Job::Store(number) => self.journal.complete(number, time),
                 Job::WriteBack(issued) => self.journal.publish(cx.wave.hw_id.compute_unit, issued, time),
@@ -170,7 +170,7 @@ impl StaleCaches<'_> {
     /// Puts the instruction at hand in flight.
     pub(super) fn start(&mut self, cx: &Context, job: Job) {
         let Some(&slot) = cx.slots.first() else { return };
-        let pending = Pending { slot, place: cx.wave.progress.issued(slot.queue), job };
+        let pending = Unawaited { slot, place: cx.wave.progress.issued(slot.queue), job };
         self.views[cx.wave.workgroup_slot].wave(cx).pending.push(pending);
     }
 
@@ -200,7 +200,12 @@ impl StaleCaches<'_> {
         }
     }
 
-    pub(super) fn write_words(&mut self, cx: &Context, action: Action, BufferAccess { region, spread }: BufferAccess) {
+    pub(super) fn write_words(
+        &mut self,
+        cx: &Context,
+        action: Action,
+        BufferAccess { region, footprint }: BufferAccess,
+    ) {
         self.retire(cx, false);
         self.adopt_stores(cx);
         let is_instant = matches!(action, Action::Atomic(_)) || cx.inst().unit() == Unit::Smem;
@@ -220,7 +225,7 @@ impl StaleCaches<'_> {
             missed: NEVER,
             known_to: [0, 1 << (unit % 64)],
         });
-        self.journal.keep(region, &cx.memory.regions[region], spread);
+        self.journal.keep(region, &cx.memory.regions[region], footprint);
         if !is_instant {
             self.start(cx, Job::Store(number));
         }

@@ -86,7 +86,7 @@ impl StaleCaches<'_> {
 
     /// Gives a load the old value of each byte whose store it misses.
     pub(super) fn read_words(&mut self, cx: &Context, caching: Caching, access: BufferAccess, values: &mut Loaded) {
-        let (BufferAccess { region: number, spread }, time) = (access, self.tick());
+        let (BufferAccess { region: number, footprint }, time) = (access, self.tick());
         if !self.journal.has_writes(number) {
             return;
         }
@@ -108,7 +108,7 @@ impl StaleCaches<'_> {
         let (mut latest, mut met_time, mut misses) = ((0, 0), view.met_time, Vec::new());
         // Neighbours mostly come from one write.
         let mut seen = None;
-        for (lane, word) in blocks(spread, 4) {
+        for (lane, word) in blocks(footprint, 4) {
             let Some((last, old)) = journal.last_write(number, word) else { continue };
             let Some(write) = journal.write(last).filter(|_| seen != Some(last)) else { continue };
             let lack = reader.as_ref().and_then(|it| it.lack(write, |index| cx.address_of(index)));
@@ -124,7 +124,7 @@ impl StaleCaches<'_> {
                 }
                 continue;
             };
-            let (span, right, mut differs) = (spread.span(lane), word_of(region, word), false);
+            let (span, right, mut differs) = (footprint.span(lane), word_of(region, word), false);
             for at in span.start.max(4 * word)..span.end.min(4 * word + 4) {
                 let (place, change) = (at - span.start, (old ^ right) >> (8 * (at % 4)) & 0xff);
                 *values.word_mut(lane, place / 4) ^= change << (8 * (place % 4));
@@ -169,7 +169,7 @@ impl StaleCaches<'_> {
     fn report_misses(&mut self, cx: &Context, access: BufferAccess, misses: Vec<((usize, usize), Fault)>) {
         let unconfirmed = &mut self.views[cx.wave.workgroup_slot].wave(cx).unconfirmed;
         unconfirmed.retain(|&((region, word), _)| {
-            region != access.region || blocks(access.spread, 4).all(|(_, read)| read != word)
+            region != access.region || blocks(access.footprint, 4).all(|(_, read)| read != word)
         });
         for (place, fault) in misses {
             if fault.is_error() {

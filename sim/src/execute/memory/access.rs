@@ -1,15 +1,15 @@
 //! How accesses to memory and LDS are described to observers.
 
-use super::{Regular, Spread};
+use super::{Footprint, StridedOffsets};
 use crate::alu::Lanes;
 use hardware::counters::Slot;
 
 /// What an access does to memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Use {
-    /// It loads.
+    /// It only reads, as a load does.
     Read,
-    /// It stores.
+    /// It only writes, as a store does.
     Write,
     /// It is an atomic.
     Update,
@@ -28,7 +28,7 @@ pub enum Area {
     Kernarg,
     /// The dispatch packet.
     Packet,
-    /// The queue.
+    /// The HSA queue of the dispatch.
     Queue,
     /// The wave's scratch.
     Scratch,
@@ -41,9 +41,9 @@ pub enum Area {
 /// An access of some lanes that lies inside LDS.
 #[derive(Clone, Copy)]
 pub struct LdsAccess<'a> {
-    pub spread: Spread<'a>,
+    pub footprint: Footprint<'a>,
     /// The same offsets in short, if the executor has found that they rise evenly.
-    pub regular: Option<Regular>,
+    pub strided: Option<StridedOffsets>,
     /// What a second access adds to the same offsets. Its data follows that of the first.
     pub second: Option<u32>,
     pub purpose: Use,
@@ -58,7 +58,7 @@ pub struct LdsAccess<'a> {
 pub struct BufferAccess<'a> {
     /// The region's place in [`Memory::regions`](super::Memory::regions).
     pub region: usize,
-    pub spread: Spread<'a>,
+    pub footprint: Footprint<'a>,
 }
 
 /// The values that a load has read.

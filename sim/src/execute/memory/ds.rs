@@ -1,21 +1,21 @@
 //! DS instructions, and every other way into LDS.
 
 use super::atomic::Atomic;
-use super::lanes::Operation;
+use super::lanes::MemoryOperation;
 use super::shuffle::{pull, swizzled};
 use super::transfer::Transfer;
-use super::{Area, LdsAccess, Refusal, RefusalCause, Regular, Spread, Use, lanes_of};
-use crate::alu::{Cause, Lanes};
+use super::{Area, Footprint, LdsAccess, Refusal, RefusalCause, StridedOffsets, Use, lanes_of};
+use crate::alu::{Lanes, UnsupportedCause};
 use crate::execute::writeback::Destination;
 use crate::execute::{Executor, Observer};
 use decoder::{Feature, Field, Inst, Reg, Regs, Role, Target, Traits};
 use hardware::counters::Slot;
 
 #[derive(Clone, Copy, Debug)]
-pub struct DsOp(Form);
+pub struct DsOp(DsForm);
 
 #[derive(Clone, Copy, Debug)]
-enum Form {
+enum DsForm {
     /// Without an address register, each lane has the word of its number from M0 on.
     Access {
         transfer: Transfer,
@@ -47,20 +47,20 @@ enum Form {
 }
 
 impl DsOp {
-    pub fn new(inst: &Inst, target: &Target) -> Result<DsOp, Cause> {
+    pub fn new(inst: &Inst, target: &Target) -> Result<DsOp, UnsupportedCause> {
         if inst.is(Traits::GDS) {
-            return Err(Cause::Unmodelled("uses GDS"));
+            return Err(UnsupportedCause::Unmodelled("uses GDS"));
         }
         let field = |field| inst.field(field).unwrap_or(0) as u32;
-        let regs = |role| inst.regs(role).ok_or(Cause::NoSemantics);
+        let regs = |role| inst.regs(role).ok_or(UnsupportedCause::NoSemantics);
         let offset = field(Field::Offset);
         Ok(DsOp(match inst.mnemonic() {
-            "ds_append" => Form::Count { result: regs(Role::Dst)?, offset, sign: 1 },
-            "ds_consume" => Form::Count { result: regs(Role::Dst)?, offset, sign: -1 },
+            "ds_append" => DsForm::Count { result: regs(Role::Dst)?, offset, sign: 1 },
+            "ds_consume" => DsForm::Count { result: regs(Role::Dst)?, offset, sign: -1 },
             "ds_swizzle_b32" => {
-                Form::Swizzle { result: regs(Role::Dst)?, data: regs(Role::Data)?.first, pattern: offset }
+                DsForm::Swizzle { result: regs(Role::Dst)?, data: regs(Role::Data)?.first, pattern: offset }
             }
-            name if name.contains("permute") => Form::Permute {
+            name if name.contains("permute") => DsForm::Permute {
                 result: regs(Role::Dst)?,
                 address: regs(Role::Address)?.first,
                 data: regs(Role::Data)?.first,
@@ -75,15 +75,15 @@ impl DsOp {
                     if is_pair { [Field::Offset0, Field::Offset1].map(|it| field(it) * scale) } else { [offset; 2] };
                 let address = if inst.is(Traits::ADD_TID) { None } else { Some(regs(Role::Address)?.first) };
                 let is_modern = target.has(Feature::UnalignedLds);
-                let loads_words = is_modern && transfer.operation == Operation::Load && transfer.bytes == 4;
-                Form::Access { transfer, address, offsets, is_pair, loads_words }
+                let loads_words = is_modern && transfer.operation == MemoryOperation::Load && transfer.bytes == 4;
+                DsForm::Access { transfer, address, offsets, is_pair, loads_words }
             }
         }))
     }
 
     /// If it loads or stores at an address in a VGPR: that VGPR, its one or two offsets, and the bytes at each.
     pub fn addressing(&self) -> Option<(Reg, &[u32], u32)> {
-        let Form::Access { transfer, address, offsets, is_pair, .. } = &self.0 else { return None };
+        let DsForm::Access { transfer, address, offsets, is_pair, .. } = &self.0 else { return None };
         Some(((*address)?, &offsets[..1 + usize::from(*is_pair)], transfer.bytes))
     }
 }
@@ -91,10 +91,10 @@ impl DsOp {
 /// An access of some lanes to LDS.
 #[derive(Clone, Copy)]
 pub(super) struct LdsRequest<'a> {
-    pub spread: Spread<'a>,
+    pub footprint: Footprint<'a>,
     /// What a second access adds to the same addresses. Its data follows that of the first.
     pub second: Option<u32>,
-    pub operation: Operation,
+    pub operation: MemoryOperation,
     /// The slot by which a wait shows that it is complete.
     pub slot: Slot,
 }
@@ -102,12 +102,12 @@ pub(super) struct LdsRequest<'a> {
 impl<O: Observer> Executor<'_, '_, O> {
     pub fn data_share(&mut self, DsOp(form): &DsOp) {
         match *form {
-            Form::Access { ref transfer, address, offsets, is_pair, loads_words } => {
+            DsForm::Access { ref transfer, address, offsets, is_pair, loads_words } => {
                 let second = is_pair.then_some(offsets[1]);
                 if let (true, Some(address), Some(result)) = (loads_words, address, transfer.result)
                     && self.cx.wave.registers.simd.run(
                         #[inline(always)]
-                        || self.load_regular(result, address, offsets[0], second),
+                        || self.load_strided(result, address, offsets[0], second),
                     )
                 {
                     return;
@@ -117,14 +117,14 @@ impl<O: Observer> Executor<'_, '_, O> {
                     || self.access(transfer, address, offsets[0], second),
                 );
             }
-            Form::Count { result, offset, sign } => self.count_lanes(result, offset, sign),
-            Form::Swizzle { result, data, pattern } => {
+            DsForm::Count { result, offset, sign } => self.count_lanes(result, offset, sign),
+            DsForm::Swizzle { result, data, pattern } => {
                 let target = self.cx.target();
                 self.exchange(result, data, |values, active, to| {
                     pull(values, active, active, |lane| swizzled(pattern, lane as u32, target) as usize, to);
                 });
             }
-            Form::Permute { result, address, data, offset, pulls, reads_inactive } => {
+            DsForm::Permute { result, address, data, offset, pulls, reads_inactive } => {
                 let addresses = *self.cx.wave.registers.vector(address);
                 let is_split = self.cx.target().has(Feature::HalfWavePermute);
                 let reach = if is_split { 32 } else { self.cx.wave.registers.lane_count() };
@@ -152,9 +152,9 @@ impl<O: Observer> Executor<'_, '_, O> {
         let has_base = self.cx.target().has(Feature::AppendBaseInM0);
         let base = if has_base { self.cx.wave.registers.scalar(Reg::M0) & 0xffff } else { 0 };
         self.cx.pool.blocks[block][0].0[0] = (sign * active.count_ones() as i32) as u32;
-        let spread = Spread { add: base + offset, ..Spread::new(&Lanes::ZERO, (active != 0).into(), 4) };
-        let operation = Operation::Atomic(Atomic::ADD);
-        self.access_lds(LdsRequest { spread, second: None, operation, slot: self.cx.slots[0] }, block);
+        let footprint = Footprint { add: base + offset, ..Footprint::new(&Lanes::ZERO, (active != 0).into(), 4) };
+        let operation = MemoryOperation::Atomic(Atomic::ADD);
+        self.access_lds(LdsRequest { footprint, second: None, operation, slot: self.cx.slots[0] }, block);
         let old = &mut self.cx.pool.blocks[block][0].0;
         *old = [old[0]; 64];
         self.deliver(self.cx.slots[0], block, active, Destination::Vector { regs, bits: u32::MAX });
@@ -162,22 +162,22 @@ impl<O: Observer> Executor<'_, '_, O> {
 
     /// The commonest load of all, unless something about it needs the general way.
     #[inline(always)]
-    fn load_regular(&mut self, regs: Regs, address: Reg, add: u32, second: Option<u32>) -> bool {
+    fn load_strided(&mut self, regs: Regs, address: Reg, add: u32, second: Option<u32>) -> bool {
         let (lanes, slot) = (self.cx.wave.registers.exec(), self.cx.slots[0]);
-        let Some(regular) = Regular::of(self.cx.wave.registers.vector(address), lanes) else { return false };
-        let end = regular.greatest() + u64::from(add.max(second.unwrap_or(0))) + 4;
+        let Some(strided) = StridedOffsets::of(self.cx.wave.registers.vector(address), lanes) else { return false };
+        let end = strided.greatest() + u64::from(add.max(second.unwrap_or(0))) + 4;
         if end > self.cx.lds.len() as u64 {
             return false;
         }
         let block = self.cx.pool.take();
         let rows = &mut self.cx.pool.blocks[block];
-        regular.load(self.cx.lds, add, &mut rows[0]);
+        strided.load(self.cx.lds, add, &mut rows[0]);
         if let Some(add) = second {
-            regular.load(self.cx.lds, add, &mut rows[1]);
+            strided.load(self.cx.lds, add, &mut rows[1]);
         }
-        let spread = Spread { add, ..Spread::new(self.cx.wave.registers.vector(address), lanes, 4) };
+        let footprint = Footprint { add, ..Footprint::new(self.cx.wave.registers.vector(address), lanes, 4) };
         let access =
-            LdsAccess { spread, regular: Some(regular), second, purpose: Use::Read, slot, is_copy_into_lds: false };
+            LdsAccess { footprint, strided: Some(strided), second, purpose: Use::Read, slot, is_copy_into_lds: false };
         self.observer.accesses_lds(&self.cx, &access, &self.cx.pool.blocks[block]);
         self.deliver(slot, block, lanes, Destination::Vector { regs, bits: u32::MAX });
         true
@@ -196,8 +196,8 @@ impl<O: Observer> Executor<'_, '_, O> {
             None => Lanes(std::array::from_fn(|lane| (registers.scalar(Reg::M0) & 0xffff) + 4 * lane as u32)),
         };
         transfer.send(registers, &mut self.cx.pool.blocks[block]);
-        let spread = Spread { add, ..Spread::new(&addresses, lanes, transfer.bytes) };
-        self.access_lds(LdsRequest { spread, second, operation: transfer.operation, slot }, block);
+        let footprint = Footprint { add, ..Footprint::new(&addresses, lanes, transfer.bytes) };
+        self.access_lds(LdsRequest { footprint, second, operation: transfer.operation, slot }, block);
         match transfer.destination() {
             Some(to) => {
                 transfer.receive(&mut self.cx.pool.blocks[block]);
@@ -210,44 +210,45 @@ impl<O: Observer> Executor<'_, '_, O> {
     /// Moves data between LDS and a block of the pool.
     #[inline(always)]
     pub(super) fn access_lds(&mut self, request: LdsRequest, block: usize) {
-        let LdsRequest { spread: mut first, second, mut operation, slot } = request;
-        if let Operation::Atomic(atomic) = &mut operation {
+        let LdsRequest { footprint: mut first, second, mut operation, slot } = request;
+        if let MemoryOperation::Atomic(atomic) = &mut operation {
             *atomic = atomic.in_lds(self.cx.wave.registers.mode);
         }
         let purpose = operation.purpose();
         first.lanes = self.admit_to_lds(first, purpose);
         if let Some(add) = second {
-            first.lanes = self.admit_to_lds(Spread { add, ..first }, purpose);
+            first.lanes = self.admit_to_lds(Footprint { add, ..first }, purpose);
         }
-        let access = LdsAccess { spread: first, regular: None, second, purpose, slot, is_copy_into_lds: false };
+        let access = LdsAccess { footprint: first, strided: None, second, purpose, slot, is_copy_into_lds: false };
         self.observer.accesses_lds(&self.cx, &access, &self.cx.pool.blocks[block]);
-        let second = second.map(|add| Spread { add, ..first });
+        let second = second.map(|add| Footprint { add, ..first });
         let (rows, lds) = (&mut self.cx.pool.blocks[block], &mut *self.cx.lds);
-        for (part, spread) in [Some(first), second].into_iter().map_while(|spread| spread).enumerate() {
-            spread.apply(operation, lds, &mut rows[part * first.bytes as usize / 4..]);
+        for (part, footprint) in [Some(first), second].into_iter().map_while(|footprint| footprint).enumerate() {
+            footprint.apply(operation, lds, &mut rows[part * first.bytes as usize / 4..]);
         }
-        for lane in lanes_of(request.spread.lanes & !first.lanes) {
+        for lane in lanes_of(request.footprint.lanes & !first.lanes) {
             rows.iter_mut().for_each(|row| row.0[lane] = 0);
         }
     }
 
     /// The lanes of an access that may go ahead. Observers hear of the others.
     #[inline(always)]
-    pub(super) fn admit_to_lds(&mut self, spread: Spread, purpose: Use) -> u64 {
-        let (mut size, mut align) = (self.cx.lds.len() as u64, if purpose == Use::Update { spread.bytes } else { 1 });
+    pub(super) fn admit_to_lds(&mut self, footprint: Footprint, purpose: Use) -> u64 {
+        let (mut size, mut align) =
+            (self.cx.lds.len() as u64, if purpose == Use::Update { footprint.bytes } else { 1 });
         if !self.cx.target().has(Feature::UnalignedLds) {
-            align = align.max(spread.bytes.min(4));
+            align = align.max(footprint.bytes.min(4));
             if self.cx.inst().unit() == decoder::Unit::Ds && self.cx.inst().regs(Role::Address).is_some() {
                 size = size.min(self.cx.wave.registers.scalar(Reg::M0).into());
             }
         }
-        let outside = spread.outside(size);
-        let refused = outside | if align > 1 { spread.misaligned(align) } else { 0 };
+        let outside = footprint.outside(size);
+        let refused = outside | if align > 1 { footprint.misaligned(align) } else { 0 };
         if let Some(lane) = lanes_of(refused).next() {
             let cause = if outside >> lane & 1 != 0 { RefusalCause::OutOfBounds } else { RefusalCause::Misaligned };
-            let (bytes, offset) = (spread.bytes, (spread.span(lane).start as i32).into());
+            let (bytes, offset) = (footprint.bytes, (footprint.span(lane).start as i32).into());
             self.observer.refused(&self.cx, Refusal { cause, lane, purpose, bytes, area: Area::Lds, offset, size });
         }
-        spread.lanes & !refused
+        footprint.lanes & !refused
     }
 }

@@ -23,7 +23,7 @@ const DATA_FORMATS: [&[u32]; 14] = [
 
 /// What the bits of a component stand for, numbered as up to gfx9.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Number {
+enum NumberFormat {
     Unorm,
     Snorm,
     Uscaled,
@@ -33,14 +33,14 @@ enum Number {
     Float = 7,
 }
 
-use Number::*;
-const NUMBERS: [Number; 7] = [Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Float];
+use NumberFormat::*;
+const NUMBERS: [NumberFormat; 7] = [Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Float];
 
 /// One element of a typed buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Layout {
+pub(super) struct BufferFormat {
     widths: &'static [u32],
-    number: Number,
+    number: NumberFormat,
 }
 
 /// How a register holds a component: as 32 bits, or as 16.
@@ -60,21 +60,21 @@ fn signed(bits: u32, width: u32) -> i32 {
     (bits << (32 - width)) as i32 >> (32 - width)
 }
 
-impl Layout {
+impl BufferFormat {
     /// Up to gfx9 `code` has the number format in bits 6:4. Later chips number the pairs that exist in order.
-    pub fn of(code: u32, processor: &Processor) -> Option<Layout> {
+    pub fn of(code: u32, processor: &Processor) -> Option<BufferFormat> {
         if !processor.has(Feature::UnifiedFormats) {
             let number = NUMBERS.into_iter().find(|&number| number as u32 == code >> 4)?;
-            return Some(Layout { widths: DATA_FORMATS.get((code as usize & 15).checked_sub(1)?)?, number });
+            return Some(BufferFormat { widths: DATA_FORMATS.get((code as usize & 15).checked_sub(1)?)?, number });
         }
-        let exists = |layout: &Layout| match (layout.widths, layout.number) {
+        let exists = |layout: &BufferFormat| match (layout.widths, layout.number) {
             ([32, ..], number) => matches!(number, Uint | Sint | Float),
             ([16, ..], _) => true,
             ([_, _, _], number) => processor.has(Feature::AllPackedFormats) || number == Float,
             ([2, ..], Uscaled | Sscaled) => processor.has(Feature::AllPackedFormats),
             (_, number) => number != Float,
         };
-        let all = DATA_FORMATS.into_iter().flat_map(|widths| NUMBERS.map(|number| Layout { widths, number }));
+        let all = DATA_FORMATS.into_iter().flat_map(|widths| NUMBERS.map(|number| BufferFormat { widths, number }));
         all.filter(exists).nth((code as usize).checked_sub(1)?)
     }
 

@@ -19,27 +19,27 @@ pub fn lanes_of(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Operation {
+pub(super) enum MemoryOperation {
     Load,
     Store,
     /// Rows 0 and 1 hold the operand and receive the old value. Rows 2 and 3 hold a second operand.
     Atomic(Atomic),
 }
 
-impl Operation {
+impl MemoryOperation {
     #[inline]
     pub fn purpose(self) -> Use {
         match self {
-            Operation::Load => Use::Read,
-            Operation::Store => Use::Write,
-            Operation::Atomic(_) => Use::Update,
+            MemoryOperation::Load => Use::Read,
+            MemoryOperation::Store => Use::Write,
+            MemoryOperation::Atomic(_) => Use::Update,
         }
     }
 }
 
 /// Where in a stretch of bytes each active lane reaches.
 #[derive(Clone, Copy)]
-pub struct Spread<'a> {
+pub struct Footprint<'a> {
     pub offsets: &'a Lanes,
     /// What is added to each offset.
     pub add: u32,
@@ -72,15 +72,15 @@ fn has_stride(offsets: &[u32; CHUNK], stride: u32) -> bool {
 
 /// The offsets of a whole wave, where they rise evenly within each 16 lanes, as in most tiles.
 #[derive(Clone, Copy)]
-pub struct Regular {
+pub struct StridedOffsets {
     /// A wave of 32 lanes has its two twice.
     pub firsts: [u32; 4],
     pub stride: u32,
 }
 
-impl Regular {
+impl StridedOffsets {
     #[inline(always)]
-    pub fn of(offsets: &Lanes, lanes: u64) -> Option<Regular> {
+    pub fn of(offsets: &Lanes, lanes: u64) -> Option<StridedOffsets> {
         const LONGEST_STRIDE: u32 = 1 << 16;
         let (chunks, stride) = (offsets.0.as_chunks::<CHUNK>().0, offsets.0[1].wrapping_sub(offsets.0[0]));
         let [a, b] = [&chunks[0], &chunks[1]];
@@ -89,12 +89,12 @@ impl Regular {
             0xffff_ffff => [a, b],
             _ => return None,
         };
-        let is_regular = stride <= LONGEST_STRIDE
+        let is_strided = stride <= LONGEST_STRIDE
             && has_stride(a, stride)
             && has_stride(b, stride)
             && has_stride(c, stride)
             && has_stride(d, stride);
-        is_regular.then(|| Regular { firsts: [a[0], b[0], c[0], d[0]], stride })
+        is_strided.then(|| StridedOffsets { firsts: [a[0], b[0], c[0], d[0]], stride })
     }
 
     pub fn offsets(&self) -> Lanes {
@@ -158,10 +158,10 @@ fn words_at(memory: &[u8], at: usize) -> [u32; CHUNK] {
     words
 }
 
-impl<'a> Spread<'a> {
+impl<'a> Footprint<'a> {
     #[inline(always)]
-    pub fn new(offsets: &'a Lanes, lanes: u64, bytes: u32) -> Spread<'a> {
-        Spread { offsets, add: 0, lanes, bytes, step: 4 }
+    pub fn new(offsets: &'a Lanes, lanes: u64, bytes: u32) -> Footprint<'a> {
+        Footprint { offsets, add: 0, lanes, bytes, step: 4 }
     }
 
     #[inline(always)]
@@ -213,11 +213,11 @@ impl<'a> Spread<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn apply(&self, operation: Operation, memory: &mut [u8], rows: &mut [Lanes]) {
+    pub(super) fn apply(&self, operation: MemoryOperation, memory: &mut [u8], rows: &mut [Lanes]) {
         match operation {
-            Operation::Load => self.load(memory, rows),
-            Operation::Store => self.store(memory, rows),
-            Operation::Atomic(atomic) => self.update(atomic, memory, rows),
+            MemoryOperation::Load => self.load(memory, rows),
+            MemoryOperation::Store => self.store(memory, rows),
+            MemoryOperation::Atomic(atomic) => self.update(atomic, memory, rows),
         }
     }
 

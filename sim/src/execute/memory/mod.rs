@@ -16,15 +16,15 @@ mod vector;
 
 pub use access::{Area, BufferAccess, LdsAccess, Loaded, Refusal, RefusalCause, Use};
 pub use ds::DsOp;
-pub use lanes::{Regular, Spread, lanes_of};
+pub use lanes::{Footprint, StridedOffsets, lanes_of};
 pub use scalar::ScalarOp;
 pub use vector::VectorOp;
 
-use super::abi::Setup;
+use super::abi::LaunchSetup;
 use super::kernel::Kernel;
 use crate::alu::Lanes;
 use crate::execute::{Executor, Observer};
-use lanes::Operation;
+use lanes::MemoryOperation;
 use std::borrow::Cow;
 use std::ops::{Deref, Range};
 
@@ -130,7 +130,7 @@ struct Extent {
 impl<'a> Memory<'a> {
     /// The memory of one run. `image` is the kernel's code object, and `lasting` has the buffers whose addresses come
     /// before those of the arguments.
-    pub fn new(kernel: &Kernel, setup: &'a Setup, image: Bytes<'a>, lasting: Vec<Bytes<'a>>) -> Memory<'a> {
+    pub fn new(kernel: &Kernel, setup: &'a LaunchSetup, image: Bytes<'a>, lasting: Vec<Bytes<'a>>) -> Memory<'a> {
         let read_only = |area, bytes| Region { area, bytes: Bytes::shared(bytes), writable: 0..0 };
         let buffer = |area, bytes| Region { area, bytes, writable: 0..u64::MAX };
         let fixed: [Region; FIXED_REGIONS] = [
@@ -174,7 +174,7 @@ impl<'a> Memory<'a> {
 
 /// An access of some lanes to the address space.
 #[derive(Clone, Copy)]
-struct Request<'a> {
+struct MemoryRequest<'a> {
     addresses: &'a [u64; 64],
     lanes: u64,
     bytes: u32,
@@ -185,7 +185,7 @@ struct Request<'a> {
 impl<O: Observer> Executor<'_, '_, O> {
     /// Moves data between memory and `rows`. A lane that is refused loads zero and stores nothing.
     #[inline(always)]
-    fn access_device(&mut self, request: Request, operation: Operation, rows: &mut [Lanes]) {
+    fn access_device(&mut self, request: MemoryRequest, operation: MemoryOperation, rows: &mut [Lanes]) {
         let mut left = request.lanes;
         while left != 0 {
             let first = request.addresses[left.trailing_zeros() as usize];
@@ -197,32 +197,34 @@ impl<O: Observer> Executor<'_, '_, O> {
                 *offset = distance as u32;
                 far |= distance & 0_u64.wrapping_sub(left >> lane & 1);
             }
-            let mut spread = Spread { step: request.step, ..Spread::new(&offsets, left, request.bytes) };
+            let mut footprint = Footprint { step: request.step, ..Footprint::new(&offsets, left, request.bytes) };
             let is_plain = far >> 32 == 0
-                && spread.outside(extent.size) == 0
-                && (operation == Operation::Load || extent.writable.start == 0 && extent.writable.end >= extent.size)
-                && (operation.purpose() != Use::Update || spread.misaligned(request.bytes) == 0);
+                && footprint.outside(extent.size) == 0
+                && (operation == MemoryOperation::Load
+                    || extent.writable.start == 0 && extent.writable.end >= extent.size)
+                && (operation.purpose() != Use::Update || footprint.misaligned(request.bytes) == 0);
             if is_plain {
                 left = 0;
             } else {
                 let near = lanes_of(left).filter(|&lane| request.addresses[lane] >> ZONE_BITS == first >> ZONE_BITS);
                 let lanes = near.fold(0, |all, lane| all | 1 << lane);
                 left &= !lanes;
-                spread.lanes = self.admit(Request { lanes, ..request }, &extent, spread.reach(), operation, rows);
+                footprint.lanes =
+                    self.admit(MemoryRequest { lanes, ..request }, &extent, footprint.reach(), operation, rows);
             }
-            if spread.lanes == 0 {
+            if footprint.lanes == 0 {
                 continue;
             }
-            let access = BufferAccess { region: Memory::region_number(first), spread };
+            let access = BufferAccess { region: Memory::region_number(first), footprint };
             match self.cx.memory.regions.get(access.region) {
-                None => spread.apply(operation, &mut self.cx.wave.scratch.bytes, rows),
-                Some(region) if operation == Operation::Load => {
-                    spread.load(&region.bytes, rows);
+                None => footprint.apply(operation, &mut self.cx.wave.scratch.bytes, rows),
+                Some(region) if operation == MemoryOperation::Load => {
+                    footprint.load(&region.bytes, rows);
                     self.observer.loaded(&self.cx, access, &mut Loaded::Vector(rows));
                 }
                 Some(_) => {
                     self.observer.stores(&self.cx, access);
-                    spread.apply(operation, self.cx.memory.regions[access.region].bytes.for_writing(), rows);
+                    footprint.apply(operation, self.cx.memory.regions[access.region].bytes.for_writing(), rows);
                 }
             }
         }
@@ -232,10 +234,10 @@ impl<O: Observer> Executor<'_, '_, O> {
     #[cold]
     fn admit(
         &mut self,
-        request: Request,
+        request: MemoryRequest,
         extent: &Extent,
         reach: u32,
-        operation: Operation,
+        operation: MemoryOperation,
         rows: &mut [Lanes],
     ) -> u64 {
         let (purpose, mut admitted, mut refusal) = (operation.purpose(), 0, None);

@@ -2,14 +2,14 @@
 
 use super::resource::{Addressing, Resource, Swizzle};
 use super::{PRIVATE_APERTURE, SCRATCH, SHARED_APERTURE, lanes_of};
-use crate::alu::{Cause, Lanes, Registers};
+use crate::alu::{Lanes, Registers, UnsupportedCause};
 use crate::execute::Context;
-use crate::execute::code::Scalar;
+use crate::execute::code::ScalarOperand;
 use decoder::{Feature, Field, Inst, Reg, Regs, Role, Target, Traits, Unit};
 
 /// What each lane adds to a scalar base.
 #[derive(Clone, Copy, Debug)]
-enum Part {
+enum LaneOffset {
     Nothing,
     Pair(Reg),
     Word {
@@ -34,13 +34,18 @@ enum Space {
 pub(super) struct AddressMode {
     space: Space,
     /// The base; for a buffer, the scalar offset.
-    scalar: Scalar,
-    part: Part,
+    scalar: ScalarOperand,
+    part: LaneOffset,
     pub offset: i64,
 }
 
 impl AddressMode {
-    pub fn new(inst: &Inst, target: &Target, address: Option<Regs>, bytes: u32) -> Result<AddressMode, Cause> {
+    pub fn new(
+        inst: &Inst,
+        target: &Target,
+        address: Option<Regs>,
+        bytes: u32,
+    ) -> Result<AddressMode, UnsupportedCause> {
         let is_set = |field| inst.field(field).is_some_and(|value| value != 0);
         let offset = inst.field(Field::Offset).unwrap_or(0);
         if inst.unit() == Unit::Buffer {
@@ -51,30 +56,30 @@ impl AddressMode {
                 is_typed: inst.mnemonic().contains("format"),
                 has_format: inst.mnemonic().starts_with('t'),
             };
-            let resource = inst.regs(Role::Base).ok_or(Cause::NoSemantics)?.first;
+            let resource = inst.regs(Role::Base).ok_or(UnsupportedCause::NoSemantics)?.first;
             let space = Space::Buffer { resource, addressing, vector: address.map(|regs| regs.first) };
             return Ok(AddressMode {
                 space,
-                scalar: Scalar::of(inst.operand(Role::Offset))?,
-                part: Part::Nothing,
+                scalar: ScalarOperand::of(inst.operand(Role::Offset))?,
+                part: LaneOffset::Nothing,
                 offset,
             });
         }
         let part = match address {
-            _ if inst.is(Traits::ADD_TID) => Part::Lane,
-            Some(Regs { first, count: 2 }) => Part::Pair(first),
+            _ if inst.is(Traits::ADD_TID) => LaneOffset::Lane,
+            Some(Regs { first, count: 2 }) => LaneOffset::Pair(first),
             Some(Regs { first: reg, .. }) => {
                 let scale = if is_set(Field::ScaleOffset) { bytes.into() } else { 1 };
-                Part::Word { reg, scale, is_signed: target.has(Feature::SignedLaneOffsets) }
+                LaneOffset::Word { reg, scale, is_signed: target.has(Feature::SignedLaneOffsets) }
             }
-            None => Part::Nothing,
+            None => LaneOffset::Nothing,
         };
         let space = match inst.unit() {
             Unit::Flat => Space::Flat,
             Unit::Scratch => Space::Scratch,
             _ => Space::Global,
         };
-        Ok(AddressMode { space, scalar: Scalar::of(inst.operand(Role::Base))?, part, offset })
+        Ok(AddressMode { space, scalar: ScalarOperand::of(inst.operand(Role::Base))?, part, offset })
     }
 
     /// The sum of the base, each lane's part and the offset.
@@ -82,10 +87,10 @@ impl AddressMode {
     fn add_up(&self, registers: &Registers, more: i64, sums: &mut [u64; 64]) {
         let base = self.scalar.pair(registers).wrapping_add_signed(self.offset + more);
         match self.part {
-            Part::Nothing => *sums = [base; 64],
-            Part::Lane => (0..64).for_each(|lane| sums[lane] = base.wrapping_add(4 * lane as u64)),
-            Part::Pair(reg) => join(registers, reg, base, sums),
-            Part::Word { reg, scale, is_signed } => {
+            LaneOffset::Nothing => *sums = [base; 64],
+            LaneOffset::Lane => (0..64).for_each(|lane| sums[lane] = base.wrapping_add(4 * lane as u64)),
+            LaneOffset::Pair(reg) => join(registers, reg, base, sums),
+            LaneOffset::Word { reg, scale, is_signed } => {
                 for (sum, &word) in sums.iter_mut().zip(&registers.vector(reg).0) {
                     let part = if is_signed { i64::from(word as i32) } else { i64::from(word) };
                     *sum = base.wrapping_add_signed(part * scale);

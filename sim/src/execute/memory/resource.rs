@@ -1,6 +1,6 @@
 //! The buffer resource (V#) of each family: addresses, swizzling and range checks.
 
-use super::format::Layout;
+use super::format::BufferFormat;
 use crate::alu::Registers;
 use decoder::{Feature, Processor, Reg, Target};
 
@@ -123,9 +123,9 @@ impl Resource {
     }
 
     /// The format of the `*_format_*` instructions that have none of their own.
-    pub fn layout(&self) -> Option<Layout> {
+    pub fn layout(&self) -> Option<BufferFormat> {
         let number = if !self.processor.has(Feature::UnifiedFormats) { (self.last_word >> 12 & 7) << 4 } else { 0 };
-        Layout::of(self.format() | number, self.processor)
+        BufferFormat::of(self.format() | number, self.processor)
     }
 
     /// What each component of such a load is: 0, 1, or from 4 on a component of memory.

@@ -1,11 +1,11 @@
 //! Scalar memory instructions.
 
-use super::lanes::Operation;
+use super::lanes::MemoryOperation;
 use super::resource::{Addressing, Resource};
 use super::transfer::Transfer;
-use super::{BufferAccess, Loaded, Memory, Request, Spread};
-use crate::alu::{Cause, Lanes};
-use crate::execute::code::Scalar;
+use super::{BufferAccess, Footprint, Loaded, Memory, MemoryRequest};
+use crate::alu::{Lanes, UnsupportedCause};
+use crate::execute::code::ScalarOperand;
 use crate::execute::{Executor, Observer};
 use decoder::{Field, Inst, Reg, Role, Target, Traits};
 
@@ -15,13 +15,13 @@ pub struct ScalarOp {
     base: Reg,
     is_buffer: bool,
     offset: i64,
-    index: Scalar,
+    index: ScalarOperand,
     /// The bytes in one unit of `index`.
     scale: u64,
 }
 
 impl ScalarOp {
-    pub fn new(inst: &Inst, target: &Target) -> Result<ScalarOp, Cause> {
+    pub fn new(inst: &Inst, target: &Target) -> Result<ScalarOp, UnsupportedCause> {
         let transfer = Transfer::new(inst, target)?;
         let scale = match () {
             _ if inst.mnemonic().starts_with("s_scratch") => 64,
@@ -30,10 +30,10 @@ impl ScalarOp {
         };
         Ok(ScalarOp {
             transfer,
-            base: inst.regs(Role::Base).ok_or(Cause::NoSemantics)?.first,
+            base: inst.regs(Role::Base).ok_or(UnsupportedCause::NoSemantics)?.first,
             is_buffer: inst.is(Traits::SCALAR_BUFFER),
             offset: inst.field(Field::Offset).unwrap_or(0),
-            index: Scalar::of(inst.operand(Role::Offset))?,
+            index: ScalarOperand::of(inst.operand(Role::Offset))?,
             scale,
         })
     }
@@ -54,15 +54,19 @@ impl<O: Observer> Executor<'_, '_, O> {
         let address = base.wrapping_add(offset) & !u64::from(unit - 1);
         let wanted = u64::from(bytes).min(room / u64::from(unit) * u64::from(unit)) as u32;
         let mut words = [0; 16];
-        if operation != Operation::Load
+        if operation != MemoryOperation::Load
             || unit < 4
             || !self.load_words(address, bytes, &mut words[..wanted as usize / 4])
         {
             let mut block = [Lanes::ZERO; 4];
             op.transfer.send(&self.cx.wave.registers, &mut block);
-            let is_whole = wanted == bytes || !matches!(operation, Operation::Atomic(_));
-            let request =
-                Request { addresses: &[address; 64], lanes: (is_whole && wanted > 0).into(), bytes: wanted, step: 4 };
+            let is_whole = wanted == bytes || !matches!(operation, MemoryOperation::Atomic(_));
+            let request = MemoryRequest {
+                addresses: &[address; 64],
+                lanes: (is_whole && wanted > 0).into(),
+                bytes: wanted,
+                step: 4,
+            };
             self.access_device(request, operation, &mut block);
             op.transfer.receive(&mut block);
             if request.lanes != 0 {
@@ -91,8 +95,8 @@ impl<O: Observer> Executor<'_, '_, O> {
         }
         let whole_bytes = extent.size.saturating_sub(offset).min(4 * words.len() as u64) as u32 & !3;
         if region.is_some() && whole_bytes > 0 {
-            let spread = Spread { add: offset as u32, ..Spread::new(&Lanes::ZERO, 1, whole_bytes) };
-            self.observer.loaded(&self.cx, BufferAccess { region: number, spread }, &mut Loaded::Scalar(words));
+            let footprint = Footprint { add: offset as u32, ..Footprint::new(&Lanes::ZERO, 1, whole_bytes) };
+            self.observer.loaded(&self.cx, BufferAccess { region: number, footprint }, &mut Loaded::Scalar(words));
         }
         true
     }

@@ -1,7 +1,7 @@
 //! Exchanges between lanes that pass through the memory units: swizzles, permutes and transposing loads.
 
 use super::lanes_of;
-use crate::alu::{Cause, Lanes};
+use crate::alu::{Lanes, UnsupportedCause};
 use crate::execute::writeback::Block;
 use decoder::{Feature, Inst, Target, Unit};
 
@@ -43,7 +43,7 @@ pub(super) struct Transpose {
 }
 
 impl Transpose {
-    pub fn of(inst: &Inst, target: &Target) -> Result<Option<Transpose>, Cause> {
+    pub fn of(inst: &Inst, target: &Target) -> Result<Option<Transpose>, UnsupportedCause> {
         let Some((_, form)) = inst.mnemonic().split_once("_tr") else { return Ok(None) };
         let is_cdna = inst.unit() == Unit::Ds && target.has(Feature::MfmaTransposes);
         let (element_bits, elements, source): (_, _, fn(usize, usize) -> usize) = match form {
@@ -54,7 +54,7 @@ impl Transpose {
             "_b64" | "8_b64" if !target.is_wave64() => {
                 (8, 8, |lane, element| lane / 8 * 4 + element / 4 * 8 + element % 4)
             }
-            _ => return Err(Cause::NoSemantics),
+            _ => return Err(UnsupportedCause::NoSemantics),
         };
         Ok(Some(Transpose { element_bits, elements, source }))
     }

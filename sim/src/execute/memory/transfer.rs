@@ -1,15 +1,15 @@
 //! The register side of a vector or DS memory instruction: what it sends, and how its result is written.
 
 use super::atomic::Atomic;
-use super::lanes::Operation;
+use super::lanes::MemoryOperation;
 use super::shuffle::Transpose;
-use crate::alu::{Cause, Lanes, Registers};
+use crate::alu::{Lanes, Registers, UnsupportedCause};
 use crate::execute::writeback::{Block, Destination};
 use decoder::{Inst, Reg, Regs, Role, Target, Traits, Unit};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Transfer {
-    pub operation: Operation,
+    pub operation: MemoryOperation,
     /// For each lane and address.
     pub bytes: u32,
     /// The registers that it sends, each with the row of the block that it starts at.
@@ -25,13 +25,15 @@ pub(super) struct Transfer {
 }
 
 impl Transfer {
-    pub fn new(inst: &Inst, target: &Target) -> Result<Transfer, Cause> {
+    pub fn new(inst: &Inst, target: &Target) -> Result<Transfer, UnsupportedCause> {
         let has_word = |words: &[&str]| inst.mnemonic().split('_').any(|word| words.contains(&word));
         let operation = match () {
-            _ if inst.is(Traits::ATOMIC) => Operation::Atomic(Atomic::of(inst, target).ok_or(Cause::NoSemantics)?),
-            _ if inst.is(Traits::LOAD) == inst.is(Traits::STORE) => return Err(Cause::NoSemantics),
-            _ if inst.is(Traits::LOAD) => Operation::Load,
-            _ => Operation::Store,
+            _ if inst.is(Traits::ATOMIC) => {
+                MemoryOperation::Atomic(Atomic::of(inst, target).ok_or(UnsupportedCause::NoSemantics)?)
+            }
+            _ if inst.is(Traits::LOAD) == inst.is(Traits::STORE) => return Err(UnsupportedCause::NoSemantics),
+            _ if inst.is(Traits::LOAD) => MemoryOperation::Load,
+            _ => MemoryOperation::Store,
         };
         let bytes = inst.access_bytes();
         let words = bytes.div_ceil(4) as u16;
@@ -80,7 +82,7 @@ impl Transfer {
     /// Puts what it sends into `block`.
     #[inline(always)]
     pub fn send(&self, registers: &Registers, block: &mut Block) {
-        if self.operation == Operation::Load {
+        if self.operation == MemoryOperation::Load {
             return;
         }
         for (regs, first) in self.sent {

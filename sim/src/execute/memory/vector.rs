@@ -2,12 +2,12 @@
 
 use super::Use;
 use super::ds::LdsRequest;
-use super::format::{Layout, Precision};
-use super::lanes::Operation;
+use super::format::{BufferFormat, Precision};
+use super::lanes::MemoryOperation;
 use super::pointers::{AddressMode, Pointers};
 use super::transfer::Transfer;
-use super::{LdsAccess, Request, Spread, lanes_of};
-use crate::alu::{Cause, Lanes, Registers};
+use super::{Footprint, LdsAccess, MemoryRequest, lanes_of};
+use crate::alu::{Lanes, Registers, UnsupportedCause};
 use crate::execute::writeback::{Block, Destination};
 use crate::execute::{Executor, Observer};
 use decoder::{Feature, Field, Inst, Reg, Role, Target, Traits};
@@ -33,7 +33,7 @@ struct Conversion {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Form {
+enum VectorForm {
     Plain,
     Typed(Conversion),
     Copy(LdsSide),
@@ -45,7 +45,7 @@ enum Form {
 pub struct VectorOp {
     mode: AddressMode,
     transfer: Transfer,
-    form: Form,
+    form: VectorForm,
 }
 
 impl VectorOp {
@@ -53,9 +53,9 @@ impl VectorOp {
         inst.mnemonic().ends_with("_block")
     }
 
-    pub fn new(inst: &Inst, target: &Target) -> Result<VectorOp, Cause> {
+    pub fn new(inst: &Inst, target: &Target) -> Result<VectorOp, UnsupportedCause> {
         if inst.field(Field::Tfe) == Some(1) {
-            return Err(Cause::Unmodelled("asks for a status word (tfe)"));
+            return Err(UnsupportedCause::Unmodelled("asks for a status word (tfe)"));
         }
         let (transfer, name) = (Transfer::new(inst, target)?, inst.mnemonic());
         let mut addresses = inst.sources().filter(|source| source.role == Role::Address).map(|source| source.regs());
@@ -66,21 +66,21 @@ impl VectorOp {
         }
         let form = match () {
             _ if inst.is(Traits::TO_LDS) && name.contains("format") => {
-                return Err(Cause::Unmodelled("converts on its way into LDS"));
+                return Err(UnsupportedCause::Unmodelled("converts on its way into LDS"));
             }
-            _ if inst.is(Traits::TO_LDS | Traits::FROM_LDS) => Form::Copy(lds_side),
-            _ if VectorOp::is_block(inst) => Form::Block,
+            _ if inst.is(Traits::TO_LDS | Traits::FROM_LDS) => VectorForm::Copy(lds_side),
+            _ if VectorOp::is_block(inst) => VectorForm::Block,
             _ if name.contains("format") => {
                 let components = name.rsplit('_').next().map_or(1, str::len);
                 let data = transfer.result.or(inst.regs(Role::Data)).map_or(0, |regs| usize::from(regs.count));
-                Form::Typed(Conversion {
+                VectorForm::Typed(Conversion {
                     format: inst.field(Field::Format).filter(|_| name.starts_with('t')).map(|code| code as u32),
                     components,
                     precision: if name.contains("d16") { Precision::Half } else { Precision::Full },
                     is_packed: data < components,
                 })
             }
-            _ => Form::Plain,
+            _ => VectorForm::Plain,
         };
         Ok(VectorOp { mode: AddressMode::new(inst, target, address, transfer.bytes)?, transfer, form })
     }
@@ -105,10 +105,10 @@ impl<O: Observer> Executor<'_, '_, O> {
         let mut pointers = Pointers::new(lanes);
         self.cx.fill_pointers(&op.mode, &mut pointers, 0);
         match op.form {
-            Form::Plain => self.transfer(&op.transfer, &pointers),
-            Form::Typed(conversion) => self.convert(op, conversion, &pointers),
-            Form::Copy(side) => self.copy(op, side, &pointers),
-            Form::Block => self.transfer_block(op),
+            VectorForm::Plain => self.transfer(&op.transfer, &pointers),
+            VectorForm::Typed(conversion) => self.convert(op, conversion, &pointers),
+            VectorForm::Copy(side) => self.copy(op, side, &pointers),
+            VectorForm::Block => self.transfer_block(op),
         }
     }
 
@@ -150,8 +150,8 @@ impl<O: Observer> Executor<'_, '_, O> {
         let slot = *self.cx.slots.iter().find(|slot| slot.counter == Counter::Ds).unwrap_or(&self.cx.slots[0]);
         let (block, offsets) = (self.cx.pool.take(), Lanes(pointers.addresses.map(|address| address as u32)));
         transfer.send(&self.cx.wave.registers, &mut self.cx.pool.blocks[block]);
-        let spread = Spread::new(&offsets, pointers.in_lds, transfer.bytes);
-        self.access_lds(LdsRequest { spread, second: None, operation: transfer.operation, slot }, block);
+        let footprint = Footprint::new(&offsets, pointers.in_lds, transfer.bytes);
+        self.access_lds(LdsRequest { footprint, second: None, operation: transfer.operation, slot }, block);
         transfer.receive(&mut self.cx.pool.blocks[block]);
         match transfer.destination() {
             Some(to) => self.deliver(slot, block, pointers.in_lds, to),
@@ -185,22 +185,22 @@ impl<O: Observer> Executor<'_, '_, O> {
             }
         };
         let addresses = Lanes(addresses.0.map(|address| address.wrapping_add(op.mode.offset as u32)));
-        let mut spread = Spread::new(&addresses, pointers.lanes, bytes);
-        if operation == Operation::Store {
+        let mut footprint = Footprint::new(&addresses, pointers.lanes, bytes);
+        if operation == MemoryOperation::Store {
             let block = self.cx.pool.take();
-            self.access_lds(LdsRequest { spread, second: None, operation: Operation::Load, slot }, block);
+            self.access_lds(LdsRequest { footprint, second: None, operation: MemoryOperation::Load, slot }, block);
             let mut data = self.cx.pool.blocks[block];
             self.cx.pool.give_back(block);
             return self.reach(pointers, operation, bytes, &mut data);
         }
-        spread.lanes = self.admit_to_lds(spread, Use::Write);
+        footprint.lanes = self.admit_to_lds(footprint, Use::Write);
         let kept = self.cx.pool.take();
         self.cx.pool.blocks[kept][0] = addresses;
-        self.with_block(spread.lanes, Some(Destination::Lds { addresses: kept as u32, bytes }), |this, block| {
+        self.with_block(footprint.lanes, Some(Destination::Lds { addresses: kept as u32, bytes }), |this, block| {
             this.reach(pointers, operation, op.transfer.bytes, block);
             op.transfer.receive(block);
             let access =
-                LdsAccess { spread, regular: None, second: None, purpose: Use::Write, slot, is_copy_into_lds: true };
+                LdsAccess { footprint, strided: None, second: None, purpose: Use::Write, slot, is_copy_into_lds: true };
             this.observer.accesses_lds(&this.cx, &access, block);
         });
     }
@@ -211,7 +211,7 @@ impl<O: Observer> Executor<'_, '_, O> {
         let (transfer, processor) = (&op.transfer, self.cx.target().processor);
         let (layout, selects) = match (format, &pointers.resource) {
             (None, Some(resource)) => (resource.layout(), Some(resource.selects())),
-            _ => (format.and_then(|code| Layout::of(code, processor)), None),
+            _ => (format.and_then(|code| BufferFormat::of(code, processor)), None),
         };
         // Each component's row, and its first bit there.
         let place = |component: usize| if is_packed { (component / 2, 16 * (component % 2)) } else { (component, 0) };
@@ -222,14 +222,14 @@ impl<O: Observer> Executor<'_, '_, O> {
             let sent = std::mem::replace(block, elements);
             let Some(layout) = layout else { return };
             let whole = pointers.wholly_in_range(layout.bytes());
-            for lane in lanes_of(pointers.lanes).filter(|_| transfer.operation == Operation::Store) {
+            for lane in lanes_of(pointers.lanes).filter(|_| transfer.operation == MemoryOperation::Store) {
                 let value = |(row, bit): (usize, usize)| sent[row].0[lane] >> bit & mask;
                 let values = std::array::from_fn(|at| if at < components { value(place(at)) } else { 0 });
                 let element = layout.write(values, precision);
                 (0..4).for_each(|word| elements[word].0[lane] = (element >> (32 * word)) as u32);
             }
             this.reach(&whole, transfer.operation, layout.bytes(), &mut elements);
-            for lane in lanes_of(pointers.lanes).filter(|_| transfer.operation == Operation::Load) {
+            for lane in lanes_of(pointers.lanes).filter(|_| transfer.operation == MemoryOperation::Load) {
                 let element = elements.iter().rev().fold(0, |element, row| element << 32 | u128::from(row.0[lane]));
                 for (component, &select) in selects.unwrap_or(layout.identity())[..components].iter().enumerate() {
                     let (row, bit) = place(component);
@@ -242,13 +242,14 @@ impl<O: Observer> Executor<'_, '_, O> {
 
     /// Moves data between the lanes' addresses and a block. What is out of range loads zero.
     #[inline(always)]
-    fn reach(&mut self, pointers: &Pointers, operation: Operation, bytes: u32, block: &mut Block) {
+    fn reach(&mut self, pointers: &Pointers, operation: MemoryOperation, bytes: u32, block: &mut Block) {
         let (short, empty) = pointers.out_of_range(bytes);
         let step = pointers.step(bytes);
-        let is_partial = short != empty && !matches!(operation, Operation::Atomic(_));
+        let is_partial = short != empty && !matches!(operation, MemoryOperation::Atomic(_));
         match step {
             Some(step) if !is_partial => {
-                let request = Request { addresses: &pointers.addresses, lanes: pointers.lanes & !short, bytes, step };
+                let request =
+                    MemoryRequest { addresses: &pointers.addresses, lanes: pointers.lanes & !short, bytes, step };
                 self.access_device(request, operation, block);
                 lanes_of(short).for_each(|lane| block.iter_mut().for_each(|row| row.0[lane] = 0));
             }
@@ -258,10 +259,10 @@ impl<O: Observer> Executor<'_, '_, O> {
 
     /// The same word by word, or byte by byte where a word is split in swizzled memory.
     #[cold]
-    fn reach_in_pieces(&mut self, pointers: &Pointers, operation: Operation, bytes: u32, block: &mut Block) {
-        if let Operation::Atomic(_) = operation {
+    fn reach_in_pieces(&mut self, pointers: &Pointers, operation: MemoryOperation, bytes: u32, block: &mut Block) {
+        if let MemoryOperation::Atomic(_) = operation {
             // It is not aligned, and is refused for that.
-            let request = Request { addresses: &pointers.addresses, lanes: pointers.lanes, bytes, step: 4 };
+            let request = MemoryRequest { addresses: &pointers.addresses, lanes: pointers.lanes, bytes, step: 4 };
             return self.access_device(request, operation, block);
         }
         let sent = std::mem::replace(block, [Lanes::ZERO; 4]);
@@ -271,7 +272,11 @@ impl<O: Observer> Executor<'_, '_, O> {
             let addresses = pointers.addresses.map(|address| pointers.advance(address, at));
             let lanes = pointers.lanes & !pointers.out_of_range(bytes.min((at + 1).next_multiple_of(4))).0;
             let mut rows = [Lanes(sent[row].0.map(|word| word >> shift))];
-            self.access_device(Request { addresses: &addresses, lanes, bytes: piece, step: 4 }, operation, &mut rows);
+            self.access_device(
+                MemoryRequest { addresses: &addresses, lanes, bytes: piece, step: 4 },
+                operation,
+                &mut rows,
+            );
             lanes_of(lanes).for_each(|lane| block[row].0[lane] |= rows[0].0[lane] << shift);
         }
     }
