@@ -1,168 +1,26 @@
-//! The command line.
+//! The options that several commands share.
 
 use clap::builder::RangedU64ValueParser;
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, ValueEnum, value_parser};
 use decoder::{Target, asm};
 use regex_lite::Regex;
-use reports::{Allowance, Format, Place};
-use scenarios::sweep::Shard;
+use reports::Format;
+use scenarios::Error;
+use scenarios::sweep::Sweep;
+use scenarios::time::{Latencies, Settings, Waves};
+use sim::profile::{Preset, Route};
+use sim::run::Options;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+const MAX_COMPUTE_UNITS: i64 = 512;
+const MAX_TIMED_RUNS: u64 = 100_000;
+/// No SIMD holds more.
+const MAX_WAVES: u32 = 20;
 const MAX_JOBS: u64 = 1024;
 /// The most runs that `verify` and `run` make.
 pub const MAX_RUNS: u64 = 1_000_000;
-
-const EXIT_CODES: &str = "Exit codes:
-  0  no error
-  1  errors found
-  2  bad usage, unreadable input, or no code to check
-  3  no error found, but something was not checked completely";
-
-/// Verifies and repairs the waits and nops of AMD GPU machine code, with no GPU.
-#[derive(Parser)]
-#[command(version, after_help = EXIT_CODES)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Find missing waits and nops, and judge each one that is there
-    #[command(after_help = EXIT_CODES)]
-    Verify(Verify),
-    /// Add the missing waits and nops, and write the result as assembly
-    #[command(after_help = EXIT_CODES)]
-    Fix(Fix),
-    /// Execute a kernel with real values under random timing, and find races between its waves
-    #[command(after_help = EXIT_CODES)]
-    Run(crate::run::Run),
-    /// Estimate the cycles of each instruction and loop, and say why each stall happens
-    #[command(after_help = EXIT_CODES)]
-    Time(crate::time::Time),
-    /// List the instructions that `run` can't execute
-    Unsupported(crate::run::Unsupported),
-    /// Write a page of plots that show where the time goes, and what `fix` would save
-    #[command(after_help = EXIT_CODES)]
-    Report(crate::report::Report),
-    /// Explore small tests of the memory model in the caches of each chip
-    #[command(after_help = EXIT_CODES)]
-    Litmus(crate::litmus::Litmus),
-    /// Test wavesim's passes, or another compiler's, on random programs, and shrink those that fail
-    #[command(after_help = EXIT_CODES)]
-    Fuzz(crate::fuzz::Fuzz),
-    /// Print code as assembly that assembles back to the same bytes
-    Disasm(Disasm),
-    /// Assemble a file into a code object
-    Asm(Asm),
-    /// Say what a rule or verdict means, who says so, and on which chips
-    Explain {
-        /// A name from a report; without one, all are listed
-        rule: Option<String>,
-    },
-    /// Print the completion script for a shell
-    Completions {
-        /// The shell
-        shell: clap_complete::Shell,
-    },
-}
-
-#[derive(Args)]
-pub struct Verify {
-    /// Assembly, code objects, bundles, HIP programs and libraries, directories, or - for standard input
-    #[arg(required = true, value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// Check only the functions in whose symbol or C++ name this regular expression is found
-    #[arg(long, value_name = "PATTERN")]
-    pub kernel: Option<Regex>,
-    /// Check only share I of N
-    #[arg(long, value_name = "I/N")]
-    pub shard: Option<Shard>,
-    /// The seed of the random runs
-    #[arg(long, value_name = "N", default_value_t = sim::verify::Options::default().seed)]
-    pub seed: u64,
-    /// The random runs of each function
-    #[arg(long, value_name = "N", default_value_t = sim::verify::Options::default().runs)]
-    #[arg(value_parser = RangedU64ValueParser::<u32>::new().range(0..=MAX_RUNS))]
-    pub runs: u32,
-    /// Report faults and totals, and nothing on single waits
-    #[arg(long)]
-    pub summary: bool,
-    /// List every wait and nop with its verdict and the reason
-    #[arg(long, conflicts_with = "summary")]
-    pub waits: bool,
-    /// Exit with 1 for these too
-    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
-    pub deny: Vec<Denied>,
-    /// Let one rule be broken at one place. In assembly, `; wavesim: allow(RULE)` does the same
-    #[arg(long, value_name = "RULE@FUNCTION+OFFSET")]
-    pub allow: Vec<Allowance>,
-    /// Print the timeline of the witness for the fault or needed wait at this offset
-    #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["summary", "waits", "deny", "shard"])]
-    pub replay: Option<Place>,
-    /// The format of the report
-    #[arg(long, default_value = "text")]
-    pub format: FormatName,
-    #[command(flatten)]
-    pub jobs: Jobs,
-    #[command(flatten)]
-    pub input: InputOptions,
-}
-
-#[derive(Args)]
-pub struct Fix {
-    /// Assembly or a code object, or - for standard input
-    pub file: PathBuf,
-    /// Where to write the assembly: a file, which may be FILE if that is assembly, or - for standard output
-    #[arg(short, long, value_name = "OUT.s")]
-    pub output: PathBuf,
-    /// Also weaken or remove the waits and nops that are needless
-    #[arg(long)]
-    pub trim: bool,
-    /// The format of the report
-    #[arg(long, default_value = "text")]
-    pub format: FormatName,
-    #[command(flatten)]
-    pub input: InputOptions,
-}
-
-#[derive(Args)]
-pub struct Disasm {
-    /// A code object, a file that holds some, assembly, or - for standard input
-    pub file: PathBuf,
-    /// Print only the functions in whose symbol or C++ name this regular expression is found
-    #[arg(long, value_name = "PATTERN")]
-    pub kernel: Option<Regex>,
-    /// Where to write the listing, or - for standard output
-    #[arg(short, long, value_name = "OUT.s", default_value = "-")]
-    pub output: PathBuf,
-    #[command(flatten)]
-    pub input: InputOptions,
-}
-
-#[derive(Args)]
-pub struct Asm {
-    /// Assembly, or - for standard input
-    #[arg(value_name = "FILE.s")]
-    pub file: PathBuf,
-    /// Where to write the code object, or - for standard output
-    #[arg(short, long, value_name = "OUT.hsaco")]
-    pub output: PathBuf,
-    #[command(flatten)]
-    pub input: InputOptions,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Denied {
-    /// Faults that are warnings
-    Warnings,
-    /// Waits and nops that can be deleted
-    Redundant,
-    /// Waits and nops that can be weaker
-    TooStrong,
-}
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum FormatName {
@@ -177,6 +35,31 @@ impl From<FormatName> for Format {
             FormatName::Text => Format::Text,
             FormatName::Json => Format::Json,
             FormatName::Sarif => Format::Sarif,
+        }
+    }
+}
+
+impl FormatName {
+    /// The format of something that has no SARIF form; `what` names it in the error.
+    pub fn without_sarif(self, what: &str) -> Result<Format, Error> {
+        match self {
+            FormatName::Sarif => Err(Error::Usage(format!("{what} is text or JSON, not SARIF"))),
+            _ => Ok(self.into()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
+
+impl From<TextOrJson> for Format {
+    fn from(name: TextOrJson) -> Format {
+        match name {
+            TextOrJson::Text => Format::Text,
+            TextOrJson::Json => Format::Json,
         }
     }
 }
@@ -233,6 +116,11 @@ impl InputOptions {
         }
     }
 
+    /// The sweep over the functions in `paths` that `kernel` selects.
+    pub fn sweep(&self, paths: &[PathBuf], kernel: Option<Regex>, jobs: &Jobs) -> Sweep {
+        Sweep { reading: self.options(), kernel, jobs: jobs.count(), ..Sweep::of(paths) }
+    }
+
     /// The same options as words of a command.
     pub fn words(&self) -> Vec<OsString> {
         let mut words = Vec::new();
@@ -240,6 +128,95 @@ impl InputOptions {
         words.extend(self.wave64.then(|| "--wave64".into()));
         words.extend(self.include.iter().map(|dir| ["-I".as_ref(), dir.as_os_str()].into_iter().collect()));
         words.extend(self.defsym.iter().map(|(name, value)| format!("--defsym={name}={value}").into()));
+        words
+    }
+}
+
+/// The options of each command that uses the profiler.
+#[derive(Args)]
+#[command(next_help_heading = "Timing")]
+pub struct TimingOptions {
+    /// The memory latencies: hot, typical, cold, or a TOML file
+    #[arg(long, value_name = "PRESET|FILE", default_value = "typical")]
+    pub latency: PathBuf,
+    /// The waves that share a SIMD, or `full` for as many as the kernel's occupancy allows
+    #[arg(long, value_name = "N|full", value_parser = waves)]
+    pub waves: Option<Waves>,
+    /// The work-items of a workgroup [default: the most that the metadata allows]
+    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<u32>::new().range(1..=1024))]
+    pub workgroup: Option<u32>,
+    /// The LDS of a workgroup beyond what the kernel states
+    #[arg(long, value_name = "N")]
+    pub lds_bytes: Option<u32>,
+    /// How often a path that wavesim chooses goes through each loop
+    #[arg(long, value_name = "N", default_value_t = Settings::default().trips)]
+    #[arg(value_parser = RangedU64ValueParser::<u32>::new().range(1..=Route::MOST_INSTRUCTIONS))]
+    pub trips: u32,
+    /// The seed of the runs with random latencies
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// How many of those runs to make
+    #[arg(long, value_name = "N", default_value_t = Settings::default().runs)]
+    #[arg(value_parser = RangedU64ValueParser::<u32>::new().range(0..=MAX_TIMED_RUNS))]
+    pub runs: u32,
+}
+
+fn waves(text: &str) -> Result<Waves, String> {
+    match text.parse() {
+        Ok(count @ 1..=MAX_WAVES) => Ok(Waves::Count(count)),
+        _ if text == "full" => Ok(Waves::Full),
+        _ => Err(format!("expected a number from 1 to {MAX_WAVES}, or `full`")),
+    }
+}
+
+impl TimingOptions {
+    /// Reads the latency file, if one is named.
+    pub fn settings(&self) -> Result<Settings, Error> {
+        let &TimingOptions { ref latency, waves, workgroup, lds_bytes, trips, seed, runs } = self;
+        Ok(Settings { latencies: Latencies::choose(latency)?, waves, workgroup, lds_bytes, trips, seed, runs })
+    }
+
+    /// The file that the latencies come from, unless they are a preset.
+    pub fn latency_file(&self) -> Option<&Path> {
+        self.latency.to_str().and_then(Preset::named).is_none().then_some(&self.latency)
+    }
+}
+
+/// Fails if `-` stands for more than one of the files to read.
+pub fn check_stdin<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Result<(), Error> {
+    if paths.into_iter().filter(|path| *path == "-").count() > 1 {
+        return Err(Error::usage("only one file can be standard input"));
+    }
+    Ok(())
+}
+
+/// The options of each command that executes a launch.
+#[derive(Args)]
+pub struct Machine {
+    /// The compute units of the simulated chip; on RDNA, its workgroup processors
+    #[arg(long, value_name = "N", default_value_t = Options::default().compute_units,
+        value_parser = value_parser!(u32).range(1..=MAX_COMPUTE_UNITS))]
+    compute_units: u32,
+    /// Stop after this many instructions in which no wave has ended
+    #[arg(long, value_name = "N", default_value_t = Options::default().budget, value_parser = value_parser!(u64).range(1..))]
+    budget: u64,
+}
+
+impl Machine {
+    pub fn options(&self, seed: u64) -> Options {
+        Options { seed, compute_units: self.compute_units, budget: self.budget }
+    }
+
+    /// The options, but for the seed, with which another command makes the same run.
+    pub fn replay_options(&self, input: &InputOptions) -> Vec<OsString> {
+        let default = Options::default();
+        let mut words = input.words();
+        let machine = [
+            ("compute-units", self.compute_units.into(), default.compute_units.into()),
+            ("budget", self.budget, default.budget),
+        ];
+        let changed = machine.into_iter().filter(|(_, value, default)| value != default);
+        words.extend(changed.flat_map(|(name, value, _)| [format!("--{name}").into(), value.to_string().into()]));
         words
     }
 }

@@ -1,48 +1,37 @@
 //! `wavesim fix`.
 
-use crate::args::Fix;
-use crate::{Failure, Status, output};
-use decoder::asm;
-use decoder::input::Input;
-use reports::Format;
-use reports::repair::{Change, Note, Repairs};
-use scenarios::fix::{self, ChangeKind, Options};
-use scenarios::output::Sources;
+use crate::args::{FormatName, InputOptions};
+use crate::output;
+use clap::Args;
+use scenarios::fix::{Options, fix_file};
+use scenarios::{Error, Status};
 use std::io::{self, Write};
+use std::path::PathBuf;
 
-pub fn run(args: &Fix) -> Result<Status, Failure> {
-    let format = Format::from(args.format);
-    if format == Format::Sarif {
-        return Err(Failure::Usage("the report of `fix` is text or JSON, not SARIF".to_owned()));
-    }
-    let options = Options { trim: args.trim, input: asm::Options { takes_pseudos: true, ..args.input.options() } };
-    let input = Input::read(&args.file, &options.input)?.for_analysis()?;
-    Sources::of_code(&input).check_stdout()?;
-    let destination = Sources::of_repair(&input).destination(&args.output)?;
-    let fixed = fix::fix(&input, &options)?;
-    destination.write(|out| out.write_all(&fixed.bytes))?;
-
-    let repairs = Repairs {
-        file: args.file.display().to_string(),
-        output: args.output.display().to_string(),
-        disassembled: input.assembly().is_none(),
-        changes: fixed.changes.iter().map(change).collect(),
-        notes: fixed.notes.iter().map(|note| Note { line: note.line, text: &note.text }).collect(),
-    };
-    let mut out: Box<dyn Write> =
-        if output::is_stdout(&args.output) { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
-    out.write_all(repairs.render(format).as_bytes())?;
-    Ok(Status::Clean)
+#[derive(Args)]
+pub struct Fix {
+    /// Assembly or a code object, or - for standard input
+    file: PathBuf,
+    /// Where to write the assembly: a file, which may be FILE if that is assembly, or - for standard output
+    #[arg(short, long, value_name = "OUT.s")]
+    output: PathBuf,
+    /// Also weaken or remove the waits and nops that are needless
+    #[arg(long)]
+    trim: bool,
+    /// The format of the report
+    #[arg(long, default_value = "text")]
+    format: FormatName,
+    #[command(flatten)]
+    input: InputOptions,
 }
 
-fn change(change: &fix::Change) -> Change<'_> {
-    let kind = match change.kind {
-        ChangeKind::Added => "added",
-        ChangeKind::Strengthened => "strengthened",
-        ChangeKind::Weakened => "weakened",
-        ChangeKind::Removed => "removed",
-        ChangeKind::Adjusted => "adjusted",
-        ChangeKind::Lowered => "lowered",
-    };
-    Change { line: change.line, kind, before: change.before.as_deref(), after: change.after.as_deref() }
+pub fn run(args: Fix) -> Result<Status, Error> {
+    let format = args.format.without_sarif("the report of `fix`")?;
+    let fixed = fix_file(&args.file, &args.output, &Options { trim: args.trim, input: args.input.options() })?;
+    let report = reports::repair::render(&fixed, &args.file, &args.output, format);
+    if output::is_stdout(&args.output) {
+        io::stderr().write_all(report.as_bytes())?;
+        return Ok(Status::Clean);
+    }
+    output::print(&report, Status::Clean)
 }

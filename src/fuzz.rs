@@ -1,33 +1,19 @@
 //! `wavesim fuzz`.
 
-mod against;
-
-use crate::args::Jobs;
+use crate::args::{Jobs, TextOrJson};
+use crate::output;
 use crate::progress::Progress;
-use crate::run::FormatName;
-use crate::{Failure, Status};
-use against::Against;
-use clap::Args;
-use decoder::{Target, WaveSize};
-use reports::{Format, fuzz as report, printable, shell_word};
-use scenarios::fuzz::{self, Campaign, Coverage, Event, OwnPasses, Summary, Trial};
-use scenarios::generate;
-use scenarios::output::{check_folder, save_beside_others};
+use clap::{ArgGroup, Args, ValueEnum};
+use decoder::Target;
+use scenarios::fuzz::against::Routes;
+use scenarios::fuzz::{Compiler, Job};
 use scenarios::sweep::Shard;
+use scenarios::{Error, Status};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::ffi::OsString;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
-
-const PROGRAMS: u64 = 10_000;
-/// The most programs of a campaign with no time limit. They take one core about two days.
-const MAX_PROGRAMS: u64 = 100_000_000;
-/// The most of a cause that goes into a file's name.
-const NAME_LENGTH: usize = 60;
+use std::time::Duration;
 
 #[derive(Args)]
 pub struct Fuzz {
@@ -64,7 +50,7 @@ pub struct Fuzz {
     coverage: bool,
     /// The format of the report
     #[arg(long, default_value = "text")]
-    format: FormatName,
+    format: TextOrJson,
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
@@ -76,146 +62,88 @@ fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
 }
 
-impl Fuzz {
-    fn targets(&self) -> Result<Vec<Target>, Failure> {
-        if self.target.is_empty() {
-            return Ok(generate::targets().into_iter().filter(|target| target.is_wave64() || !self.wave64).collect());
+#[derive(Args)]
+#[group(skip)]
+#[command(next_help_heading = "Other compilers", group = ArgGroup::new("compiler").args(["against", "plugin"]))]
+struct Against {
+    /// Test this llc in place of wavesim's passes
+    #[arg(long, value_name = "LLC")]
+    against: Option<PathBuf>,
+    /// Give llc only one kind of program
+    #[arg(long, requires = "against", conflicts_with = "plugin")]
+    route: Option<Route>,
+    /// Test a command that reads assembly without waits, and writes it with them
+    #[arg(long, value_name = "COMMAND")]
+    plugin: Option<String>,
+    /// Take the compiler to hang after this time [default: 20s]
+    #[arg(long, value_name = "DURATION", value_parser = timeout, requires = "compiler")]
+    timeout: Option<Duration>,
+    /// Take these for failures too
+    #[arg(long, value_name = "WHAT", value_parser = ["warnings"], requires = "compiler")]
+    deny: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Route {
+    /// Machine programs, through its wait and hazard passes
+    Mir,
+    /// LLVM IR, through all of it; the output is also run
+    Ir,
+}
+
+fn timeout(text: &str) -> Result<Duration, String> {
+    let time = duration(text).map_err(|error| error.to_string())?;
+    (!time.is_zero()).then_some(time).ok_or_else(|| "it must be more than zero".to_owned())
+}
+
+impl Against {
+    fn compiler(&self) -> Compiler {
+        let routes = match self.route {
+            Some(Route::Mir) => Routes::Mir,
+            Some(Route::Ir) => Routes::Ir,
+            None => Routes::Both,
+        };
+        match (&self.against, &self.plugin) {
+            (Some(llc), _) => Compiler::Llc(llc.clone(), routes),
+            (None, Some(command)) => Compiler::Plugin(command.clone()),
+            (None, None) => Compiler::Own,
         }
-        let sized = |target: &Target| if self.wave64 { target.with_wave(WaveSize::Wave64) } else { Ok(*target) };
-        self.target.iter().map(sized).collect::<Result<_, _>>().map_err(|error| Failure::Usage(error.to_string()))
     }
 
-    /// The command that tries one program of this campaign again.
-    fn replay(&self, number: u64) -> String {
-        let mut words: Vec<OsString> = ["wavesim", "fuzz"].map(OsString::from).into();
-        words.extend(["--seed", &self.seed.to_string(), "--only", &number.to_string()].map(OsString::from));
-        words.extend(self.target.iter().flat_map(|target| ["--target".into(), target.to_string().into()]));
-        words.extend(self.wave64.then(|| "--wave64".into()));
-        words.extend(self.against.words());
-        Vec::from_iter(words.iter().map(|word| shell_word(word))).join(" ")
-    }
-
-    /// The name of a failure's files, without their extensions.
-    fn stem(&self, failure: &fuzz::Failure) -> String {
-        let words = failure.finding.cause.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let mut name = Vec::from_iter(words).join("-");
-        name.truncate(NAME_LENGTH);
-        // Campaigns may share a folder, and only the same failure of the same campaign gets the same name.
-        let mut hasher = DefaultHasher::new();
-        (self.replay(failure.number), &failure.finding.cause, self.no_shrink).hash(&mut hasher);
-        format!("{name}-{}-{:08x}", failure.targets[0].processor.name, hasher.finish() as u32)
-    }
-
-    fn save(&self, failure: &fuzz::Failure) -> Result<Vec<PathBuf>, Failure> {
-        let remarks = [
-            format!("{}: {}", failure.finding.cause, failure.finding.message),
-            format!("Found by wavesim {}. Replay: {}", env!("CARGO_PKG_VERSION"), self.replay(failure.number)),
+    /// These options again, for a replay command.
+    fn words(&self) -> impl Iterator<Item = OsString> {
+        let options: [(&str, Option<OsString>); 5] = [
+            ("--against", self.against.clone().map(Into::into)),
+            ("--route", self.route.and_then(|route| route.to_possible_value()).map(|it| it.get_name().into())),
+            ("--plugin", self.plugin.clone().map(Into::into)),
+            ("--timeout", self.timeout.map(|time| humantime::format_duration(time).to_string().into())),
+            ("--deny", self.deny.clone().map(Into::into)),
         ];
-        let remarks = remarks.map(|remark| printable(&remark).into_owned());
-        let files = Vec::from_iter(failure.finding.files.iter().map(|it| (it.extension, it.with_remarks(&remarks))));
-        Ok(save_beside_others(&self.output, &self.stem(failure), &files)?)
-    }
-
-    /// Runs the campaign, and also gives the files that each of its failures was saved in.
-    fn conduct(
-        &self,
-        campaign: &Campaign,
-        trial: &impl Trial,
-        signalled: &AtomicBool,
-    ) -> Result<(Summary, Vec<Vec<PathBuf>>), Failure> {
-        let (start, mut progress) = (Instant::now(), Progress::new());
-        let is_interrupted = || signalled.load(Ordering::Relaxed);
-        let is_over = || is_interrupted() || self.time.is_some_and(|time| start.elapsed() >= time);
-        let mut saved = Vec::new();
-        let summary = campaign.run(trial, &is_over, &is_interrupted, |event| match event {
-            Event::Found(failure) => self.save(failure).map(|paths| saved.push(paths)),
-            Event::Progress(share, Summary { tally, failed, .. }) => {
-                let by_time = self.time.map_or(0.0, |time| start.elapsed().div_duration_f64(time).min(1.0));
-                progress.set(share.max(by_time), format_args!("{} programs, {failed} failed", tally.programs));
-                Ok(())
-            }
-        })?;
-        Ok((summary, saved))
-    }
-
-    fn cause(&self, failure: &fuzz::Failure, files: &[PathBuf]) -> report::Cause {
-        report::Cause {
-            cause: failure.finding.cause.clone(),
-            message: failure.finding.message.clone(),
-            programs: failure.programs,
-            targets: failure.targets.iter().map(generate::target_words).collect(),
-            instructions: failure.instructions,
-            files: files.iter().map(|path| path.display().to_string()).collect(),
-            replay: self.replay(failure.number),
-        }
+        options.into_iter().filter_map(|(name, value)| Some([name.into(), value?])).flatten()
     }
 }
 
-fn coverage(met: &Coverage, targets: &[Target]) -> report::Coverage {
-    let mut coverage = report::Coverage::default();
-    let mut all = if met.rules.is_empty() { Coverage::default() } else { Coverage::of(targets) }.rules;
-    all.extend(&met.rules);
-    for rows in Vec::from_iter(all).chunk_by(|a, b| a.0[..2] == b.0[..2]) {
-        let [name, evidence, _] = rows[0].0;
-        coverage.rules.push(report::Rule {
-            name,
-            evidence,
-            broken: rows.iter().map(|row| row.1.broken).sum(),
-            boundary: rows.iter().map(|row| row.1.boundary).sum(),
-            missed_on: rows.iter().filter(|row| row.1.boundary == 0).map(|row| row.0[2]).collect(),
-        });
-    }
-    for (name, &(seen, possible)) in &met.counts {
-        let seen = (0..possible).filter(|count| seen >> count & 1 == 1).collect();
-        coverage.counters.insert(name, report::Counter { seen, possible });
-    }
-    coverage
-}
-
-pub fn run(args: &Fuzz) -> Result<Status, Failure> {
-    if let Some(programs) = args.programs.filter(|&programs| programs > MAX_PROGRAMS && args.time.is_none()) {
-        return Err(Failure::Usage(format!(
-            "--programs {programs} is over the limit of {MAX_PROGRAMS} for a campaign without --time"
-        )));
-    }
-    // The first failure may come hours later.
-    check_folder(&args.output)?;
-    let signalled = Arc::new(AtomicBool::new(false));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, Arc::clone(&signalled))?;
-    }
-    let mut targets = args.targets()?;
-    let other = args
-        .against
-        .trial(&mut targets, args.target.is_empty(), &signalled)
-        .map_err(|it| Failure::Usage(it.to_string()))?;
-    let usual = if other.is_some() { against::PROGRAMS } else { PROGRAMS };
-    let all = 0..args.programs.unwrap_or(if args.time.is_some() { u64::MAX } else { usual });
-    let programs = args.only.map_or(all, |number| number..number + 1);
-    let (jobs, shrinks) = (args.jobs.count(), !args.no_shrink);
-    let campaign = Campaign { seed: args.seed, targets, programs, shard: args.shard, jobs, shrinks };
-
-    let (Summary { tally, failed, failures }, saved) = match &other {
-        Some(other) => args.conduct(&campaign, other, &signalled)?,
-        None => args.conduct(&campaign, &OwnPasses::new(&campaign.targets), &signalled)?,
-    };
-    let fuzz::Mutants { tried, caught, exempt } = tally.mutants;
-    let report = report::Campaign {
+pub fn run(args: Fuzz) -> Result<Status, Error> {
+    let job = Job {
         seed: args.seed,
-        programs: tally.programs,
-        instructions: tally.instructions,
-        failures: failed,
-        interrupted: signalled.load(Ordering::Relaxed),
-        mutants: report::Mutants { tried, caught, exempt },
-        counts: &tally.counts,
-        causes: failures.iter().zip(&saved).map(|(failure, files)| args.cause(failure, files)).collect(),
-        coverage: coverage(&tally.coverage, &campaign.targets),
+        programs: args.programs,
+        time: args.time,
+        only: args.only,
+        shard: args.shard,
+        targets: args.target,
+        wave64: args.wave64,
+        output: args.output,
+        no_shrink: args.no_shrink,
+        compiler: args.against.compiler(),
+        timeout: args.against.timeout,
+        denies_warnings: args.against.deny.is_some(),
+        replay_options: args.against.words().collect(),
+        interrupt: Arc::default(),
     };
-    let format = if args.format == FormatName::Json { Format::Json } else { Format::Text };
-    io::stdout().write_all(report.render(format, args.coverage).as_bytes())?;
-    Ok(match () {
-        _ if failed > 0 => Status::Errors,
-        _ if report.interrupted => Status::Incomplete,
-        _ => Status::Clean,
-    })
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&job.interrupt))?;
+    }
+    let progress = Progress::new();
+    let results = job.run(args.jobs.count(), &|notice| progress.show(notice))?;
+    output::print(&reports::fuzz::render(&results, args.format.into(), args.coverage), results.status())
 }

@@ -12,93 +12,86 @@ mod run;
 mod time;
 mod verify;
 
-use args::{Cli, Command};
-use clap::{CommandFactory, Parser};
-use decoder::input::InputError;
-use reports::{Catalog, printable};
-use scenarios::fix::FixError;
-use scenarios::launch::LaunchError;
-use scenarios::output::{self as files, OutputError, Sources};
+use clap::{CommandFactory, Parser, Subcommand};
+use reports::Catalog;
+use scenarios::escape::printable;
+use scenarios::{Error, Status};
 use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-/// How a command ended. The numbers are the exit codes.
-#[derive(Clone, Copy)]
-enum Status {
-    Clean = 0,
-    Errors = 1,
-    Unusable = 2,
-    Incomplete = 3,
+const EXIT_CODES: &str = "Exit codes:
+  0  no error
+  1  errors found
+  2  bad usage, unreadable input, or no code to check
+  3  no error found, but something was not checked completely";
+
+/// Verifies and repairs the waits and nops of AMD GPU machine code, with no GPU.
+#[derive(Parser)]
+#[command(version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
 }
 
-/// Why a command could not do its job.
-#[derive(Debug, thiserror::Error)]
-enum Failure {
-    #[error(transparent)]
-    Input(#[from] InputError),
-    #[error(transparent)]
-    Fix(#[from] FixError),
-    #[error(transparent)]
-    Folder(#[from] reports::page::FolderError),
-    #[error(transparent)]
-    Launch(#[from] LaunchError),
-    #[error(transparent)]
-    Litmus(#[from] scenarios::litmus::Error),
-    #[error(transparent)]
-    Profile(#[from] scenarios::profile::FileError),
-    #[error(transparent)]
-    File(#[from] OutputError),
-    #[error("cannot write the output: {0}")]
-    Output(#[from] io::Error),
-    #[error("{0}")]
-    Usage(String),
+#[derive(Subcommand)]
+enum Command {
+    /// Find missing waits and nops, and judge each one that is there
+    #[command(after_help = EXIT_CODES)]
+    Verify(verify::Verify),
+    /// Add the missing waits and nops, and write the result as assembly
+    #[command(after_help = EXIT_CODES)]
+    Fix(fix::Fix),
+    /// Execute a kernel with real values under random timing, and find races between its waves
+    #[command(after_help = EXIT_CODES)]
+    Run(run::Run),
+    /// Estimate the cycles of each instruction and loop, and say why each stall happens
+    #[command(after_help = EXIT_CODES)]
+    Time(time::Time),
+    /// List the instructions that `run` can't execute
+    Unsupported(run::Unsupported),
+    /// Write a page of plots that show where the time goes, and what `fix` would save
+    #[command(after_help = EXIT_CODES)]
+    Report(report::Report),
+    /// Explore small tests of the memory model in the caches of each chip
+    #[command(after_help = EXIT_CODES)]
+    Litmus(litmus::Litmus),
+    /// Test wavesim's passes, or another compiler's, on random programs, and shrink those that fail
+    #[command(after_help = EXIT_CODES)]
+    Fuzz(fuzz::Fuzz),
+    /// Print code as assembly that assembles back to the same bytes
+    Disasm(convert::Disasm),
+    /// Assemble a file into a code object
+    Asm(convert::Asm),
+    /// Say what a rule or verdict means, who says so, and on which chips
+    Explain {
+        /// A name from a report; without one, all are listed
+        rule: Option<String>,
+    },
+    /// Print the completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
-impl Failure {
-    fn status(&self) -> Status {
-        match self {
-            Failure::Fix(FixError { cause: scenarios::fix::Cause::Incomplete { .. }, .. }) => Status::Incomplete,
-            _ => Status::Unusable,
-        }
-    }
-
-    /// Whether the reader of standard output has closed it.
-    fn is_broken_pipe(&self) -> bool {
-        let cause = match self {
-            Failure::Output(cause) => cause,
-            Failure::File(OutputError { path, cause: files::Cause::Io(cause) }) if output::is_stdout(path) => cause,
-            _ => return false,
-        };
-        cause.kind() == io::ErrorKind::BrokenPipe
-    }
-
-    fn no_match(files: &dyn std::fmt::Display, pattern: &regex_lite::Regex) -> Failure {
-        Failure::Usage(format!("{files}: no function matches `{pattern}`"))
-    }
-}
-
-fn run(command: Command) -> Result<Status, Failure> {
+fn run(command: Command) -> Result<Status, Error> {
     match command {
-        Command::Verify(args) => {
-            Sources::from_iter(&args.files).check_stdout()?;
-            verify::run(&args)
-        }
-        Command::Fix(args) => fix::run(&args),
-        Command::Run(args) => run::run(&args),
-        Command::Time(args) => time::run(&args),
-        Command::Unsupported(args) => run::unsupported(&args),
-        Command::Report(args) => report::run(&args),
-        Command::Litmus(args) => litmus::run(&args),
-        Command::Fuzz(args) => fuzz::run(&args),
-        Command::Disasm(args) => convert::disasm(&args),
-        Command::Asm(args) => convert::asm(&args),
+        Command::Verify(args) => verify::run(args),
+        Command::Fix(args) => fix::run(args),
+        Command::Run(args) => run::run(args),
+        Command::Time(args) => time::run(args),
+        Command::Unsupported(args) => run::unsupported(args),
+        Command::Report(args) => report::run(args),
+        Command::Litmus(args) => litmus::run(args),
+        Command::Fuzz(args) => fuzz::run(args),
+        Command::Disasm(args) => convert::disasm(args),
+        Command::Asm(args) => convert::asm(args),
         Command::Explain { rule } => {
             let catalog = Catalog::default();
             let text = rule.map_or_else(|| Ok(catalog.list()), |rule| catalog.explain(&rule));
-            io::stdout().write_all(text.map_err(|error| Failure::Usage(error.to_string()))?.as_bytes())?;
-            Ok(Status::Clean)
+            output::print(&text.map_err(Error::usage)?, Status::Clean)
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -126,16 +119,8 @@ fn main() -> ExitCode {
         Ok(status) => status,
         // The reader has what it wanted, but the job is unfinished: end as SIGPIPE would.
         Err(failure) if failure.is_broken_pipe() => return ExitCode::from(141),
-        Err(Failure::Launch(ref error @ LaunchError::File { ref expected, .. })) => {
-            output::complain(|style| style.launch_error(&error.to_string(), expected));
-            Status::Unusable
-        }
-        Err(Failure::Input(error) | Failure::Launch(LaunchError::Code(error))) => {
-            output::complain(|style| style.input_error(&error));
-            Status::Unusable
-        }
         Err(failure) => {
-            output::complain(|style| style.error(&failure.to_string()));
+            output::complain(|style| style.failure(&failure));
             failure.status()
         }
     };

@@ -2,6 +2,7 @@
 
 use anstream::{AutoStream, ColorChoice, stream::RawStream};
 use reports::Style;
+use scenarios::{Error, Status};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -14,6 +15,12 @@ pub fn has_color(stream: &impl RawStream) -> bool {
 pub fn complain(text: impl FnOnce(&Style) -> String) {
     let style = Style { color: has_color(&io::stderr()), ..Style::default() };
     let _ = io::stderr().write_all(text(&style).as_bytes());
+}
+
+/// Prints the whole report of a command that ends with `status`.
+pub fn print(report: &str, status: Status) -> Result<Status, Error> {
+    io::stdout().write_all(report.as_bytes())?;
+    Ok(status)
 }
 
 pub fn stdout() -> BufWriter<io::StdoutLock<'static>> {

@@ -1,7 +1,7 @@
 //! Allowing one rule at one place: by a comment in assembly, or on the command line.
 
 use crate::rules::{Catalog, UnknownRule};
-use crate::{Place, PlaceError, Subject};
+use crate::{CodeOffset, CodeOffsetError, Subject};
 use decoder::asm::{Location, SourceMap};
 use sim::verify::{ALLOWED, Fault, Report};
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,7 +11,7 @@ use std::str::FromStr;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Allowance {
     rule: &'static str,
-    place: Place,
+    place: CodeOffset,
 }
 
 /// Text that is no [`Allowance`].
@@ -23,9 +23,9 @@ pub enum AllowanceError {
     /// The part before the `@` is wrong.
     #[error(transparent)]
     Rule(#[from] UnknownRule),
-    /// The part after it is.
+    /// The part after the `@` is wrong.
     #[error(transparent)]
-    Place(#[from] PlaceError),
+    Offset(#[from] CodeOffsetError),
 }
 
 impl FromStr for Allowance {

@@ -1,95 +1,85 @@
 //! The results of a fuzzing campaign.
 
 use crate::escape::json_text;
-use crate::wording::{count, grouped};
-use crate::{Format, SCHEMA, printable};
+use crate::wording::{count, grouped, printable_lines};
+use crate::{Format, SCHEMA};
+use scenarios::fuzz::{Failure, Mutants, Results, RuleCoverage, Saved, Summary};
+use scenarios::generate::target_words;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
-/// What a campaign tried and found.
+/// The JSON document, from which the text is made too.
 #[derive(Serialize)]
-pub struct Campaign<'a> {
-    /// The seed.
-    pub seed: u64,
-    /// How many programs were tried.
-    pub programs: u64,
-    /// Their instructions.
-    pub instructions: u64,
-    /// How many of them failed.
-    pub failures: u64,
-    /// Whether a signal ended it.
-    pub interrupted: bool,
-    /// The weakened waits and nops.
-    pub mutants: Mutants,
-    /// Other things that were counted, by their names.
-    pub counts: &'a BTreeMap<String, u64>,
-    /// The failures, by cause.
-    pub causes: Vec<Cause>,
-    /// What the programs met.
-    pub coverage: Coverage,
+struct Document<'a> {
+    schema: u32,
+    seed: u64,
+    programs: u64,
+    instructions: u64,
+    failures: u64,
+    interrupted: bool,
+    mutants: Mutants,
+    counts: &'a BTreeMap<String, u64>,
+    causes: Vec<FailureGroup<'a>>,
+    coverage: Coverage,
 }
 
-/// Added waits and nops that were removed or weakened.
+/// The failures with one cause. The message and the instructions are those of the smallest program.
 #[derive(Serialize)]
-pub struct Mutants {
-    /// Those that must give a fault.
-    pub tried: u64,
-    /// Those of them for which the simulator showed one.
-    pub caught: u64,
-    /// Those that no two instructions can show.
-    pub exempt: u64,
+struct FailureGroup<'a> {
+    cause: &'a str,
+    message: &'a str,
+    programs: u64,
+    targets: Vec<String>,
+    instructions: u64,
+    files: Vec<String>,
+    replay: &'a str,
 }
 
-/// The failures with one cause.
 #[derive(Serialize)]
-pub struct Cause {
-    /// A few words for it.
-    pub cause: String,
-    /// What happens in the smallest program.
-    pub message: String,
-    /// How many programs had it.
-    pub programs: u64,
-    /// Their targets.
-    pub targets: Vec<String>,
-    /// The instructions of the smallest program.
-    pub instructions: u64,
-    /// The files that show it.
-    pub files: Vec<String>,
-    /// The command that finds it again.
-    pub replay: String,
+struct Coverage {
+    rules: Vec<RuleCoverage>,
+    counters: BTreeMap<&'static str, Counter>,
 }
 
-/// The rules and the counter states that programs met.
-#[derive(Default, Serialize)]
-pub struct Coverage {
-    /// Each row of the tables, by name.
-    pub rules: Vec<Rule>,
-    /// By name.
-    pub counters: BTreeMap<&'static str, Counter>,
+/// The counts that added waits asked of one counter, and how many it has.
+#[derive(Serialize)]
+struct Counter {
+    seen: Vec<u8>,
+    possible: u8,
 }
 
-/// How often one rule was met.
-#[derive(Serialize)]
-pub struct Rule {
-    /// Its name.
-    pub name: &'static str,
-    /// Who says so. This tells apart the rows that share a name.
-    pub evidence: &'static str,
-    /// A program broke it, and its repair did not.
-    pub broken: u64,
-    /// A repair kept it so narrowly that one step less broke it.
-    pub boundary: u64,
-    /// The chips that have it, on which that never happened.
-    pub missed_on: Vec<&'static str>,
+/// The report as text, or else as JSON. The text lists each rule only `in_detail`.
+pub fn render(results: &Results, format: Format, in_detail: bool) -> String {
+    let Summary { tally, failed, failures } = &results.summary;
+    let counters = tally.coverage.counts.iter().map(|(&name, &(seen, possible))| {
+        let seen = (0..possible).filter(|count| (seen >> count) & 1 == 1).collect();
+        (name, Counter { seen, possible })
+    });
+    let document = Document {
+        schema: SCHEMA,
+        seed: results.campaign.seed,
+        programs: tally.programs,
+        instructions: tally.instructions,
+        failures: *failed,
+        interrupted: results.is_interrupted,
+        mutants: tally.mutants,
+        counts: &tally.counts,
+        causes: failures.iter().zip(&results.saved).map(failure_group).collect(),
+        coverage: Coverage { rules: tally.coverage.by_rule(&results.campaign.targets), counters: counters.collect() },
+    };
+    if format == Format::Text { document.text(in_detail) } else { json_text(&document) + "\n" }
 }
 
-/// The counts that added waits asked of one counter.
-#[derive(Serialize)]
-pub struct Counter {
-    /// Those that were asked for.
-    pub seen: Vec<u8>,
-    /// How many it has.
-    pub possible: u8,
+fn failure_group<'a>((failure, saved): (&'a Failure, &'a Saved)) -> FailureGroup<'a> {
+    FailureGroup {
+        cause: &failure.finding.cause,
+        message: &failure.finding.message,
+        programs: failure.programs,
+        targets: failure.targets.iter().map(target_words).collect(),
+        instructions: failure.instructions,
+        files: saved.files.iter().map(|path| path.display().to_string()).collect(),
+        replay: &saved.replay,
+    }
 }
 
 impl Coverage {
@@ -105,7 +95,7 @@ impl Coverage {
         lines.push(format!("counts waited for: {}", Vec::from_iter(counters).join(", ")));
         if in_detail {
             lines.push(format!("\n{:30}{:>12}{:>12}  not at its boundary on", "rule", "broken", "boundary"));
-            for Rule { name, broken, boundary, missed_on, .. } in &self.rules {
+            for RuleCoverage { name, broken, boundary, missed_on, .. } in &self.rules {
                 let line =
                     format!("{name:30}{:>12}{:>12}  {}", grouped(*broken), grouped(*boundary), missed_on.join(" "));
                 lines.push(line.trim_end().to_owned());
@@ -114,20 +104,10 @@ impl Coverage {
     }
 }
 
-impl Campaign<'_> {
-    /// The report. The text lists each rule only `in_detail`.
-    pub fn render(&self, format: Format, in_detail: bool) -> String {
-        if format != Format::Text {
-            #[derive(Serialize)]
-            struct Document<'a> {
-                schema: u32,
-                #[serde(flatten)]
-                campaign: &'a Campaign<'a>,
-            }
-            return json_text(&Document { schema: SCHEMA, campaign: self }) + "\n";
-        }
+impl Document<'_> {
+    fn text(&self, in_detail: bool) -> String {
         let mut lines = Vec::new();
-        for Cause { cause, message, programs, targets, instructions, files, replay } in &self.causes {
+        for FailureGroup { cause, message, programs, targets, instructions, files, replay } in &self.causes {
             lines.push(format!("failure: {cause}"));
             lines.push(format!("  {message}"));
             lines.push(format!("  in {} for {}", count(*programs, "program"), targets.join(", ")));
@@ -152,6 +132,6 @@ impl Campaign<'_> {
             lines.push(format!("{}: {}", rows[0].0.0, Vec::from_iter(cells).join(", ").trim_end()));
         }
         self.coverage.write(&mut lines, in_detail);
-        lines.iter().flat_map(|line| line.split('\n')).map(|line| printable(line).into_owned() + "\n").collect()
+        printable_lines(lines.iter().flat_map(|line| line.split('\n')))
     }
 }

@@ -1,21 +1,42 @@
 //! The JSON report: one line for each function.
 
-use crate::escape::write_json;
-use crate::{SCHEMA, Style, Subject, Totals, Waits, wording};
-use hardware::Severity;
+use crate::escape::{json_text, write_json};
+use crate::{SCHEMA, Style, Subject, Waits, wording};
+use scenarios::sweep::Unchecked;
 use serde::Serialize;
 use sim::verify::{self, Judgement, Remark, Report};
 use std::borrow::Cow;
 
+/// The fields with which each item of `kernels` starts.
 #[derive(Serialize)]
-struct Kernel<'a> {
+pub(crate) struct Identity<'a> {
     file: Cow<'a, str>,
     #[serde(skip_serializing_if = "str::is_empty")]
     member: &'a str,
     name: &'a str,
     target: String,
-    wave_size: u8,
+    wave_size: u32,
     entry: bool,
+}
+
+impl<'a> Identity<'a> {
+    pub fn of(subject: &Subject<'a>) -> Identity<'a> {
+        let function = subject.function();
+        Identity {
+            file: subject.input.path.to_string_lossy(),
+            member: &subject.input.member,
+            name: &function.name,
+            target: function.target.to_string(),
+            wave_size: function.target.lanes(),
+            entry: function.is_entry,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Kernel<'a> {
+    #[serde(flatten)]
+    identity: Identity<'a>,
     instructions: usize,
     complete: bool,
     incomplete: Vec<Note<'a>>,
@@ -94,13 +115,6 @@ struct Reason {
     consumer: Location,
 }
 
-pub(crate) fn severity_name(severity: Severity) -> &'static str {
-    match severity {
-        Severity::Error => "error",
-        Severity::Warning => "warning",
-    }
-}
-
 pub(crate) fn location(subject: &Subject<'_>, address: u64) -> Location {
     let place = subject.place(address);
     Location { address: place.offset, line: subject.input.line(address), function: place.function }
@@ -115,7 +129,7 @@ fn fault(style: &Style, subject: &Subject<'_>, fault: &verify::Fault) -> Fault {
     let source = subject.input.source_lines(consumer).into_iter().next();
     Fault {
         kind: fault.kind.name(),
-        severity: severity_name(fault.severity),
+        severity: wording::severity_name(fault.severity),
         rule: rule.name,
         at: location(subject, consumer),
         producer: producer.map(|address| location(subject, address)),
@@ -150,14 +164,8 @@ fn wait(subject: &Subject<'_>, wait: &Judgement) -> Wait {
 }
 
 pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report, allowed: &[verify::Fault]) -> Vec<u8> {
-    let function = subject.function();
     let kernel = Kernel {
-        file: subject.input.path.to_string_lossy(),
-        member: &subject.input.member,
-        name: &function.name,
-        target: function.target.to_string(),
-        wave_size: if function.target.is_wave64() { 64 } else { 32 },
-        entry: function.is_entry,
+        identity: Identity::of(subject),
         instructions: report.instructions,
         complete: report.is_complete(),
         incomplete: notes(subject, &report.incomplete),
@@ -178,13 +186,11 @@ pub(crate) fn opening() -> String {
     format!("{{\"schema\":{SCHEMA},\"kernels\":[\n")
 }
 
-pub(crate) fn closing(totals: &Totals, unreadable: &[String], skipped: &[String]) -> Vec<u8> {
-    let mut bytes = b"\n],\"unreadable\":".to_vec();
-    write_json(&mut bytes, &unreadable);
-    bytes.extend(b",\"skipped\":");
-    write_json(&mut bytes, &skipped);
-    bytes.extend(b",\"totals\":");
-    write_json(&mut bytes, totals);
-    bytes.extend(b"}\n");
-    bytes
+/// Ends the list of kernels, and names the inputs that were not checked. The document stays open for more fields.
+pub(crate) fn closing(unchecked: &[Unchecked]) -> String {
+    let [unreadable, skipped] = [false, true].map(|is_skipped| {
+        let inputs = unchecked.iter().filter(|input| input.is_skipped == is_skipped);
+        json_text(&Vec::from_iter(inputs.map(|input| &input.message)))
+    });
+    format!("\n],\"unreadable\":{unreadable},\"skipped\":{skipped}")
 }

@@ -1,53 +1,55 @@
 //! What `litmus` found.
 
 use crate::escape::json_text;
-use crate::{Format, SCHEMA, printable};
+use crate::wording::printable_lines;
+use crate::{Format, SCHEMA};
+use scenarios::litmus::{self, Findings, Judgement, Necessity, Need, Results};
 use serde::Serialize;
 use sim::caches::{Event, Happening, Level};
 use std::collections::BTreeMap;
 
-/// What one test showed.
+/// How much a report says of each test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// In text, a line for each shape stands for the tests that pass.
+    Summary,
+    /// Each test has its outcomes, and a schedule for each that is forbidden.
+    Outcomes,
+    /// Each test also has its instructions, and a schedule for each weak outcome.
+    Schedules,
+}
+
+/// A test as the JSON has it, from which the text is made too.
 #[derive(Serialize)]
-pub struct Test<'a> {
-    /// Its name.
-    pub name: &'a str,
-    /// The chip.
-    pub target: &'a str,
-    /// How many states were reached.
-    pub states: usize,
-    /// Whether those are all that there are.
-    pub complete: bool,
+struct Test<'a> {
+    name: &'a str,
+    target: &'a str,
+    states: usize,
+    complete: bool,
     /// If it names a weak outcome, whether that was seen.
-    pub weak_seen: Option<bool>,
-    /// The outcomes seen.
-    pub outcomes: Vec<Outcome<'a>>,
+    weak_seen: Option<bool>,
+    outcomes: Vec<Outcome<'a>>,
     /// The instructions of each wave, if they are to be shown.
-    pub code: Vec<Vec<String>>,
+    code: Vec<Vec<String>>,
 }
 
-/// The final values of some executions.
 #[derive(Serialize)]
-pub struct Outcome<'a> {
-    /// By register or location.
-    pub values: BTreeMap<&'a str, u8>,
-    /// Whether the test forbids it.
-    pub forbidden: bool,
-    /// Whether the test names it as weak.
-    pub weak: bool,
-    /// How it comes about, if that is to be shown.
-    pub schedule: Vec<Step>,
+struct Outcome<'a> {
+    values: BTreeMap<&'a str, u8>,
+    forbidden: bool,
+    weak: bool,
+    schedule: Vec<Step>,
 }
 
-/// One step of a schedule.
 #[derive(Serialize)]
-pub struct Step {
+struct Step {
     wave: usize,
     text: String,
 }
 
 impl Step {
     /// Words an event. `code` has the instructions of each wave.
-    pub fn new(&Event { wave, what }: &Event, code: &[Vec<String>], locations: &[String]) -> Step {
+    fn new(&Event { wave, what }: &Event, code: &[Vec<String>], locations: &[String]) -> Step {
         let text = match what {
             Happening::Issues { index } => code[wave][index].clone(),
             Happening::Completes { index } => format!("  `{}` is done", code[wave][index]),
@@ -70,9 +72,35 @@ impl Step {
     }
 }
 
-impl Test<'_> {
+impl<'a> Test<'a> {
+    fn new(test: &'a litmus::Test, findings: &'a Findings, details: bool) -> Test<'a> {
+        let is_shown = details || findings.shows(Judgement::Forbidden);
+        let waves = findings.code.iter().filter(|_| is_shown);
+        let code: Vec<Vec<_>> =
+            waves.map(|wave| wave.iter().map(|it| it.text(&test.target).to_string()).collect()).collect();
+        let outcomes = findings.outcomes.iter().map(|outcome| {
+            let forbidden = outcome.judgement == Judgement::Forbidden;
+            let events = outcome.schedule.iter().filter(|_| details || forbidden);
+            Outcome {
+                values: outcome.values.iter().map(|(name, value)| (name.as_str(), *value)).collect(),
+                forbidden,
+                weak: outcome.judgement == Judgement::Weak,
+                schedule: events.map(|event| Step::new(event, &code, &test.locations)).collect(),
+            }
+        });
+        Test {
+            name: &test.name,
+            target: test.target.processor.name,
+            states: findings.states,
+            complete: findings.is_complete,
+            weak_seen: test.asks_for(Judgement::Weak).then(|| findings.shows(Judgement::Weak)),
+            outcomes: outcomes.collect(),
+            code: if details { code } else { Vec::new() },
+        }
+    }
+
     /// Whether it shows a forbidden outcome.
-    pub fn fails(&self) -> bool {
+    fn fails(&self) -> bool {
         self.outcomes.iter().any(|outcome| outcome.forbidden)
     }
 
@@ -100,12 +128,10 @@ impl Test<'_> {
     }
 }
 
-fn text(lines: Vec<String>) -> String {
-    lines.iter().map(|line| printable(line).into_owned() + "\n").collect()
-}
-
-/// The report on `tests`. A `summary` has a line for each shape in place of the tests that pass.
-pub fn render(tests: &[Test], summary: bool, format: Format) -> String {
+/// The report as text, or else as JSON.
+pub fn render(results: &Results, detail: Detail, format: Format) -> String {
+    let (summary, details) = (detail == Detail::Summary, detail == Detail::Schedules);
+    let tests = &Vec::from_iter(results.0.iter().map(|(test, findings)| Test::new(test, findings, details)));
     let failures = tests.iter().filter(|test| test.fails()).count();
     let incomplete = tests.iter().filter(|test| !test.complete).count();
     if format != Format::Text {
@@ -131,29 +157,12 @@ pub fn render(tests: &[Test], summary: bool, format: Format) -> String {
         lines.push(String::new());
     }
     lines.push(format!("tests: {}, with a forbidden outcome: {failures}, incomplete: {incomplete}", tests.len()));
-    text(lines)
+    printable_lines(lines)
 }
 
-/// Whether one step of the legalizer is needed.
-#[derive(Serialize)]
-pub struct Need<'a> {
-    /// The chip.
-    pub target: &'a str,
-    /// Its mode.
-    pub mode: &'a str,
-    /// The scope and the job of the step.
-    pub job: &'a str,
-    /// The step.
-    pub step: &'a str,
-    /// A test that fails without it.
-    pub witness: Option<&'a str>,
-    /// Why there is none.
-    pub reason: Option<&'a str>,
-}
-
-/// The report on the steps of some `tests`.
-pub fn render_needs(needs: &[Need], tests: usize, format: Format) -> String {
-    let failures = needs.iter().filter(|need| need.witness.or(need.reason).is_none()).count();
+/// The report on the steps of the legalizer: as text, or else as JSON.
+pub fn render_necessity(necessity: &Necessity, format: Format) -> String {
+    let (needs, tests, failures) = (&necessity.steps, necessity.tests, necessity.failures());
     if format != Format::Text {
         let document = serde_json::json!({ "schema": SCHEMA, "tests": tests, "failures": failures, "steps": needs });
         return json_text(&document) + "\n";
@@ -165,5 +174,5 @@ pub fn render_needs(needs: &[Need], tests: usize, format: Format) -> String {
     let needed = needs.iter().filter(|need| need.witness.is_some()).count();
     let explained = needs.len() - needed - failures;
     let totals = format!("steps: {}, needed: {needed}, explained: {explained}, neither: {failures}", needs.len());
-    text(needs.iter().map(line).chain([totals]).collect())
+    printable_lines(needs.iter().map(line).chain([totals]))
 }

@@ -2,23 +2,46 @@
 
 use crate::escape::json_text;
 use crate::json::location;
-use crate::{Format, SCHEMA, Style, Subject, printable, wording};
+use crate::{CodeOffset, Format, SCHEMA, Style, Subject, wording};
+use scenarios::sweep::{Notice, Sweep};
+use scenarios::{Error, Status};
 use serde_json::{Map, Value, json};
-use sim::verify::{Moment, Replay};
+use sim::verify::{Moment, Replay, replay};
 
 impl Style {
-    /// The timelines of the witnesses of one function: as text, or else as the items of a JSON list.
-    pub fn replays(&self, subject: &Subject<'_>, replays: &[Replay]) -> Vec<String> {
-        let one = if self.format == Format::Text { text } else { json };
-        replays.iter().map(|replay| one(subject, replay)).collect()
-    }
-
-    /// The whole output for what [`Style::replays`] gave.
-    pub fn join_replays(&self, replays: &[String]) -> String {
-        match self.format {
-            Format::Text => replays.join("\n"),
-            _ => format!("{{\"schema\":{SCHEMA},\"replays\":[\n{}\n]}}\n", replays.join(",\n")),
+    /// The timelines of the witnesses at `place` in each function of `sweep`, as JSON or else as text, and how the
+    /// search for them ended.
+    ///
+    /// # Errors
+    /// As [`Sweep::run`], or if every input can be read and none has a witness there.
+    pub fn replay(
+        &self,
+        sweep: &Sweep,
+        place: &CodeOffset,
+        notify: &dyn Fn(Notice),
+    ) -> Result<(String, Status), Error> {
+        let one = if self.format == Format::Json { json } else { text };
+        let of_function = |subject: Subject<'_>| {
+            let replays = subject.address_of(place).map(|at| replay(subject.input.module(), subject.index, at));
+            Vec::from_iter(replays.iter().flatten().map(|replay| one(&subject, replay)))
+        };
+        let mut replays = Vec::new();
+        let take = |more| {
+            replays.extend(more);
+            Ok(())
+        };
+        let unchecked = sweep.run(|input, index| of_function(Subject { input, index }), take, notify)?;
+        let is_readable = unchecked.iter().all(|input| input.is_skipped);
+        if replays.is_empty() && is_readable {
+            return Err(Error::Usage(format!("{}: no fault or needed wait has a witness at {place}", sweep.name())));
         }
+        let output = match self.format {
+            Format::Json if !replays.is_empty() => {
+                format!("{{\"schema\":{SCHEMA},\"replays\":[\n{}\n]}}\n", replays.join(",\n"))
+            }
+            _ => replays.join("\n"),
+        };
+        Ok((output, if is_readable { Status::Clean } else { Status::Unusable }))
     }
 }
 
@@ -42,7 +65,7 @@ fn text(subject: &Subject<'_>, replay: &Replay) -> String {
         lines.push(format!("  {cycle:>first$}  {place:second$}  {counters:third$}  {inst}"));
     }
     lines.push(format!("too early: {}", wording::sighting(replay.saw)));
-    lines.iter().map(|line| printable(line).into_owned() + "\n").collect()
+    wording::printable_lines(lines)
 }
 
 fn json(subject: &Subject<'_>, replay: &Replay) -> String {

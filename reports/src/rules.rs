@@ -1,6 +1,6 @@
 //! What `wavesim explain` says about each rule and verdict.
 
-use crate::wording::count;
+use crate::wording::{count, severity_name};
 use decoder::target::PROCESSORS;
 use decoder::{Target, WaveSize};
 use hardware::hazards::{self, Span};
@@ -92,12 +92,15 @@ impl Catalog {
     }
 
     /// All that is known of a rule or verdict.
+    ///
+    /// # Errors
+    /// If none has this name.
     pub fn explain(&self, name: &str) -> Result<String, UnknownRule> {
         let name = self.find(name)?;
         let paragraph = |Row { citation, hazard }: &Row| {
             let mut text = format!("{name}: {}\n  evidence: {}\n", citation.summary, citation.evidence);
             if let Some((severity, most, chips)) = hazard {
-                text += &format!("  severity: {}\n", crate::json::severity_name(*severity));
+                text += &format!("  severity: {}\n", severity_name(*severity));
                 text.extend(most.map(|most| format!("  distance: up to {}\n", count(most.into(), "wait state"))));
                 text += &format!("  targets:  {}\n", chips.join(", "));
             }

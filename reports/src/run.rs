@@ -1,5 +1,7 @@
 //! The report on a launch.
 
+mod findings;
+
 use crate::diagnostic::Diagnostic;
 use crate::escape::json_text;
 use crate::excerpt::{self, Mark};

@@ -1,11 +1,12 @@
 //! SARIF 2.1.0, for code-scanning services. The results come first, so that they can be streamed.
 
 use crate::escape::write_json;
-use crate::json::severity_name;
 use crate::rules::{self, ASSUMPTION, INCOMPLETE};
+use crate::wording::severity_name;
 use crate::{Style, Subject, Totals, Waits, allow, wording};
 use hardware::Citation;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use scenarios::sweep::Unchecked;
 use serde_json::{Value, json};
 use sim::verify::{Fault, Report};
 use std::path::Path;
@@ -112,14 +113,15 @@ fn uri(path: &Path) -> String {
 pub(crate) fn closing<'a>(
     rules: impl Iterator<Item = &'a Citation>,
     totals: &Totals,
-    unreadable: &[String],
-    skipped: &[String],
+    unchecked: &[Unchecked],
 ) -> Vec<u8> {
     let rule = |rule: &Citation| json!({"id": rule.name, "shortDescription": {"text": plain(rule.summary)}, "help": {"text": plain(rule.evidence)}});
     let rules: Vec<_> = rules.map(rule).collect();
     let notification = |level: &str, text: &str| json!({"level": level, "message": {"text": plain(text)}});
-    let skipped = skipped.iter().map(|text| notification("warning", &format!("skipped, and so not checked: {text}")));
-    let failures: Vec<_> = unreadable.iter().map(|text| notification("error", text)).chain(skipped).collect();
+    let (skipped, unreadable): (Vec<_>, Vec<_>) = unchecked.iter().partition(|input| input.is_skipped);
+    let skipped =
+        skipped.iter().map(|it| notification("warning", &format!("skipped, and so not checked: {}", it.message)));
+    let failures: Vec<_> = unreadable.iter().map(|it| notification("error", &it.message)).chain(skipped).collect();
     let mut bytes = b"\n]".to_vec();
     for (key, value) in [
         ("tool", json!({"driver": {"name": "wavesim", "version": env!("CARGO_PKG_VERSION"), "rules": rules}})),

@@ -1,9 +1,10 @@
 //! The function that a report is about, and how places in it are named.
 
-use crate::escape::{exact_pattern, shell_word};
+use crate::escape::exact_pattern;
 use decoder::asm::{SourceMap, Statement};
 use decoder::input::Input;
 use decoder::{Function, Inst};
+use scenarios::escape::command_line;
 use std::ffi::OsString;
 use std::path::Path;
 use std::{fmt, str::FromStr};
@@ -19,30 +20,30 @@ pub struct Subject<'a> {
 
 /// An address as reports give it: `0x24` in the function itself, `callee+0x24` in another.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct CodeOffset {
     /// The function that holds it, if that is not the one being reported on.
     pub function: Option<String>,
     /// The bytes from that function's start.
     pub offset: u64,
 }
 
-/// Text that is no [`Place`].
+/// Text that is no [`CodeOffset`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("expected a byte offset such as 36, 0x24 or callee+0x24")]
-pub struct PlaceError;
+pub struct CodeOffsetError;
 
-impl FromStr for Place {
-    type Err = PlaceError;
+impl FromStr for CodeOffset {
+    type Err = CodeOffsetError;
 
-    fn from_str(text: &str) -> Result<Place, PlaceError> {
+    fn from_str(text: &str) -> Result<CodeOffset, CodeOffsetError> {
         let (function, offset) = text.rsplit_once('+').unwrap_or(("", text));
         let offset = offset.strip_prefix("0x").map_or_else(|| offset.parse(), |hex| u64::from_str_radix(hex, 16));
         let function = (!function.is_empty()).then(|| function.to_owned());
-        Ok(Place { function, offset: offset.map_err(|_| PlaceError)? })
+        Ok(CodeOffset { function, offset: offset.map_err(|_| CodeOffsetError)? })
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for CodeOffset {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(function) = &self.function {
             write!(f, "{function}+")?;
@@ -52,13 +53,13 @@ impl fmt::Display for Place {
 }
 
 impl<'a> Subject<'a> {
-    /// The function.
+    /// The symbol, addresses and target of the function.
     pub fn function(&self) -> &'a Function {
         &self.input.module().functions[self.index]
     }
 
     /// The module address of `place`, if its function exists.
-    pub fn address_of(&self, place: &Place) -> Option<u64> {
+    pub fn address_of(&self, place: &CodeOffset) -> Option<u64> {
         let function = match &place.function {
             Some(name) => self.input.module().functions.iter().find(|function| function.name == *name)?,
             None => self.function(),
@@ -66,19 +67,19 @@ impl<'a> Subject<'a> {
         function.range.start.checked_add(place.offset)
     }
 
-    pub(crate) fn place(&self, address: u64) -> Place {
+    pub(crate) fn place(&self, address: u64) -> CodeOffset {
         let (own, functions) = (self.function(), &self.input.module().functions);
         if own.range.contains(&address)
             || address == own.range.end && self.input.module().function_at(address).is_none()
         {
-            return Place { function: None, offset: address - own.range.start };
+            return CodeOffset { function: None, offset: address - own.range.start };
         }
         match functions[..functions.partition_point(|function| function.range.start <= address)].last() {
-            Some(holder) => Place {
+            Some(holder) => CodeOffset {
                 function: (holder.range != own.range).then(|| holder.name.clone()),
                 offset: address - holder.range.start,
             },
-            None => Place { function: Some(String::from("<module>")), offset: address },
+            None => CodeOffset { function: Some(String::from("<module>")), offset: address },
         }
     }
 
@@ -115,6 +116,12 @@ impl<'a> Subject<'a> {
         decoder::object::demangle(name).unwrap_or_else(|| name.clone())
     }
 
+    /// The line that stands above what a text report says of the function.
+    pub(crate) fn heading(&self) -> String {
+        let kind = if self.function().is_entry { "kernel" } else { "function" };
+        format!("In {kind} `{}` for {}, {}:", self.readable_name(), self.function().target, self.input)
+    }
+
     /// The command that replays the witnesses at `address`. `options` are those that the input was read with.
     pub(crate) fn replay_command(&self, options: &[OsString], address: u64) -> String {
         let path = &self.input.path;
@@ -128,6 +135,6 @@ impl<'a> Subject<'a> {
             words.extend(["--kernel".into(), exact_pattern(&self.function().name).into()]);
         }
         words.extend(["--replay".into(), self.place(address).to_string().into()]);
-        words.iter().fold("wavesim verify".to_owned(), |command, word| command + " " + &shell_word(word))
+        command_line("wavesim verify", words)
     }
 }

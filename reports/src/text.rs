@@ -7,6 +7,7 @@ use crate::{Style, Subject, Waits, allow, printable};
 use annotate_snippets::Level;
 use decoder::input::{Cause, InputError};
 use hardware::Severity;
+use scenarios::{Error, launch::LaunchError};
 use sim::verify::{Fault, FaultKind, Judgement, Remark, Report, Stretch, Witness};
 use std::collections::BTreeMap;
 
@@ -17,8 +18,17 @@ const MAX_STRETCHES: usize = 8;
 const MAX_LISTED: usize = 4;
 
 impl Style {
+    /// Why a job could not be done.
+    pub fn failure(&self, error: &Error) -> String {
+        match error {
+            Error::Launch(LaunchError::File { expected, .. }) => self.launch_error(&error.to_string(), expected),
+            Error::Input(error) | Error::Launch(LaunchError::Code(error)) => self.input_error(error),
+            _ => self.error(&error.to_string()),
+        }
+    }
+
     /// An error that has no place in a file.
-    pub fn error(&self, message: &str) -> String {
+    fn error(&self, message: &str) -> String {
         Diagnostic::new(Level::ERROR, None, message).render(self)
     }
 
@@ -61,10 +71,7 @@ pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) ->
     if diagnostics.is_empty() && !is_listed {
         return String::new();
     }
-    let function = subject.function();
-    let kind = if function.is_entry { "kernel" } else { "function" };
-    let heading = format!("In {kind} `{}` for {}, {}:", subject.readable_name(), function.target, subject.input);
-    let mut text = format!("{}\n\n", printable(&heading));
+    let mut text = format!("{}\n\n", printable(&subject.heading()));
     for diagnostic in diagnostics {
         text += &(diagnostic.render(style) + "\n");
     }

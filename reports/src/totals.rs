@@ -2,6 +2,7 @@
 
 use crate::wording::{count, grouped};
 use hardware::Severity;
+use scenarios::{Status, sweep::Unchecked};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use sim::verify::{Report, Verdict};
 use std::{fmt, ops::AddAssign};
@@ -11,7 +12,7 @@ use std::{fmt, ops::AddAssign};
 pub struct Totals {
     /// Kernels and other functions.
     pub kernels: u64,
-    /// Their instructions.
+    /// The instructions of those functions.
     pub instructions: u64,
     /// Faults that are errors.
     pub errors: u64,
@@ -27,23 +28,32 @@ pub struct Totals {
     pub skipped: u64,
     /// What the results take on trust, counted by place.
     pub assumptions: u64,
-    verdicts: Verdicts,
+    verdicts: VerdictCounts,
     /// The mean cycles of a random run, summed over the functions.
     pub cycles: u64,
     /// How many of those the advice would save.
     pub needless_cycles: u64,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Verdicts([u64; Verdict::ALL.len()]);
+/// A finding that is no error, and that the user wants to count as one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Denied {
+    /// Any fault that is a warning.
+    Warnings,
+    /// Any wait or nop with this verdict.
+    Verdict(Verdict),
+}
 
-impl Verdicts {
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct VerdictCounts([u64; Verdict::ALL.len()]);
+
+impl VerdictCounts {
     fn present(&self) -> impl Iterator<Item = (Verdict, u64)> {
         Verdict::ALL.into_iter().map(|verdict| (verdict, self.0[verdict as usize])).filter(|&(_, count)| count > 0)
     }
 }
 
-impl Serialize for Verdicts {
+impl Serialize for VerdictCounts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
         self.present().try_for_each(|(verdict, count)| map.serialize_entry(verdict.name(), &count))?;
@@ -54,7 +64,7 @@ impl Serialize for Verdicts {
 impl Totals {
     /// The totals of one function.
     pub fn of(report: &Report) -> Totals {
-        let mut verdicts = Verdicts::default();
+        let mut verdicts = VerdictCounts::default();
         for wait in &report.waits {
             verdicts.0[wait.verdict as usize] += 1;
         }
@@ -74,9 +84,27 @@ impl Totals {
         }
     }
 
+    pub(crate) fn with_unchecked(mut self, unchecked: &[Unchecked]) -> Totals {
+        self.skipped = unchecked.iter().filter(|input| input.is_skipped).count() as u64;
+        self.unreadable = unchecked.len() as u64 - self.skipped;
+        self
+    }
+
     /// Whether some code was not checked, in a function or in a file that was passed over.
     pub fn has_unchecked_code(&self) -> bool {
         self.incomplete > 0 || self.skipped > 0
+    }
+
+    /// How the job ends. An unreadable input outweighs any finding.
+    pub fn status(&self, denied: &[Denied]) -> Status {
+        let is_found = |denied: &Denied| match *denied {
+            Denied::Warnings => self.warnings > 0,
+            Denied::Verdict(verdict) => self.with_verdict(verdict) > 0,
+        };
+        if self.unreadable > 0 {
+            return Status::Unusable;
+        }
+        Status::of(self.errors > 0 || denied.iter().any(is_found), self.has_unchecked_code())
     }
 
     /// How many waits and nops have this verdict.

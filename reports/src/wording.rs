@@ -1,7 +1,8 @@
 //! The sentences that all formats share.
 
-use crate::Subject;
+use crate::{Subject, printable};
 use decoder::Regs;
+use hardware::Severity;
 use hardware::counters::AT_RETURN;
 use sim::verify::{Dependence, Fault, FaultKind, Judgement, Repair, Sighting, Verdict};
 
@@ -17,6 +18,18 @@ pub(crate) fn grouped(number: u64) -> String {
 /// `text`, cut off after `most` bytes.
 pub(crate) fn shortened(text: &str, most: usize) -> String {
     if text.len() <= most { text.to_owned() } else { format!("{}...", &text[..text.floor_char_boundary(most)]) }
+}
+
+/// Each of `lines` made printable, with a newline after it.
+pub(crate) fn printable_lines(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    lines.into_iter().map(|line| printable(line.as_ref()).into_owned() + "\n").collect()
+}
+
+pub(crate) fn severity_name(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Error => "error",
+        Severity::Warning => "warning",
+    }
 }
 
 /// What the instruction at `address` does with `registers`.

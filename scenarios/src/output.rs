@@ -20,12 +20,12 @@ pub struct OutputError {
     /// The output as it was named; `-` is standard output.
     pub path: PathBuf,
     /// What is in the way.
-    pub cause: Cause,
+    pub cause: Unwritable,
 }
 
 /// What keeps an output from being written.
 #[derive(Debug, thiserror::Error)]
-pub enum Cause {
+pub enum Unwritable {
     /// It is the file that was read under this name.
     #[error("it is an input ({}); name another file", name_or(.0, "standard input"))]
     Input(PathBuf),
@@ -44,7 +44,7 @@ fn name_or(path: &Path, stream: &str) -> String {
 
 impl OutputError {
     /// An error about the output at `path`.
-    pub fn new(path: &Path, cause: impl Into<Cause>) -> OutputError {
+    pub fn new(path: &Path, cause: impl Into<Unwritable>) -> OutputError {
         OutputError { path: path.to_owned(), cause: cause.into() }
     }
 }
@@ -128,8 +128,8 @@ impl Sources {
     /// # Errors
     /// If it is one of the sources, is read-only, is a folder, or lies in no folder that exists.
     pub fn destination(&self, path: &Path) -> Result<Destination, OutputError> {
-        let place = if path == "-" { self.check_stdout().map(|()| Place::Stdout)? } else { self.place(path)? };
-        Ok(Destination { path: path.to_owned(), place })
+        let kind = if path == "-" { self.check_stdout().map(|()| FileKind::Stdout)? } else { self.kind_of(path)? };
+        Ok(Destination { path: path.to_owned(), kind })
     }
 
     /// Checks that a report may be printed.
@@ -142,14 +142,14 @@ impl Sources {
 
     fn check_id(&self, path: &Path, id: Option<FileId>) -> Result<(), OutputError> {
         match id.and_then(|id| self.names.get(&id)) {
-            Some(name) => Err(OutputError::new(path, Cause::Input(name.clone()))),
+            Some(name) => Err(OutputError::new(path, Unwritable::Input(name.clone()))),
             None => Ok(()),
         }
     }
 
-    fn place(&self, path: &Path) -> Result<Place, OutputError> {
+    fn kind_of(&self, path: &Path) -> Result<FileKind, OutputError> {
         self.check_id(path, FileId::of_path(path))?;
-        Place::of(path).map_err(|cause| OutputError::new(path, cause))
+        FileKind::of(path).map_err(|cause| OutputError::new(path, cause))
     }
 }
 
@@ -162,7 +162,7 @@ impl<P: AsRef<Path>> FromIterator<P> for Sources {
 }
 
 #[derive(Debug)]
-enum Place {
+enum FileKind {
     Stdout,
     /// A device or a pipe, which is written to and never replaced.
     Stream,
@@ -170,11 +170,11 @@ enum Place {
     File(PathBuf),
 }
 
-impl Place {
-    fn of(path: &Path) -> Result<Place, Cause> {
+impl FileKind {
+    fn of(path: &Path) -> Result<FileKind, Unwritable> {
         let old = match path.metadata() {
             Ok(old) => old,
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Place::File(new_file_path(path)?)),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(FileKind::File(new_file_path(path)?)),
             Err(cause) => return Err(cause.into()),
         };
         if old.is_dir() {
@@ -182,14 +182,14 @@ impl Place {
         }
         // The system would let root write it, and anyone replace it who may write its folder.
         if old.permissions().readonly() {
-            return Err(Cause::ReadOnly);
+            return Err(Unwritable::ReadOnly);
         }
         if !old.is_file() {
-            return Ok(Place::Stream);
+            return Ok(FileKind::Stream);
         }
         // Opening changes nothing, and fails if only other users may write it.
         File::options().write(true).open(path)?;
-        Ok(Place::File(path.canonicalize()?))
+        Ok(FileKind::File(path.canonicalize()?))
     }
 }
 
@@ -208,15 +208,15 @@ fn new_file_path(path: &Path) -> io::Result<PathBuf> {
 #[derive(Debug)]
 pub struct Destination {
     path: PathBuf,
-    place: Place,
+    kind: FileKind,
 }
 
 impl Destination {
     /// The canonical path of the regular file that it makes or replaces; none for a stream.
     pub fn file(&self) -> Option<&Path> {
-        match &self.place {
-            Place::File(path) => Some(path),
-            Place::Stdout | Place::Stream => None,
+        match &self.kind {
+            FileKind::File(path) => Some(path),
+            FileKind::Stdout | FileKind::Stream => None,
         }
     }
 
@@ -225,10 +225,10 @@ impl Destination {
     /// # Errors
     /// If the file system refuses.
     pub fn open(&self) -> Result<Draft<'_>, OutputError> {
-        let sink = match &self.place {
-            Place::Stdout => Ok(Sink::Stream(Box::new(io::stdout().lock()))),
-            Place::Stream => File::options().write(true).open(&self.path).map(|file| Sink::Stream(Box::new(file))),
-            Place::File(path) => temporary_beside(path).map(|file| Sink::Replacement(file, path)),
+        let sink = match &self.kind {
+            FileKind::Stdout => Ok(Sink::Stream(Box::new(io::stdout().lock()))),
+            FileKind::Stream => File::options().write(true).open(&self.path).map(|file| Sink::Stream(Box::new(file))),
+            FileKind::File(path) => temporary_beside(path).map(|file| Sink::Replacement(file, path)),
         };
         let sink = sink.map_err(|cause| self.error(cause))?;
         Ok(Draft { destination: self, out: BufWriter::with_capacity(BUFFER_BYTES, sink) })
@@ -320,7 +320,7 @@ impl Draft<'_> {
 /// If the folder is read-only, or the file system refuses.
 pub fn check_folder(folder: &Path) -> Result<(), OutputError> {
     if folder.metadata().is_ok_and(|old| old.permissions().readonly()) {
-        return Err(OutputError::new(folder, Cause::ReadOnly));
+        return Err(OutputError::new(folder, Unwritable::ReadOnly));
     }
     let try_file = || {
         let absolute = std::path::absolute(folder)?;

@@ -7,6 +7,7 @@ use super::palette::{self, Activity, cause_words};
 use super::{Gallery, Kernel, Wait};
 use crate::plot::{Key, label};
 use crate::wording::{count, grouped, shortened};
+use scenarios::forecast::NoForecast;
 use sim::profile::{LoopTotal, Tally};
 use sim::survey::Series;
 use sim::verify::Verdict;
@@ -97,7 +98,7 @@ pub(super) fn waits(kernel: &Kernel, listing: &Listing, all: &[Wait], gallery: &
         ])
     };
     let columns = vec![
-        Column::Word("Place"),
+        Column::Word("CodeOffset"),
         Column::Word("Instruction"),
         Column::Number("Times"),
         Column::Number("Cycles each"),
@@ -163,10 +164,12 @@ impl Change {
 }
 
 /// The rest of a sentence that starts with a form of `fix`.
-pub(super) fn effect(before: &Series, after: &Result<Series, String>) -> Prose {
+pub(super) fn effect(before: &Series, after: &Result<Series, NoForecast>) -> Prose {
     let after = match after {
         Ok(after) => after,
-        Err(reason) => return Prose::new(format!("gives no figure: {}.", shortened(reason, MOST_REASON_BYTES))),
+        Err(reason) => {
+            return Prose::new(format!("gives no figure: {}.", shortened(&reason.to_string(), MOST_REASON_BYTES)));
+        }
     };
     let change = Change::between(before, after);
     let noise = if change.is_noise { ", which is within the noise between runs" } else { "" };
@@ -180,14 +183,14 @@ pub(super) fn effect(before: &Series, after: &Result<Series, String>) -> Prose {
 pub(super) fn repairs(kernel: &Kernel, gallery: &mut Gallery) -> Section {
     const NAMES: [&str; 2] = ["fix", "fix --trim"];
     let (survey, written) = (kernel.survey, &kernel.survey.series);
-    let repaired = NAMES.into_iter().zip(&kernel.repairs).filter_map(|(name, it)| Some((name, it.as_ref().ok()?)));
+    let repaired = NAMES.into_iter().zip(kernel.repairs).filter_map(|(name, it)| Some((name, it.as_ref().ok()?)));
     let forms: Vec<_> = [("as written", written)].into_iter().chain(repaired).collect();
     let amounts: Vec<_> = forms.iter().map(|(_, series)| Activity::amounts(&series.sum.total)).collect();
     let bar = |(nth, &(name, series)): (usize, &(&str, &Series))| {
         let change = if nth > 0 { format!(" ({})", Change::between(written, series).share()) } else { String::new() };
         Bar::divided(name.to_owned(), mean(series), &amounts[nth], rounded(mean(series)) + &change)
     };
-    let item = |(name, after): (&str, &Result<Series, String>)| {
+    let item = |(name, after): (&str, &Result<Series, NoForecast>)| {
         let executed = |series: &Series| survey.per_wave(series.sum.total.executions);
         let work = after.as_ref().ok().filter(|after| executed(after) != executed(written)).map(|after| {
             format!(
@@ -208,7 +211,7 @@ pub(super) fn repairs(kernel: &Kernel, gallery: &mut Gallery) -> Section {
             gallery.add("fix", &bars("Before and after fix", "time until the last wave ends (cycles)", legend, rows)),
         );
     }
-    blocks.push(Block::List(NAMES.into_iter().zip(&kernel.repairs).map(item).collect()));
+    blocks.push(Block::List(NAMES.into_iter().zip(kernel.repairs).map(item).collect()));
     Section { id: "fix", title: "After fix", blocks }
 }
 

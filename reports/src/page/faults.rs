@@ -3,8 +3,7 @@
 use super::Kernel;
 use super::listing::{Listing, MOST_TEXT_BYTES};
 use super::markup::{Block, Column, Prose, Row, Section, Table};
-use crate::json::severity_name;
-use crate::wording::{self, count, shortened};
+use crate::wording::{self, count, severity_name, shortened};
 use crate::{Style, printable};
 use hardware::Severity;
 use sim::verify::{Fault, Moment, Remark, Replay};
@@ -126,7 +125,7 @@ fn witness(kernel: &Kernel, listing: &Listing, replay: &Replay) -> Table {
     if !hidden.is_empty() {
         rows.insert(hidden.start, Row::across("gap", Prose::new(count(hidden.len() as u64, "more instruction"))));
     }
-    let words = ["Place", "Counters"].map(Column::Word);
+    let words = ["CodeOffset", "Counters"].map(Column::Word);
     let columns = [&[Column::Number("Cycle")], &words[..], &["Instruction", "Role"].map(Column::Text)[..]].concat();
     Table { class: "witness", columns, rows }
 }

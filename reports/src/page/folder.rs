@@ -25,11 +25,17 @@ pub enum FolderError {
     Io(PathBuf, io::Error),
 }
 
+impl From<FolderError> for scenarios::Error {
+    fn from(error: FolderError) -> scenarios::Error {
+        scenarios::Error::Report(Box::new(error))
+    }
+}
+
 /// The files of one page: their names and contents.
-pub type Files = Vec<(String, Vec<u8>)>;
+pub(super) type Files = Vec<(String, Vec<u8>)>;
 
 /// A folder with nothing in the way of a report.
-pub struct Folder {
+pub(super) struct Folder {
     path: PathBuf,
 }
 

@@ -167,7 +167,7 @@ pub(super) struct Section {
 #[derive(Template)]
 #[template(path = "page.html", whitespace = "minimize")]
 pub(super) struct Page {
-    /// Printable.
+    /// The title, which must be printable already.
     pub title: String,
     /// The lines below the title.
     pub about: Vec<Prose>,

@@ -1,4 +1,4 @@
-//! The HTML report: a page with plots and a trace for each [`Kernel`], and a [`Ranking`] of several.
+//! The HTML report: a page with plots and a trace for each function, and a ranking of several. [`Job`] writes it.
 //!
 //! A page is one file that fetches nothing. Its size has a bound, whatever the length of the code or of the run.
 
@@ -6,6 +6,7 @@ mod charts;
 mod costs;
 mod faults;
 mod folder;
+mod job;
 mod listing;
 mod markup;
 mod palette;
@@ -15,19 +16,23 @@ mod runs;
 mod summary;
 mod timelines;
 
-pub use folder::{Files, Folder, FolderError};
-pub use ranking::{Candidate, Ranking};
+pub use folder::FolderError;
+pub use job::{Job, Written};
+pub use ranking::MOST_PAGES;
 
 use crate::plot::{Figure, label};
 use crate::trace::Trace;
+use crate::verdicts::Verdicts;
 use crate::wording::{count, shortened};
-use crate::{Allowance, Subject, Totals, allow, printable, run};
+use crate::{Subject, Totals, printable, run};
+use folder::Files;
 use listing::Listing;
 use markup::{Block, Page, Prose};
 use recording::{Recording, Viewfinder};
+use scenarios::forecast::NoForecast;
 use sim::profile::Calibration;
 use sim::survey::{Series, Survey};
-use sim::verify::{Judgement, Report};
+use sim::verify::Judgement;
 use std::ffi::OsString;
 
 const PAGE: &str = "index.html";
@@ -53,40 +58,19 @@ const MOST_LISTED: usize = 10_000;
 const MOST_TITLE_BYTES: usize = 300;
 const MOST_NAME_BYTES: usize = 4000;
 
-/// What the verifier says of a function, less what is allowed.
-#[derive(Clone, Debug)]
-pub struct Verdicts {
-    report: Report,
-    /// Its sums.
-    pub totals: Totals,
-}
-
-impl Verdicts {
-    /// Takes the faults and advice that comments or `allowances` allow out of `report`.
-    pub fn new(subject: &Subject<'_>, mut report: Report, allowances: &[Allowance]) -> Verdicts {
-        let allowed = allow::sift(allowances, subject, &mut report).len() as u64;
-        let mut totals = Totals::of(&report);
-        totals.allowed = allowed;
-        Verdicts { report, totals }
-    }
-}
-
 /// All that the page of one function shows.
-pub struct Kernel<'a> {
-    /// The function.
-    pub subject: Subject<'a>,
-    /// Its faults and verdicts.
-    pub verdicts: &'a Verdicts,
-    /// Its times.
-    pub survey: &'a Survey,
-    /// Those after `fix` and after `fix --trim`, or why there are none.
-    pub repairs: [Result<Series, String>; 2],
+struct Kernel<'a> {
+    subject: Subject<'a>,
+    verdicts: &'a Verdicts,
+    survey: &'a Survey,
+    /// Its times after `fix` and after `fix --trim`, or why there are none.
+    repairs: &'a [Result<Series, NoForecast>; 2],
     /// The preset or the file that the latencies come from.
-    pub latencies: String,
+    latencies: &'a str,
     /// The launch whose waves were timed, and the options with which `run` repeats it.
-    pub launch: Option<(&'a run::Report<'a>, Vec<OsString>)>,
-    /// Whether a [`Ranking`] stands in the folder above.
-    pub is_ranked: bool,
+    launch: Option<(&'a run::Report<'a>, Vec<OsString>)>,
+    /// Whether a ranking stands in the folder above.
+    is_ranked: bool,
 }
 
 /// The plots of one page, as they are drawn.
@@ -127,7 +111,7 @@ impl Subject<'_> {
 
 impl Kernel<'_> {
     /// The plots, the trace, and last the page.
-    pub fn files(&self) -> Files {
+    fn files(&self) -> Files {
         let (setup, waits) = (&self.survey.setup, self.costliest_waits());
         let awaits_memory = |index: &u32| {
             let mut causes = self.survey.series.sum.insts[*index as usize].causes().into_iter();

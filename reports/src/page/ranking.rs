@@ -10,7 +10,8 @@ use crate::plot::label;
 use crate::wording::{count, grouped, shortened};
 use crate::{Subject, Totals, printable, shell_word};
 use decoder::Target;
-use decoder::input::{Input, InputError};
+use decoder::input::Input;
+use scenarios::sweep::Unchecked;
 use sim::profile::Calibration;
 use sim::survey::Survey;
 use sim::verify::Verdict;
@@ -19,6 +20,8 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
+/// The most functions that can have pages.
+pub const MOST_PAGES: usize = 1000;
 const MOST_ROWS: usize = 5000;
 const MOST_BARS: usize = 20;
 const MOST_UNREADABLE: usize = 25;
@@ -26,7 +29,7 @@ const MOST_UNREADABLE: usize = 25;
 const MOST_ROW_NAME_BYTES: usize = 200;
 
 /// A function that has been verified, and may get a page.
-pub struct Candidate {
+pub(super) struct Candidate {
     /// Its file or code object.
     pub input: Arc<Input>,
     /// Its index in that.
@@ -36,7 +39,6 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    /// The function.
     pub fn subject(&self) -> Subject<'_> {
         Subject { input: &self.input, index: self.index }
     }
@@ -49,7 +51,8 @@ struct Entry {
 }
 
 /// Keeps the worst of the functions that it is given.
-pub struct Ranking {
+#[derive(Default)]
+pub(super) struct Ranking {
     pages: usize,
     #[expect(clippy::vec_box, reason = "each insertion moves the rest")]
     entries: Vec<Box<Entry>>,
@@ -77,22 +80,9 @@ fn number(value: u64) -> Cell {
 }
 
 impl Ranking {
-    /// The most functions that can have pages.
-    pub const MOST_PAGES: usize = 1000;
-
     /// A ranking whose first `pages` functions get pages.
     pub fn new(pages: usize) -> Ranking {
-        let (entries, chosen, times, trace, totals, uncalibrated, unreadable) = Default::default();
-        Ranking {
-            pages: pages.min(Ranking::MOST_PAGES),
-            entries,
-            chosen,
-            times,
-            trace,
-            totals,
-            uncalibrated,
-            unreadable,
-        }
+        Ranking { pages: pages.clamp(1, MOST_PAGES), ..Ranking::default() }
     }
 
     /// Of equally bad functions, the earlier stays ahead.
@@ -112,20 +102,10 @@ impl Ranking {
         }
     }
 
-    /// Records an input that was not checked.
-    pub fn add_unreadable(&mut self, error: &InputError) {
-        self.totals.unreadable += 1;
-        self.name_unread(error);
-    }
-
-    /// Records GPU code that was passed over.
-    pub fn add_skipped(&mut self, error: &InputError) {
-        self.totals.skipped += 1;
-        self.name_unread(error);
-    }
-
-    fn name_unread(&mut self, error: &InputError) {
-        self.unreadable.extend((self.unreadable.len() < MOST_UNREADABLE).then(|| error.to_string()));
+    /// Records the inputs that were not checked.
+    pub fn set_unchecked(&mut self, unchecked: &[Unchecked]) {
+        self.totals = self.totals.with_unchecked(unchecked);
+        self.unreadable = unchecked.iter().take(MOST_UNREADABLE).map(|input| input.message.clone()).collect();
     }
 
     /// The sums over all functions.

@@ -180,7 +180,7 @@ fn method(kernel: &Kernel) -> Prose {
             ))
         }
     };
-    let prose = prose.plain(" The memory latencies are ").code(&kernel.latencies);
+    let prose = prose.plain(" The memory latencies are ").code(kernel.latencies);
     let runs = survey.draws.len() as u64;
     let fewer = if runs < setup.runs.into() { ", since more would take too long" } else { "" };
     prose.plain(&match survey.draws[0] {

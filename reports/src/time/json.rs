@@ -1,13 +1,12 @@
 //! The timing of one function in JSON.
 
-use super::Timed;
 use crate::Totals;
 use crate::escape::write_json;
-use crate::json::{Note, notes};
+use crate::json::{Identity, Note, notes};
+use scenarios::time::Timed;
 use serde::ser::{Serialize, Serializer};
 use sim::profile::{Calibration, Cause, Class, Execution, LoopTotal, Tally};
 use sim::verify::Report;
-use std::borrow::Cow;
 
 /// An object whose keys keep their order.
 struct Object(Vec<(&'static str, u64)>);
@@ -20,13 +19,8 @@ impl Serialize for Object {
 
 #[derive(serde::Serialize)]
 struct Kernel<'a> {
-    file: Cow<'a, str>,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    member: &'a str,
-    name: &'a str,
-    target: String,
-    wave_size: u32,
-    entry: bool,
+    #[serde(flatten)]
+    identity: Identity<'a>,
     family: &'static str,
     calibrated: bool,
     complete: bool,
@@ -46,8 +40,6 @@ struct Kernel<'a> {
     loops: Vec<Loop>,
     #[serde(skip_serializing_if = "Option::is_none")]
     listing: Option<Vec<Line>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    issues: Option<&'a [Issue]>,
 }
 
 #[derive(serde::Serialize)]
@@ -117,7 +109,7 @@ fn time(tally: &Tally) -> Time {
 
 /// The function's entry in `kernels`, and its `issues` alone.
 pub(super) fn function(timed: &Timed, report: &Report, totals: &Totals, is_listed: bool) -> (Vec<u8>, Vec<u8>) {
-    let &Timed { subject, graph, route, estimate, .. } = timed;
+    let (subject, &Timed { graph, route, estimate, .. }) = (super::subject(timed), timed);
     let (function, conditions, nominal) = (subject.function(), &estimate.conditions, &estimate.nominal);
     let offset = |index: u32| graph.addresses[index as usize].wrapping_sub(function.range.start).cast_signed();
     let issue = |it: &Execution| Issue {
@@ -149,12 +141,7 @@ pub(super) fn function(timed: &Timed, report: &Report, totals: &Totals, is_liste
     });
     let (calibration, occupancy) = (Calibration::of(&function.target), conditions.occupancy);
     let kernel = Kernel {
-        file: subject.input.path.to_string_lossy(),
-        member: &subject.input.member,
-        name: &function.name,
-        target: function.target.to_string(),
-        wave_size: function.target.lanes(),
-        entry: function.is_entry,
+        identity: Identity::of(&subject),
         family: calibration.family,
         calibrated: calibration.traced_on.is_some(),
         complete: totals.incomplete == 0,
@@ -176,15 +163,22 @@ pub(super) fn function(timed: &Timed, report: &Report, totals: &Totals, is_liste
         trips: route.map(|route| route.trips),
         waves: conditions.waves,
         cycles: nominal.cycles,
-        repaired_cycles: timed.repaired.clone().and_then(Result::ok).filter(|_| totals.errors + totals.warnings > 0),
+        repaired_cycles: match timed.repaired {
+            Some(Ok(cycles)) if !report.faults.is_empty() => Some(cycles),
+            _ => None,
+        },
         runs,
         total: time(&nominal.total),
         loops: nominal.loops.iter().map(each_loop).collect(),
         listing: is_listed.then(|| (0..).zip(&nominal.insts).filter(|(_, it)| it.executions > 0).map(line).collect()),
-        issues: is_listed.then_some(&issues[..]),
     };
     let (mut whole, mut alone) = (Vec::new(), Vec::new());
     write_json(&mut whole, &kernel);
     write_json(&mut alone, &issues);
+    if is_listed {
+        // The issues are the bulk of the entry, so their text is used twice: here as its last field.
+        whole.pop();
+        whole.extend([br#","issues":"#, &alone[..], b"}"].into_iter().flatten());
+    }
     (whole, alone)
 }

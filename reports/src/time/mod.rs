@@ -3,25 +3,15 @@
 mod json;
 mod text;
 
-use crate::{Format, Style, Subject, Totals, Waits, allow};
-use analysis::flow::Graph;
-use decoder::input::InputError;
-use sim::profile::{Estimate, Route};
+use crate::verdicts::Verdicts;
+use crate::{Format, Style, Subject, Totals, Waits};
+use scenarios::sweep::Unchecked;
+use scenarios::time::Timed;
 use sim::verify::Report;
 use std::io::{self, Write};
 
-/// One function, timed and verified.
-pub struct Timed<'a> {
-    /// The function.
-    pub subject: Subject<'a>,
-    /// Its graph.
-    pub graph: &'a Graph,
-    /// The path, unless the user gave it.
-    pub route: Option<&'a Route>,
-    /// Its time.
-    pub estimate: &'a Estimate,
-    /// If it has faults: its cycles once they are repaired, or why they can't be.
-    pub repaired: Option<Result<u64, String>>,
+fn subject<'a>(timed: &Timed<'a>) -> Subject<'a> {
+    Subject { input: timed.input, index: timed.function }
 }
 
 /// The finished part of a [`Document`] for one function.
@@ -33,18 +23,18 @@ pub struct Entry {
     totals: Totals,
 }
 
-impl Timed<'_> {
-    /// Formats it, with the verifier's `report`. With [`Waits::None`] nothing is said of single instructions.
-    pub fn entry(&self, style: &Style, mut report: Report) -> Entry {
-        allow::sift(&style.allowances, &self.subject, &mut report);
-        let mut totals = Totals::of(&report);
-        totals.incomplete |= u64::from(self.route.is_some_and(|route| !route.is_whole));
+impl Entry {
+    /// Formats a function's time and the verifier's `report` on it. With [`Waits::None`] nothing is said of single
+    /// instructions.
+    pub fn new(style: &Style, timed: &Timed, report: Report) -> Entry {
+        let Verdicts { report, mut totals, .. } = Verdicts::new(&subject(timed), report, &style.allowances);
+        totals.incomplete |= u64::from(timed.route.is_some_and(|route| !route.is_whole));
         let is_listed = style.waits != Waits::None;
         let (bytes, issues) = match style.format {
-            Format::Json => json::function(self, &report, &totals, is_listed),
-            _ => (text::function(self, &report, is_listed).into_bytes(), Vec::new()),
+            Format::Json => json::function(timed, &report, &totals, is_listed),
+            _ => (text::function(timed, &report, is_listed).into_bytes(), Vec::new()),
         };
-        Entry { bytes, issues, is_kernel: self.subject.function().is_entry, totals }
+        Entry { bytes, issues, is_kernel: subject(timed).function().is_entry, totals }
     }
 }
 
@@ -55,22 +45,18 @@ pub struct Document<W> {
     totals: Totals,
     /// The entry whose issues stand at the top of the JSON, and its number.
     foremost: Option<(u64, Entry)>,
-    unreadable: Vec<String>,
-    skipped: Vec<String>,
 }
 
 impl<W: Write> Document<W> {
     /// A document of which nothing is written yet.
     pub fn new(format: Format, out: W) -> Document<W> {
-        Document { format, out, totals: Totals::default(), foremost: None, unreadable: Vec::new(), skipped: Vec::new() }
-    }
-
-    /// What the verifier found so far.
-    pub fn totals(&self) -> Totals {
-        self.totals
+        Document { format, out, totals: Totals::default(), foremost: None }
     }
 
     /// Adds an entry of the same format.
+    ///
+    /// # Errors
+    /// If the writer fails.
     pub fn add(&mut self, entry: Entry) -> io::Result<()> {
         match (self.format, self.totals.kernels) {
             (Format::Json, 0) => self.out.write_all(crate::json::opening().as_bytes())?,
@@ -87,30 +73,17 @@ impl<W: Write> Document<W> {
         self.out.flush()
     }
 
-    /// Records an input that was not timed. Showing the error to the user is the caller's job.
-    pub fn add_unreadable(&mut self, error: &InputError) {
-        self.totals.unreadable += 1;
-        self.unreadable.push(error.to_string());
-    }
-
-    /// Records GPU code that was passed over. Showing the reason to the user is the caller's job.
-    pub fn add_skipped(&mut self, error: &InputError) {
-        self.totals.skipped += 1;
-        self.skipped.push(error.to_string());
-    }
-
-    /// Ends the document. If nothing was timed there is none.
-    pub fn finish(&mut self) -> io::Result<()> {
+    /// Ends the document with the inputs that were not timed, and gives what the verifier found. If nothing was timed
+    /// there is no document.
+    ///
+    /// # Errors
+    /// If the writer fails.
+    pub fn finish(mut self, unchecked: &[Unchecked]) -> io::Result<Totals> {
         if let (Format::Json, Some((number, entry))) = (self.format, &self.foremost) {
-            let unreadable = crate::escape::json_text(&self.unreadable);
-            let skipped = crate::escape::json_text(&self.skipped);
-            write!(
-                self.out,
-                "\n],\"unreadable\":{unreadable},\"skipped\":{skipped},\"issues_of\":{number},\"issues\":"
-            )?;
+            write!(self.out, "{},\"issues_of\":{number},\"issues\":", crate::json::closing(unchecked))?;
             self.out.write_all(&entry.issues)?;
             self.out.write_all(b"}\n")?;
         }
-        self.out.flush()
+        self.out.flush().map(|()| self.totals.with_unchecked(unchecked))
     }
 }

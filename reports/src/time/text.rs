@@ -1,11 +1,11 @@
 //! The timing of one function for people: a listing, then the sums.
 
-use super::Timed;
-use crate::wording::{self, count, grouped};
-use crate::{Subject, printable};
+use super::subject;
+use crate::wording::{self, count, grouped, printable_lines, severity_name};
 use analysis::flow::Exit;
 use decoder::Feature;
 use hardware::Severity;
+use scenarios::time::Timed;
 use sim::profile::{Calibration, Class, Execution, Limit, LoopTotal, Tally};
 use sim::verify::Report;
 
@@ -16,10 +16,7 @@ const HEADINGS: [&str; 7] = ["offset", "line", "cycle", "times", "stall", "cause
 const FIRST_WORDS: usize = 5;
 
 pub(super) fn function(timed: &Timed, report: &Report, is_listed: bool) -> String {
-    let (subject, function) = (&timed.subject, timed.subject.function());
-    let kind = if function.is_entry { "kernel" } else { "function" };
-    let mut lines =
-        vec![format!("In {kind} `{}` for {}, {}:", subject.readable_name(), function.target, subject.input)];
+    let mut lines = vec![subject(timed).heading()];
     if is_listed {
         lines.push(String::new());
         lines.extend(listing(timed));
@@ -28,11 +25,11 @@ pub(super) fn function(timed: &Timed, report: &Report, is_listed: bool) -> Strin
     let facts = timed.estimate.nominal.loops.iter().map(|it| ("loop", loop_total(timed, it)));
     let facts = facts.chain(times(timed)).chain(conditions(timed)).chain(faults(timed, report));
     lines.extend(facts.map(|(label, text)| format!("{label:>10}: {text}")));
-    lines.iter().map(|line| printable(line).into_owned() + "\n").collect()
+    printable_lines(lines)
 }
 
 fn listing(timed: &Timed) -> Vec<String> {
-    let &Timed { subject, graph, estimate, .. } = timed;
+    let (subject, &Timed { graph, estimate, .. }) = (subject(timed), timed);
     let place = |index: u32| subject.place(graph.addresses[index as usize]).to_string();
     // For each instruction: its first execution, and that with the longest stall.
     let mut seen: Vec<Option<[&Execution; 2]>> = vec![None; graph.insts.len()];
@@ -107,7 +104,7 @@ fn mean(sum: u64, count: u64) -> u64 {
 }
 
 fn loop_total(timed: &Timed, total: &LoopTotal) -> String {
-    let at = |index: u32| timed.subject.locate(timed.graph.addresses[index as usize]);
+    let at = |index: u32| subject(timed).locate(timed.graph.addresses[index as usize]);
     format!(
         "{}{} to {}: {} of {}, {} in all ({})",
         "  ".repeat(total.depth as usize),
@@ -175,12 +172,12 @@ fn conditions(timed: &Timed) -> Vec<(&'static str, String)> {
 }
 
 fn faults(timed: &Timed, report: &Report) -> Vec<(&'static str, String)> {
-    let subject: &Subject = &timed.subject;
+    let subject = &subject(timed);
     let mut faults: Vec<_> = report.faults.iter().collect();
     faults.sort_by_key(|fault| std::cmp::Reverse(fault.severity));
     let named = faults.iter().take(MOST_FAULTS).map(|fault| {
         let text = format!("{}: {}", subject.locate(fault.dependence.consumer), wording::headline(subject, fault));
-        (crate::json::severity_name(fault.severity), text)
+        (severity_name(fault.severity), text)
     });
     let mut lines: Vec<_> = named.collect();
     if let Some(repaired) = timed.repaired.as_ref().filter(|_| !faults.is_empty()) {

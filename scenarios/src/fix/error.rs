@@ -6,7 +6,7 @@ use std::path::PathBuf;
 #[derive(Debug, thiserror::Error)]
 #[error("{}{}: {cause}", .path.display(), .line.map(|line| format!(":{line}")).unwrap_or_default())]
 pub struct FixError {
-    /// The file.
+    /// The file that was to be repaired.
     pub path: PathBuf,
     /// The line, from 1; for a code object, of its listing.
     pub line: Option<u32>,
@@ -21,9 +21,9 @@ pub enum Cause {
     /// A function can't be analysed completely.
     #[error("can't repair `{function}`, which can't be checked completely: {reason}")]
     Incomplete {
-        /// Its symbol.
+        /// The symbol of that function.
         function: String,
-        /// Why not.
+        /// What the analysis could not follow.
         reason: String,
     },
     /// The passes know no repair.
@@ -43,7 +43,7 @@ pub enum Cause {
     Unwritable {
         /// The instruction to add, or the new form of one.
         text: String,
-        /// Why not.
+        /// What keeps the text from being edited.
         obstacle: Obstacle,
     },
     /// A branch with a numeric offset would no longer reach its target.
@@ -80,7 +80,7 @@ pub enum Obstacle {
     Included {
         /// The included file.
         path: PathBuf,
-        /// Its line.
+        /// The line in that file, from 1.
         line: u32,
     },
     /// The instruction is part of a directive.

@@ -1,7 +1,7 @@
 //! Lowers `.frame_slot`, `spill`, `restore` and `frame_address`, before anything else.
 
 use super::document::{Document, Script};
-use super::script::{Wishes, edit_at};
+use super::script::{Edits, edit_at};
 use super::sites::{Site, Sites};
 use super::{Cause, ChangeKind, FixError, Obstacle, references, resources};
 use analysis::flow::Graph;
@@ -56,8 +56,8 @@ fn plan(document: &Document) -> Result<Lowering, FixError> {
 }
 
 /// What keeps each `s_clause` and `s_delay_alu` true around the new code.
-fn hints(document: &Document, lowering: &Lowering) -> Wishes {
-    let (module, mut wishes) = (&document.assembly.module, Wishes::default());
+fn hints(document: &Document, lowering: &Lowering) -> Edits {
+    let (module, mut edits) = (&document.assembly.module, Edits::default());
     for function in BTreeSet::from_iter(lowering.code.keys().filter_map(|&address| module.function_at(address))) {
         let graph = Graph::build(module, function);
         let mut plan = lowering.edits(&graph);
@@ -65,9 +65,9 @@ fn hints(document: &Document, lowering: &Lowering) -> Wishes {
         for (index, _) in (0..graph.own).zip(&graph.addresses).filter(|(_, address)| is_written(*address)) {
             *plan.edit(index) = passes::Edit::default();
         }
-        wishes.add(&graph, &plan, ChangeKind::Adjusted);
+        edits.add(&graph, &plan, ChangeKind::Adjusted);
     }
-    wishes
+    edits
 }
 
 /// The site of a statement that is to go, unless a label would go with it.

@@ -1,7 +1,7 @@
 //! Lowers `fence`, `sync(...)`, `volatile` and `nontemporal`, before any other repair.
 
 use super::document::{Document, Script};
-use super::script::{Wishes, edit_at};
+use super::script::{Edits, edit_at};
 use super::sites::Sites;
 use super::{Cause, ChangeKind, FixError, Obstacle, references, suffix};
 use analysis::flow::Graph;
@@ -21,7 +21,7 @@ struct Use<'a> {
     lowering: Lowering,
 }
 
-/// By address.
+/// Each pseudo-instruction, by its address.
 type Uses<'a> = BTreeMap<u64, Use<'a>>;
 
 pub(super) fn lower(document: &mut Document) -> Result<(), FixError> {
@@ -119,8 +119,8 @@ fn script(document: &Document, mut uses: Uses) -> Result<Script, FixError> {
 }
 
 /// What keeps each `s_clause` and `s_delay_alu` true around the lowerings.
-fn hints(graphs: &[Graph], uses: &Uses) -> Wishes {
-    let mut wishes = Wishes::default();
+fn hints(graphs: &[Graph], uses: &Uses) -> Edits {
+    let mut edits = Edits::default();
     for graph in graphs {
         let own = || (0..graph.own).zip(&graph.addresses).filter_map(|(index, at)| Some((index, uses.get(at)?)));
         let mut plan = Plan::default();
@@ -134,9 +134,9 @@ fn hints(graphs: &[Graph], uses: &Uses) -> Wishes {
             let edit = std::mem::take(plan.edit(index));
             plan.edit(index).before.extend(edit.before.into_iter().filter(|inst| inst.kind() == Kind::Clause));
         }
-        wishes.add(graph, &plan, ChangeKind::Adjusted);
+        edits.add(graph, &plan, ChangeKind::Adjusted);
     }
-    wishes
+    edits
 }
 
 impl Use<'_> {
@@ -184,7 +184,7 @@ fn merge(document: &mut Document) -> Result<(), FixError> {
     let (map, sites) = (&document.assembly.map, Sites::new(document));
     let is_new =
         |statement: &Statement| statement.location.file == FileId::TOP && document.has_changed(statement.location.line);
-    let mut wishes = Wishes::default();
+    let mut edits = Edits::default();
     for graph in graphs(&document.assembly.module) {
         let address = |index: u32| graph.addresses[index as usize];
         let plan = memory::merge_waits(
@@ -193,11 +193,11 @@ fn merge(document: &mut Document) -> Result<(), FixError> {
             &|index| sites.is_editable(address(index)),
             &|index| !map.labels_at(address(index)).is_empty(),
         );
-        wishes.add(&graph, &plan, ChangeKind::Strengthened);
+        edits.add(&graph, &plan, ChangeKind::Strengthened);
     }
-    if wishes.is_empty() {
+    if edits.is_empty() {
         return Ok(());
     }
-    let script = wishes.script(&sites)?;
+    let script = edits.script(&sites)?;
     references::revise(document, script)
 }

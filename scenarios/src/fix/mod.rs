@@ -17,17 +17,21 @@ mod sites;
 mod suffix;
 mod trim;
 
+use crate::Error;
 use crate::cases::verify_all;
+use crate::output::Sources;
 use analysis::flow::{Graph, Unreached};
 use decoder::asm::{self, Assembly, SourceFile};
 use decoder::input::Input;
 use document::Document;
 pub use error::{Cause, FixError, Obstacle};
 use passes::frame::Route;
-use script::Wishes;
+use script::Edits;
+use serde::Serialize;
 use sim::verify::{self, Report};
 use sites::Sites;
 use std::collections::BTreeSet;
+use std::path::Path;
 
 /// Each round reaches one level further up the calls, or follows one shift of the layout.
 const MOST_ROUNDS: usize = 100;
@@ -50,6 +54,8 @@ pub struct Fixed {
     pub bytes: Vec<u8>,
     /// What the text assembles to.
     pub assembly: Assembly,
+    /// Whether the input is a code object, so that lines are those of its listing.
+    pub is_disassembled: bool,
     /// What differs from the input, by line.
     pub changes: Vec<Change>,
     /// What the repair could not do, by line.
@@ -59,7 +65,7 @@ pub struct Fixed {
 }
 
 /// One instruction that was added, rewritten or removed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Change {
     /// The line of the input, from 1; for a code object, of its listing. An addition stands before it.
     pub line: u32,
@@ -72,7 +78,8 @@ pub struct Change {
 }
 
 /// What happened to an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "&str")]
 pub enum ChangeKind {
     /// A wait, nop or other mitigation is new.
     Added,
@@ -88,8 +95,22 @@ pub enum ChangeKind {
     Lowered,
 }
 
+/// The past participle by which reports call it.
+impl From<ChangeKind> for &'static str {
+    fn from(kind: ChangeKind) -> &'static str {
+        match kind {
+            ChangeKind::Added => "added",
+            ChangeKind::Strengthened => "strengthened",
+            ChangeKind::Weakened => "weakened",
+            ChangeKind::Removed => "removed",
+            ChangeKind::Adjusted => "adjusted",
+            ChangeKind::Lowered => "lowered",
+        }
+    }
+}
+
 /// Something that the user should know.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Note {
     /// The line of the input, as in [`Change::line`].
     pub line: u32,
@@ -97,7 +118,37 @@ pub struct Note {
     pub text: String,
 }
 
+/// Repairs `file`, and writes the result to `output`. Either may be `-`, and assembly may be repaired in place.
+///
+/// ```
+/// use scenarios::fix::{ChangeKind, Options, fix_file};
+///
+/// let folder = tempfile::tempdir()?;
+/// let file = folder.path().join("load.s");
+/// let code = "global_load_dword v1, v[2:3], off\nv_mov_b32 v0, v1\ns_endpgm\n";
+/// std::fs::write(&file, format!(".amdgcn_target \"amdgcn-amd-amdhsa--gfx950\"\n{code}"))?;
+/// let fixed = fix_file(&file, &file, &Options::default())?;
+/// assert_eq!(fixed.changes[0].kind, ChangeKind::Added);
+/// assert!(std::fs::read_to_string(file)?.contains("vmcnt(0)"));
+/// # Ok::<(), scenarios::Error>(())
+/// ```
+///
+/// # Errors
+/// If `file` can't be read or repaired, or `output` can't be written or is another input. Nothing is written then.
+pub fn fix_file(file: &Path, output: &Path, options: &Options) -> Result<Fixed, Error> {
+    let options = Options { input: asm::Options { takes_pseudos: true, ..options.input.clone() }, ..*options };
+    let input = Input::read(file, &options.input)?.for_analysis()?;
+    Sources::of_code(&input).check_stdout()?;
+    let destination = Sources::of_repair(&input).destination(output)?;
+    let fixed = fix(&input, &options)?;
+    destination.write(|out| out.write_all(&fixed.bytes))?;
+    Ok(fixed)
+}
+
 /// Repairs assembly, or the listing of a code object.
+///
+/// # Errors
+/// As [`fix_assembly`], or if a code object has no listing that assembles.
 pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
     if let Some(assembly) = input.assembly() {
         return fix_assembly(assembly.clone(), options);
@@ -110,10 +161,14 @@ pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
     let mut text = Vec::new();
     input.listing().map_err(|error| unlisted(&error.cause))?.write(&mut text).map_err(|error| unlisted(&error))?;
     let assembly = asm::assemble(&SourceFile::new(&input.path, text), &options.input);
-    fix_assembly(assembly.map_err(|error| unlisted(&error))?, options)
+    let fixed = fix_assembly(assembly.map_err(|error| unlisted(&error))?, options)?;
+    Ok(Fixed { is_disassembled: true, ..fixed })
 }
 
 /// Repairs the text that `assembly` was made from, with [`Options::input`].
+///
+/// # Errors
+/// If a function can't be checked completely, or the text has no place for a repair. [`Cause`] lists the reasons.
 pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixError> {
     let mut document = Document::new(assembly, &options.input);
     let routes = frame::lower(&mut document)?;
@@ -143,18 +198,18 @@ pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixE
 fn add_what_is_missing(document: &mut Document) -> Result<bool, FixError> {
     for round in 0..MOST_ROUNDS {
         let sites = Sites::new(document);
-        let wishes = plan_all(document, &sites)?;
-        if wishes.is_empty() {
+        let edits = plan_all(document, &sites)?;
+        if edits.is_empty() {
             return Ok(round > 0);
         }
-        let script = wishes.script(&sites)?;
+        let script = edits.script(&sites)?;
         references::revise(document, script)?;
     }
     Err(document.error(None, Cause::Unsettled))
 }
 
 /// Plans each function, but for those that call one which changes: they wait for the next round.
-fn plan_all(document: &Document, sites: &Sites) -> Result<Wishes, FixError> {
+fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
     let module = &document.assembly.module;
     let mut order: Vec<usize> = (0..module.functions.len()).collect();
     // A graph holds the code that it calls, so this puts callees first.
@@ -162,28 +217,28 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Wishes, FixError> {
         true => usize::MAX,
         false => Graph::build(module, function).insts.len(),
     });
-    let mut wishes = Wishes::default();
+    let mut edits = Edits::default();
     for function in order {
         let graph = Graph::build(module, function);
-        if graph.addresses.iter().any(|&address| wishes.touches(address)) {
+        if graph.addresses.iter().any(|&address| edits.touches(address)) {
             continue;
         }
-        wishes.add(&graph, &plan(document, sites, function, &graph)?, ChangeKind::Strengthened);
+        edits.add(&graph, &plan(document, sites, function, &graph)?, ChangeKind::Strengthened);
     }
     // Paths from unreached code lead into the rest, so they wait until that is repaired.
-    if !wishes.is_empty() {
-        return Ok(wishes);
+    if !edits.is_empty() {
+        return Ok(edits);
     }
     for function in 0..module.functions.len() {
         let graph = Graph::build(module, function);
         if let Some(unreached) = Unreached::of(module, function, &graph).graph(module, function, &graph)
-            && !unreached.addresses.iter().any(|&address| wishes.touches(address))
+            && !unreached.addresses.iter().any(|&address| edits.touches(address))
             && !verify::verify(module, function, &verify::Options { seed: 0, runs: 0 }).faults.is_empty()
         {
-            wishes.add(&unreached, &plan(document, sites, function, &unreached)?, ChangeKind::Strengthened);
+            edits.add(&unreached, &plan(document, sites, function, &unreached)?, ChangeKind::Strengthened);
         }
     }
-    Ok(wishes)
+    Ok(edits)
 }
 
 fn plan(document: &Document, sites: &Sites, function: usize, graph: &Graph) -> Result<passes::Plan, FixError> {

@@ -5,7 +5,7 @@
 
 use super::document::{Document, Script};
 use super::moves::Moves;
-use super::script::{Rewrite, Wishes};
+use super::script::{Edits, Rewrite};
 use super::sites::Sites;
 use super::{Cause, ChangeKind, FixError, operand};
 use analysis::flow::{Exit, Graph};
@@ -49,16 +49,16 @@ pub(super) fn revise(document: &mut Document, script: Script) -> Result<(), FixE
     let old = document.apply(&script)?;
     for _ in 0..MOST_ADJUSTMENTS {
         let moves = Moves::between(&old, &script, document).ok_or_else(|| document.error(None, Cause::SideEffect))?;
-        let mut wishes = Wishes::default();
+        let mut edits = Edits::default();
         for (&at, reference) in &mut references.adjustable {
             let here = moves.place(at);
             let rewrite = reference.adjust(&document.assembly, &moves, here);
-            wishes.rewrites.extend(rewrite.map_err(|cause| document.error(Some(here), cause))?);
+            edits.rewrites.extend(rewrite.map_err(|cause| document.error(Some(here), cause))?);
         }
-        if wishes.is_empty() {
+        if edits.is_empty() {
             return references.check(&old, &moves, document);
         }
-        let adjustments = wishes.script(&Sites::new(document))?;
+        let adjustments = edits.script(&Sites::new(document))?;
         document.apply(&adjustments)?;
     }
     Err(document.error(None, Cause::Unsettled))

@@ -81,7 +81,7 @@ struct Wish {
 
 pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> Result<(), FixError> {
     let assembly = &sites.document.assembly;
-    let mut wishes = BTreeMap::<Location, (&Stated, &Setup, Vec<Wish>)>::new();
+    let mut edits = BTreeMap::<Location, (&Stated, &Setup, Vec<Wish>)>::new();
     for setup in &lowering.kernels {
         let least = least(assembly, setup);
         let is_missing = |name: &str| {
@@ -93,14 +93,14 @@ pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> 
             let value = least.get(&stated.name).copied().filter(|&least| least > stated.value);
             let added = if stated.name == REQUIRED { missing.clone() } else { Vec::new() };
             if value.is_some() || !added.is_empty() {
-                wishes.entry(stated.location).or_insert((stated, setup, Vec::new())).2.push(Wish { value, added });
+                edits.entry(stated.location).or_insert((stated, setup, Vec::new())).2.push(Wish { value, added });
             }
         }
     }
     let mut uses = BTreeMap::<Location, usize>::new();
     assembly.map.frames().kernels.iter().flat_map(|it| &it.1).for_each(|it| *uses.entry(it.location).or_default() += 1);
     // A line of metadata may have several values. Replacing the last first keeps the places of the others.
-    for (&location, (stated, setup, all)) in wishes.iter().rev() {
+    for (&location, (stated, setup, all)) in edits.iter().rev() {
         let refusal = |obstacle| {
             let raised = all[0].value.map(|value| format!("{} {value}", stated.name));
             let text = raised.or_else(|| all[0].added.first().cloned()).unwrap_or_default();

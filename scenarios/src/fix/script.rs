@@ -48,7 +48,7 @@ impl Rewrite {
 
 /// The changes of one round, by address.
 #[derive(Default)]
-pub(super) struct Wishes {
+pub(super) struct Edits {
     additions: Vec<Addition>,
     pub rewrites: Vec<Rewrite>,
     touched: BTreeSet<u64>,
@@ -64,7 +64,7 @@ fn join<K: Ord, T>(groups: &mut BTreeMap<K, Group<T>>, key: K, site: Site, membe
     groups.entry(key).or_insert(Group { site, members: Vec::new() }).members.push(member);
 }
 
-impl Wishes {
+impl Edits {
     pub fn is_empty(&self) -> bool {
         self.additions.is_empty() && self.rewrites.is_empty()
     }

@@ -4,7 +4,7 @@
 //! round's advice, which keeps the orderings of this round's result, keeps those of the input too.
 
 use super::document::Document;
-use super::script::{Rewrite, Wishes, sort_out};
+use super::script::{Edits, Rewrite, sort_out};
 use super::sites::Sites;
 use super::{ChangeKind, FixError, Note, check, references};
 use analysis::flow::Graph;
@@ -45,18 +45,18 @@ pub(super) fn trim(document: &mut Document) -> Result<bool, FixError> {
             }
         }
         let sites = Sites::new(document);
-        let wishes = choose(&sites, &reports);
-        if wishes.is_empty() {
+        let edits = choose(&sites, &reports);
+        if edits.is_empty() {
             return Ok(has_changed);
         }
-        let script = wishes.script(&sites)?;
+        let script = edits.script(&sites)?;
         references::revise(document, script)?;
         has_changed = true;
     }
 }
 
 /// Advice that can be written, and that holds together.
-fn choose(sites: &Sites, reports: &[(usize, Report)]) -> Wishes {
+fn choose(sites: &Sites, reports: &[(usize, Report)]) -> Edits {
     let module = &sites.document.assembly.module;
     let all = || reports.iter().flat_map(|(_, report)| advice(report));
     let writable = |candidates: &[Rewrite]| -> BTreeMap<u64, Form> {
@@ -72,7 +72,7 @@ fn choose(sites: &Sites, reports: &[(usize, Report)]) -> Wishes {
         };
         chosen = writable(&reports.iter().flat_map(alone).collect::<Vec<_>>());
     }
-    let mut wishes = Wishes::default();
+    let mut edits = Edits::default();
     for &(function, _) in reports {
         let graph = Graph::build(module, function);
         let mut plan = Plan::default();
@@ -80,9 +80,9 @@ fn choose(sites: &Sites, reports: &[(usize, Report)]) -> Wishes {
             graph.index_of(address).into_iter().for_each(|index| plan.edit(index).form = form);
         }
         passes::mend_hints(&graph, &mut plan);
-        wishes.add(&graph, &plan, ChangeKind::Weakened);
+        edits.add(&graph, &plan, ChangeKind::Weakened);
     }
-    wishes
+    edits
 }
 
 /// A note on each piece of advice that the text has no place for.

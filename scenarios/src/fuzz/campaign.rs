@@ -81,7 +81,7 @@ struct Failed<P> {
 }
 
 /// The results of a stream.
-struct Harvest<P> {
+struct StreamResults<P> {
     tally: Tally,
     failed: Vec<Failed<P>>,
     /// How many programs of the campaign come before the next stream.
@@ -98,6 +98,9 @@ fn places_around(place: u64, longest: u64) -> Range<u64> {
 impl Campaign {
     /// Tries the programs until they run out, `is_over` holds, or `tell` fails. Once `is_cut_short` holds, which must
     /// imply `is_over`, a failure is told without being shrunk any further.
+    ///
+    /// # Errors
+    /// The first error of `tell`.
     pub fn run<T: Trial, E>(
         &self,
         trial: &T,
@@ -107,8 +110,8 @@ impl Campaign {
     ) -> Result<Summary, E> {
         let mut summary = Summary::default();
         let streams = self.streams(T::STREAM, is_over).take_while(|_| !is_over()).map(|stream| vec![stream]);
-        let harvest = |stream| self.harvest(trial, &stream, is_over, is_cut_short);
-        let mut gather = |Harvest { tally, failed, reached }: Harvest<T::Program>| {
+        let try_stream = |stream| self.try_stream(trial, &stream, is_over, is_cut_short);
+        let mut gather = |StreamResults { tally, failed, reached }: StreamResults<T::Program>| {
             summary.tally.add(tally);
             for Failed { number, program, instructions, findings } in failed {
                 summary.failed += 1;
@@ -128,8 +131,8 @@ impl Campaign {
             }
             tell(Event::Progress((reached as f64 / self.programs.end as f64).min(1.0), &summary))
         };
-        let flow = |harvest| gather(harvest).map_or_else(ControlFlow::Break, ControlFlow::Continue);
-        match ordered::stream(streams, self.jobs.get(), harvest, flow) {
+        let flow = |results| gather(results).map_or_else(ControlFlow::Break, ControlFlow::Continue);
+        match ordered::stream(streams, self.jobs.get(), try_stream, flow) {
             ControlFlow::Break(error) => Err(error),
             ControlFlow::Continue(()) => Ok(summary),
         }
@@ -151,19 +154,19 @@ impl Campaign {
         })
     }
 
-    fn harvest<T: Trial>(
+    fn try_stream<T: Trial>(
         &self,
         trial: &T,
         Stream { target, places }: &Stream,
         is_over: &dyn Fn() -> bool,
         is_cut_short: &dyn Fn() -> bool,
-    ) -> Harvest<T::Program> {
+    ) -> StreamResults<T::Program> {
         let length = places.end - places.start;
         let reached = self.number(0, places.start).saturating_add(length * (*target as u64 + 1));
-        let mut harvest = Harvest { tally: Tally::default(), failed: Vec::new(), reached };
+        let mut results = StreamResults { tally: Tally::default(), failed: Vec::new(), reached };
         let numbers = places.clone().map(|place| self.number(*target, place));
         if !numbers.clone().any(|number| self.programs.contains(&number)) {
-            return harvest;
+            return results;
         }
         let mut seeds = ChaCha8Rng::seed_from_u64(self.seed);
         seeds.set_stream(self.number(*target, places.start));
@@ -176,14 +179,14 @@ impl Campaign {
                 break;
             }
             let instructions = tally.instructions;
-            harvest.tally.add(Tally { programs: 1, ..tally });
+            results.tally.add(Tally { programs: 1, ..tally });
             let mut findings: Vec<Finding> = Vec::new();
             for finding in all {
                 findings.extend(findings.iter().all(|known| known.cause != finding.cause).then_some(finding));
             }
-            harvest.failed.extend((!findings.is_empty()).then_some(Failed { number, program, instructions, findings }));
+            results.failed.extend((!findings.is_empty()).then_some(Failed { number, program, instructions, findings }));
         }
-        harvest
+        results
     }
 }
 

@@ -3,14 +3,16 @@
 pub mod against;
 mod campaign;
 mod flaw;
+mod job;
 mod mutants;
 mod own;
 mod tally;
 
 pub use campaign::{Campaign, Event, Failure, Summary};
 use decoder::Target;
+pub use job::{Compiler, Job, Results, Saved};
 pub use own::OwnPasses;
-pub use tally::{Coverage, Mutants, Sides, Tally};
+pub use tally::{Coverage, Mutants, RuleCoverage, Sides, Tally};
 
 /// The most nodes in a machine program. The mean program then has about 100 instructions.
 pub const SIZE: usize = 76;
@@ -61,7 +63,7 @@ pub struct Reproducer {
     pub extension: &'static str,
     /// What starts a comment in it.
     pub comment: &'static str,
-    /// Its contents.
+    /// The contents of the file.
     pub text: String,
 }
 

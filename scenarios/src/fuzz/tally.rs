@@ -3,6 +3,7 @@
 use decoder::Target;
 use hardware::counters::Counter;
 use hardware::{Citation, hazards};
+use serde::Serialize;
 use std::collections::BTreeMap;
 
 /// The sums over some programs.
@@ -22,7 +23,7 @@ pub struct Tally {
 }
 
 /// Added waits and nops that were removed, or weakened by one step.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Mutants {
     /// Those that must give a fault.
     pub tried: u64,
@@ -50,6 +51,21 @@ pub struct Coverage {
     pub counts: BTreeMap<&'static str, (u64, u8)>,
 }
 
+/// How often one row of the rule tables was met, over all chips.
+#[derive(Clone, Debug, Serialize)]
+pub struct RuleCoverage {
+    /// The name of the rule.
+    pub name: &'static str,
+    /// Who says so. This tells apart the rows that share a name.
+    pub evidence: &'static str,
+    /// How often a program broke it, and its repair did not.
+    pub broken: u64,
+    /// How often a repair kept it so narrowly that one step less broke it.
+    pub boundary: u64,
+    /// The chips that have it, on which that never happened.
+    pub missed_on: Vec<&'static str>,
+}
+
 impl Coverage {
     /// Nothing yet, of the hazard rules that `targets` have.
     pub fn of(targets: &[Target]) -> Coverage {
@@ -58,6 +74,21 @@ impl Coverage {
             hazards::rules(target).for_each(|rule| _ = coverage.rule(target, &rule.citation));
         }
         coverage
+    }
+
+    /// Each rule that was met or that `targets` have, by name. It is empty if the trial counted no rule at all.
+    pub fn by_rule(&self, targets: &[Target]) -> Vec<RuleCoverage> {
+        let mut all = if self.rules.is_empty() { BTreeMap::new() } else { Coverage::of(targets).rules };
+        all.extend(&self.rules);
+        let mut rules = BTreeMap::new();
+        for ([name, evidence, chip], Sides { broken, boundary }) in all {
+            let unmet = RuleCoverage { name, evidence, broken: 0, boundary: 0, missed_on: Vec::new() };
+            let rule = rules.entry((name, evidence)).or_insert(unmet);
+            rule.broken += broken;
+            rule.boundary += boundary;
+            rule.missed_on.extend((boundary == 0).then_some(chip));
+        }
+        rules.into_values().collect()
     }
 
     pub(super) fn rule(&mut self, target: &Target, rule: &Citation) -> &mut Sides {

@@ -27,7 +27,7 @@ pub(super) struct Making<'a> {
 
 /// Where nodes stand.
 #[derive(Clone, Copy)]
-struct Place {
+struct Nesting {
     depth: u32,
     /// Whether every wave of a kernel comes here equally often.
     is_uniform: bool,
@@ -58,7 +58,7 @@ impl<'a> Making<'a> {
         };
         let size = self.rng.random_range(size / 4..=size);
         let subroutine = (0..if self.has_calls { 3 } else { 0 }).map(|_| self.code(false)).collect();
-        let body = self.nodes(size, Place { depth: 0, is_uniform: true });
+        let body = self.nodes(size, Nesting { depth: 0, is_uniform: true });
         let harness = (!is_fragment).then(|| Arc::clone(&self.generator.harness));
         Program { target, body, subroutine, ending, harness }
     }
@@ -128,7 +128,7 @@ impl<'a> Making<'a> {
         Node::If(test, arm, Vec::new())
     }
 
-    fn nodes(&mut self, mut size: usize, Place { depth, is_uniform }: Place) -> Vec<Node> {
+    fn nodes(&mut self, mut size: usize, Nesting { depth, is_uniform }: Nesting) -> Vec<Node> {
         let is_fragment = self.form == Form::Fragment;
         let mut nodes = Vec::new();
         while size > 0 {
@@ -137,7 +137,7 @@ impl<'a> Making<'a> {
             let mut part = |making: &mut Self, most: usize, is_uniform| {
                 let taken = making.rng.random_range(0..=size.min(most));
                 size -= taken;
-                making.nodes(taken, Place { depth: depth + 1, is_uniform })
+                making.nodes(taken, Nesting { depth: depth + 1, is_uniform })
             };
             nodes.push(match self.rng.random_range(0..100) {
                 0..3 if depth < DEEPEST => Node::If(test, part(self, 8, false), Vec::new()),

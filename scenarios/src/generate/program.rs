@@ -15,7 +15,7 @@ use std::sync::Arc;
 pub enum Node {
     /// Instructions that belong together.
     Code(Vec<Inst>),
-    /// A `fence`.
+    /// A `fence` pseudo-instruction, which the legalizer lowers.
     Fence(Fence),
     /// An access with `sync(...)`, `volatile` or `nontemporal`.
     Marked(Box<Inst>, Request),
@@ -39,7 +39,7 @@ pub enum Node {
 /// How a program ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
-    /// With `s_endpgm`.
+    /// With `s_endpgm`, and nothing special before it.
     Plain,
     /// It frees its VGPRs first, from gfx11 on.
     FreesVgprs,
@@ -56,7 +56,7 @@ pub enum Ending {
 pub struct Program {
     /// The chip and its modes.
     pub target: Target,
-    /// Its code.
+    /// Its instructions and control flow, in order.
     pub body: Vec<Node>,
     /// What [`Node::Call`] runs.
     pub subroutine: Vec<Node>,
@@ -143,19 +143,19 @@ impl Program {
     }
 }
 
-/// A place in a list. It doesn't shrink itself, so a list of them shrinks by losing some.
+/// A position in a list. It doesn't shrink itself, so a list of them shrinks by losing some.
 #[derive(Clone)]
-struct Place(usize);
+struct Position(usize);
 
-impl Arbitrary for Place {
-    fn arbitrary(source: &mut Gen) -> Place {
-        Place(usize::arbitrary(source))
+impl Arbitrary for Position {
+    fn arbitrary(source: &mut Gen) -> Position {
+        Position(usize::arbitrary(source))
     }
 }
 
 /// What quickcheck shrinks a list to: none of it, then all but a half, all but a quarter, and so on.
 pub fn sublists<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> + '_ {
-    let places = Vec::from_iter((0..items.len()).map(Place)).shrink();
+    let places = Vec::from_iter((0..items.len()).map(Position)).shrink();
     // Where its steps don't divide the list, quickcheck would leave the last items alone.
     let last = items.split_last().map(|(_, rest)| rest.to_vec());
     places.map(|places| places.iter().map(|place| items[place.0].clone()).collect()).chain(last)

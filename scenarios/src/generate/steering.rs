@@ -31,7 +31,7 @@ struct Goal {
     recipes: Vec<Vec<Node>>,
 }
 
-/// See [`Generator::steered`].
+/// The endless programs that [`Generator::steered`] gives.
 pub struct Steered<'a> {
     generator: &'a Generator,
     rng: ChaCha8Rng,

@@ -7,6 +7,7 @@ mod array;
 mod compare;
 mod file;
 mod generate;
+mod job;
 mod memory;
 mod npy;
 mod pointers;

@@ -3,19 +3,19 @@
 mod code;
 mod file;
 mod necessity;
+mod selection;
 mod suite;
 mod values;
 
-pub use necessity::{Need, necessity};
+pub use necessity::{Necessity, Need};
+pub use selection::{Results, Selection};
 pub use suite::{suite, targets};
 
-use crate::sweep::ordered;
 use code::{Site, Statement};
 use decoder::{Inst, Kind, Target};
 use passes::memory::Mode;
 use sim::caches::{self, Distance, Ending, Event, Hierarchy, L2, Policy, System, Thread};
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 
 /// Why a test can't be used.
 #[derive(Debug, thiserror::Error)]
@@ -29,11 +29,11 @@ pub struct Error {
     pub message: String,
 }
 
-/// One test.
+/// A few waves, their accesses, and the outcomes that are forbidden or weak.
 pub struct Test {
     /// Its file; for a built-in test, `SHAPE/VARIANT/TARGET/MODE/SCOPE/PLACEMENT`.
     pub name: String,
-    /// The chip.
+    /// The chip whose caches it runs in.
     pub target: Target,
     mode: Mode,
     /// The names of its locations.
@@ -58,7 +58,7 @@ pub enum Judgement {
     Forbidden,
     /// A `weak` line does.
     Weak,
-    /// Nothing.
+    /// No line does.
     Plain,
 }
 
@@ -117,6 +117,9 @@ impl Test {
     }
 
     /// Finds every outcome.
+    ///
+    /// # Errors
+    /// If a statement can't be lowered, the test is too long, or no execution ends.
     pub fn run(&self) -> Result<Findings, Error> {
         self.run_without(None)
     }
@@ -167,9 +170,4 @@ impl Test {
             is_complete: found.is_complete,
         })
     }
-}
-
-/// Runs `tests` on `jobs` threads.
-pub fn run_all(tests: &[Test], jobs: NonZeroUsize) -> Result<Vec<Findings>, Error> {
-    ordered::map(tests, jobs.get(), Test::run).into_iter().collect()
 }

@@ -2,6 +2,7 @@
 
 use super::code::{Part, Site};
 use super::{Error, Judgement, Test};
+use crate::Status;
 use crate::sweep::ordered;
 use passes::memory::{Mode, Scope};
 use sim::caches::{Hierarchy, L2, SharedOrder};
@@ -9,10 +10,11 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 /// Whether one step is needed.
+#[derive(serde::Serialize)]
 pub struct Need {
-    /// The chip.
+    /// The name of the chip, such as `gfx950`.
     pub target: &'static str,
-    /// Its mode.
+    /// How the chip places the waves of a workgroup, such as `tgsplit`.
     pub mode: String,
     /// The scope and the job of the step, such as `agent release`.
     pub job: String,
@@ -24,8 +26,28 @@ pub struct Need {
     pub reason: Option<&'static str>,
 }
 
+/// Whether each step of the legalizer is needed.
+pub struct Necessity {
+    /// How many tests were searched for witnesses.
+    pub tests: usize,
+    /// The steps, by chip and mode.
+    pub steps: Vec<Need>,
+}
+
+impl Necessity {
+    /// How many steps have neither a witness nor a reason.
+    pub fn failures(&self) -> usize {
+        self.steps.iter().filter(|need| need.witness.is_none() && need.reason.is_none()).count()
+    }
+
+    /// Each of the [`Necessity::failures`] is an error.
+    pub fn status(&self) -> Status {
+        Status::of(self.failures() > 0, false)
+    }
+}
+
 /// Judges each step that the lowerings of `tests` have.
-pub fn necessity(tests: &[Test], jobs: NonZeroUsize) -> Result<Vec<Need>, Error> {
+pub(super) fn necessity(tests: &[Test], jobs: NonZeroUsize) -> Result<Vec<Need>, Error> {
     let mut users = BTreeMap::<_, Vec<&Test>>::new();
     for test in tests {
         for site in test.waves.iter().flat_map(|wave| &wave.1).flat_map(|statement| &statement.sites) {

@@ -1,167 +1,65 @@
 //! The measurements behind `report`: a function as it is written, and as `fix` would leave it.
 
-mod paths;
-
-use crate::fix::{self, Cause};
-use crate::profile::{Latencies, workgroup_sizes};
+use crate::fix;
+use crate::forecast::{self, NoForecast};
+use crate::time::{Settings, Waves, WorkgroupSizes};
 use analysis::flow::Graph;
-use decoder::asm::{self, SourceFile};
+use decoder::asm;
 use decoder::input::Input;
-use decoder::listing::Listing;
-use decoder::module::Section;
-use decoder::{Kind, Module};
-use sim::profile::{Demand, Occupancy, Profiler, Workload};
+use sim::profile::{Conditions, Profiler, Workload};
 use sim::run::Launch;
 use sim::survey::{Series, Setup, Survey};
 
-/// How to time.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    /// How long memory takes.
-    pub latencies: Latencies,
-    /// The waves on a SIMD; by default as many as fit. A launch decides this itself, and the next three too.
-    pub waves: Option<u32>,
-    /// The work-items of a workgroup; by default the most that the metadata allows.
-    pub workgroup: Option<u32>,
-    /// The LDS of a workgroup beyond what the kernel states.
-    pub lds_bytes: u32,
-    /// How often a wave goes through each loop.
-    pub trips: u32,
-    /// The seed of the runs.
-    pub seed: u64,
-    /// How many runs are wanted.
-    pub runs: u32,
+/// The times of one function.
+pub struct Study {
+    /// Its runs as it is written.
+    pub survey: Survey,
+    /// The same runs after `fix` and after `fix --trim`, or why there are none.
+    pub repairs: [Result<Series, NoForecast>; 2],
 }
 
-/// Why the repaired code has no figures.
-#[derive(Debug, thiserror::Error)]
-pub enum NoForecast {
-    /// `fix` takes no file with an incomplete function, be it this one or another.
-    #[error("`fix` refuses a file with code that can't be checked completely ({0})")]
-    Incomplete(String),
-    /// It refuses for another reason.
-    #[error("{0}")]
-    Refused(Cause),
-    /// The paths are not paths of it.
-    #[error("the waves take a path that is known only at run time, and that can't be found in the repaired code")]
-    Path,
-}
-
-impl Settings {
-    /// Times a function, by its index, along the path that [`Profiler::route`] chooses.
-    pub fn survey(&self, input: &Input, function: usize) -> Survey {
+impl Study {
+    /// Times a function, by its index, along the path that [`Profiler::route`] chooses. `reading` holds the options
+    /// that `input` was read with.
+    ///
+    /// ```
+    /// use decoder::input::Input;
+    /// use scenarios::study::Study;
+    ///
+    /// let reading = Default::default();
+    /// let input = Input::read("examples/compiled/saxpy-gfx942.s".as_ref(), &reading)?;
+    /// let Study { survey, repairs: [fixed, _] } = Study::of_function(&input, 0, &reading, &Default::default());
+    /// // The compiler left nothing to add.
+    /// assert_eq!(fixed?.sample().mean(), survey.series.sample().mean());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn of_function(input: &Input, function: usize, reading: &asm::Options, settings: &Settings) -> Study {
         let graph = Graph::build(input.module(), function);
-        let allowed = || workgroup_sizes(input).get(&input.module().functions[function].name).copied();
-        let stated = Demand::of(&graph, self.workgroup.or_else(allowed));
-        let demand = Demand { lds_bytes: stated.lds_bytes.saturating_add(self.lds_bytes), ..stated };
-        let occupancy = Occupancy::of(&graph.target, demand);
-        let route = Profiler::new(&graph).route(self.trips);
-        let workload = Workload::uniform(&route.path, self.waves.unwrap_or(occupancy.waves), &occupancy);
-        Survey::of(Setup { route: Some(route), ..self.setup(graph, occupancy, workload) })
+        let Conditions { latencies, occupancy, waves, seed, runs } =
+            settings.conditions(&graph, Waves::Full, || WorkgroupSizes::default().of(input, function));
+        let route = Profiler::new(&graph).route(settings.trips);
+        let workload = Workload::uniform(&route.path, waves, &occupancy);
+        let setup = Setup { graph, occupancy, workload, route: Some(route), latencies, seed, runs };
+        Study::of(input, function, reading, setup)
     }
 
-    /// Times what was recorded of a launch.
-    pub fn survey_launch(&self, launch: &Launch, workload: Workload) -> Survey {
-        Survey::of(self.setup(launch.graph().clone(), launch.occupancy(), workload))
+    /// Times the `workload` that was recorded of a launch of that function.
+    pub fn of_launch(
+        input: &Input,
+        function: usize,
+        reading: &asm::Options,
+        settings: &Settings,
+        launch: &Launch,
+        workload: Workload,
+    ) -> Study {
+        let (graph, occupancy) = (launch.graph().clone(), launch.occupancy());
+        let (latencies, &Settings { seed, runs, .. }) = (settings.latencies.on(&graph.target), settings);
+        Study::of(input, function, reading, Setup { graph, occupancy, workload, route: None, latencies, seed, runs })
     }
 
-    fn setup(&self, graph: Graph, occupancy: Occupancy, workload: Workload) -> Setup {
-        let latencies = self.latencies.on(&graph.target);
-        Setup { graph, occupancy, workload, route: None, latencies, seed: self.seed, runs: self.runs }
-    }
-}
-
-/// The runs of `survey` again, with the same branches and latencies, in the code that `fix` makes of the function.
-pub fn forecast(input: &Input, function: usize, survey: &Survey, options: &fix::Options) -> Result<Series, NoForecast> {
-    let Setup { graph, workload, latencies, .. } = &survey.setup;
-    let repaired = repaired(input, function, graph, options)?;
-    let is_same = graph.insts.iter().map(|inst| inst.words()).eq(repaired.insts.iter().map(|inst| inst.words()));
-    if is_same {
-        return Ok(survey.series.clone());
-    }
-    let workload = paths::carry_over(workload, graph, &repaired).ok_or(NoForecast::Path)?;
-    Ok(Series::run(&Profiler::new(&repaired), &workload, latencies, &survey.draws, &mut |_| {}))
-}
-
-fn repaired(input: &Input, function: usize, graph: &Graph, options: &fix::Options) -> Result<Graph, NoForecast> {
-    let (fixed, index) = match alone(input, function, graph, &options.input) {
-        Some(assembly) => (fix::fix_assembly(assembly, options), 0),
-        None => (fix::fix(input, options), function),
-    };
-    let refusal = |error: fix::FixError| match error.cause {
-        Cause::Incomplete { reason, .. } => NoForecast::Incomplete(reason),
-        cause => NoForecast::Refused(cause),
-    };
-    let module = fixed.map_err(refusal)?.assembly.module;
-    // Local functions may share a name, and a listing then changes it; but it keeps their order.
-    let (old, is_whole) = (&input.module().functions, module.functions.len() == input.module().functions.len());
-    let named = module.functions.iter().position(|it| it.name == old[function].name);
-    let index = named.filter(|_| !is_whole).unwrap_or(index);
-    (index < module.functions.len()).then(|| Graph::build(&module, index)).ok_or(NoForecast::Path)
-}
-
-/// A kernel of a binary with nothing around it, if it refers to nothing. That spares repairing thousands of others.
-fn alone(input: &Input, function: usize, graph: &Graph, options: &asm::Options) -> Option<asm::Assembly> {
-    let (module, kernel) = (input.module(), &input.module().functions[function]);
-    let is_closed = graph.insts.len() <= graph.own as usize + 1
-        && graph.gaps.is_empty()
-        && graph.insts.iter().all(|inst| inst.kind() != Kind::GetPc);
-    if input.assembly().is_some() || kernel.descriptor.is_none() || !is_closed {
-        return None;
-    }
-    let bytes = module.bytes_from(kernel.range.start)?.get(..(kernel.range.end - kernel.range.start) as usize)?;
-    let part = Module {
-        target: module.target,
-        sections: vec![Section { name: ".text".to_owned(), address: kernel.range.start, bytes: bytes.to_vec() }],
-        functions: vec![kernel.clone()],
-        unresolved: Vec::new(),
-        fill: Vec::new(),
-        data: Vec::new(),
-        other_builds: Default::default(),
-        image_addresses: Default::default(),
-        frame_requests: Default::default(),
-    };
-    let mut text = Vec::new();
-    Listing::of_module(&part).write(&mut text).ok()?;
-    let assembly = asm::assemble(&SourceFile::new(&input.path, text), options).ok()?;
-    matches!(&assembly.module.functions[..], [it] if it.target == kernel.target).then_some(assembly)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use std::path::Path;
-
-    /// The mnemonics that a wave executes, but for those that a repair may add or remove.
-    fn work(graph: &Graph, workload: &Workload) -> Vec<String> {
-        let insts = workload.groups[0].waves[0].path.iter().map(|index| graph.insts[index as usize]);
-        let is_idle = |kind| matches!(kind, Kind::Wait(_) | Kind::WaitAlu | Kind::Nop | Kind::DelayAlu | Kind::Clause);
-        insts.filter(|inst| !is_idle(inst.kind())).map(|inst| inst.mnemonic().to_string()).collect()
-    }
-
-    #[test]
-    fn waves_do_the_same_work_in_the_repaired_code() {
-        let (folder, mut changed) = (tempfile::tempdir().unwrap(), 0);
-        let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/compiled");
-        for name in ["bitonic-gfx1030.s", "calls-gfx1200.s", "reduce-gfx90a.s", "scan-gfx1200.s"] {
-            let text = std::fs::read_to_string(examples.join(name)).unwrap();
-            // The offsets after an `s_getpc_b64` allow for the bytes of an `s_wait_alu`.
-            let stripped = text.lines().filter(|line| !line.contains("s_wait") || line.contains("s_wait_alu"));
-            std::fs::write(folder.path().join(name), stripped.collect::<Vec<_>>().join("\n")).unwrap();
-            let input = Input::read(&folder.path().join(name), &asm::Options::default()).unwrap();
-            for function in 0..input.module().functions.len() {
-                let old = Graph::build(input.module(), function);
-                let new = repaired(&input, function, &old, &fix::Options { trim: true, ..Default::default() }).unwrap();
-                let occupancy = Occupancy::of(&old.target, Demand::of(&old, None));
-                let before = Workload::uniform(&Profiler::new(&old).route(3).path, 1, &occupancy);
-                let after = paths::carry_over(&before, &old, &new).unwrap();
-                assert_eq!(work(&old, &before), work(&new, &after), "{name}");
-                let addresses: Vec<_> =
-                    after.groups[0].waves[0].path.iter().map(|it| new.addresses[it as usize]).collect();
-                assert!(sim::profile::Path::given(&new, &addresses).is_ok(), "{name}");
-                changed += usize::from(after.instructions() > before.instructions());
-            }
-        }
-        assert!(changed >= 4);
+    fn of(input: &Input, function: usize, reading: &asm::Options, setup: Setup) -> Study {
+        let survey = Survey::of(setup);
+        let repair = |trim| forecast::series(input, function, &survey, &fix::Options { trim, input: reading.clone() });
+        Study { repairs: [false, true].map(repair), survey }
     }
 }

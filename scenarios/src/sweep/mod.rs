@@ -5,11 +5,13 @@
 mod files;
 pub(crate) mod ordered;
 
+use crate::Error;
 use decoder::input::{Cause, Input, InputError, Inputs, Unread};
 use decoder::{asm, object::demangle};
 use hashbrown::HashSet;
 use regex_lite::Regex;
 use sim::verify::{Options, Remark, Report};
+use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::{ControlFlow, Range};
 use std::path::PathBuf;
@@ -22,13 +24,15 @@ const BATCH_BYTES: u64 = 32 << 10;
 /// Which functions to visit, and with how many threads.
 #[derive(Clone, Debug)]
 pub struct Sweep {
+    /// Files, directories, or `-` for standard input.
+    pub paths: Vec<PathBuf>,
     /// How to read the files.
     pub reading: asm::Options,
     /// Selects the functions in whose symbol or C++ name it is found.
     pub kernel: Option<Regex>,
     /// Selects a share of those.
     pub shard: Option<Shard>,
-    /// The threads that do the work.
+    /// How many threads do the work.
     pub jobs: NonZeroUsize,
 }
 
@@ -64,38 +68,121 @@ impl Shard {
     }
 }
 
-/// What a sweep hands to its caller.
-#[derive(Debug)]
-pub enum Event<T> {
-    /// The result for the next function.
+/// What a job tells while it runs, apart from its results.
+#[derive(Clone, Copy, Debug)]
+pub enum Notice<'a> {
+    /// A file or code object can't be read, or a path holds no code. The job goes on.
+    Unreadable(&'a InputError),
+    /// A file or a part of one may hold GPU code, and is not read. In a sweep these come last.
+    Skipped(&'a InputError),
+    /// An estimate of the share of a sweep that is done, from 0 to 1, and how many functions it has visited.
+    Swept(f64, u64),
+    /// The share of some other work that is done, and a few words on it.
+    Progress(f64, fmt::Arguments<'a>),
+    /// The work that the progress was about is over.
+    Done,
+}
+
+/// An input that a sweep did not check.
+#[derive(Clone, Debug)]
+pub struct Unchecked {
+    /// The file that it is, or is a part of.
+    pub path: PathBuf,
+    /// The message that names it and says why.
+    pub message: String,
+    /// Whether it was passed over. Otherwise it can't be read, or holds no code.
+    pub is_skipped: bool,
+}
+
+impl Unchecked {
+    fn new(error: &InputError, is_skipped: bool) -> Unchecked {
+        Unchecked { path: error.path.clone(), message: error.to_string(), is_skipped }
+    }
+}
+
+enum Event<T> {
     Visited(T),
-    /// A file or code object can't be read, or a path holds no code. The sweep goes on.
     Unreadable(InputError),
-    /// A file or a part of one may hold GPU code, and is not read. These come last.
     Skipped(InputError),
-    /// An estimate of the share of the work that is done, from 0 to 1.
     Progress(f64),
 }
 
 impl Sweep {
-    /// Calls `visit` for each selected function, on any thread, and `emit` in order on this one. Unless
-    /// that breaks, it returns how many functions [`Sweep::kernel`] selected in all shards together.
-    pub fn run<T: Send, B>(
-        &self,
-        paths: &[PathBuf],
-        visit: impl Fn(&Input, usize) -> T + Sync,
-        emit: impl FnMut(Event<T>) -> ControlFlow<B>,
-    ) -> ControlFlow<B, usize> {
-        self.run_shared(paths, |input, index| visit(input, index), emit)
+    /// Every function in `paths`, on one thread.
+    pub fn of(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Sweep {
+        let paths = paths.into_iter().map(Into::into).collect();
+        Sweep { paths, reading: asm::Options::default(), kernel: None, shard: None, jobs: NonZeroUsize::MIN }
     }
 
-    /// As [`Sweep::run`], but a result may keep its input.
-    pub fn run_shared<T: Send, B>(
+    /// The paths, as a message names them.
+    pub fn name(&self) -> String {
+        match self.paths.as_slice() {
+            [] => "no file".to_owned(),
+            [only] => only.display().to_string(),
+            [first, rest @ ..] => format!("{} and {} more", first.display(), rest.len()),
+        }
+    }
+
+    /// Calls `visit` with the input and the index of each selected function, on any thread, and `take` with the
+    /// results, in order and on this one. It returns the inputs that it did not check.
+    ///
+    /// ```
+    /// use scenarios::sweep::{Sweep, verify};
+    ///
+    /// let mut faults = Vec::new();
+    /// let unchecked = Sweep::of(["examples/compiled/saxpy-gfx942.s"]).run(
+    ///     |input, function| verify(input, function, &Default::default()),
+    ///     |report| Ok(faults.extend(report.faults)),
+    ///     &|_| {},
+    /// )?;
+    /// assert!(faults.is_empty() && unchecked.is_empty());
+    /// # Ok::<(), scenarios::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `take` fails, or every input can be read and [`Sweep::kernel`] selects nothing in any shard.
+    pub fn run<T: Send>(
         &self,
-        paths: &[PathBuf],
         visit: impl Fn(&Arc<Input>, usize) -> T + Sync,
-        mut emit: impl FnMut(Event<T>) -> ControlFlow<B>,
-    ) -> ControlFlow<B, usize> {
+        mut take: impl FnMut(T) -> Result<(), Error>,
+        notify: &dyn Fn(Notice),
+    ) -> Result<Vec<Unchecked>, Error> {
+        let (mut unchecked, mut visited) = (Vec::new(), 0);
+        let flow = self.emit_events(visit, |event| {
+            match event {
+                Event::Visited(result) => {
+                    visited += 1;
+                    return take(result).map_or_else(ControlFlow::Break, ControlFlow::Continue);
+                }
+                Event::Unreadable(error) => {
+                    unchecked.push(Unchecked::new(&error, false));
+                    notify(Notice::Unreadable(&error));
+                }
+                Event::Skipped(error) => {
+                    unchecked.push(Unchecked::new(&error, true));
+                    notify(Notice::Skipped(&error));
+                }
+                Event::Progress(share) => notify(Notice::Swept(share, visited)),
+            }
+            ControlFlow::Continue(())
+        });
+        notify(Notice::Done);
+        match (flow, &self.kernel) {
+            (ControlFlow::Break(error), _) => Err(error),
+            (ControlFlow::Continue(0), Some(pattern)) if unchecked.iter().all(|it| it.is_skipped) => {
+                Err(Error::NoMatch { files: self.name(), pattern: pattern.to_string() })
+            }
+            _ => Ok(unchecked),
+        }
+    }
+
+    /// Unless `emit` breaks, this returns how many functions [`Sweep::kernel`] selected in all shards together.
+    fn emit_events<T: Send>(
+        &self,
+        visit: impl Fn(&Arc<Input>, usize) -> T + Sync,
+        mut emit: impl FnMut(Event<T>) -> ControlFlow<Error>,
+    ) -> ControlFlow<Error, usize> {
+        let paths = &self.paths;
         let files::Listing { files, errors, mut skipped } = files::list(paths);
         errors.into_iter().try_for_each(|error| emit(Event::Unreadable(error)))?;
         let total = files.iter().map(|file| file.size).sum::<u64>().max(1) as f64;

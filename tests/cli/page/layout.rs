@@ -52,7 +52,7 @@ fn pages_fetch_nothing_and_their_links_layout_and_sorting_hold() {
         }
     }
     let title = browser.evaluate("document.querySelector('h1').textContent");
-    assert!(title.as_str().unwrap().starts_with(&*::reports::printable(NAME)));
+    assert!(title.as_str().unwrap().starts_with(&*scenarios::escape::printable(NAME)));
     let follow = "document.querySelector('.listing .fault a').click(); document.querySelector(':target').id";
     assert_eq!(browser.evaluate(follow), "fault-1");
 

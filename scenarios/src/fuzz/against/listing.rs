@@ -8,7 +8,7 @@ use decoder::{Field, Inst, Kind, Operand, Role, Target};
 use passes::Code;
 use std::fmt::Write;
 
-/// One instruction.
+/// One instruction of a [`Listing`].
 #[derive(Clone, Copy, Debug)]
 pub struct Line {
     /// The instruction. If it is a branch or a call, its own offset means nothing.
@@ -17,12 +17,12 @@ pub struct Line {
     pub to: Option<usize>,
 }
 
-/// A kernel.
+/// A kernel as a list of instructions, from which some can be taken out.
 #[derive(Clone, Debug)]
 pub struct Listing {
     /// The chip and its modes.
     pub target: Target,
-    /// Its instructions.
+    /// Its instructions, in the order of their addresses.
     pub lines: Vec<Line>,
 }
 

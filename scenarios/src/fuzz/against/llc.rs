@@ -28,7 +28,7 @@ pub enum ToolError {
     NoCommand,
 }
 
-/// One llc.
+/// An llc executable that has been found and can be run.
 #[derive(Clone, Debug)]
 pub struct Llc {
     path: PathBuf,

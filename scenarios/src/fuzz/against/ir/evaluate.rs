@@ -2,7 +2,7 @@
 //!
 //! The kernel has no race, so any schedule gives that result. Here a workgroup goes through each step together.
 
-use super::kernel::{Kernel, Place, Space, Step, UNIFORM, VARIABLES, Value, Width};
+use super::kernel::{Element, Kernel, Space, Step, UNIFORM, VARIABLES, Value, Width};
 use super::operations::View;
 use super::{ALL_ITEMS, GROUPS, ITEMS, OUTPUT_BYTES, OWN_BYTES, RESULTS, SHARED, SIZE_ARGUMENT, input, input_word};
 
@@ -58,19 +58,19 @@ impl Workgroup<'_> {
         self.output[array + 4 * self.first..][..4 * ITEMS].copy_from_slice(words.map(u32::to_le_bytes).as_flattened());
     }
 
-    fn index(&self, place: Place, item: usize) -> usize {
+    fn index(&self, place: Element, item: usize) -> usize {
         match place.index {
             Value::Variable(variable) => self.variables[variable][item] as usize,
             Value::Constant(constant) => constant as usize,
         }
     }
 
-    fn offset(&self, place: Place, item: usize) -> usize {
+    fn offset(&self, place: Element, item: usize) -> usize {
         self.index(place, item).wrapping_mul(place.width.bytes() as usize) % super::bytes_of(place.space)
     }
 
     /// A work-item's own bytes, from a place on.
-    fn own(&mut self, place: Place, item: usize) -> &mut [u8] {
+    fn own(&mut self, place: Element, item: usize) -> &mut [u8] {
         let start = OWN_BYTES * item + self.offset(place, item);
         match (place.space, self.index(place, item) & 256 != 0) {
             (Space::Lds, _) | (Space::GlobalOrLds, true) => &mut self.lds[start..],
@@ -79,7 +79,7 @@ impl Workgroup<'_> {
         }
     }
 
-    fn load(&mut self, place: Place, item: usize, old: u32) -> u32 {
+    fn load(&mut self, place: Element, item: usize, old: u32) -> u32 {
         let bytes = match place.space {
             Space::Input | Space::Constant => &self.input[self.offset(place, item)..],
             _ => self.own(place, item),
@@ -92,7 +92,7 @@ impl Workgroup<'_> {
         }
     }
 
-    fn store(&mut self, place: Place, item: usize, value: u32) {
+    fn store(&mut self, place: Element, item: usize, value: u32) {
         let value = if place.width == Width::HighHalf { value >> 16 } else { value };
         let bytes = (0..4).flat_map(|word| value.wrapping_add(word).to_le_bytes()).take(place.width.bytes() as usize);
         self.own(place, item).iter_mut().zip(bytes).for_each(|(old, new)| *old = new);

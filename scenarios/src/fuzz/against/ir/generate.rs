@@ -1,6 +1,6 @@
 //! Makes the kernel of a seed.
 
-use super::kernel::{Kernel, Mark, Place, Space, Step, Sync, UNIFORM, VARIABLES, Value, Width};
+use super::kernel::{Element, Kernel, Mark, Space, Step, Sync, UNIFORM, VARIABLES, Value, Width};
 use super::operations::{OPERATIONS, UPDATES};
 use decoder::{Feature, Target};
 use rand::{RngExt, SeedableRng};
@@ -63,17 +63,17 @@ impl Making {
         Sync { scope: self.pick(&["wavefront", "workgroup", "workgroup", "agent", ""]), order: self.pick(orders) }
     }
 
-    fn place(&mut self, spaces: &[Space], is_uniform: bool) -> Place {
+    fn place(&mut self, spaces: &[Space], is_uniform: bool) -> Element {
         use Width::*;
         let space = match self.pick(spaces) {
             Space::GlobalOrLds | Space::GlobalOrPrivate if !self.target.has(Feature::Flat) => Space::Global,
             space => space,
         };
         let width = self.pick(&[Byte, Short, HighHalf, Words(1), Words(1), Words(1), Words(2), Words(4)]);
-        Place { space, width, index: self.value(is_uniform) }
+        Element { space, width, index: self.value(is_uniform) }
     }
 
-    fn mark(&mut self, place: Place, orders: &[&'static str]) -> Mark {
+    fn mark(&mut self, place: Element, orders: &[&'static str]) -> Mark {
         let is_shared = matches!(place.space, Space::Global | Space::Lds | Space::GlobalOrLds);
         match self.rng.random_range(0..10) {
             0 => Mark::Volatile,
@@ -125,7 +125,7 @@ impl Making {
             38..43 => Step::Atomic {
                 update: &UPDATES[self.rng.random_range(0..UPDATES.len())],
                 value: self.value(uniform_sources),
-                place: Place { width: Width::Words(1), ..self.place(&[Global, Lds, GlobalOrLds], uniform_sources) },
+                place: Element { width: Width::Words(1), ..self.place(&[Global, Lds, GlobalOrLds], uniform_sources) },
                 sync: self.sync(&["monotonic", "monotonic", "acquire", "release", "acq_rel", "seq_cst"]),
                 to: self.rng.random_bool(0.6).then(|| self.destination(false)),
             },

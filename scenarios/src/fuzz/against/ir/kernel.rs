@@ -55,7 +55,7 @@ impl Width {
 
 /// An element of a space. The index wraps around.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct Element {
     pub space: Space,
     pub width: Width,
     pub index: Value,
@@ -85,19 +85,19 @@ pub enum Step {
     },
     Load {
         to: usize,
-        place: Place,
+        place: Element,
         mark: Mark,
     },
     Store {
         value: Value,
-        place: Place,
+        place: Element,
         mark: Mark,
     },
     Atomic {
         to: Option<usize>,
         update: &'static Update,
         value: Value,
-        place: Place,
+        place: Element,
         sync: Sync,
     },
     Fence(Sync),

@@ -1,6 +1,6 @@
 //! Writes a kernel as LLVM IR, in the syntax that LLVM 15 and later read.
 
-use super::kernel::{Kernel, Mark, Place, Space, Step, Sync, UNIFORM, VARIABLES, Value, Width};
+use super::kernel::{Element, Kernel, Mark, Space, Step, Sync, UNIFORM, VARIABLES, Value, Width};
 use super::operations::CALLEE;
 use super::{ALL_ITEMS, ITEMS, OWN_BYTES, RESULTS, SHARED, bytes_of, factor, input_word};
 use hashbrown::{HashMap, HashSet};
@@ -77,7 +77,7 @@ impl Printer {
         format!("ptr addrspace({space}) {pointer}")
     }
 
-    fn pointer(&mut self, place: Place) -> String {
+    fn pointer(&mut self, place: Element) -> String {
         let index = self.value(place.index);
         let (space, base) = match place.space {
             Space::Input => (1, "%in"),
@@ -88,7 +88,7 @@ impl Printer {
             Space::GlobalOrLds | Space::GlobalOrPrivate => {
                 let other = if place.space == Space::GlobalOrLds { Space::Lds } else { Space::Private };
                 let [other, global] = [other, Space::Global].map(|space| {
-                    let pointer = self.pointer(Place { space, ..place });
+                    let pointer = self.pointer(Element { space, ..place });
                     self.define(format!("addrspacecast {pointer} to ptr"))
                 });
                 let bit = self.define(format!("and i32 {index}, 256"));
@@ -100,7 +100,7 @@ impl Printer {
         self.element(&type_of(place.width), space, base, &index)
     }
 
-    fn load(&mut self, place: Place, mark: Mark, old: &str) -> String {
+    fn load(&mut self, place: Element, mark: Mark, old: &str) -> String {
         let (pointer, (before, after), kind) = (self.pointer(place), marks(mark, place.width), type_of(place.width));
         let loaded = self.define(format!("load {before}{kind}, {pointer}{after}"));
         match place.width {
@@ -122,7 +122,7 @@ impl Printer {
         }
     }
 
-    fn store(&mut self, place: Place, mark: Mark, value: String) {
+    fn store(&mut self, place: Element, mark: Mark, value: String) {
         let (pointer, (before, after), kind) = (self.pointer(place), marks(mark, place.width), type_of(place.width));
         let data = match place.width {
             Width::Byte | Width::Short => self.define(format!("trunc i32 {value} to {kind}")),
@@ -237,7 +237,7 @@ impl Printer {
                 }
             }
             Step::Copy { to, index, ref body } => {
-                let from = self.pointer(Place { space: Space::Input, width: Width::Words(1), index });
+                let from = self.pointer(Element { space: Space::Input, width: Width::Words(1), index });
                 // The pointer is that of the wave's first lane, and each lane writes its own word after it.
                 let first = self.define("and i32 %item, -64");
                 let [wave, own] = [&first, "%item"].map(|index| self.element("i32", 3, "@copied", index));

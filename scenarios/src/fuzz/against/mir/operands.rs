@@ -15,7 +15,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// An instruction's text, taken apart.
 pub struct Specimen {
-    /// The text.
+    /// The operand as MIR spells it.
     pub text: String,
     /// The text, with a place-holder for each of `values`. Equal registers have the same one.
     pub shape: String,

@@ -1,6 +1,6 @@
 //! Path files: one hexadecimal byte offset a line.
 
-use super::{FileError, read_text};
+use super::file::{FileError, read_text};
 use analysis::flow::Graph;
 use sim::profile::PathError;
 use std::path::{Path, PathBuf};

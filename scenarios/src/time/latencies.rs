@@ -1,6 +1,6 @@
 //! Latency files. Users keep them, so whatever version 1 means today it must always mean.
 
-use super::{FileError, read_text};
+use super::file::{FileError, read_text};
 use decoder::Target;
 use hardware::timing::{Level, Timing};
 use serde::Deserialize;

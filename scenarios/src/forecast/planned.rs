@@ -4,7 +4,10 @@ use analysis::flow::Graph;
 use sim::profile::{Conditions, Draw, Path, Profiler, Workload};
 
 /// The cycles of `path` at nominal latencies, with what `fix` would add to the function and to the code that it calls.
-pub fn repaired_cycles(graph: &Graph, path: &Path, conditions: &Conditions) -> Result<u64, passes::Error> {
+///
+/// # Errors
+/// If the function can't be analysed completely, or the passes know no repair.
+pub fn cycles(graph: &Graph, path: &Path, conditions: &Conditions) -> Result<u64, passes::Error> {
     let plan = passes::plan(graph, &|_| true)?;
     let (repaired, starts) = passes::carry_out(graph, &plan);
     let (mut steps, mut longer) = (path.iter().peekable(), Path::default());

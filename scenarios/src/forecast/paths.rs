@@ -14,8 +14,9 @@ struct Segments<'a> {
     /// The last instruction of each.
     lasts: Vec<u32>,
     /// The first instruction of each block, sorted.
-    entrances: Vec<u32>,
-    places: HashMap<u64, u32>,
+    block_starts: Vec<u32>,
+    /// The instruction at each address.
+    indices: HashMap<u64, u32>,
 }
 
 fn passes_control(kind: Kind) -> bool {
@@ -35,45 +36,47 @@ impl<'a> Segments<'a> {
         if lasts.last().is_none_or(|&last| last < graph.own) {
             lasts.push(graph.own.saturating_sub(1));
         }
-        let mut entrances: Vec<u32> = graph.blocks.iter().map(|block| block.insts.start).collect();
-        entrances.sort_unstable();
-        entrances.dedup();
+        let mut block_starts: Vec<u32> = graph.blocks.iter().map(|block| block.insts.start).collect();
+        block_starts.sort_unstable();
+        block_starts.dedup();
         // A stand-in for what follows a function gives way to the real instruction at its address.
         let (stand_in, real): (Vec<u32>, Vec<u32>) = all.partition(|&index| index == graph.own);
-        let places = stand_in.into_iter().chain(real).map(|index| (graph.addresses[index as usize], index)).collect();
-        Segments { graph, lasts, entrances, places }
+        let indices = stand_in.into_iter().chain(real).map(|index| (graph.addresses[index as usize], index)).collect();
+        Segments { graph, lasts, block_starts, indices }
     }
 
     fn number(&self, index: u32) -> usize {
         self.lasts.partition_point(|&last| last < index)
     }
 
-    fn entrances(&self, segment: usize) -> &[u32] {
-        let first = self.entrances.partition_point(|&index| self.number(index) < segment);
-        &self.entrances[first..self.entrances.partition_point(|&index| self.number(index) <= segment)]
+    fn block_starts(&self, segment: usize) -> &[u32] {
+        let first = self.block_starts.partition_point(|&index| self.number(index) < segment);
+        &self.block_starts[first..self.block_starts.partition_point(|&index| self.number(index) <= segment)]
     }
 
     fn target(&self, index: u32) -> Option<u32> {
         let address = self.graph.insts[index as usize].branch_target(self.graph.addresses[index as usize])?;
-        self.places.get(&address).copied()
+        self.indices.get(&address).copied()
     }
 }
 
 /// The start of the block of `new` that stands for the one at `index` in `old`.
-fn entrance(old: &Segments, new: &Segments, index: u32) -> Option<u32> {
+fn block_start(old: &Segments, new: &Segments, index: u32) -> Option<u32> {
     let segment = old.number(index);
-    let (nth, candidates) = (old.entrances(segment).binary_search(&index).ok()?, new.entrances(segment));
+    let (nth, candidates) = (old.block_starts(segment).binary_search(&index).ok()?, new.block_starts(segment));
     candidates.get(nth).or(candidates.last()).copied()
 }
 
 fn carry(old: &Segments, new: &Segments, path: &Path) -> Option<Path> {
     let (mut steps, mut carried) = (path.iter(), Path::default());
     let Some(mut index) = steps.next() else { return Some(carried) };
-    let mut from = entrance(old, new, index)?;
+    let mut from = block_start(old, new, index)?;
     loop {
         let segment = old.number(index);
         let (&old_last, &last) = old.lasts.get(segment).zip(new.lasts.get(segment))?;
-        let left = old_last - index - steps.by_ref().take((old_last - index) as usize).count() as u32;
+        // A path may stop before the end of its last segment.
+        let ahead = old_last - index;
+        let left = ahead - steps.by_ref().take(ahead as usize).count() as u32;
         carried.extend(from..(last + 1).saturating_sub(left));
         let Some(next) = steps.next() else { return Some(carried) };
         let kind = old.graph.insts[old_last as usize].kind();
@@ -83,7 +86,7 @@ fn carry(old: &Segments, new: &Segments, path: &Path) -> Option<Path> {
         from = match old.target(old_last) {
             Some(target) if target == next && (next != old_last + 1 || kind == Kind::Branch) => new.target(last)?,
             _ if next == old_last + 1 => last + 1,
-            _ => entrance(old, new, next)?,
+            _ => block_start(old, new, next)?,
         };
         index = next;
     }
