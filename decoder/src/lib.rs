@@ -15,6 +15,7 @@ pub mod link;
 pub mod listing;
 pub mod module;
 pub mod object;
+pub mod pc_relative;
 pub mod reg;
 pub mod target;
 

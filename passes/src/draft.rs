@@ -1,7 +1,6 @@
 //! A graph with a plan carried out, so that each pass sees what the earlier ones added.
 
 use crate::plan::Plan;
-use crate::planted::Fault;
 use analysis::flow::{Block, Exit, Graph};
 use decoder::{Inst, Kind};
 use std::ops::Range;
@@ -22,7 +21,7 @@ enum Side {
 
 /// Where an instruction of a draft stands in the plan.
 #[derive(Clone, Copy)]
-struct Place {
+struct Position {
     /// The instruction of the input that it is, or stands beside.
     index: u32,
     side: Side,
@@ -34,7 +33,7 @@ struct Place {
 pub(crate) struct Draft<'a> {
     pub graph: Graph,
     input: Input<'a>,
-    places: Vec<Place>,
+    positions: Vec<Position>,
     /// For each instruction of the input and for the end, where its additions start.
     starts: Vec<u32>,
     starts_block: Vec<bool>,
@@ -54,7 +53,7 @@ impl<'a> Draft<'a> {
     pub fn new(input: Input<'a>, plan: &Plan) -> Draft<'a> {
         let old = input.graph;
         let size = old.insts.len() + plan.additions();
-        let (mut insts, mut places) = (Vec::with_capacity(size), Vec::with_capacity(size));
+        let (mut insts, mut positions) = (Vec::with_capacity(size), Vec::with_capacity(size));
         let mut starts = Vec::with_capacity(old.insts.len() + 1);
         let mut is_alone = vec![false; old.insts.len()];
         old.blocks.iter().for_each(|block| is_alone[block.insts.start as usize] |= block.insts.len() == 1);
@@ -64,10 +63,10 @@ impl<'a> Draft<'a> {
             // A block is never empty.
             let own = edit.form_of(inst).or(is_alone[index as usize].then_some(inst));
             insts.extend(edit.before.iter().chain(own).chain(&edit.after));
-            let place = |side, nth: usize| Place { index, side, nth: nth as u32 };
-            places.extend((0..edit.before.len()).map(|nth| place(Side::Before, nth)));
-            places.extend(own.map(|_| place(Side::Own, edit.before.len())));
-            places.extend((0..edit.after.len()).map(|nth| place(Side::After, nth)));
+            let position = |side, nth: usize| Position { index, side, nth: nth as u32 };
+            positions.extend((0..edit.before.len()).map(|nth| position(Side::Before, nth)));
+            positions.extend(own.map(|_| position(Side::Own, edit.before.len())));
+            positions.extend((0..edit.after.len()).map(|nth| position(Side::After, nth)));
         }
         starts.push(insts.len() as u32);
 
@@ -78,7 +77,7 @@ impl<'a> Draft<'a> {
             target: old.target,
             is_entry: old.is_entry,
             descriptor: old.descriptor,
-            addresses: places.iter().map(|place| old.addresses[place.index as usize]).collect(),
+            addresses: positions.iter().map(|position| old.addresses[position.index as usize]).collect(),
             insts,
             own: starts[old.own as usize] + plan.at(old.own).before.len() as u32,
             blocks,
@@ -86,7 +85,7 @@ impl<'a> Draft<'a> {
             connected: Vec::new(),
             gaps: Vec::new(),
         };
-        Draft { graph, input, places, starts, starts_block }
+        Draft { graph, input, positions, starts, starts_block }
     }
 
     /// What some instructions of the input have become.
@@ -96,12 +95,12 @@ impl<'a> Draft<'a> {
 
     /// The instruction of the input that one is, or stands beside.
     pub fn input_index(&self, index: u32) -> u32 {
-        self.places[index as usize].index
+        self.positions[index as usize].index
     }
 
     pub fn is_editable(&self, index: u32) -> bool {
-        let place = self.places[index as usize];
-        place.side != Side::Own || (self.input.is_editable)(place.index)
+        let position = self.positions[index as usize];
+        position.side != Side::Own || (self.input.is_editable)(position.index)
     }
 
     /// The instructions before one in its block, the nearest first.
@@ -127,28 +126,36 @@ impl<'a> Draft<'a> {
 
     /// Adds instructions before one, and before any hint that is about it.
     pub fn insert(&self, plan: &mut Plan, index: u32, insts: Vec<Inst>) {
-        let Place { index, side, nth } = self.anchor(index);
+        let Position { index, side, nth } = self.anchor(index);
         let edit = plan.edit(index);
         let list = if side == Side::After { &mut edit.after } else { &mut edit.before };
         let at = list.len().min(nth as usize);
         list.splice(at..at, insts);
     }
 
-    fn anchor(&self, index: u32) -> Place {
+    fn anchor(&self, index: u32) -> Position {
         let hints =
             self.idle_before(index).take_while(|(_, inst)| matches!(inst.kind(), Kind::DelayAlu | Kind::Clause));
         let first_hint = hints.last().filter(|_| !wants_neighbour(&self.graph.insts[index as usize]));
-        self.places[first_hint.map_or(index, |(hint, _)| hint) as usize]
+        self.positions[first_hint.map_or(index, |(hint, _)| hint) as usize]
     }
 
     pub fn rewrite(&self, plan: &mut Plan, index: u32, inst: Inst) {
-        let Place { index, side, nth } = self.places[index as usize];
+        let Position { index, side, nth } = self.positions[index as usize];
         match side {
             Side::Before => plan.edit(index).before[nth as usize] = inst,
             Side::Own => plan.rewrite(self.input.graph, index, inst),
             Side::After => plan.edit(index).after[nth as usize] = inst,
         }
     }
+}
+
+/// The graph with a plan carried out, though not laid out: an addition has the address of its neighbour. With it comes,
+/// for each old instruction and for the end, the new index of the first of those that stand for it.
+pub fn carry_out(graph: &Graph, plan: &Plan) -> (Graph, Vec<u32>) {
+    let draft = Draft::new(Input { graph, is_editable: &|_| true }, plan);
+    let starts = (0..=graph.insts.len() as u32).map(|index| draft.range_of(index..index).start).collect();
+    (draft.graph, starts)
 }
 
 /// The blocks of a draft, and the new number of each old one. What is added after a jump is a block
@@ -165,11 +172,11 @@ fn blocks(old: &Graph, plan: &Plan, starts: &[u32]) -> (Vec<Block>, Vec<u32>) {
         block.next.iter().position(falls_through).filter(|_| is_conditional && beyond_jump(block) > 0)
     };
     let mut count = 0;
-    let number = |block| {
-        let next = count + 1 + u32::from(padded_edge(block).is_some());
-        std::mem::replace(&mut count, next)
-    };
-    let numbers: Vec<u32> = old.blocks.iter().map(number).collect();
+    let mut numbers = Vec::with_capacity(old.blocks.len());
+    for block in &old.blocks {
+        numbers.push(count);
+        count += 1 + u32::from(padded_edge(block).is_some());
+    }
 
     let mut blocks = Vec::with_capacity(count as usize);
     for block in &old.blocks {
@@ -181,9 +188,6 @@ fn blocks(old: &Graph, plan: &Plan, starts: &[u32]) -> (Vec<Block>, Vec<u32>) {
             let to = std::mem::replace(&mut new.next[way], blocks.len() as u32 + 1);
             Block { insts: middle..end, exit: Exit::Local, next: [to].into_iter().collect() }
         });
-        if Fault::BackEdgeForgotten.is_planted() {
-            new.next.retain(|next| *next as usize > blocks.len());
-        }
         blocks.push(new);
         blocks.extend(edge);
     }

@@ -1,6 +1,6 @@
 //! Repairs a function that is a plain list of instructions.
 
-use crate::planted::Fault;
+use crate::pipeline::{self, MOST_ROUNDS};
 use crate::{Error, Plan};
 use analysis::flow::Graph;
 use decoder::module::Section;
@@ -10,6 +10,9 @@ use decoder::{Descriptor, Feature, Field, Function, Inst, Kind, Module, Target};
 ///
 /// Nothing is in flight at its first instruction. An index in an error counts the instructions of
 /// `kernel`.
+///
+/// # Errors
+/// As [`Code::repaired`].
 pub fn repair(target: &Target, kernel: &[Inst]) -> Result<Vec<Inst>, Error> {
     Ok(Code::kernel(target, kernel).repaired()?.0.insts)
 }
@@ -28,7 +31,7 @@ pub struct Code {
     pub is_entry: bool,
     /// Its kernel descriptor, if it has one.
     pub descriptor: Option<Descriptor>,
-    /// Its instructions.
+    /// Its instructions, in the order of the text.
     pub insts: Vec<Inst>,
 }
 
@@ -71,23 +74,29 @@ impl Code {
         }
     }
 
-    /// Its paths.
+    /// The graph of its control flow.
     pub fn graph(&self) -> Graph {
         Graph::build(&self.module(), 0)
     }
 
     /// The code after a plan for its `graph`, with each branch still on its target.
+    ///
+    /// # Errors
+    /// If a branch no longer reaches its target, or code moves in a function that reads the PC.
     pub fn edited(&self, graph: &Graph, plan: &Plan) -> Result<(Code, Vec<Origin>), Error> {
         let (insts, origins) = lay_out(graph, plan)?.into_iter().unzip();
         Ok((Code { insts, ..*self }, origins))
     }
 
     /// The code with every wait and nop that it needs. An index in an error counts its own instructions.
+    ///
+    /// # Errors
+    /// Those of [`plan`](crate::plan()) and of [`Code::edited`].
     pub fn repaired(&self) -> Result<(Code, Vec<Origin>), Error> {
         let mut code = self.clone();
         let mut origins = Vec::from_iter((0..self.insts.len() as u32).map(|index| Origin { index, is_added: false }));
         // On gfx10.1 a new offset may need a nop, which moves other branches in turn.
-        for _ in 0..crate::MOST_ROUNDS + self.insts.len() {
+        for _ in 0..MOST_ROUNDS + self.insts.len() {
             if code.insts.is_empty() {
                 return Ok((code, origins));
             }
@@ -101,7 +110,7 @@ impl Code {
                 Error::ReadsPc(index) => Error::ReadsPc(origin(index).index),
                 error => error,
             };
-            let plan = crate::plan(&graph, &|_| true).map_err(in_input)?;
+            let plan = pipeline::plan(&graph, &|_| true).map_err(in_input)?;
             if plan.is_empty() {
                 return Ok((code, origins));
             }
@@ -137,8 +146,7 @@ fn lay_out(graph: &Graph, plan: &Plan) -> Result<Vec<(Inst, Origin)>, Error> {
         let retargeted = match to.and_then(|to| graph.addresses.binary_search(&to).ok()) {
             Some(to) => {
                 let from = landings[index as usize] + bytes(&mut edit.before.iter().chain([inst]));
-                let waits = plan.at(to as u32).before.iter().filter(|_| Fault::BranchSkipsWaits.is_planted());
-                let words = i16::try_from((landings[to] + bytes(&mut { waits }) - from) / 4).ok();
+                let words = i16::try_from((landings[to] - from) / 4).ok();
                 let moved =
                     words.and_then(|words| inst.with_field(&graph.target, Field::Simm16, (words as u16).into()));
                 moved.ok_or(Error::OutOfRange(index))?

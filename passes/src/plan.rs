@@ -4,7 +4,7 @@ use analysis::flow::Graph;
 use decoder::Inst;
 use std::collections::BTreeMap;
 
-/// Changes to the instructions of a graph, by their places in [`Graph::insts`].
+/// Changes to the instructions of a graph, by their indices in [`Graph::insts`].
 ///
 /// Where a fragment runs off its end, the stand-in for the code there may get additions too.
 #[derive(Clone, Debug, Default)]
@@ -24,12 +24,12 @@ pub struct Edit {
 /// What becomes of an instruction.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Form {
-    /// It stays.
+    /// It stays as it is written.
     #[default]
     Kept,
     /// This takes its place.
     Rewritten(Inst),
-    /// It goes.
+    /// It is deleted, and only the additions stand for it.
     Removed,
 }
 

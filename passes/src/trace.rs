@@ -7,8 +7,11 @@ use std::hash::Hash;
 /// What an instruction does to something that is pending or open.
 #[derive(PartialEq)]
 pub(crate) enum Fate<T> {
+    /// It is still there afterwards, in this form.
     Continues(T),
+    /// It is complete, or harmless from here on.
     Ends,
+    /// The instruction comes too soon after it.
     Fault,
 }
 

@@ -1,4 +1,4 @@
-//! Turns stretches into blocks, with a copy of a callee for each call site.
+//! Makes the blocks of a graph from the basic blocks of a skeleton, with a copy of a callee for each call site.
 
 use super::skeleton::{Skeleton, Transfer};
 use super::{Block, Exit, Gap, GapCause, Graph};
@@ -24,13 +24,13 @@ struct Frame {
 struct Expansion<'a> {
     skeleton: &'a Skeleton<'a>,
     frames: Vec<Frame>,
-    /// The stretch and the frame of each block.
+    /// The basic block and the frame of each block.
     sources: Vec<(u32, Option<u32>)>,
     outermost: Vec<Option<u32>>,
     nested: HashMap<(u32, u32), u32>,
     copies: usize,
     gaps: Vec<Gap>,
-    has_blind_call: bool,
+    has_unknown_call: bool,
 }
 
 /// Gives the graph, and whether some call in it has an unknown target.
@@ -38,20 +38,20 @@ pub(super) fn expand(skeleton: Skeleton, function: &Function) -> (Graph, bool) {
     let mut expansion = Expansion {
         skeleton: &skeleton,
         frames: Vec::new(),
-        sources: Vec::with_capacity(skeleton.stretches.len()),
-        outermost: vec![None; skeleton.stretches.len()],
+        sources: Vec::with_capacity(skeleton.basic_blocks.len()),
+        outermost: vec![None; skeleton.basic_blocks.len()],
         nested: HashMap::new(),
         copies: 0,
         gaps: skeleton.gaps.clone(),
-        has_blind_call: false,
+        has_unknown_call: false,
     };
     let entries = skeleton.entries.iter().map(|&entry| expansion.block(entry, None)).collect();
-    let mut blocks = Vec::with_capacity(skeleton.stretches.len());
-    while let Some(&(stretch, frame)) = expansion.sources.get(blocks.len()) {
-        let (exit, next) = expansion.leave(stretch, frame);
-        blocks.push(Block { insts: skeleton.stretches[stretch as usize].insts.clone(), exit, next });
+    let mut blocks = Vec::with_capacity(skeleton.basic_blocks.len());
+    while let Some(&(basic_block, frame)) = expansion.sources.get(blocks.len()) {
+        let (exit, next) = expansion.leave(basic_block, frame);
+        blocks.push(Block { insts: skeleton.basic_blocks[basic_block as usize].insts.clone(), exit, next });
     }
-    let Expansion { gaps, has_blind_call, .. } = expansion;
+    let Expansion { gaps, has_unknown_call, .. } = expansion;
     let pool = skeleton.pool;
     let graph = Graph {
         target: pool.target,
@@ -65,38 +65,38 @@ pub(super) fn expand(skeleton: Skeleton, function: &Function) -> (Graph, bool) {
         connected: Vec::new(),
         gaps,
     };
-    (graph, has_blind_call)
+    (graph, has_unknown_call)
 }
 
 impl Expansion<'_> {
     /// The block that starts at an instruction, within a call.
     fn block(&mut self, first: u32, frame: Option<u32>) -> u32 {
-        let stretch = self.skeleton.stretch_of[first as usize];
+        let basic_block = self.skeleton.basic_block_of[first as usize];
         let fresh = self.sources.len() as u32;
         let block = match frame {
-            None => *self.outermost[stretch as usize].get_or_insert(fresh),
-            Some(frame) => *self.nested.entry((stretch, frame)).or_insert(fresh),
+            None => *self.outermost[basic_block as usize].get_or_insert(fresh),
+            Some(frame) => *self.nested.entry((basic_block, frame)).or_insert(fresh),
         };
         if block == fresh {
-            self.sources.push((stretch, frame));
+            self.sources.push((basic_block, frame));
         }
         block
     }
 
-    fn leave(&mut self, stretch: u32, frame: Option<u32>) -> (Exit, SmallVec<[u32; 2]>) {
-        let stretch = &self.skeleton.stretches[stretch as usize];
+    fn leave(&mut self, basic_block: u32, frame: Option<u32>) -> (Exit, SmallVec<[u32; 2]>) {
+        let basic_block = &self.skeleton.basic_blocks[basic_block as usize];
         if frame.is_some() {
-            self.copies += stretch.insts.len();
+            self.copies += basic_block.insts.len();
         }
-        let last = stretch.insts.end - 1;
-        match &stretch.transfer {
+        let last = basic_block.insts.end - 1;
+        match &basic_block.transfer {
             Transfer::Jump(targets) => (Exit::Local, targets.iter().map(|&target| self.block(target, frame)).collect()),
             Transfer::Call(callees, back) => self.call(last, callees, *back, frame),
             Transfer::UnknownCall(back) => {
-                self.has_blind_call = true;
+                self.has_unknown_call = true;
                 (Exit::UnknownCall, smallvec![self.block(*back, frame)])
             }
-            Transfer::Return | Transfer::RunOff => match (frame, &stretch.transfer) {
+            Transfer::Return | Transfer::RunOff => match (frame, &basic_block.transfer) {
                 (Some(frame), _) => {
                     let Frame { caller, back, .. } = self.frames[frame as usize];
                     (Exit::Return, smallvec![self.block(back, caller)])

@@ -3,57 +3,60 @@
 //! Only the low half of an address is traced: a module spans less than 4 GiB.
 
 use super::skeleton::{Resolution, Skeleton, Start, Transfer};
+use super::{Gap, GapCause};
+use crate::value::{Symbol, Value, selected_roles, source_roles};
 use decoder::class::{Arith, Condition};
-use decoder::{Inst, Kind, Operand, Reg, Regs, Role, Traits, Unit};
+use decoder::pc_relative::nearest_address;
+use decoder::{Inst, Kind, Module, Operand, Reg, Regs, Role, Target, Traits, Unit};
 use hashbrown::{HashMap, HashSet};
 
+/// Each round can uncover one more level of calls or of chained indirect jumps.
+const MOST_ROUNDS: usize = 64;
 const MOST_VALUES: usize = 256;
 const DEEPEST_EXPRESSION: u32 = 12;
 
-/// What a register may hold.
-#[derive(Clone, Default)]
-struct Values {
-    known: Vec<u32>,
-    /// A return address, or something else that only unknown code could be at.
-    outside: bool,
-    unknown: bool,
+const EXTERNAL: Value = Value::of_symbol(Symbol::ExternalCode);
+
+/// The values that a register may hold, one for each way to compute it. They are sorted and distinct.
+type Values = Vec<Value>;
+
+/// Any value but a constant or the address of external code makes all of them useless as targets.
+fn distinct(mut values: Values) -> Values {
+    values.sort_unstable();
+    values.dedup();
+    let is_target = |value: &Value| value.as_constant().is_some() || *value == EXTERNAL;
+    if values.len() <= MOST_VALUES && values.iter().all(is_target) { values } else { vec![Value::ANY] }
 }
 
-impl Values {
-    const UNKNOWN: Values = Values { known: Vec::new(), outside: false, unknown: true };
-    const OUTSIDE: Values = Values { known: Vec::new(), outside: true, unknown: false };
-
-    fn one(value: u32) -> Values {
-        Values { known: vec![value], ..Values::default() }
+/// The skeleton of a function, with each jump resolved that can be.
+pub(super) fn recover_skeleton(module: &Module, function: usize, target: Target, start: Start) -> Skeleton<'_> {
+    let mut skeleton = Skeleton::new(module, function, target, start);
+    for _ in 0..MOST_ROUNDS {
+        skeleton.cut();
+        let resolved = Tracer::resolve_all(&skeleton);
+        if resolved == skeleton.resolved {
+            return skeleton;
+        }
+        skeleton.resolved = resolved;
     }
-
-    fn add(&mut self, other: &Values) {
-        self.known.extend(&other.known);
-        self.known.sort_unstable();
-        self.known.dedup();
-        self.outside |= other.outside;
-        self.unknown |= other.unknown || self.known.len() > MOST_VALUES;
-        self.known.truncate(MOST_VALUES);
-    }
-
-    fn only(&self) -> Option<u32> {
-        (self.known.len() == 1 && !self.outside && !self.unknown).then(|| self.known[0])
-    }
+    skeleton.gaps.push(Gap { address: module.functions[function].range.start, cause: GapCause::TooManyCalls });
+    skeleton
 }
 
-pub(super) struct Tracer<'a> {
+struct Tracer<'a> {
     skeleton: &'a Skeleton<'a>,
     before: Vec<Vec<u32>>,
     /// The value of a register after the instruction that writes it.
     written: HashMap<(u32, Reg), Values>,
-    /// The last instruction of a stretch that writes a register.
+    /// The last instruction of a basic block that writes a register.
     last_writer: HashMap<(u32, Reg), Option<u32>>,
 }
 
 impl<'a> Tracer<'a> {
-    pub fn resolve_all(skeleton: &'a Skeleton<'a>) -> HashMap<u32, Resolution> {
+    fn resolve_all(skeleton: &'a Skeleton<'a>) -> HashMap<u32, Resolution> {
         let insts = &skeleton.pool.insts;
-        let lasts = || skeleton.stretches.iter().map(|stretch| (stretch.insts.start, stretch.insts.end - 1));
+        let lasts =
+            || skeleton.basic_blocks.iter().map(|basic_block| (basic_block.insts.start, basic_block.insts.end - 1));
         let mut resolved = HashMap::new();
         if !lasts().any(|(_, last)| matches!(insts[last as usize].kind(), Kind::SetPc | Kind::SwapPc)) {
             return resolved;
@@ -77,22 +80,23 @@ impl<'a> Tracer<'a> {
     fn target(&mut self, jump: u32) -> Resolution {
         let values = self.operand(jump, Role::Src0, 0);
         let here = self.skeleton.pool.addresses[jump as usize];
-        let near = |&low: &u32| here.wrapping_add_signed(i64::from(low.wrapping_sub(here as u32) as i32));
-        match (values.unknown, values.outside, values.known.is_empty()) {
-            (false, true, true) => Resolution::Outside,
-            (false, false, true) if self.skeleton.start == Start::Unreached => Resolution::Outside,
-            (false, false, false) => Resolution::To(values.known.iter().map(near).collect()),
-            _ => Resolution::Unknown,
+        let addresses = values.iter().map(|value| Some(nearest_address(here, value.as_constant()?)));
+        match &values[..] {
+            [only] if *only == EXTERNAL => Resolution::External,
+            [] if self.skeleton.start == Start::Unreached => Resolution::External,
+            [] => Resolution::Unknown,
+            _ => addresses.collect::<Option<_>>().map_or(Resolution::Unknown, Resolution::To),
         }
     }
 
-    /// The value of SCC at the branch that ends a stretch, if a compare of constants sets it.
+    /// The value of SCC at the branch that ends a basic block, if a compare of constants sets it.
     fn condition(&mut self, first: u32, branch: u32) -> Option<bool> {
         let compare = self.writer(first..branch, Reg::SCC)?;
-        let Kind::Arith(Arith::Compare(relation)) = self.skeleton.pool.insts[compare as usize].kind() else {
+        let Kind::Arith(arith @ Arith::Compare(_)) = self.skeleton.pool.insts[compare as usize].kind() else {
             return None;
         };
-        Some(relation.holds(self.operand(compare, Role::Src0, 0).only()?, self.operand(compare, Role::Src1, 0).only()?))
+        let [scc] = &self.arithmetic(compare, arith, 0)[..] else { return None };
+        Some(scc.as_constant()? != 0)
     }
 
     fn writer(&self, range: std::ops::Range<u32>, reg: Reg) -> Option<u32> {
@@ -100,34 +104,37 @@ impl<'a> Tracer<'a> {
     }
 
     fn operand(&mut self, index: u32, role: Role, depth: u32) -> Values {
-        match self.skeleton.pool.insts[index as usize].operand(role) {
-            Some(Operand::Const(value)) => Values::one(value as u32),
+        let inst = &self.skeleton.pool.insts[index as usize];
+        match inst.operand(role) {
             Some(Operand::Regs(regs)) if depth < DEEPEST_EXPRESSION => self.value_at(index, regs.first, depth + 1),
-            _ => Values::UNKNOWN,
+            _ => distinct(vec![Value::of_operand(inst, role, 0, &|_| Value::ANY)]),
         }
     }
 
     /// The union over all the writes of `reg` that reach an instruction.
     fn value_at(&mut self, index: u32, reg: Reg, depth: u32) -> Values {
         let skeleton = self.skeleton;
-        let home = skeleton.stretch_of[index as usize];
-        if let Some(writer) = self.writer(skeleton.stretches[home as usize].insts.start..index, reg) {
+        let home = skeleton.basic_block_of[index as usize];
+        if let Some(writer) = self.writer(skeleton.basic_blocks[home as usize].insts.start..index, reg) {
             return self.value_after(writer, reg, depth);
         }
-        let mut values = Values::default();
+        let mut values = Values::new();
         let mut seen = HashSet::new();
         let mut open = vec![home];
-        while let Some(stretch) = open.pop().filter(|_| !values.unknown) {
-            let start = skeleton.stretches[stretch as usize].insts.start;
-            values.outside |= start == skeleton.pool.body_of(start).insts.start;
-            for earlier in self.before[stretch as usize].clone().into_iter().filter(|&earlier| seen.insert(earlier)) {
+        while let Some(basic_block) = open.pop().filter(|_| values != [Value::ANY]) {
+            let start = skeleton.basic_blocks[basic_block as usize].insts.start;
+            if start == skeleton.pool.body_of(start).insts.start {
+                values = distinct([values, vec![EXTERNAL]].concat());
+            }
+            for earlier in self.before[basic_block as usize].clone().into_iter().filter(|&earlier| seen.insert(earlier))
+            {
                 let writer = match self.last_writer.get(&(earlier, reg)) {
                     Some(&writer) => writer,
-                    None => self.writer(skeleton.stretches[earlier as usize].insts.clone(), reg),
+                    None => self.writer(skeleton.basic_blocks[earlier as usize].insts.clone(), reg),
                 };
                 self.last_writer.insert((earlier, reg), writer);
                 match writer {
-                    Some(writer) => values.add(&self.value_after(writer, reg, depth)),
+                    Some(writer) => values = distinct([values, self.value_after(writer, reg, depth)].concat()),
                     None => open.push(earlier),
                 }
             }
@@ -140,7 +147,7 @@ impl<'a> Tracer<'a> {
             return values.clone();
         }
         // A value that depends on itself changes around a loop.
-        self.written.insert((writer, reg), Values::UNKNOWN);
+        self.written.insert((writer, reg), vec![Value::ANY]);
         let values = self.evaluate(writer, reg, depth);
         self.written.insert((writer, reg), values.clone());
         values
@@ -153,63 +160,58 @@ impl<'a> Tracer<'a> {
             !pool.module.functions[pool.body_of(index).function].is_entry || self.skeleton.start == Start::Unreached;
         // A `restore` becomes `v_readlane`.
         if is_callable && inst.is(Traits::STAND_IN) {
-            return Values::OUTSIDE;
+            return vec![EXTERNAL];
         }
         if !matches!(inst.operand(Role::Dst), Some(Operand::Regs(result)) if result.first == reg) {
-            return Values::UNKNOWN;
+            return vec![Value::ANY];
         }
         match inst.kind() {
-            _ if pool.is_unresolved(index) => Values::OUTSIDE,
-            Kind::GetPc => Values::one(pool.end_of(index) as u32),
-            Kind::Call | Kind::SwapPc => Values::OUTSIDE,
+            _ if pool.is_unresolved(index) => vec![EXTERNAL],
+            Kind::GetPc => vec![Value::constant(pool.end_of(index) as u32)],
+            Kind::Call | Kind::SwapPc => vec![EXTERNAL],
             // A function that makes calls keeps its own return address in a lane of a VGPR.
-            Kind::ReadLane if is_callable => Values::OUTSIDE,
+            Kind::ReadLane if is_callable => vec![EXTERNAL],
             Kind::Arith(Arith::Move) => self.operand(index, Role::Src0, depth),
-            Kind::Arith(Arith::Select) => {
-                let mut values = self.operand(index, Role::Src0, depth);
-                values.add(&self.operand(index, Role::Src1, depth));
-                values
+            _ if let Some(roles) = selected_roles(inst) => {
+                distinct(roles.map(|role| self.operand(index, role, depth)).concat())
             }
-            Kind::Arith(arith) if inst.unit() == Unit::Salu => {
-                let left = self.operand(index, Role::Src0, depth);
-                let right = if arith == Arith::Abs { Values::one(0) } else { self.operand(index, Role::Src1, depth) };
-                combine(arith, &left, &right)
-            }
+            Kind::Arith(arith) if inst.unit() == Unit::Salu => self.arithmetic(index, arith, depth),
             // One fixed pointer is an entry of the global offset table; a jump table would be indexed.
             _ if inst.unit() == Unit::Smem && is_callable && inst.regs(Role::Offset).is_none() => {
                 let base = self.operand(index, Role::Base, depth);
-                if base.unknown || base.known.len() > 1 { Values::UNKNOWN } else { Values::OUTSIDE }
+                let is_indexed = base == [Value::ANY] || base.iter().filter_map(Value::as_constant).count() > 1;
+                vec![if is_indexed { Value::ANY } else { EXTERNAL }]
             }
-            _ => Values::UNKNOWN,
+            _ => vec![Value::ANY],
         }
     }
-}
 
-fn combine(arith: Arith, left: &Values, right: &Values) -> Values {
-    if [left, right].iter().any(|side| side.unknown || side.outside) {
-        return Values::UNKNOWN;
+    /// The results of a scalar operation on each pair of values that its operands may have.
+    fn arithmetic(&mut self, index: u32, arith: Arith, depth: u32) -> Values {
+        let [left, right, _] = source_roles(arith);
+        let [left, right] = [left, right].map(|role| self.operand(index, role, depth));
+        if left.iter().chain(&right).any(|value| value.as_constant().is_none()) {
+            return vec![Value::ANY];
+        }
+        let pairs = left.iter().flat_map(|a| right.iter().map(move |b| (a, b)));
+        distinct(pairs.map(|(a, b)| Value::apply(arith, [a, b, &Value::constant(0)])).collect())
     }
-    let pairs = left.known.iter().flat_map(|&a| right.known.iter().map(move |&b| arith.apply(a, b, 0)));
-    let Some(known) = pairs.collect() else { return Values::UNKNOWN };
-    let mut values = Values::default();
-    values.add(&Values { known, ..Values::default() });
-    values
 }
 
-/// For each stretch, those that a register's value can come from. Other functions are taken to
+/// For each basic block, those that a register's value can come from. Other functions are taken to
 /// keep what their caller goes on to use, but a local subroutine may change anything.
 fn predecessors(skeleton: &Skeleton) -> Vec<Vec<u32>> {
     let pool = &skeleton.pool;
-    let mut before = vec![Vec::new(); skeleton.stretches.len()];
+    let mut before = vec![Vec::new(); skeleton.basic_blocks.len()];
     let mut returns: HashMap<usize, Vec<u32>> = HashMap::new();
-    for (number, stretch) in (0..).zip(&skeleton.stretches).filter(|(_, s)| s.transfer == Transfer::Return) {
-        returns.entry(pool.body_of(stretch.insts.start).function).or_default().push(number);
+    for (number, basic_block) in (0..).zip(&skeleton.basic_blocks).filter(|(_, s)| s.transfer == Transfer::Return) {
+        returns.entry(pool.body_of(basic_block.insts.start).function).or_default().push(number);
     }
-    for (number, stretch) in (0..).zip(&skeleton.stretches) {
-        let body = pool.body_of(stretch.insts.start);
+    for (number, basic_block) in (0..).zip(&skeleton.basic_blocks) {
+        let body = pool.body_of(basic_block.insts.start);
         let is_local = |target: &u32| (body.insts.start + 1..=body.insts.end).contains(target);
-        let mut link = |from: u32, to: u32| before[skeleton.stretch_of[to as usize] as usize].push(from);
-        match &stretch.transfer {
+        let mut link = |from: u32, to: u32| before[skeleton.basic_block_of[to as usize] as usize].push(from);
+        match &basic_block.transfer {
             Transfer::Jump(targets) => targets.iter().for_each(|&target| link(number, target)),
             Transfer::UnknownCall(back) => link(number, *back),
             Transfer::Call(callees, back) => {

@@ -3,25 +3,39 @@
 //! Instructions stand once, in a pool. A [`Block`] is a range of that pool, and several blocks may
 //! share a range: a callee has one copy for each call site, and code between two tests of one
 //! scalar condition has one for each outcome. So every path of the graph is a path to check.
+//!
+//! ```
+//! use analysis::flow::{Exit, Graph};
+//! use decoder::asm::{Options, SourceFile, assemble};
+//!
+//! let text = "s_cbranch_execz done\n v_mov_b32 v1, 0\n done: s_endpgm";
+//! let options = Options { target: Some("gfx1250".parse()?), ..Options::default() };
+//! let graph = Graph::build(&assemble(&SourceFile::new("k.s", text.into()), &options)?.module, 0);
+//! assert_eq!(graph.blocks[0].next[..], [1, 2]);
+//! assert_eq!(graph.blocks[2].exit, Exit::End);
+//!
+//! // A forward analysis: may a VALU instruction have run before each block?
+//! let through = |block, seen: &mut bool| *seen |= graph.steps(block).any(|step| step.inst.is_valu());
+//! let join = |seen: &mut bool, other: &bool| *other && !std::mem::replace(seen, true);
+//! assert_eq!(graph.solve(&false, through, join), [Some(false), Some(false), Some(true)]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
-mod addresses;
 mod conditions;
 mod expand;
-mod fixpoint;
 mod jumps;
 mod modes;
 mod pointers;
 mod pool;
 mod skeleton;
 mod unreached;
-mod value;
 
-pub use addresses::{Addresses, Overlap};
+use crate::dataflow;
 use decoder::division::merged;
 use decoder::isa::DecodeError;
 use decoder::{Descriptor, Inst, Module, Target};
 use hashbrown::HashMap;
-use skeleton::{Skeleton, Start};
+use skeleton::Start;
 use smallvec::SmallVec;
 use std::ops::Range;
 pub use unreached::Unreached;
@@ -29,7 +43,7 @@ pub use unreached::Unreached;
 /// A function's instructions and the paths through them.
 #[derive(Clone, Debug)]
 pub struct Graph {
-    /// The function's target.
+    /// The chip and the modes that its instructions were decoded for.
     pub target: Target,
     /// Whether a wave starts here, with nothing in flight.
     pub is_entry: bool,
@@ -80,7 +94,7 @@ pub enum Exit {
     Leave,
     /// The text ends. The instruction is a stand-in that touches nothing.
     RunOff,
-    /// The wave ends.
+    /// The wave ends, by `s_endpgm` or its like.
     End,
     /// To a place that is one of [`Graph::gaps`].
     Lost,
@@ -96,9 +110,9 @@ impl Exit {
 /// One instruction on a path.
 #[derive(Clone, Copy, Debug)]
 pub struct Step<'a> {
-    /// Its place in [`Graph::insts`].
+    /// Its index in [`Graph::insts`].
     pub index: u32,
-    /// The instruction.
+    /// The instruction, with the modes that hold there applied.
     pub inst: &'a Inst,
     /// How it passes control on.
     pub exit: Exit,
@@ -107,9 +121,9 @@ pub struct Step<'a> {
 /// A place where analysis ends, which makes its function incomplete.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gap {
-    /// The module address.
+    /// The module address of the jump, or of the bytes that could not be followed.
     pub address: u64,
-    /// Why.
+    /// What stopped the analysis there.
     pub cause: GapCause,
 }
 
@@ -147,9 +161,9 @@ impl Graph {
 
     /// As [`Graph::build`], but in other modes of the same processor.
     pub fn build_for(module: &Module, function: usize, target: Target) -> Graph {
-        let skeleton = Skeleton::recover(module, function, target, Start::Entry);
+        let skeleton = jumps::recover_skeleton(module, function, target, Start::Entry);
         let has_all_entries = skeleton.has_all_entries;
-        let (mut graph, mut has_blind_call) = expand::expand(skeleton, &module.functions[function]);
+        let (mut graph, mut has_unknown_call) = expand::expand(skeleton, &module.functions[function]);
         let range = &module.functions[function].range;
         // A literal that no symbol has filled in is no constant.
         if has_all_entries
@@ -159,11 +173,11 @@ impl Graph {
         {
             graph.replace_blocks(blocks);
             graph.gaps.clear();
-            has_blind_call = false;
+            has_unknown_call = false;
         }
         graph.finish();
-        if has_blind_call || graph.unknown_jump().is_some() {
-            let cause = if has_blind_call { GapCause::HiddenCallee } else { GapCause::HiddenTarget };
+        if has_unknown_call || graph.unknown_jump().is_some() {
+            let cause = if has_unknown_call { GapCause::HiddenCallee } else { GapCause::HiddenTarget };
             let hidden = Unreached::of(module, function, &graph).first_address();
             graph.gaps.extend(hidden.map(|address| Gap { address, cause }));
             graph.gaps.sort_by_key(|gap| gap.address);
@@ -213,6 +227,11 @@ impl Graph {
         reached
     }
 
+    /// The module address after an instruction.
+    pub fn end_of(&self, index: u32) -> u64 {
+        self.insts[index as usize].next_pc(self.addresses[index as usize])
+    }
+
     /// The own instruction at a module address.
     pub fn index_of(&self, address: u64) -> Option<u32> {
         self.addresses[..self.own as usize].binary_search(&address).ok().map(|index| index as u32)
@@ -227,7 +246,26 @@ impl Graph {
         through: impl FnMut(u32, &mut S),
         join: impl FnMut(&mut S, &S) -> bool,
     ) -> Vec<Option<S>> {
-        fixpoint::solve(&self.blocks, &self.entries, start, through, join)
+        solve_blocks(&self.blocks, &self.entries, start, through, join)
+    }
+
+    /// Solves a forward analysis whose `step` takes a state through one instruction. Then shows `see` each
+    /// instruction of each block, with the block's number and the state before the instruction.
+    pub fn for_each_state<S: Clone>(
+        &self,
+        start: &S,
+        step: impl Fn(&mut S, Step),
+        join: impl FnMut(&mut S, &S) -> bool,
+        mut see: impl FnMut(u32, Step, &S),
+    ) {
+        let through = |block, state: &mut S| self.steps(block).for_each(|next| step(state, next));
+        for (block, state) in (0..).zip(self.solve(start, through, join)) {
+            let Some(mut state) = state else { continue };
+            for next in self.steps(block) {
+                see(block, next, &state);
+                step(&mut state, next);
+            }
+        }
     }
 
     /// As [`Graph::solve`], but as a compiler sees the code: the first copy of a block stands for them all, and has
@@ -249,7 +287,7 @@ impl Graph {
             merged[first as usize].next.extend(block.next.iter().map(|&next| first_copy[next as usize]));
         }
         let entries: Vec<u32> = self.entries.iter().map(|&entry| first_copy[entry as usize]).collect();
-        fixpoint::solve(&merged, &entries, start, through, join)
+        solve_blocks(&merged, &entries, start, through, join)
     }
 
     /// Takes other blocks, of which the first are the entries.
@@ -260,34 +298,52 @@ impl Graph {
 
     /// Renumbers the blocks in reverse postorder.
     fn sort_blocks(&mut self) {
-        let mut order = Vec::with_capacity(self.blocks.len());
-        let mut seen = vec![false; self.blocks.len()];
-        let mut stack = Vec::new();
-        for &entry in self.entries.iter().rev() {
-            if !std::mem::replace(&mut seen[entry as usize], true) {
-                stack.push((entry, 0));
-            }
-            while let Some((block, done)) = stack.pop() {
-                // The last successor first, so that fall-through code keeps its order.
-                let Some(&next) = self.blocks[block as usize].next.iter().rev().nth(done) else {
-                    order.push(block);
-                    continue;
-                };
-                stack.push((block, done + 1));
-                if !std::mem::replace(&mut seen[next as usize], true) {
-                    stack.push((next, 0));
-                }
-            }
-        }
-        order.reverse();
-        let mut number = vec![0; self.blocks.len()];
-        for (new, &old) in (0..).zip(&order) {
-            number[old as usize] = new;
-        }
-        let renumber = |blocks: &[u32]| blocks.iter().map(|&block| number[block as usize]).collect();
-        self.entries = renumber(&self.entries);
-        self.blocks = (order.iter().map(|&old| &self.blocks[old as usize]))
-            .map(|block| Block { insts: block.insts.clone(), exit: block.exit, next: renumber(&block.next) })
-            .collect();
+        (self.blocks, self.entries) = reverse_postorder(&self.blocks, &self.entries);
     }
+}
+
+fn solve_blocks<S: Clone>(
+    blocks: &[Block],
+    entries: &[u32],
+    start: &S,
+    mut through: impl FnMut(u32, &mut S),
+    join: impl FnMut(&mut S, &S) -> bool,
+) -> Vec<Option<S>> {
+    let successors = |block: usize| blocks[block].next.iter().map(|&next| next as usize);
+    let entries = entries.iter().map(|&entry| entry as usize);
+    dataflow::solve(blocks.len(), successors, entries, start, |block, state| through(block as u32, state), join)
+}
+
+/// The blocks that `entries` reach, in reverse postorder, and the new numbers of the entries.
+pub(crate) fn reverse_postorder(blocks: &[Block], entries: &[u32]) -> (Vec<Block>, SmallVec<[u32; 2]>) {
+    let mut order = Vec::with_capacity(blocks.len());
+    let mut seen = vec![false; blocks.len()];
+    let mut stack = Vec::new();
+    for &entry in entries.iter().rev() {
+        if !std::mem::replace(&mut seen[entry as usize], true) {
+            stack.push((entry, 0));
+        }
+        while let Some((block, done)) = stack.pop() {
+            // The last successor first, so that fall-through code keeps its order.
+            let Some(&next) = blocks[block as usize].next.iter().rev().nth(done) else {
+                order.push(block);
+                continue;
+            };
+            stack.push((block, done + 1));
+            if !std::mem::replace(&mut seen[next as usize], true) {
+                stack.push((next, 0));
+            }
+        }
+    }
+    order.reverse();
+    let mut number = vec![0; blocks.len()];
+    for (new, &old) in (0..).zip(&order) {
+        number[old as usize] = new;
+    }
+    let renumber = |blocks: &[u32]| blocks.iter().map(|&block| number[block as usize]).collect();
+    let renumbered = |&old: &u32| {
+        let Block { insts, exit, next } = &blocks[old as usize];
+        Block { insts: insts.clone(), exit: *exit, next: renumber(next) }
+    };
+    (order.iter().map(renumbered).collect(), renumber(entries))
 }

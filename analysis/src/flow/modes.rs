@@ -1,6 +1,6 @@
 //! Applies the modes that change what an instruction does: VGPR banks, M0 indexing and VSKIP.
 
-use super::{Gap, GapCause, Graph};
+use super::{Gap, GapCause, Graph, Step};
 use decoder::isa::HwReg;
 use decoder::reg::Mode;
 use decoder::{Feature, Field, Inst, Kind, Operand, Role, Traits, Unit};
@@ -41,7 +41,7 @@ fn sets_vskip(inst: &Inst) -> Option<bool> {
 }
 
 impl Modes {
-    fn step(&mut self, inst: &Inst) {
+    fn step(&mut self, Step { inst, .. }: Step) {
         let immediate = || inst.field(Field::Simm16).unwrap_or(0) as u8;
         self.may_skip = sets_vskip(inst).unwrap_or(self.may_skip);
         match inst.kind() {
@@ -78,17 +78,11 @@ pub(super) fn apply(graph: &mut Graph) {
     if !graph.insts.iter().any(sets_mode) {
         return;
     }
-    let through = |block, modes: &mut Modes| graph.steps(block).for_each(|step| modes.step(step.inst));
-    let starts = graph.solve(&Modes::default(), through, Modes::join);
-
     // Copies of a block share their instructions, so they must agree too.
     let mut at: Vec<Option<Modes>> = vec![None; graph.insts.len()];
-    for (block, mut modes) in (0..).zip(starts).filter_map(|(block, modes)| Some((block, modes?))) {
-        for step in graph.steps(block) {
-            at[step.index as usize].get_or_insert(modes).join(&modes);
-            modes.step(step.inst);
-        }
-    }
+    graph.for_each_state(&Modes::default(), Modes::step, Modes::join, |_, step, modes| {
+        at[step.index as usize].get_or_insert(*modes).join(modes);
+    });
     let mut unknown = None;
     for ((inst, modes), &address) in graph.insts.iter_mut().zip(at).zip(&graph.addresses) {
         let Some(modes) = modes else { continue };

@@ -4,9 +4,12 @@
 //! Joining all the values of such a register would make up paths, or lose the value altogether. So
 //! code is copied for each set of values that some jump may yet use. Only low halves are followed.
 
+use super::skeleton::is_terminator;
 use super::{Block, Exit, Graph};
-use decoder::class::{Arith, Condition};
-use decoder::{Inst, Kind, Operand, Reg, Regs, Role, Unit};
+use crate::value::{Registers, Value, scalars, selected_roles};
+use decoder::class::Condition;
+use decoder::pc_relative::nearest_address;
+use decoder::{Inst, Kind, Reg, Role, Unit};
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeSet;
@@ -15,11 +18,8 @@ use std::collections::BTreeSet;
 const MOST_COPIED: usize = 2_000_000;
 const MOST_WORK: usize = 30_000_000;
 
-/// The registers with a known value, sorted.
-type Known = SmallVec<[(Reg, u32); 8]>;
-
 /// Each instruction that may come next, unless it is unknown, with the values there.
-type Ways = SmallVec<[(Option<u32>, Known); 2]>;
+type Successors = SmallVec<[(Option<u32>, Registers); 2]>;
 
 /// Whether the graph is of a kernel alone, and some jump in it has no single target.
 pub(super) fn may_help(graph: &Graph) -> bool {
@@ -59,41 +59,13 @@ struct Walk<'a> {
     work: usize,
 }
 
-fn bit(reg: Reg) -> u128 {
-    super::conditions::mask(Regs::one(reg))
-}
-
-fn written(inst: &Inst) -> u128 {
-    inst.accesses().iter().filter(|a| a.writes()).fold(0, |all, access| all | super::conditions::mask(access.reach()))
-}
-
-fn operation(inst: &Inst) -> Option<(Arith, Reg)> {
-    let Kind::Arith(arith) = inst.kind() else { return None };
-    inst.regs(Role::Dst).filter(|_| inst.unit() == Unit::Salu).map(|result| (arith, result.first))
-}
-
-fn get(known: &Known, reg: Reg) -> Option<u32> {
-    known.iter().find(|entry| entry.0 == reg).map(|entry| entry.1)
-}
-
-fn set(known: &mut Known, reg: Reg, value: u32) {
-    known.insert(known.partition_point(|entry| entry.0 < reg), (reg, value));
-}
-
-fn value(known: &Known, inst: &Inst, role: Role) -> Option<u32> {
-    match inst.operand(role) {
-        None => Some(0),
-        Some(Operand::Const(value)) => Some(value as u32),
-        Some(Operand::Regs(regs)) => get(known, regs.first),
-        Some(_) => None,
-    }
+/// The register that gets the low half of the result of scalar arithmetic, as a set of [`scalars`].
+fn arithmetic_result(inst: &Inst) -> u128 {
+    let is_arithmetic = inst.unit() == Unit::Salu && matches!(inst.kind(), Kind::Arith(_));
+    inst.regs(Role::Dst).filter(|_| is_arithmetic).map_or(0, |result| scalars::bit(result.first))
 }
 
 impl Walk<'_> {
-    fn end_of(&self, index: u32) -> u64 {
-        self.graph.addresses[index as usize] + u64::from(self.graph.insts[index as usize].size())
-    }
-
     /// The instruction at an address, or the stand-in at the function's end.
     fn at(&self, address: u64) -> Option<u32> {
         self.graph.addresses.binary_search(&address).ok().map(|index| index as u32)
@@ -102,7 +74,7 @@ impl Walk<'_> {
     /// Where an instruction passes control, the fall-through first, but for computed jumps.
     fn direct(&self, index: u32) -> SmallVec<[Option<u32>; 2]> {
         let inst = &self.graph.insts[index as usize];
-        let after = || Some(index + 1).filter(|&next| self.graph.addresses[next as usize] == self.end_of(index));
+        let after = || Some(index + 1).filter(|&next| self.graph.addresses[next as usize] == self.graph.end_of(index));
         let target = || self.at(inst.branch_target(self.graph.addresses[index as usize])?);
         match inst.kind() {
             Kind::EndPgm | Kind::SetPc | Kind::SwapPc => smallvec![],
@@ -122,77 +94,63 @@ impl Walk<'_> {
                 let computed = self.jumps.range((index, 0)..(index + 1, 0)).map(|jump| jump.1);
                 let next = self.direct(index).into_iter().flatten().chain(computed);
                 let after = next.fold(0, |all, next| all | self.live[next as usize]);
-                let is_used = is_computed(inst) || operation(inst).is_some_and(|(_, result)| after & bit(result) != 0);
-                let used = inst.sources().filter(|_| is_used).fold(0, |all, source| all | bit(source.regs().first));
-                let before = after & !written(inst) | used;
+                let is_used = is_computed(inst) || after & arithmetic_result(inst) != 0;
+                let low_halves = inst.sources().map(|source| scalars::bit(source.regs().first));
+                let used = if is_used { low_halves.fold(0, |all, bit| all | bit) } else { 0 };
+                let before = after & !scalars::written_by(inst) | used;
                 changed |= std::mem::replace(&mut self.live[index as usize], before) != before;
             }
         }
     }
 
-    /// Executes an instruction on the values.
-    fn step(&self, index: u32, known: &mut Known) {
+    /// Executes an instruction. Only scalar constants are kept, since no other value can decide a jump.
+    fn step(&self, index: u32, known: &mut Registers) {
         let inst = &self.graph.insts[index as usize];
-        let operand = |role| value(known, inst, role);
-        let result = match (inst.kind(), operation(inst)) {
-            (Kind::GetPc | Kind::SwapPc | Kind::Call, _) => Some(self.end_of(index) as u32),
-            (_, Some((Arith::Select, _))) => {
-                get(known, Reg::SCC).and_then(|scc| operand([Role::Src1, Role::Src0][scc as usize]))
-            }
-            (_, Some((Arith::MoveIf, _))) => {
-                get(known, Reg::SCC).and_then(|scc| operand([Role::Dst, Role::Src0][scc as usize]))
-            }
-            (_, Some((Arith::AddTo, _))) => operand(Role::Dst).zip(operand(Role::Src0)).map(|(a, b)| a.wrapping_add(b)),
-            (_, Some((arith, _))) => {
-                operand(Role::Src0).zip(operand(Role::Src1)).and_then(|(a, b)| arith.apply(a, b, 0))
-            }
-            _ => None,
-        };
-        let written = written(inst);
-        known.retain(|entry| bit(entry.0) & written == 0);
-        if let Some((regs, value)) = inst.regs(Role::Dst).zip(result).filter(|(regs, _)| bit(regs.first) != 0) {
-            set(known, regs.first, value);
+        if scalars::written_by(inst) != 0 {
+            known.step(inst, Value::constant(self.graph.end_of(index) as u32));
+            known.retain(|reg, value| scalars::bit(reg) != 0 && value.as_constant().is_some());
         }
     }
 
-    /// Whether an instruction picks, by an unknown SCC, a value that matters.
-    fn forks(&self, index: u32, known: &Known) -> bool {
-        let picks = |(arith, result)| {
-            matches!(arith, Arith::Select | Arith::MoveIf) && self.live[index as usize + 1] & bit(result) != 0
-        };
-        operation(&self.graph.insts[index as usize]).is_some_and(picks) && get(known, Reg::SCC).is_none()
+    /// Whether an instruction selects, by an unknown SCC, a value that matters.
+    fn forks(&self, index: u32, known: &Registers) -> bool {
+        let inst = &self.graph.insts[index as usize];
+        selected_roles(inst).is_some()
+            && self.live[index as usize + 1] & arithmetic_result(inst) != 0
+            && known.get(Reg::SCC).as_constant().is_none()
     }
 
-    /// Executes a block: gives its last instruction, and each place and set of values that may follow.
-    fn through(&mut self, first: u32, mut known: Known, starts: &[bool]) -> (u32, Ways) {
+    /// Executes a block: gives its last instruction, and what may follow it.
+    fn through(&mut self, first: u32, mut known: Registers, starts: &[bool]) -> (u32, Successors) {
         let mut index = first;
         loop {
             let inst = &self.graph.insts[index as usize];
             let mut next = self.direct(index);
             if is_computed(inst) {
                 let here = self.graph.addresses[index as usize];
-                let near = |low: u32| here.wrapping_add_signed(i64::from(low.wrapping_sub(here as u32) as i32));
-                let target = value(&known, inst, Role::Src0).and_then(|low| self.at(near(low)));
+                let low_half = known.operand(inst, Role::Src0, 0).as_constant();
+                let target = low_half.and_then(|low| self.at(nearest_address(here, low)));
                 self.jumps.extend(target.map(|target| (index, target)));
                 next.push(target);
             }
-            if let (Kind::BranchIf(Condition::Scc(jumps_on)), Some(scc), 2) =
-                (inst.kind(), get(&known, Reg::SCC), next.len())
+            if let Kind::BranchIf(Condition::Scc(jumps_on)) = inst.kind()
+                && let Some(scc) = known.get(Reg::SCC).as_constant()
+                && next.len() == 2
             {
                 next.remove(usize::from((scc != 0) != jumps_on));
             }
             if self.forks(index, &known) {
                 let outcome = |scc| {
                     let mut known = known.clone();
-                    set(&mut known, Reg::SCC, scc);
+                    known.set(Reg::SCC, Value::constant(scc));
                     self.step(index, &mut known);
                     (next[0], known)
                 };
                 return (index, [0, 1].map(outcome).into());
             }
             self.step(index, &mut known);
-            if next[..] != [Some(index + 1)] || starts[index as usize + 1] || super::skeleton::ends_stretch(inst.kind())
-            {
+            let falls_through = next[..] == [Some(index + 1)] && !is_terminator(inst.kind());
+            if !falls_through || starts[index as usize + 1] {
                 return (index, next.into_iter().map(|to| (to, known.clone())).collect());
             }
             index += 1;
@@ -212,22 +170,22 @@ impl Walk<'_> {
             .chain([graph.own])
             .for_each(|to| starts[to as usize] = true);
 
-        let mut sources: Vec<(u32, Known)> = entries.map(|entry| (entry, Known::new())).collect();
-        let mut numbers: HashMap<(u32, Known), u32> = sources.iter().cloned().zip(0..).collect();
+        let mut sources: Vec<(u32, Registers)> = entries.map(|entry| (entry, Registers::default())).collect();
+        let mut numbers: HashMap<(u32, Registers), u32> = sources.iter().cloned().zip(0..).collect();
         let (mut blocks, mut copied) = (Vec::new(), 0);
         self.is_lost = false;
         while let Some((first, known)) = sources.get(blocks.len()).cloned() {
-            let (last, ways) = self.through(first, known, &starts);
-            let exit = match ways.is_empty() {
+            let (last, successors) = self.through(first, known, &starts);
+            let exit = match successors.is_empty() {
                 _ if first == graph.own => Exit::RunOff,
                 true => Exit::End,
                 false => Exit::Local,
             };
             let mut next = SmallVec::new();
-            for (to, mut known) in ways {
+            for (to, mut known) in successors {
                 self.is_lost |= to.is_none();
                 let Some(to) = to else { continue };
-                known.retain(|entry| bit(entry.0) & self.live[to as usize] != 0);
+                known.retain(|reg, _| scalars::bit(reg) & self.live[to as usize] != 0);
                 next.push(*numbers.entry((to, known)).or_insert_with_key(|key| {
                     sources.push(key.clone());
                     sources.len() as u32 - 1

@@ -6,6 +6,9 @@ use decoder::{Inst, Module, Target};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+/// A function is decoded at most this often, to get in step with the targets of its branches.
+const MOST_SWEEPS: usize = 4;
+
 /// One decoded function.
 pub(super) struct Body {
     pub function: usize,
@@ -56,7 +59,7 @@ impl<'a> Pool<'a> {
 
     /// The address after an instruction.
     pub fn end_of(&self, index: u32) -> u64 {
-        self.addresses[index as usize] + u64::from(self.insts[index as usize].size())
+        self.insts[index as usize].next_pc(self.addresses[index as usize])
     }
 
     /// Whether an instruction refers to a symbol that the module doesn't define.
@@ -83,7 +86,7 @@ impl<'a> Pool<'a> {
         // Data between instructions can throw a sweep out of step; its known ends and the targets of branches put it right.
         let mut starts: BTreeSet<u64> =
             division::overlapping(&self.module.data, &range).iter().map(|data| data.end.next_multiple_of(4)).collect();
-        for _ in 0..4 {
+        for _ in 0..MOST_SWEEPS {
             self.insts.truncate(first);
             self.addresses.truncate(first);
             let targets = self.sweep(range.clone(), &starts);

@@ -1,6 +1,5 @@
-//! Cuts the pool into stretches of straight code, and finds where each one leads.
+//! Cuts the pool into basic blocks, and finds where each one leads.
 
-use super::jumps::Tracer;
 use super::pool::Pool;
 use super::{Gap, GapCause};
 use decoder::{Kind, Module, Operand, Role, Target};
@@ -8,13 +7,10 @@ use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
-/// Each round can uncover one more level of calls or of chained indirect jumps.
-const MOST_ROUNDS: usize = 64;
-
-/// Instructions, by their places in the pool.
+/// Instructions, by their indices in the pool.
 pub(super) type Targets = SmallVec<[u32; 2]>;
 
-/// Where control goes after the last instruction of a stretch.
+/// Where control goes after the last instruction of a basic block.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Transfer {
     Jump(Targets),
@@ -27,7 +23,7 @@ pub(super) enum Transfer {
     Lost(Gap),
 }
 
-pub(super) struct Stretch {
+pub(super) struct BasicBlock {
     pub insts: Range<u32>,
     pub transfer: Transfer,
 }
@@ -43,14 +39,15 @@ pub(super) enum Start {
 
 pub(super) struct Skeleton<'a> {
     pub pool: Pool<'a>,
-    pub stretches: Vec<Stretch>,
-    /// For each instruction, the stretch that holds it.
-    pub stretch_of: Vec<u32>,
+    pub basic_blocks: Vec<BasicBlock>,
+    /// For each instruction, the basic block that holds it.
+    pub basic_block_of: Vec<u32>,
     pub entries: Targets,
     pub gaps: Vec<Gap>,
     pub has_all_entries: bool,
     pub start: Start,
-    resolved: HashMap<u32, Resolution>,
+    /// What is known so far of the computed jumps, by their indices.
+    pub resolved: HashMap<u32, Resolution>,
 }
 
 /// What tracing register values has shown of a jump, call or branch.
@@ -58,19 +55,20 @@ pub(super) struct Skeleton<'a> {
 pub(super) enum Resolution {
     To(Vec<u64>),
     /// A return address, or the address of code that the module doesn't hold.
-    Outside,
+    External,
     Unknown,
     /// The branch that picks a direction in a long-branch sequence always goes this way.
     Taken(bool),
 }
 
 impl<'a> Skeleton<'a> {
-    pub fn recover(module: &'a Module, function: usize, target: Target, start: Start) -> Skeleton<'a> {
+    /// Decodes a function and finds its entries. It has no basic blocks until it is [cut](Skeleton::cut).
+    pub fn new(module: &'a Module, function: usize, target: Target, start: Start) -> Skeleton<'a> {
         let pool = Pool::new(module, function, target);
         let mut skeleton = Skeleton {
             pool,
-            stretches: Vec::new(),
-            stretch_of: Vec::new(),
+            basic_blocks: Vec::new(),
+            basic_block_of: Vec::new(),
             entries: Targets::new(),
             gaps: Vec::new(),
             has_all_entries: false,
@@ -79,23 +77,13 @@ impl<'a> Skeleton<'a> {
         };
         skeleton.find_entries(function);
         skeleton.has_all_entries = skeleton.gaps.is_empty();
-        let mut resolved = HashMap::new();
-        for _ in 0..MOST_ROUNDS {
-            skeleton.cut(&resolved);
-            let now = Tracer::resolve_all(&skeleton);
-            if now == resolved {
-                return Skeleton { resolved, ..skeleton };
-            }
-            resolved = now;
-        }
-        skeleton.gaps.push(Gap { address: module.functions[function].range.start, cause: GapCause::TooManyCalls });
         skeleton
     }
 
-    /// Takes other entries, each of which then starts a stretch.
+    /// Takes other entries, each of which then starts a basic block.
     pub fn enter_at(&mut self, entries: Targets) {
         self.entries = entries;
-        self.cut(&self.resolved.clone());
+        self.cut();
     }
 
     fn find_entries(&mut self, function: usize) {
@@ -150,7 +138,7 @@ impl<'a> Skeleton<'a> {
             (Kind::SwapPc, _, Some(Resolution::To(targets))) => return self.call(index, targets),
             (Kind::Call | Kind::SwapPc, ..) => return Ok(Transfer::UnknownCall(self.follow(index, after)?)),
             (Kind::SetPc, _, Some(Resolution::To(targets))) => targets.as_slice().into(),
-            (Kind::SetPc, _, Some(Resolution::Outside)) | (Kind::Branch, None, _) => return Ok(Transfer::Return),
+            (Kind::SetPc, _, Some(Resolution::External)) | (Kind::Branch, None, _) => return Ok(Transfer::Return),
             (Kind::Rfe | Kind::RfeRestore, ..) => return Ok(Transfer::Return),
             (Kind::AddPc, ..) if self.pool.is_unresolved(index) => return Ok(Transfer::Return),
             (Kind::AddPc, ..) => match inst.operand(Role::Src0) {
@@ -171,17 +159,18 @@ impl<'a> Skeleton<'a> {
         Ok(Transfer::Call(self.follow_all(index, callees)?, self.follow(index, self.pool.end_of(index))?))
     }
 
-    /// Rebuilds the stretches with what is known so far of indirect jumps.
-    fn cut(&mut self, resolved: &HashMap<u32, Resolution>) {
+    /// Rebuilds the basic blocks with what is known so far of indirect jumps.
+    pub fn cut(&mut self) {
         let mut ends = Vec::new();
         let mut index = 0;
         // The pool grows as targets in other functions turn up.
         while let Some(inst) = self.pool.insts.get(index as usize) {
-            let runs_on = !ends_stretch(inst.kind())
+            let runs_on = !is_terminator(inst.kind())
                 && self.pool.addresses.get(index as usize + 1) == Some(&self.pool.end_of(index))
                 && !self.pool.is_last_before_next(index);
             if !runs_on {
-                ends.push((index, self.transfer(index, resolved.get(&index)).unwrap_or_else(Transfer::Lost)));
+                let resolution = self.resolved.get(&index).cloned();
+                ends.push((index, self.transfer(index, resolution.as_ref()).unwrap_or_else(Transfer::Lost)));
             }
             index += 1;
         }
@@ -193,12 +182,12 @@ impl<'a> Skeleton<'a> {
         let stand_ins = self.pool.bodies.iter().map(|body| &body.insts.end);
         jumped_to.chain(&self.entries).chain(stand_ins).for_each(|&target| is_target[target as usize] = true);
 
-        self.stretches.clear();
-        self.stretch_of.clear();
+        self.basic_blocks.clear();
+        self.basic_block_of.clear();
         let mut start = 0;
         let mut close = |last: u32, transfer| {
-            self.stretch_of.resize(last as usize + 1, self.stretches.len() as u32);
-            self.stretches.push(Stretch { insts: std::mem::replace(&mut start, last + 1)..last + 1, transfer });
+            self.basic_block_of.resize(last as usize + 1, self.basic_blocks.len() as u32);
+            self.basic_blocks.push(BasicBlock { insts: std::mem::replace(&mut start, last + 1)..last + 1, transfer });
         };
         let mut first = 0;
         for (last, transfer) in ends {
@@ -211,7 +200,7 @@ impl<'a> Skeleton<'a> {
     }
 }
 
-pub(super) fn ends_stretch(kind: Kind) -> bool {
+pub(super) fn is_terminator(kind: Kind) -> bool {
     use Kind::*;
     matches!(kind, Branch | BranchIf(_) | Call | SetPc | SwapPc | AddPc | ForkJoin | Rfe | RfeRestore | EndPgm)
 }

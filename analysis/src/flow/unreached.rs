@@ -5,7 +5,7 @@
 //! Code behind a branch whose condition rules it out is not of this kind: that is proved to be dead.
 
 use super::skeleton::{Skeleton, Start, Targets, Transfer};
-use super::{Exit, Gap, GapCause, Graph, expand};
+use super::{Exit, Gap, GapCause, Graph, expand, jumps};
 use decoder::division::{self, Likeness};
 use decoder::{Kind, Module};
 use std::ops::Range;
@@ -13,7 +13,7 @@ use std::ops::Range;
 /// What lies in a function beside the paths of its [`Graph`] and beside padding. Each list is sorted by address.
 #[derive(Clone, Debug, Default)]
 pub struct Unreached {
-    /// The stretches that hold code.
+    /// The ranges of addresses that hold code.
     pub code: Vec<Range<u64>>,
     /// Those that the file does not mark as data, but that are no code by their bytes.
     pub presumed_data: Vec<Range<u64>>,
@@ -47,7 +47,7 @@ impl Unreached {
     /// Gaps there are left out: the function's own graph knows that code better.
     pub fn graph(&self, module: &Module, function: usize, reached: &Graph) -> Option<Graph> {
         self.code.first()?;
-        let mut skeleton = Skeleton::recover(module, function, reached.target, Start::Unreached);
+        let mut skeleton = jumps::recover_skeleton(module, function, reached.target, Start::Unreached);
         let (entries, undecodable) = self.entries(&skeleton);
         skeleton.enter_at(entries);
         let (mut graph, _) = expand::expand(skeleton, &module.functions[function]);
@@ -64,22 +64,22 @@ impl Unreached {
         let pool = &skeleton.pool;
         let own = pool.bodies[0].insts.end as usize;
         let (mut entries, mut gaps) = (Targets::new(), Vec::new());
-        let mut is_covered = vec![false; skeleton.stretches.len()];
+        let mut is_covered = vec![false; skeleton.basic_blocks.len()];
         for part in &self.code {
             let mut next = part.start;
             let first = pool.addresses[..own].partition_point(|&address| address < part.start);
             for index in (first..own).take_while(|&index| pool.addresses[index] < part.end) {
                 gaps.extend(undecoded(skeleton, next..pool.addresses[index]));
                 next = pool.end_of(index as u32);
-                let stretch = skeleton.stretch_of[index];
-                if !is_covered[stretch as usize] && !division::is_idle(&pool.insts[index], &pool.target) {
+                let basic_block = skeleton.basic_block_of[index];
+                if !is_covered[basic_block as usize] && !division::is_idle(&pool.insts[index], &pool.target) {
                     // The waits and nops before it belong to it.
                     let is_lead_in = |&at: &usize| {
-                        skeleton.stretch_of[at] == stretch
+                        skeleton.basic_block_of[at] == basic_block
                             && matches!(pool.insts[at].kind(), Kind::Nop | Kind::Wait(_) | Kind::WaitAlu)
                     };
                     entries.push((first..index).rev().take_while(is_lead_in).last().unwrap_or(index) as u32);
-                    cover(skeleton, stretch, &mut is_covered);
+                    cover(skeleton, basic_block, &mut is_covered);
                 }
             }
             gaps.extend(undecoded(skeleton, next..part.end));
@@ -94,7 +94,7 @@ impl Unreached {
 }
 
 impl Graph {
-    /// The first jump to unknown code that is not the return of the calling convention, by its place.
+    /// The first jump to unknown code that is not the return of the calling convention, by its index.
     pub fn unknown_jump(&self) -> Option<u32> {
         let leaving = self.blocks.iter().filter(|block| block.exit == Exit::Leave).map(|block| block.insts.end - 1);
         leaving
@@ -116,19 +116,19 @@ fn undecoded(skeleton: &Skeleton, range: Range<u64>) -> Option<Gap> {
     Some(Gap { address, cause })
 }
 
-/// Marks a stretch, and all those that it leads to.
+/// Marks a basic block, and all those that it leads to.
 fn cover(skeleton: &Skeleton, first: u32, is_covered: &mut [bool]) {
     let mut open = vec![first];
-    while let Some(stretch) = open.pop() {
-        if std::mem::replace(&mut is_covered[stretch as usize], true) {
+    while let Some(basic_block) = open.pop() {
+        if std::mem::replace(&mut is_covered[basic_block as usize], true) {
             continue;
         }
-        let (targets, back) = match &skeleton.stretches[stretch as usize].transfer {
+        let (targets, back) = match &skeleton.basic_blocks[basic_block as usize].transfer {
             Transfer::Jump(targets) => (targets.as_slice(), None),
             Transfer::Call(callees, back) => (callees.as_slice(), Some(back)),
             Transfer::UnknownCall(back) => (&[][..], Some(back)),
             Transfer::Return | Transfer::RunOff | Transfer::End | Transfer::Lost(_) => continue,
         };
-        open.extend(targets.iter().chain(back).map(|&index| skeleton.stretch_of[index as usize]));
+        open.extend(targets.iter().chain(back).map(|&index| skeleton.basic_block_of[index as usize]));
     }
 }

@@ -4,7 +4,8 @@ use super::code::each_instruction;
 use super::contents::{Contents, Link, Referent, Special};
 use crate::class::Arith;
 use crate::object::RelocationKind;
-use crate::{Feature, Field, Inst, Kind, Module, Operand, Reg, Regs, Role, Target, Unit};
+use crate::pc_relative::{Addend, PcTracker, PcUse, Usage};
+use crate::{Feature, Field, Inst, Kind, Module, Operand, Role, Target, Unit};
 use hashbrown::HashMap;
 use std::convert::Infallible;
 use std::fmt;
@@ -84,19 +85,13 @@ struct Site {
     literal: u64,
 }
 
-/// A register pair that holds the result of `s_getpc_b64`.
-struct Pc {
-    first: Reg,
-    value: u64,
-    /// The instruction that changed the low half, its literal, and whether it subtracted.
-    low: Option<(Site, u32, bool)>,
-}
-
 struct Finder<'a> {
     contents: &'a Contents<'a>,
     labels: Vec<u64>,
     literals: HashMap<u64, Literal>,
-    pcs: Vec<Pc>,
+    pcs: PcTracker,
+    /// For each PC, the last literal that went into its low half, until the carry follows.
+    low_halves: HashMap<u64, (Site, Addend)>,
 }
 
 /// Where a branch goes, if a label can say so.
@@ -111,7 +106,8 @@ pub(super) fn branch_target(inst: &Inst, address: u64, target: &Target, contents
 
 impl References {
     pub fn find(module: &Module, contents: &Contents<'_>) -> References {
-        let mut finder = Finder { contents, labels: Vec::new(), literals: HashMap::new(), pcs: Vec::new() };
+        let (labels, literals, pcs, low_halves) = Default::default();
+        let mut finder = Finder { contents, labels, literals, pcs, low_halves };
         let (mut is_later_llvm, may_be_later) = (None, module.target.has(Feature::Vop3Literals));
         for section in contents.sections.iter().filter(|section| section.is_code) {
             let Ok(()) = each_instruction(module, section, section.range(), |address, inst, target| {
@@ -145,35 +141,25 @@ impl References {
 
 impl Finder<'_> {
     fn instruction(&mut self, inst: &Inst, address: u64) {
-        let end = address + u64::from(inst.size());
+        let (site, end) = (Site { address, literal: address + 4 }, inst.next_pc(address));
         if !self.contents.links.in_code.is_empty() {
             self.relocation(address, end);
         }
+        if let Some(used) = self.pcs.step(inst, address) {
+            return self.arithmetic(inst, site, used);
+        }
+        let has_literal = inst.size() > 4;
         match inst.kind() {
-            Kind::GetPc => {
-                if let Some(Operand::Regs(pair)) = inst.operand(Role::Dst) {
-                    self.pcs.retain(|pc| !Regs::new(pc.first, 2).overlaps(pair));
-                    self.pcs.push(Pc { first: pair.first, value: end, low: None });
-                }
-            }
-            Kind::AddPc => {
-                if let (Some(Operand::Const(distance)), 8..) = (inst.operand(Role::Src0), inst.size()) {
+            Kind::AddPc if has_literal => {
+                if let Some(Operand::Const(distance)) = inst.operand(Role::Src0) {
                     let distance = if inst.size() == 8 { distance as i32 as u64 } else { distance };
-                    self.spell(Site { address, literal: address + 4 }, end, Part::Whole, end, distance, false);
+                    self.spell(site, end, Part::Whole, end, distance, false);
                 }
             }
-            _ if self.pcs.is_empty() => {}
-            Kind::Branch | Kind::SetPc | Kind::EndPgm => self.pcs.clear(),
-            Kind::Arith(Arith::SignExtend16) if inst.operand(Role::Dst) == inst.operand(Role::Src0) => {}
-            kind => {
-                let kept = match kind {
-                    Kind::Arith(arith) if inst.unit() == Unit::Salu => self.arithmetic(inst, arith, address),
-                    _ => None,
-                };
-                for access in inst.accesses().iter().filter(|access| access.mode.contains(crate::reg::Mode::WRITE)) {
-                    self.pcs.retain(|pc| Some(pc.first) == kept || !Regs::new(pc.first, 2).overlaps(access.regs()));
-                }
+            Kind::Arith(Arith::Add) if has_literal && self.pcs.latest_pc() == Some(address) => {
+                self.separate_distance(inst, site);
             }
+            _ => {}
         }
     }
 
@@ -182,64 +168,48 @@ impl Finder<'_> {
         let links = &self.contents.links.in_code;
         let Some((at, link)) = (address + 4..end).step_by(4).find_map(|at| Some((at, links.get(&at)?))) else { return };
         let is_relative = suffix(link.kind).contains("rel");
-        let text = match self.pcs.last().filter(|_| is_relative) {
+        let text = match self.pcs.latest_pc().filter(|_| is_relative) {
             Some(pc) => {
-                self.labels.push(pc.value);
-                let link = Link { addend: link.addend.wrapping_sub((at - pc.value) as i64), ..link.clone() };
-                format!("{link}+(.+{}-{})", at - address, Label(pc.value))
+                self.labels.push(pc);
+                let link = Link { addend: link.addend.wrapping_sub((at - pc) as i64), ..link.clone() };
+                format!("{link}+(.+{}-{})", at - address, Label(pc))
             }
             None => link.to_string(),
         };
         self.literals.insert(address, Literal { bytes: link.kind.size(), text, relocation: None });
     }
 
-    /// Follows an addition to a PC. Returns the pair whose high half is still to come.
-    fn arithmetic(&mut self, inst: &Inst, arith: Arith, address: u64) -> Option<Reg> {
-        let end = address + u64::from(inst.size());
-        let site = Site { address, literal: address + 4 };
-        let has_literal = inst.size() > 4;
-        let is_sub = matches!(arith, Arith::Sub | Arith::SubBorrow);
-        let (source, constant) = match (inst.operand(Role::Src0)?, inst.operand(Role::Src1)?) {
-            (Operand::Regs(source), Operand::Const(constant)) => (source, constant),
-            (Operand::Const(constant), Operand::Regs(source)) if !is_sub => (source, constant),
-            // Tensile computes a long branch's distance in a register of its own, as `label` plus 4.
-            (Operand::Const(distance), Operand::Const(4)) if arith == Arith::Add && has_literal => {
-                let to = site.literal.wrapping_add(distance as i32 as u64);
-                let follows_pc = self.pcs.last()?.value == address;
-                if follows_pc && self.contents.section_at(to) == self.contents.section_at(address) {
-                    self.labels.push(to);
-                    self.literals.entry(address).or_insert(Literal {
-                        bytes: 4,
-                        text: Label(to).to_string(),
-                        relocation: Some(RelocationKind::Rel32),
-                    });
-                }
-                return None;
+    /// Tensile computes a long branch's distance in a register of its own, as `label` plus 4.
+    fn separate_distance(&mut self, inst: &Inst, site: Site) {
+        let operands = (inst.unit(), inst.operand(Role::Src0), inst.operand(Role::Src1));
+        let (Unit::Salu, Some(Operand::Const(distance)), Some(Operand::Const(4))) = operands else { return };
+        let to = site.literal.wrapping_add(distance as i32 as u64);
+        if self.contents.section_at(to) == self.contents.section_at(site.address) {
+            self.labels.push(to);
+            let literal = Literal { bytes: 4, text: Label(to).to_string(), relocation: Some(RelocationKind::Rel32) };
+            self.literals.entry(site.address).or_insert(literal);
+        }
+    }
+
+    /// Spells the literals of an addition to a PC, once both halves of the distance are known.
+    fn arithmetic(&mut self, inst: &Inst, site: Site, used: PcUse) {
+        let Some(addend @ Addend { value, is_subtracted, .. }) = Addend::of(inst) else { return };
+        let (pc, end, has_literal) = (used.pc(), inst.next_pc(site.address), inst.size() > 4);
+        let is_64_bit = inst.regs(Role::Dst).is_some_and(|result| result.count == 2);
+        match (used.usage, self.low_halves.remove(&pc)) {
+            (Usage::Offset, _) if has_literal && is_64_bit => {
+                self.spell(site, end, Part::Whole, pc, value, is_subtracted);
             }
-            _ => return None,
-        };
-        let half = u16::from(matches!(arith, Arith::AddCarry | Arith::SubBorrow));
-        let pc = self.pcs.iter_mut().find(|pc| pc.first.0 + half == source.first.0)?;
-        let value = pc.value;
-        match (arith, source.count, pc.low) {
-            (Arith::Add | Arith::Sub, 1, None) if has_literal => {
-                pc.low = Some((site, constant as u32, is_sub));
-                return Some(pc.first);
-            }
-            (Arith::Add | Arith::Sub, 2, None) if has_literal => {
-                self.spell(site, end, Part::Whole, value, constant, is_sub);
-            }
-            (Arith::AddCarry | Arith::SubBorrow, 1, Some((low_site, low, was_sub))) if was_sub == is_sub => {
-                pc.low = None;
-                let distance = constant << 32 | u64::from(low);
-                self.spell(low_site, low_site.literal + 4, Part::Low, value, distance, is_sub);
+            (Usage::Offset, _) if has_literal => _ = self.low_halves.insert(pc, (site, addend)),
+            (Usage::Carry, Some((low_site, low))) if low.is_subtracted == is_subtracted => {
+                let distance = value << 32 | u64::from(low.value as u32);
+                self.spell(low_site, low_site.literal + 4, Part::Low, pc, distance, is_subtracted);
                 if has_literal {
-                    self.spell(site, end, Part::High, value, distance, is_sub);
+                    self.spell(site, end, Part::High, pc, distance, is_subtracted);
                 }
             }
             _ => {}
         }
-        None
     }
 
     /// Spells a literal that is added to, or subtracted from, the PC value `pc`.

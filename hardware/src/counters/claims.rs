@@ -1,7 +1,7 @@
 //! What each memory instruction adds to the counters, and what it claims until it completes.
 
 use super::Counter;
-use analysis::flow::Overlap;
+use analysis::addresses::Overlap;
 use decoder::reg::Mode;
 use decoder::{Feature, Field, Inst, Kind, Operand, Regs, Role, Target, Traits, Unit};
 use smallvec::SmallVec;

@@ -3,7 +3,8 @@
 use super::claims::{halves, return_path};
 use super::{Claim, Counters, Nature, Queue};
 use crate::Citation;
-use analysis::flow::{Exit, Overlap, Step};
+use analysis::addresses::Overlap;
+use analysis::flow::{Exit, Step};
 use decoder::class::{Arith, Condition};
 use decoder::{Access, Feature, Inst, Kind, RegDigest, Regs, Role, Target, Traits, Unit};
 

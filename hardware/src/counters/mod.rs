@@ -18,7 +18,8 @@ mod copies;
 mod ordering;
 mod waits;
 
-use analysis::flow::{Addresses, Exit, Graph, Overlap, Step};
+use analysis::addresses::{Addresses, Overlap};
+use analysis::flow::{Exit, Graph, Step};
 use claims::Issue;
 pub(super) use claims::vector_queue;
 pub use claims::{Claim, Nature, Queue, Slot};

@@ -5,7 +5,7 @@
 
 use super::Action;
 use super::budget::Budget;
-use super::liveness::Flow;
+use super::flow::Flow;
 use analysis::flow::Step;
 use decoder::class::Arith;
 use decoder::isa::HwReg;
@@ -17,21 +17,22 @@ const FLAT_SCRATCH_LO: u8 = 20;
 
 /// What the wave's offset is added to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kit {
+pub(super) enum Addressing {
     Resource,
     FlatScratch,
 }
 
+/// The part that a scalar register plays in setting up scratch.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Value {
+pub(super) enum ScratchWord {
     Unknown,
     WaveOffset,
     /// A word as the wave gets it.
-    Initial(Kit, u16),
+    Initial(Addressing, u16),
     /// The low or the high word of the address, with the wave's offset added.
-    Ready(Kit, u16),
+    Ready(Addressing, u16),
     /// The carry from the one to the other.
-    Carry(Kit),
+    Carry(Addressing),
 }
 
 /// How an instruction reaches scratch.
@@ -45,9 +46,9 @@ pub(super) struct Base {
 
 /// The scalar registers, SCC, and the two hardware registers of gfx10.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Values(pub [Value; Reg::SCC.0 as usize + 3]);
+pub(super) struct ScratchWords(pub [ScratchWord; Reg::SCC.0 as usize + 3]);
 
-/// The place in [`Values`] of the flat scratch base's low word.
+/// The place in [`ScratchWords`] of the flat scratch base's low word.
 pub(super) fn flat_scratch(target: &Target) -> Reg {
     if target.has(Feature::SgprAllocation) { Reg::sgpr(target.numbered_sgprs()) } else { Reg(Reg::SCC.0 + 1) }
 }
@@ -64,51 +65,58 @@ pub(super) fn writes_flat_scratch(target: &Target, inst: &Inst) -> bool {
         || target.has(Feature::SgprAllocation) && inst.writes(Regs::new(flat_scratch(target), 2))
 }
 
-impl Values {
-    pub const UNKNOWN: Values = Values([Value::Unknown; _]);
+impl ScratchWords {
+    pub const UNKNOWN: ScratchWords = ScratchWords([ScratchWord::Unknown; _]);
 
-    pub fn get(&self, reg: Reg) -> Value {
-        self.0.get(usize::from(reg.0)).copied().unwrap_or(Value::Unknown)
+    pub fn get(&self, reg: Reg) -> ScratchWord {
+        self.0.get(usize::from(reg.0)).copied().unwrap_or(ScratchWord::Unknown)
     }
 
-    pub fn set(&mut self, first: Reg, values: &[Value]) {
+    pub fn set(&mut self, first: Reg, values: &[ScratchWord]) {
         self.0.iter_mut().skip(first.0.into()).zip(values).for_each(|(known, &value)| *known = value);
     }
 
     pub fn forget(&mut self, regs: Regs) {
         let scalars = self.0[..=usize::from(Reg::SCC.0)].iter_mut();
-        scalars.skip(regs.first.0.into()).take(regs.count.into()).for_each(|value| *value = Value::Unknown);
+        scalars.skip(regs.first.0.into()).take(regs.count.into()).for_each(|value| *value = ScratchWord::Unknown);
     }
 
     /// Keeps what `other` has too, and tells whether that is less.
-    pub fn meet(&mut self, other: &Values) -> bool {
+    pub fn meet(&mut self, other: &ScratchWords) -> bool {
         let before = *self;
-        self.0.iter_mut().zip(other.0).filter(|(own, other)| **own != *other).for_each(|it| *it.0 = Value::Unknown);
+        self.0
+            .iter_mut()
+            .zip(other.0)
+            .filter(|(own, other)| **own != *other)
+            .for_each(|it| *it.0 = ScratchWord::Unknown);
         *self != before
     }
 
     /// The scalar registers with a known value.
     pub fn holders(&self) -> impl Iterator<Item = Reg> {
-        (0..Reg::SCC.0).map(Reg).filter(|&reg| self.get(reg) != Value::Unknown)
+        (0..Reg::SCC.0).map(Reg).filter(|&reg| self.get(reg) != ScratchWord::Unknown)
     }
 
-    pub fn resource(is_ready: bool) -> [Value; 4] {
-        [0, 1, 2, 3].map(|word| if is_ready && word < 2 { Value::Ready } else { Value::Initial }(Kit::Resource, word))
+    pub fn resource(is_ready: bool) -> [ScratchWord; 4] {
+        [0, 1, 2, 3].map(|word| if is_ready && word < 2 { ScratchWord::Ready } else { ScratchWord::Initial }(Addressing::Resource, word))
     }
 
-    pub const FLAT_SCRATCH: [Value; 2] = [Value::Ready(Kit::FlatScratch, 0), Value::Ready(Kit::FlatScratch, 1)];
+    pub const FLAT_SCRATCH: [ScratchWord; 2] =
+        [ScratchWord::Ready(Addressing::FlatScratch, 0), ScratchWord::Ready(Addressing::FlatScratch, 1)];
 
-    pub fn base(&self, target: &Target, kit: Kit) -> Option<Base> {
-        let holds = |first: Reg, values: &[Value]| self.0[first.0.into()..].starts_with(values);
+    pub fn base(&self, target: &Target, addressing: Addressing) -> Option<Base> {
+        let holds = |first: Reg, values: &[ScratchWord]| self.0[first.0.into()..].starts_with(values);
         let find = |is_ready| {
             let mut firsts = (0..Reg::VCC_LO.0).step_by(4).map(Reg);
-            firsts.find(|&first| holds(first, &Values::resource(is_ready))).map(|first| Regs::new(first, 4))
+            firsts.find(|&first| holds(first, &ScratchWords::resource(is_ready))).map(|first| Regs::new(first, 4))
         };
-        let (resource, pointer) = match (kit, find(true)) {
-            (Kit::FlatScratch, _) => holds(flat_scratch(target), &Values::FLAT_SCRATCH).then_some((None, None))?,
-            (Kit::Resource, Some(ready)) => (Some(ready), None),
-            (Kit::Resource, None) => {
-                (Some(find(false)?), Some(self.holders().find(|&reg| self.get(reg) == Value::WaveOffset)?))
+        let (resource, pointer) = match (addressing, find(true)) {
+            (Addressing::FlatScratch, _) => {
+                holds(flat_scratch(target), &ScratchWords::FLAT_SCRATCH).then_some((None, None))?
+            }
+            (Addressing::Resource, Some(ready)) => (Some(ready), None),
+            (Addressing::Resource, None) => {
+                (Some(find(false)?), Some(self.holders().find(|&reg| self.get(reg) == ScratchWord::WaveOffset)?))
             }
         };
         Some(Base { resource, pointer })
@@ -119,26 +127,27 @@ impl Values {
             Some(Operand::Regs(regs)) if regs.first.is_scalar() && word < regs.count => {
                 self.get(Reg(regs.first.0 + word))
             }
-            _ => Value::Unknown,
+            _ => ScratchWord::Unknown,
         };
-        let (mut result, mut scc) = ([Value::Unknown; 2], Value::Unknown);
+        let (mut result, mut scc) = ([ScratchWord::Unknown; 2], ScratchWord::Unknown);
         match inst.kind() {
             _ if inst.unit() != Unit::Salu => {}
             Kind::Arith(Arith::Move) | Kind::SetReg => result = [0, 1].map(|word| source(Role::Src0, word)),
             Kind::Arith(Arith::Add) => {
-                if let (Value::Initial(kit, 0), Value::WaveOffset) | (Value::WaveOffset, Value::Initial(kit, 0)) =
+                if let (ScratchWord::Initial(addressing, 0), ScratchWord::WaveOffset)
+                | (ScratchWord::WaveOffset, ScratchWord::Initial(addressing, 0)) =
                     (source(Role::Src0, 0), source(Role::Src1, 0))
                 {
-                    (result[0], scc) = (Value::Ready(kit, 0), Value::Carry(kit));
+                    (result[0], scc) = (ScratchWord::Ready(addressing, 0), ScratchWord::Carry(addressing));
                 }
             }
             Kind::Arith(Arith::AddCarry) => {
                 for (high, zero) in [(Role::Src0, Role::Src1), (Role::Src1, Role::Src0)] {
-                    if let Value::Carry(kit) = self.get(Reg::SCC)
-                        && source(high, 0) == Value::Initial(kit, 1)
+                    if let ScratchWord::Carry(addressing) = self.get(Reg::SCC)
+                        && source(high, 0) == ScratchWord::Initial(addressing, 1)
                         && inst.operand(zero) == Some(Operand::Const(0))
                     {
-                        result[0] = Value::Ready(kit, 1);
+                        result[0] = ScratchWord::Ready(addressing, 1);
                     }
                 }
             }
@@ -156,7 +165,7 @@ impl Values {
             }
         }
         if let Some((place, field)) = set_by(target, inst) {
-            self.set(place, &[if field.bits == u32::MAX { result[0] } else { Value::Unknown }]);
+            self.set(place, &[if field.bits == u32::MAX { result[0] } else { ScratchWord::Unknown }]);
         }
     }
 }
@@ -164,13 +173,13 @@ impl Values {
 /// The values in one root.
 pub(super) struct Trace {
     /// At the start of each of its nodes.
-    pub at: Vec<Option<Values>>,
+    pub at: Vec<Option<ScratchWords>>,
     /// Whether some instruction reads the wave's offset, or a spill puts it away for one.
     pub reads_offset: bool,
 }
 
 /// Follows `start` from the node `entry` on. `has_convention` says that unknown callees keep `s[0:3]`.
-pub(super) fn trace(flow: &Flow, entry: usize, budget: &Budget, start: Values, has_convention: bool) -> Trace {
+pub(super) fn trace(flow: &Flow, entry: usize, budget: &Budget, start: ScratchWords, has_convention: bool) -> Trace {
     let root = &flow.roots[flow.nodes[entry].root];
     let (extent, first_lost) = (budget.extent(), if has_convention { 4 } else { 0 });
     let mut trace = Trace { at: vec![None; flow.nodes.len()], reads_offset: false };
@@ -182,7 +191,7 @@ pub(super) fn trace(flow: &Flow, entry: usize, budget: &Budget, start: Values, h
             let spilled = flow.nodes[node].request.filter(|it| it.1.action == Action::Spill).map(|it| it.1.regs);
             let sources = inst.sources().map(|it| it.regs()).chain(spilled);
             let mut read = sources.filter(|regs| regs.first.is_scalar()).flat_map(Regs::iter);
-            trace.reads_offset |= read.any(|reg| values.get(reg) == Value::WaveOffset);
+            trace.reads_offset |= read.any(|reg| values.get(reg) == ScratchWord::WaveOffset);
             values.step(&root.graph.target, inst);
             if root.meets_unknown(step) {
                 let lost = (first_lost..Reg::SCC.0).map(|number| Regs::one(Reg(number)));

@@ -1,6 +1,6 @@
 //! How many registers a root has, and how many it may come to have.
 
-use super::units::{Origin, Root};
+use super::root::{Counts, Origin, Root};
 use decoder::reg::Mode;
 use decoder::{Feature, Reg, RegSet, Regs, Target};
 use hardware::occupancy::Capacity;
@@ -14,24 +14,6 @@ const LEAST: Counts = Counts { sgprs: 0, vgprs: 4, agprs: 0 };
 /// What [`decoder::Descriptor::directives`] takes off the SGPRs for VCC and its like, at most.
 const SPECIAL_SGPRS: u16 = 6;
 
-/// The values of `.amdhsa_*` directives.
-pub(super) struct Directives(pub Vec<(&'static str, u64)>);
-
-impl Directives {
-    /// Zero if the target has no such directive.
-    pub fn get(&self, name: &str) -> u32 {
-        self.0.iter().find(|(other, _)| *other == name).map_or(0, |&(_, value)| value as u32)
-    }
-}
-
-/// So many registers from the start of each file.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Counts {
-    pub sgprs: u16,
-    pub vgprs: u16,
-    pub agprs: u16,
-}
-
 /// The numbered SGPRs that leave room for all the special ones. Before gfx8 those take the last numbers, and two chips of gfx8 have
 /// only 96 in all.
 pub(super) fn most_sgprs(target: &Target) -> u16 {
@@ -39,30 +21,6 @@ pub(super) fn most_sgprs(target: &Target) -> u16 {
         _ if target.has(Feature::SgprInitBug) => 90,
         _ if !target.has(Feature::XnackMask) => 100,
         _ => target.numbered_sgprs(),
-    }
-}
-
-impl Counts {
-    pub fn cover(&mut self, target: &Target, regs: Regs) {
-        let (count, first) = match regs.first {
-            reg if reg.is_vgpr() => (&mut self.vgprs, Reg::VGPR0.0),
-            reg if reg.is_agpr() => (&mut self.agprs, Reg::AGPR0.0),
-            reg if reg.0 < target.numbered_sgprs() => (&mut self.sgprs, 0),
-            _ => return,
-        };
-        *count = (regs.end() - first).max(*count);
-    }
-
-    pub fn max(self, other: Counts) -> Counts {
-        Counts {
-            sgprs: self.sgprs.max(other.sgprs),
-            vgprs: self.vgprs.max(other.vgprs),
-            agprs: self.agprs.max(other.agprs),
-        }
-    }
-
-    fn files(self) -> [Regs; 3] {
-        [Regs::new(Reg::sgpr(0), self.sgprs), Regs::new(Reg::VGPR0, self.vgprs), Regs::new(Reg::AGPR0, self.agprs)]
     }
 }
 
@@ -101,8 +59,8 @@ impl Budget {
             Origin::Bare | Origin::Fixed if !is_opaque => named.max(INITIAL),
             _ => Counts { sgprs: target.numbered_sgprs(), vgprs: 4 * VECTOR_FILE, agprs: VECTOR_FILE },
         };
-        let is_unified = target.has(Feature::UnifiedAgprs);
-        let needed = Counts { agprs: if hides_agprs && is_unified { allocated.agprs } else { 0 }, ..named }.max(named);
+        let hidden_agprs = if hides_agprs && target.has(Feature::UnifiedAgprs) { allocated.agprs } else { 0 };
+        let needed = Counts { agprs: hidden_agprs.max(named.agprs), ..named };
         // Shared VGPRs are numbered from the end of a wave's own, which therefore must stay.
         let has_shared = stated("shared_vgpr_count") > 0;
         let given = allocated.max(named).max(LEAST);
@@ -139,9 +97,9 @@ impl Budget {
         set
     }
 
-    /// Those of `regs` that the wave has.
-    pub fn clip(&self, regs: Regs) -> [Regs; 3] {
-        self.extent.files().map(|file| file.common(regs))
+    /// The registers of each file that the wave has.
+    pub fn files(&self) -> [Regs; 3] {
+        self.extent.files()
     }
 
     fn new_accum_offset(&self, counts: Counts) -> u16 {

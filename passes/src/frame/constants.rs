@@ -1,9 +1,10 @@
 //! Drops the moves that put an offset into an SGPR which holds it already, from an earlier request.
 
-use super::liveness::Flow;
+use super::flow::Flow;
+use analysis::dataflow;
 use decoder::class::Arith;
 use decoder::{Inst, Kind, Operand, Regs, Role, Unit};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 /// What the code of requests has left in SGPRs.
 type Known = Vec<(Regs, u64)>;
@@ -27,23 +28,14 @@ fn has_branch(code: &[Inst]) -> bool {
 }
 
 pub(super) fn reuse(flow: &Flow, code: &mut BTreeMap<u64, Vec<Inst>>) {
-    let mut at: Vec<Option<Known>> = vec![None; flow.nodes.len()];
-    let mut open = BTreeSet::from_iter(flow.entries.concat());
-    open.iter().for_each(|&entry| at[entry] = Some(Known::new()));
-    while let Some(number) = open.pop_first() {
-        let (node, mut known) = (&flow.nodes[number], at[number].clone().unwrap_or_default());
-        match node.request.map(|(address, _)| &code[&address]) {
-            Some(code) if has_branch(code) => known.clear(),
-            Some(code) => code.iter().for_each(|inst| _ = step(&mut known, inst)),
-            None => known.retain(|&(regs, _)| !node.busy.overlaps(regs)),
-        }
-        for &next in &node.next {
-            let before = at[next].as_ref().map(Vec::len);
-            let there = at[next].get_or_insert_with(|| known.clone());
-            there.retain(|fact| known.contains(fact));
-            open.extend((before != Some(there.len())).then_some(next));
-        }
-    }
+    let through = |node: usize, known: &mut Known| match flow.nodes[node].request.map(|(address, _)| &code[&address]) {
+        Some(code) if has_branch(code) => known.clear(),
+        Some(code) => code.iter().for_each(|inst| _ = step(known, inst)),
+        None => known.retain(|&(regs, _)| !flow.nodes[node].busy.overlaps(regs)),
+    };
+    let join = |known: &mut Known, other: &Known| known.extract_if(.., |fact| !other.contains(fact)).count() > 0;
+    let successors = |node: usize| flow.nodes[node].next.iter().copied();
+    let at = dataflow::solve(flow.nodes.len(), successors, flow.entries.concat(), &Known::new(), through, join);
     for (address, nodes) in &flow.sites {
         let holds =
             |fact: &(Regs, u64)| nodes.iter().all(|&node| at[node].as_ref().is_some_and(|it| it.contains(fact)));

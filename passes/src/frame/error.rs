@@ -7,15 +7,15 @@ use decoder::Regs;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{cause}")]
 pub struct Error {
-    /// Where.
-    pub place: Place,
-    /// Why.
-    pub cause: Cause,
+    /// The request or the slot that is refused.
+    pub subject: Subject,
+    /// What stands in its way.
+    pub cause: Refusal,
 }
 
 /// What an [`Error`] is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Subject {
     /// The instruction at this address of a module, or the item with this index in a list.
     Code(u64),
     /// The slot with this number.
@@ -25,7 +25,7 @@ pub enum Place {
 /// What stands in the way of a lowering.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
-pub enum Cause {
+pub enum Refusal {
     /// Some path can't be followed, so no register is known to be free.
     #[error(transparent)]
     Incomplete(GapCause),
@@ -37,7 +37,7 @@ pub enum Cause {
     TooSmall {
         /// The bytes up to the end of the request.
         needed: u64,
-        /// The slot's size.
+        /// The size of the slot, in bytes per lane.
         size: u32,
     },
     /// Registers are stored in whole words.
@@ -66,7 +66,7 @@ pub enum Cause {
     TooLarge {
         /// The bytes up to the end of the slot.
         needed: u64,
-        /// The target's limit.
+        /// The most bytes of scratch that the target gives a work-item.
         limit: u32,
     },
     /// The request needs scratch, and there is no way to it.
@@ -86,8 +86,8 @@ pub enum Cause {
     Internal(String),
 }
 
-impl Cause {
+impl Refusal {
     pub(super) fn at(self, address: u64) -> Error {
-        Error { place: Place::Code(address), cause: self }
+        Error { subject: Subject::Code(address), cause: self }
     }
 }

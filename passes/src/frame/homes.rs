@@ -4,7 +4,7 @@
 //! nothing else uses it anywhere between a spill and a restore of the slot, so slots that never meet share registers.
 
 use super::budget::Registers;
-use super::liveness::Flow;
+use super::flow::Flow;
 use super::reach::{SlotId, slot_id, words};
 use super::{Action, Request};
 use decoder::{Feature, Module, Reg, RegSet, Regs};
@@ -12,17 +12,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Where a scalar lives.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Lane {
+pub(super) enum ScalarHome {
     /// In this lane of a VGPR.
-    Of(Reg, u32),
+    Lane(Reg, u32),
     /// In scratch, where each word of the frame holds one scalar for each lane. This counts them.
     InScratch(u32),
 }
 
 #[derive(Default)]
 pub(super) struct Homes {
-    /// By word.
-    pub scalars: BTreeMap<u32, Lane>,
+    /// The home of each word that scalar spills write.
+    pub scalars: BTreeMap<u32, ScalarHome>,
     /// How many of those are in scratch.
     pub scalars_in_scratch: u32,
     /// The words that live in vector registers.
@@ -102,13 +102,14 @@ fn assign_lanes(flow: &mut Flow, uses: &Uses, registers: &mut Registers, taken: 
             Some(taken.len() - 1)
         });
         let (home, count) = match found.map(|index| &mut taken[index]) {
-            Some((reg, count)) => (Lane::Of(*reg, *count), count),
-            None => (Lane::InScratch(homes.scalars_in_scratch), &mut homes.scalars_in_scratch),
+            Some((reg, count)) => (ScalarHome::Lane(*reg, *count), count),
+            None => (ScalarHome::InScratch(homes.scalars_in_scratch), &mut homes.scalars_in_scratch),
         };
         *count += 1;
         homes.scalars.insert(word, home);
     }
-    let regs = homes.scalars.values().filter_map(|home| if let &Lane::Of(reg, _) = home { Some(reg) } else { None });
+    let regs =
+        homes.scalars.values().filter_map(|home| if let &ScalarHome::Lane(reg, _) = home { Some(reg) } else { None });
     hold(flow, &nodes, regs);
     homes
 }

@@ -2,8 +2,8 @@
 
 use super::homes::Homes;
 use super::reach::SlotId;
-use super::units::Root;
-use super::{Cause, Error, Place};
+use super::root::Root;
+use super::{Error, Refusal, Subject};
 use hardware::occupancy::Capacity;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -64,7 +64,7 @@ impl Layout {
             let mut end = start + 4 * u64::from(spares.get(&frame).copied().unwrap_or(0));
             let check = |end: u64, slot| match below + end {
                 needed if needed > limit.into() => {
-                    Err(Error { place: Place::Slot(slot), cause: Cause::TooLarge { needed, limit } })
+                    Err(Error { subject: Subject::Slot(slot), cause: Refusal::TooLarge { needed, limit } })
                 }
                 _ => Ok(()),
             };

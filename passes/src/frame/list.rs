@@ -1,7 +1,7 @@
 //! Lowers a kernel that is a plain list of instructions and requests.
 
 use super::budget::most_sgprs;
-use super::{Action, Cause, Error, Linkage, Place, Request, Route, parse, plan};
+use super::{Action, Error, Linkage, Refusal, Request, Route, Subject, parse, plan};
 use crate::Code;
 use analysis::flow::Graph;
 use decoder::{Descriptor, Inst, Reg, Regs, Target};
@@ -16,17 +16,17 @@ pub enum Item {
 }
 
 impl Item {
-    /// `spill regs, slot`.
+    /// The request `spill regs, slot`, which saves registers.
     pub fn spill(regs: Regs, slot: usize) -> Item {
         Item::Request(Request { action: Action::Spill, regs, slot, offset: 0 })
     }
 
-    /// `restore regs, slot`.
+    /// The request `restore regs, slot`, which gives them back.
     pub fn restore(regs: Regs, slot: usize) -> Item {
         Item::Request(Request { action: Action::Restore, regs, slot, offset: 0 })
     }
 
-    /// `frame_address reg, slot, offset`.
+    /// The request `frame_address reg, slot, offset`, which gives the scratch address of a byte of the slot.
     pub fn address(reg: Reg, slot: usize, offset: u32) -> Item {
         Item::Request(Request { action: Action::Address, regs: Regs::one(reg), slot, offset })
     }
@@ -37,13 +37,13 @@ impl Item {
 pub struct Kernel<'a> {
     /// Its target, with its wave size.
     pub target: Target,
-    /// Its code.
+    /// Its instructions and requests, in the order of the text.
     pub code: &'a [Item],
     /// The size of each slot, in bytes per lane.
     pub slots: &'a [u32],
     /// Its descriptor. Without one it can have scratch only where the hardware sets that up.
     pub descriptor: Option<Descriptor>,
-    /// See [`Linkage::largest_workgroup`].
+    /// The most work-items in one of its workgroups, as in [`Linkage::largest_workgroup`].
     pub largest_workgroup: Option<u32>,
 }
 
@@ -60,7 +60,10 @@ pub struct Lowered {
     pub routes: BTreeSet<Route>,
 }
 
-/// Lowers the requests of a kernel. [`Place::Code`] in an error is an index into [`Kernel::code`].
+/// Lowers the requests of a kernel. [`Subject::Code`] in an error is an index into [`Kernel::code`].
+///
+/// # Errors
+/// Those of [`plan`], and if the result can't be laid out or no descriptor can state its needs.
 pub fn lower(kernel: &Kernel) -> Result<Lowered, Error> {
     let &Kernel { target, code, slots, descriptor, largest_workgroup } = kernel;
     let stand_in = parse(&target, Request::STAND_IN).map_err(|cause| cause.at(0))?;
@@ -72,9 +75,9 @@ pub fn lower(kernel: &Kernel) -> Result<Lowered, Error> {
             module.frame_requests.insert(address, request);
         }
     }
-    let by_index = |Error { place, cause }| match place {
-        Place::Code(address) => cause.at(addresses.partition_point(|&other| other < address) as u64),
-        place => Error { place, cause },
+    let by_index = |Error { subject, cause }| match subject {
+        Subject::Code(address) => cause.at(addresses.partition_point(|&other| other < address) as u64),
+        subject => Error { subject, cause },
     };
     let linkage = Linkage { largest_workgroup, ..Linkage::default() };
     let mut lowering = plan(&module, slots, &|_| linkage).map_err(by_index)?;
@@ -88,8 +91,8 @@ pub fn lower(kernel: &Kernel) -> Result<Lowered, Error> {
         edits.edit(entry).before.splice(0..0, setup.prologue.drain(..));
     }
     let (laid_out, _) = unlowered.edited(&graph, &edits).map_err(|error| match error {
-        crate::Error::OutOfRange(index) | crate::Error::ReadsPc(index) => Cause::Layout(error).at(index.into()),
-        _ => Cause::Layout(error).at(0),
+        crate::Error::OutOfRange(index) | crate::Error::ReadsPc(index) => Refusal::Layout(error).at(index.into()),
+        _ => Refusal::Layout(error).at(0),
     })?;
     let descriptor =
         descriptor.map(|old| raised(&target, old, &setup.directives)).transpose().map_err(|it| it.at(0))?;
@@ -97,7 +100,7 @@ pub fn lower(kernel: &Kernel) -> Result<Lowered, Error> {
     Ok(Lowered { code, descriptor, directives: setup.directives, routes: lowering.routes })
 }
 
-fn raised(target: &Target, old: Descriptor, least: &[(&'static str, u64)]) -> Result<Descriptor, Cause> {
+fn raised(target: &Target, old: Descriptor, least: &[(&'static str, u64)]) -> Result<Descriptor, Refusal> {
     let Some(mut directives) = old.directives(target) else { return Ok(old) };
     // The directives reserve every special SGPR. With the most that can go beside those, a wave has all that there are.
     let needs_specials = least.iter().any(|&(name, _)| name == "reserve_flat_scratch");
@@ -106,5 +109,5 @@ fn raised(target: &Target, old: Descriptor, least: &[(&'static str, u64)]) -> Re
         let wanted = least.iter().filter(|(other, _)| other == name).map(|&(_, least)| least.min(most));
         *value = wanted.fold(*value, u64::max);
     }
-    Descriptor::from_directives(target, &directives).map_err(|cause| Cause::Descriptor(cause.to_string()))
+    Descriptor::from_directives(target, &directives).map_err(|cause| Refusal::Descriptor(cause.to_string()))
 }

@@ -29,28 +29,30 @@
 //! [`plan`] does the same for a module with several kernels and the functions that they call, and leaves the layout
 //! to its caller.
 
+mod attempts;
 mod base;
 mod budget;
 mod constants;
 mod error;
+mod flow;
 mod homes;
 mod layout;
 mod list;
-mod liveness;
 mod reach;
+mod root;
 mod routes;
 mod scavenger;
 mod scratch;
 mod setup;
 mod stack;
-mod unit;
 mod units;
 
+use crate::hints::{clauses, delays};
 use crate::{Edit, Form, Plan};
 use analysis::flow::Graph;
 pub use decoder::module::{FrameAction as Action, FrameRequest as Request};
 use decoder::{Inst, Module, Target};
-pub use error::{Cause, Error, Place};
+pub use error::{Error, Refusal, Subject};
 pub use list::{Item, Kernel, Lowered, lower};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -145,13 +147,16 @@ pub struct Lowering {
 /// Plans the lowering of [`Module::frame_requests`].
 ///
 /// `slots` has the size of each slot in bytes per lane. Every function has its own copy of a slot.
+///
+/// # Errors
+/// If a request is malformed, restores what no spill has written, or finds no register or scratch. See [`Refusal`].
 pub fn plan(module: &Module, slots: &[u32], linkage: &dyn Fn(usize) -> Linkage) -> Result<Lowering, Error> {
     reach::check_operands(module, slots)?;
     let owners: BTreeSet<usize> = module.frame_requests.keys().filter_map(|&at| module.function_at(at)).collect();
     let bound = owners.iter().copied().filter(|&function| linkage(function).is_exported).collect();
     let mut lowering = Lowering { bound, ..Lowering::default() };
     for roots in units::find(module, &owners, linkage)? {
-        unit::lower(module, slots, &roots, &mut lowering)?;
+        attempts::lower(module, slots, &roots, &mut lowering)?;
         roots.iter().for_each(|root| _ = lowering.bound.remove(&root.function));
     }
     Ok(lowering)
@@ -172,19 +177,19 @@ impl Lowering {
         // Spill code joins no clause, whatever it is made of.
         let cut = Vec::from_iter(parse(&graph.target, "s_endpgm"));
         requests().for_each(|(index, _)| plan.edit(index).after.clone_from(&cut));
-        crate::clauses::mend(graph, &mut plan);
+        clauses::mend(graph, &mut plan);
         for (index, code) in requests() {
             *plan.edit(index) = Edit { before: code.clone(), form: Form::Removed, after: Vec::new() };
         }
-        crate::delays::mend(graph, &mut plan);
+        delays::mend(graph, &mut plan);
         plan
     }
 }
 
-fn parse(target: &Target, text: &str) -> Result<Inst, Cause> {
-    Inst::parse(target, text).map_err(|error| Cause::Internal(format!("`{text}`: {error}")))
+fn parse(target: &Target, text: &str) -> Result<Inst, Refusal> {
+    Inst::parse(target, text).map_err(|error| Refusal::Internal(format!("`{text}`: {error}")))
 }
 
-fn parse_all(target: &Target, lines: &[String]) -> Result<Vec<Inst>, Cause> {
+fn parse_all(target: &Target, lines: &[String]) -> Result<Vec<Inst>, Refusal> {
     lines.iter().map(|line| parse(target, line)).collect()
 }

@@ -1,8 +1,8 @@
 //! Checks each request, and finds which spills reach each restore.
 
 use super::budget::VECTOR_FILE;
-use super::liveness::Flow;
-use super::{Action, Cause, Error, Place, Request};
+use super::flow::Flow;
+use super::{Action, Error, Refusal, Request, Subject};
 use decoder::{Feature, Module, Reg, Regs, Target, Traits};
 use hardware::occupancy::Capacity;
 use hashbrown::{HashMap, HashSet};
@@ -41,21 +41,24 @@ pub(super) fn check_operands(module: &Module, slots: &[u32]) -> Result<(), Error
     let limit = module.functions.iter().map(|function| Capacity::of(&function.target).scratch_bytes).max();
     let limit = limit.unwrap_or(Capacity::of(&module.target).scratch_bytes);
     if let Some(slot) = slots.iter().position(|&bytes| bytes > limit) {
-        return Err(Error { place: Place::Slot(slot), cause: Cause::TooLarge { needed: slots[slot].into(), limit } });
+        return Err(Error {
+            subject: Subject::Slot(slot),
+            cause: Refusal::TooLarge { needed: slots[slot].into(), limit },
+        });
     }
     for (&address, &request) in &module.frame_requests {
-        let size = *slots.get(request.slot).ok_or(Cause::UnknownSlot(request.slot).at(address))?;
-        check_registers(&module.target, request).map_err(|why| Cause::Operand(request.regs, why).at(address))?;
+        let size = *slots.get(request.slot).ok_or(Refusal::UnknownSlot(request.slot).at(address))?;
+        check_registers(&module.target, request).map_err(|why| Refusal::Operand(request.regs, why).at(address))?;
         let is_address = request.action == Action::Address;
         let needed = u64::from(request.offset) + if is_address { 1 } else { 4 * u64::from(request.regs.count) };
         if needed > size.into() {
-            return Err(Cause::TooSmall { needed, size }.at(address));
+            return Err(Refusal::TooSmall { needed, size }.at(address));
         }
         if !is_address && request.offset % 4 != 0 {
-            return Err(Cause::Misaligned(request.offset).at(address));
+            return Err(Refusal::Misaligned(request.offset).at(address));
         }
         if module.function_at(address).is_none() {
-            return Err(Cause::Operand(request.regs, "this line is outside every function").at(address));
+            return Err(Refusal::Operand(request.regs, "this line is outside every function").at(address));
         }
     }
     Ok(())
@@ -106,19 +109,19 @@ pub(super) fn check_paths(module: &Module, flow: &Flow) -> Result<HashSet<(u64, 
     for (address, request, nodes) in flow.requests() {
         let (id, is_vector) = (slot_id(module, address, request), request.regs.first.is_vector());
         if nodes.iter().flat_map(|&node| flow.steps(node)).any(|step| step.inst.is(Traits::IN_MODE)) {
-            return Err(Cause::InMode.at(address));
+            return Err(Refusal::InMode.at(address));
         }
         if request.action != Action::Address && !is_vector && addressed.contains(&id) {
-            return Err(Cause::ScalarInAddressed.at(address));
+            return Err(Refusal::ScalarInAddressed.at(address));
         }
         if request.action != Action::Restore {
             continue;
         }
         for (word, sources) in words(request).zip(sources(module, flow, id, words(request), nodes)) {
             match sources {
-                Sources { scalar: false, vector: false } => return Err(Cause::Unreached(4 * word).at(address)),
-                Sources { vector: true, .. } if !is_vector => return Err(Cause::VectorToScalar.at(address)),
-                Sources { scalar: true, vector: true } => return Err(Cause::MixedSpills.at(address)),
+                Sources { scalar: false, vector: false } => return Err(Refusal::Unreached(4 * word).at(address)),
+                Sources { vector: true, .. } if !is_vector => return Err(Refusal::VectorToScalar.at(address)),
+                Sources { scalar: true, vector: true } => return Err(Refusal::MixedSpills.at(address)),
                 Sources { scalar: true, .. } if is_vector => _ = broadcasts.insert((address, word)),
                 _ => {}
             }
@@ -131,5 +134,5 @@ pub(super) fn check_paths(module: &Module, flow: &Flow) -> Result<HashSet<(u64, 
 pub(super) fn check_dead(module: &Module, function: usize, address: u64, request: Request) -> Result<(), Error> {
     let mut others = module.frame_requests.range(module.functions[function].range.clone());
     let is_written = others.any(|(_, other)| other.slot == request.slot && other.action != Action::Restore);
-    if is_written { Ok(()) } else { Err(Cause::Unreached(request.offset).at(address)) }
+    if is_written { Ok(()) } else { Err(Refusal::Unreached(request.offset).at(address)) }
 }

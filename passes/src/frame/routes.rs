@@ -1,11 +1,10 @@
 //! The ways between registers and their homes.
 
-use super::homes::{Homes, Lane};
+use super::homes::{Homes, ScalarHome};
 use super::layout::Offsets;
 use super::scavenger::{Failure, Writer, Written};
-use super::scratch::Resort;
-use super::{Cause, Route};
-use crate::planted::Fault;
+use super::scratch::Fallback;
+use super::{Refusal, Route};
 use decoder::{Feature, Reg, Regs};
 
 /// The most registers that share one address, so that others are left to borrow.
@@ -42,7 +41,7 @@ fn runs(regs: Regs, word: u32, continues: impl Fn(u32, u16) -> bool) -> Vec<(Reg
 }
 
 fn missing_home() -> Failure {
-    Cause::Internal("a scalar has no home".to_owned()).into()
+    Refusal::Internal("a scalar has no home".to_owned()).into()
 }
 
 impl Move<'_> {
@@ -53,16 +52,16 @@ impl Move<'_> {
         }
         let (lanes, home) = (writer.target.lanes(), |word: u32| self.homes.scalars.get(&word).copied());
         let continues = |word: u32, _| match (home(word - 1), home(word)) {
-            (Some(Lane::InScratch(_)), Some(Lane::InScratch(place))) => place % lanes != 0,
+            (Some(ScalarHome::InScratch(_)), Some(ScalarHome::InScratch(place))) => place % lanes != 0,
             _ => false,
         };
         for (regs, word) in runs(regs, word, continues) {
             match home(word).ok_or_else(missing_home)? {
-                Lane::Of(vgpr, lane) => {
+                ScalarHome::Lane(vgpr, lane) => {
                     writer.routes.push(Route::Lanes);
                     self.lanes(writer, regs, Regs::one(vgpr), lane);
                 }
-                Lane::InScratch(place) => {
+                ScalarHome::InScratch(place) => {
                     let (row, first_lane) = (place / lanes, place % lanes);
                     let is_shared = (self.homes.scalars_in_scratch - row * lanes).min(lanes) > regs.count.into();
                     self.row(writer, Row { regs, first_lane, offset: self.offsets.scalars + 4 * row, is_shared })?;
@@ -88,7 +87,6 @@ impl Move<'_> {
 
     fn lanes(self, writer: &mut Writer, regs: Regs, vgpr: Regs, first_lane: u32) {
         for (sgpr, lane) in regs.iter().map(Regs::one).zip(first_lane..) {
-            let lane = if Fault::OneLaneForAll.is_planted() { 0 } else { lane };
             writer.put(match self.is_spill {
                 true => format!("v_writelane_b32 {vgpr}, {sgpr}, {lane}"),
                 false => format!("v_readlane_b32 {sgpr}, {vgpr}, {lane}"),
@@ -100,7 +98,7 @@ impl Move<'_> {
         // The SGPRs that keep EXEC may be the ones that the address needs.
         let mut attempt = writer.clone();
         match attempt.scoped(|writer| self.row_under_mask(writer, row)) {
-            Err(Failure::Refused(Cause::NoRegister(_))) => writer.scoped(|writer| self.row_in_halves(writer, row)),
+            Err(Failure::Refused(Refusal::NoRegister(_))) => writer.scoped(|writer| self.row_in_halves(writer, row)),
             written => written.map(|()| *writer = attempt),
         }
     }
@@ -108,7 +106,7 @@ impl Move<'_> {
     /// Enables just the lanes of the scalars, whatever EXEC is.
     fn row_under_mask(self, writer: &mut Writer, Row { regs, first_lane, offset, .. }: Row) -> Written {
         let (lanes, exec) = (writer.target.lanes(), exec(writer));
-        let saved = writer.take_scalars(exec.count).ok_or(Cause::NoRegister("SGPR"))?;
+        let saved = writer.take_scalars(exec.count).ok_or(Refusal::NoRegister("SGPR"))?;
         writer.routes.push(Route::SavedExec);
         writer.leave_exec();
         writer.put(format!("s_mov_b{lanes} {saved}, {exec}"));
@@ -188,7 +186,7 @@ impl Move<'_> {
         // No memory instruction of gfx908 takes an AGPR.
         writer.routes.push(Route::ThroughVgpr);
         writer.with_vector(|writer, vgpr| {
-            writer.with_operands(offset, regs.count, Resort::Borrow, &mut |writer, at| {
+            writer.with_operands(offset, regs.count, Fallback::Borrow, &mut |writer, at| {
                 for (agpr, number) in regs.iter().map(Regs::one).zip(0..) {
                     if self.is_spill {
                         copy(writer, vgpr, agpr)?;
@@ -211,7 +209,7 @@ fn exec(writer: &Writer) -> Regs {
 fn with_relay(writer: &mut Writer, body: impl FnOnce(&mut Writer, Regs) -> Written) -> Written {
     writer.routes.push(Route::ThroughSgpr);
     writer.scoped(|writer| {
-        let relay = writer.take_scalars(1).ok_or(Cause::NoRegister("SGPR"))?;
+        let relay = writer.take_scalars(1).ok_or(Refusal::NoRegister("SGPR"))?;
         body(writer, relay)
     })
 }

@@ -2,19 +2,20 @@
 
 use super::base::Base;
 use super::budget::Registers;
-use super::{Cause, Route, parse_all};
+use super::{Refusal, Route, parse_all};
+use crate::planted;
 use decoder::{Inst, Reg, RegSet, Regs, Target};
 use std::ops::Range;
 
 /// Why a request has no code yet.
 pub(super) enum Failure {
-    Refused(Cause),
+    Refused(Refusal),
     /// Its frame needs another word for a borrowed VGPR.
     NeedsSpare,
 }
 
-impl From<Cause> for Failure {
-    fn from(cause: Cause) -> Failure {
+impl From<Refusal> for Failure {
+    fn from(cause: Refusal) -> Failure {
         Failure::Refused(cause)
     }
 }
@@ -40,7 +41,7 @@ pub(super) struct Writer<'a> {
     pub registers: Registers<'a>,
     pub blocked: Blocked,
     /// The way to scratch, or why there is none.
-    pub base: Result<Base, Cause>,
+    pub base: Result<Base, Refusal>,
     pub routes: Vec<Route>,
     /// Every scalar that has served for a while.
     pub scavenged: RegSet,
@@ -49,13 +50,13 @@ pub(super) struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(target: Target, registers: Registers<'a>, blocked: Blocked, base: Result<Base, Cause>) -> Writer<'a> {
+    pub fn new(target: Target, registers: Registers<'a>, blocked: Blocked, base: Result<Base, Refusal>) -> Writer<'a> {
         let (routes, scavenged, lines) = Default::default();
         Writer { target, registers, blocked, base, routes, scavenged, lines, changes_scc: false }
     }
 
     pub fn put(&mut self, line: String) {
-        self.lines.push(line);
+        self.lines.push(planted::in_spill_code(line));
     }
 
     /// Adds an instruction that writes SCC.
@@ -109,7 +110,7 @@ impl<'a> Writer<'a> {
 
     /// A live VGPR, and the offset of the word in which it can wait.
     pub fn borrow(&mut self) -> Result<(Regs, u32), Failure> {
-        let regs = self.registers.take(Reg::VGPR0, 1, &self.blocked.pinned).ok_or(Cause::NoRegister("VGPR"))?;
+        let regs = self.registers.take(Reg::VGPR0, 1, &self.blocked.pinned).ok_or(Refusal::NoRegister("VGPR"))?;
         let offset = self.blocked.spares.start;
         if self.blocked.spares.is_empty() {
             return Err(Failure::NeedsSpare);
@@ -133,27 +134,26 @@ impl<'a> Writer<'a> {
     }
 
     /// The instructions, with what keeps a live SCC.
-    pub fn finish(&mut self) -> Result<Vec<Inst>, Cause> {
+    pub fn finish(&mut self) -> Result<Vec<Inst>, Refusal> {
         let body = parse_all(&self.target, &self.lines)?;
         if !self.changes_scc || !self.blocked.whole.overlaps(Regs::one(Reg::SCC)) {
             return Ok(body);
         }
         self.blocked.whole.join(&self.scavenged);
         let words = body.iter().map(|inst| inst.words().len()).sum::<usize>();
-        let (route, parts) = match self.take_scalars(1) {
-            Some(saved) => (
-                Route::SccInSgpr,
-                vec![vec![format!("s_cselect_b32 {saved}, 1, 0")], vec![format!("s_cmp_lg_u32 {saved}, 0")]],
-            ),
+        // A copy of the body goes between each two parts.
+        let parts = match self.take_scalars(1) {
+            Some(saved) => {
+                self.routes.push(Route::SccInSgpr);
+                vec![vec![format!("s_cselect_b32 {saved}, 1, 0")], vec![format!("s_cmp_lg_u32 {saved}, 0")]]
+            }
             None => {
-                let between = vec!["s_cmp_lg_u32 0, 0".to_owned(), format!("s_branch {}", words + 1)];
-                (
-                    Route::SccByBranch,
-                    vec![vec![format!("s_cbranch_scc1 {}", words + 2)], between, vec!["s_cmp_eq_u32 0, 0".to_owned()]],
-                )
+                self.routes.push(Route::SccByBranch);
+                let to_second_copy = vec![format!("s_cbranch_scc1 {}", words + 2)];
+                let clear_and_leave = vec!["s_cmp_lg_u32 0, 0".to_owned(), format!("s_branch {}", words + 1)];
+                vec![to_second_copy, clear_and_leave, vec!["s_cmp_eq_u32 0, 0".to_owned()]]
             }
         };
-        self.routes.push(route);
         let parts = parts.iter().map(|lines| parse_all(&self.target, lines)).collect::<Result<Vec<_>, _>>()?;
         Ok(parts.join(&body[..]))
     }

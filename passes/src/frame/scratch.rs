@@ -2,7 +2,7 @@
 
 use super::base::Base;
 use super::scavenger::{Writer, Written};
-use super::{Cause, Route};
+use super::{Refusal, Route};
 use decoder::{Feature, Reg, Regs, Target};
 
 /// The largest number that needs no literal.
@@ -27,7 +27,7 @@ impl Operands {
 
 /// What an access may do for an offset that no dead register can hold.
 #[derive(Clone, Copy)]
-pub(super) enum Resort {
+pub(super) enum Fallback {
     /// Put it into this VGPR, which the access's last instruction loads.
     Result(Regs),
     Borrow,
@@ -54,7 +54,7 @@ impl Writer<'_> {
         &mut self,
         offset: u32,
         words: u16,
-        resort: Resort,
+        fallback: Fallback,
         body: &mut dyn FnMut(&mut Self, Operands) -> Written,
     ) -> Written {
         let base @ Base { resource, pointer } = self.base.clone()?;
@@ -91,16 +91,16 @@ impl Writer<'_> {
             };
             // Most chips' `scratch_*` take an SGPR or a VGPR, and not both.
             if resource.is_some() || pointer.is_none() {
-                let result = if let Resort::Result(result) = resort { Some(result) } else { None };
+                let result = if let Fallback::Result(result) = fallback { Some(result) } else { None };
                 if let Some(vector) = result.or_else(|| this.take_vector()) {
                     return in_vector(this, vector);
                 }
             }
-            let (low, high) = match (pointer, resource, resort) {
+            let (low, high) = match (pointer, resource, fallback) {
                 (Some(pointer), ..) => (pointer, None),
                 (None, Some(Regs { first, .. }), _) => (Regs::one(first), Some(Regs::one(Reg(first.0 + 1)))),
-                (None, None, Resort::Borrow) => return this.with_vector(in_vector),
-                (None, None, _) => return Err(Cause::NoRegister("SGPR or VGPR for its address").into()),
+                (None, None, Fallback::Borrow) => return this.with_vector(in_vector),
+                (None, None, _) => return Err(Refusal::NoRegister("SGPR or VGPR for its address").into()),
             };
             let shift = |this: &mut Self, first: &str, second: &str| {
                 this.put_arithmetic(format!("{first} {low}, {low}, {scaled}"));
@@ -141,10 +141,10 @@ impl Writer<'_> {
         }
     }
 
-    fn transfer_or(&mut self, is_store: bool, regs: Regs, offset: u32, resort: Resort) -> Written {
+    fn transfer_or(&mut self, is_store: bool, regs: Regs, offset: u32, fallback: Fallback) -> Written {
         let last = Regs::one(Reg(regs.end() - 1));
-        let resort = if !is_store && last.first.is_vgpr() { Resort::Result(last) } else { resort };
-        self.with_operands(offset, regs.count, resort, &mut |this, at| {
+        let fallback = if !is_store && last.first.is_vgpr() { Fallback::Result(last) } else { fallback };
+        self.with_operands(offset, regs.count, fallback, &mut |this, at| {
             this.access(is_store, regs, at);
             Ok(())
         })
@@ -152,12 +152,12 @@ impl Writer<'_> {
 
     /// Stores or loads the active lanes of `regs`.
     pub fn transfer(&mut self, is_store: bool, regs: Regs, offset: u32) -> Written {
-        self.transfer_or(is_store, regs, offset, Resort::Borrow)
+        self.transfer_or(is_store, regs, offset, Fallback::Borrow)
     }
 
     /// The same for a borrowed VGPR, which has to do without borrowing another.
     pub fn park(&mut self, is_store: bool, regs: Regs, offset: u32) -> Written {
-        self.transfer_or(is_store, regs, offset, Resort::Nothing)
+        self.transfer_or(is_store, regs, offset, Fallback::Nothing)
     }
 
     /// Puts the address of `offset` into a VGPR or an SGPR. `stack` is the base of a frame on the stack.

@@ -1,10 +1,10 @@
 //! Writes the prologue that gives a kernel its way to scratch, on chips where the hardware doesn't.
 
-use super::base::{self, Kit, Value, Values};
-use super::budget::{Budget, Directives};
-use super::liveness::Flow;
-use super::units::Root;
-use super::{Cause, Route};
+use super::base::{self, Addressing, ScratchWord, ScratchWords};
+use super::budget::Budget;
+use super::flow::Flow;
+use super::root::{Directives, Root};
+use super::{Refusal, Route};
 use decoder::{Feature, Inst, Reg, RegSet, Regs, Target, Traits, Unit};
 
 const MOST_USER_SGPRS: u16 = 16;
@@ -18,7 +18,7 @@ const FLAT_INIT: &str = "user_sgpr_flat_scratch_init";
 #[derive(Clone, Copy)]
 pub(super) enum Scheme {
     /// By what the code sets up for itself.
-    Shared(Kit),
+    Shared(Addressing),
     /// By a resource that the prologue leaves in these SGPRs.
     OwnResource(Regs),
     /// By flat scratch, which the prologue sets up.
@@ -26,11 +26,11 @@ pub(super) enum Scheme {
 }
 
 impl Scheme {
-    pub fn kit(self) -> Kit {
+    pub fn addressing(self) -> Addressing {
         match self {
-            Scheme::Shared(kit) => kit,
-            Scheme::OwnResource(_) => Kit::Resource,
-            Scheme::OwnFlatScratch => Kit::FlatScratch,
+            Scheme::Shared(addressing) => addressing,
+            Scheme::OwnResource(_) => Addressing::Resource,
+            Scheme::OwnFlatScratch => Addressing::FlatScratch,
         }
     }
 }
@@ -72,15 +72,18 @@ impl Initial {
         self.has_resource
     }
 
-    fn values(&self) -> Values {
-        let mut values = Values::UNKNOWN;
+    fn values(&self) -> ScratchWords {
+        let mut values = ScratchWords::UNKNOWN;
         if self.has_resource {
-            values.set(Reg::sgpr(0), &Values::resource(false));
+            values.set(Reg::sgpr(0), &ScratchWords::resource(false));
         }
         if self.has_flat_init {
-            values.set(Reg::sgpr(self.flat_init), &[0, 1].map(|word| Value::Initial(Kit::FlatScratch, word)));
+            values.set(
+                Reg::sgpr(self.flat_init),
+                &[0, 1].map(|word| ScratchWord::Initial(Addressing::FlatScratch, word)),
+            );
         }
-        values.set(Reg::sgpr(self.wave_offset), &[Value::WaveOffset]);
+        values.set(Reg::sgpr(self.wave_offset), &[ScratchWord::WaveOffset]);
         values
     }
 }
@@ -92,7 +95,7 @@ pub(super) struct Start {
     /// The SGPRs that a wave now starts with.
     pub sgprs: u16,
     /// What the prologue leaves.
-    pub values: Values,
+    pub values: ScratchWords,
     /// Whether the code itself makes `s[0:3]` what the calling convention expects.
     pub has_convention: bool,
     pub routes: Vec<Route>,
@@ -115,7 +118,7 @@ pub(super) fn start(
     budget: &Budget,
     scheme: Scheme,
     is_addressed: bool,
-) -> Result<Start, Cause> {
+) -> Result<Start, Refusal> {
     let (root, live) = (&flow.roots[flow.nodes[entry].root], &flow.nodes[entry].live);
     let (target, old) = (&root.graph.target, Initial::of(directives));
     let mut values = old.values();
@@ -124,7 +127,7 @@ pub(super) fn start(
         directives.get(WAVE_OFFSET) != 0 && base::trace(flow, entry, budget, values, true).reads_offset;
     let sets_flat = root.graph.insts.iter().any(|inst| base::writes_flat_scratch(target, inst));
     let wants_resource =
-        matches!(scheme, Scheme::Shared(Kit::Resource)) || is_addressed && live.overlaps(Regs::one(Reg(0)));
+        matches!(scheme, Scheme::Shared(Addressing::Resource)) || is_addressed && live.overlaps(Regs::one(Reg(0)));
     let readies_resource = old.has_resource && !has_convention && wants_resource;
     let readies_flat =
         matches!(scheme, Scheme::OwnFlatScratch) || is_addressed && !sets_flat && needs_flat_scratch(root);
@@ -147,23 +150,23 @@ pub(super) fn start(
     if let Scheme::OwnResource(resource) = scheme {
         start.prologue.extend(add_offset(resource.first.0));
         start.prologue.push(format!("s_mov_b64 {}, s[2:3]", Regs::new(Reg(resource.first.0 + 2), 2)));
-        values.set(resource.first, &Values::resource(true));
+        values.set(resource.first, &ScratchWords::resource(true));
     }
     if readies_resource {
         start.prologue.extend(add_offset(0));
-        values.set(Reg::sgpr(0), &Values::resource(true));
+        values.set(Reg::sgpr(0), &ScratchWords::resource(true));
     }
     if readies_flat {
         start.prologue.extend(flat_scratch(target, old.flat_init + by_resource, wave_offset));
-        values.set(base::flat_scratch(target), &Values::FLAT_SCRATCH);
+        values.set(base::flat_scratch(target), &ScratchWords::FLAT_SCRATCH);
         start.directives.extend((target.has(Feature::SgprAllocation)).then_some(("reserve_flat_scratch", 1)));
     }
     if user > old.user {
         if user > MOST_USER_SGPRS {
-            return Err(Cause::NoScratch("the kernel has no user SGPRs left through which to ask for it"));
+            return Err(Refusal::NoScratch("the kernel has no user SGPRs left through which to ask for it"));
         }
         if root.graph.entries.len() > 1 {
-            return Err(Cause::NoScratch(
+            return Err(Refusal::NoScratch(
                 "asking for it would move the preloaded arguments; set `.amdhsa_user_sgpr_private_segment_buffer 1`",
             ));
         }
@@ -213,7 +216,7 @@ fn move_back(last: u16, live: &RegSet, moved: &dyn Fn(u16) -> u16) -> Vec<String
 }
 
 /// Older firmware runs the kernel's own preload prologue first. That must lead to `entry`, with what ours reads intact.
-fn check_preload(flow: &Flow, entry: usize, old: Initial) -> Result<(), Cause> {
+fn check_preload(flow: &Flow, entry: usize, old: Initial) -> Result<(), Refusal> {
     let entries = &flow.entries[flow.nodes[entry].root];
     let (start, initial) = (flow.nodes[entry].insts.start, old.values());
     let is_harmless =
@@ -224,7 +227,7 @@ fn check_preload(flow: &Flow, entry: usize, old: Initial) -> Result<(), Cause> {
             continue;
         }
         if flow.nodes[node].insts.start > start || !flow.steps(node).all(|step| is_harmless(step.inst)) {
-            return Err(Cause::NoScratch(
+            return Err(Refusal::NoScratch(
                 "the first 256 bytes of the kernel do more than load the preloaded arguments",
             ));
         }

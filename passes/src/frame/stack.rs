@@ -1,11 +1,10 @@
 //! Keeps frames clear of the stack that calls use.
 
-use super::budget::Directives;
+use super::flow::Flow;
 use super::layout::STACK_ALIGNMENT;
-use super::liveness::Flow;
+use super::root::{Directives, Root, STACK_POINTER};
 use super::setup::Initial;
-use super::units::{Root, STACK_POINTER};
-use super::{Cause, Lowering, parse};
+use super::{Lowering, Refusal, parse};
 use analysis::flow::{Exit, Graph};
 use decoder::class::Arith;
 use decoder::{Feature, Inst, Kind, Operand, Reg, Regs, Role, Unit};
@@ -27,10 +26,10 @@ fn scale(roots: &[Root]) -> u32 {
 }
 
 /// Gives the function of an open root `bytes` at its stack pointer, by moving that during its calls.
-pub(super) fn reserve(flow: &Flow, number: usize, bytes: u32, lowering: &mut Lowering) -> Result<(), Cause> {
+pub(super) fn reserve(flow: &Flow, number: usize, bytes: u32, lowering: &mut Lowering) -> Result<(), Refusal> {
     let (root, distance) = (&flow.roots[number], bytes * scale(flow.roots));
     if root.own().any(|(inst, _)| inst.reads(POINTER) || inst.writes(POINTER)) {
-        return Err(Cause::NoScratch(
+        return Err(Refusal::NoScratch(
             "unknown code may call this function, and nothing says how much of the stack at s32 it uses already",
         ));
     }
@@ -46,7 +45,7 @@ pub(super) fn reserve(flow: &Flow, number: usize, bytes: u32, lowering: &mut Low
             .map(|&next| &flow.nodes[next])
             .chain(nodes().filter(|it| it.insts.start == call.insts.end));
         if around.any(|node| node.live.overlaps(Regs::one(Reg::SCC))) {
-            return Err(Cause::NoScratch("SCC is live across a call, where the stack pointer has to move"));
+            return Err(Refusal::NoScratch("SCC is live across a call, where the stack pointer has to move"));
         }
         let edit = lowering.beside.entry(root.graph.addresses[call.insts.end as usize - 1]).or_default();
         edit.before = vec![parse(&root.graph.target, &format!("s_add_u32 s32, s32, {distance}"))?];
@@ -78,10 +77,10 @@ pub(super) fn start(kernel: &Graph) -> Option<u32> {
 }
 
 /// Starts a stack of unknown size above a frame that ends at `end`. Gives how far it has moved.
-pub(super) fn lift(roots: &[Root], root: &Root, end: u32, lowering: &mut Lowering) -> Result<u32, Cause> {
+pub(super) fn lift(roots: &[Root], root: &Root, end: u32, lowering: &mut Lowering) -> Result<u32, Refusal> {
     let (top, scale) = (end.next_multiple_of(STACK_ALIGNMENT), scale(roots));
     let why = "the kernel's stack is dynamic, and no `s_mov_b32 s32` shows its start";
-    let start = start(&root.graph).ok_or(Cause::NoScratch(why))?;
+    let start = start(&root.graph).ok_or(Refusal::NoScratch(why))?;
     for (_, address) in root.own().filter(|(inst, _)| constant_start(inst).is_some()) {
         let set = parse(&root.graph.target, &format!("s_mov_b32 s32, {}", top * scale))?;
         lowering.beside.entry(address).or_default().after = vec![set];

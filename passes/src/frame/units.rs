@@ -1,63 +1,13 @@
 //! Finds the code that has to be lowered together.
 //!
-//! A *root* is a place where execution enters the file: a kernel, or a function that code elsewhere may call. Roots that
-//! run the same requests form a unit, since those have one lowering for all of them.
+//! Roots that run the same requests form a *unit*, since those have one lowering for all of them.
 
-use super::budget::{Counts, Directives};
-use super::{Cause, Error, Linkage, stack};
-use analysis::flow::{Block, Exit, Graph, Step};
+use super::root::{Counts, Directives, Origin, Root};
+use super::{Error, Linkage, Refusal, stack};
+use analysis::flow::{Block, Exit, Graph};
 use decoder::division::is_return;
-use decoder::{Inst, Module, Reg};
+use decoder::{Inst, Module};
 use std::collections::BTreeSet;
-
-/// The stack pointer of LLVM's calling convention.
-pub(super) const STACK_POINTER: Reg = Reg::sgpr(32);
-
-/// What says how many registers and how much scratch a root has.
-pub(super) enum Origin {
-    /// A descriptor, which may be raised.
-    Described(Directives),
-    /// Nothing: it is a bare list of instructions.
-    Bare,
-    /// Something that can't be raised.
-    Fixed,
-    /// The descriptors of unknown callers.
-    Open,
-}
-
-pub(super) struct Root {
-    pub function: usize,
-    pub graph: Graph,
-    pub origin: Origin,
-    pub largest_workgroup: Option<u32>,
-    /// The registers up to the last that its code or its requests name.
-    pub named: Counts,
-}
-
-impl Root {
-    pub fn is_open(&self) -> bool {
-        matches!(self.origin, Origin::Open)
-    }
-
-    pub fn directives(&self) -> Option<&Directives> {
-        if let Origin::Described(directives) = &self.origin { Some(directives) } else { None }
-    }
-
-    /// Whether unknown code may run after a step. The graph takes a tail call for a return.
-    pub fn meets_unknown(&self, Step { index, inst, exit }: Step) -> bool {
-        exit.meets_unknown() || exit == Exit::Return && index >= self.graph.own && !is_return(inst)
-    }
-
-    pub fn calls_unknown(&self) -> bool {
-        let last = |block: u32| self.graph.steps_from(block, self.graph.blocks[block as usize].insts.end - 1);
-        (0..self.graph.blocks.len() as u32).flat_map(last).any(|it| it.exit != Exit::RunOff && self.meets_unknown(it))
-    }
-
-    /// The function's own instructions, with their addresses.
-    pub fn own(&self) -> impl Iterator<Item = (&Inst, u64)> {
-        self.graph.insts.iter().zip(self.graph.addresses.iter().copied()).take(self.graph.own as usize)
-    }
-}
 
 /// The functions that a graph runs.
 fn reached(module: &Module, function: usize, graph: &Graph) -> BTreeSet<usize> {
@@ -75,7 +25,7 @@ fn find_open(
 ) -> Vec<bool> {
     let all = || 0..graphs.len();
     let last = |graph: &Graph, block: &Block| graph.insts[block.insts.end as usize - 1];
-    let has_blind_call = graphs.iter().flat_map(|graph| &graph.blocks).any(|block| block.exit == Exit::UnknownCall);
+    let has_unknown_call = graphs.iter().flat_map(|graph| &graph.blocks).any(|block| block.exit == Exit::UnknownCall);
     let may_tail_call = graphs
         .iter()
         .any(|graph| graph.blocks.iter().any(|block| block.exit == Exit::Leave && !is_return(&last(graph, block))));
@@ -91,7 +41,7 @@ fn find_open(
     for function in all().filter(|&function| !module.functions[function].is_entry) {
         // What a kernel calls with no stack pointer follows a convention of this file alone.
         let is_public = !lacks_stack[function] && (may_tail_call || is_exported(function));
-        if !is_called[function] || has_blind_call || is_public {
+        if !is_called[function] || has_unknown_call || is_public {
             runs[function].iter().for_each(|&callee| is_open[callee] = !module.functions[callee].is_entry);
         }
     }
@@ -113,14 +63,14 @@ pub(super) fn find(
 
     let mut units: Vec<(BTreeSet<usize>, Vec<Root>)> = Vec::new();
     for (function, graph) in graphs.into_iter().enumerate() {
-        let calls_blindly = graph.blocks.iter().any(|block| block.exit == Exit::UnknownCall);
-        let may_run = |owner: &usize| runs[function].contains(owner) || calls_blindly && is_open[*owner];
+        let calls_unknown = graph.blocks.iter().any(|block| block.exit == Exit::UnknownCall);
+        let may_run = |owner: &usize| runs[function].contains(owner) || calls_unknown && is_open[*owner];
         let mut shared: BTreeSet<usize> = owners.iter().copied().filter(may_run).collect();
         if shared.is_empty() || !graph.is_entry && !is_open[function] {
             continue;
         }
         if let Some(gap) = graph.gaps.first() {
-            return Err(Cause::Incomplete(gap.cause).at(gap.address));
+            return Err(Refusal::Incomplete(gap.cause).at(gap.address));
         }
         let mut roots = vec![root(module, function, graph, linkage(function))];
         for (theirs, others) in units.extract_if(.., |unit| !unit.0.is_disjoint(&shared)).collect::<Vec<_>>() {

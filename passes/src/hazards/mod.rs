@@ -25,14 +25,14 @@ const MOST_CURES: usize = 64;
 type Paddings = BTreeMap<u32, Padding>;
 
 /// Adds what the hazards need to `plan`, and tells whether they needed anything. Those cures that
-/// bear on the counters go into `lasting` too.
-pub(crate) fn pad(input: Input, plan: &mut Plan, lasting: &mut Plan) -> Result<bool, Error> {
+/// bear on the counters go into `pinned` too.
+pub(crate) fn pad(input: Input, plan: &mut Plan, pinned: &mut Plan) -> Result<bool, Error> {
     let draft = Draft::new(input, plan);
     let hazards = Hazards::new(&draft.graph);
     if !hazards.has_rules() {
         return Ok(false);
     }
-    let mut paddings = grow(&hazards).map_err(|(index, rule)| {
+    let mut paddings = grow(&hazards).map_err(|Incurable { index, rule }| {
         let rule = hazards.rule(rule).citation;
         Error::Incurable { index: draft.input_index(index), rule: rule.name, advice: rule.summary }
     })?;
@@ -43,26 +43,32 @@ pub(crate) fn pad(input: Input, plan: &mut Plan, lasting: &mut Plan) -> Result<b
         relax(&hazards, &mut paddings);
     }
     for (&index, padding) in paddings.iter().rev() {
-        keep(&draft, lasting, index, padding);
+        pin(&draft, pinned, index, padding);
         place(&draft, plan, index, padding);
     }
     Ok(true)
 }
 
-/// Puts the pads that bear on the counters into `lasting`.
-fn keep(draft: &Draft, lasting: &mut Plan, index: u32, padding: &Padding) {
-    let mut kept: Vec<Inst> = padding.pads.iter().filter(|pad| pad.is_lasting).map(|pad| pad.inst).collect();
+/// Puts the pads that bear on the counters into `pinned`.
+fn pin(draft: &Draft, pinned: &mut Plan, index: u32, padding: &Padding) {
+    let mut kept: Vec<Inst> = padding.pads.iter().filter(|pad| pad.is_pinned).map(|pad| pad.inst).collect();
     // The sequence that ends a run of exports belongs to them, and not to other paths that join there.
     if let Some(export) = draft.before_label(index).filter(|&at| draft.graph.insts[at as usize].unit() == Unit::Export)
         && let Some(last) = kept.iter().rposition(|inst| inst.kind() == Kind::SetPrio)
     {
-        lasting.edit(draft.input_index(export)).after.extend(kept.drain(..=last));
+        pinned.edit(draft.input_index(export)).after.extend(kept.drain(..=last));
     }
-    draft.insert(lasting, index, kept);
+    draft.insert(pinned, index, kept);
 }
 
-/// Paddings that suffice; or an instruction, and a rule that no cure satisfies there.
-fn grow(hazards: &Hazards) -> Result<Paddings, (u32, u8)> {
+/// An instruction of the draft, and the number of a rule that no cure satisfies there.
+struct Incurable {
+    index: u32,
+    rule: u8,
+}
+
+/// Paddings that suffice on every path, though weaker ones may too.
+fn grow(hazards: &Hazards) -> Result<Paddings, Incurable> {
     let graph = hazards.graph();
     let (mut paddings, none) = (Paddings::new(), Padding::default());
     let mut incurable = None;
@@ -75,13 +81,13 @@ fn grow(hazards: &Hazards) -> Result<Paddings, (u32, u8)> {
             let padding = paddings.entry(step.index).or_default();
             let arriving = window.open.clone();
             for cures in 0.. {
-                let breaches = padding.cross(hazards, step, &mut window.open);
-                let Some(breach) = breaches.first() else { break };
+                let violations = padding.cross(hazards, step, &mut window.open);
+                let Some(violation) = violations.first() else { break };
                 if cures == MOST_CURES || incurable.is_some() {
-                    incurable.get_or_insert((step.index, breach.rule));
+                    incurable.get_or_insert(Incurable { index: step.index, rule: violation.rule });
                     break;
                 }
-                padding.cure(hazards, step, &breaches);
+                padding.cure(hazards, step, &violations);
                 window.open.clone_from(&arriving);
             }
             window.step(hazards, padding.consumer(step));
@@ -93,25 +99,19 @@ fn grow(hazards: &Hazards) -> Result<Paddings, (u32, u8)> {
 
 /// What is open where each padding starts.
 fn arrivals(hazards: &Hazards, paddings: &Paddings) -> BTreeMap<u32, Vec<Arrival<Open>>> {
-    let graph = hazards.graph();
-    let walk = |block, window: &mut Window, see: &mut dyn FnMut(u32, &[Open])| {
-        for step in graph.steps(block) {
-            let padding = paddings.get(&step.index);
-            if let Some(padding) = padding {
-                see(step.index, &window.open);
-                padding.cross(hazards, step, &mut window.open);
-            }
-            window.step(hazards, padding.map_or(step, |padding| padding.consumer(step)));
+    let pass = |window: &mut Window, step: Step| {
+        let padding = paddings.get(&step.index);
+        if let Some(padding) = padding {
+            padding.cross(hazards, step, &mut window.open);
         }
+        window.step(hazards, padding.map_or(step, |padding| padding.consumer(step)));
     };
-    let through = |block, window: &mut Window| walk(block, window, &mut |_, _| {});
     let mut arrivals: BTreeMap<u32, Vec<_>> = paddings.keys().map(|&index| (index, Vec::new())).collect();
-    for (block, window) in (0..).zip(graph.solve(&Window::at_entry(hazards), through, Window::join)) {
-        let Some(mut window) = window else { continue };
-        walk(block, &mut window, &mut |index, open| {
-            arrivals.entry(index).or_default().extend(open.iter().map(|&what| Arrival { block, index, what }));
-        });
-    }
+    hazards.graph().for_each_state(&Window::at_entry(hazards), pass, Window::join, |block, step, window| {
+        if let Some(known) = arrivals.get_mut(&step.index) {
+            known.extend(window.open.iter().map(|&what| Arrival { block, index: step.index, what }));
+        }
+    });
     arrivals
 }
 

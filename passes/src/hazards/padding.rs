@@ -1,6 +1,7 @@
 //! The mitigations before one instruction.
 
 use super::window::{self, Open};
+use crate::planted;
 use analysis::flow::{Exit, Step};
 use decoder::{Field, Inst, Kind, Target};
 use hardware::counters::{Counter, Waits};
@@ -11,12 +12,12 @@ pub(super) struct Pad {
     pub inst: Inst,
     pub roles: Roles,
     /// Whether it is part of a cure that bears on the counters.
-    pub is_lasting: bool,
+    pub is_pinned: bool,
 }
 
 impl Pad {
-    fn new(hazards: &Hazards, inst: Inst, is_lasting: bool) -> Pad {
-        Pad { inst, roles: hazards.roles_of(&inst), is_lasting }
+    fn new(hazards: &Hazards, inst: Inst, is_pinned: bool) -> Pad {
+        Pad { inst, roles: hazards.roles_of(&inst), is_pinned }
     }
 }
 
@@ -29,7 +30,7 @@ pub(super) struct Padding {
 
 /// A rule that is broken by the pad at `at`, or by the consumer if there is no such pad.
 #[derive(Clone, Copy)]
-pub(super) struct Breach {
+pub(super) struct Violation {
     at: usize,
     pub rule: u8,
     shortfall: Shortfall,
@@ -71,9 +72,9 @@ impl Padding {
         Step { inst: self.rewritten.as_ref().unwrap_or(step.inst), ..step }
     }
 
-    /// Takes `open` up to the consumer, and gives the breaches of the first instruction that has any.
-    pub fn cross(&self, hazards: &Hazards, step: Step, open: &mut Vec<Open>) -> Vec<Breach> {
-        let mut breaches = Vec::new();
+    /// Takes `open` up to the consumer, and gives the violations of the first instruction that has any.
+    pub fn cross(&self, hazards: &Hazards, step: Step, open: &mut Vec<Open>) -> Vec<Violation> {
+        let mut violations = Vec::new();
         for at in 0..=self.pads.len() {
             let pad = self.pads.get(at);
             let (now, roles) = match pad {
@@ -81,9 +82,10 @@ impl Padding {
                 None => (self.consumer(step), hazards.roles(step.index)),
             };
             for hazard in open.iter().filter(|_| !roles.consumes.is_empty()) {
-                hazard.check(hazards, now, roles, |rule, shortfall| breaches.push(Breach { at, rule, shortfall }));
+                hazard.check(hazards, now, roles, |rule, shortfall| violations.push(Violation { at, rule, shortfall }));
             }
-            if pad.is_none() || !breaches.is_empty() {
+            violations.retain(|violation| !planted::hides_hazard(hazards, violation.rule));
+            if pad.is_none() || !violations.is_empty() {
                 break;
             }
             window::pass(open, hazards, now.inst, roles);
@@ -91,18 +93,18 @@ impl Padding {
             // shows in the next round, when it is an instruction like the rest.
             open.extend(Open::counting(hazards, step.index, roles, hazards.open_at_entry().produces));
         }
-        breaches
+        violations
     }
 
-    /// Grows by the cure for the greatest of some breaches.
-    pub fn cure(&mut self, hazards: &Hazards, step: Step, breaches: &[Breach]) {
+    /// Grows by the cure for the greatest of some violations.
+    pub fn cure(&mut self, hazards: &Hazards, step: Step, violations: &[Violation]) {
         let target = &hazards.graph().target;
-        let cure_of = |breach: &Breach| {
-            let consumer = self.pads.get(breach.at).map_or(self.consumer(step).inst, |pad| &pad.inst);
-            (breach.at, hazards.rule(breach.rule).cure(target, breach.shortfall, consumer))
+        let cure_of = |violation: &Violation| {
+            let consumer = self.pads.get(violation.at).map_or(self.consumer(step).inst, |pad| &pad.inst);
+            (violation.at, hazards.rule(violation.rule).cure(target, violation.shortfall, consumer))
         };
-        let Some((at, cure)) = breaches.iter().map(cure_of).max_by_key(|(_, cure)| rank(cure)) else { return };
-        let is_plain_nop = |pad: &&Pad| pad.inst.kind() == Kind::Nop && !pad.is_lasting;
+        let Some((at, cure)) = violations.iter().map(cure_of).max_by_key(|(_, cure)| rank(cure)) else { return };
+        let is_plain_nop = |pad: &&Pad| pad.inst.kind() == Kind::Nop && !pad.is_pinned;
         let nops_from = at - self.pads[..at].iter().rev().take_while(is_plain_nop).count();
         let (replaced, cure) = match cure {
             Cure::Rewrite(inst) => return self.rewritten = Some(*inst),
@@ -117,8 +119,8 @@ impl Padding {
             cure => (at..at, cure),
         };
         let insts = cure.instructions(target);
-        let is_lasting = insts.iter().any(|inst| bears_on_counters(target, inst));
-        self.pads.splice(replaced, insts.into_iter().map(|inst| Pad::new(hazards, inst, is_lasting)));
+        let is_pinned = insts.iter().any(|inst| bears_on_counters(target, inst));
+        self.pads.splice(replaced, insts.into_iter().map(|inst| Pad::new(hazards, inst, is_pinned)));
     }
 
     /// Each padding that is one step weaker. `consumer` is as it was written.
@@ -131,7 +133,7 @@ impl Padding {
         let weaker_pads = self.pads.iter().enumerate().flat_map(move |(at, pad)| {
             weaker_forms(&hazards.graph().target, &pad.inst).into_iter().map(move |form| {
                 let mut weaker = self.clone();
-                weaker.pads.splice(at..=at, form.map(|inst| Pad::new(hazards, inst, pad.is_lasting)));
+                weaker.pads.splice(at..=at, form.map(|inst| Pad::new(hazards, inst, pad.is_pinned)));
                 weaker
             })
         });

@@ -29,10 +29,7 @@ impl Open {
             Open::Counting { producer, rules, passed, .. } => {
                 for rule in rules.common(roles.consumes).iter() {
                     let Span::WaitStates { need, .. } = hazards.rule(rule).span else { continue };
-                    let passed = passed + u8::from(Fault::NopTooShort.is_planted());
                     match need(&graph.target, &graph.insts[producer as usize], step.inst) {
-                        _ if Fault::MissingRule.is_planted()
-                            && hazards.rule(rule).citation.name == "valu-sgpr-vmem" => {}
                         Some((needed, _)) if needed > passed => lacks(rule, Shortfall::WaitStates(needed - passed)),
                         _ => {}
                     }
@@ -123,7 +120,7 @@ impl Window {
     pub fn join(&mut self, other: &Window) -> bool {
         self.tidy();
         let known = self.open.clone();
-        self.open.extend(other.open.iter().filter(|_| !Fault::HazardsNotJoined.is_planted()));
+        self.open.extend(&other.open);
         self.tidy();
         !Fault::ExposureNotJoined.is_planted() && self.exposure.join(&other.exposure) || self.open != known
     }

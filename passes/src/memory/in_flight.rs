@@ -85,7 +85,7 @@ pub fn needed_steps<'a>(graph: &Graph, lowering_at: impl Fn(u32) -> Option<&'a L
         let after = take(state, access..steps.len());
         lowering.map(|_| (step.index, before | after))
     };
-    let through = |block, state: &mut InFlight| graph.steps(block).for_each(|step| _ = pass(step, state));
+    let advance = |state: &mut InFlight, step: flow::Step| _ = pass(step, state);
     let join = |state: &mut InFlight, other: &InFlight| {
         let before = state.0;
         state.0 |= other.0;
@@ -93,10 +93,6 @@ pub fn needed_steps<'a>(graph: &Graph, lowering_at: impl Fn(u32) -> Option<&'a L
     };
     let entry = if graph.is_entry { InFlight(0) } else { InFlight::ANYTHING };
     let mut needed = Vec::new();
-    for (block, state) in (0..).zip(graph.solve(&entry, through, join)) {
-        if let Some(mut state) = state {
-            needed.extend(graph.steps(block).filter_map(|step| pass(step, &mut state)));
-        }
-    }
+    graph.for_each_state(&entry, advance, join, |_, step, state| needed.extend(pass(step, &mut state.clone())));
     needed
 }

@@ -21,11 +21,11 @@ pub enum Step {
 /// Where a step stands. All steps of a fence are `Before`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Place {
-    /// Before the access.
+    /// It is an instruction before the access.
     Before,
-    /// In its encoding.
+    /// It is a field in the access's encoding.
     On,
-    /// After it.
+    /// It is an instruction after the access.
     After,
 }
 

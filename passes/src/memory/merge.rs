@@ -1,6 +1,6 @@
 //! Merges the waits of lowerings with the waits beside them.
 
-use crate::{Form, Plan};
+use crate::{Form, Plan, mend_hints};
 use analysis::flow::Graph;
 use decoder::Kind;
 use hardware::counters::Waits;
@@ -26,7 +26,7 @@ pub fn merge_waits(
             editable().filter(|&to| to < from || !is_new(to)).for_each(|to| hand_over(graph, &mut plan, from, to));
         }
     }
-    crate::mend_hints(graph, &mut plan);
+    mend_hints(graph, &mut plan);
     plan
 }
 

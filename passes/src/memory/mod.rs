@@ -61,7 +61,10 @@ impl Spaces {
 const EVERY_LOAD: [Counter; 3] = [Counter::Load, Counter::Sample, Counter::Bvh];
 
 impl Legalizer {
-    /// Fails if the target lacks the mode.
+    /// A legalizer for code that may have any kind of access and release.
+    ///
+    /// # Errors
+    /// If the target lacks the mode.
     pub fn new(target: &Target, mode: Mode) -> Result<Legalizer, Error> {
         if !Mode::on(target).contains(&mode) {
             return Err(Error::Mode(target.processor.name, mode));
@@ -83,7 +86,10 @@ impl Legalizer {
         Legalizer { has_relays: false, ..self }
     }
 
-    /// Lowers a fence.
+    /// Lowers a fence to its waits and cache operations.
+    ///
+    /// # Errors
+    /// If its order is relaxed.
     pub fn fence(&self, Fence { order, scope, space }: Fence) -> Result<Lowering, Error> {
         if order == Order::Relaxed {
             return Err(Error::Order("a fence", order, "acquire, release, acq_rel or seq_cst"));
@@ -105,6 +111,9 @@ impl Legalizer {
 
     /// Lowers a load, a store, a read-modify-write or a compare-exchange. The order of the last holds whether it
     /// succeeds or fails.
+    ///
+    /// # Errors
+    /// If the memory model has no place for the instruction, or the request doesn't suit its kind of access.
     pub fn access(&self, inst: &Inst, request: Request) -> Result<Lowering, Error> {
         let operation = operation(inst)?;
         let [mut before, on, after] = match request.sync {

@@ -59,15 +59,15 @@ macro_rules! keywords {
 keywords! {
     /// How an atomic access or a fence orders the wave's other accesses.
     Order, "ordering" {
-        /// It doesn't; LLVM's `monotonic`.
+        /// It orders nothing, as LLVM's `monotonic`.
         Relaxed = "relaxed",
         /// Later accesses stay after it.
         Acquire = "acquire",
         /// Earlier accesses stay before it.
         Release = "release",
-        /// Both.
+        /// It is an acquire and a release.
         AcqRel = "acq_rel",
-        /// Both, and all such operations have one order.
+        /// It is an acquire and a release, and all such operations have one order.
         SeqCst = "seq_cst",
     }
 }
@@ -75,9 +75,9 @@ keywords! {
 keywords! {
     /// The waves for which an ordering holds.
     Scope, "scope" {
-        /// The wave itself.
+        /// Only the wave that executes it.
         Wavefront = "wavefront",
-        /// Its workgroup.
+        /// The waves of that wave's workgroup.
         Workgroup = "workgroup",
         /// All waves of the device.
         Agent = "agent",
@@ -89,9 +89,9 @@ keywords! {
 keywords! {
     /// An address space that a fence may be limited to.
     Space, "address space" {
-        /// Global memory.
+        /// Global memory, which vector memory instructions reach through the caches.
         Global = "global",
-        /// LDS.
+        /// LDS, which the waves of one workgroup share.
         Local = "local",
     }
 }
@@ -149,12 +149,12 @@ impl Mode {
     }
 }
 
-/// A fence.
+/// An ordering of the accesses around it, with no access of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fence {
     /// Any but [`Order::Relaxed`].
     pub order: Order,
-    /// For whom.
+    /// The waves for which the ordering holds.
     pub scope: Scope,
     /// The one address space that it orders, or `None` for all.
     pub space: Option<Space>,
@@ -199,6 +199,9 @@ impl Request {
     }
 
     /// Adds one suffix: `volatile`, `nontemporal` or `sync(acquire, agent)`.
+    ///
+    /// # Errors
+    /// If it is none of those, or the request has it already.
     pub fn with_suffix(mut self, suffix: &str) -> Result<Request, Error> {
         let (name, was_given) = match suffix.to_ascii_lowercase().as_str() {
             "volatile" => ("volatile", std::mem::replace(&mut self.volatile, true)),

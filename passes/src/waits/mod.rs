@@ -4,7 +4,7 @@
 //! until both are stable, which is enough on every path. But a guard that grew early may since have
 //! been covered by another, so each is then weakened for as long as what it lets through is harmless.
 
-mod early;
+mod hoist;
 mod scoreboard;
 
 use crate::draft::{Draft, Input};
@@ -13,27 +13,27 @@ use crate::planted::Fault;
 use crate::trace::{Arrival, Fate, Tracer};
 use analysis::flow::{Graph, Step};
 use decoder::{Field, Kind, Traits};
-use early::{Doorsteps, Early};
 use hardware::counters::{Claim, Counter, Counters, Nature, Slot, Waits};
 use hashbrown::HashMap;
+use hoist::{Hoisting, Preheaders};
 use scoreboard::{Score, Scoreboard, can_conflict};
 
 /// The wait before a loop may come this many instructions early, to share one with another.
 const MOST_EARLY: usize = 16;
 
 pub(crate) fn insert(input: Input, plan: &mut Plan) {
-    let doorsteps = Doorsteps::find(input.graph, input.is_editable);
-    let draft = Draft::new(input, &doorsteps.marked(input.graph, plan));
+    let preheaders = Preheaders::find(input.graph, input.is_editable);
+    let draft = Draft::new(input, &preheaders.marked(input.graph, plan));
     let counters = Counters::new(&draft.graph);
-    let mut early = Early::new(&doorsteps, plan, &draft, &counters);
+    let mut hoisting = Hoisting::new(&preheaders, plan, &draft, &counters);
 
-    let mut guards = grow(&counters, &early);
-    if early.note_drains(&guards) {
-        guards = grow(&counters, &early);
+    let mut guards = grow(&counters, &hoisting);
+    if hoisting.note_drains(&guards) {
+        guards = grow(&counters, &hoisting);
     }
-    relax(&counters, &early, &mut guards);
+    relax(&counters, &hoisting, &mut guards);
     let mut has_merged = false;
-    for index in guarded(&guards).into_iter().rev().filter(|&index| early.is_doorstep(index)) {
+    for index in guarded(&guards).into_iter().rev().filter(|&index| hoisting.is_preheader(index)) {
         if let Some(earlier) = same_in_effect(&draft, &counters, &guards, index) {
             let guard = std::mem::replace(&mut guards[index as usize], Waits::NONE);
             guards[earlier as usize] = guards[earlier as usize].and(guard);
@@ -42,7 +42,7 @@ pub(crate) fn insert(input: Input, plan: &mut Plan) {
     }
     // A wait for completion may now cover one for xcnt.
     if has_merged {
-        relax(&counters, &early, &mut guards);
+        relax(&counters, &hoisting, &mut guards);
     }
     guarded(&guards).into_iter().rev().for_each(|index| place(&draft, plan, index, guards[index as usize]));
 }
@@ -52,11 +52,11 @@ fn guarded(guards: &[Waits]) -> Vec<u32> {
 }
 
 /// Weakens each guard as far as the others allow.
-fn relax(counters: &Counters, early: &Early, guards: &mut [Waits]) {
+fn relax(counters: &Counters, hoisting: &Hoisting, guards: &mut [Waits]) {
     let mut order = guarded(guards);
     if !order.is_empty() && !Fault::WaitsNotRelaxed.is_planted() {
-        // Doorsteps come last, or a wait inside the loop would have to stay in their stead.
-        order.sort_by_key(|&index| early.is_doorstep(index));
+        // Preheaders come last, or a wait inside the loop would have to stay in their stead.
+        order.sort_by_key(|&index| hoisting.is_preheader(index));
         let mut relaxer = Relaxer::new(counters, guards);
         order.into_iter().for_each(|index| relaxer.relax(index));
     }
@@ -74,15 +74,15 @@ fn same_in_effect(draft: &Draft, counters: &Counters, guards: &[Waits], index: u
 }
 
 /// Guards that suffice.
-fn grow(counters: &Counters, early: &Early) -> Vec<Waits> {
+fn grow(counters: &Counters, hoisting: &Hoisting) -> Vec<Waits> {
     let graph = counters.graph();
     let mut guards = vec![Waits::NONE; graph.insts.len()];
     let through = |block, board: &mut Scoreboard| {
         for step in graph.steps(block) {
             let guard = &mut guards[step.index as usize];
             *guard = guard.and(board.demand(counters, step));
-            if early.applies_at(step) {
-                *guard = guard.and(board.wait_for(|score| early.wants(step, score)));
+            if hoisting.applies_at(step) {
+                *guard = guard.and(board.wait_for(|score| hoisting.wants(step, score)));
             }
             board.wait(*guard);
             board.step(counters, step);
@@ -99,19 +99,12 @@ fn review(
     is_tracked: fn(&Claim) -> bool,
     mut see: impl FnMut(u32, Step, &[Score]),
 ) {
-    let graph = counters.graph();
-    let pass = |step: Step, board: &mut Scoreboard| {
+    let pass = |board: &mut Scoreboard, step: Step| {
         board.wait(guards[step.index as usize]);
         board.step(counters, step);
     };
-    let through = |block, board: &mut Scoreboard| graph.steps(block).for_each(|step| pass(step, board));
-    let boards = graph.solve(&Scoreboard::at_entry(counters, is_tracked), through, Scoreboard::join);
-    for (block, mut board) in (0..).zip(boards).filter_map(|(block, board)| Some((block, board?))) {
-        for step in graph.steps(block) {
-            see(block, step, board.scores());
-            pass(step, &mut board);
-        }
-    }
+    let start = Scoreboard::at_entry(counters, is_tracked);
+    counters.graph().for_each_state(&start, pass, Scoreboard::join, |block, step, it| see(block, step, it.scores()));
 }
 
 struct Relaxer<'a> {
@@ -182,9 +175,6 @@ impl<'a> Relaxer<'a> {
 fn place(draft: &Draft, plan: &mut Plan, index: u32, mut guard: Waits) {
     let target = &draft.graph.target;
     let consumer = &draft.graph.insts[index as usize];
-    if Fault::AlwaysDrains.is_planted() {
-        guard = Waits::drain(target, |counter| guard.get(counter).is_some());
-    }
     if let Some(count) = guard.get(Counter::Exp).filter(|_| consumer.is(Traits::INTERP) && draft.is_editable(index))
         && let Some(waiting) = consumer.with_field(target, Field::WaitExp, count.into())
     {
@@ -206,7 +196,7 @@ fn place(draft: &Draft, plan: &mut Plan, index: u32, mut guard: Waits) {
     }
 }
 
-/// The barriers, by their places in the graph, at which a store to global memory may be in flight.
+/// The barriers, by their indices in the graph, at which a store to global memory may be in flight.
 ///
 /// That is legal, and no pass waits there: only the source can say that other waves read the data.
 pub fn stores_at_barriers(graph: &Graph) -> Vec<u32> {

@@ -3,7 +3,7 @@
 //! Of the operations with one claim only the youngest is kept: a wait that completes it completes
 //! the others.
 
-use crate::planted::Fault;
+use crate::planted::{self, Fault};
 use crate::trace::Fate;
 use analysis::flow::{Exit, Step};
 use decoder::RegSet;
@@ -45,7 +45,7 @@ impl Score {
     }
 
     /// The operation as `step` is about to touch its operands, unless it is complete by then.
-    fn meeting(mut self, counters: &Counters, step: Step) -> Option<Score> {
+    fn when_reached(mut self, counters: &Counters, step: Step) -> Option<Score> {
         let effect = counters.effect(step.index);
         if !effect.is_active && step.exit != Exit::Return {
             return Some(self);
@@ -64,17 +64,14 @@ impl Score {
 
     /// The operation after `step`, whether or not they are in conflict.
     pub fn after(self, counters: &Counters, step: Step) -> Option<Score> {
-        let score = self.meeting(counters, step)?;
+        let score = self.when_reached(counters, step)?;
         (step.exit != Exit::UnknownCall || !score.is_completed_by(counters.call_drains())).then_some(score)
     }
 
     pub fn is_met_too_soon(&self, counters: &Counters, step: Step) -> bool {
-        let is_lost = |conflict: Conflict| {
-            Fault::LostWriteAfterWrite.is_planted() && conflict.rule.name == "write-before-load"
-                || Fault::LostWriteAfterRead.is_planted() && conflict.rule.name == "source-overwritten"
-        };
-        counters.conflict(&self.claim, step).is_some_and(|it| it.weight > Weight::Disputed && !is_lost(it))
-            && self.meeting(counters, step).is_some()
+        let counts =
+            |conflict: Conflict| conflict.weight > Weight::Disputed && !planted::hides_conflict(conflict, step);
+        counters.conflict(&self.claim, step).is_some_and(counts) && self.when_reached(counters, step).is_some()
     }
 
     pub fn fate(self, counters: &Counters, step: Step) -> Fate<Score> {
@@ -103,9 +100,7 @@ pub(super) struct Scoreboard {
 impl Scoreboard {
     pub fn at_entry(counters: &Counters, is_tracked: fn(&Claim) -> bool) -> Scoreboard {
         let mut board = Scoreboard { scores: Vec::new(), is_tracked, claimed: RegSet::default() };
-        if !Fault::CallerIgnored.is_planted() {
-            board.begin(&counters.claims_at_entry());
-        }
+        board.begin(&counters.claims_at_entry());
         board
     }
 
@@ -113,7 +108,7 @@ impl Scoreboard {
         &self.scores
     }
 
-    /// Tells whether that changed anything.
+    /// Adds an operation unless a younger one has its claim, and tells whether it did.
     fn add(&mut self, new: Score) -> bool {
         match self.scores.binary_search_by(|known| (&known.claim, known.or_age).cmp(&(&new.claim, new.or_age))) {
             Ok(at) if self.scores[at].age <= new.age => return false,
@@ -128,14 +123,13 @@ impl Scoreboard {
     fn begin(&mut self, claims: &[Claim]) {
         for &claim in claims {
             if (self.is_tracked)(&claim) {
-                self.add(Score { claim, or_age: 0, age: Fault::CountOffByOne.is_planted().into() });
+                self.add(Score { claim, or_age: 0, age: 0 });
             }
         }
     }
 
     pub fn join(&mut self, other: &Scoreboard) -> bool {
-        !Fault::CountersNotJoined.is_planted()
-            && other.scores.iter().fold(false, |changed, &score| self.add(score) | changed)
+        other.scores.iter().fold(false, |changed, &score| self.add(score) | changed)
     }
 
     fn update(&mut self, later: impl Fn(Score) -> Option<Score>) {
@@ -161,7 +155,7 @@ impl Scoreboard {
     /// The weakest wait that `step` needs before it.
     pub fn demand(&self, counters: &Counters, step: Step) -> Waits {
         let may_conflict = step.exit != Exit::Local
-            || counters.effect(step.index).meets_memory && !Fault::OnlyRegisters.is_planted()
+            || counters.effect(step.index).meets_memory
             || step.inst.accesses().iter().any(|access| self.claimed.overlaps(access.reach()));
         if may_conflict { self.wait_for(|score| score.is_met_too_soon(counters, step)) } else { Waits::NONE }
     }

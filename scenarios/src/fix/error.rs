@@ -34,7 +34,7 @@ pub enum Cause {
     Request(passes::memory::Error),
     /// A spill, a restore or a slot can't be lowered.
     #[error(transparent)]
-    Frame(passes::frame::Cause),
+    Frame(passes::frame::Refusal),
     /// The text of a pseudo-instruction can't be edited.
     #[error("can't lower this pseudo-instruction: {0}")]
     Unlowerable(Obstacle),

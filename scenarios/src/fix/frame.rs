@@ -8,7 +8,7 @@ use analysis::flow::Graph;
 use decoder::asm::{FrameSlot, Location, Pseudo, Statement};
 use decoder::{Inst, Target};
 use hashbrown::HashMap;
-use passes::frame::{self, Lowering, Place, Route, Setup};
+use passes::frame::{self, Lowering, Route, Setup, Subject};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Gives the routes that were taken.
@@ -46,12 +46,14 @@ fn plan(document: &Document) -> Result<Lowering, FixError> {
     module.frame_requests.values_mut().for_each(|request| request.slot = numbers[request.slot]);
     let sizes: Vec<u32> = slots.iter().map(|slot| slot.bytes).collect();
     let planned = frame::plan(&module, &sizes, &|function| resources::linkage(&document.assembly, function));
-    planned.map_err(|frame::Error { place, cause }| match (place, &cause) {
-        (Place::Slot(slot), _) => slot_error(document, &slots[slot], Cause::Frame(cause)),
-        (Place::Code(address), frame::Cause::Incomplete(gap)) if let Some(function) = module.function_at(address) => {
+    planned.map_err(|frame::Error { subject, cause }| match (subject, &cause) {
+        (Subject::Slot(slot), _) => slot_error(document, &slots[slot], Cause::Frame(cause)),
+        (Subject::Code(address), frame::Refusal::Incomplete(gap))
+            if let Some(function) = module.function_at(address) =>
+        {
             document.incomplete(function, address, gap.to_string())
         }
-        (Place::Code(address), _) => document.error(Some(address), Cause::Frame(cause)),
+        (Subject::Code(address), _) => document.error(Some(address), Cause::Frame(cause)),
     })
 }
 

@@ -11,7 +11,8 @@ use super::{Cause, ChangeKind, FixError, operand};
 use analysis::flow::{Exit, Graph};
 use decoder::asm::{Assembly, StatementKind};
 use decoder::class::Arith;
-use decoder::{Field, Inst, Kind, Operand, Regs, Role, Target, Unit};
+use decoder::pc_relative::{Addend, PcTracker, PcUse, Usage};
+use decoder::{Field, Inst, Kind, Operand, Regs, Role, Target};
 use hashbrown::HashSet;
 use std::collections::BTreeMap;
 
@@ -66,19 +67,16 @@ pub(super) fn revise(document: &mut Document, script: Script) -> Result<(), FixE
 
 /// The constant that an instruction adds to the PC, and the place of its operand from the last.
 fn addend(inst: &Inst) -> Option<(i64, usize)> {
-    let constant = |role| match inst.operand(role) {
-        Some(Operand::Const(value)) => Some(i64::from(value as i32)),
-        _ => None,
-    };
-    match inst.kind() {
-        Kind::Branch | Kind::BranchIf(_) | Kind::Call => Some((inst.branch_target(0)? as i64 - 4, 0)),
-        Kind::AddPc => Some((constant(Role::Src0)?, 0)),
-        _ if inst.unit() != Unit::Salu => None,
-        Kind::Arith(Arith::Sub) => Some((-constant(Role::Src1)?, 0)),
-        Kind::Arith(Arith::Add | Arith::AddCarry) => {
-            constant(Role::Src1).map(|value| (value, 0)).or(constant(Role::Src0).map(|value| (value, 1)))
+    match (inst.kind(), inst.operand(Role::Src0)) {
+        (Kind::Branch | Kind::BranchIf(_) | Kind::Call, _) => Some((inst.branch_target(0)? as i64 - 4, 0)),
+        (Kind::AddPc, Some(Operand::Const(value))) => Some((i64::from(value as i32), 0)),
+        // A borrow goes into the high half, which no move within a module changes.
+        (Kind::Arith(Arith::SubBorrow), _) => None,
+        _ => {
+            let Addend { value, is_subtracted, role } = Addend::of(inst)?;
+            let bytes = i64::from(value as i32);
+            Some((if is_subtracted { -bytes } else { bytes }, usize::from(role == Role::Src0)))
         }
-        _ => None,
     }
 }
 
@@ -116,15 +114,15 @@ impl Finder<'_> {
     fn function(&mut self, function: usize) {
         let graph = Graph::build(&self.assembly.module, function);
         let places = traced_places(&graph);
-        let mut last_get_pc = None;
+        let (mut tracker, mut last_get_pc) = (PcTracker::default(), None);
         for (index, (inst, &at)) in graph.insts.iter().zip(&graph.addresses).enumerate().take(graph.own as usize) {
             match inst.kind() {
                 Kind::Branch | Kind::BranchIf(_) | Kind::Call | Kind::AddPc => self.constant(&graph, index, at),
-                Kind::GetPc => {
-                    last_get_pc = Some(at);
-                    self.uses_of_pc(&graph, index, &places);
-                }
+                Kind::GetPc => last_get_pc = Some(at),
                 _ => {}
+            }
+            if let Some(used) = tracker.step(inst, at) {
+                self.use_of_pc(&graph, index, used, &places);
             }
             // The value may have gone through other registers, or through a branch.
             if let Some(base) = last_get_pc.filter(|_| self.has_fixed_addend(at)) {
@@ -165,42 +163,26 @@ impl Finder<'_> {
         self.found.adjustable.insert(at, Reference { target: graph.target, base, to, allowed });
     }
 
-    /// Follows the result of an `s_getpc_b64` down the text.
-    fn uses_of_pc(&mut self, graph: &Graph, get_pc: usize, jumps: &[Traced]) {
-        let Some(pair) = graph.insts[get_pc].regs(Role::Dst) else { return };
-        let (base, low, high) = (graph.addresses[get_pc], Regs::one(pair.first), pair.iter().last().map(Regs::one));
+    /// Notes an instruction that makes an address of the result of an `s_getpc_b64`.
+    fn use_of_pc(&mut self, graph: &Graph, index: usize, used: PcUse, jumps: &[Traced]) {
+        let is_traced_jump = |(at, _): &Traced| {
+            let jump = at.and_then(|at| graph.index_of(at)).filter(|&jump| jump as usize > index);
+            jump.is_some_and(|jump| graph.insts[jump as usize].reads(Regs::one(used.low)))
+        };
+        let mut since_get_pc = graph.addresses[..=index].iter().rev().take_while(|&&at| at >= used.get_pc);
+        let why_rigid = match used.usage {
+            Usage::Base => "it reaches that by a fixed offset from the PC",
+            Usage::Offset if addend(&graph.insts[index]).is_none() => {
+                let is_symbolic = since_get_pc.any(|&at| self.late_text(at).is_some());
+                if is_symbolic || jumps.iter().any(is_traced_jump) {
+                    return;
+                }
+                "its offset from the PC is computed"
+            }
+            Usage::Offset | Usage::Carry => return self.constant(graph, index, used.get_pc),
+        };
         let function = graph.addresses[0]..graph.addresses[graph.own as usize];
-        let mut has_low = true;
-        for (index, inst) in graph.insts.iter().enumerate().take(graph.own as usize).skip(get_pc + 1) {
-            let at = graph.addresses[index];
-            let (reads_low, reads_high) = (has_low && inst.reads(low), high.is_some_and(|high| inst.reads(high)));
-            match inst.kind() {
-                Kind::Arith(Arith::AddCarry) if reads_high => self.constant(graph, index, base),
-                Kind::Arith(Arith::Add | Arith::Sub) if reads_low && addend(inst).is_some() => {
-                    self.constant(graph, index, base);
-                }
-                Kind::Arith(Arith::Add | Arith::Sub) if reads_low => {
-                    let is_traced_jump = |(at, _): &Traced| {
-                        let jump = at.and_then(|at| graph.index_of(at)).filter(|&jump| jump as usize > index);
-                        jump.is_some_and(|jump| graph.insts[jump as usize].reads(low))
-                    };
-                    let is_symbolic = graph.addresses[get_pc..=index].iter().any(|&at| self.late_text(at).is_some());
-                    if !is_symbolic && !jumps.iter().any(is_traced_jump) {
-                        self.found.rigid.push((at, function.clone(), "its offset from the PC is computed"));
-                    }
-                }
-                _ if reads_low && inst.regs(Role::Base) == Some(pair) => {
-                    self.found.rigid.push((at, function.clone(), "it reaches that by a fixed offset from the PC"));
-                }
-                _ => {}
-            }
-            let was_low = has_low;
-            has_low &= !inst.writes(low);
-            let is_done = !has_low && (high.is_some_and(|high| inst.writes(high)) || !was_low && reads_high);
-            if is_done || matches!(inst.kind(), Kind::Branch | Kind::SetPc | Kind::EndPgm) {
-                break;
-            }
-        }
+        self.found.rigid.push((graph.addresses[index], function, why_rigid));
     }
 }
 

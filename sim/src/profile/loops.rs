@@ -1,10 +1,8 @@
-//! The loops of a graph, and a path through it for when no data decides the branches.
-//!
-//! Blocks are in reverse postorder, so each cycle has an edge that does not lead to a higher number. The block that
-//! such an edge leads to is a loop's header, and the other edges form no cycle.
+//! A path through the loops of a graph for when no data decides the branches, and the instructions of each loop.
 
 use super::Path;
 use analysis::flow::{Exit, Graph};
+use analysis::loops;
 use hashbrown::{HashMap, HashSet};
 use std::collections::BTreeMap;
 
@@ -14,9 +12,6 @@ struct Loop {
     /// For each of them, the most instructions on a way from its start to a jump back.
     round: HashMap<u32, u64>,
 }
-
-/// Loops are looked for until their blocks add up to this, which only hundreds of nested loops reach.
-const MOST_MEMBERS: usize = 1 << 22;
 
 pub(super) struct Loops {
     /// Outer loops come before those inside them.
@@ -63,19 +58,8 @@ fn best(graph: &Graph, block: u32, worth: impl Fn(u32) -> Option<u64>) -> Option
 }
 
 impl Loop {
-    fn new(graph: &Graph, header: u32, before: &[Vec<u32>]) -> Loop {
-        let mut found = Loop { header, round: HashMap::new() };
-        let mut open: Vec<u32> = before[header as usize].iter().copied().filter(|&it| it >= header).collect();
-        let mut members = Vec::new();
-        let mut seen: HashSet<u32> = [header].into_iter().collect();
-        while let Some(block) = open.pop() {
-            if seen.insert(block) {
-                members.push(block);
-                open.extend(before[block as usize].iter().filter(|&&it| it > header));
-            }
-        }
-        members.push(header);
-        members.sort_unstable();
+    fn new(graph: &Graph, members: &[u32]) -> Loop {
+        let mut found = Loop { header: members[0], round: HashMap::new() };
         for &block in members.iter().rev() {
             let rest = found.way_round(graph, block).map(|(rest, _)| rest + length(graph, block));
             found.round.insert(block, rest.unwrap_or(0));
@@ -96,19 +80,10 @@ impl Loop {
 impl Loops {
     pub fn new(graph: &Graph) -> Loops {
         let count = graph.blocks.len();
-        let mut before = vec![Vec::new(); count];
-        for (number, block) in (0..).zip(&graph.blocks) {
-            block.next.iter().for_each(|&next| before[next as usize].push(number));
-        }
         let mut all = Loops { loops: Vec::new(), around: vec![Vec::new(); count], ahead: vec![None; count] };
-        let mut members = 0;
-        for (header, sources) in (0..).zip(&before) {
-            if sources.iter().any(|&source| source >= header) && members < MOST_MEMBERS {
-                let found = Loop::new(graph, header, &before);
-                members += found.round.len();
-                found.round.keys().for_each(|&block| all.around[block as usize].push(all.loops.len() as u32));
-                all.loops.push(found);
-            }
+        for (number, found) in (0..).zip(loops::find(&graph.blocks)) {
+            found.blocks.iter().for_each(|&block| all.around[block as usize].push(number));
+            all.loops.push(Loop::new(graph, &found.blocks));
         }
         for block in (0..count as u32).rev() {
             let is_last = graph.blocks[block as usize].next.is_empty();

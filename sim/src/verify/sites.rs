@@ -3,10 +3,13 @@
 use super::inherited;
 use super::witness::Lead;
 use analysis::flow::Graph;
+use analysis::loops;
 use decoder::class::Arith;
+use decoder::pc_relative::PcTracker;
 use decoder::{Feature, Inst, Kind, Module, Operand, Regs, Role, Target, Traits, Unit};
 use hardware::Citation;
 use hardware::hazards::layout;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 hardware::citations! {
@@ -75,21 +78,12 @@ pub(super) struct Surroundings<'a> {
 
 impl<'a> Surroundings<'a> {
     pub fn new(module: &'a Module, graph: &'a Graph) -> Surroundings<'a> {
-        let is_back_edge =
-            |from: u32, to: u32| graph.blocks[to as usize].insts.start <= graph.blocks[from as usize].insts.start;
-        let edges = (0..).zip(&graph.blocks).flat_map(|(from, block)| block.next.iter().map(move |&to| (from, to)));
-        let mut loop_heads: Vec<u32> = edges
-            .filter(|&(from, to)| is_back_edge(from, to))
-            .map(|(_, to)| graph.blocks[to as usize].insts.start)
-            .collect();
-        loop_heads.sort_unstable();
-        let get_pcs = (0..graph.own).filter(|&index| graph.insts[index as usize].kind() == Kind::GetPc);
         Surroundings {
             graph,
             fill: &module.fill,
             spacers: layout::spacers(graph),
-            after_get_pc: get_pcs.filter_map(|index| pc_relative_span(graph, index)).collect(),
-            loop_heads,
+            after_get_pc: pc_relative_spans(graph),
+            loop_heads: loops::tops(graph),
             after_unknown: inherited::mitigations(graph),
         }
     }
@@ -162,12 +156,16 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-fn pc_relative_span(graph: &Graph, get_pc: u32) -> Option<(Range<u32>, u32)> {
-    let pc = graph.insts[get_pc as usize].regs(Role::Dst)?;
-    let is_add = |&index: &u32| {
-        let inst = &graph.insts[index as usize];
-        matches!(inst.kind(), Kind::Arith(Arith::Add | Arith::AddCarry)) && inst.reads(pc) && inst.size() > 4
-    };
-    let add = (get_pc + 1..graph.own).take(8).filter(is_add).take(2).last()?;
-    Some((get_pc + 1..add, add))
+/// For each `s_getpc`, the instructions up to the last add of a literal to its result, and that add.
+fn pc_relative_spans(graph: &Graph) -> Vec<(Range<u32>, u32)> {
+    let (mut tracker, mut last_adds) = (PcTracker::default(), BTreeMap::new());
+    for (index, (inst, &address)) in (0..graph.own).zip(graph.insts.iter().zip(&graph.addresses)) {
+        if let Some(used) = tracker.step(inst, address)
+            && matches!(inst.kind(), Kind::Arith(Arith::Add | Arith::AddCarry))
+            && inst.size() > 4
+        {
+            last_adds.extend(graph.index_of(used.get_pc).map(|get_pc| (get_pc, index)));
+        }
+    }
+    last_adds.into_iter().map(|(get_pc, add)| (get_pc + 1..add, add)).collect()
 }

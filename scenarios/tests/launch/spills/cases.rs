@@ -4,7 +4,7 @@ use super::{executed, lowered, target, text_of};
 use crate::portable::keys;
 use crate::snippet::words;
 use decoder::{Descriptor, Feature, Generation, Inst, Reg, Regs};
-use passes::frame::{self, Action, Cause, Item, Kernel, Place, Request, Route};
+use passes::frame::{self, Action, Item, Kernel, Refusal, Request, Route, Subject};
 use scenarios::fix::Fixed;
 
 /// The line of [`kernel`] on which its body starts.
@@ -264,5 +264,5 @@ fn a_list_keeps_its_branches_and_gets_its_descriptor() {
 
     let stray = [code[0], Item::Request(Request { action: Action::Restore, regs: pair, slot: 1, offset: 0 })];
     let error = frame::lower(&Kernel { code: &stray, ..kernel }).unwrap_err();
-    assert_eq!((error.place, error.cause), (Place::Code(1), Cause::UnknownSlot(1)));
+    assert_eq!((error.subject, error.cause), (Subject::Code(1), Refusal::UnknownSlot(1)));
 }

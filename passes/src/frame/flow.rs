@@ -1,16 +1,11 @@
 //! The paths of a unit, cut at each request, and the registers that are live along them.
-//!
-//! A scalar is dead where every path overwrites it before a read. A write of a vector register leaves the inactive lanes
-//! alone, and those may be read later, under another EXEC or across lanes. So a vector register is *live* wherever a read
-//! can follow. Its *active* lanes are dead if they are overwritten before a read, and before EXEC changes.
 
 use super::budget::Budget;
-use super::units::Root;
+use super::root::Root;
 use super::{Action, Request};
 use analysis::flow::{Exit, Step};
-use decoder::class::Condition;
-use decoder::reg::Mode;
-use decoder::{Access, Inst, Kind, Module, Reg, RegSet, Regs, Traits, Unit};
+use analysis::liveness::Liveness;
+use decoder::{Module, Reg, RegSet, Regs, Traits};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -19,7 +14,7 @@ pub(super) struct Node {
     pub root: usize,
     pub insts: Range<u32>,
     pub exit: Exit,
-    /// With its address.
+    /// The request that it is, with its address.
     pub request: Option<(u64, Request)>,
     pub next: Vec<usize>,
     pub previous: Vec<usize>,
@@ -112,15 +107,15 @@ impl<'a> Flow<'a> {
                 if !std::mem::take(&mut is_stale[number]) {
                     continue;
                 }
-                let (node, mut state) = (&self.nodes[number], State::default());
+                let (node, mut state) = (&self.nodes[number], Liveness::default());
                 for &next in &node.next {
                     state.live.join(&self.nodes[next].live);
                     state.active.join(&self.nodes[next].active);
                 }
                 for step in self.steps(number).rev() {
                     match node.request {
-                        Some((_, request)) => state.undo_request(request),
-                        None => state.undo(step, &self.roots[node.root], &budgets[node.root]),
+                        Some((_, request)) => undo_request(&mut state, request),
+                        None => undo(&mut state, step, &self.roots[node.root], &budgets[node.root]),
                     }
                 }
                 let node = &mut self.nodes[number];
@@ -152,82 +147,20 @@ impl<'a> Flow<'a> {
     }
 }
 
-#[derive(Default)]
-struct State {
-    live: RegSet,
-    active: RegSet,
-    touched: RegSet,
+/// Takes `state` from after a request to before it.
+fn undo_request(state: &mut Liveness, Request { action, regs, .. }: Request) {
+    if action == Action::Spill { state.read(regs) } else { state.overwrite(regs) }
 }
 
-/// Whether nothing is left of what a result's registers held, in a vector register's active lanes.
-fn overwrites(inst: &Inst, result: Access) -> bool {
-    let is_plain = !result.reads() && result.is_whole() && !result.mode.contains(Mode::INDEXED);
-    let is_whole = match inst.unit() {
-        _ if !result.regs().first.is_vector() => !matches!(inst.kind(), Kind::BranchIf(_)),
-        // Many others keep a half or a byte.
-        Unit::Valu => matches!(inst.kind(), Kind::Arith(_)) && !inst.is(Traits::DPP | Traits::SDWA | Traits::MODIFIED),
-        Unit::Flat | Unit::Global | Unit::Scratch => {
-            result.regs().count <= 4 && inst.access_bytes() == 4 * u32::from(result.regs().count)
+/// Takes `state` from after an instruction to before it.
+fn undo(state: &mut Liveness, step: Step, root: &Root, budget: &Budget) {
+    if root.meets_unknown(step) {
+        // The calling convention passes nothing in SCC, but the rest of a fragment may test it.
+        let mut extent = budget.extent();
+        if step.exit == Exit::RunOff {
+            extent.insert(Regs::one(Reg::SCC));
         }
-        _ => false,
-    };
-    is_plain && is_whole && !inst.is(Traits::MAY_BE_SKIPPED)
-}
-
-impl State {
-    fn read(&mut self, regs: Regs) {
-        self.live.insert(regs);
-        self.active.insert(regs);
+        state.run_unknown_code(&extent);
     }
-
-    fn overwrite(&mut self, regs: Regs) {
-        if regs.first.is_vector() { &mut self.active } else { &mut self.live }.remove(regs);
-    }
-
-    fn undo_request(&mut self, Request { action, regs, .. }: Request) {
-        self.touched.insert(regs);
-        match action {
-            Action::Spill => self.read(regs),
-            _ if regs.overlaps(Regs::EXEC) => self.active.clone_from(&self.live),
-            _ => self.overwrite(regs),
-        }
-    }
-
-    fn undo(&mut self, step: Step, root: &Root, budget: &Budget) {
-        let inst = step.inst;
-        if root.meets_unknown(step) {
-            // The calling convention passes nothing in SCC, but the rest of a fragment may test it.
-            let mut extent = budget.extent();
-            if step.exit == Exit::RunOff {
-                extent.insert(Regs::one(Reg::SCC));
-            }
-            self.touched.join(&extent);
-            self.live.join(&extent);
-            self.active.clone_from(&self.live);
-        }
-        if inst.writes(Regs::EXEC) || inst.kind() == Kind::BranchIf(Condition::Other) {
-            self.active.clone_from(&self.live);
-        }
-        let reach = |access: Access| match access.mode.contains(Mode::INDEXED) {
-            true => budget.clip(access.reach()),
-            false => [access.reach(), Regs::NONE, Regs::NONE],
-        };
-        for result in inst.results() {
-            reach(result).into_iter().filter(|regs| regs.count > 0).for_each(|regs| self.touched.insert(regs));
-            if overwrites(inst, result) {
-                self.overwrite(result.regs());
-            }
-        }
-        let implied = match inst.kind() {
-            Kind::BranchIf(Condition::VccZero(_)) => Regs::VCC,
-            Kind::BranchIf(Condition::Scc(_)) => Regs::one(Reg::SCC),
-            // The trap handler takes the queue pointer.
-            Kind::Trap => Regs::new(Reg::sgpr(0), 2),
-            _ => Regs::NONE,
-        };
-        for regs in inst.sources().flat_map(reach).chain([implied]).filter(|regs| regs.count > 0) {
-            self.touched.insert(regs);
-            self.read(regs);
-        }
-    }
+    state.step_back(step.inst, &budget.files());
 }

@@ -1,21 +1,22 @@
 //! Lowers one unit: tries each way to scratch that is open to it, and keeps the one with the fewest instructions.
 
-use super::base::{self, Base, Kit, Values};
+use super::base::{self, Addressing, Base, ScratchWords};
 use super::budget::{Budget, Registers};
+use super::flow::Flow;
 use super::homes::{self, Homes};
 use super::layout::{Frame, Layout};
-use super::liveness::Flow;
 use super::reach::{self, SlotId, slot_id};
+use super::root::{Origin, Root, STACK_POINTER};
 use super::routes::Move;
 use super::scavenger::{Blocked, Failure, Writer};
 use super::setup::{self, Initial, Scheme};
-use super::units::{Origin, Root, STACK_POINTER};
-use super::{Action, Cause, Error, Lowering, Request, Route, Setup, constants, parse_all, stack};
+use super::{Action, Error, Lowering, Refusal, Request, Route, Setup, constants, parse_all, stack};
 use decoder::{Feature, Module, Reg, RegSet, Regs, Role, Target, Unit};
 use hashbrown::HashSet;
 use std::collections::BTreeMap;
 
-struct Job<'a> {
+/// What all attempts at one unit share.
+struct Lowerer<'a> {
     module: &'a Module,
     target: Target,
     flow: Flow<'a>,
@@ -34,7 +35,7 @@ struct Attempt<'a> {
     scheme: Option<Scheme>,
     registers: Registers<'a>,
     /// The values that lead to scratch at each request.
-    values: BTreeMap<u64, Values>,
+    values: BTreeMap<u64, ScratchWords>,
     uses_vcc: bool,
     lowering: Lowering,
 }
@@ -55,11 +56,11 @@ pub(super) fn lower(module: &Module, sizes: &[u32], roots: &[Root], lowering: &m
     let Some(&first) = flow.sites.keys().next() else { return Ok(()) };
     if roots.iter().any(|root| root.graph.target.wave != target.wave) {
         let why = "both wave32 and wave64 kernels run this code";
-        return Err(Cause::Operand(module.frame_requests[&first].regs, why).at(first));
+        return Err(Refusal::Operand(module.frame_requests[&first].regs, why).at(first));
     }
     let mut registers = Registers { target, budgets: &budgets, used: Default::default() };
     let homes = homes::assign(module, &mut flow, &mut registers);
-    let best = Job { module, target, flow, registers, homes, broadcasts, spares: BTreeMap::new() }.best(sizes)?;
+    let best = Lowerer { module, target, flow, registers, homes, broadcasts, spares: BTreeMap::new() }.best(sizes)?;
     lowering.code.extend(best.code);
     lowering.beside.extend(best.beside);
     lowering.kernels.extend(best.kernels);
@@ -72,13 +73,13 @@ fn length(lowering: &Lowering) -> usize {
     lowering.code.values().chain(lowering.kernels.iter().map(|setup| &setup.prologue)).map(Vec::len).sum()
 }
 
-impl Job<'_> {
+impl Lowerer<'_> {
     fn frame(&self, address: u64) -> Frame {
         Frame::of(self.flow.roots, self.module.function_at(address).unwrap_or(usize::MAX))
     }
 
     fn best(mut self, sizes: &[u32]) -> Result<Lowering, Error> {
-        let (mut done, mut refusal) = (Vec::new(), Cause::Internal("no scheme was tried".to_owned()).at(0));
+        let (mut done, mut refusal) = (Vec::new(), Refusal::Internal("no scheme was tried".to_owned()).at(0));
         loop {
             let layout = match Layout::new(self.flow.roots, sizes, &self.homes, &self.spares) {
                 Ok(layout) => layout,
@@ -112,8 +113,8 @@ impl Job<'_> {
         if layout.frames.is_empty() || self.target.has(Feature::ArchitectedScratch) {
             return vec![None];
         }
-        let buffer = [Some(Scheme::Shared(Kit::Resource))].into_iter();
-        let flat = [Some(Scheme::Shared(Kit::FlatScratch)), Some(Scheme::OwnFlatScratch)].into_iter();
+        let buffer = [Some(Scheme::Shared(Addressing::Resource))].into_iter();
+        let flat = [Some(Scheme::Shared(Addressing::FlatScratch)), Some(Scheme::OwnFlatScratch)].into_iter();
         if layout.stack > 0 {
             return if stack::is_flat(self.flow.roots) { flat.collect() } else { buffer.collect() };
         }
@@ -167,10 +168,10 @@ impl Job<'_> {
     }
 
     /// Plans what a root does for the frames, and follows the way to scratch through it.
-    fn start(&self, number: usize, attempt: &mut Attempt) -> Result<(), Cause> {
+    fn start(&self, number: usize, attempt: &mut Attempt) -> Result<(), Refusal> {
         let (root, budget) = (&self.flow.roots[number], &self.registers.budgets[number]);
         let entries = &self.flow.entries[number];
-        let entry = *entries.last().ok_or_else(|| Cause::Internal("a function has no entry".to_owned()))?;
+        let entry = *entries.last().ok_or_else(|| Refusal::Internal("a function has no entry".to_owned()))?;
         let first = self.flow.nodes[entry].insts.start;
         let mut copies = self.flow.nodes.iter().filter(|node| node.root == number && node.insts.start == first);
         let is_in_loop =
@@ -181,13 +182,13 @@ impl Job<'_> {
             is_in_loop,
             ..Setup::default()
         };
-        let (mut values, mut has_convention) = (Values::UNKNOWN, true);
+        let (mut values, mut has_convention) = (ScratchWords::UNKNOWN, true);
         if root.is_open() {
             if let Some(bytes) = attempt.layout.frames.get(&Frame::Stack(root.function)) {
                 stack::reserve(&self.flow, number, bytes.end, &mut attempt.lowering)?;
             }
-            values.set(Reg::sgpr(0), &Values::resource(true));
-            values.set(base::flat_scratch(&self.target), &Values::FLAT_SCRATCH);
+            values.set(Reg::sgpr(0), &ScratchWords::resource(true));
+            values.set(base::flat_scratch(&self.target), &ScratchWords::FLAT_SCRATCH);
         } else if !attempt.layout.frames.is_empty() {
             setup.directives = self.ask_for_scratch(root, attempt)?;
             if let Some((scheme, directives)) = attempt.scheme.zip(root.directives()) {
@@ -201,7 +202,7 @@ impl Job<'_> {
             }
         }
         if is_in_loop && entries.len() > 1 && !setup.prologue.is_empty() {
-            return Err(Cause::NoScratch(
+            return Err(Refusal::NoScratch(
                 "a loop starts where the preload prologue ends; put an `s_nop 0` before its label",
             ));
         }
@@ -218,22 +219,24 @@ impl Job<'_> {
     }
 
     /// The directives that give a kernel room for the frames.
-    fn ask_for_scratch(&self, root: &Root, attempt: &mut Attempt) -> Result<Vec<(&'static str, u64)>, Cause> {
+    fn ask_for_scratch(&self, root: &Root, attempt: &mut Attempt) -> Result<Vec<(&'static str, u64)>, Refusal> {
         let (layout, is_architected) = (attempt.layout, self.target.has(Feature::ArchitectedScratch));
         match root.origin {
-            Origin::Fixed => return Err(Cause::NoScratch("only an `.amdhsa_kernel` block can be made to ask for it")),
+            Origin::Fixed => {
+                return Err(Refusal::NoScratch("only an `.amdhsa_kernel` block can be made to ask for it"));
+            }
             Origin::Bare if !is_architected => {
-                return Err(Cause::NoScratch(
+                return Err(Refusal::NoScratch(
                     "this processor reaches it through SGPRs that a descriptor asks for; add an `.amdhsa_kernel` block",
                 ));
             }
             Origin::Bare if self.has_own_scratch(root) => {
-                return Err(Cause::NoScratch(
+                return Err(Refusal::NoScratch(
                     "the code may use some already, and no `.amdhsa_kernel` block says how much",
                 ));
             }
             _ if layout.stack > 0 && stack::start(&root.graph).is_none() => {
-                return Err(Cause::NoScratch(
+                return Err(Refusal::NoScratch(
                     "a kernel that may call this function doesn't set the stack pointer, s32",
                 ));
             }
@@ -261,25 +264,25 @@ impl Job<'_> {
     }
 
     /// The way to scratch at a request, and the SGPRs that later ones may need for theirs.
-    fn base(&self, address: u64, request: Request, attempt: &Attempt) -> (Result<Base, Cause>, RegSet) {
+    fn base(&self, address: u64, request: Request, attempt: &Attempt) -> (Result<Base, Refusal>, RegSet) {
         let (mut base, mut kept) = (Some(Base { resource: None, pointer: None }), RegSet::default());
-        if let Some(kit) = attempt.scheme.map(Scheme::kit) {
-            let mut values = attempt.values.get(&address).copied().unwrap_or(Values::UNKNOWN);
-            values.holders().filter(|_| kit == Kit::Resource).for_each(|reg| kept.insert(Regs::one(reg)));
+        if let Some(addressing) = attempt.scheme.map(Scheme::addressing) {
+            let mut values = attempt.values.get(&address).copied().unwrap_or(ScratchWords::UNKNOWN);
+            values.holders().filter(|_| addressing == Addressing::Resource).for_each(|reg| kept.insert(Regs::one(reg)));
             values.forget(request.written());
-            base = values.base(&self.target, kit);
+            base = values.base(&self.target, addressing);
         }
         if self.frame(address) == Frame::Static {
-            let why = "four aligned SGPRs for its resource are neither set up here nor free up to here";
-            let why = if attempt.scheme.map(Scheme::kit) == Some(Kit::Resource) {
-                why
-            } else {
-                "the code changes `flat_scratch`"
+            let why = match attempt.scheme.map(Scheme::addressing) {
+                Some(Addressing::Resource) => {
+                    "four aligned SGPRs for its resource are neither set up here nor free up to here"
+                }
+                _ => "the code changes `flat_scratch`",
             };
-            return (base.ok_or(Cause::NoScratch(why)), kept);
+            return (base.ok_or(Refusal::NoScratch(why)), kept);
         }
         let base = base.filter(|base| base.pointer.is_none()).map(|base| Base { pointer: Some(STACK_POINTER), ..base });
-        (base.ok_or(Cause::NoScratch("what the calling convention passes to reach it is not intact here")), kept)
+        (base.ok_or(Refusal::NoScratch("what the calling convention passes to reach it is not intact here")), kept)
     }
 
     fn write(&self, address: u64, request: Request, nodes: &[usize], attempt: &mut Attempt) -> Result<(), Failure> {

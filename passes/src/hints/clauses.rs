@@ -2,14 +2,13 @@
 
 use crate::draft::wants_neighbour;
 use crate::plan::{Form, Plan};
-use crate::planted::Fault;
 use analysis::flow::Graph;
 use decoder::{Feature, Field, Inst, Kind, Target, Unit};
 use hardware::hazards::layout::{clause_members, fits_clause};
 
 /// Members that can share a clause.
 struct Run {
-    /// The first, in the input.
+    /// The index of the first member in the input.
     first: u32,
     members: u32,
     /// The instructions from the first member to the last, with the nops between.
@@ -32,17 +31,13 @@ pub(crate) fn mend(graph: &Graph, plan: &mut Plan) {
             edit.before.is_empty() && edit.after.is_empty() && edit.form_of(inst).is_some() && fits_clause(graph, inst)
         };
         let is_sound = plan.at(clause).after.is_empty() && clause_members(graph, clause).all(is_intact);
-        if !is_sound
-            && !Fault::ClauseNotMended.is_planted()
-            && reached.get_or_insert_with(|| graph.reached())[clause as usize]
-        {
+        if !is_sound && reached.get_or_insert_with(|| graph.reached())[clause as usize] {
             mend_one(graph, plan, clause);
         }
     }
 }
 
 fn mend_one(graph: &Graph, plan: &mut Plan, clause: u32) {
-    assert!(!Fault::Panics.is_planted());
     for member in clause_members(graph, clause) {
         plan.edit(member).before.retain(|inst| inst.kind() != Kind::Clause);
     }

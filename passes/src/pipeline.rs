@@ -1,0 +1,81 @@
+//! Runs wait insertion and hazard padding in turn, until neither has more to add.
+
+use crate::draft::Input;
+use crate::hints::{clauses, delays};
+use crate::planted::{self, Pass};
+use crate::{Error, Plan, hazards, waits};
+use analysis::flow::Graph;
+use decoder::Inst;
+use hardware::hazards::{layout, nops};
+
+/// Far more rounds than mitigations can call for one another.
+pub(crate) const MOST_ROUNDS: usize = 16;
+
+/// Plans the waits and nops of a function, and of the known code that it calls.
+///
+/// `is_editable` says whether the instruction at an index may be strengthened in place. If not,
+/// another is added beside it. Where the plan moves code, the caller keeps branches and
+/// PC-relative addresses on their targets. It then plans again, until the plan is empty, if the
+/// layout matters: on gfx10.1, or where alignment fill gives wait states.
+///
+/// # Errors
+/// If some path can't be followed, or no wait or nop satisfies a rule.
+pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Error> {
+    if let Some(&gap) = graph.gaps.first() {
+        return Err(Error::Incomplete(gap));
+    }
+    let misplaced = misplaced_branches(graph)?;
+    let [for_waits, for_hazards] = [Pass::Waits, Pass::Hazards].map(|pass| planted::in_input(pass, graph));
+    // The few mitigations that touch a counter or a vector register change what waits are needed.
+    // When one turns up it is pinned, and everything else is planned again around it.
+    let mut pinned = Plan::default();
+    for _ in 0..MOST_ROUNDS {
+        let (mut plan, pinned_before) = (pinned.clone(), pinned.additions());
+        waits::insert(Input { graph: &for_waits, is_editable }, &mut plan);
+        clauses::mend(graph, &mut plan);
+        let (input, mut rounds) = (Input { graph: &for_hazards, is_editable }, 0..MOST_ROUNDS);
+        while hazards::pad(input, &mut plan, &mut pinned)? && pinned.additions() == pinned_before {
+            rounds.next().ok_or(Error::Unsettled)?;
+            clauses::mend(graph, &mut plan);
+        }
+        if pinned.additions() == pinned_before {
+            delays::mend(graph, &mut plan);
+            lengthen(graph, &mut plan, &misplaced);
+            planted::in_plan(graph, &mut plan);
+            return Ok(plan);
+        }
+    }
+    Err(Error::Unsettled)
+}
+
+/// The branches whose offset gfx10.1 gets wrong. No pass can cure any other misfit but a clause.
+fn misplaced_branches(graph: &Graph) -> Result<Vec<u32>, Error> {
+    let (mut branches, reached) = (Vec::new(), graph.reached());
+    for misfit in layout::misfits(graph).into_iter().filter(|misfit| reached[misfit.index as usize]) {
+        match misfit.cure {
+            _ if *misfit.rule == layout::MALFORMED_CLAUSE => {}
+            _ if *misfit.rule == layout::BRANCH_OFFSET => branches.push(misfit.index),
+            cure => {
+                let advice = cure.err().unwrap_or(misfit.rule.summary);
+                return Err(Error::Incurable { index: misfit.index, rule: misfit.rule.name, advice });
+            }
+        }
+    }
+    Ok(branches)
+}
+
+/// Puts a nop after each of `branches` whose offset the plan leaves as it is.
+fn lengthen(graph: &Graph, plan: &mut Plan, branches: &[u32]) {
+    // A later nop may lie within an earlier jump.
+    for &branch in branches.iter().rev() {
+        let to = graph.insts[branch as usize].branch_target(graph.addresses[branch as usize]);
+        let skipped = branch + 1..to.and_then(|to| graph.index_of(to)).unwrap_or(graph.own);
+        let keeps_size = |index: u32| {
+            let inst = &graph.insts[index as usize];
+            plan.at(index).around(inst).map(Inst::size).sum::<u32>() == inst.size()
+        };
+        if plan.at(branch).after.is_empty() && skipped.into_iter().all(keeps_size) {
+            plan.edit(branch).after = nops(&graph.target, 1);
+        }
+    }
+}
