@@ -5,7 +5,7 @@
 //! and reports the heaviest; `fix` repairs whatever has a weight.
 
 use crate::counters::{COPY_OVERLAP, Conflict, Counter, Weight};
-use crate::hazards::{Needs, OLDER_MFMA, Rule, Sources, Span, hides_older_mfma};
+use crate::hazards::{OLDER_MFMA, Precondition, Rule, Sources, Span, hides_older_mfma};
 use crate::{Citation, Severity};
 use decoder::{Feature, Inst, RegSet, Regs, Setting, Target, Traits, Unit};
 
@@ -160,12 +160,12 @@ fn is_translated_for_llvm(code: &[Inst]) -> bool {
 
 /// Why breaking `rule` is less than the rule says, if only `sources` hold its hazard open.
 fn doubt_of_sources(target: &Target, rule: &Rule, sources: Sources) -> Option<&'static str> {
-    let is_beyond_aco = !target.has(Feature::KnownToAco) || rule.needs == Needs::ExpertMode;
+    let is_beyond_aco = !target.has(Feature::KnownToAco) || rule.needs == Precondition::ExpertMode;
     match sources {
         Sources::LLVM if is_beyond_aco => Some("only LLVM 22 sees a hazard here"),
         Sources::LLVM => Some("LLVM 22 sees a hazard here, but Mesa's ACO does not"),
         Sources::OTHER if is_beyond_aco => Some("only LLVM after 22 sees a hazard here"),
         Sources::OTHER => Some("Mesa's ACO sees a hazard here, but LLVM 22 does not"),
-        _ => (rule.needs == Needs::Xnack && target.xnack == Setting::Any).then_some(XNACK_DOUBT),
+        _ => (rule.needs == Precondition::Xnack && target.xnack == Setting::Any).then_some(XNACK_DOUBT),
     }
 }

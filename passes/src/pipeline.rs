@@ -48,16 +48,16 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
     Err(Error::Unsettled)
 }
 
-/// The branches whose offset gfx10.1 gets wrong. No pass can cure any other misfit but a clause.
+/// The branches whose offset gfx10.1 gets wrong. No pass can cure any other violation but a clause.
 fn misplaced_branches(graph: &Graph) -> Result<Vec<u32>, Error> {
     let (mut branches, reached) = (Vec::new(), graph.reached());
-    for misfit in layout::misfits(graph).into_iter().filter(|misfit| reached[misfit.index as usize]) {
-        match misfit.cure {
-            _ if *misfit.rule == layout::MALFORMED_CLAUSE => {}
-            _ if *misfit.rule == layout::BRANCH_OFFSET => branches.push(misfit.index),
+    for violation in layout::violations(graph).into_iter().filter(|violation| reached[violation.index as usize]) {
+        match violation.cure {
+            _ if *violation.rule == layout::MALFORMED_CLAUSE => {}
+            _ if *violation.rule == layout::BRANCH_OFFSET => branches.push(violation.index),
             cure => {
-                let advice = cure.err().unwrap_or(misfit.rule.summary);
-                return Err(Error::Incurable { index: misfit.index, rule: misfit.rule.name, advice });
+                let advice = cure.err().unwrap_or(violation.rule.summary);
+                return Err(Error::Incurable { index: violation.index, rule: violation.rule.name, advice });
             }
         }
     }

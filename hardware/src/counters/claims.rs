@@ -63,7 +63,7 @@ impl Queue {
 /// A place on a counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot {
-    /// The counter.
+    /// The counter that the operation raises until it leaves.
     pub counter: Counter,
     /// The class on that counter.
     pub queue: Queue,
@@ -161,7 +161,7 @@ pub struct Claim {
 
 /// An instruction's places on the counters, and its claims.
 #[derive(Default)]
-pub(super) struct Issue {
+pub(super) struct CounterUse {
     pub slots: SmallVec<[Slot; 3]>,
     pub claims: SmallVec<[Claim; 8]>,
 }
@@ -237,7 +237,7 @@ fn nature(inst: &Inst) -> Nature {
     nature
 }
 
-impl Issue {
+impl CounterUse {
     /// Whether an instruction can add to a counter at all.
     #[inline]
     pub fn is_possible(inst: &Inst) -> bool {
@@ -251,8 +251,8 @@ impl Issue {
     }
 
     /// `in_lds` says where the address of a flat access points.
-    pub fn of(target: &Target, inst: &Inst, in_lds: Overlap) -> Issue {
-        let mut issue = Issue::default();
+    pub fn of(target: &Target, inst: &Inst, in_lds: Overlap) -> CounterUse {
+        let mut issue = CounterUse::default();
         let slot = |queue| Slot::of(target, queue);
         let ordered_flat = target.has(Feature::OrderedFlat);
         match inst.unit() {

@@ -17,7 +17,7 @@ pub enum Weight {
     Order,
     /// A warning about registers, which depends on a value that the code doesn't show.
     Possible,
-    /// An error.
+    /// An error, which the code alone shows.
     Certain,
 }
 

@@ -20,7 +20,7 @@ mod waits;
 
 use analysis::addresses::{Addresses, Overlap};
 use analysis::flow::{Exit, Graph, Step};
-use claims::Issue;
+use claims::CounterUse;
 pub(super) use claims::vector_queue;
 pub use claims::{Claim, Nature, Queue, Slot};
 pub use conflicts::{AT_RETURN, COPY_OVERLAP, Conflict, Weight};
@@ -70,11 +70,11 @@ impl Effect {
 /// Whether an instruction ends a claim with no wait.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
-    /// It does not.
+    /// The claim stands until a wait ends it.
     No,
-    /// It does, according to some sources ([`IMPLIED_DRAIN`]). They are believed.
+    /// The claim ends, according to some sources ([`IMPLIED_DRAIN`]). They are believed.
     Disputed,
-    /// It does.
+    /// The claim ends, and no source denies it.
     Yes,
 }
 
@@ -121,12 +121,12 @@ impl<'a> Counters<'a> {
         for (index, inst) in (0..).zip(&graph.insts) {
             let waits = Waits::of(target, inst);
             let (mut queues, mut in_lds) = (0, Overlap::Never);
-            if Issue::is_possible(inst) {
+            if CounterUse::is_possible(inst) {
                 if inst.unit() == Unit::Flat {
                     let shown = addresses.flat_in_lds(index);
                     in_lds = if shown == Overlap::Unknown { unknown_flat } else { shown };
                 }
-                let mut issue = Issue::of(target, inst, in_lds);
+                let mut issue = CounterUse::of(target, inst, in_lds);
                 for claim in issue.claims.iter_mut().filter(|c| c.nature.intersects(Nature::TO_LDS | Nature::FROM_LDS))
                 {
                     claim.subject = addresses.is_placed(index).then_some(index);

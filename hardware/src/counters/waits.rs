@@ -6,30 +6,30 @@ use decoder::{Family, Feature, Field, Inst, Kind, Target, Traits};
 /// A counter of outstanding memory operations, under its gfx12 name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Counter {
-    /// `vmcnt`, `loadcnt`.
+    /// Vector loads, and up to gfx9 stores too: `vmcnt` or `loadcnt`.
     Load,
-    /// `vscnt`, `storecnt`.
+    /// Vector stores from gfx10 on: `vscnt` or `storecnt`.
     Store,
-    /// `samplecnt`.
+    /// Image instructions that use the sampler: `samplecnt`.
     Sample,
-    /// `bvhcnt`.
+    /// Ray intersection queries: `bvhcnt`.
     Bvh,
-    /// `lgkmcnt`, `dscnt`.
+    /// LDS and GDS accesses, and before gfx12 those of `Km` too: `lgkmcnt` or `dscnt`.
     Ds,
-    /// `kmcnt`.
+    /// Scalar memory accesses and messages: `kmcnt`.
     Km,
-    /// `expcnt`.
+    /// Exports, LDS parameter loads, and some late reads of VGPRs: `expcnt`.
     Exp,
     /// `xcnt`: accesses whose address is not yet translated.
     X,
-    /// `asynccnt`.
+    /// Asynchronous copies into and out of LDS: `asynccnt`.
     Async,
-    /// `tensorcnt`.
+    /// Tensor copies into and out of LDS: `tensorcnt`.
     Tensor,
 }
 
 impl Counter {
-    /// Every counter.
+    /// Every counter of any family, in the order of their numbers.
     pub const ALL: [Counter; 10] = {
         use Counter::*;
         [Load, Store, Sample, Bvh, Ds, Km, Exp, X, Async, Tensor]
@@ -78,14 +78,25 @@ impl Counter {
 }
 
 /// For some counters, the value to which each must fall.
+///
+/// ```
+/// use decoder::{Inst, Target};
+/// use hardware::counters::{Counter, Waits};
+///
+/// let (gfx950, gfx1250): (Target, Target) = ("gfx950".parse()?, "gfx1250".parse()?);
+/// let waits = Waits::of(&gfx950, &Inst::parse(&gfx950, "s_waitcnt vmcnt(2)")?);
+/// assert_eq!((waits.get(Counter::Load), waits.get(Counter::Ds)), (Some(2), None));
+/// assert_eq!(waits.instructions(&gfx1250)[0].text(&gfx1250).to_string(), "s_wait_loadcnt 0x2");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Waits([u8; 10]);
 
 /// A counter's field in a wait: the position of its low bits and their number, then the position
 /// of its high bits, if it is split.
-type Layout = (Counter, u8, u8, Option<u8>);
+type FieldLayout = (Counter, u8, u8, Option<u8>);
 
-fn layout(target: &Target, form: WaitForm) -> &'static [Layout] {
+fn layout(target: &Target, form: WaitForm) -> &'static [FieldLayout] {
     use Counter::*;
     use Family::*;
     match (form, target.family()) {
@@ -149,7 +160,9 @@ impl Waits {
 
     fn unpack(target: &Target, form: WaitForm, word: u16) -> Waits {
         layout(target, form).iter().fold(Waits::NONE, |waits, &(counter, at, bits, high)| {
-            let count = (word >> at & ((1 << bits) - 1)) | high.map_or(0, |high| (word >> high & 3) << bits);
+            let low_bits = word >> at & ((1 << bits) - 1);
+            let high_bits = high.map_or(0, |high| word >> high & 3);
+            let count = high_bits << bits | low_bits;
             waits.with(counter, Some(count as u8).filter(|&count| count < counter.capacity(target)))
         })
     }
@@ -157,7 +170,8 @@ impl Waits {
     fn pack(self, target: &Target, form: WaitForm) -> u16 {
         layout(target, form).iter().fold(0, |word, &(counter, at, bits, high)| {
             let count = u16::from(self.get(counter).unwrap_or(counter.capacity(target)));
-            word | (count & ((1 << bits) - 1)) << at | high.map_or(0, |high| count >> bits << high)
+            let (low_bits, high_bits) = (count & ((1 << bits) - 1), count >> bits);
+            word | low_bits << at | high.map_or(0, |high| high_bits << high)
         })
     }
 

@@ -12,7 +12,7 @@ pub enum AluField {
     VaSdst,
     /// VALU reads of SGPRs. No rule uses it alone.
     VaSsrc,
-    /// Meaning unconfirmed.
+    /// A field whose meaning no source confirms.
     HoldCnt,
     /// Memory instructions that have yet to read their sources.
     VmVsrc,
@@ -23,7 +23,7 @@ pub enum AluField {
 }
 
 impl AluField {
-    /// Every field.
+    /// Every field, from the highest bits of the immediate to the lowest.
     pub const ALL: [AluField; 7] = {
         use AluField::*;
         [VaVdst, VaSdst, VaSsrc, HoldCnt, VmVsrc, VaVcc, SaSdst]
@@ -66,7 +66,7 @@ impl AluWaits {
         if !target.has(Feature::HoldCnt) { waits.with(AluField::HoldCnt, None) } else { waits }
     }
 
-    /// Drains one field.
+    /// Waits until one field is 0, and for nothing else.
     pub fn only(field: AluField) -> AluWaits {
         AluWaits::NONE.with(field, Some(0))
     }

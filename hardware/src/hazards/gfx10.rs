@@ -118,7 +118,7 @@ pub(super) static RULES: &[Rule] = &[
         BOTH,
     )
     .on(Rdna1.only())
-    .given(Needs::Some(DS | TO_LDS))
+    .given(Precondition::Some(DS | TO_LDS))
     .between(MEMORY, MEMORY)
     .until(
         |_, inst, _, mark| {

@@ -163,7 +163,7 @@ pub(super) static RULES: &[Rule] = &[
     )
     .on(Rdna3.to(Rdna3_5))
     .in_wave64()
-    .given(Needs::Some(SALU_WRITES_EXEC))
+    .given(Precondition::Some(SALU_WRITES_EXEC))
     .between(VALU_WRITES_VECTOR, VALU)
     .until(mark_first_write, reads_both_writes, after_first_write)
     .harmed_by_valus()
@@ -219,7 +219,7 @@ pub(super) static RULES: &[Rule] = &[
         .cured_by(|_, _, _| Cure::Valus(1)),
     Rule::new("dealloc-nop", "the message that frees the VGPRs needs an s_nop directly before it", BOTH)
         .on(Rdna3.to(Rdna4))
-        .given(Needs::NoProducer)
+        .given(Precondition::NoProducer)
         .between(NOT_NOP, MESSAGE)
         .wait_states(1, |t, _, c| always(1, c.frees_vgprs(t))),
     Rule::new(

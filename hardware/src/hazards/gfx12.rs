@@ -133,7 +133,8 @@ fn memory_group(inst: &Inst) -> u8 {
 
 // The state holds the group and the counter; `other` counts the younger operations on that counter.
 fn after_memory_read(target: &Target, mut mark: Mark, inst: &Inst) -> Option<Mark> {
-    let (group, own) = (mark.state >> 4, Counter::ALL[usize::from(mark.state & 0xf)]);
+    let group = mark.state >> 4;
+    let own = Counter::ALL[usize::from(mark.state & 0xf)];
     let awaited = AluWaits::of(inst).get(AluField::VmVsrc).is_some_and(|allowed| allowed <= mark.count);
     let complete = Waits::of(target, inst).get(own).is_some_and(|allowed| u16::from(allowed) <= mark.other.count);
     let follows = memory_group(inst) == group;
@@ -192,7 +193,7 @@ pub(super) static RULES: &[Rule] = &[
     .cured_by(remaining_valus),
     Rule::new("getreg-idle", "a read of a status or exception register needs s_wait_alu 0 directly before it", LLVM)
         .on(Cdna5.only())
-        .given(Needs::NoProducer)
+        .given(Precondition::NoProducer)
         .between(NOT_ALU_IDLE, GETREG)
         .wait_states(1, |_, _, c| {
             always(1, HwReg::of(c).is_some_and(|reg| HwReg::STATUS_AND_EXCEPTIONS.contains(&reg.id)))
@@ -200,7 +201,7 @@ pub(super) static RULES: &[Rule] = &[
         .cured_by(|_, _, _| Cure::AluWait(AluWaits::IDLE)),
     Rule::new("async-arrive", ASYNC_ARRIVE, LLVM)
         .on(Cdna5.only())
-        .given(Needs::NoProducer)
+        .given(Precondition::NoProducer)
         .between(NOT_VSRC_WAIT, ARRIVE)
         .wait_states(1, |_, _, _| always(1, true))
         .cured_by(wait_for_sources),
@@ -229,7 +230,7 @@ pub(super) static RULES: &[Rule] = &[
     .cured_by(|_, _, _| Cure::AluWait(AluWaits::only(AluField::SaSdst).and(AluWaits::only(AluField::VaSdst)))),
     Rule::new("setreg-mode", "a write of bit 0 of MODE needs two v_nop directly before it", LLVM)
         .on(Cdna5.only())
-        .given(Needs::NoProducer)
+        .given(Precondition::NoProducer)
         .between(NOT_V_NOP, SETREG)
         .wait_states(2, |_, _, c| always(2, HwReg::of(c) == Some(HwReg { id: HwReg::MODE, bits: 1 })))
         .cured_by(remaining_valus),
@@ -246,7 +247,7 @@ pub(super) static RULES: &[Rule] = &[
     }),
     Rule::new("expert-mode", VALU_FIRST, EXPERT)
         .on(Feature::ExpertMode.families())
-        .given(Needs::ExpertMode)
+        .given(Precondition::ExpertMode)
         .between(VALU, MEMORY)
         .until(
             mark_valu_operands,
@@ -264,7 +265,7 @@ pub(super) static RULES: &[Rule] = &[
         EXPERT,
     )
     .on(Feature::ExpertMode.families())
-    .given(Needs::ExpertMode)
+    .given(Precondition::ExpertMode)
     .between(MEMORY, VALU_WRITES_VECTOR)
     .until(
         |target, inst, _, mark| {

@@ -19,10 +19,10 @@ citations! {
 
 /// An instruction that breaks a rule by where it stands, or by its own operands.
 #[derive(Clone, Debug)]
-pub struct Misfit {
-    /// Its place in the graph.
+pub struct LayoutViolation {
+    /// Its index in the graph.
     pub index: u32,
-    /// The rule.
+    /// The layout rule that it breaks.
     pub rule: &'static Citation,
     /// The change to it that helps, or what to do instead.
     pub cure: Result<Cure, &'static str>,
@@ -45,8 +45,8 @@ pub fn fits_clause(graph: &Graph, inst: &Inst) -> bool {
     }
 }
 
-/// The misfits among a function's own instructions, reachable or not.
-pub fn misfits(graph: &Graph) -> Vec<Misfit> {
+/// The violations among a function's own instructions, reachable or not.
+pub fn violations(graph: &Graph) -> Vec<LayoutViolation> {
     let target = &graph.target;
     let operands = || graph.insts.iter().flat_map(|inst| inst.accesses());
     let registers_end = LazyCell::new(|| operands().map(|access| access.regs().end()).max().unwrap_or(0));
@@ -60,18 +60,18 @@ pub fn misfits(graph: &Graph) -> Vec<Misfit> {
                 if fitting < clause_members(graph, index).len() {
                     let shorter = (fitting >= 2).then(|| Inst::fixed(target, &format!("s_clause {}", fitting - 1)));
                     let cure = shorter.map(|shorter| Cure::Rewrite(Box::new(shorter))).ok_or("delete the s_clause");
-                    found.push(Misfit { index, rule: &MALFORMED_CLAUSE, cure });
+                    found.push(LayoutViolation { index, rule: &MALFORMED_CLAUSE, cure });
                 }
             }
             Kind::Branch | Kind::BranchIf(_) if target.has(Feature::BranchOffsetBug) && inst.immediate() == 0x3f => {
                 let cure = Err("put an `s_nop 0` after the branch and make its offset 0x40");
-                found.push(Misfit { index, rule: &BRANCH_OFFSET, cure });
+                found.push(LayoutViolation { index, rule: &BRANCH_OFFSET, cure });
             }
             Kind::Shift64
                 if target.has(Feature::Shift64Bug) && shifts_by_last_register(graph, inst, *registers_end) =>
             {
                 let cure = Err("move the shift amount to another VGPR, or allocate 8 more");
-                found.push(Misfit { index, rule: &SHIFT_AMOUNT, cure });
+                found.push(LayoutViolation { index, rule: &SHIFT_AMOUNT, cure });
             }
             _ => {}
         }
@@ -91,7 +91,7 @@ fn shifts_by_last_register(graph: &Graph, shift: &Inst, registers_end: u16) -> b
 /// The most instructions in a range of [`spacers`]: those of a clause, or of 0x40 words.
 pub const LONGEST_SPACER: u32 = 64;
 
-/// The instructions whose deletion would make a misfit of another, with that one and its rule.
+/// The instructions whose deletion would make another break a layout rule, with that one and its rule.
 pub fn spacers(graph: &Graph) -> Vec<(Range<u32>, u32, &'static Citation)> {
     let mut found = Vec::new();
     for (index, inst) in (0..graph.own).zip(&graph.insts) {

@@ -213,7 +213,7 @@ pub(super) static RULES: &[Rule] = &[
         AGREED,
     )
     .on(CDNA1)
-    .given(Needs::Some(ACC_READ | ACC_WRITE))
+    .given(Precondition::Some(ACC_READ | ACC_WRITE))
     .between(VALU_WRITES_VECTOR, MEMORY)
     .until(mark_plain_results, read_after_go_between, |_, mark, inst| {
         (mark.state == 0 && matches!(inst.kind(), Kind::AccRead | Kind::AccWrite)).then(|| mark.in_state(1))
@@ -257,7 +257,7 @@ pub(super) static RULES: &[Rule] = &[
         read_after_go_between,
         |_, mark, inst| (mark.state == 0 && is_double(inst)).then(|| mark.in_state(1)),
     )
-    .given(Needs::Some(MFMA)),
+    .given(Precondition::Some(MFMA)),
     Rule::new("mfma-valu-read", READ, AGREED)
         .on(SINCE_CDNA2)
         .between(MFMA, NOT_MFMA_VALU)

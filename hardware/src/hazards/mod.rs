@@ -17,6 +17,7 @@ mod gfx11;
 mod gfx12;
 pub mod layout;
 mod matrix;
+pub mod mitigations;
 mod replay;
 mod rule;
 mod scalar_writes;
@@ -27,20 +28,29 @@ use analysis::flow::{Exit, Graph};
 use decoder::{Inst, Setting, Target, Traits};
 pub(super) use matrix::hides_older_mfma;
 pub use matrix::{LONGEST_RULE, OLDER_MFMA, mfma_passes};
-pub(super) use rule::Needs;
+pub(super) use rule::Precondition;
 pub use rule::{Cure, Mark, Rule, Shortfall, Sources, Span, longest_nop, nops, wait_states};
 pub use scalar_writes::Exposure;
 
-pub(super) static ALL_CITED: [&[&super::Citation]; 2] = [layout::CITED, matrix::CITED];
+pub(super) static ALL_CITED: [&[&super::Citation]; 3] = [layout::CITED, matrix::CITED, mitigations::CITED];
 
 /// The rules that can apply on a target.
+///
+/// ```
+/// let has_rule = |chip: &str, name| -> Result<bool, Box<dyn std::error::Error>> {
+///     Ok(hardware::hazards::rules(&chip.parse()?).any(|rule| rule.citation.name == name))
+/// };
+/// assert!(has_rule("gfx1250", "wmma-coexec-valu")?);
+/// assert!(!has_rule("gfx950", "wmma-coexec-valu")?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn rules(target: &Target) -> impl Iterator<Item = &'static Rule> {
     let tables =
         [gcn::RULES, matrix::RULES, replay::RULES, gfx10::RULES, gfx11::RULES, scalar_writes::RULES, gfx12::RULES];
     let possible = |rule: &&Rule| {
         target.is_in(rule.families)
             && (!rule.needs_wave64 || target.is_wave64())
-            && (rule.needs != Needs::Xnack || target.xnack != Setting::Off)
+            && (rule.needs != Precondition::Xnack || target.xnack != Setting::Off)
     };
     tables.into_iter().flatten().filter(possible)
 }
@@ -129,8 +139,8 @@ impl<'a> Hazards<'a> {
         let expert_mode = present & tags::SETREG != 0 && graph.insts.iter().any(gfx12::enters_expert_mode);
         let can_break = |rule: &&Rule| {
             let given = match rule.needs {
-                Needs::Some(tags) => present & tags != 0 || !is_closed,
-                Needs::ExpertMode => expert_mode,
+                Precondition::Some(tags) => present & tags != 0 || !is_closed,
+                Precondition::ExpertMode => expert_mode,
                 _ => true,
             };
             given && rule.producers & present != 0 && (rule.consumers & present != 0 || !is_closed)
@@ -162,7 +172,7 @@ impl<'a> Hazards<'a> {
                 as_producer.window = most;
                 self.timed.0 |= this.0;
             }
-            if rule.needs == Needs::NoProducer {
+            if rule.needs == Precondition::NoProducer {
                 self.at_entry.add(as_producer);
             }
             let as_consumer = Roles { consumes: this, reach: as_producer.window, ..Roles::default() };

@@ -59,19 +59,19 @@ const CLAUSE: &str = "with xnack, adjacent memory instructions are replayed toge
 const REPLAY_EVIDENCE: &str = "LLVM 22; AMD's ISA guides";
 
 pub(super) static RULES: &[Rule] = &[
-    Rule::new("smem-clause", CLAUSE, REPLAY_EVIDENCE).on(Gfx8.to(Cdna4)).given(Needs::Xnack).between(SMEM, SMEM).until(
-        mark_member,
-        breaks_replay,
-        in_scalar_run,
-    ),
-    Rule::new("vmem-clause", CLAUSE, REPLAY_EVIDENCE).on(Gfx8.to(Cdna4)).given(Needs::Xnack).between(VMEM, VMEM).until(
-        mark_member,
-        breaks_replay,
-        |_, mark, inst| inst.unit().is_vmem().then(|| extend_run(mark, inst)),
-    ),
+    Rule::new("smem-clause", CLAUSE, REPLAY_EVIDENCE)
+        .on(Gfx8.to(Cdna4))
+        .given(Precondition::Xnack)
+        .between(SMEM, SMEM)
+        .until(mark_member, breaks_replay, in_scalar_run),
+    Rule::new("vmem-clause", CLAUSE, REPLAY_EVIDENCE)
+        .on(Gfx8.to(Cdna4))
+        .given(Precondition::Xnack)
+        .between(VMEM, VMEM)
+        .until(mark_member, breaks_replay, |_, mark, inst| inst.unit().is_vmem().then(|| extend_run(mark, inst))),
     Rule::new("smem-replay", CLAUSE, "LLVM 22")
         .on(Rdna1.only().and(Cdna5.only()))
-        .given(Needs::Xnack)
+        .given(Precondition::Xnack)
         .between(SMEM, SMEM)
         .until(mark_member, breaks_replay, in_scalar_run),
     Rule::new(

@@ -12,7 +12,7 @@ pub struct Rule {
     pub citation: Citation,
     /// What breaking it is, where its sources agree.
     pub severity: Severity,
-    /// The hazard's extent.
+    /// How long the hazard stays open after its producer.
     pub span: Span,
     /// Whether one more VALU in between may bring the hazard about, where for other rules it can only help.
     pub valus_may_harm: bool,
@@ -20,7 +20,7 @@ pub struct Rule {
     pub(super) needs_wave64: bool,
     pub(super) producers: u64,
     pub(super) consumers: u64,
-    pub(crate) needs: Needs,
+    pub(crate) needs: Precondition,
     /// Whether an instruction with [`super::Roles::reads_exposed`] ends a mark.
     pub(super) ends_at_exposed_read: fn(Mark, &Inst) -> bool,
     pub(super) cure: fn(&Target, Shortfall, &Inst) -> Cure,
@@ -28,7 +28,7 @@ pub struct Rule {
 
 /// What must hold, beside the target, for a rule to apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Needs {
+pub(crate) enum Precondition {
     Nothing,
     /// The function has an instruction with one of these tags, to come between the two.
     Some(u64),
@@ -66,7 +66,7 @@ bitflags::bitflags! {
     /// Who holds that a hazard is open.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct Sources: u8 {
-        /// LLVM 22.
+        /// The hazard recognizer and the wait insertion of LLVM 22.
         const LLVM = 1;
         /// Mesa's ACO; on gfx12.5, which ACO lacks, LLVM after 22.
         const OTHER = 1 << 1;
@@ -223,7 +223,7 @@ pub fn nops(target: &Target, count: u8) -> Vec<Inst> {
     lengths.map(|length| Inst::fixed(target, &format!("s_nop {}", length - 1))).collect()
 }
 
-type Need = fn(&Target, &Inst, &Inst) -> Option<(u8, Regs)>;
+type WaitStatesNeeded = fn(&Target, &Inst, &Inst) -> Option<(u8, Regs)>;
 
 /// The builders keep the tables of rules to their facts.
 impl Rule {
@@ -238,7 +238,7 @@ impl Rule {
             needs_wave64: false,
             producers: 0,
             consumers: 0,
-            needs: Needs::Nothing,
+            needs: Precondition::Nothing,
             ends_at_exposed_read: |_, _| false,
             cure: |_, shortfall, _| Cure::WaitStates(shortfall.mark().count.max(1)),
         }
@@ -260,7 +260,7 @@ impl Rule {
         Rule { needs_wave64: true, ..self }
     }
 
-    pub(super) const fn given(self, needs: Needs) -> Rule {
+    pub(super) const fn given(self, needs: Precondition) -> Rule {
         Rule { needs, ..self }
     }
 
@@ -268,7 +268,7 @@ impl Rule {
         Rule { producers, consumers, ..self }
     }
 
-    pub(super) const fn wait_states(self, most: u8, need: Need) -> Rule {
+    pub(super) const fn wait_states(self, most: u8, need: WaitStatesNeeded) -> Rule {
         Rule { span: Span::WaitStates { most, need }, ..self }
     }
 

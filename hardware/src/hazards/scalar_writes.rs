@@ -29,7 +29,7 @@ fn bits(operands: impl Iterator<Item = Access>) -> u128 {
 }
 
 impl Exposure {
-    /// Every register.
+    /// Every register that can be exposed is, for every source.
     pub const ALL: Exposure = Exposure { llvm: AT_RISK, aco: AT_RISK, both: AT_RISK, ds_nops: 0 };
 
     /// Whether the target has a rule that depends on exposure.

@@ -1,17 +1,17 @@
 //! Holds advice to the source, of which the code at hand is one build.
 //!
-//! A wait or nop that this build doesn't need stays if code that the verifier can't see may need it ([`Reservations`]),
+//! A wait or nop that this build doesn't need stays if code that the verifier can't see may need it ([`ProtectedSites`]),
 //! if it is needed in another reading of the same code ([`confine`]), or if another expansion of its line needs it
 //! ([`confine_to_lines`]). `verify` and `fix --trim` both take their advice from here.
 
 use super::inherited;
 use super::report::{Dependence, Judgement, Report, Verdict};
-use super::sites::UNKNOWN_NEIGHBOUR;
 use analysis::flow::{Exit, Graph};
 use decoder::Module;
 use decoder::builds::OtherBuilds;
 use decoder::division::{is_run_into, overlapping};
 use hardware::Citation;
+use hardware::hazards::mitigations::UNKNOWN_NEIGHBOUR;
 use hashbrown::HashMap;
 
 hardware::citations! {
@@ -24,11 +24,11 @@ hardware::citations! {
     pub UNREACHED_CODE = "unreached-code", "a path from code that the entry doesn't reach needs it", "the input";
 }
 
-/// The other functions that are verified to judge the shared lines of one. Beyond these, the lines are kept.
+/// The other functions that are verified to report_on the shared lines of one. Beyond these, the lines are kept.
 const MOST_OTHER_FUNCTIONS: usize = 8;
 
 /// The waits and nops of a graph on which no advice is given, whatever the proof finds.
-pub(super) struct Reservations<'a> {
+pub(super) struct ProtectedSites<'a> {
     graph: &'a Graph,
     builds: &'a OtherBuilds,
     /// Those that may serve the code before a fragment, sorted.
@@ -37,8 +37,8 @@ pub(super) struct Reservations<'a> {
     near_varying_code: Vec<u32>,
 }
 
-impl<'a> Reservations<'a> {
-    pub fn new(module: &'a Module, function: usize, graph: &'a Graph) -> Reservations<'a> {
+impl<'a> ProtectedSites<'a> {
+    pub fn new(module: &'a Module, function: usize, graph: &'a Graph) -> ProtectedSites<'a> {
         let builds = &module.other_builds;
         // A kernel ends the wave. Code that passes on to unknown code may have had such code before it.
         let leaves = || graph.blocks.iter().any(|block| matches!(block.exit, Exit::Leave | Exit::RunOff));
@@ -48,7 +48,7 @@ impl<'a> Reservations<'a> {
                 || !overlapping(&builds.varying_code, &(address..address + 1)).is_empty()
         };
         let has_variations = !builds.varying_points.is_empty();
-        Reservations {
+        ProtectedSites {
             graph,
             builds,
             after_fragment_start: if is_fragment { inherited::after_start(graph) } else { Vec::new() },
@@ -121,8 +121,13 @@ pub(super) fn confine(report: &mut Report, other: &Report, rule: &Citation) {
 }
 
 /// Leaves only the advice that every expansion of its line gets, and that they can all take together.
-/// `report` is on `function`, and `judge` gives the like for another function of the module.
-pub(super) fn confine_to_lines(module: &Module, function: usize, report: &mut Report, judge: impl Fn(usize) -> Report) {
+/// `report` is on `function`, and `report_on` gives the like for another function of the module.
+pub(super) fn confine_to_lines(
+    module: &Module,
+    function: usize,
+    report: &mut Report,
+    report_on: impl Fn(usize) -> Report,
+) {
     let mut others: HashMap<usize, Report> = HashMap::new();
     // Whether each line's advice holds, by the address of its first expansion.
     let mut holds: HashMap<u64, bool> = HashMap::new();
@@ -132,7 +137,7 @@ pub(super) fn confine_to_lines(module: &Module, function: usize, report: &mut Re
         let agrees = |&address: &u64| {
             let Some(home) = module.function_at(address) else { return true };
             if home != function && !others.contains_key(&home) && others.len() < MOST_OTHER_FUNCTIONS {
-                others.insert(home, judge(home));
+                others.insert(home, report_on(home));
             }
             let home = if home == function { Some(&*report) } else { others.get(&home) };
             home.and_then(|home| home.wait_at(address)).is_some_and(|copy| {

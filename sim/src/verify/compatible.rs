@@ -6,18 +6,18 @@
 //! - An operation that is harmless even with all the advice applied relies on none of it.
 //! - Where advice does rely on other advice, only that which is picked holds the other back.
 
-use super::limits::{Reliances, event_at};
-use super::pending::{self, Flight};
+use super::limits::{Reliances, blocking_at};
+use super::pending::{self, InFlightOp};
 use super::proof::{Proof, Retirement};
 use super::report::Judgement;
-use super::search::{Fate, Place, Search, Token};
+use super::search::{ProgramPoint, Search, SearchState, SearchStep};
 use crate::{Op, Patch, Program};
 use hardware::counters::Claim;
 use hashbrown::{HashMap, HashSet};
 use std::cell::Cell;
 
 /// Sets [`Judgement::is_compatible`] in `waits`. `advice` has an entry for each of them that advises a change, and
-/// `remembered` is [`Limits::always_relied_on`](super::limits::Limits::always_relied_on).
+/// `remembered` is [`WeakeningLimits::always_relied_on`](super::limits::Limits::always_relied_on).
 pub(super) fn mark(
     program: Program,
     proof: &Proof,
@@ -30,7 +30,7 @@ pub(super) fn mark(
         return advised.into_iter().for_each(|wait| wait.is_compatible = true);
     }
     let (patches, mut reliances): (Vec<Patch>, Vec<Reliances>) = advice.into_iter().unzip();
-    let mut trimmed = Trimmed::new(program, &patches);
+    let mut trimmed = TrimmedSearch::new(program, &patches);
     // From the last to the first, a search soon meets what an earlier one has followed.
     for (patch, reliances) in patches.iter().zip(&mut reliances).rev() {
         if proof.retirements(patch.index).iter().all(|retirement| trimmed.is_harmless(retirement)) {
@@ -42,15 +42,18 @@ pub(super) fn mark(
     let wanted: HashSet<u32> = reliances.iter().flat_map(Reliances::sites).collect();
     let mut order: Vec<usize> = (0..patches.len()).collect();
     order.sort_by_key(|&number| (advised[number].covers.is_some(), wanted.contains(&patches[number].index)));
-    let mut choice = Choice { remembered: remembered.iter().map(|&(site, _)| site).collect(), ..Choice::default() };
+    let mut selection = AdviceSelection {
+        remembered: remembered.iter().map(|&(site, _)| site).collect(),
+        ..AdviceSelection::default()
+    };
     for number in order {
-        advised[number].is_compatible = choice.pick(patches[number].index, &reliances[number]);
+        advised[number].is_compatible = selection.pick(patches[number].index, &reliances[number]);
     }
 }
 
 /// The advice picked so far, none of which relies on a site of another.
 #[derive(Default)]
-struct Choice {
+struct AdviceSelection {
     picked: HashSet<u32>,
     /// The sites on which it relies.
     held: HashSet<u32>,
@@ -60,7 +63,7 @@ struct Choice {
     holds_remembered: bool,
 }
 
-impl Choice {
+impl AdviceSelection {
     /// Adds the advice for `site` if it holds beside the rest, and tells whether it does.
     fn pick(&mut self, site: u32, reliances: &Reliances) -> bool {
         let is_remembered = self.remembered.contains(&site);
@@ -79,23 +82,23 @@ impl Choice {
 }
 
 /// Follows operations through the function with all its advice applied.
-struct Trimmed<'a> {
+struct TrimmedSearch<'a> {
     written: Program<'a>,
     patches: &'a [Patch],
-    search: Search<Flight>,
+    search: Search<InFlightOp>,
     /// At the start of a block or at an advised site, an operation that was followed from there, and whether its search
     /// found it harmless.
-    known: HashMap<(Place, Claim), (Flight, bool)>,
+    known: HashMap<(ProgramPoint, Claim), (InFlightOp, bool)>,
 }
 
-impl<'a> Trimmed<'a> {
-    fn new(written: Program<'a>, patches: &'a [Patch]) -> Trimmed<'a> {
-        Trimmed { written, patches, search: Search::default(), known: HashMap::new() }
+impl<'a> TrimmedSearch<'a> {
+    fn new(written: Program<'a>, patches: &'a [Patch]) -> TrimmedSearch<'a> {
+        TrimmedSearch { written, patches, search: Search::default(), known: HashMap::new() }
     }
 
     /// Whether what a wait retires is sure to run into nothing.
     fn is_harmless(&mut self, retirement: &Retirement) -> bool {
-        let Trimmed { written, patches, search, known } = self;
+        let TrimmedSearch { written, patches, search, known } = self;
         let (trimmed, counters) = (written.patched(patches), written.counters);
         let (wait, claim) = (retirement.wait, &retirement.pending.claim);
         let weakened = written.graph.steps_from(wait.block, wait.index).next().and_then(|step| trimmed.op(step));
@@ -105,29 +108,29 @@ impl<'a> Trimmed<'a> {
         let (block, mut passed) = (Cell::new(wait.block), Vec::new());
         let enter = |entered, flight| {
             block.set(entered);
-            Fate::Continues(flight)
+            SearchStep::Continues(flight)
         };
         // The search goes through the code as it is written, to see the sites that the advice deletes.
         let found = search.run(*written, wait, retirement.flight, enter, |flight, Op { step, .. }| {
-            let place = Place { block: block.get(), index: step.index };
-            let starts_block = written.graph.blocks[place.block as usize].insts.start == step.index;
+            let point = ProgramPoint { block: block.get(), index: step.index };
+            let starts_block = written.graph.blocks[point.block as usize].insts.start == step.index;
             if starts_block || trimmed.next_patched(step.index) == step.index {
-                match known.get(&(place, *claim)) {
-                    Some((seen, true)) if seen.covers(&flight) => return Fate::Ends,
-                    Some((seen, false)) if flight.covers(seen) => return Fate::Hit(()),
-                    _ => passed.push((place, flight)),
+                match known.get(&(point, *claim)) {
+                    Some((seen, true)) if seen.covers(&flight) => return SearchStep::Ends,
+                    Some((seen, false)) if flight.covers(seen) => return SearchStep::Hit(()),
+                    _ => passed.push((point, flight)),
                 }
             }
-            let Some(op) = trimmed.op(step) else { return Fate::Continues(flight) };
+            let Some(op) = trimmed.op(step) else { return SearchStep::Continues(flight) };
             match pending::follow(counters, claim, flight, op) {
-                Some(flight) if event_at(trimmed, claim, flight, op, false).is_some() => Fate::Hit(()),
-                Some(flight) if pending::survives_exit(counters, claim, flight, op) => Fate::Continues(flight),
-                _ => Fate::Ends,
+                Some(flight) if blocking_at(trimmed, claim, flight, op, false).is_some() => SearchStep::Hit(()),
+                Some(flight) if pending::survives_exit(counters, claim, flight, op) => SearchStep::Continues(flight),
+                _ => SearchStep::Ends,
             }
         });
         // After a hit, the places on other paths are taken for harmful too. That only leaves advice to a later round.
         let is_harmless = found.is_none();
-        known.extend(passed.into_iter().map(|(place, flight)| ((place, *claim), (flight, is_harmless))));
+        known.extend(passed.into_iter().map(|(point, flight)| ((point, *claim), (flight, is_harmless))));
         is_harmless
     }
 }

@@ -4,12 +4,12 @@
 //! analysis goes on as if its smallest repair were in place, and reports only what that leaves.
 //! Errors are found first, with no warning repaired, so that a warning never hides one.
 
-use super::open::{self, Clash, Open, Progress};
-use super::pending::{self, Analysis, Pending, State, Watcher};
+use super::open::{self, Clash, HazardProgress, OpenHazard};
+use super::pending::{self, CounterAnalysis, CounterObserver, CounterState, PendingOps};
 use super::proof::Proof;
 use super::report::{FaultKind, Repair};
-use super::search::{Fate, Search, Token};
-use super::witness::Lead;
+use super::search::{Search, SearchState, SearchStep};
+use super::witness::DependenceEdge;
 use crate::{Op, Program};
 use analysis::flow::Step;
 use decoder::{Inst, Unit};
@@ -23,33 +23,40 @@ use std::collections::BTreeMap;
 const MOST_CURES: usize = 16;
 
 /// A fault, before its witness.
-pub(super) struct Finding {
+pub(super) struct ProvedFault {
     pub kind: FaultKind,
     pub severity: Severity,
     pub doubt: Option<&'static str>,
-    pub lead: Lead,
+    pub edge: DependenceEdge,
     pub fix: Repair,
     /// It was found under the assumption that flat accesses go to global memory.
     pub assumes_global: bool,
 }
 
-impl Finding {
-    fn new(kind: FaultKind, lead: Lead, Weighing { severity, rule, doubt }: Weighing, fix: Repair) -> Finding {
-        Finding { kind, severity, doubt, lead: Lead { rule, ..lead }, fix, assumes_global: false }
+impl ProvedFault {
+    fn new(
+        kind: FaultKind,
+        edge: DependenceEdge,
+        Weighing { severity, rule, doubt }: Weighing,
+        fix: Repair,
+    ) -> ProvedFault {
+        ProvedFault { kind, severity, doubt, edge: DependenceEdge { rule, ..edge }, fix, assumes_global: false }
     }
 }
 
-/// The findings, by consumer. `hopeful` are the facts if flat accesses go to global memory.
-pub(super) fn find(program: Program, hopeful: Option<&Counters>, proof: &Proof) -> Vec<Finding> {
+/// The findings, by consumer. `flat_as_global` are the counter facts if flat accesses go to global memory.
+pub(super) fn find(program: Program, flat_as_global: Option<&Counters>, proof: &Proof) -> Vec<ProvedFault> {
     let mut findings = Vec::new();
     if !proof.missing_waits.is_empty() {
-        let hoped = hopeful.map_or(program, |counters| program.with_counters(counters));
-        let errors = missing_waits(hoped, Severity::Error, Values::Unknown);
+        let assuming_global = flat_as_global.map_or(program, |counters| program.with_counters(counters));
+        let errors = missing_waits(assuming_global, Severity::Error, Values::Unknown);
         // An error that the first pass did not find holds only under the other assumption, or follows from a listed one.
-        let values = if hopeful.is_some() { Values::NeedsFlatInLds } else { Values::Unknown };
+        let values = if flat_as_global.is_some() { Values::NeedsFlatInLds } else { Values::Unknown };
         let mut all = missing_waits(program, Severity::Warning, values);
         all.retain(|_, finding| finding.severity == Severity::Warning);
-        let errors = errors.into_iter().map(|(at, error)| (at, Finding { assumes_global: hopeful.is_some(), ..error }));
+        let errors = errors
+            .into_iter()
+            .map(|(at, error)| (at, ProvedFault { assumes_global: flat_as_global.is_some(), ..error }));
         findings.extend(merge(errors, all));
     }
     if !proof.hazards.is_empty() {
@@ -59,31 +66,31 @@ pub(super) fn find(program: Program, hopeful: Option<&Counters>, proof: &Proof) 
         ));
     }
     let mut reached = None;
-    for misfit in layout::misfits(program.graph) {
-        if reached.get_or_insert_with(|| program.graph.reached())[misfit.index as usize] {
-            let fix = misfit
+    for broken in layout::violations(program.graph) {
+        if reached.get_or_insert_with(|| program.graph.reached())[broken.index as usize] {
+            let fix = broken
                 .cure
                 .map_or_else(Repair::Manual, |cure| repair(cure.instructions(&program.graph.target), Some(cure)));
-            let lead = Lead::at(misfit.rule, misfit.index);
-            findings.push(Finding {
+            let edge = DependenceEdge::at(broken.rule, broken.index);
+            findings.push(ProvedFault {
                 kind: FaultKind::Hazard,
                 severity: Severity::Error,
                 doubt: None,
-                lead,
+                edge,
                 fix,
                 assumes_global: false,
             });
         }
     }
-    findings.sort_by_key(|finding| (finding.lead.consumer, finding.kind));
+    findings.sort_by_key(|finding| (finding.edge.consumer, finding.kind));
     findings
 }
 
 /// An error takes the place of a warning at the same instruction.
 fn merge(
-    errors: impl Iterator<Item = (u32, Finding)>,
-    mut all: BTreeMap<u32, Finding>,
-) -> impl Iterator<Item = Finding> {
+    errors: impl Iterator<Item = (u32, ProvedFault)>,
+    mut all: BTreeMap<u32, ProvedFault>,
+) -> impl Iterator<Item = ProvedFault> {
     all.extend(errors);
     all.into_values()
 }
@@ -97,8 +104,8 @@ fn repair(before: Vec<Inst>, last: Option<Cure>) -> Repair {
 
 /// A conflict with a pending operation, and its weight.
 #[derive(Clone, Copy)]
-struct Weighed {
-    lead: Lead,
+struct WeighedConflict {
+    edge: DependenceEdge,
     weighing: Weighing,
     /// Orders conflicts: by severity, then by how sure the code alone makes them.
     rank: (Severity, Weight),
@@ -110,25 +117,25 @@ struct WaitRepairer<'a> {
     least: Severity,
     values: Values,
     /// The weightiest conflict at each consumer, and the waits that end all of them.
-    found: Option<BTreeMap<u32, (Weighed, Waits)>>,
+    found: Option<BTreeMap<u32, (WeighedConflict, Waits)>>,
 }
 
 impl WaitRepairer<'_> {
     /// The fault that `op` commits against a pending operation, if it is severe enough.
-    fn weighed(&self, pending: &Pending, op: Op) -> Option<Weighed> {
+    fn weighed(&self, pending: &PendingOps, op: Op) -> Option<WeighedConflict> {
         let Program { graph, counters, .. } = self.program;
         let conflict = pending::fault(counters, pending, op)?;
         let code = pending.producer.and_then(|from| graph.insts.get(from.index as usize..op.step.index as usize));
         let (counter, values) = (pending.claim.slot.counter, self.values);
         let violation = Violation::MissingWait { conflict, counter, code: code.unwrap_or_default(), values };
         let weighing = weigh(&graph.target, violation).filter(|weighing| weighing.severity >= self.least)?;
-        let lead = Lead::of_conflict(pending, conflict, op.step.index);
-        Some(Weighed { lead, weighing, rank: (weighing.severity, conflict.weight) })
+        let edge = DependenceEdge::of_conflict(pending, conflict, op.step.index);
+        Some(WeighedConflict { edge, weighing, rank: (weighing.severity, conflict.weight) })
     }
 }
 
-impl Watcher for WaitRepairer<'_> {
-    fn meet(&mut self, _: u32, op: Op, state: &mut State) {
+impl CounterObserver for WaitRepairer<'_> {
+    fn check(&mut self, _: u32, op: Op, state: &mut CounterState) {
         let enters = |queue| self.program.counters.effect(op.step.index).enters(queue);
         let (mut before, mut after_issue) = (Waits::NONE, Waits::NONE);
         let mut worst = None;
@@ -136,10 +143,10 @@ impl Watcher for WaitRepairer<'_> {
             let Some(weighed) = self.weighed(pending, op) else { continue };
             let (slot, age) = (pending.claim.slot, pending.youngest.age);
             let count = slot.proving_count(age);
+            let wait_for = |count| Waits::NONE.with(slot.counter, Some(count));
             // The state has already counted this instruction, but the wait goes before it.
-            before =
-                before.and(Waits::NONE.with(slot.counter, Some(count.saturating_sub(u8::from(enters(slot.queue))))));
-            after_issue = after_issue.and(Waits::NONE.with(slot.counter, Some(count)));
+            before = before.and(wait_for(count.saturating_sub(u8::from(enters(slot.queue)))));
+            after_issue = after_issue.and(wait_for(count));
             let rank = (weighed.rank, std::cmp::Reverse(count));
             if worst.is_none_or(|(known, _)| rank > known) {
                 worst = Some((rank, weighed));
@@ -157,43 +164,51 @@ impl Watcher for WaitRepairer<'_> {
     }
 }
 
-fn missing_waits(program: Program, least: Severity, values: Values) -> BTreeMap<u32, Finding> {
+fn missing_waits(program: Program, least: Severity, values: Values) -> BTreeMap<u32, ProvedFault> {
     let mut repairer = WaitRepairer { program, least, values, found: None };
-    let analysis = Analysis::new(program);
+    let analysis = CounterAnalysis::new(program);
     let starts = analysis.solve_with(&mut repairer);
     repairer.found = Some(BTreeMap::new());
     analysis.review(starts, &mut repairer);
-    let finding = |(Weighed { lead, weighing, .. }, waits): (Weighed, Waits)| {
-        Finding::new(FaultKind::MissingWait, lead, weighing, Repair::Insert(waits.instructions(&program.graph.target)))
+    let finding = |(WeighedConflict { edge, weighing, .. }, waits): (WeighedConflict, Waits)| {
+        ProvedFault::new(
+            FaultKind::MissingWait,
+            edge,
+            weighing,
+            Repair::Insert(waits.instructions(&program.graph.target)),
+        )
     };
     repairer.found.into_iter().flatten().map(|(consumer, found)| (consumer, finding(found))).collect()
 }
 
 /// The most severe clash at `op`, and of those the one that lacks the most.
-fn worst_clash(program: Program, op: Op, state: &open::State, least: Severity) -> Option<(Finding, Clash)> {
-    let mut worst: Option<((Severity, u8), Finding, Clash)> = None;
+fn worst_clash(program: Program, op: Op, state: &open::HazardState, least: Severity) -> Option<(ProvedFault, Clash)> {
+    let mut worst: Option<((Severity, u8), ProvedFault, Clash)> = None;
     for open in &state.open {
         open.progress.clashes(program.hazards, op, |clash| {
             let Some(weighing) = weigh_on_worst_path(program, op, open, clash) else { return };
             let rank = (weighing.severity, if let Shortfall::WaitStates(count) = clash.shortfall { count } else { 0 });
             if weighing.severity >= least && worst.as_ref().is_none_or(|known| rank > known.0) {
-                let lead = Lead::of_clash(program, open, clash, op.step.index);
-                worst =
-                    Some((rank, Finding::new(FaultKind::Hazard, lead, weighing, Repair::Insert(Vec::new())), clash));
+                let edge = DependenceEdge::of_clash(program, open, clash, op.step.index);
+                worst = Some((
+                    rank,
+                    ProvedFault::new(FaultKind::Hazard, edge, weighing, Repair::Insert(Vec::new())),
+                    clash,
+                ));
             }
         });
     }
     worst.map(|(_, finding, clash)| (finding, clash))
 }
 
-impl Token for (Progress, Between) {
+impl SearchState for (HazardProgress, Between) {
     fn covers(&self, other: &Self) -> bool {
         self.0.covers(&other.0) && self.1 == other.1
     }
 }
 
 /// Weighs a clash on each path from its producer that is short enough for it, and gives the heaviest.
-fn weigh_on_worst_path(program: Program, op: Op, open: &Open, clash: Clash) -> Option<Weighing> {
+fn weigh_on_worst_path(program: Program, op: Op, open: &OpenHazard, clash: Clash) -> Option<Weighing> {
     let Program { graph, hazards, .. } = program;
     let rule = hazards.rule(clash.rule);
     let weigh_with = |between| weigh(&graph.target, Violation::Hazard { rule, sources: clash.sources, between });
@@ -204,23 +219,23 @@ fn weigh_on_worst_path(program: Program, op: Op, open: &Open, clash: Clash) -> O
         return heaviest;
     };
     let mut lighter = None;
-    let step = |(progress, between): (Progress, Between), next: Op| {
+    let step = |(progress, between): (HazardProgress, Between), next: Op| {
         if next.step.index == op.step.index && progress.breaks(hazards, next, clash.rule) {
             match weigh_with(between) {
-                weighing if weighing == heaviest => return Fate::Hit(()),
+                weighing if weighing == heaviest => return SearchStep::Hit(()),
                 weighing => lighter = lighter.or(weighing),
             }
         }
         let between = dependence.passing(between, next.step.inst);
-        progress.after(hazards, next).map_or(Fate::Ends, |progress| Fate::Continues((progress, between)))
+        progress.after(hazards, next).map_or(SearchStep::Ends, |progress| SearchStep::Continues((progress, between)))
     };
     let start = (open.origin, Between::default());
-    let found = Search::default().run(program, producer, start, |_, token| Fate::Continues(token), step);
+    let found = Search::default().run(program, producer, start, |_, state| SearchStep::Continues(state), step);
     lighter.filter(|_| found.is_none()).or(heaviest)
 }
 
 /// Cures every clash at `op` of at least some severity, and gives the worst with all the cures.
-fn cure(program: Program, op: Op, state: &mut open::State, least: Severity) -> Option<Finding> {
+fn cure(program: Program, op: Op, state: &mut open::HazardState, least: Severity) -> Option<ProvedFault> {
     if op.roles.consumes.is_empty() {
         return None;
     }
@@ -242,22 +257,24 @@ fn cure(program: Program, op: Op, state: &mut open::State, least: Severity) -> O
             rewritten = Some(cure);
         }
     }
-    first.map(|finding| Finding { fix: repair(before, rewritten), ..finding })
+    first.map(|finding| ProvedFault { fix: repair(before, rewritten), ..finding })
 }
 
 /// Adds an instruction to a repair; two ALU waits make one.
 fn append(before: &mut Vec<Inst>, inst: Inst, program: Program) {
     let is_alu_wait = |inst: &Inst| inst.unit() == Unit::Control && inst.kind() == decoder::Kind::WaitAlu;
     match before.pop_if(|last| is_alu_wait(last) && is_alu_wait(&inst)) {
-        Some(last) => before
-            .extend(hazards::AluWaits::of(&last).and(hazards::AluWaits::of(&inst)).instruction(&program.graph.target)),
+        Some(last) => {
+            let both = hazards::AluWaits::of(&last).and(hazards::AluWaits::of(&inst));
+            before.extend(both.instruction(&program.graph.target));
+        }
         None => before.push(inst),
     }
 }
 
-fn open_hazards(program: Program, least: Severity) -> BTreeMap<u32, Finding> {
+fn open_hazards(program: Program, least: Severity) -> BTreeMap<u32, ProvedFault> {
     let starts = open::solve(program, |_, op, state| drop(cure(program, op, state, least)));
-    let mut found: BTreeMap<u32, Finding> = BTreeMap::new();
+    let mut found: BTreeMap<u32, ProvedFault> = BTreeMap::new();
     open::review(program, starts, |_, op, state| {
         if let Some(finding) = cure(program, op, state, least)
             && found.get(&op.step.index).is_none_or(|known| finding.severity > known.severity)

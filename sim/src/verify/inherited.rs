@@ -4,15 +4,15 @@
 //! The same goes for the code before a fragment and for code that only another build has, which may also leave memory
 //! operations in flight.
 
-use super::sites::Site;
 use analysis::flow::{Exit, Graph};
 use decoder::{Feature, Inst, Target};
 use hardware::counters::Waits;
+use hardware::hazards::mitigations::Mitigation;
 use hardware::hazards::{self, AluField, AluWaits, LONGEST_RULE};
 
 /// How far any such hazard may be from its end.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Left {
+struct InheritedHazards {
     wait_states: u8,
     valus: u8,
     /// The fields that no ALU wait has drained since, by their numbers. Time ends none of their hazards.
@@ -25,12 +25,13 @@ fn fields(select: impl Fn(AluField) -> bool) -> u8 {
     AluField::ALL.into_iter().filter(|&field| select(field)).map(|field| 1 << field as u8).sum()
 }
 
-impl Left {
-    const NOTHING: Left = Left { wait_states: 0, valus: 0, fields: 0, wants_salu: false };
-    const ALL: Left = Left { wait_states: LONGEST_RULE, valus: LONGEST_RULE, fields: u8::MAX, wants_salu: true };
+impl InheritedHazards {
+    const NOTHING: InheritedHazards = InheritedHazards { wait_states: 0, valus: 0, fields: 0, wants_salu: false };
+    const ALL: InheritedHazards =
+        InheritedHazards { wait_states: LONGEST_RULE, valus: LONGEST_RULE, fields: u8::MAX, wants_salu: true };
 
-    fn join(&mut self, other: &Left) -> bool {
-        let both = Left {
+    fn join(&mut self, other: &InheritedHazards) -> bool {
+        let both = InheritedHazards {
             wait_states: self.wait_states.max(other.wait_states),
             valus: self.valus.max(other.valus),
             fields: self.fields | other.fields,
@@ -41,14 +42,14 @@ impl Left {
 
     /// Takes in an instruction, and tells whether that may be a mitigation.
     fn step(&mut self, target: &Target, inst: &Inst) -> bool {
-        let helps = match Site::of(target, inst) {
-            Some(Site::AluWait) => {
+        let helps = match Mitigation::of(target, inst) {
+            Some(Mitigation::AluWait) => {
                 let (waits, open) = (AluWaits::on(target, inst), self.fields);
                 self.fields &= !fields(|field| waits.drains(field));
                 open & fields(|field| waits.get(field).is_some()) != 0
             }
-            Some(Site::Filler) if inst.is_valu() => self.valus > 0,
-            Some(Site::Filler) => std::mem::take(&mut self.wants_salu),
+            Some(Mitigation::Filler) if inst.is_valu() => self.valus > 0,
+            Some(Mitigation::Filler) => std::mem::take(&mut self.wants_salu),
             _ => false,
         };
         let is_soon = self.wait_states > 0;
@@ -58,37 +59,41 @@ impl Left {
     }
 }
 
-/// Their places in the graph, sorted.
+/// The instructions that may serve a hazard of a caller or an unknown callee, sorted.
 pub(super) fn mitigations(graph: &Graph) -> Vec<u32> {
     let mut found = Vec::new();
     if graph.is_entry && graph.blocks.iter().all(|block| block.exit != Exit::UnknownCall) {
         return found;
     }
-    let through = |block, left: &mut Left| {
+    let through = |block, left: &mut InheritedHazards| {
         for step in graph.steps(block) {
             found.extend(left.step(&graph.target, step.inst).then_some(step.index));
             if step.exit == Exit::UnknownCall {
-                *left = Left::ALL;
+                *left = InheritedHazards::ALL;
             }
         }
     };
-    graph.solve(if graph.is_entry { &Left::NOTHING } else { &Left::ALL }, through, Left::join);
+    graph.solve(
+        if graph.is_entry { &InheritedHazards::NOTHING } else { &InheritedHazards::ALL },
+        through,
+        InheritedHazards::join,
+    );
     sorted(found)
 }
 
 /// What unseen code may still want of the waits and nops at some distance from it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Wanted {
-    hazards: Left,
+struct UnseenCodeNeeds {
+    hazards: InheritedHazards,
     /// The counters that no wait between has drained, by their numbers.
     counters: u16,
 }
 
-impl Wanted {
-    const NOTHING: Wanted = Wanted { hazards: Left::NOTHING, counters: 0 };
-    const ALL: Wanted = Wanted { hazards: Left::ALL, counters: u16::MAX };
+impl UnseenCodeNeeds {
+    const NOTHING: UnseenCodeNeeds = UnseenCodeNeeds { hazards: InheritedHazards::NOTHING, counters: 0 };
+    const ALL: UnseenCodeNeeds = UnseenCodeNeeds { hazards: InheritedHazards::ALL, counters: u16::MAX };
 
-    fn join(&mut self, other: &Wanted) -> bool {
+    fn join(&mut self, other: &UnseenCodeNeeds) -> bool {
         let counters = self.counters | other.counters;
         self.hazards.join(&other.hazards) | (std::mem::replace(&mut self.counters, counters) != counters)
     }
@@ -103,7 +108,7 @@ impl Wanted {
             self.hazards.fields = fields;
         }
         let mut serves_counter = false;
-        if Site::of(target, inst) == Some(Site::Wait) && !Waits::is_in_register(inst) {
+        if Mitigation::of(target, inst) == Some(Mitigation::Wait) && !Waits::is_in_register(inst) {
             for (counter, count) in Waits::of(target, inst).iter() {
                 serves_counter |= self.counters & 1 << counter as u16 != 0;
                 self.counters &= !(u16::from(count == 0) << counter as u16);
@@ -113,49 +118,49 @@ impl Wanted {
     }
 }
 
-/// The places of the waits and nops that may serve unseen code before the graph's entry, sorted.
+/// The indices of the waits and nops that may serve unseen code before the graph's entry, sorted.
 pub(super) fn after_start(graph: &Graph) -> Vec<u32> {
     let mut found = Vec::new();
-    let through = |block, wanted: &mut Wanted| {
+    let through = |block, wanted: &mut UnseenCodeNeeds| {
         for step in graph.steps(block) {
             let (serves_hazard, serves_counter) = wanted.step(&graph.target, step.inst);
             // As at a function's entry, other code can't count on a counter wait for its wait state.
-            let is_counter_wait = Site::of(&graph.target, step.inst) == Some(Site::Wait);
+            let is_counter_wait = Mitigation::of(&graph.target, step.inst) == Some(Mitigation::Wait);
             found.extend((serves_counter || serves_hazard && !is_counter_wait).then_some(step.index));
         }
     };
-    graph.solve(&Wanted::ALL, through, Wanted::join);
+    graph.solve(&UnseenCodeNeeds::ALL, through, UnseenCodeNeeds::join);
     sorted(found)
 }
 
-/// The places of the waits and nops that may serve unseen code, before or after them, at each address for which
+/// The indices of the waits and nops that may serve unseen code, before or after them, at each address for which
 /// `has_unseen_code` holds. They are sorted.
 pub(super) fn around(graph: &Graph, has_unseen_code: impl Fn(u64) -> bool) -> Vec<u32> {
     let mut found = Vec::new();
     // `near` is the end of the instruction that a walk meets first, and `far` the other.
-    let mut pass = |wanted: &mut Wanted, index: u32, [near, far]: [u64; 2]| {
+    let mut pass = |wanted: &mut UnseenCodeNeeds, index: u32, [near, far]: [u64; 2]| {
         if has_unseen_code(near) {
-            *wanted = Wanted::ALL;
+            *wanted = UnseenCodeNeeds::ALL;
         }
         let (serves_hazard, serves_counter) = wanted.step(&graph.target, &graph.insts[index as usize]);
         found.extend((serves_hazard || serves_counter).then_some(index));
         if has_unseen_code(far) {
-            *wanted = Wanted::ALL;
+            *wanted = UnseenCodeNeeds::ALL;
         }
     };
     let start = |index: u32| graph.addresses[index as usize];
     let end = |index: u32| start(index) + u64::from(graph.insts[index as usize].size());
 
-    let forward = |block: u32, wanted: &mut Wanted| {
+    let forward = |block: u32, wanted: &mut UnseenCodeNeeds| {
         graph.blocks[block as usize].insts.clone().for_each(|index| pass(wanted, index, [start(index), end(index)]));
     };
-    graph.solve(&Wanted::NOTHING, forward, Wanted::join);
+    graph.solve(&UnseenCodeNeeds::NOTHING, forward, UnseenCodeNeeds::join);
 
-    let mut at_block_start = vec![Wanted::NOTHING; graph.blocks.len()];
+    let mut at_block_start = vec![UnseenCodeNeeds::NOTHING; graph.blocks.len()];
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
         for (number, block) in graph.blocks.iter().enumerate().rev() {
-            let mut wanted = Wanted::NOTHING;
+            let mut wanted = UnseenCodeNeeds::NOTHING;
             block.next.iter().for_each(|&next| _ = wanted.join(&at_block_start[next as usize]));
             block.insts.clone().rev().for_each(|index| pass(&mut wanted, index, [end(index), start(index)]));
             has_changed |= at_block_start[number].join(&wanted);
@@ -164,8 +169,8 @@ pub(super) fn around(graph: &Graph, has_unseen_code: impl Fn(u64) -> bool) -> Ve
     sorted(found)
 }
 
-fn sorted(mut places: Vec<u32>) -> Vec<u32> {
-    places.sort_unstable();
-    places.dedup();
-    places
+fn sorted(mut indices: Vec<u32>) -> Vec<u32> {
+    indices.sort_unstable();
+    indices.dedup();
+    indices
 }

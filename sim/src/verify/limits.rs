@@ -3,17 +3,17 @@
 //! The proof has recorded what each one retires or leaves behind. Only that is followed, and only
 //! until something else retires it, so all the waits together cost about as much as one analysis.
 
-use super::open::{Open, Progress};
-use super::pending::{self, Flight};
+use super::open::{HazardProgress, OpenHazard};
+use super::pending::{self, InFlightOp};
 use super::proof::{Proof, Retirement};
-use super::search::{Fate, Place, Search, Token};
-use super::sites::{Site, UNKNOWN_NEIGHBOUR};
-use super::witness::Lead;
+use super::search::{ProgramPoint, Search, SearchState, SearchStep};
+use super::witness::DependenceEdge;
 use crate::{Op, Patch, Program};
 use analysis::flow::Exit;
 use hardware::Citation;
 use hardware::counters::{Claim, Counter, Nature, Queue, Waits, Weight, ordering};
 use hardware::hazards::Exposure;
+use hardware::hazards::mitigations::{Mitigation, UNKNOWN_NEIGHBOUR};
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use std::cell::Cell;
@@ -23,30 +23,37 @@ const LONG_SEARCH: usize = 32;
 
 /// What a weakening would break, the weakest reason first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Ground {
+pub(super) enum BlockerKind {
     Disputed,
     Order,
     Dependence,
 }
 
+/// The dependence that forbids a weakening, and how firmly.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Blocker {
-    pub ground: Ground,
-    pub lead: Lead,
+    pub kind: BlockerKind,
+    pub edge: DependenceEdge,
 }
 
 /// The weakest count that is safe for one field, and what forbids a weaker one.
-pub(super) type Limit = Option<(u8, Blocker)>;
+pub(super) type FieldLimit = Option<(u8, Blocker)>;
 
-/// What an operation runs into: the reason, the rule, the registers and the instruction.
-pub(super) type Event = (Ground, &'static Citation, Option<decoder::Regs>, u32);
+/// An instruction that an operation in flight may not reach.
+#[derive(Clone, Copy)]
+pub(super) struct BlockingInst {
+    kind: BlockerKind,
+    rule: &'static Citation,
+    regs: Option<decoder::Regs>,
+    consumer: u32,
+}
 
 /// The other waits and nops on which a weakening relies.
 #[derive(Default)]
 pub(super) struct Reliances {
     /// The waits that retire an operation in its stead.
     pub for_counters: Vec<u32>,
-    /// Whether that includes some of [`Limits::always_relied_on`].
+    /// Whether that includes some of [`WeakeningLimits::always_relied_on`].
     pub on_remembered: bool,
     /// Those that a hazard passes while it is open.
     pub for_hazards: Vec<u32>,
@@ -61,34 +68,35 @@ impl Reliances {
 
 /// The worst that an operation runs into from the start of a block on.
 #[derive(Clone, Copy)]
-enum Outlook {
+enum BlockSummary {
     Harmless,
     AtMostDisputed,
-    Meets(Event),
+    Meets(BlockingInst),
 }
 
-pub(super) struct Limits<'a> {
+/// Finds how far waits and nops can be weakened, and keeps what long searches have shown for the next.
+pub(super) struct WeakeningLimits<'a> {
     program: Program<'a>,
     proof: &'a Proof,
     /// For each instruction, in how many blocks it is.
     copies: Vec<u32>,
-    flights: Search<Flight>,
-    hazards: Search<Progress>,
+    flights: Search<InFlightOp>,
+    hazards: Search<HazardProgress>,
     /// What an operation runs into from the start of a block on, by whether only dependences count.
-    known: HashMap<(u32, Claim, bool), (Flight, Outlook)>,
+    known: HashMap<(u32, Claim, bool), (InFlightOp, BlockSummary)>,
     /// The hazards that, from the start of a block on, meet no consumer, no other code and no wait or nop.
-    harmless_hazards: HashSet<(u32, Progress)>,
-    /// What the searches since the last [`Limits::take_reliances`] have relied on.
+    harmless_hazards: HashSet<(u32, HazardProgress)>,
+    /// What the searches since the last [`WeakeningLimits::take_reliances`] have relied on.
     reliances: Reliances,
     /// The waits on which a remembered search relied, each with the wait that made it.
     pub always_relied_on: Vec<(u32, u32)>,
 }
 
-impl<'a> Limits<'a> {
-    pub fn new(program: Program<'a>, proof: &'a Proof) -> Limits<'a> {
+impl<'a> WeakeningLimits<'a> {
+    pub fn new(program: Program<'a>, proof: &'a Proof) -> WeakeningLimits<'a> {
         let mut copies = vec![0; program.graph.insts.len()];
         program.graph.blocks.iter().flat_map(|block| block.insts.clone()).for_each(|index| copies[index as usize] += 1);
-        Limits {
+        WeakeningLimits {
             program,
             proof,
             copies,
@@ -106,12 +114,17 @@ impl<'a> Limits<'a> {
         std::mem::take(&mut self.reliances)
     }
 
-    fn has_copies(&self, wait: Place) -> bool {
+    fn has_copies(&self, wait: ProgramPoint) -> bool {
         self.copies[wait.index as usize] > 1
     }
 
-    /// The limit of each field of a wait, for grounds of at least `least`. They hold all together.
-    pub fn of_fields(&mut self, wait: u32, mut waits: Waits, least: Ground) -> SmallVec<[(Counter, u8, Limit); 3]> {
+    /// The limit of each field of a wait, for blockers of at least `least`. They hold all together.
+    pub fn of_fields(
+        &mut self,
+        wait: u32,
+        mut waits: Waits,
+        least: BlockerKind,
+    ) -> SmallVec<[(Counter, u8, FieldLimit); 3]> {
         let fields = waits.iter();
         let weaken = |(counter, count)| {
             let limit = self.of_field(wait, counter, waits.with(counter, None), least);
@@ -122,7 +135,7 @@ impl<'a> Limits<'a> {
     }
 
     /// `others` are the wait's other fields. On gfx6 either of two may free the data of a store.
-    fn of_field(&mut self, wait: u32, counter: Counter, others: Waits, least: Ground) -> Limit {
+    fn of_field(&mut self, wait: u32, counter: Counter, others: Waits, least: BlockerKind) -> FieldLimit {
         let count_of = |retirement: &Retirement| retirement.flight.proving_count(&retirement.pending.claim, counter);
         let retired = self.proof.retirements(wait).iter().filter(|retirement| {
             retirement.counter == counter && retirement.flight.retired_by(&retirement.pending.claim, others).is_none()
@@ -135,17 +148,18 @@ impl<'a> Limits<'a> {
                 |inst: &decoder::Inst| inst.accesses().iter().any(|a| a.regs().overlaps(retirement.pending.claim.regs));
             (count, following.iter().take(4).position(touches).unwrap_or(4))
         });
-        let mut limit: Limit = None;
+        let mut limit: FieldLimit = None;
         // Dependences first: one of them settles a count, and most waits have one.
         for group in retired.chunk_by(|a, b| a.0 == b.0) {
-            for only_dependences in [true, false].into_iter().filter(|&only| only || least < Ground::Dependence) {
+            for only_dependences in [true, false].into_iter().filter(|&only| only || least < BlockerKind::Dependence) {
                 for &(count, retirement) in group {
-                    let best = if only_dependences { Ground::Dependence } else { Ground::Order };
-                    if limit.is_some_and(|(known, blocker)| known < count || known == count && blocker.ground >= best) {
+                    let best = if only_dependences { BlockerKind::Dependence } else { BlockerKind::Order };
+                    if limit.is_some_and(|(known, blocker)| known < count || known == count && blocker.kind >= best) {
                         break;
                     }
                     let found = self.of_operation(retirement, count, only_dependences);
-                    let rank = |limit: &Limit| limit.map(|(count, blocker)| (std::cmp::Reverse(count), blocker.ground));
+                    let rank =
+                        |limit: &FieldLimit| limit.map(|(count, blocker)| (std::cmp::Reverse(count), blocker.kind));
                     if rank(&found) > rank(&limit) {
                         limit = found;
                     }
@@ -156,7 +170,7 @@ impl<'a> Limits<'a> {
     }
 
     /// The limit that one retired operation sets, which a wait for `count` still retires.
-    fn of_operation(&mut self, retirement: &Retirement, mut count: u8, only_dependences: bool) -> Limit {
+    fn of_operation(&mut self, retirement: &Retirement, mut count: u8, only_dependences: bool) -> FieldLimit {
         let claim = &retirement.pending.claim;
         let can_depend = claim.slot.queue != Queue::Unknown
             && (claim.regs.count > 0 || claim.nature.intersects(Nature::MEETS_MEMORY));
@@ -164,14 +178,14 @@ impl<'a> Limits<'a> {
             return None;
         }
         loop {
-            let (event, met_again) = self.follow(retirement, count, only_dependences);
-            if let Some((ground, rule, regs, consumer)) = event {
+            let (blocking, met_again) = self.follow(retirement, count, only_dependences);
+            if let Some(BlockingInst { kind, rule, regs, consumer }) = blocking {
                 let conflict = hardware::counters::Conflict { rule, regs, weight: Weight::Certain };
-                let mut lead = Lead::of_conflict(&retirement.pending, conflict, consumer);
-                if ground != Ground::Dependence {
-                    lead.producer = self.producer_of(retirement);
+                let mut edge = DependenceEdge::of_conflict(&retirement.pending, conflict, consumer);
+                if kind != BlockerKind::Dependence {
+                    edge.producer = self.producer_of(retirement);
                 }
-                return Some((count, Blocker { ground, lead }));
+                return Some((count, Blocker { kind, edge }));
             }
             // Another copy of the same wait retired it, so it is safe up to that copy's count. With
             // no copies, a path that meets the wait twice has a shortcut which was followed too.
@@ -181,74 +195,84 @@ impl<'a> Limits<'a> {
 
     /// Follows an operation past a wait for `count + 1`. Gives what it runs into, and the lowest
     /// count at which that same wait retires it later.
-    fn follow(&mut self, retirement: &Retirement, count: u8, only_dependences: bool) -> (Option<Event>, Option<u8>) {
+    fn follow(
+        &mut self,
+        retirement: &Retirement,
+        count: u8,
+        only_dependences: bool,
+    ) -> (Option<BlockingInst>, Option<u8>) {
         // What is remembered holds with every other wait in place, which a copy of this one is not.
         let uses_memory = !self.has_copies(retirement.wait);
-        let Limits { program, flights, known, reliances, .. } = self;
+        let WeakeningLimits { program, flights, known, reliances, .. } = self;
         let Reliances { for_counters: relied_on, on_remembered, .. } = reliances;
         let (counters, claim, wait) = (program.counters, &retirement.pending.claim, retirement.wait);
         let relied_before = relied_on.len();
         let (mut met_again, disputed) = (None::<u8>, Cell::new(None));
-        let enter = |block, flight: Flight| match known.get(&(block, *claim, only_dependences)).filter(|_| uses_memory)
-        {
-            Some((seen, Outlook::Harmless)) if seen.covers(&flight) => {
-                *on_remembered = true;
-                Fate::Ends
-            }
-            Some((seen, Outlook::AtMostDisputed)) if seen.covers(&flight) && disputed.get().is_some() => Fate::Ends,
-            Some((seen, Outlook::Meets(event))) if flight.covers(seen) => Fate::Hit((*event, event.3)),
-            _ => Fate::Continues(flight),
-        };
+        let enter =
+            |block, flight: InFlightOp| match known.get(&(block, *claim, only_dependences)).filter(|_| uses_memory) {
+                Some((seen, BlockSummary::Harmless)) if seen.covers(&flight) => {
+                    *on_remembered = true;
+                    SearchStep::Ends
+                }
+                Some((seen, BlockSummary::AtMostDisputed)) if seen.covers(&flight) && disputed.get().is_some() => {
+                    SearchStep::Ends
+                }
+                Some((seen, BlockSummary::Meets(blocking))) if flight.covers(seen) => {
+                    SearchStep::Hit((*blocking, blocking.consumer))
+                }
+                _ => SearchStep::Continues(flight),
+            };
         let found = flights.run(*program, wait, retirement.flight, enter, |flight, op| {
             if op.step.index == wait.index {
                 let again = flight.proving_count(claim, retirement.counter).filter(|&again| again > count);
                 met_again = again.into_iter().chain(met_again).min();
-                return if again.is_some() { Fate::Ends } else { Fate::Continues(flight) };
+                return if again.is_some() { SearchStep::Ends } else { SearchStep::Continues(flight) };
             }
             let Some(flight) = pending::follow(counters, claim, flight, op) else {
                 relied_on.push(op.step.index);
-                return Fate::Ends;
+                return SearchStep::Ends;
             };
-            match event_at(*program, claim, flight, op, only_dependences) {
-                Some(event) if event.0 > Ground::Disputed => return Fate::Hit(event),
-                event => disputed.set(disputed.get().or(event)),
+            match blocking_at(*program, claim, flight, op, only_dependences) {
+                Some(blocking) if blocking.kind > BlockerKind::Disputed => return SearchStep::Hit(blocking),
+                blocking => disputed.set(disputed.get().or(blocking)),
             }
             // Once it is complete nothing worse than a disputed point can follow.
-            let is_settled = flight.excuse(counters, claim).is_some() && (only_dependences || disputed.get().is_some());
+            let is_settled =
+                flight.completed_by(counters, claim).is_some() && (only_dependences || disputed.get().is_some());
             if is_settled || !pending::survives_exit(counters, claim, flight, op) {
-                Fate::Ends
+                SearchStep::Ends
             } else {
-                Fate::Continues(flight)
+                SearchStep::Continues(flight)
             }
         });
         let disputed = disputed.get();
         if flights.entered().len() >= LONG_SEARCH && uses_memory {
-            let entry = |outlook| move |(block, flight)| ((block, *claim, only_dependences), (flight, outlook));
+            let entry = |summary| move |(block, flight)| ((block, *claim, only_dependences), (flight, summary));
             match &found {
                 None if met_again.is_some() => {}
-                None if disputed.is_some() => known.extend(flights.entered().map(entry(Outlook::AtMostDisputed))),
+                None if disputed.is_some() => known.extend(flights.entered().map(entry(BlockSummary::AtMostDisputed))),
                 None => {
-                    known.extend(flights.entered().map(entry(Outlook::Harmless)));
+                    known.extend(flights.entered().map(entry(BlockSummary::Harmless)));
                     self.always_relied_on.extend(relied_on[relied_before..].iter().map(|&other| (other, wait.index)));
                 }
-                Some((event, _)) => known.extend(flights.hit_path().map(entry(Outlook::Meets(*event)))),
+                Some((blocking, _)) => known.extend(flights.hit_path().map(entry(BlockSummary::Meets(*blocking)))),
             }
         }
-        (found.map(|(event, _)| event).or(disputed), met_again)
+        (found.map(|(blocking, _)| blocking).or(disputed), met_again)
     }
 
     /// The instruction that issued a retired operation. The proof names only the youngest with its
     /// claim; an older one is looked for in the code just before.
-    fn producer_of(&self, retirement: &Retirement) -> Option<Place> {
+    fn producer_of(&self, retirement: &Retirement) -> Option<ProgramPoint> {
         let Retirement { wait, pending, flight, .. } = retirement;
         let counters = self.program.counters;
-        let in_queue =
+        let mut in_queue =
             (0..wait.index).rev().take(1024).filter(|&index| counters.effect(index).enters(pending.claim.slot.queue));
-        let older =
-            (flight.age != pending.youngest.age).then(|| in_queue.clone().nth(usize::from(flight.age))).flatten();
+        let is_youngest = flight.age == pending.youngest.age;
+        let older = if is_youngest { None } else { in_queue.nth(usize::from(flight.age)) };
         older
             .filter(|&index| counters.claims(index).contains(&pending.claim))
-            .map(|index| Place { index, ..*wait })
+            .map(|index| ProgramPoint { index, ..*wait })
             .or(pending.producer)
     }
 
@@ -258,16 +282,15 @@ impl<'a> Limits<'a> {
         let (original, patched) = (self.program, self.program.patched(patches));
         let hazards = original.hazards;
         let mut weakest = None;
-        for &(place, open) in self.proof.open_at(patch.index) {
-            let step = original.graph.steps_from(place.block, place.index).next()?;
+        for &(point, open) in self.proof.open_at(patch.index) {
+            let step = original.graph.steps_from(point.block, point.index).next()?;
             let after = |op: Op| open.progress.passing(hazards, op.step.inst, op.roles);
             let (before, now) = (original.op(step)?, patched.op(step));
-            let mut starts: SmallVec<[(Open, Progress); 2]> = SmallVec::new();
-            starts.extend(
-                now.map_or(Some(open.progress), after)
-                    .filter(|&left| Some(left) != after(before))
-                    .map(|left| (open, left)),
-            );
+            let mut starts: SmallVec<[(OpenHazard, HazardProgress); 2]> = SmallVec::new();
+            let left_by_patch = now.map_or(Some(open.progress), after);
+            if left_by_patch != after(before) {
+                starts.extend(left_by_patch.map(|left| (open, left)));
+            }
             if let Some(now) = now {
                 // The weaker form may itself come too soon, as in the sequence after an export.
                 let mut clash = None;
@@ -277,19 +300,19 @@ impl<'a> Limits<'a> {
                 }
                 if let Some(clash) = clash {
                     return Some(Blocker {
-                        ground: Ground::Dependence,
-                        lead: Lead::of_clash(original, &open, clash, place.index),
+                        kind: BlockerKind::Dependence,
+                        edge: DependenceEdge::of_clash(original, &open, clash, point.index),
                     });
                 }
                 if now.roles.produces != before.roles.produces {
                     let opened =
-                        |origin| starts.push((Open { progress: origin, producer: Some(place), origin }, origin));
-                    Progress::opened_by(hazards, now, &Exposure::ALL, opened);
+                        |origin| starts.push((OpenHazard { progress: origin, producer: Some(point), origin }, origin));
+                    HazardProgress::opened_by(hazards, now, &Exposure::ALL, opened);
                 }
             }
             for (open, left) in starts {
-                match self.follow_hazard(patched, place, &open, left) {
-                    Some(blocker) if blocker.ground == Ground::Dependence => return Some(blocker),
+                match self.follow_hazard(patched, point, &open, left) {
+                    Some(blocker) if blocker.kind == BlockerKind::Dependence => return Some(blocker),
                     found => weakest = weakest.or(found),
                 }
             }
@@ -297,35 +320,41 @@ impl<'a> Limits<'a> {
         weakest
     }
 
-    fn follow_hazard(&mut self, patched: Program, site: Place, open: &Open, left: Progress) -> Option<Blocker> {
+    fn follow_hazard(
+        &mut self,
+        patched: Program,
+        site: ProgramPoint,
+        open: &OpenHazard,
+        left: HazardProgress,
+    ) -> Option<Blocker> {
         let (hazards, target) = (patched.hazards, &patched.graph.target);
         let mut boundary = None;
         let relied_before = self.reliances.for_hazards.len();
         let enter = |block, progress| match self.harmless_hazards.contains(&(block, progress)) {
-            true => Fate::Ends,
-            false => Fate::Continues(progress),
+            true => SearchStep::Ends,
+            false => SearchStep::Continues(progress),
         };
         let found = self.hazards.run(patched, site, left, enter, |progress, op| {
             let mut clash = None;
             progress.clashes(hazards, op, |found| clash = Some(found));
             if let Some(clash) = clash {
-                return Fate::Hit(clash);
+                return SearchStep::Hit(clash);
             }
-            if op.step.index != site.index && Site::of(target, op.step.inst).is_some() {
+            if op.step.index != site.index && Mitigation::of(target, op.step.inst).is_some() {
                 self.reliances.for_hazards.push(op.step.index);
             }
             let Some(progress) = progress.passing(hazards, op.step.inst, op.roles) else {
-                return Fate::Ends;
+                return SearchStep::Ends;
             };
             if !matches!(op.step.exit, Exit::Local | Exit::End) {
                 boundary.get_or_insert(op.step.index);
             }
-            if op.step.exit == Exit::UnknownCall { Fate::Ends } else { Fate::Continues(progress) }
+            if op.step.exit == Exit::UnknownCall { SearchStep::Ends } else { SearchStep::Continues(progress) }
         });
         let has_met_nothing =
             found.is_none() && boundary.is_none() && self.reliances.for_hazards.len() == relied_before;
         // The search may have passed its own site as patched, and as written that may do harm if it is a VALU.
-        let valus_may_harm = matches!(left, Progress::Marked { rule, .. } if hazards.rule(rule).valus_may_harm);
+        let valus_may_harm = matches!(left, HazardProgress::Marked { rule, .. } if hazards.rule(rule).valus_may_harm);
         if has_met_nothing && !valus_may_harm && self.hazards.entered().len() >= LONG_SEARCH {
             self.harmless_hazards.extend(self.hazards.entered());
         }
@@ -339,12 +368,12 @@ impl<'a> Limits<'a> {
                         producer.index != site.index
                             && self.hazards.path_to_clash(patched, origin, &[path.to], clash.rule).is_some()
                     });
-                let ground = if is_sure { Ground::Dependence } else { Ground::Disputed };
-                Some(Blocker { ground, lead: Lead::of_clash(patched, open, clash, path.to) })
+                let kind = if is_sure { BlockerKind::Dependence } else { BlockerKind::Disputed };
+                Some(Blocker { kind, edge: DependenceEdge::of_clash(patched, open, clash, path.to) })
             }
             None => boundary.map(|exit| Blocker {
-                ground: Ground::Order,
-                lead: Lead { producer: open.producer, ..Lead::at(&UNKNOWN_NEIGHBOUR, exit) },
+                kind: BlockerKind::Order,
+                edge: DependenceEdge { producer: open.producer, ..DependenceEdge::at(&UNKNOWN_NEIGHBOUR, exit) },
             }),
         }
     }
@@ -352,30 +381,33 @@ impl<'a> Limits<'a> {
 
 /// What an operation in flight runs into at `op`.
 #[inline]
-pub(super) fn event_at(
+pub(super) fn blocking_at(
     program: Program,
     claim: &Claim,
-    flight: Flight,
+    flight: InFlightOp,
     op: Op,
     only_dependences: bool,
-) -> Option<Event> {
+) -> Option<BlockingInst> {
+    let consumer = op.step.index;
     let conflict = program.counters.conflict(claim, op.step).map(|conflict| {
-        let ground = match conflict.weight {
-            Weight::Certain | Weight::Possible => Ground::Dependence,
-            Weight::Order => Ground::Order,
-            Weight::Disputed => Ground::Disputed,
+        let kind = match conflict.weight {
+            Weight::Certain | Weight::Possible => BlockerKind::Dependence,
+            Weight::Order => BlockerKind::Order,
+            Weight::Disputed => BlockerKind::Disputed,
         };
-        (ground, conflict.rule, conflict.regs)
+        BlockingInst { kind, rule: conflict.rule, regs: conflict.regs, consumer }
     });
-    let (ground, rule, regs) = match conflict {
-        Some(found) if found.0 == Ground::Dependence => found,
+    let blocking = match conflict {
+        Some(found) if found.kind == BlockerKind::Dependence => found,
         _ if only_dependences => return None,
-        Some(found) if found.0 == Ground::Order && found.2.is_some() => found,
-        _ => ordering(claim, op.step).map(|rule| (Ground::Order, rule, None)).or(conflict)?,
+        Some(found) if found.kind == BlockerKind::Order && found.regs.is_some() => found,
+        _ => ordering(claim, op.step)
+            .map(|rule| BlockingInst { kind: BlockerKind::Order, rule, regs: None, consumer })
+            .or(conflict)?,
     };
-    Some(match flight.excuse(program.counters, claim) {
+    Some(match flight.completed_by(program.counters, claim) {
         Some(_) if only_dependences => return None,
-        Some(excuse) => (Ground::Disputed, excuse, regs, op.step.index),
-        None => (ground, rule, regs, op.step.index),
+        Some(completed_by) => BlockingInst { kind: BlockerKind::Disputed, rule: completed_by, ..blocking },
+        None => blocking,
     })
 }

@@ -24,19 +24,20 @@ use crate::schedule::Weights;
 use crate::{Facts, Patch, Program};
 use analysis::flow::{Exit, Graph, Unreached};
 pub use builds::ALLOWED;
-use builds::Reservations;
+use builds::ProtectedSites;
 use decoder::{Inst, Module};
-use faults::Finding;
+use faults::ProvedFault;
 use hardware::counters::Counters;
-use limits::Limits;
+use hardware::hazards::mitigations::Mitigation;
+use limits::WeakeningLimits;
 use proof::Proof;
 pub use report::*;
-use runs::Runs;
-use sites::{Site, Surroundings};
-use verdicts::{Judge, Ruling};
-use witness::{Bench, Lead};
+use runs::RandomRuns;
+use sites::SiteContext;
+use verdicts::{Classification, WaitClassifier};
+use witness::{DependenceEdge, WitnessRunner};
 
-/// How to verify.
+/// How the random runs of a verification are made. The proof itself has no options.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// The seed of the random runs.
@@ -55,10 +56,32 @@ pub(crate) use open::hazards_need_history;
 
 /// Every rule that a report may cite, but for the rows of [`hardware::hazards::rules`].
 pub fn cited() -> impl Iterator<Item = &'static hardware::Citation> {
-    hardware::cited().chain(sites::CITED.iter().chain(builds::CITED).chain(crate::checks::fault::CITED).copied())
+    hardware::cited().chain(builds::CITED.iter().chain(crate::checks::fault::CITED).copied())
 }
 
 /// Verifies one function of `module`, by its index.
+///
+/// ```
+/// use decoder::asm::{self, SourceFile};
+/// use sim::verify::{FaultKind, Options, Verdict, verify};
+///
+/// let text = r#"
+///     .amdgcn_target "amdgcn-amd-amdhsa--gfx950:xnack-"
+///     global_load_dword v1, v0, s[0:1]
+///     s_waitcnt lgkmcnt(0)
+///     v_add_f32 v2, v1, v1
+///     s_endpgm
+/// "#;
+/// let assembly = asm::assemble(&SourceFile::new("kernel.s", text.into()), &asm::Options::default())?;
+/// let report = verify(&assembly.module, 0, &Options::default());
+///
+/// // The wait is for the wrong counter.
+/// assert!(report.is_complete());
+/// assert_eq!(report.faults[0].kind, FaultKind::MissingWait);
+/// assert_eq!(report.faults[0].dependence.rule.name, "read-before-load");
+/// assert_eq!(report.waits[0].verdict, Verdict::Redundant);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn verify(module: &Module, function: usize, options: &Options) -> Report {
     verify_with_mutants(module, function, options, &mut [])
 }
@@ -105,31 +128,32 @@ fn examine(
     amend: impl FnOnce(&mut Report),
 ) -> Report {
     let facts = Facts::new(graph);
-    let mut case = Case::new(module, facts.program());
-    let proof = Proof::of(case.program);
-    case.note_assumptions(&proof);
+    let mut verifier = FunctionVerifier::new(module, facts.program());
+    let proof = Proof::of(verifier.program);
+    verifier.note_assumptions(&proof);
 
     let name = runs::name_hash(&module.functions[function].name);
-    let runs = Runs { weights: Weights::new(graph), seed: options.seed, function: name, proof: &proof };
-    let tally = runs.make(&mut case.bench.wave, case.program, options.runs);
-    if let Some(violation) = tally.unproved {
-        case.internal_error(violation.consumer, "a random run saw a fault here that the proof missed");
+    let runs = RandomRuns { weights: Weights::new(graph), seed: options.seed, function: name, proof: &proof };
+    let statistics = runs.make(&mut verifier.runner.wave, verifier.program, options.runs);
+    if let Some(violation) = statistics.unproved {
+        verifier.internal_error(violation.consumer, "a random run saw a fault here that the proof missed");
     }
-    case.report_faults(&proof, &tally);
-    case.report_waits(function, &proof, &tally, mutants);
-    amend(&mut case.report);
+    verifier.report_faults(&proof, &statistics);
+    verifier.report_waits(function, &proof, &statistics, mutants);
+    amend(&mut verifier.report);
 
-    let advice = case.independent_advice();
+    let advice = verifier.independent_advice();
     if !advice.is_empty() {
         // Each repeats a run with the same path and latencies, so few are needed to show the difference.
         let repeats = options.runs.div_ceil(2);
-        let trimmed = runs.make(&mut case.bench.wave, case.program.patched(&advice), repeats);
-        case.report.needless_cycles = tally.mean_cycles(repeats).saturating_sub(trimmed.mean_cycles(repeats));
+        let trimmed = runs.make(&mut verifier.runner.wave, verifier.program.patched(&advice), repeats);
+        verifier.report.needless_cycles = statistics.mean_cycles(repeats).saturating_sub(trimmed.mean_cycles(repeats));
         if let Some(violation) = trimmed.unproved {
-            case.internal_error(violation.consumer, "a random run saw a fault here once the suggestions were applied");
+            verifier
+                .internal_error(violation.consumer, "a random run saw a fault here once the suggestions were applied");
         }
     }
-    let mut report = Report { runs: options.runs, cycles: tally.mean_cycles(options.runs), ..case.report };
+    let mut report = Report { runs: options.runs, cycles: statistics.mean_cycles(options.runs), ..verifier.report };
     if !report.is_complete() {
         report.needless_cycles = 0;
         for wait in &mut report.waits {
@@ -162,30 +186,30 @@ pub fn replay_each(module: &Module, function: usize, addresses: &[u64]) -> Vec<V
 
 fn replay_in(module: &Module, graph: &Graph, addresses: &[u64]) -> Vec<Vec<Replay>> {
     let facts = Facts::new(graph);
-    let Case { program, mut bench, .. } = Case::new(module, facts.program());
+    let FunctionVerifier { program, mut runner, .. } = FunctionVerifier::new(module, facts.program());
     let proof = Proof::of(program);
-    let mut show = |program: Program, lead: &Lead, weakened| {
+    let mut show = |program: Program, edge: &DependenceEdge, weakened| {
         let mut timeline = Vec::new();
-        let (_, saw) = bench.show(program, lead, Some(&mut timeline))?;
-        Some(Replay { dependence: lead.dependence(graph), weakened, timeline, saw })
+        let (_, saw) = runner.show(program, edge, Some(&mut timeline))?;
+        Some(Replay { dependence: edge.dependence(graph), weakened, timeline, saw })
     };
-    let hopeful = program.counters.if_flat_is_global();
-    let findings = faults::find(program, hopeful.as_ref(), &proof);
-    let mut judge = judge(module, program, &proof);
+    let flat_as_global = program.counters.if_flat_is_global();
+    let findings = faults::find(program, flat_as_global.as_ref(), &proof);
+    let mut classifier = classifier(module, program, &proof);
     let replays_at = |&address: &u64| {
-        let here = findings.iter().filter(|finding| witness::address(graph, finding.lead.consumer) == address);
+        let here = findings.iter().filter(|finding| witness::address(graph, finding.edge.consumer) == address);
         let mut replays: Vec<Replay> = here
             .filter_map(|finding| {
-                show(as_found(program, hopeful.as_ref(), finding.assumes_global), &finding.lead, None)
+                show(as_found(program, flat_as_global.as_ref(), finding.assumes_global), &finding.edge, None)
             })
             .collect();
         if let Some(index) = graph.index_of(address)
-            && let Some(site) = Site::of(&graph.target, &graph.insts[index as usize])
-            && let Ruling { verdict: Verdict::Needed, trials, .. } = judge.rule_on(index, site)
+            && let Some(site) = Mitigation::of(&graph.target, &graph.insts[index as usize])
+            && let Classification { verdict: Verdict::Needed, trials, .. } = classifier.classify(index, site)
         {
-            for (weaker, lead) in trials {
+            for (weaker, edge) in trials {
                 let weaker = weaker.map(|weaker| *weaker);
-                replays.extend(show(program.patched(&[program.patch(index, weaker)]), &lead, Some((address, weaker))));
+                replays.extend(show(program.patched(&[program.patch(index, weaker)]), &edge, Some((address, weaker))));
             }
         }
         replays
@@ -193,30 +217,30 @@ fn replay_in(module: &Module, graph: &Graph, addresses: &[u64]) -> Vec<Vec<Repla
     addresses.iter().map(replays_at).collect()
 }
 
-fn judge<'a>(module: &'a Module, program: Program<'a>, proof: &'a Proof) -> Judge<'a> {
-    Judge::new(program, Limits::new(program, proof), Surroundings::new(module, program.graph))
+fn classifier<'a>(module: &'a Module, program: Program<'a>, proof: &'a Proof) -> WaitClassifier<'a> {
+    WaitClassifier::new(program, WeakeningLimits::new(program, proof), SiteContext::new(module, program.graph))
 }
 
 /// The program under the assumption that a finding was made with.
-fn as_found<'a>(program: Program<'a>, hopeful: Option<&'a Counters<'a>>, assumes_global: bool) -> Program<'a> {
-    hopeful.filter(|_| assumes_global).map_or(program, |counters| program.with_counters(counters))
+fn as_found<'a>(program: Program<'a>, flat_as_global: Option<&'a Counters<'a>>, assumes_global: bool) -> Program<'a> {
+    flat_as_global.filter(|_| assumes_global).map_or(program, |counters| program.with_counters(counters))
 }
 
-/// One function on its way to a report.
-struct Case<'a> {
+/// Builds the report on one function from its proof, with the simulator as a check.
+struct FunctionVerifier<'a> {
     module: &'a Module,
     program: Program<'a>,
-    bench: Bench,
+    runner: WitnessRunner,
     report: Report,
 }
 
-impl<'a> Case<'a> {
-    fn new(module: &'a Module, program: Program<'a>) -> Case<'a> {
+impl<'a> FunctionVerifier<'a> {
+    fn new(module: &'a Module, program: Program<'a>) -> FunctionVerifier<'a> {
         let graph = program.graph;
         let incomplete =
             graph.gaps.iter().map(|gap| Remark { address: gap.address, text: gap.cause.to_string() }).collect();
         let report = Report { instructions: graph.own as usize, incomplete, ..Report::default() };
-        Case { module, program, bench: Bench::new(graph), report }
+        FunctionVerifier { module, program, runner: WitnessRunner::new(graph), report }
     }
 
     fn remark(&self, index: u32, text: String) -> Remark {
@@ -246,79 +270,90 @@ impl<'a> Case<'a> {
         self.report.assumptions = made.collect();
     }
 
-    fn report_faults(&mut self, proof: &Proof, tally: &runs::Tally) {
+    fn report_faults(&mut self, proof: &Proof, statistics: &runs::RunStatistics) {
         let graph = self.program.graph;
-        let hopeful = (!proof.missing_waits.is_empty()).then(|| self.program.counters.if_flat_is_global()).flatten();
-        let mut findings = faults::find(self.program, hopeful.as_ref(), proof);
+        let flat_as_global =
+            (!proof.missing_waits.is_empty()).then(|| self.program.counters.if_flat_is_global()).flatten();
+        let mut findings = faults::find(self.program, flat_as_global.as_ref(), proof);
         // A fault that lies wholly within another function is in that one's report.
-        findings.retain(|Finding { lead, .. }| {
-            let Dependence { producer, consumer, .. } = lead.dependence(graph);
+        findings.retain(|ProvedFault { edge, .. }| {
+            let Dependence { producer, consumer, .. } = edge.dependence(graph);
             let function_at = |address| self.module.function_at(address);
-            lead.consumer <= graph.own || producer.is_some_and(|at| function_at(at) != function_at(consumer))
+            edge.consumer <= graph.own || producer.is_some_and(|at| function_at(at) != function_at(consumer))
         });
         // The findings of one assumption are witnessed together.
         let mut witnesses = [false, true].map(|assumes_global| {
             let alike = findings.iter().filter(|finding| finding.assumes_global == assumes_global);
-            let leads: Vec<Lead> = alike.map(|finding| finding.lead).collect();
-            self.bench.witnesses(as_found(self.program, hopeful.as_ref(), assumes_global), &leads).into_iter()
+            let edges: Vec<DependenceEdge> = alike.map(|finding| finding.edge).collect();
+            self.runner.witnesses(as_found(self.program, flat_as_global.as_ref(), assumes_global), &edges).into_iter()
         });
         for finding in findings {
-            let Finding { kind, severity, doubt, lead, .. } = finding;
-            let dependence = lead.dependence(graph);
+            let ProvedFault { kind, severity, doubt, edge, .. } = finding;
+            let dependence = edge.dependence(graph);
             let witness = witnesses[usize::from(finding.assumes_global)].next().flatten();
-            if witness.is_none() && lead.thread.is_some() {
-                self.internal_error(lead.consumer, "the simulator does not confirm the fault here");
+            if witness.is_none() && edge.effect.is_some() {
+                self.internal_error(edge.consumer, "the simulator does not confirm the fault here");
             }
             let fix = match finding.fix {
-                Repair::Insert(insts) if lead.consumer == graph.own => Repair::Append(insts),
+                Repair::Insert(insts) if edge.consumer == graph.own => Repair::Append(insts),
                 fix => fix,
             };
-            let seen_in_runs = tally.runs_with(lead.consumer, kind);
+            let seen_in_runs = statistics.runs_with(edge.consumer, kind);
             self.report.faults.push(Fault { kind, severity, doubt, dependence, fix, witness, seen_in_runs });
         }
         self.report.faults.sort_by_key(|fault| fault.dependence.consumer);
     }
 
     /// Judges every wait and nop.
-    fn report_waits(&mut self, function: usize, proof: &Proof, tally: &runs::Tally, mutants: &mut [Mutant]) {
+    fn report_waits(
+        &mut self,
+        function: usize,
+        proof: &Proof,
+        statistics: &runs::RunStatistics,
+        mutants: &mut [Mutant],
+    ) {
         let (program, graph) = (self.program, self.program.graph);
-        let mut judge = judge(self.module, program, proof);
-        let (reached, reservations) = (graph.reached(), Reservations::new(self.module, function, graph));
+        let mut classifier = classifier(self.module, program, proof);
+        let (reached, protected) = (graph.reached(), ProtectedSites::new(self.module, function, graph));
         // Each piece of advice, and the other sites that it relies on.
         let mut advice = Vec::new();
         for (index, inst) in (0..graph.own).zip(&graph.insts) {
-            let Some(site) = Site::of(&graph.target, inst) else { continue };
-            let mut ruling = match reached[index as usize] {
-                _ if !graph.gaps.is_empty() => Ruling::plain(Verdict::Unknown),
-                false => Ruling::plain(Verdict::Padding),
-                true => judge.rule_on(index, site),
+            let Some(site) = Mitigation::of(&graph.target, inst) else { continue };
+            let mut classified = match reached[index as usize] {
+                _ if !graph.gaps.is_empty() => Classification::plain(Verdict::Unknown),
+                false => Classification::plain(Verdict::Padding),
+                true => classifier.classify(index, site),
             };
-            if ruling.verdict.is_advice()
-                && let Some((verdict, rule)) = reservations.at(index)
+            if classified.verdict.is_advice()
+                && let Some((verdict, rule)) = protected.at(index)
             {
-                ruling = Ruling { verdict, reason: Some(Lead::at(rule, index)), suggestion: None, ..ruling };
+                classified = Classification {
+                    verdict,
+                    reason: Some(DependenceEdge::at(rule, index)),
+                    suggestion: None,
+                    ..classified
+                };
             }
-            if ruling.verdict.is_advice() {
-                advice
-                    .push((program.patch(index, ruling.suggestion.as_deref().copied()), judge.limits.take_reliances()));
+            if classified.verdict.is_advice() {
+                let patch = program.patch(index, classified.suggestion.as_deref().copied());
+                advice.push((patch, classifier.limits.take_reliances()));
             }
             let address = graph.addresses[index as usize];
             let first = mutants.partition_point(|mutant| mutant.address < address);
-            match mutants[first..].partition_point(|mutant| mutant.address == address) {
-                0 if ruling.verdict == Verdict::Needed => self.confirm_need(index, &ruling),
-                count => {
-                    mutants[first..][..count].iter_mut().for_each(|mutant| self.try_mutant(index, &ruling, mutant))
-                }
+            let end = mutants.partition_point(|mutant| mutant.address <= address);
+            if first == end && classified.verdict == Verdict::Needed {
+                self.confirm_need(index, &classified);
             }
+            mutants[first..end].iter_mut().for_each(|mutant| self.try_mutant(index, &classified, mutant));
             self.report.waits.push(Judgement {
-                reason: ruling.reason.map(|lead| lead.dependence(graph)),
-                suggestion: ruling.suggestion,
-                registers_need: ruling.registers_need,
-                stall_cycles: tally.mean_cost(program, index),
-                ..Judgement::new(address, *inst, ruling.verdict)
+                reason: classified.reason.map(|edge| edge.dependence(graph)),
+                suggestion: classified.suggestion,
+                registers_need: classified.registers_need,
+                stall_cycles: statistics.mean_cost(program, index),
+                ..Judgement::new(address, *inst, classified.verdict)
             });
         }
-        let always = judge.limits.always_relied_on;
+        let always = classifier.limits.always_relied_on;
         let reliances = advice.iter().flat_map(|(patch, on)| on.sites().map(|other| (other, patch.index)));
         self.link_advice(reliances.chain(always.iter().copied()));
         compatible::mark(program, proof, advice, &always, &mut self.report.waits);
@@ -332,19 +367,19 @@ impl<'a> Case<'a> {
         independent.filter_map(|wait| Some(program.patch(graph.index_of(wait.address)?, suggestion(wait)))).collect()
     }
 
-    fn confirm_need(&mut self, index: u32, ruling: &Ruling) {
-        for (weaker, lead) in ruling.trials.iter().filter(|(_, lead)| lead.thread.is_some()) {
+    fn confirm_need(&mut self, index: u32, classified: &Classification) {
+        for (weaker, edge) in classified.trials.iter().filter(|(_, edge)| edge.effect.is_some()) {
             let patch = [self.program.patch(index, weaker.as_deref().copied())];
-            if !self.bench.confirms(self.program.patched(&patch), lead, index) {
+            if !self.runner.confirms(self.program.patched(&patch), edge, index) {
                 self.internal_error(index, "the simulator sees no fault when this is weakened");
             }
         }
     }
 
-    fn try_mutant(&mut self, index: u32, ruling: &Ruling, mutant: &mut Mutant) {
+    fn try_mutant(&mut self, index: u32, classified: &Classification, mutant: &mut Mutant) {
         let patch = [self.program.patch(index, mutant.form)];
-        let mut leads = ruling.trials.iter().map(|(_, lead)| lead);
-        mutant.shown = leads.find_map(|lead| self.bench.broken_rule(self.program.patched(&patch), lead));
+        let mut edges = classified.trials.iter().map(|(_, edge)| edge);
+        mutant.shown = edges.find_map(|edge| self.runner.broken_rule(self.program.patched(&patch), edge));
     }
 
     /// Notes which advice holds only while another wait, itself with advice, stays.

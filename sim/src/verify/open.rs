@@ -4,7 +4,7 @@
 //! distinct mark of the other rules, and the exposure. **Join.** The union. **Instructions.** As
 //! [`hardware::hazards`] lays down.
 
-use super::search::{Path, Place, Search, Token};
+use super::search::{BlockPath, ProgramPoint, Search, SearchState};
 use crate::{Op, Program};
 use analysis::flow::Exit;
 use decoder::{Inst, Regs};
@@ -18,7 +18,7 @@ const FEW: usize = 24;
 
 /// How far an open hazard has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Progress {
+pub(super) enum HazardProgress {
     /// Of the rules that count wait states from the instruction at `producer`.
     Timed {
         producer: u32,
@@ -32,14 +32,14 @@ pub(super) enum Progress {
     },
 }
 
-impl Token for Progress {
-    fn covers(&self, other: &Progress) -> bool {
+impl SearchState for HazardProgress {
+    fn covers(&self, other: &HazardProgress) -> bool {
         match (*self, *other) {
             (
-                Progress::Timed { producer, rules, passed, .. },
-                Progress::Timed { producer: p, rules: r, passed: more, .. },
+                HazardProgress::Timed { producer, rules, passed, .. },
+                HazardProgress::Timed { producer: p, rules: r, passed: more, .. },
             ) => (producer, rules) == (p, r) && passed <= more,
-            (Progress::Marked { rule, mark }, Progress::Marked { rule: same, mark: later }) => {
+            (HazardProgress::Marked { rule, mark }, HazardProgress::Marked { rule: same, mark: later }) => {
                 rule == same && mark.covers(&later)
             }
             _ => false,
@@ -56,13 +56,13 @@ pub(super) struct Clash {
     pub regs: Regs,
 }
 
-impl Progress {
+impl HazardProgress {
     /// Gives `found` each rule that `op` breaks.
     #[inline]
     pub fn clashes(self, hazards: &Hazards, op: Op, mut found: impl FnMut(Clash)) {
         let graph = hazards.graph();
         match self {
-            Progress::Timed { producer, rules, passed, .. } => {
+            HazardProgress::Timed { producer, rules, passed, .. } => {
                 for rule in hazards.at_stake(producer, rules, op.step.inst, op.roles).iter() {
                     if let Span::WaitStates { most, need } = hazards.rule(rule).span
                         && passed < most
@@ -78,7 +78,7 @@ impl Progress {
                     }
                 }
             }
-            Progress::Marked { rule, mark } if op.roles.consumes.contains(rule) => {
+            HazardProgress::Marked { rule, mark } if op.roles.consumes.contains(rule) => {
                 let Span::Until { clash, .. } = hazards.rule(rule).span else { return };
                 let sources = clash(&graph.target, mark, op.step);
                 if !sources.is_empty() {
@@ -86,7 +86,7 @@ impl Progress {
                     found(Clash { rule, sources, shortfall: Shortfall::Open(mark), regs });
                 }
             }
-            Progress::Marked { .. } => {}
+            HazardProgress::Marked { .. } => {}
         }
     }
 
@@ -98,87 +98,89 @@ impl Progress {
     }
 
     /// The hazard once `op` has passed control on, unless that ends it.
-    pub fn after(self, hazards: &Hazards, op: Op) -> Option<Progress> {
+    pub fn after(self, hazards: &Hazards, op: Op) -> Option<HazardProgress> {
         self.passing(hazards, op.step.inst, op.roles).filter(|_| op.step.exit != Exit::UnknownCall)
     }
 
     /// The hazard after an instruction with these roles, unless that ends it.
     #[inline]
-    pub fn passing(self, hazards: &Hazards, inst: &Inst, roles: &Roles) -> Option<Progress> {
+    pub fn passing(self, hazards: &Hazards, inst: &Inst, roles: &Roles) -> Option<HazardProgress> {
         match self {
-            Progress::Timed { producer, rules, window, passed } => {
+            HazardProgress::Timed { producer, rules, window, passed } => {
                 let passed = passed + roles.wait_states;
-                (passed < window).then_some(Progress::Timed { producer, rules, window, passed })
+                (passed < window).then_some(HazardProgress::Timed { producer, rules, window, passed })
             }
-            Progress::Marked { rule, mark } => {
-                hazards.mark_after(rule, mark, inst, roles).map(|mark| Progress::Marked { rule, mark })
+            HazardProgress::Marked { rule, mark } => {
+                hazards.mark_after(rule, mark, inst, roles).map(|mark| HazardProgress::Marked { rule, mark })
             }
         }
     }
 
     /// The hazard that counts wait states from an instruction with these roles.
     #[inline]
-    pub fn timed(hazards: &Hazards, producer: u32, roles: &Roles) -> Option<Progress> {
+    pub fn timed(hazards: &Hazards, producer: u32, roles: &Roles) -> Option<HazardProgress> {
         let rules = hazards.timed(roles.produces);
-        (roles.window > 0).then_some(Progress::Timed { producer, rules, window: roles.window, passed: 0 })
+        (roles.window > 0).then_some(HazardProgress::Timed { producer, rules, window: roles.window, passed: 0 })
     }
 
     /// Gives `found` each hazard that `op` opens.
     #[inline]
-    pub fn opened_by(hazards: &Hazards, op: Op, exposure: &Exposure, mut found: impl FnMut(Progress)) {
-        Progress::timed(hazards, op.step.index, op.roles).into_iter().for_each(&mut found);
+    pub fn opened_by(hazards: &Hazards, op: Op, exposure: &Exposure, mut found: impl FnMut(HazardProgress)) {
+        HazardProgress::timed(hazards, op.step.index, op.roles).into_iter().for_each(&mut found);
         for rule in hazards.untimed(op.roles.produces).iter() {
             let Span::Until { start, .. } = hazards.rule(rule).span else { continue };
-            start(&hazards.graph().target, op.step.inst, exposure, &mut |mark| found(Progress::Marked { rule, mark }));
+            start(&hazards.graph().target, op.step.inst, exposure, &mut |mark| {
+                found(HazardProgress::Marked { rule, mark })
+            });
         }
     }
 }
 
 /// An open hazard.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Open {
-    pub progress: Progress,
+pub(super) struct OpenHazard {
+    pub progress: HazardProgress,
     /// An instruction that may have opened it; the start of the function is none.
-    pub producer: Option<Place>,
+    pub producer: Option<ProgramPoint>,
     /// How it began there.
-    pub origin: Progress,
+    pub origin: HazardProgress,
 }
 
-impl Open {
+impl OpenHazard {
     /// Tells it from the others of a state. Where wait states are counted, the weight of a fault depends on the paths from
     /// the producer, so each copy of that stays apart.
-    fn key(&self) -> (Progress, Option<Place>) {
-        (self.progress, self.producer.filter(|_| matches!(self.progress, Progress::Timed { .. })))
+    fn key(&self) -> (HazardProgress, Option<ProgramPoint>) {
+        (self.progress, self.producer.filter(|_| matches!(self.progress, HazardProgress::Timed { .. })))
     }
 
-    fn covers(&self, other: &Open) -> bool {
+    fn covers(&self, other: &OpenHazard) -> bool {
         self.progress.covers(&other.progress) && self.key().1 == other.key().1
     }
 }
 
 /// What may be open at one point.
 #[derive(Debug, Default)]
-pub(super) struct State {
-    pub open: Vec<Open>,
+pub(super) struct HazardState {
+    pub open: Vec<OpenHazard>,
     exposure: Exposure,
 }
 
-impl Clone for State {
-    fn clone(&self) -> State {
-        State { open: self.open.clone(), exposure: self.exposure }
+impl Clone for HazardState {
+    fn clone(&self) -> HazardState {
+        HazardState { open: self.open.clone(), exposure: self.exposure }
     }
 
-    fn clone_from(&mut self, other: &State) {
+    fn clone_from(&mut self, other: &HazardState) {
         self.open.clone_from(&other.open);
         self.exposure = other.exposure;
     }
 }
 
-impl State {
-    fn join(&mut self, other: &State) -> bool {
+impl HazardState {
+    fn join(&mut self, other: &HazardState) -> bool {
         let mut changed = self.exposure.join(&other.exposure);
         // Marks that last can number hundreds, and in a loop most of them are known already.
-        let many = (self.open.len() > FEW).then(|| HashSet::<_>::from_iter(self.open.iter().map(Open::key)));
+        let many = (self.open.len() > FEW).then(|| HashSet::<_>::from_iter(self.open.iter().map(OpenHazard::key)));
         for new in other.open.iter().filter(|new| many.as_ref().is_none_or(|known| !known.contains(&new.key()))) {
             if !self.open.iter().any(|known| known.covers(new)) {
                 self.open.retain(|known| !new.covers(known));
@@ -193,7 +195,7 @@ impl State {
     pub fn pass_cure(&mut self, hazards: &Hazards, inst: &Inst) {
         let roles = hazards.roles_of(inst);
         self.open.retain_mut(|open| match open.progress {
-            Progress::Marked { rule, .. } if inst.is_valu() && hazards.rule(rule).valus_may_harm => true,
+            HazardProgress::Marked { rule, .. } if inst.is_valu() && hazards.rule(rule).valus_may_harm => true,
             progress => progress.passing(hazards, inst, &roles).map(|progress| open.progress = progress).is_some(),
         });
     }
@@ -207,59 +209,63 @@ impl State {
         // Marks that never end would pile up.
         if self.open.len() >= 64 && self.open.len() == self.open.capacity() {
             self.open.reverse();
-            self.open.sort_by_key(Open::key);
+            self.open.sort_by_key(OpenHazard::key);
             self.open.dedup_by_key(|open| open.key());
         }
     }
 }
 
-impl Search<Progress> {
+impl Search<HazardProgress> {
     /// Looks for the shortest way on which each of `consumers` breaks `rule`, whose hazard begins as `origin`. See
     /// [`Search::reach`].
     pub fn path_to_clash(
         &mut self,
         program: Program,
-        origin: (Place, Progress),
+        origin: (ProgramPoint, HazardProgress),
         consumers: &[u32],
         rule: u8,
-    ) -> Option<Path> {
-        let meets = |progress: Progress, op: Op| progress.breaks(program.hazards, op, rule);
+    ) -> Option<BlockPath> {
+        let meets = |progress: HazardProgress, op: Op| progress.breaks(program.hazards, op, rule);
         self.reach(program, origin, consumers, meets, |progress, op| progress.after(program.hazards, op))
     }
 }
 
-/// The state at the start of each block. `meet` sees each instruction with something open, and
+/// The state at the start of each block. `check` sees each instruction with something open, and
 /// may repair the state.
-pub(super) fn solve(program: Program, mut meet: impl FnMut(u32, Op, &mut State)) -> Vec<Option<State>> {
+pub(super) fn solve(program: Program, mut check: impl FnMut(u32, Op, &mut HazardState)) -> Vec<Option<HazardState>> {
     let Program { graph, hazards, .. } = program;
-    let at_entry = Progress::timed(hazards, 0, &hazards.open_at_entry());
-    let start = State {
-        open: at_entry.map(|progress| Open { progress, producer: None, origin: progress }).into_iter().collect(),
+    let at_entry = HazardProgress::timed(hazards, 0, &hazards.open_at_entry());
+    let start = HazardState {
+        open: at_entry.map(|progress| OpenHazard { progress, producer: None, origin: progress }).into_iter().collect(),
         exposure: Exposure::at_entry(&graph.target, graph.is_entry),
     };
-    graph.solve(&start, |block, state| walk(program, block, state, &mut meet), State::join)
+    graph.solve(&start, |block, state| walk(program, block, state, &mut check), HazardState::join)
 }
 
 /// Walks every block once, from the states of the fixpoint.
-pub(super) fn review(program: Program, starts: Vec<Option<State>>, mut meet: impl FnMut(u32, Op, &mut State)) {
+pub(super) fn review(
+    program: Program,
+    starts: Vec<Option<HazardState>>,
+    mut check: impl FnMut(u32, Op, &mut HazardState),
+) {
     for (block, state) in (0..).zip(starts) {
-        state.into_iter().for_each(|mut state| walk(program, block, &mut state, &mut meet));
+        state.into_iter().for_each(|mut state| walk(program, block, &mut state, &mut check));
     }
 }
 
-fn walk(program: Program, block: u32, state: &mut State, meet: &mut impl FnMut(u32, Op, &mut State)) {
+fn walk(program: Program, block: u32, state: &mut HazardState, check: &mut impl FnMut(u32, Op, &mut HazardState)) {
     let (hazards, target) = (program.hazards, &program.graph.target);
     let tracks_exposure = Exposure::matters(target);
     for op in program.ops(block) {
         if !state.open.is_empty() {
-            meet(block, op, state);
+            check(block, op, state);
             state.pass(hazards, op.step.inst, op.roles);
         }
         if !op.roles.produces.is_empty() {
-            let producer = Some(Place { block, index: op.step.index });
-            let State { open, exposure } = state;
-            Progress::opened_by(hazards, op, exposure, |progress| {
-                open.push(Open { progress, producer, origin: progress })
+            let producer = Some(ProgramPoint { block, index: op.step.index });
+            let HazardState { open, exposure } = state;
+            HazardProgress::opened_by(hazards, op, exposure, |progress| {
+                open.push(OpenHazard { progress, producer, origin: progress })
             });
         }
         if tracks_exposure {
@@ -286,7 +292,7 @@ pub(crate) fn hazards_need_history(program: Program) -> bool {
                 let rule = hazards.rule(rule);
                 let heaviest = weigh(&graph.target, Violation::Hazard { rule, sources, between: Between::default() });
                 is_needed |= heaviest.is_some_and(|weighing| weighing.severity == Severity::Error);
-                if let Progress::Timed { producer, .. } = open.progress {
+                if let HazardProgress::Timed { producer, .. } = open.progress {
                     let producer = &graph.insts[producer as usize];
                     is_needed |= Dependence::of(&graph.target, rule, producer, op.step.inst).is_some();
                 }

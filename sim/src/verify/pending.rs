@@ -14,7 +14,7 @@
 //! **Unproved.** Every branch may go either way, but for repeated scalar tests, and every lane is
 //! taken to be active.
 
-use super::search::{Place, Token};
+use super::search::{ProgramPoint, SearchState};
 use crate::{Op, Program};
 use analysis::flow::Exit;
 use decoder::RegDigest;
@@ -28,7 +28,7 @@ const EXACT_JOINS: u8 = 6;
 
 /// One operation in flight.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Flight {
+pub(super) struct InFlightOp {
     /// Its age in the queue of [`Claim::slot`].
     pub age: u8,
     /// Its age in that of [`Claim::or_slot`].
@@ -37,13 +37,13 @@ pub(super) struct Flight {
     pub drained: bool,
 }
 
-impl Token for Flight {
-    fn covers(&self, other: &Flight) -> bool {
+impl SearchState for InFlightOp {
+    fn covers(&self, other: &InFlightOp) -> bool {
         self.age <= other.age && self.other_age <= other.other_age && self.drained <= other.drained
     }
 }
 
-impl Flight {
+impl InFlightOp {
     /// The weakest wait on `counter` that retires it, if the counter has to do with it.
     #[inline]
     pub fn proving_count(self, claim: &Claim, counter: Counter) -> Option<u8> {
@@ -64,12 +64,12 @@ impl Flight {
 
     /// The operation once `op`, whose waits don't retire it, is about to touch its operands.
     #[inline]
-    pub fn passing(self, counters: &Counters, claim: &Claim, op: Op) -> Option<Flight> {
+    pub fn passing(self, counters: &Counters, claim: &Claim, op: Op) -> Option<InFlightOp> {
         let effect = counters.effect(op.step.index);
         if effect.may_release || op.step.exit == Exit::Return {
             match counters.release(claim, op.step) {
                 Release::Yes => return None,
-                Release::Disputed => return Some(Flight { drained: true, ..Flight::default() }),
+                Release::Disputed => return Some(InFlightOp { drained: true, ..InFlightOp::default() }),
                 Release::No => {}
             }
         }
@@ -80,12 +80,12 @@ impl Flight {
             (age + u8::from(ages)).min(counters.capacity(slot.counter))
         };
         let other_age = claim.or_slot.map_or(0, |slot| older(slot, self.other_age));
-        Some(Flight { age: older(claim.slot, self.age), other_age, ..self })
+        Some(InFlightOp { age: older(claim.slot, self.age), other_age, ..self })
     }
 
     /// The disputed point thanks to which it is complete, if any.
     #[inline]
-    pub fn excuse(self, counters: &Counters, claim: &Claim) -> Option<&'static Citation> {
+    pub fn completed_by(self, counters: &Counters, claim: &Claim) -> Option<&'static Citation> {
         let is_full = |slot: Slot, age| age >= counters.capacity(slot.counter);
         let saturated =
             is_full(claim.slot, self.age) || claim.or_slot.is_some_and(|slot| is_full(slot, self.other_age));
@@ -95,29 +95,29 @@ impl Flight {
 
 /// The operations with one claim.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Pending {
+pub(super) struct PendingOps {
     pub claim: Claim,
     /// The youngest of them.
-    pub youngest: Flight,
+    pub youngest: InFlightOp,
     /// A bit for each age.
     pub ages: u64,
     /// An instruction that may have issued the youngest. Unknown code has none.
-    pub producer: Option<Place>,
+    pub producer: Option<ProgramPoint>,
 }
 
-impl Pending {
-    fn new(claim: Claim, producer: Option<Place>) -> Pending {
-        Pending { claim, youngest: Flight::default(), ages: 1, producer }
+impl PendingOps {
+    fn new(claim: Claim, producer: Option<ProgramPoint>) -> PendingOps {
+        PendingOps { claim, youngest: InFlightOp::default(), ages: 1, producer }
     }
 
-    fn is_like(&self, other: &Pending) -> bool {
+    fn is_like(&self, other: &PendingOps) -> bool {
         self.claim.regs == other.claim.regs
             && self.claim == other.claim
             && (self.youngest.other_age, self.youngest.drained) == (other.youngest.other_age, other.youngest.drained)
     }
 
     /// Takes in the operations of `other`, and tells whether that changed anything.
-    fn absorb(&mut self, other: &Pending) -> bool {
+    fn absorb(&mut self, other: &PendingOps) -> bool {
         if other.youngest.age < self.youngest.age {
             (self.youngest, self.producer) = (other.youngest, other.producer);
         }
@@ -127,10 +127,10 @@ impl Pending {
     }
 
     /// The youngest operation that a wait for `count` on `counter` retires.
-    pub fn youngest_retired(&self, counter: Counter, count: u8) -> Option<Flight> {
+    pub fn youngest_retired(&self, counter: Counter, count: u8) -> Option<InFlightOp> {
         if self.claim.slot.counter == counter && self.claim.slot.queue.is_ordered() {
             let retired = self.ages >> count << count;
-            return (retired != 0).then(|| Flight { age: retired.trailing_zeros() as u8, ..self.youngest });
+            return (retired != 0).then(|| InFlightOp { age: retired.trailing_zeros() as u8, ..self.youngest });
         }
         self.youngest.proving_count(&self.claim, counter).filter(|&proving| count <= proving).map(|_| self.youngest)
     }
@@ -138,25 +138,25 @@ impl Pending {
 
 /// What may be pending at one point.
 #[derive(Debug, Default)]
-pub(super) struct State {
+pub(super) struct CounterState {
     /// Sorted by the first register claimed.
-    pub pending: Vec<Pending>,
+    pub pending: Vec<PendingOps>,
     joins: u8,
 }
 
-impl Clone for State {
-    fn clone(&self) -> State {
-        State { pending: self.pending.clone(), joins: 0 }
+impl Clone for CounterState {
+    fn clone(&self) -> CounterState {
+        CounterState { pending: self.pending.clone(), joins: 0 }
     }
 
-    fn clone_from(&mut self, other: &State) {
+    fn clone_from(&mut self, other: &CounterState) {
         self.pending.clone_from(&other.pending);
     }
 }
 
-impl State {
+impl CounterState {
     /// Adds operations. Gives their entry if that changed it.
-    fn add(&mut self, new: &Pending) -> Option<&mut Pending> {
+    fn add(&mut self, new: &PendingOps) -> Option<&mut PendingOps> {
         let reg = new.claim.regs.first;
         let start = self.pending.partition_point(|known| known.claim.regs.first < reg);
         let mut same_register = self.pending[start..].iter().take_while(|known| known.claim.regs.first == reg);
@@ -168,7 +168,7 @@ impl State {
         Some(&mut self.pending[start])
     }
 
-    fn join(&mut self, other: &State, counters: &Counters) -> bool {
+    fn join(&mut self, other: &CounterState, counters: &Counters) -> bool {
         let widens = self.joins >= EXACT_JOINS;
         let mut changed = false;
         for new in &other.pending {
@@ -195,91 +195,91 @@ impl State {
 }
 
 /// What a walk through a block tells its caller.
-pub(super) trait Watcher {
-    /// Whether it needs [`Watcher::meet`] at all.
+pub(super) trait CounterObserver {
+    /// Whether it needs [`CounterObserver::check`] at all.
     const CHECKS: bool = true;
 
     /// A wait is about to execute.
-    fn before_wait(&mut self, _place: Place, _waits: Waits, _state: &State) {}
+    fn before_wait(&mut self, _place: ProgramPoint, _waits: Waits, _state: &CounterState) {}
 
     /// An instruction may be in conflict with the state, which the watcher may repair.
-    fn meet(&mut self, _block: u32, _op: Op, _state: &mut State) {}
+    fn check(&mut self, _block: u32, _op: Op, _state: &mut CounterState) {}
 }
 
-struct Nobody;
+struct NoObserver;
 
-impl Watcher for Nobody {
+impl CounterObserver for NoObserver {
     const CHECKS: bool = false;
 }
 
 /// The analysis of one program.
-pub(super) struct Analysis<'a> {
+pub(super) struct CounterAnalysis<'a> {
     pub program: Program<'a>,
     /// The counters that some instruction waits for.
     awaited: Waits,
 }
 
-impl<'a> Analysis<'a> {
-    pub fn new(program: Program<'a>) -> Analysis<'a> {
+impl<'a> CounterAnalysis<'a> {
+    pub fn new(program: Program<'a>) -> CounterAnalysis<'a> {
         let effects = (0..program.graph.insts.len() as u32).map(|index| program.counters.effect(index));
         let awaited = effects.filter(|effect| effect.is_active).fold(Waits::NONE, |all, effect| all.and(effect.waits));
-        Analysis { program, awaited }
+        CounterAnalysis { program, awaited }
     }
 
     /// The state at the start of each block, if nothing is repaired.
-    pub fn solve(&self) -> Vec<Option<State>> {
-        self.solve_with(&mut Nobody)
+    pub fn solve(&self) -> Vec<Option<CounterState>> {
+        self.solve_with(&mut NoObserver)
     }
 
-    pub fn solve_with(&self, watcher: &mut impl Watcher) -> Vec<Option<State>> {
+    pub fn solve_with(&self, observer: &mut impl CounterObserver) -> Vec<Option<CounterState>> {
         let counters = self.program.counters;
-        let mut start = State::default();
+        let mut start = CounterState::default();
         counters.claims_at_entry().into_iter().for_each(|claim| self.begin(&mut start, claim, None));
-        let through = |block, state: &mut State| self.walk(block, state, watcher);
+        let through = |block, state: &mut CounterState| self.walk(block, state, observer);
         self.program.graph.solve(&start, through, |known, other| known.join(other, counters))
     }
 
     /// Walks every block once, from the states of the fixpoint.
-    pub fn review(&self, starts: Vec<Option<State>>, watcher: &mut impl Watcher) {
+    pub fn review(&self, starts: Vec<Option<CounterState>>, observer: &mut impl CounterObserver) {
         for (block, state) in (0..).zip(starts) {
-            state.into_iter().for_each(|mut state| self.walk(block, &mut state, watcher));
+            state.into_iter().for_each(|mut state| self.walk(block, &mut state, observer));
         }
     }
 
-    fn begin(&self, state: &mut State, claim: Claim, producer: Option<Place>) {
+    fn begin(&self, state: &mut CounterState, claim: Claim, producer: Option<ProgramPoint>) {
         // A store that nothing waits for and nothing can run into would only slow the fixpoint.
         let can_conflict = claim.regs.count > 0 || claim.nature.intersects(Nature::MEETS_MEMORY);
         if can_conflict || self.awaited.get(claim.slot.counter).is_some() {
-            state.add(&Pending::new(claim, producer));
+            state.add(&PendingOps::new(claim, producer));
         }
     }
 
-    fn walk<W: Watcher>(&self, block: u32, state: &mut State, watcher: &mut W) {
+    fn walk<W: CounterObserver>(&self, block: u32, state: &mut CounterState, observer: &mut W) {
         let counters = self.program.counters;
-        let digest = |state: &State| {
+        let digest = |state: &CounterState| {
             let claims = state.pending.iter().filter(|_| W::CHECKS);
             claims.fold(RegDigest::default(), |all, pending| all.and(RegDigest::of(pending.claim.regs)))
         };
         let mut claimed = digest(state);
         for op in self.program.ops(block) {
             let Op { step, waits, .. } = op;
-            let place = Place { block, index: step.index };
+            let point = ProgramPoint { block, index: step.index };
             let effect = counters.effect(step.index);
             let is_active = effect.is_active || step.exit != Exit::Local;
             if is_active && !state.pending.is_empty() {
                 if !waits.is_none() {
-                    watcher.before_wait(place, *waits, state);
+                    observer.before_wait(point, *waits, state);
                     state.wait(*waits);
                     claimed = digest(state);
                 }
                 self.age(state, op);
             }
             if W::CHECKS && !state.pending.is_empty() && counters.may_conflict(claimed, step) {
-                watcher.meet(block, op, state);
+                observer.check(block, op, state);
             }
             if is_active {
                 for &claim in counters.claims(step.index) {
-                    self.begin(state, claim, Some(place));
+                    self.begin(state, claim, Some(point));
                     claimed = claimed.and(RegDigest::of(claim.regs));
                 }
                 self.leave(state, step.exit);
@@ -287,7 +287,7 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    fn age(&self, state: &mut State, op: Op) {
+    fn age(&self, state: &mut CounterState, op: Op) {
         let counters = self.program.counters;
         let effect = counters.effect(op.step.index);
         if counters.claims(op.step.index).is_empty() && !effect.may_release && op.step.exit != Exit::Return {
@@ -324,7 +324,7 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    fn leave(&self, state: &mut State, exit: Exit) {
+    fn leave(&self, state: &mut CounterState, exit: Exit) {
         let counters = self.program.counters;
         if exit == Exit::UnknownCall {
             state.wait(counters.call_drains());
@@ -336,14 +336,14 @@ impl<'a> Analysis<'a> {
 }
 
 /// The fault that `op` commits against a pending operation, if any.
-pub(super) fn fault(counters: &Counters, pending: &Pending, op: Op) -> Option<Conflict> {
+pub(super) fn fault(counters: &Counters, pending: &PendingOps, op: Op) -> Option<Conflict> {
     let conflict = counters.conflict(&pending.claim, op.step).filter(|conflict| conflict.weight > Weight::Disputed)?;
-    pending.youngest.excuse(counters, &pending.claim).is_none().then_some(conflict)
+    pending.youngest.completed_by(counters, &pending.claim).is_none().then_some(conflict)
 }
 
 /// The operation as `op` is about to touch its operands, unless `op` retires or releases it.
 #[inline]
-pub(super) fn follow(counters: &Counters, claim: &Claim, flight: Flight, op: Op) -> Option<Flight> {
+pub(super) fn follow(counters: &Counters, claim: &Claim, flight: InFlightOp, op: Op) -> Option<InFlightOp> {
     if !counters.effect(op.step.index).is_active && op.step.exit == Exit::Local {
         return Some(flight);
     }
@@ -352,7 +352,7 @@ pub(super) fn follow(counters: &Counters, claim: &Claim, flight: Flight, op: Op)
 
 /// Whether an operation outlives the exit of `op`.
 #[inline]
-pub(super) fn survives_exit(counters: &Counters, claim: &Claim, flight: Flight, op: Op) -> bool {
+pub(super) fn survives_exit(counters: &Counters, claim: &Claim, flight: InFlightOp, op: Op) -> bool {
     op.step.exit != Exit::UnknownCall || flight.retired_by(claim, counters.call_drains()).is_none()
 }
 

@@ -1,19 +1,19 @@
 //! Runs both analyses, and keeps what the verdicts and the cross-checks need of them.
 
-use super::open::{self, Open};
-use super::pending::{self, Analysis, Flight, Pending, State, Watcher};
-use super::search::Place;
-use super::sites::Site;
+use super::open::{self, OpenHazard};
+use super::pending::{self, CounterAnalysis, CounterObserver, CounterState, InFlightOp, PendingOps};
+use super::search::ProgramPoint;
 use crate::{Op, Program};
 use hardware::counters::{Counter, Waits};
+use hardware::hazards::mitigations::Mitigation;
 
 /// An operation that a wait retires.
 pub(super) struct Retirement {
-    pub wait: Place,
+    pub wait: ProgramPoint,
     pub counter: Counter,
-    pub pending: Pending,
+    pub pending: PendingOps,
     /// The youngest operation of `pending` that it retires.
-    pub flight: Flight,
+    pub flight: InFlightOp,
 }
 
 /// What holds on all paths of a program as it is written.
@@ -25,16 +25,16 @@ pub(super) struct Proof {
     /// The first LDS access that is trusted not to touch a copy in flight.
     pub trusted_pipeline: Option<u32>,
     retirements: Vec<Retirement>,
-    open_at_sites: Vec<(Place, Open)>,
+    open_at_sites: Vec<(ProgramPoint, OpenHazard)>,
 }
 
-struct Collector<'a> {
+struct ProofCollector<'a> {
     program: Program<'a>,
     proof: &'a mut Proof,
 }
 
-impl Watcher for Collector<'_> {
-    fn before_wait(&mut self, wait: Place, waits: Waits, state: &State) {
+impl CounterObserver for ProofCollector<'_> {
+    fn before_wait(&mut self, wait: ProgramPoint, waits: Waits, state: &CounterState) {
         for (counter, count) in waits.iter() {
             self.proof.retirements.extend(state.pending.iter().filter_map(|pending| {
                 Some(Retirement { wait, counter, flight: pending.youngest_retired(counter, count)?, pending: *pending })
@@ -42,13 +42,13 @@ impl Watcher for Collector<'_> {
         }
     }
 
-    fn meet(&mut self, _: u32, op: Op, state: &mut State) {
+    fn check(&mut self, _: u32, op: Op, state: &mut CounterState) {
         let counters = self.program.counters;
         if state.pending.iter().any(|pending| pending::fault(counters, pending, op).is_some()) {
             self.proof.missing_waits.push(op.step.index);
         }
-        let is_trusted = |Pending { claim, youngest, .. }: &Pending| {
-            counters.trusts_pipeline(claim, op.step) && youngest.excuse(counters, claim).is_none()
+        let is_trusted = |PendingOps { claim, youngest, .. }: &PendingOps| {
+            counters.trusts_pipeline(claim, op.step) && youngest.completed_by(counters, claim).is_none()
         };
         if self.proof.trusted_pipeline.is_none() && state.pending.iter().any(is_trusted) {
             self.proof.trusted_pipeline = Some(op.step.index);
@@ -65,17 +65,17 @@ impl Proof {
             retirements: Vec::new(),
             open_at_sites: Vec::new(),
         };
-        let analysis = Analysis::new(program);
-        analysis.review(analysis.solve(), &mut Collector { program, proof: &mut proof });
+        let analysis = CounterAnalysis::new(program);
+        analysis.review(analysis.solve(), &mut ProofCollector { program, proof: &mut proof });
 
         if program.hazards.has_rules() {
             open::review(program, open::solve(program, |_, _, _| {}), |block, op, state| {
-                let place = Place { block, index: op.step.index };
+                let point = ProgramPoint { block, index: op.step.index };
                 let mut clashes = false;
                 state.open.iter().for_each(|open| open.progress.clashes(program.hazards, op, |_| clashes = true));
-                proof.hazards.extend(clashes.then_some(place.index));
-                if Site::of(&program.graph.target, op.step.inst).is_some() {
-                    proof.open_at_sites.extend(state.open.iter().map(|&open| (place, open)));
+                proof.hazards.extend(clashes.then_some(point.index));
+                if Mitigation::of(&program.graph.target, op.step.inst).is_some() {
+                    proof.open_at_sites.extend(state.open.iter().map(|&open| (point, open)));
                 }
             });
         }
@@ -84,7 +84,7 @@ impl Proof {
             consumers.dedup();
         }
         proof.retirements.sort_by_key(|retirement| retirement.wait.index);
-        proof.open_at_sites.sort_by_key(|(place, _)| place.index);
+        proof.open_at_sites.sort_by_key(|(point, _)| point.index);
         proof
     }
 
@@ -94,8 +94,8 @@ impl Proof {
     }
 
     /// The hazards that are open at a wait or nop, in all copies of its block.
-    pub fn open_at(&self, site: u32) -> &[(Place, Open)] {
-        at_index(&self.open_at_sites, site, |(place, _)| place.index)
+    pub fn open_at(&self, site: u32) -> &[(ProgramPoint, OpenHazard)] {
+        at_index(&self.open_at_sites, site, |(point, _)| point.index)
     }
 }
 

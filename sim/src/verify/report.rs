@@ -14,7 +14,7 @@ pub struct Report {
     pub incomplete: Vec<Remark>,
     /// What the result takes on trust.
     pub assumptions: Vec<Remark>,
-    /// The faults, by address.
+    /// The faults, sorted by their consumers' addresses.
     pub faults: Vec<Fault>,
     /// A verdict for each wait, nop and nop-like mitigation, by address.
     pub waits: Vec<Judgement>,
@@ -69,7 +69,7 @@ impl FaultKind {
 /// Two instructions that a rule keeps apart.
 #[derive(Clone, Debug)]
 pub struct Dependence {
-    /// The rule.
+    /// The rule that keeps them apart.
     pub rule: Citation,
     /// The earlier instruction. There is none if it is in an unknown caller, or the rule has none.
     /// It may lie in a function that this one calls.
@@ -83,15 +83,15 @@ pub struct Dependence {
 /// An instruction that comes too early.
 #[derive(Clone, Debug)]
 pub struct Fault {
-    /// What it lacks.
+    /// Whether a counter wait or a mitigation is lacking.
     pub kind: FaultKind,
-    /// How sure that is.
+    /// Whether the sources agree that it is a fault.
     pub severity: Severity,
     /// Why it is only a warning, where the rule alone doesn't say.
     pub doubt: Option<&'static str>,
     /// The rule and the two instructions.
     pub dependence: Dependence,
-    /// The smallest repair.
+    /// The smallest change at the consumer that removes it.
     pub fix: Repair,
     /// The simulated execution that shows it. A fault with no producer has none.
     pub witness: Option<Witness>,
@@ -134,7 +134,7 @@ pub struct Trail {
 /// Instructions that a path executes one after the other.
 #[derive(Clone, Debug)]
 pub struct Stretch {
-    /// Their addresses.
+    /// From the address of the first to the end of the last.
     pub addresses: Range<u64>,
     /// The sizes in bytes of the last few, the last first, and then zeros. Code can't be decoded backwards.
     last_sizes: [u8; 8],
@@ -224,11 +224,11 @@ impl Verdict {
 /// A wait, nop or nop-like mitigation, with its verdict.
 #[derive(Clone, Debug)]
 pub struct Judgement {
-    /// Where it is.
+    /// The address of the instruction.
     pub address: u64,
-    /// The instruction.
+    /// The wait or nop as it is written.
     pub inst: Inst,
-    /// The verdict.
+    /// Whether it has to stay as it is, and on what grounds.
     pub verdict: Verdict,
     /// For `needed`, `ordering` and `kept`, what a weakening would break. For `too-strong`, what a
     /// weakening beyond the suggestion would.
@@ -271,7 +271,7 @@ impl Judgement {
 /// A wait or nop in a weaker form, to try in the simulator.
 #[derive(Clone, Copy, Debug)]
 pub struct Mutant {
-    /// Where it is.
+    /// The address of the instruction.
     pub address: u64,
     /// What takes its place; `None` deletes it.
     pub form: Option<Inst>,
@@ -282,7 +282,7 @@ pub struct Mutant {
 /// One instruction of a replayed witness.
 #[derive(Clone, Debug)]
 pub struct Moment {
-    /// Where it is.
+    /// The address of the instruction.
     pub address: u64,
     /// The instruction, in its weakened form if it is the wait under test.
     pub inst: Inst,
@@ -295,11 +295,11 @@ pub struct Moment {
 /// A witness, instruction by instruction.
 #[derive(Clone, Debug)]
 pub struct Replay {
-    /// What it shows.
+    /// The dependence that it shows broken.
     pub dependence: Dependence,
     /// The `needed` wait that was weakened by one step, and its weaker form (`None`: deleted).
     pub weakened: Option<(u64, Option<Inst>)>,
-    /// The execution.
+    /// Each instruction that the simulator issued, from the producer to the consumer.
     pub timeline: Vec<Moment>,
     /// What the simulator saw at its end.
     pub saw: Sighting,

@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 
 /// What a series of runs saw.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct RunStatistics {
     /// The length of each run.
     cycles: Vec<u64>,
     /// For each consumer, in how many runs it came too early, and the last of them.
@@ -20,7 +20,7 @@ pub(super) struct Tally {
     stalls: Vec<(u64, u32)>,
 }
 
-impl Tally {
+impl RunStatistics {
     pub fn runs_with(&self, consumer: u32, kind: FaultKind) -> u32 {
         self.faults.get(&(consumer, kind)).map_or(0, |seen| seen.0)
     }
@@ -53,7 +53,7 @@ impl Tally {
 }
 
 /// The random runs of one function.
-pub(super) struct Runs<'a> {
+pub(super) struct RandomRuns<'a> {
     pub weights: Weights<'a>,
     pub seed: u64,
     /// Stands for the function in the seed, whichever others are verified with it.
@@ -61,10 +61,10 @@ pub(super) struct Runs<'a> {
     pub proof: &'a Proof,
 }
 
-impl Runs<'_> {
+impl RandomRuns<'_> {
     /// Makes the first `runs` runs.
-    pub fn make(&self, wave: &mut Wave, program: Program, runs: u32) -> Tally {
-        let mut tally = Tally::default();
+    pub fn make(&self, wave: &mut Wave, program: Program, runs: u32) -> RunStatistics {
+        let mut statistics = RunStatistics::default();
         let mut stalls = vec![(0, 0); if runs > 0 { program.graph.insts.len() } else { 0 }];
         for run in 0..runs {
             let mut schedule = Random::new(&self.weights, self.seed, self.function, run);
@@ -72,10 +72,10 @@ impl Runs<'_> {
                 let (cycles, times): &mut (u64, u32) = &mut stalls[index as usize];
                 (*cycles, *times) = (*cycles + issued.stall, times.saturating_add(1));
             };
-            wave.run(program, &mut schedule, observe, |violation| tally.note(violation, run, self.proof));
-            tally.cycles.push(wave.cycle());
+            wave.run(program, &mut schedule, observe, |violation| statistics.note(violation, run, self.proof));
+            statistics.cycles.push(wave.cycle());
         }
-        Tally { stalls, ..tally }
+        RunStatistics { stalls, ..statistics }
     }
 }
 

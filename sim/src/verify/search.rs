@@ -7,38 +7,38 @@ use std::cell::Cell;
 
 /// An instruction in one copy of its block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Place {
+pub(super) struct ProgramPoint {
     pub block: u32,
     pub index: u32,
 }
 
 /// What becomes of the thing followed at one instruction.
-pub(super) enum Fate<T, H> {
+pub(super) enum SearchStep<T, H> {
     Continues(T),
     Ends,
     Hit(H),
 }
 
-/// Something that can be followed.
-pub(super) trait Token: Copy {
+/// The state of one pending operation or open hazard, as a search carries it along a path.
+pub(super) trait SearchState: Copy {
     /// Whether everything that `other` can run into from here, this one can too.
     fn covers(&self, other: &Self) -> bool;
 }
 
 /// A way from one instruction to another.
 #[derive(Clone, Debug)]
-pub(super) struct Path {
+pub(super) struct BlockPath {
     /// The instruction after which it starts.
-    pub from: Place,
+    pub from: ProgramPoint,
     /// The blocks that it enters.
     pub blocks: SmallVec<[u32; 4]>,
     /// The instruction at which it ends.
     pub to: u32,
 }
 
-struct Node<T> {
+struct SearchNode<T> {
     block: u32,
-    token: T,
+    state: T,
     parent: Option<u32>,
     /// An earlier node of the same block.
     sibling: Option<u32>,
@@ -46,146 +46,146 @@ struct Node<T> {
 
 /// A breadth-first search, which keeps its memory from one use to the next.
 pub(super) struct Search<T> {
-    nodes: Vec<Node<T>>,
+    nodes: Vec<SearchNode<T>>,
     latest: HashMap<u32, u32>,
     /// The node in which the last search ended with a hit.
     hit: u32,
     /// Where the last [`Search::reach`] first met each of its goals, in the order of the nodes.
-    arrivals: Vec<Arrival>,
+    goal_hits: Vec<GoalHit>,
 }
 
 /// A goal of [`Search::reach`], as it is met.
 #[derive(Clone, Copy)]
-pub(super) struct Arrival {
-    /// The place in [`Search::tree`] of the node that ends the shortest path to it.
+pub(super) struct GoalHit {
+    /// The position in [`Search::tree`] of the node that ends the shortest path to it.
     pub node: usize,
-    /// Its place among the goals.
+    /// Its position among the goals.
     pub goal: usize,
 }
 
 impl<T> Default for Search<T> {
     fn default() -> Self {
-        Search { nodes: Vec::new(), latest: HashMap::new(), hit: 0, arrivals: Vec::new() }
+        Search { nodes: Vec::new(), latest: HashMap::new(), hit: 0, goal_hits: Vec::new() }
     }
 }
 
-impl<T: Token> Search<T> {
-    /// Follows `token` from just after `from` until `step` reports a hit. `enter` may settle its
-    /// fate in a block before it is walked.
+impl<T: SearchState> Search<T> {
+    /// Follows `state` from just after `from` until `step` reports a hit. `enter` may settle the
+    /// outcome of a block before it is walked.
     pub fn run<H>(
         &mut self,
         program: Program,
-        from: Place,
-        token: T,
-        mut enter: impl FnMut(u32, T) -> Fate<T, (H, u32)>,
-        mut step: impl FnMut(T, Op) -> Fate<T, H>,
-    ) -> Option<(H, Path)> {
+        from: ProgramPoint,
+        state: T,
+        mut enter: impl FnMut(u32, T) -> SearchStep<T, (H, u32)>,
+        mut step: impl FnMut(T, Op) -> SearchStep<T, H>,
+    ) -> Option<(H, BlockPath)> {
         self.nodes.clear();
         // Clearing costs as much as the map is large, which one long search must not pass on to all.
         if self.latest.capacity() > 256 {
             self.latest = HashMap::new();
         }
         self.latest.clear();
-        self.nodes.push(Node { block: from.block, token, parent: None, sibling: None });
+        self.nodes.push(SearchNode { block: from.block, state, parent: None, sibling: None });
         let graph = program.graph;
         let mut number = 0;
-        'nodes: while let Some(&Node { block, mut token, .. }) = self.nodes.get(number) {
+        'nodes: while let Some(&SearchNode { block, mut state, .. }) = self.nodes.get(number) {
             let node = number as u32;
             number += 1;
             let mut first = from.index + 1;
             if node > 0 {
                 first = graph.blocks[block as usize].insts.start;
-                match enter(block, token) {
-                    Fate::Continues(_) => {}
-                    Fate::Ends => continue,
-                    Fate::Hit((hit, index)) => return Some((hit, self.path(from, node, index))),
+                match enter(block, state) {
+                    SearchStep::Continues(_) => {}
+                    SearchStep::Ends => continue,
+                    SearchStep::Hit((hit, index)) => return Some((hit, self.path(from, node, index))),
                 }
             }
             for op in graph.steps_from(block, first).filter_map(|step| program.op(step)) {
-                match step(token, op) {
-                    Fate::Continues(next) => token = next,
-                    Fate::Ends => continue 'nodes,
-                    Fate::Hit(hit) => return Some((hit, self.path(from, node, op.step.index))),
+                match step(state, op) {
+                    SearchStep::Continues(next) => state = next,
+                    SearchStep::Ends => continue 'nodes,
+                    SearchStep::Hit(hit) => return Some((hit, self.path(from, node, op.step.index))),
                 }
             }
             for &next in &graph.blocks[block as usize].next {
-                self.visit(next, token, node);
+                self.visit(next, state, node);
             }
         }
         None
     }
 
-    /// Follows `token` until it has met each of `goals`, which are sorted instructions. `meets` tells whether it does so
+    /// Follows `state` until it has met each of `goals`, which are sorted instructions. `meets` tells whether it does so
     /// at one of them, and `passes` gives it after any instruction. If all are met, gives the path to the farthest.
     pub fn reach(
         &mut self,
         program: Program,
-        (from, token): (Place, T),
+        (from, state): (ProgramPoint, T),
         goals: &[u32],
         meets: impl Fn(T, Op) -> bool,
         passes: impl Fn(T, Op) -> Option<T>,
-    ) -> Option<Path> {
-        let mut arrivals = std::mem::take(&mut self.arrivals);
-        arrivals.clear();
+    ) -> Option<BlockPath> {
+        let mut goal_hits = std::mem::take(&mut self.goal_hits);
+        goal_hits.clear();
         let mut is_met: SmallVec<[bool; 16]> = smallvec![false; goals.len()];
         // Nodes are entered in the order of their numbers.
         let node = Cell::new(0);
-        let enter = |_, token| {
+        let enter = |_, state| {
             node.set(node.get() + 1);
-            Fate::Continues(token)
+            SearchStep::Continues(state)
         };
-        let found = self.run(program, from, token, enter, |token, op| {
+        let found = self.run(program, from, state, enter, |state, op| {
             if let Ok(goal) = goals.binary_search(&op.step.index)
                 && !is_met[goal]
-                && meets(token, op)
+                && meets(state, op)
             {
                 is_met[goal] = true;
-                arrivals.push(Arrival { node: node.get(), goal });
-                if arrivals.len() == goals.len() {
-                    return Fate::Hit(());
+                goal_hits.push(GoalHit { node: node.get(), goal });
+                if goal_hits.len() == goals.len() {
+                    return SearchStep::Hit(());
                 }
             }
-            passes(token, op).map_or(Fate::Ends, Fate::Continues)
+            passes(state, op).map_or(SearchStep::Ends, SearchStep::Continues)
         });
-        self.arrivals = arrivals;
+        self.goal_hits = goal_hits;
         found.map(|((), path)| path)
     }
 
     /// The shortest paths of the last [`Search::reach`]: each node's block and its parent, which comes before it. With
     /// them come the goals that were met.
-    pub fn tree(&self) -> (Vec<(u32, Option<u32>)>, Vec<Arrival>) {
-        (self.nodes.iter().map(|node| (node.block, node.parent)).collect(), self.arrivals.clone())
+    pub fn tree(&self) -> (Vec<(u32, Option<u32>)>, Vec<GoalHit>) {
+        (self.nodes.iter().map(|node| (node.block, node.parent)).collect(), self.goal_hits.clone())
     }
 
-    fn visit(&mut self, block: u32, token: T, parent: u32) {
+    fn visit(&mut self, block: u32, state: T, parent: u32) {
         let sibling = self.latest.get(&block).copied();
         let mut earlier = std::iter::successors(sibling, |&node| self.nodes[node as usize].sibling);
-        if !earlier.any(|node| self.nodes[node as usize].token.covers(&token)) {
+        if !earlier.any(|node| self.nodes[node as usize].state.covers(&state)) {
             self.latest.insert(block, self.nodes.len() as u32);
-            self.nodes.push(Node { block, token, parent: Some(parent), sibling });
+            self.nodes.push(SearchNode { block, state, parent: Some(parent), sibling });
         }
     }
 
     /// The nodes from `node` back to the first one in another block than the start's.
-    fn ancestry(&self, node: u32) -> impl Iterator<Item = &Node<T>> {
+    fn ancestry(&self, node: u32) -> impl Iterator<Item = &SearchNode<T>> {
         let nodes = std::iter::successors(self.nodes.get(node as usize), |node| self.nodes.get(node.parent? as usize));
         nodes.filter(|node| node.parent.is_some())
     }
 
-    fn path(&mut self, from: Place, node: u32, to: u32) -> Path {
+    fn path(&mut self, from: ProgramPoint, node: u32, to: u32) -> BlockPath {
         self.hit = node;
         let mut blocks: SmallVec<[u32; 4]> = self.ancestry(node).map(|node| node.block).collect();
         blocks.reverse();
-        Path { from, blocks, to }
+        BlockPath { from, blocks, to }
     }
 
     /// The same as [`Search::entered`], for the blocks on the way to the hit.
     pub fn hit_path(&self) -> impl Iterator<Item = (u32, T)> {
-        self.ancestry(self.hit).map(|node| (node.block, node.token))
+        self.ancestry(self.hit).map(|node| (node.block, node.state))
     }
 
-    /// Each block that the last search entered, with the token as it entered.
+    /// Each block that the last search entered, with the state at its start.
     pub fn entered(&self) -> impl ExactSizeIterator<Item = (u32, T)> {
-        self.nodes[1..].iter().map(|node| (node.block, node.token))
+        self.nodes[1..].iter().map(|node| (node.block, node.state))
     }
 }

@@ -1,71 +1,19 @@
-//! Which instructions get a verdict, and which of them look idle but are not.
+//! What the code around a wait or nop says of deleting it: layout rules, alignment fill, and code that is not seen.
 
 use super::inherited;
-use super::witness::Lead;
+use super::witness::DependenceEdge;
 use analysis::flow::Graph;
 use analysis::loops;
 use decoder::class::Arith;
 use decoder::pc_relative::PcTracker;
-use decoder::{Feature, Inst, Kind, Module, Operand, Regs, Role, Target, Traits, Unit};
+use decoder::{Kind, Module};
 use hardware::Citation;
-use hardware::hazards::layout;
+use hardware::hazards::{layout, mitigations};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-hardware::citations! {
-    pub COUNT_IN_REGISTER = "count-in-register", "its threshold is in a register, so it may be anything", "AMD's RDNA guides";
-    pub WAITS_FOR_ALL = "wait-idle", "it waits for all activity, not only for the counters", "AMD's RDNA guides";
-    pub UNMODELLED_FIELD = "unmodelled-field", "no rule that wavesim knows uses this field alone", "LLVM 22";
-    pub EXPERT_FIELD = "expert-mode-field", "in expert mode it may stand in for an interlock that no rule describes", "LLVM 22";
-    pub VSRC_ORDER = "order-vm-vsrc", "in CU mode it is how a release orders memory", "Mesa's ACO";
-    pub UNKNOWN_NEIGHBOUR = "unknown-neighbour",
-        "the code on the other side of a call, a return or the function's start may rely on it", "Mesa's ACO";
-    PC_RELATIVE = "pc-relative", "the offset that is added to the result of s_getpc allows for its 4 bytes", "LLVM 22";
-    DS_NOP_RUN = "ds-nop-run", "a run of ds_nop makes the chip forget which SGPRs a VALU has read", "LLVM 22";
-    LATER_LLVM = "later-llvm", "later LLVM, or ROCm's, puts a v_nop here", "LLVM after 22";
-}
-
-/// A kind of instruction that gets a verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Site {
-    Wait,
-    AluWait,
-    Nop,
-    /// An instruction with no effect, which has no weaker form.
-    Filler,
-}
-
-impl Site {
-    #[inline]
-    pub fn of(target: &Target, inst: &Inst) -> Option<Site> {
-        match inst.kind() {
-            Kind::Wait(_) => Some(Site::Wait),
-            Kind::WaitAlu => Some(Site::AluWait),
-            Kind::Nop => Some(Site::Nop),
-            Kind::VNop => Some(Site::Filler),
-            Kind::DsNop if target.has(Feature::SgprReadHazard) => Some(Site::Filler),
-            Kind::Arith(Arith::Move) if is_mitigating_move(target, inst) => Some(Site::Filler),
-            _ => None,
-        }
-    }
-}
-
-/// `v_mov_b32 vN, vN`, `s_mov_b32 null, 0` and `s_mov_b64 vcc, vcc`, where a rule asks for them.
-fn is_mitigating_move(target: &Target, inst: &Inst) -> bool {
-    let (result, source) = (inst.regs(Role::Dst), inst.regs(Role::Src0));
-    match inst.unit() {
-        Unit::Salu if target.has(Feature::ScalarWarHazards) => inst.operand(Role::Dst) == Some(Operand::Null),
-        Unit::Salu => target.has(Feature::PartialVccHazard) && result == Some(Regs::VCC) && source == result,
-        _ => {
-            let is_whole = || inst.accesses().iter().all(|access| access.is_whole());
-            let is_plain = || !inst.is(Traits::MODIFIED | Traits::DPP | Traits::SDWA) && is_whole();
-            target.has(Feature::CmpxPermlaneHazard) && source == result && is_plain()
-        }
-    }
-}
-
 /// What the code around a site says of deleting it.
-pub(super) struct Surroundings<'a> {
+pub(super) struct SiteContext<'a> {
     graph: &'a Graph,
     fill: &'a [Range<u64>],
     spacers: Vec<(Range<u32>, u32, &'static Citation)>,
@@ -76,9 +24,9 @@ pub(super) struct Surroundings<'a> {
     after_unknown: Vec<u32>,
 }
 
-impl<'a> Surroundings<'a> {
-    pub fn new(module: &'a Module, graph: &'a Graph) -> Surroundings<'a> {
-        Surroundings {
+impl<'a> SiteContext<'a> {
+    pub fn new(module: &'a Module, graph: &'a Graph) -> SiteContext<'a> {
+        SiteContext {
             graph,
             fill: &module.fill,
             spacers: layout::spacers(graph),
@@ -89,14 +37,14 @@ impl<'a> Surroundings<'a> {
     }
 
     /// The layout rule that deleting an instruction would break.
-    pub fn spacer(&self, index: u32) -> Option<Lead> {
+    pub fn spacer(&self, index: u32) -> Option<DependenceEdge> {
         // They are sorted by their starts, and none is longer than a clause.
         let near =
             &self.spacers[self.spacers.partition_point(|spacer| spacer.0.start + layout::LONGEST_SPACER <= index)..];
         near.iter()
             .take_while(|spacer| spacer.0.start <= index)
             .find(|spacer| spacer.0.contains(&index))
-            .map(|&(_, misfit, rule)| Lead::at(rule, misfit))
+            .map(|&(_, broken, rule)| DependenceEdge::at(rule, broken))
     }
 
     /// Whether an instruction is there to align what follows.
@@ -122,37 +70,17 @@ impl<'a> Surroundings<'a> {
     }
 
     /// The unmodelled point that speaks against deleting an instruction.
-    pub fn keeps(&self, index: u32) -> Option<Lead> {
-        let Graph { insts, target, .. } = self.graph;
+    pub fn keeps(&self, index: u32) -> Option<DependenceEdge> {
         let spans = &self.after_get_pc[self.after_get_pc.partition_point(|(span, _)| span.end <= index)..];
         if let Some((_, add)) = spans.first().filter(|(span, _)| span.contains(&index)) {
-            return Some(Lead::at(&PC_RELATIVE, *add));
+            return Some(DependenceEdge::at(&mitigations::PC_RELATIVE, *add));
         }
-        let neighbours = || insts[index.saturating_sub(1) as usize..].iter().take(4).map(Inst::kind);
-        let near_entry = self.graph.is_entry && index < 4;
-        match insts[index as usize].kind() {
-            Kind::DsNop => Some(Lead::at(&DS_NOP_RUN, index)),
-            Kind::VNop if target.has(Feature::CoexecutionHazards) => {
-                let is_asked_for = near_entry || neighbours().any(|kind| matches!(kind, Kind::PermPk16 | Kind::SetReg));
-                is_asked_for.then(|| Lead::at(&LATER_LLVM, index))
-            }
-            _ => None,
-        }
+        mitigations::unmodelled_filler(self.graph, index).map(|rule| DependenceEdge::at(rule, index))
     }
 
     /// Whether other code may have left a hazard open that an instruction helps to end.
     pub fn follows_unknown_code(&self, index: u32) -> bool {
         self.after_unknown.binary_search(&index).is_ok()
-    }
-
-    /// The barrier or release that directly follows a wait, but for other waits.
-    pub fn release_after(&self, index: u32) -> Option<u32> {
-        let graph = self.graph;
-        let next =
-            (index + 1..graph.own).find(|&next| Site::of(&graph.target, &graph.insts[next as usize]).is_none())?;
-        let inst = &graph.insts[next as usize];
-        (matches!(inst.kind(), Kind::Barrier | Kind::BarrierSignal) || inst.is(Traits::ATOMIC | Traits::COHERENT))
-            .then_some(next)
     }
 }
 

@@ -1,128 +1,128 @@
 //! Turns the limits of a wait or nop into its verdict.
 
-use super::limits::{Blocker, Ground, Limits};
+use super::limits::{Blocker, BlockerKind, WeakeningLimits};
 use super::report::Verdict;
-use super::sites::{self, Site, Surroundings};
-use super::witness::Lead;
+use super::sites::SiteContext;
+use super::witness::DependenceEdge;
 use crate::Program;
 use decoder::{Field, Inst, Target};
 use hardware::Citation;
 use hardware::counters::Waits;
+use hardware::hazards::mitigations::{self, Mitigation};
 use hardware::hazards::{self, AluField, AluWaits};
 use smallvec::SmallVec;
 
 /// A verdict, before the simulator has confirmed it.
-pub(super) struct Ruling {
+pub(super) struct Classification {
     pub verdict: Verdict,
-    pub reason: Option<Lead>,
+    pub reason: Option<DependenceEdge>,
     pub suggestion: Option<Box<Inst>>,
     pub registers_need: Option<Box<Inst>>,
     /// Each weakening by one step (`None` deletes), and what forbids it. For `needed`, that is a fault to show.
-    pub trials: SmallVec<[(Option<Box<Inst>>, Lead); 1]>,
+    pub trials: SmallVec<[(Option<Box<Inst>>, DependenceEdge); 1]>,
 }
 
-impl Ruling {
-    pub fn plain(verdict: Verdict) -> Ruling {
-        Ruling { verdict, reason: None, suggestion: None, registers_need: None, trials: SmallVec::new() }
+impl Classification {
+    pub fn plain(verdict: Verdict) -> Classification {
+        Classification { verdict, reason: None, suggestion: None, registers_need: None, trials: SmallVec::new() }
     }
 }
 
 /// What came of weakening each field as far as it goes.
 #[derive(Default)]
-struct Outcome {
+struct Weakening {
     /// The weakest safe form, if that is not the present one; `Some(None)` is deletion.
     weaker: Option<Option<Inst>>,
     /// For each field that stays, the next weaker form of the whole, and what forbids it.
     blocked: SmallVec<[(Option<Box<Inst>>, Blocker); 2]>,
 }
 
-impl Outcome {
-    fn blocked(weaker: Option<Inst>, blocker: Blocker) -> Outcome {
-        Outcome { weaker: None, blocked: [(weaker.map(Box::new), blocker)].into_iter().collect() }
+impl Weakening {
+    fn blocked(weaker: Option<Inst>, blocker: Blocker) -> Weakening {
+        Weakening { weaker: None, blocked: [(weaker.map(Box::new), blocker)].into_iter().collect() }
     }
 }
 
-pub(super) struct Judge<'a> {
-    pub limits: Limits<'a>,
+/// Gives each wait and nop of a function its verdict.
+pub(super) struct WaitClassifier<'a> {
+    pub limits: WeakeningLimits<'a>,
     program: Program<'a>,
     target: &'a Target,
-    surroundings: Surroundings<'a>,
+    context: SiteContext<'a>,
 }
 
-fn cited(ground: Ground, rule: &'static Citation, index: u32) -> Blocker {
-    Blocker { ground, lead: Lead::at(rule, index) }
+fn cited(kind: BlockerKind, rule: &'static Citation, index: u32) -> Blocker {
+    Blocker { kind, edge: DependenceEdge::at(rule, index) }
 }
 
-impl<'a> Judge<'a> {
-    pub fn new(program: Program<'a>, limits: Limits<'a>, surroundings: Surroundings<'a>) -> Judge<'a> {
-        Judge { limits, program, target: &program.graph.target, surroundings }
+impl<'a> WaitClassifier<'a> {
+    pub fn new(program: Program<'a>, limits: WeakeningLimits<'a>, context: SiteContext<'a>) -> WaitClassifier<'a> {
+        WaitClassifier { limits, program, target: &program.graph.target, context }
     }
 
-    pub fn rule_on(&mut self, index: u32, site: Site) -> Ruling {
+    pub fn classify(&mut self, index: u32, site: Mitigation) -> Classification {
         self.limits.take_reliances();
         let inst = &self.program.graph.insts[index as usize];
-        let Outcome { weaker, blocked } = match site {
-            Site::Wait => self.counter_wait(index, inst),
-            Site::AluWait => self.alu_wait(index, inst),
-            Site::Nop => self.nop(index, inst),
-            Site::Filler => self.deletion(index),
+        let Weakening { weaker, blocked } = match site {
+            Mitigation::Wait => self.counter_wait(index, inst),
+            Mitigation::AluWait => self.alu_wait(index, inst),
+            Mitigation::Nop => self.nop(index, inst),
+            Mitigation::Filler => self.deletion(index),
         };
-        let weakest = blocked.iter().map(|(_, blocker)| blocker).min_by_key(|blocker| blocker.ground);
-        let verdict = match (&weaker, weakest.map(|blocker| blocker.ground)) {
-            (None, Some(Ground::Dependence)) => Verdict::Needed,
-            _ if site == Site::Nop && self.surroundings.is_fill(index) => return Ruling::plain(Verdict::Padding),
+        let weakest = blocked.iter().map(|(_, blocker)| blocker).min_by_key(|blocker| blocker.kind);
+        let verdict = match (&weaker, weakest.map(|blocker| blocker.kind)) {
+            (None, Some(BlockerKind::Dependence)) => Verdict::Needed,
+            _ if site == Mitigation::Nop && self.context.is_fill(index) => {
+                return Classification::plain(Verdict::Padding);
+            }
             (Some(Some(_)), _) => Verdict::TooStrong,
-            (Some(None), _) | (None, None) => return Ruling::plain(Verdict::Redundant),
-            (None, Some(Ground::Order)) => Verdict::Ordering,
-            (None, Some(Ground::Disputed)) => Verdict::Kept,
+            (Some(None), _) | (None, None) => return Classification::plain(Verdict::Redundant),
+            (None, Some(BlockerKind::Order)) => Verdict::Ordering,
+            (None, Some(BlockerKind::Disputed)) => Verdict::Kept,
         };
-        let mut ruling = Ruling {
-            reason: weakest.map(|b| b.lead),
+        let mut classified = Classification {
+            reason: weakest.map(|b| b.edge),
             suggestion: weaker.flatten().map(Box::new),
-            ..Ruling::plain(verdict)
+            ..Classification::plain(verdict)
         };
-        ruling.trials = blocked.into_iter().map(|(weaker, blocker)| (weaker, blocker.lead)).collect();
-        if verdict == Verdict::Ordering && site == Site::Wait {
-            ruling.registers_need = self.registers_need(index, inst).map(Box::new);
+        classified.trials = blocked.into_iter().map(|(weaker, blocker)| (weaker, blocker.edge)).collect();
+        if verdict == Verdict::Ordering && site == Mitigation::Wait {
+            classified.registers_need = self.registers_need(index, inst).map(Box::new);
         }
-        ruling
+        classified
     }
 
     /// What forbids another form of the instruction, counters apart; `None` deletes it.
     fn objection(&mut self, index: u32, form: Option<Inst>) -> Option<Blocker> {
         let hazard = self.limits.of_patch(&self.program.patch(index, form));
-        if hazard.is_some_and(|hazard| hazard.ground == Ground::Dependence) {
+        if hazard.is_some_and(|hazard| hazard.kind == BlockerKind::Dependence) {
             return hazard;
         }
-        let around = &self.surroundings;
-        let is_counter_wait = Site::of(self.target, &self.program.graph.insts[index as usize]) == Some(Site::Wait);
-        let spacer = form
-            .is_none()
-            .then(|| around.spacer(index))
-            .flatten()
-            .map(|lead| Blocker { ground: Ground::Dependence, lead });
-        let for_caller = (!is_counter_wait && around.follows_unknown_code(index))
-            .then(|| cited(Ground::Order, &sites::UNKNOWN_NEIGHBOUR, index));
-        let kept = || {
-            form.is_none().then(|| around.keeps(index)).flatten().map(|lead| Blocker { ground: Ground::Disputed, lead })
-        };
-        spacer.or(hazard).or(for_caller).or_else(kept)
+        let around = &self.context;
+        let is_counter_wait =
+            Mitigation::of(self.target, &self.program.graph.insts[index as usize]) == Some(Mitigation::Wait);
+        let if_deleted =
+            |kind, edge: Option<DependenceEdge>| Some(Blocker { kind, edge: edge.filter(|_| form.is_none())? });
+        let spacer = if_deleted(BlockerKind::Dependence, around.spacer(index));
+        let serves_caller = !is_counter_wait && around.follows_unknown_code(index);
+        let for_caller = serves_caller.then(|| cited(BlockerKind::Order, &mitigations::UNKNOWN_NEIGHBOUR, index));
+        spacer.or(hazard).or(for_caller).or_else(|| if_deleted(BlockerKind::Disputed, around.keeps(index)))
     }
 
-    fn deletion(&mut self, index: u32) -> Outcome {
+    fn deletion(&mut self, index: u32) -> Weakening {
         match self.objection(index, None) {
-            Some(blocker) => Outcome::blocked(None, blocker),
-            None => Outcome { weaker: Some(None), ..Outcome::default() },
+            Some(blocker) => Weakening::blocked(None, blocker),
+            None => Weakening { weaker: Some(None), ..Weakening::default() },
         }
     }
 
-    fn nop(&mut self, index: u32, nop: &Inst) -> Outcome {
-        let mut outcome = Outcome::default();
+    fn nop(&mut self, index: u32, nop: &Inst) -> Weakening {
+        let mut outcome = Weakening::default();
         for states in (0..hazards::wait_states(self.target, nop)).rev() {
             let shorter =
                 states.checked_sub(1).and_then(|count| nop.with_field(self.target, Field::Simm16, count.into()));
             if let Some(blocker) = self.objection(index, shorter) {
-                return Outcome { weaker: outcome.weaker, ..Outcome::blocked(shorter, blocker) };
+                return Weakening { weaker: outcome.weaker, ..Weakening::blocked(shorter, blocker) };
             }
             outcome.weaker = Some(shorter);
         }
@@ -151,22 +151,25 @@ impl<'a> Judge<'a> {
 
     /// The outcome if a wait does nothing but stand between two instructions; `inert` is its
     /// form that waits for nothing.
-    fn if_only_a_spacer(&mut self, index: u32, inert: Option<Inst>) -> Option<Outcome> {
+    fn if_only_a_spacer(&mut self, index: u32, inert: Option<Inst>) -> Option<Weakening> {
         let outcome = self.deletion(index);
         (outcome.weaker.is_some() || inert.is_some() && self.objection(index, inert).is_none()).then_some(outcome)
     }
 
-    fn counter_wait(&mut self, index: u32, wait: &Inst) -> Outcome {
+    fn counter_wait(&mut self, index: u32, wait: &Inst) -> Weakening {
         let target = self.target;
         if Waits::is_in_register(wait) {
-            return Outcome::blocked(None, cited(Ground::Disputed, &sites::COUNT_IN_REGISTER, index));
+            return Weakening::blocked(None, cited(BlockerKind::Disputed, &mitigations::COUNT_IN_REGISTER, index));
         }
         let original = Waits::of(target, wait);
-        let limits = self.limits.of_fields(index, original, Ground::Disputed);
+        let limits = self.limits.of_fields(index, original, BlockerKind::Disputed);
         if Waits::is_idle(target, wait) {
             let strongest =
-                limits.iter().filter_map(|(.., limit)| Some(limit.as_ref()?.1)).max_by_key(|blocker| blocker.ground);
-            return Outcome::blocked(None, strongest.unwrap_or(cited(Ground::Disputed, &sites::WAITS_FOR_ALL, index)));
+                limits.iter().filter_map(|(.., limit)| Some(limit.as_ref()?.1)).max_by_key(|blocker| blocker.kind);
+            return Weakening::blocked(
+                None,
+                strongest.unwrap_or(cited(BlockerKind::Disputed, &mitigations::WAITS_FOR_ALL, index)),
+            );
         }
         if limits.iter().all(|(.., limit)| limit.is_none()) {
             if let Some(outcome) = self.if_only_a_spacer(index, Waits::inert(target, wait)) {
@@ -176,7 +179,7 @@ impl<'a> Judge<'a> {
                 return self.deletion(index);
             }
         }
-        let mut outcome = Outcome::default();
+        let mut outcome = Weakening::default();
         let mut waits = original;
         for (counter, count, limit) in limits {
             let mut blocker = limit.map(|(_, blocker)| blocker);
@@ -187,12 +190,12 @@ impl<'a> Judge<'a> {
             if weakest != Some(count) {
                 let (reached, hazard) = self.raise(index, count..counter.capacity(target), weakest, form);
                 (weakest, blocker) = (reached, hazard.or(blocker));
-            } else if blocker.is_some_and(|blocker| blocker.ground < Ground::Dependence)
+            } else if blocker.is_some_and(|blocker| blocker.kind < BlockerKind::Dependence)
                 && self.program.hazards.has_marks()
             {
                 let weaker = waits.weakened(target, counter).in_place_of(target, wait);
                 blocker =
-                    self.objection(index, weaker).filter(|hazard| hazard.ground == Ground::Dependence).or(blocker);
+                    self.objection(index, weaker).filter(|hazard| hazard.kind == BlockerKind::Dependence).or(blocker);
             }
             waits = waits.with(counter, weakest);
             let weaker = waits.weakened(target, counter).in_place_of(target, wait);
@@ -203,26 +206,20 @@ impl<'a> Judge<'a> {
     }
 
     fn registers_need(&mut self, index: u32, wait: &Inst) -> Option<Inst> {
-        let limits = self.limits.of_fields(index, Waits::of(self.target, wait), Ground::Dependence).into_iter();
+        let limits = self.limits.of_fields(index, Waits::of(self.target, wait), BlockerKind::Dependence).into_iter();
         let waits = limits.fold(Waits::NONE, |all, (counter, _, limit)| all.with(counter, limit.map(|it| it.0)));
         waits.in_place_of(self.target, wait)
     }
 
     /// What speaks for a field of an ALU wait that no hazard needs.
     fn beyond_the_rules(&self, index: u32, field: AluField) -> Option<Blocker> {
-        let release =
-            || self.surroundings.release_after(index).map(|release| cited(Ground::Order, &sites::VSRC_ORDER, release));
-        let expert =
-            || self.program.hazards.is_in_expert_mode().then(|| cited(Ground::Disputed, &sites::EXPERT_FIELD, index));
-        match field {
-            AluField::HoldCnt | AluField::VaSsrc => Some(cited(Ground::Disputed, &sites::UNMODELLED_FIELD, index)),
-            AluField::VmVsrc => release().or_else(expert),
-            AluField::VaVdst => expert(),
-            _ => None,
+        if let Some(release) = mitigations::release_ordered_by(self.program.graph, index, field) {
+            return Some(cited(BlockerKind::Order, &mitigations::VSRC_ORDER, release));
         }
+        mitigations::unmodelled_field(self.program.hazards, field).map(|rule| cited(BlockerKind::Disputed, rule, index))
     }
 
-    fn alu_wait(&mut self, index: u32, wait: &Inst) -> Outcome {
+    fn alu_wait(&mut self, index: u32, wait: &Inst) -> Weakening {
         let target = self.target;
         let original = AluWaits::on(target, wait);
         let fields = || AluField::ALL.into_iter().filter_map(|field| Some((field, original.get(field)?)));
@@ -234,7 +231,7 @@ impl<'a> Judge<'a> {
                 return self.deletion(index);
             }
         }
-        let mut outcome = Outcome::default();
+        let mut outcome = Weakening::default();
         let mut waits = original;
         for (field, count) in fields() {
             let form = move |count| {
@@ -243,7 +240,7 @@ impl<'a> Judge<'a> {
             let (weakest, blocker) = match self.beyond_the_rules(index, field) {
                 Some(blocker) => {
                     let hazard = self.objection(index, form(Some(count + 1)));
-                    (Some(count), hazard.filter(|hazard| hazard.ground > blocker.ground).or(Some(blocker)))
+                    (Some(count), hazard.filter(|hazard| hazard.kind > blocker.kind).or(Some(blocker)))
                 }
                 None => self.raise(index, count..field.off(), None, form),
             };

@@ -3,10 +3,10 @@
 mod needs;
 mod tree;
 
-use super::open::{Clash, Open, Progress};
-use super::pending::{self, Flight, Pending};
+use super::open::{Clash, HazardProgress, OpenHazard};
+use super::pending::{self, InFlightOp, PendingOps};
 use super::report::{Dependence, Moment, Sighting, Witness};
-use super::search::{Path, Place, Search};
+use super::search::{BlockPath, ProgramPoint, Search};
 use crate::schedule::{Schedule, WorstCase};
 use crate::{Breach, Issued, Op, Program, Wave};
 use analysis::flow::{Exit, Graph};
@@ -19,55 +19,57 @@ use std::ops::Range;
 
 /// Two instructions that a rule keeps apart, as the proof found them.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Lead {
+pub(super) struct DependenceEdge {
     pub rule: &'static Citation,
     pub regs: Regs,
-    pub producer: Option<Place>,
+    pub producer: Option<ProgramPoint>,
     pub consumer: u32,
     /// What to follow from the one to the other, if the simulator can show it.
-    pub thread: Option<Thread>,
+    pub effect: Option<ProducerEffect>,
 }
 
+/// What a producer leaves behind, for a witness to follow to the consumer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Thread {
+pub(super) enum ProducerEffect {
+    /// A memory operation in flight.
     Claim(Claim),
     /// A rule's number, and its hazard as the producer leaves it.
-    Hazard(u8, Progress),
+    Hazard(u8, HazardProgress),
 }
 
-impl Thread {
+impl ProducerEffect {
     /// The queues in which a witness holds the producer back.
     fn held_queues(&self) -> [Option<Queue>; 2] {
         match self {
-            Thread::Claim(claim) => pending::held_queues(claim),
-            Thread::Hazard(..) => [None; 2],
+            ProducerEffect::Claim(claim) => pending::held_queues(claim),
+            ProducerEffect::Hazard(..) => [None; 2],
         }
     }
 }
 
-impl Lead {
+impl DependenceEdge {
     /// A rule that is about one instruction, or whose other one is unknown.
-    pub fn at(rule: &'static Citation, consumer: u32) -> Lead {
-        Lead { rule, regs: Regs::NONE, producer: None, consumer, thread: None }
+    pub fn at(rule: &'static Citation, consumer: u32) -> DependenceEdge {
+        DependenceEdge { rule, regs: Regs::NONE, producer: None, consumer, effect: None }
     }
 
-    pub fn of_conflict(pending: &Pending, conflict: Conflict, consumer: u32) -> Lead {
-        Lead {
+    pub fn of_conflict(pending: &PendingOps, conflict: Conflict, consumer: u32) -> DependenceEdge {
+        DependenceEdge {
             rule: conflict.rule,
             regs: conflict.regs.unwrap_or(Regs::NONE),
             producer: pending.producer,
             consumer,
-            thread: pending.producer.map(|_| Thread::Claim(pending.claim)),
+            effect: pending.producer.map(|_| ProducerEffect::Claim(pending.claim)),
         }
     }
 
-    pub fn of_clash(program: Program, open: &Open, clash: Clash, consumer: u32) -> Lead {
-        Lead {
+    pub fn of_clash(program: Program, open: &OpenHazard, clash: Clash, consumer: u32) -> DependenceEdge {
+        DependenceEdge {
             rule: &program.hazards.rule(clash.rule).citation,
             regs: clash.regs,
             producer: open.producer,
             consumer,
-            thread: open.producer.map(|_| Thread::Hazard(clash.rule, open.origin)),
+            effect: open.producer.map(|_| ProducerEffect::Hazard(clash.rule, open.origin)),
         }
     }
 
@@ -87,80 +89,90 @@ pub(super) fn address(graph: &Graph, index: u32) -> u64 {
 }
 
 /// Finds paths and runs the simulator along them.
-pub(super) struct Bench {
+pub(super) struct WitnessRunner {
     pub wave: Wave,
-    flights: Search<Flight>,
-    hazards: Search<Progress>,
-    shortcuts: needs::Shortcuts,
+    flights: Search<InFlightOp>,
+    hazards: Search<HazardProgress>,
+    cache: needs::WitnessCache,
 }
 
-/// Instructions of one block.
-type Stretch = (u32, Range<u32>);
+/// A block, and those of its instructions that a path executes.
+type BlockRange = (u32, Range<u32>);
 
-impl Bench {
-    pub fn new(graph: &Graph) -> Bench {
+impl WitnessRunner {
+    pub fn new(graph: &Graph) -> WitnessRunner {
         let (flights, hazards) = (Search::default(), Search::default());
-        Bench { wave: Wave::new(&graph.target), flights, hazards, shortcuts: needs::Shortcuts::default() }
+        WitnessRunner { wave: Wave::new(&graph.target), flights, hazards, cache: needs::WitnessCache::default() }
     }
 
-    /// Runs the simulator from the lead's producer to its consumer. There is no result if it sees
+    /// Runs the simulator from the edge's producer to its consumer. There is no result if it sees
     /// no fault there.
     pub fn show(
         &mut self,
         program: Program,
-        lead: &Lead,
+        edge: &DependenceEdge,
         timeline: Option<&mut Vec<Moment>>,
-    ) -> Option<(Path, Sighting)> {
-        let (producer, thread) = lead.producer.zip(lead.thread)?;
-        let path = self.search(program, producer, thread, &[lead.consumer])?;
+    ) -> Option<(BlockPath, Sighting)> {
+        let (producer, effect) = edge.producer.zip(edge.effect)?;
+        let path = self.search(program, producer, effect, &[edge.consumer])?;
         // The read that exposed a register lies before the path.
         self.wave.restart(Exposure::ALL);
-        let mut schedule = WorstCase::new(&path.blocks, producer.index, thread.held_queues());
-        let saw = play(&mut self.wave, program, lead, stretches_of(program.graph, &path), &mut schedule, timeline)?;
+        let mut schedule = WorstCase::new(&path.blocks, producer.index, effect.held_queues());
+        let saw = play(&mut self.wave, program, edge, stretches_of(program.graph, &path), &mut schedule, timeline)?;
         Some((path, saw))
     }
 
-    /// The rule that the simulator sees broken between the lead's two instructions. The lead may cite another, which
+    /// The rule that the simulator sees broken between the edge's two instructions. The edge may cite another, which
     /// only keeps the two in order.
-    pub fn broken_rule(&mut self, program: Program, lead: &Lead) -> Option<&'static Citation> {
-        let (path, _) = self.show(program, lead, None)?;
-        let Some(Thread::Claim(claim)) = lead.thread else { return Some(lead.rule) };
+    pub fn broken_rule(&mut self, program: Program, edge: &DependenceEdge) -> Option<&'static Citation> {
+        let (path, _) = self.show(program, edge, None)?;
+        let Some(ProducerEffect::Claim(claim)) = edge.effect else { return Some(edge.rule) };
         let consumer = program.graph.steps_from(*path.blocks.last().unwrap_or(&path.from.block), path.to).next()?;
         Some(program.counters.conflict(&claim, consumer)?.rule)
     }
 
-    /// The witness of each of `leads`, where the simulator sees its fault. Those that follow one thread from one producer
+    /// The witness of each of `edges`, where the simulator sees its fault. Those that follow one effect from one producer
     /// share a search, and the execution of what their paths have in common.
-    pub fn witnesses(&mut self, program: Program, leads: &[Lead]) -> Vec<Option<Witness>> {
-        let mut by_origin: BTreeMap<(Place, Thread), Vec<u32>> = BTreeMap::new();
-        for lead in leads {
-            if let Some(origin) = lead.producer.zip(lead.thread) {
-                by_origin.entry(origin).or_default().push(lead.consumer);
+    pub fn witnesses(&mut self, program: Program, edges: &[DependenceEdge]) -> Vec<Option<Witness>> {
+        let mut by_origin: BTreeMap<(ProgramPoint, ProducerEffect), Vec<u32>> = BTreeMap::new();
+        for edge in edges {
+            if let Some(origin) = edge.producer.zip(edge.effect) {
+                by_origin.entry(origin).or_default().push(edge.consumer);
             }
         }
         let mut seen = BTreeMap::new();
-        for ((producer, thread), mut consumers) in by_origin {
+        for ((producer, effect), mut consumers) in by_origin {
             consumers.sort_unstable();
             consumers.dedup();
-            self.search(program, producer, thread, &consumers);
-            let (nodes, arrivals) = match thread {
-                Thread::Claim(_) => self.flights.tree(),
-                Thread::Hazard(..) => self.hazards.tree(),
+            self.search(program, producer, effect, &consumers);
+            let (nodes, goal_hits) = match effect {
+                ProducerEffect::Claim(_) => self.flights.tree(),
+                ProducerEffect::Hazard(..) => self.hazards.tree(),
             };
             self.wave.restart(Exposure::ALL);
-            let paths = tree::Paths::new(&nodes, &arrivals, &consumers);
-            paths.play(program, self.wave.clone(), producer, thread, |consumer, witness| {
-                seen.insert((producer, thread, consumer), witness);
+            let paths = tree::PathTree::new(&nodes, &goal_hits, &consumers);
+            paths.play(program, self.wave.clone(), producer, effect, |consumer, witness| {
+                seen.insert((producer, effect, consumer), witness);
             });
         }
-        leads.iter().map(|lead| seen.get(&(lead.producer?, lead.thread?, lead.consumer)).cloned()).collect()
+        edges.iter().map(|edge| seen.get(&(edge.producer?, edge.effect?, edge.consumer)).cloned()).collect()
     }
 
     /// Looks for the shortest way from `producer` to a fault at each of `consumers`. See [`Search::reach`].
-    fn search(&mut self, program: Program, producer: Place, thread: Thread, consumers: &[u32]) -> Option<Path> {
-        match thread {
-            Thread::Claim(claim) => self.path_in_flight(program, producer, &claim, Flight::default(), consumers),
-            Thread::Hazard(rule, origin) => self.hazards.path_to_clash(program, (producer, origin), consumers, rule),
+    fn search(
+        &mut self,
+        program: Program,
+        producer: ProgramPoint,
+        effect: ProducerEffect,
+        consumers: &[u32],
+    ) -> Option<BlockPath> {
+        match effect {
+            ProducerEffect::Claim(claim) => {
+                self.path_in_flight(program, producer, &claim, InFlightOp::default(), consumers)
+            }
+            ProducerEffect::Hazard(rule, origin) => {
+                self.hazards.path_to_clash(program, (producer, origin), consumers, rule)
+            }
         }
     }
 
@@ -168,11 +180,11 @@ impl Bench {
     fn path_in_flight(
         &mut self,
         program: Program,
-        from: Place,
+        from: ProgramPoint,
         claim: &Claim,
-        flight: Flight,
+        flight: InFlightOp,
         consumers: &[u32],
-    ) -> Option<Path> {
+    ) -> Option<BlockPath> {
         let counters = program.counters;
         let meets = |flight, op: Op| {
             let conflict = counters.conflict(claim, op.step);
@@ -185,26 +197,26 @@ impl Bench {
 }
 
 /// An operation as `op` is about to touch its operands, unless the simulator has completed it by then.
-fn in_flight_at(counters: &Counters, claim: &Claim, flight: Flight, op: Op) -> Option<Flight> {
-    pending::follow(counters, claim, flight, op).filter(|flight| flight.excuse(counters, claim).is_none())
+fn in_flight_at(counters: &Counters, claim: &Claim, flight: InFlightOp, op: Op) -> Option<InFlightOp> {
+    pending::follow(counters, claim, flight, op).filter(|flight| flight.completed_by(counters, claim).is_none())
 }
 
 /// The same once `op` has passed control on.
-fn in_flight_after(counters: &Counters, claim: &Claim, flight: Flight, op: Op) -> Option<Flight> {
+fn in_flight_after(counters: &Counters, claim: &Claim, flight: InFlightOp, op: Op) -> Option<InFlightOp> {
     in_flight_at(counters, claim, flight, op).filter(|&flight| pending::survives_exit(counters, claim, flight, op))
 }
 
-/// Executes stretches of code, and gives the lead's fault if the last instruction commits it.
+/// Executes stretches of code, and gives the edge's fault if the last instruction commits it.
 fn play(
     wave: &mut Wave,
     program: Program,
-    lead: &Lead,
-    stretches: impl Iterator<Item = Stretch>,
+    edge: &DependenceEdge,
+    stretches: impl Iterator<Item = BlockRange>,
     schedule: &mut WorstCase,
     mut timeline: Option<&mut Vec<Moment>>,
 ) -> Option<Sighting> {
     let (graph, target) = (program.graph, &program.graph.target);
-    let (producer, thread) = lead.producer.zip(lead.thread)?;
+    let (producer, effect) = edge.producer.zip(edge.effect)?;
     let (mut saw, mut executed, mut before) = (None, 0u32, None);
     for (block, insts) in stretches {
         if let Some(before) = before.replace(block) {
@@ -212,7 +224,7 @@ fn play(
         }
         for op in graph.steps_from(block, insts.start).take(insts.len()).filter_map(|step| program.op(step)) {
             let issued;
-            (issued, saw) = issue(wave, program, op, schedule, (producer, thread), executed);
+            (issued, saw) = issue(wave, program, op, schedule, (producer, effect), executed);
             executed += 1;
             if let Some(timeline) = timeline.as_mut().filter(|_| op.step.exit != Exit::RunOff) {
                 let values = Counter::ALL.into_iter().map(|counter| (counter.name(target), wave.counter(counter)));
@@ -225,33 +237,35 @@ fn play(
     saw
 }
 
-/// Executes an instruction after `executed` others, and gives the fault that it commits against a producer's thread.
+/// Executes an instruction after `executed` others, and gives the fault that it commits against a producer's effect.
 fn issue(
     wave: &mut Wave,
     program: Program,
     op: Op,
     schedule: &mut WorstCase,
-    (producer, thread): (Place, Thread),
+    (producer, effect): (ProgramPoint, ProducerEffect),
     executed: u32,
 ) -> (Issued, Option<Sighting>) {
     let mut saw = None;
     let issued = wave.issue(program, op, schedule, &mut |violation| {
-        let sighting = sighting(&program.graph.target, violation.breach, thread, executed.saturating_sub(1));
+        let sighting = sighting(&program.graph.target, violation.breach, effect, executed.saturating_sub(1));
         saw = saw.or(sighting.filter(|_| violation.producer == producer.index));
     });
     (issued, saw)
 }
 
-/// What a breach shows of a thread, if it is about that one.
-fn sighting(target: &Target, breach: Breach, thread: Thread, between: u32) -> Option<Sighting> {
-    match (breach, thread) {
-        (Breach::InFlight { counter, value, cycles, .. }, Thread::Claim(claim)) if counter == claim.slot.counter => {
+/// What a breach shows of a producer's effect, if it is about that one.
+fn sighting(target: &Target, breach: Breach, effect: ProducerEffect, between: u32) -> Option<Sighting> {
+    match (breach, effect) {
+        (Breach::InFlight { counter, value, cycles, .. }, ProducerEffect::Claim(claim))
+            if counter == claim.slot.counter =>
+        {
             Some(Sighting::InFlight { counter: counter.name(target), value, cycles })
         }
-        (Breach::WaitStates { rule, passed, needed }, Thread::Hazard(wanted, _)) if rule == wanted => {
+        (Breach::WaitStates { rule, passed, needed }, ProducerEffect::Hazard(wanted, _)) if rule == wanted => {
             Some(Sighting::WaitStates { passed: passed.into(), needed: needed.into() })
         }
-        (Breach::Open { rule, .. }, Thread::Hazard(wanted, _)) if rule == wanted => {
+        (Breach::Open { rule, .. }, ProducerEffect::Hazard(wanted, _)) if rule == wanted => {
             Some(Sighting::Unmitigated { between })
         }
         _ => None,
@@ -259,7 +273,7 @@ fn sighting(target: &Target, breach: Breach, thread: Thread, between: u32) -> Op
 }
 
 /// The instructions of each block of a path, with those at its two ends.
-fn stretches_of<'a>(graph: &'a Graph, path: &'a Path) -> impl Iterator<Item = Stretch> + 'a {
+fn stretches_of<'a>(graph: &'a Graph, path: &'a BlockPath) -> impl Iterator<Item = BlockRange> + 'a {
     std::iter::once(&path.from.block).chain(&path.blocks).enumerate().map(|(number, &block)| {
         let insts = &graph.blocks[block as usize].insts;
         let start = if number == 0 { path.from.index } else { insts.start };

@@ -3,10 +3,10 @@
 //! Where one producer is awaited in many places, each witness goes on from where the last one branched off. Where many
 //! producers have one far consumer, each witness ends where it joins a path that has been shown to lead to the fault.
 
-use super::{Bench, Lead, Stretch, Thread, in_flight_after, play, stretches_of};
+use super::{BlockRange, DependenceEdge, ProducerEffect, WitnessRunner, in_flight_after, play, stretches_of};
 use crate::schedule::WorstCase;
-use crate::verify::pending::Flight;
-use crate::verify::search::{Fate, Path, Place, Token};
+use crate::verify::pending::InFlightOp;
+use crate::verify::search::{BlockPath, ProgramPoint, SearchState, SearchStep};
 use crate::{Program, Wave};
 use hardware::counters::Claim;
 use hardware::hazards::Exposure;
@@ -20,43 +20,43 @@ const MOST_CHECKPOINTS: usize = 256;
 
 /// What long witnesses leave for later ones.
 #[derive(Default)]
-pub(super) struct Shortcuts {
-    checkpoints: BTreeMap<(Place, Thread), Checkpoint>,
+pub(super) struct WitnessCache {
+    checkpoints: BTreeMap<(ProgramPoint, ProducerEffect), Checkpoint>,
     /// For a claim and a consumer, the blocks from whose start the simulator has taken such an operation to the fault.
-    shown_from: HashMap<(Claim, u32), HashMap<u32, Flight>>,
+    shown_from: HashMap<(Claim, u32), HashMap<u32, InFlightOp>>,
 }
 
 /// A wave part of the way along a long witness.
 struct Checkpoint {
     wave: Wave,
     /// The last instruction that it has executed, which ends a block.
-    after: Place,
+    after: ProgramPoint,
     /// What is followed, as it stands there: the flight of a claim, or the progress of a hazard.
-    followed: (Thread, Flight),
+    followed: (ProducerEffect, InFlightOp),
 }
 
-impl Bench {
-    /// Whether the simulator sees the lead's fault, in a program whose wait or nop at `site` is weakened.
-    pub fn confirms(&mut self, program: Program, lead: &Lead, site: u32) -> bool {
-        let Some((producer, thread)) = lead.producer.zip(lead.thread) else { return false };
-        if self.joins_shown_path(program, lead) {
+impl WitnessRunner {
+    /// Whether the simulator sees the edge's fault, in a program whose wait or nop at `site` is weakened.
+    pub fn confirms(&mut self, program: Program, edge: &DependenceEdge, site: u32) -> bool {
+        let Some((producer, effect)) = edge.producer.zip(edge.effect) else { return false };
+        if self.joins_shown_path(program, edge) {
             return true;
         }
-        let resumed = self.shortcuts.checkpoints.remove(&(producer, thread)).and_then(|checkpoint| {
+        let resumed = self.cache.checkpoints.remove(&(producer, effect)).and_then(|checkpoint| {
             let path = match checkpoint.followed {
-                (Thread::Claim(claim), flight) => {
-                    self.path_in_flight(program, checkpoint.after, &claim, flight, &[lead.consumer])
+                (ProducerEffect::Claim(claim), flight) => {
+                    self.path_in_flight(program, checkpoint.after, &claim, flight, &[edge.consumer])
                 }
-                (hazard, _) => self.search(program, checkpoint.after, hazard, &[lead.consumer]),
+                (hazard, _) => self.search(program, checkpoint.after, hazard, &[edge.consumer]),
             };
             Some((checkpoint.wave, path?))
         });
         let is_resumed = resumed.is_some();
         let (mut own_wave, path) = resumed.unzip();
-        let Some(path) = path.or_else(|| self.search(program, producer, thread, &[lead.consumer])) else {
+        let Some(path) = path.or_else(|| self.search(program, producer, effect, &[edge.consumer])) else {
             return false;
         };
-        let mut stretches: SmallVec<[Stretch; 4]> = stretches_of(program.graph, &path).collect();
+        let mut stretches: SmallVec<[BlockRange; 4]> = stretches_of(program.graph, &path).collect();
         if is_resumed {
             // The checkpoint has executed its block.
             stretches[0].1.start = stretches[0].1.end;
@@ -64,73 +64,78 @@ impl Bench {
         // In code that has the fault anyway, the shortest path may go round the site.
         let at_site = stretches.iter().position(|(_, insts)| insts.contains(&site));
         let at_site = at_site.filter(|_| is_resumed || path.blocks.len() >= LONG_PATH);
-        let followed = at_site.and_then(|at_site| self.followed_at(thread, path.blocks.len() - at_site));
+        let followed = at_site.and_then(|at_site| self.followed_at(effect, path.blocks.len() - at_site));
 
         let wave = own_wave.as_mut().unwrap_or_else(|| {
             self.wave.restart(Exposure::ALL);
             &mut self.wave
         });
-        let held = if is_resumed { [None; 2] } else { thread.held_queues() };
+        let held = if is_resumed { [None; 2] } else { effect.held_queues() };
         let mut schedule = WorstCase::new(&path.blocks, producer.index, held);
         let mut rest = &mut stretches[..];
         if let Some((at_site, followed)) = at_site.zip(followed) {
             // Up to the block of the site, the run is one of the program as it is written.
-            play(wave, program, lead, rest[..at_site].iter().cloned(), &mut schedule, None);
+            play(wave, program, edge, rest[..at_site].iter().cloned(), &mut schedule, None);
             rest = &mut rest[at_site - 1..];
             let (block, executed) = &mut rest[0];
             executed.start = executed.end;
-            let checkpoints = &mut self.shortcuts.checkpoints;
+            let checkpoints = &mut self.cache.checkpoints;
             if checkpoints.len() == MOST_CHECKPOINTS {
                 checkpoints.pop_first();
             }
-            let after = Place { block: *block, index: executed.end - 1 };
-            checkpoints.insert((producer, thread), Checkpoint { wave: wave.clone(), after, followed });
+            let after = ProgramPoint { block: *block, index: executed.end - 1 };
+            checkpoints.insert((producer, effect), Checkpoint { wave: wave.clone(), after, followed });
         }
-        let is_seen = play(wave, program, lead, rest.iter().cloned(), &mut schedule, None).is_some();
-        if is_seen && let Thread::Claim(claim) = thread {
+        let is_seen = play(wave, program, edge, rest.iter().cloned(), &mut schedule, None).is_some();
+        if is_seen && let ProducerEffect::Claim(claim) = effect {
             self.remember_end(program, &path, claim, site);
         }
         is_seen
     }
 
     /// What the last search followed, at the start of the block that has `blocks_after` more after it on its path.
-    fn followed_at(&self, thread: Thread, blocks_after: usize) -> Option<(Thread, Flight)> {
-        Some(match thread {
-            Thread::Claim(_) => (thread, self.flights.hit_path().nth(blocks_after)?.1),
-            Thread::Hazard(rule, _) => {
-                (Thread::Hazard(rule, self.hazards.hit_path().nth(blocks_after)?.1), Flight::default())
+    fn followed_at(&self, effect: ProducerEffect, blocks_after: usize) -> Option<(ProducerEffect, InFlightOp)> {
+        Some(match effect {
+            ProducerEffect::Claim(_) => (effect, self.flights.hit_path().nth(blocks_after)?.1),
+            ProducerEffect::Hazard(rule, _) => {
+                (ProducerEffect::Hazard(rule, self.hazards.hit_path().nth(blocks_after)?.1), InFlightOp::default())
             }
         })
     }
 
     /// Remembers the part of the last search's path that lies beyond the weakened `site`, if that is long.
-    fn remember_end(&mut self, program: Program, path: &Path, claim: Claim, site: u32) {
-        let is_as_written = |&(block, _): &(u32, Flight)| !program.graph.blocks[block as usize].insts.contains(&site);
+    fn remember_end(&mut self, program: Program, path: &BlockPath, claim: Claim, site: u32) {
+        let is_as_written =
+            |&(block, _): &(u32, InFlightOp)| !program.graph.blocks[block as usize].insts.contains(&site);
         let end = || self.flights.hit_path().take_while(is_as_written);
         if end().nth(LONG_PATH).is_some() {
-            self.shortcuts.shown_from.entry((claim, path.to)).or_default().extend(end());
+            self.cache.shown_from.entry((claim, path.to)).or_default().extend(end());
         }
     }
 
-    /// Whether the simulator has the lead's operation still in flight at a block from which the fault has been shown.
-    fn joins_shown_path(&mut self, program: Program, lead: &Lead) -> bool {
-        let (Some(producer), Some(thread @ Thread::Claim(claim))) = (lead.producer, lead.thread) else { return false };
-        let Some(shown_from) = self.shortcuts.shown_from.get(&(claim, lead.consumer)) else { return false };
-        let enter = |block: u32, flight: Flight| match shown_from.get(&block) {
-            Some(shown) if flight.covers(shown) => Fate::Hit((true, program.graph.blocks[block as usize].insts.start)),
-            _ => Fate::Continues(flight),
+    /// Whether the simulator has the edge's operation still in flight at a block from which the fault has been shown.
+    fn joins_shown_path(&mut self, program: Program, edge: &DependenceEdge) -> bool {
+        let (Some(producer), Some(effect @ ProducerEffect::Claim(claim))) = (edge.producer, edge.effect) else {
+            return false;
         };
-        let found = self.flights.run(program, producer, Flight::default(), enter, |flight, op| {
-            if op.step.index == lead.consumer {
-                return Fate::Hit(false);
+        let Some(shown_from) = self.cache.shown_from.get(&(claim, edge.consumer)) else { return false };
+        let enter = |block: u32, flight: InFlightOp| match shown_from.get(&block) {
+            Some(shown) if flight.covers(shown) => {
+                SearchStep::Hit((true, program.graph.blocks[block as usize].insts.start))
             }
-            in_flight_after(program.counters, &claim, flight, op).map_or(Fate::Ends, Fate::Continues)
+            _ => SearchStep::Continues(flight),
+        };
+        let found = self.flights.run(program, producer, InFlightOp::default(), enter, |flight, op| {
+            if op.step.index == edge.consumer {
+                return SearchStep::Hit(false);
+            }
+            in_flight_after(program.counters, &claim, flight, op).map_or(SearchStep::Ends, SearchStep::Continues)
         });
         let Some((true, path)) = found else { return false };
         self.wave.restart(Exposure::ALL);
-        let mut schedule = WorstCase::new(&path.blocks, producer.index, thread.held_queues());
+        let mut schedule = WorstCase::new(&path.blocks, producer.index, effect.held_queues());
         let before_join = stretches_of(program.graph, &path).take(path.blocks.len());
-        play(&mut self.wave, program, lead, before_join, &mut schedule, None);
+        play(&mut self.wave, program, edge, before_join, &mut schedule, None);
         self.wave.has_in_flight(producer.index, &claim)
     }
 }

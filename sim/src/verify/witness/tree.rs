@@ -1,16 +1,16 @@
 //! Executes the paths from one producer to many consumers, with each part that they share executed once.
 
-use super::{Thread, issue};
+use super::{ProducerEffect, issue};
 use crate::schedule::WorstCase;
 use crate::verify::report::{Trail, Witness};
-use crate::verify::search::{Arrival, Place};
+use crate::verify::search::{GoalHit, ProgramPoint};
 use crate::{Program, Wave};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
 /// One block on the way to some consumers.
 #[derive(Default)]
-struct Node {
+struct TreeNode {
     block: u32,
     /// The consumers whose paths end in it, in order.
     consumers: SmallVec<[u32; 1]>,
@@ -21,11 +21,11 @@ struct Node {
 }
 
 /// The shortest paths from a producer, whose block is the first node.
-pub(super) struct Paths(Vec<Node>);
+pub(super) struct PathTree(Vec<TreeNode>);
 
 /// A wave part of the way along them.
 #[derive(Clone)]
-struct Execution {
+struct PartialRun {
     wave: Wave,
     schedule: WorstCase<'static>,
     /// How many instructions it has executed.
@@ -33,13 +33,14 @@ struct Execution {
     trail: Trail,
 }
 
-impl Paths {
+impl PathTree {
     /// Takes the tree of a search for `consumers`, and leaves out the branches that lead to none.
-    pub fn new(tree: &[(u32, Option<u32>)], arrivals: &[Arrival], consumers: &[u32]) -> Paths {
-        let mut nodes: Vec<Node> = tree.iter().map(|&(block, _)| Node { block, ..Node::default() }).collect();
-        for arrival in arrivals {
-            nodes[arrival.node].consumers.push(consumers[arrival.goal]);
-            nodes[arrival.node].paths += 1;
+    pub fn new(tree: &[(u32, Option<u32>)], goal_hits: &[GoalHit], consumers: &[u32]) -> PathTree {
+        let mut nodes: Vec<TreeNode> =
+            tree.iter().map(|&(block, _)| TreeNode { block, ..TreeNode::default() }).collect();
+        for goal_hit in goal_hits {
+            nodes[goal_hit.node].consumers.push(consumers[goal_hit.goal]);
+            nodes[goal_hit.node].paths += 1;
         }
         for (child, &(_, parent)) in tree.iter().enumerate().rev() {
             if let (Some(parent), paths @ 1..) = (parent, nodes[child].paths) {
@@ -47,31 +48,31 @@ impl Paths {
                 nodes[parent as usize].children.push(child);
             }
         }
-        Paths(nodes)
+        PathTree(nodes)
     }
 
-    /// Runs `wave` along all of them. Gives `seen` each consumer at which it commits the fault of `thread`.
+    /// Runs `wave` along all of them. Gives `seen` each consumer at which it commits the fault of `effect`.
     pub fn play(
         &self,
         program: Program,
         wave: Wave,
-        producer: Place,
-        thread: Thread,
+        producer: ProgramPoint,
+        effect: ProducerEffect,
         mut seen: impl FnMut(u32, Witness),
     ) {
         let graph = program.graph;
-        let schedule = WorstCase::new(&[], producer.index, thread.held_queues());
-        let mut waiting = vec![(0, Execution { wave, schedule, executed: 0, trail: Trail::default() })];
+        let schedule = WorstCase::new(&[], producer.index, effect.held_queues());
+        let mut waiting = vec![(0, PartialRun { wave, schedule, executed: 0, trail: Trail::default() })];
         while let Some((number, mut execution)) = waiting.pop() {
-            let Node { block, consumers, children, .. } = &self.0[number];
+            let TreeNode { block, consumers, children, .. } = &self.0[number];
             let first = if number == 0 { producer.index } else { graph.blocks[*block as usize].insts.start };
             let mut consumers = consumers.iter().peekable();
             for op in graph.steps_from(*block, first).filter_map(|step| program.op(step)) {
                 if consumers.peek().is_none() && children.is_empty() {
                     break;
                 }
-                let Execution { wave, schedule, executed, trail } = &mut execution;
-                let (_, saw) = issue(wave, program, op, schedule, (producer, thread), *executed);
+                let PartialRun { wave, schedule, executed, trail } = &mut execution;
+                let (_, saw) = issue(wave, program, op, schedule, (producer, effect), *executed);
                 *executed += 1;
                 // The stand-in for the code after a fragment has no bytes.
                 if op.step.index != graph.own {

@@ -1,0 +1,120 @@
+//! Which instructions are there only to wait, and which of those a source asks for though no rule needs them.
+
+use super::{AluField, Hazards};
+use crate::Citation;
+use analysis::flow::Graph;
+use decoder::class::Arith;
+use decoder::{Feature, Inst, Kind, Operand, Regs, Role, Target, Traits, Unit};
+
+citations! {
+    pub COUNT_IN_REGISTER = "count-in-register", "its threshold is in a register, so it may be anything", "AMD's RDNA guides";
+    pub WAITS_FOR_ALL = "wait-idle", "it waits for all activity, not only for the counters", "AMD's RDNA guides";
+    UNMODELLED_FIELD = "unmodelled-field", "no rule that wavesim knows uses this field alone", "LLVM 22";
+    EXPERT_FIELD = "expert-mode-field", "in expert mode it may stand in for an interlock that no rule describes", "LLVM 22";
+    pub VSRC_ORDER = "order-vm-vsrc", "in CU mode it is how a release orders memory", "Mesa's ACO";
+    pub UNKNOWN_NEIGHBOUR = "unknown-neighbour",
+        "the code on the other side of a call, a return or the function's start may rely on it", "Mesa's ACO";
+    pub PC_RELATIVE = "pc-relative", "the offset that is added to the result of s_getpc allows for its 4 bytes", "LLVM 22";
+    DS_NOP_RUN = "ds-nop-run", "a run of ds_nop makes the chip forget which SGPRs a VALU has read", "LLVM 22";
+    LATER_LLVM = "later-llvm", "later LLVM, or ROCm's, puts a v_nop here", "LLVM after 22";
+}
+
+/// The number of instructions, at a kernel's start or from the one before a `v_nop` on, in which later LLVM's reason
+/// for that `v_nop` is looked for.
+const V_NOP_NEIGHBOURHOOD: usize = 4;
+
+/// An instruction that computes nothing, and is there to keep others apart. Each gets a verdict from the verifier.
+///
+/// ```
+/// use decoder::{Inst, Target};
+/// use hardware::hazards::mitigations::Mitigation;
+///
+/// let kind = |chip: &str, text| -> Result<_, Box<dyn std::error::Error>> {
+///     let target: Target = chip.parse()?;
+///     Ok(Mitigation::of(&target, &Inst::parse(&target, text)?))
+/// };
+/// assert_eq!(kind("gfx950", "s_nop 3")?, Some(Mitigation::Nop));
+/// // Only a chip with the `cmpx-permlane` hazard has a use for an idle move.
+/// assert_eq!(kind("gfx1010", "v_mov_b32 v1, v1")?, Some(Mitigation::Filler));
+/// assert_eq!(kind("gfx950", "v_mov_b32 v1, v1")?, None);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mitigation {
+    /// A wait for memory counters, such as `s_waitcnt` or `s_wait_dscnt`.
+    Wait,
+    /// A wait for ALU counters: `s_waitcnt_depctr` or `s_wait_alu`.
+    AluWait,
+    /// An `s_nop`, which gives wait states.
+    Nop,
+    /// An instruction with no effect, such as `v_nop`, which has no weaker form.
+    Filler,
+}
+
+impl Mitigation {
+    /// The kind of mitigation that `inst` is on `target`, if it is one.
+    #[inline]
+    pub fn of(target: &Target, inst: &Inst) -> Option<Mitigation> {
+        match inst.kind() {
+            Kind::Wait(_) => Some(Mitigation::Wait),
+            Kind::WaitAlu => Some(Mitigation::AluWait),
+            Kind::Nop => Some(Mitigation::Nop),
+            Kind::VNop => Some(Mitigation::Filler),
+            Kind::DsNop if target.has(Feature::SgprReadHazard) => Some(Mitigation::Filler),
+            Kind::Arith(Arith::Move) if is_mitigating_move(target, inst) => Some(Mitigation::Filler),
+            _ => None,
+        }
+    }
+}
+
+/// `v_mov_b32 vN, vN`, `s_mov_b32 null, 0` and `s_mov_b64 vcc, vcc`, where a rule asks for them.
+fn is_mitigating_move(target: &Target, inst: &Inst) -> bool {
+    let (result, source) = (inst.regs(Role::Dst), inst.regs(Role::Src0));
+    match inst.unit() {
+        Unit::Salu if target.has(Feature::ScalarWarHazards) => inst.operand(Role::Dst) == Some(Operand::Null),
+        Unit::Salu => target.has(Feature::PartialVccHazard) && result == Some(Regs::VCC) && source == result,
+        _ => {
+            let is_whole = || inst.accesses().iter().all(|access| access.is_whole());
+            let is_plain = || !inst.is(Traits::MODIFIED | Traits::DPP | Traits::SDWA) && is_whole();
+            target.has(Feature::CmpxPermlaneHazard) && source == result && is_plain()
+        }
+    }
+}
+
+/// The source that asks for the filler at `index`, for a reason that no rule models.
+pub fn unmodelled_filler(graph: &Graph, index: u32) -> Option<&'static Citation> {
+    let index = index as usize;
+    match graph.insts[index].kind() {
+        Kind::DsNop => Some(&DS_NOP_RUN),
+        Kind::VNop if graph.target.has(Feature::CoexecutionHazards) => {
+            let is_near_entry = graph.is_entry && index < V_NOP_NEIGHBOURHOOD;
+            let mut neighbours = graph.insts[index.saturating_sub(1)..].iter().take(V_NOP_NEIGHBOURHOOD);
+            let is_asked_for =
+                is_near_entry || neighbours.any(|inst| matches!(inst.kind(), Kind::PermPk16 | Kind::SetReg));
+            is_asked_for.then_some(&LATER_LLVM)
+        }
+        _ => None,
+    }
+}
+
+/// Why a field of an ALU wait may matter though no rule needs it.
+pub fn unmodelled_field(hazards: &Hazards, field: AluField) -> Option<&'static Citation> {
+    match field {
+        AluField::HoldCnt | AluField::VaSsrc => Some(&UNMODELLED_FIELD),
+        AluField::VmVsrc | AluField::VaVdst if hazards.is_in_expert_mode() => Some(&EXPERT_FIELD),
+        _ => None,
+    }
+}
+
+/// The barrier or release that a field of the ALU wait at `index` orders memory for ([`VSRC_ORDER`]). Only other
+/// mitigations stand between the two.
+pub fn release_ordered_by(graph: &Graph, index: u32, field: AluField) -> Option<u32> {
+    if field != AluField::VmVsrc {
+        return None;
+    }
+    let is_mitigation = |index: u32| Mitigation::of(&graph.target, &graph.insts[index as usize]).is_some();
+    let next = (index + 1..graph.own).find(|&next| !is_mitigation(next))?;
+    let inst = &graph.insts[next as usize];
+    let is_barrier = matches!(inst.kind(), Kind::Barrier | Kind::BarrierSignal);
+    (is_barrier || inst.is(Traits::ATOMIC | Traits::COHERENT)).then_some(next)
+}
