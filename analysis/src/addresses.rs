@@ -22,7 +22,7 @@
 use crate::flow::{Exit, Graph, Step};
 use crate::value::{Registers, Symbol, Value};
 use decoder::class::Arith;
-use decoder::{Feature, Field, Inst, Reg, Regs, Role, Target, Traits, Unit};
+use decoder::{Feature, Field, Inst, Kind, Reg, Regs, Role, Target, Traits, Unit};
 use hashbrown::HashMap;
 use std::ops::Range;
 
@@ -52,8 +52,20 @@ fn registers_at_entry(graph: &Graph) -> Registers {
 fn execute(registers: &mut Registers, step: Step) {
     // Where the code will be loaded is not known.
     registers.step(step.inst, Value::ANY);
+    if let Some(result) = step.inst.regs(Role::Dst).filter(|&result| is_left_unknown(step.inst, result)) {
+        registers.set(result.first, Value::ANY);
+    }
     if step.exit == Exit::UnknownCall {
         registers.retain(|_, _| false);
+    }
+}
+
+/// LDS addresses are not followed through `s_addk_i32`, nor through the low word of 64-bit arithmetic.
+fn is_left_unknown(inst: &Inst, result: Regs) -> bool {
+    match inst.kind() {
+        Kind::Arith(Arith::Move | Arith::Select) => false,
+        Kind::Arith(arith) => arith == Arith::AddTo || result.count == 2,
+        _ => false,
     }
 }
 
