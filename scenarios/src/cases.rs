@@ -33,6 +33,9 @@ pub enum CaseError {
 }
 
 /// The options that the first line of a case asks for.
+///
+/// # Errors
+/// If that line names no valid target.
 pub fn options(source: &SourceFile) -> Result<asm::Options, CaseError> {
     let header = source.line(1).and_then(|line| line.strip_prefix("; TARGET ")).ok_or(CaseError::NoTarget)?;
     let mut words = header.split_whitespace();
@@ -56,15 +59,16 @@ pub fn verify_all(assembly: &Assembly, options: &verify::Options) -> Vec<Report>
 }
 
 /// Something that the verifier said of a line, in the words of a mark.
-struct Said {
+struct Observed {
     line: u32,
     words: String,
     needs_mark: bool,
 }
 
-fn said(assembly: &Assembly, strict: bool) -> Vec<Said> {
+fn said(assembly: &Assembly, strict: bool) -> Vec<Observed> {
     let mut all = Vec::new();
-    let mut say = |address, words, needs_mark| all.push(Said { line: line_of(assembly, address), words, needs_mark });
+    let mut say =
+        |address, words, needs_mark| all.push(Observed { line: line_of(assembly, address), words, needs_mark });
     for (function, report) in assembly.module.functions.iter().zip(verify_all(assembly, &verify::Options::default())) {
         for remark in &report.incomplete {
             say(remark.address, format!("incomplete {}", remark.text), true);
@@ -87,16 +91,19 @@ fn said(assembly: &Assembly, strict: bool) -> Vec<Said> {
 }
 
 /// Verifies a case, and describes each way in which the result differs from its marks.
+///
+/// # Errors
+/// If the case has no valid first line, or doesn't assemble.
 pub fn mismatches(source: &SourceFile) -> Result<Vec<String>, CaseError> {
     let assembly = asm::assemble(source, &options(source)?)?;
     let said = said(&assembly, source.text().lines().any(|line| line == "; STRICT"));
     let mark_of = |line: u32| Some(source.line(line)?.split_once("; EXPECT ")?.1.trim());
-    let fits = |said: &Said, mark: &str| {
+    let fits = |said: &Observed, mark: &str| {
         said.words.strip_prefix(mark).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
     };
 
     let is_fault = |words: &str| words.starts_with("missing-wait") || words.starts_with("hazard");
-    let is_marked = |said: &Said| {
+    let is_marked = |said: &Observed| {
         mark_of(said.line).is_some_and(|mark| fits(said, mark) || is_fault(mark) && is_fault(&said.words))
     };
     let unexpected = said.iter().filter(|said| said.needs_mark && !is_marked(said));

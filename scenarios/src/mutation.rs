@@ -82,6 +82,9 @@ fn weakenings(target: &Target, wait: &Judgement) -> Vec<Option<Inst>> {
 
 impl Survey {
     /// Mutates each wait and nop of `source` that stands on a line of its own, outside macros.
+    ///
+    /// # Errors
+    /// If `source` doesn't assemble.
     pub fn add(&mut self, source: &SourceFile, options: &asm::Options) -> Result<(), AsmError> {
         let assembly = asm::assemble(source, options)?;
         for (function, report) in verify_all(&assembly, &NO_RUNS).iter().enumerate() {

@@ -4,7 +4,7 @@ use super::charts::{Bar, ROW_COLUMNS, bars, percent, rounded};
 use super::listing::Listing;
 use super::markup::{Block, Column, Prose, Row, Section, Table};
 use super::palette::{self, Activity, cause_words};
-use super::{Gallery, Kernel, Wait};
+use super::{Kernel, Plots, Wait};
 use crate::plot::{Key, label};
 use crate::wording::{count, grouped, shortened};
 use scenarios::forecast::NoForecast;
@@ -31,7 +31,7 @@ pub(super) fn costliest_loops<'a>(kernel: &Kernel<'a>) -> Vec<&'a LoopTotal> {
     loops
 }
 
-pub(super) fn causes(kernel: &Kernel, listing: &Listing, gallery: &mut Gallery) -> Section {
+pub(super) fn causes(kernel: &Kernel, listing: &Listing, plots: &mut Plots) -> Section {
     let (survey, total) = (kernel.survey, &kernel.survey.series.sum.total);
     let bar = |label: String, activity: Activity, cycles: u64| {
         let note = format!("{} ({})", rounded(survey.per_wave(cycles)), percent(cycles as f64, total.cycles() as f64));
@@ -48,7 +48,7 @@ pub(super) fn causes(kernel: &Kernel, listing: &Listing, gallery: &mut Gallery) 
          longest bar is the first thing to work on. While one wave is stalled, another may use the SIMD.",
         count(kernel.lifetime().round() as u64, "cycle")
     );
-    let mut blocks = vec![Block::Text(Prose::new(text)), gallery.add("causes", &figure)];
+    let mut blocks = vec![Block::Text(Prose::new(text)), plots.add("causes", &figure)];
 
     let row = |it: &LoopTotal| {
         Row::new([
@@ -73,7 +73,7 @@ pub(super) fn causes(kernel: &Kernel, listing: &Listing, gallery: &mut Gallery) 
     Section { id: "causes", title: "Where the time goes", blocks }
 }
 
-pub(super) fn waits(kernel: &Kernel, listing: &Listing, all: &[Wait], gallery: &mut Gallery) -> Section {
+pub(super) fn waits(kernel: &Kernel, listing: &Listing, all: &[Wait], plots: &mut Plots) -> Section {
     let (id, title, waits) = ("waits", "Waits and nops", &all[..all.len().min(MOST_WAITS)]);
     if waits.is_empty() {
         return Section { id, title, blocks: vec![Block::Text(Prose::new("No wait or nop takes any time."))] };
@@ -130,7 +130,7 @@ pub(super) fn waits(kernel: &Kernel, listing: &Listing, all: &[Wait], gallery: &
     Section {
         id,
         title,
-        blocks: vec![Block::Text(text.plain(&rest)), gallery.add("waits", &figure), Block::Table(table)],
+        blocks: vec![Block::Text(text.plain(&rest)), plots.add("waits", &figure), Block::Table(table)],
     }
 }
 
@@ -180,7 +180,7 @@ pub(super) fn effect(before: &Series, after: &Result<Series, NoForecast>) -> Pro
     })
 }
 
-pub(super) fn repairs(kernel: &Kernel, gallery: &mut Gallery) -> Section {
+pub(super) fn repairs(kernel: &Kernel, plots: &mut Plots) -> Section {
     const NAMES: [&str; 2] = ["fix", "fix --trim"];
     let (survey, written) = (kernel.survey, &kernel.survey.series);
     let repaired = NAMES.into_iter().zip(kernel.repairs).filter_map(|(name, it)| Some((name, it.as_ref().ok()?)));
@@ -208,7 +208,7 @@ pub(super) fn repairs(kernel: &Kernel, gallery: &mut Gallery) -> Section {
     if forms.len() > 1 {
         let (legend, rows) = (Activity::legend(amounts.iter()), forms.iter().enumerate().map(bar).collect());
         blocks.push(
-            gallery.add("fix", &bars("Before and after fix", "time until the last wave ends (cycles)", legend, rows)),
+            plots.add("fix", &bars("Before and after fix", "time until the last wave ends (cycles)", legend, rows)),
         );
     }
     blocks.push(Block::List(NAMES.into_iter().zip(kernel.repairs).map(item).collect()));

@@ -3,8 +3,8 @@
 use super::Kernel;
 use super::listing::{Listing, MOST_TEXT_BYTES};
 use super::markup::{Block, Column, Prose, Row, Section, Table};
+use crate::Style;
 use crate::wording::{self, count, severity_name, shortened};
-use crate::{Style, printable};
 use hardware::Severity;
 use sim::verify::{Fault, Moment, Remark, Replay};
 
@@ -66,7 +66,7 @@ pub(super) fn section(kernel: &Kernel, listing: &Listing) -> Option<Section> {
             MOST_LAUNCH_BYTES,
         );
         blocks.push(Block::Heading("launch".to_owned(), Prose::new("What the launch showed")));
-        blocks.push(Block::Terminal(text.lines().map(|line| printable(line).into_owned() + "\n").collect()));
+        blocks.push(Block::Terminal(wording::printable_lines(text.lines())));
     }
     (!blocks.is_empty()).then_some(Section { id: "faults", title: "Faults and limits", blocks })
 }

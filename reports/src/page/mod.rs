@@ -28,7 +28,7 @@ use crate::{Subject, Totals, printable, run};
 use folder::Files;
 use listing::Listing;
 use markup::{Block, Page, Prose};
-use recording::{Recording, Viewfinder};
+use recording::{CloseUpRecorder, Recording};
 use scenarios::forecast::NoForecast;
 use sim::profile::Calibration;
 use sim::survey::{Series, Survey};
@@ -74,12 +74,12 @@ struct Kernel<'a> {
 }
 
 /// The plots of one page, as they are drawn.
-struct Gallery {
+struct Plots {
     subtitle: String,
     files: Files,
 }
 
-impl Gallery {
+impl Plots {
     fn add(&mut self, name: &'static str, figure: &Figure) -> Block {
         let picture = figure.draw(&self.subtitle);
         self.files.push((format!("{name}.svg"), picture.svg.clone().into_bytes()));
@@ -117,36 +117,37 @@ impl Kernel<'_> {
             let mut causes = self.survey.series.sum.insts[*index as usize].causes().into_iter();
             causes.any(|(cause, _)| matches!(cause, sim::profile::Cause::Memory(_)))
         };
-        let mut viewfinder = Viewfinder::new(&setup.workload, waits.iter().map(|wait| wait.index).find(awaits_memory));
+        let mut recorder =
+            CloseUpRecorder::new(&setup.workload, waits.iter().map(|wait| wait.index).find(awaits_memory));
         let mut trace = Trace::new(self.subject, setup);
         self.survey.replay(&mut |event| {
-            viewfinder.see(&event);
+            recorder.see(&event);
             trace.see(&event);
         });
-        let (recording, (trace, cut_at)) = (Recording::of(self.survey, viewfinder), trace.finish());
+        let (recording, (trace, cut_at)) = (Recording::of(self.survey, recorder), trace.finish());
 
-        let mut gallery = Gallery { subtitle: self.subtitle(), files: vec![(TRACE.to_owned(), trace)] };
+        let mut plots = Plots { subtitle: self.subtitle(), files: vec![(TRACE.to_owned(), trace)] };
         let mut rows = MOST_LISTED;
         loop {
             let listing = Listing::new(self, &waits, rows);
             let mut sections = vec![
                 summary::section(self, &listing, &waits),
-                costs::causes(self, &listing, &mut gallery),
-                costs::waits(self, &listing, &waits, &mut gallery),
-                costs::repairs(self, &mut gallery),
-                runs::timeline(self, &recording, cut_at, &mut gallery),
-                runs::memory(self, &recording, &mut gallery),
-                runs::variations(self, &mut gallery),
+                costs::causes(self, &listing, &mut plots),
+                costs::waits(self, &listing, &waits, &mut plots),
+                costs::repairs(self, &mut plots),
+                runs::timeline(self, &recording, cut_at, &mut plots),
+                runs::memory(self, &recording, &mut plots),
+                runs::variations(self, &mut plots),
             ];
             sections.extend(faults::section(self, &listing));
             sections.push(listing.section());
             let title = printable(&shortened(&self.subject.readable_name(), MOST_TITLE_BYTES)).into_owned();
             let page = Page { title, about: self.about(), sections }.bytes();
             if page.len() <= MOST_PAGE_BYTES || rows == 0 {
-                gallery.files.push((PAGE.to_owned(), page));
-                return gallery.files;
+                plots.files.push((PAGE.to_owned(), page));
+                return plots.files;
             }
-            gallery.files.truncate(1);
+            plots.files.truncate(1);
             rows /= 2;
         }
     }

@@ -5,7 +5,7 @@ use super::folder::subfolder;
 use super::markup::{Block, Cell, Column, Page, Prose, Row, Section, Table, Tile};
 use super::palette::{Activity, Amounts};
 use super::summary::NO_GPU;
-use super::{Files, Gallery, MOST_TITLE_BYTES, PAGE, TRACE, Verdicts, headline, unqualified};
+use super::{Files, MOST_TITLE_BYTES, PAGE, Plots, TRACE, Verdicts, headline, unqualified};
 use crate::plot::label;
 use crate::wording::{count, grouped, shortened};
 use crate::{Subject, Totals, printable, shell_word};
@@ -128,13 +128,13 @@ impl Ranking {
     pub fn files(&self, file: &Path) -> Files {
         let name = file.display().to_string();
         let trust = if self.uncalibrated.is_empty() { "" } else { ", with uncalibrated chips" };
-        let mut gallery =
-            Gallery { subtitle: format!("{}; simulated{trust}", label(&name, 90)), files: self.trace.clone() };
-        let sections = vec![self.summary(file), self.causes(&mut gallery), self.table()];
+        let mut plots =
+            Plots { subtitle: format!("{}; simulated{trust}", label(&name, 90)), files: self.trace.clone() };
+        let sections = vec![self.summary(file), self.causes(&mut plots), self.table()];
         let about = vec![Prose::new(headline(&self.totals))];
         let title = printable(&shortened(&name, MOST_TITLE_BYTES)).into_owned();
-        gallery.files.push((PAGE.to_owned(), Page { title, about, sections }.bytes()));
-        gallery.files
+        plots.files.push((PAGE.to_owned(), Page { title, about, sections }.bytes()));
+        plots.files
     }
 
     fn summary(&self, file: &Path) -> Section {
@@ -175,7 +175,7 @@ impl Ranking {
         Section { id: "summary", title: "Summary", blocks }
     }
 
-    fn causes(&self, gallery: &mut Gallery) -> Section {
+    fn causes(&self, plots: &mut Plots) -> Section {
         let times = &self.times[..self.times.len().min(MOST_BARS)];
         let bar = |(rank, ((amounts, cycles), entry)): (usize, (&(Amounts, u64), &Entry))| {
             let name =
@@ -200,7 +200,7 @@ impl Ranking {
         Section {
             id: "causes",
             title: "Where the time goes",
-            blocks: vec![Block::Text(text), gallery.add("kernels", &figure)],
+            blocks: vec![Block::Text(text), plots.add("kernels", &figure)],
         }
     }
 

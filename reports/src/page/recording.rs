@@ -113,7 +113,7 @@ pub(super) struct CloseUp {
 }
 
 /// Picks the operations of a [`CloseUp`] from the events of a run.
-pub(super) struct Viewfinder {
+pub(super) struct CloseUpRecorder {
     wave: u32,
     wait: Option<u32>,
     /// The executions of the wait that are still to come before the one that is shown.
@@ -123,16 +123,16 @@ pub(super) struct Viewfinder {
     room_after: usize,
 }
 
-impl Viewfinder {
+impl CloseUpRecorder {
     /// Looks at the first wave that executes `wait`. In a loop the second trip is shown, which is like those after it.
-    pub fn new(workload: &Workload, wait: Option<u32>) -> Viewfinder {
+    pub fn new(workload: &Workload, wait: Option<u32>) -> CloseUpRecorder {
         let times =
             |(_, plan): (_, &sim::profile::WavePlan)| plan.path.iter().filter(|&it| Some(it) == wait).take(2).count();
         let found = wait.and_then(|_| (0..).zip(workload.waves().map(times)).find(|&(_, times)| times > 0));
         let (before, after) = OPERATIONS_AROUND;
         let (wave, to_skip, room_after) =
             found.map_or((0, 0, before + after), |(wave, times)| (wave, times - 1, after));
-        Viewfinder { wave, wait: found.and(wait), to_skip, release: None, operations: VecDeque::new(), room_after }
+        CloseUpRecorder { wave, wait: found.and(wait), to_skip, release: None, operations: VecDeque::new(), room_after }
     }
 
     pub fn see(&mut self, event: &Event) {
@@ -174,14 +174,14 @@ pub(super) struct Recording {
 }
 
 impl Recording {
-    /// Makes the first run of `survey`, which `viewfinder` has already seen.
-    pub fn of(survey: &Survey, viewfinder: Viewfinder) -> Recording {
+    /// Makes the first run of `survey`, which `recorder` has already seen.
+    pub fn of(survey: &Survey, recorder: CloseUpRecorder) -> Recording {
         let (workload, cycles) = (&survey.setup.workload, survey.series.cycles[0]);
         let (mut lanes, lane_of) = lanes(workload, cycles);
         let sizes = workload.groups.iter().map(|group| group.waves.len());
         let ends: Vec<usize> = sizes.scan(0, |end, size| Some(std::mem::replace(end, *end + size) + size)).collect();
         let mut gauges = Counter::ALL.map(|_| None::<Gauge>);
-        let mut close_up = viewfinder.close_up();
+        let mut close_up = recorder.close_up();
         survey.replay(&mut |event| match event {
             Event::Issue(issue) => {
                 lane_of[issue.wave as usize].into_iter().for_each(|lane| lanes[lane].doing.add_issue(&issue));

@@ -2,7 +2,7 @@
 
 use super::markup::{Block, Prose, Section};
 use super::recording::Recording;
-use super::{Gallery, Kernel, TRACE, charts, timelines};
+use super::{Kernel, Plots, TRACE, charts, timelines};
 use crate::trace::MOST_BYTES;
 use crate::wording::{count, grouped};
 
@@ -11,7 +11,7 @@ fn text(words: impl AsRef<str>) -> Block {
 }
 
 /// `cut_at` is the cycle from which the trace is incomplete.
-pub(super) fn timeline(kernel: &Kernel, recording: &Recording, cut_at: Option<u64>, gallery: &mut Gallery) -> Section {
+pub(super) fn timeline(kernel: &Kernel, recording: &Recording, cut_at: Option<u64>, plots: &mut Plots) -> Section {
     let (setup, lanes) = (&kernel.survey.setup, &recording.lanes);
     let mut words = format!(
         "The first run, which takes {}. At each moment the colours of a wave's row share its height as they share the \
@@ -27,14 +27,14 @@ pub(super) fn timeline(kernel: &Kernel, recording: &Recording, cut_at: Option<u6
     if recording.hidden_waves > 0 {
         words += &format!(" There is no room here for {}.", count(recording.hidden_waves, "more wave"));
     }
-    let mut blocks = vec![text(words), gallery.add("timeline", &timelines::waves(recording, setup.route.is_none()))];
+    let mut blocks = vec![text(words), plots.add("timeline", &timelines::waves(recording, setup.route.is_none()))];
     if let Some(close_up) = &recording.close_up {
         let around = if close_up.release.is_some() { " around its costliest wait for memory" } else { "" };
         blocks.push(text(format!(
             "One wave{around}. Each bar runs from the issue of an operation to its completion. Bars that lie above \
              each other share their latency; a staircase pays for each."
         )));
-        blocks.push(gallery.add("operations", &timelines::close_up(&kernel.subject, &setup.graph, close_up)));
+        blocks.push(plots.add("operations", &timelines::close_up(&kernel.subject, &setup.graph, close_up)));
     }
     let extent = match cut_at {
         None => " has every instruction of this run".to_owned(),
@@ -51,21 +51,21 @@ pub(super) fn timeline(kernel: &Kernel, recording: &Recording, cut_at: Option<u6
     Section { id: "timeline", title: "Timeline", blocks }
 }
 
-pub(super) fn memory(kernel: &Kernel, recording: &Recording, gallery: &mut Gallery) -> Section {
+pub(super) fn memory(kernel: &Kernel, recording: &Recording, plots: &mut Plots) -> Section {
     let mut blocks = Vec::new();
     if let Some(figure) = timelines::counters(&kernel.survey.setup.graph, recording) {
         blocks.push(text(
             "A counter rises when an operation issues, and falls when it completes. A deep one has many operations \
              overlapping; one that keeps falling to zero is drained by waits. A full one stalls the wave.",
         ));
-        blocks.push(gallery.add("counters", &figure));
+        blocks.push(plots.add("counters", &figure));
     }
     if let Some(figure) = charts::latencies(kernel.survey) {
         blocks.push(text(
             "The time from issue to completion, in all runs. It is the latency that was drawn (`--latency`), and any \
              time in a queue or behind an older operation of the same counter.",
         ));
-        blocks.push(gallery.add("latencies", &figure));
+        blocks.push(plots.add("latencies", &figure));
     }
     if blocks.is_empty() {
         blocks.push(text("No wave executes a memory operation, so every counter stays at zero."));
@@ -73,13 +73,13 @@ pub(super) fn memory(kernel: &Kernel, recording: &Recording, gallery: &mut Galle
     Section { id: "memory", title: "Memory", blocks }
 }
 
-pub(super) fn variations(kernel: &Kernel, gallery: &mut Gallery) -> Section {
+pub(super) fn variations(kernel: &Kernel, plots: &mut Plots) -> Section {
     let (survey, mut blocks) = (kernel.survey, Vec::new());
     if survey.draws.len() > 1 {
         blocks.push(text(
             "Each run draws other latencies. The wider they spread, the more the time depends on cache hits.",
         ));
-        blocks.push(gallery.add("seeds", &charts::seeds(survey)));
+        blocks.push(plots.add("seeds", &charts::seeds(survey)));
     } else {
         blocks.push(text("With `--runs 2` or more, the spread of the total cycles is shown here."));
     }
@@ -90,7 +90,7 @@ pub(super) fn variations(kernel: &Kernel, gallery: &mut Gallery) -> Section {
             "All scalar and vector latencies are scaled together, and those of LDS stay. Where the line is flat the \
              latency is hidden; where it is steep, the waves wait for it.",
         ));
-        blocks.push(gallery.add("memory-latency", &charts::by_latency(survey)));
+        blocks.push(plots.add("memory-latency", &charts::by_latency(survey)));
     }
     let mut words =
         "More waves hide latency until a pipeline is full. Then the time per wave stops falling, and a higher \
@@ -102,6 +102,6 @@ pub(super) fn variations(kernel: &Kernel, gallery: &mut Gallery) -> Section {
     if let Some(instructions) = survey.cut_at {
         words += &format!(" Each executes only its first {}.", count(instructions, "instruction"));
     }
-    blocks.extend([text(words), gallery.add("occupancy", &charts::by_waves(survey))]);
+    blocks.extend([text(words), plots.add("occupancy", &charts::by_waves(survey))]);
     Section { id: "variations", title: "Latency and occupancy", blocks }
 }

@@ -108,7 +108,7 @@ fn script(document: &Document, mut uses: Uses) -> Result<Script, FixError> {
     }
     for this in uses.values_mut() {
         let steps = lines[&this.statement.location].1;
-        this.lowering = this.lowering.retaining(|number| steps >> number & 1 == 1);
+        this.lowering = this.lowering.retaining(|number| (steps >> number) & 1 == 1);
     }
 
     let mut script = hints(&graphs, &uses).script(&sites)?;

@@ -72,7 +72,7 @@ fn value_span(line: &str, stated: &Stated) -> Range<usize> {
 
 /// What one kernel wants at the place of one value.
 #[derive(Clone, PartialEq)]
-struct Wish {
+struct ValueEdit {
     /// None if it stays.
     value: Option<u64>,
     /// Directives to put on the lines before it.
@@ -81,7 +81,7 @@ struct Wish {
 
 pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> Result<(), FixError> {
     let assembly = &sites.document.assembly;
-    let mut edits = BTreeMap::<Location, (&Stated, &Setup, Vec<Wish>)>::new();
+    let mut edits = BTreeMap::<Location, (&Stated, &Setup, Vec<ValueEdit>)>::new();
     for setup in &lowering.kernels {
         let least = least(assembly, setup);
         let is_missing = |name: &str| {
@@ -93,7 +93,7 @@ pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> 
             let value = least.get(&stated.name).copied().filter(|&least| least > stated.value);
             let added = if stated.name == REQUIRED { missing.clone() } else { Vec::new() };
             if value.is_some() || !added.is_empty() {
-                edits.entry(stated.location).or_insert((stated, setup, Vec::new())).2.push(Wish { value, added });
+                edits.entry(stated.location).or_insert((stated, setup, Vec::new())).2.push(ValueEdit { value, added });
             }
         }
     }
@@ -107,7 +107,7 @@ pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> 
             sites.document.error(Some(setup.entry), Cause::Unwritable { text, obstacle })
         };
         let site = sites.site(location).map_err(refusal)?;
-        if all.len() < uses[&location] || all.iter().any(|wish| *wish != all[0]) {
+        if all.len() < uses[&location] || all.iter().any(|edit| *edit != all[0]) {
             return Err(refusal(Obstacle::Shared(sites.document.input_number(site.line))));
         }
         let line = sites.document.source().line(site.line).unwrap_or_default();

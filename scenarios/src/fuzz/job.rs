@@ -1,6 +1,6 @@
 //! The whole of `wavesim fuzz`: chooses the trial and the targets, runs a campaign, and saves its failures.
 
-use super::against::{Llc, OtherCompiler, Patience, Routes};
+use super::against::{Llc, OtherCompiler, Routes, RunLimit};
 use super::{Campaign, Event, Failure, OwnPasses, Summary, Trial};
 use crate::escape::{command_line, printable};
 use crate::output::{check_folder, save_beside_others};
@@ -123,13 +123,14 @@ impl Job {
         let (targets, shrinks) = (self.sized_targets()?, !self.no_shrink);
         let mut campaign = Campaign { seed: self.seed, targets, programs, shard: self.shard, jobs, shrinks };
         let targets = &mut campaign.targets;
-        let patience = Patience { limit: self.timeout.unwrap_or(TIMEOUT), is_interrupted: Arc::clone(&self.interrupt) };
+        let run_limit =
+            RunLimit { limit: self.timeout.unwrap_or(TIMEOUT), is_interrupted: Arc::clone(&self.interrupt) };
         let least = if self.denies_warnings { Severity::Warning } else { Severity::Error };
         let other = match &self.compiler {
             Compiler::Own => return self.conduct(&OwnPasses::new(targets), campaign, notify),
-            Compiler::Plugin(command) => OtherCompiler::plugin(command, patience, targets, least)?,
+            Compiler::Plugin(command) => OtherCompiler::plugin(command, run_limit, targets, least)?,
             Compiler::Llc(path, routes) => {
-                let llc = Llc::find(path, patience)?;
+                let llc = Llc::find(path, run_limit)?;
                 // An older llc lacks some of the default targets.
                 if self.targets.is_empty() && targets.iter().any(|target| llc.knows(target)) {
                     targets.retain(|target| llc.knows(target));

@@ -68,8 +68,8 @@ pub(super) fn settle(repaired: &Code, report: &Report, mutants: &[Mutant], tally
     survivor.map_or(Ok(()), Err)
 }
 
-/// Whether the mutants before an instruction take the long way too, on which `verify` must find their faults with no
-/// lead. It depends on the instruction alone, so it stays true while a program shrinks.
+/// Whether the mutants before an instruction take the long way too, on which `verify` must find their faults from the
+/// code alone. It depends only on the instruction, so it stays true while a program shrinks.
 fn is_sampled(next: &Inst) -> bool {
     let hash = next.words().iter().fold(1, |hash: u32, word| (hash ^ word).wrapping_mul(0x9e37_79b1));
     hash < u32::MAX / SAMPLED

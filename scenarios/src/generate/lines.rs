@@ -236,6 +236,9 @@ impl Program {
     }
 
     /// The same with its spills lowered by the passes, if it has any.
+    ///
+    /// # Errors
+    /// If the passes refuse a spill.
     pub fn with_spills_lowered(&self) -> Option<Result<Code, frame::Error>> {
         if !self.has(|node| matches!(node, Node::Spill(..))) {
             return None;

@@ -3,17 +3,17 @@
 //! Each program mixes a few themes of `templates.txt`, so that the producers and the consumers of
 //! a rule meet at short distances.
 
+mod builder;
 mod kernel;
 mod lines;
-mod making;
 mod program;
 mod steering;
 mod templates;
 
+use builder::ProgramBuilder;
 use decoder::{Inst, Setting, Target, WaveSize, isa};
 use kernel::Harness;
 pub use lines::{target_line, target_words};
-use making::Making;
 pub use program::{Ending, Node, Program, sublists};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
@@ -112,7 +112,7 @@ impl Generator {
 
     /// The same in either form. A kernel also sets up its registers and stores its results.
     pub fn program_of(&self, form: Form, seed: u64, size: usize) -> Program {
-        Making::new(self, form, &mut ChaCha8Rng::seed_from_u64(seed)).program(size)
+        ProgramBuilder::new(self, form, &mut ChaCha8Rng::seed_from_u64(seed)).program(size)
     }
 
     /// Endless programs of both forms, each aimed at what those before it have covered least.

@@ -4,7 +4,7 @@
 //! *recipe* for its rule. Later programs get the recipe of a rare rule, drawn apart by some distance. Only the verifier
 //! steers, so every compiler under test is given the same programs.
 
-use super::making::Making;
+use super::builder::ProgramBuilder;
 use super::{Form, Generator, Node, Program};
 use analysis::flow::GapCause;
 use hardware::counters::{Counter, Waits};
@@ -51,33 +51,35 @@ impl<'a> Steered<'a> {
 
     fn draw(&mut self, form: Form) -> Program {
         let target = &self.generator.target;
-        let mut making = Making::new(self.generator, form, &mut self.rng);
-        let mut program = making.program(self.size);
+        let mut builder = ProgramBuilder::new(self.generator, form, &mut self.rng);
+        let mut program = builder.program(self.size);
         let goals = Vec::from_iter(self.rules.iter().filter(|(key, goal)| key.0 == form && !goal.recipes.is_empty()));
         let mut parts = Vec::new();
         for _ in 0..RECIPES_PER_PROGRAM {
-            let rarest = (0..RIVALS).filter_map(|_| goals.choose(making.rng)).min_by_key(|(_, goal)| goal.hits);
-            let Some(mut recipe) = rarest.and_then(|(_, goal)| goal.recipes.choose(making.rng)).cloned() else { break };
+            let rarest = (0..RIVALS).filter_map(|_| goals.choose(builder.rng)).min_by_key(|(_, goal)| goal.hits);
+            let Some(mut recipe) = rarest.and_then(|(_, goal)| goal.recipes.choose(builder.rng)).cloned() else {
+                break;
+            };
             // Most rules are short, and the distances around their ends matter most.
-            let most = [1, 3, 6, LONGEST_RULE][making.rng.random_range(0..4)];
-            let (at, distance) = (making.rng.random_range(1..=recipe.len()), making.rng.random_range(0..=most));
-            recipe.splice(at..at, Vec::from_iter((0..distance).map(|_| making.filler())));
+            let most = [1, 3, 6, LONGEST_RULE][builder.rng.random_range(0..4)];
+            let (at, distance) = (builder.rng.random_range(1..=recipe.len()), builder.rng.random_range(0..=most));
+            recipe.splice(at..at, Vec::from_iter((0..distance).map(|_| builder.filler())));
             parts.push(recipe);
         }
         let bursts = Vec::from_iter(self.generator.bursts.iter().filter(|it| it.suits_kernels || form != Form::Kernel));
         let mut state = || {
-            let burst = *bursts.choose(making.rng)?;
+            let burst = *bursts.choose(builder.rng)?;
             let counter = burst.counter?;
-            let count = making.rng.random_range(0..=counter.capacity(target));
+            let count = builder.rng.random_range(0..=counter.capacity(target));
             Some((self.counts.get(&(counter, count)).copied(), burst, count))
         };
         if let Some((_, burst, count)) = (0..RIVALS).filter_map(|_| state()).min_by_key(|state| state.0)
-            && making.rng.random_bool(BURST_SHARE)
+            && builder.rng.random_bool(BURST_SHARE)
         {
-            parts.push(making.burst(burst, count));
+            parts.push(builder.burst(burst, count));
         }
         for part in parts {
-            let at = making.rng.random_range(0..=program.body.len());
+            let at = builder.rng.random_range(0..=program.body.len());
             program.body.splice(at..at, part);
         }
         program

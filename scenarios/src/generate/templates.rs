@@ -37,7 +37,7 @@ pub(super) struct Template {
 }
 
 /// Draws the operands of one line.
-struct Filler<'a> {
+struct OperandDrawer<'a> {
     target: &'a Target,
     form: Form,
     rng: &'a mut ChaCha8Rng,
@@ -55,7 +55,7 @@ impl Template {
             (counter, line) = (Some(named.filter(|counter| counter.capacity(target) > 0)?), rest);
         }
         let mut rng = ChaCha8Rng::seed_from_u64(0);
-        let mut filler = Filler::new(target, Form::Kernel, &mut rng);
+        let mut drawer = OperandDrawer::new(target, Form::Kernel, &mut rng);
         // The parser is slow to refuse a mnemonic, since it looks for a similar one.
         let is_known = |spelling: &str| {
             let name = spelling.split(' ').next().unwrap_or_default();
@@ -64,7 +64,7 @@ impl Template {
         let mut samples = Vec::new();
         let spellings_of = |inst| {
             let mut all = spellings(inst);
-            all.retain(|spelling| is_known(spelling) && filler.inst(spelling).map(|it| samples.push(it)).is_some());
+            all.retain(|spelling| is_known(spelling) && drawer.inst(spelling).map(|it| samples.push(it)).is_some());
             (!all.is_empty()).then_some(all)
         };
         let spellings = line.split(" / ").map(spellings_of).collect::<Option<_>>()?;
@@ -77,15 +77,15 @@ impl Template {
 
     /// Its instructions, with random operands.
     pub fn draw(&self, target: &Target, form: Form, rng: &mut ChaCha8Rng) -> Option<Vec<Inst>> {
-        let mut filler = Filler::new(target, form, rng);
-        self.spellings.iter().map(|all| filler.any_of(all)).collect()
+        let mut drawer = OperandDrawer::new(target, form, rng);
+        self.spellings.iter().map(|all| drawer.any_of(all)).collect()
     }
 
     /// The same with its middle instruction `count` times.
     pub fn draw_burst(&self, target: &Target, form: Form, rng: &mut ChaCha8Rng, count: u8) -> Option<Vec<Inst>> {
-        let ([first, middle, last], mut filler) = (self.spellings.as_array()?, Filler::new(target, form, rng));
+        let ([first, middle, last], mut drawer) = (self.spellings.as_array()?, OperandDrawer::new(target, form, rng));
         let all = [first].into_iter().chain(std::iter::repeat_n(middle, count.into())).chain([last]);
-        all.map(|all| filler.any_of(all)).collect()
+        all.map(|all| drawer.any_of(all)).collect()
     }
 }
 
@@ -110,9 +110,9 @@ fn registers(file: &str, count: u32, rng: &mut ChaCha8Rng) -> String {
     if count == 1 { format!("{file}{first}") } else { format!("{file}[{first}:{}]", first + count - 1) }
 }
 
-impl<'a> Filler<'a> {
-    fn new(target: &'a Target, form: Form, rng: &'a mut ChaCha8Rng) -> Filler<'a> {
-        Filler { target, form, x: rng.random_range(0..REGISTERS), rng, sinks: 0 }
+impl<'a> OperandDrawer<'a> {
+    fn new(target: &'a Target, form: Form, rng: &'a mut ChaCha8Rng) -> OperandDrawer<'a> {
+        OperandDrawer { target, form, x: rng.random_range(0..REGISTERS), rng, sinks: 0 }
     }
 
     fn any_of(&mut self, spellings: &[String]) -> Option<Inst> {

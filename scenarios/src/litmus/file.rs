@@ -35,6 +35,9 @@ type Line<'a> = (usize, &'a str, &'a str);
 
 impl Test {
     /// Reads a file, or standard input for `-`. `target` is that of a file that names none.
+    ///
+    /// # Errors
+    /// If the file can't be read, or as [`Test::parse`].
     pub fn read(path: &Path, target: Option<Target>) -> Result<Test, Error> {
         let name = path.display().to_string();
         let refuse = |message: String| Error { name: name.clone(), line: None, message };
@@ -49,6 +52,9 @@ impl Test {
     }
 
     /// Reads the text of a test.
+    ///
+    /// # Errors
+    /// If the text is no valid test, or no target is known for it.
     pub fn parse(name: &str, text: &str, given: Option<Target>) -> Result<Test, Error> {
         let at = |line, message: &dyn ToString| Error { name: name.to_owned(), line, message: message.to_string() };
         let text = text.replace("\r\n", "\n");

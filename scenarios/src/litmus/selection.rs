@@ -38,7 +38,7 @@ impl Selection {
     /// ```
     /// use scenarios::{Status, litmus::Selection};
     ///
-    /// let selection = Selection { target: Some("gfx950".parse()?), pattern: Some("^MP/".parse()?), files: vec![] };
+    /// let selection = Selection { target: Some("gfx950".parse()?), pattern: Some("^message-passing/".parse()?), files: vec![] };
     /// assert_eq!(selection.run(std::num::NonZeroUsize::MIN)?.status(), Status::Clean);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```

@@ -126,6 +126,9 @@ const SHAPES: &[Shape] = &[
 ];
 
 /// The tests for one target.
+///
+/// # Errors
+/// If the target can't express one of them.
 pub fn suite(target: &Target) -> Result<Vec<Test>, Error> {
     let (hierarchy, mut tests) = (Hierarchy::of(target), Vec::new());
     for &mode in Mode::on(target) {

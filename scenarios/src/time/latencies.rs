@@ -30,7 +30,7 @@ enum Source {
 }
 
 /// A number, or a list.
-enum Either<T> {
+enum NumberOrList<T> {
     Number(i64),
     List(Vec<T>),
 }
@@ -48,25 +48,25 @@ impl Item for Spanned<Entry> {
     const EXPECTED: &str = "whole cycles such as 300, or a list such as [{ cycles = [200, 400], weight = 3 }]";
 }
 
-impl<'de, T: Item + Deserialize<'de>> Deserialize<'de> for Either<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Either<T>, D::Error> {
+impl<'de, T: Item + Deserialize<'de>> Deserialize<'de> for NumberOrList<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<NumberOrList<T>, D::Error> {
         struct Any<T>(Vec<T>);
         impl<'de, T: Item + Deserialize<'de>> Visitor<'de> for Any<T> {
-            type Value = Either<T>;
+            type Value = NumberOrList<T>;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str(T::EXPECTED)
             }
 
-            fn visit_i64<E: de::Error>(self, value: i64) -> Result<Either<T>, E> {
-                Ok(Either::Number(value))
+            fn visit_i64<E: de::Error>(self, value: i64) -> Result<NumberOrList<T>, E> {
+                Ok(NumberOrList::Number(value))
             }
 
-            fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Either<T>, A::Error> {
+            fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<NumberOrList<T>, A::Error> {
                 while let Some(item) = list.next_element()? {
                     self.0.push(item);
                 }
-                Ok(Either::List(self.0))
+                Ok(NumberOrList::List(self.0))
             }
         }
         deserializer.deserialize_any(Any(Vec::new()))
@@ -76,12 +76,12 @@ impl<'de, T: Item + Deserialize<'de>> Deserialize<'de> for Either<T> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table such as { cycles = [200, 400], weight = 3 }")]
 struct Entry {
-    cycles: Option<Either<i64>>,
+    cycles: Option<NumberOrList<i64>>,
     level: Option<String>,
     weight: Option<f64>,
 }
 
-type Mixture = Option<Spanned<Either<Spanned<Entry>>>>;
+type Mixture = Option<Spanned<NumberOrList<Spanned<Entry>>>>;
 
 /// It is read first and alone, so that a later version is refused for that, and not for its new keys.
 #[derive(Deserialize)]
@@ -105,10 +105,10 @@ struct Text {
 /// Where in the text something is wrong, and what.
 type Flaw = (Option<Range<usize>>, String);
 
-fn cycles(given: &Either<i64>) -> Result<Source, String> {
+fn cycles(given: &NumberOrList<i64>) -> Result<Source, String> {
     let (least, most) = match given {
-        &Either::Number(cycles) => (cycles, cycles),
-        Either::List(pair) => {
+        &NumberOrList::Number(cycles) => (cycles, cycles),
+        NumberOrList::List(pair) => {
             <[i64; 2]>::try_from(&pair[..]).map_err(|_| format!("expected {}", i64::EXPECTED))?.into()
         }
     };
@@ -144,10 +144,12 @@ impl Entry {
     }
 }
 
-fn mixture(class: Class, given: &Spanned<Either<Spanned<Entry>>>) -> Result<Vec<(u32, Source)>, Flaw> {
+fn mixture(class: Class, given: &Spanned<NumberOrList<Spanned<Entry>>>) -> Result<Vec<(u32, Source)>, Flaw> {
     let parts = match given.get_ref() {
-        &Either::Number(number) => vec![(1.0, cycles(&Either::Number(number)).map_err(|it| (Some(given.span()), it))?)],
-        Either::List(entries) => {
+        &NumberOrList::Number(number) => {
+            vec![(1.0, cycles(&NumberOrList::Number(number)).map_err(|it| (Some(given.span()), it))?)]
+        }
+        NumberOrList::List(entries) => {
             let each = |entry: &Spanned<Entry>| entry.get_ref().part(class).map_err(|it| (Some(entry.span()), it));
             entries.iter().map(each).collect::<Result<_, _>>()?
         }
@@ -191,6 +193,9 @@ impl From<Preset> for Latencies {
 
 impl Latencies {
     /// The preset with this name, or else the latency file.
+    ///
+    /// # Errors
+    /// If no preset has the name and the file can't be read, or as [`Latencies::parse`].
     pub fn choose(name: &Path) -> Result<Latencies, FileError> {
         if let Some(preset) = name.to_str().and_then(Preset::named) {
             return Ok(preset.into());
@@ -202,6 +207,9 @@ impl Latencies {
     }
 
     /// Takes `text` for the contents of the latency file at `path`.
+    ///
+    /// # Errors
+    /// If the text is no latency file of a known version.
     pub fn parse(path: &Path, text: &str) -> Result<Latencies, FileError> {
         let line = |span: Range<usize>| text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1;
         parse(text).map_err(|(span, message)| FileError::new(path, span.map(line), message))

@@ -31,11 +31,17 @@ fn spell(offset: i64) -> String {
 
 impl Offsets {
     /// Reads a path file; `-` is standard input.
+    ///
+    /// # Errors
+    /// If the file can't be read, or as [`Offsets::parse`].
     pub fn read(path: &Path) -> Result<Offsets, FileError> {
         Offsets::parse(path, read_text(path, "path file", MAX_FILE_BYTES)?.text())
     }
 
     /// Takes `text` for the contents of the file at `path`.
+    ///
+    /// # Errors
+    /// If a line is no offset, or there are none or too many.
     pub fn parse(path: &Path, text: &str) -> Result<Offsets, FileError> {
         let words = (1..)
             .zip(text.lines().flat_map(|line| line.split('\r')))
@@ -62,6 +68,9 @@ impl Offsets {
     }
 
     /// The path through a function that starts at the module address `start`.
+    ///
+    /// # Errors
+    /// If no instruction starts at an offset, or control can't pass there from the one before.
     pub fn follow(&self, graph: &Graph, start: u64) -> Result<sim::profile::Path, FileError> {
         let addresses: Vec<u64> = self.offsets.iter().map(|&(offset, _)| start.wrapping_add_signed(offset)).collect();
         sim::profile::Path::given(graph, &addresses).map_err(|PathError { step, follows }| {

@@ -1,6 +1,6 @@
 //! An installed llc: its version, its processors and its command lines.
 
-use super::process::{self, Ended, Failure, Patience};
+use super::process::{self, Ended, Failure, RunLimit};
 use decoder::{Feature, Setting, Target};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -34,24 +34,27 @@ pub struct Llc {
     path: PathBuf,
     version: String,
     processors: Vec<String>,
-    patience: Patience,
+    run_limit: RunLimit,
 }
 
 impl Llc {
-    /// Asks the llc at `path`, or of that name, what it is. Each later run of it gets `patience`.
-    pub fn find(path: &Path, patience: Patience) -> Result<Llc, ToolError> {
+    /// Asks the llc at `path`, or of that name, what it is. Each later run of it gets `run_limit`.
+    ///
+    /// # Errors
+    /// If it can't be started, or doesn't answer as an llc does.
+    pub fn find(path: &Path, run_limit: RunLimit) -> Result<Llc, ToolError> {
         let failed = |failure| ToolError::Failed(path.to_owned(), failure);
-        let about = ask(path, &["--version"], "", &patience).map_err(failed)?.stdout;
-        let help = ask(path, &["--help"], "", &patience).map_err(failed)?.stdout;
+        let about = ask(path, &["--version"], "", &run_limit).map_err(failed)?.stdout;
+        let help = ask(path, &["--help"], "", &run_limit).map_err(failed)?.stdout;
         let version = version(&about).filter(|_| help.contains("llvm system compiler"));
         let version = version.ok_or_else(|| ToolError::NoLlc(path.to_owned()))?.to_owned();
         if !about.contains("amdgcn") {
             return Err(ToolError::NoAmdgpu(path.to_owned()));
         }
-        let list = ask(path, &["-mtriple=amdgcn", "-mcpu=help"], "", &patience).map_err(failed)?.stderr;
+        let list = ask(path, &["-mtriple=amdgcn", "-mcpu=help"], "", &run_limit).map_err(failed)?.stderr;
         let names = list.lines().filter(|line| line.contains("- Select the"));
         let processors = names.filter_map(|line| Some(line.split_whitespace().next()?.to_owned())).collect();
-        Ok(Llc { path: path.to_owned(), version, processors, patience })
+        Ok(Llc { path: path.to_owned(), version, processors, run_limit })
     }
 
     /// Whether it knows a target's processor.
@@ -70,7 +73,7 @@ impl Llc {
         let beside = |llc: &Path| Some(llc.with_file_name(llc.file_name()?.to_str()?.replacen("llc", "llvm-mc", 1)));
         let places = [Some(self.path.clone()), self.path.canonicalize().ok()];
         let is_same_release = |path: &PathBuf| {
-            let answer = |question| ask(path, &[question], "", &self.patience).map(|it| it.stdout).unwrap_or_default();
+            let answer = |question| ask(path, &[question], "", &self.run_limit).map(|it| it.stdout).unwrap_or_default();
             version(&answer("--version")) == Some(&self.version) && answer("--help").contains("--show-inst")
         };
         let found = places.iter().flatten().filter_map(|llc| beside(llc)).find(is_same_release);
@@ -79,13 +82,13 @@ impl Llc {
 
     /// Compiles `input` to assembly.
     pub(super) fn compile(&self, target: &Target, options: &[&str], input: &str) -> Result<String, Failure> {
-        ask(&self.path, &arguments(target, options), input, &self.patience)?.output()
+        ask(&self.path, &arguments(target, options), input, &self.run_limit)?.output()
     }
 
     /// Runs its llvm-mc, which goes on after an error.
     pub(super) fn assemble(&self, assembler: &Path, target: &Target, input: &str) -> Result<Ended, Failure> {
         let shown = ["-triple=amdgcn", "-show-inst", "-show-inst-operands"].map(str::to_owned);
-        ask(assembler, &[&shown[..], &subtarget(target)].concat(), input, &self.patience)
+        ask(assembler, &[&shown[..], &subtarget(target)].concat(), input, &self.run_limit)
     }
 
     /// The lines with which a reproducer starts, as comments that `mark` opens.
@@ -94,10 +97,10 @@ impl Llc {
     }
 }
 
-fn ask(program: &Path, arguments: &[impl AsRef<str>], input: &str, patience: &Patience) -> Result<Ended, Failure> {
+fn ask(program: &Path, arguments: &[impl AsRef<str>], input: &str, run_limit: &RunLimit) -> Result<Ended, Failure> {
     let mut command = Command::new(program);
     command.args(arguments.iter().map(AsRef::as_ref));
-    process::run(command, input, patience)
+    process::run(command, input, run_limit)
 }
 
 fn version(about: &str) -> Option<&str> {

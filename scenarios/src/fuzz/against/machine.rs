@@ -23,11 +23,11 @@ pub struct Compiled {
     /// `given` in that language.
     pub input: Reproducer,
     /// `given` with the additions.
-    pub padded: Result<Padded, Mishap>,
+    pub padded: Result<Padded, NoOutput>,
 }
 
 /// Why there is no output to verify.
-pub enum Mishap {
+pub enum NoOutput {
     /// The compiler gave none.
     Failed(Failure),
     /// This output is no kernel.
@@ -36,12 +36,12 @@ pub enum Mishap {
     Changed(usize, String),
 }
 
-impl Mishap {
+impl NoOutput {
     fn finding(self, given: &Listing, input: Reproducer) -> Finding {
         let (cause, message, output) = match self {
-            Mishap::Failed(failure) => return failure.finding(input),
-            Mishap::Unreadable(error, output) => ("unreadable output", error.to_string(), output),
-            Mishap::Changed(line, output) => {
+            NoOutput::Failed(failure) => return failure.finding(input),
+            NoOutput::Unreadable(error, output) => ("unreadable output", error.to_string(), output),
+            NoOutput::Changed(line, output) => {
                 let inst = given.lines[line].inst.text(&given.target);
                 ("changes the program", format!("the output differs from the input at `{inst}`"), output)
             }
@@ -67,7 +67,7 @@ pub fn judge(compiler: &impl Compiler, program: &Listing, least: Severity) -> Ou
     left_out.iter().for_each(|mnemonic| tally.count(format!("left out: {mnemonic}"), 1));
     let padded = match padded {
         Ok(padded) => padded,
-        Err(mishap) => return Outcome { tally, findings: vec![mishap.finding(&given, input)] },
+        Err(no_output) => return Outcome { tally, findings: vec![no_output.finding(&given, input)] },
     };
 
     let output = verified(&padded.listing);

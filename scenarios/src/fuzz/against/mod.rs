@@ -17,7 +17,7 @@ use hardware::Severity;
 use listing::Listing;
 pub use llc::{Llc, ToolError};
 use plugin::Plugin;
-pub use process::Patience;
+pub use process::RunLimit;
 use std::cell::Cell;
 
 /// A process costs about as much whatever its input, so one machine program joins so many of the generator's.
@@ -65,6 +65,9 @@ pub struct Program {
 
 impl OtherCompiler {
     /// For a campaign with `targets`, which `llc` must know. Faults below `least` are only counted.
+    ///
+    /// # Errors
+    /// If `llc` lacks one of the targets, or the MIR route finds no llvm-mc for it.
     pub fn llc(llc: Llc, routes: Routes, targets: &[Target], least: Severity) -> Result<OtherCompiler, ToolError> {
         targets.iter().try_for_each(|target| llc.require(target))?;
         let passes = (routes != Routes::Ir).then(|| mir::Passes::new(llc.clone())).transpose()?;
@@ -72,14 +75,17 @@ impl OtherCompiler {
         Ok(OtherCompiler::new(routes.collect(), targets, least))
     }
 
-    /// The same for a command, which is split into words as by a shell. Each run of it gets `patience`.
+    /// The same for a command, which is split into words as by a shell. Each run of it gets `run_limit`.
+    ///
+    /// # Errors
+    /// If the command can't be split or started.
     pub fn plugin(
         command: &str,
-        patience: Patience,
+        run_limit: RunLimit,
         targets: &[Target],
         least: Severity,
     ) -> Result<OtherCompiler, ToolError> {
-        let plugin = Plugin::new(command, patience)?;
+        let plugin = Plugin::new(command, run_limit)?;
         targets.first().map_or(Ok(()), |target| plugin.starts(target))?;
         Ok(OtherCompiler::new(vec![Route::Plugin(plugin)], targets, least))
     }

@@ -3,8 +3,8 @@
 use super::compare::Padded;
 use super::listing::Listing;
 use super::llc::ToolError;
-use super::machine::{Compiled, Compiler, Mishap};
-use super::process::{self, Failure, Patience};
+use super::machine::{Compiled, Compiler, NoOutput};
+use super::process::{self, Failure, RunLimit};
 use crate::fuzz::Reproducer;
 use crate::generate::target_line;
 use decoder::Target;
@@ -15,41 +15,41 @@ use std::time::Duration;
 pub struct Plugin {
     program: String,
     arguments: Vec<String>,
-    patience: Patience,
+    run_limit: RunLimit,
 }
 
 impl Plugin {
-    /// Splits `command` into words as a shell does, but expands nothing. Each run of it gets `patience`.
-    pub fn new(command: &str, patience: Patience) -> Result<Plugin, ToolError> {
+    /// Splits `command` into words as a shell does, but expands nothing. Each run of it gets `run_limit`.
+    pub fn new(command: &str, run_limit: RunLimit) -> Result<Plugin, ToolError> {
         let words = shlex::split(command).unwrap_or_default();
         let (program, arguments) = words.split_first().ok_or(ToolError::NoCommand)?;
-        Ok(Plugin { program: program.clone(), arguments: arguments.to_vec(), patience })
+        Ok(Plugin { program: program.clone(), arguments: arguments.to_vec(), run_limit })
     }
 
     /// Tries it on an empty kernel. Any other failure is for the campaign to find.
     pub fn starts(&self, target: &Target) -> Result<(), ToolError> {
-        let brief = Patience { limit: self.patience.limit.min(Duration::from_secs(1)), ..self.patience.clone() };
+        let brief = RunLimit { limit: self.run_limit.limit.min(Duration::from_secs(1)), ..self.run_limit.clone() };
         match self.run(target, &(target_line(target) + "    s_endpgm\n"), &brief) {
             Err(failure @ Failure::Start(_)) => Err(ToolError::Failed(self.program.clone().into(), failure)),
             _ => Ok(()),
         }
     }
 
-    fn run(&self, target: &Target, input: &str, patience: &Patience) -> Result<String, Failure> {
+    fn run(&self, target: &Target, input: &str, run_limit: &RunLimit) -> Result<String, Failure> {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).env("WAVESIM_TARGET", target.to_string());
         command.env("WAVESIM_WAVE", if target.is_wave64() { "64" } else { "32" });
-        process::run(command, input, patience)?.output()
+        process::run(command, input, run_limit)?.output()
     }
 }
 
 impl Compiler for Plugin {
     fn compile(&self, program: &Listing) -> Compiled {
         let input = program.text(|_| None);
-        let padded = self.run(&program.target, &input, &self.patience).map_err(Mishap::Failed).and_then(|text| {
+        let padded = self.run(&program.target, &input, &self.run_limit).map_err(NoOutput::Failed).and_then(|text| {
             match Listing::read(program.target, &text) {
-                Ok(output) => Padded::new(program, output).map_err(|line| Mishap::Changed(line, text)),
-                Err(error) => Err(Mishap::Unreadable(error, text)),
+                Ok(output) => Padded::new(program, output).map_err(|line| NoOutput::Changed(line, text)),
+                Err(error) => Err(NoOutput::Unreadable(error, text)),
             }
         });
         Compiled { given: program.clone(), left_out: Vec::new(), input: Reproducer::assembly("in.s", input), padded }

@@ -22,15 +22,15 @@ const GLANCE: Duration = Duration::from_millis(50);
 
 /// How long to wait for one run of a compiler.
 #[derive(Clone, Debug)]
-pub struct Patience {
+pub struct RunLimit {
     /// After this time it counts as hung.
     pub limit: Duration,
     /// Once this is set, it is stopped.
     pub is_interrupted: Arc<AtomicBool>,
 }
 
-impl Patience {
-    fn lasts(&self, started: Instant) -> Result<(), Failure> {
+impl RunLimit {
+    fn check(&self, started: Instant) -> Result<(), Failure> {
         match self.is_interrupted.load(Ordering::Relaxed) {
             true => Err(Failure::Interrupted),
             false => (started.elapsed() < self.limit).then_some(()).ok_or(Failure::Hang(self.limit)),
@@ -126,13 +126,13 @@ impl Ended {
 }
 
 /// Runs `command` with `input` as its standard input.
-pub fn run(mut command: Command, input: &str, patience: &Patience) -> Result<Ended, Failure> {
+pub fn run(mut command: Command, input: &str, run_limit: &RunLimit) -> Result<Ended, Failure> {
     // In a group of its own, the Ctrl-C that ends a campaign doesn't look like a crash.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     command.env("LLVM_DISABLE_SYMBOLIZATION", "1").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn()?;
-    let ended = converse(&mut child, input, patience);
+    let ended = converse(&mut child, input, run_limit);
     if ended.is_err() {
         #[cfg(unix)]
         let _ = rustix::process::kill_process_group(
@@ -144,7 +144,7 @@ pub fn run(mut command: Command, input: &str, patience: &Patience) -> Result<End
     ended
 }
 
-fn converse(child: &mut Child, input: &str, patience: &Patience) -> Result<Ended, Failure> {
+fn converse(child: &mut Child, input: &str, run_limit: &RunLimit) -> Result<Ended, Failure> {
     let started = Instant::now();
     let (stdin, input) = (child.stdin.take(), input.to_owned());
     // A program that ends without reading all of its input is judged by its exit status.
@@ -153,7 +153,7 @@ fn converse(child: &mut Child, input: &str, patience: &Patience) -> Result<Ended
         let bytes = loop {
             match pipe.recv_timeout(GLANCE) {
                 Ok(bytes) => break bytes?,
-                Err(_) => patience.lasts(started)?,
+                Err(_) => run_limit.check(started)?,
             }
         };
         let fits = bytes.len() as u64 <= MOST_BYTES;
@@ -166,7 +166,7 @@ fn converse(child: &mut Child, input: &str, patience: &Patience) -> Result<Ended
             Some(status) => return Ok(Ended { status, stdout, stderr }),
             None => std::thread::sleep(Duration::from_micros(500)),
         }
-        patience.lasts(started)?;
+        run_limit.check(started)?;
     }
 }
 

@@ -18,7 +18,7 @@ struct Context {
     in_copy: bool,
 }
 
-struct Making {
+struct KernelBuilder {
     target: Target,
     rng: ChaCha8Rng,
     /// How many steps are still to be made.
@@ -30,7 +30,7 @@ struct Making {
 impl Kernel {
     /// The kernel of a seed, with `size` steps at most.
     pub fn random(target: Target, seed: u64, size: usize) -> Kernel {
-        let mut making = Making { target, rng: ChaCha8Rng::seed_from_u64(seed), left: size, latest: UNIFORM };
+        let mut making = KernelBuilder { target, rng: ChaCha8Rng::seed_from_u64(seed), left: size, latest: UNIFORM };
         making.left = making.rng.random_range(size / 2..=size);
         let level = making.pick(&["-O0", "-O1", "-O2", "-O2", "-O2", "-O3", "-O3", "-O3"]);
         let body = making.steps(size, Context::default());
@@ -39,7 +39,7 @@ impl Kernel {
     }
 }
 
-impl Making {
+impl KernelBuilder {
     fn pick<T: Copy>(&mut self, all: &[T]) -> T {
         all[self.rng.random_range(0..all.len())]
     }

@@ -9,12 +9,12 @@ mod operands;
 use super::compare::Padded;
 use super::listing::{Line, Listing, essence};
 use super::llc::{Llc, ToolError};
-use super::machine::{Compiled, Compiler, Mishap};
+use super::machine::{Compiled, Compiler, NoOutput};
 use super::process::Failure;
 use crate::fuzz::Reproducer;
 use decoder::{Inst, Kind, Target, Unit};
 use hashbrown::HashMap;
-use operands::{Form, Specimen};
+use operands::{Form, ParsedInst};
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -27,12 +27,12 @@ const FIRST_PASS: &str = "-start-before=si-insert-waitcnts";
 pub struct Passes {
     llc: Llc,
     assembler: PathBuf,
-    knowledge: Mutex<Knowledge>,
+    cache: Mutex<ToolCache>,
 }
 
 /// What llvm-mc and llc have said so far. It only spares processes: no result depends on what is in it.
 #[derive(Default)]
-struct Knowledge {
+struct ToolCache {
     /// By target and shape.
     forms: HashMap<(String, String), Form>,
     /// By target and text, where the form doesn't hold for the whole shape or llvm-mc has none.
@@ -42,7 +42,7 @@ struct Knowledge {
 }
 
 /// An instruction of the MIR.
-struct Written {
+struct MirInst {
     pseudo: String,
     implicit: Vec<String>,
     text: String,
@@ -51,55 +51,55 @@ struct Written {
 impl Passes {
     /// Finds the llvm-mc that belongs to `llc`.
     pub fn new(llc: Llc) -> Result<Passes, ToolError> {
-        Ok(Passes { assembler: llc.assembler()?, llc, knowledge: Mutex::default() })
+        Ok(Passes { assembler: llc.assembler()?, llc, cache: Mutex::default() })
     }
 
-    fn knowledge(&self) -> MutexGuard<'_, Knowledge> {
-        self.knowledge.lock().unwrap_or_else(PoisonError::into_inner)
+    fn cache(&self) -> MutexGuard<'_, ToolCache> {
+        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Asks llvm-mc for the instructions that are new.
-    fn learn(&self, target: &Target, specimens: &[Specimen]) -> Result<(), Failure> {
-        let knowledge = self.knowledge();
-        let new = Vec::from_iter(specimens.iter().filter(|specimen| knowledge.form(target, specimen).is_none()));
-        drop(knowledge);
+    fn learn(&self, target: &Target, samples: &[ParsedInst]) -> Result<(), Failure> {
+        let cache = self.cache();
+        let new = Vec::from_iter(samples.iter().filter(|sample| cache.form(target, sample).is_none()));
+        drop(cache);
         if new.is_empty() {
             return Ok(());
         }
-        let input = String::from_iter(new.iter().flat_map(|specimen| [&specimen.text, "\n"]));
+        let input = String::from_iter(new.iter().flat_map(|sample| [&sample.text, "\n"]));
         let said = self.llc.assemble(&self.assembler, target, &input)?;
         let forms = operands::forms(&new, &said.stdout, &said.stderr);
         if let Err(crash @ Failure::Crash(..)) = said.output() {
             return Err(crash);
         }
-        let mut knowledge = self.knowledge();
-        for (specimen, form) in new.into_iter().zip(forms) {
+        let mut cache = self.cache();
+        for (sample, form) in new.into_iter().zip(forms) {
             match form {
-                Some(form) if form.is_general => _ = knowledge.forms.insert(key(target, &specimen.shape), form),
-                form => _ = knowledge.single_forms.insert(key(target, &specimen.text), form),
+                Some(form) if form.is_general => _ = cache.forms.insert(key(target, &sample.shape), form),
+                form => _ = cache.single_forms.insert(key(target, &sample.text), form),
             }
         }
         Ok(())
     }
 
     /// One try. The error names the lines that are to be left out; if none, something was learned for the next try.
-    fn attempt(&self, given: &Listing) -> Result<(String, Result<Padded, Mishap>), Vec<usize>> {
+    fn attempt(&self, given: &Listing) -> Result<(String, Result<Padded, NoOutput>), Vec<usize>> {
         let target = &given.target;
-        let specimens = Vec::from_iter(given.lines.iter().map(|line| {
-            Specimen::new(if line.to.is_some() { essence(target, line) } else { line.inst.text(target).to_string() })
+        let samples = Vec::from_iter(given.lines.iter().map(|line| {
+            ParsedInst::new(if line.to.is_some() { essence(target, line) } else { line.inst.text(target).to_string() })
         }));
-        if let Err(failure) = self.learn(target, &specimens) {
-            return Ok((given.text(|_| None), Err(Mishap::Failed(failure))));
+        if let Err(failure) = self.learn(target, &samples) {
+            return Ok((given.text(|_| None), Err(NoOutput::Failed(failure))));
         }
-        let (blocks, knowledge) = (block_starts(given), self.knowledge());
-        let written = given.lines.iter().zip(&specimens).map(|(line, specimen)| {
+        let (blocks, cache) = (block_starts(given), self.cache());
+        let written = given.lines.iter().zip(&samples).map(|(line, sample)| {
             let block = line.to.and_then(|to| blocks.iter().rposition(|&start| start == to));
-            knowledge.write(target, &line.inst, specimen, block)
+            cache.write(target, &line.inst, sample, block)
         });
         let written = Vec::from_iter(written);
-        drop(knowledge);
+        drop(cache);
         let unknown = Vec::from_iter((0..written.len()).filter(|&at| written[at].is_none()));
-        let written: Vec<Written> = written.into_iter().collect::<Option<_>>().ok_or(unknown)?;
+        let written: Vec<MirInst> = written.into_iter().collect::<Option<_>>().ok_or(unknown)?;
 
         let (mut mir, mut places) = (self.llc.header(target, &OPTIONS, '#') + &start(given), Vec::new());
         for (at, inst) in written.iter().enumerate() {
@@ -111,16 +111,16 @@ impl Passes {
         let padded = match self.llc.compile(target, &OPTIONS, &mir) {
             Ok(text) => match Listing::read(*target, &text) {
                 Ok(output) => Ok(Padded::new(given, output).map_err(|changed| vec![changed])?),
-                Err(error) => Err(Mishap::Unreadable(error, text)),
+                Err(error) => Err(NoOutput::Unreadable(error, text)),
             },
             Err(failure) => match &failure {
                 Failure::Refusal(_, said) | Failure::Crash(_, said) => {
                     match self.heed(said, &written, &places).or_else(|| self.unprintable(given, &mir, &places)) {
                         Some(blamed) => return Err(blamed),
-                        None => Err(Mishap::Failed(failure)),
+                        None => Err(NoOutput::Failed(failure)),
                     }
                 }
-                _ => Err(Mishap::Failed(failure)),
+                _ => Err(NoOutput::Failed(failure)),
             },
         };
         Ok((mir, padded))
@@ -145,7 +145,7 @@ impl Passes {
     }
 
     /// If llc's parser or verifier complains of instructions: learns from that, or else names their lines.
-    fn heed(&self, said: &str, written: &[Written], places: &[usize]) -> Option<Vec<usize>> {
+    fn heed(&self, said: &str, written: &[MirInst], places: &[usize]) -> Option<Vec<usize>> {
         if said.contains("Bad machine code") {
             let shown = Vec::from_iter(said.lines().filter(|line| line.starts_with("- instruction:")));
             let is_shown = |pseudo: &str| shown.iter().any(|line| line.split(' ').any(|word| word == pseudo));
@@ -154,11 +154,11 @@ impl Passes {
         }
         let (line, complaint) = said.split_once("<stdin>:")?.1.lines().next()?.split_once(':')?;
         let at = places.binary_search(&line.parse().ok()?).ok()?;
-        let Written { pseudo, implicit, .. } = &written[at];
+        let MirInst { pseudo, implicit, .. } = &written[at];
         let missing =
             complaint.split_once("missing implicit register operand '").map(|(_, rest)| rest.trim_end_matches('\''));
-        let mut knowledge = self.knowledge();
-        match (missing, knowledge.pseudos.entry(pseudo.clone()).or_insert(Some(Vec::new()))) {
+        let mut cache = self.cache();
+        match (missing, cache.pseudos.entry(pseudo.clone()).or_insert(Some(Vec::new()))) {
             (Some(operand), Some(needed)) if !implicit.iter().any(|given| given == operand) => {
                 needed.push(operand.to_owned());
                 needed.sort();
@@ -190,7 +190,7 @@ impl Compiler for Passes {
                     left_out.extend(blamed.iter().map(|&at| given.lines[at].inst));
                     continue;
                 }
-                Err(blamed) => (given.text(|_| None), Err(Mishap::Changed(blamed[0], String::new()))),
+                Err(blamed) => (given.text(|_| None), Err(NoOutput::Changed(blamed[0], String::new()))),
             };
             let left_out = program.lines.iter().filter(|line| is_out(&line.inst)).map(|line| line.inst.mnemonic());
             let input = Reproducer { extension: "mir", comment: "#", text };
@@ -220,19 +220,19 @@ fn key(target: &Target, text: &str) -> (String, String) {
     (format!("{target} {:?}", target.wave), text.to_owned())
 }
 
-impl Knowledge {
+impl ToolCache {
     /// `None` if llvm-mc has yet to be asked.
-    fn form(&self, target: &Target, specimen: &Specimen) -> Option<Option<&Form>> {
-        let general = self.forms.get(&key(target, &specimen.shape)).map(Some);
-        general.or_else(|| self.single_forms.get(&key(target, &specimen.text)).map(Option::as_ref))
+    fn form(&self, target: &Target, sample: &ParsedInst) -> Option<Option<&Form>> {
+        let general = self.forms.get(&key(target, &sample.shape)).map(Some);
+        general.or_else(|| self.single_forms.get(&key(target, &sample.text)).map(Option::as_ref))
     }
 
     /// An instruction as MIR. If it is a branch, it leads to `block`.
-    fn write(&self, target: &Target, inst: &Inst, specimen: &Specimen, block: Option<usize>) -> Option<Written> {
-        let form = self.form(target, specimen)??;
+    fn write(&self, target: &Target, inst: &Inst, sample: &ParsedInst, block: Option<usize>) -> Option<MirInst> {
+        let form = self.form(target, sample)??;
         let mut names = opcode::names(target, inst, &form.opcode).into_iter();
         let pseudo = names.find(|name| self.pseudos.get(name).is_none_or(Option::is_some))?;
-        let mut operands = block.map_or_else(|| form.operands(specimen), |block| vec![format!("%bb.{block}")]);
+        let mut operands = block.map_or_else(|| form.operands(sample), |block| vec![format!("%bb.{block}")]);
         opcode::adapt(target, inst, &mut operands);
         let mut implicit = opcode::implicit(inst);
         for needed in self.pseudos.get(&pseudo).into_iter().flatten().flatten() {
@@ -248,7 +248,7 @@ impl Knowledge {
         if !memory.is_empty() {
             _ = write!(text, " :: {}", memory.join(", "));
         }
-        Some(Written { pseudo, implicit, text })
+        Some(MirInst { pseudo, implicit, text })
     }
 }
 

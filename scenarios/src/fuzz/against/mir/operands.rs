@@ -14,8 +14,8 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// An instruction's text, taken apart.
-pub struct Specimen {
-    /// The operand as MIR spells it.
+pub struct ParsedInst {
+    /// The whole instruction, as assembly.
     pub text: String,
     /// The text, with a place-holder for each of `values`. Equal registers have the same one.
     pub shape: String,
@@ -25,8 +25,8 @@ pub struct Specimen {
     registers: Vec<String>,
 }
 
-impl Specimen {
-    pub fn new(text: String) -> Specimen {
+impl ParsedInst {
+    pub fn new(text: String) -> ParsedInst {
         let (mut values, mut registers) = (Vec::new(), Vec::new());
         let shape = TOKEN.replace_all(&text, |token: &regex_lite::Captures| {
             let part = |name| token.name(name).map(|found| found.as_str());
@@ -54,7 +54,7 @@ impl Specimen {
             let slot = slot.unwrap_or_else(|| (values.len(), values.push(value)).0);
             format!("{kind}#{slot}")
         });
-        Specimen { shape: shape.into_owned(), text, values, registers }
+        ParsedInst { shape: shape.into_owned(), text, values, registers }
     }
 }
 
@@ -67,7 +67,7 @@ fn register(file: &str, numbers: std::ops::RangeInclusive<u32>, half: Option<&st
 #[derive(Clone, Debug)]
 enum Operand {
     Fixed(String),
-    /// One of a specimen's values.
+    /// One of an instruction's values.
     Slot(usize),
 }
 
@@ -83,35 +83,35 @@ pub struct Form {
 
 impl Form {
     /// The explicit operands of an instruction of its shape.
-    pub fn operands(&self, specimen: &Specimen) -> Vec<String> {
+    pub fn operands(&self, sample: &ParsedInst) -> Vec<String> {
         let spelled = |operand: &Operand| match operand {
             Operand::Fixed(text) => text.clone(),
-            Operand::Slot(slot) => specimen.values[*slot].clone(),
+            Operand::Slot(slot) => sample.values[*slot].clone(),
         };
         self.operands.iter().map(spelled).collect()
     }
 }
 
-/// Reads what llvm-mc printed for one specimen a line. It has no form for those that it refused.
-pub fn forms(specimens: &[&Specimen], stdout: &str, stderr: &str) -> Vec<Option<Form>> {
+/// Reads what llvm-mc printed for one instruction a line. It has no form for those that it refused.
+pub fn forms(samples: &[&ParsedInst], stdout: &str, stderr: &str) -> Vec<Option<Form>> {
     let mut shown = stdout.split("<MCInst #").skip(1);
-    let form_at = |(line, specimen): (usize, &&Specimen)| {
+    let form_at = |(line, sample): (usize, &&ParsedInst)| {
         let place = format!("<stdin>:{line}:");
         let said = Vec::from_iter(stderr.lines().filter(|said| said.starts_with(&place)));
         let is_refused = said.iter().any(|said| said.contains(" error: "));
-        form(specimen, (!is_refused).then(|| shown.next())??, said.first()?)
+        form(sample, (!is_refused).then(|| shown.next())??, said.first()?)
     };
-    (1..).zip(specimens).map(form_at).collect()
+    (1..).zip(samples).map(form_at).collect()
 }
 
-fn form(specimen: &Specimen, shown: &str, parsed: &str) -> Option<Form> {
+fn form(sample: &ParsedInst, shown: &str, parsed: &str) -> Option<Form> {
     let opcode = shown.split([' ', '\n', '>']).nth(1)?.to_owned();
     let fields = shown.split("<MCOperand ").skip(1).map(|field| field.split('>').next()?.split_once(':'));
     let fields: Vec<(&str, &str)> = fields.collect::<Option<_>>()?;
     let spelled = |&(kind, value): &(&str, &str)| match kind {
         "Imm" => Some(value.to_owned()),
         "Reg" if ["", "0", "NoRegister"].contains(&value) => Some("$noreg".to_owned()),
-        "Reg" if value.starts_with(|first: char| first.is_ascii_digit()) => by_number(specimen, parsed, value),
+        "Reg" if value.starts_with(|first: char| first.is_ascii_digit()) => by_number(sample, parsed, value),
         "Reg" => Some(format!("${}", super::opcode::without_encoding(value).to_lowercase())),
         _ => None,
     };
@@ -121,18 +121,18 @@ fn form(specimen: &Specimen, shown: &str, parsed: &str) -> Option<Form> {
         let uses = spelled.iter().filter(|&other| other == value).count();
         if value.starts_with('$') { uses > 0 } else { uses == 1 }
     };
-    let is_general = specimen.values.iter().all(|value| is_clear(value) && count(&specimen.values, value) == 1);
+    let is_general = sample.values.iter().all(|value| is_clear(value) && count(&sample.values, value) == 1);
     let operand = |text: &String| {
-        specimen.values.iter().position(|value| value == text).map_or(Operand::Fixed(text.clone()), Operand::Slot)
+        sample.values.iter().position(|value| value == text).map_or(Operand::Fixed(text.clone()), Operand::Slot)
     };
     Some(Form { opcode, operands: spelled.iter().map(operand).collect(), is_general })
 }
 
 /// Older releases show a register by its number, and show the same numbers for the operands as they were parsed.
 /// Only a few registers, such as M0, get another number for each encoding.
-fn by_number(specimen: &Specimen, parsed: &str, number: &str) -> Option<String> {
+fn by_number(sample: &ParsedInst, parsed: &str, number: &str) -> Option<String> {
     let numbers = parsed.split("<register ").skip(1).map(|rest| rest.split(' ').next());
-    let known = numbers.zip(&specimen.registers).find(|(other, _)| *other == Some(number)).map(|(_, name)| name);
+    let known = numbers.zip(&sample.registers).find(|(other, _)| *other == Some(number)).map(|(_, name)| name);
     let is_renumbered = |name: &&String| ["$m0", "$sgpr_null", "$ttmp", "$flat"].iter().any(|it| name.starts_with(it));
-    known.or_else(|| specimen.registers.iter().find(is_renumbered)).cloned()
+    known.or_else(|| sample.registers.iter().find(is_renumbered)).cloned()
 }

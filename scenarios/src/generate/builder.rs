@@ -13,7 +13,7 @@ use std::sync::Arc;
 const TESTS: [&str; 6] = ["scc0", "scc1", "vccz", "vccnz", "execz", "execnz"];
 const DEEPEST: u32 = 3;
 
-pub(super) struct Making<'a> {
+pub(super) struct ProgramBuilder<'a> {
     generator: &'a Generator,
     form: Form,
     pub rng: &'a mut ChaCha8Rng,
@@ -33,8 +33,8 @@ struct Nesting {
     is_uniform: bool,
 }
 
-impl<'a> Making<'a> {
-    pub fn new(generator: &'a Generator, form: Form, rng: &'a mut ChaCha8Rng) -> Making<'a> {
+impl<'a> ProgramBuilder<'a> {
+    pub fn new(generator: &'a Generator, form: Form, rng: &'a mut ChaCha8Rng) -> ProgramBuilder<'a> {
         let suits = |template: &&Template| form == Form::Fragment || template.suits_kernels;
         let themes = Vec::from_iter(generator.themes.iter().filter(|(_, theme)| theme.iter().any(|it| suits(&it))));
         let mut templates = Vec::from_iter(&generator.always);
@@ -44,7 +44,7 @@ impl<'a> Making<'a> {
         let filler_share = [0.0, 0.1, 0.1, 0.4][rng.random_range(0..4)];
         let (has_calls, has_fences) = (rng.random_bool(0.2), generator.has_waits && rng.random_bool(0.15));
         let has_spills = generator.has_waits && form == Form::Kernel && rng.random_bool(0.15);
-        Making { generator, form, rng, templates, filler_share, has_calls, has_fences, has_spills }
+        ProgramBuilder { generator, form, rng, templates, filler_share, has_calls, has_fences, has_spills }
     }
 
     pub fn program(&mut self, size: usize) -> Program {
@@ -134,10 +134,10 @@ impl<'a> Making<'a> {
         while size > 0 {
             size -= 1;
             let test = self.pick(&TESTS);
-            let mut part = |making: &mut Self, most: usize, is_uniform| {
-                let taken = making.rng.random_range(0..=size.min(most));
+            let mut part = |builder: &mut Self, most: usize, is_uniform| {
+                let taken = builder.rng.random_range(0..=size.min(most));
                 size -= taken;
-                making.nodes(taken, Nesting { depth: depth + 1, is_uniform })
+                builder.nodes(taken, Nesting { depth: depth + 1, is_uniform })
             };
             nodes.push(match self.rng.random_range(0..100) {
                 0..3 if depth < DEEPEST => Node::If(test, part(self, 8, false), Vec::new()),
