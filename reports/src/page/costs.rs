@@ -98,7 +98,7 @@ pub(super) fn waits(kernel: &Kernel, listing: &Listing, all: &[Wait], plots: &mu
         ])
     };
     let columns = vec![
-        Column::Word("CodeOffset"),
+        Column::Word("Place"),
         Column::Word("Instruction"),
         Column::Number("Times"),
         Column::Number("Cycles each"),

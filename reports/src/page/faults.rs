@@ -125,7 +125,7 @@ fn witness(kernel: &Kernel, listing: &Listing, replay: &Replay) -> Table {
     if !hidden.is_empty() {
         rows.insert(hidden.start, Row::across("gap", Prose::new(count(hidden.len() as u64, "more instruction"))));
     }
-    let words = ["CodeOffset", "Counters"].map(Column::Word);
+    let words = ["Place", "Counters"].map(Column::Word);
     let columns = [&[Column::Number("Cycle")], &words[..], &["Instruction", "Role"].map(Column::Text)[..]].concat();
     Table { class: "witness", columns, rows }
 }
