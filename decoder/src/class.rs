@@ -320,7 +320,7 @@ bitflags::bitflags! {
     pub struct Traits: u64 {
         /// Reads memory (global, scratch, LDS or GDS). DS permutes and swizzles don't.
         const LOAD = 1;
-        /// Writes memory.
+        /// Writes memory (global, scratch, LDS or GDS).
         const STORE = 1 << 1;
         /// A read-modify-write; `LOAD` and `STORE` are set too. It has a `Dst` only if it returns.
         const ATOMIC = 1 << 2;
@@ -376,7 +376,7 @@ bitflags::bitflags! {
         const SPARSE = 1 << 37;
         /// DPP16 or DPP8.
         const DPP = 1 << 38;
-        /// SDWA.
+        /// In the SDWA encoding, which picks bytes or halves of its operands.
         const SDWA = 1 << 39;
         /// A VOPD pair. Its `Kind` is `Plain`.
         const DUAL = 1 << 40;

@@ -38,7 +38,7 @@ enum Form {
 /// Why a file, or a code object in it, can't be used.
 #[derive(Debug, thiserror::Error)]
 pub struct InputError {
-    /// The file.
+    /// The file as it was named; `-` is standard input.
     pub path: PathBuf,
     /// The place in the file; empty for the whole file.
     pub member: String,
@@ -163,7 +163,7 @@ impl Input {
         all.pop().ok_or_else(lack)?.read(options)
     }
 
-    /// The code.
+    /// Its code, divided into functions.
     pub fn module(&self) -> &Module {
         match &self.form {
             Form::Text(assembly) => &assembly.module,
@@ -187,7 +187,7 @@ impl Input {
         }
     }
 
-    /// Its disassembly.
+    /// Prepares its disassembly, which assembles back to the same code.
     pub fn listing(&self) -> Result<Listing<'_>, InputError> {
         let Some(bytes) = self.object_bytes() else { return Ok(Listing::of_module(self.module())) };
         let listing = CodeObject::parse(bytes).and_then(|object| Listing::of_object(&object, self.module()));

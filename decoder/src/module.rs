@@ -44,11 +44,11 @@ pub enum Abi {
 /// An executable section.
 #[derive(Clone, Debug)]
 pub struct Section {
-    /// Its name.
+    /// Its name in the file, such as `.text`.
     pub name: String,
     /// The address of its first byte.
     pub address: u64,
-    /// Its contents.
+    /// Its contents, with relocations applied.
     pub bytes: Vec<u8>,
 }
 

@@ -13,7 +13,7 @@ impl Reg {
     pub const VCC_HI: Reg = Reg(107);
     /// The first of 16 trap temporaries. Up to gfx8 the first four are TBA and TMA.
     pub const TTMP0: Reg = Reg(108);
-    /// M0.
+    /// M0, which holds LDS addresses, register indices and the data of messages.
     pub const M0: Reg = Reg(124);
     /// The low half of EXEC.
     pub const EXEC_LO: Reg = Reg(126);
@@ -78,7 +78,7 @@ impl Reg {
     }
 }
 
-/// Consecutive registers.
+/// Registers of one file that follow each other, such as `v[4:7]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Regs {
     /// The lowest register.
@@ -88,9 +88,9 @@ pub struct Regs {
 }
 
 impl Regs {
-    /// No register.
+    /// The empty range, which overlaps nothing.
     pub const NONE: Regs = Regs::new(Reg(0), 0);
-    /// Every register.
+    /// The registers of all files at once.
     pub const ALL: Regs = Regs::new(Reg(0), Reg::COUNT as u16);
     /// Where LLVM's calling convention passes the return address.
     pub const RETURN_ADDRESS: Regs = Regs::new(Reg::sgpr(30), 2);
@@ -98,7 +98,7 @@ impl Regs {
     pub const VCC: Regs = Regs::new(Reg::VCC_LO, 2);
     /// Both halves of EXEC.
     pub const EXEC: Regs = Regs::new(Reg::EXEC_LO, 2);
-    /// M0.
+    /// M0 alone, as a range.
     pub const M0: Regs = Regs::one(Reg::M0);
 
     /// `count` registers from `first` on.

@@ -131,7 +131,7 @@ pub enum Limit {
     VectorRegisters,
     /// The scalar registers.
     ScalarRegisters,
-    /// LDS.
+    /// The LDS of the compute unit holds no further workgroup.
     Lds,
     /// There is room for more waves, but not for a whole workgroup.
     WorkgroupSize,

@@ -31,7 +31,7 @@ pub enum Violation<'a> {
     },
     /// It meets an open hazard.
     Hazard {
-        /// The rule.
+        /// The row of the hazard tables that it breaks.
         rule: &'static Rule,
         /// Who holds that the hazard is open.
         sources: Sources,

@@ -22,7 +22,7 @@ pub struct AsmError {
 /// A line of a file, with a part of it marked.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Excerpt {
-    /// The file.
+    /// The file that holds the line, as it was named or included.
     pub path: PathBuf,
     /// The line's number, from 1.
     pub line: u32,

@@ -11,11 +11,11 @@ use crate::module::{FrameAction, FrameRequest};
 /// A `.frame_slot`.
 #[derive(Clone, Debug)]
 pub struct FrameSlot {
-    /// Its name.
+    /// The name by which `spill` and `restore` refer to it.
     pub name: String,
     /// Its size for each lane.
     pub bytes: u32,
-    /// The directive.
+    /// Where the directive stands in the text.
     pub location: Location,
     /// The line of the top file that it belongs to.
     pub line: u32,
@@ -26,7 +26,7 @@ pub struct FrameSlot {
 pub struct Stated {
     /// The directive or key, as it is written: `.amdhsa_next_free_vgpr`, `.vgpr_count`.
     pub name: String,
-    /// Its value.
+    /// The number, with any expression evaluated.
     pub value: u64,
     /// The text of the value, or the whole statement if macro arguments changed it.
     pub location: Location,

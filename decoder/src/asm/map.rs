@@ -19,7 +19,7 @@ impl FileId {
 /// A part of a line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Location {
-    /// The file.
+    /// The top file or the included one that holds the text.
     pub file: FileId,
     /// The line, from 1.
     pub line: u32,
@@ -39,7 +39,7 @@ impl Location {
 /// What a statement puts into a section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StatementKind {
-    /// One instruction.
+    /// The statement is one instruction.
     Instruction,
     /// Raw data, such as `.long` or `.fill`.
     Data,

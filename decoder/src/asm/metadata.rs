@@ -22,7 +22,7 @@ pub(super) struct Number {
     pub key: String,
     pub value: u64,
     pub line: usize,
-    /// In characters.
+    /// Where it stands on its line, counted in characters and not in bytes.
     pub columns: Range<usize>,
 }
 

@@ -80,7 +80,7 @@ pub struct Options {
 /// An assembled and linked file.
 #[derive(Clone, Debug)]
 pub struct Assembly {
-    /// The code.
+    /// The assembled code, laid out as if it were linked.
     pub module: Module,
     /// Where the code came from.
     pub map: SourceMap,

@@ -26,11 +26,11 @@ pub enum Field {
     MatrixAReuse,
     MatrixBReuse,
     IndexKey,
-    /// VINTERP.
+    /// The threshold on expcnt that a VINTERP waits for.
     WaitExp,
     /// LDSDIR: `wait_vdst`, `wait_va_vdst`.
     WaitVdst,
-    /// gfx12 LDSDIR.
+    /// Whether an LDSDIR of gfx12 may skip its wait for `vm_vsrc`.
     WaitVmVsrc,
     /// An attribute's number, with its channel in bits 7:6.
     Attr,

@@ -5,14 +5,14 @@ use crate::{Inst, Kind};
 /// The part of a hardware register that `s_getreg` or `s_setreg` names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HwReg {
-    /// The register.
+    /// The register's number, whose meaning depends on the chip.
     pub id: u8,
-    /// Its bits.
+    /// A mask of the bits that are read or written.
     pub bits: u32,
 }
 
 impl HwReg {
-    /// MODE.
+    /// The number of MODE, on every chip.
     pub const MODE: u8 = 1;
     /// TRAPSTS, up to gfx11.
     pub const TRAPSTS: u8 = 3;

@@ -60,7 +60,7 @@ impl fmt::Debug for Inst {
 /// What an operand of an instruction stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operand {
-    /// Registers.
+    /// One register, or several that follow each other.
     Regs(Regs),
     /// An inline constant, a literal or an immediate, extended to the operand's width.
     Const(u64),
@@ -94,7 +94,7 @@ pub struct ParseError {
 /// What the assembler knows of an expression.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value {
-    /// A constant.
+    /// A constant that is known as the line is read.
     Known(i64),
     /// A value that layout or linking decides. It is encoded as zero, in a literal or a branch offset.
     Later,
@@ -148,7 +148,7 @@ impl Inst {
         parse::instruction(target, text, expressions)
     }
 
-    /// The encoding.
+    /// The words of its encoding, with any literal last.
     #[inline]
     pub fn words(&self) -> &[u32] {
         &self.words[..self.len.into()]
@@ -184,7 +184,7 @@ impl Inst {
         self.kind
     }
 
-    /// Its properties.
+    /// The properties that its opcode and its modifiers give it.
     #[inline]
     pub fn traits(&self) -> Traits {
         self.traits

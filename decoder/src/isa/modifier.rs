@@ -8,7 +8,7 @@ use crate::{Generation, Traits};
 /// What follows a modifier's name.
 #[derive(Clone, Copy)]
 pub(super) enum Syntax {
-    /// Nothing.
+    /// The name stands alone, with no value.
     Flag,
     /// A number, left out if it is zero.
     Decimal,

@@ -68,7 +68,7 @@ pub(super) enum Special {
 
 #[derive(Default)]
 pub(super) struct Links {
-    /// By address.
+    /// The links of instructions, by the address of what each one fills in.
     pub in_code: HashMap<u64, Link>,
     pub in_data: std::collections::BTreeMap<u64, Special>,
     /// The entries of the global offset table, which the next link makes again.

@@ -19,7 +19,7 @@ const MAX_ADDRESS: u64 = 1 << 60;
 pub struct SectionInfo<'a> {
     /// Its index in [`CodeObject::sections`], as in the file.
     pub index: usize,
-    /// Its name.
+    /// Its name in the file, such as `.rodata`.
     pub name: Cow<'a, str>,
     /// Its address; zero if it is not loaded.
     pub address: u64,
@@ -59,17 +59,17 @@ pub struct Symbol<'a> {
 /// What a symbol names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SymbolKind {
-    /// A function.
+    /// The start of a function (`STT_FUNC`).
     Function,
     /// A kernel that starts with an `amd_kernel_code_t`, as in code object version 2.
     KernelHeader,
-    /// Data.
+    /// The start of data (`STT_OBJECT`).
     Object,
     /// A place with no type.
     Label,
     /// The start of a section.
     Section,
-    /// A number.
+    /// A plain number, which belongs to no section.
     Absolute,
     /// A variable that the linker places in LDS or `.bss`; its address is its alignment.
     Common,
@@ -101,9 +101,9 @@ pub enum Visibility {
 pub struct Note<'a> {
     /// Its name, such as `AMDGPU`.
     pub owner: &'a [u8],
-    /// Its type.
+    /// Its `n_type`, whose meaning depends on its owner.
     pub kind: u32,
-    /// Its contents.
+    /// Its contents, without the padding after them.
     pub bytes: &'a [u8],
 }
 
@@ -184,7 +184,7 @@ impl<'a> CodeObject<'a> {
         &self.sections
     }
 
-    /// Every note.
+    /// The notes of all sections, in the order of the file.
     pub fn notes(&self) -> Result<Vec<Note<'a>>, ObjectError> {
         notes(&self.section_table, self.data)
     }

@@ -21,7 +21,7 @@ pub enum ObjectError {
     /// A part of it lies past its end.
     #[error("truncated: {part} ends at byte {end}, but there are only {len} bytes")]
     Truncated {
-        /// The part.
+        /// The part of the file that is at fault, in words.
         part: String,
         /// Where the part ends.
         end: u64,
@@ -31,7 +31,7 @@ pub enum ObjectError {
     /// A part of it contradicts its format.
     #[error("{part} is malformed: {cause}")]
     Malformed {
-        /// The part.
+        /// The part of the file that is at fault, in words.
         part: String,
         /// What is wrong with it.
         cause: String,
@@ -51,7 +51,7 @@ pub enum ObjectError {
     /// A compressed bundle is past [`MAX_DECOMPRESSED_BYTES`].
     #[error("it would decompress to {0} bytes; the limit is {limit}", limit = MAX_DECOMPRESSED_BYTES)]
     TooLarge(u64),
-    /// Reading failed.
+    /// The file system could not give the bytes.
     #[error("{0}")]
     Io(#[from] std::io::Error),
 }

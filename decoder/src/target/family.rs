@@ -14,15 +14,15 @@ pub enum Family {
     Gfx8,
     /// gfx900, and the APUs of gfx9.
     Vega,
-    /// gfx906.
+    /// gfx906, as in MI50 and MI60.
     Vega20,
-    /// gfx908.
+    /// gfx908, as in MI100.
     Cdna1,
-    /// gfx90a.
+    /// gfx90a, as in MI210 and MI250.
     Cdna2,
-    /// gfx942.
+    /// gfx942, as in MI300 and MI325.
     Cdna3,
-    /// gfx950.
+    /// gfx950, as in MI350 and MI355.
     Cdna4,
     /// gfx10.1.
     Rdna1,

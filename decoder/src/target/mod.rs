@@ -16,7 +16,7 @@ pub enum Setting {
     Any,
     /// Off, or absent from the chip.
     Off,
-    /// On.
+    /// The code may count on its being on.
     On,
 }
 
@@ -25,14 +25,14 @@ pub enum Setting {
 pub enum WaveSize {
     /// 32 lanes: RDNA only.
     Wave32,
-    /// 64 lanes.
+    /// 64 lanes, the only size before RDNA.
     Wave64,
 }
 
 /// A processor with the modes that change what code means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
-    /// The chip.
+    /// The chip, or the generic target that stands for several.
     pub processor: &'static Processor,
     /// Whether memory instructions may be replayed after a page fault.
     pub xnack: Setting,

@@ -78,7 +78,7 @@ enum Bits {
 pub struct Hierarchy {
     /// Whether a cache stands between the vector caches and L2. On gfx12 there is only a buffer.
     pub has_gl1: bool,
-    /// Its L2.
+    /// Who shares an L2, and how it agrees with the others.
     pub l2: L2,
     /// The order in its vector caches.
     pub order: SharedOrder,

@@ -25,7 +25,7 @@ pub enum Action {
 /// A hierarchy with the settings that change what the bits mean.
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
-    /// The caches.
+    /// The caches of the target's family.
     pub hierarchy: Hierarchy,
     /// Whether the waves of a workgroup may have different vector caches: in tgsplit or WGP mode.
     pub splits_workgroups: bool,

@@ -24,7 +24,7 @@ pub enum Port {
 pub enum Form {
     /// A VALU, with what it asks of the pipelines.
     Valu(Work),
-    /// An SALU.
+    /// An instruction of the scalar ALU.
     Salu,
     /// Any other that a unit executes.
     Sent,

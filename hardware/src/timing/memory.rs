@@ -10,11 +10,11 @@ pub enum Level {
     First,
     /// The cache of a shader array, which only RDNA has.
     Second,
-    /// L2.
+    /// The L2 cache, which the compute units of a die share.
     L2,
     /// The Infinity Cache.
     Mall,
-    /// DRAM.
+    /// The device's memory, after a miss in every cache.
     Dram,
 }
 

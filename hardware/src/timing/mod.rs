@@ -101,9 +101,9 @@ struct Spread {
 /// A pipeline that takes one instruction at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pipeline {
-    /// Transcendentals.
+    /// The unit for exp, log, rcp, sqrt and their like.
     Trans,
-    /// f64 arithmetic.
+    /// The unit for f64 arithmetic.
     Double,
     /// MFMA and WMMA.
     Matrix,

@@ -167,17 +167,17 @@ bitflags::bitflags! {
     /// What an operand may be, by the letters of the tables, and the source modifiers that it may have.
     #[derive(Clone, Copy, Debug)]
     pub(super) struct Takes: u16 {
-        /// VGPRs.
+        /// The operand may be a VGPR.
         const V = 1;
         /// Half of a VGPR.
         const H = 1 << 1;
-        /// AGPRs.
+        /// It may be an AGPR.
         const A = 1 << 2;
-        /// Scalar registers.
+        /// It may be a scalar register.
         const S = 1 << 3;
         /// An inline constant.
         const I = 1 << 4;
-        /// A literal.
+        /// It may be a literal.
         const K = 1 << 5;
         const NEG = 1 << 6;
         const ABS = 1 << 7;
