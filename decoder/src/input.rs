@@ -143,6 +143,9 @@ impl InputError {
 
 impl Input {
     /// Reads a file that has one module for `options.target`.
+    ///
+    /// # Errors
+    /// If the file can't be read or is damaged, or has no such module or several.
     pub fn read(path: &Path, options: &asm::Options) -> Result<Input, InputError> {
         let (mut all, mut skipped) = (Vec::new(), None);
         for found in Inputs::open(path, options.target) {
@@ -188,6 +191,9 @@ impl Input {
     }
 
     /// Prepares its disassembly, which assembles back to the same code.
+    ///
+    /// # Errors
+    /// If the tables of its code object are damaged.
     pub fn listing(&self) -> Result<Listing<'_>, InputError> {
         let Some(bytes) = self.object_bytes() else { return Ok(Listing::of_module(self.module())) };
         let listing = CodeObject::parse(bytes).and_then(|object| Listing::of_object(&object, self.module()));
@@ -220,6 +226,9 @@ impl Input {
 
     /// Refuses what assembles, but must not pass as clean: text with no code, or with a mistyped register.
     /// Also refuses a function that is too large to analyse.
+    ///
+    /// # Errors
+    /// If it is such text.
     pub fn for_analysis(self) -> Result<Input, InputError> {
         if self.module().functions.is_empty() {
             return Err(InputError::new(&self.path, Cause::NoCode(None)));
@@ -271,6 +280,9 @@ impl Unread {
     }
 
     /// Assembles or parses it. For a code object too, `options` give the features and wave size that it leaves open.
+    ///
+    /// # Errors
+    /// If it can't be read, doesn't assemble or is damaged.
     pub fn read(self, options: &asm::Options) -> Result<Input, InputError> {
         let Unread { path, contents } = self;
         let (member, form) = match contents {

@@ -206,6 +206,9 @@ pub(super) fn build(target: &Target, given: &[(&str, u64)]) -> Result<Descriptor
 
 impl Descriptor {
     /// The descriptor that `.amdhsa_*` directives give. Their names lack that prefix.
+    ///
+    /// # Errors
+    /// If the target lacks a directive, a value is out of range, or a required one is missing.
     pub fn from_directives(target: &Target, directives: &[(&str, u64)]) -> Result<Descriptor, Cause> {
         for &(name, value) in directives {
             Directive::named(&format!(".amdhsa_{name}"), target)?.check(value as i64)?;

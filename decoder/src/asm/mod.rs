@@ -92,6 +92,9 @@ pub struct Assembly {
 
 impl Assembly {
     /// A shared code object that the runtime can load. Its addresses are those of [`Assembly::module`].
+    ///
+    /// # Errors
+    /// If the code refers to an undefined symbol by its distance, or the text asks for a version that can't be written.
     pub fn to_code_object(&self) -> Result<Vec<u8>, LinkError> {
         self.image.write()
     }
@@ -112,6 +115,9 @@ impl Assembly {
 }
 
 /// Assembles `source` and the files that it includes.
+///
+/// # Errors
+/// At the first line that can't be assembled, or past one of the assembler's limits.
 pub fn assemble(source: &SourceFile, options: &Options) -> Result<Assembly, AsmError> {
     let mut assembly = assemble_once(source, options)?;
     if options.wave64 && assembly.module.target.with_wave(WaveSize::Wave32).is_ok() {

@@ -109,6 +109,9 @@ impl SourceFile {
 
     /// The file's bytes after `edits`, in its own encoding. All that they don't touch stays byte for byte.
     /// They refer to the unedited text, and insertions at one place keep their order.
+    ///
+    /// # Errors
+    /// If two edits overlap, or one lies outside the file.
     pub fn edited(&self, edits: &[Edit]) -> Result<Vec<u8>, EditError> {
         let mut splices = edits.iter().map(|edit| self.splice(edit)).collect::<Result<Vec<_>, _>>()?;
         splices.sort_by_key(|splice| (splice.range.start, splice.line, splice.rank));

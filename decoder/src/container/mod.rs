@@ -80,6 +80,9 @@ impl Found {
     }
 
     /// Its bytes, for [`crate::object::CodeObject::parse`]. Any thread may read them, at any time.
+    ///
+    /// # Errors
+    /// If the file can't be read any more.
     pub fn read(&self) -> io::Result<Vec<u8>> {
         self.window.head(u64::MAX)
     }
@@ -115,6 +118,9 @@ pub struct CodeObjects {
 
 impl CodeObjects {
     /// Searches a [`std::fs::File`], or bytes in an [`io::Cursor`].
+    ///
+    /// # Errors
+    /// If the length of the file can't be learnt.
     pub fn new(file: impl Read + Seek + Send + 'static) -> io::Result<CodeObjects> {
         let whole = Pending { place: String::new(), window: Window::new(file)?, depth: 0, bundle: None };
         Ok(CodeObjects { pending: vec![whole], nothing: Some(ObjectError::NoCodeObject) })

@@ -129,17 +129,26 @@ pub enum Place {
 
 impl Inst {
     /// Decodes the instruction at the start of `bytes`.
+    ///
+    /// # Errors
+    /// If the bytes end too soon, or are no instruction of the target.
     #[inline]
     pub fn decode(target: &Target, bytes: &[u8]) -> Result<Inst, DecodeError> {
         Inst::from_bytes(Chip::new(target), bytes)
     }
 
     /// Parses one instruction whose expressions are all plain numbers.
+    ///
+    /// # Errors
+    /// If the text is no instruction of the target. The error points to the part at fault.
     pub fn parse(target: &Target, text: &str) -> Result<Inst, ParseError> {
         Inst::parse_with(target, text, &mut parse::Numbers).map(|(inst, _)| inst)
     }
 
     /// Parses one instruction, with no label or comment.
+    ///
+    /// # Errors
+    /// As [`Inst::parse`], and if `expressions` refuses one.
     pub fn parse_with(
         target: &Target,
         text: &str,

@@ -35,6 +35,9 @@ pub struct Listing<'a> {
 
 impl<'a> Listing<'a> {
     /// All of a code object. `module` is its [`CodeObject::module`].
+    ///
+    /// # Errors
+    /// If its symbols, relocations or notes are damaged.
     pub fn of_object(object: &CodeObject<'a>, module: &'a Module) -> Result<Listing<'a>, ObjectError> {
         Ok(Listing::new(module, Contents::of_object(object, module)?))
     }
@@ -51,6 +54,9 @@ impl<'a> Listing<'a> {
     }
 
     /// Writes the whole text. It does its own buffering.
+    ///
+    /// # Errors
+    /// If the writer fails.
     pub fn write(&self, sink: &mut dyn io::Write) -> io::Result<()> {
         let mut out = Output::new(sink);
         self.header(&mut out);
@@ -68,6 +74,9 @@ impl<'a> Listing<'a> {
     }
 
     /// Writes the code of one of [`Module::functions`], for reading: what it refers to is left out.
+    ///
+    /// # Errors
+    /// If the writer fails.
     pub fn write_function(&self, index: usize, sink: &mut dyn io::Write) -> io::Result<()> {
         let mut out = Output::new(sink);
         let range = self.module.functions[index].range.clone();

@@ -185,17 +185,26 @@ impl<'a> CodeObject<'a> {
     }
 
     /// The notes of all sections, in the order of the file.
+    ///
+    /// # Errors
+    /// If a section of notes is damaged.
     pub fn notes(&self) -> Result<Vec<Note<'a>>, ObjectError> {
         notes(&self.section_table, self.data)
     }
 
     /// The MessagePack metadata of HSA or PAL.
+    ///
+    /// # Errors
+    /// If a section of notes is damaged.
     pub fn metadata(&self) -> Result<Option<&'a [u8]>, ObjectError> {
         let is_metadata = |note: &Note<'_>| note.owner == b"AMDGPU" && note.kind == NT_AMDGPU_METADATA;
         Ok(self.notes()?.into_iter().find(is_metadata).map(|note| note.bytes))
     }
 
     /// The symbols of `.symtab`, or of `.dynsym` in a stripped file, without those of files and sections.
+    ///
+    /// # Errors
+    /// If the symbol table or its strings are damaged.
     pub fn symbols(&self) -> Result<Vec<Symbol<'a>>, ObjectError> {
         let mut budget = Budget::of(self.data);
         let mut symbols = Vec::with_capacity(self.symbol_table.len());

@@ -26,6 +26,9 @@ pub struct Lines(addr2line::Context<EndianArcSlice<LittleEndian>>);
 
 impl CodeObject<'_> {
     /// Its line tables, if it has any. Compressed debug sections count as none.
+    ///
+    /// # Errors
+    /// If the debug sections or their relocations are damaged.
     pub fn lines(&self) -> Result<Option<Lines>, ObjectError> {
         let named = |name: &str| {
             let mut both = self.sections.iter().zip(self.section_table.iter());

@@ -41,6 +41,9 @@ pub struct CodeObject<'a> {
 
 impl<'a> CodeObject<'a> {
     /// Reads the header and the section table.
+    ///
+    /// # Errors
+    /// If the bytes are no code object for a known processor, or these tables are damaged.
     pub fn parse(data: &'a [u8]) -> Result<CodeObject<'a>, ObjectError> {
         let header = header::parse(data)?;
         let table_bytes = u64::from(header.e_shnum(LE)) * u64::from(header.e_shentsize(LE));
@@ -75,11 +78,17 @@ impl<'a> CodeObject<'a> {
     }
 
     /// The code and its functions.
+    ///
+    /// # Errors
+    /// If its symbols, relocations or descriptors are damaged.
     pub fn module(&self) -> Result<Module, ObjectError> {
         self.module_with_wave(None)
     }
 
     /// As [`CodeObject::module`], with the wave size of those functions for which the file states none.
+    ///
+    /// # Errors
+    /// If its symbols, relocations or descriptors are damaged.
     pub fn module_with_wave(&self, wave: Option<WaveSize>) -> Result<Module, ObjectError> {
         let symbols = self.symbols()?;
         let relocations = self.relocations()?;

@@ -111,11 +111,17 @@ impl Relocation<'_> {
 impl<'a> CodeObject<'a> {
     /// The relocations of code and data that are still to be applied, by section and address:
     /// all of a `.o` file, and the loader's in a linked one.
+    ///
+    /// # Errors
+    /// If a table of relocations or the symbol table is damaged.
     pub fn relocations(&self) -> Result<Vec<Relocation<'a>>, ObjectError> {
         self.relocations_of(|section| section.is_code || section.is_data)
     }
 
     /// The contents of a section, with those of `relocations` applied that have a value.
+    ///
+    /// # Errors
+    /// If a relocation can't be applied.
     pub fn relocated(&self, section: usize, relocations: &[Relocation<'_>]) -> Result<Cow<'a, [u8]>, ObjectError> {
         let info = self.sections.get(section).ok_or_else(|| error::malformed(PART, "its section does not exist"))?;
         let mut bytes = Cow::Borrowed(info.bytes);

@@ -76,6 +76,9 @@ impl Target {
     }
 
     /// The same target with another wave size.
+    ///
+    /// # Errors
+    /// If the chip has no waves of that size.
     pub fn with_wave(self, wave: WaveSize) -> Result<Target, TargetError> {
         match wave {
             WaveSize::Wave32 if !self.has(Feature::Wave32) => {
