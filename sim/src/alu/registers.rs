@@ -81,6 +81,13 @@ impl Registers {
         }
     }
 
+    /// Becomes a copy of `other`, which has the same allocation. Unlike a clone, this takes no new memory.
+    pub(crate) fn copy_from(&mut self, other: &Registers) {
+        let mut rows = std::mem::take(&mut self.rows);
+        rows.copy_from_slice(&other.rows);
+        *self = Registers { rows, ..*other };
+    }
+
     /// Sets every scalar and vector register to zero, for the next wave. MODE and the apertures stay.
     pub fn clear(&mut self) {
         self.scalars.fill(0);

@@ -285,7 +285,7 @@ impl<'a> LaunchSetup<'a> {
 
     /// Writes the registers that a wave starts with. Its scratch is at `scratch`.
     fn start_registers(&self, registers: &mut Registers, id: WaveId, scratch: u64) {
-        registers.clone_from(&self.registers);
+        registers.copy_from(&self.registers);
         self.set_work_items(registers, id);
         let ([x, y, z], wave) = (id.workgroup, u32::from(id.wave));
         if self.target.has(Feature::ArchitectedIds) {

@@ -127,27 +127,24 @@ impl<O: Observer> Executor<'_, '_, O> {
 
     #[inline(always)]
     fn step(&mut self, decoded: &Decoded) -> Result<(), Pause> {
-        if let Action::Alu(op) = &decoded.action {
-            self.observer.before(&mut self.cx, decoded);
-            op.execute(&mut self.cx.wave.registers);
-            self.observer.after(&mut self.cx);
-            return Ok(());
-        }
-        if let (Some(outside_lds), Action::Vector(op)) = (&self.cx.code.outside_lds, &decoded.action)
-            && !op.reaches_lds(&self.cx.wave.registers)
-        {
-            self.cx.counters = outside_lds;
+        let code = self.cx.code;
+        if let Some(outside_lds) = &code.outside_lds {
+            let misses_lds = matches!(&decoded.action, Action::Vector(op) if !op.reaches_lds(&self.cx.wave.registers));
+            self.cx.counters = if misses_lds { outside_lds } else { code.facts.program().counters };
         }
         self.observer.before(&mut self.cx, decoded);
         let result = self.execute(decoded);
         self.observer.after(&mut self.cx);
-        self.cx.counters = self.cx.code.facts.program().counters;
         result
     }
 
     #[inline(always)]
     fn execute(&mut self, decoded: &Decoded) -> Result<(), Pause> {
         let cx = &mut self.cx;
+        if let Action::Alu(op) = &decoded.action {
+            op.execute(&mut cx.wave.registers);
+            return Ok(());
+        }
         if !matches!(decoded.action, Action::Wait(_)) {
             cx.slots = cx.counters.slots(cx.index);
             cx.slots.iter().for_each(|slot| cx.wave.progress.enter(slot.queue));

@@ -225,9 +225,13 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
     /// The wave of a workgroup that can execute first, and when.
     fn earliest(&self, workgroup: WorkgroupSlot) -> (u64, WaveSlot) {
         let slots = self.residency.waves_of(workgroup);
-        let earliest = self.ready_at[slots.clone()].iter().copied().zip(slots).min();
-        let (cycle, slot) = earliest.expect("a workgroup has a wave");
-        (cycle, WaveSlot(slot as u32))
+        let (mut earliest, mut chosen) = (NEVER, slots.start);
+        for slot in slots {
+            if self.ready_at[slot] < earliest {
+                (earliest, chosen) = (self.ready_at[slot], slot);
+            }
+        }
+        (earliest, WaveSlot(chosen as u32))
     }
 
     fn lead(&mut self, longest: u32) -> u64 {

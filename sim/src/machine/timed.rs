@@ -13,7 +13,7 @@ use crate::execute::writeback::{Block, Writeback};
 use crate::execute::{Context, NewWorkgroup, Observer, WaveSlot, WaveState};
 use crate::program::Program;
 use crate::schedule::Seeded;
-use crate::wave::{Breach, Issued, Sighting, Violation, Wave};
+use crate::wave::{Breach, Sighting, Violation, Wave};
 use analysis::flow::{Exit, Step};
 use hardware::counters::{Queue, Slot};
 use hardware::hazards::{Exposure, Sources};
@@ -133,22 +133,6 @@ impl<'r> TimedWaves<'r> {
     }
 }
 
-/// Issues an instruction that may do more than take time.
-#[inline(never)]
-fn issue(
-    wave: &mut Wave,
-    program: &Program,
-    cx: &Context,
-    decoded: &Decoded,
-    stream: &mut Seeded,
-    violations: &mut Vec<Violation>,
-) -> Issued {
-    let program = program.with_counters(cx.counters);
-    let exit = if decoded.ends_wave() { Exit::End } else { Exit::Local };
-    let op = program.as_written(Step { index: cx.index, inst: cx.inst(), exit });
-    wave.issue(program, op, stream, &mut |violation| violations.push(violation))
-}
-
 impl Observer for TimedWaves<'_> {
     fn workgroup_starts(&mut self, workgroup: &NewWorkgroup) {
         let stream = &mut self.streams[workgroup.slot];
@@ -164,13 +148,16 @@ impl Observer for TimedWaves<'_> {
     #[inline(always)]
     fn before(&mut self, cx: &mut Context, decoded: &Decoded) {
         let (slot, index) = (&mut self.slots[cx.wave.slot], cx.index);
-        let plain = self.program.plain[index as usize].as_ref();
-        let issued = match plain.and_then(|plain| slot.wave.issue_plain(index, plain)) {
-            Some(issued) => issued,
-            None => {
-                let stream = &mut self.streams[cx.wave.workgroup_slot];
-                issue(&mut slot.wave, &self.program, cx, decoded, stream, &mut self.violations)
-            }
+        let issued = if let Some(plain) = &self.program.plain[index as usize]
+            && let Some(issued) = slot.wave.issue_plain(index, plain)
+        {
+            issued
+        } else {
+            let program = self.program.with_counters(cx.counters);
+            let exit = if decoded.ends_wave() { Exit::End } else { Exit::Local };
+            let op = program.as_written(Step { index, inst: cx.inst(), exit });
+            let stream = &mut self.streams[cx.wave.workgroup_slot];
+            slot.wave.issue(program, op, stream, &mut |violation| self.violations.push(violation))
         };
         self.log.cycle.set(slot.origin + issued.cycle);
         let [vector, matrix] = self.occupation[index as usize];
@@ -243,7 +230,10 @@ impl Clock for TimedWaves<'_> {
     /// idle time is lost only once every wave is past it.
     fn end_slice(&mut self, wave: &WaveState, settled: u64) {
         let units = &mut self.busy_until[(wave.hw_id.compute_unit * SIMDS + wave.hw_id.simd) as usize];
-        for (busy, occupied) in units.iter_mut().zip(self.occupied).filter(|&(_, occupied)| occupied > 0) {
+        for (busy, &occupied) in units.iter_mut().zip(&self.occupied) {
+            if occupied == 0 {
+                continue;
+            }
             let is_contended = *busy > settled;
             *busy = settled.max(*busy) + occupied;
             if is_contended {

@@ -220,7 +220,7 @@ impl Wave {
     }
 
     /// Executes one instruction.
-    #[inline]
+    #[inline(always)]
     pub fn issue(
         &mut self,
         program: Program,

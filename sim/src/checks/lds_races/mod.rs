@@ -1,4 +1,4 @@
-//! Tells the [shadow](shadow) of LDS when a wave's waits have shown its accesses complete, and reports the races that it
+//! Tells the [`shadow`] of LDS when a wave's waits have shown its accesses complete, and reports the races that it
 //! finds.
 
 mod shadow;

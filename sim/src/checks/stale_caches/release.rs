@@ -3,12 +3,13 @@
 //! A store takes as long as it may: it is complete when a wait of its wave shows that, or the wave ends. Where each die
 //! has an L2, it then stays there until a write-back is complete in the same sense. So no timing hides a missing step.
 
-use super::{DIES, Footprint, LINE_BYTES, StaleCaches, blocks};
+use super::{DIES, Footprint, LINE_BYTES, StaleCaches};
 use crate::caches::{Action, Level, SharedOrder};
-use crate::execute::memory::{BufferAccess, Region};
+use crate::execute::memory::{BufferAccess, lanes_of};
 use crate::execute::{Context, WaveId};
 use decoder::Unit;
 use hardware::counters::{Queue, Slot};
+use std::ops::Range;
 
 /// With more lines or writes than this, the writes so far are forgotten.
 const MOST_WRITES: usize = 1 << 20;
@@ -76,19 +77,26 @@ impl Journal {
     }
 
     /// Keeps the words of the region `number` that the latest write is about to change.
-    fn keep(&mut self, number: usize, region: &Region, footprint: Footprint) {
+    fn keep(&mut self, number: usize, memory: &[u8], footprint: Footprint) {
         self.places.resize(self.places.len().max(number + 1), Vec::new());
         let places = &mut self.places[number];
         if places.is_empty() {
-            *places = vec![0; region.bytes.len().div_ceil(LINE_BYTES)];
+            *places = vec![0; memory.len().div_ceil(LINE_BYTES)];
         }
-        for (_, word) in blocks(footprint, 4) {
-            let place = &mut places[word / LINE_WORDS];
-            if *place == 0 {
-                self.lines.push(Default::default());
-                *place = self.lines.len() as u32;
+        let write = self.writes.len() as u32;
+        for bytes in contiguous_spans(footprint) {
+            let words = bytes.start / 4..bytes.end.div_ceil(4);
+            let lines = words.start / LINE_WORDS..words.end.div_ceil(LINE_WORDS);
+            for (line, place) in lines.clone().zip(&mut places[lines]) {
+                if *place == 0 {
+                    self.lines.push(Default::default());
+                    *place = self.lines.len() as u32;
+                }
+                let (kept, first) = (&mut self.lines[*place as usize - 1], line * LINE_WORDS);
+                for word in words.start.max(first)..words.end.min(first + LINE_WORDS) {
+                    kept[word % LINE_WORDS] = (write, word_of(memory, word));
+                }
             }
-            self.lines[*place as usize - 1][word % LINE_WORDS] = (self.writes.len() as u32, word_of(region, word));
         }
     }
 
@@ -143,10 +151,22 @@ pub(super) enum Job {
     Flag(u64),
 }
 
+/// The bytes that an access covers, with those of neighbouring lanes joined where they meet.
+fn contiguous_spans(footprint: Footprint) -> impl Iterator<Item = Range<usize>> {
+    let mut spans = lanes_of(footprint.lanes).map(move |lane| footprint.span(lane)).peekable();
+    std::iter::from_fn(move || {
+        let mut joined = spans.next()?;
+        while let Some(next) = spans.next_if(|next| (joined.start..=joined.end).contains(&next.start)) {
+            joined.end = joined.end.max(next.end);
+        }
+        Some(joined)
+    })
+}
+
 /// A buffer may end inside its last word.
-#[inline]
-pub(super) fn word_of(region: &Region, word: usize) -> u32 {
-    let rest = &region.bytes[4 * word..];
+#[inline(always)]
+pub(super) fn word_of(memory: &[u8], word: usize) -> u32 {
+    let rest = &memory[4 * word..];
     let partial = || rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
     rest.first_chunk().map_or_else(partial, |&bytes| u32::from_le_bytes(bytes))
 }
@@ -225,7 +245,7 @@ impl StaleCaches<'_> {
             missed: NEVER,
             known_to: [0, 1 << (unit % 64)],
         });
-        self.journal.keep(region, &cx.memory.regions[region], footprint);
+        self.journal.keep(region, &cx.memory.regions[region].bytes, footprint);
         if !is_instant {
             self.start(cx, Job::Store(number));
         }

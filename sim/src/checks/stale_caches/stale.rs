@@ -124,7 +124,7 @@ impl StaleCaches<'_> {
                 }
                 continue;
             };
-            let (span, right, mut differs) = (footprint.span(lane), word_of(region, word), false);
+            let (span, right, mut differs) = (footprint.span(lane), word_of(&region.bytes, word), false);
             for at in span.start.max(4 * word)..span.end.min(4 * word + 4) {
                 let (place, change) = (at - span.start, (old ^ right) >> (8 * (at % 4)) & 0xff);
                 *values.word_mut(lane, place / 4) ^= change << (8 * (place % 4));
