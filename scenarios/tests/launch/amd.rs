@@ -143,7 +143,9 @@ type Reference = fn(&Path, &Target) -> Plan;
 fn check(code: &Path, reference: Reference) -> Vec<String> {
     let input = decoder::input::Input::read(code, &Default::default()).unwrap();
     let plan = reference(code, &input.module().functions[0].target);
-    complaints(&plan, &run(&plan, 3))
+    let mut findings = run(&plan, 3);
+    crate::portable::set_aside_disputed_hazards(&plan, &mut findings);
+    complaints(&plan, &findings)
 }
 
 #[test]

@@ -4,6 +4,7 @@ use crate::common::{TARGETS, compile};
 use crate::opencl::OpenCl;
 use crate::{assert_none, complaints, is_thorough, plan, run};
 use scenarios::launch::{Findings, Plan, Tolerance, Value};
+use sim::run::{Fault, FaultKind};
 use std::path::{Path, PathBuf};
 
 const LEVELS: [&str; 3] = ["-O2", "-O0", "-Os"];
@@ -46,12 +47,21 @@ pub const KERNELS: [(&str, &str, &str, &str, &str); 18] = [
 /// The build in which clang 22 breaks a rule that `verify` holds to be an error. Its results are right all the same.
 const FAULTY: (&str, &str, &str) = ("message", "gfx1200", "-O2");
 
-/// Takes the faults of `rule` out of `findings`. There must be some, and the verifier must find each of them too.
-fn set_aside(rule: &str, plan: &Plan, findings: &mut Findings) {
-    let report = sim::verify::verify(plan.input.module(), plan.function, &Default::default());
-    let mut known = findings.faults.extract_if(.., |seen| seen.first.rule.name == rule).peekable();
-    assert!(known.peek().is_some(), "{} no longer breaks {rule}", plan.input);
-    assert!(known.all(|seen| report.faults.iter().any(|fault| fault.dependence.consumer == seen.first.consumer)));
+/// Takes the faults that `is_known` picks out of `findings`, and counts them. The verifier must find each of them too.
+fn set_aside(plan: &Plan, findings: &mut Findings, is_known: impl Fn(&Fault) -> bool) -> usize {
+    let known = Vec::from_iter(findings.faults.extract_if(.., |seen| is_known(&seen.first)));
+    let module = plan.input.module();
+    for Fault { consumer, rule, .. } in known.iter().map(|seen| &seen.first) {
+        let report = sim::verify::verify(module, module.function_at(*consumer).unwrap(), &Default::default());
+        let is_found = report.faults.iter().any(|fault| fault.dependence.consumer == *consumer);
+        assert!(is_found, "{}: only a run finds {} at {consumer:#x}", plan.input, rule.name);
+    }
+    known.len()
+}
+
+/// LLVM's code breaks some hazard rules that other sources hold and LLVM doesn't. Those are warnings.
+pub fn set_aside_disputed_hazards(plan: &Plan, findings: &mut Findings) {
+    set_aside(plan, findings, |fault| fault.kind == FaultKind::Hazard && !fault.is_error());
 }
 
 /// An item of `args`, from `zeros COUNT TYPE`, `random COUNT TYPE`, that with bounds, or its own text.
@@ -102,8 +112,10 @@ fn portable_kernels_equal_pocl() {
                 assert!(changes, "{kernel} does nothing on PoCL");
                 let mut findings = run(&plan, if is_thorough() { 3 } else { 1 });
                 if (kernel, target, level) == FAULTY {
-                    set_aside("sgpr-read", &plan, &mut findings);
+                    let count = set_aside(&plan, &mut findings, |fault| fault.rule.name == "sgpr-read");
+                    assert!(count > 0, "{} should break sgpr-read", plan.input);
                 }
+                set_aside_disputed_hazards(&plan, &mut findings);
                 all.extend(complaints(&plan, &findings));
                 launches += 1;
             }
