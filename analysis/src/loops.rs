@@ -4,20 +4,21 @@
 //! target is a loop's header. An irreducible loop has further entries, and the first of them all is its header.
 //!
 //! ```
-//! use analysis::{flow::Graph, loops};
+//! use analysis::flow::{BlockIndex, Graph};
+//! use analysis::loops;
 //! use decoder::asm::{Options, SourceFile, assemble};
 //!
 //! let text = "s_mov_b32 s0, 8\n again: s_sub_u32 s0, s0, 1\n s_cbranch_scc0 again\n s_endpgm";
 //! let options = Options { target: Some("gfx950".parse()?), ..Options::default() };
 //! let graph = Graph::build(&assemble(&SourceFile::new("k.s", text.into()), &options)?.module, 0);
 //!
-//! assert_eq!(loops::find(&graph.blocks)[0].blocks, [1]);
+//! assert_eq!(loops::find(&graph.blocks)[0].blocks, [BlockIndex::new(1)]);
 //! let written = &loops::as_written(&graph)[0];
 //! assert_eq!((&written.body[0], written.entry_edges[0]), (&(1..3), (0, 1)));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-use crate::flow::{self, Block, Exit, Graph};
+use crate::flow::{self, Block, BlockIndex, Exit, Graph};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -27,8 +28,8 @@ const MOST_MEMBERS: usize = 1 << 22;
 /// A header, with the blocks that it leads to and that lead back to it.
 #[derive(Clone, Debug)]
 pub struct Loop {
-    /// The numbers of its blocks, sorted. The first is the header.
-    pub blocks: Vec<u32>,
+    /// Its blocks, sorted. The first is the header.
+    pub blocks: Vec<BlockIndex>,
     /// How many loops are around it.
     pub depth: u32,
 }
@@ -44,10 +45,10 @@ pub struct WrittenLoop {
     pub depth: u32,
 }
 
-fn predecessors(blocks: &[Block]) -> Vec<Vec<u32>> {
+fn predecessors(blocks: &[Block]) -> Vec<Vec<BlockIndex>> {
     let mut before = vec![Vec::new(); blocks.len()];
-    for (number, block) in (0..).zip(blocks) {
-        block.next.iter().for_each(|&next| before[next as usize].push(number));
+    for (number, block) in BlockIndex::enumerate(blocks) {
+        block.next.iter().for_each(|&next| before[next].push(number));
     }
     before
 }
@@ -59,17 +60,17 @@ pub fn find(blocks: &[Block]) -> Vec<Loop> {
     let mut depths = vec![0; blocks.len()];
     // For each block, the header of the last loop that took it in.
     let mut innermost = vec![None; blocks.len()];
-    for (header, sources) in (0..).zip(&before) {
-        let mut open: Vec<u32> = sources.iter().copied().filter(|&source| source >= header).collect();
+    for (header, sources) in BlockIndex::enumerate(&before) {
+        let mut open: Vec<BlockIndex> = sources.iter().copied().filter(|&source| source >= header).collect();
         if open.is_empty() || members >= MOST_MEMBERS {
             continue;
         }
-        let mut found = Loop { blocks: vec![header], depth: depths[header as usize] };
+        let mut found = Loop { blocks: vec![header], depth: depths[header] };
         while let Some(block) = open.pop() {
-            if block > header && innermost[block as usize].replace(header) != Some(header) {
+            if block > header && innermost[block].replace(header) != Some(header) {
                 found.blocks.push(block);
-                depths[block as usize] += 1;
-                open.extend(&before[block as usize]);
+                depths[block] += 1;
+                open.extend(&before[block]);
             }
         }
         found.blocks.sort_unstable();
@@ -83,9 +84,9 @@ pub fn find(blocks: &[Block]) -> Vec<Loop> {
 pub fn as_written(graph: &Graph) -> Vec<WrittenLoop> {
     let blocks = written_blocks(graph);
     let before = predecessors(&blocks);
-    let insts = |block: u32| blocks[block as usize].insts.clone();
+    let insts = |block: BlockIndex| blocks[block].insts.clone();
     let written = |Loop { blocks: members, depth }| {
-        let edges = members.iter().flat_map(|&to| before[to as usize].iter().map(move |&from| (from, to)));
+        let edges = members.iter().flat_map(|&to| before[to].iter().map(move |&from| (from, to)));
         let from_outside = edges.filter(|(from, _)| members.binary_search(from).is_err());
         let entry_edges = from_outside.map(|(from, to)| (insts(from).end - 1, insts(to).start)).collect();
         WrittenLoop { body: members.iter().map(|&member| insts(member)).collect(), entry_edges, depth }
@@ -99,29 +100,29 @@ fn written_blocks(graph: &Graph) -> Vec<Block> {
     blocks.sort_unstable_by_key(|block| (block.insts.start, block.insts.end));
     blocks.dedup_by_key(|block| block.insts.start);
     let starts: Vec<u32> = blocks.iter().map(|block| block.insts.start).collect();
-    let number = |start: u32| starts.binary_search(&start).ok();
+    let number = |start: u32| starts.binary_search(&start).ok().map(BlockIndex::new);
     for copy in &graph.blocks {
         let targets: SmallVec<[u32; 2]> = match copy.exit {
             Exit::Call | Exit::UnknownCall => [copy.insts.end].into_iter().collect(),
-            Exit::Local => copy.next.iter().map(|&next| graph.blocks[next as usize].insts.start).collect(),
+            Exit::Local => copy.next.iter().map(|&next| graph.blocks[next].insts.start).collect(),
             _ => continue,
         };
         let Some(from) = number(copy.insts.start) else { continue };
         for to in targets.into_iter().filter_map(number) {
-            if !blocks[from].next.contains(&(to as u32)) {
-                blocks[from].next.push(to as u32);
+            if !blocks[from].next.contains(&to) {
+                blocks[from].next.push(to);
             }
         }
     }
     // No edge leads to a callee, so any block may be a root. The search starts from the last in this list.
-    let roots: Vec<u32> = (0..blocks.len() as u32).rev().collect();
+    let roots: Vec<BlockIndex> = (0..blocks.len()).rev().map(BlockIndex::new).collect();
     flow::reverse_postorder(&blocks, &roots).0
 }
 
 /// The instructions that control passes to from later in the text, sorted. These are what a compiler aligns: the top of
 /// a rotated loop is not its header.
 pub fn tops(graph: &Graph) -> Vec<u32> {
-    let start = |block: u32| graph.blocks[block as usize].insts.start;
+    let start = |block: BlockIndex| graph.blocks[block].insts.start;
     let mut tops = Vec::new();
     for block in &graph.blocks {
         tops.extend(block.next.iter().map(|&next| start(next)).filter(|&target| target <= block.insts.start));
@@ -134,9 +135,14 @@ pub fn tops(graph: &Graph) -> Vec<u32> {
 mod tests {
     use super::*;
 
-    fn loops_of(successors: &[&[u32]]) -> Vec<(Vec<u32>, u32)> {
-        let block = |next: &&[u32]| Block { insts: 0..1, exit: Exit::Local, next: (*next).into() };
-        find(&Vec::from_iter(successors.iter().map(block))).into_iter().map(|it| (it.blocks, it.depth)).collect()
+    fn loops_of(successors: &[&[usize]]) -> Vec<(Vec<usize>, u32)> {
+        let block = |next: &&[usize]| Block {
+            insts: 0..1,
+            exit: Exit::Local,
+            next: next.iter().copied().map(BlockIndex::new).collect(),
+        };
+        let found = find(&Vec::from_iter(successors.iter().map(block)));
+        found.iter().map(|it| (it.blocks.iter().map(|block| block.position()).collect(), it.depth)).collect()
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! A graph with a plan carried out, so that each pass sees what the earlier ones added.
 
 use crate::plan::Plan;
-use analysis::flow::{Block, Exit, Graph};
+use analysis::flow::{Block, BlockIndex, Exit, Graph};
 use decoder::{Inst, Kind};
 use std::ops::Range;
 
@@ -81,7 +81,7 @@ impl<'a> Draft<'a> {
             insts,
             own: starts[old.own as usize] + plan.at(old.own).before.len() as u32,
             blocks,
-            entries: old.entries.iter().map(|&entry| numbers[entry as usize]).collect(),
+            entries: old.entries.iter().map(|&entry| numbers[entry]).collect(),
             connected: Vec::new(),
             gaps: Vec::new(),
         };
@@ -160,7 +160,7 @@ pub fn carry_out(graph: &Graph, plan: &Plan) -> (Graph, Vec<u32>) {
 
 /// The blocks of a draft, and the new number of each old one. What is added after a jump is a block
 /// of its own, on the edge that falls through.
-fn blocks(old: &Graph, plan: &Plan, starts: &[u32]) -> (Vec<Block>, Vec<u32>) {
+fn blocks(old: &Graph, plan: &Plan, starts: &[u32]) -> (Vec<Block>, Vec<BlockIndex>) {
     let beyond_jump = |block: &Block| {
         let last = block.insts.end - 1;
         let leaves = block.exit != Exit::Local || is_jump(&old.insts[last as usize]);
@@ -168,24 +168,24 @@ fn blocks(old: &Graph, plan: &Plan, starts: &[u32]) -> (Vec<Block>, Vec<u32>) {
     };
     let padded_edge = |block: &Block| {
         let is_conditional = matches!(old.insts[block.insts.end as usize - 1].kind(), Kind::BranchIf(_));
-        let falls_through = |&next: &u32| old.blocks[next as usize].insts.start == block.insts.end;
+        let falls_through = |&next: &BlockIndex| old.blocks[next].insts.start == block.insts.end;
         block.next.iter().position(falls_through).filter(|_| is_conditional && beyond_jump(block) > 0)
     };
     let mut count = 0;
     let mut numbers = Vec::with_capacity(old.blocks.len());
     for block in &old.blocks {
-        numbers.push(count);
-        count += 1 + u32::from(padded_edge(block).is_some());
+        numbers.push(BlockIndex::new(count));
+        count += 1 + usize::from(padded_edge(block).is_some());
     }
 
-    let mut blocks = Vec::with_capacity(count as usize);
+    let mut blocks = Vec::with_capacity(count);
     for block in &old.blocks {
         let (start, end) = (starts[block.insts.start as usize], starts[block.insts.end as usize]);
         let middle = end - beyond_jump(block);
-        let next = block.next.iter().map(|&next| numbers[next as usize]).collect();
+        let next = block.next.iter().map(|&next| numbers[next]).collect();
         let mut new = Block { insts: start..middle, exit: block.exit, next };
         let edge = padded_edge(block).map(|way| {
-            let to = std::mem::replace(&mut new.next[way], blocks.len() as u32 + 1);
+            let to = std::mem::replace(&mut new.next[way], BlockIndex::new(blocks.len() + 1));
             Block { insts: middle..end, exit: Exit::Local, next: [to].into_iter().collect() }
         });
         blocks.push(new);

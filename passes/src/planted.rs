@@ -6,7 +6,7 @@
 //! rule from it. A slip in a pass's own state can't be made from outside, so for those the pass asks `is_planted`.
 
 use crate::plan::{Form, Plan};
-use analysis::flow::{Exit, Graph, Step};
+use analysis::flow::{BlockIndex, Exit, Graph, Step};
 use decoder::{Inst, Kind, Target};
 use hardware::counters::{Conflict, Waits};
 use hardware::hazards::{Hazards, nops, wait_states};
@@ -113,11 +113,12 @@ pub(crate) fn in_input(pass: Pass, graph: &Graph) -> Cow<'_, Graph> {
     if not_joined.is_planted() {
         let mut is_entered = vec![false; graph.blocks.len()];
         for block in &mut graph.to_mut().blocks {
-            block.next.retain(|next| !std::mem::replace(&mut is_entered[*next as usize], true));
+            block.next.retain(|next| !std::mem::replace(&mut is_entered[*next], true));
         }
     }
     if Fault::BackEdgeForgotten.is_planted() {
-        (0..).zip(&mut graph.to_mut().blocks).for_each(|(number, block)| block.next.retain(|next| *next > number));
+        BlockIndex::enumerate(&mut graph.to_mut().blocks)
+            .for_each(|(number, block)| block.next.retain(|next| *next > number));
     }
     if Fault::CallerIgnored.is_planted() && matches!(pass, Pass::Waits) {
         graph.to_mut().is_entry = true;

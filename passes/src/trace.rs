@@ -1,6 +1,6 @@
 //! Follows what a weaker wait or nop would let through, along every path.
 
-use analysis::flow::{Graph, Step};
+use analysis::flow::{BlockIndex, Graph, Step};
 use hashbrown::HashSet;
 use std::hash::Hash;
 
@@ -18,7 +18,7 @@ pub(crate) enum Fate<T> {
 /// Something at the instruction `index` of a block.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Arrival<T> {
-    pub block: u32,
+    pub block: BlockIndex,
     pub index: u32,
     pub what: T,
 }
@@ -28,7 +28,7 @@ pub(crate) struct Arrival<T> {
 /// weakenings together cost no more than one analysis.
 pub(crate) struct Tracer<'a, T> {
     graph: &'a Graph,
-    harmless: HashSet<(u32, T)>,
+    harmless: HashSet<(BlockIndex, T)>,
 }
 
 impl<'a, T: Copy + Eq + Hash> Tracer<'a, T> {
@@ -40,7 +40,7 @@ impl<'a, T: Copy + Eq + Hash> Tracer<'a, T> {
     pub fn is_harmless(
         &mut self,
         starts: impl IntoIterator<Item = Arrival<T>>,
-        mut visit: impl FnMut(u32, Step, T) -> Fate<T>,
+        mut visit: impl FnMut(BlockIndex, Step, T) -> Fate<T>,
     ) -> bool {
         // Breadth first, since a fault is usually near.
         let mut queue: Vec<Arrival<T>> = starts.into_iter().collect();
@@ -60,9 +60,9 @@ impl<'a, T: Copy + Eq + Hash> Tracer<'a, T> {
                     }
                 }
             }
-            for &next in &self.graph.blocks[block as usize].next {
+            for &next in &self.graph.blocks[block].next {
                 if self.harmless.insert((next, what)) {
-                    queue.push(Arrival { block: next, index: self.graph.blocks[next as usize].insts.start, what });
+                    queue.push(Arrival { block: next, index: self.graph.blocks[next].insts.start, what });
                 }
             }
         }

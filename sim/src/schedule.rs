@@ -1,6 +1,6 @@
 //! Every choice that the hardware or the data would make: latencies and branches.
 
-use analysis::flow::Graph;
+use analysis::flow::{BlockIndex, Graph};
 use decoder::Kind;
 use decoder::class::Condition;
 use hardware::counters::Queue;
@@ -22,7 +22,7 @@ pub trait Latencies {
 /// The source of all that is not determined by the code alone.
 pub trait Schedule: Latencies {
     /// Which of `choices` executes next, after block `from` or at the start. `None` ends the run.
-    fn next_block(&mut self, from: Option<u32>, choices: &[u32]) -> Option<u32>;
+    fn next_block(&mut self, from: Option<BlockIndex>, choices: &[BlockIndex]) -> Option<BlockIndex>;
 }
 
 /// How attractive each block is to a random run.
@@ -41,7 +41,7 @@ impl<'a> Weights<'a> {
         // The second round carries what follows a loop back into its body.
         for _ in 0..2 {
             for (number, block) in graph.blocks.iter().enumerate().rev() {
-                let longest = block.next.iter().map(|&next| ahead[next as usize]).max().unwrap_or(0);
+                let longest = block.next.iter().map(|&next| ahead[next]).max().unwrap_or(0);
                 ahead[number] = longest.saturating_add(block.insts.len() as u32);
             }
         }
@@ -112,14 +112,14 @@ impl<'a> Random<'a> {
         }
     }
 
-    fn weight(&self, from: Option<u32>, way: usize, to: u32) -> u64 {
+    fn weight(&self, from: Option<BlockIndex>, way: usize, to: BlockIndex) -> u64 {
         let graph = self.weights.graph;
-        let last = from.map(|from| graph.insts[graph.blocks[from as usize].insts.end as usize - 1].kind());
+        let last = from.map(|from| graph.insts[graph.blocks[from].insts.end as usize - 1].kind());
         // Code is seldom skipped because no lane is active.
         let is_empty_exec = matches!(last, Some(Kind::BranchIf(Condition::ExecZero(zero))) if zero == (way == 1));
         // A second turn shows what a loop carries over; a third shows little more.
-        let damping = 2 * u32::from(self.visits[to as usize]).pow(2) + 2 * u32::from(is_empty_exec);
-        (u64::from(self.weights.ahead[to as usize]) << 16).checked_shr(damping).unwrap_or(0) + 1
+        let damping = 2 * u32::from(self.visits[to]).pow(2) + 2 * u32::from(is_empty_exec);
+        (u64::from(self.weights.ahead[to]) << 16).checked_shr(damping).unwrap_or(0) + 1
     }
 }
 
@@ -131,7 +131,7 @@ impl Latencies for Random<'_> {
 }
 
 impl Schedule for Random<'_> {
-    fn next_block(&mut self, from: Option<u32>, choices: &[u32]) -> Option<u32> {
+    fn next_block(&mut self, from: Option<BlockIndex>, choices: &[BlockIndex]) -> Option<BlockIndex> {
         let mut chosen = *choices.first()?;
         if choices.len() > 1 {
             let total: u64 = choices.iter().enumerate().map(|(way, &to)| self.weight(from, way, to)).sum();
@@ -142,8 +142,8 @@ impl Schedule for Random<'_> {
                 draw = rest;
             }
         }
-        self.budget = self.budget.checked_sub(self.weights.graph.blocks[chosen as usize].insts.len())?;
-        self.visits[chosen as usize] = self.visits[chosen as usize].saturating_add(1);
+        self.budget = self.budget.checked_sub(self.weights.graph.blocks[chosen].insts.len())?;
+        self.visits[chosen] = self.visits[chosen].saturating_add(1);
         Some(chosen)
     }
 }
@@ -151,7 +151,7 @@ impl Schedule for Random<'_> {
 /// Follows a given path, and holds one operation back for as long as the counters allow.
 #[derive(Clone)]
 pub struct WorstCase<'a> {
-    path: std::slice::Iter<'a, u32>,
+    path: std::slice::Iter<'a, BlockIndex>,
     held: u32,
     queues: [Option<Queue>; 2],
 }
@@ -162,7 +162,7 @@ impl<'a> WorstCase<'a> {
 
     /// Takes the blocks of `path` in turn. The first time that the instruction at `held` enters
     /// each of `queues` it stays there; everything else is as quick as it can be.
-    pub fn new(path: &'a [u32], held: u32, queues: [Option<Queue>; 2]) -> WorstCase<'a> {
+    pub fn new(path: &'a [BlockIndex], held: u32, queues: [Option<Queue>; 2]) -> WorstCase<'a> {
         WorstCase { path: path.iter(), held, queues }
     }
 }
@@ -180,7 +180,7 @@ impl Latencies for WorstCase<'_> {
 }
 
 impl Schedule for WorstCase<'_> {
-    fn next_block(&mut self, _: Option<u32>, choices: &[u32]) -> Option<u32> {
+    fn next_block(&mut self, _: Option<BlockIndex>, choices: &[BlockIndex]) -> Option<BlockIndex> {
         self.path.next().copied().filter(|block| choices.contains(block))
     }
 }
@@ -193,7 +193,7 @@ pub struct Recording {
     /// Whether VSKIP was on, each time that it could be.
     pub skips: Vec<bool>,
     /// The blocks, in the order in which they executed.
-    pub path: Vec<u32>,
+    pub path: Vec<BlockIndex>,
 }
 
 /// Passes on the choices of another schedule, and writes them down.
@@ -219,7 +219,7 @@ impl<S: Schedule> Latencies for Recorder<S> {
 }
 
 impl<S: Schedule> Schedule for Recorder<S> {
-    fn next_block(&mut self, from: Option<u32>, choices: &[u32]) -> Option<u32> {
+    fn next_block(&mut self, from: Option<BlockIndex>, choices: &[BlockIndex]) -> Option<BlockIndex> {
         let block = self.schedule.next_block(from, choices);
         self.recording.path.extend(block);
         block
@@ -230,7 +230,7 @@ impl<S: Schedule> Schedule for Recorder<S> {
 pub struct Replay<'a> {
     latencies: std::slice::Iter<'a, u64>,
     skips: std::slice::Iter<'a, bool>,
-    path: std::slice::Iter<'a, u32>,
+    path: std::slice::Iter<'a, BlockIndex>,
     strayed: bool,
 }
 
@@ -274,7 +274,7 @@ impl Latencies for Replay<'_> {
 }
 
 impl Schedule for Replay<'_> {
-    fn next_block(&mut self, _: Option<u32>, choices: &[u32]) -> Option<u32> {
+    fn next_block(&mut self, _: Option<BlockIndex>, choices: &[BlockIndex]) -> Option<BlockIndex> {
         let block = *self.path.next()?;
         self.strayed |= !choices.contains(&block);
         (!self.strayed).then_some(block)

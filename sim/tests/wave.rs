@@ -1,6 +1,6 @@
 //! The timed wave: counters, order of completion, back-pressure, and repeatable schedules.
 
-use analysis::flow::Graph;
+use analysis::flow::{BlockIndex, Graph};
 use decoder::asm::{self, SourceFile};
 use hardware::counters::Queue;
 use sim::schedule::{Latencies, Misfit, Random, Recorder, Recording, Replay, Schedule, Weights};
@@ -26,7 +26,7 @@ fn run(graph: &Graph, schedule: &mut impl Schedule) -> (Vec<u64>, Vec<Violation>
 
 /// Runs straight code with the given latencies.
 fn run_with(target: &str, text: &str, latencies: &[u64]) -> (Vec<u64>, Vec<Violation>) {
-    let recording = Recording { latencies: latencies.to_vec(), path: vec![0], ..Recording::default() };
+    let recording = Recording { latencies: latencies.to_vec(), path: vec![BlockIndex::new(0)], ..Recording::default() };
     let mut replay = Replay::new(&recording);
     let result = run(&graph(target, text), &mut replay);
     replay.finish().unwrap();
@@ -147,7 +147,7 @@ fn a_run_equals_its_instructions_issued_one_by_one() {
             (Facts::new(&graph), Wave::new(&graph.target), Replay::new(&recorder.recording));
         let (mut stepped, mut seen, mut end) = (Vec::new(), Vec::new(), 0);
         for &block in &recorder.recording.path {
-            let insts = &graph.blocks[block as usize].insts;
+            let insts = &graph.blocks[block].insts;
             if insts.start != std::mem::replace(&mut end, insts.end) {
                 wave.jump();
             }

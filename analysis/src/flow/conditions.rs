@@ -3,7 +3,7 @@
 //! A branch on `s_cmp` teaches something about an SGPR. While a later test can still use it, the
 //! blocks in between are copied for each outcome, and an edge that contradicts it is left out.
 
-use super::{Block, Exit, Graph};
+use super::{Block, BlockIndex, Exit, Graph};
 use crate::value::{Comparison, Outcome, scalars};
 use decoder::Kind;
 use decoder::class::Condition;
@@ -52,7 +52,7 @@ fn still_tested(graph: &Graph, summaries: &[Summary]) -> Vec<u128> {
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for (number, (block, summary)) in graph.blocks.iter().zip(summaries).enumerate().rev() {
-            let later = block.next.iter().fold(0, |all, &next| all | tested[next as usize]);
+            let later = block.next.iter().fold(0, |all, &next| all | tested[next]);
             let now = summary.tests.iter().fold(later, |all, (test, _)| all | test.regs()) & !summary.written;
             changed |= std::mem::replace(&mut tested[number], now) != now;
         }
@@ -81,13 +81,14 @@ pub(super) fn split(graph: &mut Graph) -> bool {
 
 /// Gives the copies, the entries first, and the registers whose facts removed an edge.
 fn copy_blocks(graph: &Graph, summaries: &[Summary], tested: &[u128], followed: u128) -> (Vec<Block>, u128) {
-    let mut sources: Vec<(u32, Facts)> = graph.entries.iter().map(|&entry| (entry, Facts::new())).collect();
-    let mut numbers: HashMap<(u32, Facts), u32> = sources.iter().cloned().zip(0..).collect();
+    let mut sources: Vec<(BlockIndex, Facts)> = graph.entries.iter().map(|&entry| (entry, Facts::new())).collect();
+    let mut numbers: HashMap<(BlockIndex, Facts), BlockIndex> =
+        BlockIndex::enumerate(&sources).map(|(number, source)| (source.clone(), number)).collect();
     let mut copies = vec![0; graph.blocks.len()];
     let mut blocks = Vec::new();
     let mut decisive = 0;
     while let Some((source, mut known)) = sources.get(blocks.len()).cloned() {
-        let (block, summary) = (&graph.blocks[source as usize], &summaries[source as usize]);
+        let (block, summary) = (&graph.blocks[source], &summaries[source]);
         known.retain(|(test, _)| test.regs() & summary.written == 0);
         let mut next = SmallVec::new();
         for (way, &to) in block.next.iter().enumerate() {
@@ -100,17 +101,17 @@ fn copy_blocks(graph: &Graph, summaries: &[Summary], tested: &[u128], followed: 
             }
             let mut facts = known.clone();
             facts.extend(learnt.filter(|fact| !known.contains(fact)));
-            facts.retain(|(test, _)| test.regs() & !(tested[to as usize] & followed) == 0);
+            facts.retain(|(test, _)| test.regs() & !(tested[to] & followed) == 0);
             facts.drain(..facts.len().saturating_sub(MOST_FACTS));
             let mut key = (to, facts);
             // Where the block has too many copies, the path forgets its oldest facts.
-            while copies[to as usize] >= MOST_COPIES[key.1.len()] && !numbers.contains_key(&key) {
+            while copies[to] >= MOST_COPIES[key.1.len()] && !numbers.contains_key(&key) {
                 key.1.remove(0);
             }
             next.push(*numbers.entry(key.clone()).or_insert_with(|| {
-                copies[to as usize] += 1;
+                copies[to] += 1;
                 sources.push(key);
-                sources.len() as u32 - 1
+                BlockIndex::new(sources.len() - 1)
             }));
         }
         blocks.push(Block { insts: block.insts.clone(), exit: block.exit, next });

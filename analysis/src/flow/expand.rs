@@ -1,7 +1,7 @@
 //! Makes the blocks of a graph from the basic blocks of a skeleton, with a copy of a callee for each call site.
 
 use super::skeleton::{Skeleton, Transfer};
-use super::{Block, Exit, Gap, GapCause, Graph};
+use super::{Block, BlockIndex, Exit, Gap, GapCause, Graph};
 use decoder::Function;
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
@@ -26,8 +26,8 @@ struct Expansion<'a> {
     frames: Vec<Frame>,
     /// The basic block and the frame of each block.
     sources: Vec<(u32, Option<u32>)>,
-    outermost: Vec<Option<u32>>,
-    nested: HashMap<(u32, u32), u32>,
+    outermost: Vec<Option<BlockIndex>>,
+    nested: HashMap<(u32, u32), BlockIndex>,
     copies: usize,
     gaps: Vec<Gap>,
     has_unknown_call: bool,
@@ -70,9 +70,9 @@ pub(super) fn expand(skeleton: Skeleton, function: &Function) -> (Graph, bool) {
 
 impl Expansion<'_> {
     /// The block that starts at an instruction, within a call.
-    fn block(&mut self, first: u32, frame: Option<u32>) -> u32 {
+    fn block(&mut self, first: u32, frame: Option<u32>) -> BlockIndex {
         let basic_block = self.skeleton.basic_block_of[first as usize];
-        let fresh = self.sources.len() as u32;
+        let fresh = BlockIndex::new(self.sources.len());
         let block = match frame {
             None => *self.outermost[basic_block as usize].get_or_insert(fresh),
             Some(frame) => *self.nested.entry((basic_block, frame)).or_insert(fresh),
@@ -83,7 +83,7 @@ impl Expansion<'_> {
         block
     }
 
-    fn leave(&mut self, basic_block: u32, frame: Option<u32>) -> (Exit, SmallVec<[u32; 2]>) {
+    fn leave(&mut self, basic_block: u32, frame: Option<u32>) -> (Exit, SmallVec<[BlockIndex; 2]>) {
         let basic_block = &self.skeleton.basic_blocks[basic_block as usize];
         if frame.is_some() {
             self.copies += basic_block.insts.len();
@@ -109,7 +109,13 @@ impl Expansion<'_> {
         }
     }
 
-    fn call(&mut self, call: u32, callees: &[u32], back: u32, caller: Option<u32>) -> (Exit, SmallVec<[u32; 2]>) {
+    fn call(
+        &mut self,
+        call: u32,
+        callees: &[u32],
+        back: u32,
+        caller: Option<u32>,
+    ) -> (Exit, SmallVec<[BlockIndex; 2]>) {
         let pool = &self.skeleton.pool;
         let stack = std::iter::successors(caller, |&frame| self.frames[frame as usize].caller);
         let active: Vec<u32> = stack.map(|frame| self.frames[frame as usize].callee).chain([0]).collect();
@@ -132,7 +138,7 @@ impl Expansion<'_> {
         (Exit::Call, next)
     }
 
-    fn lost(&mut self, gap: Gap) -> (Exit, SmallVec<[u32; 2]>) {
+    fn lost(&mut self, gap: Gap) -> (Exit, SmallVec<[BlockIndex; 2]>) {
         self.gaps.push(gap);
         (Exit::Lost, smallvec![])
     }

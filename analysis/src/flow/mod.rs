@@ -5,13 +5,13 @@
 //! scalar condition has one for each outcome. So every path of the graph is a path to check.
 //!
 //! ```
-//! use analysis::flow::{Exit, Graph};
+//! use analysis::flow::{BlockIndex, Exit, Graph};
 //! use decoder::asm::{Options, SourceFile, assemble};
 //!
 //! let text = "s_cbranch_execz done\n v_mov_b32 v1, 0\n done: s_endpgm";
 //! let options = Options { target: Some("gfx1250".parse()?), ..Options::default() };
 //! let graph = Graph::build(&assemble(&SourceFile::new("k.s", text.into()), &options)?.module, 0);
-//! assert_eq!(graph.blocks[0].next[..], [1, 2]);
+//! assert_eq!(graph.blocks[0].next[..], [1, 2].map(BlockIndex::new));
 //! assert_eq!(graph.blocks[2].exit, Exit::End);
 //!
 //! // A forward analysis: may a VALU instruction have run before each block?
@@ -23,6 +23,7 @@
 
 mod conditions;
 mod expand;
+mod index;
 mod jumps;
 mod modes;
 mod pointers;
@@ -35,6 +36,7 @@ use decoder::division::merged;
 use decoder::isa::DecodeError;
 use decoder::{Descriptor, Inst, Module, Target};
 use hashbrown::HashMap;
+pub use index::BlockIndex;
 use skeleton::Start;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -59,7 +61,7 @@ pub struct Graph {
     /// The reachable blocks, in reverse postorder.
     pub blocks: Vec<Block>,
     /// The blocks where execution starts: one, or two with a preload prologue.
-    pub entries: SmallVec<[u32; 2]>,
+    pub entries: SmallVec<[BlockIndex; 2]>,
     /// The function's own addresses that its branches lead to, sorted. They include code that only impossible paths reach.
     pub connected: Vec<Range<u64>>,
     /// Where and why a path could not be followed.
@@ -74,7 +76,7 @@ pub struct Block {
     /// How its last instruction passes control on.
     pub exit: Exit,
     /// The blocks that may follow.
-    pub next: SmallVec<[u32; 2]>,
+    pub next: SmallVec<[BlockIndex; 2]>,
 }
 
 /// How an instruction passes control on.
@@ -200,16 +202,21 @@ impl Graph {
         self.gaps.dedup();
     }
 
+    /// The index of each block, in reverse postorder.
+    pub fn block_indices(&self) -> impl DoubleEndedIterator<Item = BlockIndex> + use<> {
+        (0..self.blocks.len()).map(BlockIndex::new)
+    }
+
     /// The instructions of a block.
     #[inline]
-    pub fn steps(&self, block: u32) -> impl Iterator<Item = Step<'_>> {
-        self.steps_from(block, self.blocks[block as usize].insts.start)
+    pub fn steps(&self, block: BlockIndex) -> impl Iterator<Item = Step<'_>> {
+        self.steps_from(block, self.blocks[block].insts.start)
     }
 
     /// The instructions of a block, from the one at `first` in [`Graph::insts`] on.
     #[inline]
-    pub fn steps_from(&self, block: u32, first: u32) -> impl Iterator<Item = Step<'_>> {
-        let Block { ref insts, exit, .. } = self.blocks[block as usize];
+    pub fn steps_from(&self, block: BlockIndex, first: u32) -> impl Iterator<Item = Step<'_>> {
+        let Block { ref insts, exit, .. } = self.blocks[block];
         let end = insts.end;
         (first..).zip(&self.insts[first as usize..end as usize]).map(move |(index, inst)| Step {
             index,
@@ -243,7 +250,7 @@ impl Graph {
     pub fn solve<S: Clone>(
         &self,
         start: &S,
-        through: impl FnMut(u32, &mut S),
+        through: impl FnMut(BlockIndex, &mut S),
         join: impl FnMut(&mut S, &S) -> bool,
     ) -> Vec<Option<S>> {
         solve_blocks(&self.blocks, &self.entries, start, through, join)
@@ -256,10 +263,10 @@ impl Graph {
         start: &S,
         step: impl Fn(&mut S, Step),
         join: impl FnMut(&mut S, &S) -> bool,
-        mut see: impl FnMut(u32, Step, &S),
+        mut see: impl FnMut(BlockIndex, Step, &S),
     ) {
         let through = |block, state: &mut S| self.steps(block).for_each(|next| step(state, next));
-        for (block, state) in (0..).zip(self.solve(start, through, join)) {
+        for (block, state) in BlockIndex::enumerate(self.solve(start, through, join)) {
             let Some(mut state) = state else { continue };
             for next in self.steps(block) {
                 see(block, next, &state);
@@ -273,27 +280,26 @@ impl Graph {
     pub fn solve_as_written<S: Clone>(
         &self,
         start: &S,
-        through: impl FnMut(u32, &mut S),
+        through: impl FnMut(BlockIndex, &mut S),
         join: impl FnMut(&mut S, &S) -> bool,
     ) -> Vec<Option<S>> {
         let mut by_range = HashMap::with_capacity(self.blocks.len());
-        let first_copy: Vec<u32> = (0..)
-            .zip(&self.blocks)
+        let first_copy: Vec<BlockIndex> = BlockIndex::enumerate(&self.blocks)
             .map(|(number, block)| *by_range.entry(block.insts.clone()).or_insert(number))
             .collect();
         let mut merged: Vec<Block> =
             self.blocks.iter().map(|block| Block { next: SmallVec::new(), ..block.clone() }).collect();
         for (block, &first) in self.blocks.iter().zip(&first_copy) {
-            merged[first as usize].next.extend(block.next.iter().map(|&next| first_copy[next as usize]));
+            merged[first].next.extend(block.next.iter().map(|&next| first_copy[next]));
         }
-        let entries: Vec<u32> = self.entries.iter().map(|&entry| first_copy[entry as usize]).collect();
+        let entries: Vec<BlockIndex> = self.entries.iter().map(|&entry| first_copy[entry]).collect();
         solve_blocks(&merged, &entries, start, through, join)
     }
 
     /// Takes other blocks, of which the first are the entries.
     fn replace_blocks(&mut self, blocks: Vec<Block>) {
         self.blocks = blocks;
-        self.entries = (0..self.entries.len() as u32).collect();
+        self.entries = (0..self.entries.len()).map(BlockIndex::new).collect();
     }
 
     /// Renumbers the blocks in reverse postorder.
@@ -304,45 +310,52 @@ impl Graph {
 
 fn solve_blocks<S: Clone>(
     blocks: &[Block],
-    entries: &[u32],
+    entries: &[BlockIndex],
     start: &S,
-    mut through: impl FnMut(u32, &mut S),
+    mut through: impl FnMut(BlockIndex, &mut S),
     join: impl FnMut(&mut S, &S) -> bool,
 ) -> Vec<Option<S>> {
-    let successors = |block: usize| blocks[block].next.iter().map(|&next| next as usize);
-    let entries = entries.iter().map(|&entry| entry as usize);
-    dataflow::solve(blocks.len(), successors, entries, start, |block, state| through(block as u32, state), join)
+    let successors = |block: usize| blocks[block].next.iter().map(|next| next.position());
+    let entries = entries.iter().map(|entry| entry.position());
+    dataflow::solve(
+        blocks.len(),
+        successors,
+        entries,
+        start,
+        |block, state| through(BlockIndex::new(block), state),
+        join,
+    )
 }
 
 /// The blocks that `entries` reach, in reverse postorder, and the new numbers of the entries.
-pub(crate) fn reverse_postorder(blocks: &[Block], entries: &[u32]) -> (Vec<Block>, SmallVec<[u32; 2]>) {
+pub(crate) fn reverse_postorder(blocks: &[Block], entries: &[BlockIndex]) -> (Vec<Block>, SmallVec<[BlockIndex; 2]>) {
     let mut order = Vec::with_capacity(blocks.len());
     let mut seen = vec![false; blocks.len()];
     let mut stack = Vec::new();
     for &entry in entries.iter().rev() {
-        if !std::mem::replace(&mut seen[entry as usize], true) {
+        if !std::mem::replace(&mut seen[entry], true) {
             stack.push((entry, 0));
         }
         while let Some((block, done)) = stack.pop() {
             // The last successor first, so that fall-through code keeps its order.
-            let Some(&next) = blocks[block as usize].next.iter().rev().nth(done) else {
+            let Some(&next) = blocks[block].next.iter().rev().nth(done) else {
                 order.push(block);
                 continue;
             };
             stack.push((block, done + 1));
-            if !std::mem::replace(&mut seen[next as usize], true) {
+            if !std::mem::replace(&mut seen[next], true) {
                 stack.push((next, 0));
             }
         }
     }
     order.reverse();
-    let mut number = vec![0; blocks.len()];
-    for (new, &old) in (0..).zip(&order) {
-        number[old as usize] = new;
+    let mut number = vec![BlockIndex::default(); blocks.len()];
+    for (new, &old) in BlockIndex::enumerate(&order) {
+        number[old] = new;
     }
-    let renumber = |blocks: &[u32]| blocks.iter().map(|&block| number[block as usize]).collect();
-    let renumbered = |&old: &u32| {
-        let Block { insts, exit, next } = &blocks[old as usize];
+    let renumber = |blocks: &[BlockIndex]| blocks.iter().map(|&block| number[block]).collect();
+    let renumbered = |&old: &BlockIndex| {
+        let Block { insts, exit, next } = &blocks[old];
         Block { insts: insts.clone(), exit: *exit, next: renumber(next) }
     };
     (order.iter().map(renumbered).collect(), renumber(entries))

@@ -5,7 +5,7 @@
 //! code is copied for each set of values that some jump may yet use. Only low halves are followed.
 
 use super::skeleton::is_terminator;
-use super::{Block, Exit, Graph};
+use super::{Block, BlockIndex, Exit, Graph};
 use crate::value::{Registers, Value, scalars, selected_roles};
 use decoder::class::Condition;
 use decoder::pc_relative::nearest_address;
@@ -159,7 +159,7 @@ impl Walk<'_> {
 
     fn copy(&mut self) -> Option<Vec<Block>> {
         let graph = self.graph;
-        let entries = graph.entries.iter().map(|&entry| graph.blocks[entry as usize].insts.start);
+        let entries = graph.entries.iter().map(|&entry| graph.blocks[entry].insts.start);
         let mut starts = vec![false; graph.insts.len()];
         let branched_to = (0..graph.own)
             .flat_map(|index| self.direct(index).into_iter().flatten().filter(move |&to| to != index + 1));
@@ -171,7 +171,8 @@ impl Walk<'_> {
             .for_each(|to| starts[to as usize] = true);
 
         let mut sources: Vec<(u32, Registers)> = entries.map(|entry| (entry, Registers::default())).collect();
-        let mut numbers: HashMap<(u32, Registers), u32> = sources.iter().cloned().zip(0..).collect();
+        let mut numbers: HashMap<(u32, Registers), BlockIndex> =
+            BlockIndex::enumerate(&sources).map(|(number, source)| (source.clone(), number)).collect();
         let (mut blocks, mut copied) = (Vec::new(), 0);
         self.is_lost = false;
         while let Some((first, known)) = sources.get(blocks.len()).cloned() {
@@ -188,7 +189,7 @@ impl Walk<'_> {
                 known.retain(|reg, _| scalars::bit(reg) & self.live[to as usize] != 0);
                 next.push(*numbers.entry((to, known)).or_insert_with_key(|key| {
                     sources.push(key.clone());
-                    sources.len() as u32 - 1
+                    BlockIndex::new(sources.len() - 1)
                 }));
             }
             next.dedup();

@@ -1,6 +1,6 @@
 //! What the order of copies and barriers shows of a software pipeline.
 
-use analysis::flow::{Exit, Graph};
+use analysis::flow::{BlockIndex, Exit, Graph};
 use decoder::{Inst, Kind, Traits, Unit};
 use hashbrown::{HashMap, HashSet};
 
@@ -30,7 +30,7 @@ fn is_barrier(inst: &Inst) -> bool {
 /// For each barrier from which every path leads to another, the accesses on the way that may reach LDS.
 pub(super) fn accesses_between_barriers(graph: &Graph) -> HashMap<u32, Vec<u32>> {
     let mut found: HashMap<u32, Option<Vec<u32>>> = HashMap::new();
-    for block in 0..graph.blocks.len() as u32 {
+    for block in graph.block_indices() {
         for barrier in graph.steps(block).filter(|step| is_barrier(step.inst)) {
             // What one copy of a block shows must hold for all of them.
             let known = found.entry(barrier.index).or_insert(Some(Vec::new()));
@@ -40,7 +40,7 @@ pub(super) fn accesses_between_barriers(graph: &Graph) -> HashMap<u32, Vec<u32>>
     found.into_iter().filter_map(|(barrier, accesses)| Some((barrier, accesses?))).collect()
 }
 
-fn up_to_barriers(graph: &Graph, block: u32, first: u32, mut accesses: Vec<u32>) -> Option<Vec<u32>> {
+fn up_to_barriers(graph: &Graph, block: BlockIndex, first: u32, mut accesses: Vec<u32>) -> Option<Vec<u32>> {
     let (mut open, mut seen, mut budget) = (vec![(block, first)], HashSet::new(), LONGEST_PHASE);
     'paths: while let Some((block, first)) = open.pop() {
         for step in graph.steps_from(block, first) {
@@ -52,12 +52,12 @@ fn up_to_barriers(graph: &Graph, block: u32, first: u32, mut accesses: Vec<u32>)
                 accesses.push(step.index);
             }
         }
-        let block = &graph.blocks[block as usize];
+        let block = &graph.blocks[block];
         if !matches!(block.exit, Exit::Local | Exit::Call | Exit::Return) {
             return None;
         }
         let unseen = block.next.iter().filter(|&&next| seen.insert(next));
-        open.extend(unseen.map(|&next| (next, graph.blocks[next as usize].insts.start)));
+        open.extend(unseen.map(|&next| (next, graph.blocks[next].insts.start)));
     }
     Some(accesses)
 }

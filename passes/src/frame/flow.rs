@@ -3,7 +3,7 @@
 use super::budget::Budget;
 use super::root::Root;
 use super::{Action, Request};
-use analysis::flow::{Exit, Step};
+use analysis::flow::{BlockIndex, Exit, Step};
 use analysis::liveness::Liveness;
 use decoder::{Module, Reg, RegSet, Regs, Traits};
 use std::collections::BTreeMap;
@@ -78,7 +78,7 @@ impl<'a> Flow<'a> {
             }
             spans.push((first, self.nodes.len() - 1));
         }
-        let firsts = |blocks: &[u32]| blocks.iter().map(|&block| spans[block as usize].0).collect();
+        let firsts = |blocks: &[BlockIndex]| blocks.iter().map(|&block| spans[block].0).collect();
         for (block, &(_, last)) in graph.blocks.iter().zip(&spans) {
             self.nodes[last].next = firsts(&block.next);
         }

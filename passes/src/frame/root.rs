@@ -1,6 +1,6 @@
 //! A *root* is a function where execution enters the file: a kernel, or one that code elsewhere may call.
 
-use analysis::flow::{Exit, Graph, Step};
+use analysis::flow::{BlockIndex, Exit, Graph, Step};
 use decoder::division::is_return;
 use decoder::{Inst, Reg, Regs, Target};
 
@@ -43,8 +43,8 @@ impl Root {
     }
 
     pub fn calls_unknown(&self) -> bool {
-        let last = |block: u32| self.graph.steps_from(block, self.graph.blocks[block as usize].insts.end - 1);
-        (0..self.graph.blocks.len() as u32).flat_map(last).any(|it| it.exit != Exit::RunOff && self.meets_unknown(it))
+        let last = |block: BlockIndex| self.graph.steps_from(block, self.graph.blocks[block].insts.end - 1);
+        self.graph.block_indices().flat_map(last).any(|it| it.exit != Exit::RunOff && self.meets_unknown(it))
     }
 
     /// The function's own instructions, with their addresses.

@@ -11,7 +11,7 @@ use crate::draft::{Draft, Input};
 use crate::plan::Plan;
 use crate::planted::Fault;
 use crate::trace::{Arrival, Fate, Tracer};
-use analysis::flow::{Graph, Step};
+use analysis::flow::{BlockIndex, Graph, Step};
 use decoder::{Field, Kind, Traits};
 use hardware::counters::{Claim, Counter, Counters, Nature, Slot, Waits};
 use hashbrown::HashMap;
@@ -97,7 +97,7 @@ fn review(
     counters: &Counters,
     guards: &[Waits],
     is_tracked: fn(&Claim) -> bool,
-    mut see: impl FnMut(u32, Step, &[Score]),
+    mut see: impl FnMut(BlockIndex, Step, &[Score]),
 ) {
     let pass = |board: &mut Scoreboard, step: Step| {
         board.wait(guards[step.index as usize]);

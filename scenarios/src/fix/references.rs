@@ -8,7 +8,7 @@ use super::moves::Moves;
 use super::script::{Edits, Rewrite};
 use super::sites::Sites;
 use super::{Cause, ChangeKind, FixError, operand};
-use analysis::flow::{Exit, Graph};
+use analysis::flow::{BlockIndex, Exit, Graph};
 use decoder::asm::{Assembly, StatementKind};
 use decoder::class::Arith;
 use decoder::pc_relative::{Addend, PcTracker, PcUse, Usage};
@@ -81,8 +81,8 @@ fn addend(inst: &Inst) -> Option<(i64, usize)> {
 }
 
 fn traced_places(graph: &Graph) -> Vec<Traced> {
-    let starts = |blocks: &[u32]| -> Vec<u64> {
-        blocks.iter().map(|&block| graph.addresses[graph.blocks[block as usize].insts.start as usize]).collect()
+    let starts = |blocks: &[BlockIndex]| -> Vec<u64> {
+        blocks.iter().map(|&block| graph.addresses[graph.blocks[block].insts.start as usize]).collect()
     };
     let mut places = BTreeMap::from([(None, starts(&graph.entries))]);
     for block in graph.blocks.iter().filter(|block| matches!(block.exit, Exit::Local | Exit::Call)) {

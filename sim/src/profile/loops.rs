@@ -1,16 +1,16 @@
 //! A path through the loops of a graph for when no data decides the branches, and the instructions of each loop.
 
 use super::Path;
-use analysis::flow::{Exit, Graph};
+use analysis::flow::{BlockIndex, Exit, Graph};
 use analysis::loops;
 use hashbrown::{HashMap, HashSet};
 use std::collections::BTreeMap;
 
 /// The blocks from which a header can be reached again.
 struct Loop {
-    header: u32,
+    header: BlockIndex,
     /// For each of them, the most instructions on a way from its start to a jump back.
-    round: HashMap<u32, u64>,
+    round: HashMap<BlockIndex, u64>,
 }
 
 pub(super) struct Loops {
@@ -47,18 +47,18 @@ pub(super) struct Body {
     pub insts: Vec<u32>,
 }
 
-fn length(graph: &Graph, block: u32) -> u64 {
-    graph.blocks[block as usize].insts.len() as u64
+fn length(graph: &Graph, block: BlockIndex) -> u64 {
+    graph.blocks[block].insts.len() as u64
 }
 
 /// The successor of `block` that `worth` rates highest, and its rating. Of equals, the first.
-fn best(graph: &Graph, block: u32, worth: impl Fn(u32) -> Option<u64>) -> Option<(u64, u32)> {
-    let rated = graph.blocks[block as usize].next.iter().filter_map(|&next| Some((worth(next)?, next)));
+fn best(graph: &Graph, block: BlockIndex, worth: impl Fn(BlockIndex) -> Option<u64>) -> Option<(u64, BlockIndex)> {
+    let rated = graph.blocks[block].next.iter().filter_map(|&next| Some((worth(next)?, next)));
     rated.rev().max_by_key(|&(worth, _)| worth)
 }
 
 impl Loop {
-    fn new(graph: &Graph, members: &[u32]) -> Loop {
+    fn new(graph: &Graph, members: &[BlockIndex]) -> Loop {
         let mut found = Loop { header: members[0], round: HashMap::new() };
         for &block in members.iter().rev() {
             let rest = found.way_round(graph, block).map(|(rest, _)| rest + length(graph, block));
@@ -69,7 +69,7 @@ impl Loop {
 
     /// The next block on the longest way back to the header. A block from which the way leads through the header of an
     /// inner loop has none.
-    fn way_round(&self, graph: &Graph, block: u32) -> Option<(u64, u32)> {
+    fn way_round(&self, graph: &Graph, block: BlockIndex) -> Option<(u64, BlockIndex)> {
         best(graph, block, |next| match () {
             _ if next == self.header => Some(0),
             _ => self.round.get(&next).copied().filter(|&rest| next > block && rest > 0),
@@ -82,19 +82,19 @@ impl Loops {
         let count = graph.blocks.len();
         let mut all = Loops { loops: Vec::new(), around: vec![Vec::new(); count], ahead: vec![None; count] };
         for (number, found) in (0..).zip(loops::find(&graph.blocks)) {
-            found.blocks.iter().for_each(|&block| all.around[block as usize].push(number));
+            found.blocks.iter().for_each(|&block| all.around[block].push(number));
             all.loops.push(Loop::new(graph, &found.blocks));
         }
-        for block in (0..count as u32).rev() {
-            let is_last = graph.blocks[block as usize].next.is_empty();
+        for block in graph.block_indices().rev() {
+            let is_last = graph.blocks[block].next.is_empty();
             let rest = if is_last { Some(0) } else { all.way_out(graph, block).map(|(rest, _)| rest) };
-            all.ahead[block as usize] = rest.map(|rest| rest + length(graph, block));
+            all.ahead[block] = rest.map(|rest| rest + length(graph, block));
         }
         all
     }
 
-    fn way_out(&self, graph: &Graph, block: u32) -> Option<(u64, u32)> {
-        best(graph, block, |next| self.ahead[next as usize].filter(|_| next > block))
+    fn way_out(&self, graph: &Graph, block: BlockIndex) -> Option<(u64, BlockIndex)> {
+        best(graph, block, |next| self.ahead[next].filter(|_| next > block))
     }
 
     pub fn route(&self, graph: &Graph, trips: u32) -> Route {
@@ -112,15 +112,15 @@ impl Loops {
         let mut route = Route { path: Path::default(), trips, is_whole: false };
         let mut begun = vec![1; self.loops.len()];
         // Firmware that preloads arguments skips the prologue.
-        let mut next = graph.entries.iter().copied().max_by_key(|&entry| graph.blocks[entry as usize].insts.start);
+        let mut next = graph.entries.iter().copied().max_by_key(|&entry| graph.blocks[entry].insts.start);
         while let Some(number) = next {
-            let block = &graph.blocks[number as usize];
+            let block = &graph.blocks[number];
             route.path.extend(block.insts.start..block.insts.end - u32::from(block.exit == Exit::RunOff));
             route.is_whole = block.next.is_empty() && block.exit != Exit::Lost;
             if trips > 1 && route.path.instructions() > Route::MOST_INSTRUCTIONS {
                 return None;
             }
-            let unfinished = self.around[number as usize].iter().rev().filter(|&&it| begun[it as usize] < trips);
+            let unfinished = self.around[number].iter().rev().filter(|&&it| begun[it as usize] < trips);
             let round = unfinished.filter_map(|&it| self.loops[it as usize].way_round(graph, number)).next();
             let onward = || best(graph, number, |next| (next > number).then_some(0));
             next = round.or_else(|| self.way_out(graph, number)).or_else(onward).map(|(_, next)| next);
@@ -136,13 +136,13 @@ impl Loops {
     /// The loops, by the place of their headers.
     pub fn bodies(&self, graph: &Graph) -> Vec<Body> {
         let mut bodies: BTreeMap<u32, Body> = BTreeMap::new();
-        let first = |found: &Loop| graph.blocks[found.header as usize].insts.start;
+        let first = |found: &Loop| graph.blocks[found.header].insts.start;
         for found in &self.loops {
-            let (header, around) = (first(found), &self.around[found.header as usize]);
+            let (header, around) = (first(found), &self.around[found.header]);
             let outer: HashSet<u32> = around.iter().map(|&it| first(&self.loops[it as usize])).collect();
             let depth = outer.len() as u32 - 1;
             let body = bodies.entry(header).or_insert(Body { header, depth, insts: Vec::new() });
-            body.insts.extend(found.round.keys().flat_map(|&block| graph.blocks[block as usize].insts.clone()));
+            body.insts.extend(found.round.keys().flat_map(|&block| graph.blocks[block].insts.clone()));
             body.insts.sort_unstable();
             body.insts.dedup();
         }

@@ -4,7 +4,7 @@ mod plain;
 
 pub(crate) use plain::Plain;
 
-use analysis::flow::{Graph, Step};
+use analysis::flow::{BlockIndex, Graph, Step};
 use decoder::Inst;
 use hardware::counters::{Counters, Waits};
 use hardware::hazards::{Hazards, Roles};
@@ -145,8 +145,8 @@ impl<'a> Program<'a> {
 
     /// What executes in a block.
     #[inline]
-    pub fn ops(self, block: u32) -> impl Iterator<Item = Op<'a>> {
-        let start = self.graph.blocks[block as usize].insts.start;
+    pub fn ops(self, block: BlockIndex) -> impl Iterator<Item = Op<'a>> {
+        let start = self.graph.blocks[block].insts.start;
         let mut patches = &self.patches[self.patches.partition_point(|patch| patch.index < start)..];
         let mut steps = self.graph.steps(block);
         std::iter::from_fn(

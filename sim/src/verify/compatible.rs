@@ -113,7 +113,7 @@ impl<'a> TrimmedSearch<'a> {
         // The search goes through the code as it is written, to see the sites that the advice deletes.
         let found = search.run(*written, wait, retirement.flight, enter, |flight, Op { step, .. }| {
             let point = ProgramPoint { block: block.get(), index: step.index };
-            let starts_block = written.graph.blocks[point.block as usize].insts.start == step.index;
+            let starts_block = written.graph.blocks[point.block].insts.start == step.index;
             if starts_block || trimmed.next_patched(step.index) == step.index {
                 match known.get(&(point, *claim)) {
                     Some((seen, true)) if seen.covers(&flight) => return SearchStep::Ends,

@@ -11,7 +11,7 @@ use super::report::{FaultKind, Repair};
 use super::search::{Search, SearchState, SearchStep};
 use super::witness::DependenceEdge;
 use crate::{Op, Program};
-use analysis::flow::Step;
+use analysis::flow::{BlockIndex, Step};
 use decoder::{Inst, Unit};
 use hardware::Severity;
 use hardware::counters::{Counters, Waits, Weight};
@@ -135,7 +135,7 @@ impl WaitRepairer<'_> {
 }
 
 impl CounterObserver for WaitRepairer<'_> {
-    fn check(&mut self, _: u32, op: Op, state: &mut CounterState) {
+    fn check(&mut self, _: BlockIndex, op: Op, state: &mut CounterState) {
         let enters = |queue| self.program.counters.effect(op.step.index).enters(queue);
         let (mut before, mut after_issue) = (Waits::NONE, Waits::NONE);
         let mut worst = None;

@@ -4,7 +4,7 @@
 //! The same goes for the code before a fragment and for code that only another build has, which may also leave memory
 //! operations in flight.
 
-use analysis::flow::{Exit, Graph};
+use analysis::flow::{BlockIndex, Exit, Graph};
 use decoder::{Feature, Inst, Target};
 use hardware::counters::Waits;
 use hardware::hazards::mitigations::Mitigation;
@@ -151,8 +151,8 @@ pub(super) fn around(graph: &Graph, has_unseen_code: impl Fn(u64) -> bool) -> Ve
     let start = |index: u32| graph.addresses[index as usize];
     let end = |index: u32| start(index) + u64::from(graph.insts[index as usize].size());
 
-    let forward = |block: u32, wanted: &mut UnseenCodeNeeds| {
-        graph.blocks[block as usize].insts.clone().for_each(|index| pass(wanted, index, [start(index), end(index)]));
+    let forward = |block: BlockIndex, wanted: &mut UnseenCodeNeeds| {
+        graph.blocks[block].insts.clone().for_each(|index| pass(wanted, index, [start(index), end(index)]));
     };
     graph.solve(&UnseenCodeNeeds::NOTHING, forward, UnseenCodeNeeds::join);
 
@@ -161,7 +161,7 @@ pub(super) fn around(graph: &Graph, has_unseen_code: impl Fn(u64) -> bool) -> Ve
     while std::mem::take(&mut has_changed) {
         for (number, block) in graph.blocks.iter().enumerate().rev() {
             let mut wanted = UnseenCodeNeeds::NOTHING;
-            block.next.iter().for_each(|&next| _ = wanted.join(&at_block_start[next as usize]));
+            block.next.iter().for_each(|&next| _ = wanted.join(&at_block_start[next]));
             block.insts.clone().rev().for_each(|index| pass(&mut wanted, index, [end(index), start(index)]));
             has_changed |= at_block_start[number].join(&wanted);
         }

@@ -9,7 +9,7 @@ use super::proof::{Proof, Retirement};
 use super::search::{ProgramPoint, Search, SearchState, SearchStep};
 use super::witness::DependenceEdge;
 use crate::{Op, Patch, Program};
-use analysis::flow::Exit;
+use analysis::flow::{BlockIndex, Exit};
 use hardware::Citation;
 use hardware::counters::{Claim, Counter, Nature, Queue, Waits, Weight, ordering};
 use hardware::hazards::Exposure;
@@ -83,9 +83,9 @@ pub(super) struct WeakeningLimits<'a> {
     flights: Search<InFlightOp>,
     hazards: Search<HazardProgress>,
     /// What an operation runs into from the start of a block on, by whether only dependences count.
-    known: HashMap<(u32, Claim, bool), (InFlightOp, BlockSummary)>,
+    known: HashMap<(BlockIndex, Claim, bool), (InFlightOp, BlockSummary)>,
     /// The hazards that, from the start of a block on, meet no consumer, no other code and no wait or nop.
-    harmless_hazards: HashSet<(u32, HazardProgress)>,
+    harmless_hazards: HashSet<(BlockIndex, HazardProgress)>,
     /// What the searches since the last [`WeakeningLimits::take_reliances`] have relied on.
     reliances: Reliances,
     /// The waits on which a remembered search relied, each with the wait that made it.

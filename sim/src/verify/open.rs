@@ -6,7 +6,7 @@
 
 use super::search::{BlockPath, ProgramPoint, Search, SearchState};
 use crate::{Op, Program};
-use analysis::flow::Exit;
+use analysis::flow::{BlockIndex, Exit};
 use decoder::{Inst, Regs};
 use hardware::Severity;
 use hardware::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span};
@@ -232,7 +232,10 @@ impl Search<HazardProgress> {
 
 /// The state at the start of each block. `check` sees each instruction with something open, and
 /// may repair the state.
-pub(super) fn solve(program: Program, mut check: impl FnMut(u32, Op, &mut HazardState)) -> Vec<Option<HazardState>> {
+pub(super) fn solve(
+    program: Program,
+    mut check: impl FnMut(BlockIndex, Op, &mut HazardState),
+) -> Vec<Option<HazardState>> {
     let Program { graph, hazards, .. } = program;
     let at_entry = HazardProgress::timed(hazards, 0, &hazards.open_at_entry());
     let start = HazardState {
@@ -246,14 +249,19 @@ pub(super) fn solve(program: Program, mut check: impl FnMut(u32, Op, &mut Hazard
 pub(super) fn review(
     program: Program,
     starts: Vec<Option<HazardState>>,
-    mut check: impl FnMut(u32, Op, &mut HazardState),
+    mut check: impl FnMut(BlockIndex, Op, &mut HazardState),
 ) {
-    for (block, state) in (0..).zip(starts) {
+    for (block, state) in BlockIndex::enumerate(starts) {
         state.into_iter().for_each(|mut state| walk(program, block, &mut state, &mut check));
     }
 }
 
-fn walk(program: Program, block: u32, state: &mut HazardState, check: &mut impl FnMut(u32, Op, &mut HazardState)) {
+fn walk(
+    program: Program,
+    block: BlockIndex,
+    state: &mut HazardState,
+    check: &mut impl FnMut(BlockIndex, Op, &mut HazardState),
+) {
     let (hazards, target) = (program.hazards, &program.graph.target);
     let tracks_exposure = Exposure::matters(target);
     for op in program.ops(block) {

@@ -16,7 +16,7 @@
 
 use super::search::{ProgramPoint, SearchState};
 use crate::{Op, Program};
-use analysis::flow::Exit;
+use analysis::flow::{BlockIndex, Exit};
 use decoder::RegDigest;
 use hardware::Citation;
 use hardware::counters::{
@@ -203,7 +203,7 @@ pub(super) trait CounterObserver {
     fn before_wait(&mut self, _place: ProgramPoint, _waits: Waits, _state: &CounterState) {}
 
     /// An instruction may be in conflict with the state, which the watcher may repair.
-    fn check(&mut self, _block: u32, _op: Op, _state: &mut CounterState) {}
+    fn check(&mut self, _block: BlockIndex, _op: Op, _state: &mut CounterState) {}
 }
 
 struct NoObserver;
@@ -241,7 +241,7 @@ impl<'a> CounterAnalysis<'a> {
 
     /// Walks every block once, from the states of the fixpoint.
     pub fn review(&self, starts: Vec<Option<CounterState>>, observer: &mut impl CounterObserver) {
-        for (block, state) in (0..).zip(starts) {
+        for (block, state) in BlockIndex::enumerate(starts) {
             state.into_iter().for_each(|mut state| self.walk(block, &mut state, observer));
         }
     }
@@ -254,7 +254,7 @@ impl<'a> CounterAnalysis<'a> {
         }
     }
 
-    fn walk<W: CounterObserver>(&self, block: u32, state: &mut CounterState, observer: &mut W) {
+    fn walk<W: CounterObserver>(&self, block: BlockIndex, state: &mut CounterState, observer: &mut W) {
         let counters = self.program.counters;
         let digest = |state: &CounterState| {
             let claims = state.pending.iter().filter(|_| W::CHECKS);

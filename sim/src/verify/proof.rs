@@ -4,6 +4,7 @@ use super::open::{self, OpenHazard};
 use super::pending::{self, CounterAnalysis, CounterObserver, CounterState, InFlightOp, PendingOps};
 use super::search::ProgramPoint;
 use crate::{Op, Program};
+use analysis::flow::BlockIndex;
 use hardware::counters::{Counter, Waits};
 use hardware::hazards::mitigations::Mitigation;
 
@@ -42,7 +43,7 @@ impl CounterObserver for ProofCollector<'_> {
         }
     }
 
-    fn check(&mut self, _: u32, op: Op, state: &mut CounterState) {
+    fn check(&mut self, _: BlockIndex, op: Op, state: &mut CounterState) {
         let counters = self.program.counters;
         if state.pending.iter().any(|pending| pending::fault(counters, pending, op).is_some()) {
             self.proof.missing_waits.push(op.step.index);

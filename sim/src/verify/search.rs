@@ -1,6 +1,7 @@
 //! Follows one pending operation or open hazard forward, along all paths, shortest first.
 
 use crate::{Op, Program};
+use analysis::flow::BlockIndex;
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use std::cell::Cell;
@@ -8,7 +9,7 @@ use std::cell::Cell;
 /// An instruction in one copy of its block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct ProgramPoint {
-    pub block: u32,
+    pub block: BlockIndex,
     pub index: u32,
 }
 
@@ -31,13 +32,13 @@ pub(super) struct BlockPath {
     /// The instruction after which it starts.
     pub from: ProgramPoint,
     /// The blocks that it enters.
-    pub blocks: SmallVec<[u32; 4]>,
+    pub blocks: SmallVec<[BlockIndex; 4]>,
     /// The instruction at which it ends.
     pub to: u32,
 }
 
 struct SearchNode<T> {
-    block: u32,
+    block: BlockIndex,
     state: T,
     parent: Option<u32>,
     /// An earlier node of the same block.
@@ -47,7 +48,7 @@ struct SearchNode<T> {
 /// A breadth-first search, which keeps its memory from one use to the next.
 pub(super) struct Search<T> {
     nodes: Vec<SearchNode<T>>,
-    latest: HashMap<u32, u32>,
+    latest: HashMap<BlockIndex, u32>,
     /// The node in which the last search ended with a hit.
     hit: u32,
     /// Where the last [`Search::reach`] first met each of its goals, in the order of the nodes.
@@ -77,7 +78,7 @@ impl<T: SearchState> Search<T> {
         program: Program,
         from: ProgramPoint,
         state: T,
-        mut enter: impl FnMut(u32, T) -> SearchStep<T, (H, u32)>,
+        mut enter: impl FnMut(BlockIndex, T) -> SearchStep<T, (H, u32)>,
         mut step: impl FnMut(T, Op) -> SearchStep<T, H>,
     ) -> Option<(H, BlockPath)> {
         self.nodes.clear();
@@ -94,7 +95,7 @@ impl<T: SearchState> Search<T> {
             number += 1;
             let mut first = from.index + 1;
             if node > 0 {
-                first = graph.blocks[block as usize].insts.start;
+                first = graph.blocks[block].insts.start;
                 match enter(block, state) {
                     SearchStep::Continues(_) => {}
                     SearchStep::Ends => continue,
@@ -108,7 +109,7 @@ impl<T: SearchState> Search<T> {
                     SearchStep::Hit(hit) => return Some((hit, self.path(from, node, op.step.index))),
                 }
             }
-            for &next in &graph.blocks[block as usize].next {
+            for &next in &graph.blocks[block].next {
                 self.visit(next, state, node);
             }
         }
@@ -153,11 +154,11 @@ impl<T: SearchState> Search<T> {
 
     /// The shortest paths of the last [`Search::reach`]: each node's block and its parent, which comes before it. With
     /// them come the goals that were met.
-    pub fn tree(&self) -> (Vec<(u32, Option<u32>)>, Vec<GoalHit>) {
+    pub fn tree(&self) -> (Vec<(BlockIndex, Option<u32>)>, Vec<GoalHit>) {
         (self.nodes.iter().map(|node| (node.block, node.parent)).collect(), self.goal_hits.clone())
     }
 
-    fn visit(&mut self, block: u32, state: T, parent: u32) {
+    fn visit(&mut self, block: BlockIndex, state: T, parent: u32) {
         let sibling = self.latest.get(&block).copied();
         let mut earlier = std::iter::successors(sibling, |&node| self.nodes[node as usize].sibling);
         if !earlier.any(|node| self.nodes[node as usize].state.covers(&state)) {
@@ -174,18 +175,18 @@ impl<T: SearchState> Search<T> {
 
     fn path(&mut self, from: ProgramPoint, node: u32, to: u32) -> BlockPath {
         self.hit = node;
-        let mut blocks: SmallVec<[u32; 4]> = self.ancestry(node).map(|node| node.block).collect();
+        let mut blocks: SmallVec<[BlockIndex; 4]> = self.ancestry(node).map(|node| node.block).collect();
         blocks.reverse();
         BlockPath { from, blocks, to }
     }
 
     /// The same as [`Search::entered`], for the blocks on the way to the hit.
-    pub fn hit_path(&self) -> impl Iterator<Item = (u32, T)> {
+    pub fn hit_path(&self) -> impl Iterator<Item = (BlockIndex, T)> {
         self.ancestry(self.hit).map(|node| (node.block, node.state))
     }
 
     /// Each block that the last search entered, with the state at its start.
-    pub fn entered(&self) -> impl ExactSizeIterator<Item = (u32, T)> {
+    pub fn entered(&self) -> impl ExactSizeIterator<Item = (BlockIndex, T)> {
         self.nodes[1..].iter().map(|node| (node.block, node.state))
     }
 }

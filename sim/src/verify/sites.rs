@@ -63,7 +63,7 @@ impl<'a> SiteContext<'a> {
             graph.insts[index as usize].kind() == Kind::Nop && graph.insts[index as usize].immediate() == 0
         };
         let end = index + (index..graph.own).take(64).take_while(is_filler).count() as u32;
-        let is_entry = || graph.entries.iter().any(|&entry| graph.blocks[entry as usize].insts.start == end);
+        let is_entry = || graph.entries.iter().any(|&entry| graph.blocks[entry].insts.start == end);
         end > index
             && graph.addresses[end as usize].is_multiple_of(32)
             && (self.loop_heads.binary_search(&end).is_ok() || is_entry())

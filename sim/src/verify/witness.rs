@@ -9,7 +9,7 @@ use super::report::{Dependence, Moment, Sighting, Witness};
 use super::search::{BlockPath, ProgramPoint, Search};
 use crate::schedule::{Schedule, WorstCase};
 use crate::{Breach, Issued, Op, Program, Wave};
-use analysis::flow::{Exit, Graph};
+use analysis::flow::{BlockIndex, Exit, Graph};
 use decoder::{Regs, Target};
 use hardware::Citation;
 use hardware::counters::{Claim, Conflict, Counter, Counters, Queue, Weight};
@@ -97,7 +97,7 @@ pub(super) struct WitnessRunner {
 }
 
 /// A block, and those of its instructions that a path executes.
-type BlockRange = (u32, Range<u32>);
+type BlockRange = (BlockIndex, Range<u32>);
 
 impl WitnessRunner {
     pub fn new(graph: &Graph) -> WitnessRunner {
@@ -220,7 +220,7 @@ fn play(
     let (mut saw, mut executed, mut before) = (None, 0u32, None);
     for (block, insts) in stretches {
         if let Some(before) = before.replace(block) {
-            schedule.next_block(Some(before), &graph.blocks[before as usize].next)?;
+            schedule.next_block(Some(before), &graph.blocks[before].next)?;
         }
         for op in graph.steps_from(block, insts.start).take(insts.len()).filter_map(|step| program.op(step)) {
             let issued;
@@ -275,7 +275,7 @@ fn sighting(target: &Target, breach: Breach, effect: ProducerEffect, between: u3
 /// The instructions of each block of a path, with those at its two ends.
 fn stretches_of<'a>(graph: &'a Graph, path: &'a BlockPath) -> impl Iterator<Item = BlockRange> + 'a {
     std::iter::once(&path.from.block).chain(&path.blocks).enumerate().map(|(number, &block)| {
-        let insts = &graph.blocks[block as usize].insts;
+        let insts = &graph.blocks[block].insts;
         let start = if number == 0 { path.from.index } else { insts.start };
         (block, start..if number == path.blocks.len() { path.to + 1 } else { insts.end })
     })

@@ -175,7 +175,7 @@ impl Wave {
         self.restart(Exposure::at_entry(&graph.target, graph.is_entry));
         let mut next = schedule.next_block(None, &graph.entries);
         while let Some(block) = next {
-            let left = &graph.blocks[block as usize];
+            let left = &graph.blocks[block];
             let mut index = left.insts.start;
             // The last instruction may pass control on, and any patched one is not what it was.
             let mut detour = program.next_patched(index).min(left.insts.end - 1);
@@ -197,7 +197,7 @@ impl Wave {
                 }
             }
             next = schedule.next_block(Some(block), &left.next);
-            if next.is_some_and(|next| graph.blocks[next as usize].insts.start != left.insts.end) {
+            if next.is_some_and(|next| graph.blocks[next].insts.start != left.insts.end) {
                 self.jump();
             }
         }

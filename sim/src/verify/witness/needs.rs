@@ -8,6 +8,7 @@ use crate::schedule::WorstCase;
 use crate::verify::pending::InFlightOp;
 use crate::verify::search::{BlockPath, ProgramPoint, SearchState, SearchStep};
 use crate::{Program, Wave};
+use analysis::flow::BlockIndex;
 use hardware::counters::Claim;
 use hardware::hazards::Exposure;
 use hashbrown::HashMap;
@@ -23,7 +24,7 @@ const MOST_CHECKPOINTS: usize = 256;
 pub(super) struct WitnessCache {
     checkpoints: BTreeMap<(ProgramPoint, ProducerEffect), Checkpoint>,
     /// For a claim and a consumer, the blocks from whose start the simulator has taken such an operation to the fault.
-    shown_from: HashMap<(Claim, u32), HashMap<u32, InFlightOp>>,
+    shown_from: HashMap<(Claim, u32), HashMap<BlockIndex, InFlightOp>>,
 }
 
 /// A wave part of the way along a long witness.
@@ -105,8 +106,7 @@ impl WitnessRunner {
 
     /// Remembers the part of the last search's path that lies beyond the weakened `site`, if that is long.
     fn remember_end(&mut self, program: Program, path: &BlockPath, claim: Claim, site: u32) {
-        let is_as_written =
-            |&(block, _): &(u32, InFlightOp)| !program.graph.blocks[block as usize].insts.contains(&site);
+        let is_as_written = |&(block, _): &(BlockIndex, InFlightOp)| !program.graph.blocks[block].insts.contains(&site);
         let end = || self.flights.hit_path().take_while(is_as_written);
         if end().nth(LONG_PATH).is_some() {
             self.cache.shown_from.entry((claim, path.to)).or_default().extend(end());
@@ -119,10 +119,8 @@ impl WitnessRunner {
             return false;
         };
         let Some(shown_from) = self.cache.shown_from.get(&(claim, edge.consumer)) else { return false };
-        let enter = |block: u32, flight: InFlightOp| match shown_from.get(&block) {
-            Some(shown) if flight.covers(shown) => {
-                SearchStep::Hit((true, program.graph.blocks[block as usize].insts.start))
-            }
+        let enter = |block: BlockIndex, flight: InFlightOp| match shown_from.get(&block) {
+            Some(shown) if flight.covers(shown) => SearchStep::Hit((true, program.graph.blocks[block].insts.start)),
             _ => SearchStep::Continues(flight),
         };
         let found = self.flights.run(program, producer, InFlightOp::default(), enter, |flight, op| {

@@ -5,13 +5,14 @@ use crate::schedule::WorstCase;
 use crate::verify::report::{Trail, Witness};
 use crate::verify::search::{GoalHit, ProgramPoint};
 use crate::{Program, Wave};
+use analysis::flow::BlockIndex;
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
 /// One block on the way to some consumers.
 #[derive(Default)]
 struct TreeNode {
-    block: u32,
+    block: BlockIndex,
     /// The consumers whose paths end in it, in order.
     consumers: SmallVec<[u32; 1]>,
     /// The nodes in which other paths go on.
@@ -35,7 +36,7 @@ struct PartialRun {
 
 impl PathTree {
     /// Takes the tree of a search for `consumers`, and leaves out the branches that lead to none.
-    pub fn new(tree: &[(u32, Option<u32>)], goal_hits: &[GoalHit], consumers: &[u32]) -> PathTree {
+    pub fn new(tree: &[(BlockIndex, Option<u32>)], goal_hits: &[GoalHit], consumers: &[u32]) -> PathTree {
         let mut nodes: Vec<TreeNode> =
             tree.iter().map(|&(block, _)| TreeNode { block, ..TreeNode::default() }).collect();
         for goal_hit in goal_hits {
@@ -65,7 +66,7 @@ impl PathTree {
         let mut waiting = vec![(0, PartialRun { wave, schedule, executed: 0, trail: Trail::default() })];
         while let Some((number, mut execution)) = waiting.pop() {
             let TreeNode { block, consumers, children, .. } = &self.0[number];
-            let first = if number == 0 { producer.index } else { graph.blocks[*block as usize].insts.start };
+            let first = if number == 0 { producer.index } else { graph.blocks[*block].insts.start };
             let mut consumers = consumers.iter().peekable();
             for op in graph.steps_from(*block, first).filter_map(|step| program.op(step)) {
                 if consumers.peek().is_none() && children.is_empty() {
