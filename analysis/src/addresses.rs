@@ -19,7 +19,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-use crate::flow::{Exit, Graph, Step};
+use crate::flow::{Exit, Graph, InstIndex, Step};
 use crate::value::{Registers, Symbol, Value};
 use decoder::class::Arith;
 use decoder::{Feature, Field, Inst, Kind, Reg, Regs, Role, Target, Traits, Unit};
@@ -135,8 +135,8 @@ impl Footprint {
 /// What the code shows of a function's LDS and flat addresses.
 #[derive(Clone, Debug, Default)]
 pub struct Addresses {
-    footprints: HashMap<u32, Footprint>,
-    flat_in_lds: HashMap<u32, bool>,
+    footprints: HashMap<InstIndex, Footprint>,
+    flat_in_lds: HashMap<InstIndex, bool>,
     no_aperture: bool,
 }
 
@@ -175,7 +175,7 @@ impl Addresses {
     }
 
     /// Whether two instructions, by their indices in the graph, touch the same byte of LDS.
-    pub fn overlap(&self, first: u32, second: u32) -> Overlap {
+    pub fn overlap(&self, first: InstIndex, second: InstIndex) -> Overlap {
         let meet = |a: &Range<u32>, b: &Range<u32>| a.start < b.end && b.start < a.end;
         let touches = |footprint: &Footprint, range: &Range<u32>| {
             let first = footprint.touched.partition_point(|other| other.end <= range.start);
@@ -189,14 +189,14 @@ impl Addresses {
     }
 
     /// Whether anything is known of the LDS address of an instruction.
-    pub fn is_placed(&self, index: u32) -> bool {
+    pub fn is_placed(&self, index: InstIndex) -> bool {
         self.footprints
             .get(&index)
             .is_some_and(|footprint| footprint.bounds != (0..u32::MAX) || !footprint.touched.is_empty())
     }
 
     /// Whether a flat access goes to LDS.
-    pub fn flat_in_lds(&self, index: u32) -> Overlap {
+    pub fn flat_in_lds(&self, index: InstIndex) -> Overlap {
         match self.flat_in_lds.get(&index) {
             Some(true) => Overlap::Proven,
             _ if self.no_aperture => Overlap::Never,

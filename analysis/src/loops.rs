@@ -4,7 +4,7 @@
 //! target is a loop's header. An irreducible loop has further entries, and the first of them all is its header.
 //!
 //! ```
-//! use analysis::flow::{BlockIndex, Graph};
+//! use analysis::flow::{BlockIndex, Graph, InstIndex};
 //! use analysis::loops;
 //! use decoder::asm::{Options, SourceFile, assemble};
 //!
@@ -14,13 +14,13 @@
 //!
 //! assert_eq!(loops::find(&graph.blocks)[0].blocks, [BlockIndex::new(1)]);
 //! let written = &loops::as_written(&graph)[0];
-//! assert_eq!((&written.body[0], written.entry_edges[0]), (&(1..3), (0, 1)));
+//! let [setup, subtract, branch] = [0, 1, 2].map(InstIndex::new);
+//! assert_eq!((written.body[0], written.entry_edges[0]), (subtract.through(branch), (setup, subtract)));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-use crate::flow::{self, Block, BlockIndex, Exit, Graph};
+use crate::flow::{self, Block, BlockIndex, Exit, Graph, InstIndex, InstRange};
 use smallvec::SmallVec;
-use std::ops::Range;
 
 /// Loops are looked for until their blocks add up to this, which only hundreds of nested loops reach.
 const MOST_MEMBERS: usize = 1 << 22;
@@ -38,9 +38,9 @@ pub struct Loop {
 #[derive(Clone, Debug)]
 pub struct WrittenLoop {
     /// The instructions of each of its blocks.
-    pub body: Vec<Range<u32>>,
+    pub body: Vec<InstRange>,
     /// Each way in, as the last instruction outside and the first inside.
-    pub entry_edges: Vec<(u32, u32)>,
+    pub entry_edges: Vec<(InstIndex, InstIndex)>,
     /// How many loops are around it.
     pub depth: u32,
 }
@@ -84,11 +84,11 @@ pub fn find(blocks: &[Block]) -> Vec<Loop> {
 pub fn as_written(graph: &Graph) -> Vec<WrittenLoop> {
     let blocks = written_blocks(graph);
     let before = predecessors(&blocks);
-    let insts = |block: BlockIndex| blocks[block].insts.clone();
+    let insts = |block: BlockIndex| blocks[block].insts;
     let written = |Loop { blocks: members, depth }| {
         let edges = members.iter().flat_map(|&to| before[to].iter().map(move |&from| (from, to)));
         let from_outside = edges.filter(|(from, _)| members.binary_search(from).is_err());
-        let entry_edges = from_outside.map(|(from, to)| (insts(from).end - 1, insts(to).start)).collect();
+        let entry_edges = from_outside.map(|(from, to)| (insts(from).last(), insts(to).start)).collect();
         WrittenLoop { body: members.iter().map(|&member| insts(member)).collect(), entry_edges, depth }
     };
     find(&blocks).into_iter().map(written).collect()
@@ -99,10 +99,10 @@ fn written_blocks(graph: &Graph) -> Vec<Block> {
     let mut blocks: Vec<Block> = graph.blocks.iter().map(|it| Block { next: SmallVec::new(), ..it.clone() }).collect();
     blocks.sort_unstable_by_key(|block| (block.insts.start, block.insts.end));
     blocks.dedup_by_key(|block| block.insts.start);
-    let starts: Vec<u32> = blocks.iter().map(|block| block.insts.start).collect();
-    let number = |start: u32| starts.binary_search(&start).ok().map(BlockIndex::new);
+    let starts: Vec<InstIndex> = blocks.iter().map(|block| block.insts.start).collect();
+    let number = |start: InstIndex| starts.binary_search(&start).ok().map(BlockIndex::new);
     for copy in &graph.blocks {
-        let targets: SmallVec<[u32; 2]> = match copy.exit {
+        let targets: SmallVec<[InstIndex; 2]> = match copy.exit {
             Exit::Call | Exit::UnknownCall => [copy.insts.end].into_iter().collect(),
             Exit::Local => copy.next.iter().map(|&next| graph.blocks[next].insts.start).collect(),
             _ => continue,
@@ -121,7 +121,7 @@ fn written_blocks(graph: &Graph) -> Vec<Block> {
 
 /// The instructions that control passes to from later in the text, sorted. These are what a compiler aligns: the top of
 /// a rotated loop is not its header.
-pub fn tops(graph: &Graph) -> Vec<u32> {
+pub fn tops(graph: &Graph) -> Vec<InstIndex> {
     let start = |block: BlockIndex| graph.blocks[block].insts.start;
     let mut tops = Vec::new();
     for block in &graph.blocks {
@@ -137,7 +137,7 @@ mod tests {
 
     fn loops_of(successors: &[&[usize]]) -> Vec<(Vec<usize>, u32)> {
         let block = |next: &&[usize]| Block {
-            insts: 0..1,
+            insts: InstIndex::FIRST.through(InstIndex::FIRST),
             exit: Exit::Local,
             next: next.iter().copied().map(BlockIndex::new).collect(),
         };

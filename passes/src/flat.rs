@@ -2,7 +2,7 @@
 
 use crate::pipeline::{self, MOST_ROUNDS};
 use crate::{Error, Plan};
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use decoder::module::Section;
 use decoder::{Descriptor, Feature, Field, Function, Inst, Kind, Module, Target};
 
@@ -128,35 +128,37 @@ impl Code {
 
 /// The instructions after `plan`.
 fn lay_out(graph: &Graph, plan: &Plan) -> Result<Vec<(Inst, Origin)>, Error> {
-    let added = |index| move |&inst: &Inst| (inst, Origin { index, is_added: true });
-    let own = || (0..graph.own).zip(&graph.insts);
+    let added = |index: InstIndex| move |&inst: &Inst| (inst, Origin { index: index.into(), is_added: true });
+
     let bytes = |insts: &mut dyn Iterator<Item = &Inst>| insts.map(|inst| i64::from(inst.size())).sum::<i64>();
     // Where a jump to each instruction, or to the end, now lands.
     let mut landings = vec![0];
-    own().for_each(|(index, inst)| landings.push(landings[index as usize] + bytes(&mut plan.at(index).around(inst))));
+    for (index, inst) in graph.own_insts() {
+        landings.push(landings[index] + bytes(&mut plan.at(index).around(inst)));
+    }
     let has_moved = landings.iter().zip(&graph.addresses).any(|(&now, &before)| now as u64 != before);
 
     let mut code = Vec::with_capacity(graph.insts.len() + plan.additions());
-    for (index, inst) in own() {
+    for (index, inst) in graph.own_insts() {
         if has_moved && matches!(inst.kind(), Kind::GetPc | Kind::AddPc) {
-            return Err(Error::ReadsPc(index));
+            return Err(Error::ReadsPc(index.into()));
         }
         let edit = plan.at(index);
-        let to = inst.branch_target(graph.addresses[index as usize]);
+        let to = inst.branch_target(graph.addresses[index]);
         let retargeted = match to.and_then(|to| graph.addresses.binary_search(&to).ok()) {
             Some(to) => {
-                let from = landings[index as usize] + bytes(&mut edit.before.iter().chain([inst]));
+                let from = landings[index] + bytes(&mut edit.before.iter().chain([inst]));
                 let words = i16::try_from((landings[to] - from) / 4).ok();
                 let moved =
                     words.and_then(|words| inst.with_field(&graph.target, Field::Simm16, (words as u16).into()));
-                moved.ok_or(Error::OutOfRange(index))?
+                moved.ok_or(Error::OutOfRange(index.into()))?
             }
             None => *inst,
         };
         code.extend(edit.before.iter().map(added(index)));
-        code.extend(edit.form_of(&retargeted).map(|&inst| (inst, Origin { index, is_added: false })));
+        code.extend(edit.form_of(&retargeted).map(|&inst| (inst, Origin { index: index.into(), is_added: false })));
         code.extend(edit.after.iter().map(added(index)));
     }
-    code.extend(plan.at(graph.own).before.iter().map(added(graph.own)));
+    code.extend(plan.at(graph.own_end()).before.iter().map(added(graph.own_end())));
     Ok(code)
 }

@@ -4,7 +4,7 @@ use crate::draft::Input;
 use crate::hints::{clauses, delays};
 use crate::planted::{self, Pass};
 use crate::{Error, Plan, hazards, waits};
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use decoder::Inst;
 use hardware::hazards::{layout, nops};
 
@@ -24,6 +24,7 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
     if let Some(&gap) = graph.gaps.first() {
         return Err(Error::Incomplete(gap));
     }
+    let is_editable = &|index: InstIndex| is_editable(index.into());
     let misplaced = misplaced_branches(graph)?;
     let [for_waits, for_hazards] = [Pass::Waits, Pass::Hazards].map(|pass| planted::in_input(pass, graph));
     // The few mitigations that touch a counter or a vector register change what waits are needed.
@@ -49,15 +50,15 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
 }
 
 /// The branches whose offset gfx10.1 gets wrong. No pass can cure any other violation but a clause.
-fn misplaced_branches(graph: &Graph) -> Result<Vec<u32>, Error> {
+fn misplaced_branches(graph: &Graph) -> Result<Vec<InstIndex>, Error> {
     let (mut branches, reached) = (Vec::new(), graph.reached());
-    for violation in layout::violations(graph).into_iter().filter(|violation| reached[violation.index as usize]) {
+    for violation in layout::violations(graph).into_iter().filter(|violation| reached[violation.index]) {
         match violation.cure {
             _ if *violation.rule == layout::MALFORMED_CLAUSE => {}
             _ if *violation.rule == layout::BRANCH_OFFSET => branches.push(violation.index),
             cure => {
                 let advice = cure.err().unwrap_or(violation.rule.summary);
-                return Err(Error::Incurable { index: violation.index, rule: violation.rule.name, advice });
+                return Err(Error::Incurable { index: violation.index.into(), rule: violation.rule.name, advice });
             }
         }
     }
@@ -65,16 +66,16 @@ fn misplaced_branches(graph: &Graph) -> Result<Vec<u32>, Error> {
 }
 
 /// Puts a nop after each of `branches` whose offset the plan leaves as it is.
-fn lengthen(graph: &Graph, plan: &mut Plan, branches: &[u32]) {
+fn lengthen(graph: &Graph, plan: &mut Plan, branches: &[InstIndex]) {
     // A later nop may lie within an earlier jump.
     for &branch in branches.iter().rev() {
-        let to = graph.insts[branch as usize].branch_target(graph.addresses[branch as usize]);
-        let skipped = branch + 1..to.and_then(|to| graph.index_of(to)).unwrap_or(graph.own);
-        let keeps_size = |index: u32| {
-            let inst = &graph.insts[index as usize];
+        let to = graph.insts[branch].branch_target(graph.addresses[branch]);
+        let skipped = branch.next().up_to(to.and_then(|to| graph.index_of(to)).unwrap_or(graph.own_end()));
+        let keeps_size = |index: InstIndex| {
+            let inst = &graph.insts[index];
             plan.at(index).around(inst).map(Inst::size).sum::<u32>() == inst.size()
         };
-        if plan.at(branch).after.is_empty() && skipped.into_iter().all(keeps_size) {
+        if plan.at(branch).after.is_empty() && skipped.iter().all(keeps_size) {
             plan.edit(branch).after = nops(&graph.target, 1);
         }
     }

@@ -1,6 +1,6 @@
 //! What the passes want changed.
 
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use decoder::Inst;
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 ///
 /// Where a fragment runs off its end, the stand-in for the code there may get additions too.
 #[derive(Clone, Debug, Default)]
-pub struct Plan(BTreeMap<u32, Edit>);
+pub struct Plan(BTreeMap<InstIndex, Edit>);
 
 /// The changes at one instruction.
 #[derive(Clone, Debug, Default)]
@@ -58,22 +58,27 @@ impl Edit {
 impl Plan {
     /// Whether it changes nothing.
     pub fn is_empty(&self) -> bool {
-        self.edits().next().is_none()
+        self.iter().next().is_none()
+    }
+
+    /// Each instruction with a change, in order, by its index as a plain number for a compiler's own tables.
+    pub fn edits(&self) -> impl Iterator<Item = (u32, &Edit)> {
+        self.iter().map(|(index, edit)| (index.into(), edit))
     }
 
     /// Each instruction with a change, in order.
-    pub fn edits(&self) -> impl Iterator<Item = (u32, &Edit)> {
+    pub fn iter(&self) -> impl Iterator<Item = (InstIndex, &Edit)> {
         self.0.iter().map(|(&index, edit)| (index, edit)).filter(|(_, edit)| !edit.is_empty())
     }
 
     /// The changes at an instruction, which may be none.
-    pub fn at(&self, index: u32) -> &Edit {
-        self.0.get(&index).unwrap_or(&UNTOUCHED)
+    pub fn at(&self, index: impl Into<InstIndex>) -> &Edit {
+        self.0.get(&index.into()).unwrap_or(&UNTOUCHED)
     }
 
     /// The changes at an instruction, to add to them.
-    pub fn edit(&mut self, index: u32) -> &mut Edit {
-        self.0.entry(index).or_default()
+    pub fn edit(&mut self, index: impl Into<InstIndex>) -> &mut Edit {
+        self.0.entry(index.into()).or_default()
     }
 
     /// How many instructions it adds.
@@ -82,8 +87,8 @@ impl Plan {
     }
 
     /// Gives an instruction another form, which may be the one that it has in `graph`.
-    pub(crate) fn rewrite(&mut self, graph: &Graph, index: u32, inst: Inst) {
-        let is_same = inst.words() == graph.insts[index as usize].words();
+    pub(crate) fn rewrite(&mut self, graph: &Graph, index: InstIndex, inst: Inst) {
+        let is_same = inst.words() == graph.insts[index].words();
         self.edit(index).form = if is_same { Form::Kept } else { Form::Rewritten(inst) };
     }
 }

@@ -6,7 +6,7 @@
 //! rule from it. A slip in a pass's own state can't be made from outside, so for those the pass asks `is_planted`.
 
 use crate::plan::{Form, Plan};
-use analysis::flow::{BlockIndex, Exit, Graph, Step};
+use analysis::flow::{BlockIndex, Exit, Graph, InstIndex, Step};
 use decoder::{Inst, Kind, Target};
 use hardware::counters::{Conflict, Waits};
 use hardware::hazards::{Hazards, nops, wait_states};
@@ -131,19 +131,19 @@ pub(crate) fn in_plan(graph: &Graph, plan: &mut Plan) {
     use Fault::*;
     let faults = [CountOffByOne, AlwaysDrains, NopTooShort, ClauseNotMended, Panics, BranchSkipsWaits];
     let Some(fault) = faults.into_iter().find(|fault| fault.is_planted()) else { return };
-    for index in Vec::from_iter(plan.edits().map(|(index, _)| index)) {
+    for index in Vec::from_iter(plan.iter().map(|(index, _)| index)) {
         let edit = plan.edit(index);
         for added in [&mut edit.before, &mut edit.after] {
             *added = added.iter().flat_map(|inst| spoilt_addition(fault, &graph.target, inst)).collect();
         }
-        let is_clause = graph.insts[index as usize].kind() == Kind::Clause;
+        let is_clause = graph.insts[index].kind() == Kind::Clause;
         match fault {
             Panics => assert!(!is_clause),
             ClauseNotMended if is_clause => edit.form = Form::Kept,
             // What stands after the previous instruction is before the labels of this one.
-            BranchSkipsWaits if index > 0 => {
+            BranchSkipsWaits if index > InstIndex::FIRST => {
                 let waits = std::mem::take(&mut edit.before);
-                plan.edit(index - 1).after.extend(waits);
+                plan.edit(index.previous()).after.extend(waits);
             }
             _ => {}
         }

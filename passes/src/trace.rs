@@ -1,6 +1,6 @@
 //! Follows what a weaker wait or nop would let through, along every path.
 
-use analysis::flow::{BlockIndex, Graph, Step};
+use analysis::flow::{BlockIndex, Graph, InstIndex, Step};
 use hashbrown::HashSet;
 use std::hash::Hash;
 
@@ -19,7 +19,7 @@ pub(crate) enum Fate<T> {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Arrival<T> {
     pub block: BlockIndex,
-    pub index: u32,
+    pub index: InstIndex,
     pub what: T,
 }
 

@@ -5,6 +5,7 @@
 
 use crate::escape::write_json;
 use crate::{SIGNATURE, Subject};
+use analysis::flow::InstIndex;
 use hardware::counters::Counter;
 use serde_json::{Value, json};
 use sim::profile::{Event, Issue, Operation};
@@ -64,10 +65,10 @@ impl<'a> Trace<'a> {
         }
     }
 
-    fn describe(&self, index: u32) -> Value {
+    fn describe(&self, index: InstIndex) -> Value {
         let graph = &self.setup.graph;
-        let at = self.subject.brief(graph.addresses[index as usize]);
-        json!({ "text": self.subject.spell(&graph.insts[index as usize]), "at": at })
+        let at = self.subject.brief(graph.addresses[index]);
+        json!({ "text": self.subject.spell(&graph.insts[index]), "at": at })
     }
 
     fn issue(&mut self, &Issue { wave, index, start, end, stalls, .. }: &Issue) {
@@ -75,7 +76,7 @@ impl<'a> Trace<'a> {
         if start == end {
             return;
         }
-        let (name, args) = (self.setup.graph.insts[index as usize].mnemonic().to_string(), self.describe(index));
+        let (name, args) = (self.setup.graph.insts[index].mnemonic().to_string(), self.describe(index));
         self.put(wave, start, json!({ "ph": "X", "name": name, "dur": end - start, "args": args }));
         for stall in stalls {
             let name = format!("stall: {}", stall.cause.name());

@@ -1,6 +1,6 @@
 //! Every choice that the hardware or the data would make: latencies and branches.
 
-use analysis::flow::{BlockIndex, Graph};
+use analysis::flow::{BlockIndex, Graph, InstIndex};
 use decoder::Kind;
 use decoder::class::Condition;
 use hardware::counters::Queue;
@@ -11,10 +11,10 @@ use std::ops::RangeInclusive;
 /// The source of all that is not determined by the code and its data.
 pub trait Latencies {
     /// How long the instruction at `index` stays in `queue`, which usually takes `typical`.
-    fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64;
+    fn latency(&mut self, index: InstIndex, queue: Queue, typical: RangeInclusive<u32>) -> u64;
 
     /// Whether VSKIP is on at the instruction at `index`, where the code allows that.
-    fn skips(&mut self, _index: u32) -> bool {
+    fn skips(&mut self, _index: InstIndex) -> bool {
         false
     }
 }
@@ -84,7 +84,7 @@ impl Seeded {
 
 impl Latencies for Seeded {
     #[inline]
-    fn latency(&mut self, _: u32, _: Queue, typical: RangeInclusive<u32>) -> u64 {
+    fn latency(&mut self, _: InstIndex, _: Queue, typical: RangeInclusive<u32>) -> u64 {
         // The square of a uniform fraction: hits are commoner than misses.
         let fraction = u64::from(self.0.random::<u32>() >> 16);
         u64::from(*typical.start()) + ((u64::from(typical.end() - typical.start() + 1) * fraction * fraction) >> 32)
@@ -114,7 +114,7 @@ impl<'a> Random<'a> {
 
     fn weight(&self, from: Option<BlockIndex>, way: usize, to: BlockIndex) -> u64 {
         let graph = self.weights.graph;
-        let last = from.map(|from| graph.insts[graph.blocks[from].insts.end as usize - 1].kind());
+        let last = from.map(|from| graph.insts[graph.blocks[from].insts.last()].kind());
         // Code is seldom skipped because no lane is active.
         let is_empty_exec = matches!(last, Some(Kind::BranchIf(Condition::ExecZero(zero))) if zero == (way == 1));
         // A second turn shows what a loop carries over; a third shows little more.
@@ -125,7 +125,7 @@ impl<'a> Random<'a> {
 
 impl Latencies for Random<'_> {
     #[inline]
-    fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64 {
+    fn latency(&mut self, index: InstIndex, queue: Queue, typical: RangeInclusive<u32>) -> u64 {
         self.draws.latency(index, queue, typical)
     }
 }
@@ -152,7 +152,7 @@ impl Schedule for Random<'_> {
 #[derive(Clone)]
 pub struct WorstCase<'a> {
     path: std::slice::Iter<'a, BlockIndex>,
-    held: u32,
+    held: InstIndex,
     queues: [Option<Queue>; 2],
 }
 
@@ -162,19 +162,19 @@ impl<'a> WorstCase<'a> {
 
     /// Takes the blocks of `path` in turn. The first time that the instruction at `held` enters
     /// each of `queues` it stays there; everything else is as quick as it can be.
-    pub fn new(path: &'a [BlockIndex], held: u32, queues: [Option<Queue>; 2]) -> WorstCase<'a> {
+    pub fn new(path: &'a [BlockIndex], held: InstIndex, queues: [Option<Queue>; 2]) -> WorstCase<'a> {
         WorstCase { path: path.iter(), held, queues }
     }
 }
 
 impl Latencies for WorstCase<'_> {
-    fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64 {
+    fn latency(&mut self, index: InstIndex, queue: Queue, typical: RangeInclusive<u32>) -> u64 {
         let is_held =
             index == self.held && self.queues.iter_mut().any(|held| held.take_if(|held| *held == queue).is_some());
         if is_held { Self::HOLD } else { u64::from(*typical.start()) }
     }
 
-    fn skips(&mut self, index: u32) -> bool {
+    fn skips(&mut self, index: InstIndex) -> bool {
         index != self.held || self.queues == [None; 2]
     }
 }
@@ -205,13 +205,13 @@ pub struct Recorder<S> {
 }
 
 impl<S: Schedule> Latencies for Recorder<S> {
-    fn latency(&mut self, index: u32, queue: Queue, typical: RangeInclusive<u32>) -> u64 {
+    fn latency(&mut self, index: InstIndex, queue: Queue, typical: RangeInclusive<u32>) -> u64 {
         let latency = self.schedule.latency(index, queue, typical);
         self.recording.latencies.push(latency);
         latency
     }
 
-    fn skips(&mut self, index: u32) -> bool {
+    fn skips(&mut self, index: InstIndex) -> bool {
         let skips = self.schedule.skips(index);
         self.recording.skips.push(skips);
         skips
@@ -260,13 +260,13 @@ impl<'a> Replay<'a> {
 }
 
 impl Latencies for Replay<'_> {
-    fn latency(&mut self, _: u32, _: Queue, typical: RangeInclusive<u32>) -> u64 {
+    fn latency(&mut self, _: InstIndex, _: Queue, typical: RangeInclusive<u32>) -> u64 {
         let recorded = self.latencies.next().copied();
         self.strayed |= recorded.is_none();
         recorded.unwrap_or(u64::from(*typical.start()))
     }
 
-    fn skips(&mut self, _: u32) -> bool {
+    fn skips(&mut self, _: InstIndex) -> bool {
         let recorded = self.skips.next().copied();
         self.strayed |= recorded.is_none();
         recorded == Some(true)

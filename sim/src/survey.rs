@@ -3,7 +3,7 @@
 //! The work is bounded, so a longer workload gets fewer runs.
 
 use crate::profile::{Class, Draw, Event, LatencyProfile, Occupancy, Path, Profile, Profiler, Route, Sample, Workload};
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use hashbrown::HashMap;
 
 /// The runs of one series, or those of all the points of a curve, execute about this many instructions at most.
@@ -53,9 +53,9 @@ pub struct Survey {
     /// For each [`Class`], how many of their operations were in flight for each number of cycles.
     pub latencies: [HashMap<u64, u64>; Class::ALL.len()],
     /// For an instruction and the memory instruction whose completion let it go on, the cycles that it stalled.
-    pub awaited: HashMap<(u32, u32), u64>,
+    pub awaited: HashMap<(InstIndex, InstIndex), u64>,
     /// For each LDS instruction with bank conflicts, the cycles that they added.
-    pub conflicts: HashMap<u32, u64>,
+    pub conflicts: HashMap<InstIndex, u64>,
     /// The mean cycles for each factor of [`LatencyProfile::scaled`]. It is empty if nothing would be scaled.
     pub by_latency: Vec<(f64, f64)>,
     /// The mean cycles for some numbers of waves on a SIMD, which all take the longest path of the workload.

@@ -1,6 +1,6 @@
 //! The timed wave: counters, order of completion, back-pressure, and repeatable schedules.
 
-use analysis::flow::{BlockIndex, Graph};
+use analysis::flow::{BlockIndex, Graph, InstIndex};
 use decoder::asm::{self, SourceFile};
 use hardware::counters::Queue;
 use sim::schedule::{Latencies, Misfit, Random, Recorder, Recording, Replay, Schedule, Weights};
@@ -47,10 +47,9 @@ fn a_scalar_load_can_overtake_an_older_one() {
         "s_load_dword s4, s[0:1], 0\ns_load_dword s5, s[0:1], 4\ns_waitcnt lgkmcnt(1)\ns_mov_b32 s6, s4\ns_endpgm";
     let (cycles, faults) = run_with("gfx942:xnack-", text, &[500, 100]);
     assert_eq!(cycles[2], 104);
-    assert!(matches!(
-        faults[..],
-        [Violation { producer: 0, consumer: 3, breach: Breach::InFlight { value: 1, cycles: 108, .. } }]
-    ));
+    let [Violation { producer, consumer, breach }] = &faults[..] else { panic!("{faults:?}") };
+    assert_eq!([*producer, *consumer], [0, 3].map(InstIndex::new));
+    assert!(matches!(breach, Breach::InFlight { value: 1, cycles: 108, .. }));
     // The same code is lucky when the loads return in order.
     assert!(run_with("gfx942:xnack-", text, &[100, 500]).1.is_empty());
 }
@@ -105,7 +104,7 @@ fn the_draws_of_a_seed_are_pinned() {
     let weights = Weights::new(&graph);
     let draws = |run| {
         let mut random = Random::new(&weights, 7, 0, run);
-        [(); 3].map(|()| random.latency(0, Queue::Vector, 100..=1000))
+        [(); 3].map(|()| random.latency(InstIndex::FIRST, Queue::Vector, 100..=1000))
     };
     assert_eq!([draws(0), draws(1)], [[126, 626, 856], [122, 886, 508]]);
 }
@@ -145,7 +144,7 @@ fn a_run_equals_its_instructions_issued_one_by_one() {
 
         let (facts, mut wave, mut replay) =
             (Facts::new(&graph), Wave::new(&graph.target), Replay::new(&recorder.recording));
-        let (mut stepped, mut seen, mut end) = (Vec::new(), Vec::new(), 0);
+        let (mut stepped, mut seen, mut end) = (Vec::new(), Vec::new(), InstIndex::FIRST);
         for &block in &recorder.recording.path {
             let insts = &graph.blocks[block].insts;
             if insts.start != std::mem::replace(&mut end, insts.end) {

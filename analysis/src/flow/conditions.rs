@@ -28,7 +28,7 @@ struct Summary {
 }
 
 fn summarize(graph: &Graph, block: &Block) -> Summary {
-    let insts = &graph.insts[block.insts.start as usize..block.insts.end as usize];
+    let insts = &graph.insts[block.insts];
     let mut summary = Summary::default();
     let mut compare = None;
     for inst in insts {
@@ -63,7 +63,7 @@ fn still_tested(graph: &Graph, summaries: &[Summary]) -> Vec<u128> {
 /// Splits the graph, if that removes a path. The blocks are then out of order.
 pub(super) fn split(graph: &mut Graph) -> bool {
     let tests_scc =
-        |block: &&Block| matches!(graph.insts[block.insts.end as usize - 1].kind(), Kind::BranchIf(Condition::Scc(_)));
+        |block: &&Block| matches!(graph.insts[block.insts.last()].kind(), Kind::BranchIf(Condition::Scc(_)));
     if graph.blocks.iter().filter(tests_scc).count() < 2 {
         return false;
     }
@@ -114,7 +114,7 @@ fn copy_blocks(graph: &Graph, summaries: &[Summary], tested: &[u128], followed: 
                 BlockIndex::new(sources.len() - 1)
             }));
         }
-        blocks.push(Block { insts: block.insts.clone(), exit: block.exit, next });
+        blocks.push(Block { insts: block.insts, exit: block.exit, next });
     }
     (blocks, decisive)
 }

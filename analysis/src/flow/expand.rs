@@ -1,7 +1,7 @@
 //! Makes the blocks of a graph from the basic blocks of a skeleton, with a copy of a callee for each call site.
 
 use super::skeleton::{Skeleton, Transfer};
-use super::{Block, BlockIndex, Exit, Gap, GapCause, Graph};
+use super::{Block, BlockIndex, Exit, Gap, GapCause, Graph, InstIndex};
 use decoder::Function;
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
@@ -17,8 +17,8 @@ const DEEPEST_CALL: usize = 32;
 /// A call in progress.
 struct Frame {
     caller: Option<u32>,
-    callee: u32,
-    back: u32,
+    callee: InstIndex,
+    back: InstIndex,
 }
 
 struct Expansion<'a> {
@@ -49,7 +49,7 @@ pub(super) fn expand(skeleton: Skeleton, function: &Function) -> (Graph, bool) {
     let mut blocks = Vec::with_capacity(skeleton.basic_blocks.len());
     while let Some(&(basic_block, frame)) = expansion.sources.get(blocks.len()) {
         let (exit, next) = expansion.leave(basic_block, frame);
-        blocks.push(Block { insts: skeleton.basic_blocks[basic_block as usize].insts.clone(), exit, next });
+        blocks.push(Block { insts: skeleton.basic_blocks[basic_block as usize].insts, exit, next });
     }
     let Expansion { gaps, has_unknown_call, .. } = expansion;
     let pool = skeleton.pool;
@@ -57,7 +57,7 @@ pub(super) fn expand(skeleton: Skeleton, function: &Function) -> (Graph, bool) {
         target: pool.target,
         is_entry: function.is_entry,
         descriptor: function.descriptor,
-        own: pool.bodies[0].insts.end,
+        own: pool.bodies[0].insts.end.into(),
         insts: pool.insts,
         addresses: pool.addresses,
         blocks,
@@ -70,8 +70,8 @@ pub(super) fn expand(skeleton: Skeleton, function: &Function) -> (Graph, bool) {
 
 impl Expansion<'_> {
     /// The block that starts at an instruction, within a call.
-    fn block(&mut self, first: u32, frame: Option<u32>) -> BlockIndex {
-        let basic_block = self.skeleton.basic_block_of[first as usize];
+    fn block(&mut self, first: InstIndex, frame: Option<u32>) -> BlockIndex {
+        let basic_block = self.skeleton.basic_block_of[first];
         let fresh = BlockIndex::new(self.sources.len());
         let block = match frame {
             None => *self.outermost[basic_block as usize].get_or_insert(fresh),
@@ -88,7 +88,7 @@ impl Expansion<'_> {
         if frame.is_some() {
             self.copies += basic_block.insts.len();
         }
-        let last = basic_block.insts.end - 1;
+        let last = basic_block.insts.last();
         match &basic_block.transfer {
             Transfer::Jump(targets) => (Exit::Local, targets.iter().map(|&target| self.block(target, frame)).collect()),
             Transfer::Call(callees, back) => self.call(last, callees, *back, frame),
@@ -111,14 +111,15 @@ impl Expansion<'_> {
 
     fn call(
         &mut self,
-        call: u32,
-        callees: &[u32],
-        back: u32,
+        call: InstIndex,
+        callees: &[InstIndex],
+        back: InstIndex,
         caller: Option<u32>,
     ) -> (Exit, SmallVec<[BlockIndex; 2]>) {
         let pool = &self.skeleton.pool;
         let stack = std::iter::successors(caller, |&frame| self.frames[frame as usize].caller);
-        let active: Vec<u32> = stack.map(|frame| self.frames[frame as usize].callee).chain([0]).collect();
+        let active: Vec<InstIndex> =
+            stack.map(|frame| self.frames[frame as usize].callee).chain([InstIndex::FIRST]).collect();
         let are_functions = callees.iter().all(|&callee| callee == pool.body_of(callee).insts.start);
         let budget = match are_functions {
             true => COPIES_FOR_FREE + COPIES_PER_INSTRUCTION * pool.bodies[0].insts.len(),
@@ -127,7 +128,7 @@ impl Expansion<'_> {
         if self.copies > budget || active.len() > DEEPEST_CALL || callees.iter().any(|callee| active.contains(callee)) {
             return match are_functions {
                 true => (Exit::UnknownCall, smallvec![self.block(back, caller)]),
-                false => self.lost(Gap { address: pool.addresses[call as usize], cause: GapCause::TooManyCalls }),
+                false => self.lost(Gap { address: pool.addresses[call], cause: GapCause::TooManyCalls }),
             };
         }
         let mut next = SmallVec::new();

@@ -3,7 +3,7 @@
 //! Only the low half of an address is traced: a module spans less than 4 GiB.
 
 use super::skeleton::{Resolution, Skeleton, Start, Transfer};
-use super::{Gap, GapCause};
+use super::{Gap, GapCause, InstIndex, InstRange};
 use crate::value::{Symbol, Value, selected_roles, source_roles};
 use decoder::class::{Arith, Condition};
 use decoder::pc_relative::nearest_address;
@@ -47,25 +47,25 @@ struct Tracer<'a> {
     skeleton: &'a Skeleton<'a>,
     before: Vec<Vec<u32>>,
     /// The value of a register after the instruction that writes it.
-    written: HashMap<(u32, Reg), Values>,
+    written: HashMap<(InstIndex, Reg), Values>,
     /// The last instruction of a basic block that writes a register.
-    last_writer: HashMap<(u32, Reg), Option<u32>>,
+    last_writer: HashMap<(u32, Reg), Option<InstIndex>>,
 }
 
 impl<'a> Tracer<'a> {
-    fn resolve_all(skeleton: &'a Skeleton<'a>) -> HashMap<u32, Resolution> {
+    fn resolve_all(skeleton: &'a Skeleton<'a>) -> HashMap<InstIndex, Resolution> {
         let insts = &skeleton.pool.insts;
         let lasts =
-            || skeleton.basic_blocks.iter().map(|basic_block| (basic_block.insts.start, basic_block.insts.end - 1));
+            || skeleton.basic_blocks.iter().map(|basic_block| (basic_block.insts.start, basic_block.insts.last()));
         let mut resolved = HashMap::new();
-        if !lasts().any(|(_, last)| matches!(insts[last as usize].kind(), Kind::SetPc | Kind::SwapPc)) {
+        if !lasts().any(|(_, last)| matches!(insts[last].kind(), Kind::SetPc | Kind::SwapPc)) {
             return resolved;
         }
         let mut tracer =
             Tracer { skeleton, before: predecessors(skeleton), written: HashMap::new(), last_writer: HashMap::new() };
         for (first, last) in lasts() {
-            let reads_pc = || insts[first as usize..last as usize].iter().any(|inst| inst.kind() == Kind::GetPc);
-            let resolution = match insts[last as usize].kind() {
+            let reads_pc = || insts[first.up_to(last)].iter().any(|inst| inst.kind() == Kind::GetPc);
+            let resolution = match insts[last].kind() {
                 Kind::SetPc | Kind::SwapPc => Some(tracer.target(last)),
                 Kind::BranchIf(Condition::Scc(taken_on)) if reads_pc() => {
                     tracer.condition(first, last).map(|scc| Resolution::Taken(scc == taken_on))
@@ -77,9 +77,9 @@ impl<'a> Tracer<'a> {
         resolved
     }
 
-    fn target(&mut self, jump: u32) -> Resolution {
+    fn target(&mut self, jump: InstIndex) -> Resolution {
         let values = self.operand(jump, Role::Src0, 0);
-        let here = self.skeleton.pool.addresses[jump as usize];
+        let here = self.skeleton.pool.addresses[jump];
         let addresses = values.iter().map(|value| Some(nearest_address(here, value.as_constant()?)));
         match &values[..] {
             [only] if *only == EXTERNAL => Resolution::External,
@@ -90,21 +90,21 @@ impl<'a> Tracer<'a> {
     }
 
     /// The value of SCC at the branch that ends a basic block, if a compare of constants sets it.
-    fn condition(&mut self, first: u32, branch: u32) -> Option<bool> {
-        let compare = self.writer(first..branch, Reg::SCC)?;
-        let Kind::Arith(arith @ Arith::Compare(_)) = self.skeleton.pool.insts[compare as usize].kind() else {
+    fn condition(&mut self, first: InstIndex, branch: InstIndex) -> Option<bool> {
+        let compare = self.writer(first.up_to(branch), Reg::SCC)?;
+        let Kind::Arith(arith @ Arith::Compare(_)) = self.skeleton.pool.insts[compare].kind() else {
             return None;
         };
         let [scc] = &self.arithmetic(compare, arith, 0)[..] else { return None };
         Some(scc.as_constant()? != 0)
     }
 
-    fn writer(&self, range: std::ops::Range<u32>, reg: Reg) -> Option<u32> {
-        range.rev().find(|&index| self.skeleton.pool.insts[index as usize].writes(Regs::one(reg)))
+    fn writer(&self, range: InstRange, reg: Reg) -> Option<InstIndex> {
+        range.iter().rev().find(|&index| self.skeleton.pool.insts[index].writes(Regs::one(reg)))
     }
 
-    fn operand(&mut self, index: u32, role: Role, depth: u32) -> Values {
-        let inst = &self.skeleton.pool.insts[index as usize];
+    fn operand(&mut self, index: InstIndex, role: Role, depth: u32) -> Values {
+        let inst = &self.skeleton.pool.insts[index];
         match inst.operand(role) {
             Some(Operand::Regs(regs)) if depth < DEEPEST_EXPRESSION => self.value_at(index, regs.first, depth + 1),
             _ => distinct(vec![Value::of_operand(inst, role, 0, &|_| Value::ANY)]),
@@ -112,10 +112,10 @@ impl<'a> Tracer<'a> {
     }
 
     /// The union over all the writes of `reg` that reach an instruction.
-    fn value_at(&mut self, index: u32, reg: Reg, depth: u32) -> Values {
+    fn value_at(&mut self, index: InstIndex, reg: Reg, depth: u32) -> Values {
         let skeleton = self.skeleton;
-        let home = skeleton.basic_block_of[index as usize];
-        if let Some(writer) = self.writer(skeleton.basic_blocks[home as usize].insts.start..index, reg) {
+        let home = skeleton.basic_block_of[index];
+        if let Some(writer) = self.writer(skeleton.basic_blocks[home as usize].insts.start.up_to(index), reg) {
             return self.value_after(writer, reg, depth);
         }
         let mut values = Values::new();
@@ -130,7 +130,7 @@ impl<'a> Tracer<'a> {
             {
                 let writer = match self.last_writer.get(&(earlier, reg)) {
                     Some(&writer) => writer,
-                    None => self.writer(skeleton.basic_blocks[earlier as usize].insts.clone(), reg),
+                    None => self.writer(skeleton.basic_blocks[earlier as usize].insts, reg),
                 };
                 self.last_writer.insert((earlier, reg), writer);
                 match writer {
@@ -142,7 +142,7 @@ impl<'a> Tracer<'a> {
         values
     }
 
-    fn value_after(&mut self, writer: u32, reg: Reg, depth: u32) -> Values {
+    fn value_after(&mut self, writer: InstIndex, reg: Reg, depth: u32) -> Values {
         if let Some(values) = self.written.get(&(writer, reg)) {
             return values.clone();
         }
@@ -153,9 +153,9 @@ impl<'a> Tracer<'a> {
         values
     }
 
-    fn evaluate(&mut self, index: u32, reg: Reg, depth: u32) -> Values {
+    fn evaluate(&mut self, index: InstIndex, reg: Reg, depth: u32) -> Values {
         let pool = &self.skeleton.pool;
-        let inst: &Inst = &pool.insts[index as usize];
+        let inst: &Inst = &pool.insts[index];
         let is_callable =
             !pool.module.functions[pool.body_of(index).function].is_entry || self.skeleton.start == Start::Unreached;
         // A `restore` becomes `v_readlane`.
@@ -187,7 +187,7 @@ impl<'a> Tracer<'a> {
     }
 
     /// The results of a scalar operation on each pair of values that its operands may have.
-    fn arithmetic(&mut self, index: u32, arith: Arith, depth: u32) -> Values {
+    fn arithmetic(&mut self, index: InstIndex, arith: Arith, depth: u32) -> Values {
         let [left, right, _] = source_roles(arith);
         let [left, right] = [left, right].map(|role| self.operand(index, role, depth));
         if left.iter().chain(&right).any(|value| value.as_constant().is_none()) {
@@ -209,8 +209,8 @@ fn predecessors(skeleton: &Skeleton) -> Vec<Vec<u32>> {
     }
     for (number, basic_block) in (0..).zip(&skeleton.basic_blocks) {
         let body = pool.body_of(basic_block.insts.start);
-        let is_local = |target: &u32| (body.insts.start + 1..=body.insts.end).contains(target);
-        let mut link = |from: u32, to: u32| before[skeleton.basic_block_of[to as usize] as usize].push(from);
+        let is_local = |target: &InstIndex| body.insts.start.next().through(body.insts.end).contains(*target);
+        let mut link = |from: u32, to: InstIndex| before[skeleton.basic_block_of[to] as usize].push(from);
         match &basic_block.transfer {
             Transfer::Jump(targets) => targets.iter().for_each(|&target| link(number, target)),
             Transfer::UnknownCall(back) => link(number, *back),

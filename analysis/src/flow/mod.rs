@@ -36,7 +36,7 @@ use decoder::division::merged;
 use decoder::isa::DecodeError;
 use decoder::{Descriptor, Inst, Module, Target};
 use hashbrown::HashMap;
-pub use index::BlockIndex;
+pub use index::{BlockIndex, InstIndex, InstIndices, InstRange};
 use skeleton::Start;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -72,7 +72,7 @@ pub struct Graph {
 #[derive(Clone, Debug)]
 pub struct Block {
     /// Its instructions in [`Graph::insts`]; never empty.
-    pub insts: Range<u32>,
+    pub insts: InstRange,
     /// How its last instruction passes control on.
     pub exit: Exit,
     /// The blocks that may follow.
@@ -113,7 +113,7 @@ impl Exit {
 #[derive(Clone, Copy, Debug)]
 pub struct Step<'a> {
     /// Its index in [`Graph::insts`].
-    pub index: u32,
+    pub index: InstIndex,
     /// The instruction, with the modes that hold there applied.
     pub inst: &'a Inst,
     /// How it passes control on.
@@ -190,16 +190,37 @@ impl Graph {
     /// Orders the blocks, applies the modes, and drops the paths that repeated conditions rule out.
     fn finish(&mut self) {
         self.sort_blocks();
-        let start = |index: u32| self.addresses[index as usize];
-        let end = |index: u32| start(index) + u64::from(self.insts[index as usize].size());
-        let own_blocks = self.blocks.iter().filter(|block| block.insts.start < self.own);
-        self.connected = merged(own_blocks.map(|it| start(it.insts.start)..end(it.insts.end - 1)).collect());
+        let start = |index: InstIndex| self.addresses[index];
+        let end = |index: InstIndex| start(index) + u64::from(self.insts[index].size());
+        let own_blocks = self.blocks.iter().filter(|block| block.insts.start < self.own_end());
+        self.connected = merged(own_blocks.map(|it| start(it.insts.start)..end(it.insts.last())).collect());
         modes::apply(self);
         if conditions::split(self) {
             self.sort_blocks();
         }
         self.gaps.sort_by_key(|gap| gap.address);
         self.gaps.dedup();
+    }
+
+    /// The index after the function's own instructions. If it runs off its end, the stand-in is there.
+    #[inline]
+    pub fn own_end(&self) -> InstIndex {
+        InstIndex::from(self.own)
+    }
+
+    /// The indices of the function's own instructions.
+    pub fn own_indices(&self) -> InstIndices {
+        InstIndex::FIRST.up_to(self.own_end()).iter()
+    }
+
+    /// The function's own instructions, each with its index.
+    pub fn own_insts(&self) -> impl Iterator<Item = (InstIndex, &Inst)> {
+        self.own_indices().zip(&self.insts)
+    }
+
+    /// The indices of all instructions, with those of the other functions that it reaches.
+    pub fn inst_indices(&self) -> InstIndices {
+        InstIndex::FIRST.up_to(InstIndex::new(self.insts.len())).iter()
     }
 
     /// The index of each block, in reverse postorder.
@@ -215,13 +236,13 @@ impl Graph {
 
     /// The instructions of a block, from the one at `first` in [`Graph::insts`] on.
     #[inline]
-    pub fn steps_from(&self, block: BlockIndex, first: u32) -> impl Iterator<Item = Step<'_>> {
-        let Block { ref insts, exit, .. } = self.blocks[block];
-        let end = insts.end;
-        (first..).zip(&self.insts[first as usize..end as usize]).map(move |(index, inst)| Step {
+    pub fn steps_from(&self, block: BlockIndex, first: InstIndex) -> impl Iterator<Item = Step<'_>> {
+        let Block { insts, exit, .. } = self.blocks[block];
+        let rest = first.up_to(insts.end);
+        rest.iter().zip(&self.insts[rest]).map(move |(index, inst)| Step {
             index,
             inst,
-            exit: if index + 1 == end { exit } else { Exit::Local },
+            exit: if index.next() == rest.end { exit } else { Exit::Local },
         })
     }
 
@@ -229,19 +250,19 @@ impl Graph {
     pub fn reached(&self) -> Vec<bool> {
         let mut reached = vec![false; self.insts.len()];
         for block in &self.blocks {
-            reached[block.insts.start as usize..block.insts.end as usize].fill(true);
+            reached[block.insts].fill(true);
         }
         reached
     }
 
     /// The module address after an instruction.
-    pub fn end_of(&self, index: u32) -> u64 {
-        self.insts[index as usize].next_pc(self.addresses[index as usize])
+    pub fn end_of(&self, index: InstIndex) -> u64 {
+        self.insts[index].next_pc(self.addresses[index])
     }
 
     /// The own instruction at a module address.
-    pub fn index_of(&self, address: u64) -> Option<u32> {
-        self.addresses[..self.own as usize].binary_search(&address).ok().map(|index| index as u32)
+    pub fn index_of(&self, address: u64) -> Option<InstIndex> {
+        self.addresses[..self.own as usize].binary_search(&address).ok().map(InstIndex::new)
     }
 
     /// Runs a forward analysis to its fixpoint, and gives the state at the start of each block.
@@ -285,7 +306,7 @@ impl Graph {
     ) -> Vec<Option<S>> {
         let mut by_range = HashMap::with_capacity(self.blocks.len());
         let first_copy: Vec<BlockIndex> = BlockIndex::enumerate(&self.blocks)
-            .map(|(number, block)| *by_range.entry(block.insts.clone()).or_insert(number))
+            .map(|(number, block)| *by_range.entry(block.insts).or_insert(number))
             .collect();
         let mut merged: Vec<Block> =
             self.blocks.iter().map(|block| Block { next: SmallVec::new(), ..block.clone() }).collect();
@@ -356,7 +377,7 @@ pub(crate) fn reverse_postorder(blocks: &[Block], entries: &[BlockIndex]) -> (Ve
     let renumber = |blocks: &[BlockIndex]| blocks.iter().map(|&block| number[block]).collect();
     let renumbered = |&old: &BlockIndex| {
         let Block { insts, exit, next } = &blocks[old];
-        Block { insts: insts.clone(), exit: *exit, next: renumber(next) }
+        Block { insts: *insts, exit: *exit, next: renumber(next) }
     };
     (order.iter().map(renumbered).collect(), renumber(entries))
 }

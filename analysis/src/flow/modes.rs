@@ -81,7 +81,7 @@ pub(super) fn apply(graph: &mut Graph) {
     // Copies of a block share their instructions, so they must agree too.
     let mut at: Vec<Option<Modes>> = vec![None; graph.insts.len()];
     graph.for_each_state(&Modes::default(), Modes::step, Modes::join, |_, step, modes| {
-        at[step.index as usize].get_or_insert(*modes).join(modes);
+        at[step.index].get_or_insert(*modes).join(modes);
     });
     let mut unknown = None;
     for ((inst, modes), &address) in graph.insts.iter_mut().zip(at).zip(&graph.addresses) {

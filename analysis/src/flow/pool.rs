@@ -1,5 +1,6 @@
 //! Decodes whole functions into one pool of instructions.
 
+use super::{InstIndex, InstRange};
 use decoder::division;
 use decoder::isa::DecodeError;
 use decoder::{Inst, Module, Target};
@@ -13,7 +14,7 @@ const MOST_SWEEPS: usize = 4;
 pub(super) struct Body {
     pub function: usize,
     /// Its instructions in the pool. A stand-in for what lies beyond its end follows them.
-    pub insts: Range<u32>,
+    pub insts: InstRange,
     /// Whether execution passes its end, where another function starts.
     pub runs_into_next: bool,
 }
@@ -34,38 +35,38 @@ impl<'a> Pool<'a> {
     }
 
     /// The instruction at `address`, whose function is decoded first if need be.
-    pub fn find(&mut self, address: u64) -> Option<u32> {
+    pub fn find(&mut self, address: u64) -> Option<InstIndex> {
         let functions = &self.module.functions;
         let body = match self.bodies.iter().position(|body| functions[body.function].range.contains(&address)) {
             Some(body) => body,
             None => self.load(self.module.function_at(address)?),
         };
         let insts = &self.bodies[body].insts;
-        let found = self.addresses[insts.start as usize..insts.end as usize].binary_search(&address).ok()?;
-        Some(insts.start + found as u32)
+        let found = self.addresses[*insts].binary_search(&address).ok()?;
+        Some(insts.start.plus(found as u32))
     }
 
     /// The function that holds an instruction or stand-in.
-    pub fn body_of(&self, index: u32) -> &Body {
+    pub fn body_of(&self, index: InstIndex) -> &Body {
         &self.bodies[self.bodies.partition_point(|body| body.insts.end < index)]
     }
 
     /// Whether an instruction is the last of a function that runs on into the next.
     #[inline]
-    pub fn is_last_before_next(&self, index: u32) -> bool {
+    pub fn is_last_before_next(&self, index: InstIndex) -> bool {
         let body = self.body_of(index);
-        body.runs_into_next && index + 1 == body.insts.end
+        body.runs_into_next && index.next() == body.insts.end
     }
 
     /// The address after an instruction.
-    pub fn end_of(&self, index: u32) -> u64 {
-        self.insts[index as usize].next_pc(self.addresses[index as usize])
+    pub fn end_of(&self, index: InstIndex) -> u64 {
+        self.insts[index].next_pc(self.addresses[index])
     }
 
     /// Whether an instruction refers to a symbol that the module doesn't define.
-    pub fn is_unresolved(&self, index: u32) -> bool {
+    pub fn is_unresolved(&self, index: InstIndex) -> bool {
         let unresolved = &self.module.unresolved;
-        let first = unresolved.partition_point(|&address| address < self.addresses[index as usize]);
+        let first = unresolved.partition_point(|&address| address < self.addresses[index]);
         unresolved.get(first).is_some_and(|&address| address < self.end_of(index))
     }
 
@@ -109,7 +110,8 @@ impl<'a> Pool<'a> {
         }
         let runs_into_next =
             self.module.function_at(range.end).is_some() && division::runs_on(self.insts[first..].iter(), &self.target);
-        self.bodies.push(Body { function, runs_into_next, insts: first as u32..self.insts.len() as u32 });
+        let insts = InstIndex::new(first).up_to(InstIndex::new(self.insts.len()));
+        self.bodies.push(Body { function, runs_into_next, insts });
         self.insts.push(Inst::fixed(&self.target, "s_endpgm"));
         self.addresses.push(range.end);
         self.bodies.len() - 1

@@ -1,22 +1,21 @@
 //! Cuts the pool into basic blocks, and finds where each one leads.
 
 use super::pool::Pool;
-use super::{Gap, GapCause};
+use super::{Gap, GapCause, InstIndex, InstRange};
 use decoder::{Kind, Module, Operand, Role, Target};
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
-use std::ops::Range;
 
 /// Instructions, by their indices in the pool.
-pub(super) type Targets = SmallVec<[u32; 2]>;
+pub(super) type Targets = SmallVec<[InstIndex; 2]>;
 
 /// Where control goes after the last instruction of a basic block.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Transfer {
     Jump(Targets),
     /// The callees, and the instruction to come back to.
-    Call(Targets, u32),
-    UnknownCall(u32),
+    Call(Targets, InstIndex),
+    UnknownCall(InstIndex),
     Return,
     RunOff,
     End,
@@ -24,7 +23,7 @@ pub(super) enum Transfer {
 }
 
 pub(super) struct BasicBlock {
-    pub insts: Range<u32>,
+    pub insts: InstRange,
     pub transfer: Transfer,
 }
 
@@ -47,7 +46,7 @@ pub(super) struct Skeleton<'a> {
     pub has_all_entries: bool,
     pub start: Start,
     /// What is known so far of the computed jumps, by their indices.
-    pub resolved: HashMap<u32, Resolution>,
+    pub resolved: HashMap<InstIndex, Resolution>,
 }
 
 /// What tracing register values has shown of a jump, call or branch.
@@ -99,7 +98,7 @@ impl<'a> Skeleton<'a> {
     }
 
     /// The instruction at `address`, to which the one at `from` passes control.
-    fn locate(&mut self, address: u64, from: u64) -> Result<u32, Gap> {
+    fn locate(&mut self, address: u64, from: u64) -> Result<InstIndex, Gap> {
         self.pool.find(address).ok_or_else(|| match self.pool.decode_error(address) {
             Some(error) => Gap { address, cause: GapCause::Undecodable(error) },
             None => Gap { address: from, cause: GapCause::NoCode(address) },
@@ -107,29 +106,29 @@ impl<'a> Skeleton<'a> {
     }
 
     /// The same for a jump, which may lead to the very end of its function.
-    fn follow(&mut self, index: u32, address: u64) -> Result<u32, Gap> {
+    fn follow(&mut self, index: InstIndex, address: u64) -> Result<InstIndex, Gap> {
         let stand_in = self.pool.body_of(index).insts.end;
-        let is_call = matches!(self.pool.insts[index as usize].kind(), Kind::Call | Kind::SwapPc);
+        let is_call = matches!(self.pool.insts[index].kind(), Kind::Call | Kind::SwapPc);
         let falls_through = address == self.pool.end_of(index);
-        if address == self.pool.addresses[stand_in as usize]
+        if address == self.pool.addresses[stand_in]
             && (falls_through && !self.pool.body_of(index).runs_into_next
                 || !is_call && self.pool.module.function_at(address).is_none())
         {
             return Ok(stand_in);
         }
-        self.locate(address, self.pool.addresses[index as usize])
+        self.locate(address, self.pool.addresses[index])
     }
 
-    fn follow_all(&mut self, index: u32, addresses: &[u64]) -> Result<Targets, Gap> {
+    fn follow_all(&mut self, index: InstIndex, addresses: &[u64]) -> Result<Targets, Gap> {
         addresses.iter().map(|&address| self.follow(index, address)).collect()
     }
 
-    fn transfer(&mut self, index: u32, resolved: Option<&Resolution>) -> Result<Transfer, Gap> {
+    fn transfer(&mut self, index: InstIndex, resolved: Option<&Resolution>) -> Result<Transfer, Gap> {
         if index == self.pool.body_of(index).insts.end {
             return Ok(Transfer::RunOff);
         }
-        let inst = self.pool.insts[index as usize];
-        let (address, after) = (self.pool.addresses[index as usize], self.pool.end_of(index));
+        let inst = self.pool.insts[index];
+        let (address, after) = (self.pool.addresses[index], self.pool.end_of(index));
         let lost = Gap { address, cause: GapCause::UnresolvedJump };
         let direct = inst.branch_target(address).filter(|_| !self.pool.is_unresolved(index));
         let addresses: SmallVec<[u64; 2]> = match (inst.kind(), direct, resolved) {
@@ -155,24 +154,24 @@ impl<'a> Skeleton<'a> {
         Ok(Transfer::Jump(self.follow_all(index, &addresses)?))
     }
 
-    fn call(&mut self, index: u32, callees: &[u64]) -> Result<Transfer, Gap> {
+    fn call(&mut self, index: InstIndex, callees: &[u64]) -> Result<Transfer, Gap> {
         Ok(Transfer::Call(self.follow_all(index, callees)?, self.follow(index, self.pool.end_of(index))?))
     }
 
     /// Rebuilds the basic blocks with what is known so far of indirect jumps.
     pub fn cut(&mut self) {
         let mut ends = Vec::new();
-        let mut index = 0;
+        let mut index = InstIndex::FIRST;
         // The pool grows as targets in other functions turn up.
-        while let Some(inst) = self.pool.insts.get(index as usize) {
+        while let Some(inst) = self.pool.insts.get(index.position()) {
             let runs_on = !is_terminator(inst.kind())
-                && self.pool.addresses.get(index as usize + 1) == Some(&self.pool.end_of(index))
+                && self.pool.addresses.get(index.next().position()) == Some(&self.pool.end_of(index))
                 && !self.pool.is_last_before_next(index);
             if !runs_on {
                 let resolution = self.resolved.get(&index).cloned();
                 ends.push((index, self.transfer(index, resolution.as_ref()).unwrap_or_else(Transfer::Lost)));
             }
-            index += 1;
+            index = index.next();
         }
         let mut is_target = vec![false; self.pool.insts.len()];
         let jumped_to = ends.iter().flat_map(|(_, transfer)| match transfer {
@@ -180,22 +179,23 @@ impl<'a> Skeleton<'a> {
             _ => &[],
         });
         let stand_ins = self.pool.bodies.iter().map(|body| &body.insts.end);
-        jumped_to.chain(&self.entries).chain(stand_ins).for_each(|&target| is_target[target as usize] = true);
+        jumped_to.chain(&self.entries).chain(stand_ins).for_each(|&target| is_target[target] = true);
 
         self.basic_blocks.clear();
         self.basic_block_of.clear();
-        let mut start = 0;
-        let mut close = |last: u32, transfer| {
-            self.basic_block_of.resize(last as usize + 1, self.basic_blocks.len() as u32);
-            self.basic_blocks.push(BasicBlock { insts: std::mem::replace(&mut start, last + 1)..last + 1, transfer });
+        let mut start = InstIndex::FIRST;
+        let mut close = |last: InstIndex, transfer| {
+            self.basic_block_of.resize(last.next().position(), self.basic_blocks.len() as u32);
+            self.basic_blocks
+                .push(BasicBlock { insts: std::mem::replace(&mut start, last.next()).through(last), transfer });
         };
-        let mut first = 0;
+        let mut first = InstIndex::FIRST;
         for (last, transfer) in ends {
-            for inner in (first + 1..=last).filter(|&inner| is_target[inner as usize]) {
-                close(inner - 1, Transfer::Jump(smallvec![inner]));
+            for inner in first.next().through(last).iter().filter(|&inner| is_target[inner]) {
+                close(inner.previous(), Transfer::Jump(smallvec![inner]));
             }
             close(last, transfer);
-            first = last + 1;
+            first = last.next();
         }
     }
 }

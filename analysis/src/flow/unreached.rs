@@ -5,7 +5,7 @@
 //! Code behind a branch whose condition rules it out is not of this kind: that is proved to be dead.
 
 use super::skeleton::{Skeleton, Start, Targets, Transfer};
-use super::{Exit, Gap, GapCause, Graph, expand, jumps};
+use super::{Exit, Gap, GapCause, Graph, InstIndex, expand, jumps};
 use decoder::division::{self, Likeness};
 use decoder::{Kind, Module};
 use std::ops::Range;
@@ -62,23 +62,23 @@ impl Unreached {
     /// Enough entries to reach all of its instructions, and a gap at each of its words that is none.
     fn entries(&self, skeleton: &Skeleton) -> (Targets, Vec<Gap>) {
         let pool = &skeleton.pool;
-        let own = pool.bodies[0].insts.end as usize;
+        let own = pool.bodies[0].insts;
         let (mut entries, mut gaps) = (Targets::new(), Vec::new());
         let mut is_covered = vec![false; skeleton.basic_blocks.len()];
         for part in &self.code {
             let mut next = part.start;
-            let first = pool.addresses[..own].partition_point(|&address| address < part.start);
-            for index in (first..own).take_while(|&index| pool.addresses[index] < part.end) {
+            let first = InstIndex::new(pool.addresses[own].partition_point(|&address| address < part.start));
+            for index in first.up_to(own.end).iter().take_while(|&index| pool.addresses[index] < part.end) {
                 gaps.extend(undecoded(skeleton, next..pool.addresses[index]));
-                next = pool.end_of(index as u32);
+                next = pool.end_of(index);
                 let basic_block = skeleton.basic_block_of[index];
                 if !is_covered[basic_block as usize] && !division::is_idle(&pool.insts[index], &pool.target) {
                     // The waits and nops before it belong to it.
-                    let is_lead_in = |&at: &usize| {
+                    let is_lead_in = |&at: &InstIndex| {
                         skeleton.basic_block_of[at] == basic_block
                             && matches!(pool.insts[at].kind(), Kind::Nop | Kind::Wait(_) | Kind::WaitAlu)
                     };
-                    entries.push((first..index).rev().take_while(is_lead_in).last().unwrap_or(index) as u32);
+                    entries.push(first.up_to(index).iter().rev().take_while(is_lead_in).last().unwrap_or(index));
                     cover(skeleton, basic_block, &mut is_covered);
                 }
             }
@@ -95,11 +95,11 @@ impl Unreached {
 
 impl Graph {
     /// The first jump to unknown code that is not the return of the calling convention, by its index.
-    pub fn unknown_jump(&self) -> Option<u32> {
-        let leaving = self.blocks.iter().filter(|block| block.exit == Exit::Leave).map(|block| block.insts.end - 1);
+    pub fn unknown_jump(&self) -> Option<InstIndex> {
+        let leaving = self.blocks.iter().filter(|block| block.exit == Exit::Leave).map(|block| block.insts.last());
         leaving
             .filter(|&index| {
-                let inst = &self.insts[index as usize];
+                let inst = &self.insts[index];
                 !division::is_return(inst) && !matches!(inst.kind(), Kind::Rfe | Kind::RfeRestore)
             })
             .min()
@@ -129,6 +129,6 @@ fn cover(skeleton: &Skeleton, first: u32, is_covered: &mut [bool]) {
             Transfer::UnknownCall(back) => (&[][..], Some(back)),
             Transfer::Return | Transfer::RunOff | Transfer::End | Transfer::Lost(_) => continue,
         };
-        open.extend(targets.iter().chain(back).map(|&index| skeleton.basic_block_of[index as usize]));
+        open.extend(targets.iter().chain(back).map(|&index| skeleton.basic_block_of[index]));
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Counter;
 use analysis::addresses::Overlap;
+use analysis::flow::InstIndex;
 use decoder::reg::Mode;
 use decoder::{Feature, Field, Inst, Kind, Operand, Regs, Role, Target, Traits, Unit};
 use smallvec::SmallVec;
@@ -157,6 +158,13 @@ pub struct Claim {
     pub nature: Nature,
     /// For a copy with a known LDS address, its place in the graph; for a barrier signal, the barrier.
     pub subject: Option<u32>,
+}
+
+impl Claim {
+    /// The instruction that made the claim of a copy, if its LDS address is known.
+    pub(super) fn copy(&self) -> Option<InstIndex> {
+        self.subject.map(InstIndex::from)
+    }
 }
 
 /// An instruction's places on the counters, and its claims.

@@ -4,7 +4,7 @@ use super::claims::{halves, return_path};
 use super::{Claim, Counters, Nature, Queue};
 use crate::Citation;
 use analysis::addresses::Overlap;
-use analysis::flow::{Exit, Step};
+use analysis::flow::{Exit, InstIndex, Step};
 use decoder::class::{Arith, Condition};
 use decoder::{Access, Feature, Inst, Kind, RegDigest, Regs, Role, Target, Traits, Unit};
 
@@ -148,7 +148,7 @@ impl Counters<'_> {
     }
 
     /// Whether an instruction is a flat access with an LDS half.
-    fn may_reach_lds(&self, index: u32) -> bool {
+    fn may_reach_lds(&self, index: InstIndex) -> bool {
         self.claims(index).iter().any(|own| own.nature.contains(Nature::FLAT_LDS))
     }
 
@@ -186,7 +186,7 @@ impl Counters<'_> {
         match inst.kind() {
             Kind::Barrier | Kind::BarrierSignal => {
                 let in_lds = claim.nature.contains(Nature::DS | Nature::ACCESS)
-                    || is(Nature::FIRST_COPY) && self.may_publish(index, claim.subject);
+                    || is(Nature::FIRST_COPY) && self.may_publish(index, claim.copy());
                 found(&AT_BARRIER, Weight::Order).filter(|_| in_lds)
             }
             Kind::Message => found(&SCRATCH_AT_DEALLOC, Weight::Certain).filter(|_| is(Nature::SCRATCH)),
@@ -197,7 +197,7 @@ impl Counters<'_> {
             }
             _ if inst.unit() != Unit::Ds && !self.may_reach_lds(index) => None,
             _ if is(Nature::TO_LDS) || is(Nature::FROM_LDS) && inst.is(Traits::STORE) => {
-                match claim.subject.map_or(Overlap::Unknown, |copy| self.addresses.overlap(copy, index)) {
+                match claim.copy().map_or(Overlap::Unknown, |copy| self.addresses.overlap(copy, index)) {
                     Overlap::Proven => found(&COPY_OVERLAP, Weight::Certain),
                     Overlap::Unknown if is(Nature::FIRST_COPY) => found(&COPY_UNPLACED, Weight::Order),
                     _ => None,
@@ -209,7 +209,7 @@ impl Counters<'_> {
 
     /// Whether the barrier at `barrier` may be the one that other waves rely on for a copy. It is
     /// not if every path meets another barrier before it touches the copy's bytes.
-    fn may_publish(&self, barrier: u32, copy: Option<u32>) -> bool {
+    fn may_publish(&self, barrier: InstIndex, copy: Option<InstIndex>) -> bool {
         let Some(accesses) = self.between_barriers.get(&barrier) else { return true };
         accesses.iter().any(|&access| copy.is_none_or(|copy| self.addresses.overlap(copy, access) != Overlap::Never))
     }
@@ -221,6 +221,6 @@ impl Counters<'_> {
             && !claim.nature.contains(Nature::FIRST_COPY)
             && step.inst.unit() == Unit::Ds
             && self.effect(step.index).meets_memory
-            && claim.subject.is_none_or(|copy| self.addresses.overlap(copy, step.index) == Overlap::Unknown)
+            && claim.copy().is_none_or(|copy| self.addresses.overlap(copy, step.index) == Overlap::Unknown)
     }
 }

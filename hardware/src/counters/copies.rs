@@ -1,6 +1,6 @@
 //! What the order of copies and barriers shows of a software pipeline.
 
-use analysis::flow::{BlockIndex, Exit, Graph};
+use analysis::flow::{BlockIndex, Exit, Graph, InstIndex};
 use decoder::{Inst, Kind, Traits, Unit};
 use hashbrown::{HashMap, HashSet};
 
@@ -8,7 +8,7 @@ use hashbrown::{HashMap, HashSet};
 const LONGEST_PHASE: usize = 4096;
 
 /// The copies that some path reaches with no copy before them.
-pub(super) fn first_copies(graph: &Graph) -> Vec<u32> {
+pub(super) fn first_copies(graph: &Graph) -> Vec<InstIndex> {
     let is_copy = |inst: &Inst| inst.is(Traits::TO_LDS | Traits::FROM_LDS);
     let mut first = Vec::new();
     if graph.insts.iter().any(is_copy) {
@@ -28,19 +28,24 @@ fn is_barrier(inst: &Inst) -> bool {
 }
 
 /// For each barrier from which every path leads to another, the accesses on the way that may reach LDS.
-pub(super) fn accesses_between_barriers(graph: &Graph) -> HashMap<u32, Vec<u32>> {
-    let mut found: HashMap<u32, Option<Vec<u32>>> = HashMap::new();
+pub(super) fn accesses_between_barriers(graph: &Graph) -> HashMap<InstIndex, Vec<InstIndex>> {
+    let mut found: HashMap<InstIndex, Option<Vec<InstIndex>>> = HashMap::new();
     for block in graph.block_indices() {
         for barrier in graph.steps(block).filter(|step| is_barrier(step.inst)) {
             // What one copy of a block shows must hold for all of them.
             let known = found.entry(barrier.index).or_insert(Some(Vec::new()));
-            *known = known.take().and_then(|accesses| up_to_barriers(graph, block, barrier.index + 1, accesses));
+            *known = known.take().and_then(|accesses| up_to_barriers(graph, block, barrier.index.next(), accesses));
         }
     }
     found.into_iter().filter_map(|(barrier, accesses)| Some((barrier, accesses?))).collect()
 }
 
-fn up_to_barriers(graph: &Graph, block: BlockIndex, first: u32, mut accesses: Vec<u32>) -> Option<Vec<u32>> {
+fn up_to_barriers(
+    graph: &Graph,
+    block: BlockIndex,
+    first: InstIndex,
+    mut accesses: Vec<InstIndex>,
+) -> Option<Vec<InstIndex>> {
     let (mut open, mut seen, mut budget) = (vec![(block, first)], HashSet::new(), LONGEST_PHASE);
     'paths: while let Some((block, first)) = open.pop() {
         for step in graph.steps_from(block, first) {

@@ -19,7 +19,7 @@ mod ordering;
 mod waits;
 
 use analysis::addresses::{Addresses, Overlap};
-use analysis::flow::{Exit, Graph, Step};
+use analysis::flow::{Exit, Graph, InstIndex, Step};
 use claims::CounterUse;
 pub(super) use claims::vector_queue;
 pub use claims::{Claim, Nature, Queue, Slot};
@@ -84,7 +84,7 @@ pub struct Counters<'a> {
     graph: &'a Graph,
     addresses: Addresses,
     /// In a function with copies: see [`copies::accesses_between_barriers`].
-    between_barriers: HashMap<u32, Vec<u32>>,
+    between_barriers: HashMap<InstIndex, Vec<InstIndex>>,
     effects: Vec<Effect>,
     slots: Vec<Slot>,
     claims: Vec<Claim>,
@@ -100,11 +100,10 @@ impl<'a> Counters<'a> {
     /// The facts if every such access goes to global memory, as LLVM may know it to; `None` if
     /// there is no such access. A fault that these facts don't show is only a warning.
     pub fn if_flat_is_global(&self) -> Option<Counters<'a>> {
-        let is_open = |(index, inst): (u32, &Inst)| {
+        let is_open = |(index, inst): (InstIndex, &Inst)| {
             inst.unit() == Unit::Flat && self.addresses.flat_in_lds(index) == Overlap::Unknown
         };
-        (0..)
-            .zip(&self.graph.insts)
+        InstIndex::enumerate(&self.graph.insts)
             .any(is_open)
             .then(|| Self::build(self.graph, self.addresses.clone(), Overlap::Never))
     }
@@ -118,7 +117,7 @@ impl<'a> Counters<'a> {
         let replays = target.has(Feature::Xcnt);
         let (mut slots, mut claims) = (Vec::new(), Vec::new());
         let mut effects = Vec::with_capacity(graph.insts.len());
-        for (index, inst) in (0..).zip(&graph.insts) {
+        for (index, inst) in InstIndex::enumerate(&graph.insts) {
             let waits = Waits::of(target, inst);
             let (mut queues, mut in_lds) = (0, Overlap::Never);
             if CounterUse::is_possible(inst) {
@@ -129,7 +128,7 @@ impl<'a> Counters<'a> {
                 let mut issue = CounterUse::of(target, inst, in_lds);
                 for claim in issue.claims.iter_mut().filter(|c| c.nature.intersects(Nature::TO_LDS | Nature::FROM_LDS))
                 {
-                    claim.subject = addresses.is_placed(index).then_some(index);
+                    claim.subject = addresses.is_placed(index).then_some(index.into());
                     claim.nature.set(Nature::FIRST_COPY, first_copies.contains(&index));
                 }
                 queues = issue.slots.iter().fold(0, |all, slot| all | 1 << slot.queue as u32);
@@ -181,25 +180,25 @@ impl<'a> Counters<'a> {
 
     /// What an instruction does to the counters.
     #[inline]
-    pub fn effect(&self, index: u32) -> &Effect {
-        &self.effects[index as usize]
+    pub fn effect(&self, index: InstIndex) -> &Effect {
+        &self.effects[index]
     }
 
-    fn starts(&self, index: u32) -> (u32, u32) {
-        index.checked_sub(1).map_or((0, 0), |before| self.effect(before).ends)
+    fn starts(&self, index: InstIndex) -> (u32, u32) {
+        index.preceding().next().map_or((0, 0), |before| self.effect(before).ends)
     }
 
     /// The places that an instruction takes unless VSKIP skips it, one on each counter that it raises. A wide
     /// scalar load may take more, but the sources differ on how many, so no wait may count on it.
     #[inline]
-    pub fn slots(&self, index: u32) -> &[Slot] {
+    pub fn slots(&self, index: InstIndex) -> &[Slot] {
         &self.slots[self.starts(index).0 as usize..self.effect(index).ends.0 as usize]
     }
 
     /// Whether an instruction stalls until the operation of this age in `slot` is complete: that and the younger ones
     /// of its queue fill the counter, and the instruction needs a place there, in whichever queue.
     #[inline]
-    pub fn finds_full(&self, index: u32, slot: Slot, age: u8) -> bool {
+    pub fn finds_full(&self, index: InstIndex, slot: Slot, age: u8) -> bool {
         age + 1 == self.capacity(slot.counter)
             && slot.queue.is_ordered()
             && self.slots(index).iter().any(|own| own.counter == slot.counter && self.effect(index).enters(own.queue))
@@ -207,7 +206,7 @@ impl<'a> Counters<'a> {
 
     /// What an instruction claims until it completes.
     #[inline]
-    pub fn claims(&self, index: u32) -> &[Claim] {
+    pub fn claims(&self, index: InstIndex) -> &[Claim] {
         &self.claims[self.starts(index).1 as usize..self.effect(index).ends.1 as usize]
     }
 

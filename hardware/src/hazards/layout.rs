@@ -2,10 +2,9 @@
 
 use super::rule::Cure;
 use crate::Citation;
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex, InstRange};
 use decoder::{Feature, Inst, Kind, Reg, Role, Traits, Unit};
 use std::cell::LazyCell;
-use std::ops::Range;
 
 citations! {
     pub MALFORMED_CLAUSE = "malformed-clause",
@@ -21,7 +20,7 @@ citations! {
 #[derive(Clone, Debug)]
 pub struct LayoutViolation {
     /// Its index in the graph.
-    pub index: u32,
+    pub index: InstIndex,
     /// The layout rule that it breaks.
     pub rule: &'static Citation,
     /// The change to it that helps, or what to do instead.
@@ -29,9 +28,10 @@ pub struct LayoutViolation {
 }
 
 /// The instructions that an `s_clause` covers.
-pub fn clause_members(graph: &Graph, clause: u32) -> Range<u32> {
-    let length = u32::from(graph.insts[clause as usize].immediate() & 0x3f) + 1;
-    clause + 1..(clause + 1 + length).min(graph.own)
+pub fn clause_members(graph: &Graph, clause: InstIndex) -> InstRange {
+    let length = u32::from(graph.insts[clause].immediate() & 0x3f) + 1;
+    let first = clause.next();
+    first.up_to(first.plus(length).min(graph.own_end()))
 }
 
 /// Whether an instruction may stand inside a clause.
@@ -51,11 +51,10 @@ pub fn violations(graph: &Graph) -> Vec<LayoutViolation> {
     let operands = || graph.insts.iter().flat_map(|inst| inst.accesses());
     let registers_end = LazyCell::new(|| operands().map(|access| access.regs().end()).max().unwrap_or(0));
     let mut found = Vec::new();
-    for (index, inst) in (0..graph.own).zip(&graph.insts) {
+    for (index, inst) in graph.own_insts() {
         match inst.kind() {
             Kind::Clause => {
-                let fitting =
-                    clause_members(graph, index).take_while(|&i| fits_clause(graph, &graph.insts[i as usize]));
+                let fitting = clause_members(graph, index).iter().take_while(|&i| fits_clause(graph, &graph.insts[i]));
                 let fitting = fitting.count();
                 if fitting < clause_members(graph, index).len() {
                     let shorter = (fitting >= 2).then(|| Inst::fixed(target, &format!("s_clause {}", fitting - 1)));
@@ -92,23 +91,23 @@ fn shifts_by_last_register(graph: &Graph, shift: &Inst, registers_end: u16) -> b
 pub const LONGEST_SPACER: u32 = 64;
 
 /// The instructions whose deletion would make another break a layout rule, with that one and its rule.
-pub fn spacers(graph: &Graph) -> Vec<(Range<u32>, u32, &'static Citation)> {
+pub fn spacers(graph: &Graph) -> Vec<(InstRange, InstIndex, &'static Citation)> {
     let mut found = Vec::new();
-    for (index, inst) in (0..graph.own).zip(&graph.insts) {
+    for (index, inst) in graph.own_insts() {
         match inst.kind() {
             // The clause would take in the next instruction.
             Kind::Clause => {
                 let members = clause_members(graph, index);
-                if !fits_clause(graph, &graph.insts[members.end as usize]) {
+                if !fits_clause(graph, &graph.insts[members.end]) {
                     found.push((members, index, &MALFORMED_CLAUSE));
                 }
             }
             Kind::Branch | Kind::BranchIf(_)
                 if graph.target.has(Feature::BranchOffsetBug) && inst.immediate() == 0x40 =>
             {
-                let end = inst.branch_target(graph.addresses[index as usize]).and_then(|to| graph.index_of(to));
-                let end = end.unwrap_or(graph.own).min(index + 1 + LONGEST_SPACER);
-                found.push((index + 1..end, index, &BRANCH_OFFSET));
+                let end = inst.branch_target(graph.addresses[index]).and_then(|to| graph.index_of(to));
+                let end = end.unwrap_or(graph.own_end()).min(index.next().plus(LONGEST_SPACER));
+                found.push((index.next().up_to(end), index, &BRANCH_OFFSET));
             }
             _ => {}
         }

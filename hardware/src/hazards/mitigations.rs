@@ -2,7 +2,7 @@
 
 use super::{AluField, Hazards};
 use crate::Citation;
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use decoder::class::Arith;
 use decoder::{Feature, Inst, Kind, Operand, Regs, Role, Target, Traits, Unit};
 
@@ -82,13 +82,12 @@ fn is_mitigating_move(target: &Target, inst: &Inst) -> bool {
 }
 
 /// The source that asks for the filler at `index`, for a reason that no rule models.
-pub fn unmodelled_filler(graph: &Graph, index: u32) -> Option<&'static Citation> {
-    let index = index as usize;
+pub fn unmodelled_filler(graph: &Graph, index: InstIndex) -> Option<&'static Citation> {
     match graph.insts[index].kind() {
         Kind::DsNop => Some(&DS_NOP_RUN),
         Kind::VNop if graph.target.has(Feature::CoexecutionHazards) => {
-            let is_near_entry = graph.is_entry && index < V_NOP_NEIGHBOURHOOD;
-            let mut neighbours = graph.insts[index.saturating_sub(1)..].iter().take(V_NOP_NEIGHBOURHOOD);
+            let is_near_entry = graph.is_entry && index.position() < V_NOP_NEIGHBOURHOOD;
+            let mut neighbours = graph.insts[index.saturating_minus(1).position()..].iter().take(V_NOP_NEIGHBOURHOOD);
             let is_asked_for =
                 is_near_entry || neighbours.any(|inst| matches!(inst.kind(), Kind::PermPk16 | Kind::SetReg));
             is_asked_for.then_some(&LATER_LLVM)
@@ -108,13 +107,13 @@ pub fn unmodelled_field(hazards: &Hazards, field: AluField) -> Option<&'static C
 
 /// The barrier or release that a field of the ALU wait at `index` orders memory for ([`VSRC_ORDER`]). Only other
 /// mitigations stand between the two.
-pub fn release_ordered_by(graph: &Graph, index: u32, field: AluField) -> Option<u32> {
+pub fn release_ordered_by(graph: &Graph, index: InstIndex, field: AluField) -> Option<InstIndex> {
     if field != AluField::VmVsrc {
         return None;
     }
-    let is_mitigation = |index: u32| Mitigation::of(&graph.target, &graph.insts[index as usize]).is_some();
-    let next = (index + 1..graph.own).find(|&next| !is_mitigation(next))?;
-    let inst = &graph.insts[next as usize];
+    let is_mitigation = |index: InstIndex| Mitigation::of(&graph.target, &graph.insts[index]).is_some();
+    let next = index.next().up_to(graph.own_end()).iter().find(|&next| !is_mitigation(next))?;
+    let inst = &graph.insts[next];
     let is_barrier = matches!(inst.kind(), Kind::Barrier | Kind::BarrierSignal);
     (is_barrier || inst.is(Traits::ATOMIC | Traits::COHERENT)).then_some(next)
 }

@@ -24,7 +24,7 @@ mod scalar_writes;
 mod tags;
 
 pub use alu_waits::{AluField, AluWaits};
-use analysis::flow::{Exit, Graph};
+use analysis::flow::{Exit, Graph, InstIndex};
 use decoder::{Inst, Setting, Target, Traits};
 pub(super) use matrix::hides_older_mfma;
 pub use matrix::{LONGEST_RULE, OLDER_MFMA, mfma_passes};
@@ -159,7 +159,7 @@ impl<'a> Hazards<'a> {
         let roles = graph.insts.iter().zip(tags).map(|(inst, tags)| hazards.roles_by_tags(inst, tags));
         hazards.roles = roles.collect();
         for reader in scalar_writes::exposed_reads(graph) {
-            hazards.roles[reader as usize].reads_exposed = true;
+            hazards.roles[reader].reads_exposed = true;
         }
         hazards
     }
@@ -222,8 +222,8 @@ impl<'a> Hazards<'a> {
 
     /// Those of `rules`, which count wait states from the instruction at `producer`, that `consumer` may break.
     #[inline]
-    pub fn at_stake(&self, producer: u32, rules: RuleSet, consumer: &Inst, roles: &Roles) -> RuleSet {
-        let (rules, producer) = (rules.common(roles.consumes), &self.graph.insts[producer as usize]);
+    pub fn at_stake(&self, producer: InstIndex, rules: RuleSet, consumer: &Inst, roles: &Roles) -> RuleSet {
+        let (rules, producer) = (rules.common(roles.consumes), &self.graph.insts[producer]);
         // At the start of a function the producer is a stand-in, but no chip with MFMAs has such a rule.
         let is_apart =
             !rules.is_empty() && producer.is(Traits::MFMA) && !matrix::may_follow_too_soon(producer, consumer);
@@ -249,8 +249,8 @@ impl<'a> Hazards<'a> {
 
     /// The part of an instruction of the graph.
     #[inline]
-    pub fn roles(&self, index: u32) -> &Roles {
-        &self.roles[index as usize]
+    pub fn roles(&self, index: InstIndex) -> &Roles {
+        &self.roles[index]
     }
 
     /// The part of any other instruction, in the rules that were picked.

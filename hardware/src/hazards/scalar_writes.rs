@@ -8,7 +8,7 @@ use super::alu_waits::{AluField, AluWaits, drains_valu, implied_for_aco};
 use super::gfx10::BOTH;
 use super::rule::*;
 use super::tags::*;
-use analysis::flow::{Exit, Graph, Step};
+use analysis::flow::{Exit, Graph, InstIndex, Step};
 use decoder::{Access, Feature, Inst, Kind, Reg, Regs, Role, Target, Unit};
 
 /// SGPRs, VCC and the trap temporaries; not M0 or EXEC.
@@ -106,7 +106,7 @@ impl Exposure {
 
 /// On gfx12.0, each SALU that reads an SGPR which LLVM takes for exposed: on some path, possible or not, or beyond a
 /// call or return. One may be listed several times.
-pub(super) fn exposed_reads(graph: &Graph) -> Vec<u32> {
+pub(super) fn exposed_reads(graph: &Graph) -> Vec<InstIndex> {
     let target = graph.target;
     let mut readers = Vec::new();
     if !target.has(Feature::SgprReadHazard) {

@@ -176,12 +176,8 @@ impl Lowerer<'_> {
         let mut copies = self.flow.nodes.iter().filter(|node| node.root == number && node.insts.start == first);
         let is_in_loop =
             copies.any(|node| node.previous.iter().any(|&from| self.flow.nodes[from].insts.start >= first));
-        let mut setup = Setup {
-            function: root.function,
-            entry: root.graph.addresses[first as usize],
-            is_in_loop,
-            ..Setup::default()
-        };
+        let mut setup =
+            Setup { function: root.function, entry: root.graph.addresses[first], is_in_loop, ..Setup::default() };
         let (mut values, mut has_convention) = (ScratchWords::UNKNOWN, true);
         if root.is_open() {
             if let Some(bytes) = attempt.layout.frames.get(&Frame::Stack(root.function)) {

@@ -3,16 +3,15 @@
 use super::budget::Budget;
 use super::root::Root;
 use super::{Action, Request};
-use analysis::flow::{BlockIndex, Exit, Step};
+use analysis::flow::{BlockIndex, Exit, InstIndex, InstRange, Step};
 use analysis::liveness::Liveness;
 use decoder::{Module, Reg, RegSet, Regs, Traits};
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 /// A request, or the instructions of a block between two.
 pub(super) struct Node {
     pub root: usize,
-    pub insts: Range<u32>,
+    pub insts: InstRange,
     pub exit: Exit,
     /// The request that it is, with its address.
     pub request: Option<(u64, Request)>,
@@ -58,21 +57,21 @@ impl<'a> Flow<'a> {
 
     fn add(&mut self, module: &Module, root: usize) {
         let graph = &self.roots[root].graph;
-        let request = |index: u32| {
-            let address = Some(graph.addresses[index as usize]);
-            let address = address.filter(|_| graph.insts[index as usize].is(Traits::STAND_IN))?;
+        let request = |index: InstIndex| {
+            let address = Some(graph.addresses[index]);
+            let address = address.filter(|_| graph.insts[index].is(Traits::STAND_IN))?;
             Some((address, *module.frame_requests.get(&address)?))
         };
         let mut spans = Vec::new();
         for block in &graph.blocks {
             let (first, mut start) = (self.nodes.len(), block.insts.start);
-            for end in block.insts.start + 1..=block.insts.end {
+            for end in block.insts.iter().map(InstIndex::next) {
                 let is_last = end == block.insts.end;
-                if is_last || request(end - 1).is_some() || request(end).is_some() {
+                if is_last || request(end.previous()).is_some() || request(end).is_some() {
                     let (live, busy, active, held, previous) = Default::default();
                     let (exit, next) =
                         if is_last { (block.exit, vec![]) } else { (Exit::Local, vec![self.nodes.len() + 1]) };
-                    let (request, insts) = (request(start), std::mem::replace(&mut start, end)..end);
+                    let (request, insts) = (request(start), std::mem::replace(&mut start, end).up_to(end));
                     self.nodes.push(Node { root, insts, exit, request, next, previous, live, busy, active, held });
                 }
             }
@@ -86,12 +85,12 @@ impl<'a> Flow<'a> {
     }
 
     pub fn steps(&self, node: usize) -> impl DoubleEndedIterator<Item = Step<'a>> + use<'a> {
-        let Node { root, ref insts, exit, .. } = self.nodes[node];
+        let Node { root, insts, exit, .. } = self.nodes[node];
         let (graph, end) = (&self.roots[root].graph, insts.end);
-        insts.clone().map(move |index| Step {
+        insts.iter().map(move |index| Step {
             index,
-            inst: &graph.insts[index as usize],
-            exit: if index + 1 == end { exit } else { Exit::Local },
+            inst: &graph.insts[index],
+            exit: if index.next() == end { exit } else { Exit::Local },
         })
     }
 

@@ -3,7 +3,7 @@
 use super::budget::most_sgprs;
 use super::{Action, Error, Linkage, Refusal, Request, Route, Subject, parse, plan};
 use crate::Code;
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use decoder::{Descriptor, Inst, Reg, Regs, Target};
 use std::collections::BTreeSet;
 
@@ -87,7 +87,7 @@ pub fn lower(kernel: &Kernel) -> Result<Lowered, Error> {
 
     let (graph, mut setup) = (Graph::build(&module, 0), lowering.kernels.pop().unwrap_or_default());
     let mut edits = lowering.edits(&graph);
-    if let Some(entry) = graph.index_of(setup.entry).filter(|&entry| entry > 0) {
+    if let Some(entry) = graph.index_of(setup.entry).filter(|&entry| entry > InstIndex::FIRST) {
         edits.edit(entry).before.splice(0..0, setup.prologue.drain(..));
     }
     let (laid_out, _) = unlowered.edited(&graph, &edits).map_err(|error| match error {

@@ -166,7 +166,7 @@ impl Lowering {
     /// Its changes to a graph's own instructions, with those that keep each `s_clause` and `s_delay_alu` true.
     /// Prologues are left out.
     pub fn edits(&self, graph: &Graph) -> Plan {
-        let own = || (0..graph.own).zip(&graph.addresses);
+        let own = || graph.own_indices().zip(&graph.addresses);
         let requests = || own().filter_map(|(index, address)| Some((index, self.code.get(address)?)));
         let mut plan = Plan::default();
         for (index, address) in own() {

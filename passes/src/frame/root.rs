@@ -39,11 +39,11 @@ impl Root {
 
     /// Whether unknown code may run after a step. The graph takes a tail call for a return.
     pub fn meets_unknown(&self, Step { index, inst, exit }: Step) -> bool {
-        exit.meets_unknown() || exit == Exit::Return && index >= self.graph.own && !is_return(inst)
+        exit.meets_unknown() || exit == Exit::Return && index >= self.graph.own_end() && !is_return(inst)
     }
 
     pub fn calls_unknown(&self) -> bool {
-        let last = |block: BlockIndex| self.graph.steps_from(block, self.graph.blocks[block].insts.end - 1);
+        let last = |block: BlockIndex| self.graph.steps_from(block, self.graph.blocks[block].insts.last());
         self.graph.block_indices().flat_map(last).any(|it| it.exit != Exit::RunOff && self.meets_unknown(it))
     }
 

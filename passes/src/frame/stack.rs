@@ -34,8 +34,8 @@ pub(super) fn reserve(flow: &Flow, number: usize, bytes: u32, lowering: &mut Low
         ));
     }
     let nodes = || flow.nodes.iter().filter(|node| node.root == number);
-    for call in nodes().filter(|node| node.insts.end <= root.graph.own) {
-        let leaves = |&next: &usize| flow.nodes[next].insts.start > root.graph.own;
+    for call in nodes().filter(|node| node.insts.end <= root.graph.own_end()) {
+        let leaves = |&next: &usize| flow.nodes[next].insts.start > root.graph.own_end();
         if call.exit != Exit::UnknownCall && !(call.exit == Exit::Call && call.next.iter().any(leaves)) {
             continue;
         }
@@ -47,7 +47,7 @@ pub(super) fn reserve(flow: &Flow, number: usize, bytes: u32, lowering: &mut Low
         if around.any(|node| node.live.overlaps(Regs::one(Reg::SCC))) {
             return Err(Refusal::NoScratch("SCC is live across a call, where the stack pointer has to move"));
         }
-        let edit = lowering.beside.entry(root.graph.addresses[call.insts.end as usize - 1]).or_default();
+        let edit = lowering.beside.entry(root.graph.addresses[call.insts.last()]).or_default();
         edit.before = vec![parse(&root.graph.target, &format!("s_add_u32 s32, s32, {distance}"))?];
         edit.after = vec![parse(&root.graph.target, &format!("s_sub_u32 s32, s32, {distance}"))?];
     }

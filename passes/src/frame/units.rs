@@ -12,7 +12,7 @@ use std::collections::BTreeSet;
 /// The functions that a graph runs.
 fn reached(module: &Module, function: usize, graph: &Graph) -> BTreeSet<usize> {
     let blocks = graph.blocks.iter().filter(|block| block.exit != Exit::RunOff);
-    let starts = blocks.filter_map(|block| module.function_at(graph.addresses[block.insts.start as usize]));
+    let starts = blocks.filter_map(|block| module.function_at(graph.addresses[block.insts.start]));
     starts.chain([function]).collect()
 }
 
@@ -24,7 +24,7 @@ fn find_open(
     is_exported: &dyn Fn(usize) -> bool,
 ) -> Vec<bool> {
     let all = || 0..graphs.len();
-    let last = |graph: &Graph, block: &Block| graph.insts[block.insts.end as usize - 1];
+    let last = |graph: &Graph, block: &Block| graph.insts[block.insts.last()];
     let has_unknown_call = graphs.iter().flat_map(|graph| &graph.blocks).any(|block| block.exit == Exit::UnknownCall);
     let may_tail_call = graphs
         .iter()

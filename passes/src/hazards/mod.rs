@@ -12,7 +12,7 @@ use crate::draft::{Draft, Input, wants_neighbour};
 use crate::plan::Plan;
 use crate::planted::Fault;
 use crate::trace::{Arrival, Fate, Tracer};
-use analysis::flow::{Exit, Step};
+use analysis::flow::{Exit, InstIndex, Step};
 use decoder::{Inst, Kind, Target, Unit};
 use hardware::hazards::{AluWaits, Hazards, nops, wait_states};
 use padding::Padding;
@@ -22,7 +22,7 @@ use window::{Open, Window};
 /// More cures than one instruction has rules to break.
 const MOST_CURES: usize = 64;
 
-type Paddings = BTreeMap<u32, Padding>;
+type Paddings = BTreeMap<InstIndex, Padding>;
 
 /// Adds what the hazards need to `plan`, and tells whether they needed anything. Those cures that
 /// bear on the counters go into `pinned` too.
@@ -34,7 +34,7 @@ pub(crate) fn pad(input: Input, plan: &mut Plan, pinned: &mut Plan) -> Result<bo
     }
     let mut paddings = grow(&hazards).map_err(|Incurable { index, rule }| {
         let rule = hazards.rule(rule).citation;
-        Error::Incurable { index: draft.input_index(index), rule: rule.name, advice: rule.summary }
+        Error::Incurable { index: draft.input_index(index).into(), rule: rule.name, advice: rule.summary }
     })?;
     if paddings.is_empty() {
         return Ok(false);
@@ -50,10 +50,10 @@ pub(crate) fn pad(input: Input, plan: &mut Plan, pinned: &mut Plan) -> Result<bo
 }
 
 /// Puts the pads that bear on the counters into `pinned`.
-fn pin(draft: &Draft, pinned: &mut Plan, index: u32, padding: &Padding) {
+fn pin(draft: &Draft, pinned: &mut Plan, index: InstIndex, padding: &Padding) {
     let mut kept: Vec<Inst> = padding.pads.iter().filter(|pad| pad.is_pinned).map(|pad| pad.inst).collect();
     // The sequence that ends a run of exports belongs to them, and not to other paths that join there.
-    if let Some(export) = draft.before_label(index).filter(|&at| draft.graph.insts[at as usize].unit() == Unit::Export)
+    if let Some(export) = draft.before_label(index).filter(|&at| draft.graph.insts[at].unit() == Unit::Export)
         && let Some(last) = kept.iter().rposition(|inst| inst.kind() == Kind::SetPrio)
     {
         pinned.edit(draft.input_index(export)).after.extend(kept.drain(..=last));
@@ -63,7 +63,7 @@ fn pin(draft: &Draft, pinned: &mut Plan, index: u32, padding: &Padding) {
 
 /// An instruction of the draft, and the number of a rule that no cure satisfies there.
 struct Incurable {
-    index: u32,
+    index: InstIndex,
     rule: u8,
 }
 
@@ -98,7 +98,7 @@ fn grow(hazards: &Hazards) -> Result<Paddings, Incurable> {
 }
 
 /// What is open where each padding starts.
-fn arrivals(hazards: &Hazards, paddings: &Paddings) -> BTreeMap<u32, Vec<Arrival<Open>>> {
+fn arrivals(hazards: &Hazards, paddings: &Paddings) -> BTreeMap<InstIndex, Vec<Arrival<Open>>> {
     let pass = |window: &mut Window, step: Step| {
         let padding = paddings.get(&step.index);
         if let Some(padding) = padding {
@@ -106,7 +106,7 @@ fn arrivals(hazards: &Hazards, paddings: &Paddings) -> BTreeMap<u32, Vec<Arrival
         }
         window.step(hazards, padding.map_or(step, |padding| padding.consumer(step)));
     };
-    let mut arrivals: BTreeMap<u32, Vec<_>> = paddings.keys().map(|&index| (index, Vec::new())).collect();
+    let mut arrivals: BTreeMap<InstIndex, Vec<_>> = paddings.keys().map(|&index| (index, Vec::new())).collect();
     hazards.graph().for_each_state(&Window::at_entry(hazards), pass, Window::join, |block, step, window| {
         if let Some(known) = arrivals.get_mut(&step.index) {
             known.extend(window.open.iter().map(|&what| Arrival { block, index: step.index, what }));
@@ -152,7 +152,7 @@ fn relax(hazards: &Hazards, paddings: &mut Paddings) {
                     fate(hazards, there.unwrap_or(&none), step, what, &mut scratch)
                 })
             };
-            let Some(weaker) = padding.weakenings(hazards, &graph.insts[index as usize]).find(is_enough) else { break };
+            let Some(weaker) = padding.weakenings(hazards, &graph.insts[index]).find(is_enough) else { break };
             paddings.insert(index, weaker);
             for arrival in reached {
                 let known = arrivals.entry(arrival.index).or_default();
@@ -175,9 +175,9 @@ fn merged(target: &Target, first: &Inst, second: &Inst) -> Option<Inst> {
 }
 
 /// Puts a padding into the plan. Its first pad may strengthen a nop or a wait that is there already.
-fn place(draft: &Draft, plan: &mut Plan, index: u32, padding: &Padding) {
+fn place(draft: &Draft, plan: &mut Plan, index: InstIndex, padding: &Padding) {
     let mut insts: Vec<Inst> = padding.pads.iter().map(|pad| pad.inst).collect();
-    let reach = if wants_neighbour(&draft.graph.insts[index as usize]) { 1 } else { usize::MAX };
+    let reach = if wants_neighbour(&draft.graph.insts[index]) { 1 } else { usize::MAX };
     let mut idle = draft.idle_before(index).take(reach).filter(|&(at, _)| draft.is_editable(at));
     if let Some(inst) = padding.rewritten {
         draft.rewrite(plan, index, inst);

@@ -2,7 +2,7 @@
 
 use crate::draft::is_jump;
 use crate::planted::Fault;
-use analysis::flow::{Exit, Step};
+use analysis::flow::{Exit, InstIndex, Step};
 use decoder::{Inst, Kind};
 use hardware::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Span};
 
@@ -10,14 +10,14 @@ use hardware::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Span
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Open {
     /// Some rules count wait states from `producer`, for at most `length` of them.
-    Counting { producer: u32, rules: RuleSet, length: u8, passed: u8 },
+    Counting { producer: InstIndex, rules: RuleSet, length: u8, passed: u8 },
     /// A rule waits for certain instructions.
     Marked { rule: u8, mark: Mark },
 }
 
 impl Open {
     /// What counts wait states from a producer with these roles, for those of `rules` that do.
-    pub fn counting(hazards: &Hazards, producer: u32, roles: &Roles, rules: RuleSet) -> Option<Open> {
+    pub fn counting(hazards: &Hazards, producer: InstIndex, roles: &Roles, rules: RuleSet) -> Option<Open> {
         let rules = hazards.timed(roles.produces.common(rules));
         (!rules.is_empty()).then_some(Open::Counting { producer, rules, length: roles.window, passed: 0 })
     }
@@ -29,7 +29,7 @@ impl Open {
             Open::Counting { producer, rules, passed, .. } => {
                 for rule in rules.common(roles.consumes).iter() {
                     let Span::WaitStates { need, .. } = hazards.rule(rule).span else { continue };
-                    match need(&graph.target, &graph.insts[producer as usize], step.inst) {
+                    match need(&graph.target, &graph.insts[producer], step.inst) {
                         Some((needed, _)) if needed > passed => lacks(rule, Shortfall::WaitStates(needed - passed)),
                         _ => {}
                     }
@@ -99,7 +99,7 @@ impl Window {
     pub fn at_entry(hazards: &Hazards) -> Window {
         let (graph, roles) = (hazards.graph(), hazards.open_at_entry());
         Window {
-            open: Vec::from_iter(Open::counting(hazards, 0, &roles, roles.produces)),
+            open: Vec::from_iter(Open::counting(hazards, InstIndex::FIRST, &roles, roles.produces)),
             exposure: Exposure::at_entry(&graph.target, graph.is_entry),
         }
     }
@@ -142,7 +142,7 @@ impl Window {
             self.open.clear();
         }
         // Some marks never end, and equal ones would pile up in a long block.
-        if step.index.is_multiple_of(64) {
+        if step.index.position().is_multiple_of(64) {
             self.tidy();
         }
     }

@@ -2,14 +2,14 @@
 
 use crate::draft::wants_neighbour;
 use crate::plan::{Form, Plan};
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use decoder::{Feature, Field, Inst, Kind, Target, Unit};
 use hardware::hazards::layout::{clause_members, fits_clause};
 
 /// Members that can share a clause.
 struct Run {
     /// The index of the first member in the input.
-    first: u32,
+    first: InstIndex,
     members: u32,
     /// The instructions from the first member to the last, with the nops between.
     length: u32,
@@ -25,28 +25,28 @@ fn longest(target: &Target) -> u32 {
 /// A nop or an ALU wait makes a clause longer, and anything else cuts it in two.
 pub(crate) fn mend(graph: &Graph, plan: &mut Plan) {
     let mut reached = None;
-    for (clause, _) in (0..graph.own).zip(&graph.insts).filter(|(_, inst)| inst.kind() == Kind::Clause) {
-        let is_intact = |member: u32| {
-            let (edit, inst) = (plan.at(member), &graph.insts[member as usize]);
+    for (clause, _) in graph.own_insts().filter(|(_, inst)| inst.kind() == Kind::Clause) {
+        let is_intact = |member: InstIndex| {
+            let (edit, inst) = (plan.at(member), &graph.insts[member]);
             edit.before.is_empty() && edit.after.is_empty() && edit.form_of(inst).is_some() && fits_clause(graph, inst)
         };
-        let is_sound = plan.at(clause).after.is_empty() && clause_members(graph, clause).all(is_intact);
-        if !is_sound && reached.get_or_insert_with(|| graph.reached())[clause as usize] {
+        let is_sound = plan.at(clause).after.is_empty() && clause_members(graph, clause).iter().all(is_intact);
+        if !is_sound && reached.get_or_insert_with(|| graph.reached())[clause] {
             mend_one(graph, plan, clause);
         }
     }
 }
 
-fn mend_one(graph: &Graph, plan: &mut Plan, clause: u32) {
+fn mend_one(graph: &Graph, plan: &mut Plan, clause: InstIndex) {
     for member in clause_members(graph, clause) {
         plan.edit(member).before.retain(|inst| inst.kind() != Kind::Clause);
     }
     plan.edit(clause).form = Form::Removed;
     for run in runs(graph, plan, clause).into_iter().filter(|run| run.members > 1) {
-        let old = &graph.insts[clause as usize];
+        let old = &graph.insts[clause];
         let immediate = u32::from(old.immediate() & !0x3f) | (run.length - 1);
         let Some(new) = old.with_field(&graph.target, Field::Simm16, immediate.into()) else { continue };
-        if run.first == clause + 1 && plan.at(clause).after.is_empty() && plan.at(run.first).before.is_empty() {
+        if run.first == clause.next() && plan.at(clause).after.is_empty() && plan.at(run.first).before.is_empty() {
             plan.rewrite(graph, clause, new);
         } else {
             plan.edit(run.first).before.push(new);
@@ -54,12 +54,12 @@ fn mend_one(graph: &Graph, plan: &mut Plan, clause: u32) {
     }
 }
 
-fn runs(graph: &Graph, plan: &Plan, clause: u32) -> Vec<Run> {
+fn runs(graph: &Graph, plan: &Plan, clause: InstIndex) -> Vec<Run> {
     let (mut runs, mut open) = (Vec::new(), None::<Run>);
-    let mut take = |inst: &Inst, member: Option<u32>| {
+    let mut take = |inst: &Inst, member: Option<InstIndex>| {
         let member = member.filter(|_| inst.unit() != Unit::Control);
         let is_alike = |run: &Run| {
-            let unit = graph.insts[run.first as usize].unit();
+            let unit = graph.insts[run.first].unit();
             inst.unit() == Unit::Control || inst.unit() == unit || inst.unit().is_vmem() && unit.is_vmem()
         };
         let fits = fits_clause(graph, inst);
@@ -78,7 +78,7 @@ fn runs(graph: &Graph, plan: &Plan, clause: u32) -> Vec<Run> {
     for member in clause_members(graph, clause) {
         let edit = plan.at(member);
         edit.before.iter().for_each(|inst| take(inst, None));
-        edit.form_of(&graph.insts[member as usize]).into_iter().for_each(|inst| take(inst, Some(member)));
+        edit.form_of(&graph.insts[member]).into_iter().for_each(|inst| take(inst, Some(member)));
         edit.after.iter().for_each(|inst| take(inst, None));
     }
     runs.extend(open);

@@ -4,7 +4,7 @@
 //! number of VALUs between. What no longer fits its field is dropped, which can only cost time.
 
 use crate::plan::Plan;
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use decoder::{Field, Inst, Kind, Traits};
 
 const SKIP_AT: u16 = 4;
@@ -18,21 +18,21 @@ pub(crate) fn mend(graph: &Graph, plan: &mut Plan) {
     if plan.is_empty() {
         return;
     }
-    for (index, hint) in (0..graph.own).zip(&graph.insts).filter(|(_, inst)| inst.kind() == Kind::DelayAlu) {
+    for (index, hint) in graph.own_insts().filter(|(_, inst)| inst.kind() == Kind::DelayAlu) {
         let word = hint.immediate();
         let (first, skip, second) = (word & 0xf, word >> SKIP_AT & 7, word >> SECOND_AT & 0xf);
-        let subject = index + 1 + u32::from(skip);
-        if subject >= graph.own {
+        let subject = index.next().plus(skip.into());
+        if subject >= graph.own_end() {
             continue;
         }
-        let passed = (index + 1..subject).map(|at| plan.at(at).around(&graph.insts[at as usize]).count());
+        let passed = index.next().up_to(subject).iter().map(|at| plan.at(at).around(&graph.insts[at]).count());
         let distance = plan.at(index).after.len() + passed.sum::<usize>() + plan.at(subject).before.len();
         let later = match dependence(graph, plan, subject, second) {
             _ if second == 0 => skip << SKIP_AT,
             second if second != 0 && distance <= FARTHEST_SKIP => (distance as u16) << SKIP_AT | second << SECOND_AT,
             _ => 0,
         };
-        let mended = word & !0x7ff | dependence(graph, plan, index + 1, first) | later;
+        let mended = word & !0x7ff | dependence(graph, plan, index.next(), first) | later;
         if let Some(inst) = hint.with_field(&graph.target, Field::Simm16, mended.into()).filter(|_| mended != word) {
             plan.rewrite(graph, index, inst);
         }
@@ -40,14 +40,14 @@ pub(crate) fn mend(graph: &Graph, plan: &mut Plan) {
 }
 
 /// The new code for what `subject` depends on. Only `VALU_DEP_n` counts something that a plan adds.
-fn dependence(graph: &Graph, plan: &Plan, subject: u32, code: u16) -> u16 {
+fn dependence(graph: &Graph, plan: &Plan, subject: InstIndex, code: u16) -> u16 {
     if !(1..=FARTHEST_VALU).contains(&code) {
         return code;
     }
     let counts = |inst: &&Inst| inst.is_valu() && !inst.is(Traits::TRANS);
     let (mut old, mut new) = (0, plan.at(subject).before.iter().filter(counts).count());
-    for at in (0..subject).rev().take(MOST_LOOKED_BACK) {
-        let (edit, inst) = (plan.at(at), &graph.insts[at as usize]);
+    for at in subject.preceding().take(MOST_LOOKED_BACK) {
+        let (edit, inst) = (plan.at(at), &graph.insts[at]);
         old += u16::from(counts(&inst));
         if old == code {
             let new = (new + edit.after.iter().filter(counts).count() + 1) as u16;

@@ -1,7 +1,7 @@
 //! Merges the waits of lowerings with the waits beside them.
 
 use crate::{Form, Plan, mend_hints};
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use decoder::Kind;
 use hardware::counters::Waits;
 
@@ -11,16 +11,16 @@ use hardware::counters::Waits;
 /// the graph could jump to it.
 pub fn merge_waits(
     graph: &Graph,
-    is_new: &dyn Fn(u32) -> bool,
-    is_editable: &dyn Fn(u32) -> bool,
-    is_labelled: &dyn Fn(u32) -> bool,
+    is_new: &dyn Fn(InstIndex) -> bool,
+    is_editable: &dyn Fn(InstIndex) -> bool,
+    is_labelled: &dyn Fn(InstIndex) -> bool,
 ) -> Plan {
-    let is_wait = |index: u32| matches!(graph.insts[index as usize].kind(), Kind::Wait(_));
+    let is_wait = |index: InstIndex| matches!(graph.insts[index].kind(), Kind::Wait(_));
     let mut starts_block = vec![false; graph.insts.len()];
-    graph.blocks.iter().for_each(|block| starts_block[block.insts.start as usize] = true);
-    let waits: Vec<u32> = (0..graph.own).filter(|&index| is_wait(index)).collect();
+    graph.blocks.iter().for_each(|block| starts_block[block.insts.start] = true);
+    let waits: Vec<InstIndex> = graph.own_indices().filter(|&index| is_wait(index)).collect();
     let mut plan = Plan::default();
-    for run in waits.chunk_by(|&a, &b| a + 1 == b && !starts_block[b as usize] && !is_labelled(b)) {
+    for run in waits.chunk_by(|&a, &b| a.next() == b && !starts_block[b] && !is_labelled(b)) {
         let editable = || run.iter().copied().filter(|&index| is_editable(index));
         for from in editable().rev().filter(|&index| is_new(index)) {
             editable().filter(|&to| to < from || !is_new(to)).for_each(|to| hand_over(graph, &mut plan, from, to));
@@ -30,9 +30,9 @@ pub fn merge_waits(
     plan
 }
 
-fn hand_over(graph: &Graph, plan: &mut Plan, from: u32, to: u32) {
+fn hand_over(graph: &Graph, plan: &mut Plan, from: InstIndex, to: InstIndex) {
     let target = &graph.target;
-    let form = |plan: &Plan, index: u32| plan.at(index).form_of(&graph.insts[index as usize]).copied();
+    let form = |plan: &Plan, index: InstIndex| plan.at(index).form_of(&graph.insts[index]).copied();
     let (Some(giver), Some(mut taker)) = (form(plan, from), form(plan, to)) else { return };
     let mut left = Waits::of(target, &giver);
     for (counter, count) in left.iter() {

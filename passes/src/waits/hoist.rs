@@ -4,13 +4,12 @@
 use super::scoreboard::Score;
 use crate::draft::{Draft, is_jump};
 use crate::plan::Plan;
-use analysis::flow::{Exit, Graph, Step};
+use analysis::flow::{Exit, Graph, InstIndex, InstRange, Step};
 use analysis::loops::{self, WrittenLoop};
 use decoder::{Kind, RegSet};
 use hardware::counters::{Counter, Counters, Nature, Waits, Weight};
 use hardware::hazards::{layout, nops};
 use hashbrown::HashMap;
-use std::ops::Range;
 
 /// A loop with this many around it gets no wait ahead of it.
 const DEEPEST_LOOP: u32 = 12;
@@ -20,19 +19,22 @@ const MOST_MEMORY_EVENTS: usize = 32;
 /// The end of a block that leads into a loop, where a wait runs once. It is beside an instruction of the input.
 #[derive(Clone, Copy)]
 enum Preheader {
-    Before(u32),
-    After(u32),
+    Before(InstIndex),
+    After(InstIndex),
 }
 
-fn preheader(graph: &Graph, is_editable: &dyn Fn(u32) -> bool, (from, to): (u32, u32)) -> Option<Preheader> {
+fn preheader(
+    graph: &Graph,
+    is_editable: &dyn Fn(InstIndex) -> bool,
+    (from, to): (InstIndex, InstIndex),
+) -> Option<Preheader> {
     // Fill that aligns the loop stays next to it.
-    let is_fill = |index: u32| graph.insts[index as usize].kind() == Kind::Nop && !is_editable(index);
-    let last = (0..=from).rev().find(|&index| !is_fill(index))?;
-    let inst = &graph.insts[last as usize];
-    let target = inst.branch_target(graph.addresses[last as usize]);
+    let is_fill = |index: InstIndex| graph.insts[index].kind() == Kind::Nop && !is_editable(index);
+    let last = from.next().preceding().find(|&index| !is_fill(index))?;
+    let inst = &graph.insts[last];
+    let target = inst.branch_target(graph.addresses[last]);
     let jumps_there = target.is_some_and(|target| {
-        (graph.addresses[last as usize + 1]..=graph.addresses[to as usize]).contains(&target)
-            || target == graph.addresses[to as usize]
+        (graph.addresses[last.next()]..=graph.addresses[to]).contains(&target) || target == graph.addresses[to]
     });
     match inst.kind() {
         Kind::Call | Kind::SwapPc | Kind::EndPgm => None,
@@ -46,7 +48,7 @@ fn preheader(graph: &Graph, is_editable: &dyn Fn(u32) -> bool, (from, to): (u32,
 pub(super) struct Preheaders(Vec<(WrittenLoop, Vec<Preheader>)>);
 
 impl Preheaders {
-    pub fn find(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Preheaders {
+    pub fn find(graph: &Graph, is_editable: &dyn Fn(InstIndex) -> bool) -> Preheaders {
         let with_preheaders = |found: WrittenLoop| {
             let preheaders = found.entry_edges.iter().filter_map(|&way| preheader(graph, is_editable, way)).collect();
             (found, preheaders)
@@ -75,13 +77,13 @@ impl Preheaders {
 /// What a loop touches.
 #[derive(Default)]
 struct LoopUses {
-    body: Vec<Range<u32>>,
+    body: Vec<InstRange>,
     touched: RegSet,
     written: RegSet,
     /// What its own memory operations claim.
     claimed: RegSet,
     /// Its barriers and LDS accesses, which may conflict with an operation without sharing a register.
-    memory_events: Vec<u32>,
+    memory_events: Vec<InstIndex>,
     /// The counters that it drains for the sake of its own operations.
     drained: Vec<Counter>,
 }
@@ -91,7 +93,7 @@ pub(super) struct Hoisting<'a> {
     counters: &'a Counters<'a>,
     loop_uses: Vec<LoopUses>,
     /// The loops that each preheader leads into.
-    preheaders: HashMap<u32, Vec<usize>>,
+    preheaders: HashMap<InstIndex, Vec<usize>>,
 }
 
 impl<'a> Hoisting<'a> {
@@ -99,11 +101,11 @@ impl<'a> Hoisting<'a> {
     pub fn new(found: &Preheaders, plan: &Plan, draft: &Draft, counters: &'a Counters<'a>) -> Hoisting<'a> {
         let mut hoisting = Hoisting { counters, loop_uses: Vec::new(), preheaders: HashMap::new() };
         for (number, (found, preheaders)) in found.0.iter().enumerate() {
-            let body = Vec::from_iter(found.body.iter().map(|range| draft.range_of(range.clone())));
+            let body = Vec::from_iter(found.body.iter().map(|range| draft.range_of(*range)));
             let mut uses = LoopUses { body: body.clone(), ..LoopUses::default() };
             for index in body.into_iter().flatten() {
                 counters.claims(index).iter().for_each(|claim| uses.claimed.insert(claim.regs));
-                for access in draft.graph.insts[index as usize].accesses() {
+                for access in draft.graph.insts[index].accesses() {
                     uses.touched.insert(access.reach());
                     if access.writes() {
                         uses.written.insert(access.reach());
@@ -116,8 +118,8 @@ impl<'a> Hoisting<'a> {
             hoisting.loop_uses.push(uses);
             for &preheader in preheaders {
                 let index = match preheader {
-                    Preheader::Before(at) => draft.range_of(at..at + 1).start + plan.at(at).before.len() as u32,
-                    Preheader::After(at) => draft.range_of(at..at + 1).end - 1,
+                    Preheader::Before(at) => draft.range_of(at.through(at)).start.plus(plan.at(at).before.len() as u32),
+                    Preheader::After(at) => draft.range_of(at.through(at)).last(),
                 };
                 hoisting.preheaders.entry(index).or_default().push(number);
             }
@@ -130,17 +132,17 @@ impl<'a> Hoisting<'a> {
     /// Tells whether that could change a guard.
     pub fn note_drains(&mut self, guards: &[Waits]) -> bool {
         for uses in &mut self.loop_uses {
-            let inside = uses.body.iter().flat_map(|range| &guards[range.start as usize..range.end as usize]);
+            let inside = uses.body.iter().flat_map(|&range| &guards[range]);
             let strongest = inside.fold(Waits::NONE, |all, guard| all.and(*guard));
             uses.drained = strongest.iter().filter(|&(_, count)| count == 0).map(|(counter, _)| counter).collect();
         }
         self.preheaders.iter().any(|(&index, loops)| {
             let mut drained = loops.iter().flat_map(|&number| &self.loop_uses[number].drained);
-            drained.any(|&counter| guards[index as usize].get(counter).is_some())
+            drained.any(|&counter| guards[index].get(counter).is_some())
         })
     }
 
-    pub fn is_preheader(&self, index: u32) -> bool {
+    pub fn is_preheader(&self, index: InstIndex) -> bool {
         self.preheaders.contains_key(&index)
     }
 
@@ -152,10 +154,10 @@ impl<'a> Hoisting<'a> {
     /// say so in vain costs nothing, since the wait is then weakened.
     pub fn wants(&self, step: Step, score: &Score) -> bool {
         let graph = self.counters.graph();
-        let step_at = |index: u32| Step { index, inst: &graph.insts[index as usize], exit: Exit::Local };
+        let step_at = |index: InstIndex| Step { index, inst: &graph.insts[index], exit: Exit::Local };
         if step.inst.kind() == Kind::Clause {
             let mut pending = Some(*score);
-            return layout::clause_members(graph, step.index).map(step_at).any(|member| {
+            return layout::clause_members(graph, step.index).iter().map(step_at).any(|member| {
                 let is_too_soon = pending.is_some_and(|score| score.is_met_too_soon(self.counters, member));
                 pending = pending.and_then(|score| score.after(self.counters, member));
                 is_too_soon

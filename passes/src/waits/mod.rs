@@ -11,7 +11,7 @@ use crate::draft::{Draft, Input};
 use crate::plan::Plan;
 use crate::planted::Fault;
 use crate::trace::{Arrival, Fate, Tracer};
-use analysis::flow::{BlockIndex, Graph, Step};
+use analysis::flow::{BlockIndex, Graph, InstIndex, Step};
 use decoder::{Field, Kind, Traits};
 use hardware::counters::{Claim, Counter, Counters, Nature, Slot, Waits};
 use hashbrown::HashMap;
@@ -35,8 +35,8 @@ pub(crate) fn insert(input: Input, plan: &mut Plan) {
     let mut has_merged = false;
     for index in guarded(&guards).into_iter().rev().filter(|&index| hoisting.is_preheader(index)) {
         if let Some(earlier) = same_in_effect(&draft, &counters, &guards, index) {
-            let guard = std::mem::replace(&mut guards[index as usize], Waits::NONE);
-            guards[earlier as usize] = guards[earlier as usize].and(guard);
+            let guard = std::mem::replace(&mut guards[index], Waits::NONE);
+            guards[earlier] = guards[earlier].and(guard);
             has_merged = true;
         }
     }
@@ -44,11 +44,11 @@ pub(crate) fn insert(input: Input, plan: &mut Plan) {
     if has_merged {
         relax(&counters, &hoisting, &mut guards);
     }
-    guarded(&guards).into_iter().rev().for_each(|index| place(&draft, plan, index, guards[index as usize]));
+    guarded(&guards).into_iter().rev().for_each(|index| place(&draft, plan, index, guards[index]));
 }
 
-fn guarded(guards: &[Waits]) -> Vec<u32> {
-    (0..).zip(guards).filter(|(_, guard)| !guard.is_none()).map(|(index, _)| index).collect()
+fn guarded(guards: &[Waits]) -> Vec<InstIndex> {
+    InstIndex::enumerate(guards).filter(|(_, guard)| !guard.is_none()).map(|(index, _)| index).collect()
 }
 
 /// Weakens each guard as far as the others allow.
@@ -63,14 +63,14 @@ fn relax(counters: &Counters, hoisting: &Hoisting, guards: &mut [Waits]) {
 }
 
 /// The guard shortly before the one at `index` that could take over its counts as they are.
-fn same_in_effect(draft: &Draft, counters: &Counters, guards: &[Waits], index: u32) -> Option<u32> {
-    let is_unrelated = |&between: &u32| {
-        let is_related = |claim: &Claim| guards[index as usize].get(claim.slot.counter).is_some();
-        let is_awaited = |slot: &Slot| guards[index as usize].get(slot.counter).is_some();
+fn same_in_effect(draft: &Draft, counters: &Counters, guards: &[Waits], index: InstIndex) -> Option<InstIndex> {
+    let is_unrelated = |&between: &InstIndex| {
+        let is_related = |claim: &Claim| guards[index].get(claim.slot.counter).is_some();
+        let is_awaited = |slot: &Slot| guards[index].get(slot.counter).is_some();
         !counters.slots(between).iter().any(is_awaited) && !counters.claims(between).iter().any(is_related)
     };
     let mut before = draft.earlier_in_block(index).take(MOST_EARLY).take_while(is_unrelated);
-    before.find(|&earlier| !guards[earlier as usize].is_none())
+    before.find(|&earlier| !guards[earlier].is_none())
 }
 
 /// Guards that suffice.
@@ -79,7 +79,7 @@ fn grow(counters: &Counters, hoisting: &Hoisting) -> Vec<Waits> {
     let mut guards = vec![Waits::NONE; graph.insts.len()];
     let through = |block, board: &mut Scoreboard| {
         for step in graph.steps(block) {
-            let guard = &mut guards[step.index as usize];
+            let guard = &mut guards[step.index];
             *guard = guard.and(board.demand(counters, step));
             if hoisting.applies_at(step) {
                 *guard = guard.and(board.wait_for(|score| hoisting.wants(step, score)));
@@ -100,7 +100,7 @@ fn review(
     mut see: impl FnMut(BlockIndex, Step, &[Score]),
 ) {
     let pass = |board: &mut Scoreboard, step: Step| {
-        board.wait(guards[step.index as usize]);
+        board.wait(guards[step.index]);
         board.step(counters, step);
     };
     let start = Scoreboard::at_entry(counters, is_tracked);
@@ -111,15 +111,15 @@ struct Relaxer<'a> {
     counters: &'a Counters<'a>,
     guards: &'a mut [Waits],
     /// What each guard completes.
-    caught: HashMap<u32, Vec<Arrival<Score>>>,
+    caught: HashMap<InstIndex, Vec<Arrival<Score>>>,
     tracer: Tracer<'a, Score>,
 }
 
 impl<'a> Relaxer<'a> {
     fn new(counters: &'a Counters<'a>, guards: &'a mut [Waits]) -> Relaxer<'a> {
-        let mut caught: HashMap<u32, Vec<_>> = HashMap::new();
+        let mut caught: HashMap<InstIndex, Vec<_>> = HashMap::new();
         review(counters, guards, can_conflict, |block, Step { index, .. }, scores| {
-            let guard = guards[index as usize];
+            let guard = guards[index];
             if !guard.is_none() {
                 let completed = scores.iter().filter(|score| score.is_completed_by(guard));
                 caught.entry(index).or_default().extend(completed.map(|&what| Arrival { block, index, what }));
@@ -128,24 +128,24 @@ impl<'a> Relaxer<'a> {
         Relaxer { counters, guards, caught, tracer: Tracer::new(counters.graph()) }
     }
 
-    fn relax(&mut self, index: u32) {
+    fn relax(&mut self, index: InstIndex) {
         // xcnt comes first, since a wait for completion does its work too.
         for counter in Counter::ALL.into_iter().rev() {
-            while self.guards[index as usize].get(counter).is_some() && self.weaken(index, counter) {}
+            while self.guards[index].get(counter).is_some() && self.weaken(index, counter) {}
         }
     }
 
     /// Weakens a count up to the youngest operation that it completes, and tries one step more.
-    fn weaken(&mut self, index: u32, counter: Counter) -> bool {
+    fn weaken(&mut self, index: InstIndex, counter: Counter) -> bool {
         let Relaxer { counters, guards, caught, tracer } = self;
         let graph = counters.graph();
         let own = caught.entry(index).or_default();
-        let (guard, others) = (guards[index as usize], guards[index as usize].with(counter, None));
+        let (guard, others) = (guards[index], guards[index].with(counter, None));
         let only_by_this = own.iter().filter(|arrival| !arrival.what.is_completed_by(others));
         let count = only_by_this.filter_map(|arrival| arrival.what.count_on(counter)).min();
         let tight = guard.with(counter, count);
         let weaker = tight.weakened(&graph.target, counter);
-        guards[index as usize] = tight;
+        guards[index] = tight;
 
         let freed = || own.iter().copied().filter(|arrival| !arrival.what.is_completed_by(weaker));
         let is_needed_here = |arrival: Arrival<Score>| {
@@ -156,14 +156,14 @@ impl<'a> Relaxer<'a> {
         }
         let mut arrivals = Vec::new();
         let is_harmless = tracer.is_harmless(freed(), |block, step, what| {
-            if what.is_completed_by(if step.index == index { weaker } else { guards[step.index as usize] }) {
+            if what.is_completed_by(if step.index == index { weaker } else { guards[step.index] }) {
                 arrivals.push(Arrival { block, index: step.index, what });
                 return Fate::Ends;
             }
             what.fate(counters, step)
         });
         if is_harmless {
-            guards[index as usize] = weaker;
+            guards[index] = weaker;
             own.retain(|arrival| arrival.what.is_completed_by(weaker));
             arrivals.into_iter().for_each(|arrival| caught.entry(arrival.index).or_default().push(arrival));
         }
@@ -172,9 +172,9 @@ impl<'a> Relaxer<'a> {
 }
 
 /// Puts a guard into the plan: into a field or a wait that is there already, or else as a new wait.
-fn place(draft: &Draft, plan: &mut Plan, index: u32, mut guard: Waits) {
+fn place(draft: &Draft, plan: &mut Plan, index: InstIndex, mut guard: Waits) {
     let target = &draft.graph.target;
-    let consumer = &draft.graph.insts[index as usize];
+    let consumer = &draft.graph.insts[index];
     if let Some(count) = guard.get(Counter::Exp).filter(|_| consumer.is(Traits::INTERP) && draft.is_editable(index))
         && let Some(waiting) = consumer.with_field(target, Field::WaitExp, count.into())
     {
@@ -199,7 +199,7 @@ fn place(draft: &Draft, plan: &mut Plan, index: u32, mut guard: Waits) {
 /// The barriers, by their indices in the graph, at which a store to global memory may be in flight.
 ///
 /// That is legal, and no pass waits there: only the source can say that other waves read the data.
-pub fn stores_at_barriers(graph: &Graph) -> Vec<u32> {
+pub fn stores_at_barriers(graph: &Graph) -> Vec<InstIndex> {
     let is_barrier = |kind| matches!(kind, Kind::Barrier | Kind::BarrierSignal);
     let mut barriers = Vec::new();
     if graph.insts.iter().any(|inst| is_barrier(inst.kind())) {

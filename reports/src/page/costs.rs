@@ -88,7 +88,7 @@ pub(super) fn waits(kernel: &Kernel, listing: &Listing, all: &[Wait], plots: &mu
     let legend = present.map(|it| (Key::Fill(palette::of_verdict(it)), it.name().to_owned())).collect();
     let figure = bars("The costliest waits and nops, by verdict", PER_WAVE, legend, waits.iter().map(bar).collect());
     let row = |&Wait { judgement, index, cycles }: &Wait| {
-        let executions = survey.per_wave(survey.series.sum.insts[index as usize].executions);
+        let executions = survey.per_wave(survey.series.sum.insts[index].executions);
         Row::new([
             listing.link(index).into(),
             Prose::default().code(&subject.spell(&judgement.inst)).into(),

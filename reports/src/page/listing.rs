@@ -4,7 +4,7 @@ use super::charts::rounded;
 use super::markup::{Block, Cell, Column, Prose, Row, Section, Table};
 use super::{Kernel, Wait, costs, faults};
 use crate::wording::{self, count, grouped, shortened};
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex, InstRange};
 use decoder::Kind;
 use decoder::asm::StatementKind;
 use sim::profile::Tally;
@@ -22,14 +22,14 @@ pub(super) struct Listing<'a> {
     kernel: &'a Kernel<'a>,
     graph: &'a Graph,
     /// The places in the graph that would be listed if there were room.
-    all: Vec<u32>,
+    all: Vec<InstIndex>,
     /// Those that are.
-    shown: BTreeSet<u32>,
-    by_address: BTreeMap<u64, u32>,
+    shown: BTreeSet<InstIndex>,
+    by_address: BTreeMap<u64, InstIndex>,
     /// For each instruction, the memory instructions that it stalled for, the costliest first.
-    producers: BTreeMap<u32, Vec<u32>>,
+    producers: BTreeMap<InstIndex, Vec<InstIndex>>,
     /// The other way round.
-    waiters: BTreeMap<u32, Vec<u32>>,
+    waiters: BTreeMap<InstIndex, Vec<InstIndex>>,
 }
 
 impl<'a> Listing<'a> {
@@ -37,16 +37,18 @@ impl<'a> Listing<'a> {
     /// time.
     pub fn new(kernel: &'a Kernel<'a>, waits: &[Wait], rows: usize) -> Listing<'a> {
         let (graph, tallies) = (&kernel.survey.setup.graph, &kernel.survey.series.sum.insts);
-        let (reached, is_executed) = (graph.reached(), |index: u32| tallies[index as usize].executions > 0);
-        let is_fill = |&index: &u32| {
-            !reached[index as usize] && matches!(graph.insts[index as usize].kind(), Kind::Nop | Kind::CodeEnd)
-        };
-        let own = 0..(0..graph.own).rev().find(|index| !is_fill(index)).map_or(0, |last| last + 1);
-        let called = (graph.own..graph.insts.len() as u32).filter(|&index| is_executed(index));
-        let all: Vec<u32> = own.chain(called).collect();
-        let by_address: BTreeMap<u64, u32> = all.iter().map(|&it| (graph.addresses[it as usize], it)).collect();
+        let (reached, is_executed) = (graph.reached(), |index: InstIndex| tallies[index].executions > 0);
+        let is_fill =
+            |&index: &InstIndex| !reached[index] && matches!(graph.insts[index].kind(), Kind::Nop | Kind::CodeEnd);
+        let last_own = graph.own_indices().rev().find(|index| !is_fill(index));
+        let own = last_own.map_or(InstRange::default(), |last| InstIndex::FIRST.through(last));
+        let called =
+            graph.own_end().up_to(InstIndex::new(graph.insts.len())).iter().filter(|&index| is_executed(index));
+        let all: Vec<InstIndex> = own.iter().chain(called).collect();
+        let by_address: BTreeMap<u64, InstIndex> = all.iter().map(|&it| (graph.addresses[it], it)).collect();
 
-        let (mut producers, mut waiters) = (BTreeMap::<u32, Vec<u32>>::new(), BTreeMap::<u32, Vec<u32>>::new());
+        let (mut producers, mut waiters) =
+            (BTreeMap::<InstIndex, Vec<InstIndex>>::new(), BTreeMap::<InstIndex, Vec<InstIndex>>::new());
         let mut awaited = Vec::from_iter(&kernel.survey.awaited);
         awaited.sort_by_key(|&(pair, cycles)| (Reverse(cycles), pair));
         for (&(waiter, producer), _) in awaited {
@@ -56,17 +58,17 @@ impl<'a> Listing<'a> {
 
         let faults = faults::shown(kernel).into_iter().map(|(_, fault)| &fault.dependence);
         let places = faults.flat_map(|it| [it.consumer].into_iter().chain(it.producer));
-        let with_producers = |index: u32| {
+        let with_producers = |index: InstIndex| {
             [index].into_iter().chain(producers.get(&index).into_iter().flatten().copied().take(MOST_LINKS))
         };
         let mut hottest = all.clone();
-        hottest.sort_by_key(|&index| Reverse(tallies[index as usize].cycles()));
+        hottest.sort_by_key(|&index| Reverse(tallies[index].cycles()));
         let wanted = (places.filter_map(|address| by_address.get(&address).copied()))
             .chain(waits.iter().take(costs::MOST_WAITS).flat_map(|wait| with_producers(wait.index)))
             .chain(costs::costliest_loops(kernel).into_iter().flat_map(|it| [it.first, it.last]))
             .chain(hottest);
         let mut shown = BTreeSet::new();
-        for index in wanted.flat_map(|index| index.saturating_sub(CONTEXT)..=index + CONTEXT) {
+        for index in wanted.flat_map(|index| index.saturating_minus(CONTEXT).through(index.plus(CONTEXT))) {
             if shown.len() >= rows.min(all.len()) {
                 break;
             }
@@ -76,8 +78,8 @@ impl<'a> Listing<'a> {
     }
 
     /// The place of an instruction, as a link if it is listed.
-    pub fn link(&self, index: u32) -> Prose {
-        let place = self.kernel.subject.brief(self.graph.addresses[index as usize]);
+    pub fn link(&self, index: InstIndex) -> Prose {
+        let place = self.kernel.subject.brief(self.graph.addresses[index]);
         match self.shown.contains(&index) {
             true => Prose::default().link(format!("#i{index}"), &place),
             false => Prose::default().plain(&place),
@@ -95,15 +97,15 @@ impl<'a> Listing<'a> {
     }
 
     /// What the instruction stalled for in the runs.
-    fn awaited(&self, index: u32) -> Option<Prose> {
+    fn awaited(&self, index: InstIndex) -> Option<Prose> {
         let producers = self.producers.get(&index)?;
-        let links = producers.iter().take(MOST_LINKS).map(|&it| self.named_link(self.graph.addresses[it as usize]));
+        let links = producers.iter().take(MOST_LINKS).map(|&it| self.named_link(self.graph.addresses[it]));
         let more = if producers.len() > MOST_LINKS { " and others." } else { "." };
         Some(Prose::new("Stalls for ").then(Prose::join(links, ", ")).plain(more))
     }
 
     /// The verdict on a wait or nop, its reason, and what it stalled for.
-    pub fn verdict(&self, index: u32, wait: &Judgement) -> Prose {
+    pub fn verdict(&self, index: InstIndex, wait: &Judgement) -> Prose {
         let subject = &self.kernel.subject;
         let mut parts = vec![Prose::default().tag(wait.verdict.name())];
         parts.extend(
@@ -128,20 +130,20 @@ impl<'a> Listing<'a> {
     }
 
     /// The instruction as the user wrote it, unless a macro or a directive made it.
-    fn text(&self, index: u32) -> String {
-        let (subject, address) = (&self.kernel.subject, self.graph.addresses[index as usize]);
+    fn text(&self, index: InstIndex) -> String {
+        let (subject, address) = (&self.kernel.subject, self.graph.addresses[index]);
         let written = subject
             .statement(address)
             .filter(|(_, it)| it.kind == StatementKind::Instruction && it.address == address && !it.is_substituted);
         match written {
             Some((map, statement)) => shortened(map.text(statement.location), MOST_TEXT_BYTES),
-            None => subject.spell(&self.graph.insts[index as usize]),
+            None => subject.spell(&self.graph.insts[index]),
         }
     }
 
     /// The rows that stand before an instruction: the name of a function that is called, and labels.
-    fn headings(&self, index: u32, function: &mut Option<usize>) -> Vec<Row> {
-        let (input, address) = (self.kernel.subject.input, self.graph.addresses[index as usize]);
+    fn headings(&self, index: InstIndex, function: &mut Option<usize>) -> Vec<Row> {
+        let (input, address) = (self.kernel.subject.input, self.graph.addresses[index]);
         let here = input.module().function_at(address);
         let entered =
             here.filter(|_| std::mem::replace(function, here) != here).map(|it| &input.module().functions[it].name);
@@ -155,8 +157,8 @@ impl<'a> Listing<'a> {
             .collect()
     }
 
-    fn notes(&self, index: u32, faults: &[(u64, Prose)], source: &mut String) -> Prose {
-        let (kernel, address) = (self.kernel, self.graph.addresses[index as usize]);
+    fn notes(&self, index: InstIndex, faults: &[(u64, Prose)], source: &mut String) -> Prose {
+        let (kernel, address) = (self.kernel, self.graph.addresses[index]);
         let here = faults[faults.partition_point(|it| it.0 < address)..].iter().take_while(|it| it.0 == address);
         let mut notes: Vec<Prose> = here.take(MOST_LINKS).map(|(_, prose)| prose.clone()).collect();
         let waits = &kernel.verdicts.report.waits;
@@ -170,8 +172,7 @@ impl<'a> Listing<'a> {
         }
         let conflicts = kernel.survey.conflicts.get(&index).map(|&cycles| rounded(kernel.survey.per_wave(cycles)));
         notes.extend(conflicts.map(|cycles| Prose::new(format!("Bank conflicts add {cycles} cycles."))));
-        let target =
-            self.graph.insts[index as usize].branch_target(address).filter(|it| self.by_address.contains_key(it));
+        let target = self.graph.insts[index].branch_target(address).filter(|it| self.by_address.contains_key(it));
         notes.extend(target.map(|target| Prose::new("Goes to ").then(self.link_to(target)).plain(".")));
         if let Some(line) = kernel.subject.input.source_lines(address).first().filter(|it| it.line > 0) {
             let file = line.file.rsplit(['/', '\\']).next().unwrap_or_default();
@@ -223,7 +224,7 @@ impl<'a> Listing<'a> {
                 continue;
             }
             for &index in run {
-                let (address, tally) = (self.graph.addresses[index as usize], &tallies[index as usize]);
+                let (address, tally) = (self.graph.addresses[index], &tallies[index]);
                 rows.extend(self.headings(index, &mut function));
                 let line = is_text.then(|| subject.input.line(address).map(|it| it.to_string()).unwrap_or_default());
                 let places = line.into_iter().chain([format!("{:#x}", subject.place(address).offset)]).map(Cell::from);

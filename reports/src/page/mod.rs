@@ -25,6 +25,7 @@ use crate::trace::Trace;
 use crate::verdicts::Verdicts;
 use crate::wording::{count, shortened};
 use crate::{Subject, Totals, printable, run};
+use analysis::flow::InstIndex;
 use folder::Files;
 use listing::Listing;
 use markup::{Block, Page, Prose};
@@ -113,8 +114,8 @@ impl Kernel<'_> {
     /// The plots, the trace, and last the page.
     fn files(&self) -> Files {
         let (setup, waits) = (&self.survey.setup, self.costliest_waits());
-        let awaits_memory = |index: &u32| {
-            let mut causes = self.survey.series.sum.insts[*index as usize].causes().into_iter();
+        let awaits_memory = |index: &InstIndex| {
+            let mut causes = self.survey.series.sum.insts[*index].causes().into_iter();
             causes.any(|(cause, _)| matches!(cause, sim::profile::Cause::Memory(_)))
         };
         let mut recorder =
@@ -156,7 +157,7 @@ impl Kernel<'_> {
     fn costliest_waits(&self) -> Vec<Wait<'_>> {
         let wait = |judgement: &'_ Judgement| {
             let index = self.survey.setup.graph.index_of(judgement.address)?;
-            let cycles = self.survey.per_wave(self.survey.series.sum.insts[index as usize].cycles());
+            let cycles = self.survey.per_wave(self.survey.series.sum.insts[index].cycles());
             (cycles > 0.0).then_some((index, cycles))
         };
         let all = self.verdicts.report.waits.iter();
@@ -198,7 +199,7 @@ impl Kernel<'_> {
 struct Wait<'a> {
     judgement: &'a Judgement,
     /// Its place in the graph.
-    index: u32,
+    index: InstIndex,
     /// The mean for one wave, over all of its executions.
     cycles: f64,
 }

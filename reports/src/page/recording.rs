@@ -1,6 +1,7 @@
 //! One run in bins of time, so that a run of any length takes the same room.
 
 use super::palette::{Activity, Amounts};
+use analysis::flow::InstIndex;
 use hardware::counters::Counter;
 use sim::profile::{Event, Issue, Operation, Workload};
 use sim::survey::Survey;
@@ -108,24 +109,24 @@ pub(super) struct CloseUp {
     pub wave: u32,
     pub operations: Vec<Operation>,
     /// The wait, and when it was released.
-    pub release: Option<(u32, u64)>,
+    pub release: Option<(InstIndex, u64)>,
     pub doing: Bins<Amounts>,
 }
 
 /// Picks the operations of a [`CloseUp`] from the events of a run.
 pub(super) struct CloseUpRecorder {
     wave: u32,
-    wait: Option<u32>,
+    wait: Option<InstIndex>,
     /// The executions of the wait that are still to come before the one that is shown.
     to_skip: usize,
-    release: Option<(u32, u64)>,
+    release: Option<(InstIndex, u64)>,
     operations: VecDeque<Operation>,
     room_after: usize,
 }
 
 impl CloseUpRecorder {
     /// Looks at the first wave that executes `wait`. In a loop the second trip is shown, which is like those after it.
-    pub fn new(workload: &Workload, wait: Option<u32>) -> CloseUpRecorder {
+    pub fn new(workload: &Workload, wait: Option<InstIndex>) -> CloseUpRecorder {
         let times =
             |(_, plan): (_, &sim::profile::WavePlan)| plan.path.iter().filter(|&it| Some(it) == wait).take(2).count();
         let found = wait.and_then(|_| (0..).zip(workload.waves().map(times)).find(|&(_, times)| times > 0));

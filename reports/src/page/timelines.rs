@@ -6,7 +6,7 @@ use super::recording::{Bins, CloseUp, Level, Recording};
 use crate::Subject;
 use crate::plot::{Axis, Figure, Key, Marker, Panel, Shape, label};
 use crate::wording::grouped;
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use hardware::counters::Counter;
 use std::ops::Range;
 
@@ -79,7 +79,7 @@ pub(super) fn waves(recording: &Recording, is_launch: bool) -> Figure {
 
 pub(super) fn close_up(subject: &Subject, graph: &Graph, close_up: &CloseUp) -> Figure {
     let CloseUp { wave, operations, release, doing } = close_up;
-    let place = |index: u32| subject.brief(graph.addresses[index as usize]);
+    let place = |index: InstIndex| subject.brief(graph.addresses[index]);
     let (mut shapes, mut present) = (Vec::from_iter(stacked(doing, 1.8, -1.7)), Amounts::default());
     shapes.extend(release.map(|(_, cycle)| Shape::Rule { x: cycle as f64 }));
     let mut y = Axis::rows((0..operations.len() + 2).map(|_| String::new()));
@@ -87,7 +87,7 @@ pub(super) fn close_up(subject: &Subject, graph: &Graph, close_up: &CloseUp) -> 
     for (top, operation) in (2..).map(f64::from).zip(operations) {
         let (activity, x) = (Activity::of_class(operation.class), operation.issued as f64..operation.completed as f64);
         present[activity as usize] = 1.0;
-        let (inst, counter) = (&graph.insts[operation.index as usize], operation.counter.name(&graph.target));
+        let (inst, counter) = (&graph.insts[operation.index], operation.counter.name(&graph.target));
         let name = format!("{}  {} ({counter})", place(operation.index), inst.mnemonic());
         y.ticks.push((top + 0.5, label(&name, ROW_COLUMNS)));
         let text = grouped(operation.completed - operation.issued);

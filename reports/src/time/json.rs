@@ -3,6 +3,7 @@
 use crate::Totals;
 use crate::escape::write_json;
 use crate::json::{Identity, Note, notes};
+use analysis::flow::InstIndex;
 use scenarios::time::Timed;
 use serde::ser::{Serialize, Serializer};
 use sim::profile::{Calibration, Cause, Class, Execution, LoopTotal, Tally};
@@ -111,7 +112,7 @@ fn time(tally: &Tally) -> Time {
 pub(super) fn function(timed: &Timed, report: &Report, totals: &Totals, is_listed: bool) -> (Vec<u8>, Vec<u8>) {
     let (subject, &Timed { graph, route, estimate, .. }) = (super::subject(timed), timed);
     let (function, conditions, nominal) = (subject.function(), &estimate.conditions, &estimate.nominal);
-    let offset = |index: u32| graph.addresses[index as usize].wrapping_sub(function.range.start).cast_signed();
+    let offset = |index: InstIndex| graph.addresses[index].wrapping_sub(function.range.start).cast_signed();
     let issue = |it: &Execution| Issue {
         address: offset(it.index),
         cycle: it.cycle,
@@ -119,10 +120,10 @@ pub(super) fn function(timed: &Timed, report: &Report, totals: &Totals, is_liste
         awaited: it.awaited.map(offset),
     };
     let issues: Vec<Issue> = estimate.executions.iter().map(issue).collect();
-    let line = |(index, tally): (u32, &Tally)| Line {
+    let line = |(index, tally): (InstIndex, &Tally)| Line {
         address: offset(index),
-        line: subject.input.line(graph.addresses[index as usize]),
-        text: subject.spell(&graph.insts[index as usize]),
+        line: subject.input.line(graph.addresses[index]),
+        text: subject.spell(&graph.insts[index]),
         time: time(tally),
     };
     let each_loop = |it: &LoopTotal| Loop {
@@ -170,7 +171,8 @@ pub(super) fn function(timed: &Timed, report: &Report, totals: &Totals, is_liste
         runs,
         total: time(&nominal.total),
         loops: nominal.loops.iter().map(each_loop).collect(),
-        listing: is_listed.then(|| (0..).zip(&nominal.insts).filter(|(_, it)| it.executions > 0).map(line).collect()),
+        listing: is_listed
+            .then(|| InstIndex::enumerate(&nominal.insts).filter(|(_, it)| it.executions > 0).map(line).collect()),
     };
     let (mut whole, mut alone) = (Vec::new(), Vec::new());
     write_json(&mut whole, &kernel);

@@ -2,7 +2,7 @@
 
 use super::subject;
 use crate::wording::{self, count, grouped, printable_lines, severity_name};
-use analysis::flow::Exit;
+use analysis::flow::{Exit, InstIndex};
 use decoder::Feature;
 use hardware::Severity;
 use scenarios::time::Timed;
@@ -30,18 +30,18 @@ pub(super) fn function(timed: &Timed, report: &Report, is_listed: bool) -> Strin
 
 fn listing(timed: &Timed) -> Vec<String> {
     let (subject, &Timed { graph, estimate, .. }) = (subject(timed), timed);
-    let place = |index: u32| subject.place(graph.addresses[index as usize]).to_string();
+    let place = |index: InstIndex| subject.place(graph.addresses[index]).to_string();
     // For each instruction: its first execution, and that with the longest stall.
     let mut seen: Vec<Option<[&Execution; 2]>> = vec![None; graph.insts.len()];
     let stalled = |it: &Execution| it.stalls.iter().map(|stall| stall.cycles).sum::<u64>();
     for execution in &estimate.executions {
-        let [_, worst] = seen[execution.index as usize].get_or_insert([execution; 2]);
+        let [_, worst] = seen[execution.index].get_or_insert([execution; 2]);
         if stalled(execution) > stalled(worst) {
             *worst = execution;
         }
     }
-    let row = |index: u32, [first, worst]: [&Execution; 2]| {
-        let tally = &estimate.nominal.insts[index as usize];
+    let row = |index: InstIndex, [first, worst]: [&Execution; 2]| {
+        let tally = &estimate.nominal.insts[index];
         let causes = match tally.causes()[..] {
             [(cause, _)] => cause.name().to_owned(),
             ref all => {
@@ -50,19 +50,19 @@ fn listing(timed: &Timed) -> Vec<String> {
         };
         [
             place(index),
-            subject.input.line(graph.addresses[index as usize]).map(|line| line.to_string()).unwrap_or_default(),
+            subject.input.line(graph.addresses[index]).map(|line| line.to_string()).unwrap_or_default(),
             first.cycle.to_string(),
             tally.executions.to_string(),
             if tally.stalled() > 0 { tally.stalled().to_string() } else { String::new() },
             causes,
-            subject.spell(&graph.insts[index as usize])
+            subject.spell(&graph.insts[index])
                 + &worst.awaited.map(|it| format!("  // for {}", place(it))).unwrap_or_default(),
         ]
     };
     let mut rows = vec![HEADINGS.map(str::to_owned)];
     let mut last = None;
-    for (index, executions) in (0..).zip(seen).filter_map(|(index, it)| Some((index, it?))) {
-        if last.replace(index).is_some_and(|last| last + 1 != index) {
+    for (index, executions) in InstIndex::enumerate(seen).filter_map(|(index, it)| Some((index, it?))) {
+        if last.replace(index).is_some_and(|last| last.next() != index) {
             rows.push(std::array::from_fn(|column| if column == 0 { "...".to_owned() } else { String::new() }));
         }
         rows.push(row(index, executions));
@@ -104,7 +104,7 @@ fn mean(sum: u64, count: u64) -> u64 {
 }
 
 fn loop_total(timed: &Timed, total: &LoopTotal) -> String {
-    let at = |index: u32| subject(timed).locate(timed.graph.addresses[index as usize]);
+    let at = |index: InstIndex| subject(timed).locate(timed.graph.addresses[index]);
     format!(
         "{}{} to {}: {} of {}, {} in all ({})",
         "  ".repeat(total.depth as usize),
@@ -155,8 +155,8 @@ fn conditions(timed: &Timed) -> Vec<(&'static str, String)> {
             path += &format!(", the longest way at each branch and {} of each loop", count(route.trips.into(), "trip"))
         }
     }
-    let is_executed = |index: u32| estimate.nominal.insts[index as usize].executions > 0;
-    if graph.blocks.iter().any(|block| block.exit == Exit::UnknownCall && is_executed(block.insts.end - 1)) {
+    let is_executed = |index: InstIndex| estimate.nominal.insts[index].executions > 0;
+    if graph.blocks.iter().any(|block| block.exit == Exit::UnknownCall && is_executed(block.insts.last())) {
         path += "; the unknown code that it calls is not counted";
     }
     let classes = [Class::Scalar, Class::Load, Class::Store, Class::Lds];

@@ -64,7 +64,7 @@ fn hints(document: &Document, lowering: &Lowering) -> Edits {
         let graph = Graph::build(module, function);
         let mut plan = lowering.edits(&graph);
         let is_written = |address| lowering.code.contains_key(address) || lowering.beside.contains_key(address);
-        for (index, _) in (0..graph.own).zip(&graph.addresses).filter(|(_, address)| is_written(*address)) {
+        for (index, _) in graph.own_indices().zip(&graph.addresses).filter(|(_, address)| is_written(*address)) {
             *plan.edit(index) = passes::Edit::default();
         }
         edits.add(&graph, &plan, ChangeKind::Adjusted);

@@ -268,7 +268,7 @@ fn barrier_notes(document: &Document) -> Vec<Note> {
     for function in 0..module.functions.len() {
         let graph = Graph::build(module, function);
         notes.extend(passes::stores_at_barriers(&graph).into_iter().map(|barrier| Note {
-            line: document.input_line(graph.addresses[barrier as usize]).unwrap_or(1),
+            line: document.input_line(graph.addresses[barrier]).unwrap_or(1),
             text: BARE_BARRIER.to_owned(),
         }));
     }

@@ -8,7 +8,7 @@ use super::moves::Moves;
 use super::script::{Edits, Rewrite};
 use super::sites::Sites;
 use super::{Cause, ChangeKind, FixError, operand};
-use analysis::flow::{BlockIndex, Exit, Graph};
+use analysis::flow::{BlockIndex, Exit, Graph, InstIndex};
 use decoder::asm::{Assembly, StatementKind};
 use decoder::class::Arith;
 use decoder::pc_relative::{Addend, PcTracker, PcUse, Usage};
@@ -82,12 +82,12 @@ fn addend(inst: &Inst) -> Option<(i64, usize)> {
 
 fn traced_places(graph: &Graph) -> Vec<Traced> {
     let starts = |blocks: &[BlockIndex]| -> Vec<u64> {
-        blocks.iter().map(|&block| graph.addresses[graph.blocks[block].insts.start as usize]).collect()
+        blocks.iter().map(|&block| graph.addresses[graph.blocks[block].insts.start]).collect()
     };
     let mut places = BTreeMap::from([(None, starts(&graph.entries))]);
     for block in graph.blocks.iter().filter(|block| matches!(block.exit, Exit::Local | Exit::Call)) {
-        let last = block.insts.end as usize - 1;
-        if matches!(graph.insts[last].kind(), Kind::SetPc | Kind::SwapPc) && last < graph.own as usize {
+        let last = block.insts.last();
+        if matches!(graph.insts[last].kind(), Kind::SetPc | Kind::SwapPc) && last < graph.own_end() {
             places.entry(Some(graph.addresses[last])).or_default().extend(starts(&block.next));
         }
     }
@@ -115,7 +115,7 @@ impl Finder<'_> {
         let graph = Graph::build(&self.assembly.module, function);
         let places = traced_places(&graph);
         let (mut tracker, mut last_get_pc) = (PcTracker::default(), None);
-        for (index, (inst, &at)) in graph.insts.iter().zip(&graph.addresses).enumerate().take(graph.own as usize) {
+        for ((index, inst), &at) in graph.own_insts().zip(&graph.addresses) {
             match inst.kind() {
                 Kind::Branch | Kind::BranchIf(_) | Kind::Call | Kind::AddPc => self.constant(&graph, index, at),
                 Kind::GetPc => last_get_pc = Some(at),
@@ -147,7 +147,7 @@ impl Finder<'_> {
         })
     }
 
-    fn constant(&mut self, graph: &Graph, index: usize, base: u64) {
+    fn constant(&mut self, graph: &Graph, index: InstIndex, base: u64) {
         let (inst, at, module) = (&graph.insts[index], graph.addresses[index], &self.assembly.module);
         let Some((addend, _)) = addend(inst) else { return };
         let pc = base + if base == at { u64::from(inst.size()) } else { 4 };
@@ -164,12 +164,13 @@ impl Finder<'_> {
     }
 
     /// Notes an instruction that makes an address of the result of an `s_getpc_b64`.
-    fn use_of_pc(&mut self, graph: &Graph, index: usize, used: PcUse, jumps: &[Traced]) {
+    fn use_of_pc(&mut self, graph: &Graph, index: InstIndex, used: PcUse, jumps: &[Traced]) {
         let is_traced_jump = |(at, _): &Traced| {
-            let jump = at.and_then(|at| graph.index_of(at)).filter(|&jump| jump as usize > index);
-            jump.is_some_and(|jump| graph.insts[jump as usize].reads(Regs::one(used.low)))
+            let jump = at.and_then(|at| graph.index_of(at)).filter(|&jump| jump > index);
+            jump.is_some_and(|jump| graph.insts[jump].reads(Regs::one(used.low)))
         };
-        let mut since_get_pc = graph.addresses[..=index].iter().rev().take_while(|&&at| at >= used.get_pc);
+        let mut since_get_pc =
+            graph.addresses[InstIndex::FIRST.through(index)].iter().rev().take_while(|&&at| at >= used.get_pc);
         let why_rigid = match used.usage {
             Usage::Base => "it reaches that by a fixed offset from the PC",
             Usage::Offset if addend(&graph.insts[index]).is_none() => {
@@ -181,7 +182,7 @@ impl Finder<'_> {
             }
             Usage::Offset | Usage::Carry => return self.constant(graph, index, used.get_pc),
         };
-        let function = graph.addresses[0]..graph.addresses[graph.own as usize];
+        let function = graph.addresses[0]..graph.addresses[graph.own_end()];
         self.found.rigid.push((graph.addresses[index], function, why_rigid));
     }
 }

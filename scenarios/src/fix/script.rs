@@ -76,11 +76,11 @@ impl Edits {
 
     /// Takes in a plan, whose rewrites of waits are of some `kind`.
     pub fn add(&mut self, graph: &Graph, plan: &Plan, kind: ChangeKind) {
-        for (index, edit) in plan.edits() {
-            let (address, inst) = (graph.addresses[index as usize], &graph.insts[index as usize]);
+        for (index, edit) in plan.iter() {
+            let (address, inst) = (graph.addresses[index], &graph.insts[index]);
             // The stand-in for the code after a fragment is an `s_endpgm` that ends no wave.
             let is_stand_in = inst.kind() == Kind::EndPgm
-                && graph.blocks.iter().any(|block| block.insts.end == index + 1 && block.exit != Exit::End);
+                && graph.blocks.iter().any(|block| block.insts.end == index.next() && block.exit != Exit::End);
             let is_jumped_to =
                 || graph.insts.iter().zip(&graph.addresses).any(|(inst, &at)| inst.branch_target(at) == Some(address));
             let side = match is_stand_in {
@@ -95,7 +95,7 @@ impl Edits {
             if !matches!(edit.form, Form::Kept) {
                 self.rewrites.push(Rewrite::new(&graph.target, address, *inst, edit.form_of(inst).copied(), kind));
             }
-            self.touched.insert(if is_stand_in { graph.addresses[index as usize - 1] } else { address });
+            self.touched.insert(if is_stand_in { graph.addresses[index.previous()] } else { address });
         }
     }
 

@@ -92,7 +92,7 @@ mod tests {
 
     /// The mnemonics that a wave executes, but for those that a repair may add or remove.
     fn work(graph: &Graph, workload: &Workload) -> Vec<String> {
-        let insts = workload.groups[0].waves[0].path.iter().map(|index| graph.insts[index as usize]);
+        let insts = workload.groups[0].waves[0].path.iter().map(|index| graph.insts[index]);
         let is_idle = |kind| matches!(kind, Kind::Wait(_) | Kind::WaitAlu | Kind::Nop | Kind::DelayAlu | Kind::Clause);
         insts.filter(|inst| !is_idle(inst.kind())).map(|inst| inst.mnemonic().to_string()).collect()
     }
@@ -114,8 +114,7 @@ mod tests {
                 let before = Workload::uniform(&Profiler::new(&old).route(3).path, 1, &occupancy);
                 let after = paths::carry_over(&before, &old, &new).unwrap();
                 assert_eq!(work(&old, &before), work(&new, &after), "{name}");
-                let addresses: Vec<_> =
-                    after.groups[0].waves[0].path.iter().map(|it| new.addresses[it as usize]).collect();
+                let addresses: Vec<_> = after.groups[0].waves[0].path.iter().map(|it| new.addresses[it]).collect();
                 assert!(sim::profile::Path::given(&new, &addresses).is_ok(), "{name}");
                 changed += usize::from(after.instructions() > before.instructions());
             }

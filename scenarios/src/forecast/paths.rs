@@ -3,7 +3,7 @@
 //! A repair adds and removes no instruction that passes control on. So the two have the same *segments*, each of
 //! which ends with one such instruction, and a wave goes through them in the same order.
 
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use decoder::Kind;
 use hashbrown::HashMap;
 use sim::profile::{Path, Workload};
@@ -12,11 +12,11 @@ use std::sync::Arc;
 struct Segments<'a> {
     graph: &'a Graph,
     /// The last instruction of each.
-    lasts: Vec<u32>,
+    lasts: Vec<InstIndex>,
     /// The first instruction of each block, sorted.
-    block_starts: Vec<u32>,
+    block_starts: Vec<InstIndex>,
     /// The instruction at each address.
-    indices: HashMap<u64, u32>,
+    indices: HashMap<u64, InstIndex>,
 }
 
 fn passes_control(kind: Kind) -> bool {
@@ -29,39 +29,39 @@ fn is_indirect(kind: Kind) -> bool {
 
 impl<'a> Segments<'a> {
     fn of(graph: &'a Graph) -> Segments<'a> {
-        let all = 0..graph.insts.len() as u32;
-        let is_last = |&index: &u32| passes_control(graph.insts[index as usize].kind());
-        let mut lasts: Vec<u32> = all.clone().filter(is_last).collect();
+        let all = graph.inst_indices();
+        let is_last = |&index: &InstIndex| passes_control(graph.insts[index].kind());
+        let mut lasts: Vec<InstIndex> = all.clone().filter(is_last).collect();
         // A fragment just ends.
-        if lasts.last().is_none_or(|&last| last < graph.own) {
-            lasts.push(graph.own.saturating_sub(1));
+        if lasts.last().is_none_or(|&last| last < graph.own_end()) {
+            lasts.push(graph.own_end().saturating_minus(1));
         }
-        let mut block_starts: Vec<u32> = graph.blocks.iter().map(|block| block.insts.start).collect();
+        let mut block_starts: Vec<InstIndex> = graph.blocks.iter().map(|block| block.insts.start).collect();
         block_starts.sort_unstable();
         block_starts.dedup();
         // A stand-in for what follows a function gives way to the real instruction at its address.
-        let (stand_in, real): (Vec<u32>, Vec<u32>) = all.partition(|&index| index == graph.own);
-        let indices = stand_in.into_iter().chain(real).map(|index| (graph.addresses[index as usize], index)).collect();
+        let (stand_in, real): (Vec<InstIndex>, Vec<InstIndex>) = all.partition(|&index| index == graph.own_end());
+        let indices = stand_in.into_iter().chain(real).map(|index| (graph.addresses[index], index)).collect();
         Segments { graph, lasts, block_starts, indices }
     }
 
-    fn number(&self, index: u32) -> usize {
+    fn number(&self, index: InstIndex) -> usize {
         self.lasts.partition_point(|&last| last < index)
     }
 
-    fn block_starts(&self, segment: usize) -> &[u32] {
+    fn block_starts(&self, segment: usize) -> &[InstIndex] {
         let first = self.block_starts.partition_point(|&index| self.number(index) < segment);
         &self.block_starts[first..self.block_starts.partition_point(|&index| self.number(index) <= segment)]
     }
 
-    fn target(&self, index: u32) -> Option<u32> {
-        let address = self.graph.insts[index as usize].branch_target(self.graph.addresses[index as usize])?;
+    fn target(&self, index: InstIndex) -> Option<InstIndex> {
+        let address = self.graph.insts[index].branch_target(self.graph.addresses[index])?;
         self.indices.get(&address).copied()
     }
 }
 
 /// The start of the block of `new` that stands for the one at `index` in `old`.
-fn block_start(old: &Segments, new: &Segments, index: u32) -> Option<u32> {
+fn block_start(old: &Segments, new: &Segments, index: InstIndex) -> Option<InstIndex> {
     let segment = old.number(index);
     let (nth, candidates) = (old.block_starts(segment).binary_search(&index).ok()?, new.block_starts(segment));
     candidates.get(nth).or(candidates.last()).copied()
@@ -75,17 +75,17 @@ fn carry(old: &Segments, new: &Segments, path: &Path) -> Option<Path> {
         let segment = old.number(index);
         let (&old_last, &last) = old.lasts.get(segment).zip(new.lasts.get(segment))?;
         // A path may stop before the end of its last segment.
-        let ahead = old_last - index;
-        let left = ahead - steps.by_ref().take(ahead as usize).count() as u32;
-        carried.extend(from..(last + 1).saturating_sub(left));
+        let ahead = index.up_to(old_last).len();
+        let left = ahead - steps.by_ref().take(ahead).count();
+        carried.extend(from.up_to(last.next().saturating_minus(left as u32)));
         let Some(next) = steps.next() else { return Some(carried) };
-        let kind = old.graph.insts[old_last as usize].kind();
-        if kind != new.graph.insts[last as usize].kind() {
+        let kind = old.graph.insts[old_last].kind();
+        if kind != new.graph.insts[last].kind() {
             return None;
         }
         from = match old.target(old_last) {
-            Some(target) if target == next && (next != old_last + 1 || kind == Kind::Branch) => new.target(last)?,
-            _ if next == old_last + 1 => last + 1,
+            Some(target) if target == next && (next != old_last.next() || kind == Kind::Branch) => new.target(last)?,
+            _ if next == old_last.next() => last.next(),
             _ => block_start(old, new, next)?,
         };
         index = next;

@@ -13,12 +13,12 @@ pub fn cycles(graph: &Graph, path: &Path, conditions: &Conditions) -> Result<u64
     let (mut steps, mut longer) = (path.iter().peekable(), Path::default());
     while let Some(index) = steps.next() {
         // No jump executes what is added after it.
-        let jumps = steps.peek().is_some_and(|&next| next != index + 1);
+        let jumps = steps.peek().is_some_and(|&next| next != index.next());
         let skipped = if jumps { plan.at(index).after.len() as u32 } else { 0 };
-        longer.extend(starts[index as usize]..starts[index as usize + 1] - skipped);
+        longer.extend(starts[index].up_to(starts[index.next()].minus(skipped)));
         // A fragment that runs off its end gets its last waits there.
-        if steps.peek().is_none() && index + 1 == graph.own {
-            longer.extend(starts[graph.own as usize]..repaired.own);
+        if steps.peek().is_none() && index.next() == graph.own_end() {
+            longer.extend(starts[graph.own_end()].up_to(repaired.own_end()));
         }
     }
     let workload = Workload::uniform(&longer, conditions.waves, &conditions.occupancy);

@@ -77,7 +77,7 @@ impl Offsets {
             let (to, line) = (spell(self.offsets[step].0), self.offsets[step].1);
             let message = match follows {
                 Some(last) => {
-                    let (from, inst) = (spell(self.offsets[step - 1].0), graph.insts[last as usize].mnemonic());
+                    let (from, inst) = (spell(self.offsets[step - 1].0), graph.insts[last].mnemonic());
                     format!("control can't pass from `{inst}` at {from} to {to}; list every instruction that executes")
                 }
                 None => format!("no instruction of this function, or of code that it calls, starts at {to}"),

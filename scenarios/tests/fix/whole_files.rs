@@ -36,7 +36,7 @@ fn callees(module: &Module) -> Vec<Vec<Option<&str>>> {
     let of_function = |function| {
         let graph = Graph::build(module, function);
         let calls = graph.blocks.iter().filter(|block| block.exit == Exit::Call).flat_map(|block| &block.next);
-        let starts = calls.map(|&callee| graph.addresses[graph.blocks[callee].insts.start as usize]);
+        let starts = calls.map(|&callee| graph.addresses[graph.blocks[callee].insts.start]);
         starts.map(|start| Some(&*module.functions.iter().find(|it| it.range.start == start)?.name)).collect()
     };
     (0..module.functions.len()).map(of_function).collect()

@@ -1,7 +1,7 @@
 //! The profiler: its pipeline against measured and published figures, its paths, and recorded launches.
 
 use crate::snippet::{Snippet, snippet};
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use decoder::asm::{self, SourceFile};
 use decoder::{Target, WaveSize};
 use scenarios::launch::Plan;
@@ -218,7 +218,7 @@ fn the_higher_priority_goes_first_and_then_the_older_wave() {
         let (mut workload, mut ends) = (uniform(&graph, 1, 2), Vec::new());
         for (group, start) in workload.groups.iter_mut().zip([older, younger]) {
             let mut path = sim::profile::Path::default();
-            path.extend([start].into_iter().chain(2..11));
+            path.extend([start].into_iter().chain(2..11).map(InstIndex::from));
             group.waves[0].path = path.into();
         }
         checked(&graph, &workload, Draw::Nominal, |event| {
@@ -253,7 +253,8 @@ fn a_chosen_path_repeats_each_loop_and_takes_the_longest_way() {
     let profile = time("gfx942", code, 3, 1);
     let times: Vec<u64> = profile.insts.iter().map(|tally| tally.executions).take(10).collect();
     assert_eq!(times, [1, 3, 9, 9, 9, 9, 9, 3, 3, 1]);
-    let loops: Vec<_> = profile.loops.iter().map(|it| (it.first, it.last, it.depth, it.trips)).collect();
+    let loops: Vec<_> =
+        profile.loops.iter().map(|it| (it.first.position(), it.last.position(), it.depth, it.trips)).collect();
     assert_eq!(loops, [(1, 8, 0, 3), (2, 6, 1, 9)]);
     assert_eq!(profile.loops[0].tally.cycles(), profile.insts[1..9].iter().map(|it| it.cycles()).sum::<u64>());
 
@@ -318,7 +319,7 @@ fn recorded(plan: &Plan, draw: Draw, observe: impl FnMut(Event)) -> (Workload, P
     let (outcome, workload) = launch.record(&Options { compute_units: 1, ..Options::default() }, &mut |_| {});
     assert_eq!((outcome.stop, outcome.instructions, workload.is_partial), (None, workload.instructions(), false));
     for (_, wave) in workload.waves() {
-        let addresses: Vec<u64> = wave.path.iter().map(|index| launch.graph().addresses[index as usize]).collect();
+        let addresses: Vec<u64> = wave.path.iter().map(|index| launch.graph().addresses[index]).collect();
         assert_eq!(sim::profile::Path::given(launch.graph(), &addresses).as_ref(), Ok(&*wave.path));
     }
     let profile = checked(launch.graph(), &workload, draw, observe);

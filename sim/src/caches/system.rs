@@ -1,7 +1,7 @@
 //! A few waves, their places on the chip, and the requests that their instructions make.
 
 use super::{Action, Hierarchy, L2, Level, Policy, SharedOrder};
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use decoder::{Inst, Kind, Traits, Unit};
 use hardware::counters::{Counter, Counters, Slot, Waits};
 use std::ops::Range;
@@ -191,13 +191,23 @@ impl System {
     fn add(&mut self, policy: &Policy, thread: &Thread, own: &[usize], queue: usize, shares: bool) -> Option<()> {
         let (counters, wave) = (Counters::new(&thread.code), self.programs.len());
         let (mut accesses, mut lines) = (thread.accesses.iter().copied(), Vec::new());
-        for (index, inst) in thread.code.insts.iter().enumerate() {
+        for (index, inst) in InstIndex::enumerate(&thread.code.insts) {
             let (unit, is_access) = (inst.unit(), inst.is(Traits::LOAD | Traits::STORE));
-            let (first, slots) = (self.requests.len(), counters.slots(index as u32));
+            let (first, slots) = (self.requests.len(), counters.slots(index));
             let access = if is_access { Some(accesses.next()?) } else { None };
             let request = |unit, action, access, slot| {
                 let is_flat = inst.unit() == Unit::Flat;
-                CacheRequest { wave, index, unit, is_flat, action, access, slot, path: Vec::new(), queue }
+                CacheRequest {
+                    wave,
+                    index: index.position(),
+                    unit,
+                    is_flat,
+                    action,
+                    access,
+                    slot,
+                    path: Vec::new(),
+                    queue,
+                }
             };
             let (slot, lds_slot) = (slots.first().copied(), slots.iter().copied().find(|it| it.counter == Counter::Ds));
             let in_lds = access.is_some_and(|it| it.in_lds);
@@ -218,7 +228,7 @@ impl System {
                 self.push(request(Unit::Ds, in_lds.then_some(action), access.filter(|_| in_lds), lds_slot), own)?;
             }
             lines.push(ThreadInst {
-                waits: counters.effect(index as u32).waits,
+                waits: counters.effect(index).waits,
                 requests: first..self.requests.len(),
                 arrivals: None,
                 is_contended: shares && unit.is_vmem() && (is_access || inst.is(Traits::WRITE_BACK)),

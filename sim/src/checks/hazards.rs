@@ -10,6 +10,7 @@ use crate::execute::code::NOWHERE;
 use crate::execute::memory::lanes_of;
 use crate::execute::{Context, WaveSlot};
 use crate::wave::Sighting;
+use analysis::flow::InstIndex;
 use decoder::{Access, Reg, Regs};
 use hardware::Severity;
 use hardware::hazards::{Hazards, LONGEST_RULE, Sources};
@@ -20,9 +21,9 @@ use std::collections::VecDeque;
 #[derive(Clone)]
 struct History {
     before: Registers,
-    writers: Vec<u32>,
+    writers: Vec<InstIndex>,
     /// The instructions that the wave executed last, the latest first, as far back as a rule counts wait states.
-    latest: VecDeque<u32>,
+    latest: VecDeque<InstIndex>,
 }
 
 impl History {
@@ -31,12 +32,12 @@ impl History {
         let mut between = Between::default();
         for &index in &self.latest {
             let Some(left) = wait_states.checked_sub(hazards.roles(index).wait_states) else { break };
-            (wait_states, between) = (left, dependence.passing(between, &hazards.graph().insts[index as usize]));
+            (wait_states, between) = (left, dependence.passing(between, &hazards.graph().insts[index]));
         }
         between
     }
 
-    fn writer(&self, reg: Reg) -> u32 {
+    fn writer(&self, reg: Reg) -> InstIndex {
         self.writers[usize::from(reg.0)]
     }
 }
@@ -81,13 +82,13 @@ impl HazardCheck {
         &mut self,
         log: &FaultLog,
         cx: &Context,
-        producer: u32,
+        producer: InstIndex,
         rule: u8,
         sources: Sources,
         saw: Option<Sighting>,
     ) {
         let hazards = cx.code.facts.program().hazards;
-        let (rule, earlier, consumer) = (hazards.rule(rule), &cx.graph.insts[producer as usize], cx.inst());
+        let (rule, earlier, consumer) = (hazards.rule(rule), &cx.graph.insts[producer], cx.inst());
         let history = self.histories.get(cx.wave.slot.0 as usize);
         let between = match (history, Dependence::of(cx.target(), rule, earlier, consumer), saw) {
             (Some(history), Some(dependence), Some(Sighting::WaitStates { passed, .. })) => {

@@ -8,6 +8,7 @@ use crate::execute::Context;
 use crate::execute::memory::{Footprint, lanes_of};
 use crate::execute::writeback::{Destination, Writeback};
 use crate::wave::Sighting;
+use analysis::flow::InstIndex;
 use decoder::reg::Mode;
 use decoder::{Access, Reg, Regs};
 use hardware::counters::{COPY_OVERLAP, Conflict, Counter};
@@ -21,7 +22,7 @@ pub struct LateResult {
     /// The wave's cycle in which its instruction completes.
     pub due: u64,
     /// The place of that instruction in the graph.
-    pub producer: u32,
+    pub producer: InstIndex,
     pub writeback: Writeback,
 }
 
@@ -107,7 +108,7 @@ impl LateResults {
         &self,
         log: &FaultLog,
         cx: &Context,
-        producer: u32,
+        producer: InstIndex,
         conflict: Conflict,
         counter: Counter,
         saw: Sighting,
@@ -115,7 +116,7 @@ impl LateResults {
         let registers = conflict.regs;
         let meets = |regs| cx.inst().accesses().iter().any(|&access| operand(cx, access).overlaps(regs));
         let values = Values::Known { registers_meet: registers.is_some_and(meets) };
-        let code = cx.graph.insts.get(producer as usize..cx.index as usize).unwrap_or_default();
+        let code = cx.graph.insts.get(producer.up_to(cx.index).positions()).unwrap_or_default();
         let Some(weighing) = weigh(cx.target(), Violation::MissingWait { conflict, counter, code, values }) else {
             return;
         };

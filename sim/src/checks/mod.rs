@@ -10,6 +10,7 @@ pub mod stale_caches;
 mod stale_values;
 
 use crate::execute::{Context, WaveId};
+use analysis::flow::InstIndex;
 use fault::{Detail, Fault, FaultKey, FaultKind};
 use hardware::weighing::Weighing;
 use hardware::{Citation, Severity};
@@ -38,7 +39,14 @@ impl FaultLog {
 
     /// A fault, which may be only a warning, by which the instruction at hand comes too early for `producer`.
     #[cold]
-    pub fn weighed(&self, cx: &Context, kind: FaultKind, weighing: Weighing, producer: u32, detail: Detail) -> Fault {
+    pub fn weighed(
+        &self,
+        cx: &Context,
+        kind: FaultKind,
+        weighing: Weighing,
+        producer: InstIndex,
+        detail: Detail,
+    ) -> Fault {
         let Weighing { severity, rule, doubt } = weighing;
         Fault { severity, doubt, producer: Some(cx.address_of(producer)), ..self.fault(cx, kind, rule, detail) }
     }

@@ -6,6 +6,7 @@ use super::memory::{self, KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SCRATCH, SHA
 use super::signature::{Argument, MAX_KERNARG_BYTES, Mismatch, Parameter, ParameterKind, Signature};
 use super::{WaitProgress, WaveId, WaveState};
 use crate::alu::{Lanes, Registers};
+use analysis::flow::InstIndex;
 use decoder::descriptor::{SystemSgpr, UserSgpr};
 use decoder::{Descriptor, Feature, Reg, Target};
 use hardware::occupancy::{Capacity, Demand, Occupancy};
@@ -276,7 +277,7 @@ impl<'a> LaunchSetup<'a> {
     }
 
     /// Gives a wave slot the state in which the wave `id` starts, at the instruction `entry`.
-    pub fn start(&self, wave: &mut WaveState, id: WaveId, entry: u32) {
+    pub fn start(&self, wave: &mut WaveState, id: WaveId, entry: InstIndex) {
         (wave.id, wave.pc, wave.progress) = (id, entry, WaitProgress::default());
         wave.flat_scratch = if self.target.has(Feature::ArchitectedScratch) { wave.scratch.address } else { 0 };
         fill_unset(&mut wave.scratch.bytes);

@@ -6,14 +6,14 @@ use super::kernel::{Kernel, bodies};
 use super::memory::{DsOp, ScalarOp, VectorOp};
 use crate::alu::{self, Registers, Unsupported, UnsupportedCause};
 use crate::program::Facts;
-use analysis::flow::GapCause;
+use analysis::flow::{GapCause, InstIndex};
 use decoder::{Inst, Kind, Operand, Reg, Regs, Target, Traits, Unit};
 use hardware::counters::{Counters, Queue};
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
 
 /// The place of an instruction that does not exist.
-pub const NOWHERE: u32 = u32::MAX;
+pub const NOWHERE: InstIndex = InstIndex::MAX;
 
 /// The queues of the operations that can touch LDS.
 pub const LDS_QUEUES: [Queue; 5] = [Queue::Lds, Queue::FlatLds, Queue::Vector, Queue::AsyncLoad, Queue::AsyncStore];
@@ -39,9 +39,9 @@ pub enum Action {
 pub struct Decoded {
     pub action: Action,
     /// The instruction after it.
-    pub next: u32,
+    pub next: InstIndex,
     /// Where it branches to.
-    pub target: u32,
+    pub target: InstIndex,
     /// Whether other waves can tell when it executes.
     pub is_shared: bool,
 }
@@ -61,9 +61,9 @@ pub struct Code<'k> {
     pub insts: Vec<Decoded>,
     /// The registers that a wave has, with nothing written yet.
     pub registers: Registers,
-    pub entry: u32,
+    pub entry: InstIndex,
     pub entry_address: u64,
-    places: HashMap<u64, u32>,
+    places: HashMap<u64, InstIndex>,
 }
 
 /// A scalar operand of an instruction that the ALU doesn't execute.
@@ -146,19 +146,20 @@ impl<'k> Code<'k> {
     pub fn new(kernel: &'k Kernel) -> Code<'k> {
         let (graph, registers) = (&kernel.graph, allocate(kernel));
         let real = bodies(&kernel.module, graph).into_iter().flat_map(|(_, insts)| insts);
-        let places: HashMap<u64, u32> = real.map(|index| (graph.addresses[index], index as u32)).collect();
+        let places: HashMap<u64, InstIndex> =
+            real.map(|index| (graph.addresses[index], InstIndex::new(index))).collect();
         let place = |address: Option<u64>| address.and_then(|at| places.get(&at).copied()).unwrap_or(NOWHERE);
         let sets_banks = graph.insts.iter().any(|inst| inst.kind() == Kind::SetVgprMsb);
         let has_lost_banks = graph.gaps.iter().any(|gap| gap.cause == GapCause::UnknownBanks);
         let reached = graph.reached();
-        let decode = |(index, (inst, &address)): (u32, (&Inst, &u64))| {
+        let decode = |(index, (inst, &address)): (InstIndex, (&Inst, &u64))| {
             let end = address + u64::from(inst.size());
             let refuse = |cause| Action::Unsupported(Unsupported { mnemonic: inst.mnemonic(), cause });
             let mut vectors = inst.accesses().iter().map(|it| it.regs()).filter(|regs| regs.first.is_vector());
             let unresolved = kernel.unresolved.get(kernel.unresolved.partition_point(|&at| at < address));
             let action = if unresolved.is_some_and(|&at| at < end) {
                 refuse(UnsupportedCause::Unmodelled("needs an address from a linker or another file"))
-            } else if (has_lost_banks || sets_banks && !reached[index as usize]) && vectors.clone().next().is_some() {
+            } else if (has_lost_banks || sets_banks && !reached[index]) && vectors.clone().next().is_some() {
                 refuse(UnsupportedCause::Unmodelled(
                     "takes its VGPR banks from a path or a value that is known only at run time",
                 ))
@@ -174,7 +175,7 @@ impl<'k> Code<'k> {
             let (next, target) = (place(Some(end)), place(inst.branch_target(address)));
             Decoded { action, next, target, is_shared: inst.is(Traits::LOAD | Traits::STORE) }
         };
-        let insts = (0..).zip(graph.insts.iter().zip(&graph.addresses)).map(decode).collect();
+        let insts = InstIndex::enumerate(graph.insts.iter().zip(&graph.addresses)).map(decode).collect();
         let entry_address = kernel.start + kernel.descriptor.preload_prologue_bytes(&graph.target).unwrap_or(0);
         let facts = Facts::new(graph);
         let outside_lds = facts.if_flat_is_global();
@@ -182,7 +183,7 @@ impl<'k> Code<'k> {
     }
 
     /// The instruction at a module address.
-    pub fn place(&self, address: u64) -> u32 {
+    pub fn place(&self, address: u64) -> InstIndex {
         self.places.get(&address).copied().unwrap_or(NOWHERE)
     }
 }

@@ -4,6 +4,7 @@ use super::code::{Action, LDS_QUEUES, MEMORY_QUEUES, NOWHERE, ScalarOperand};
 use super::memory::{IMAGE, PRIVATE_APERTURE, SHARED_APERTURE};
 use super::{Executor, Halt, HwId, Observer, Pause};
 use crate::alu::UnsupportedCause;
+use analysis::flow::InstIndex;
 use decoder::class::Condition;
 use decoder::isa::HwReg;
 use decoder::{Feature, Inst, Kind, Operand, Reg, Regs, Role, Target};
@@ -145,7 +146,7 @@ impl Control {
 impl<O: Observer> Executor<'_, '_, O> {
     /// Executes a control instruction. `target` is where its label points.
     #[inline]
-    pub(super) fn control(&mut self, control: Control, target: u32) -> Result<(), Pause> {
+    pub(super) fn control(&mut self, control: Control, target: InstIndex) -> Result<(), Pause> {
         let registers = &mut self.cx.wave.registers;
         match control {
             Control::Branch(condition) => {
@@ -193,7 +194,7 @@ impl<O: Observer> Executor<'_, '_, O> {
         Ok(())
     }
 
-    fn jump(&mut self, link: Option<Reg>, to: JumpTarget, label: u32) -> Result<(), Pause> {
+    fn jump(&mut self, link: Option<Reg>, to: JumpTarget, label: InstIndex) -> Result<(), Pause> {
         let after = self.cx.address_after();
         let address = match to {
             JumpTarget::Address(source) => Some(source.pair(&self.cx.wave.registers).wrapping_sub(IMAGE)),
@@ -212,7 +213,7 @@ impl<O: Observer> Executor<'_, '_, O> {
     }
 
     #[inline]
-    fn go_to_label(&mut self, place: u32) -> Result<(), Pause> {
+    fn go_to_label(&mut self, place: InstIndex) -> Result<(), Pause> {
         if place == NOWHERE {
             let address = self.cx.inst().branch_target(self.cx.address());
             return Err(self.lose_control(address.unwrap_or_default()));
@@ -221,7 +222,7 @@ impl<O: Observer> Executor<'_, '_, O> {
     }
 
     #[inline]
-    fn go_to(&mut self, place: u32) -> Result<(), Pause> {
+    fn go_to(&mut self, place: InstIndex) -> Result<(), Pause> {
         self.cx.wave.pc = place;
         self.observer.jumps(&self.cx);
         if self.observer.interrupts(&self.cx) { Err(Pause::Interrupted) } else { Ok(()) }

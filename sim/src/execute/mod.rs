@@ -19,7 +19,7 @@ pub use state::{HwId, WaitProgress, WaveId, WaveSlot, WaveState, WorkgroupSlot};
 
 use crate::alu::{Unsupported, UnsupportedCause};
 use crate::barrier::Barrier;
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex};
 use code::{Action, Code, Decoded, NOWHERE};
 use decoder::{Inst, Regs, Target};
 use hardware::counters::{Counters, Slot};
@@ -58,7 +58,7 @@ pub struct Context<'c, 'm> {
     pub memory: &'c mut Memory<'m>,
     pub pool: &'c mut Pool,
     /// The instruction's place in the graph.
-    pub index: u32,
+    pub index: InstIndex,
     /// The counter facts that hold for it, which for a flat access depend on whether it reaches LDS.
     pub counters: &'c Counters<'c>,
     /// The counters that it raises, unless it is an ALU instruction.
@@ -73,15 +73,15 @@ impl<'c> Context<'c, '_> {
 
     #[inline]
     pub fn inst(&self) -> &'c Inst {
-        &self.graph.insts[self.index as usize]
+        &self.graph.insts[self.index]
     }
 
     pub fn address(&self) -> u64 {
         self.address_of(self.index)
     }
 
-    pub fn address_of(&self, index: u32) -> u64 {
-        self.graph.addresses[index as usize]
+    pub fn address_of(&self, index: InstIndex) -> u64 {
+        self.graph.addresses[index]
     }
 
     fn address_after(&self) -> u64 {
@@ -105,7 +105,7 @@ impl<O: Observer> Executor<'_, '_, O> {
             return self.lose_control(code.entry_address);
         }
         loop {
-            let Some(decoded) = code.insts.get(self.cx.wave.pc as usize) else {
+            let Some(decoded) = code.insts.get(self.cx.wave.pc.position()) else {
                 return self.lose_control(self.cx.address_after());
             };
             if decoded.is_shared && self.observer.interrupts(&self.cx) {

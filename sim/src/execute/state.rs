@@ -2,6 +2,7 @@
 
 use super::memory::Scratch;
 use crate::alu::Registers;
+use analysis::flow::InstIndex;
 use hardware::counters::Queue;
 use std::ops::{Index, IndexMut};
 
@@ -61,7 +62,7 @@ pub struct WaveState {
     pub workgroup_slot: WorkgroupSlot,
     pub hw_id: HwId,
     /// The place in the graph of its next instruction.
-    pub pc: u32,
+    pub pc: InstIndex,
     pub registers: Registers,
     pub progress: WaitProgress,
     pub scratch: Scratch,

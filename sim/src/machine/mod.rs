@@ -20,6 +20,7 @@ use crate::execute::writeback::Pool;
 use crate::execute::{Context, Executor, Halt, HwId, NewWorkgroup, Observer, Pause};
 use crate::execute::{WaitProgress, WaveId, WaveSlot, WaveState, WorkgroupSlot};
 use crate::schedule::Seeded;
+use analysis::flow::InstIndex;
 use hardware::occupancy::SIMDS;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -88,7 +89,7 @@ impl Residency {
             slot,
             workgroup_slot: WorkgroupSlot(workgroup),
             hw_id: HwId { compute_unit: workgroup % self.compute_units, simd: on_unit % SIMDS, wave: on_unit / SIMDS },
-            pc: 0,
+            pc: InstIndex::FIRST,
             registers: setup.registers.clone(),
             progress: WaitProgress::default(),
             scratch: Scratch { address, bytes: vec![0; setup.scratch_bytes() as usize] },
@@ -119,7 +120,7 @@ pub struct Machine<'r, 'm, C, O> {
     /// For each wave slot, the cycle in which it can execute next.
     ready_at: Vec<u64>,
     /// For each wave slot, the barrier wait at which it stands.
-    blocked_at: Vec<Option<u32>>,
+    blocked_at: Vec<Option<InstIndex>>,
     /// How many workgroups of the grid have started, and how many have ended.
     started: u64,
     ended: u64,
@@ -219,7 +220,7 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
     /// Where in the module a wave stands.
     fn address_of(&self, slot: WaveSlot) -> u64 {
         let addresses = &self.code.kernel.graph.addresses;
-        addresses.get(self.waves[slot].pc as usize).copied().unwrap_or(self.code.entry_address)
+        addresses.get(self.waves[slot].pc.position()).copied().unwrap_or(self.code.entry_address)
     }
 
     /// The wave of a workgroup that can execute first, and when.
@@ -246,7 +247,7 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
         let Workgroup { lds, barrier } = &mut self.workgroups[wave.workgroup_slot];
         let (code, memory, pool) = (self.code, &mut self.memory, &mut self.pool);
         let (graph, counters) = (&code.kernel.graph, code.facts.program().counters);
-        let cx = Context { code, graph, wave, lds, memory, pool, index: 0, counters, slots: &[] };
+        let cx = Context { code, graph, wave, lds, memory, pool, index: InstIndex::FIRST, counters, slots: &[] };
         Executor { cx, barrier, observer: &mut self.observers, instructions: 0 }
     }
 

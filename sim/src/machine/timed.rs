@@ -14,7 +14,7 @@ use crate::execute::{Context, NewWorkgroup, Observer, WaveSlot, WaveState};
 use crate::program::Program;
 use crate::schedule::Seeded;
 use crate::wave::{Breach, Sighting, Violation, Wave};
-use analysis::flow::{Exit, Step};
+use analysis::flow::{Exit, InstIndex, Step};
 use hardware::counters::{Queue, Slot};
 use hardware::hazards::{Exposure, Sources};
 use hardware::occupancy::SIMDS;
@@ -34,7 +34,7 @@ pub struct TimedCode {
 
 impl TimedCode {
     pub fn new(program: Program, needs_history: bool) -> TimedCode {
-        let occupation = |(index, inst): (u32, &decoder::Inst)| {
+        let occupation = |(index, inst): (InstIndex, &decoder::Inst)| {
             let cost = program.cost(index);
             match cost.pipeline {
                 Some((Pipeline::Matrix, held)) => [cost.issue, held],
@@ -42,7 +42,7 @@ impl TimedCode {
                 None => [if inst.is_valu() { cost.issue } else { 0 }, 0],
             }
         };
-        let occupation = (0..).zip(&program.graph.insts).map(occupation).collect();
+        let occupation = InstIndex::enumerate(&program.graph.insts).map(occupation).collect();
         TimedCode { occupation, needs_history }
     }
 }
@@ -148,7 +148,7 @@ impl Observer for TimedWaves<'_> {
     #[inline(always)]
     fn before(&mut self, cx: &mut Context, decoded: &Decoded) {
         let (slot, index) = (&mut self.slots[cx.wave.slot], cx.index);
-        let issued = if let Some(plain) = &self.program.plain[index as usize]
+        let issued = if let Some(plain) = &self.program.plain[index]
             && let Some(issued) = slot.wave.issue_plain(index, plain)
         {
             issued
@@ -160,7 +160,7 @@ impl Observer for TimedWaves<'_> {
             slot.wave.issue(program, op, stream, &mut |violation| self.violations.push(violation))
         };
         self.log.cycle.set(slot.origin + issued.cycle);
-        let [vector, matrix] = self.occupation[index as usize];
+        let [vector, matrix] = self.occupation[index];
         self.occupied = [self.occupied[0] + u64::from(vector), self.occupied[1] + u64::from(matrix)];
         slot.results.write_due(cx, issued.cycle);
         if !self.violations.is_empty() || self.hazards.keeps_history() {

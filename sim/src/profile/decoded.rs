@@ -1,7 +1,7 @@
 //! Each instruction, looked at once for what it means to the pipeline.
 
 use super::Class;
-use analysis::flow::{Exit, Graph};
+use analysis::flow::{Exit, Graph, InstIndex};
 use decoder::{Access, Inst, Kind, Reg, Regs, Role, Target, Traits, Unit};
 use hardware::counters::{Counters, Slot, Waits};
 use hardware::timing::{Form, Issue, Pending, Port, Timing};
@@ -40,15 +40,15 @@ pub(super) struct PipelineInst {
 pub(super) fn decode(graph: &Graph, counters: &Counters) -> Vec<PipelineInst> {
     let timing = Timing::of(&graph.target);
     let each = |(index, inst)| PipelineInst::new(&graph.target, timing, counters, index, inst);
-    let mut all: Vec<PipelineInst> = (0..).zip(&graph.insts).map(each).collect();
+    let mut all: Vec<PipelineInst> = InstIndex::enumerate(&graph.insts).map(each).collect();
     for block in graph.blocks.iter().filter(|block| block.exit == Exit::UnknownCall) {
-        all[block.insts.end as usize - 1].waits = counters.call_drains();
+        all[block.insts.last()].waits = counters.call_drains();
     }
     all
 }
 
 impl PipelineInst {
-    fn new(target: &Target, timing: &Timing, counters: &Counters, index: u32, inst: &Inst) -> PipelineInst {
+    fn new(target: &Target, timing: &Timing, counters: &Counters, index: InstIndex, inst: &Inst) -> PipelineInst {
         let Issue { form, port, drains, raises, tested } = timing.issue_of(target, inst);
         let only_stores = inst.is(Traits::STORE) && inst.regs(Role::Dst).is_none();
         let request = |&slot: &Slot| {

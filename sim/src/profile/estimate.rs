@@ -1,6 +1,7 @@
 //! All that `wavesim time` says of one path.
 
 use super::{Draw, Event, LatencyProfile, Occupancy, Path, Profile, Profiler, Sample, Stall, Workload};
+use analysis::flow::InstIndex;
 use smallvec::SmallVec;
 
 /// What to time a path under.
@@ -22,13 +23,13 @@ pub struct Conditions {
 #[derive(Clone, Debug)]
 pub struct Execution {
     /// The instruction's place in the graph.
-    pub index: u32,
+    pub index: InstIndex,
     /// When it issued; for a wait, when it was released.
     pub cycle: u64,
     /// The cycles that it lost, in order, with their causes.
     pub stalls: SmallVec<[Stall; 1]>,
     /// The memory instruction whose completion ended its stall.
-    pub awaited: Option<u32>,
+    pub awaited: Option<InstIndex>,
 }
 
 /// The time that a path takes.

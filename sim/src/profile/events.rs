@@ -1,6 +1,7 @@
 //! What the profiler tells of a run. Waves go by their numbers in [`super::Workload::waves`], instructions by their
 //! places in the graph, and cycles count from the start of the first wave.
 
+use analysis::flow::InstIndex;
 use hardware::counters::{Counter, Queue};
 
 /// The kinds of memory operation, each with its own latencies.
@@ -139,7 +140,7 @@ pub struct Issue<'a> {
     /// The wave's number in the workload.
     pub wave: u32,
     /// The instruction's place in the graph.
-    pub index: u32,
+    pub index: InstIndex,
     /// When the wave came to it.
     pub start: u64,
     /// When it issued; for a wait, when it was released.
@@ -150,7 +151,7 @@ pub struct Issue<'a> {
     /// stall of a branch, of a nop and of `s_barrier` comes after `cycle`, and every other before.
     pub stalls: &'a [Stall],
     /// The memory instruction whose completion ended its stall.
-    pub awaited: Option<u32>,
+    pub awaited: Option<InstIndex>,
 }
 
 /// An operation on one counter. An instruction that raises two counters makes two.
@@ -159,7 +160,7 @@ pub struct Operation {
     /// The wave's number in the workload.
     pub wave: u32,
     /// The instruction's place in the graph.
-    pub index: u32,
+    pub index: InstIndex,
     /// The class whose latencies it has.
     pub class: Class,
     /// The counter that it raises.

@@ -1,7 +1,7 @@
 //! A path through the loops of a graph for when no data decides the branches, and the instructions of each loop.
 
 use super::Path;
-use analysis::flow::{BlockIndex, Exit, Graph};
+use analysis::flow::{BlockIndex, Exit, Graph, InstIndex};
 use analysis::loops;
 use hashbrown::{HashMap, HashSet};
 use std::collections::BTreeMap;
@@ -40,11 +40,11 @@ impl Route {
 
 /// A loop as instructions. The copies that a graph may have of it count as one.
 pub(super) struct Body {
-    pub header: u32,
+    pub header: InstIndex,
     /// How many loops are around it.
     pub depth: u32,
     /// The places of its instructions in the graph, sorted.
-    pub insts: Vec<u32>,
+    pub insts: Vec<InstIndex>,
 }
 
 fn length(graph: &Graph, block: BlockIndex) -> u64 {
@@ -115,7 +115,7 @@ impl Loops {
         let mut next = graph.entries.iter().copied().max_by_key(|&entry| graph.blocks[entry].insts.start);
         while let Some(number) = next {
             let block = &graph.blocks[number];
-            route.path.extend(block.insts.start..block.insts.end - u32::from(block.exit == Exit::RunOff));
+            route.path.extend(block.insts.start.up_to(block.insts.end.minus(u32::from(block.exit == Exit::RunOff))));
             route.is_whole = block.next.is_empty() && block.exit != Exit::Lost;
             if trips > 1 && route.path.instructions() > Route::MOST_INSTRUCTIONS {
                 return None;
@@ -135,14 +135,14 @@ impl Loops {
 
     /// The loops, by the place of their headers.
     pub fn bodies(&self, graph: &Graph) -> Vec<Body> {
-        let mut bodies: BTreeMap<u32, Body> = BTreeMap::new();
+        let mut bodies: BTreeMap<InstIndex, Body> = BTreeMap::new();
         let first = |found: &Loop| graph.blocks[found.header].insts.start;
         for found in &self.loops {
             let (header, around) = (first(found), &self.around[found.header]);
-            let outer: HashSet<u32> = around.iter().map(|&it| first(&self.loops[it as usize])).collect();
+            let outer: HashSet<InstIndex> = around.iter().map(|&it| first(&self.loops[it as usize])).collect();
             let depth = outer.len() as u32 - 1;
             let body = bodies.entry(header).or_insert(Body { header, depth, insts: Vec::new() });
-            body.insts.extend(found.round.keys().flat_map(|&block| graph.blocks[block].insts.clone()));
+            body.insts.extend(found.round.keys().flat_map(|&block| graph.blocks[block].insts));
             body.insts.sort_unstable();
             body.insts.dedup();
         }

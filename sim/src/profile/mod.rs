@@ -42,7 +42,7 @@ pub use path::{Path, PathError, Steps};
 pub use totals::{LoopTotal, Profile, Sample, Tally};
 pub use workload::{Group, WavePlan, Workload};
 
-use analysis::flow::Graph;
+use analysis::flow::{Graph, InstIndex, InstRange};
 use decoded::PipelineInst;
 use decoder::Target;
 use hardware::counters::{Counter, Counters};
@@ -108,12 +108,13 @@ impl<'a> Profiler<'a> {
     ) -> Profile {
         let mut insts = vec![Tally::default(); self.insts.len()];
         // The last own instruction of each wave, and for each of those the time in the functions that it calls.
-        let (mut sites, mut calls) = (vec![0; workload.waves().count()], HashMap::<u32, Tally>::new());
+        let (mut sites, mut calls) =
+            (vec![InstIndex::FIRST; workload.waves().count()], HashMap::<InstIndex, Tally>::new());
         let count = |event: Event| {
             if let Event::Issue(issue) = &event {
-                insts[issue.index as usize].count(issue);
+                insts[issue.index].count(issue);
                 match &mut sites[issue.wave as usize] {
-                    site if issue.index < self.graph.own => *site = issue.index,
+                    site if issue.index < self.graph.own_end() => *site = issue.index,
                     site => calls.entry(*site).or_default().count(issue),
                 }
             }
@@ -136,28 +137,29 @@ impl<'a> Profiler<'a> {
     }
 
     /// The instructions of the graph that follow each other in memory, around one of them.
-    fn function_around(&self, index: u32) -> std::ops::RangeInclusive<u32> {
+    fn function_around(&self, index: InstIndex) -> InstRange {
         let Graph { insts, addresses, .. } = self.graph;
-        let is_followed = |&at: &u32| {
-            let end = addresses[at as usize] + u64::from(insts[at as usize].size());
-            addresses.get(at as usize + 1) == Some(&end)
+        let is_followed = |&at: &InstIndex| {
+            let end = addresses[at] + u64::from(insts[at].size());
+            addresses.get(at.next().position()) == Some(&end)
         };
-        if index < self.graph.own {
-            return 0..=self.graph.own;
+        if index < self.graph.own_end() {
+            return InstIndex::FIRST.through(self.graph.own_end());
         }
-        (0..index).rev().take_while(is_followed).last().unwrap_or(index)
-            ..=(index..).find(|it| !is_followed(it)).unwrap_or(index)
+        let first = index.preceding().take_while(is_followed).last().unwrap_or(index);
+        let last = index.up_to(InstIndex::MAX).iter().find(|it| !is_followed(it)).unwrap_or(index);
+        first.through(last)
     }
 
-    fn loop_totals(&self, insts: &[Tally], calls: &HashMap<u32, Tally>) -> Vec<LoopTotal> {
+    fn loop_totals(&self, insts: &[Tally], calls: &HashMap<InstIndex, Tally>) -> Vec<LoopTotal> {
         let total = |body: &Body| {
-            let is_own = |index: u32| index < self.graph.own;
+            let is_own = |index: InstIndex| index < self.graph.own_end();
             let members = || body.insts.iter().copied().filter(|&index| is_own(index) == is_own(body.header));
             let mut tally = Tally::default();
-            members().flat_map(|it| [insts.get(it as usize), calls.get(&it)]).flatten().for_each(|it| tally += it);
-            let (header, trips) = (body.header, insts[body.header as usize].executions);
+            members().flat_map(|it| [insts.get(it.position()), calls.get(&it)]).flatten().for_each(|it| tally += it);
+            let (header, trips) = (body.header, insts[body.header].executions);
             let function = self.function_around(header);
-            let shown = || members().filter(|index| function.contains(index));
+            let shown = || members().filter(|&index| function.contains(index));
             let (first, last) = (shown().next()?, shown().next_back()?);
             (trips > 0).then_some(LoopTotal { header, first, last, depth: body.depth, trips, tally })
         };

@@ -1,14 +1,13 @@
 //! The instructions that a wave executes, in order.
 
-use analysis::flow::{Exit, Graph};
+use analysis::flow::{Exit, Graph, InstIndex, InstIndices, InstRange};
 use decoder::Kind;
 use hashbrown::{HashMap, HashSet};
-use std::ops::Range;
 
 /// Instructions that follow each other in the graph, and how often they are executed in a row.
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct PathSegment {
-    insts: Range<u32>,
+    insts: InstRange,
     times: u32,
 }
 
@@ -25,7 +24,7 @@ pub struct PathError {
     /// The place in the list of the first address at fault.
     pub step: usize,
     /// If an instruction starts there: the one before it, from which control can't pass to it.
-    pub follows: Option<u32>,
+    pub follows: Option<InstIndex>,
 }
 
 impl Path {
@@ -54,27 +53,27 @@ impl Path {
 
     /// Its places in the graph.
     pub fn iter(&self) -> Steps<'_> {
-        Steps { stretches: &self.stretches, done: 0, left: 0..0 }
+        Steps { stretches: &self.stretches, done: 0, left: InstIndices::default() }
     }
 }
 
 /// The instruction at each address.
-fn places(graph: &Graph) -> HashMap<u64, u32> {
-    let ends = graph.blocks.iter().filter(|block| block.exit == Exit::RunOff).map(|block| block.insts.end - 1);
-    let stand_ins: HashSet<u32> = ends.chain([graph.own]).collect();
+fn places(graph: &Graph) -> HashMap<u64, InstIndex> {
+    let ends = graph.blocks.iter().filter(|block| block.exit == Exit::RunOff).map(|block| block.insts.last());
+    let stand_ins: HashSet<InstIndex> = ends.chain([graph.own_end()]).collect();
     let mut places = HashMap::new();
-    for (index, &address) in (0..).zip(&graph.addresses).filter(|(index, _)| !stand_ins.contains(index)) {
+    for (index, &address) in InstIndex::enumerate(&graph.addresses).filter(|(index, _)| !stand_ins.contains(index)) {
         // Each callee ends with a stand-in too: an `s_endpgm`, at the address where another function may start.
         let known = places.entry(address).or_insert(index);
-        if graph.insts[*known as usize].kind() == Kind::EndPgm && graph.insts[index as usize].kind() != Kind::EndPgm {
+        if graph.insts[*known].kind() == Kind::EndPgm && graph.insts[index].kind() != Kind::EndPgm {
             *known = index;
         }
     }
     places
 }
 
-fn may_pass(graph: &Graph, from: u32, to: u64) -> bool {
-    let (inst, address) = (&graph.insts[from as usize], graph.addresses[from as usize]);
+fn may_pass(graph: &Graph, from: InstIndex, to: u64) -> bool {
+    let (inst, address) = (&graph.insts[from], graph.addresses[from]);
     let (is_next, is_target) = (to == address + u64::from(inst.size()), inst.branch_target(address) == Some(to));
     match inst.kind() {
         Kind::EndPgm | Kind::CodeEnd => false,
@@ -84,17 +83,17 @@ fn may_pass(graph: &Graph, from: u32, to: u64) -> bool {
     }
 }
 
-impl Extend<u32> for Path {
-    fn extend<T: IntoIterator<Item = u32>>(&mut self, places: T) {
+impl Extend<InstIndex> for Path {
+    fn extend<T: IntoIterator<Item = InstIndex>>(&mut self, places: T) {
         for index in places {
             self.instructions += 1;
             match &mut self.stretches[..] {
-                [.., last] if last.insts.end == index => last.insts.end += 1,
+                [.., last] if last.insts.end == index => last.insts.end = index.next(),
                 [.., before, last] if before.insts == last.insts && before.times < u32::MAX => {
                     before.times += 1;
-                    last.insts = index..index + 1;
+                    last.insts = index.through(index);
                 }
-                _ => self.stretches.push(PathSegment { insts: index..index + 1, times: 1 }),
+                _ => self.stretches.push(PathSegment { insts: index.through(index), times: 1 }),
             }
         }
     }
@@ -106,17 +105,17 @@ pub struct Steps<'a> {
     stretches: &'a [PathSegment],
     /// How often the first of them has been begun.
     done: u32,
-    left: Range<u32>,
+    left: InstIndices,
 }
 
 impl Iterator for Steps<'_> {
-    type Item = u32;
+    type Item = InstIndex;
 
     #[inline]
-    fn next(&mut self) -> Option<u32> {
-        if self.left.is_empty() {
+    fn next(&mut self) -> Option<InstIndex> {
+        if self.left.len() == 0 {
             let (first, rest) = self.stretches.split_first()?;
-            (self.left, self.done) = (first.insts.clone(), self.done + 1);
+            (self.left, self.done) = (first.insts.iter(), self.done + 1);
             if self.done == first.times {
                 (self.stretches, self.done) = (rest, 0);
             }

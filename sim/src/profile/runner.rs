@@ -8,6 +8,7 @@ use super::simd::{Bound, SimdUnits};
 use super::{Cause, Class, Draw, Event, Issue, LatencyProfile, Operation, Profiler, Stall, WavePlan};
 use crate::counter_queues::{Completion, CounterQueues};
 use crate::schedule::Seeded;
+use analysis::flow::InstIndex;
 use hardware::timing::{Form, Port};
 use smallvec::SmallVec;
 use std::iter::Peekable;
@@ -16,7 +17,7 @@ use std::iter::Peekable;
 #[derive(Clone, Copy)]
 struct InFlight {
     class: Class,
-    index: u32,
+    index: InstIndex,
 }
 
 pub(super) struct ProfiledWave<'a> {
@@ -24,14 +25,14 @@ pub(super) struct ProfiledWave<'a> {
     pub number: u32,
     pub priority: u8,
     /// The instruction at hand, and those after it.
-    index: u32,
+    index: InstIndex,
     pub inst: &'a PipelineInst,
     steps: Peekable<Steps<'a>>,
     /// When the wave came to it, and the time up to which its cycles are accounted for.
     start: u64,
     pub now: u64,
     stalls: SmallVec<[Stall; 4]>,
-    awaited: Option<u32>,
+    awaited: Option<InstIndex>,
     /// Whether a unit executes the last instruction. A hint after such a one runs beside it.
     follows_unit: bool,
     /// When the issue stage can next execute an instruction itself.
@@ -58,7 +59,7 @@ impl<'a> ProfiledWave<'a> {
             number,
             priority: 0,
             index,
-            inst: &profiler.insts[index as usize],
+            inst: &profiler.insts[index],
             steps,
             start: cycle,
             now: cycle,
@@ -158,7 +159,7 @@ impl<'a> ProfiledWave<'a> {
                 self.board.send(inst, inst.port == Some(Port::Memory), halves, cycle);
             }
             Form::Branch => {
-                let is_taken = self.steps.peek().is_some_and(|&next| next != self.index + 1);
+                let is_taken = self.steps.peek().is_some_and(|&next| next != self.index.next());
                 self.hold((cycle + u64::from(if is_taken { timing.jump } else { timing.branch }), Cause::Branch));
             }
             Form::Idle(cycles) => {
@@ -197,7 +198,7 @@ impl<'a> ProfiledWave<'a> {
         observe(Event::Issue(Issue { wave, index, start, cycle, end, stalls: &self.stalls, awaited }));
         let Some(next) = self.steps.next() else { return false };
         self.stalls.clear();
-        (self.index, self.inst, self.start, self.awaited) = (next, &self.profiler.insts[next as usize], end, None);
+        (self.index, self.inst, self.start, self.awaited) = (next, &self.profiler.insts[next], end, None);
         self.prepare();
         true
     }

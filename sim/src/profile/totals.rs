@@ -1,6 +1,7 @@
 //! The sums of a run.
 
 use super::{Cause, Issue};
+use analysis::flow::InstIndex;
 use std::ops::AddAssign;
 
 /// The time that waves spent on some instructions.
@@ -54,11 +55,11 @@ impl AddAssign<&Tally> for Tally {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LoopTotal {
     /// The instruction with which each trip starts.
-    pub header: u32,
+    pub header: InstIndex,
     /// Its first instruction by address.
-    pub first: u32,
+    pub first: InstIndex,
     /// Its last instruction by address.
-    pub last: u32,
+    pub last: InstIndex,
     /// How many loops are around it.
     pub depth: u32,
     /// The trips of all waves.

@@ -4,7 +4,7 @@ mod plain;
 
 pub(crate) use plain::Plain;
 
-use analysis::flow::{BlockIndex, Graph, Step};
+use analysis::flow::{BlockIndex, Graph, InstIndex, Step};
 use decoder::Inst;
 use hardware::counters::{Counters, Waits};
 use hardware::hazards::{Hazards, Roles};
@@ -25,7 +25,8 @@ impl<'a> Facts<'a> {
         let costs = graph.insts.iter().map(|inst| timing.cost(&graph.target, inst)).collect();
         let facts = Facts { counters: Counters::new(graph), hazards: Hazards::new(graph), costs, plain: Vec::new() };
         let program = facts.program();
-        let plain = (0..).zip(&graph.insts).map(|(index, inst)| Plain::of(program, index, inst, timing.interlocks));
+        let plain =
+            InstIndex::enumerate(&graph.insts).map(|(index, inst)| Plain::of(program, index, inst, timing.interlocks));
         Facts { plain: plain.collect(), ..facts }
     }
 
@@ -45,7 +46,7 @@ impl<'a> Facts<'a> {
 #[derive(Clone, Debug)]
 pub struct Patch {
     /// Its place in the graph.
-    pub index: u32,
+    pub index: InstIndex,
     form: Option<(Inst, Waits, Roles, Cost)>,
 }
 
@@ -90,7 +91,7 @@ pub struct Op<'a> {
 
 impl<'a> Program<'a> {
     /// A patch that gives a wait or nop another form, or deletes it.
-    pub fn patch(&self, index: u32, inst: Option<Inst>) -> Patch {
+    pub fn patch(&self, index: InstIndex, inst: Option<Inst>) -> Patch {
         let target = &self.graph.target;
         let with_facts = |inst: Inst| {
             (inst, Waits::of(target, &inst), self.hazards.roles_of(&inst), Timing::of(target).cost(target, &inst))
@@ -131,16 +132,16 @@ impl<'a> Program<'a> {
 
     /// The cost of an instruction as it is written.
     #[inline]
-    pub(crate) fn cost(&self, index: u32) -> &'a Cost {
-        &self.costs[index as usize]
+    pub(crate) fn cost(&self, index: InstIndex) -> &'a Cost {
+        &self.costs[index]
     }
 
     /// The first patched instruction from `index` on; past all others if there is none.
     #[inline]
-    pub(crate) fn next_patched(&self, index: u32) -> u32 {
+    pub(crate) fn next_patched(&self, index: InstIndex) -> InstIndex {
         self.patches
             .get(self.patches.partition_point(|patch| patch.index < index))
-            .map_or(u32::MAX, |patch| patch.index)
+            .map_or(InstIndex::MAX, |patch| patch.index)
     }
 
     /// What executes in a block.

@@ -1,6 +1,7 @@
 //! A short cut through the ALU instructions that do nothing but take time, which most of a run is.
 
 use super::Program;
+use analysis::flow::InstIndex;
 use decoder::{Inst, Reg, RegDigest, Regs, Unit};
 use hardware::hazards::{Exposure, RuleSet};
 
@@ -42,7 +43,7 @@ impl Plain {
     pub const SLOTS: usize = Reg::COUNT + 2;
 
     /// The instruction at `index` of a program as it is written, if it is such an instruction.
-    pub(crate) fn of(program: Program, index: u32, inst: &Inst, interlocks: bool) -> Option<Plain> {
+    pub(crate) fn of(program: Program, index: InstIndex, inst: &Inst, interlocks: bool) -> Option<Plain> {
         let (hazards, effect) = (program.hazards, program.counters.effect(index));
         let (roles, cost) = (hazards.roles(index), program.cost(index));
         let is_plain = matches!(inst.unit(), Unit::Salu | Unit::Valu)

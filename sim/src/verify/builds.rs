@@ -6,7 +6,7 @@
 
 use super::inherited;
 use super::report::{Dependence, Judgement, Report, Verdict};
-use analysis::flow::{Exit, Graph};
+use analysis::flow::{Exit, Graph, InstIndex};
 use decoder::Module;
 use decoder::builds::OtherBuilds;
 use decoder::division::{is_run_into, overlapping};
@@ -32,9 +32,9 @@ pub(super) struct ProtectedSites<'a> {
     graph: &'a Graph,
     builds: &'a OtherBuilds,
     /// Those that may serve the code before a fragment, sorted.
-    after_fragment_start: Vec<u32>,
+    after_fragment_start: Vec<InstIndex>,
     /// Those that may serve code that only another build has, sorted.
-    near_varying_code: Vec<u32>,
+    near_varying_code: Vec<InstIndex>,
 }
 
 impl<'a> ProtectedSites<'a> {
@@ -57,8 +57,8 @@ impl<'a> ProtectedSites<'a> {
     }
 
     /// The verdict that takes the place of advice at an instruction, and its reason.
-    pub fn at(&self, index: u32) -> Option<(Verdict, &'static Citation)> {
-        let address = self.graph.addresses[index as usize];
+    pub fn at(&self, index: InstIndex) -> Option<(Verdict, &'static Citation)> {
+        let address = self.graph.addresses[index];
         let is_in = |ranges| !overlapping(ranges, &(address..address + 1)).is_empty();
         if is_in(&self.builds.allowed) {
             Some((Verdict::Kept, &ALLOWED))

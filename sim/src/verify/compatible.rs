@@ -12,6 +12,7 @@ use super::proof::{Proof, Retirement};
 use super::report::Judgement;
 use super::search::{ProgramPoint, Search, SearchState, SearchStep};
 use crate::{Op, Patch, Program};
+use analysis::flow::InstIndex;
 use hardware::counters::Claim;
 use hashbrown::{HashMap, HashSet};
 use std::cell::Cell;
@@ -22,7 +23,7 @@ pub(super) fn mark(
     program: Program,
     proof: &Proof,
     advice: Vec<(Patch, Reliances)>,
-    remembered: &[(u32, u32)],
+    remembered: &[(InstIndex, InstIndex)],
     waits: &mut [Judgement],
 ) {
     let mut advised: Vec<&mut Judgement> = waits.iter_mut().filter(|wait| wait.verdict.is_advice()).collect();
@@ -39,7 +40,7 @@ pub(super) fn mark(
     }
 
     // Of two waits that cover each other the earlier goes, since the later one stalls for less.
-    let wanted: HashSet<u32> = reliances.iter().flat_map(Reliances::sites).collect();
+    let wanted: HashSet<InstIndex> = reliances.iter().flat_map(Reliances::sites).collect();
     let mut order: Vec<usize> = (0..patches.len()).collect();
     order.sort_by_key(|&number| (advised[number].covers.is_some(), wanted.contains(&patches[number].index)));
     let mut selection = AdviceSelection {
@@ -54,18 +55,18 @@ pub(super) fn mark(
 /// The advice picked so far, none of which relies on a site of another.
 #[derive(Default)]
 struct AdviceSelection {
-    picked: HashSet<u32>,
+    picked: HashSet<InstIndex>,
     /// The sites on which it relies.
-    held: HashSet<u32>,
+    held: HashSet<InstIndex>,
     /// The sites on which remembered searches rely.
-    remembered: HashSet<u32>,
+    remembered: HashSet<InstIndex>,
     has_picked_remembered: bool,
     holds_remembered: bool,
 }
 
 impl AdviceSelection {
     /// Adds the advice for `site` if it holds beside the rest, and tells whether it does.
-    fn pick(&mut self, site: u32, reliances: &Reliances) -> bool {
+    fn pick(&mut self, site: InstIndex, reliances: &Reliances) -> bool {
         let is_remembered = self.remembered.contains(&site);
         let is_held = self.held.contains(&site) || is_remembered && self.holds_remembered;
         let lacks_support = reliances.sites().any(|other| self.picked.contains(&other))

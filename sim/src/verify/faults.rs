@@ -11,7 +11,7 @@ use super::report::{FaultKind, Repair};
 use super::search::{Search, SearchState, SearchStep};
 use super::witness::DependenceEdge;
 use crate::{Op, Program};
-use analysis::flow::{BlockIndex, Step};
+use analysis::flow::{BlockIndex, InstIndex, Step};
 use decoder::{Inst, Unit};
 use hardware::Severity;
 use hardware::counters::{Counters, Waits, Weight};
@@ -67,7 +67,7 @@ pub(super) fn find(program: Program, flat_as_global: Option<&Counters>, proof: &
     }
     let mut reached = None;
     for broken in layout::violations(program.graph) {
-        if reached.get_or_insert_with(|| program.graph.reached())[broken.index as usize] {
+        if reached.get_or_insert_with(|| program.graph.reached())[broken.index] {
             let fix = broken
                 .cure
                 .map_or_else(Repair::Manual, |cure| repair(cure.instructions(&program.graph.target), Some(cure)));
@@ -88,8 +88,8 @@ pub(super) fn find(program: Program, flat_as_global: Option<&Counters>, proof: &
 
 /// An error takes the place of a warning at the same instruction.
 fn merge(
-    errors: impl Iterator<Item = (u32, ProvedFault)>,
-    mut all: BTreeMap<u32, ProvedFault>,
+    errors: impl Iterator<Item = (InstIndex, ProvedFault)>,
+    mut all: BTreeMap<InstIndex, ProvedFault>,
 ) -> impl Iterator<Item = ProvedFault> {
     all.extend(errors);
     all.into_values()
@@ -117,7 +117,7 @@ struct WaitRepairer<'a> {
     least: Severity,
     values: Values,
     /// The weightiest conflict at each consumer, and the waits that end all of them.
-    found: Option<BTreeMap<u32, (WeighedConflict, Waits)>>,
+    found: Option<BTreeMap<InstIndex, (WeighedConflict, Waits)>>,
 }
 
 impl WaitRepairer<'_> {
@@ -125,7 +125,7 @@ impl WaitRepairer<'_> {
     fn weighed(&self, pending: &PendingOps, op: Op) -> Option<WeighedConflict> {
         let Program { graph, counters, .. } = self.program;
         let conflict = pending::fault(counters, pending, op)?;
-        let code = pending.producer.and_then(|from| graph.insts.get(from.index as usize..op.step.index as usize));
+        let code = pending.producer.and_then(|from| graph.insts.get(from.index.up_to(op.step.index).positions()));
         let (counter, values) = (pending.claim.slot.counter, self.values);
         let violation = Violation::MissingWait { conflict, counter, code: code.unwrap_or_default(), values };
         let weighing = weigh(&graph.target, violation).filter(|weighing| weighing.severity >= self.least)?;
@@ -164,7 +164,7 @@ impl CounterObserver for WaitRepairer<'_> {
     }
 }
 
-fn missing_waits(program: Program, least: Severity, values: Values) -> BTreeMap<u32, ProvedFault> {
+fn missing_waits(program: Program, least: Severity, values: Values) -> BTreeMap<InstIndex, ProvedFault> {
     let mut repairer = WaitRepairer { program, least, values, found: None };
     let analysis = CounterAnalysis::new(program);
     let starts = analysis.solve_with(&mut repairer);
@@ -214,8 +214,7 @@ fn weigh_on_worst_path(program: Program, op: Op, open: &OpenHazard, clash: Clash
     let weigh_with = |between| weigh(&graph.target, Violation::Hazard { rule, sources: clash.sources, between });
     let heaviest = weigh_with(Between::default());
     let Some(producer) = open.producer else { return heaviest };
-    let Some(dependence) = Dependence::of(&graph.target, rule, &graph.insts[producer.index as usize], op.step.inst)
-    else {
+    let Some(dependence) = Dependence::of(&graph.target, rule, &graph.insts[producer.index], op.step.inst) else {
         return heaviest;
     };
     let mut lighter = None;
@@ -272,9 +271,9 @@ fn append(before: &mut Vec<Inst>, inst: Inst, program: Program) {
     }
 }
 
-fn open_hazards(program: Program, least: Severity) -> BTreeMap<u32, ProvedFault> {
+fn open_hazards(program: Program, least: Severity) -> BTreeMap<InstIndex, ProvedFault> {
     let starts = open::solve(program, |_, op, state| drop(cure(program, op, state, least)));
-    let mut found: BTreeMap<u32, ProvedFault> = BTreeMap::new();
+    let mut found: BTreeMap<InstIndex, ProvedFault> = BTreeMap::new();
     open::review(program, starts, |_, op, state| {
         if let Some(finding) = cure(program, op, state, least)
             && found.get(&op.step.index).is_none_or(|known| finding.severity > known.severity)

@@ -4,7 +4,7 @@
 //! The same goes for the code before a fragment and for code that only another build has, which may also leave memory
 //! operations in flight.
 
-use analysis::flow::{BlockIndex, Exit, Graph};
+use analysis::flow::{BlockIndex, Exit, Graph, InstIndex};
 use decoder::{Feature, Inst, Target};
 use hardware::counters::Waits;
 use hardware::hazards::mitigations::Mitigation;
@@ -60,7 +60,7 @@ impl InheritedHazards {
 }
 
 /// The instructions that may serve a hazard of a caller or an unknown callee, sorted.
-pub(super) fn mitigations(graph: &Graph) -> Vec<u32> {
+pub(super) fn mitigations(graph: &Graph) -> Vec<InstIndex> {
     let mut found = Vec::new();
     if graph.is_entry && graph.blocks.iter().all(|block| block.exit != Exit::UnknownCall) {
         return found;
@@ -119,7 +119,7 @@ impl UnseenCodeNeeds {
 }
 
 /// The indices of the waits and nops that may serve unseen code before the graph's entry, sorted.
-pub(super) fn after_start(graph: &Graph) -> Vec<u32> {
+pub(super) fn after_start(graph: &Graph) -> Vec<InstIndex> {
     let mut found = Vec::new();
     let through = |block, wanted: &mut UnseenCodeNeeds| {
         for step in graph.steps(block) {
@@ -135,24 +135,24 @@ pub(super) fn after_start(graph: &Graph) -> Vec<u32> {
 
 /// The indices of the waits and nops that may serve unseen code, before or after them, at each address for which
 /// `has_unseen_code` holds. They are sorted.
-pub(super) fn around(graph: &Graph, has_unseen_code: impl Fn(u64) -> bool) -> Vec<u32> {
+pub(super) fn around(graph: &Graph, has_unseen_code: impl Fn(u64) -> bool) -> Vec<InstIndex> {
     let mut found = Vec::new();
     // `near` is the end of the instruction that a walk meets first, and `far` the other.
-    let mut pass = |wanted: &mut UnseenCodeNeeds, index: u32, [near, far]: [u64; 2]| {
+    let mut pass = |wanted: &mut UnseenCodeNeeds, index: InstIndex, [near, far]: [u64; 2]| {
         if has_unseen_code(near) {
             *wanted = UnseenCodeNeeds::ALL;
         }
-        let (serves_hazard, serves_counter) = wanted.step(&graph.target, &graph.insts[index as usize]);
+        let (serves_hazard, serves_counter) = wanted.step(&graph.target, &graph.insts[index]);
         found.extend((serves_hazard || serves_counter).then_some(index));
         if has_unseen_code(far) {
             *wanted = UnseenCodeNeeds::ALL;
         }
     };
-    let start = |index: u32| graph.addresses[index as usize];
-    let end = |index: u32| start(index) + u64::from(graph.insts[index as usize].size());
+    let start = |index: InstIndex| graph.addresses[index];
+    let end = |index: InstIndex| start(index) + u64::from(graph.insts[index].size());
 
     let forward = |block: BlockIndex, wanted: &mut UnseenCodeNeeds| {
-        graph.blocks[block].insts.clone().for_each(|index| pass(wanted, index, [start(index), end(index)]));
+        graph.blocks[block].insts.iter().for_each(|index| pass(wanted, index, [start(index), end(index)]));
     };
     graph.solve(&UnseenCodeNeeds::NOTHING, forward, UnseenCodeNeeds::join);
 
@@ -162,14 +162,14 @@ pub(super) fn around(graph: &Graph, has_unseen_code: impl Fn(u64) -> bool) -> Ve
         for (number, block) in graph.blocks.iter().enumerate().rev() {
             let mut wanted = UnseenCodeNeeds::NOTHING;
             block.next.iter().for_each(|&next| _ = wanted.join(&at_block_start[next]));
-            block.insts.clone().rev().for_each(|index| pass(&mut wanted, index, [end(index), start(index)]));
+            block.insts.iter().rev().for_each(|index| pass(&mut wanted, index, [end(index), start(index)]));
             has_changed |= at_block_start[number].join(&wanted);
         }
     }
     sorted(found)
 }
 
-fn sorted(mut indices: Vec<u32>) -> Vec<u32> {
+fn sorted(mut indices: Vec<InstIndex>) -> Vec<InstIndex> {
     indices.sort_unstable();
     indices.dedup();
     indices

@@ -9,7 +9,7 @@ use super::proof::{Proof, Retirement};
 use super::search::{ProgramPoint, Search, SearchState, SearchStep};
 use super::witness::DependenceEdge;
 use crate::{Op, Patch, Program};
-use analysis::flow::{BlockIndex, Exit};
+use analysis::flow::{BlockIndex, Exit, InstIndex};
 use hardware::Citation;
 use hardware::counters::{Claim, Counter, Nature, Queue, Waits, Weight, ordering};
 use hardware::hazards::Exposure;
@@ -45,23 +45,23 @@ pub(super) struct BlockingInst {
     kind: BlockerKind,
     rule: &'static Citation,
     regs: Option<decoder::Regs>,
-    consumer: u32,
+    consumer: InstIndex,
 }
 
 /// The other waits and nops on which a weakening relies.
 #[derive(Default)]
 pub(super) struct Reliances {
     /// The waits that retire an operation in its stead.
-    pub for_counters: Vec<u32>,
+    pub for_counters: Vec<InstIndex>,
     /// Whether that includes some of [`WeakeningLimits::always_relied_on`].
     pub on_remembered: bool,
     /// Those that a hazard passes while it is open.
-    pub for_hazards: Vec<u32>,
+    pub for_hazards: Vec<InstIndex>,
 }
 
 impl Reliances {
     /// The sites that it names.
-    pub fn sites(&self) -> impl Iterator<Item = u32> {
+    pub fn sites(&self) -> impl Iterator<Item = InstIndex> {
         self.for_counters.iter().chain(&self.for_hazards).copied()
     }
 }
@@ -89,13 +89,13 @@ pub(super) struct WeakeningLimits<'a> {
     /// What the searches since the last [`WeakeningLimits::take_reliances`] have relied on.
     reliances: Reliances,
     /// The waits on which a remembered search relied, each with the wait that made it.
-    pub always_relied_on: Vec<(u32, u32)>,
+    pub always_relied_on: Vec<(InstIndex, InstIndex)>,
 }
 
 impl<'a> WeakeningLimits<'a> {
     pub fn new(program: Program<'a>, proof: &'a Proof) -> WeakeningLimits<'a> {
         let mut copies = vec![0; program.graph.insts.len()];
-        program.graph.blocks.iter().flat_map(|block| block.insts.clone()).for_each(|index| copies[index as usize] += 1);
+        program.graph.blocks.iter().flat_map(|block| block.insts).for_each(|index| copies[index] += 1);
         WeakeningLimits {
             program,
             proof,
@@ -115,13 +115,13 @@ impl<'a> WeakeningLimits<'a> {
     }
 
     fn has_copies(&self, wait: ProgramPoint) -> bool {
-        self.copies[wait.index as usize] > 1
+        self.copies[wait.index] > 1
     }
 
     /// The limit of each field of a wait, for blockers of at least `least`. They hold all together.
     pub fn of_fields(
         &mut self,
-        wait: u32,
+        wait: InstIndex,
         mut waits: Waits,
         least: BlockerKind,
     ) -> SmallVec<[(Counter, u8, FieldLimit); 3]> {
@@ -135,14 +135,14 @@ impl<'a> WeakeningLimits<'a> {
     }
 
     /// `others` are the wait's other fields. On gfx6 either of two may free the data of a store.
-    fn of_field(&mut self, wait: u32, counter: Counter, others: Waits, least: BlockerKind) -> FieldLimit {
+    fn of_field(&mut self, wait: InstIndex, counter: Counter, others: Waits, least: BlockerKind) -> FieldLimit {
         let count_of = |retirement: &Retirement| retirement.flight.proving_count(&retirement.pending.claim, counter);
         let retired = self.proof.retirements(wait).iter().filter(|retirement| {
             retirement.counter == counter && retirement.flight.retired_by(&retirement.pending.claim, others).is_none()
         });
         let mut retired: SmallVec<[(u8, &Retirement); 8]> = retired.filter_map(|r| Some((count_of(r)?, r))).collect();
         // The nearest consumer makes the plainest reason, and the shortest search.
-        let following = &self.program.graph.insts[wait as usize + 1..];
+        let following = &self.program.graph.insts[wait.next().position()..];
         retired.sort_by_cached_key(|&(count, retirement)| {
             let touches =
                 |inst: &decoder::Inst| inst.accesses().iter().any(|a| a.regs().overlaps(retirement.pending.claim.regs));
@@ -267,7 +267,7 @@ impl<'a> WeakeningLimits<'a> {
         let Retirement { wait, pending, flight, .. } = retirement;
         let counters = self.program.counters;
         let mut in_queue =
-            (0..wait.index).rev().take(1024).filter(|&index| counters.effect(index).enters(pending.claim.slot.queue));
+            wait.index.preceding().take(1024).filter(|&index| counters.effect(index).enters(pending.claim.slot.queue));
         let is_youngest = flight.age == pending.youngest.age;
         let older = if is_youngest { None } else { in_queue.nth(usize::from(flight.age)) };
         older

@@ -22,7 +22,7 @@ mod witness;
 
 use crate::schedule::Weights;
 use crate::{Facts, Patch, Program};
-use analysis::flow::{Exit, Graph, Unreached};
+use analysis::flow::{Exit, Graph, InstIndex, Unreached};
 pub use builds::ALLOWED;
 use builds::ProtectedSites;
 use decoder::{Inst, Module};
@@ -204,7 +204,7 @@ fn replay_in(module: &Module, graph: &Graph, addresses: &[u64]) -> Vec<Vec<Repla
             })
             .collect();
         if let Some(index) = graph.index_of(address)
-            && let Some(site) = Mitigation::of(&graph.target, &graph.insts[index as usize])
+            && let Some(site) = Mitigation::of(&graph.target, &graph.insts[index])
             && let Classification { verdict: Verdict::Needed, trials, .. } = classifier.classify(index, site)
         {
             for (weaker, edge) in trials {
@@ -243,18 +243,18 @@ impl<'a> FunctionVerifier<'a> {
         FunctionVerifier { module, program, runner: WitnessRunner::new(graph), report }
     }
 
-    fn remark(&self, index: u32, text: String) -> Remark {
+    fn remark(&self, index: InstIndex, text: String) -> Remark {
         Remark { address: witness::address(self.program.graph, index), text }
     }
 
-    fn internal_error(&mut self, index: u32, text: &str) {
+    fn internal_error(&mut self, index: InstIndex, text: &str) {
         self.report.incomplete.push(self.remark(index, format!("internal error: {text}")));
     }
 
     fn note_assumptions(&mut self, proof: &Proof) {
         let graph = self.program.graph;
         let unknown_call =
-            graph.blocks.iter().find(|block| block.exit == Exit::UnknownCall).map(|block| block.insts.end - 1);
+            graph.blocks.iter().find(|block| block.exit == Exit::UnknownCall).map(|block| block.insts.last());
         let assumptions = [
             (unknown_call, "the code called here is not followed, and is taken to keep to LLVM's calling convention"),
             (
@@ -279,7 +279,7 @@ impl<'a> FunctionVerifier<'a> {
         findings.retain(|ProvedFault { edge, .. }| {
             let Dependence { producer, consumer, .. } = edge.dependence(graph);
             let function_at = |address| self.module.function_at(address);
-            edge.consumer <= graph.own || producer.is_some_and(|at| function_at(at) != function_at(consumer))
+            edge.consumer <= graph.own_end() || producer.is_some_and(|at| function_at(at) != function_at(consumer))
         });
         // The findings of one assumption are witnessed together.
         let mut witnesses = [false, true].map(|assumes_global| {
@@ -295,7 +295,7 @@ impl<'a> FunctionVerifier<'a> {
                 self.internal_error(edge.consumer, "the simulator does not confirm the fault here");
             }
             let fix = match finding.fix {
-                Repair::Insert(insts) if edge.consumer == graph.own => Repair::Append(insts),
+                Repair::Insert(insts) if edge.consumer == graph.own_end() => Repair::Append(insts),
                 fix => fix,
             };
             let seen_in_runs = statistics.runs_with(edge.consumer, kind);
@@ -317,9 +317,9 @@ impl<'a> FunctionVerifier<'a> {
         let (reached, protected) = (graph.reached(), ProtectedSites::new(self.module, function, graph));
         // Each piece of advice, and the other sites that it relies on.
         let mut advice = Vec::new();
-        for (index, inst) in (0..graph.own).zip(&graph.insts) {
+        for (index, inst) in graph.own_insts() {
             let Some(site) = Mitigation::of(&graph.target, inst) else { continue };
-            let mut classified = match reached[index as usize] {
+            let mut classified = match reached[index] {
                 _ if !graph.gaps.is_empty() => Classification::plain(Verdict::Unknown),
                 false => Classification::plain(Verdict::Padding),
                 true => classifier.classify(index, site),
@@ -338,7 +338,7 @@ impl<'a> FunctionVerifier<'a> {
                 let patch = program.patch(index, classified.suggestion.as_deref().copied());
                 advice.push((patch, classifier.limits.take_reliances()));
             }
-            let address = graph.addresses[index as usize];
+            let address = graph.addresses[index];
             let first = mutants.partition_point(|mutant| mutant.address < address);
             let end = mutants.partition_point(|mutant| mutant.address <= address);
             if first == end && classified.verdict == Verdict::Needed {
@@ -367,7 +367,7 @@ impl<'a> FunctionVerifier<'a> {
         independent.filter_map(|wait| Some(program.patch(graph.index_of(wait.address)?, suggestion(wait)))).collect()
     }
 
-    fn confirm_need(&mut self, index: u32, classified: &Classification) {
+    fn confirm_need(&mut self, index: InstIndex, classified: &Classification) {
         for (weaker, edge) in classified.trials.iter().filter(|(_, edge)| edge.effect.is_some()) {
             let patch = [self.program.patch(index, weaker.as_deref().copied())];
             if !self.runner.confirms(self.program.patched(&patch), edge, index) {
@@ -376,23 +376,22 @@ impl<'a> FunctionVerifier<'a> {
         }
     }
 
-    fn try_mutant(&mut self, index: u32, classified: &Classification, mutant: &mut Mutant) {
+    fn try_mutant(&mut self, index: InstIndex, classified: &Classification, mutant: &mut Mutant) {
         let patch = [self.program.patch(index, mutant.form)];
         let mut edges = classified.trials.iter().map(|(_, edge)| edge);
         mutant.shown = edges.find_map(|edge| self.runner.broken_rule(self.program.patched(&patch), edge));
     }
 
     /// Notes which advice holds only while another wait, itself with advice, stays.
-    fn link_advice(&mut self, reliances: impl Iterator<Item = (u32, u32)>) {
+    fn link_advice(&mut self, reliances: impl Iterator<Item = (InstIndex, InstIndex)>) {
         let (addresses, waits) = (&self.program.graph.addresses, &mut self.report.waits);
         for (relied_on, relier) in reliances {
-            let position =
-                |index: u32| waits.binary_search_by_key(&addresses[index as usize], |wait| wait.address).ok();
+            let position = |index: InstIndex| waits.binary_search_by_key(&addresses[index], |wait| wait.address).ok();
             let Some((later, earlier)) = position(relied_on).zip(position(relier)) else { continue };
             if waits[later].verdict.is_advice() {
-                waits[later].covers.get_or_insert(addresses[relier as usize]);
+                waits[later].covers.get_or_insert(addresses[relier]);
                 if waits[earlier].verdict.is_advice() {
-                    waits[earlier].covered_by.get_or_insert(addresses[relied_on as usize]);
+                    waits[earlier].covered_by.get_or_insert(addresses[relied_on]);
                 }
             }
         }

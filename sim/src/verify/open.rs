@@ -6,7 +6,7 @@
 
 use super::search::{BlockPath, ProgramPoint, Search, SearchState};
 use crate::{Op, Program};
-use analysis::flow::{BlockIndex, Exit};
+use analysis::flow::{BlockIndex, Exit, InstIndex};
 use decoder::{Inst, Regs};
 use hardware::Severity;
 use hardware::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span};
@@ -21,7 +21,7 @@ const FEW: usize = 24;
 pub(super) enum HazardProgress {
     /// Of the rules that count wait states from the instruction at `producer`.
     Timed {
-        producer: u32,
+        producer: InstIndex,
         rules: RuleSet,
         window: u8,
         passed: u8,
@@ -66,7 +66,7 @@ impl HazardProgress {
                 for rule in hazards.at_stake(producer, rules, op.step.inst, op.roles).iter() {
                     if let Span::WaitStates { most, need } = hazards.rule(rule).span
                         && passed < most
-                        && let Some((needed, regs)) = need(&graph.target, &graph.insts[producer as usize], op.step.inst)
+                        && let Some((needed, regs)) = need(&graph.target, &graph.insts[producer], op.step.inst)
                         && passed < needed
                     {
                         found(Clash {
@@ -118,7 +118,7 @@ impl HazardProgress {
 
     /// The hazard that counts wait states from an instruction with these roles.
     #[inline]
-    pub fn timed(hazards: &Hazards, producer: u32, roles: &Roles) -> Option<HazardProgress> {
+    pub fn timed(hazards: &Hazards, producer: InstIndex, roles: &Roles) -> Option<HazardProgress> {
         let rules = hazards.timed(roles.produces);
         (roles.window > 0).then_some(HazardProgress::Timed { producer, rules, window: roles.window, passed: 0 })
     }
@@ -222,7 +222,7 @@ impl Search<HazardProgress> {
         &mut self,
         program: Program,
         origin: (ProgramPoint, HazardProgress),
-        consumers: &[u32],
+        consumers: &[InstIndex],
         rule: u8,
     ) -> Option<BlockPath> {
         let meets = |progress: HazardProgress, op: Op| progress.breaks(program.hazards, op, rule);
@@ -237,7 +237,7 @@ pub(super) fn solve(
     mut check: impl FnMut(BlockIndex, Op, &mut HazardState),
 ) -> Vec<Option<HazardState>> {
     let Program { graph, hazards, .. } = program;
-    let at_entry = HazardProgress::timed(hazards, 0, &hazards.open_at_entry());
+    let at_entry = HazardProgress::timed(hazards, InstIndex::FIRST, &hazards.open_at_entry());
     let start = HazardState {
         open: at_entry.map(|progress| OpenHazard { progress, producer: None, origin: progress }).into_iter().collect(),
         exposure: Exposure::at_entry(&graph.target, graph.is_entry),
@@ -301,7 +301,7 @@ pub(crate) fn hazards_need_history(program: Program) -> bool {
                 let heaviest = weigh(&graph.target, Violation::Hazard { rule, sources, between: Between::default() });
                 is_needed |= heaviest.is_some_and(|weighing| weighing.severity == Severity::Error);
                 if let HazardProgress::Timed { producer, .. } = open.progress {
-                    let producer = &graph.insts[producer as usize];
+                    let producer = &graph.insts[producer];
                     is_needed |= Dependence::of(&graph.target, rule, producer, op.step.inst).is_some();
                 }
             });

@@ -221,7 +221,7 @@ pub(super) struct CounterAnalysis<'a> {
 
 impl<'a> CounterAnalysis<'a> {
     pub fn new(program: Program<'a>) -> CounterAnalysis<'a> {
-        let effects = (0..program.graph.insts.len() as u32).map(|index| program.counters.effect(index));
+        let effects = program.graph.inst_indices().map(|index| program.counters.effect(index));
         let awaited = effects.filter(|effect| effect.is_active).fold(Waits::NONE, |all, effect| all.and(effect.waits));
         CounterAnalysis { program, awaited }
     }

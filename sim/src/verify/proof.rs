@@ -4,7 +4,7 @@ use super::open::{self, OpenHazard};
 use super::pending::{self, CounterAnalysis, CounterObserver, CounterState, InFlightOp, PendingOps};
 use super::search::ProgramPoint;
 use crate::{Op, Program};
-use analysis::flow::BlockIndex;
+use analysis::flow::{BlockIndex, InstIndex};
 use hardware::counters::{Counter, Waits};
 use hardware::hazards::mitigations::Mitigation;
 
@@ -20,11 +20,11 @@ pub(super) struct Retirement {
 /// What holds on all paths of a program as it is written.
 pub(super) struct Proof {
     /// The instructions that may run into a pending operation, sorted.
-    pub missing_waits: Vec<u32>,
+    pub missing_waits: Vec<InstIndex>,
     /// Those that may run into an open hazard, sorted.
-    pub hazards: Vec<u32>,
+    pub hazards: Vec<InstIndex>,
     /// The first LDS access that is trusted not to touch a copy in flight.
-    pub trusted_pipeline: Option<u32>,
+    pub trusted_pipeline: Option<InstIndex>,
     retirements: Vec<Retirement>,
     open_at_sites: Vec<(ProgramPoint, OpenHazard)>,
 }
@@ -90,17 +90,17 @@ impl Proof {
     }
 
     /// What a wait retires, in all copies of its block.
-    pub fn retirements(&self, wait: u32) -> &[Retirement] {
+    pub fn retirements(&self, wait: InstIndex) -> &[Retirement] {
         at_index(&self.retirements, wait, |retirement| retirement.wait.index)
     }
 
     /// The hazards that are open at a wait or nop, in all copies of its block.
-    pub fn open_at(&self, site: u32) -> &[(ProgramPoint, OpenHazard)] {
+    pub fn open_at(&self, site: InstIndex) -> &[(ProgramPoint, OpenHazard)] {
         at_index(&self.open_at_sites, site, |(point, _)| point.index)
     }
 }
 
-fn at_index<T>(sorted: &[T], index: u32, key: impl Fn(&T) -> u32) -> &[T] {
+fn at_index<T>(sorted: &[T], index: InstIndex, key: impl Fn(&T) -> InstIndex) -> &[T] {
     let rest = &sorted[sorted.partition_point(|item| key(item) < index)..];
     &rest[..rest.iter().take_while(|item| key(item) == index).count()]
 }

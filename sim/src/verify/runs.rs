@@ -4,6 +4,7 @@ use super::proof::Proof;
 use super::report::FaultKind;
 use crate::schedule::{Random, Weights};
 use crate::{Breach, Issued, Program, Violation, Wave};
+use analysis::flow::InstIndex;
 use decoder::Kind;
 use hashbrown::HashMap;
 
@@ -13,7 +14,7 @@ pub(super) struct RunStatistics {
     /// The length of each run.
     cycles: Vec<u64>,
     /// For each consumer, in how many runs it came too early, and the last of them.
-    faults: HashMap<(u32, FaultKind), (u32, u32)>,
+    faults: HashMap<(InstIndex, FaultKind), (u32, u32)>,
     /// The first fault that the proof did not find.
     pub unproved: Option<Violation>,
     /// For each instruction, the cycles that it stalled and its executions.
@@ -21,14 +22,14 @@ pub(super) struct RunStatistics {
 }
 
 impl RunStatistics {
-    pub fn runs_with(&self, consumer: u32, kind: FaultKind) -> u32 {
+    pub fn runs_with(&self, consumer: InstIndex, kind: FaultKind) -> u32 {
         self.faults.get(&(consumer, kind)).map_or(0, |seen| seen.0)
     }
 
     /// The mean cycles for which a wait held the wave back, or that a nop took.
-    pub fn mean_cost(&self, program: Program, index: u32) -> u64 {
-        let Some(&(stalls, times @ 1..)) = self.stalls.get(index as usize) else { return 0 };
-        match program.graph.insts[index as usize].kind() {
+    pub fn mean_cost(&self, program: Program, index: InstIndex) -> u64 {
+        let Some(&(stalls, times @ 1..)) = self.stalls.get(index.position()) else { return 0 };
+        match program.graph.insts[index].kind() {
             Kind::Wait(_) => stalls / u64::from(times),
             _ => program.cost(index).issue.into(),
         }
@@ -68,8 +69,8 @@ impl RandomRuns<'_> {
         let mut stalls = vec![(0, 0); if runs > 0 { program.graph.insts.len() } else { 0 }];
         for run in 0..runs {
             let mut schedule = Random::new(&self.weights, self.seed, self.function, run);
-            let observe = |index: u32, issued: Issued| {
-                let (cycles, times): &mut (u64, u32) = &mut stalls[index as usize];
+            let observe = |index: InstIndex, issued: Issued| {
+                let (cycles, times): &mut (u64, u32) = &mut stalls[index];
                 (*cycles, *times) = (*cycles + issued.stall, times.saturating_add(1));
             };
             wave.run(program, &mut schedule, observe, |violation| statistics.note(violation, run, self.proof));

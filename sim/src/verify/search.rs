@@ -1,7 +1,7 @@
 //! Follows one pending operation or open hazard forward, along all paths, shortest first.
 
 use crate::{Op, Program};
-use analysis::flow::BlockIndex;
+use analysis::flow::{BlockIndex, InstIndex};
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use std::cell::Cell;
@@ -10,7 +10,7 @@ use std::cell::Cell;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct ProgramPoint {
     pub block: BlockIndex,
-    pub index: u32,
+    pub index: InstIndex,
 }
 
 /// What becomes of the thing followed at one instruction.
@@ -34,7 +34,7 @@ pub(super) struct BlockPath {
     /// The blocks that it enters.
     pub blocks: SmallVec<[BlockIndex; 4]>,
     /// The instruction at which it ends.
-    pub to: u32,
+    pub to: InstIndex,
 }
 
 struct SearchNode<T> {
@@ -78,7 +78,7 @@ impl<T: SearchState> Search<T> {
         program: Program,
         from: ProgramPoint,
         state: T,
-        mut enter: impl FnMut(BlockIndex, T) -> SearchStep<T, (H, u32)>,
+        mut enter: impl FnMut(BlockIndex, T) -> SearchStep<T, (H, InstIndex)>,
         mut step: impl FnMut(T, Op) -> SearchStep<T, H>,
     ) -> Option<(H, BlockPath)> {
         self.nodes.clear();
@@ -93,7 +93,7 @@ impl<T: SearchState> Search<T> {
         'nodes: while let Some(&SearchNode { block, mut state, .. }) = self.nodes.get(number) {
             let node = number as u32;
             number += 1;
-            let mut first = from.index + 1;
+            let mut first = from.index.next();
             if node > 0 {
                 first = graph.blocks[block].insts.start;
                 match enter(block, state) {
@@ -122,7 +122,7 @@ impl<T: SearchState> Search<T> {
         &mut self,
         program: Program,
         (from, state): (ProgramPoint, T),
-        goals: &[u32],
+        goals: &[InstIndex],
         meets: impl Fn(T, Op) -> bool,
         passes: impl Fn(T, Op) -> Option<T>,
     ) -> Option<BlockPath> {
@@ -173,7 +173,7 @@ impl<T: SearchState> Search<T> {
         nodes.filter(|node| node.parent.is_some())
     }
 
-    fn path(&mut self, from: ProgramPoint, node: u32, to: u32) -> BlockPath {
+    fn path(&mut self, from: ProgramPoint, node: u32, to: InstIndex) -> BlockPath {
         self.hit = node;
         let mut blocks: SmallVec<[BlockIndex; 4]> = self.ancestry(node).map(|node| node.block).collect();
         blocks.reverse();

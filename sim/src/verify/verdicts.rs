@@ -5,6 +5,7 @@ use super::report::Verdict;
 use super::sites::SiteContext;
 use super::witness::DependenceEdge;
 use crate::Program;
+use analysis::flow::InstIndex;
 use decoder::{Field, Inst, Target};
 use hardware::Citation;
 use hardware::counters::Waits;
@@ -51,7 +52,7 @@ pub(super) struct WaitClassifier<'a> {
     context: SiteContext<'a>,
 }
 
-fn cited(kind: BlockerKind, rule: &'static Citation, index: u32) -> Blocker {
+fn cited(kind: BlockerKind, rule: &'static Citation, index: InstIndex) -> Blocker {
     Blocker { kind, edge: DependenceEdge::at(rule, index) }
 }
 
@@ -60,9 +61,9 @@ impl<'a> WaitClassifier<'a> {
         WaitClassifier { limits, program, target: &program.graph.target, context }
     }
 
-    pub fn classify(&mut self, index: u32, site: Mitigation) -> Classification {
+    pub fn classify(&mut self, index: InstIndex, site: Mitigation) -> Classification {
         self.limits.take_reliances();
-        let inst = &self.program.graph.insts[index as usize];
+        let inst = &self.program.graph.insts[index];
         let Weakening { weaker, blocked } = match site {
             Mitigation::Wait => self.counter_wait(index, inst),
             Mitigation::AluWait => self.alu_wait(index, inst),
@@ -93,14 +94,13 @@ impl<'a> WaitClassifier<'a> {
     }
 
     /// What forbids another form of the instruction, counters apart; `None` deletes it.
-    fn objection(&mut self, index: u32, form: Option<Inst>) -> Option<Blocker> {
+    fn objection(&mut self, index: InstIndex, form: Option<Inst>) -> Option<Blocker> {
         let hazard = self.limits.of_patch(&self.program.patch(index, form));
         if hazard.is_some_and(|hazard| hazard.kind == BlockerKind::Dependence) {
             return hazard;
         }
         let around = &self.context;
-        let is_counter_wait =
-            Mitigation::of(self.target, &self.program.graph.insts[index as usize]) == Some(Mitigation::Wait);
+        let is_counter_wait = Mitigation::of(self.target, &self.program.graph.insts[index]) == Some(Mitigation::Wait);
         let if_deleted =
             |kind, edge: Option<DependenceEdge>| Some(Blocker { kind, edge: edge.filter(|_| form.is_none())? });
         let spacer = if_deleted(BlockerKind::Dependence, around.spacer(index));
@@ -109,14 +109,14 @@ impl<'a> WaitClassifier<'a> {
         spacer.or(hazard).or(for_caller).or_else(|| if_deleted(BlockerKind::Disputed, around.keeps(index)))
     }
 
-    fn deletion(&mut self, index: u32) -> Weakening {
+    fn deletion(&mut self, index: InstIndex) -> Weakening {
         match self.objection(index, None) {
             Some(blocker) => Weakening::blocked(None, blocker),
             None => Weakening { weaker: Some(None), ..Weakening::default() },
         }
     }
 
-    fn nop(&mut self, index: u32, nop: &Inst) -> Weakening {
+    fn nop(&mut self, index: InstIndex, nop: &Inst) -> Weakening {
         let mut outcome = Weakening::default();
         for states in (0..hazards::wait_states(self.target, nop)).rev() {
             let shorter =
@@ -133,7 +133,7 @@ impl<'a> WaitClassifier<'a> {
     /// `form` gives the instruction for a count.
     fn raise(
         &mut self,
-        index: u32,
+        index: InstIndex,
         counts: std::ops::Range<u8>,
         limit: Option<u8>,
         form: impl Fn(Option<u8>) -> Option<Inst>,
@@ -151,12 +151,12 @@ impl<'a> WaitClassifier<'a> {
 
     /// The outcome if a wait does nothing but stand between two instructions; `inert` is its
     /// form that waits for nothing.
-    fn if_only_a_spacer(&mut self, index: u32, inert: Option<Inst>) -> Option<Weakening> {
+    fn if_only_a_spacer(&mut self, index: InstIndex, inert: Option<Inst>) -> Option<Weakening> {
         let outcome = self.deletion(index);
         (outcome.weaker.is_some() || inert.is_some() && self.objection(index, inert).is_none()).then_some(outcome)
     }
 
-    fn counter_wait(&mut self, index: u32, wait: &Inst) -> Weakening {
+    fn counter_wait(&mut self, index: InstIndex, wait: &Inst) -> Weakening {
         let target = self.target;
         if Waits::is_in_register(wait) {
             return Weakening::blocked(None, cited(BlockerKind::Disputed, &mitigations::COUNT_IN_REGISTER, index));
@@ -205,21 +205,21 @@ impl<'a> WaitClassifier<'a> {
         outcome
     }
 
-    fn registers_need(&mut self, index: u32, wait: &Inst) -> Option<Inst> {
+    fn registers_need(&mut self, index: InstIndex, wait: &Inst) -> Option<Inst> {
         let limits = self.limits.of_fields(index, Waits::of(self.target, wait), BlockerKind::Dependence).into_iter();
         let waits = limits.fold(Waits::NONE, |all, (counter, _, limit)| all.with(counter, limit.map(|it| it.0)));
         waits.in_place_of(self.target, wait)
     }
 
     /// What speaks for a field of an ALU wait that no hazard needs.
-    fn beyond_the_rules(&self, index: u32, field: AluField) -> Option<Blocker> {
+    fn beyond_the_rules(&self, index: InstIndex, field: AluField) -> Option<Blocker> {
         if let Some(release) = mitigations::release_ordered_by(self.program.graph, index, field) {
             return Some(cited(BlockerKind::Order, &mitigations::VSRC_ORDER, release));
         }
         mitigations::unmodelled_field(self.program.hazards, field).map(|rule| cited(BlockerKind::Disputed, rule, index))
     }
 
-    fn alu_wait(&mut self, index: u32, wait: &Inst) -> Weakening {
+    fn alu_wait(&mut self, index: InstIndex, wait: &Inst) -> Weakening {
         let target = self.target;
         let original = AluWaits::on(target, wait);
         let fields = || AluField::ALL.into_iter().filter_map(|field| Some((field, original.get(field)?)));

@@ -9,13 +9,12 @@ use super::report::{Dependence, Moment, Sighting, Witness};
 use super::search::{BlockPath, ProgramPoint, Search};
 use crate::schedule::{Schedule, WorstCase};
 use crate::{Breach, Issued, Op, Program, Wave};
-use analysis::flow::{BlockIndex, Exit, Graph};
+use analysis::flow::{BlockIndex, Exit, Graph, InstIndex, InstRange};
 use decoder::{Regs, Target};
 use hardware::Citation;
 use hardware::counters::{Claim, Conflict, Counter, Counters, Queue, Weight};
 use hardware::hazards::Exposure;
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 /// Two instructions that a rule keeps apart, as the proof found them.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +22,7 @@ pub(super) struct DependenceEdge {
     pub rule: &'static Citation,
     pub regs: Regs,
     pub producer: Option<ProgramPoint>,
-    pub consumer: u32,
+    pub consumer: InstIndex,
     /// What to follow from the one to the other, if the simulator can show it.
     pub effect: Option<ProducerEffect>,
 }
@@ -49,11 +48,11 @@ impl ProducerEffect {
 
 impl DependenceEdge {
     /// A rule that is about one instruction, or whose other one is unknown.
-    pub fn at(rule: &'static Citation, consumer: u32) -> DependenceEdge {
+    pub fn at(rule: &'static Citation, consumer: InstIndex) -> DependenceEdge {
         DependenceEdge { rule, regs: Regs::NONE, producer: None, consumer, effect: None }
     }
 
-    pub fn of_conflict(pending: &PendingOps, conflict: Conflict, consumer: u32) -> DependenceEdge {
+    pub fn of_conflict(pending: &PendingOps, conflict: Conflict, consumer: InstIndex) -> DependenceEdge {
         DependenceEdge {
             rule: conflict.rule,
             regs: conflict.regs.unwrap_or(Regs::NONE),
@@ -63,7 +62,7 @@ impl DependenceEdge {
         }
     }
 
-    pub fn of_clash(program: Program, open: &OpenHazard, clash: Clash, consumer: u32) -> DependenceEdge {
+    pub fn of_clash(program: Program, open: &OpenHazard, clash: Clash, consumer: InstIndex) -> DependenceEdge {
         DependenceEdge {
             rule: &program.hazards.rule(clash.rule).citation,
             regs: clash.regs,
@@ -84,8 +83,8 @@ impl DependenceEdge {
 }
 
 /// The address to report. The stand-in for the code after a fragment goes by the last instruction.
-pub(super) fn address(graph: &Graph, index: u32) -> u64 {
-    graph.addresses[if index == graph.own { index.saturating_sub(1) } else { index } as usize]
+pub(super) fn address(graph: &Graph, index: InstIndex) -> u64 {
+    graph.addresses[if index == graph.own_end() { index.saturating_minus(1) } else { index }]
 }
 
 /// Finds paths and runs the simulator along them.
@@ -97,7 +96,7 @@ pub(super) struct WitnessRunner {
 }
 
 /// A block, and those of its instructions that a path executes.
-type BlockRange = (BlockIndex, Range<u32>);
+type BlockRange = (BlockIndex, InstRange);
 
 impl WitnessRunner {
     pub fn new(graph: &Graph) -> WitnessRunner {
@@ -134,7 +133,7 @@ impl WitnessRunner {
     /// The witness of each of `edges`, where the simulator sees its fault. Those that follow one effect from one producer
     /// share a search, and the execution of what their paths have in common.
     pub fn witnesses(&mut self, program: Program, edges: &[DependenceEdge]) -> Vec<Option<Witness>> {
-        let mut by_origin: BTreeMap<(ProgramPoint, ProducerEffect), Vec<u32>> = BTreeMap::new();
+        let mut by_origin: BTreeMap<(ProgramPoint, ProducerEffect), Vec<InstIndex>> = BTreeMap::new();
         for edge in edges {
             if let Some(origin) = edge.producer.zip(edge.effect) {
                 by_origin.entry(origin).or_default().push(edge.consumer);
@@ -164,7 +163,7 @@ impl WitnessRunner {
         program: Program,
         producer: ProgramPoint,
         effect: ProducerEffect,
-        consumers: &[u32],
+        consumers: &[InstIndex],
     ) -> Option<BlockPath> {
         match effect {
             ProducerEffect::Claim(claim) => {
@@ -183,7 +182,7 @@ impl WitnessRunner {
         from: ProgramPoint,
         claim: &Claim,
         flight: InFlightOp,
-        consumers: &[u32],
+        consumers: &[InstIndex],
     ) -> Option<BlockPath> {
         let counters = program.counters;
         let meets = |flight, op: Op| {
@@ -229,7 +228,7 @@ fn play(
             if let Some(timeline) = timeline.as_mut().filter(|_| op.step.exit != Exit::RunOff) {
                 let values = Counter::ALL.into_iter().map(|counter| (counter.name(target), wave.counter(counter)));
                 let counters = values.filter(|&(_, value)| value > 0).collect();
-                let address = graph.addresses[op.step.index as usize];
+                let address = graph.addresses[op.step.index];
                 timeline.push(Moment { address, inst: *op.step.inst, cycle: issued.cycle, counters });
             }
         }
@@ -277,6 +276,6 @@ fn stretches_of<'a>(graph: &'a Graph, path: &'a BlockPath) -> impl Iterator<Item
     std::iter::once(&path.from.block).chain(&path.blocks).enumerate().map(|(number, &block)| {
         let insts = &graph.blocks[block].insts;
         let start = if number == 0 { path.from.index } else { insts.start };
-        (block, start..if number == path.blocks.len() { path.to + 1 } else { insts.end })
+        (block, start.up_to(if number == path.blocks.len() { path.to.next() } else { insts.end }))
     })
 }

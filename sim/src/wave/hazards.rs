@@ -2,13 +2,13 @@
 
 use super::{Breach, Violation};
 use crate::program::{Op, Plain};
-use analysis::flow::Exit;
+use analysis::flow::{Exit, InstIndex};
 use hardware::hazards::{Exposure, Hazards, LONGEST_RULE, Mark, RuleSet, Span};
 
 /// An instruction that some rule may still count wait states from.
 #[derive(Clone, Copy, Default)]
 struct RecentProducer {
-    index: u32,
+    index: InstIndex,
     rules: RuleSet,
     window: u8,
     /// The wait-state clock just after it.
@@ -27,7 +27,7 @@ pub(super) struct Window {
     recent: [RecentProducer; RING],
     produced: usize,
     /// The rule, the mark and its producer.
-    marks: Vec<(u8, Mark, u32)>,
+    marks: Vec<(u8, Mark, InstIndex)>,
     exposure: Exposure,
 }
 
@@ -62,7 +62,7 @@ impl Window {
 
     /// Takes in a plain instruction, unless it has to be checked. Tells whether it did.
     #[inline(always)]
-    pub fn step_plain(&mut self, index: u32, plain: &Plain) -> bool {
+    pub fn step_plain(&mut self, index: InstIndex, plain: &Plain) -> bool {
         let is_clear = self.marks.is_empty() && !(plain.is_consumer && self.clock < self.quiet_at);
         if is_clear {
             self.clock += 1;
@@ -73,7 +73,7 @@ impl Window {
 
     /// Starts to count wait states from the instruction that has just passed.
     #[inline(always)]
-    fn open(&mut self, index: u32, rules: RuleSet, window: u8) {
+    fn open(&mut self, index: InstIndex, rules: RuleSet, window: u8) {
         if window > 0 {
             self.recent[self.produced % RING] = RecentProducer { index, rules, window, clock: self.clock };
             self.produced += 1;
@@ -95,7 +95,7 @@ impl Window {
             for rule in hazards.at_stake(index, rules, op.step.inst, op.roles).iter() {
                 if let Span::WaitStates { most, need } = hazards.rule(rule).span
                     && passed < u64::from(most)
-                    && let Some((needed, _)) = need(&graph.target, &graph.insts[index as usize], op.step.inst)
+                    && let Some((needed, _)) = need(&graph.target, &graph.insts[index], op.step.inst)
                     && passed < u64::from(needed)
                 {
                     let breach = Breach::WaitStates { rule, passed: passed as u8, needed };

@@ -4,7 +4,7 @@ use super::{Breach, Violation};
 use crate::counter_queues::CounterQueues;
 use crate::program::Op;
 use crate::schedule::Latencies;
-use analysis::flow::Step;
+use analysis::flow::{InstIndex, Step};
 use decoder::RegDigest;
 use hardware::counters::{Claim, Counter, Counters, Queue, Release, Slot, Waits, Weight};
 use hardware::timing::Timing;
@@ -14,7 +14,7 @@ use hardware::timing::Timing;
 struct Live {
     claim: Claim,
     digest: RegDigest,
-    producer: u32,
+    producer: InstIndex,
     issued: u64,
     until: u64,
 }
@@ -38,7 +38,7 @@ impl MemoryOps {
         self.queues.value(counter, now)
     }
 
-    pub fn has_in_flight(&self, producer: u32, claim: &Claim, now: u64) -> bool {
+    pub fn has_in_flight(&self, producer: InstIndex, claim: &Claim, now: u64) -> bool {
         self.claims.iter().any(|live| live.producer == producer && live.claim == *claim && live.until > now)
     }
 
@@ -134,7 +134,7 @@ impl MemoryOps {
     pub fn launch(
         &mut self,
         counters: &Counters,
-        index: u32,
+        index: InstIndex,
         now: u64,
         timing: &Timing,
         schedule: &mut impl Latencies,

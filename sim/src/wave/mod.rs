@@ -6,7 +6,7 @@ mod memory;
 
 use crate::program::{Op, Plain, Program};
 use crate::schedule::{Latencies, Schedule};
-use analysis::flow::{Exit, Step};
+use analysis::flow::{Exit, InstIndex, Step};
 use decoder::{Target, Traits};
 use hardware::counters::{Claim, Conflict, Counter, Queue};
 use hardware::hazards::{Exposure, Sources};
@@ -18,9 +18,9 @@ use memory::MemoryOps;
 #[derive(Clone, Copy, Debug)]
 pub struct Violation {
     /// The earlier instruction's place in the graph.
-    pub producer: u32,
+    pub producer: InstIndex,
     /// That of the one that came too early.
-    pub consumer: u32,
+    pub consumer: InstIndex,
     /// What it ran into.
     pub breach: Breach,
 }
@@ -158,7 +158,7 @@ impl Wave {
     }
 
     /// Whether an operation that the instruction at `producer` issued still has `claim`.
-    pub(crate) fn has_in_flight(&self, producer: u32, claim: &Claim) -> bool {
+    pub(crate) fn has_in_flight(&self, producer: InstIndex, claim: &Claim) -> bool {
         self.memory.has_in_flight(producer, claim, self.now)
     }
 
@@ -168,7 +168,7 @@ impl Wave {
         &mut self,
         program: Program,
         schedule: &mut impl Schedule,
-        mut observe: impl FnMut(u32, Issued),
+        mut observe: impl FnMut(InstIndex, Issued),
         mut report: impl FnMut(Violation),
     ) {
         let graph = program.graph;
@@ -178,22 +178,22 @@ impl Wave {
             let left = &graph.blocks[block];
             let mut index = left.insts.start;
             // The last instruction may pass control on, and any patched one is not what it was.
-            let mut detour = program.next_patched(index).min(left.insts.end - 1);
+            let mut detour = program.next_patched(index).min(left.insts.last());
             while index < left.insts.end {
-                for plain in &program.plain[index as usize..detour as usize] {
+                for plain in &program.plain[index.up_to(detour)] {
                     let Some(issued) = plain.as_ref().and_then(|plain| self.issue_plain(index, plain)) else { break };
                     observe(index, issued);
-                    index += 1;
+                    index = index.next();
                 }
-                let exit = if index + 1 == left.insts.end { left.exit } else { Exit::Local };
-                let step = Step { index, inst: &graph.insts[index as usize], exit };
+                let exit = if index.next() == left.insts.end { left.exit } else { Exit::Local };
+                let step = Step { index, inst: &graph.insts[index], exit };
                 let op = if index == detour { program.op(step) } else { Some(program.as_written(step)) };
                 if let Some(op) = op {
                     observe(index, self.issue(program, op, schedule, &mut report));
                 }
-                index += 1;
+                index = index.next();
                 if index > detour {
-                    detour = program.next_patched(index).min(left.insts.end - 1);
+                    detour = program.next_patched(index).min(left.insts.last());
                 }
             }
             next = schedule.next_block(Some(block), &left.next);
@@ -205,7 +205,7 @@ impl Wave {
 
     /// Does what [`Wave::issue`] would, unless the instruction may run into something.
     #[inline(always)]
-    pub(crate) fn issue_plain(&mut self, index: u32, plain: &Plain) -> Option<Issued> {
+    pub(crate) fn issue_plain(&mut self, index: InstIndex, plain: &Plain) -> Option<Issued> {
         if self.memory.may_claim(plain.touched) || !self.window.step_plain(index, plain) {
             return None;
         }

@@ -15,6 +15,7 @@ use crate::checks::fault::Detail;
 use crate::execute::kernel::INDEX_BITS;
 use crate::execute::memory::{Footprint, LdsAccess, StridedOffsets, Use, lanes_of};
 use crate::execute::writeback::{Block, Pool};
+use analysis::flow::InstIndex;
 use hardware::counters::Queue;
 use std::ops::Range;
 
@@ -28,7 +29,7 @@ const ENDED: u64 = u64::MAX;
 #[derive(Clone, Copy)]
 pub(super) struct Origin {
     pub wave: u8,
-    pub index: u32,
+    pub index: InstIndex,
     /// The queue by which a wait shows that it is complete, and its place there, from 1.
     pub queue: Queue,
     pub number: u64,
@@ -102,7 +103,8 @@ struct Stamp(u64);
 
 impl Stamp {
     fn of(access: &LoggedAccess) -> Stamp {
-        Stamp((access.end << WAVE_BITS | u64::from(access.origin.wave)) << INDEX_BITS | u64::from(access.origin.index))
+        let index = u32::from(access.origin.index);
+        Stamp((access.end << WAVE_BITS | u64::from(access.origin.wave)) << INDEX_BITS | u64::from(index))
     }
 
     fn end(self) -> u64 {
@@ -113,8 +115,8 @@ impl Stamp {
         (self.0 >> INDEX_BITS) as u8 & ((1 << WAVE_BITS) - 1)
     }
 
-    fn index(self) -> u32 {
-        self.0 as u32 & ((1 << INDEX_BITS) - 1)
+    fn index(self) -> InstIndex {
+        InstIndex::from(self.0 as u32 & ((1 << INDEX_BITS) - 1))
     }
 }
 
@@ -130,8 +132,8 @@ struct Log {
 
 pub(super) struct Race {
     /// The two instructions.
-    pub index: u32,
-    pub other_index: u32,
+    pub index: InstIndex,
+    pub other_index: InstIndex,
     pub lane: usize,
     pub detail: Detail,
 }

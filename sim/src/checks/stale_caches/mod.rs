@@ -100,7 +100,7 @@ impl<'r> StaleCaches<'r> {
 
     #[inline(always)]
     fn caching(&self, cx: &Context) -> Option<Caching> {
-        *self.insts.get(cx.index as usize)?
+        *self.insts.get(cx.index.position())?
     }
 
     /// What an access does in the caches. Swizzled memory is private, and passes them by.

@@ -7,6 +7,7 @@ use super::{DIES, Footprint, LINE_BYTES, StaleCaches};
 use crate::caches::{Action, Level, SharedOrder};
 use crate::execute::memory::{BufferAccess, lanes_of};
 use crate::execute::{Context, WaveId};
+use analysis::flow::InstIndex;
 use decoder::Unit;
 use hardware::counters::{Queue, Slot};
 use std::ops::Range;
@@ -19,7 +20,7 @@ pub(super) const NEVER: u64 = u64::MAX;
 /// One instruction's write.
 pub(super) struct Write {
     pub time: u64,
-    pub index: u32,
+    pub index: InstIndex,
     pub wave: WaveId,
     pub unit: u32,
     /// Whether it takes effect at once. Right code peeks at what atomics change, as before a compare-exchange.
@@ -30,7 +31,7 @@ pub(super) struct Write {
     pub completed: u64,
     pub published: u64,
     /// The first write-back that covers it: when that issued, and its index.
-    pub write_back: Option<(u64, u32)>,
+    pub write_back: Option<(u64, InstIndex)>,
     /// Whether a write-back of its workgroup came while it was in flight, and so left it out.
     pub is_passed_over: bool,
     /// When a load first missed it for lack of a release. It arrives just after that, so that a spin loop ends.

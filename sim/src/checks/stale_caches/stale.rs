@@ -6,6 +6,7 @@ use crate::caches::{Action, Level};
 use crate::checks::fault::{Detail, Fault, FaultKind, Lack, MISSING_ACQUIRE, MISSING_RELEASE, RELEASE_OR_RELAXED};
 use crate::execute::memory::{BufferAccess, Loaded};
 use crate::execute::{Context, WaveId};
+use analysis::flow::InstIndex;
 use hardware::Severity;
 
 /// A wave keeps no more unconfirmed faults than this.
@@ -36,7 +37,7 @@ impl Reader<'_> {
     }
 
     /// What keeps a write from the load, if anything does. `address_of` gives that of an instruction.
-    fn lack(&self, write: &Write, address_of: impl Fn(u32) -> u64) -> Option<Lack> {
+    fn lack(&self, write: &Write, address_of: impl Fn(InstIndex) -> u64) -> Option<Lack> {
         let (&WorkgroupView { flag_time, heard_time, .. }, (cache, bit)) = (self.view, self.cache());
         if write.is_instant || write.wave.workgroup == self.wave.workgroup || write.known_to[cache] & bit != 0 {
             return None;

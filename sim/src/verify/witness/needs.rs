@@ -8,7 +8,7 @@ use crate::schedule::WorstCase;
 use crate::verify::pending::InFlightOp;
 use crate::verify::search::{BlockPath, ProgramPoint, SearchState, SearchStep};
 use crate::{Program, Wave};
-use analysis::flow::BlockIndex;
+use analysis::flow::{BlockIndex, InstIndex};
 use hardware::counters::Claim;
 use hardware::hazards::Exposure;
 use hashbrown::HashMap;
@@ -24,7 +24,7 @@ const MOST_CHECKPOINTS: usize = 256;
 pub(super) struct WitnessCache {
     checkpoints: BTreeMap<(ProgramPoint, ProducerEffect), Checkpoint>,
     /// For a claim and a consumer, the blocks from whose start the simulator has taken such an operation to the fault.
-    shown_from: HashMap<(Claim, u32), HashMap<BlockIndex, InFlightOp>>,
+    shown_from: HashMap<(Claim, InstIndex), HashMap<BlockIndex, InFlightOp>>,
 }
 
 /// A wave part of the way along a long witness.
@@ -38,7 +38,7 @@ struct Checkpoint {
 
 impl WitnessRunner {
     /// Whether the simulator sees the edge's fault, in a program whose wait or nop at `site` is weakened.
-    pub fn confirms(&mut self, program: Program, edge: &DependenceEdge, site: u32) -> bool {
+    pub fn confirms(&mut self, program: Program, edge: &DependenceEdge, site: InstIndex) -> bool {
         let Some((producer, effect)) = edge.producer.zip(edge.effect) else { return false };
         if self.joins_shown_path(program, edge) {
             return true;
@@ -63,7 +63,7 @@ impl WitnessRunner {
             stretches[0].1.start = stretches[0].1.end;
         }
         // In code that has the fault anyway, the shortest path may go round the site.
-        let at_site = stretches.iter().position(|(_, insts)| insts.contains(&site));
+        let at_site = stretches.iter().position(|(_, insts)| insts.contains(site));
         let at_site = at_site.filter(|_| is_resumed || path.blocks.len() >= LONG_PATH);
         let followed = at_site.and_then(|at_site| self.followed_at(effect, path.blocks.len() - at_site));
 
@@ -84,7 +84,7 @@ impl WitnessRunner {
             if checkpoints.len() == MOST_CHECKPOINTS {
                 checkpoints.pop_first();
             }
-            let after = ProgramPoint { block: *block, index: executed.end - 1 };
+            let after = ProgramPoint { block: *block, index: executed.last() };
             checkpoints.insert((producer, effect), Checkpoint { wave: wave.clone(), after, followed });
         }
         let is_seen = play(wave, program, edge, rest.iter().cloned(), &mut schedule, None).is_some();
@@ -105,8 +105,8 @@ impl WitnessRunner {
     }
 
     /// Remembers the part of the last search's path that lies beyond the weakened `site`, if that is long.
-    fn remember_end(&mut self, program: Program, path: &BlockPath, claim: Claim, site: u32) {
-        let is_as_written = |&(block, _): &(BlockIndex, InFlightOp)| !program.graph.blocks[block].insts.contains(&site);
+    fn remember_end(&mut self, program: Program, path: &BlockPath, claim: Claim, site: InstIndex) {
+        let is_as_written = |&(block, _): &(BlockIndex, InFlightOp)| !program.graph.blocks[block].insts.contains(site);
         let end = || self.flights.hit_path().take_while(is_as_written);
         if end().nth(LONG_PATH).is_some() {
             self.cache.shown_from.entry((claim, path.to)).or_default().extend(end());

@@ -5,7 +5,7 @@ use crate::schedule::WorstCase;
 use crate::verify::report::{Trail, Witness};
 use crate::verify::search::{GoalHit, ProgramPoint};
 use crate::{Program, Wave};
-use analysis::flow::BlockIndex;
+use analysis::flow::{BlockIndex, InstIndex};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 
@@ -14,7 +14,7 @@ use std::cmp::Reverse;
 struct TreeNode {
     block: BlockIndex,
     /// The consumers whose paths end in it, in order.
-    consumers: SmallVec<[u32; 1]>,
+    consumers: SmallVec<[InstIndex; 1]>,
     /// The nodes in which other paths go on.
     children: SmallVec<[usize; 2]>,
     /// How many paths end in it or go through it.
@@ -36,7 +36,7 @@ struct PartialRun {
 
 impl PathTree {
     /// Takes the tree of a search for `consumers`, and leaves out the branches that lead to none.
-    pub fn new(tree: &[(BlockIndex, Option<u32>)], goal_hits: &[GoalHit], consumers: &[u32]) -> PathTree {
+    pub fn new(tree: &[(BlockIndex, Option<u32>)], goal_hits: &[GoalHit], consumers: &[InstIndex]) -> PathTree {
         let mut nodes: Vec<TreeNode> =
             tree.iter().map(|&(block, _)| TreeNode { block, ..TreeNode::default() }).collect();
         for goal_hit in goal_hits {
@@ -59,7 +59,7 @@ impl PathTree {
         wave: Wave,
         producer: ProgramPoint,
         effect: ProducerEffect,
-        mut seen: impl FnMut(u32, Witness),
+        mut seen: impl FnMut(InstIndex, Witness),
     ) {
         let graph = program.graph;
         let schedule = WorstCase::new(&[], producer.index, effect.held_queues());
@@ -76,8 +76,8 @@ impl PathTree {
                 let (_, saw) = issue(wave, program, op, schedule, (producer, effect), *executed);
                 *executed += 1;
                 // The stand-in for the code after a fragment has no bytes.
-                if op.step.index != graph.own {
-                    trail.push(graph.addresses[op.step.index as usize], op.step.inst);
+                if op.step.index != graph.own_end() {
+                    trail.push(graph.addresses[op.step.index], op.step.inst);
                 }
                 if let Some(&consumer) = consumers.next_if(|&&consumer| consumer == op.step.index)
                     && let Some(saw) = saw
