@@ -2,7 +2,7 @@
 //!
 //! ```
 //! use analysis::addresses::{Addresses, Overlap};
-//! use analysis::flow::Graph;
+//! use analysis::flow::{Graph, InstIndex};
 //! use decoder::asm::{Options, SourceFile, assemble};
 //!
 //! let text = "s_mov_b32 m0, 0
@@ -15,7 +15,8 @@
 //! let graph = Graph::build(&assemble(&SourceFile::new("k.s", text.into()), &options)?.module, 0);
 //!
 //! let addresses = Addresses::of(&graph);
-//! assert_eq!((addresses.overlap(2, 3), addresses.overlap(2, 4)), (Overlap::Proven, Overlap::Never));
+//! let [copy, near, far] = [2, 3, 4].map(InstIndex::new);
+//! assert_eq!((addresses.overlap(copy, near), addresses.overlap(copy, far)), (Overlap::Proven, Overlap::Never));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -3,7 +3,7 @@
 //! After such a wait its counter is zero whether it is written or not, so each is judged on its own.
 
 use super::{Lowering, Place, Step, store_counter};
-use analysis::flow::{self, Exit, Graph, InstIndex};
+use analysis::flow::{self, Exit, Graph};
 use decoder::Traits;
 use hardware::counters::{Counter, Counters};
 
@@ -71,13 +71,10 @@ impl InFlight {
 /// wait is not if nothing that it covers can be in flight on any path. An index may come more than once.
 ///
 /// `lowering_at` gives the lowering of the instruction at an index. A fence has a nop as its stand-in.
-pub fn needed_steps<'a>(
-    graph: &Graph,
-    lowering_at: impl Fn(InstIndex) -> Option<&'a Lowering>,
-) -> Vec<(InstIndex, u32)> {
+pub fn needed_steps<'a>(graph: &Graph, lowering_at: impl Fn(u32) -> Option<&'a Lowering>) -> Vec<(u32, u32)> {
     let counters = Counters::new(graph);
     let pass = |step: flow::Step, state: &mut InFlight| {
-        let lowering = lowering_at(step.index);
+        let lowering = lowering_at(step.index.into());
         let steps = lowering.map_or(&[][..], Lowering::steps);
         let access = steps.partition_point(|&(place, _)| place == Place::Before);
         let take = |state: &mut InFlight, numbers: std::ops::Range<usize>| {
@@ -86,7 +83,7 @@ pub fn needed_steps<'a>(
         let before = take(state, 0..access);
         state.execute(&counters, step);
         let after = take(state, access..steps.len());
-        lowering.map(|_| (step.index, before | after))
+        lowering.map(|_| (step.index.into(), before | after))
     };
     let advance = |state: &mut InFlight, step: flow::Step| _ = pass(step, state);
     let join = |state: &mut InFlight, other: &InFlight| {

@@ -11,10 +11,12 @@ use hardware::counters::Waits;
 /// the graph could jump to it.
 pub fn merge_waits(
     graph: &Graph,
-    is_new: &dyn Fn(InstIndex) -> bool,
-    is_editable: &dyn Fn(InstIndex) -> bool,
-    is_labelled: &dyn Fn(InstIndex) -> bool,
+    is_new: &dyn Fn(u32) -> bool,
+    is_editable: &dyn Fn(u32) -> bool,
+    is_labelled: &dyn Fn(u32) -> bool,
 ) -> Plan {
+    let [is_new, is_editable, is_labelled] =
+        [is_new, is_editable, is_labelled].map(|test| move |index: InstIndex| test(index.into()));
     let is_wait = |index: InstIndex| matches!(graph.insts[index].kind(), Kind::Wait(_));
     let mut starts_block = vec![false; graph.insts.len()];
     graph.blocks.iter().for_each(|block| starts_block[block.insts.start] = true);

@@ -4,7 +4,7 @@ use super::document::{Document, Script};
 use super::script::{Edits, edit_at};
 use super::sites::Sites;
 use super::{Cause, ChangeKind, FixError, Obstacle, references, suffix};
-use analysis::flow::{Graph, InstIndex};
+use analysis::flow::Graph;
 use decoder::asm::{FileId, Pseudo, Statement};
 use decoder::{Inst, Kind, Module, Target};
 use passes::memory::{self, Legalizer, Lowering, Mode, Place, Request};
@@ -90,7 +90,7 @@ fn script(document: &Document, mut uses: Uses) -> Result<Script, FixError> {
     let graphs: Vec<Graph> = graphs(module).filter(|it| it.addresses.iter().any(|at| uses.contains_key(at))).collect();
     let mut needed = BTreeMap::<u64, u32>::new();
     for graph in &graphs {
-        let address = |index: InstIndex| graph.addresses[index];
+        let address = |index: u32| graph.addresses[index as usize];
         for (index, steps) in memory::needed_steps(graph, |index| Some(&uses.get(&address(index))?.lowering)) {
             *needed.entry(address(index)).or_default() |= steps;
         }
@@ -186,7 +186,7 @@ fn merge(document: &mut Document) -> Result<(), FixError> {
         |statement: &Statement| statement.location.file == FileId::TOP && document.has_changed(statement.location.line);
     let mut edits = Edits::default();
     for graph in graphs(&document.assembly.module) {
-        let address = |index: InstIndex| graph.addresses[index];
+        let address = |index: u32| graph.addresses[index as usize];
         let plan = memory::merge_waits(
             &graph,
             &|index| map.statement_at(address(index)).is_some_and(is_new),
