@@ -216,6 +216,8 @@ pub(super) static RULES: &[Rule] = &[
             |_, mark, step| mark.sources.when(multiplies(step.inst, mark.regs)),
             |_, mark, inst| (!inst.is_valu()).then_some(mark),
         )
+        .changed_by(VALU)
+        .prunable()
         .cured_by(|_, _, _| Cure::Valus(1)),
     Rule::new("dealloc-nop", "the message that frees the VGPRs needs an s_nop directly before it", BOTH)
         .on(Rdna3.to(Rdna4))

@@ -166,6 +166,8 @@ pub(super) static RULES: &[Rule] = &[
             },
             |_, mark, inst| (!inst.is_valu()).then_some(mark),
         )
+        .changed_by(VALU)
+        .prunable()
         .cured_by(remaining_valus),
     Rule::new(
         "wmma-coexec-valu",
@@ -175,6 +177,8 @@ pub(super) static RULES: &[Rule] = &[
     .on(Feature::CoexecutionHazards.families())
     .between(WMMA, VALU)
     .until(mark_wmma_operands, disturbs_wmma, after_wmma)
+    .changed_by(VALU)
+    .prunable()
     .cured_by(remaining_valus),
     Rule::new(
         "wmma-coexec-wmma",
@@ -190,6 +194,8 @@ pub(super) static RULES: &[Rule] = &[
         |_, mark, Step { inst, .. }| mark.sources.when(coexecuting_valus(inst) > 0 && multiplies(inst, mark.regs)),
         after_wmma,
     )
+    .changed_by(VALU)
+    .prunable()
     .cured_by(remaining_valus),
     Rule::new("getreg-idle", "a read of a status or exception register needs s_wait_alu 0 directly before it", LLVM)
         .on(Cdna5.only())
@@ -258,6 +264,8 @@ pub(super) static RULES: &[Rule] = &[
             },
             after_valu,
         )
+        .changed_by(VALU | ALU_WAIT)
+        .prunable()
         .cured_by(wait_for_valu),
     Rule::new(
         "expert-mode",
@@ -278,6 +286,8 @@ pub(super) static RULES: &[Rule] = &[
         |_, mark, step| mark.sources.when(step.inst.writes(mark.regs)),
         after_memory_read,
     )
+    .changed_by(MEMORY | WAIT | ALU_WAIT | INTERP)
+    .prunable()
     .cured_by(|_, shortfall, _| Cure::AluWait(AluWaits::NONE.with(AluField::VmVsrc, Some(shortfall.mark().count)))),
 ];
 

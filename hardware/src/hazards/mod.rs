@@ -16,6 +16,7 @@ mod gfx10;
 mod gfx11;
 mod gfx12;
 pub mod layout;
+mod live_marks;
 mod matrix;
 pub mod mitigations;
 mod replay;
@@ -24,13 +25,15 @@ mod scalar_writes;
 mod tags;
 
 pub use alu_waits::{AluField, AluWaits};
-use analysis::flow::{Exit, Graph, InstIndex};
+use analysis::flow::{Exit, Graph, Step};
 use decoder::{Inst, Setting, Target, Traits};
+use live_marks::MarkTable;
 pub(super) use matrix::hides_older_mfma;
 pub use matrix::{LONGEST_RULE, OLDER_MFMA, mfma_passes};
 pub(super) use rule::Precondition;
 pub use rule::{Cure, Mark, Rule, Shortfall, Sources, Span, longest_nop, nops, wait_states};
 pub use scalar_writes::Exposure;
+use std::sync::OnceLock;
 
 pub(super) static ALL_CITED: [&[&super::Citation]; 3] = [layout::CITED, matrix::CITED, mitigations::CITED];
 
@@ -97,6 +100,8 @@ pub struct Roles {
     pub produces: RuleSet,
     /// The rules whose consumer it may be.
     pub consumes: RuleSet,
+    /// The rules whose marks it is sure to leave as they are.
+    pub leaves_alone: RuleSet,
     /// The most wait states that any of `produces` asks for.
     pub window: u8,
     /// The most that any of `consumes` asks for.
@@ -125,6 +130,11 @@ pub struct Hazards<'a> {
     used_tags: u64,
     roles: Vec<Roles>,
     timed: RuleSet,
+    /// The rules whose marks are taken from `live_marks`.
+    pruned: RuleSet,
+    live_marks: OnceLock<MarkTable>,
+    /// The rules that name the instructions which can change their marks, with the tags of those.
+    changed_by: Vec<(RuleSet, u64)>,
     at_entry: Roles,
     expert_mode: bool,
 }
@@ -152,6 +162,9 @@ impl<'a> Hazards<'a> {
             used_tags: 0,
             roles: Vec::new(),
             timed: RuleSet::default(),
+            pruned: RuleSet::default(),
+            live_marks: OnceLock::new(),
+            changed_by: Vec::new(),
             at_entry: Roles::default(),
             expert_mode,
         };
@@ -165,12 +178,20 @@ impl<'a> Hazards<'a> {
     }
 
     fn index_rules(&mut self) {
+        // Outside expert mode marks are too few to be worth a lookahead. Past a gap, the graph may lack paths.
+        let prunes = self.expert_mode && self.graph.gaps.is_empty();
         for (number, rule) in self.rules.iter().enumerate() {
             let this = RuleSet(1 << number);
             let mut as_producer = Roles { produces: this, ..Roles::default() };
             if let Span::WaitStates { most, .. } = rule.span {
                 as_producer.window = most;
                 self.timed.0 |= this.0;
+            }
+            if rule.changed_by != tags::ANY {
+                self.changed_by.push((this, rule.changed_by));
+            }
+            if prunes && rule.is_prunable {
+                self.pruned.0 |= this.0;
             }
             if rule.needs == Precondition::NoProducer {
                 self.at_entry.add(as_producer);
@@ -186,6 +207,11 @@ impl<'a> Hazards<'a> {
     fn roles_by_tags(&self, inst: &Inst, tags: u64) -> Roles {
         let mut roles = Roles { wait_states: wait_states(&self.graph.target, inst), ..Roles::default() };
         RuleSet(tags & self.used_tags).iter().for_each(|tag| roles.add(self.by_tag[usize::from(tag)]));
+        for (rule, changers) in &self.changed_by {
+            if tags & changers == 0 {
+                roles.leaves_alone.0 |= rule.0;
+            }
+        }
         if inst.is(Traits::MFMA) {
             roles.window = roles.window.min(matrix::longest_after(&self.graph.target, inst));
         }
@@ -236,9 +262,26 @@ impl<'a> Hazards<'a> {
         RuleSet(rules.0 & !self.timed.0)
     }
 
+    /// Gives `found` the marks that a step with these roles leaves, each with its rule. It may leave out those that
+    /// decide no fault and no verdict, on any path and however the graph's waits and nops are weakened or added to.
+    #[inline]
+    pub fn marks_left_by(&self, step: Step, roles: &Roles, exposure: &Exposure, mut found: impl FnMut(u8, Mark)) {
+        for rule in self.untimed(roles.produces).iter() {
+            if self.pruned.contains(rule) {
+                let live = self.live_marks.get_or_init(|| MarkTable::live(self)).at(step.index);
+                live.iter().filter(|&&(its_rule, _)| its_rule == rule).for_each(|&(_, mark)| found(rule, mark));
+            } else if let Span::Until { start, .. } = self.rule(rule).span {
+                start(&self.graph.target, step.inst, exposure, &mut |mark| found(rule, mark));
+            }
+        }
+    }
+
     /// What a mark of a [`Span::Until`] rule has become after an instruction with these roles, unless that ends it.
     #[inline]
     pub fn mark_after(&self, rule: u8, mark: Mark, inst: &Inst, roles: &Roles) -> Option<Mark> {
+        if roles.leaves_alone.contains(rule) {
+            return Some(mark);
+        }
         let rule = self.rule(rule);
         let Span::Until { pass, .. } = rule.span else { return None };
         if roles.reads_exposed && (rule.ends_at_exposed_read)(mark, inst) {

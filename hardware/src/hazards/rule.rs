@@ -16,10 +16,14 @@ pub struct Rule {
     pub span: Span,
     /// Whether one more VALU in between may bring the hazard about, where for other rules it can only help.
     pub valus_may_harm: bool,
+    /// Whether marks that meet no consumer may be left out; see [`Rule::prunable`].
+    pub(super) is_prunable: bool,
     pub(super) families: Families,
     pub(super) needs_wave64: bool,
     pub(super) producers: u64,
     pub(super) consumers: u64,
+    /// The tags of the instructions that can change or end a mark. The others pass it without a call.
+    pub(super) changed_by: u64,
     pub(crate) needs: Precondition,
     /// Whether an instruction with [`super::Roles::reads_exposed`] ends a mark.
     pub(super) ends_at_exposed_read: fn(Mark, &Inst) -> bool,
@@ -234,10 +238,12 @@ impl Rule {
             severity: Severity::Error,
             span: Span::WaitStates { most: 0, need: |_, _, _| None },
             valus_may_harm: false,
+            is_prunable: false,
             families: Families::NONE,
             needs_wave64: false,
             producers: 0,
             consumers: 0,
+            changed_by: super::tags::ANY,
             needs: Precondition::Nothing,
             ends_at_exposed_read: |_, _| false,
             cure: |_, shortfall, _| Cure::WaitStates(shortfall.mark().count.max(1)),
@@ -250,6 +256,12 @@ impl Rule {
 
     pub(super) const fn harmed_by_valus(self) -> Rule {
         Rule { valus_may_harm: true, ..self }
+    }
+
+    /// For a rule whose marks don't depend on the exposure, whose clashes don't depend on how control leaves the
+    /// consumer, and whose hazard no wait, nop or filler can bring about or prolong.
+    pub(super) const fn prunable(self) -> Rule {
+        Rule { is_prunable: true, ..self }
     }
 
     pub(super) const fn on(self, families: Families) -> Rule {
@@ -279,6 +291,10 @@ impl Rule {
         pass: fn(&Target, Mark, &Inst) -> Option<Mark>,
     ) -> Rule {
         Rule { span: Span::Until { start, clash, pass }, ..self }
+    }
+
+    pub(super) const fn changed_by(self, changed_by: u64) -> Rule {
+        Rule { changed_by, ..self }
     }
 
     pub(super) const fn ended_by_exposed_read(self, ends_at_exposed_read: fn(Mark, &Inst) -> bool) -> Rule {

@@ -22,7 +22,7 @@ tags! {
     NOT_MFMA_VALU DPP TRANS DOT MFMA WMMA CMPX SHIFTED PACKED INTERP TO_LDS GDS NSA FLOAT_ATOMIC WIDE_STORE
     // By kind.
     SETREG GETREG RFE SETVSKIP MESSAGE MOVREL LANE DIV_FMAS PERMLANE FMA64 ACC_READ ACC_WRITE DENORM_MODE
-    VCC_BRANCH EXEC_BRANCH ARRIVE SET_MSB
+    VCC_BRANCH EXEC_BRANCH ARRIVE SET_MSB WAIT ALU_WAIT
     // For the rules that want one instruction directly before or after another.
     NOT_NOP NOT_V_NOP NOT_ALU_IDLE NOT_VSRC_WAIT
 }
@@ -63,12 +63,13 @@ pub(super) fn tags_of(inst: &Inst) -> u64 {
         Kind::BranchIf(Condition::ExecZero(_)) => EXEC_BRANCH,
         Kind::AsyncArrive => ARRIVE,
         Kind::SetVgprMsb => SET_MSB,
+        Kind::Wait(_) => WAIT,
         Kind::Nop => NOT_NOP,
         Kind::VNop => NOT_V_NOP,
         Kind::WaitAlu => match AluWaits::of(inst) {
-            waits if AluField::ALL.iter().all(|&field| waits.drains(field)) => NOT_ALU_IDLE | NOT_VSRC_WAIT,
-            waits if waits.drains(AluField::VmVsrc) => NOT_VSRC_WAIT,
-            _ => 0,
+            waits if AluField::ALL.iter().all(|&field| waits.drains(field)) => ALU_WAIT | NOT_ALU_IDLE | NOT_VSRC_WAIT,
+            waits if waits.drains(AluField::VmVsrc) => ALU_WAIT | NOT_VSRC_WAIT,
+            _ => ALU_WAIT,
         },
         _ => 0,
     };

@@ -3,6 +3,7 @@
 //! One missing wait makes every later use of the result early. So once a fault is found, the
 //! analysis goes on as if its smallest repair were in place, and reports only what that leaves.
 //! Errors are found first, with no warning repaired, so that a warning never hides one.
+//! A repair brings no fault about, so only the consumers that the proof found are looked at.
 
 use super::open::{self, Clash, HazardProgress, OpenHazard};
 use super::pending::{self, CounterAnalysis, CounterObserver, CounterState, PendingOps};
@@ -11,7 +12,7 @@ use super::report::{FaultKind, Repair};
 use super::search::{Search, SearchState, SearchStep};
 use super::witness::DependenceEdge;
 use crate::{Op, Program};
-use analysis::flow::{BlockIndex, InstIndex, Step};
+use analysis::flow::Step;
 use decoder::{Inst, Unit};
 use hardware::Severity;
 use hardware::counters::{Counters, Waits, Weight};
@@ -49,10 +50,16 @@ pub(super) fn find(program: Program, flat_as_global: Option<&Counters>, proof: &
     let mut findings = Vec::new();
     if !proof.missing_waits.is_empty() {
         let assuming_global = flat_as_global.map_or(program, |counters| program.with_counters(counters));
-        let errors = missing_waits(assuming_global, Severity::Error, Values::Unknown);
+        let proved = Some(&proof.missing_waits[..]);
+        let errors = missing_waits(
+            assuming_global,
+            Severity::Error,
+            Values::Unknown,
+            proved.filter(|_| flat_as_global.is_none()),
+        );
         // An error that the first pass did not find holds only under the other assumption, or follows from a listed one.
         let values = if flat_as_global.is_some() { Values::NeedsFlatInLds } else { Values::Unknown };
-        let mut all = missing_waits(program, Severity::Warning, values);
+        let mut all = missing_waits(program, Severity::Warning, values, proved);
         all.retain(|_, finding| finding.severity == Severity::Warning);
         let errors = errors
             .into_iter()
@@ -61,8 +68,8 @@ pub(super) fn find(program: Program, flat_as_global: Option<&Counters>, proof: &
     }
     if !proof.hazards.is_empty() {
         findings.extend(merge(
-            open_hazards(program, Severity::Error).into_iter(),
-            open_hazards(program, Severity::Warning),
+            open_hazards(program, proof, Severity::Error).into_iter(),
+            open_hazards(program, proof, Severity::Warning),
         ));
     }
     let mut reached = None;
@@ -116,8 +123,8 @@ struct WaitRepairer<'a> {
     program: Program<'a>,
     least: Severity,
     values: Values,
-    /// The weightiest conflict at each consumer, and the waits that end all of them.
-    found: Option<BTreeMap<InstIndex, (WeighedConflict, Waits)>>,
+    /// The only instructions that can lack a wait, sorted, where the proof has shown that for these counter facts.
+    consumers: Option<&'a [u32]>,
 }
 
 impl WaitRepairer<'_> {
@@ -135,7 +142,14 @@ impl WaitRepairer<'_> {
 }
 
 impl CounterObserver for WaitRepairer<'_> {
-    fn check(&mut self, _: BlockIndex, op: Op, state: &mut CounterState) {
+    /// The weightiest conflict at a consumer, and the waits that end all of its conflicts.
+    type Note = (WeighedConflict, Waits);
+    const REPAIRS: bool = true;
+
+    fn check(&self, op: Op, state: &mut CounterState) -> Option<Self::Note> {
+        if self.consumers.is_some_and(|consumers| consumers.binary_search(&op.step.index).is_err()) {
+            return None;
+        }
         let enters = |queue| self.program.counters.effect(op.step.index).enters(queue);
         let (mut before, mut after_issue) = (Waits::NONE, Waits::NONE);
         let mut worst = None;
@@ -152,24 +166,27 @@ impl CounterObserver for WaitRepairer<'_> {
                 worst = Some((rank, weighed));
             }
         }
-        let Some((_, worst)) = worst else { return };
+        let (_, worst) = worst?;
         state.wait(after_issue);
-        if let Some(found) = &mut self.found {
-            let (known, waits) = found.entry(op.step.index).or_insert((worst, before));
-            *waits = waits.and(before);
-            if worst.rank > known.rank {
-                *known = worst;
-            }
-        }
+        Some((worst, before))
     }
 }
 
-fn missing_waits(program: Program, least: Severity, values: Values) -> BTreeMap<InstIndex, ProvedFault> {
-    let mut repairer = WaitRepairer { program, least, values, found: None };
-    let analysis = CounterAnalysis::new(program);
-    let starts = analysis.solve_with(&mut repairer);
-    repairer.found = Some(BTreeMap::new());
-    analysis.review(starts, &mut repairer);
+fn missing_waits(
+    program: Program,
+    least: Severity,
+    values: Values,
+    consumers: Option<&[u32]>,
+) -> BTreeMap<u32, ProvedFault> {
+    // A consumer has a note for each copy of its block.
+    let mut found = BTreeMap::new();
+    for (worst, before) in CounterAnalysis::new(program).solve(&WaitRepairer { program, least, values, consumers }) {
+        let (known, waits) = found.entry(worst.edge.consumer).or_insert((worst, before));
+        *waits = waits.and(before);
+        if worst.rank > known.rank {
+            *known = worst;
+        }
+    }
     let finding = |(WeighedConflict { edge, weighing, .. }, waits): (WeighedConflict, Waits)| {
         ProvedFault::new(
             FaultKind::MissingWait,
@@ -178,7 +195,7 @@ fn missing_waits(program: Program, least: Severity, values: Values) -> BTreeMap<
             Repair::Insert(waits.instructions(&program.graph.target)),
         )
     };
-    repairer.found.into_iter().flatten().map(|(consumer, found)| (consumer, finding(found))).collect()
+    found.into_iter().map(|(consumer, found)| (consumer, finding(found))).collect()
 }
 
 /// The most severe clash at `op`, and of those the one that lacks the most.
@@ -235,9 +252,6 @@ fn weigh_on_worst_path(program: Program, op: Op, open: &OpenHazard, clash: Clash
 
 /// Cures every clash at `op` of at least some severity, and gives the worst with all the cures.
 fn cure(program: Program, op: Op, state: &mut open::HazardState, least: Severity) -> Option<ProvedFault> {
-    if op.roles.consumes.is_empty() {
-        return None;
-    }
     let (hazards, target) = (program.hazards, &program.graph.target);
     let mut first = None;
     let (mut before, mut rewritten) = (Vec::new(), None);
@@ -271,15 +285,19 @@ fn append(before: &mut Vec<Inst>, inst: Inst, program: Program) {
     }
 }
 
-fn open_hazards(program: Program, least: Severity) -> BTreeMap<InstIndex, ProvedFault> {
-    let starts = open::solve(program, |_, op, state| drop(cure(program, op, state, least)));
-    let mut found: BTreeMap<InstIndex, ProvedFault> = BTreeMap::new();
-    open::review(program, starts, |_, op, state| {
-        if let Some(finding) = cure(program, op, state, least)
-            && found.get(&op.step.index).is_none_or(|known| finding.severity > known.severity)
+fn open_hazards(program: Program, proof: &Proof, least: Severity) -> BTreeMap<u32, ProvedFault> {
+    let findings = open::solve(program, |_, op, state, notes| {
+        if proof.hazards.binary_search(&op.step.index).is_ok()
+            && let (Some(finding), Some(notes)) = (cure(program, op, state, least), notes)
         {
-            found.insert(op.step.index, finding);
+            notes.push(finding);
         }
     });
+    let mut found: BTreeMap<u32, ProvedFault> = BTreeMap::new();
+    for finding in findings {
+        if found.get(&finding.edge.consumer).is_none_or(|known| finding.severity > known.severity) {
+            found.insert(finding.edge.consumer, finding);
+        }
+    }
     found
 }

@@ -7,6 +7,7 @@
 mod builds;
 mod compatible;
 mod faults;
+mod fixpoint;
 mod inherited;
 mod limits;
 mod open;

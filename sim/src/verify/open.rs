@@ -4,6 +4,7 @@
 //! distinct mark of the other rules, and the exposure. **Join.** The union. **Instructions.** As
 //! [`hardware::hazards`] lays down.
 
+use super::fixpoint::final_notes;
 use super::search::{BlockPath, ProgramPoint, Search, SearchState};
 use crate::{Op, Program};
 use analysis::flow::{BlockIndex, Exit, InstIndex};
@@ -127,12 +128,7 @@ impl HazardProgress {
     #[inline]
     pub fn opened_by(hazards: &Hazards, op: Op, exposure: &Exposure, mut found: impl FnMut(HazardProgress)) {
         HazardProgress::timed(hazards, op.step.index, op.roles).into_iter().for_each(&mut found);
-        for rule in hazards.untimed(op.roles.produces).iter() {
-            let Span::Until { start, .. } = hazards.rule(rule).span else { continue };
-            start(&hazards.graph().target, op.step.inst, exposure, &mut |mark| {
-                found(HazardProgress::Marked { rule, mark })
-            });
-        }
+        hazards.marks_left_by(op.step, op.roles, exposure, |rule, mark| found(HazardProgress::Marked { rule, mark }));
     }
 }
 
@@ -230,47 +226,40 @@ impl Search<HazardProgress> {
     }
 }
 
-/// The state at the start of each block. `check` sees each instruction with something open, and
-/// may repair the state.
-pub(super) fn solve(
+/// What `check` notes at the fixpoint, in the order of the blocks. It sees each instruction with something open, and
+/// may repair the state. It is given the notes where they are wanted.
+pub(super) fn solve<Note>(
     program: Program,
-    mut check: impl FnMut(BlockIndex, Op, &mut HazardState),
-) -> Vec<Option<HazardState>> {
+    mut check: impl FnMut(ProgramPoint, Op, &mut HazardState, Option<&mut Vec<Note>>),
+) -> Vec<Note> {
     let Program { graph, hazards, .. } = program;
     let at_entry = HazardProgress::timed(hazards, InstIndex::FIRST, &hazards.open_at_entry());
     let start = HazardState {
         open: at_entry.map(|progress| OpenHazard { progress, producer: None, origin: progress }).into_iter().collect(),
         exposure: Exposure::at_entry(&graph.target, graph.is_entry),
     };
-    graph.solve(&start, |block, state| walk(program, block, state, &mut check), HazardState::join)
-}
-
-/// Walks every block once, from the states of the fixpoint.
-pub(super) fn review(
-    program: Program,
-    starts: Vec<Option<HazardState>>,
-    mut check: impl FnMut(BlockIndex, Op, &mut HazardState),
-) {
-    for (block, state) in BlockIndex::enumerate(starts) {
-        state.into_iter().for_each(|mut state| walk(program, block, &mut state, &mut check));
-    }
+    let through = |block, state: &mut HazardState, mut notes: Option<&mut Vec<Note>>| {
+        walk(program, block, state, |point, op, state| check(point, op, state, notes.as_deref_mut()));
+    };
+    final_notes(graph, &start, through, HazardState::join)
 }
 
 fn walk(
     program: Program,
     block: BlockIndex,
     state: &mut HazardState,
-    check: &mut impl FnMut(BlockIndex, Op, &mut HazardState),
+    mut check: impl FnMut(ProgramPoint, Op, &mut HazardState),
 ) {
     let (hazards, target) = (program.hazards, &program.graph.target);
     let tracks_exposure = Exposure::matters(target);
     for op in program.ops(block) {
+        let point = ProgramPoint { block, index: op.step.index };
         if !state.open.is_empty() {
-            check(block, op, state);
+            check(point, op, state);
             state.pass(hazards, op.step.inst, op.roles);
         }
         if !op.roles.produces.is_empty() {
-            let producer = Some(ProgramPoint { block, index: op.step.index });
+            let producer = Some(point);
             let HazardState { open, exposure } = state;
             HazardProgress::opened_by(hazards, op, exposure, |progress| {
                 open.push(OpenHazard { progress, producer, origin: progress })
@@ -292,9 +281,12 @@ pub(crate) fn hazards_need_history(program: Program) -> bool {
     if !hazards.has_rules() {
         return false;
     }
-    let mut is_needed = graph.blocks.iter().any(|it| matches!(it.exit, Exit::UnknownCall | Exit::Leave | Exit::Lost));
-    // States only grow on the way to the fixpoint, and each block is walked with its last one.
-    solve(program, |_, op, state| {
+    if graph.blocks.iter().any(|it| matches!(it.exit, Exit::UnknownCall | Exit::Leave | Exit::Lost)) {
+        return true;
+    }
+    let needs = solve(program, |_, op, state, notes| {
+        let Some(notes) = notes else { return };
+        let mut is_needed = false;
         for open in &state.open {
             open.progress.clashes(hazards, op, |Clash { rule, sources, .. }| {
                 let rule = hazards.rule(rule);
@@ -306,6 +298,7 @@ pub(crate) fn hazards_need_history(program: Program) -> bool {
                 }
             });
         }
+        notes.extend(is_needed.then_some(()));
     });
-    is_needed
+    !needs.is_empty()
 }

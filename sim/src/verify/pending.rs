@@ -14,6 +14,7 @@
 //! **Unproved.** Every branch may go either way, but for repeated scalar tests, and every lane is
 //! taken to be active.
 
+use super::fixpoint::final_notes;
 use super::search::{ProgramPoint, SearchState};
 use crate::{Op, Program};
 use analysis::flow::{BlockIndex, Exit};
@@ -168,6 +169,30 @@ impl CounterState {
         Some(&mut self.pending[start])
     }
 
+    /// Does in place what adding each entry to an empty state would.
+    fn merge_alike(&mut self) {
+        let entries = &mut self.pending;
+        // The entries before `kept` are done. Those from `same_register` on have the first register of the latest.
+        let (mut same_register, mut kept) = (0, 0);
+        for at in 0..entries.len() {
+            let new = entries[at];
+            if entries[same_register].claim.regs.first != new.claim.regs.first {
+                same_register = kept;
+            }
+            match entries[same_register..kept].iter_mut().find(|known| known.is_like(&new)) {
+                Some(known) => _ = known.absorb(&new),
+                None => {
+                    if same_register < kept {
+                        entries.copy_within(same_register..kept, same_register + 1);
+                    }
+                    entries[same_register] = new;
+                    kept += 1;
+                }
+            }
+        }
+        entries.truncate(kept);
+    }
+
     fn join(&mut self, other: &CounterState, counters: &Counters) -> bool {
         let widens = self.joins >= EXACT_JOINS;
         let mut changed = false;
@@ -194,22 +219,18 @@ impl CounterState {
     }
 }
 
-/// What a walk through a block tells its caller.
+/// Looks at the states of a walk through a block, and takes notes.
 pub(super) trait CounterObserver {
-    /// Whether it needs [`CounterObserver::check`] at all.
-    const CHECKS: bool = true;
+    type Note;
+
+    /// Whether [`CounterObserver::check`] may change the state. If not, it is called only where its notes are wanted.
+    const REPAIRS: bool;
 
     /// A wait is about to execute.
-    fn before_wait(&mut self, _place: ProgramPoint, _waits: Waits, _state: &CounterState) {}
+    fn before_wait(&self, _wait: ProgramPoint, _waits: Waits, _state: &CounterState, _notes: &mut Vec<Self::Note>) {}
 
-    /// An instruction may be in conflict with the state, which the watcher may repair.
-    fn check(&mut self, _block: BlockIndex, _op: Op, _state: &mut CounterState) {}
-}
-
-struct NoObserver;
-
-impl CounterObserver for NoObserver {
-    const CHECKS: bool = false;
+    /// An instruction may be in conflict with the state.
+    fn check(&self, op: Op, state: &mut CounterState) -> Option<Self::Note>;
 }
 
 /// The analysis of one program.
@@ -226,24 +247,17 @@ impl<'a> CounterAnalysis<'a> {
         CounterAnalysis { program, awaited }
     }
 
-    /// The state at the start of each block, if nothing is repaired.
-    pub fn solve(&self) -> Vec<Option<CounterState>> {
-        self.solve_with(&mut NoObserver)
-    }
-
-    pub fn solve_with(&self, observer: &mut impl CounterObserver) -> Vec<Option<CounterState>> {
-        let counters = self.program.counters;
+    /// What `observer` notes at the fixpoint, in the order of the blocks.
+    pub fn solve<O: CounterObserver>(&self, observer: &O) -> Vec<O::Note> {
+        let Program { graph, counters, .. } = self.program;
         let mut start = CounterState::default();
         counters.claims_at_entry().into_iter().for_each(|claim| self.begin(&mut start, claim, None));
-        let through = |block, state: &mut CounterState| self.walk(block, state, observer);
-        self.program.graph.solve(&start, through, |known, other| known.join(other, counters))
-    }
-
-    /// Walks every block once, from the states of the fixpoint.
-    pub fn review(&self, starts: Vec<Option<CounterState>>, observer: &mut impl CounterObserver) {
-        for (block, state) in BlockIndex::enumerate(starts) {
-            state.into_iter().for_each(|mut state| self.walk(block, &mut state, observer));
-        }
+        final_notes(
+            graph,
+            &start,
+            |block, state, notes| self.walk(block, state, observer, notes),
+            |known, other| known.join(other, counters),
+        )
     }
 
     fn begin(&self, state: &mut CounterState, claim: Claim, producer: Option<ProgramPoint>) {
@@ -254,10 +268,17 @@ impl<'a> CounterAnalysis<'a> {
         }
     }
 
-    fn walk<W: CounterObserver>(&self, block: BlockIndex, state: &mut CounterState, observer: &mut W) {
+    fn walk<O: CounterObserver>(
+        &self,
+        block: BlockIndex,
+        state: &mut CounterState,
+        observer: &O,
+        mut notes: Option<&mut Vec<O::Note>>,
+    ) {
+        let checks = O::REPAIRS || notes.is_some();
         let counters = self.program.counters;
         let digest = |state: &CounterState| {
-            let claims = state.pending.iter().filter(|_| W::CHECKS);
+            let claims = state.pending.iter().filter(|_| checks);
             claims.fold(RegDigest::default(), |all, pending| all.and(RegDigest::of(pending.claim.regs)))
         };
         let mut claimed = digest(state);
@@ -268,14 +289,21 @@ impl<'a> CounterAnalysis<'a> {
             let is_active = effect.is_active || step.exit != Exit::Local;
             if is_active && !state.pending.is_empty() {
                 if !waits.is_none() {
-                    observer.before_wait(point, *waits, state);
+                    if let Some(notes) = &mut notes {
+                        observer.before_wait(point, *waits, state, notes);
+                    }
                     state.wait(*waits);
                     claimed = digest(state);
                 }
                 self.age(state, op);
             }
-            if W::CHECKS && !state.pending.is_empty() && counters.may_conflict(claimed, step) {
-                observer.check(block, op, state);
+            if checks
+                && !state.pending.is_empty()
+                && counters.may_conflict(claimed, step)
+                && let Some(note) = observer.check(op, state)
+                && let Some(notes) = &mut notes
+            {
+                notes.push(note);
             }
             if is_active {
                 for &claim in counters.claims(step.index) {
@@ -318,9 +346,7 @@ impl<'a> CounterAnalysis<'a> {
         });
         if may_be_alike {
             // Entries that differed only in their ages or their bytes may have become alike.
-            for pending in std::mem::take(&mut state.pending) {
-                state.add(&pending);
-            }
+            state.merge_alike();
         }
     }
 
@@ -336,9 +362,12 @@ impl<'a> CounterAnalysis<'a> {
 }
 
 /// The fault that `op` commits against a pending operation, if any.
+#[inline]
 pub(super) fn fault(counters: &Counters, pending: &PendingOps, op: Op) -> Option<Conflict> {
-    let conflict = counters.conflict(&pending.claim, op.step).filter(|conflict| conflict.weight > Weight::Disputed)?;
-    pending.youngest.completed_by(counters, &pending.claim).is_none().then_some(conflict)
+    if pending.youngest.completed_by(counters, &pending.claim).is_some() {
+        return None;
+    }
+    counters.conflict(&pending.claim, op.step).filter(|conflict| conflict.weight > Weight::Disputed)
 }
 
 /// The operation as `op` is about to touch its operands, unless `op` retires or releases it.

@@ -4,8 +4,7 @@ use super::open::{self, OpenHazard};
 use super::pending::{self, CounterAnalysis, CounterObserver, CounterState, InFlightOp, PendingOps};
 use super::search::ProgramPoint;
 use crate::{Op, Program};
-use analysis::flow::{BlockIndex, InstIndex};
-use hardware::counters::{Counter, Waits};
+use hardware::counters::{Counter, Counters, Waits};
 use hardware::hazards::mitigations::Mitigation;
 
 /// An operation that a wait retires.
@@ -29,32 +28,64 @@ pub(super) struct Proof {
     open_at_sites: Vec<(ProgramPoint, OpenHazard)>,
 }
 
+/// What the analysis of the counters finds at one instruction.
+enum CounterNote {
+    Retires(Retirement),
+    Accesses { index: u32, lacks_wait: bool, trusts_pipeline: bool },
+}
+
+/// What the analysis of the hazards finds at one instruction.
+enum HazardNote {
+    Clashes(u32),
+    OpenAtSite(ProgramPoint, OpenHazard),
+}
+
 struct ProofCollector<'a> {
-    program: Program<'a>,
-    proof: &'a mut Proof,
+    counters: &'a Counters<'a>,
 }
 
 impl CounterObserver for ProofCollector<'_> {
-    fn before_wait(&mut self, wait: ProgramPoint, waits: Waits, state: &CounterState) {
+    type Note = CounterNote;
+    const REPAIRS: bool = false;
+
+    fn before_wait(&self, wait: ProgramPoint, waits: Waits, state: &CounterState, notes: &mut Vec<CounterNote>) {
         for (counter, count) in waits.iter() {
-            self.proof.retirements.extend(state.pending.iter().filter_map(|pending| {
+            let retirements = state.pending.iter().filter_map(|pending| {
                 Some(Retirement { wait, counter, flight: pending.youngest_retired(counter, count)?, pending: *pending })
-            }));
+            });
+            notes.extend(retirements.map(CounterNote::Retires));
         }
     }
 
-    fn check(&mut self, _: BlockIndex, op: Op, state: &mut CounterState) {
-        let counters = self.program.counters;
-        if state.pending.iter().any(|pending| pending::fault(counters, pending, op).is_some()) {
-            self.proof.missing_waits.push(op.step.index);
-        }
-        let is_trusted = |PendingOps { claim, youngest, .. }: &PendingOps| {
-            counters.trusts_pipeline(claim, op.step) && youngest.completed_by(counters, claim).is_none()
-        };
-        if self.proof.trusted_pipeline.is_none() && state.pending.iter().any(is_trusted) {
-            self.proof.trusted_pipeline = Some(op.step.index);
-        }
+    fn check(&self, op: Op, state: &mut CounterState) -> Option<CounterNote> {
+        let counters = self.counters;
+        let lacks_wait = state.pending.iter().any(|pending| pending::fault(counters, pending, op).is_some());
+        let trusts_pipeline = state.pending.iter().any(|PendingOps { claim, youngest, .. }| {
+            youngest.completed_by(counters, claim).is_none() && counters.trusts_pipeline(claim, op.step)
+        });
+        (lacks_wait || trusts_pipeline).then_some(CounterNote::Accesses {
+            index: op.step.index,
+            lacks_wait,
+            trusts_pipeline,
+        })
     }
+}
+
+fn hazard_notes(program: Program) -> Vec<HazardNote> {
+    if !program.hazards.has_rules() {
+        return Vec::new();
+    }
+    open::solve(program, |point, op, state, notes| {
+        let Some(notes) = notes else { return };
+        let mut clashes = false;
+        if !op.roles.consumes.is_empty() {
+            state.open.iter().for_each(|open| open.progress.clashes(program.hazards, op, |_| clashes = true));
+        }
+        notes.extend(clashes.then_some(HazardNote::Clashes(point.index)));
+        if Mitigation::of(&program.graph.target, op.step.inst).is_some() {
+            notes.extend(state.open.iter().map(|&open| HazardNote::OpenAtSite(point, open)));
+        }
+    })
 }
 
 impl Proof {
@@ -66,19 +97,20 @@ impl Proof {
             retirements: Vec::new(),
             open_at_sites: Vec::new(),
         };
-        let analysis = CounterAnalysis::new(program);
-        analysis.review(analysis.solve(), &mut ProofCollector { program, proof: &mut proof });
-
-        if program.hazards.has_rules() {
-            open::review(program, open::solve(program, |_, _, _| {}), |block, op, state| {
-                let point = ProgramPoint { block, index: op.step.index };
-                let mut clashes = false;
-                state.open.iter().for_each(|open| open.progress.clashes(program.hazards, op, |_| clashes = true));
-                proof.hazards.extend(clashes.then_some(point.index));
-                if Mitigation::of(&program.graph.target, op.step.inst).is_some() {
-                    proof.open_at_sites.extend(state.open.iter().map(|&open| (point, open)));
+        for note in CounterAnalysis::new(program).solve(&ProofCollector { counters: program.counters }) {
+            match note {
+                CounterNote::Retires(retirement) => proof.retirements.push(retirement),
+                CounterNote::Accesses { index, lacks_wait, trusts_pipeline } => {
+                    proof.missing_waits.extend(lacks_wait.then_some(index));
+                    proof.trusted_pipeline = proof.trusted_pipeline.or(trusts_pipeline.then_some(index));
                 }
-            });
+            }
+        }
+        for note in hazard_notes(program) {
+            match note {
+                HazardNote::Clashes(index) => proof.hazards.push(index),
+                HazardNote::OpenAtSite(point, open) => proof.open_at_sites.push((point, open)),
+            }
         }
         for consumers in [&mut proof.missing_waits, &mut proof.hazards] {
             consumers.sort_unstable();

@@ -37,6 +37,10 @@ impl Window {
         self.marks.clear();
     }
 
+    pub fn has_mark(&self, producer: u32, rule: u8, mark: Mark) -> bool {
+        self.marks.contains(&(rule, mark, producer))
+    }
+
     #[inline]
     pub fn step(&mut self, hazards: &Hazards, op: Op, report: &mut impl FnMut(Violation)) {
         let target = &hazards.graph().target;
@@ -48,10 +52,8 @@ impl Window {
         }
         self.clock += u64::from(op.roles.wait_states);
         self.open(op.step.index, hazards.timed(op.roles.produces), op.roles.window);
-        for rule in hazards.untimed(op.roles.produces).iter() {
-            let Span::Until { start, .. } = hazards.rule(rule).span else { continue };
-            start(target, op.step.inst, &self.exposure, &mut |mark| self.marks.push((rule, mark, op.step.index)));
-        }
+        let leave_mark = |rule, mark| self.marks.push((rule, mark, op.step.index));
+        hazards.marks_left_by(op.step, op.roles, &self.exposure, leave_mark);
         if Exposure::matters(target) {
             self.exposure.step(target, op.step);
         }
