@@ -90,6 +90,24 @@ const OTHERS: &[Shape] = &[
     ),
     Shape {
         target: "gfx1250",
+        ..shape(
+            "many hazards, one far use",
+            &["", "s_cbranch_execz skip#\nv_exp_f32 v1, v0\nv_nop\nskip#:\n", "v_add_f32 v2, v1, v2\ns_endpgm\n"],
+        )
+    },
+    Shape {
+        target: "gfx1250",
+        ..shape(
+            "many ALU waits, one far use",
+            &[
+                EXPERT_MODE,
+                "s_cbranch_execz skip#\nv_mov_b32 v1, v0\ns_wait_alu depctr_va_vdst(0)\nskip#:\n",
+                "ds_store_b32 v0, v1\ns_endpgm\n",
+            ],
+        )
+    },
+    Shape {
+        target: "gfx1250",
         copies: 100,
         ..shape(
             "WMMA loops in expert mode",

@@ -92,6 +92,7 @@ fn report(assembly: &Assembly) -> Report {
 }
 
 const LOAD: &str = "global_load_dword v1, v0, s[0:1]";
+const EXPERT_MODE: &str = "s_setreg_imm32_b32 hwreg(26, 0, 2), 2";
 const SKIPPED_USE: &str = "s_cbranch_execz skip#|v_add_f32 v2, v1, v2|skip#:|";
 
 #[test]
@@ -115,6 +116,11 @@ fn waits_far_from_their_producer_or_consumer_are_confirmed() {
         ("gfx950", [LOAD, "s_cbranch_execz skip#|s_waitcnt vmcnt(0)|v_add_f32 v2, v1, v2|skip#:|", ""]),
         ("gfx1250", ["v_exp_f32 v1, v0", "s_cbranch_execz skip#|v_nop|v_add_f32 v2, v1, v2|skip#:|", ""]),
         ("gfx950", ["", &format!("s_cbranch_execz skip#|{LOAD}|s_waitcnt vmcnt(0)|skip#:|"), "v_mov_b32 v2, v1"]),
+        ("gfx1250", ["", "s_cbranch_execz skip#|v_exp_f32 v1, v0|v_nop|skip#:|", "v_add_f32 v2, v1, v2"]),
+        (
+            "gfx1250",
+            [EXPERT_MODE, "s_cbranch_execz skip#|v_mov_b32 v1, v0|s_wait_alu 0xfff|skip#:|", "ds_store_b32 v0, v1"],
+        ),
     ];
     for (target, parts) in shapes {
         let waits = report(&repeated(target, parts)).waits;

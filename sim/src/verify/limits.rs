@@ -3,7 +3,7 @@
 //! The proof has recorded what each one retires or leaves behind. Only that is followed, and only
 //! until something else retires it, so all the waits together cost about as much as one analysis.
 
-use super::open::{HazardProgress, OpenHazard};
+use super::open::{Clash, HazardProgress, OpenHazard};
 use super::pending::{self, InFlightOp};
 use super::proof::{Proof, Retirement};
 use super::search::{ProgramPoint, Search, SearchState, SearchStep};
@@ -86,6 +86,10 @@ pub(super) struct WeakeningLimits<'a> {
     known: HashMap<(BlockIndex, Claim, bool), (InFlightOp, BlockSummary)>,
     /// The hazards that, from the start of a block on, meet no consumer, no other code and no wait or nop.
     harmless_hazards: HashSet<(BlockIndex, HazardProgress)>,
+    /// The clash that a hazard runs into from the start of a block on, with its consumer.
+    hazard_clashes: HashMap<(BlockIndex, HazardProgress), (Clash, u32)>,
+    /// The first instruction of each block in `hazard_clashes`, with the rule of its clash.
+    on_paths_to_clashes: HashSet<(u32, u8)>,
     /// What the searches since the last [`WeakeningLimits::take_reliances`] have relied on.
     reliances: Reliances,
     /// The waits on which a remembered search relied, each with the wait that made it.
@@ -104,6 +108,8 @@ impl<'a> WeakeningLimits<'a> {
             hazards: Search::default(),
             known: HashMap::new(),
             harmless_hazards: HashSet::new(),
+            hazard_clashes: HashMap::new(),
+            on_paths_to_clashes: HashSet::new(),
             reliances: Reliances::default(),
             always_relied_on: Vec::new(),
         }
@@ -330,9 +336,15 @@ impl<'a> WeakeningLimits<'a> {
         let (hazards, target) = (patched.hazards, &patched.graph.target);
         let mut boundary = None;
         let relied_before = self.reliances.for_hazards.len();
-        let enter = |block, progress| match self.harmless_hazards.contains(&(block, progress)) {
-            true => SearchStep::Ends,
-            false => SearchStep::Continues(progress),
+        let block_start = |block: BlockIndex| patched.graph.blocks[block].insts.start;
+        let site_block = block_start(site.block);
+        let enter = |block, progress| match self.hazard_clashes.get(&(block, progress)) {
+            // A remembered path holds for the code as it is written, so it must not lead through the patched site.
+            Some(&(clash, consumer)) if !self.on_paths_to_clashes.contains(&(site_block, clash.rule)) => {
+                SearchStep::Hit((clash, consumer))
+            }
+            _ if self.harmless_hazards.contains(&(block, progress)) => SearchStep::Ends,
+            _ => SearchStep::Continues(progress),
         };
         let found = self.hazards.run(patched, site, left, enter, |progress, op| {
             let mut clash = None;
@@ -360,6 +372,12 @@ impl<'a> WeakeningLimits<'a> {
         }
         match found {
             Some((clash, path)) => {
+                if path.blocks.len() >= LONG_SEARCH {
+                    for (block, progress) in self.hazards.hit_path_beyond(patched.graph, site.index) {
+                        self.hazard_clashes.insert((block, progress), (clash, path.to));
+                        self.on_paths_to_clashes.insert((block_start(block), clash.rule));
+                    }
+                }
                 // In a loop, the hazard may owe its being open to the very VALU that is deleted. If so, another
                 // producer may have left an equal one, which the proof does not tell apart.
                 let is_sure =

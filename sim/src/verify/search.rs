@@ -1,7 +1,7 @@
 //! Follows one pending operation or open hazard forward, along all paths, shortest first.
 
 use crate::{Op, Program};
-use analysis::flow::{BlockIndex, InstIndex};
+use analysis::flow::{BlockIndex, Graph};
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use std::cell::Cell;
@@ -180,9 +180,14 @@ impl<T: SearchState> Search<T> {
         BlockPath { from, blocks, to }
     }
 
-    /// The same as [`Search::entered`], for the blocks on the way to the hit.
+    /// The same as [`Search::entered`], for the blocks on the way to the hit, the last first.
     pub fn hit_path(&self) -> impl Iterator<Item = (BlockIndex, T)> {
         self.ancestry(self.hit).map(|node| (node.block, node.state))
+    }
+
+    /// The part of [`Search::hit_path`] after the last block that holds the instruction `site`.
+    pub fn hit_path_beyond(&self, graph: &Graph, site: u32) -> impl Iterator<Item = (BlockIndex, T)> {
+        self.hit_path().take_while(move |&(block, _)| !graph.blocks[block].insts.contains(&site))
     }
 
     /// Each block that the last search entered, with the state at its start.

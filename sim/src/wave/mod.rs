@@ -9,7 +9,7 @@ use crate::schedule::{Latencies, Schedule};
 use analysis::flow::{Exit, InstIndex, Step};
 use decoder::{Target, Traits};
 use hardware::counters::{Claim, Conflict, Counter, Queue};
-use hardware::hazards::{Exposure, Sources};
+use hardware::hazards::{Exposure, Mark, Sources};
 use hardware::timing::Timing;
 use hazards::Window;
 use memory::MemoryOps;
@@ -160,6 +160,11 @@ impl Wave {
     /// Whether an operation that the instruction at `producer` issued still has `claim`.
     pub(crate) fn has_in_flight(&self, producer: InstIndex, claim: &Claim) -> bool {
         self.memory.has_in_flight(producer, claim, self.now)
+    }
+
+    /// Whether the instruction at `producer` has left a hazard of `rule` that is still open, as `mark`.
+    pub(crate) fn has_mark(&self, producer: u32, rule: u8, mark: Mark) -> bool {
+        self.window.has_mark(producer, rule, mark)
     }
 
     /// Runs a function from its start for as long as `schedule` leads on. `observe` gets each

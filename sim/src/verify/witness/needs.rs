@@ -5,15 +5,17 @@
 
 use super::{BlockRange, DependenceEdge, ProducerEffect, WitnessRunner, in_flight_after, play, stretches_of};
 use crate::schedule::WorstCase;
+use crate::verify::open::HazardProgress;
 use crate::verify::pending::InFlightOp;
-use crate::verify::search::{BlockPath, ProgramPoint, SearchState, SearchStep};
-use crate::{Program, Wave};
-use analysis::flow::{BlockIndex, InstIndex};
+use crate::verify::search::{BlockPath, ProgramPoint, Search, SearchState, SearchStep};
+use crate::{Op, Program, Wave};
+use analysis::flow::BlockIndex;
 use hardware::counters::Claim;
 use hardware::hazards::Exposure;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
+use std::hash::Hash;
 
 /// A witness that enters this many blocks is remembered.
 const LONG_PATH: usize = 32;
@@ -24,8 +26,13 @@ const MOST_CHECKPOINTS: usize = 256;
 pub(super) struct WitnessCache {
     checkpoints: BTreeMap<(ProgramPoint, ProducerEffect), Checkpoint>,
     /// For a claim and a consumer, the blocks from whose start the simulator has taken such an operation to the fault.
-    shown_from: HashMap<(Claim, InstIndex), HashMap<BlockIndex, InFlightOp>>,
+    shown_claims: HashMap<(Claim, u32), ShownPaths<InFlightOp>>,
+    /// The same for the rule of a hazard and a consumer.
+    shown_hazards: HashMap<(u8, u32), ShownPaths<HazardProgress>>,
 }
+
+/// The blocks of the paths that lead to one fault, each with what was followed as it stood at the block's start.
+type ShownPaths<T> = HashMap<BlockIndex, T>;
 
 /// A wave part of the way along a long witness.
 struct Checkpoint {
@@ -40,7 +47,7 @@ impl WitnessRunner {
     /// Whether the simulator sees the edge's fault, in a program whose wait or nop at `site` is weakened.
     pub fn confirms(&mut self, program: Program, edge: &DependenceEdge, site: InstIndex) -> bool {
         let Some((producer, effect)) = edge.producer.zip(edge.effect) else { return false };
-        if self.joins_shown_path(program, edge) {
+        if self.joins_shown_path(program, edge) == Some(true) {
             return true;
         }
         let resumed = self.cache.checkpoints.remove(&(producer, effect)).and_then(|checkpoint| {
@@ -88,8 +95,16 @@ impl WitnessRunner {
             checkpoints.insert((producer, effect), Checkpoint { wave: wave.clone(), after, followed });
         }
         let is_seen = play(wave, program, edge, rest.iter().cloned(), &mut schedule, None).is_some();
-        if is_seen && let ProducerEffect::Claim(claim) = effect {
-            self.remember_end(program, &path, claim, site);
+        if is_seen {
+            let WitnessCache { shown_claims, shown_hazards, .. } = &mut self.cache;
+            match effect {
+                ProducerEffect::Claim(claim) => {
+                    self.flights.remember_end(program, site, shown_claims, (claim, path.to))
+                }
+                ProducerEffect::Hazard(rule, _) => {
+                    self.hazards.remember_end(program, site, shown_hazards, (rule, path.to))
+                }
+            }
         }
         is_seen
     }
@@ -104,36 +119,65 @@ impl WitnessRunner {
         })
     }
 
-    /// Remembers the part of the last search's path that lies beyond the weakened `site`, if that is long.
-    fn remember_end(&mut self, program: Program, path: &BlockPath, claim: Claim, site: InstIndex) {
-        let is_as_written = |&(block, _): &(BlockIndex, InFlightOp)| !program.graph.blocks[block].insts.contains(site);
-        let end = || self.flights.hit_path().take_while(is_as_written);
-        if end().nth(LONG_PATH).is_some() {
-            self.cache.shown_from.entry((claim, path.to)).or_default().extend(end());
-        }
-    }
-
-    /// Whether the simulator has the edge's operation still in flight at a block from which the fault has been shown.
-    fn joins_shown_path(&mut self, program: Program, edge: &DependenceEdge) -> bool {
-        let (Some(producer), Some(effect @ ProducerEffect::Claim(claim))) = (edge.producer, edge.effect) else {
-            return false;
-        };
-        let Some(shown_from) = self.cache.shown_from.get(&(claim, edge.consumer)) else { return false };
-        let enter = |block: BlockIndex, flight: InFlightOp| match shown_from.get(&block) {
-            Some(shown) if flight.covers(shown) => SearchStep::Hit((true, program.graph.blocks[block].insts.start)),
-            _ => SearchStep::Continues(flight),
-        };
-        let found = self.flights.run(program, producer, InFlightOp::default(), enter, |flight, op| {
-            if op.step.index == edge.consumer {
-                return SearchStep::Hit(false);
+    /// Whether the simulator takes the edge's operation or hazard to a block from which the fault has been shown.
+    /// There is no answer if no such block is on its way.
+    fn joins_shown_path(&mut self, program: Program, edge: &DependenceEdge) -> Option<bool> {
+        let (producer, effect) = edge.producer.zip(edge.effect)?;
+        let path = match effect {
+            ProducerEffect::Claim(claim) => {
+                let shown = self.cache.shown_claims.get(&(claim, edge.consumer))?;
+                let passes = |flight, op: Op| in_flight_after(program.counters, &claim, flight, op);
+                self.flights.path_to_shown(program, (producer, InFlightOp::default()), edge.consumer, shown, passes)?
             }
-            in_flight_after(program.counters, &claim, flight, op).map_or(SearchStep::Ends, SearchStep::Continues)
-        });
-        let Some((true, path)) = found else { return false };
+            ProducerEffect::Hazard(rule, origin) => {
+                let shown = self.cache.shown_hazards.get(&(rule, edge.consumer))?;
+                let passes = |progress: HazardProgress, op: Op| progress.after(program.hazards, op);
+                self.hazards.path_to_shown(program, (producer, origin), edge.consumer, shown, passes)?
+            }
+        };
         self.wave.restart(Exposure::ALL);
         let mut schedule = WorstCase::new(&path.blocks, producer.index, effect.held_queues());
         let before_join = stretches_of(program.graph, &path).take(path.blocks.len());
         play(&mut self.wave, program, edge, before_join, &mut schedule, None);
-        self.wave.has_in_flight(producer.index, &claim)
+        Some(match self.followed_at(effect, 0)?.0 {
+            ProducerEffect::Claim(claim) => self.wave.has_in_flight(producer.index, &claim),
+            ProducerEffect::Hazard(_, HazardProgress::Marked { rule, mark }) => {
+                self.wave.has_mark(producer.index, rule, mark)
+            }
+            // Wait states run out long before a path is worth remembering.
+            ProducerEffect::Hazard(_, HazardProgress::Timed { .. }) => false,
+        })
+    }
+}
+
+impl<T: SearchState> Search<T> {
+    /// Remembers under `fault` the part of the last search's path that lies beyond the weakened `site`, if that is long.
+    fn remember_end<K: Eq + Hash>(&self, program: Program, site: u32, shown: &mut HashMap<K, ShownPaths<T>>, fault: K) {
+        let end = || self.hit_path_beyond(program.graph, site);
+        if end().nth(LONG_PATH).is_some() {
+            shown.entry(fault).or_default().extend(end());
+        }
+    }
+
+    /// The shortest way from a producer to the start of a block of `shown`, unless `consumer` itself is nearer.
+    fn path_to_shown(
+        &mut self,
+        program: Program,
+        (producer, start): (ProgramPoint, T),
+        consumer: u32,
+        shown: &ShownPaths<T>,
+        passes: impl Fn(T, Op) -> Option<T>,
+    ) -> Option<BlockPath> {
+        let enter = |block: BlockIndex, state: T| match shown.get(&block) {
+            Some(shown) if state.covers(shown) => SearchStep::Hit((true, program.graph.blocks[block].insts.start)),
+            _ => SearchStep::Continues(state),
+        };
+        let (has_joined, path) = self.run(program, producer, start, enter, |state, op| {
+            if op.step.index == consumer {
+                return SearchStep::Hit(false);
+            }
+            passes(state, op).map_or(SearchStep::Ends, SearchStep::Continues)
+        })?;
+        has_joined.then_some(path)
     }
 }
