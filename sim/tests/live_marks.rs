@@ -1,7 +1,7 @@
 //! The proof and the simulator both leave out the marks that are not live, so neither can check that. These tests do,
 //! against the rules' own marks.
 
-use analysis::flow::{Graph, Step};
+use analysis::flow::{Graph, InstIndex, Step};
 use decoder::asm::{self, SourceFile};
 use hardware::hazards::mitigations::Mitigation;
 use hardware::hazards::{Exposure, Hazards, Mark, Sources, Span};
@@ -118,10 +118,11 @@ fn the_instructions_that_are_said_to_leave_a_mark_alone_do() {
     let graph = random_kernel(&mut Seeded::new(0, 0, 0));
     let (hazards, target) = (Hazards::new(&graph), &graph.target);
     let mut compared = 0;
-    for (index, inst) in (0..).zip(&graph.insts) {
+    for (index, inst) in InstIndex::enumerate(&graph.insts) {
         for rule in hazards.roles(index).leaves_alone.iter() {
             let Span::Until { start, pass, .. } = hazards.rule(rule).span else { continue };
-            let producers = (0..).zip(&graph.insts).filter(|&(at, _)| hazards.roles(at).produces.contains(rule));
+            let producers =
+                InstIndex::enumerate(&graph.insts).filter(|&(at, _)| hazards.roles(at).produces.contains(rule));
             for (_, producer) in producers {
                 start(target, producer, &Exposure::ALL, &mut |mark| {
                     assert_eq!(pass(target, mark, inst), Some(mark), "{}", inst.text(target));

@@ -8,7 +8,7 @@
 
 use super::mitigations::Mitigation;
 use super::{Exposure, Hazards, Mark, Span};
-use analysis::flow::{BlockIndex, Exit, Graph, Step};
+use analysis::flow::{BlockIndex, Exit, Graph, InstIndex, Step};
 use smallvec::SmallVec;
 
 /// A mark is taken to be live once it has been followed through this many instructions, on all its paths together.
@@ -28,7 +28,7 @@ impl MarkTable {
         let graph = hazards.graph();
         let mut lookahead = Lookahead { hazards, flow: instruction_flow(graph), stack: Vec::new() };
         let mut table = MarkTable { marks: Vec::new(), starts: vec![0] };
-        for (index, producer) in (0..).zip(&graph.insts) {
+        for (index, producer) in InstIndex::enumerate(&graph.insts) {
             for rule in hazards.roles(index).produces.common(hazards.pruned).iter() {
                 let Span::Until { start, .. } = hazards.rule(rule).span else { continue };
                 start(&graph.target, producer, &Exposure::ALL, &mut |mark| {
@@ -42,15 +42,15 @@ impl MarkTable {
 
     /// The marks that one instruction leaves, in the order of their rules.
     #[inline]
-    pub fn at(&self, index: u32) -> &[(u8, Mark)] {
-        &self.marks[self.starts[index as usize]..self.starts[index as usize + 1]]
+    pub fn at(&self, index: InstIndex) -> &[(u8, Mark)] {
+        &self.marks[self.starts[index]..self.starts[index.next()]]
     }
 }
 
 /// Where control goes after an instruction, in any copy of its block.
 #[derive(Clone, Default)]
 struct Successors {
-    next: SmallVec<[u32; 2]>,
+    next: SmallVec<[InstIndex; 2]>,
     /// Whether some block holds the instruction. If none does, nothing is known of what follows it.
     is_reached: bool,
     /// Whether control may pass to other code, by a call, a return or a jump.
@@ -61,11 +61,11 @@ fn instruction_flow(graph: &Graph) -> Vec<Successors> {
     let mut flow = vec![Successors::default(); graph.insts.len()];
     for (number, block) in BlockIndex::enumerate(&graph.blocks) {
         for Step { index, exit, .. } in graph.steps(number) {
-            let successors = &mut flow[index as usize];
+            let successors = &mut flow[index];
             successors.is_reached = true;
             successors.leaves |= !matches!(exit, Exit::Local | Exit::End);
-            if index + 1 < block.insts.end {
-                successors.next.push(index + 1);
+            if index.next() < block.insts.end {
+                successors.next.push(index.next());
             } else {
                 successors.next.extend(block.next.iter().map(|&next| graph.blocks[next].insts.start));
             }
@@ -80,12 +80,12 @@ struct Lookahead<'a> {
     hazards: &'a Hazards<'a>,
     flow: Vec<Successors>,
     /// The paths that are yet to be followed: the instruction that the mark has just passed, and what it has become.
-    stack: Vec<(u32, Mark)>,
+    stack: Vec<(InstIndex, Mark)>,
 }
 
 impl Lookahead<'_> {
     /// Whether a mark that `producer` leaves can reach a clash or other code.
-    fn is_live(&mut self, producer: u32, rule: u8, mark: Mark) -> bool {
+    fn is_live(&mut self, producer: InstIndex, rule: u8, mark: Mark) -> bool {
         let Lookahead { hazards, flow, stack } = self;
         let Graph { target, insts, .. } = hazards.graph();
         let Span::Until { clash, .. } = hazards.rule(rule).span else { return true };
@@ -93,12 +93,12 @@ impl Lookahead<'_> {
         stack.push((producer, mark));
         for _ in 0..MOST_STEPS {
             let Some((passed, mark)) = stack.pop() else { return false };
-            let successors = &flow[passed as usize];
+            let successors = &flow[passed];
             if successors.leaves || !successors.is_reached {
                 return true;
             }
             for &index in &successors.next {
-                let (inst, roles) = (&insts[index as usize], hazards.roles(index));
+                let (inst, roles) = (&insts[index], hazards.roles(index));
                 let step = Step { index, inst, exit: Exit::Local };
                 if roles.consumes.contains(rule) && !clash(target, mark, step).is_empty() {
                     return true;

@@ -25,7 +25,7 @@ mod scalar_writes;
 mod tags;
 
 pub use alu_waits::{AluField, AluWaits};
-use analysis::flow::{Exit, Graph, Step};
+use analysis::flow::{Exit, Graph, InstIndex, Step};
 use decoder::{Inst, Setting, Target, Traits};
 use live_marks::MarkTable;
 pub(super) use matrix::hides_older_mfma;

@@ -12,7 +12,7 @@ use super::report::{FaultKind, Repair};
 use super::search::{Search, SearchState, SearchStep};
 use super::witness::DependenceEdge;
 use crate::{Op, Program};
-use analysis::flow::Step;
+use analysis::flow::{InstIndex, Step};
 use decoder::{Inst, Unit};
 use hardware::Severity;
 use hardware::counters::{Counters, Waits, Weight};
@@ -124,7 +124,7 @@ struct WaitRepairer<'a> {
     least: Severity,
     values: Values,
     /// The only instructions that can lack a wait, sorted, where the proof has shown that for these counter facts.
-    consumers: Option<&'a [u32]>,
+    consumers: Option<&'a [InstIndex]>,
 }
 
 impl WaitRepairer<'_> {
@@ -176,8 +176,8 @@ fn missing_waits(
     program: Program,
     least: Severity,
     values: Values,
-    consumers: Option<&[u32]>,
-) -> BTreeMap<u32, ProvedFault> {
+    consumers: Option<&[InstIndex]>,
+) -> BTreeMap<InstIndex, ProvedFault> {
     // A consumer has a note for each copy of its block.
     let mut found = BTreeMap::new();
     for (worst, before) in CounterAnalysis::new(program).solve(&WaitRepairer { program, least, values, consumers }) {
@@ -285,7 +285,7 @@ fn append(before: &mut Vec<Inst>, inst: Inst, program: Program) {
     }
 }
 
-fn open_hazards(program: Program, proof: &Proof, least: Severity) -> BTreeMap<u32, ProvedFault> {
+fn open_hazards(program: Program, proof: &Proof, least: Severity) -> BTreeMap<InstIndex, ProvedFault> {
     let findings = open::solve(program, |_, op, state, notes| {
         if proof.hazards.binary_search(&op.step.index).is_ok()
             && let (Some(finding), Some(notes)) = (cure(program, op, state, least), notes)
@@ -293,7 +293,7 @@ fn open_hazards(program: Program, proof: &Proof, least: Severity) -> BTreeMap<u3
             notes.push(finding);
         }
     });
-    let mut found: BTreeMap<u32, ProvedFault> = BTreeMap::new();
+    let mut found: BTreeMap<InstIndex, ProvedFault> = BTreeMap::new();
     for finding in findings {
         if found.get(&finding.edge.consumer).is_none_or(|known| finding.severity > known.severity) {
             found.insert(finding.edge.consumer, finding);

@@ -87,9 +87,9 @@ pub(super) struct WeakeningLimits<'a> {
     /// The hazards that, from the start of a block on, meet no consumer, no other code and no wait or nop.
     harmless_hazards: HashSet<(BlockIndex, HazardProgress)>,
     /// The clash that a hazard runs into from the start of a block on, with its consumer.
-    hazard_clashes: HashMap<(BlockIndex, HazardProgress), (Clash, u32)>,
+    hazard_clashes: HashMap<(BlockIndex, HazardProgress), (Clash, InstIndex)>,
     /// The first instruction of each block in `hazard_clashes`, with the rule of its clash.
-    on_paths_to_clashes: HashSet<(u32, u8)>,
+    on_paths_to_clashes: HashSet<(InstIndex, u8)>,
     /// What the searches since the last [`WeakeningLimits::take_reliances`] have relied on.
     reliances: Reliances,
     /// The waits on which a remembered search relied, each with the wait that made it.

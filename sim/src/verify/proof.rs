@@ -4,6 +4,7 @@ use super::open::{self, OpenHazard};
 use super::pending::{self, CounterAnalysis, CounterObserver, CounterState, InFlightOp, PendingOps};
 use super::search::ProgramPoint;
 use crate::{Op, Program};
+use analysis::flow::InstIndex;
 use hardware::counters::{Counter, Counters, Waits};
 use hardware::hazards::mitigations::Mitigation;
 
@@ -31,12 +32,12 @@ pub(super) struct Proof {
 /// What the analysis of the counters finds at one instruction.
 enum CounterNote {
     Retires(Retirement),
-    Accesses { index: u32, lacks_wait: bool, trusts_pipeline: bool },
+    Accesses { index: InstIndex, lacks_wait: bool, trusts_pipeline: bool },
 }
 
 /// What the analysis of the hazards finds at one instruction.
 enum HazardNote {
-    Clashes(u32),
+    Clashes(InstIndex),
     OpenAtSite(ProgramPoint, OpenHazard),
 }
 

@@ -1,7 +1,7 @@
 //! Follows one pending operation or open hazard forward, along all paths, shortest first.
 
 use crate::{Op, Program};
-use analysis::flow::{BlockIndex, Graph};
+use analysis::flow::{BlockIndex, Graph, InstIndex};
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use std::cell::Cell;
@@ -186,8 +186,8 @@ impl<T: SearchState> Search<T> {
     }
 
     /// The part of [`Search::hit_path`] after the last block that holds the instruction `site`.
-    pub fn hit_path_beyond(&self, graph: &Graph, site: u32) -> impl Iterator<Item = (BlockIndex, T)> {
-        self.hit_path().take_while(move |&(block, _)| !graph.blocks[block].insts.contains(&site))
+    pub fn hit_path_beyond(&self, graph: &Graph, site: InstIndex) -> impl Iterator<Item = (BlockIndex, T)> {
+        self.hit_path().take_while(move |&(block, _)| !graph.blocks[block].insts.contains(site))
     }
 
     /// Each block that the last search entered, with the state at its start.

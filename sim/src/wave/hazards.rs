@@ -37,7 +37,7 @@ impl Window {
         self.marks.clear();
     }
 
-    pub fn has_mark(&self, producer: u32, rule: u8, mark: Mark) -> bool {
+    pub fn has_mark(&self, producer: InstIndex, rule: u8, mark: Mark) -> bool {
         self.marks.contains(&(rule, mark, producer))
     }
 

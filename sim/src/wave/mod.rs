@@ -163,7 +163,7 @@ impl Wave {
     }
 
     /// Whether the instruction at `producer` has left a hazard of `rule` that is still open, as `mark`.
-    pub(crate) fn has_mark(&self, producer: u32, rule: u8, mark: Mark) -> bool {
+    pub(crate) fn has_mark(&self, producer: InstIndex, rule: u8, mark: Mark) -> bool {
         self.window.has_mark(producer, rule, mark)
     }
 

@@ -9,7 +9,7 @@ use crate::verify::open::HazardProgress;
 use crate::verify::pending::InFlightOp;
 use crate::verify::search::{BlockPath, ProgramPoint, Search, SearchState, SearchStep};
 use crate::{Op, Program, Wave};
-use analysis::flow::BlockIndex;
+use analysis::flow::{BlockIndex, InstIndex};
 use hardware::counters::Claim;
 use hardware::hazards::Exposure;
 use hashbrown::HashMap;
@@ -26,9 +26,9 @@ const MOST_CHECKPOINTS: usize = 256;
 pub(super) struct WitnessCache {
     checkpoints: BTreeMap<(ProgramPoint, ProducerEffect), Checkpoint>,
     /// For a claim and a consumer, the blocks from whose start the simulator has taken such an operation to the fault.
-    shown_claims: HashMap<(Claim, u32), ShownPaths<InFlightOp>>,
+    shown_claims: HashMap<(Claim, InstIndex), ShownPaths<InFlightOp>>,
     /// The same for the rule of a hazard and a consumer.
-    shown_hazards: HashMap<(u8, u32), ShownPaths<HazardProgress>>,
+    shown_hazards: HashMap<(u8, InstIndex), ShownPaths<HazardProgress>>,
 }
 
 /// The blocks of the paths that lead to one fault, each with what was followed as it stood at the block's start.
@@ -152,7 +152,13 @@ impl WitnessRunner {
 
 impl<T: SearchState> Search<T> {
     /// Remembers under `fault` the part of the last search's path that lies beyond the weakened `site`, if that is long.
-    fn remember_end<K: Eq + Hash>(&self, program: Program, site: u32, shown: &mut HashMap<K, ShownPaths<T>>, fault: K) {
+    fn remember_end<K: Eq + Hash>(
+        &self,
+        program: Program,
+        site: InstIndex,
+        shown: &mut HashMap<K, ShownPaths<T>>,
+        fault: K,
+    ) {
         let end = || self.hit_path_beyond(program.graph, site);
         if end().nth(LONG_PATH).is_some() {
             shown.entry(fault).or_default().extend(end());
@@ -164,7 +170,7 @@ impl<T: SearchState> Search<T> {
         &mut self,
         program: Program,
         (producer, start): (ProgramPoint, T),
-        consumer: u32,
+        consumer: InstIndex,
         shown: &ShownPaths<T>,
         passes: impl Fn(T, Op) -> Option<T>,
     ) -> Option<BlockPath> {
