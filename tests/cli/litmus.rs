@@ -95,7 +95,8 @@ fn each_cache_stays_stale_until_it_is_invalidated() {
 /// Runs each wave pair of one workgroup, and compares the exit codes.
 fn in_one_workgroup(cases: &[(&str, &str, &str, i32)]) {
     for &(target, writer, reader, code) in cases {
-        let text = format!("target {target}|lds tile|wave|{writer}|wave same-workgroup|{reader}|forbid r1=0");
+        let lds = if writer.contains("tile") || reader.contains("tile") { "lds tile" } else { "" };
+        let text = format!("target {target}|{lds}|wave|{writer}|wave same-workgroup|{reader}|forbid r1=0");
         let run = Desk::new().pipe("litmus -", text.replace('|', "\n"));
         assert_eq!(run.code, code, "{text}: {}{}", run.out, run.err);
     }
@@ -205,7 +206,9 @@ fn an_outcome_that_no_store_can_give_is_a_mistake() {
     for (test, message) in [
         ("wave|store x, 1|load r0, x|forbid r0=2", "the possible values are 0, 1"),
         ("wave|store x, 1|load r0, x|forbid r0=0|weak x=3", "-:5: `x=3` can't occur"),
-        ("wave|add x, 2|add x, 3|forbid x=4", "are 0, 2, 3, 5"),
+        ("wave|add x, 2|add x, 3|forbid x=4", "are 2, 3, 5"),
+        ("wave|store x, 1|load r0, x|forbid x=0 r0=0", "`x` is always written"),
+        ("lds tiel|wave|store tile, 1", "-:1: no wave accesses `tiel`"),
         ("wave|swap r0, x, 1|forbid r0=1", "nothing else stores 1"),
         ("wave|store x, 1|load r0, x until 1|forbid r0=0", "repeats until it reads 1"),
         ("wave|store data, 1|load r0, date|forbid r0=0", "always holds"),
@@ -219,6 +222,7 @@ fn an_outcome_that_no_store_can_give_is_a_mistake() {
         "wave|load r0, x|store x, 1|forbid r0=1",
         "wave|store x, 4|add r0, x, 1|add r1, x, 2|forbid r0=6|forbid x=3",
         "wave|load r0, y|weak r0=0",
+        "wave|store x, 0|store x, 1|forbid x=0",
     ] {
         run(test).exits(0);
     }

@@ -16,10 +16,17 @@ impl Test {
         self.accesses().find(|access| access.register == Some(register))
     }
 
-    /// The values that a location may hold. The atomic that returns to `reader` can't read its own write.
+    /// The values that a load may read from a location. The atomic that returns to `reader` can't read its own write.
     fn values_of(&self, location: usize, reader: Option<usize>) -> BTreeSet<u8> {
+        let mut values = self.written_values(location, reader);
+        values.insert(0);
+        values
+    }
+
+    /// The values that a write, other than that of `reader`, may leave in a location. One of them is its final value.
+    fn written_values(&self, location: usize, reader: Option<usize>) -> BTreeSet<u8> {
         let is_seen = |access: &&Access| access.location == location && (reader.is_none() || access.register != reader);
-        let (mut values, mut addends) = (BTreeSet::from([0]), Vec::new());
+        let (mut values, mut addends) = (BTreeSet::new(), Vec::new());
         for access in self.accesses().filter(is_seen) {
             match access.update {
                 Update::Keep => {}
@@ -32,7 +39,7 @@ impl Test {
             }
         }
         for addend in addends {
-            let sums = Vec::from_iter(values.iter().map(|value| value.wrapping_add(addend)));
+            let sums = Vec::from_iter(values.iter().chain(&[0]).map(|value| value.wrapping_add(addend)));
             values.extend(sums);
         }
         values
@@ -63,7 +70,11 @@ impl Test {
                 (&self.registers[register], Some(load), load.location)
             }
         };
-        let (place, values) = (&self.locations[location], self.values_of(location, load.and_then(|it| it.register)));
+        let place = &self.locations[location];
+        let values = match load {
+            None if self.is_written(location) => self.written_values(location, None),
+            _ => self.values_of(location, load.and_then(|it| it.register)),
+        };
         let origin = if load.is_some() { format!(", which `{name}` reads") } else { String::new() };
         if !self.is_written(location) {
             let unread = self.unread_location();
@@ -78,6 +89,12 @@ impl Test {
         }
         if !values.contains(&value) {
             let possible = Vec::from_iter(values.iter().map(u8::to_string)).join(", ");
+            if load.is_none() && value == 0 {
+                return Err(format!(
+                    "`{name}=0` can't occur: a location stands for its final value, and `{name}` is always written; \
+                     the possible values are {possible}"
+                ));
+            }
             let writer = if load.is_some_and(|it| it.update != Update::Keep) { "nothing else" } else { "nothing" };
             return Err(format!(
                 "`{name}={value}` can't occur: {writer} stores {value} to `{place}`{origin}; \
@@ -94,9 +111,11 @@ impl Test {
     /// Checks that a name in an `lds` line is not misspelled, which would leave the location in global memory.
     pub(super) fn check_lds_name(&self, name: &str) -> Result<(), String> {
         let is_used = |name: &str| self.accesses().any(|access| self.locations[access.location] == name);
-        match self.locations.iter().find(|other| other.eq_ignore_ascii_case(name) && is_used(other)) {
-            Some(other) if !is_used(name) => Err(format!("no wave accesses `{name}`; did you mean `{other}`?")),
-            _ => Ok(()),
+        if is_used(name) {
+            return Ok(());
         }
+        let like = self.locations.iter().find(|other| other.eq_ignore_ascii_case(name) && is_used(other));
+        let hint = like.map(|other| format!("; did you mean `{other}`?")).unwrap_or_default();
+        Err(format!("no wave accesses `{name}`{hint}"))
     }
 }
