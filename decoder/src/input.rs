@@ -123,7 +123,11 @@ impl InputError {
             Cause::Assembly(error) => {
                 matches!(
                     error.cause,
-                    asm::Cause::NoTarget | asm::Cause::Preprocessor | asm::Cause::Target(TargetError::Processor(_))
+                    asm::Cause::NoTarget
+                        | asm::Cause::Preprocessor
+                        | asm::Cause::Target(TargetError::Processor(_))
+                        | asm::Cause::GenericTarget { .. }
+                        | asm::Cause::OtherTargetToo { .. }
                 )
             }
             cause => matches!(cause, Cause::Skipped(_)),
@@ -147,11 +151,19 @@ impl Input {
     /// # Errors
     /// If the file can't be read or is damaged, or has no such module or several.
     pub fn read(path: &Path, options: &asm::Options) -> Result<Input, InputError> {
-        let (mut all, mut skipped) = (Vec::new(), None);
+        Input::read_with_skipped(path, options).map(|(input, _)| input)
+    }
+
+    /// Like [`Input::read`], and also gives the members of a container that may hold GPU code and were not read.
+    ///
+    /// # Errors
+    /// As [`Input::read`].
+    pub fn read_with_skipped(path: &Path, options: &asm::Options) -> Result<(Input, Vec<InputError>), InputError> {
+        let (mut all, mut skipped) = (Vec::new(), Vec::new());
         for found in Inputs::open(path, options.target) {
             match found {
                 Ok(unread) => all.push(unread),
-                Err(error) if error.is_skipped_code() => skipped = skipped.or(Some(error)),
+                Err(error) if error.is_skipped_code() => skipped.push(error),
                 Err(error) => return Err(error),
             }
         }
@@ -162,8 +174,12 @@ impl Input {
             });
             return Err(InputError::new(path, Cause::Several(listed(targets.collect()))));
         }
-        let lack = || skipped.unwrap_or_else(|| InputError::new(path, Cause::NoCode(options.target)));
-        all.pop().ok_or_else(lack)?.read(options)
+        match all.pop() {
+            Some(only) => Ok((only.read(options)?, skipped)),
+            None => {
+                Err(skipped.into_iter().next().unwrap_or_else(|| InputError::new(path, Cause::NoCode(options.target))))
+            }
+        }
     }
 
     /// Its code, divided into functions.

@@ -2,6 +2,7 @@
 
 use super::Cause;
 use super::cursor::Cursor;
+use super::lines::Line;
 use super::map::Origin;
 use super::pass::Pass;
 use super::variation::Opening;
@@ -13,6 +14,8 @@ pub(super) struct Condition {
     /// Whether no later branch can be taken.
     is_settled: bool,
     has_else: bool,
+    /// Whether another build may treat the present branch in the other way.
+    pub is_varying: bool,
     pub origin: Origin,
     opening: Opening,
 }
@@ -26,28 +29,62 @@ impl Pass<'_> {
     }
 
     /// Runs a conditional directive. False if `name` is none.
-    pub fn conditional(&mut self, name: &str, cursor: &mut Cursor<'_>, origin: Origin) -> Result<bool, Cause> {
+    pub fn conditional(
+        &mut self,
+        name: &str,
+        cursor: &mut Cursor<'_>,
+        line: &Line,
+        origin: Origin,
+    ) -> Result<bool, Cause> {
         if let Some(test) = name.strip_prefix(".if").filter(|test| TESTS.contains(test)) {
-            let is_skipping = self.is_skipping();
-            let is_active = !is_skipping && self.test(test, cursor)?;
-            let is_settled = is_active || is_skipping;
-            self.conditions.push(Condition { is_active, is_settled, has_else: false, origin, opening: self.opening() });
+            let (is_settled, is_varying) = (self.is_skipping(), self.is_in_varying_text());
+            let open = Condition {
+                is_active: false,
+                is_settled,
+                has_else: false,
+                is_varying,
+                origin,
+                opening: self.opening(),
+            };
+            self.open_branch(open, Some(test), cursor, line)?;
         } else if let ".else" | ".elseif" = name {
             let open = self.conditions.pop().filter(|open| !open.has_else).ok_or(Cause::Unopened(".if"))?;
             let has_else = name == ".else";
             if has_else {
                 cursor.end()?;
             }
-            let is_active = !open.is_settled && (has_else || self.test("", cursor)?);
-            self.conditions.push(Condition { is_active, is_settled: open.is_settled || is_active, has_else, ..open });
+            self.open_branch(Condition { has_else, ..open }, (!has_else).then_some(""), cursor, line)?;
         } else if name == ".endif" {
             let closed = self.conditions.pop().ok_or(Cause::Unopened(".if"))?;
-            self.vary_since(closed.opening);
+            if closed.is_varying {
+                self.vary_since(closed.opening);
+            }
             cursor.end()?;
         } else {
             return Ok(false);
         }
         Ok(true)
+    }
+
+    /// Starts the next branch of `condition`. `.else` has no `test`.
+    fn open_branch(
+        &mut self,
+        mut condition: Condition,
+        test: Option<&str>,
+        cursor: &mut Cursor<'_>,
+        line: &Line,
+    ) -> Result<(), Cause> {
+        condition.is_active = !condition.is_settled;
+        if let Some(test) = test.filter(|_| !condition.is_settled) {
+            let references = self.symbols.references;
+            condition.is_active = self.test(test, cursor)?;
+            // A test of literal macro arguments has one outcome in every build. Any other, even `.if 0`, is a switch.
+            let names_symbol = self.symbols.references != references || test.ends_with("def");
+            condition.is_varying |= names_symbol || !line.is_substituted;
+        }
+        condition.is_settled |= condition.is_active;
+        self.conditions.push(condition);
+        Ok(())
     }
 
     /// From code object version 3 on, LLVM has no `.option.*` symbols. MIOpen checks that, and sets them itself.

@@ -55,6 +55,14 @@ pub enum Cause {
     Target(#[from] TargetError),
     #[error("the text is for {named}, but the target is {wanted}")]
     TargetConflict { named: &'static str, wanted: &'static str },
+    #[error("the text is for {named}, which may run on {wanted}; check it with --target {named}")]
+    GenericTarget { named: &'static str, wanted: &'static str },
+    #[error(
+        "the text is for {named}, but other lines of it are for {wanted}; pick those with --defsym, or split the file"
+    )]
+    OtherTargetToo { named: &'static str, wanted: &'static str },
+    #[error("this line is for {named}, but an earlier one is for {earlier}; give each target a file of its own")]
+    SecondTarget { named: &'static str, earlier: &'static str },
     #[error("{0}")]
     Instruction(String),
     #[error("`{0}` is not machine code; lower it first with `wavesim fix FILE -o OUT.s`")]

@@ -4,13 +4,13 @@ use super::kernels::Kernel;
 use super::map::Origin;
 use super::pass::{Fixup, Pass, Plan, Slot};
 use super::symbols::{Definition, Expr, Position, Sum, SymbolId};
-use super::{AsmError, Assembly, Cause, Label, Location, Pseudo, data, functions, limits};
+use super::{AsmError, Assembly, Cause, Label, Location, Pseudo, StatementKind, data, functions, limits};
 use crate::builds::{OpenModes, OtherBuilds};
 use crate::link::{self, Image, Object, Relocation, Value};
 use crate::object::{Abi, Binding, RelocationKind, SymbolKind};
-use crate::{Feature, Module, Target};
+use crate::{Feature, Function, Module, Target};
 use hashbrown::HashMap;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The branch offset that gfx10.1 gets wrong.
 const FAULTY_OFFSET: i64 = 0x3f;
@@ -38,9 +38,13 @@ impl Pass<'_> {
         for fixup in std::mem::take(&mut self.fixups) {
             self.resolve(&fixup, &target, &mut open).map_err(|cause| self.error(cause, fixup.origin))?;
         }
-        let image = self.link(target, &kernels, &mut open)?;
+        let mut image = self.link(target, &kernels, &mut open)?;
         let sections = image.code();
         let (functions, data) = functions::find(&self, &image, &sections, &kernels)?;
+        // For HSA a function symbol is never a shader, so only text with none of those can be written for it.
+        if image.object.abi == Abi::Unspecified && !has_typed_shader(&image, &functions) {
+            image.object.abi = Abi::Hsa;
+        }
         let address = |at: Position| image.address(at.section, at.offset);
         let image_addresses = self.code.image_addresses.iter().map(|&(at, length)| (address(at), length)).collect();
         let mut module = Module {
@@ -81,7 +85,7 @@ impl Pass<'_> {
             }
         }
         map.statements.sort_by_key(|statement| statement.address);
-        let fill = map.statements.iter().filter(|statement| statement.kind == super::StatementKind::Fill);
+        let fill = map.statements.iter().filter(|statement| statement.kind == StatementKind::Fill);
         module.fill = fill.map(|statement| statement.address..statement.address + u64::from(statement.size)).collect();
         let requests = map.statements.iter().filter_map(|statement| match statement.pseudo.as_deref()? {
             &Pseudo::Frame(request, _) => Some((statement.address, request)),
@@ -171,6 +175,35 @@ impl Pass<'_> {
         Ok(())
     }
 
+    /// Ends each object symbol before the first instruction in it, since a code object shows in no other way that those
+    /// bytes are code. One that starts at an instruction is a plain label.
+    fn keep_objects_off_instructions(&self, symbols: &mut [link::Symbol]) {
+        let mut instructions: HashMap<usize, Vec<u64>> = HashMap::new();
+        let place = |symbol: &link::Symbol| match symbol.value {
+            Value::At(section, offset) if symbol.is_listed && self.sections[section].is_code => Some((section, offset)),
+            _ => None,
+        };
+        let places: BTreeSet<(usize, u64)> = symbols.iter().filter_map(place).collect();
+        for symbol in symbols.iter_mut().filter(|symbol| symbol.kind == SymbolKind::Object) {
+            let Some((section, offset)) = place(symbol) else { continue };
+            let offsets = instructions.entry(section).or_insert_with(|| {
+                let own = self.statements[section].iter().filter(|it| it.kind == StatementKind::Instruction);
+                own.map(|statement| statement.address).collect()
+            });
+            match offsets.get(offsets.partition_point(|&other| other < offset)) {
+                Some(&next) if next == offset => symbol.kind = SymbolKind::Label,
+                // With no size, it reaches to the next symbol.
+                Some(&next)
+                    if symbol.size == 0 && places.range((section, offset + 1)..=(section, next)).next().is_none() =>
+                {
+                    symbol.size = next - offset;
+                }
+                Some(&next) => symbol.size = symbol.size.min(next - offset),
+                None => {}
+            }
+        }
+    }
+
     /// The linker's symbols have the same indexes as ours.
     fn link(&mut self, target: Target, kernels: &[Kernel], open: &mut Open) -> Result<Image, AsmError> {
         let mut symbols = Vec::with_capacity(self.symbols.all.len());
@@ -200,6 +233,7 @@ impl Pass<'_> {
                 is_listed: is_listed && !symbol.is_builtin && (symbol.is_exported() || !symbol.is_temporary()),
             });
         }
+        self.keep_objects_off_instructions(&mut symbols);
         let has_descriptors = kernels.iter().any(|kernel| kernel.symbol.is_some());
         let object = Object {
             target,
@@ -218,4 +252,13 @@ impl Pass<'_> {
             self.error(Cause::Expected("a branch target within 128 KiB"), origin)
         })
     }
+}
+
+/// Whether a function symbol with no descriptor is an entry point. `functions` are sorted by address.
+fn has_typed_shader(image: &Image, functions: &[Function]) -> bool {
+    image.object.symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Function).any(|symbol| {
+        let Value::At(section, offset) = symbol.value else { return false };
+        let found = functions.binary_search_by_key(&image.address(section, offset), |function| function.range.start);
+        found.is_ok_and(|index| functions[index].is_entry && functions[index].descriptor.is_none())
+    })
 }

@@ -5,10 +5,10 @@ use super::map::Origin;
 use super::pass::Pass;
 use super::{AsmError, Cause, SourceFile, Statement, StatementKind, kernel_code};
 use crate::Descriptor;
-use crate::division::{Declared, Label, Layout, Likeness, merged};
+use crate::division::{Declared, Label, Layout, Likeness, is_whole_code, merged, overlapping};
 use crate::link::{Image, Symbol, Value};
 use crate::module::Section;
-use crate::object::{Abi, Binding, SymbolKind, pal};
+use crate::object::{Abi, Binding, SymbolKind, is_cpp_function, pal};
 use crate::{Function, Target};
 use hashbrown::{HashMap, HashSet};
 use std::ops::Range;
@@ -159,13 +159,16 @@ impl<'a> Finder<'a> {
         data.extend(objects.iter().cloned());
         let (objects, data) = (merged(objects), merged(data));
 
-        let names = self.names.iter().filter(|(_, symbol)| symbol.kind == SymbolKind::Label);
+        let names =
+            self.names.iter().filter(|(_, symbol)| matches!(symbol.kind, SymbolKind::Label | SymbolKind::Object));
         let label = |(&(section, offset), symbol): (_, &&'a Symbol)| Label {
             name: &symbol.name,
             address: self.image.address(section, offset),
             is_exported: symbol.binding != Binding::Local,
+            is_cpp_function: is_cpp_function(&symbol.name),
         };
-        let mut labels: Vec<Label> = names.map(label).collect();
+        let is_on_code = |label: &Label| overlapping(&objects, &(label.address..label.address + 1)).is_empty();
+        let mut labels: Vec<Label> = names.map(label).filter(is_on_code).collect();
         labels.sort_by_key(|label| label.address);
         let layout = Layout { abi: object.abi, target, sections, declared, labels, objects: &objects, data: &data };
         (layout.functions(), data)
@@ -199,7 +202,10 @@ impl<'a> Finder<'a> {
                 let next_symbol = run[1..].iter().map(|it| it.address).find(|&offset| symbol_at(offset).is_some());
                 let stated_end = (symbol.size > 0).then(|| range.start.saturating_add(symbol.size));
                 let end = stated_end.or(next_symbol).map_or(range.end, |end| end.min(range.end));
-                objects.push(std::mem::replace(&mut range.start, end)..end);
+                let own = std::mem::replace(&mut range.start, end)..end;
+                if !is_whole_code(&bytes[own.start as usize..own.end as usize], target) {
+                    objects.push(own);
+                }
             }
             let leads_to_instruction = runs.peek().is_some_and(|next| next[0].kind == StatementKind::Instruction)
                 && symbol_at(range.end).is_none();

@@ -71,6 +71,8 @@ pub(super) struct Frame {
     /// How many `.if`s were open when it started.
     pub conditions: usize,
     pub repeat: Option<Box<Repeat>>,
+    /// Whether another build may read other lines in their place, or these another number of times.
+    pub is_varying: bool,
 }
 
 /// The rounds of `.rept`, `.irp` or `.irpc`.
@@ -128,7 +130,8 @@ impl Pass<'_> {
         self.budget.spend(lines.saturating_mul(rounds), bytes.saturating_mul(rounds))?;
         let expansion = Some(self.map.expansions.len() as u32);
         self.map.expansions.push(Expansion { kind, location: origin.location, parent: origin.expansion });
-        Ok(self.frames.push_mut(Frame { body, expansion, conditions: self.conditions.len(), repeat: None }))
+        let (conditions, is_varying) = (self.conditions.len(), self.statement_varies());
+        Ok(self.frames.push_mut(Frame { body, expansion, conditions, repeat: None, is_varying }))
     }
 
     /// Takes the lines up to the directive that closes the present one, and skips that.
@@ -176,6 +179,9 @@ impl Pass<'_> {
         if self.symbols.has_read_varying {
             self.vary_here(Extent::Function);
         }
+        if rounds == 0 && self.statement_varies() {
+            self.note_unread_lines();
+        }
         if body.lines.is_empty() || rounds == 0 {
             return Ok(());
         }
@@ -211,6 +217,7 @@ impl Pass<'_> {
                 cursor.mark = 0;
                 let body = self.collect(&[".macro"], &[".endm", ".endmacro"])?;
                 let defined = Macro { name: name.into(), parameters, body, calls: Cell::new(0) };
+                self.note_definition(name);
                 self.macros.insert(defined.name.clone(), Rc::new(defined));
             }
             ".purgem" => {
@@ -221,8 +228,9 @@ impl Pass<'_> {
                 let kind = |frame: &Frame| frame.expansion.map(|index| &self.map.expansions[index as usize].kind);
                 let is_body = |frame: &Frame| kind(frame).is_some_and(|kind| *kind != ExpansionKind::Include);
                 let innermost = self.frames.iter().rposition(is_body).ok_or(Cause::Unopened(".macro"))?;
-                if self.conditions.len() > self.frames[innermost].conditions {
+                if self.conditions.len() > self.frames[innermost].conditions && self.is_in_varying_text() {
                     self.vary_here(Extent::Function);
+                    self.symbols.vary_all();
                 }
                 self.conditions.truncate(self.frames[innermost].conditions);
                 self.frames.truncate(innermost);

@@ -6,7 +6,7 @@ use super::lines::Line;
 use super::macros::Body;
 use super::map::Origin;
 use super::pass::{Fixup, Pass, Slot};
-use super::symbols::{Expr, Modifier, Node, Position, SymbolId};
+use super::symbols::{Expr, Modifier, Node, Position, SymbolId, Symbols};
 use super::{AsmError, Cause, Stated, kernel_code, metadata, target_id};
 use crate::Descriptor;
 use crate::descriptor::{Bits, ENTRY_OFFSET};
@@ -22,6 +22,15 @@ struct Pending<F> {
     at: Position,
     fields: Vec<(F, Expr, Origin)>,
     origin: Origin,
+    /// Whether another build may give it other fields or values, or lack it.
+    is_varying: bool,
+}
+
+impl<F> Pending<F> {
+    /// Whether it may differ in another build, by what is known once the text has ended.
+    fn varies(&self, symbols: &Symbols) -> bool {
+        self.is_varying || symbols.any_awaits_varying(self.fields.iter().map(|&(_, expr, _)| expr))
+    }
 }
 
 /// What the directives have said.
@@ -63,6 +72,7 @@ impl Pass<'_> {
             ".amdgpu_metadata" => self.metadata(".end_amdgpu_metadata")?,
             ".amdgpu_pal_metadata" => {
                 self.abi = Abi::Pal;
+                self.note_file_setting();
                 self.metadata(".end_amdgpu_pal_metadata")?;
             }
             ".amd_amdgpu_pal_metadata" => {
@@ -114,21 +124,23 @@ impl Pass<'_> {
     ) -> Result<Pending<F>, Cause> {
         let Body { block, lines } = self.collect(&[], &[closer])?;
         let mut fields = Vec::new();
+        let mut is_varying = self.statement_varies();
         for line in &block.lines[lines] {
             let at = |line: &Line, cursor: &Cursor<'_>| Origin { location: line.locate(cursor.fault()), ..origin };
             let mut cursor = Cursor::new(block.text(line));
             let mut read = |pass: &mut Self, cursor: &mut Cursor<'_>| {
                 let mut ahead = cursor.clone();
                 let name = ahead.word().to_ascii_lowercase();
-                if pass.conditional(&name, &mut ahead, origin)? || pass.is_skipping() || cursor.peek().is_none() {
+                if pass.conditional(&name, &mut ahead, line, origin)? || pass.is_skipping() || cursor.peek().is_none() {
                     return Ok(());
                 }
                 fields.push((key(cursor)?, pass.expression(cursor)?, at(line, cursor)));
                 cursor.end()
             };
             read(self, &mut cursor).inspect_err(|_| self.blame = Some(at(line, &cursor)))?;
+            is_varying |= self.statement_varies();
         }
-        Ok(Pending { at: self.here(), fields, origin })
+        Ok(Pending { at: self.here(), fields, origin, is_varying })
     }
 
     fn descriptor(&mut self, cursor: &mut Cursor<'_>, origin: Origin) -> Result<(), Cause> {
@@ -179,6 +191,9 @@ impl Pass<'_> {
     fn metadata(&mut self, closer: &'static str) -> Result<(), Cause> {
         let Body { block, lines } = self.collect(&[], &[closer])?;
         let lines = &block.lines[lines];
+        if let Some(named) = target_id::search(&block, lines).next().filter(|_| self.options.target.is_none()) {
+            self.confirm_target(named);
+        }
         let text: String = lines.iter().flat_map(|line| [block.text(line), "\n"]).collect();
         let (bytes, kernels) = metadata::from_yaml(&text).map_err(|(cause, number)| {
             let line = lines.get(number.saturating_sub(1)).or(lines.last());
@@ -200,7 +215,11 @@ impl Pass<'_> {
     /// Fills in the descriptors and headers, once every symbol is known.
     pub fn build_kernels(&mut self) -> Result<Vec<Kernel>, AsmError> {
         let mut kernels = Vec::new();
-        for (symbol, Pending { at, fields, origin }) in std::mem::take(&mut self.kernels.descriptors) {
+        for (symbol, pending) in std::mem::take(&mut self.kernels.descriptors) {
+            if pending.varies(&self.symbols) {
+                self.variations.note_descriptor(&self.symbols.all[symbol].name);
+            }
+            let Pending { at, fields, origin, .. } = pending;
             let mut given = Vec::new();
             for &(directive, expr, origin) in &fields {
                 let value = self.symbols.constant(expr).and_then(|value| directive.check(value));
@@ -219,7 +238,9 @@ impl Pass<'_> {
             self.sections[at.section].bytes[at.offset as usize..][..bytes.len()].copy_from_slice(&bytes);
             kernels.push(Kernel { symbol: Some(symbol), at, origin });
         }
-        for Pending { at, fields, origin } in std::mem::take(&mut self.kernels.headers) {
+        for pending in std::mem::take(&mut self.kernels.headers) {
+            self.variations.is_everywhere |= pending.varies(&self.symbols);
+            let Pending { at, fields, origin, .. } = pending;
             for (bits, expr, origin) in fields {
                 let value = self.symbols.constant(expr).map_err(|cause| self.error(cause, origin))?;
                 bits.set(&mut self.sections[at.section].bytes[at.offset as usize..], value as u64);

@@ -48,7 +48,7 @@ pub use map::{
     DebugPosition, Expansion, ExpansionKind, FileId, Label, LateOperand, Location, SourceMap, Statement, StatementKind,
 };
 pub use pseudo::Pseudo;
-pub use recognize::{SAMPLE_BYTES, looks_like_assembly};
+pub use recognize::{SAMPLE_BYTES, looks_like_assembly, looks_like_host_assembly};
 pub use source::{Edit, EditError, SourceFile};
 
 use crate::link::{Image, LinkError};

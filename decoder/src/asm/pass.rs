@@ -52,6 +52,18 @@ pub(super) struct Fixup {
     pub origin: Origin,
 }
 
+/// A directive may name the target after the code, as Mesa's does, so a pass starts from the first one in the file.
+/// That one may turn out to be switched off.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Naming {
+    /// No line that names a target has been assembled.
+    Guessed,
+    /// The first such line names this other target, so the pass has to start again.
+    Refuted(Target),
+    /// Such a line has been assembled.
+    Confirmed,
+}
+
 pub(super) struct Pass<'a> {
     pub files: &'a mut Files,
     pub options: &'a Options,
@@ -74,6 +86,8 @@ pub(super) struct Pass<'a> {
     pub target: Option<Target>,
     /// The target as the text itself names it.
     pub stated_target: Option<Target>,
+    /// How far `stated_target` can be trusted.
+    pub naming: Naming,
     pub abi: Abi,
     /// Whether the text is from LLVM after 22, which fills in some unused bits differently.
     pub is_later_llvm: bool,
@@ -102,10 +116,21 @@ impl<'a> Pass<'a> {
         plan: &'a Plan,
         budget: &'a mut Budget,
     ) -> Result<Pass<'a>, AsmError> {
+        Pass::run_for(None, files, options, plan, budget)
+    }
+
+    /// `known` is the target that an earlier attempt found the text to name.
+    fn run_for(
+        known: Option<Target>,
+        files: &'a mut Files,
+        options: &'a Options,
+        plan: &'a Plan,
+        budget: &'a mut Budget,
+    ) -> Result<Pass<'a>, AsmError> {
         let body = files.body(FileId::TOP);
         let body =
             body.map_err(|(cause, location)| Origin { location, expansion: None }.error(cause, &files.sources, &[]))?;
-        let stated_target = target_id::search(&body.block);
+        let stated_target = known.or_else(|| target_id::search(&body.block, &body.block.lines).next());
         let first_target = options.target.or(stated_target);
         let code = Code::new(&body.block);
         let mut pass = Pass {
@@ -113,7 +138,7 @@ impl<'a> Pass<'a> {
             options,
             plan,
             budget,
-            frames: vec![Frame { body, expansion: None, conditions: 0, repeat: None }],
+            frames: vec![Frame { body, expansion: None, conditions: 0, repeat: None, is_varying: false }],
             expansion: None,
             conditions: Vec::new(),
             macros: HashMap::new(),
@@ -123,6 +148,7 @@ impl<'a> Pass<'a> {
             expanded: None,
             target: None,
             stated_target,
+            naming: if known.is_some() { Naming::Confirmed } else { Naming::Guessed },
             abi: Abi::Unspecified,
             is_later_llvm: false,
             symbols: Symbols::default(),
@@ -140,7 +166,11 @@ impl<'a> Pass<'a> {
             variations: Variations::default(),
         };
         pass.switch_section(".text", None);
-        match pass.read_all(first_target) {
+        let read = pass.read_all(first_target);
+        if let Naming::Refuted(named) = pass.naming {
+            return Pass::run_for(Some(named), pass.files, options, plan, pass.budget);
+        }
+        match read {
             Ok(()) => Ok(pass),
             Err(cause) => Err(AsmError {
                 expanded: pass.expanded.take(),
@@ -160,7 +190,7 @@ impl<'a> Pass<'a> {
             self.symbols.set_varying(name, true);
         }
         if let Some(target) = first_target {
-            self.name_target(target)?;
+            self.start_target(target)?;
         }
         while let Some((block, line)) = self.next_line()? {
             self.budget.statements += 1;
@@ -174,6 +204,9 @@ impl<'a> Pass<'a> {
                 let first = cursor.text.get(cursor.mark..).and_then(|rest| rest.chars().next());
                 let odd = first.filter(|c| !c.is_ascii_graphic() && !c.is_ascii_whitespace());
                 return Err(odd.map_or(cause, Cause::Character));
+            }
+            if matches!(self.naming, Naming::Refuted(_)) {
+                return Ok(());
             }
             if self.symbols.has_read_varying {
                 self.vary_since(opening);
@@ -205,7 +238,7 @@ impl<'a> Pass<'a> {
             true => Cow::Owned(word.to_ascii_lowercase()),
             false => Cow::Borrowed(word),
         };
-        if is_directive && self.conditional(&name, cursor, origin)? {
+        if is_directive && self.conditional(&name, cursor, line, origin)? {
             return Ok(());
         }
         if is_skipping {
@@ -258,7 +291,7 @@ impl<'a> Pass<'a> {
             self.is_later_llvm = value != Expr::Const(0);
         }
         let id = self.symbols.id(name);
-        self.symbols.set_varying(name, self.symbols.has_read_varying || !self.conditions.is_empty());
+        self.symbols.set_varying(name, self.statement_varies());
         self.symbols.all[id].is_builtin &= !name.starts_with(".option.");
         self.symbols.assign(id, value)
     }
@@ -327,13 +360,37 @@ impl<'a> Pass<'a> {
         self.target.ok_or(Cause::NoTarget)
     }
 
-    /// Takes in a target that an option or the text names.
-    pub fn name_target(&mut self, named: Target) -> Result<(), Cause> {
-        if let Some(known) = self.target {
-            self.target = Some(target_id::merge(named, known)?);
-            self.stated_target = Some(named);
-            return Ok(());
+    /// Checks the guess that this pass started from against a target that an assembled line names.
+    pub fn confirm_target(&mut self, named: Target) {
+        if self.naming == Naming::Guessed {
+            let is_wrong = self.options.target.is_none() && self.stated_target.is_some_and(|guess| guess != named);
+            self.naming = if is_wrong { Naming::Refuted(named) } else { Naming::Confirmed };
         }
+    }
+
+    /// Takes in a target that a directive names.
+    pub fn name_target(&mut self, named: Target) -> Result<(), Cause> {
+        let is_first = self.naming == Naming::Guessed;
+        self.confirm_target(named);
+        self.note_file_setting();
+        self.stated_target = Some(named);
+        match self.target {
+            None => return self.start_target(named),
+            Some(_) if matches!(self.naming, Naming::Refuted(_)) => {}
+            Some(known) if known.processor == named.processor => self.target = Some(target_id::merge(named, known)),
+            Some(known) if is_first => {
+                let top = self.files.body(FileId::TOP).map_err(|(cause, _)| cause)?;
+                return Err(target_id::conflict(named, known, &top.block));
+            }
+            Some(known) => {
+                return Err(Cause::SecondTarget { named: named.processor.name, earlier: known.processor.name });
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets the target for the first time, and defines the symbols that come with it.
+    fn start_target(&mut self, named: Target) -> Result<(), Cause> {
         self.target = Some(if self.options.wave64 { named.with_wave(WaveSize::Wave64)? } else { named });
         let [major, minor, stepping] = target_id::version(named.processor);
         for (name, value) in [

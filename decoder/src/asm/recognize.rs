@@ -27,3 +27,57 @@ fn is_assembly_line(line: &str) -> bool {
     matches!(first, ".amdgcn_target" | ".amdhsa_kernel" | "s_endpgm" | "s_waitcnt")
         || is_register && is_mnemonic(first) && Cursor::new(first).word() == first
 }
+
+/// Whether a file is assembly for a CPU: it has a line that is, and none that may give AMDGPU code.
+pub fn looks_like_host_assembly(bytes: Vec<u8>) -> bool {
+    let source = SourceFile::new("", bytes);
+    let statements = || (1..=source.line_count()).filter_map(|line| source.line(line)).map(without_labels);
+    statements().any(is_host_statement) && !statements().any(may_give_gpu_code)
+}
+
+/// The first word of a line after its labels, and the rest.
+fn without_labels(line: &str) -> (&str, &str) {
+    let mut cursor = Cursor::new(line);
+    loop {
+        let word = cursor.word();
+        if !cursor.eat(b':') {
+            return (word, cursor.rest());
+        }
+    }
+}
+
+/// Whether a statement is one of x86, Arm, POWER or RISC-V.
+fn is_host_statement((word, operands): (&str, &str)) -> bool {
+    const WORDS: [&str; 20] = [
+        ".intel_syntax",
+        ".att_syntax",
+        ".arch",
+        ".abiversion",
+        ".attribute",
+        "ret",
+        "retq",
+        "retl",
+        "jmp",
+        "callq",
+        "syscall",
+        "endbr64",
+        "movq",
+        "movl",
+        "pushq",
+        "stp",
+        "ldp",
+        "adrp",
+        "blr",
+        "bx",
+    ];
+    WORDS.iter().any(|known| known.eq_ignore_ascii_case(word))
+        || word == ".section" && operands.contains(".note.GNU-stack")
+}
+
+/// Whether a statement is AMDGPU's, reads another file, or starts the bundles of a HIP program.
+fn may_give_gpu_code((word, operands): (&str, &str)) -> bool {
+    is_mnemonic(word)
+        || word.starts_with(".amd")
+        || matches!(word, ".include" | ".incbin")
+        || word == ".section" && (operands.contains(".hip_fatbin") || operands.contains(".llvm.offloading"))
+}

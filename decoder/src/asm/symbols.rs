@@ -115,10 +115,16 @@ pub(super) struct Symbols {
     nodes: Vec<(Node, Option<Sum>)>,
     /// Set when the text has ended: what is undefined now is in another file.
     pub is_complete: bool,
-    /// The variables that may have another value in another build.
-    varying: HashSet<String>,
-    /// Whether the present statement has read one of those.
+    /// Whether each variable may have another value in another build.
+    varying: HashMap<String, bool>,
+    /// The same for the variables that `varying` lacks.
+    others_vary: bool,
+    /// Whether any variable has varied so far. Compiled text has none, and is spared the look-ups.
+    has_varied: bool,
+    /// Whether the present statement has read one that may.
     pub has_read_varying: bool,
+    /// How many times expressions have named a symbol.
+    pub references: u64,
 }
 
 impl Symbols {
@@ -207,16 +213,52 @@ impl Symbols {
 
     /// Notes whether a variable may have another value in another build.
     pub fn set_varying(&mut self, name: &str, is_varying: bool) {
-        if is_varying {
-            self.varying.get_or_insert_with(name, str::to_owned);
-        } else {
-            self.varying.remove(name);
+        self.has_varied |= is_varying;
+        if self.has_varied {
+            *self.varying.entry_ref(name).or_default() = is_varying;
         }
     }
 
+    /// Notes that any variable may have another value in another build, until it is assigned again.
+    pub fn vary_all(&mut self) {
+        (self.varying, self.others_vary, self.has_varied) = (HashMap::new(), true, true);
+    }
+
+    fn is_varying(&self, id: SymbolId) -> bool {
+        let symbol = &self.all[id];
+        let is_variable = matches!(symbol.definition, Definition::Variable { .. }) && !symbol.is_builtin;
+        self.varying.get(&*symbol.name).copied().unwrap_or(self.others_vary && is_variable)
+    }
+
+    /// Whether any of some expressions uses, ahead of its definition, a variable that may differ in another build.
+    pub fn any_awaits_varying(&self, exprs: impl Iterator<Item = Expr>) -> bool {
+        if !self.has_varied {
+            return false;
+        }
+        let (mut open, mut seen) = (Vec::from_iter(exprs), HashSet::new());
+        while let Some(expr) = open.pop() {
+            let Expr::Node(index) = expr else { continue };
+            if !seen.insert(index) {
+                continue;
+            }
+            match self.nodes[index].0 {
+                Node::Symbol(id) if self.is_varying(id) => return true,
+                Node::Symbol(id) => {
+                    if let Definition::Variable { first, .. } = self.all[id].definition {
+                        open.push(first);
+                    }
+                }
+                Node::Binary(_, left, right) => open.extend([left, right]),
+                Node::Modified(_, inner) => open.push(inner),
+            }
+        }
+        false
+    }
+
     pub fn reference(&mut self, name: &str) -> Expr {
-        self.has_read_varying |= self.varying.contains(name);
         let id = self.id(name);
+        self.has_read_varying |= self.has_varied && self.is_varying(id);
+        self.references += 1;
         self.value_of(id)
     }
 

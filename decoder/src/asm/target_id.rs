@@ -2,7 +2,7 @@
 
 use super::Cause;
 use super::cursor::Cursor;
-use super::lines::Block;
+use super::lines::{Block, Line};
 use crate::object::Abi;
 use crate::target::TargetError;
 use crate::{Processor, Setting, Target};
@@ -23,18 +23,27 @@ pub(super) fn parse(id: &str) -> Result<(Target, Abi), Cause> {
     Ok((target?, abi))
 }
 
-/// `named`, with the features that it leaves open taken from `wanted`.
-pub(super) fn merge(named: Target, wanted: Target) -> Result<Target, Cause> {
-    if named.processor != wanted.processor {
-        return Err(Cause::TargetConflict { named: named.processor.name, wanted: wanted.processor.name });
-    }
+/// `named`, with the features that it leaves open taken from `wanted`, which has the same processor.
+pub(super) fn merge(named: Target, wanted: Target) -> Target {
     let either = |named, wanted| if named == Setting::Any { wanted } else { named };
-    Ok(Target { xnack: either(named.xnack, wanted.xnack), sramecc: either(named.sramecc, wanted.sramecc), ..wanted })
+    Target { xnack: either(named.xnack, wanted.xnack), sramecc: either(named.sramecc, wanted.sramecc), ..wanted }
 }
 
-/// The target that a file names in a directive or in its metadata. Mesa's comes after all the code.
-pub(super) fn search(block: &Block) -> Option<Target> {
-    block.lines.iter().find_map(|line| {
+/// Why text that names `named` can't be read for `wanted`, which an option gives. `top` is the text's own file.
+pub(super) fn conflict(named: Target, wanted: Target, top: &Block) -> Cause {
+    let may_run = |own: Target| own.processor == wanted.processor || own.processor.may_stand_for(wanted.processor);
+    let (is_generic, has_wanted) = (may_run(named), search(top, &top.lines).any(may_run));
+    let (named, wanted) = (named.processor.name, wanted.processor.name);
+    match (is_generic, has_wanted) {
+        (true, _) => Cause::GenericTarget { named, wanted },
+        (_, true) => Cause::OtherTargetToo { named, wanted },
+        _ => Cause::TargetConflict { named, wanted },
+    }
+}
+
+/// The targets that some lines name in directives or in metadata, whether or not they are assembled.
+pub(super) fn search<'b>(block: &'b Block, lines: &'b [Line]) -> impl Iterator<Item = Target> + 'b {
+    lines.iter().filter_map(|line| {
         let mut cursor = Cursor::new(block.text(line));
         let id = match cursor.word() {
             ".amdgcn_target" | ".amd_amdgpu_isa" => cursor.quoted().ok()?,

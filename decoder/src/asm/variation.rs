@@ -5,9 +5,9 @@ use super::pass::Pass;
 use super::recognize::is_mnemonic;
 use super::symbols::Position;
 use super::{ExpansionKind, Location, SourceMap, Statement};
-use crate::Module;
 use crate::builds::{OpenModes, OtherBuilds};
 use crate::division::merged;
+use crate::{Function, Module};
 use hashbrown::{HashMap, HashSet};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,11 +15,13 @@ use std::sync::Arc;
 /// The mnemonics that start so change where execution goes, or what later instructions mean.
 const FAR_REACHING: [&str; 8] = ["s_branch", "s_cbranch", "s_set", "s_swap", "s_call", "s_add_pc", "s_rfe", "s_endpgm"];
 
-/// Directives that may give any code, or keep the lines after them from being read.
-const OPAQUE_DIRECTIVES: [&str; 13] = [
-    ".include", ".incbin", ".exitm", ".end", ".fill", ".long", ".int", ".4byte", ".quad", ".8byte", ".short", ".2byte",
-    ".byte",
-];
+/// Directives that may give any code.
+const OPAQUE_DIRECTIVES: [&str; 10] =
+    [".incbin", ".fill", ".long", ".int", ".4byte", ".quad", ".8byte", ".short", ".2byte", ".byte"];
+
+/// Directives that set the target, or modes whose functions can't be told from the line.
+const FILE_SETTINGS: [&str; 5] =
+    [".amdgcn_target", ".amd_amdgpu_isa", ".hsa_code_object_isa", ".amd_kernel_code_t", ".amdgpu_pal_metadata"];
 
 /// How far a difference between two builds may reach.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,8 +42,14 @@ pub(super) struct Variations {
     other_macros: HashSet<String>,
     /// How many of those definitions the present line is in.
     skipped_definitions: usize,
-    /// Whether a switched-off arm may expand a macro, in surroundings that were never seen.
-    has_skipped_call: bool,
+    /// The macros whose definitions another build may lack.
+    conditional_macros: HashSet<String>,
+    /// Whether another build reads lines that this one doesn't. They may expand a macro, or define one.
+    has_unread_lines: bool,
+    /// The kernels whose descriptors may differ.
+    kernels: HashSet<String>,
+    /// Whether the target or the modes of any function may differ.
+    pub is_everywhere: bool,
 }
 
 /// The state of a pass at a `.if`.
@@ -81,20 +89,56 @@ impl Pass<'_> {
         }
     }
 
+    /// Whether another build may skip the present line, or read it another number of times.
+    pub fn is_in_varying_text(&self) -> bool {
+        self.conditions.last().is_some_and(|it| it.is_varying) || self.frames.last().is_some_and(|it| it.is_varying)
+    }
+
+    /// Whether the present statement may have another effect in another build, by what it has read so far.
+    pub fn statement_varies(&self) -> bool {
+        self.symbols.has_read_varying || self.is_in_varying_text()
+    }
+
+    /// Takes in one of [`FILE_SETTINGS`] that is assembled.
+    pub fn note_file_setting(&mut self) {
+        self.variations.is_everywhere |= self.statement_varies();
+    }
+
+    /// Takes in the definition of a macro that is assembled.
+    pub fn note_definition(&mut self, name: &str) {
+        if self.is_in_varying_text() {
+            self.variations.conditional_macros.insert(name.to_owned());
+        }
+    }
+
+    /// Notes that another build expands a macro, a repetition or a file here. It may give any code and set any symbol.
+    pub fn note_unread_lines(&mut self) {
+        self.variations.has_unread_lines = true;
+        self.symbols.vary_all();
+        self.vary_here(Extent::Function);
+    }
+
     /// Takes in the first word of a statement that is assembled.
     pub fn note_active(&mut self, word: &str) {
-        if !self.conditions.is_empty() && is_far_reaching(word) {
+        if self.is_in_varying_text() && is_far_reaching(word) {
             self.variations.far_reaching += 1;
         }
-        if !self.variations.other_macros.is_empty() && self.variations.other_macros.contains(word) {
+        let Variations { other_macros, conditional_macros, has_unread_lines, .. } = &self.variations;
+        let has_other_definition = !other_macros.is_empty() && other_macros.contains(word)
+            || *has_unread_lines && conditional_macros.contains(word);
+        if has_other_definition {
             self.vary_here(Extent::Function);
+            self.symbols.vary_all();
+            self.symbols.has_read_varying = true;
         }
     }
 
     /// Takes in a statement of a switched-off arm. `name` is its first word, in lower case if it is a directive.
     pub fn note_skipped(&mut self, name: &str, cursor: &mut Cursor<'_>) {
+        if !self.is_in_varying_text() {
+            return;
+        }
         let variations = &mut self.variations;
-        let is_macro = self.macros.contains_key(name) || variations.other_macros.contains(name);
         match name {
             ".macro" => {
                 variations.other_macros.insert(cursor.word().to_owned());
@@ -102,12 +146,35 @@ impl Pass<'_> {
             }
             ".endm" | ".endmacro" => variations.skipped_definitions = variations.skipped_definitions.saturating_sub(1),
             _ if variations.skipped_definitions > 0 => {}
-            ".set" | ".equ" | ".equiv" => self.symbols.set_varying(cursor.word(), true),
-            _ if cursor.peek() == Some(b'=') => self.symbols.set_varying(name, true),
-            _ if is_macro || name == ".include" || cursor.peek() == Some(b':') => {
-                // A call may follow a label on its line.
-                variations.has_skipped_call |= cursor.take_rest() != ":";
+            _ if cursor.peek() == Some(b':') => {
                 self.vary_here(Extent::Function);
+                let mut name = name;
+                while cursor.eat(b':') {
+                    name = cursor.word();
+                }
+                self.note_skipped_effect(name, cursor);
+            }
+            _ => self.note_skipped_effect(name, cursor),
+        }
+    }
+
+    /// The same for what follows the labels of a statement that is no part of a macro's definition.
+    fn note_skipped_effect(&mut self, name: &str, cursor: &mut Cursor<'_>) {
+        let is_macro = self.macros.contains_key(name) || self.variations.other_macros.contains(name);
+        match name {
+            ".include" | ".irp" | ".irpc" => self.note_unread_lines(),
+            // A backslash in a repetition may spell any name.
+            _ if is_macro || cursor.text.contains('\\') && !cursor.text.contains('"') => self.note_unread_lines(),
+            ".set" | ".equ" | ".equiv" => self.symbols.set_varying(cursor.name().unwrap_or_default(), true),
+            _ if cursor.peek() == Some(b'=') => self.symbols.set_varying(name, true),
+            ".amdhsa_kernel" => self.variations.note_descriptor(cursor.name().unwrap_or_default()),
+            _ if FILE_SETTINGS.contains(&name) => self.variations.is_everywhere = true,
+            ".exitm" | ".end" => {
+                self.vary_here(Extent::Function);
+                // Another build doesn't read the lines that follow.
+                if let Some(frame) = self.frames.last_mut() {
+                    frame.is_varying = true;
+                }
             }
             _ if is_mnemonic(name) && !is_far_reaching(name) => self.vary_here(Extent::Point),
             _ if name.starts_with('.') && !OPAQUE_DIRECTIVES.contains(&name) => {}
@@ -117,6 +184,11 @@ impl Pass<'_> {
 }
 
 impl Variations {
+    /// Notes that the descriptor of a kernel may differ in another build, and with it the kernel's modes.
+    pub fn note_descriptor(&mut self, kernel: &str) {
+        self.kernels.insert(kernel.to_owned());
+    }
+
     /// What they mean for the finished module. `address` gives the address of a position in it.
     pub fn other_builds(
         &self,
@@ -134,7 +206,14 @@ impl Variations {
         let far = self.places.iter().filter(|(_, extent)| *extent == Extent::Function).map(|&(at, _)| address(at));
         let functions = far.flat_map(|at| [at.saturating_sub(1), at]).filter_map(|at| module.function_at(at));
         let mut varying_code: Vec<_> = functions.map(|index| module.functions[index].range.clone()).collect();
-        if self.has_skipped_call {
+        // A callable function runs in the modes of the kernels.
+        let has_other_modes = |function: &&Function| {
+            self.is_everywhere
+                || self.kernels.contains(&function.name)
+                || !function.is_entry && !self.kernels.is_empty()
+        };
+        varying_code.extend(module.functions.iter().filter(has_other_modes).map(|function| function.range.clone()));
+        if self.has_unread_lines {
             let is_in_macro = |it: &&Statement| map.stack(it).any(|step| matches!(step.kind, ExpansionKind::Macro(_)));
             varying_code.extend(map.statements().iter().filter(is_in_macro).map(range));
         }

@@ -100,8 +100,9 @@ impl Image {
         let (os_abi, abi_version) = match self.object.abi {
             Abi::Pal => (65, 0),
             Abi::Mesa => (66, 0),
-            _ if version < 4 => return Err(LinkError::Version(version)),
-            _ => (64, version as u8 - 2),
+            Abi::Unspecified => (0, 0),
+            Abi::Hsa if version < 4 => return Err(LinkError::Version(version)),
+            Abi::Hsa => (64, version as u8 - 2),
         };
         let setting = |is_present: bool, setting| match setting {
             _ if !is_present => 0,

@@ -1,9 +1,9 @@
 //! Finds the functions that a code object declares, and the data in its executable sections.
 
 use super::error::{self, ObjectError};
-use super::{Abi, Binding, CodeObject, Relocation, SectionInfo, Symbol, SymbolKind, pal};
+use super::{Abi, Binding, CodeObject, Relocation, SectionInfo, Symbol, SymbolKind, is_cpp_function, pal};
 use crate::descriptor::{Descriptor, ENTRY_OFFSET};
-use crate::division::{Declared, Label, Layout};
+use crate::division::{Declared, Label, Layout, is_whole_code, overlapping};
 use crate::module::Section;
 use crate::{Function, Target, WaveSize};
 use hashbrown::HashMap;
@@ -62,7 +62,7 @@ pub(super) fn find(
     // A callable function runs in the modes of the kernels that call it.
     let shared = starts.iter().find_map(|start| start.modes).or(wave.map(|wave| (wave, true)));
     let target = shared.map_or(object.target(), |modes| object.target().with_modes(modes));
-    let data = data_ranges(object, &inside, &starts);
+    let data = data_ranges(object, &inside, &starts, &target);
     let declared = starts.iter().map(|start| Declared {
         name: start.name.to_owned(),
         start: start.address,
@@ -71,9 +71,16 @@ pub(super) fn find(
         descriptor: start.descriptor,
         is_exported: start.reason != Reason::Function(Binding::Local),
     });
-    let labels = inside.iter().filter(|symbol| symbol.kind == SymbolKind::Label && !symbol.name.is_empty());
-    let labels =
-        labels.map(|it| Label { name: &it.name, address: it.address, is_exported: it.binding != Binding::Local });
+    let is_label = |symbol: &&&Symbol<'_>| match symbol.kind {
+        SymbolKind::Object => overlapping(&data, &(symbol.address..symbol.address + 1)).is_empty(),
+        kind => kind == SymbolKind::Label,
+    };
+    let labels = inside.iter().filter(is_label).filter(|symbol| !symbol.name.is_empty()).map(|symbol| Label {
+        name: &symbol.name,
+        address: symbol.address,
+        is_exported: symbol.binding != Binding::Local,
+        is_cpp_function: is_cpp_function(&symbol.name),
+    });
     let (declared, labels) = (declared.collect(), labels.collect());
     let layout = Layout { abi: object.abi(), target, sections, declared, labels, objects: &data, data: &data };
     Ok(Division { target, functions: layout.functions(), data })
@@ -163,9 +170,15 @@ fn merge_aliases(mut starts: Vec<Start<'_>>) -> Vec<Start<'_>> {
 }
 
 /// The data in executable sections, by address and without overlap. An object symbol with no size
-/// reaches to the next symbol.
-fn data_ranges(object: &CodeObject<'_>, inside: &[&Symbol<'_>], starts: &[Start<'_>]) -> Vec<Range<u64>> {
+/// reaches to the next symbol, and one that holds whole code is no data.
+fn data_ranges(
+    object: &CodeObject<'_>,
+    inside: &[&Symbol<'_>],
+    starts: &[Start<'_>],
+    target: &Target,
+) -> Vec<Range<u64>> {
     let mut ranges: Vec<Range<u64>> = Vec::new();
+    let (mut judged, mut is_code) = (0..0, false);
     for symbol in inside {
         let Some(section) = symbol.section.map(|index| &object.sections[index]) else { continue };
         let next_symbol = inside.get(inside.partition_point(|other| other.address <= symbol.address));
@@ -177,6 +190,15 @@ fn data_ranges(object: &CodeObject<'_>, inside: &[&Symbol<'_>], starts: &[Start<
             _ => continue,
         };
         let end = end.min(section.address + section.size).min(next_start.map_or(u64::MAX, |next| next.address));
+        // Symbols may overlap, and judging each byte once keeps this linear.
+        if symbol.kind == SymbolKind::Object && symbol.address >= judged.end {
+            let offsets = (symbol.address - section.address) as usize..(end - section.address) as usize;
+            is_code = section.bytes.get(offsets).is_some_and(|bytes| is_whole_code(bytes, target));
+            judged = symbol.address..end;
+        }
+        if is_code && end <= judged.end {
+            continue;
+        }
         match ranges.last_mut() {
             Some(last) if last.end >= symbol.address => last.end = last.end.max(end),
             _ => ranges.push(symbol.address..end),

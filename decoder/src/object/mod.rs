@@ -13,6 +13,7 @@ mod relocation;
 
 pub use contents::{Binding, Note, SectionInfo, Symbol, SymbolKind, Visibility};
 pub use error::ObjectError;
+pub(crate) use lines::is_cpp_function;
 pub use lines::{Lines, SourceLine, demangle};
 pub use relocation::{Relocation, RelocationKind};
 
