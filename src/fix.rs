@@ -31,7 +31,7 @@ pub fn run(args: Fix) -> Result<Status, Error> {
     let report = reports::repair::render(&fixed, &args.file, &args.output, format);
     if output::is_stdout(&args.output) {
         io::stderr().write_all(report.as_bytes())?;
-        return Ok(Status::Clean);
+        return Ok(fixed.status());
     }
-    output::print(&report, Status::Clean)
+    output::print(&report, fixed.status())
 }

@@ -7,7 +7,6 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use regex_lite::Regex;
 use reports::{Allowance, CodeOffset, Denied, Document, Entry, Style, Subject, Waits};
-use scenarios::output::Sources;
 use scenarios::sweep::{self, Shard, Sweep};
 use scenarios::{Error, Status};
 use sim::verify::{Options, Verdict};
@@ -77,7 +76,6 @@ impl From<DeniedName> for Denied {
 }
 
 pub fn run(args: Verify) -> Result<Status, Error> {
-    Sources::from_iter(&args.files).check_stdout()?;
     let sweep = Sweep { shard: args.shard, ..args.input.sweep(&args.files, args.kernel, &args.jobs) };
     let style = Style {
         format: args.format.into(),

@@ -17,7 +17,7 @@ pub fn render(fixed: &Fixed, file: &Path, output: &Path, format: Format) -> Stri
     if format != Format::Text {
         let document = serde_json::json!({
             "file": file, "output": output, "disassembled": fixed.is_disassembled, "changes": fixed.changes,
-            "notes": fixed.notes, "schema": SCHEMA, "totals": totals,
+            "notes": fixed.notes, "schema": SCHEMA, "skipped": fixed.skipped, "totals": totals,
         });
         return json_text(&document) + "\n";
     }
@@ -29,5 +29,6 @@ pub fn render(fixed: &Fixed, file: &Path, output: &Path, format: Format) -> Stri
     let notes = fixed.notes.iter().map(|note| format!("{file}:{}: note: {}", note.line, note.text));
     let totals = totals.iter().map(|(kind, count)| format!("{count} {kind}")).reduce(|all, next| all + ", " + &next);
     let summary = format!("wrote {output}, verified: {}", totals.as_deref().unwrap_or("nothing changed"));
-    printable_lines(changes.chain(notes).chain([summary]))
+    let skipped = fixed.skipped.iter().map(|message| format!("skipped and NOT repaired: {message}"));
+    printable_lines(changes.chain(notes).chain(skipped).chain([summary]))
 }

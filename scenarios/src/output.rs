@@ -87,6 +87,11 @@ impl FileId {
     }
 }
 
+/// Whether standard output is redirected to a regular file, which alone can be an input too.
+pub(crate) fn is_stdout_a_file() -> bool {
+    FileId::of_stream(io::stdout()).is_some()
+}
+
 /// The files that a job reads, and so must not write.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
@@ -164,7 +169,7 @@ impl<P: AsRef<Path>> FromIterator<P> for Sources {
 #[derive(Debug)]
 enum FileKind {
     Stdout,
-    /// A device or a pipe, which is written to and never replaced.
+    /// A device, a pipe or an open descriptor, which is added to and never replaced.
     Stream,
     /// A regular file, by its canonical path. It need not exist yet.
     File(PathBuf),
@@ -187,17 +192,32 @@ impl FileKind {
         if !old.is_file() {
             return Ok(FileKind::Stream);
         }
+        // Whoever opened the descriptor has chosen whether to keep what the file holds.
+        if link_chain(path)?.any(|link| is_descriptor(&link)) {
+            let is_stdout = FileId::of_path(path) == FileId::of_stream(io::stdout());
+            return Ok(if is_stdout { FileKind::Stdout } else { FileKind::Stream });
+        }
         // Opening changes nothing, and fails if only other users may write it.
         File::options().write(true).open(path)?;
         Ok(FileKind::File(path.canonicalize()?))
     }
 }
 
+/// A path, and each one that it leads to as a symbolic link.
+fn link_chain(path: &Path) -> io::Result<impl Iterator<Item = PathBuf>> {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    Ok(std::iter::successors(Some(std::path::absolute(path)?), follow).take(MAX_LINKS + 1))
+}
+
+/// Whether a path stands for an open file descriptor, as `/dev/fd/3` and `/proc/self/fd/1` do.
+fn is_descriptor(path: &Path) -> bool {
+    let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+    folder.is_some_and(|folder| folder == Path::new("/dev/fd") || folder.starts_with("/proc") && folder.ends_with("fd"))
+}
+
 /// The canonical path that a file will have once it is made at `path`, which may be a dangling link.
 fn new_file_path(path: &Path) -> io::Result<PathBuf> {
-    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    let chain = std::iter::successors(Some(std::path::absolute(path)?), follow);
-    let end = chain.take(MAX_LINKS + 1).last().unwrap_or_default();
+    let end = link_chain(path)?.last().unwrap_or_default();
     let is_folder_name = end.to_string_lossy().ends_with(std::path::is_separator);
     let (folder, name) =
         end.parent().zip(end.file_name()).filter(|_| !is_folder_name).ok_or(ErrorKind::IsADirectory)?;
@@ -227,7 +247,7 @@ impl Destination {
     pub fn open(&self) -> Result<Draft<'_>, OutputError> {
         let sink = match &self.kind {
             FileKind::Stdout => Ok(Sink::Stream(Box::new(io::stdout().lock()))),
-            FileKind::Stream => File::options().write(true).open(&self.path).map(|file| Sink::Stream(Box::new(file))),
+            FileKind::Stream => File::options().append(true).open(&self.path).map(|file| Sink::Stream(Box::new(file))),
             FileKind::File(path) => temporary_beside(path).map(|file| Sink::Replacement(file, path)),
         };
         let sink = sink.map_err(|cause| self.error(cause))?;

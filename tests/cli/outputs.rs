@@ -125,6 +125,9 @@ fn nothing_is_appended_to_an_input_through_standard_output() {
         ("disasm k.s", "macros.inc"),
         ("fix k.s -o -", "k.s"),
         ("verify k.s", "k.s"),
+        ("verify k.s", "macros.inc"),
+        ("verify . --format json", "k.s"),
+        ("time .", "k.s"),
         ("time k.s", "table.bin"),
         ("time k.s --latency latency.toml", "latency.toml"),
         ("time k.s --path path.txt", "path.txt"),
@@ -178,4 +181,18 @@ fn an_edited_failure_stays_and_the_new_one_is_saved_beside_it() {
     let second = saved();
     assert_eq!((desk.get(&first), desk.get(&second)), (edited, original));
     assert_eq!(saved(), second);
+}
+
+#[test]
+fn a_stream_that_is_named_by_a_path_keeps_what_its_file_held() {
+    let desk = desk();
+    let listing = desk.run("disasm k.s").exits(0).out;
+    for name in ["/dev/stdout", "/dev/fd/1", "/dev/stderr"] {
+        desk.put("log.txt", "earlier\n");
+        let log = File::options().append(true).open(desk.path("log.txt")).unwrap();
+        let mut command = desk.command(&format!("disasm k.s -o {name}"));
+        let command = if name == "/dev/stderr" { command.stderr(log) } else { command.stdout(log) };
+        assert!(command.status().unwrap().success());
+        assert_eq!(String::from_utf8(desk.get("log.txt")).unwrap(), format!("earlier\n{listing}"), "{name}");
+    }
 }

@@ -125,6 +125,13 @@ fn bitcode_beside_machine_code_in_a_container_is_named() {
     let members = [member("k.o/", &fixture("header.o")), member("ir.bc/", b"BC\xc0\xde amdgcn-amd-amdhsa")];
     let desk = Desk::with("lib.a", [b"!<arch>\n".to_vec(), members.concat()].concat());
     assert!(desk.run("verify lib.a").exits(3).err.contains("ir.bc"));
+
+    desk.put("k.s", crate::kernels(1, 0));
+    desk.run("asm k.s -o k.hsaco").exits(0);
+    let members = [member("k.o/", &desk.get("k.hsaco")), members[1].clone()];
+    desk.put("lib.a", [b"!<arch>\n".to_vec(), members.concat()].concat());
+    desk.run("fix lib.a -o out.s").exits(3).prints(&["NOT repaired", "ir.bc", "wrote out.s"]);
+    assert!(desk.run("fix lib.a -o out.s --format json").exits(3).json()["skipped"][0].to_string().contains("ir.bc"));
 }
 
 #[test]
@@ -178,4 +185,150 @@ fn wave64_narrows_advice_only_for_code_that_is_no_wave32() {
     desk.run("asm a.s -o a.hsaco --target gfx1100 --wave64").exits(0);
     desk.run("verify a.s --target gfx1100 --wave64 --deny redundant").exits(1);
     desk.run("verify a.hsaco --wave64 --waits --deny redundant").exits(0).prints(&["other-mode"]);
+}
+
+fn target_line(id: &str) -> String {
+    format!(".amdgcn_target \"amdgcn-amd-amdhsa--{id}\"\n")
+}
+
+/// `code` for gfx942 with `X` defined, and otherwise for gfx90a.
+fn for_either_target(code: &str) -> String {
+    format!(".ifdef X\n{}.else\n{}.endif\n{code}", target_line("gfx942:xnack-"), target_line("gfx90a:xnack-"))
+}
+
+#[test]
+fn a_directory_drops_no_text_that_may_be_for_the_target() {
+    let stale = STALE.split_once('\n').unwrap().1;
+    let joined = |first, second| format!("{}s_endpgm\n{}{stale}", target_line(first), target_line(second));
+    for (text, options, code) in [
+        (for_either_target(stale), "", 1),
+        (for_either_target(stale), "--target gfx942", 3),
+        (for_either_target(stale), "--target gfx942 --defsym X=1", 1),
+        (joined("gfx90a", "gfx942"), "", 2),
+        (joined("gfx90a", "gfx942"), "--target gfx942", 3),
+        (joined("gfx942", "gfx90a"), "--target gfx942", 2),
+        (joined("gfx90a", "gfx908"), "--target gfx942", 0),
+        (target_line("gfx9-4-generic") + stale, "--target gfx942", 3),
+    ] {
+        let desk = Desk::with("d/good.s", sound());
+        desk.put("d/k.s", text);
+        desk.run(&format!("verify d {options}")).exits(code);
+    }
+}
+
+#[test]
+fn host_assembly_in_a_directory_is_passed_over() {
+    let desk = Desk::with("d/good.s", sound());
+    desk.put("d/x86.s", ".text\nmain:\n\tpushq %rbp\n\tretq\n");
+    desk.put("d/arm.S", "#define N 1\nglobal_init:\n\tmov x0, #N\n\tret\n");
+    desk.run("verify d").exits(0);
+    desk.run("verify d --target gfx942").exits(0);
+    desk.run("verify d/x86.s").exits(2);
+    desk.put("d/typo.s", "v_mov_b32 v0, 0\nret\n");
+    desk.run("verify d --target gfx942").exits(2);
+}
+
+#[test]
+fn a_symbol_varies_with_the_lines_that_may_set_it() {
+    // The nop is needed only if R is 4.
+    let kernels = "first:\nv_mov_b32 v1, 0\ns_endpgm\n\
+                   k:\nv_readfirstlane_b32 s4, v0\ns_nop 4\nglobal_load_dword v3, v0, s[R:R+1]\ns_endpgm\n";
+    let macros = ".macro put name, value\n.set \\name, \\value\n.endm\n.ifndef N\nN = 0\n.endif\nR = 2\n";
+    for (lines, code) in [
+        (".if N\nput R, 4\n.endif", 0),
+        (".if N\nhere: put R, 4\n.endif", 0),
+        (".if N\n.include \"four.inc\"\n.endif", 0),
+        (".if N\n.irp name, R\n\\name = 4\n.endr\n.endif", 0),
+        (".rept N\nR = 4\n.endr", 0),
+        ("R = 4\n.rept 1 - N\nR = 2\n.endr", 0),
+        (".altmacro\nput R, %(2+2*N)\n.noaltmacro", 0),
+        (".macro m\n.if N == 0\n.exitm\n.endif\nR = 4\n.endm\nm", 0),
+        ("R = 4\n.macro m\n.if N\n.exitm\n.endif\nR = 2\n.endm\nm", 0),
+        (".if N\n.macro m\nR = 4\n.endm\n.else\n.macro m\nR = 2\n.endm\n.endif\nm", 0),
+        (".if N\nput R, 4\n.endif\nR = 2", 1),
+    ] {
+        let desk = Desk::with("a.s", format!("{macros}{lines}\n{kernels}"));
+        desk.put("four.inc", "R = 4\n");
+        let run = desk.run("verify a.s --target gfx942:xnack- --deny redundant");
+        assert_eq!(run.code, code, "{lines}\n{}{}", run.out, run.err);
+    }
+}
+
+#[test]
+fn no_advice_is_given_where_the_target_or_the_descriptor_varies() {
+    let desk = Desk::with("a.s", for_either_target("v_exp_f32 v1, v0\ns_nop 0\nv_add_f32 v2, v1, v1\ns_endpgm\n"));
+    desk.run("verify a.s --waits --deny redundant").exits(0).prints(&["gfx90a", "other-build"]);
+
+    let default = ".ifndef W\nW = 1\n.endif\n";
+    for (before, field, after, code) in [
+        (default, ".amdhsa_wavefront_size32 W", "", 0),
+        ("", ".amdhsa_wavefront_size32 W", default, 0),
+        ("", ".ifndef W64\n.amdhsa_wavefront_size32 1\n.endif", "", 0),
+        (default, ".amdhsa_wavefront_size32 1", "", 1),
+    ] {
+        let text = format!(
+            "{before}k:\nv_mov_b32 v1, 0\ns_waitcnt vmcnt(0)\nv_mov_b32 v2, v1\ns_endpgm\n.rodata\n.amdhsa_kernel k\n\
+             .amdhsa_next_free_vgpr 8\n.amdhsa_next_free_sgpr 8\n{field}\n.end_amdhsa_kernel\n{after}"
+        );
+        Desk::with("a.s", text).run("verify a.s --target gfx1100 --deny redundant").exits(code);
+    }
+}
+
+#[test]
+fn a_test_of_a_literal_macro_argument_is_no_other_build() {
+    let load = "WIDE = 1\n.macro load wide\n.if \\wide\nglobal_load_dwordx2 v[2:3], v0, s[2:3]\n.else\n\
+                global_load_dword v2, v0, s[2:3]\n.endif\n.endm\n";
+    for (argument, code) in [("1", 1), ("0", 1), ("WIDE", 0)] {
+        let text = format!("{load}load {argument}\ns_waitcnt vmcnt(0) lgkmcnt(0)\nv_mov_b32 v4, v2\ns_endpgm\n");
+        Desk::with("a.s", text).run("verify a.s --target gfx950:xnack- --deny too-strong").exits(code);
+    }
+}
+
+#[test]
+fn filtered_compiler_output_is_divided_at_traps_and_at_calls_that_never_return() {
+    let address = |name| {
+        format!("s_getpc_b64 s[0:1]\ns_add_u32 s0, s0, {name}@rel32@lo+4\ns_addc_u32 s1, s1, {name}@rel32@hi+12\n")
+    };
+    let (die, elsewhere) = (address("_Z3diev"), address("_Z9elsewherev"));
+    let text = format!(
+        "_Z3diev:\nv_mov_b32 v2, 1\ns_trap 2\n\
+         _Z6callerv:\n{die}s_swappc_b64 s[30:31], s[0:1]\n\
+         _Z4tailv:\ns_waitcnt 0\n{elsewhere}s_setpc_b64 s[0:1]\n\
+         _Z4leafv:\ns_waitcnt 0\nv_mov_b32 v0, 1\ns_setpc_b64 s[30:31]\n\
+         halts:\nv_mov_b32 v0, 1\ns_trap 2\n.Lhalt:\ns_sethalt 5\ns_branch .Lhalt\n\
+         aborts:\nv_mov_b32 v0, 1\ns_trap 2\n\
+         resumes:\nv_mov_b32 v0, 1\ns_trap 3\ninside:\nv_mov_b32 v0, 2\ns_endpgm\n"
+    );
+    let expected = [
+        ("_Z3diev", false),
+        ("_Z6callerv", true),
+        ("_Z4tailv", false),
+        ("_Z4leafv", false),
+        ("halts", true),
+        ("aborts", true),
+        ("resumes", true),
+    ];
+    for target in ["gfx950", "gfx1100"] {
+        let options = decoder::asm::Options { target: Some(target.parse().unwrap()), ..Default::default() };
+        let source = decoder::asm::SourceFile::new("a.s", text.clone().into_bytes());
+        let functions = decoder::asm::assemble(&source, &options).unwrap().module.functions;
+        assert_eq!(Vec::from_iter(functions.iter().map(|it| (it.name.as_str(), it.is_entry))), expected, "{target}");
+    }
+}
+
+#[test]
+fn the_type_of_a_symbol_means_the_same_in_text_and_in_its_code_object() {
+    let stale = STALE.split_once('\n').unwrap().1;
+    let object =
+        |body: &str| format!("v_mov_b32 v1, 0\ns_endpgm\n.globl k\n.type k,@object\nk:\n{body}.size k, . - k\n");
+    // The words are `s_load_dword s2, s[0:1], 0`, `s_mov_b32 s3, s2` and `s_endpgm`.
+    let words = ".long 0xc0020080, 0, 0xbe830002, 0xbf810000\n";
+    let after_table = format!("v_mov_b32 v1, 0\ns_endpgm\n.type t,@object\nt:\n.long -1\n{stale}");
+    for text in [object(stale), object(words), after_table, format!(".type k,@function\nk:\n{stale}")] {
+        let desk = Desk::with("a.s", &text);
+        desk.run("asm a.s -o a.hsaco --target gfx942:xnack-").exits(0);
+        let found =
+            |file| findings(&desk.run(&format!("verify {file} --target gfx942:xnack- --format json")).exits(1).json());
+        assert_eq!(found("a.s"), found("a.hsaco"), "{text}");
+    }
 }

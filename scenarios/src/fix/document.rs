@@ -201,7 +201,15 @@ impl<'a> Document<'a> {
         self.notes.extend(notes);
         self.notes.sort_by(|a, b| (a.line, &a.text).cmp(&(b.line, &b.text)));
         self.notes.dedup();
-        Fixed { is_disassembled: false, bytes, assembly: self.assembly, changes, notes: self.notes, routes }
+        Fixed {
+            is_disassembled: false,
+            bytes,
+            assembly: self.assembly,
+            changes,
+            notes: self.notes,
+            routes,
+            skipped: Vec::new(),
+        }
     }
 }
 

@@ -17,9 +17,9 @@ mod sites;
 mod suffix;
 mod trim;
 
-use crate::Error;
 use crate::cases::verify_all;
 use crate::output::Sources;
+use crate::{Error, Status};
 use analysis::flow::{Graph, Unreached};
 use decoder::asm::{self, Assembly, SourceFile};
 use decoder::input::Input;
@@ -62,6 +62,15 @@ pub struct Fixed {
     pub notes: Vec<Note>,
     /// The ways in which spills were lowered.
     pub routes: BTreeSet<Route>,
+    /// A message for each other member of the input that may hold GPU code, and that was neither read nor repaired.
+    pub skipped: Vec<String>,
+}
+
+impl Fixed {
+    /// How the command ends: incomplete if a member was skipped.
+    pub fn status(&self) -> Status {
+        if self.skipped.is_empty() { Status::Clean } else { Status::Incomplete }
+    }
 }
 
 /// One instruction that was added, rewritten or removed.
@@ -137,12 +146,13 @@ pub struct Note {
 /// If `file` can't be read or repaired, or `output` can't be written or is another input. Nothing is written then.
 pub fn fix_file(file: &Path, output: &Path, options: &Options) -> Result<Fixed, Error> {
     let options = Options { input: asm::Options { takes_pseudos: true, ..options.input.clone() }, ..*options };
-    let input = Input::read(file, &options.input)?.for_analysis()?;
+    let (input, skipped) = Input::read_with_skipped(file, &options.input)?;
+    let input = input.for_analysis()?;
     Sources::of_code(&input).check_stdout()?;
     let destination = Sources::of_repair(&input).destination(output)?;
     let fixed = fix(&input, &options)?;
     destination.write(|out| out.write_all(&fixed.bytes))?;
-    Ok(fixed)
+    Ok(Fixed { skipped: skipped.iter().map(ToString::to_string).collect(), ..fixed })
 }
 
 /// Repairs assembly, or the listing of a code object.

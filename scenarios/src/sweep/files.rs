@@ -1,8 +1,9 @@
 //! The files that a list of paths stands for.
 
+use crate::output::{OutputError, Sources, is_stdout_a_file};
 use decoder::asm;
 use decoder::container::{MAGIC_BYTES, is_binary};
-use decoder::input::{Cause, InputError};
+use decoder::input::{Cause, Input, InputError};
 use hashbrown::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
@@ -93,11 +94,9 @@ fn choose(path: &Path, given: &HashSet<PathBuf>, seen: &mut HashSet<PathBuf>) ->
         let why = "it is a broken link, or no regular file";
         return Ok(if is_assembly || is_object { Choice::Skip(why) } else { Choice::Ignore });
     }
-    let (file, mut head) = (File::open(path)?, Vec::new());
-    (&file).take(MAGIC_BYTES as u64).read_to_end(&mut head)?;
-    if is_assembly || is_binary(&head) {
+    if is_binary(&head(path, MAGIC_BYTES as u64)?) || is_assembly {
         let is_new = seen.insert(path.canonicalize()?);
-        return Ok(if is_new { Choice::Read { size: file.metadata()?.len() } } else { Choice::Ignore });
+        return Ok(if is_new { Choice::Read { size: path.metadata()?.len() } } else { Choice::Ignore });
     }
     if is_object {
         return Ok(Choice::Skip("its name is that of a code object, but its first bytes are not"));
@@ -105,7 +104,39 @@ fn choose(path: &Path, given: &HashSet<PathBuf>, seen: &mut HashSet<PathBuf>) ->
     if has_extension(&SOURCE_EXTENSIONS) || given.contains(&path.canonicalize()?) {
         return Ok(Choice::Ignore);
     }
-    (&file).take(asm::SAMPLE_BYTES).read_to_end(&mut head)?;
     let why = "it looks like AMDGPU assembly, but does not end in .s, .asm or .amdgcn; name it on the command line";
-    Ok(if asm::looks_like_assembly(head) { Choice::Skip(why) } else { Choice::Ignore })
+    Ok(if asm::looks_like_assembly(head(path, asm::SAMPLE_BYTES)?) { Choice::Skip(why) } else { Choice::Ignore })
+}
+
+/// Checks, before anything is printed, that standard output is none of `files` and nothing that they include.
+pub(super) fn check_stdout(files: &[Listed], reading: &asm::Options) -> Result<(), OutputError> {
+    if !is_stdout_a_file() {
+        return Ok(());
+    }
+    let mut sources: Sources = files.iter().map(|file| &file.path).collect();
+    // What a file includes is known only once it is assembled. The sweep reports those that can't be.
+    let including = files.iter().filter(|file| may_include(&file.path).unwrap_or(false));
+    including.filter_map(|file| Input::read(&file.path, reading).ok()).for_each(|input| sources.add_code(&input));
+    sources.check_stdout()
+}
+
+/// Whether a path is text that can be read twice, and that may have an `.include` or an `.incbin`.
+fn may_include(path: &Path) -> io::Result<bool> {
+    if path == "-" || !path.is_file() || is_binary(&head(path, MAGIC_BYTES as u64)?) {
+        return Ok(false);
+    }
+    Ok(head(path, asm::limits::FILE_BYTES)?.windows(4).any(|text| text.eq_ignore_ascii_case(b".inc")))
+}
+
+/// Whether text doesn't assemble because it is for a CPU.
+pub(super) fn is_about_host_assembly(error: &InputError) -> bool {
+    matches!(*error.cause, Cause::Assembly(_))
+        && head(&error.path, asm::limits::FILE_BYTES).is_ok_and(asm::looks_like_host_assembly)
+}
+
+/// The first bytes of a file, up to `limit`.
+fn head(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

@@ -140,7 +140,8 @@ impl Sweep {
     /// ```
     ///
     /// # Errors
-    /// If `take` fails, or every input can be read and [`Sweep::kernel`] selects nothing in any shard.
+    /// If `take` fails, standard output is redirected to a file that the sweep reads, or every
+    /// input can be read and [`Sweep::kernel`] selects nothing in any shard.
     pub fn run<T: Send>(
         &self,
         visit: impl Fn(&Arc<Input>, usize) -> T + Sync,
@@ -184,6 +185,9 @@ impl Sweep {
     ) -> ControlFlow<Error, usize> {
         let paths = &self.paths;
         let files::Listing { files, errors, mut skipped } = files::list(paths);
+        if let Err(error) = files::check_stdout(&files, &self.reading) {
+            return ControlFlow::Break(error.into());
+        }
         errors.into_iter().try_for_each(|error| emit(Event::Unreadable(error)))?;
         let total = files.iter().map(|file| file.size).sum::<u64>().max(1) as f64;
         let mut before = 0;
@@ -296,6 +300,7 @@ impl<'a, T: Send, F: Fn(&Arc<Input>, usize) -> T + Sync> ordered::Work for Visit
         let mut batches = vec![empty()];
         let input = match unit.unread.and_then(|unread| unread.read(reading)?.for_analysis()) {
             Ok(input) => input,
+            Err(error) if unit.file.is_found && files::is_about_host_assembly(&error) => return (None, batches),
             Err(error) if error.is_skipped_code() => {
                 batches[0].output.skipped = Some(error);
                 return (None, batches);
