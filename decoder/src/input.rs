@@ -3,7 +3,7 @@
 use crate::asm::{self, AsmError, Assembly, SourceFile};
 use crate::builds::OpenModes;
 use crate::container::{self, CodeObjects, Found};
-use crate::isa::Place;
+use crate::isa::HoleSite;
 use crate::listing::Listing;
 use crate::object::{CodeObject, Lines, ObjectError, SourceLine};
 use crate::target::TargetError;
@@ -261,7 +261,7 @@ impl Input {
     fn check_spelling(&self) -> Result<(), InputError> {
         let Some(Assembly { module, map, undefined, .. }) = self.assembly() else { return Ok(()) };
         let operands = module.unresolved.iter().filter_map(|&at| map.statement_at(at)?.late_operand.as_ref());
-        for operand in operands.filter(|operand| operand.place != Place::Branch) {
+        for operand in operands.filter(|operand| operand.place != HoleSite::Branch) {
             let text = map.text(operand.location);
             // Mesa's loader defines the words of the scratch descriptor.
             if !text.contains('@') && !text.contains("R_AMDGPU_") && !text.starts_with("SCRATCH_RSRC_DWORD") {

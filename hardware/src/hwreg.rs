@@ -16,7 +16,7 @@ pub enum Register {
     /// The half of the cycle counter that starts at this bit.
     Cycles(u32),
     /// Where the wave is: the positions of the fields for its slot, its SIMD and its compute unit.
-    Place([u32; 3]),
+    HwId([u32; 3]),
     /// It reads as zero, and a write has no effect on a result.
     Zero,
 }
@@ -24,12 +24,12 @@ pub enum Register {
 #[rustfmt::skip]
 const ROWS: &[(u8, Families, Register)] = &[
     (HwReg::MODE,       Gfx6.and_later(),  Register::Mode),
-    (4,                 Gfx6.to(Cdna4),    Register::Place([0, 4, 8])),  // HW_ID
+    (4,                 Gfx6.to(Cdna4),    Register::HwId([0, 4, 8])),   // HW_ID
     (15,                Vega.to(Rdna3_5),  Register::Apertures),
     (20,                Cdna3.to(Cdna4),   Register::Zero),              // XCC_ID
     (20,                Rdna1.and_later(), Register::Scratch(0)),
     (21,                Rdna1.and_later(), Register::Scratch(32)),
-    (23,                Rdna1.and_later(), Register::Place([0, 8, 10])), // HW_ID1
+    (23,                Rdna1.and_later(), Register::HwId([0, 8, 10])),  // HW_ID1
     (HwReg::SCHED_MODE, Rdna4.and_later(), Register::Zero),
     (28,                Cdna5.only(),      Register::Zero),              // IB_STS2, which holds the wave's cluster
     (29,                Rdna1.and_later(), Register::Cycles(0)),

@@ -95,8 +95,7 @@ fn each_cache_stays_stale_until_it_is_invalidated() {
 /// Runs each wave pair of one workgroup, and compares the exit codes.
 fn in_one_workgroup(cases: &[(&str, &str, &str, i32)]) {
     for &(target, writer, reader, code) in cases {
-        let lds = if writer.contains("tile") || reader.contains("tile") { "lds tile" } else { "" };
-        let text = format!("target {target}|{lds}|wave|{writer}|wave same-workgroup|{reader}|forbid r1=0");
+        let text = format!("target {target}|lds tile|wave|{writer}|wave same-workgroup|{reader}|forbid r1=0");
         let run = Desk::new().pipe("litmus -", text.replace('|', "\n"));
         assert_eq!(run.code, code, "{text}: {}{}", run.out, run.err);
     }

@@ -6,7 +6,7 @@ use super::map::Origin;
 use super::pass::{Fixup, Pass, Slot};
 use super::symbols::{Expr, Modifier, Node, Position};
 use super::{Cause, LateOperand, StatementKind, expr, input, limits};
-use crate::isa::Place;
+use crate::isa::HoleSite;
 use crate::object::RelocationKind;
 
 /// The low `size` bytes of `value`, if it fits them as a signed or an unsigned number.
@@ -154,7 +154,7 @@ impl Pass<'_> {
                     "the place of a literal; `.reloc .-4` must follow its instruction directly",
                 ));
             }
-            let place = if size == 8 { Place::Literal64 } else { Place::Literal32 };
+            let place = if size == 8 { HoleSite::Literal64 } else { HoleSite::Literal32 };
             statement.late_operand = Some(Box::new(LateOperand { location: origin.location, place }));
         }
         self.fixups.push(Fixup { at, slot: Slot::Data(size as u8), expr, origin });

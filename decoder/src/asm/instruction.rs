@@ -7,7 +7,7 @@ use super::map::Origin;
 use super::pass::{Fixup, Pass, Slot};
 use super::symbols::{Expr, Position, SymbolId, Symbols};
 use super::{Cause, LateOperand, Pseudo, StatementKind};
-use crate::isa::{self, Expressions, Hole, Place, Value};
+use crate::isa::{self, Expressions, Hole, HoleSite, Value};
 use crate::module::{FrameAction, FrameRequest};
 use crate::reg::Mode;
 use crate::{Inst, Reg, Regs, Target, WaveSize};
@@ -135,9 +135,9 @@ impl Pass<'_> {
             let location = line.locate(start + span.start..start + span.end);
             let expr = self.expression(&mut Cursor::new(&text[span]))?;
             let (offset, slot) = match place {
-                Place::Branch => (0, Slot::Branch(number)),
-                Place::Literal32 => (size - 4, Slot::Literal(4)),
-                Place::Literal64 => (size - 8, Slot::Literal(8)),
+                HoleSite::Branch => (0, Slot::Branch(number)),
+                HoleSite::Literal32 => (size - 4, Slot::Literal(4)),
+                HoleSite::Literal64 => (size - 8, Slot::Literal(8)),
             };
             let at = Position { offset: here.offset + offset, ..here };
             self.fixups.push(Fixup { at, slot, expr, origin: Origin { location, ..origin } });

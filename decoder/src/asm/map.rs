@@ -1,7 +1,7 @@
 //! The way back from code addresses to the text.
 
 use super::{AsmError, Cause, Excerpt, Frames, Pseudo, SourceFile};
-use crate::isa::Place;
+use crate::isa::HoleSite;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -53,7 +53,7 @@ pub struct LateOperand {
     /// The expression, or the whole statement if that [`Statement::is_substituted`].
     pub location: Location,
     /// Where its value goes.
-    pub place: Place,
+    pub place: HoleSite,
 }
 
 /// A statement that put bytes into an executable section. A line that is expanded twice gives two.

@@ -104,6 +104,9 @@ pub enum Value {
 pub trait Expressions {
     /// Reads the longest expression at the start of `text`: its value and its length in bytes.
     /// Between the bars of `|x|`, `in_bars` is set and `|` is no operator.
+    ///
+    /// # Errors
+    /// With the cause in words, if no expression starts there or it has no value.
     fn read(&mut self, text: &str, in_bars: bool) -> Result<(Value, usize), String>;
 }
 
@@ -113,12 +116,12 @@ pub struct Hole {
     /// The expression, as bytes of the text.
     pub span: std::ops::Range<usize>,
     /// Where its value goes.
-    pub place: Place,
+    pub place: HoleSite,
 }
 
 /// Where the value of a [`Hole`] goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum HoleSite {
     /// The 16-bit offset of a branch or call; the expression is its target.
     Branch,
     /// The 32-bit literal, which is the last word.

@@ -116,7 +116,7 @@ impl Kernel<'_> {
         let (setup, waits) = (&self.survey.setup, self.costliest_waits());
         let awaits_memory = |index: &InstIndex| {
             let mut causes = self.survey.series.sum.insts[*index].causes().into_iter();
-            causes.any(|(cause, _)| matches!(cause, sim::profile::Cause::Memory(_)))
+            causes.any(|(cause, _)| matches!(cause, sim::profile::StallCause::Memory(_)))
         };
         let mut recorder =
             CloseUpRecorder::new(&setup.workload, waits.iter().map(|wait| wait.index).find(awaits_memory));

@@ -1,7 +1,7 @@
 //! The colours of Okabe and Ito, which stay apart under each kind of colour blindness, and what they stand for.
 
 use crate::plot::{Colour, Key};
-use sim::profile::{Cause, Class, Tally};
+use sim::profile::{Class, StallCause, Tally};
 use sim::verify::Verdict;
 
 pub(super) const BLUE: Colour = Colour(0x00, 0x72, 0xb2);
@@ -39,21 +39,23 @@ impl Activity {
         [Issuing, Dependence, Loads, Scalar, Barrier, Lds, Stores, Control, Busy]
     };
 
-    pub fn of(cause: Cause) -> Activity {
+    pub fn of(cause: StallCause) -> Activity {
         match cause {
-            Cause::Memory(Class::Load) => Activity::Loads,
-            Cause::Memory(Class::Scalar) => Activity::Scalar,
-            Cause::Memory(Class::Lds) => Activity::Lds,
-            Cause::Memory(Class::Store | Class::Other) | Cause::CounterFull => Activity::Stores,
-            Cause::Dependence | Cause::AluWait | Cause::Drain => Activity::Dependence,
-            Cause::MatrixPipe | Cause::SlowPipe | Cause::VectorPipe | Cause::OtherWave => Activity::Busy,
-            Cause::Barrier => Activity::Barrier,
-            Cause::Branch | Cause::Nop => Activity::Control,
+            StallCause::Memory(Class::Load) => Activity::Loads,
+            StallCause::Memory(Class::Scalar) => Activity::Scalar,
+            StallCause::Memory(Class::Lds) => Activity::Lds,
+            StallCause::Memory(Class::Store | Class::Other) | StallCause::CounterFull => Activity::Stores,
+            StallCause::Dependence | StallCause::AluWait | StallCause::Drain => Activity::Dependence,
+            StallCause::MatrixPipe | StallCause::SlowPipe | StallCause::VectorPipe | StallCause::OtherWave => {
+                Activity::Busy
+            }
+            StallCause::Barrier => Activity::Barrier,
+            StallCause::Branch | StallCause::Nop => Activity::Control,
         }
     }
 
     pub fn of_class(class: Class) -> Activity {
-        Activity::of(Cause::Memory(class))
+        Activity::of(StallCause::Memory(class))
     }
 
     pub fn amounts(tally: &Tally) -> Amounts {
@@ -111,19 +113,19 @@ pub(super) fn class_words(class: Class) -> &'static str {
 }
 
 /// What a wave is stalled by.
-pub(super) fn cause_words(cause: Cause) -> &'static str {
+pub(super) fn cause_words(cause: StallCause) -> &'static str {
     match cause {
-        Cause::Memory(class) => class_words(class),
-        Cause::CounterFull => "a full counter",
-        Cause::Dependence => "ALU results",
-        Cause::AluWait => "ALU waits",
-        Cause::Drain => "draining units",
-        Cause::MatrixPipe => "the matrix pipeline",
-        Cause::SlowPipe => "the transcendental or f64 pipeline",
-        Cause::VectorPipe => "the vector pipeline",
-        Cause::OtherWave => "other waves",
-        Cause::Barrier => "barriers",
-        Cause::Branch => "branches",
-        Cause::Nop => "nops",
+        StallCause::Memory(class) => class_words(class),
+        StallCause::CounterFull => "a full counter",
+        StallCause::Dependence => "ALU results",
+        StallCause::AluWait => "ALU waits",
+        StallCause::Drain => "draining units",
+        StallCause::MatrixPipe => "the matrix pipeline",
+        StallCause::SlowPipe => "the transcendental or f64 pipeline",
+        StallCause::VectorPipe => "the vector pipeline",
+        StallCause::OtherWave => "other waves",
+        StallCause::Barrier => "barriers",
+        StallCause::Branch => "branches",
+        StallCause::Nop => "nops",
     }
 }

@@ -6,7 +6,7 @@ use crate::json::{Identity, Note, notes};
 use analysis::flow::InstIndex;
 use scenarios::time::Timed;
 use serde::ser::{Serialize, Serializer};
-use sim::profile::{Calibration, Cause, Class, Execution, LoopTotal, Tally};
+use sim::profile::{Calibration, Class, Execution, LoopTotal, StallCause, Tally};
 use sim::verify::Report;
 
 /// An object whose keys keep their order.
@@ -93,7 +93,7 @@ struct Issue {
     awaited: Option<i64>,
 }
 
-fn named(causes: impl IntoIterator<Item = (Cause, u64)>) -> Object {
+fn named(causes: impl IntoIterator<Item = (StallCause, u64)>) -> Object {
     let mut sums: Vec<(&str, u64)> = Vec::new();
     for (cause, cycles) in causes {
         match sums.iter_mut().find(|(name, _)| *name == cause.name()) {

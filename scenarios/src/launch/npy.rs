@@ -165,6 +165,9 @@ impl Array {
     }
 
     /// Writes a `.npy` file, as `numpy.save` does.
+    ///
+    /// # Errors
+    /// If the writer fails.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let sizes: Vec<String> = self.shape.iter().map(u64::to_string).collect();
         let shape = sizes.join(", ") + if sizes.len() == 1 { "," } else { "" };

@@ -108,14 +108,19 @@ impl Test {
         }
     }
 
-    /// Checks that a name in an `lds` line is not misspelled, which would leave the location in global memory.
+    /// Checks that a name in an `lds` line is not misspelled, which would leave the location in global memory. An unused
+    /// name that resembles no location does no harm, and stored tests have such names.
     pub(super) fn check_lds_name(&self, name: &str) -> Result<(), String> {
-        let is_used = |name: &str| self.accesses().any(|access| self.locations[access.location] == name);
-        if is_used(name) {
-            return Ok(());
+        let used = || self.accesses().map(|access| &self.locations[access.location]);
+        let is_alike = |other: &&String| {
+            let edits = strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
+            2 * edits <= name.len().max(other.len())
+        };
+        match used().find(is_alike) {
+            Some(other) if used().all(|used| used != name) => {
+                Err(format!("no wave accesses `{name}`; did you mean `{other}`?"))
+            }
+            _ => Ok(()),
         }
-        let like = self.locations.iter().find(|other| other.eq_ignore_ascii_case(name) && is_used(other));
-        let hint = like.map(|other| format!("; did you mean `{other}`?")).unwrap_or_default();
-        Err(format!("no wave accesses `{name}`{hint}"))
     }
 }

@@ -6,7 +6,8 @@ use decoder::asm::{self, SourceFile};
 use decoder::{Target, WaveSize};
 use scenarios::launch::Plan;
 use sim::profile::{
-    Cause, Class, Demand, Draw, Event, LatencyProfile, Limit, Occupancy, Operation, Preset, Profile, Profiler, Workload,
+    Class, Demand, Draw, Event, LatencyProfile, Limit, Occupancy, Operation, Preset, Profile, Profiler, StallCause,
+    Workload,
 };
 use sim::run::Options;
 use std::path::Path;
@@ -151,7 +152,7 @@ fn matrix_instructions_back_to_back_run_at_the_published_rate() {
     for (target, inst, cycles) in cases {
         assert_eq!([1, 4].map(|waves| rate(target, inst, waves)), [f64::from(cycles); 2], "{target}: {inst}");
         let stalls = time(target, &format!(".rept 64 | {inst} | .endr | s_endpgm"), 1, 2).total.causes();
-        assert_eq!(stalls[0].0, Cause::MatrixPipe, "{target}: {inst}");
+        assert_eq!(stalls[0].0, StallCause::MatrixPipe, "{target}: {inst}");
     }
     let burst = issues("gfx1201", &format!(".rept 10 | {} | .endr | s_endpgm", cases[12].1));
     assert_eq!(burst[..10], [0, 1, 2, 3, 4, 5, 6, 7, 23, 39], "eight issue before the queue is full");
@@ -192,9 +193,9 @@ fn a_dependence_with_no_hint_holds_up_the_other_waves_from_gfx11_on() {
 #[test]
 fn more_waves_hide_latency_until_a_pipe_is_full() {
     let cases = [
-        ("gfx942", "v_mfma_f32_32x32x8_f16 a[0:15], v[4:5], v[2:3], a[0:15]", Cause::MatrixPipe, 4),
-        ("gfx1100", "v_wmma_f32_16x16x16_f16 v[16:23], v[8:15], v[8:15], v[16:23]", Cause::MatrixPipe, 4),
-        ("gfx900", "v_mov_b32 v4, 0", Cause::VectorPipe, 32),
+        ("gfx942", "v_mfma_f32_32x32x8_f16 a[0:15], v[4:5], v[2:3], a[0:15]", StallCause::MatrixPipe, 4),
+        ("gfx1100", "v_wmma_f32_16x16x16_f16 v[16:23], v[8:15], v[8:15], v[16:23]", StallCause::MatrixPipe, 4),
+        ("gfx900", "v_mov_b32 v4, 0", StallCause::VectorPipe, 32),
     ];
     for (target, inst, pipe, count) in cases {
         let code = format!(
@@ -207,7 +208,7 @@ fn more_waves_hide_latency_until_a_pipe_is_full() {
         assert!(one > 300.0 && two < 0.55 * one, "{target}: {one} {two}");
         assert!([six, eight].iter().all(|cycles| (128.0..170.0).contains(cycles)), "{target}: {six} {eight}");
         let worst = |waves| time(target, &code, 200, waves).total.causes()[0].0;
-        assert_eq!([worst(1), worst(20)], [Cause::Memory(Class::Load), pipe], "{target}");
+        assert_eq!([worst(1), worst(20)], [StallCause::Memory(Class::Load), pipe], "{target}");
     }
 }
 
@@ -234,7 +235,7 @@ fn the_higher_priority_goes_first_and_then_the_older_wave() {
 #[test]
 fn a_full_counter_stalls_and_a_barrier_that_never_completes_ends() {
     let stalls = time("gfx900", ".rept 17 | s_load_dword s4, s[0:1], 0 | .endr | s_endpgm", 1, 1);
-    assert_eq!(stalls.insts[15].causes()[0].0, Cause::CounterFull);
+    assert_eq!(stalls.insts[15].causes()[0].0, StallCause::CounterFull);
     assert_eq!(stalls.insts[14].stalled(), 0);
     let graph = graph("gfx1201", "s_barrier_wait -1 | s_endpgm");
     let occupancy = Occupancy::of(&graph.target, Demand::of(&graph, Some(1024)));
@@ -271,7 +272,7 @@ fn a_loop_counts_what_it_calls() {
         1: | s_call_b64 s[30:31], f | s_add_u32 s0, s0, s1 | s_cbranch_scc1 1b | s_endpgm | .size k, . - k
         .type f,@function | f: | s_nop 7 | s_setpc_b64 s[30:31] | .size f, . - f";
     let profile = time("gfx942", code, 3, 1);
-    let nops = |tally: &sim::profile::Tally| tally.stalls[Cause::Nop.number()];
+    let nops = |tally: &sim::profile::Tally| tally.stalls[StallCause::Nop.number()];
     assert_eq!((nops(&profile.loops[0].tally), nops(&profile.total)), (3 * 32, 4 * 32));
 }
 
@@ -352,7 +353,7 @@ fn recorded_waves_keep_their_own_paths_and_meet_at_barriers() {
         let (slept, waves) = (u64::from(items / 2), &workload.groups[0].waves);
         assert_eq!(waves[1].path.instructions() - waves[0].path.instructions(), 3 * slept);
         assert_eq!((barriers, profile.loops[0].trips), (100, 100 * (slept + 2)));
-        assert!(profile.total.stalls[Cause::Barrier.number()] > 100 * 64 * slept, "{target}");
+        assert!(profile.total.stalls[StallCause::Barrier.number()] > 100 * 64 * slept, "{target}");
         assert!(latest_start > 64 * slept, "later workgroups wait for a place");
     }
 }

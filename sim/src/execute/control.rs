@@ -252,7 +252,7 @@ impl<O: Observer> Executor<'_, '_, O> {
                 self.observer.timestamp() as u32 & 0xf_ffff
             }
             Register::Cycles(shift) => (self.observer.timestamp() >> shift) as u32,
-            Register::Place([wave_shift, simd_shift, unit_shift]) => {
+            Register::HwId([wave_shift, simd_shift, unit_shift]) => {
                 let HwId { compute_unit, simd, wave } = self.cx.wave.hw_id;
                 (wave & 15) << wave_shift | simd << simd_shift | (compute_unit & 15) << unit_shift
             }

@@ -44,7 +44,7 @@ impl Class {
 
 /// Why a wave did not go on. Where several reasons hold in one cycle, it goes to the first of them in this list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Cause {
+pub enum StallCause {
     /// A wait, or the end of the wave, held out for a memory operation of this class.
     Memory(Class),
     /// A memory instruction found its counter full.
@@ -71,10 +71,10 @@ pub enum Cause {
     Nop,
 }
 
-impl Cause {
-    /// Every cause, in the order of [`Cause::number`].
-    pub const ALL: [Cause; 16] = {
-        use Cause::*;
+impl StallCause {
+    /// Every cause, in the order of [`StallCause::number`].
+    pub const ALL: [StallCause; 16] = {
+        use StallCause::*;
         [
             Memory(Class::Scalar),
             Memory(Class::Load),
@@ -95,30 +95,30 @@ impl Cause {
         ]
     };
 
-    /// Its place in [`Cause::ALL`].
+    /// Its place in [`StallCause::ALL`].
     pub fn number(self) -> usize {
-        Cause::ALL.iter().position(|&cause| cause == self).expect("every cause is listed")
+        StallCause::ALL.iter().position(|&cause| cause == self).expect("every cause is listed")
     }
 
     /// Its name in listings and in JSON.
     pub fn name(self) -> &'static str {
         match self {
-            Cause::Memory(Class::Scalar) => "scalar-memory",
-            Cause::Memory(Class::Load) => "load",
-            Cause::Memory(Class::Store) => "store",
-            Cause::Memory(Class::Lds) => "lds",
-            Cause::Memory(Class::Other) => "other-memory",
-            Cause::CounterFull => "counter-full",
-            Cause::Dependence => "dependence",
-            Cause::AluWait => "alu-wait",
-            Cause::Drain => "drain",
-            Cause::MatrixPipe => "matrix-pipe",
-            Cause::SlowPipe => "slow-pipe",
-            Cause::VectorPipe => "vector-pipe",
-            Cause::OtherWave => "other-wave",
-            Cause::Barrier => "barrier",
-            Cause::Branch => "branch",
-            Cause::Nop => "nop",
+            StallCause::Memory(Class::Scalar) => "scalar-memory",
+            StallCause::Memory(Class::Load) => "load",
+            StallCause::Memory(Class::Store) => "store",
+            StallCause::Memory(Class::Lds) => "lds",
+            StallCause::Memory(Class::Other) => "other-memory",
+            StallCause::CounterFull => "counter-full",
+            StallCause::Dependence => "dependence",
+            StallCause::AluWait => "alu-wait",
+            StallCause::Drain => "drain",
+            StallCause::MatrixPipe => "matrix-pipe",
+            StallCause::SlowPipe => "slow-pipe",
+            StallCause::VectorPipe => "vector-pipe",
+            StallCause::OtherWave => "other-wave",
+            StallCause::Barrier => "barrier",
+            StallCause::Branch => "branch",
+            StallCause::Nop => "nop",
         }
     }
 }
@@ -127,7 +127,7 @@ impl Cause {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stall {
     /// What held the wave back.
-    pub cause: Cause,
+    pub cause: StallCause,
     /// The first of them.
     pub start: u64,
     /// How many; never 0.

@@ -34,7 +34,7 @@ mod workload;
 
 pub(crate) use banks::bank_cycles;
 pub use estimate::{Conditions, Estimate, Execution};
-pub use events::{Cause, Class, Event, Issue, Operation, Stall};
+pub use events::{Class, Event, Issue, Operation, Stall, StallCause};
 pub use hardware::occupancy::{Demand, Limit, Occupancy};
 pub use latency::{Distribution, Draw, LatencyProfile, Part, Preset};
 pub use loops::Route;

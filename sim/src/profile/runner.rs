@@ -5,7 +5,7 @@ use super::path::Steps;
 use super::pipes::Pipes;
 use super::scoreboard::Scoreboard;
 use super::simd::{Bound, SimdUnits};
-use super::{Cause, Class, Draw, Event, Issue, LatencyProfile, Operation, Profiler, Stall, WavePlan};
+use super::{Class, Draw, Event, Issue, LatencyProfile, Operation, Profiler, Stall, StallCause, WavePlan};
 use crate::counter_queues::{Completion, CounterQueues};
 use crate::schedule::Seeded;
 use analysis::flow::InstIndex;
@@ -98,11 +98,11 @@ impl<'a> ProfiledWave<'a> {
             let ends = inst.waits.iter().filter_map(|(counter, count)| self.counters.fall_to(counter, count));
             let mut ends: SmallVec<[_; 4]> = ends.collect();
             ends.sort_by_key(|end| end.cycle);
-            ends.into_iter().for_each(|end| self.await_operation(end, Cause::Memory(end.operation.class)));
+            ends.into_iter().for_each(|end| self.await_operation(end, StallCause::Memory(end.operation.class)));
         }
         for counter in inst.requests.iter().map(|request| request.slot.counter) {
             if let Some(oldest) = self.counters.make_room(counter, self.profiler.capacities[counter as usize]) {
-                self.await_operation(oldest, Cause::CounterFull);
+                self.await_operation(oldest, StallCause::CounterFull);
             }
         }
         let delayed = self.board.delayed_until();
@@ -110,16 +110,16 @@ impl<'a> ProfiledWave<'a> {
             Form::Valu(_) => self.profiler.timing.queue == 0,
             form => matches!(form, Form::Salu),
         };
-        self.hold((delayed.max(if waits_at_issue { self.board.operands_at(inst) } else { 0 }), Cause::Dependence));
+        self.hold((delayed.max(if waits_at_issue { self.board.operands_at(inst) } else { 0 }), StallCause::Dependence));
         match inst.form {
-            Form::WaitAlu(waits) => self.hold((self.board.met_at(waits), Cause::AluWait)),
+            Form::WaitAlu(waits) => self.hold((self.board.met_at(waits), StallCause::AluWait)),
             Form::Delay(_) => false,
-            _ if inst.port.is_none() => self.hold((self.board.clear_at(inst).max(self.internal_at), Cause::Drain)),
-            _ => self.hold((self.board.clear_at(inst), Cause::Drain)),
+            _ if inst.port.is_none() => self.hold((self.board.clear_at(inst).max(self.internal_at), StallCause::Drain)),
+            _ => self.hold((self.board.clear_at(inst), StallCause::Drain)),
         };
     }
 
-    fn await_operation(&mut self, end: Completion<InFlight>, cause: Cause) {
+    fn await_operation(&mut self, end: Completion<InFlight>, cause: StallCause) {
         if self.hold((end.cycle, cause)) {
             self.awaited = Some(end.operation.index);
         }
@@ -160,11 +160,11 @@ impl<'a> ProfiledWave<'a> {
             }
             Form::Branch => {
                 let is_taken = self.steps.peek().is_some_and(|&next| next != self.index.next());
-                self.hold((cycle + u64::from(if is_taken { timing.jump } else { timing.branch }), Cause::Branch));
+                self.hold((cycle + u64::from(if is_taken { timing.jump } else { timing.branch }), StallCause::Branch));
             }
             Form::Idle(cycles) => {
                 self.now = cycle;
-                self.hold((cycle + cycles.max(timing.issue.into()), Cause::Nop));
+                self.hold((cycle + cycles.max(timing.issue.into()), StallCause::Nop));
             }
             Form::Delay(_) | Form::WaitAlu(_) => {
                 self.now = cycle.max(self.start + if follows_unit { 0 } else { timing.issue.into() });

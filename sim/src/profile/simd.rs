@@ -1,12 +1,12 @@
 //! What the waves of a SIMD share: the ways out of the issue stage, and the vector pipelines.
 
-use super::Cause;
+use super::StallCause;
 use super::decoded::PipelineInst;
 use hardware::timing::{Form, Pipeline, Port, Timing, Work};
 use std::collections::VecDeque;
 
 /// A time before which something can't happen, and why.
-pub(super) type Bound = (u64, Cause);
+pub(super) type Bound = (u64, StallCause);
 
 pub(super) struct SimdUnits {
     timing: &'static Timing,
@@ -20,7 +20,7 @@ pub(super) struct SimdUnits {
     queue: VecDeque<Bound>,
 }
 
-const NOW: Bound = (0, Cause::OtherWave);
+const NOW: Bound = (0, StallCause::OtherWave);
 
 /// The later of two bounds; of equal ones, the first.
 fn later(a: Bound, b: Bound) -> Bound {
@@ -40,8 +40,8 @@ impl SimdUnits {
 
     fn pipeline(&self, work: Work) -> Bound {
         match work.pipeline {
-            Some((Pipeline::Matrix, _)) => (self.pipelines[Pipeline::Matrix as usize], Cause::MatrixPipe),
-            Some((pipeline, _)) => (self.pipelines[pipeline as usize], Cause::SlowPipe),
+            Some((Pipeline::Matrix, _)) => (self.pipelines[Pipeline::Matrix as usize], StallCause::MatrixPipe),
+            Some((pipeline, _)) => (self.pipelines[pipeline as usize], StallCause::SlowPipe),
             None => NOW,
         }
     }
@@ -51,9 +51,9 @@ impl SimdUnits {
     pub fn bounds(&self, inst: &PipelineInst) -> [Bound; 3] {
         let port = inst.port.map_or(0, |port| self.ports[port as usize]);
         match (inst.form, self.queue.front()) {
-            (Form::Valu(_), Some(&oldest)) => [oldest, NOW, (port, Cause::VectorPipe)],
+            (Form::Valu(_), Some(&oldest)) => [oldest, NOW, (port, StallCause::VectorPipe)],
             (Form::Valu(work), None) => [self.pipeline(work), self.vector, NOW],
-            _ => [NOW, NOW, (port, Cause::OtherWave)],
+            _ => [NOW, NOW, (port, StallCause::OtherWave)],
         }
     }
 
@@ -65,14 +65,14 @@ impl SimdUnits {
     /// A VALU issues, and this gives when it starts. The queue is in order, so while it waits there for its operands
     /// it holds up the other waves too.
     pub fn issue_valu(&mut self, work: Work, cycle: u64, operands_at: u64) -> u64 {
-        let bounds = [self.pipeline(work), self.vector, (operands_at, Cause::Dependence)];
-        let (start, cause) = bounds.into_iter().fold((cycle, Cause::VectorPipe), later);
+        let bounds = [self.pipeline(work), self.vector, (operands_at, StallCause::Dependence)];
+        let (start, cause) = bounds.into_iter().fold((cycle, StallCause::VectorPipe), later);
         self.ports[Port::Vector as usize] = cycle + u64::from(work.issue);
         let blame = match work.pipeline {
-            Some((Pipeline::Matrix, _)) => Cause::MatrixPipe,
+            Some((Pipeline::Matrix, _)) => StallCause::MatrixPipe,
             // One that only passes a delay on is not its cause.
             _ if work.vector == 1 && self.timing.queue > 0 => cause,
-            _ => Cause::VectorPipe,
+            _ => StallCause::VectorPipe,
         };
         self.vector = (start + u64::from(work.vector), blame);
         if let Some((pipeline, held)) = work.pipeline {

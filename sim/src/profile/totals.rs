@@ -1,6 +1,6 @@
 //! The sums of a run.
 
-use super::{Cause, Issue};
+use super::{Issue, StallCause};
 use analysis::flow::InstIndex;
 use std::ops::AddAssign;
 
@@ -11,8 +11,8 @@ pub struct Tally {
     pub executions: u64,
     /// The cycles in which they issued.
     pub issuing: u64,
-    /// The cycles lost to each cause, by [`Cause::number`].
-    pub stalls: [u64; Cause::ALL.len()],
+    /// The cycles lost to each cause, by [`StallCause::number`].
+    pub stalls: [u64; StallCause::ALL.len()],
 }
 
 impl Tally {
@@ -27,8 +27,9 @@ impl Tally {
     }
 
     /// The causes that cost anything, the costliest first.
-    pub fn causes(&self) -> Vec<(Cause, u64)> {
-        let mut causes: Vec<_> = Cause::ALL.into_iter().zip(self.stalls).filter(|&(_, cycles)| cycles > 0).collect();
+    pub fn causes(&self) -> Vec<(StallCause, u64)> {
+        let mut causes: Vec<_> =
+            StallCause::ALL.into_iter().zip(self.stalls).filter(|&(_, cycles)| cycles > 0).collect();
         causes.sort_by_key(|&(_, cycles)| std::cmp::Reverse(cycles));
         causes
     }

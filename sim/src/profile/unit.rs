@@ -5,7 +5,7 @@
 use super::pipes::Pipes;
 use super::runner::ProfiledWave;
 use super::simd::SimdUnits;
-use super::{Cause, Draw, Event, LatencyProfile, Profiler, Workload};
+use super::{Draw, Event, LatencyProfile, Profiler, StallCause, Workload};
 use crate::barrier::Barrier;
 use hardware::occupancy::SIMDS;
 use hardware::timing::Form;
@@ -183,11 +183,11 @@ impl<'a, F: FnMut(Event)> Unit<'a, F> {
                 let Some(mut cycle) = wave.blocked_since.filter(|_| passes(wave, barrier)) else { continue };
                 let (runner, over) = (&mut wave.runner, barrier.completed_at() + u64::from(timing.barrier));
                 if let Form::Barrier { signals: false, .. } = runner.inst.form {
-                    runner.hold((over - u64::from(timing.issue), Cause::Barrier));
+                    runner.hold((over - u64::from(timing.issue), StallCause::Barrier));
                     let pipes = &mut self.pipes[simd / timing.caches.simds as usize];
                     cycle = runner.issue(&mut self.simds[simd], pipes, self.latencies, &mut self.observe);
                 }
-                runner.hold((over, Cause::Barrier));
+                runner.hold((over, StallCause::Barrier));
                 (wave.blocked_since, self.choices[simd]) = (None, None);
                 self.advance(simd, slot, cycle);
             }

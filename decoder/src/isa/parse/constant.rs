@@ -5,7 +5,7 @@ use super::encode::{Encoder, unsuitable};
 use super::operand::{Token, Written};
 use crate::isa::chip::{Quirks, code};
 use crate::isa::table::{Element, Shape, Spec, Takes};
-use crate::isa::{Hole, Place};
+use crate::isa::{Hole, HoleSite};
 
 impl Encoder {
     pub fn constant(&mut self, spec: &Spec, written: &Written, folds: bool) -> Parsed<()> {
@@ -66,7 +66,7 @@ impl Encoder {
         }
         let is_wide = is_wide || is_later && may_be_wide && written.forced.is_none();
         if is_later {
-            let place = if is_wide { Place::Literal64 } else { Place::Literal32 };
+            let place = if is_wide { HoleSite::Literal64 } else { HoleSite::Literal32 };
             self.tail.hole = Some(Hole { span: written.inner.clone(), place });
         }
         self.tail.literal = Some(value);

@@ -8,7 +8,7 @@ use crate::isa::chip::{Quirks, code};
 use crate::isa::field::Field;
 use crate::isa::operand::{Arg, Extent, Op};
 use crate::isa::table::{Format, Shape, Spec, Style, Takes};
-use crate::isa::{Hole, Place};
+use crate::isa::{Hole, HoleSite};
 use crate::reg::Mode;
 use crate::{Traits, Unit};
 use std::ops::Range;
@@ -137,7 +137,7 @@ impl Encoder {
             Token::Integer(value) if spec.field == Field::Offset => within(value, self.op.offset_range(), span)? as u32,
             Token::Integer(value) => within(value, -(1 << (width - 1))..=(1 << width) - 1, span)? as u32,
             Token::Later if style == Style::Branch => {
-                self.tail.hole = Some(Hole { span, place: Place::Branch });
+                self.tail.hole = Some(Hole { span, place: HoleSite::Branch });
                 0
             }
             Token::Later => return error(span, "this value must be a constant that is defined before it is used"),
