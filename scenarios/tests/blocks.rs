@@ -68,6 +68,11 @@ fn a_branch_to_the_next_instruction_weighs_as_any_other_wait_state() {
                 (["", ".Lnext:"], ["", ""], "\n.text\ns_endpgm\ns_branch .Lnext\n"),
             ];
             for (split, straight, jump) in pairs.into_iter().skip(usize::from(has_effect)) {
+                // The jump stands in the last function, and one into another would join the two.
+                if !jump.is_empty() && line < line_of(&assembly, assembly.module.functions.last().unwrap().range.start)
+                {
+                    continue;
+                }
                 let split = weights(&(with_lines_before(&text, line, split) + jump));
                 let straight =
                     weights(&(with_lines_before(&text, line, straight) + &jump.replace("s_branch .Lnext", "")));

@@ -48,7 +48,7 @@ pub const KERNELS: [(&str, &str, &str, &str, &str); 18] = [
 const FAULTY: (&str, &str, &str) = ("message", "gfx1200", "-O2");
 
 /// Takes the faults that `is_known` picks out of `findings`, and counts them. The verifier must find each of them too.
-fn set_aside(plan: &Plan, findings: &mut Findings, is_known: impl Fn(&Fault) -> bool) -> usize {
+pub fn set_aside(plan: &Plan, findings: &mut Findings, is_known: impl Fn(&Fault) -> bool) -> usize {
     let known = Vec::from_iter(findings.faults.extract_if(.., |seen| is_known(&seen.first)));
     let module = plan.input.module();
     for Fault { consumer, rule, .. } in known.iter().map(|seen| &seen.first) {

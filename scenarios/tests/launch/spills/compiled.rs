@@ -202,7 +202,11 @@ fn llvms_own_scratch_code_runs_right_on_every_family() {
             let last = plan.buffers().count() - 1;
             let inputs = [1, last].map(|argument| given(&plan, argument).into_iter().map(|it| it as u32).collect());
             expect(&mut plan, 0, (0..128).map(|item| reference(item, &inputs).into()), Tolerance::default());
-            failures.extend(complaints(&plan, &run(&plan, 2)));
+            let mut findings = run(&plan, 2);
+            // LLVM breaks two rules on replays in ways that are warnings.
+            let is_about_replay = |name| ["vmem-clause", "source-overwritten"].contains(&name);
+            crate::portable::set_aside(&plan, &mut findings, |it| !it.is_error() && is_about_replay(it.rule.name));
+            failures.extend(complaints(&plan, &findings));
         }
     }
     assert_none(failures);
