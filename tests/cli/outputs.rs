@@ -103,7 +103,7 @@ fn a_dangling_link_stands_for_its_target() {
     let desk = desk();
     symlink("new.npy", desk.path("link.npy")).unwrap();
     let twice = saving_to("new.npy").replace("}]", "}, { zeros = 1, dtype = 'u32', save = 'link.npy' }]");
-    desk.pipe("run -", twice).refuses(&["another argument is saved there"]);
+    desk.pipe("run -", twice).refuses(&["another buffer is saved there"]);
     desk.pipe("run -", saving_to("link.npy")).exits(0);
     assert!(desk.path("link.npy").is_symlink() && desk.get("new.npy").starts_with(b"\x93NUMPY"));
 }

@@ -95,6 +95,15 @@ impl<'a> Tracer<'a> {
         let Kind::Arith(arith @ Arith::Compare(_)) = self.skeleton.pool.insts[compare].kind() else {
             return None;
         };
+        // Only the low words are traced, and they don't decide a compare of 64 bits.
+        let is_wide = |role| match self.skeleton.pool.insts[compare].operand(role) {
+            Some(Operand::Regs(regs)) => regs.count > 1,
+            Some(Operand::Const(value)) => value > u32::MAX.into(),
+            _ => false,
+        };
+        if is_wide(Role::Src0) || is_wide(Role::Src1) {
+            return None;
+        }
         let [scc] = &self.arithmetic(compare, arith, 0)[..] else { return None };
         Some(scc.as_constant()? != 0)
     }

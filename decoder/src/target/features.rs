@@ -15,7 +15,7 @@ macro_rules! features {
             const ALL: &[Feature] = &[$(Feature::$name),*];
 
             /// The families whose chips all have it. A row of [`super::PROCESSORS`] may add it to one chip.
-            pub const fn families(self) -> Families {
+            const fn families(self) -> Families {
                 match self {
                     $(Feature::$name => $families,)*
                 }
@@ -198,7 +198,7 @@ features! {
     // Counters
     /// Stores have a counter of their own.
     StoreCounter: Rdna1.and_later();
-    /// So have samples, ray queries, LDS and scalar memory, and each wait is named for its counter.
+    /// So have LDS, scalar memory and any samples and ray queries, and each wait is named for its counter.
     SplitCounters: Rdna4.and_later();
     /// xcnt counts the accesses whose addresses are not yet translated, and which may so be replayed.
     Xcnt: Cdna5.only();
@@ -316,7 +316,7 @@ features! {
     StrideScale: Rdna4.and_later();
     /// Where the lane is added to the index, the data format extends the stride.
     LongLaneStride: Gfx8.to(Cdna4);
-    /// One number gives both the data format and the number format.
+    /// Where a buffer has a format, one number gives both the data format and the number format.
     UnifiedFormats: Rdna1.and_later();
     /// Those numbers cover every number format of the packed data formats.
     AllPackedFormats: Rdna1.to(Rdna2);

@@ -64,7 +64,7 @@ pub(super) static RULES: &[Rule] = &[
         "a memory instruction reads its SGPRs late, so a scalar write must let it read first",
         BOTH,
     )
-    .on(Feature::ScalarWarHazards.families())
+    .on_chips_with(Feature::ScalarWarHazards)
     .between(MEMORY, SALU | SMEM)
     .until(
         |target, inst, _, mark| {
@@ -79,7 +79,7 @@ pub(super) static RULES: &[Rule] = &[
     )
     .cured_by(|_, _, _| Cure::AluWait(AluWaits::only(AluField::VmVsrc))),
     Rule::new("smem-sgpr-war", "a scalar load reads its SGPRs late, so a VALU write must let it read first", BOTH)
-        .on(Feature::ScalarWarHazards.families())
+        .on_chips_with(Feature::ScalarWarHazards)
         .between(SMEM, VALU_WRITES_SGPR)
         .until(
             |_, inst, _, mark| inst.sources().for_each(|source| mark(Mark::on(source.regs()))),
@@ -183,7 +183,7 @@ pub(super) static RULES: &[Rule] = &[
     )
     .cured_by(|_, shortfall, _| Cure::WaitStates(3 - shortfall.mark().count)),
     Rule::new("cmpx-permlane", "a permlane needs another VALU between itself and v_cmpx", BOTH)
-        .on(Feature::CmpxPermlaneHazard.families())
+        .on_chips_with(Feature::CmpxPermlaneHazard)
         .between(CMPX, PERMLANE)
         .until(
             |_, _, _, mark| mark(Mark::on(Regs::EXEC)),

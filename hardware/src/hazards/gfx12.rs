@@ -151,7 +151,7 @@ fn wait_for_sources(_: &Target, _: Shortfall, _: &Inst) -> Cure {
 
 pub(super) static RULES: &[Rule] = &[
     Rule::new("trans-coexec", "the VALU after a transcendental may not read its result or overwrite its sources", LLVM)
-        .on(Feature::CoexecutionHazards.families())
+        .on_chips_with(Feature::CoexecutionHazards)
         .between(TRANS, VALU)
         .until(
             |_, inst, _, mark| {
@@ -174,7 +174,7 @@ pub(super) static RULES: &[Rule] = &[
         "VALUs run beside a WMMA, so the first few may not depend on it or overwrite its inputs",
         LLVM,
     )
-    .on(Feature::CoexecutionHazards.families())
+    .on_chips_with(Feature::CoexecutionHazards)
     .between(WMMA, VALU)
     .until(mark_wmma_operands, disturbs_wmma, after_wmma)
     .changed_by(VALU)
@@ -185,7 +185,7 @@ pub(super) static RULES: &[Rule] = &[
         "a WMMA's result needs several VALUs before it is matrix A, B or the index of another",
         LLVM,
     )
-    .on(Feature::CoexecutionHazards.families())
+    .on_chips_with(Feature::CoexecutionHazards)
     .between(WMMA, WMMA)
     .until(
         |target, wmma, _, mark| {
@@ -252,7 +252,7 @@ pub(super) static RULES: &[Rule] = &[
         always(1, p.regs(Role::Src0).is_none() && HwReg::of(p).is_some_and(|reg| reg.id == HwReg::MODE))
     }),
     Rule::new("expert-mode", VALU_FIRST, EXPERT)
-        .on(Feature::ExpertMode.families())
+        .on_chips_with(Feature::ExpertMode)
         .given(Precondition::ExpertMode)
         .between(VALU, MEMORY)
         .until(
@@ -272,7 +272,7 @@ pub(super) static RULES: &[Rule] = &[
         "in expert mode a VALU must let a memory instruction read a source before overwriting it",
         EXPERT,
     )
-    .on(Feature::ExpertMode.families())
+    .on_chips_with(Feature::ExpertMode)
     .given(Precondition::ExpertMode)
     .between(MEMORY, VALU_WRITES_VECTOR)
     .until(

@@ -305,7 +305,7 @@ pub(super) static RULES: &[Rule] = &[
         "LLVM after 22, and AMD's guides; LLVM 22 has no such rule",
     )
     .warning()
-    .on(Feature::Xdl.families())
+    .on_chips_with(Feature::Xdl)
     .between(MFMA, MFMA)
     .wait_states(18, |t, p, c| {
         let is_mixed = accumulates_in_place(p, c) && !p.same_opcode(c);
@@ -313,7 +313,7 @@ pub(super) static RULES: &[Rule] = &[
     }),
     Rule::new("sgemm-xdl-srcc", "an f32 MFMA's result is not forwarded to matrix C of an XDL MFMA", MANUAL_ALONE)
         .warning()
-        .on(Feature::Xdl.families())
+        .on_chips_with(Feature::Xdl)
         .between(MFMA, MFMA)
         .wait_states(16, |t, p, c| {
             let applies = (class(t, p), class(t, c)) == (Class::Sgemm, Class::Xdl);

@@ -51,7 +51,7 @@ pub fn rules(target: &Target) -> impl Iterator<Item = &'static Rule> {
     let tables =
         [gcn::RULES, matrix::RULES, replay::RULES, gfx10::RULES, gfx11::RULES, scalar_writes::RULES, gfx12::RULES];
     let possible = |rule: &&Rule| {
-        target.is_in(rule.families)
+        (target.is_in(rule.families) || rule.feature.is_some_and(|feature| target.has(feature)))
             && (!rule.needs_wave64 || target.is_wave64())
             && (rule.needs != Precondition::Xnack || target.xnack != Setting::Off)
     };

@@ -79,7 +79,7 @@ pub(super) static RULES: &[Rule] = &[
         "a write of only one half of VCC leaves vccz stale until all of VCC is written",
         "LLVM 22",
     )
-    .on(Feature::PartialVccHazard.families())
+    .on_chips_with(Feature::PartialVccHazard)
     .between(WRITES_HALF_VCC, VCC_BRANCH)
     .until(
         |_, _, _, mark| mark(Mark::on(Regs::VCC)),
@@ -93,7 +93,7 @@ pub(super) static RULES: &[Rule] = &[
         "a scalar load can corrupt vccz as it returns, so VCC must be written again after the wait",
         "LLVM 22; ACO's notes list the bug",
     )
-    .on(Feature::SmemVcczBug.families())
+    .on_chips_with(Feature::SmemVcczBug)
     .between(SMEM, VCC_BRANCH)
     .until(
         |_, inst, _, mark| inst.results().take(1).for_each(|_| mark(Mark::on(Regs::VCC))),

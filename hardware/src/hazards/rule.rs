@@ -18,7 +18,9 @@ pub struct Rule {
     pub valus_may_harm: bool,
     /// Whether marks that meet no consumer may be left out; see [`Rule::prunable`].
     pub(super) is_prunable: bool,
+    /// It holds for these families, and for any chip with this feature.
     pub(super) families: Families,
+    pub(super) feature: Option<Feature>,
     pub(super) needs_wave64: bool,
     pub(super) producers: u64,
     pub(super) consumers: u64,
@@ -240,6 +242,7 @@ impl Rule {
             valus_may_harm: false,
             is_prunable: false,
             families: Families::NONE,
+            feature: None,
             needs_wave64: false,
             producers: 0,
             consumers: 0,
@@ -266,6 +269,10 @@ impl Rule {
 
     pub(super) const fn on(self, families: Families) -> Rule {
         Rule { families, ..self }
+    }
+
+    pub(super) const fn on_chips_with(self, feature: Feature) -> Rule {
+        Rule { feature: Some(feature), ..self }
     }
 
     pub(super) const fn in_wave64(self) -> Rule {

@@ -201,7 +201,7 @@ pub(super) static RULES: &[Rule] = &[
         "in wave64, a write of a former lane mask needs a wait before the register is read again",
         BOTH,
     )
-    .on(Feature::MaskWriteHazard.families())
+    .on_chips_with(Feature::MaskWriteHazard)
     .in_wave64()
     .between(SALU_WRITES_SGPR | VALU_WRITES_SGPR, SALU | VALU)
     .until(
@@ -215,7 +215,7 @@ pub(super) static RULES: &[Rule] = &[
         "once a VALU has read an SGPR pair, a write to it needs a wait before it is read again",
         BOTH,
     )
-    .on(Feature::SgprReadHazard.families())
+    .on_chips_with(Feature::SgprReadHazard)
     .between(SALU_WRITES_SGPR | VALU_WRITES_SGPR, ANY)
     .until(
         |_, inst, exposure, mark| {

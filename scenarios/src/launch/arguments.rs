@@ -22,13 +22,15 @@ impl Plan {
             self.refusal(&mismatch, advice)
         })?;
         for (index, value) in self.arguments.iter().enumerate() {
-            let buffer = match value {
-                Value::Buffer(buffer) => buffer,
-                Value::Pointer(pointer) => &self.named[pointer.buffer].buffer,
+            let (buffer, name) = match value {
+                Value::Buffer(buffer) => (buffer, None),
+                Value::Pointer(pointer) => {
+                    (&self.named[pointer.buffer].buffer, Some(&*self.named[pointer.buffer].name))
+                }
                 Value::Plain(_) => continue,
             };
             if !buffer.is_raw {
-                self.check_elements(index, &launch.parameters()[index], &buffer.array)?;
+                self.check_elements(index, &launch.parameters()[index], &buffer.array, name)?;
             }
         }
         Ok(launch)
@@ -47,8 +49,14 @@ impl Plan {
         LaunchError::new(&self.path, line, message).expecting(expected.collect())
     }
 
-    /// Refuses an array whose bytes the kernel would take for numbers of another type.
-    fn check_elements(&self, index: usize, parameter: &Parameter, array: &Array) -> Result<(), LaunchError> {
+    /// Refuses an array whose bytes the kernel would take for numbers of another type. A named buffer has its keys in `[buffers]`.
+    fn check_elements(
+        &self,
+        index: usize,
+        parameter: &Parameter,
+        array: &Array,
+        buffer_name: Option<&str>,
+    ) -> Result<(), LaunchError> {
         let (Some(wanted), Some((number, bytes))) = (parameter.numeric_type(), array.number_type()) else {
             return Ok(());
         };
@@ -60,8 +68,9 @@ impl Plan {
             Mismatch::Argument { index, expected: Box::new(parameter.clone()), given: format!("a buffer of {name}") };
         let advice = element_of(wanted).map(|element| {
             let numpy = element.numpy_name();
+            let place = buffer_name.map(|name| format!("at `{name}` in `[buffers]`, ")).unwrap_or_default();
             format!(
-                "give it {numpy} elements (`dtype = \"{element}\"`, or `astype` in NumPy), \
+                "{place}give it {numpy} elements (`dtype = \"{element}\"`, or `astype` in NumPy), \
                  or add `raw = true` to pass its bytes as they are"
             )
         });

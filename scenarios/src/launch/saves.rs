@@ -24,7 +24,7 @@ impl Plan {
             let destination = self.sources.destination(save).map_err(|error| refuse(&error.cause))?;
             if let Some(file) = destination.file() {
                 if !taken.insert(file.to_owned()) {
-                    return Err(refuse(&"another argument is saved there"));
+                    return Err(refuse(&"another buffer is saved there"));
                 }
                 if file.exists() && !npy::may_replace(file).map_err(|cause| refuse(&cause))? {
                     return Err(refuse(&"it exists, and is no .npy file"));

@@ -7,8 +7,8 @@ mod selection;
 mod suite;
 mod values;
 
-pub use necessity::{Necessity, Need};
-pub use selection::{Results, Selection};
+pub use necessity::{Necessity, Need, necessity};
+pub use selection::{Results, Selection, run_all};
 pub use suite::{suite, targets};
 
 use code::{Site, Statement};

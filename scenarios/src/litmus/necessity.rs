@@ -47,7 +47,10 @@ impl Necessity {
 }
 
 /// Judges each step that the lowerings of `tests` have.
-pub(super) fn necessity(tests: &[Test], jobs: NonZeroUsize) -> Result<Vec<Need>, Error> {
+///
+/// # Errors
+/// If a test can't be explored.
+pub fn necessity(tests: &[Test], jobs: NonZeroUsize) -> Result<Vec<Need>, Error> {
     let mut users = BTreeMap::<_, Vec<&Test>>::new();
     for test in tests {
         for site in test.waves.iter().flat_map(|wave| &wave.1).flat_map(|statement| &statement.sites) {

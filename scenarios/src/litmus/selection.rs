@@ -32,6 +32,14 @@ impl Results {
     }
 }
 
+/// Runs `tests` on `jobs` threads.
+///
+/// # Errors
+/// If a test can't be explored.
+pub fn run_all(tests: &[Test], jobs: NonZeroUsize) -> Result<Vec<Findings>, super::Error> {
+    ordered::map(tests, jobs.get(), Test::run).into_iter().collect()
+}
+
 impl Selection {
     /// Finds every outcome of each test, on `jobs` threads.
     ///
@@ -47,7 +55,7 @@ impl Selection {
     /// If a test can't be read or run, or the pattern selects none.
     pub fn run(&self, jobs: NonZeroUsize) -> Result<Results, Error> {
         let tests = self.tests()?;
-        let findings = ordered::map(&tests, jobs.get(), Test::run).into_iter().collect::<Result<Vec<_>, _>>()?;
+        let findings = run_all(&tests, jobs)?;
         Ok(Results(tests.into_iter().zip(findings).collect()))
     }
 
