@@ -400,6 +400,8 @@ bitflags::bitflags! {
         const TWO_WORDS = 1 << 48;
         /// An f32 add, subtract, multiply or fused multiply-add.
         const PLAIN_F32 = 1 << 49;
+        /// Its literal or its branch offset awaits a linker, so the bits that it holds mean nothing.
+        const UNRESOLVED = 1 << 50;
         /// It stands for a `spill`, `restore` or `frame_address`, and has that one's scalar result.
         const STAND_IN = 1 << 56;
         /// With `STAND_IN`: VGPR indexing, VSKIP or a VGPR bank other than the first may be on.

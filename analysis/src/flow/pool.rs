@@ -3,7 +3,7 @@
 use super::{InstIndex, InstRange};
 use decoder::division;
 use decoder::isa::DecodeError;
-use decoder::{Inst, Module, Target};
+use decoder::{Inst, Module, Target, Traits};
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -65,9 +65,7 @@ impl<'a> Pool<'a> {
 
     /// Whether an instruction refers to a symbol that the module doesn't define.
     pub fn is_unresolved(&self, index: InstIndex) -> bool {
-        let unresolved = &self.module.unresolved;
-        let first = unresolved.partition_point(|&address| address < self.addresses[index]);
-        unresolved.get(first).is_some_and(|&address| address < self.end_of(index))
+        self.insts[index].is(Traits::UNRESOLVED)
     }
 
     /// Why no instruction of the pool starts at `address`, if the bytes there are the reason.
@@ -106,6 +104,15 @@ impl<'a> Pool<'a> {
         for (address, request) in self.module.frame_requests.range(range.clone()) {
             if let Ok(found) = self.addresses[first..].binary_search(address) {
                 self.insts[first + found] = self.insts[first + found].standing_in(request.written());
+            }
+        }
+        let unresolved = &self.module.unresolved[self.module.unresolved.partition_point(|&at| at < range.start)..];
+        for &address in unresolved.iter().take_while(|&&at| at < range.end) {
+            let started = self.addresses[first..].partition_point(|&start| start <= address);
+            if let Some(last) = started.checked_sub(1).map(|last| first + last)
+                && address < self.addresses[last] + u64::from(self.insts[last].size())
+            {
+                self.insts[last].add_traits(Traits::UNRESOLVED);
             }
         }
         let runs_into_next =

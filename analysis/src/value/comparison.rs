@@ -2,7 +2,7 @@
 
 use super::scalars;
 use decoder::class::{Arith, Relation};
-use decoder::{Inst, Kind, Operand, Reg, Regs, Role, Unit};
+use decoder::{Inst, Kind, Operand, Reg, Regs, Role, Traits, Unit};
 
 /// The right side of a [`Comparison`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,7 +33,7 @@ impl Comparison {
         let (Kind::Arith(Arith::Compare(relation)), Unit::Salu) = (inst.kind(), inst.unit()) else { return None };
         let one_sgpr = |regs: Regs| (regs.count == 1 && regs.first < Reg::VCC_LO).then_some(regs.first);
         let right = match inst.operand(Role::Src1)? {
-            Operand::Const(value) => Comparand::Constant(value as u32),
+            Operand::Const(value) if !inst.is(Traits::UNRESOLVED) => Comparand::Constant(value as u32),
             Operand::Regs(regs) => Comparand::Register(one_sgpr(regs)?),
             _ => return None,
         };

@@ -25,7 +25,9 @@ impl Value {
     pub fn of_operand(inst: &Inst, role: Role, word: u16, register: &dyn Fn(Reg) -> Value) -> Value {
         match inst.operand(role) {
             None | Some(Operand::Null) => Value::constant(0),
-            Some(Operand::Const(value)) => Value::constant((value >> (32 * word)) as u32),
+            Some(Operand::Const(value)) if !inst.is(Traits::UNRESOLVED) => {
+                Value::constant((value >> (32 * word)) as u32)
+            }
             Some(Operand::Regs(regs)) if regs.first == Reg::SHARED_BASE => Value::of_symbol(Symbol::LdsAperture),
             Some(Operand::Regs(regs)) if word < regs.count => register(Reg(regs.first.0 + word)),
             Some(_) => Value::ANY,

@@ -255,8 +255,11 @@ impl Inst {
     /// Moves its VGPR operands to the banks that `s_set_vgpr_msb` selected (the low 8 bits of its immediate).
     pub fn apply_vgpr_msb(&mut self, msb: u8) {
         if self.msb != msb {
+            // The encoding can't give this trait back.
+            let unresolved = self.traits & Traits::UNRESOLVED;
             self.msb = msb;
             self.fill();
+            self.traits |= unresolved;
         }
     }
 
