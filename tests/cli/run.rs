@@ -142,7 +142,7 @@ fn no_output_replaces_what_it_should_not() {
     for name in ["y.npy", "../d/x.npy", "saxpy.s", "l.toml"] {
         desk("y.out.npy", name).run("run d/l.toml").refuses(&["it is an input"]);
     }
-    desk("\"x.npy\"", "\"x.npy\", save = \"./y.out.npy\"").run("run d/l.toml").refuses(&["another argument"]);
+    desk("\"x.npy\"", "\"x.npy\", save = \"./y.out.npy\"").run("run d/l.toml").refuses(&["another buffer"]);
     desk("y.out.npy", "none/y.npy").run("run d/l.toml").refuses(&["can't save to"]);
     let desk = desk("y.out.npy", "notes.txt");
     desk.put("d/notes.txt", "keep");
