@@ -1,11 +1,13 @@
 //! Runs wait insertion and hazard padding in turn, until neither has more to add.
 
-use crate::draft::Input;
+use crate::draft::{Draft, Input};
 use crate::hints::{clauses, delays};
 use crate::planted::{self, Pass};
+use crate::waits::copies::{is_copy, waits_for_any_overlap};
 use crate::{Error, Plan, hazards, waits};
 use analysis::flow::{Graph, InstIndex};
-use decoder::Inst;
+use decoder::{Inst, Unit};
+use hardware::counters::Waits;
 use hardware::hazards::{layout, nops};
 
 /// Far more rounds than mitigations can call for one another.
@@ -21,6 +23,19 @@ pub(crate) const MOST_ROUNDS: usize = 16;
 /// # Errors
 /// If some path can't be followed, or no wait or nop satisfies a rule.
 pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Error> {
+    plan_with(graph, is_editable, &waits_for_any_overlap)
+}
+
+/// Gives the waits that a graph lacks to order its accesses to LDS, each with the instruction that it goes before, in
+/// the order of those.
+pub type LdsWaits<'a> = &'a dyn Fn(&Graph) -> Vec<(InstIndex, Waits)>;
+
+/// As [`plan`], which takes all accesses to LDS to overlap and so drains a pipeline, but with a better source of the
+/// waits for copies.
+///
+/// # Errors
+/// As for [`plan`].
+pub fn plan_with(graph: &Graph, is_editable: &dyn Fn(u32) -> bool, lds_waits: LdsWaits) -> Result<Plan, Error> {
     if let Some(&gap) = graph.gaps.first() {
         return Err(Error::Incomplete(gap));
     }
@@ -31,8 +46,8 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
     // When one turns up it is pinned, and everything else is planned again around it.
     let mut pinned = Plan::default();
     for _ in 0..MOST_ROUNDS {
-        let (mut plan, pinned_before) = (pinned.clone(), pinned.additions());
-        waits::insert(Input { graph: &for_waits, is_editable }, &mut plan);
+        let mut plan = plan_waits(Input { graph: &for_waits, is_editable }, &mut pinned, lds_waits)?;
+        let pinned_before = pinned.additions();
         clauses::mend(graph, &mut plan);
         let (input, mut rounds) = (Input { graph: &for_hazards, is_editable }, 0..MOST_ROUNDS);
         while hazards::pad(input, &mut plan, &mut pinned)? && pinned.additions() == pinned_before {
@@ -45,6 +60,28 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
             planted::in_plan(graph, &mut plan);
             return Ok(plan);
         }
+    }
+    Err(Error::Unsettled)
+}
+
+/// Adds the waits to `pinned` that the passes can't find themselves, and gives the plan with all others too.
+fn plan_waits(input: Input, pinned: &mut Plan, lds_waits: LdsWaits) -> Result<Plan, Error> {
+    // One wait may make others needless, so at first each round pins only one.
+    const CAREFUL_ROUNDS: usize = 64;
+    let needs_addresses = input.graph.insts.iter().any(|inst| is_copy(inst) || inst.unit() == Unit::Flat);
+    for round in 0..CAREFUL_ROUNDS + MOST_ROUNDS {
+        let mut plan = pinned.clone();
+        waits::insert(input, &mut plan);
+        if !needs_addresses {
+            return Ok(plan);
+        }
+        let draft = Draft::new(input, &plan);
+        let lacking = lds_waits(&draft.graph).into_iter().take(if round < CAREFUL_ROUNDS { 1 } else { usize::MAX });
+        let guards = Vec::from_iter(lacking.map(|(index, guard)| (draft.input_index(index), guard)));
+        if guards.is_empty() {
+            return Ok(plan);
+        }
+        waits::insert_given(input, pinned, &guards);
     }
     Err(Error::Unsettled)
 }
