@@ -39,17 +39,24 @@ pub fn required_workgroup(kernel: &Value) -> Option<[u32; 3]> {
 }
 
 impl Module {
-    /// Gives each kernel the size of workgroup that `metadata` states, or `given` where that allows it. Metadata that
-    /// can't be read says nothing.
-    pub(crate) fn set_workgroup_sizes(&mut self, metadata: Option<&[u8]>, given: Option<[u32; 3]>) {
+    /// Gives each kernel the size of workgroup that `metadata` states. Metadata that can't be read says nothing.
+    pub(crate) fn read_workgroup_sizes(&mut self, metadata: Option<&[u8]>) {
         let root = metadata.and_then(|bytes| parse(bytes).ok()).unwrap_or(Value::Nil);
         let stated: HashMap<&str, &Value> = kernels(&root).collect();
-        let given = given.map(WorkgroupSize::Exactly).filter(|size| size.is_possible());
         for function in self.functions.iter_mut().filter(|function| function.is_entry) {
             let own = stated.get(function.name.as_str()).and_then(|kernel| WorkgroupSize::read(kernel));
-            function.workgroup = match (own, given) {
-                (Some(WorkgroupSize::AtMost(most)), Some(given)) if given.largest() <= Some(most) => given,
-                _ => own.or(given).unwrap_or_default(),
+            function.workgroup = own.unwrap_or_default();
+        }
+    }
+
+    /// Gives the size that the user has named, if any, to each kernel that allows it.
+    pub(crate) fn give_workgroup_size(&mut self, extent: Option<[u32; 3]>) {
+        let Some(given) = extent.map(WorkgroupSize::Exactly).filter(|size| size.is_possible()) else { return };
+        for function in self.functions.iter_mut().filter(|function| function.is_entry) {
+            function.workgroup = match function.workgroup {
+                WorkgroupSize::Unstated => given,
+                WorkgroupSize::AtMost(most) if given.largest() <= Some(most) => given,
+                stated => stated,
             };
         }
     }

@@ -9,6 +9,7 @@ use analysis::flow::{Graph, InstIndex};
 use decoder::{Inst, Unit};
 use hardware::counters::Waits;
 use hardware::hazards::{layout, nops};
+use std::collections::BTreeMap;
 
 /// Far more rounds than mitigations can call for one another.
 pub(crate) const MOST_ROUNDS: usize = 16;
@@ -46,7 +47,7 @@ pub fn plan_with(graph: &Graph, is_editable: &dyn Fn(u32) -> bool, lds_waits: Ld
     // When one turns up it is pinned, and everything else is planned again around it.
     let mut pinned = Plan::default();
     for _ in 0..MOST_ROUNDS {
-        let mut plan = plan_waits(Input { graph: &for_waits, is_editable }, &mut pinned, lds_waits)?;
+        let mut plan = plan_waits(Input { graph: &for_waits, is_editable }, &pinned, lds_waits)?;
         let pinned_before = pinned.additions();
         clauses::mend(graph, &mut plan);
         let (input, mut rounds) = (Input { graph: &for_hazards, is_editable }, 0..MOST_ROUNDS);
@@ -64,26 +65,48 @@ pub fn plan_with(graph: &Graph, is_editable: &dyn Fn(u32) -> bool, lds_waits: Ld
     Err(Error::Unsettled)
 }
 
-/// Adds the waits to `pinned` that the passes can't find themselves, and gives the plan with all others too.
-fn plan_waits(input: Input, pinned: &mut Plan, lds_waits: LdsWaits) -> Result<Plan, Error> {
-    // One wait may make others needless, so at first each round pins only one.
-    const CAREFUL_ROUNDS: usize = 64;
+/// Plans the waits on top of `pinned`: those that the pass finds, and those that `lds_waits` asks for.
+fn plan_waits(input: Input, pinned: &Plan, lds_waits: LdsWaits) -> Result<Plan, Error> {
+    // One wait may make others needless. So each round adds only one, and each is then weakened, unless they are many.
+    const FEW_GUARDS: usize = 64;
     let needs_addresses = input.graph.insts.iter().any(|inst| is_copy(inst) || inst.unit() == Unit::Flat);
-    for round in 0..CAREFUL_ROUNDS + MOST_ROUNDS {
+    let try_with = |guards: &BTreeMap<InstIndex, Waits>| {
         let mut plan = pinned.clone();
+        waits::insert_given(input, &mut plan, guards);
         waits::insert(input, &mut plan);
-        if !needs_addresses {
-            return Ok(plan);
+        let lacking = needs_addresses.then(|| Draft::new(input, &plan)).into_iter().flat_map(|draft| {
+            lds_waits(&draft.graph).into_iter().map(move |(index, guard)| (draft.input_index(index), guard))
+        });
+        (Vec::from_iter(lacking), plan)
+    };
+    let (mut guards, mut rounds) = (BTreeMap::new(), 0..FEW_GUARDS + MOST_ROUNDS);
+    let mut plan = loop {
+        let (round, (lacking, plan)) = (rounds.next().ok_or(Error::Unsettled)?, try_with(&guards));
+        if lacking.is_empty() {
+            break plan;
         }
-        let draft = Draft::new(input, &plan);
-        let lacking = lds_waits(&draft.graph).into_iter().take(if round < CAREFUL_ROUNDS { 1 } else { usize::MAX });
-        let guards = Vec::from_iter(lacking.map(|(index, guard)| (draft.input_index(index), guard)));
-        if guards.is_empty() {
-            return Ok(plan);
+        for (index, guard) in lacking.into_iter().take(if round < FEW_GUARDS { 1 } else { usize::MAX }) {
+            guards.insert(index, guards.get(&index).map_or(guard, |known| guard.and(*known)));
         }
-        waits::insert_given(input, pinned, &guards);
+    };
+    let fields = guards.iter().flat_map(|(&index, guard)| guard.iter().map(move |(counter, _)| (index, counter)));
+    let fields = Vec::from_iter(fields);
+    for &(index, counter) in fields.iter().filter(|_| (2..=FEW_GUARDS).contains(&fields.len())) {
+        let mut keep_if_enough = |weaken: &dyn Fn(Waits) -> Waits| {
+            let mut weaker = guards.clone();
+            weaker.insert(index, weaken(guards[&index]));
+            let (lacking, smaller) = try_with(&weaker);
+            let is_enough = lacking.is_empty() && weaker != guards;
+            if is_enough {
+                (guards, plan) = (weaker, smaller);
+            }
+            is_enough
+        };
+        if !keep_if_enough(&|guard| guard.with(counter, None)) {
+            while keep_if_enough(&|guard| guard.weakened(&input.graph.target, counter)) {}
+        }
     }
-    Err(Error::Unsettled)
+    Ok(plan)
 }
 
 /// The branches whose offset gfx10.1 gets wrong. No pass can cure any other violation but a clause.

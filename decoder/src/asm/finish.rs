@@ -60,7 +60,8 @@ impl Pass<'_> {
             frame_requests: BTreeMap::new(),
         };
         let metadata = image.object.notes.iter().find(|note| note.kind == NT_AMDGPU_METADATA);
-        module.set_workgroup_sizes(metadata.map(|note| &note.bytes[..]), self.options.workgroup);
+        module.read_workgroup_sizes(metadata.map(|note| &note.bytes[..]));
+        module.give_workgroup_size(self.options.workgroup);
 
         let wave = |at| module.function_at(address(at)).map(|index| module.functions[index].target.wave);
         let waves = self.code.read.iter().map(|&(at, read)| wave(at).unwrap_or(read));

@@ -2,7 +2,7 @@
 
 use super::review;
 use analysis::flow::{Graph, InstIndex};
-use decoder::{Inst, Kind, Traits, Unit};
+use decoder::{Inst, Kind, Reg, Regs, Traits, Unit};
 use hardware::counters::{Claim, Counters, Nature, Queue, Waits};
 use std::collections::BTreeMap;
 
@@ -22,6 +22,10 @@ fn touches_lds(claim: &Claim) -> bool {
 /// before. A copy is then complete before any barrier, and before any access that is not in order with it.
 pub fn waits_for_any_overlap(graph: &Graph) -> Vec<(InstIndex, Waits)> {
     let (counters, mut guards) = (Counters::new(graph), BTreeMap::new());
+    let has_aperture = graph.insts.iter().any(|inst| inst.reads(Regs::one(Reg::SHARED_BASE)));
+    // The pass itself completes DS accesses before a barrier.
+    let needs_wait_at_barrier =
+        |claim: &Claim| is_of_copy(claim) || has_aperture && claim.nature.contains(Nature::FLAT_LDS);
     review(&counters, &vec![Waits::NONE; graph.insts.len()], touches_lds, |_, step, in_flight| {
         let is_barrier = matches!(step.inst.kind(), Kind::Barrier | Kind::BarrierSignal);
         let own = counters.claims(step.index).iter().find(|claim| touches_lds(claim));
@@ -30,7 +34,7 @@ pub fn waits_for_any_overlap(graph: &Graph) -> Vec<(InstIndex, Waits)> {
                 (true, true) => earlier.claim.slot != later.slot,
                 (a, b) => a || b,
             };
-            if is_barrier && is_of_copy(&earlier.claim) || own.is_some_and(is_unordered) {
+            if is_barrier && needs_wait_at_barrier(&earlier.claim) || own.is_some_and(is_unordered) {
                 let guard = guards.entry(step.index).or_insert(Waits::NONE);
                 *guard = guard.and(earlier.wait());
             }
