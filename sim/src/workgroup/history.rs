@@ -163,7 +163,7 @@ impl History {
 
     /// Sorts the records, and makes one of those with equal accesses.
     pub fn tidy(&mut self) {
-        self.records.sort_by(|a, b| a.access.cmp(&b.access));
+        self.records.sort_by_key(|record| record.access);
         self.records.dedup_by(|next, kept| {
             let is_same = next.access == kept.access;
             if is_same {

@@ -169,8 +169,13 @@ impl Search<'_> {
         let Ok(Some((signals, waits))) = workgroup_barrier(inst) else { return };
         for (cohort, epochs) in state.history.cohorts(waves) {
             let is_unpaired = signals == (epochs.signalled > epochs.passed);
-            // Other code may have the other half, and in a workgroup of one wave both do nothing.
-            if is_unpaired && self.subject.graph.descriptor.is_some() && self.values.tables.waves > 1 {
+            // Other code may have the other half. Its signal came before all that is seen here, and so orders none of that.
+            let is_whole_kernel = self.subject.graph.descriptor.is_some();
+            if is_unpaired && !signals && !is_whole_kernel {
+                continue;
+            }
+            // In a workgroup of one wave both halves do nothing.
+            if is_unpaired && is_whole_kernel && self.values.tables.waves > 1 {
                 let evidence = if state.facts.is_sure(&self.values.symbols) {
                     Evidence::Barriers
                 } else {
