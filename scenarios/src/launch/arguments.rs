@@ -23,7 +23,7 @@ impl Plan {
         })?;
         for (index, value) in self.arguments.iter().enumerate() {
             let (buffer, name) = match value {
-                Value::Buffer(buffer) => (buffer, None),
+                Value::Buffer(buffer) => (&**buffer, None),
                 Value::Pointer(pointer) => {
                     (&self.named[pointer.buffer].buffer, Some(&*self.named[pointer.buffer].name))
                 }
