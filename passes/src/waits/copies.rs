@@ -22,7 +22,7 @@ fn touches_lds(claim: &Claim) -> bool {
 /// before. A copy is then complete before any barrier, and before any access that is not in order with it.
 pub fn waits_for_any_overlap(graph: &Graph) -> Vec<(InstIndex, Waits)> {
     let (counters, mut guards) = (Counters::new(graph), BTreeMap::new());
-    let has_aperture = graph.insts.iter().any(|inst| inst.reads(Regs::one(Reg::SHARED_BASE)));
+    let has_aperture = graph.insts.iter().any(|inst| inst.reads(Regs::one(Reg::SHARED_BASE)) || is_copy(inst));
     // The pass itself completes DS accesses before a barrier.
     let needs_wait_at_barrier =
         |claim: &Claim| is_of_copy(claim) || has_aperture && claim.nature.contains(Nature::FLAT_LDS);

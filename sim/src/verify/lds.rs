@@ -30,6 +30,7 @@ fn explain(doubt: Doubt) -> &'static str {
         Doubt::Path => "it happens on a path that values which were not followed may rule out",
         Doubt::Synchronization => "they overlap, but the waves may wait for each other by means that are not followed",
         Doubt::Size => "they overlap in the largest workgroup, but not in each smaller one; give --workgroup",
+        Doubt::UnknownCode => "code that is not followed may touch these bytes after the barrier",
         Doubt::Budget => "the search for conflicts was cut short",
     }
 }
@@ -40,6 +41,7 @@ fn fault(graph: &Graph, finding: Finding) -> Fault {
     let (kind, rule, fix) = match finding.cure {
         Cure::Wait { before, counter, count } => {
             let rule = match doubt {
+                Some(Doubt::UnknownCode) => &AT_BARRIER,
                 _ if before != finding.later => &AT_BARRIER,
                 Some(_) => &COPY_UNPLACED,
                 None => &COPY_OVERLAP,

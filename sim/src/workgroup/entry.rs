@@ -22,6 +22,8 @@ pub struct Size {
     pub extent: [u32; 3],
     /// If not, only their number is known, and not their ids.
     pub has_ids: bool,
+    /// Bits to set in the packed ids, to see whether they matter.
+    pub probed_bits: u32,
 }
 
 /// Whether the y or z id of a work-item feeds the slice, so that the workgroup's shape matters.
@@ -72,7 +74,9 @@ pub fn registers(subject: &Subject, size: Size) -> (Values, Vec<Value>) {
             WAVE_ID if target.has(Feature::ArchitectedIds) => by_wave(&architected_wave_id),
             _ if Some(reg) == info => by_wave(&|wave| workgroup_info(target, wave, waves)),
             _ if id_registers.overlaps(Regs::one(reg)) && size.has_ids => {
-                let words = values.tables.build(Grain::Lane, |_, wave, lane| started[wave].vector(reg).0[lane]);
+                let words = values
+                    .tables
+                    .build(Grain::Lane, |_, wave, lane| started[wave].vector(reg).0[lane] | size.probed_bits);
                 values.leaf(Leaf { base: None, words, known: Table::ONES })
             }
             _ if reg.0 < first_by_wave || WORKGROUP_IDS.contains(&reg) && target.has(Feature::ArchitectedIds) => {

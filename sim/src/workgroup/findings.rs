@@ -39,6 +39,8 @@ pub enum Doubt {
     Synchronization,
     /// They overlap in a workgroup of the largest size, but not in each smaller one.
     Size,
+    /// A copy is in flight at a barrier, and code that is not followed may touch its bytes.
+    UnknownCode,
     /// The search ran past its budget.
     Budget,
 }

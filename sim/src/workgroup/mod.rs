@@ -56,6 +56,8 @@ struct Subject<'a> {
     has_own_synchronization: bool,
     /// Whether the counters alone rule out a missing wait, so that only a barrier can be lacking.
     lacks_no_wait: bool,
+    /// Whether it calls or returns to code that is not followed.
+    meets_unknown_code: bool,
     /// The headers of the loops for which [`Slice::picks_bits`] holds.
     picks_bits: HashSet<BlockIndex>,
     budget: u64,
@@ -97,6 +99,7 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
     if !operations.has_copies && workgroup.largest().is_some_and(|items| items <= graph.target.lanes()) {
         return Outcome { is_complete: true, ..Outcome::default() };
     }
+    let meets_unknown_code = graph.blocks.iter().any(|block| block.exit.meets_unknown());
     let lacks_no_wait = barriers_are_drained && operations.are_all_ds(graph);
     // The search has its own memory of tests, and copies of blocks would give the waves loops that don't match.
     let as_written = graph.as_written();
@@ -110,6 +113,7 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
     let picking = layout.loops.iter().filter(|(_, shape)| slice.picks_bits(graph, shape.blocks()));
     let picks_bits = picking.map(|(&header, _)| header).collect();
     let subject = Subject {
+        meets_unknown_code,
         lacks_no_wait,
         picks_bits,
         graph,
@@ -123,20 +127,26 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
 
     let bounded = |items| Size {
         extent: [sizes::largest_that_fits(graph, items), 1, 1],
+        probed_bits: 0,
         has_ids: !entry::needs_shape(graph, &subject.slice),
     };
-    let size = match workgroup {
-        WorkgroupSize::Exactly(extent) => Size { extent, has_ids: true },
+    let mut size = match workgroup {
+        WorkgroupSize::Exactly(extent) => Size { extent, has_ids: true, probed_bits: 0 },
         WorkgroupSize::AtMost(items) => bounded(items),
         WorkgroupSize::Unstated => bounded(Target::LARGEST_WORKGROUP),
     };
     let mut searched = search::search(&subject, size, is_asked);
     if !matches!(workgroup, WorkgroupSize::Exactly(_)) {
+        if sizes::depends_on_shape(&subject, size, &searched) {
+            size.has_ids = false;
+            searched = search::search(&subject, size, is_asked);
+        }
         sizes::confine(&subject, size, &mut searched);
     }
     let mut findings = findings::one_for_each_cure(searched.found.findings.into_values().collect());
     findings.extend((!searched.is_complete).then(|| over_budget(first)));
-    let is_closed = graph.descriptor.is_some() && !graph.blocks.iter().any(|block| block.exit.meets_unknown());
-    let is_complete = searched.is_complete && is_closed && !subject.operations.has_other_barriers;
+    let is_closed = graph.descriptor.is_some() && !meets_unknown_code;
+    let is_complete =
+        searched.is_complete && is_closed && !subject.operations.has_other_barriers && !subject.operations.omits_flat;
     Outcome { findings, left_to_run: searched.found.left_to_run.len(), needs: searched.found.needs, is_complete }
 }

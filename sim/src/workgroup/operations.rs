@@ -32,6 +32,8 @@ pub struct Operations {
     /// For each instruction, its place in `all`.
     places: Vec<Option<u32>>,
     pub has_copies: bool,
+    /// Whether some flat access that may reach LDS is not among them.
+    pub omits_flat: bool,
     /// Whether the waves have named barriers or barriers in LDS, which are not followed.
     pub has_other_barriers: bool,
 }
@@ -44,11 +46,11 @@ fn copy(graph: &Graph, inst: &Inst) -> (Addressing, SmallVec<[Reg; 2]>) {
     }
 }
 
-fn operation(graph: &Graph, counters: &Counters, index: InstIndex, has_aperture: bool) -> Option<Operation> {
+fn operation(graph: &Graph, counters: &Counters, index: InstIndex, includes_flat: bool) -> Option<Operation> {
     let inst = &graph.insts[index];
     let is_tensor_copy = inst.unit() == Unit::Tensor && inst.sources().filter(|it| it.role != Role::State).count() > 1;
     let is_copy = is_tensor_copy || inst.is(Traits::TO_LDS | Traits::FROM_LDS);
-    let is_flat = has_aperture && counters.claims(index).iter().any(|claim| claim.nature.contains(Nature::FLAT_LDS));
+    let is_flat = includes_flat && counters.claims(index).iter().any(|claim| claim.nature.contains(Nature::FLAT_LDS));
     let (addressing, inputs) = match inst.unit() {
         _ if is_copy => copy(graph, inst),
         Unit::Ds if inst.is(Traits::GDS) || inst.kind() == Kind::AsyncArrive => return None,
@@ -80,16 +82,23 @@ fn is_other_barrier(inst: &Inst) -> bool {
 impl Operations {
     pub fn of(graph: &Graph, counters: &Counters) -> Operations {
         let has_flat = graph.insts.iter().any(|inst| inst.unit() == Unit::Flat);
-        let has_aperture = has_flat && graph.insts.iter().any(|inst| inst.reads(Regs::one(Reg::SHARED_BASE)));
+        // Beside a copy any flat access counts. Elsewhere most go to global memory, and the counters warn of the rest.
+        let counts_flat = |inst: &Inst| {
+            inst.reads(Regs::one(Reg::SHARED_BASE))
+                || inst.is(Traits::TO_LDS | Traits::FROM_LDS)
+                || inst.unit() == Unit::Tensor
+        };
+        let includes_flat = has_flat && graph.insts.iter().any(counts_flat);
+        let omits_flat = has_flat && !includes_flat;
         let (mut all, mut places) = (Vec::new(), vec![None; graph.insts.len()]);
         for (index, _) in InstIndex::enumerate(&graph.insts).filter(|(_, inst)| inst.is(Traits::LOAD | Traits::STORE)) {
-            if let Some(found) = operation(graph, counters, index, has_aperture) {
+            if let Some(found) = operation(graph, counters, index, includes_flat) {
                 places[index] = Some(all.len() as u32);
                 all.push(found);
             }
         }
         let has_copies = all.iter().any(|operation| operation.is_copy);
-        Operations { all, places, has_copies, has_other_barriers: graph.insts.iter().any(is_other_barrier) }
+        Operations { all, places, has_copies, omits_flat, has_other_barriers: graph.insts.iter().any(is_other_barrier) }
     }
 
     #[inline]

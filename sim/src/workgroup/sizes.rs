@@ -9,7 +9,9 @@ use super::findings::{Cure, Doubt, Evidence};
 use super::layout::is_barrier;
 use super::search::{Searched, search};
 use analysis::flow::Graph;
+use decoder::Feature;
 use hardware::occupancy::{Demand, Occupancy};
+use hashbrown::HashSet;
 
 /// The most work-items, up to `items`, whose waves a compute unit has the registers for.
 pub fn largest_that_fits(graph: &Graph, items: u32) -> u32 {
@@ -19,6 +21,22 @@ pub fn largest_that_fits(graph: &Graph, items: u32) -> u32 {
         Occupancy::of(target, Demand { workgroup_waves, lds_bytes: 0, ..Demand::stated(target, descriptor) }).fits
     };
     (1..=items.div_ceil(target.lanes())).rfind(fits).map_or(items, |waves| items.min(waves * target.lanes()))
+}
+
+/// Whether the y and z bits of the packed ids change what a workgroup of one dimension was `searched` to touch. Compilers
+/// fold the extraction of those into other shifts and masks.
+pub fn depends_on_shape(subject: &Subject, size: Size, searched: &Searched) -> bool {
+    const Y_AND_Z: u32 = 0x3fff_fc00;
+    let graph = subject.graph;
+    let has_y = graph.descriptor.is_some_and(|descriptor| descriptor.workitem_dimensions() > 1);
+    let footprints = |searched: &Searched| -> HashSet<_> {
+        let bytes = |footprint| Vec::from_iter(searched.footprints.bytes(footprint));
+        searched.found.footprints.iter().map(|&(footprint, is_write)| (footprint.map(bytes), is_write)).collect()
+    };
+    size.has_ids
+        && has_y
+        && graph.target.has(Feature::PackedIds)
+        && footprints(searched) != footprints(&search(subject, Size { probed_bits: Y_AND_Z, ..size }, &|_, _| false))
 }
 
 /// The bytes of LDS that a search has seen read, or written; `None` if some address is unknown.
@@ -50,7 +68,10 @@ fn lacks_writers(smaller: &Searched, largest: &Searched) -> bool {
 /// are the powers of two, from two waves up if the kernel has a barrier.
 pub fn confine(subject: &Subject, size: Size, largest: &mut Searched) {
     let lanes = subject.graph.target.lanes();
-    let fewest_waves = if subject.graph.insts.iter().any(is_barrier) { 2 } else { 1 };
+    // A kernel that would write past its LDS at the largest size is meant for a smaller one, perhaps a single wave.
+    let declared = subject.graph.descriptor.map_or(0, |descriptor| descriptor.group_segment_bytes() as usize);
+    let overflows = declared > 0 && touched(largest, true).is_some_and(|written| written.len() > declared);
+    let fewest_waves = if subject.graph.insts.iter().any(is_barrier) && !overflows { 2 } else { 1 };
     let items = std::iter::successors(Some(fewest_waves * lanes), |items| Some(2 * items));
     for items in items.take_while(|&items| items < size.extent[0]) {
         if !largest.found.findings.values().any(|finding| finding.is_proven()) {

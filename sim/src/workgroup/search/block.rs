@@ -190,6 +190,14 @@ impl Search<'_> {
             let passed = u32::from(waits) + u32::from(signals && is_unpaired);
             waves_of(cohort).for_each(|wave| state.history.epochs[wave].passed += passed);
         }
+        let published = state.history.records.iter().filter(|_| signals && self.subject.meets_unknown_code);
+        for Record { access, .. } in published.filter(|it| it.access.is_copy && it.access.weakened_wait.is_none()) {
+            let Some(age) = access.age.filter(|_| access.waves & waves != 0) else { continue };
+            let cure =
+                Cure::Wait { before: index, counter: access.slot.counter, count: access.slot.proving_count(age) };
+            let evidence = Evidence::Unproved(Doubt::UnknownCode);
+            self.conflicts.found.add(Finding { earlier: access.index, later: index, cure, evidence });
+        }
         self.conflicts.check_signalled(&self.values, state, waves);
         state.history.advance(state.live_waves());
     }
