@@ -143,15 +143,34 @@ impl Search<'_> {
             return Err(OverBudget);
         }
         // A loop may end after any trip, but other tests of its counter may depend on which trip it is.
+        // So may a test that skips a barrier, as on the last trip, in a way that the ranges of one symbol don't show.
+        let skips_barrier = state.groups.len() == 1
+            && !is_loop_exit
+            && !state.groups[place].stays.is_empty()
+            && self.branches_over_barrier(branch.block)?;
         let symbols = &mut self.values.symbols;
         let meaning = Meaning::InLane(Definition::Doubt(condition), symbols.birth(condition));
-        let doubt = (!is_loop_exit && symbols.is_widened(condition)).then(|| symbols.condition(meaning));
+        let doubt =
+            (skips_barrier || !is_loop_exit && symbols.is_widened(condition)).then(|| symbols.condition(meaning));
         for (outcome, mut state) in [false, true].into_iter().zip(std::iter::repeat_n(state, 2)) {
             let learnt: SmallVec<[_; 2]> = doubt.into_iter().chain([condition]).map(|it| (it, outcome)).collect();
             state.facts = state.facts.with(&learnt);
             self.branch(agenda, state, place, branch)?;
         }
         Ok(())
+    }
+
+    /// Whether there is a barrier between the branch that ends `block` and where its sides rejoin.
+    fn branches_over_barrier(&mut self, block: BlockIndex) -> Result<bool, OverBudget> {
+        if let Some(&known) = self.branches_over_barriers.get(&block) {
+            return Ok(known);
+        }
+        let (subject, mut work_left) = (self.subject, self.subject.budget);
+        let found =
+            subject.layout.has_barrier_before_rejoining(subject.graph, block, &mut work_left).ok_or(OverBudget)?;
+        self.steps += subject.budget - work_left;
+        self.branches_over_barriers.insert(block, found);
+        Ok(found)
     }
 
     /// A branch that data decides for each of the `open` waves. In the `zero` waves the tested registers are zero.
@@ -164,7 +183,7 @@ impl Search<'_> {
         [zero, open]: [WaveSet; 2],
         is_loop_exit: bool,
     ) -> Result<(), OverBudget> {
-        let (graph, layout) = (self.subject.graph, &self.subject.layout);
+        let layout = &self.subject.layout;
         if branch.tests_exec {
             state.groups[place].settle_exec(&mut self.values);
         }
@@ -178,13 +197,7 @@ impl Search<'_> {
             sides.into_iter().flatten().for_each(|state| self.add(agenda, state));
             return Ok(());
         }
-        let mut work_left = self.subject.budget;
-        let has_barrier = match self.branches_over_barriers.get(&branch.block) {
-            Some(&known) => known,
-            None => layout.has_barrier_before_rejoining(graph, branch.block, &mut work_left).ok_or(OverBudget)?,
-        };
-        self.branches_over_barriers.insert(branch.block, has_barrier);
-        self.steps += self.subject.budget - work_left;
+        let has_barrier = self.branches_over_barrier(branch.block)?;
         if has_barrier {
             // Both ways are followed for all waves together. Whether they do agree, only a run can tell.
             self.conflicts.found.left_to_run.insert(branch.index);
