@@ -126,7 +126,9 @@ pub(crate) fn witness(subject: &Subject<'_>, fault: &Fault) -> Option<String> {
         format!("{mnemonic} at {place} (wave {}{lane}{trip})", shared.waves[side])
     });
     let origin = if shared.is_relative { "past one unknown address" } else { "of LDS" };
-    Some(format!("{earlier} and {later} both touch bytes {} to {} {origin}", shared.bytes.start, shared.bytes.end - 1))
+    let (first, last) = (shared.bytes.start, shared.bytes.end - 1);
+    let size = lds.assumed_size.map(|items| format!(", assuming {items} work-items (`--workgroup` gives the size)"));
+    Some(format!("{earlier} and {later} both touch bytes {first} to {last} {origin}{}", size.unwrap_or_default()))
 }
 
 /// What an unproved fault is about, and which value the proof lacks.

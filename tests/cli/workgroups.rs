@@ -13,6 +13,16 @@ fn desk_with_case(name: &str) -> Desk {
 }
 
 #[test]
+fn an_error_names_the_size_that_it_assumed() {
+    let desk = desk_with_case("size-of-one-wave-bad");
+    desk.run("verify a.s --target gfx950")
+        .exits(1)
+        .prints(&["assuming 1024 work-items (`--workgroup` gives the size)"]);
+    let report = desk.run("verify a.s --target gfx950 --workgroup 128 --format json").exits(1).json();
+    assert!(report["kernels"][0]["faults"][0]["witness"].as_str().unwrap().ends_with("of LDS"));
+}
+
+#[test]
 fn an_error_names_waves_lanes_trips_and_bytes() {
     let desk = desk_with_case("pipeline-weak-count-bad");
     desk.run("verify a.s --workgroup 128").exits(1).prints(&["(wave 1, lane 0, trip 2) both touch bytes 512 to 515"]);

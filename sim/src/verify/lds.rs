@@ -3,7 +3,7 @@
 use super::report::{Dependence, Fault, FaultKind, LdsConflict, Repair, Report, Verdict};
 use crate::checks::fault::LDS_RACE;
 use crate::workgroup::{self, Cure, Doubt, Evidence, Finding, Outcome, Questions};
-use analysis::flow::{Graph, InstIndex};
+use analysis::flow::{GapCause, Graph, InstIndex};
 use decoder::{Inst, Module, WorkgroupSize};
 use hardware::Severity;
 use hardware::counters::{AT_BARRIER, COPY_OVERLAP, Counter, Counters, Waits};
@@ -35,7 +35,7 @@ fn explain(doubt: Doubt) -> &'static str {
     }
 }
 
-fn fault(graph: &Graph, finding: Finding) -> Fault {
+fn fault(graph: &Graph, finding: Finding, assumed_size: Option<u32>) -> Fault {
     let address = |index: InstIndex| graph.addresses[index];
     let doubt = if let Evidence::Unproved(doubt) = finding.evidence { Some(doubt) } else { None };
     let (kind, rule, fix) = match finding.cure {
@@ -63,6 +63,7 @@ fn fault(graph: &Graph, finding: Finding) -> Fault {
     let (producer, consumer) = (is_pair.then(|| address(finding.earlier)), address(finding.place()));
     let lds = LdsConflict {
         access: address(finding.later),
+        assumed_size,
         unknown: if let Some(Doubt::Address(index, reg)) = doubt { Some((address(index), reg)) } else { None },
         overlap: if let Evidence::Overlap(overlap) = finding.evidence { Some(overlap) } else { None },
     };
@@ -127,7 +128,8 @@ pub(super) fn check(
     report: &mut Report,
 ) {
     let graph = counters.graph();
-    if !graph.gaps.is_empty() {
+    // With unknown banks the proof would follow the wrong registers.
+    if graph.gaps.iter().any(|gap| gap.cause == GapCause::UnknownBanks) {
         return;
     }
     let mut asked = HashSet::new();
@@ -137,13 +139,19 @@ pub(super) fn check(
     }
     let is_asked = &|index, counter| asked.contains(&(index, counter));
     let (workgroup, unresolved) = (module.functions[function].workgroup, &module.unresolved);
-    let outcome = workgroup::prove(counters, &Questions { workgroup, unresolved, barriers_are_drained, is_asked });
-    name_dependences(graph, &outcome, report);
-    report.left_to_run = outcome.left_to_run;
+    let mut outcome = workgroup::prove(counters, &Questions { workgroup, unresolved, barriers_are_drained, is_asked });
+    if graph.gaps.is_empty() {
+        name_dependences(graph, &outcome, report);
+        report.left_to_run = outcome.left_to_run;
+    } else {
+        // An error on a known path stands. Of the rest, the report says already that it is incomplete.
+        outcome.findings.retain(Finding::is_proven);
+    }
 
     // The counters alone warn of any DS access in flight at a barrier. The addresses know better.
     let is_settled = outcome.is_complete && workgroup != WorkgroupSize::Unstated;
-    let found: Vec<Fault> = outcome.findings.into_iter().map(|finding| fault(graph, finding)).collect();
+    let found: Vec<Fault> =
+        outcome.findings.into_iter().map(|finding| fault(graph, finding, outcome.assumed_size)).collect();
     let places: HashSet<u64> = found.iter().map(|fault| fault.dependence.consumer).collect();
     report.faults.retain(|fault| {
         fault.dependence.rule != AT_BARRIER || !is_settled && !places.contains(&fault.dependence.consumer)

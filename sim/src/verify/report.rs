@@ -124,6 +124,8 @@ pub struct LdsConflict {
     pub overlap: Option<Overlap>,
     /// An access whose address is not known, and the register that holds it if that is a single one.
     pub unknown: Option<(u64, Option<Reg>)>,
+    /// The work-items of the workgroup in which it was found, if the code only bounds their number.
+    pub assumed_size: Option<u32>,
 }
 
 /// A change at the consumer of a fault.

@@ -51,7 +51,7 @@ impl<'a> Evaluator<'a> {
 
     /// The result of an assignment in all lanes, before EXEC picks those that get it.
     pub fn evaluate(&mut self, values: &mut Values, site: Site, assignment: &Assignment, inputs: Inputs) -> Value {
-        if assignment.rule == Rule::Unknown {
+        if assignment.rule == Rule::Unknown || is_made_from_data(assignment, &inputs) {
             return Value::UNKNOWN;
         }
         let key = (site, assignment.output, inputs);
@@ -65,6 +65,14 @@ impl<'a> Evaluator<'a> {
         self.results.insert(key, result);
         result
     }
+}
+
+/// Whether each lane of a result needs a word that is unknown in all lanes. Much of a slice is like that.
+fn is_made_from_data(assignment: &Assignment, inputs: &Inputs) -> bool {
+    let is_data = |(source, &value): (&Input, &Value)| value == Value::UNKNOWN && source.role != Role::MaskIn;
+    assignment.rule == Rule::Lanewise
+        && !matches!(assignment.arith, Some(Arith::Select | Arith::Compare(_)))
+        && assignment.inputs.iter().zip(inputs).any(is_data)
 }
 
 /// One assignment as some waves execute it.

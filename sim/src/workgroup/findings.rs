@@ -126,6 +126,8 @@ pub struct Need {
 #[derive(Default)]
 pub struct Outcome {
     pub findings: Vec<Finding>,
+    /// The work-items of the workgroup that was followed, if the code only bounds their number.
+    pub assumed_size: Option<u32>,
     /// How many accesses and branches only a run can judge.
     pub left_to_run: usize,
     /// By wait and counter.

@@ -1,6 +1,8 @@
 //! The shape of a function's control flow, as far as it steers the search: loops, an order, and where branches rejoin.
 
-use analysis::flow::{BlockIndex, Graph, InstIndex};
+use super::operations::Operations;
+use crate::execute::memory::Use;
+use analysis::flow::{BlockIndex, Exit, Graph};
 use analysis::loops;
 use decoder::{Inst, Kind};
 use hashbrown::{HashMap, HashSet};
@@ -17,6 +19,8 @@ pub struct Loop {
     /// Whether it has an LDS access or a barrier.
     pub uses_lds: bool,
     pub has_barrier: bool,
+    /// Whether it has no write to LDS, no barrier and no call to unknown code.
+    pub only_reads: bool,
     /// Whether a loop inside it has a barrier.
     pub has_inner_barrier_loop: bool,
 }
@@ -35,6 +39,8 @@ pub struct Layout {
     pub predecessors: Vec<SmallVec<[BlockIndex; 2]>>,
     /// For each block, whether some path from its start meets an LDS access or a barrier.
     pub leads_to_lds: Vec<bool>,
+    /// For each block, whether no path from its start meets a write to LDS, a barrier or a call to unknown code.
+    pub only_reads_follow: Vec<bool>,
     /// By header: each block that is the target of an edge from itself or a later one.
     pub loops: HashMap<BlockIndex, Loop>,
     /// Each block's place in an order that finishes a loop before it goes on to the loop's exits.
@@ -66,8 +72,8 @@ fn reach<I: Iterator<Item = BlockIndex>>(
 }
 
 impl Layout {
-    /// `accesses_lds` is asked about instructions. There is no result if `work_left` runs out.
-    pub fn of(graph: &Graph, accesses_lds: impl Fn(InstIndex) -> bool, work_left: &mut u64) -> Option<Layout> {
+    /// There is no result if `work_left` runs out.
+    pub fn of(graph: &Graph, operations: &Operations, work_left: &mut u64) -> Option<Layout> {
         let count = graph.blocks.len();
         let all = || (0..count).map(BlockIndex::new);
         let mut predecessors = vec![SmallVec::<[BlockIndex; 2]>::new(); count];
@@ -75,11 +81,22 @@ impl Layout {
             block.next.iter().for_each(|&next| predecessors[next].push(number));
         }
         let has_barrier: Vec<bool> = all().map(|block| graph.steps(block).any(|step| is_barrier(step.inst))).collect();
-        let uses_lds = |block: BlockIndex| has_barrier[block] || graph.blocks[block].insts.iter().any(&accesses_lds);
+        let accesses = |block: BlockIndex| graph.blocks[block].insts.iter().filter_map(|index| operations.at(index));
+        let uses_lds = |block: BlockIndex| has_barrier[block] || accesses(block).next().is_some();
         let users: Vec<BlockIndex> = all().filter(|&block| uses_lds(block)).collect();
         let mut leads_to_lds = vec![false; count];
         for block in reach(&users, |block| predecessors[block].iter().copied(), work_left)? {
             leads_to_lds[block] = true;
+        }
+        let does_more_than_read = |&block: &BlockIndex| {
+            has_barrier[block]
+                || graph.blocks[block].exit == Exit::UnknownCall
+                || accesses(block).any(|access| access.purpose != Use::Read)
+        };
+        let writers: Vec<BlockIndex> = all().filter(does_more_than_read).collect();
+        let mut only_reads_follow = vec![true; count];
+        for block in reach(&writers, |block| predecessors[block].iter().copied(), work_left)? {
+            only_reads_follow[block] = false;
         }
 
         let mut loops: HashMap<BlockIndex, Loop> = HashMap::new();
@@ -89,10 +106,15 @@ impl Layout {
             let has_barrier = blocks.iter().any(|&block| has_barrier[block]);
             let has_inner_barrier_loop =
                 blocks.iter().any(|block| loops.get(block).is_some_and(|inner| inner.has_barrier));
-            loops.insert(blocks[0], Loop { blocks, last_rank: 0, uses_lds, has_barrier, has_inner_barrier_loop });
+            let only_reads = blocks.iter().all(|block| writers.binary_search(block).is_err());
+            loops.insert(
+                blocks[0],
+                Loop { blocks, last_rank: 0, uses_lds, has_barrier, only_reads, has_inner_barrier_loop },
+            );
         }
         let (ranks, post_dominators) = (Vec::new(), Vec::new());
-        let mut layout = Layout { predecessors, leads_to_lds, loops, ranks, post_dominators, has_barrier };
+        let mut layout =
+            Layout { predecessors, leads_to_lds, only_reads_follow, loops, ranks, post_dominators, has_barrier };
         layout.rank(graph);
         layout.find_post_dominators(graph, work_left)?;
         Some(layout)

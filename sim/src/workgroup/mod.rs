@@ -105,7 +105,7 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
     let as_written = graph.as_written();
     let graph = as_written.as_ref().unwrap_or(graph);
     let budget = (BUDGET + BUDGET_PER_INSTRUCTION * graph.insts.len() as u64).min(LARGEST_BUDGET);
-    let Some(layout) = Layout::of(graph, |index| operations.at(index).is_some(), &mut { budget }) else {
+    let Some(layout) = Layout::of(graph, &operations, &mut { budget }) else {
         return Outcome { findings: vec![over_budget(first)], ..Outcome::default() };
     };
     let slice = Slice::of(graph, &layout, &operations, unresolved);
@@ -145,8 +145,15 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
     }
     let mut findings = findings::one_for_each_cure(searched.found.findings.into_values().collect());
     findings.extend((!searched.is_complete).then(|| over_budget(first)));
-    let is_closed = graph.descriptor.is_some() && !meets_unknown_code;
+    let is_closed = graph.descriptor.is_some() && !meets_unknown_code && graph.gaps.is_empty();
     let is_complete =
         searched.is_complete && is_closed && !subject.operations.has_other_barriers && !subject.operations.omits_flat;
-    Outcome { findings, left_to_run: searched.found.left_to_run.len(), needs: searched.found.needs, is_complete }
+    let assumed_size = (!matches!(workgroup, WorkgroupSize::Exactly(_))).then_some(size.extent[0]);
+    Outcome {
+        findings,
+        assumed_size,
+        left_to_run: searched.found.left_to_run.len(),
+        needs: searched.found.needs,
+        is_complete,
+    }
 }

@@ -7,7 +7,7 @@ use super::Subject;
 use super::entry::Size;
 use super::findings::{Cure, Doubt, Evidence};
 use super::layout::is_barrier;
-use super::search::{Searched, search};
+use super::search::{Reads, Searched, search, search_with};
 use analysis::flow::Graph;
 use decoder::Feature;
 use hardware::occupancy::{Demand, Occupancy};
@@ -78,8 +78,9 @@ pub fn confine(subject: &Subject, size: Size, largest: &mut Searched) {
             return;
         }
         // After one search has run past the budget, another would too.
-        let smaller =
-            largest.is_complete.then(|| search(subject, Size { extent: [items, 1, 1], ..size }, &|_, _| false));
+        let smaller = largest
+            .is_complete
+            .then(|| search_with(subject, Size { extent: [items, 1, 1], ..size }, Reads::All, &|_, _| false));
         if smaller.as_ref().is_some_and(|smaller| lacks_writers(smaller, largest)) {
             continue;
         }

@@ -40,6 +40,8 @@ pub struct Trips<'a> {
     pub has_copies: bool,
     /// Whether nothing that the waves do here can be an error, so that precision is not worth many trips.
     pub is_hasty: bool,
+    /// The same for the loops that [only read](Loop::only_reads).
+    pub skims_reads: bool,
     /// The headers of the loops for which [`Slice::picks_bits`] holds.
     pub picks_bits: &'a HashSet<BlockIndex>,
 }
@@ -85,7 +87,9 @@ impl Trips<'_> {
     ) -> bool {
         let stay = group.stays.last().filter(|stay| is_starting && !stay.trips.is_empty());
         let limits = stay.map(|stay| {
-            if self.is_hasty { [1, 1] } else { exact_trips(&self.layout.loops[&stay.header], stay, self.has_copies) }
+            let shape = &self.layout.loops[&stay.header];
+            let is_hasty = self.is_hasty || self.skims_reads && shape.only_reads;
+            if is_hasty { [1, 1] } else { exact_trips(shape, stay, self.has_copies) }
         });
         let (before, wave, mut keeps_its_end) = (group.registers.clone(), group.first_wave(), true);
         for (place, &reg) in self.slice.registers.iter().enumerate() {

@@ -5,7 +5,7 @@
 //! mask that is split and put together again comes out as it was.
 
 use super::symbols::{Birth, Condition, Definition, Interval, Meaning, Properties, Symbol, Symbols};
-use super::tables::{Grain, Interner, Table, Tables};
+use super::tables::{Grain, Interner, Table, Tables, WaveSet, waves_of};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
@@ -77,12 +77,21 @@ pub struct Values {
     nodes: Interner<Node>,
     summaries: Vec<Summary>,
     selections: HashMap<[Value; 4], Value>,
+    /// The results of [`Values::decided_waves`].
+    decided: HashMap<Value, [WaveSet; 2]>,
 }
 
 impl Values {
     pub fn new(waves: usize, lanes: usize) -> Values {
         let (tables, symbols, nodes) = (Tables::new(waves, lanes), Symbols::default(), Interner::default());
-        let mut values = Values { tables, symbols, nodes, summaries: Vec::new(), selections: HashMap::new() };
+        let mut values = Values {
+            tables,
+            symbols,
+            nodes,
+            summaries: Vec::new(),
+            selections: HashMap::new(),
+            decided: HashMap::new(),
+        };
         let first = [Leaf::UNKNOWN, Leaf::exact(Table::ZERO), Leaf::exact(Table::ONES)].map(|leaf| values.leaf(leaf));
         assert_eq!(first, [Value::UNKNOWN, Value::ZERO, Value::ONES]);
         values
@@ -322,6 +331,20 @@ impl Values {
         let mask =
             self.map(&[value], |values, leaves| if leaves[0].is_exact() { values.leaf(leaves[0]) } else { unknown });
         if self.summary(mask).is_exact { mask } else { unknown }
+    }
+
+    /// The waves in which a scalar is not zero whatever the conditions are, and those in which it may be so.
+    pub fn decided_waves(&mut self, value: Value) -> [WaveSet; 2] {
+        if let Some(&known) = self.decided.get(&value) {
+            return known;
+        }
+        let decided = self.mask_bounds(value, &|_, _| true).map(|bound| {
+            let Some(leaf) = self.as_leaf(bound) else { return 0 };
+            let set = waves_of(self.tables.all_waves()).filter(|&wave| self.tables.word(leaf.words, wave, 0) != 0);
+            set.fold(0, |all, wave| all | 1 << wave)
+        });
+        self.decided.insert(value, decided);
+        decided
     }
 
     /// The bits that half a lane mask has for all outcomes of the conditions that `forgets` picks, and for some.

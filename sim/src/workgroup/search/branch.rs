@@ -6,7 +6,7 @@ use crate::workgroup::layout::END;
 use crate::workgroup::slice::tested;
 use crate::workgroup::state::{Group, State};
 use crate::workgroup::symbols::{Condition, Definition, Interval, Meaning};
-use crate::workgroup::tables::{WaveSet, waves_of};
+use crate::workgroup::tables::WaveSet;
 use crate::workgroup::values::Value;
 use analysis::flow::{BlockIndex, InstIndex};
 use decoder::class::Condition as Test;
@@ -77,12 +77,9 @@ impl Search<'_> {
     fn decided(&mut self, tested: &[Value]) -> [WaveSet; 2] {
         let (mut may_be_set, mut is_set) = (0, 0);
         for &value in tested {
-            let bounds = self.values.mask_bounds(value, &|_, _| true);
-            for (bound, waves) in bounds.into_iter().zip([&mut is_set, &mut may_be_set]) {
-                let (tables, Some(leaf)) = (&self.values.tables, self.values.as_leaf(bound)) else { continue };
-                let set = waves_of(tables.all_waves()).filter(|&wave| tables.word(leaf.words, wave, 0) != 0);
-                *waves = set.fold(*waves, |all, wave| all | 1 << wave);
-            }
+            let [surely, perhaps] = self.values.decided_waves(value);
+            is_set |= surely;
+            may_be_set |= perhaps;
         }
         [!may_be_set, is_set]
     }

@@ -18,6 +18,7 @@ use super::tables::{WaveSet, waves_of};
 use super::trips::Trips;
 use super::values::{Value, Values};
 use super::{Subject, entry};
+use crate::execute::memory::Use;
 use analysis::flow::{BlockIndex, InstIndex};
 use hardware::counters::Counter;
 use hashbrown::HashMap;
@@ -30,11 +31,29 @@ const MOST_STATES: usize = 24;
 /// The search has run past its budget.
 pub struct OverBudget;
 
+/// Which reads a search finds the addresses of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reads {
+    /// All, for [`Found::footprints`].
+    All,
+    /// Those that a write may conflict with. A path ends where none can.
+    NearWrites,
+    /// Likewise, but what changes in a loop that only reads is unknown after one trip.
+    Skimmed,
+}
+
 /// What a search has found, also if it ran past its budget.
 pub struct Searched {
     pub found: Found,
     pub footprints: Footprints,
     pub is_complete: bool,
+}
+
+impl Searched {
+    /// Whether it has shown all accesses to be ordered, with no doubt and nothing left to a run.
+    pub fn is_clean(&self) -> bool {
+        self.is_complete && self.found.findings.is_empty() && self.found.left_to_run.is_empty()
+    }
 }
 
 /// The code between a branch that each wave may take or not, and the block where its sides rejoin.
@@ -74,6 +93,7 @@ enum Action {
 
 struct Search<'a> {
     subject: &'a Subject<'a>,
+    reads: Reads,
     values: Values,
     evaluator: Evaluator<'a>,
     conflicts: Conflicts<'a>,
@@ -86,6 +106,26 @@ struct Search<'a> {
 
 /// Follows a workgroup of this `size`.
 pub fn search(subject: &Subject, size: entry::Size, is_asked: &dyn Fn(InstIndex, Counter) -> bool) -> Searched {
+    let exact = search_with(subject, size, Reads::NearWrites, is_asked);
+    if exact.is_complete || !subject.layout.loops.values().any(|shape| shape.uses_lds && shape.only_reads) {
+        return exact;
+    }
+    // The trips of nested loops multiply. But where barriers keep all writes away, it doesn't matter what is read.
+    let mut skimmed = search_with(subject, size, Reads::Skimmed, is_asked);
+    if !skimmed.is_clean() {
+        return exact;
+    }
+    skimmed.found.needs.extend(exact.found.needs);
+    skimmed
+}
+
+/// One search, with a budget of its own.
+pub fn search_with(
+    subject: &Subject,
+    size: entry::Size,
+    reads: Reads,
+    is_asked: &dyn Fn(InstIndex, Counter) -> bool,
+) -> Searched {
     let (values, registers) = entry::registers(subject, size);
     let graph = subject.graph;
     let mut agenda = Agenda::default();
@@ -93,6 +133,7 @@ pub fn search(subject: &Subject, size: entry::Size, is_asked: &dyn Fn(InstIndex,
     let group = Group { waves, block: END, registers, has_looped: false, stays: Vec::new() };
     let mut search = Search {
         subject,
+        reads,
         values,
         evaluator: Evaluator::new(graph, &subject.slice.registers),
         conflicts: Conflicts::new(graph, &subject.operations, subject.has_own_synchronization),
@@ -139,10 +180,20 @@ impl Search<'_> {
 
     fn add(&mut self, agenda: &mut Agenda, mut state: State) {
         state.regroup(&mut self.values, &self.subject.slice, agenda.region.map_or(0, |region| region.waves));
+        // In a region, the reads of one side have yet to be compared with the writes of the other.
+        if self.reads != Reads::All && agenda.region.is_none() && self.is_past_all_writes(&state) {
+            return;
+        }
         let turn = self.turn(&state, agenda.region);
         if turn.action != Action::Rejoin || agenda.region.is_some() {
             agenda.states.entry((turn, state.position())).or_default().push(state);
         }
+    }
+
+    /// Whether every write is ordered before all that the waves may yet do, which is only to read.
+    fn is_past_all_writes(&self, state: &State) -> bool {
+        state.groups.iter().all(|group| self.subject.layout.only_reads_follow[group.block])
+            && state.history.records.iter().all(|record| record.access.purpose == Use::Read)
     }
 
     /// Groups in different code keep in step, so that a test which one has made is still known when the other makes it.
@@ -237,8 +288,18 @@ impl Search<'_> {
         let Subject { slice, layout, operations, picks_bits, .. } = self.subject;
         let (values, footprints) = (&mut self.values, &self.conflicts.footprints);
         let is_hasty = self.subject.lacks_no_wait && agenda.region.is_some();
-        Trips { is_hasty, values, slice, layout, footprints, has_copies: operations.has_copies, picks_bits }
-            .start(&mut state, waves);
+        let skims_reads = self.reads == Reads::Skimmed;
+        Trips {
+            is_hasty,
+            skims_reads,
+            values,
+            slice,
+            layout,
+            footprints,
+            has_copies: operations.has_copies,
+            picks_bits,
+        }
+        .start(&mut state, waves);
         self.steps += (slice.registers.len() + state.history.records.len()) as u64;
         let registers = state.groups.iter().flat_map(|group| group.registers.iter().copied()).collect();
         let key = (state.position(), registers);
