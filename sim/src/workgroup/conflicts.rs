@@ -165,6 +165,18 @@ impl<'a> Conflicts<'a> {
     #[inline]
     fn judge(&mut self, values: &Values, records: [&Record; 2], is_same_wave: bool, cure: Cure, path: Path) {
         let [earlier, later] = records.map(|record| &record.access);
+        // A mask on one of the two is there to let some lanes through. It may also be what keeps two waves apart.
+        let excuses = |access: &Access| access.is_masked && !access.is_copy && cure == Cure::Barrier;
+        let is_masked = earlier.is_masked && later.is_masked || excuses(earlier) || excuses(later);
+        let are_alike_writes = earlier.purpose == later.purpose && earlier.is_copy == later.is_copy;
+        let is_doubtful = is_masked
+            || are_alike_writes
+            || path.facts.is_doubtful
+            || records.iter().any(|it| it.facts.is_doubtful || it.access.footprint.is_none());
+        // All that could come of the pair is known already.
+        if is_doubtful && cure == Cure::Barrier && self.found.left_to_run.contains(&later.index) {
+            return;
+        }
         let pairs = Pairs { waves: [earlier.waves, later.waves], is_same_wave };
         let footprints = earlier.footprint.zip(later.footprint).map(<[Footprint; 2]>::from);
         let meet = footprints.and_then(|footprints| self.footprints.meet(values, footprints, pairs));
@@ -201,10 +213,6 @@ impl<'a> Conflicts<'a> {
         }
         let is_path_sure =
             path.facts.is_sure(&values.symbols) && records.iter().all(|record| record.facts.is_sure(&values.symbols));
-        // A mask on one of the two is there to let some lanes through. It may also be what keeps two waves apart.
-        let excuses = |access: &Access| access.is_masked && !access.is_copy && cure == Cure::Barrier;
-        let is_masked = earlier.is_masked && later.is_masked || excuses(earlier) || excuses(later);
-        let are_alike_writes = earlier.purpose == later.purpose && earlier.is_copy == later.is_copy;
         let doubt = match meet {
             None => Some(self.unplaced(earlier, later)),
             _ if are_alike_writes => Some(Doubt::SameValue),

@@ -14,12 +14,16 @@ use smallvec::SmallVec;
 
 pub type Inputs = SmallVec<[Value; 6]>;
 
+/// What the ALU gave, by the instruction, its output and the words of its inputs.
+type Executions = HashMap<(InstIndex, Reg, SmallVec<[Table; 8]>), Table>;
+
 pub struct Evaluator<'a> {
     graph: &'a Graph,
     /// Where the ALU works. They keep nothing from one instruction to the next.
     pub registers: Registers,
     ops: HashMap<InstIndex, Option<AluOp>>,
     results: HashMap<(Site, Reg, Inputs), Value>,
+    executions: Executions,
 }
 
 /// Puts one wave's words of a table into a register.
@@ -46,7 +50,7 @@ impl<'a> Evaluator<'a> {
         };
         let (vgprs, agprs) = (count(Reg::is_vgpr, Reg::VGPR0), count(Reg::is_agpr, Reg::AGPR0));
         let registers = Registers::new(&graph.target, vgprs, agprs);
-        Evaluator { graph, registers, ops: HashMap::new(), results: HashMap::new() }
+        Evaluator { graph, registers, ops: HashMap::new(), results: HashMap::new(), executions: HashMap::new() }
     }
 
     /// The result of an assignment in all lanes, before EXEC picks those that get it.
@@ -60,7 +64,8 @@ impl<'a> Evaluator<'a> {
         }
         let (inst, target) = (&self.graph.insts[site.index], &self.graph.target);
         let op = self.ops.entry(site.index).or_insert_with(|| AluOp::new(inst, target).ok()).as_ref();
-        let mut step = Step { inst, op, assignment, site, registers: &mut self.registers };
+        let mut step =
+            Step { inst, op, assignment, site, registers: &mut self.registers, executions: &mut self.executions };
         let result = step.evaluate(values, key.2.clone());
         self.results.insert(key, result);
         result
@@ -70,9 +75,11 @@ impl<'a> Evaluator<'a> {
 /// Whether each lane of a result needs a word that is unknown in all lanes. Much of a slice is like that.
 fn is_made_from_data(assignment: &Assignment, inputs: &Inputs) -> bool {
     let is_data = |(source, &value): (&Input, &Value)| value == Value::UNKNOWN && source.role != Role::MaskIn;
-    assignment.rule == Rule::Lanewise
-        && !matches!(assignment.arith, Some(Arith::Select | Arith::Compare(_)))
-        && assignment.inputs.iter().zip(inputs).any(is_data)
+    let needs_all_inputs = match assignment.rule {
+        Rule::Lanewise => !matches!(assignment.arith, Some(Arith::Select | Arith::Compare(_))),
+        rule => rule == Rule::LaneMask,
+    };
+    needs_all_inputs && assignment.inputs.iter().zip(inputs).any(is_data)
 }
 
 /// One assignment as some waves execute it.
@@ -82,6 +89,7 @@ struct Step<'a> {
     assignment: &'a Assignment,
     site: Site,
     registers: &'a mut Registers,
+    executions: &'a mut Executions,
 }
 
 impl Step<'_> {
@@ -162,6 +170,11 @@ impl Step<'_> {
     /// Runs the ALU with `words` in the inputs, and gives the words of the output.
     fn execute(&mut self, values: &mut Values, words: &[Table]) -> Table {
         let (tables, output) = (&values.tables, self.assignment.output);
+        // The cases of a value, and the trips of a loop, often differ only in what is unknown.
+        let key = (self.site.index, output, words.into());
+        if let Some(&known) = self.executions.get(&key) {
+            return known;
+        }
         let is_alike = tables.finest(words.iter().copied()) == Grain::Workgroup;
         let mut result: Vec<u32> =
             Vec::with_capacity(if output.is_vector() { tables.waves * tables.lanes } else { 32 });
@@ -181,7 +194,9 @@ impl Step<'_> {
                 result.push(self.registers.scalar(output));
             }
         }
-        values.tables.intern(&result)
+        let result = values.tables.intern(&result);
+        self.executions.insert(key, result);
+        result
     }
 
     fn execute_on(&mut self, values: &mut Values, leaves: &[Leaf]) -> Table {

@@ -9,6 +9,7 @@ use super::operations::Operations;
 use analysis::flow::{BlockIndex, Graph, InstIndex};
 use decoder::class::Condition;
 use decoder::{Inst, Kind, Operand, Reg, RegSet, Regs, Role};
+use std::cell::OnceCell;
 
 /// The registers whose values matter at some point.
 #[derive(Clone, Default)]
@@ -28,6 +29,8 @@ pub struct Slice {
     /// For each register, its place in `registers`.
     places: Vec<Option<u16>>,
     followed: RegSet,
+    /// The results of [`Slice::dead_places`], by block.
+    dead_places: Vec<OnceCell<Vec<u16>>>,
 }
 
 /// The registers that a conditional branch tests.
@@ -49,6 +52,7 @@ impl Slice {
             registers: Vec::new(),
             places: vec![None; Reg::COUNT],
             followed: RegSet::default(),
+            dead_places: vec![OnceCell::new(); graph.blocks.len()],
         };
         Regs::EXEC.iter().for_each(|reg| slice.follow(reg));
         let mut is_stale = layout.leads_to_lds.clone();
@@ -73,6 +77,14 @@ impl Slice {
     #[inline]
     pub fn place(&self, reg: Reg) -> Option<usize> {
         self.places.get(usize::from(reg.0)).copied().flatten().map(usize::from)
+    }
+
+    /// The places of the registers that don't matter at the start of a block.
+    pub fn dead_places(&self, block: BlockIndex) -> &[u16] {
+        self.dead_places[block].get_or_init(|| {
+            let is_dead = |&place: &u16| !self.live[block].all.overlaps(Regs::one(self.registers[usize::from(place)]));
+            (0..self.registers.len() as u16).filter(is_dead).collect()
+        })
     }
 
     #[inline]

@@ -47,11 +47,8 @@ impl Group {
 
     /// Makes unknown what no longer matters, so that it tells no two states apart.
     pub fn forget_dead(&mut self, slice: &Slice) {
-        let live = &slice.live[self.block].all;
-        for (value, &reg) in self.registers.iter_mut().zip(&slice.registers) {
-            if *value != Value::UNKNOWN && !live.overlaps(Regs::one(reg)) {
-                *value = Value::UNKNOWN;
-            }
+        for &place in slice.dead_places(self.block) {
+            self.registers[usize::from(place)] = Value::UNKNOWN;
         }
     }
 

@@ -1,32 +1,39 @@
 //! A word for each lane of each wave of a workgroup, stored once for equal contents.
 
 use crate::alu::Lanes;
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use smallvec::SmallVec;
-use std::hash::Hash;
-use std::rc::Rc;
+use std::hash::{BuildHasher, Hash};
 
 /// Gives equal items the same number, counting from zero.
 pub struct Interner<T> {
     items: Vec<T>,
-    numbers: HashMap<T, u32>,
+    /// The hash and the number of each item. A table has up to 1,024 words, which are too many to hash again.
+    numbers: HashTable<(u64, u32)>,
+    hasher: DefaultHashBuilder,
 }
 
 impl<T> Default for Interner<T> {
     fn default() -> Interner<T> {
-        Interner { items: Vec::new(), numbers: HashMap::new() }
+        Interner { items: Vec::new(), numbers: HashTable::new(), hasher: DefaultHashBuilder::default() }
     }
 }
 
-impl<T: Clone + Eq + Hash> Interner<T> {
-    /// The number of `item`, and whether it is new.
-    pub fn intern(&mut self, item: T) -> (u32, bool) {
-        let next = self.items.len() as u32;
-        let number = *self.numbers.entry(item).or_insert_with_key(|item| {
-            self.items.push(item.clone());
-            next
-        });
-        (number, number == next)
+impl<T> Interner<T> {
+    /// The number of `item`, and whether it is new. Only then is it converted.
+    pub fn intern<Q: Hash + Into<T>>(&mut self, item: Q) -> (u32, bool)
+    where
+        T: PartialEq<Q>,
+    {
+        let hash = self.hasher.hash_one(&item);
+        let is_same = |&(other, number): &(u64, u32)| other == hash && self.items[number as usize] == item;
+        if let Some(&(_, number)) = self.numbers.find(hash, is_same) {
+            return (number, false);
+        }
+        let number = self.items.len() as u32;
+        self.items.push(item.into());
+        self.numbers.insert_unique(hash, (hash, number), |&(hash, _)| hash);
+        (number, true)
     }
 
     pub fn get(&self, number: u32) -> &T {
@@ -63,7 +70,7 @@ pub enum Grain {
 pub struct Tables {
     pub waves: usize,
     pub lanes: usize,
-    words: Interner<Rc<[u32]>>,
+    words: Interner<Vec<u32>>,
     /// The results of [`Tables::spread_mask`].
     spread_masks: HashMap<[Table; 2], Table>,
     /// How many words have been computed, as a measure of work and of memory.
@@ -99,8 +106,7 @@ impl Tables {
         } else {
             words
         };
-        let known = self.words.numbers.get(shortest).copied();
-        Table(known.unwrap_or_else(|| self.words.intern(shortest.into()).0))
+        Table(self.words.intern(shortest).0)
     }
 
     /// The table with `word(wave, lane)` in each lane, where that varies no finer than `grain`.
@@ -120,7 +126,10 @@ impl Tables {
     /// Applies `combine` to the words of `tables` in each lane.
     pub fn zip<const N: usize>(&mut self, tables: [Table; N], combine: impl Fn([u32; N]) -> u32) -> Table {
         let grain = self.finest(tables);
-        if grain < Grain::Lane {
+        if grain == Grain::Workgroup {
+            return self.constant(combine(tables.map(|table| self.words(table)[0])));
+        }
+        if grain == Grain::Wave {
             return self.build(grain, |this, wave, _| combine(tables.map(|table| this.word(table, wave, 0))));
         }
         let mut words = Vec::with_capacity(self.waves * self.lanes);

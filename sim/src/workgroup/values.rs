@@ -56,6 +56,8 @@ pub struct Summary {
     pub birth: Birth,
     /// Whether it asks a condition that varies by lane.
     pub asks_lanes: bool,
+    /// Whether it asks a condition that is the same in all waves.
+    pub asks_workgroup: bool,
     /// Whether all its leaves are exact.
     pub is_exact: bool,
     /// Whether it is the same in all lanes of all waves.
@@ -77,8 +79,10 @@ pub struct Values {
     nodes: Interner<Node>,
     summaries: Vec<Summary>,
     selections: HashMap<[Value; 4], Value>,
-    /// The results of [`Values::decided_waves`].
-    decided: HashMap<Value, [WaveSet; 2]>,
+    /// The results of [`Values::mask_bounds`].
+    bounds: HashMap<Value, [Value; 2]>,
+    /// The results of [`Values::combine_masks`], by the masks and the truth table of the function.
+    combinations: HashMap<([Value; 2], u32), Value>,
 }
 
 impl Values {
@@ -90,7 +94,8 @@ impl Values {
             nodes,
             summaries: Vec::new(),
             selections: HashMap::new(),
-            decided: HashMap::new(),
+            bounds: HashMap::new(),
+            combinations: HashMap::new(),
         };
         let first = [Leaf::UNKNOWN, Leaf::exact(Table::ZERO), Leaf::exact(Table::ONES)].map(|leaf| values.leaf(leaf));
         assert_eq!(first, [Value::UNKNOWN, Value::ZERO, Value::ONES]);
@@ -126,7 +131,15 @@ impl Values {
             let birth = leaf.base.map_or(Birth::ENTRY, |base| self.symbols.properties(base).birth);
             let is_widened = leaf.base.is_some_and(|base| self.symbols.properties(base).is_widened);
             let (is_exact, is_uniform) = (leaf.is_exact(), self.is_uniform(leaf));
-            self.summaries.push(Summary { birth, asks_lanes: false, is_exact, is_uniform, is_widened, cases: 1 });
+            self.summaries.push(Summary {
+                birth,
+                asks_lanes: false,
+                asks_workgroup: false,
+                is_exact,
+                is_uniform,
+                is_widened,
+                cases: 1,
+            });
         }
         Value(number)
     }
@@ -154,9 +167,15 @@ impl Values {
     }
 
     fn first_condition(&self, values: &[Value]) -> Option<Condition> {
-        let asked =
-            |&value: &Value| if let Node::Choice(condition, _) = self.node(value) { Some(condition) } else { None };
-        values.iter().filter_map(asked).min()
+        let mut first = None;
+        for &value in values {
+            if let Node::Choice(condition, _) = self.node(value)
+                && first.is_none_or(|first| condition < first)
+            {
+                first = Some(condition);
+            }
+        }
+        first
     }
 
     /// The value for one outcome of a condition that no earlier one of the value precedes.
@@ -189,6 +208,7 @@ impl Values {
             self.summaries.push(Summary {
                 birth: self.symbols.birth(condition).max(a.birth).max(b.birth),
                 asks_lanes: varies || a.asks_lanes || b.asks_lanes,
+                asks_workgroup: !varies || a.asks_workgroup || b.asks_workgroup,
                 is_exact: a.is_exact && b.is_exact,
                 is_uniform: !varies && a.is_uniform && b.is_uniform,
                 is_widened: self.symbols.is_widened(condition) || a.is_widened || b.is_widened,
@@ -266,9 +286,12 @@ impl Values {
         Some(cases)
     }
 
-    /// The value without the conditions whose outcome `decide` gives.
+    /// The value without the conditions whose outcome `decide` gives. It can give none that varies by lane.
     pub fn restrict(&mut self, value: Value, decide: &impl Fn(&Symbols, Condition) -> Option<bool>) -> Value {
         let Node::Choice(condition, sides) = self.node(value) else { return value };
+        if !self.summary(value).asks_workgroup {
+            return value;
+        }
         if let Some(outcome) = decide(&self.symbols, condition) {
             return self.restrict(sides[usize::from(outcome)], decide);
         }
@@ -313,13 +336,19 @@ impl Values {
 
     /// A bitwise function of two halves of lane masks.
     pub fn combine_masks(&mut self, masks: [Value; 2], combine: impl Fn(u32, u32) -> u32) -> Value {
-        self.map(&masks, |values, leaves| {
+        let key = (masks, combine(0b1100, 0b1010));
+        if let Some(&known) = self.combinations.get(&key) {
+            return known;
+        }
+        let combined = self.map(&masks, |values, leaves| {
             if !leaves.iter().all(|leaf| leaf.is_exact()) {
                 return Value::UNKNOWN;
             }
             let words = values.tables.zip([leaves[0].words, leaves[1].words], |[a, b]| combine(a, b));
             values.exact(words)
-        })
+        });
+        self.combinations.insert(key, combined);
+        combined
     }
 
     /// Half a lane mask with exact leaves: where `value` has others, its bits are an unknown condition of the lane.
@@ -335,30 +364,25 @@ impl Values {
 
     /// The waves in which a scalar is not zero whatever the conditions are, and those in which it may be so.
     pub fn decided_waves(&mut self, value: Value) -> [WaveSet; 2] {
-        if let Some(&known) = self.decided.get(&value) {
-            return known;
-        }
-        let decided = self.mask_bounds(value, &|_, _| true).map(|bound| {
+        self.mask_bounds(value).map(|bound| {
             let Some(leaf) = self.as_leaf(bound) else { return 0 };
             let set = waves_of(self.tables.all_waves()).filter(|&wave| self.tables.word(leaf.words, wave, 0) != 0);
             set.fold(0, |all, wave| all | 1 << wave)
-        });
-        self.decided.insert(value, decided);
-        decided
+        })
     }
 
-    /// The bits that half a lane mask has for all outcomes of the conditions that `forgets` picks, and for some.
-    pub fn mask_bounds(&mut self, mask: Value, forgets: &impl Fn(&Symbols, Condition) -> bool) -> [Value; 2] {
-        let Node::Choice(condition, sides) = self.node(mask) else {
+    /// The bits that half a lane mask has for all outcomes of its conditions, and those that it has for some.
+    fn mask_bounds(&mut self, mask: Value) -> [Value; 2] {
+        let Node::Choice(_, sides) = self.node(mask) else {
             return if self.summary(mask).is_exact { [mask; 2] } else { [Value::ZERO, Value::ONES] };
         };
-        let [[least_a, most_a], [least_b, most_b]] = sides.map(|side| self.mask_bounds(side, forgets));
-        let [least, most] = if forgets(&self.symbols, condition) {
-            [self.combine_masks([least_a, least_b], |a, b| a & b), self.combine_masks([most_a, most_b], |a, b| a | b)]
-        } else {
-            [self.choice(condition, [least_a, least_b]), self.choice(condition, [most_a, most_b])]
-        };
-        let or_else = |bound, loosest| if self.summary(bound).is_exact { bound } else { loosest };
-        [or_else(least, Value::ZERO), or_else(most, Value::ONES)]
+        if let Some(&known) = self.bounds.get(&mask) {
+            return known;
+        }
+        let [[least_a, most_a], [least_b, most_b]] = sides.map(|side| self.mask_bounds(side));
+        let bounds =
+            [self.combine_masks([least_a, least_b], |a, b| a & b), self.combine_masks([most_a, most_b], |a, b| a | b)];
+        self.bounds.insert(mask, bounds);
+        bounds
     }
 }

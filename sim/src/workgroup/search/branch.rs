@@ -96,6 +96,9 @@ impl Search<'_> {
     }
 
     fn uniform_condition(&self, tested: &[Value]) -> Option<Condition> {
+        if !tested.iter().any(|&value| self.values.summary(value).asks_workgroup) {
+            return None;
+        }
         let conditions = self.values.cases(tested)?.into_iter().flat_map(|case| case.outcomes);
         conditions.map(|(condition, _)| condition).find(|&condition| !self.values.symbols.varies(condition))
     }
