@@ -173,8 +173,9 @@ impl<'a> Conflicts<'a> {
             || are_alike_writes
             || path.facts.is_doubtful
             || records.iter().any(|it| it.facts.is_doubtful || it.access.footprint.is_none());
-        // All that could come of the pair is known already.
-        if is_doubtful && cure == Cure::Barrier && self.found.left_to_run.contains(&later.index) {
+        // A doubtful pair that lacks a barrier can only be left to a run, and once is enough.
+        let is_left_to_run = |found: &Found| cure == Cure::Barrier && found.left_to_run.contains(&later.index);
+        if is_doubtful && is_left_to_run(&self.found) {
             return;
         }
         let pairs = Pairs { waves: [earlier.waves, later.waves], is_same_wave };
@@ -189,7 +190,7 @@ impl<'a> Conflicts<'a> {
             return;
         }
         let is_hypothesis = earlier.weakened_wait.or(later.weakened_wait).is_some();
-        let adds_nothing = meet.is_none() && cure == Cure::Barrier && self.found.left_to_run.contains(&later.index);
+        let adds_nothing = meet.is_none() && is_left_to_run(&self.found);
         if adds_nothing || is_hypothesis && (meet.is_none() || earlier.weakened_wait.is_none() || cure == Cure::Barrier)
         {
             return;

@@ -40,7 +40,7 @@ pub struct Trips<'a> {
     pub has_copies: bool,
     /// Whether nothing that the waves do here can be an error, so that precision is not worth many trips.
     pub is_hasty: bool,
-    /// The same for the loops that [only read](Loop::only_reads).
+    /// Whether the loops that [only read](Loop::only_reads) get just one exact trip.
     pub skims_reads: bool,
     /// The headers of the loops for which [`Slice::picks_bits`] holds.
     pub picks_bits: &'a HashSet<BlockIndex>,

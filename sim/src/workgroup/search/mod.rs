@@ -50,9 +50,9 @@ pub struct Searched {
 }
 
 impl Searched {
-    /// Whether it has shown all accesses to be ordered, with no doubt and nothing left to a run.
-    pub fn is_clean(&self) -> bool {
-        self.is_complete && self.found.findings.is_empty() && self.found.left_to_run.is_empty()
+    /// Whether it has met no conflict, no doubt and nothing to leave to a run, as far as it came.
+    fn is_clean(&self) -> bool {
+        self.found.findings.is_empty() && self.found.left_to_run.is_empty()
     }
 }
 
@@ -104,15 +104,16 @@ struct Search<'a> {
     steps: u64,
 }
 
-/// Follows a workgroup of this `size`.
+/// Follows a workgroup of this `size`, a second time with [`Reads::Skimmed`] if only the budget keeps it from a proof.
 pub fn search(subject: &Subject, size: entry::Size, is_asked: &dyn Fn(InstIndex, Counter) -> bool) -> Searched {
     let exact = search_with(subject, size, Reads::NearWrites, is_asked);
-    if exact.is_complete || !subject.layout.loops.values().any(|shape| shape.uses_lds && shape.only_reads) {
+    let can_skim = subject.layout.loops.values().any(|shape| shape.uses_lds && shape.only_reads);
+    if exact.is_complete || !exact.is_clean() || !can_skim {
         return exact;
     }
     // The trips of nested loops multiply. But where barriers keep all writes away, it doesn't matter what is read.
     let mut skimmed = search_with(subject, size, Reads::Skimmed, is_asked);
-    if !skimmed.is_clean() {
+    if !skimmed.is_complete || !skimmed.is_clean() {
         return exact;
     }
     skimmed.found.needs.extend(exact.found.needs);
