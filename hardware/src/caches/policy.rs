@@ -22,6 +22,18 @@ pub enum Action {
     },
 }
 
+/// The waves among which an access is coherent, the fewest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    /// Only its own, as for a plain access.
+    #[default]
+    Wave,
+    /// Those of its workgroup.
+    Workgroup,
+    /// All of the dispatch.
+    Agent,
+}
+
 /// A hierarchy with the settings that change what the bits mean.
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
@@ -68,6 +80,28 @@ impl Policy {
             _ if !has(Field::Glc) => nearest,
             Bits::GlcDlc if !has(Field::Dlc) => Level::Gl1,
             _ => Level::L2,
+        }
+    }
+
+    /// The scope that the bits of a load or a store ask for.
+    pub fn scope(&self, inst: &Inst) -> Scope {
+        let has = |field| inst.field(field).is_some_and(|value| value != 0);
+        match self.hierarchy.bits {
+            Bits::Scope if inst.field(Field::Scope) > Some(1) => Scope::Agent,
+            Bits::Sc if has(Field::Sc1) => Scope::Agent,
+            Bits::GlcDlc if has(Field::Glc) && !has(Field::Dlc) => Scope::Workgroup,
+            _ if has(Field::Glc) => Scope::Agent,
+            _ if has(Field::Scope) || has(Field::Sc0) => Scope::Workgroup,
+            _ => Scope::Wave,
+        }
+    }
+
+    /// The widest scope at which an atomic store can have the same bits as a plain one.
+    pub fn scope_of_plain_stores(&self) -> Scope {
+        match self.hierarchy.bits {
+            Bits::Glc | Bits::GlcDlc => Scope::Agent,
+            Bits::Scope if !self.splits_workgroups => Scope::Workgroup,
+            Bits::Scope | Bits::Sc => Scope::Wave,
         }
     }
 

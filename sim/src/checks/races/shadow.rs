@@ -1,0 +1,234 @@
+//! The latest accesses to each byte of one buffer, or of one workgroup's LDS.
+//!
+//! A line has a short list of accesses, each with the bytes for which it still counts. A store that changes a byte
+//! takes the place of all before it. Of the others a byte keeps a few of each kind that nothing orders.
+
+use super::clock::VectorClock;
+use super::conflict::{Access, Conflict};
+use crate::alu::Lanes;
+use crate::execute::memory::{Footprint, Use, lanes_of};
+use hashbrown::HashMap;
+use std::ops::Range;
+use std::rc::Rc;
+
+const LINE_BYTES: usize = u64::BITS as usize;
+const PAGE_LINES: usize = 64;
+/// How many unordered accesses of one kind a byte keeps, beside the latest.
+const MOST_PEERS: usize = 3;
+/// An atomic on more lines than this is no flag of its own, and shares one clock with all such.
+const MOST_FLAG_LINES: usize = 2;
+/// Likewise for the words of a line, and for all words after this many.
+const MOST_FLAG_BYTES: u32 = 8;
+const MOST_FLAGS: usize = 1 << 14;
+
+/// The bytes of one line that an access touches, a bit for each.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    line: usize,
+    bytes: u64,
+    /// Those of them that a store gives another value.
+    changed: u64,
+}
+
+impl Piece {
+    /// The words that it touches, by their offsets in bytes.
+    fn words(self) -> impl Iterator<Item = usize> {
+        const FIRST_BYTES: u64 = 0x1111_1111_1111_1111;
+        let touched = (self.bytes | self.bytes >> 1 | self.bytes >> 2 | self.bytes >> 3) & FIRST_BYTES;
+        lanes_of(touched).map(move |byte| self.line * LINE_BYTES + byte)
+    }
+}
+
+/// The pieces of one access. Neighbouring lanes share one where they can.
+#[derive(Default)]
+pub(super) struct Pieces(Vec<Piece>);
+
+impl Pieces {
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Adds a load or an atomic.
+    pub fn add(&mut self, footprint: Footprint) {
+        lanes_of(footprint.lanes).for_each(|lane| self.add_span(footprint.span(lane), false));
+    }
+
+    /// Adds a store of `data` to `memory`, which has the old values.
+    pub fn add_store(&mut self, footprint: Footprint, data: &[Lanes], memory: &[u8]) {
+        for lane in lanes_of(footprint.lanes) {
+            let span = footprint.span(lane);
+            for (start, row) in span.clone().step_by(4).zip(data) {
+                let (new, end) = (row.0[lane].to_le_bytes(), span.end.min(start + 4));
+                let changes = match memory[start..end] {
+                    [a, b, c, d] => [a, b, c, d] != new,
+                    [a, b] => [a, b] != [new[0], new[1]],
+                    _ => memory[start] != new[0],
+                };
+                self.add_span(start..end, changes);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_span(&mut self, Range { mut start, end }: Range<usize>, changes: bool) {
+        while start < end {
+            let (line, first) = (start / LINE_BYTES, start % LINE_BYTES);
+            let count = (end - start).min(LINE_BYTES - first);
+            let bytes = u64::MAX >> (LINE_BYTES - count) << first;
+            let changed = if changes { bytes } else { 0 };
+            match self.0.last_mut() {
+                Some(last) if last.line == line => {
+                    (last.bytes, last.changed) = (last.bytes | bytes, last.changed | changed)
+                }
+                _ => self.0.push(Piece { line, bytes, changed }),
+            }
+            start += count;
+        }
+    }
+}
+
+/// An access, and the bytes of a line for which it counts.
+struct Entry {
+    bytes: u64,
+    /// Whether it is a store that gave them another value. One that didn't can't change what a load sees.
+    has_changed: bool,
+    access: Rc<Access>,
+}
+
+/// An earlier access that the one at hand may not meet.
+pub(super) struct Rival {
+    pub access: Rc<Access>,
+    pub conflict: Conflict,
+    /// The offset of a byte that both touch.
+    pub byte: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Shadow {
+    /// A page is allocated when it is first touched.
+    pages: Vec<Option<Box<[Vec<Entry>; PAGE_LINES]>>>,
+    /// By the offset of a word, what came before the atomics on it.
+    flags: HashMap<usize, VectorClock>,
+    /// The same for the atomics that have no place there.
+    other_atomics: VectorClock,
+}
+
+impl Shadow {
+    fn line(&self, line: usize) -> &[Entry] {
+        self.pages.get(line / PAGE_LINES).and_then(Option::as_ref).map_or(&[], |page| &page[line % PAGE_LINES])
+    }
+
+    /// Adds to `rivals` what `access` conflicts with, once for each instruction. `fresh` is as for
+    /// [`Access::conflict_with`].
+    pub fn find_rivals(&self, access: &Access, pieces: &Pieces, fresh: Option<&VectorClock>, rivals: &mut Vec<Rival>) {
+        for piece in &pieces.0 {
+            let line = self.line(piece.line);
+            for entry in line.iter().filter(|entry| entry.bytes & piece.bytes != 0) {
+                let Some(conflict) = access.conflict_with(&entry.access, fresh) else { continue };
+                let contested = match (access.purpose, entry.access.purpose) {
+                    (Use::Update, _) | (_, Use::Update) => piece.bytes,
+                    (Use::Write, _) => piece.changed,
+                    _ if !entry.has_changed => 0,
+                    // The load may be sure of the same value from another store.
+                    _ => {
+                        let is_seen = |it: &&Entry| {
+                            it.access.purpose == Use::Write && access.conflict_with(&it.access, fresh).is_none()
+                        };
+                        line.iter().filter(is_seen).fold(piece.bytes, |bytes, seen| bytes & !seen.bytes)
+                    }
+                };
+                let is_known = |rival: &Rival| (rival.access.index, rival.conflict) == (entry.access.index, conflict);
+                if let Some(byte) = lanes_of(contested & entry.bytes).next()
+                    && !rivals.iter().any(is_known)
+                {
+                    rivals.push(Rival { access: entry.access.clone(), conflict, byte: piece.line * LINE_BYTES + byte });
+                }
+            }
+        }
+    }
+
+    /// Has `clock` take in the writes whose values these bytes hold, and all that came before those.
+    pub fn acquire(&self, pieces: &Pieces, clock: &mut VectorClock) {
+        let mut last_time = 0;
+        for piece in &pieces.0 {
+            for Entry { bytes, access, .. } in self.line(piece.line) {
+                if bytes & piece.bytes == 0 || access.purpose == Use::Read || access.time == last_time {
+                    continue;
+                }
+                // What has been read is in flight no more.
+                access.complete(access.time);
+                if access.purpose == Use::Write {
+                    release(access, clock);
+                }
+                last_time = access.time;
+            }
+            if !self.flags.is_empty() {
+                piece.words().filter_map(|word| self.flags.get(&word)).for_each(|flag| clock.join(flag));
+            }
+        }
+        clock.join(&self.other_atomics);
+    }
+
+    /// Keeps an access, and tells how many bytes of host memory that has taken.
+    pub fn record(&mut self, access: &Rc<Access>, pieces: &Pieces) -> usize {
+        let mut allocated = 0;
+        for piece in &pieces.0 {
+            let page = piece.line / PAGE_LINES;
+            self.pages.resize_with(self.pages.len().max(page + 1), || None);
+            let lines = self.pages[page].get_or_insert_with(|| {
+                allocated += size_of::<[Vec<Entry>; PAGE_LINES]>();
+                Box::new([const { Vec::new() }; PAGE_LINES])
+            });
+            let line = &mut lines[piece.line % PAGE_LINES];
+            let capacity = line.capacity();
+            record_in_line(line, access, piece);
+            allocated += (line.capacity() - capacity) * size_of::<Entry>();
+        }
+        if access.purpose == Use::Update {
+            self.release_atomic(access, &pieces.0);
+        }
+        allocated
+    }
+
+    fn release_atomic(&mut self, access: &Access, pieces: &[Piece]) {
+        let is_narrow = |piece: &Piece| piece.bytes.count_ones() <= MOST_FLAG_BYTES;
+        if pieces.len() > MOST_FLAG_LINES || !pieces.iter().all(is_narrow) || self.flags.len() >= MOST_FLAGS {
+            return release(access, &mut self.other_atomics);
+        }
+        for word in pieces.iter().flat_map(|piece| piece.words()) {
+            release(access, self.flags.entry(word).or_default());
+        }
+    }
+}
+
+/// Has `clock` take in a write, and all that came before it.
+fn release(write: &Access, clock: &mut VectorClock) {
+    clock.join(&write.clock);
+    clock.raise(write.wave, write.time);
+}
+
+fn record_in_line(line: &mut Vec<Entry>, access: &Rc<Access>, piece: &Piece) {
+    let (unchanged, mut peers, mut dropped_stores) = (piece.bytes & !piece.changed, 0, 0);
+    line.retain_mut(|entry| {
+        entry.bytes &= !piece.changed;
+        if entry.bytes & unchanged != 0 && !entry.has_changed && entry.access.purpose == access.purpose {
+            // A load that is no atomic races with more than one that is.
+            let is_outdated = access.follows(&entry.access) && access.atomicity.shown <= entry.access.atomicity.shown;
+            peers += usize::from(!is_outdated);
+            if is_outdated || peers > MOST_PEERS {
+                if access.purpose == Use::Write && entry.access.wave != access.wave {
+                    dropped_stores |= entry.bytes & unchanged;
+                }
+                entry.bytes &= !unchanged;
+            }
+        }
+        entry.bytes != 0
+    });
+    // The waves of those stores are sure of the value, and can't be told from the others any more.
+    line.iter_mut().filter(|entry| entry.bytes & dropped_stores != 0).for_each(|entry| entry.has_changed = false);
+    for (bytes, has_changed) in [(piece.changed, true), (unchanged, false)] {
+        if bytes != 0 {
+            line.push(Entry { bytes, has_changed, access: access.clone() });
+        }
+    }
+}
