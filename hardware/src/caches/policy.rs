@@ -96,12 +96,16 @@ impl Policy {
         }
     }
 
-    /// The widest scope at which an atomic store can have the same bits as a plain one.
-    pub fn scope_of_plain_stores(&self) -> Scope {
+    /// The widest scope at which an atomic load or store can have the same encoding as `inst`, whatever its bits say.
+    pub fn scope_without_bits(&self, inst: &Inst) -> Scope {
+        let is_copy = inst.is(Traits::TO_LDS | Traits::FROM_LDS);
+        if is_copy || inst.unit() == Unit::Smem || inst.access_bytes() > u64::BITS / 8 {
+            return Scope::Wave;
+        }
         match self.hierarchy.bits {
-            Bits::Glc | Bits::GlcDlc => Scope::Agent,
-            Bits::Scope if !self.splits_workgroups => Scope::Workgroup,
-            Bits::Scope | Bits::Sc => Scope::Wave,
+            Bits::Glc | Bits::GlcDlc if inst.is(Traits::STORE) => Scope::Agent,
+            Bits::Glc | Bits::GlcDlc | Bits::Scope if !self.splits_workgroups => Scope::Workgroup,
+            _ => Scope::Wave,
         }
     }
 

@@ -31,30 +31,21 @@
       ; \
   }
 
-// `body` may use the two words of `shared`, which start as zeros. What it leaves in the second is added to the sum.
+// `body` may use the word `shared`, which starts as zero.
 #define KERNEL(name, body) \
   kernel GROUP(ITEMS, 1) void name(global uint *sum, global uint *flag) { \
-    local uint shared[2]; \
-    if (get_local_id(0) < 2) \
-      shared[get_local_id(0)] = 0; \
+    local uint shared[1]; \
+    if (get_local_id(0) == 0) \
+      *shared = 0; \
     barrier(CLK_LOCAL_MEM_FENCE); \
     body; \
-    barrier(CLK_LOCAL_MEM_FENCE); \
-    if (get_local_id(0) == 0) \
-      *sum += shared[1]; \
   }
 
-KERNEL(lds_under_lds_lock, UNDER_LOCK(shared, shared + 1))
 KERNEL(global_under_lds_lock, UNDER_LOCK(shared, sum))
 KERNEL(global_under_global_lock, UNDER_LOCK(flag, sum))
-KERNEL(lds_after_lds_flag, IN_TURN(shared, shared + 1))
 KERNEL(global_after_lds_flag, IN_TURN(shared, sum))
 KERNEL(global_after_global_flag, IN_TURN(flag, sum))
-KERNEL(lds_by_guessing, BY_GUESSING(shared + 1))
 KERNEL(global_by_guessing, BY_GUESSING(sum))
-KERNEL(lds_under_global_lock, UNDER_LOCK(flag, shared + 1))
-KERNEL(lds_after_global_flag, IN_TURN(flag, shared + 1))
 
-// These two are wrong: the second addition is outside the lock.
-KERNEL(lds_beside_lock, UNDER_LOCK(shared, shared + 1) if (LEADS) *(volatile local uint *)(shared + 1) += PART)
+// This is wrong: the second addition is outside the lock.
 KERNEL(global_beside_lock, UNDER_LOCK(shared, sum) if (LEADS) sum[flag[0]] += PART)

@@ -10,7 +10,7 @@ use hardware::{Citation, Severity};
 
 hardware::citations! {
     pub(crate) LDS_RACE = "lds-race",
-        "two waves may touch one byte of LDS, one of them changing it, only with a wait and then a barrier, or a lock, between",
+        "two waves may touch one byte of LDS, one of them changing it, only with a wait and then a barrier between",
         "AMD's ISA guides; LLVM's AMDGPUUsage";
     pub(crate) GLOBAL_RACE = "global-race",
         "two waves may touch one byte of memory, one of them changing it, only with a barrier, a flag or a lock between",

@@ -59,7 +59,7 @@ impl<'m> Run<'_, 'm> {
         let residency = Residency::of(self.setup, self.options);
         let Prepared { code, timed, cache_actions, atomicities } = self.prepared;
         let clock = TimedWaves::new(log, code, timed, self.setup, residency, self.options.seed);
-        let lds_races = LdsRaces::new(log, residency.workgroup_slots, self.setup.lds_bytes, !atomicities.has_lds_flags);
+        let lds_races = LdsRaces::new(log, residency.workgroup_slots, self.setup.lds_bytes);
         let races = Races::new(log, atomicities, residency.workgroup_slots, residency.waves_per_workgroup);
         let caches = StaleCaches::new(log, cache_actions, residency.compute_units, residency.workgroup_slots);
         let checks = (Bounds(log), ((lds_races, races), caches));

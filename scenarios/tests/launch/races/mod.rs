@@ -1,4 +1,4 @@
-//! Races in global memory, and the locks and flags that prevent them there and in LDS.
+//! Races in global memory, and the locks and flags that prevent them.
 
 use crate::common::{compile, files};
 use crate::fences::FAMILIES;
@@ -19,19 +19,32 @@ fn rules(findings: &Findings) -> Vec<&'static str> {
     rules
 }
 
-/// The rules that `code` breaks in `groups` workgroups of `waves` waves, which must be the same under each timing.
-/// It finds zero in `v4`, and in `v5` a number that no other wave has. `AT` stands for the input's address.
-#[track_caller]
-fn broken(target: &str, groups: u32, waves: u32, code: &str) -> Vec<&'static str> {
+/// `code` in `groups` workgroups of `waves` waves. It finds zero in `v4`, and in `v5` a number that no other wave has.
+/// `AT` stands for the input's address. `v6` is read afterwards.
+fn launch(target: &str, groups: u32, waves: u32, code: &str) -> Plan {
     let group = if target.starts_with("gfx12") { "ttmp9" } else { "s2" };
     let lanes = snippet(target, "").workgroup;
     let body = format!(
-        "v_mov_b32 v4, 0|v_lshrrev_b32 v5, {}, v0|v_lshl_add_u32 v5, {group}, 2, v5|{}|v_mov_b32 v2, 0",
+        "v_mov_b32 v4, 0|v_lshrrev_b32 v5, {}, v0|v_lshl_add_u32 v5, {group}, 2, v5|{}|wait|v_mov_b32 v2, v6|v_mov_b32 v2, 0",
         lanes.ilog2(),
         code.replace("AT", "s[6:7]")
     );
     let kernel = Snippet { grid: groups * waves * lanes, workgroup: waves * lanes, ..snippet(target, &body) };
-    let plan = kernel.without_input().plan();
+    kernel.without_input().plan()
+}
+
+/// For each fault of such a [`launch`], whether it is an error. A warning must say why it is none.
+#[track_caller]
+fn are_errors(target: &str, groups: u32, waves: u32, code: &str) -> Vec<bool> {
+    let faults = run(&launch(target, groups, waves, code), 1).faults;
+    assert!(faults.iter().all(|seen| seen.first.is_error() != seen.first.doubt.is_some()), "{faults:?}");
+    faults.iter().map(|seen| seen.first.is_error()).collect()
+}
+
+/// The rules that such a [`launch`] breaks, which must be the same under each timing.
+#[track_caller]
+fn broken(target: &str, groups: u32, waves: u32, code: &str) -> Vec<&'static str> {
+    let plan = launch(target, groups, waves, code);
     let runs = [1, 8].map(|runs| run(&plan, runs));
     assert!(runs.iter().all(|findings| findings.stop.is_none()), "{target}: {code}");
     assert_eq!(rules(&runs[0]), rules(&runs[1]), "{target}: {code}");
@@ -86,7 +99,7 @@ fn a_race_shows_whichever_access_comes_first() {
 
 #[test]
 fn a_race_says_where_and_with_whom() {
-    let body = "s_cmp_eq_u32 s2, 0|s_cbranch_scc1 1f|s_sleep 100|global_load_dword v6, v1, s[6:7]|s_endpgm
+    let body = "s_cmp_eq_u32 s2, 0|s_cbranch_scc1 1f|s_sleep 100|global_load_dword v6, v1, s[6:7]|wait|v_mov_b32 v2, v6|s_endpgm
         1:|v_mov_b32 v4, 42|global_store_byte v4, v4, s[6:7]";
     let findings = Snippet { grid: 128, ..snippet("gfx950", body) }.without_input().run();
     let [seen] = &findings.faults[..] else { panic!("{:?}", findings.faults) };
@@ -109,7 +122,71 @@ fn races_are_about_bytes_and_spare_atomics_and_equal_values() {
         assert_eq!(by_all(&split(ADD, &format!("{LOAD} {agent}"))), NONE);
         assert_eq!(by_all(&split(&format!("{LOAD} {agent}"), "s_sleep 100|global_store_dword v4, v4, AT")), RACE);
     }
-    assert_eq!(broken("gfx950", 2, 1, &split(STORE, "s_load_dwordx16 s[16:31], AT, 0")), RACE);
+}
+
+#[test]
+fn a_word_that_is_loaded_and_never_read_does_not_race() {
+    let store = format!("{STORE} offset:12");
+    for (load, third, fourth) in
+        [("s_load_dwordx4 s[16:19], AT, 0", "s18", "s19"), ("global_load_dwordx4 v[8:11], v4, AT", "v10", "v11")]
+    {
+        for (before_store, before_load) in [("s_sleep 100", ""), ("", "s_sleep 100")] {
+            let using = |reg| {
+                let reader = format!("{before_load}|{load}|wait|s_branch 1f|1:|v_mov_b32 v6, {reg}");
+                broken("gfx950", 2, 1, &split(&format!("{before_store}|{store}"), &reader))
+            };
+            assert_eq!(using(third), NONE, "{load}");
+            assert_eq!(using(fourth), RACE, "{load}");
+        }
+    }
+}
+
+#[test]
+fn a_race_is_a_warning_where_atomics_have_the_same_encoding() {
+    let wide = "global_load_dwordx4 v[6:9], v4, AT";
+    for (target, groups, waves, other, is_error) in [
+        ("gfx950", 1, 2, STORE, true),
+        ("gfx942", 1, 2, LOAD, true),
+        ("gfx1250", 1, 2, STORE, false),
+        ("gfx1250", 1, 2, LOAD, false),
+        ("gfx1250", 1, 2, ADD, false),
+        ("gfx1250", 1, 2, wide, true),
+        ("gfx1250", 2, 1, STORE, true),
+        ("gfx1100", 2, 1, STORE, false),
+        ("gfx1100", 2, 1, ADD, false),
+        ("gfx1100", 2, 1, LOAD, true),
+    ] {
+        assert_eq!(are_errors(target, groups, waves, &split(STORE, other)), [is_error], "{target}: {other}");
+    }
+}
+
+#[test]
+fn what_a_flag_with_no_scope_bits_guards_is_no_error() {
+    let writer = format!("{STORE} offset:64|wait|{STORE}");
+    let reader = format!("s_sleep 100|{LOAD}|wait|v_mov_b32 v2, v6|global_load_dwordx4 v[6:9], v4, AT offset:64");
+    assert_eq!(are_errors("gfx1250", 1, 2, &split(&writer, &reader)), [false]);
+}
+
+#[test]
+fn only_a_compare_exchange_has_a_first_guess() {
+    let before = |atomic: &str| broken("gfx950", 2, 1, &format!("{LOAD}|wait|v_mov_b32 v7, v6|{atomic}"));
+    assert_eq!(before("global_atomic_cmpswap v4, v[6:7], AT"), NONE);
+    assert_eq!(before(ADD), RACE);
+}
+
+#[test]
+fn a_counted_loop_is_no_poll() {
+    let counted = format!(
+        "s_mov_b32 s9, 0|1:|{LOAD}|wait|v_add_u32 v7, v7, v6|s_add_u32 s9, s9, 1|s_cmp_lt_u32 s9, 3|s_cbranch_scc1 1b"
+    );
+    assert_eq!(broken("gfx950", 1, 2, &split(STORE, &counted)), RACE);
+}
+
+#[test]
+fn many_loads_by_one_wave_do_not_hide_that_of_another() {
+    let reload = format!("{LOAD}|wait|v_mov_b32 v2, v6|").repeat(20);
+    let writer = format!("{STORE} offset:64|s_sleep 100|s_sleep 100|{reload}{STORE}");
+    assert_eq!(broken("gfx950", 1, 2, &split(&writer, &format!("s_sleep 50|{LOAD}"))), RACE);
 }
 
 #[test]
@@ -139,7 +216,7 @@ fn each_wave_of_a_split_workgroup_needs_its_own_acquire() {
             snippet("gfx942", body).with_items(128).without_input().with_descriptor(".amdhsa_tg_split 1").breaks()
         };
         let code = split(&format!("{STORE}|wait|s_barrier|buffer_inv sc0"), reader);
-        plan(&format!("v_mov_b32 v4, 0|v_lshrrev_b32 v5, 6, v0|{}", code.replace("AT", "s[6:7]")))
+        plan(&format!("v_mov_b32 v4, 0|v_lshrrev_b32 v5, 6, v0|{}|v_mov_b32 v2, v6", code.replace("AT", "s[6:7]")))
     };
     assert_eq!(reading(&format!("s_barrier|buffer_inv sc0|{LOAD}")), NONE);
     assert_eq!(reading(&format!("s_barrier|{LOAD} sc0")), NONE);
@@ -179,6 +256,17 @@ fn a_counter_in_lds_must_be_cleared_before_its_atomics() {
 }
 
 #[test]
+fn an_atomic_in_lds_stands_for_no_barrier() {
+    let add = "ds_add_rtn_u32 v6, v4, v0|wait";
+    for plain in ["ds_read_b32 v6, v4", "ds_write_b32 v4, v5"] {
+        let around =
+            |barrier: &str| broken("gfx950", 1, 2, &format!("{add}|{barrier}|{}|{barrier}|{add}", split(plain, "")));
+        assert_eq!(around("s_barrier"), NONE);
+        assert_eq!(around("s_nop 0"), ["lds-race"]);
+    }
+}
+
+#[test]
 #[ignore = "needs clang 22"]
 fn locks_and_flags_within_a_workgroup_order_what_they_guard() {
     let mut all = Vec::new();
@@ -191,13 +279,13 @@ fn locks_and_flags_within_a_workgroup_order_what_they_guard() {
             findings.faults.retain(|seen| seen.first.kind != FaultKind::Hazard);
             (plan, findings)
         };
-        let ways = ["under_lds_lock", "under_global_lock", "after_lds_flag", "after_global_flag", "by_guessing"];
-        for kernel in ways.iter().flat_map(|way| [format!("lds_{way}"), format!("global_{way}")]) {
-            let (plan, findings) = launch(&kernel);
-            all.extend(complaints(&plan, &findings).into_iter().map(|text| format!("{kernel}: {text}")));
-            assert_eq!(words(&findings, 0), [10], "{target}: {kernel}");
+        for way in ["under_lds_lock", "under_global_lock", "after_lds_flag", "after_global_flag", "by_guessing"] {
+            let (plan, mut findings) = launch(&format!("global_{way}"));
+            // Only barriers order accesses to LDS, so the flag itself is reported there.
+            findings.faults.retain(|seen| !way.contains("lds") || seen.first.rule.name != "lds-race");
+            all.extend(complaints(&plan, &findings).into_iter().map(|text| format!("{way}: {text}")));
+            assert_eq!(words(&findings, 0), [10], "{target}: {way}");
         }
-        assert_eq!(rules(&launch("lds_beside_lock").1), ["lds-race"], "{target}");
         assert!(rules(&launch("global_beside_lock").1).contains(&"global-race"), "{target}");
     }
     assert_none(all);

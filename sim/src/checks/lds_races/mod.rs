@@ -1,5 +1,5 @@
 //! Tells the [`shadow`] of LDS when a wave's waits have shown its accesses complete, and reports the races that it
-//! finds. It knows only barriers, which makes it fast. [`races`](super::races) checks a kernel with flags or locks.
+//! finds.
 
 mod shadow;
 
@@ -18,14 +18,13 @@ const LONGEST_LOG: usize = 512;
 pub struct LdsRaces<'r> {
     log: &'r FaultLog,
     lds_bytes: u32,
-    is_on: bool,
     /// One for each workgroup slot.
     shadows: Vec<Shadow>,
 }
 
 impl<'r> LdsRaces<'r> {
-    pub fn new(log: &'r FaultLog, workgroup_slots: u32, lds_bytes: u32, is_on: bool) -> LdsRaces<'r> {
-        LdsRaces { log, lds_bytes, is_on, shadows: (0..workgroup_slots).map(|_| Shadow::default()).collect() }
+    pub fn new(log: &'r FaultLog, workgroup_slots: u32, lds_bytes: u32) -> LdsRaces<'r> {
+        LdsRaces { log, lds_bytes, shadows: (0..workgroup_slots).map(|_| Shadow::default()).collect() }
     }
 
     /// Checks the wave's accesses that are known to be complete, or `all` of them.
@@ -56,7 +55,7 @@ impl Observer for LdsRaces<'_> {
     fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, data: &Block) {
         let (wave, queue) = (cx.wave.id.wave, access.slot.queue);
         let origin = Origin { wave, index: cx.index, queue, number: cx.wave.progress.issued(queue) };
-        if self.is_on && self.shadows[cx.wave.workgroup_slot].log(origin, access, data) >= LONGEST_LOG {
+        if self.shadows[cx.wave.workgroup_slot].log(origin, access, data) >= LONGEST_LOG {
             self.retire(cx, false);
         }
     }

@@ -1,11 +1,14 @@
 //! Which accesses of a kernel may be meant as atomics.
 //!
 //! Machine code has no mark for an atomic load or store. Its scope bits are one sign, and a loop that does nothing but
-//! load one address is another.
+//! wait for the value at one address is another.
 
+use super::dead_words::{dead_words, is_read};
 use crate::caches::{Action, Level, Policy, Scope};
 use crate::execute::code::Code;
-use decoder::{Field, Inst, Kind, Reg, Role, Traits, Unit};
+use analysis::liveness::Liveness;
+use decoder::class::Condition;
+use decoder::{Field, Inst, Kind, Reg, Regs, Role, Traits, Unit};
 use hashbrown::HashSet;
 use std::ops::Range;
 
@@ -17,7 +20,7 @@ const LONGEST_SPIN: usize = 128;
 pub(super) struct Atomicity {
     /// Among which waves it shows that it is atomic.
     pub shown: Scope,
-    /// Among which waves it could be atomic all the same, since an atomic store has the same bits.
+    /// Among which waves it could be atomic all the same, since an atomic has the same encoding.
     pub possible: Scope,
     /// Whether it is a load or an atomic that a spin loop repeats.
     pub polls: bool,
@@ -25,18 +28,13 @@ pub(super) struct Atomicity {
     pub returns: bool,
     /// Whether it is a load that may hit in the vector cache.
     pub is_cached: bool,
+    pub is_compare_exchange: bool,
 }
 
 impl Atomicity {
     /// Whether it can read a flag, and so order what follows after the flag's write.
     pub fn acquires(self) -> bool {
         self.returns && (self.polls || self.shown > Scope::Wave)
-    }
-
-    /// The same for those of its lanes that reach LDS, where no cache is in the way.
-    pub fn in_lds(self) -> Atomicity {
-        let shown = if self.polls { Scope::Agent } else { self.shown };
-        Atomicity { shown, possible: Scope::Agent, is_cached: false, ..self }
     }
 }
 
@@ -45,9 +43,11 @@ pub struct Atomicities {
     pub(super) policy: Policy,
     /// One for each instruction.
     pub(super) insts: Vec<Atomicity>,
-    pub(super) has_atomics: bool,
-    /// Whether something other than a barrier may be meant to order accesses to LDS.
-    pub has_lds_flags: bool,
+    /// For each instruction, the words that it loads and nothing reads, a bit for each.
+    pub(super) dead_words: Vec<u32>,
+    pub(super) has_compare_exchange: bool,
+    /// Whether it may read a flag or take a lock in LDS.
+    pub(super) has_lds_flags: bool,
 }
 
 impl Atomicities {
@@ -61,10 +61,11 @@ impl Atomicities {
             }
         }
         let reads_lds_flag =
-            |(inst, it): (&Inst, &Atomicity)| it.polls || matches!(inst.unit(), Unit::Ds | Unit::Flat) && it.acquires();
+            |(inst, it): (&Inst, &Atomicity)| matches!(inst.unit(), Unit::Ds | Unit::Flat) && it.acquires();
         Atomicities {
             policy,
-            has_atomics: insts.iter().any(|inst| inst.is(Traits::ATOMIC)),
+            dead_words: dead_words(&code.kernel.graph),
+            has_compare_exchange: all.iter().any(|it| it.is_compare_exchange),
             has_lds_flags: insts.iter().zip(&all).any(reads_lds_flag),
             insts: all,
         }
@@ -78,14 +79,37 @@ fn by_bits(inst: &Inst, policy: Policy) -> Atomicity {
     let shown = if inst.is(Traits::ATOMIC) { Scope::Agent } else { policy.scope(inst) };
     Atomicity {
         shown,
-        possible: shown.max(policy.scope_of_plain_stores()),
+        possible: shown.max(policy.scope_without_bits(inst)),
         polls: false,
         returns: inst.regs(Role::Dst).is_some(),
         is_cached: policy.action(inst) == Some(Action::Load(Level::Vector)),
+        is_compare_exchange: inst.is(Traits::ATOMIC) && inst.mnemonic().contains("cmpswap"),
     }
 }
 
-/// Marks the accesses that `body` repeats at one address, if it is a spin loop: one with no store and no barrier.
+/// Whether a branch of a loop depends on the result of its instruction number `place`.
+fn decides_branch(looped: &[Inst], place: usize) -> bool {
+    let mut needed = Liveness::default();
+    // Two trips, backwards, since the value may be tested only in the next.
+    let trip = looped[place + 1..].iter().chain(&looped[..=place]);
+    let is_needed = |inst: &Inst, needed: &Liveness| inst.results().any(|result| is_read(result.regs(), needed));
+    for inst in trip.clone().chain(trip).rev() {
+        let is_branch = matches!(inst.kind(), Kind::BranchIf(_));
+        if !is_branch && !is_needed(inst, &needed) {
+            continue;
+        }
+        if std::ptr::eq(inst, &looped[place]) {
+            return true;
+        }
+        if matches!(inst.kind(), Kind::BranchIf(Condition::ExecZero(_))) {
+            needed.read(Regs::EXEC);
+        }
+        needed.step_back(inst, &[Regs::ALL]);
+    }
+    false
+}
+
+/// Marks the accesses that `body` repeats at one address and branches on, if it has no store and no barrier.
 fn mark_polls(insts: &[Inst], body: Range<usize>, policy: Policy, all: &mut [Atomicity]) {
     let looped = &insts[body.clone()];
     let does_work = |inst: &Inst| {
@@ -115,7 +139,11 @@ fn mark_polls(insts: &[Inst], body: Range<usize>, policy: Policy, all: &mut [Ato
                 varying.insert(reg)
             };
         }
-        if !(is_invariant && reads_memory && inst.is(Traits::ATOMIC) == has_atomic) {
+        if !(is_invariant
+            && reads_memory
+            && inst.is(Traits::ATOMIC) == has_atomic
+            && decides_branch(looped, place - body.start))
+        {
             continue;
         }
         let reach = match policy.action(inst) {

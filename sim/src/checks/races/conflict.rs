@@ -15,8 +15,6 @@ pub(super) struct Access {
     pub index: InstIndex,
     pub purpose: Use,
     pub atomicity: Atomicity,
-    /// Whether its wave has had a value from an atomic before, as the holder of a lock has.
-    pub follows_atomic: bool,
     pub time: u64,
     /// The time from which its wave can pass it on to the others of its workgroup.
     pub completed: Cell<u64>,
@@ -57,7 +55,7 @@ impl Access {
         if commutes || self.wave == earlier.wave {
             return None;
         }
-        let scope = if self.id.workgroup == earlier.id.workgroup { Scope::Workgroup } else { Scope::Agent };
+        let scope = self.scope_with(earlier);
         if self.is_atomic_with(earlier, scope) || earlier.is_atomic_with(self, scope) {
             return None;
         }
@@ -73,24 +71,25 @@ impl Access {
         }
     }
 
-    /// Whether this shows that it is atomic in `scope`, and `other` can be taken to be so too.
-    fn is_atomic_with(&self, other: &Access, scope: Scope) -> bool {
-        let Atomicity { shown, polls, returns, .. } = self.atomicity;
-        if shown < scope {
-            return false;
-        }
-        let may_be_atomic = other.atomicity.possible >= scope;
-        let is_flag_store = match self.purpose {
-            Use::Read => polls || may_be_atomic,
-            // A store that frees a lock meets the atomics that try to take it. One that clears a sum must come first.
-            Use::Update => polls || may_be_atomic && returns && (other.follows_atomic || scope == Scope::Agent),
-            Use::Write => false,
-        };
-        other.atomicity.shown >= scope || other.purpose == Use::Write && is_flag_store
+    /// The narrowest scope that has both waves.
+    fn scope_with(&self, other: &Access) -> Scope {
+        if self.id.workgroup == other.id.workgroup { Scope::Workgroup } else { Scope::Agent }
     }
 
-    /// Whether it is a write that an atomic's first guess may meet.
+    /// Whether this shows that it is atomic in `scope`, and `other` can be taken to be so too.
+    fn is_atomic_with(&self, other: &Access, scope: Scope) -> bool {
+        let Atomicity { shown, polls, .. } = self.atomicity;
+        let reads_flag = polls || self.purpose == Use::Read && other.atomicity.possible >= scope;
+        shown >= scope && (other.atomicity.shown >= scope || other.purpose == Use::Write && reads_flag)
+    }
+
+    /// Whether a pair of atomics could have the same code as these two, so that a conflict proves no fault.
+    pub fn may_be_atomic_with(&self, other: &Access) -> bool {
+        self.atomicity.possible.min(other.atomicity.possible) >= self.scope_with(other)
+    }
+
+    /// Whether it is a write that the first guess of a compare-exchange may meet.
     pub fn may_change_atomically(&self) -> bool {
-        self.purpose == Use::Update || self.follows_atomic || self.atomicity.shown > Scope::Wave
+        self.atomicity.possible > Scope::Wave
     }
 }

@@ -2,13 +2,14 @@
 //!
 //! Each wave has a vector [`clock`]. A barrier joins those of a workgroup ([`order`]), and a read of a flag those of
 //! its writers; [`atomicity`] says which loads can be one. A [`shadow`] keeps the latest accesses to each byte, and
-//! [`conflict`] judges a pair of them. In a kernel whose flags or locks may guard LDS, this checks LDS as well.
+//! [`conflict`] judges a pair of them. LDS is not checked here, but its flags and locks order accesses too.
 //!
 //! A buffer has no shadow until a wave writes to it. Its first loads wait in a list until then.
 
 mod atomicity;
 mod clock;
 mod conflict;
+mod dead_words;
 mod order;
 mod report;
 mod shadow;
@@ -18,7 +19,6 @@ pub use atomicity::Atomicities;
 use super::FaultLog;
 use crate::alu::Lanes;
 use crate::caches::{Action, Level};
-use crate::execute::abi::fill_unset;
 use crate::execute::memory::{Area, BufferAccess, Footprint, LdsAccess, Loaded, Use};
 use crate::execute::writeback::Block;
 use crate::execute::{Context, NewWorkgroup, Observer, WaveState};
@@ -39,14 +39,6 @@ const MOST_HOST_BYTES: usize = 512 << 20;
 const MOST_IN_FLIGHT: usize = 512;
 const NEVER: u64 = u64::MAX;
 
-/// What an access reaches.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Space {
-    /// The region of global memory with this number.
-    Region(usize),
-    Lds,
-}
-
 /// A load of a buffer that no wave had written yet.
 struct EarlyLoad {
     access: Rc<Access>,
@@ -54,6 +46,7 @@ struct EarlyLoad {
     add: u32,
     lanes: u64,
     bytes: u32,
+    dead_words: u32,
 }
 
 #[derive(Default)]
@@ -62,20 +55,12 @@ struct RegionState {
     shadow: Option<Shadow>,
 }
 
-#[derive(Default)]
-struct WorkgroupState {
-    order: WorkgroupOrder,
-    lds: Shadow,
-    /// What the latest writes to LDS bring. LDS itself gets the data of a copy only when that completes.
-    lds_values: Vec<u8>,
-}
-
 pub struct Races<'r> {
     code: &'r Atomicities,
     reporter: Reporter<'r>,
     waves_per_workgroup: u32,
     /// One for each workgroup slot.
-    workgroups: Vec<WorkgroupState>,
+    workgroups: Vec<WorkgroupOrder>,
     regions: Vec<RegionState>,
     /// Those of the access at hand.
     pieces: Pieces,
@@ -89,7 +74,7 @@ impl<'r> Races<'r> {
             code,
             reporter: Reporter::new(log, workgroup_slots * waves_per_workgroup),
             waves_per_workgroup,
-            workgroups: (0..workgroup_slots).map(|_| WorkgroupState::default()).collect(),
+            workgroups: (0..workgroup_slots).map(|_| WorkgroupOrder::default()).collect(),
             regions: Vec::new(),
             pieces: Pieces::default(),
             time: 0,
@@ -99,7 +84,7 @@ impl<'r> Races<'r> {
 
     /// An estimate of the host memory that the check takes, for a launch that writes `bytes` of buffers.
     pub fn host_bytes(bytes: u64) -> u64 {
-        (3 * bytes).min(MOST_HOST_BYTES as u64)
+        (4 * bytes).min(MOST_HOST_BYTES as u64)
     }
 
     fn tick(&mut self) -> u64 {
@@ -109,7 +94,7 @@ impl<'r> Races<'r> {
 
     #[inline(always)]
     fn wave(&mut self, wave: &WaveState) -> &mut WaveOrder {
-        &mut self.workgroups[wave.workgroup_slot].order.waves[usize::from(wave.id.wave)]
+        &mut self.workgroups[wave.workgroup_slot].waves[usize::from(wave.id.wave)]
     }
 
     #[inline(always)]
@@ -121,10 +106,9 @@ impl<'r> Races<'r> {
     }
 
     /// The instruction at hand as an access. With `awaited_on`, it is in flight until a wait for that slot.
-    fn begin(&mut self, cx: &Context, space: Space, purpose: Use, awaited_on: Option<Slot>) -> Rc<Access> {
+    fn begin(&mut self, cx: &Context, purpose: Use, awaited_on: Option<Slot>) -> Rc<Access> {
         if self.host_bytes > MOST_HOST_BYTES {
             self.regions.clear();
-            self.workgroups.iter_mut().for_each(|workgroup| workgroup.lds = Shadow::default());
             self.host_bytes = 0;
         }
         let (time, atomicity) = (self.tick(), self.code.insts[cx.index]);
@@ -135,41 +119,35 @@ impl<'r> Races<'r> {
             id: cx.wave.id,
             index: cx.index,
             purpose,
-            atomicity: if space == Space::Lds { atomicity.in_lds() } else { atomicity },
-            follows_atomic: wave.has_read_atomic,
+            atomicity,
             time,
             completed: Cell::new(if awaited_on.is_some() { NEVER } else { time }),
             clock: wave.clock.clone(),
         });
-        wave.has_read_atomic |= purpose == Use::Update && atomicity.returns;
         if let Some(slot) = awaited_on {
             wave.in_flight.push(InFlight { slot, place: cx.wave.progress.issued(slot.queue), access: access.clone() });
         }
         if wave.in_flight.len() > MOST_IN_FLIGHT {
             self.retire(cx, false);
         }
-        // The shadow of LDS is small, and goes with its workgroup.
-        self.host_bytes += if space == Space::Lds { 0 } else { allocated };
+        self.host_bytes += allocated;
         access
     }
 
-    /// Checks an access that covers `parts`, and keeps it. [`Races::pieces`] has its bytes.
-    fn check(&mut self, cx: &Context, space: Space, access: &Rc<Access>, parts: &[Footprint]) {
-        let WorkgroupState { order, lds, .. } = &mut self.workgroups[cx.wave.workgroup_slot];
-        let (wave, mut rivals) = (&mut order.waves[usize::from(cx.wave.id.wave)], Vec::new());
-        let shadow = match space {
-            Space::Lds => Some(lds),
-            Space::Region(number) => self.regions.get_mut(number).and_then(|region| region.shadow.as_mut()),
-        };
-        let Some(shadow) = shadow else { return };
+    /// Checks an access that covers `footprint`, and keeps it. [`Races::pieces`] has its bytes.
+    fn check(&mut self, cx: &Context, region: usize, access: &Rc<Access>, footprint: Footprint) {
+        let Some(shadow) = self.regions.get_mut(region).and_then(|region| region.shadow.as_mut()) else { return };
+        let wave = &mut self.workgroups[cx.wave.workgroup_slot].waves[usize::from(cx.wave.id.wave)];
         let has_own_cache = self.code.policy.splits_workgroups && access.atomicity.is_cached;
+        let mut rivals = Vec::new();
         shadow.find_rivals(access, &self.pieces, has_own_cache.then_some(&wave.fresh), &mut rivals);
-        if access.atomicity.acquires() {
+        // What only gets a warning may be the read of a flag, and then what that guards is no error either.
+        let may_read_flag = access.atomicity.returns && rivals.iter().any(|it| access.may_be_atomic_with(&it.access));
+        if access.atomicity.acquires() || may_read_flag {
             shadow.acquire(&self.pieces, &mut wave.clock);
         }
-        let allocated = shadow.record(access, &self.pieces);
-        self.host_bytes += if space == Space::Lds { 0 } else { allocated };
-        rivals.into_iter().for_each(|rival| self.reporter.report(cx, space, access, parts, rival));
+        self.host_bytes += shadow.record(access, &self.pieces);
+        rivals.into_iter().for_each(|rival| self.reporter.report(cx, region, access, footprint, rival));
     }
 
     /// Gives a region its shadow before its first write.
@@ -178,9 +156,11 @@ impl<'r> Races<'r> {
             return;
         }
         let mut shadow = Shadow::default();
-        for EarlyLoad { access, offsets, add, lanes, bytes } in std::mem::take(&mut self.regions[number].early_loads) {
+        for EarlyLoad { access, offsets, add, lanes, bytes, dead_words } in
+            std::mem::take(&mut self.regions[number].early_loads)
+        {
             self.pieces.clear();
-            self.pieces.add(Footprint { add, ..Footprint::new(&offsets, lanes, bytes) });
+            self.pieces.add(Footprint { add, ..Footprint::new(&offsets, lanes, bytes) }, dead_words);
             self.host_bytes += shadow.record(&access, &self.pieces);
         }
         self.regions[number].shadow = Some(shadow);
@@ -192,55 +172,45 @@ impl<'r> Races<'r> {
         if is_read_only || footprint.is_swizzled() {
             return;
         }
-        let space = Space::Region(region);
-        if self.code.has_atomics {
-            self.reporter.match_guesses(cx, space, Use::Read, footprint);
+        if self.code.has_compare_exchange {
+            self.reporter.note_load(cx, region, footprint);
         }
+        // A range check can cut a vector load into parts, whose words are not numbered as its registers are.
+        let is_whole = !cx.inst().is_vmem_or_ds() || footprint.bytes == cx.inst().access_bytes();
+        let dead_words = if is_whole { self.code.dead_words[cx.index] } else { 0 };
         let state = self.region(region);
         if state.shadow.is_some() {
-            let access = self.begin(cx, space, Use::Read, None);
+            let access = self.begin(cx, Use::Read, None);
             self.pieces.clear();
-            self.pieces.add(footprint);
-            self.check(cx, space, &access, &[footprint]);
+            self.pieces.add(footprint, dead_words);
+            self.check(cx, region, &access, footprint);
         } else if state.early_loads.len() < MOST_EARLY_LOADS {
-            let (access, Footprint { offsets, add, lanes, bytes, .. }) =
-                (self.begin(cx, space, Use::Read, None), footprint);
-            self.region(region).early_loads.push(EarlyLoad { access, offsets: *offsets, add, lanes, bytes });
+            let (access, Footprint { offsets, add, lanes, bytes, .. }) = (self.begin(cx, Use::Read, None), footprint);
+            self.region(region).early_loads.push(EarlyLoad {
+                access,
+                offsets: *offsets,
+                add,
+                lanes,
+                bytes,
+                dead_words,
+            });
             self.host_bytes += size_of::<EarlyLoad>();
         }
     }
 
+    /// Passes order on through what may be a flag or a lock in LDS: an atomic, a poll, or a store to one place.
     #[inline(never)]
-    fn access_lds(&mut self, cx: &Context, lds: &LdsAccess, data: &Block) {
-        let LdsAccess { footprint, second, purpose, slot, is_copy_into_lds, .. } = *lds;
-        if footprint.lanes == 0 {
+    fn access_lds(&mut self, cx: &Context, &LdsAccess { footprint, purpose, is_copy_into_lds, .. }: &LdsAccess) {
+        if footprint.lanes == 0 || is_copy_into_lds {
             return;
         }
-        let may_be_flag = purpose == Use::Update
-            || purpose == Use::Write && !is_copy_into_lds && footprint.bounds().len() <= size_of::<u64>();
-        if may_be_flag {
-            self.wave(cx.wave).retire_before_lds_flag();
+        let (time, order) = (self.tick(), &mut self.workgroups[cx.wave.workgroup_slot]);
+        if self.code.insts[cx.index].acquires() {
+            order.acquire_in_lds(cx.wave.id.wave);
         }
-        let access = self.begin(cx, Space::Lds, purpose, Some(slot));
-        self.reporter.match_guesses(cx, Space::Lds, purpose, footprint);
-        let parts = [footprint, Footprint { add: second.unwrap_or(0), ..footprint }];
-        let parts = &parts[..1 + usize::from(second.is_some())];
-        let values = &mut self.workgroups[cx.wave.workgroup_slot].lds_values;
-        if values.is_empty() {
-            values.resize(cx.lds.len(), 0);
-            fill_unset(values);
+        if purpose == Use::Update || purpose == Use::Write && footprint.bounds().len() <= size_of::<u64>() {
+            order.release_in_lds(cx.wave.id.wave, time);
         }
-        self.pieces.clear();
-        for (number, &part) in parts.iter().enumerate() {
-            if purpose == Use::Write {
-                let data = &data[number * part.bytes as usize / 4..];
-                self.pieces.add_store(part, data, if is_copy_into_lds { &values[..] } else { &cx.lds[..] });
-                part.store(values, data);
-            } else {
-                self.pieces.add(part);
-            }
-        }
-        self.check(cx, Space::Lds, &access, parts);
     }
 
     /// Completes the wave's accesses that its waits have shown complete, or `all` of them.
@@ -252,21 +222,21 @@ impl<'r> Races<'r> {
     /// The wave signals a barrier, or ends.
     fn arrive(&mut self, cx: &Context, has_ended: bool) {
         self.retire(cx, has_ended);
-        self.workgroups[cx.wave.workgroup_slot].order.signal(cx.wave.id.wave, self.time);
+        self.workgroups[cx.wave.workgroup_slot].signal(cx.wave.id.wave, self.time);
     }
 }
 
 impl Observer for Races<'_> {
     fn workgroup_starts(&mut self, workgroup: &NewWorkgroup) {
         let order = WorkgroupOrder::new((workgroup.number * self.waves_per_workgroup..).take(workgroup.waves.len()));
-        self.workgroups[workgroup.slot] = WorkgroupState { order, ..WorkgroupState::default() };
+        self.workgroups[workgroup.slot] = order;
         workgroup.waves.iter().for_each(|wave| self.reporter.wave_starts(wave.slot));
     }
 
     #[inline(always)]
-    fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, data: &Block) {
+    fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, _: &Block) {
         if self.code.has_lds_flags {
-            self.access_lds(cx, access, data);
+            self.access_lds(cx, access);
         }
     }
 
@@ -278,16 +248,17 @@ impl Observer for Races<'_> {
         let purpose = if cx.inst().is(Traits::ATOMIC) { Use::Update } else { Use::Write };
         // One queue for the whole workgroup keeps a store ahead of whatever follows a barrier.
         let awaited_on = cx.slots.first().copied().filter(|_| !self.code.policy.shares_queue());
-        let space = Space::Region(region);
-        let access = self.begin(cx, space, purpose, awaited_on);
-        self.reporter.match_guesses(cx, space, purpose, footprint);
+        let access = self.begin(cx, purpose, awaited_on);
+        if access.atomicity.is_compare_exchange {
+            self.reporter.match_guesses(cx, region, footprint);
+        }
         self.start_shadow(region);
         self.pieces.clear();
         match purpose {
             Use::Write => self.pieces.add_store(footprint, data, &cx.memory.regions[region].bytes),
-            _ => self.pieces.add(footprint),
+            _ => self.pieces.add(footprint, 0),
         }
-        self.check(cx, space, &access, &[footprint]);
+        self.check(cx, region, &access, footprint);
     }
 
     #[inline(always)]
@@ -316,7 +287,7 @@ impl Observer for Races<'_> {
     }
 
     fn passes_barrier(&mut self, wave: &WaveState) {
-        self.workgroups[wave.workgroup_slot].order.pass_barrier(wave.id.wave);
+        self.workgroups[wave.workgroup_slot].pass_barrier(wave.id.wave);
     }
 
     fn wave_ends(&mut self, cx: &mut Context) {

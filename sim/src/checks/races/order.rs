@@ -3,7 +3,7 @@
 use super::clock::{VectorClock, WaveNumber};
 use super::conflict::Access;
 use crate::execute::Context;
-use hardware::counters::{Queue, Slot};
+use hardware::counters::Slot;
 use std::rc::Rc;
 
 /// An access that its wave must wait for before it can pass it on.
@@ -20,7 +20,6 @@ pub(super) struct WaveOrder {
     pub clock: VectorClock,
     /// Its clock when it last invalidated its vector cache.
     pub fresh: VectorClock,
-    pub has_read_atomic: bool,
     pub in_flight: Vec<InFlight>,
     /// How many barriers it has signalled, and how many it has passed.
     signalled: usize,
@@ -33,12 +32,6 @@ impl WaveOrder {
         let completed = self.in_flight.extract_if(.., |it| all || cx.has_completed(it.slot, it.place));
         completed.for_each(|it| it.access.complete(time));
     }
-
-    /// LDS keeps a wave's DS instructions in order, so a flag there needs no wait for the earlier ones.
-    pub fn retire_before_lds_flag(&mut self) {
-        let earlier = self.in_flight.extract_if(.., |it| it.slot.queue == Queue::Lds);
-        earlier.for_each(|it| it.access.complete(it.access.time));
-    }
 }
 
 #[derive(Default)]
@@ -46,6 +39,8 @@ pub(super) struct WorkgroupOrder {
     pub waves: Vec<WaveOrder>,
     /// What comes before the even barriers, and the odd ones. A wave may signal the next before all have passed one.
     barriers: [VectorClock; 2],
+    /// What comes before the writes of flags in LDS, which all count as one flag.
+    lds_flag: VectorClock,
 }
 
 impl WorkgroupOrder {
@@ -62,6 +57,17 @@ impl WorkgroupOrder {
         barrier.join(&wave.clock);
         barrier.raise(wave.number, time);
         wave.signalled += 1;
+    }
+
+    /// A wave writes what may be a flag in LDS.
+    pub fn release_in_lds(&mut self, wave: u8, time: u64) {
+        let wave = &self.waves[usize::from(wave)];
+        self.lds_flag.join(&wave.clock);
+        self.lds_flag.raise(wave.number, time);
+    }
+
+    pub fn acquire_in_lds(&mut self, wave: u8) {
+        self.waves[usize::from(wave)].clock.join(&self.lds_flag);
     }
 
     pub fn pass_barrier(&mut self, wave: u8) {

@@ -1,7 +1,8 @@
-//! The latest accesses to each byte of one buffer, or of one workgroup's LDS.
+//! The latest accesses to each byte of one buffer.
 //!
-//! A line has a short list of accesses, each with the bytes for which it still counts. A store that changes a byte
-//! takes the place of all before it. Of the others a byte keeps a few of each kind that nothing orders.
+//! A line has a list of writes and one of loads, each with the bytes for which it still counts. A store that changes a
+//! byte takes the place of all before it. Of the others a byte keeps a few of each kind. A load looks only at the
+//! writes, so its cost does not grow with the number of loads.
 
 use super::clock::VectorClock;
 use super::conflict::{Access, Conflict};
@@ -15,6 +16,8 @@ const LINE_BYTES: usize = u64::BITS as usize;
 const PAGE_LINES: usize = 64;
 /// How many unordered accesses of one kind a byte keeps, beside the latest.
 const MOST_PEERS: usize = 3;
+/// Waves whose numbers are this far apart may keep more of their loads than they need.
+const WAVES_TOLD_APART: usize = 16;
 /// An atomic on more lines than this is no flag of its own, and shares one clock with all such.
 const MOST_FLAG_LINES: usize = 2;
 /// Likewise for the words of a line, and for all words after this many.
@@ -48,9 +51,20 @@ impl Pieces {
         self.0.clear();
     }
 
-    /// Adds a load or an atomic.
-    pub fn add(&mut self, footprint: Footprint) {
-        lanes_of(footprint.lanes).for_each(|lane| self.add_span(footprint.span(lane), false));
+    /// Adds a load or an atomic, without the words of each lane that have a bit in `dead_words`.
+    pub fn add(&mut self, footprint: Footprint, dead_words: u32) {
+        for lane in lanes_of(footprint.lanes) {
+            let span = footprint.span(lane);
+            if dead_words == 0 {
+                self.add_span(span, false);
+                continue;
+            }
+            for (_, start) in
+                (0..u32::BITS).zip(span.clone().step_by(4)).filter(|(word, _)| dead_words >> word & 1 == 0)
+            {
+                self.add_span(start..span.end.min(start + 4), false);
+            }
+        }
     }
 
     /// Adds a store of `data` to `memory`, which has the old values.
@@ -95,6 +109,64 @@ struct Entry {
     access: Rc<Access>,
 }
 
+#[derive(Default)]
+struct Line {
+    /// Stores and atomics.
+    writes: Vec<Entry>,
+    /// The oldest first.
+    loads: Vec<Entry>,
+}
+
+impl Line {
+    fn capacity(&self) -> usize {
+        self.writes.capacity() + self.loads.capacity()
+    }
+
+    fn record(&mut self, access: &Rc<Access>, piece: &Piece) {
+        if access.purpose == Use::Read {
+            if self.loads.len() == self.loads.capacity() {
+                self.thin_loads();
+                // Room for as many again makes the time for each load constant.
+                self.loads.reserve_exact(self.loads.len().max(1));
+            }
+            return self.loads.push(Entry { bytes: piece.bytes, has_changed: false, access: access.clone() });
+        }
+        if piece.changed != 0 {
+            self.loads.retain_mut(|entry| {
+                entry.bytes &= !piece.changed;
+                entry.bytes != 0
+            });
+        }
+        record_write(&mut self.writes, access, piece);
+    }
+
+    /// Keeps for each byte only the latest loads of a few different waves.
+    fn thin_loads(&mut self) {
+        // Element `n` has the bytes with more than `n` later loads.
+        let mut covered = [0; MOST_PEERS + 1];
+        let mut by_wave = [(None, 0); WAVES_TOLD_APART];
+        for Entry { bytes, access, .. } in self.loads.iter_mut().rev() {
+            *bytes &= !covered[MOST_PEERS];
+            if *bytes == 0 {
+                continue;
+            }
+            // A load that is no atomic races with more than one that is, so neither takes the other's place.
+            let reader = Some((access.wave, access.atomicity.shown));
+            let (known, read_later) = &mut by_wave[access.wave.0 as usize % WAVES_TOLD_APART];
+            if *known != reader {
+                (*known, *read_later) = (reader, 0);
+            }
+            *bytes &= !*read_later;
+            *read_later |= *bytes;
+            let mut carry = *bytes;
+            for level in &mut covered {
+                (*level, carry) = (*level | carry, *level & carry);
+            }
+        }
+        self.loads.retain(|entry| entry.bytes != 0);
+    }
+}
+
 /// An earlier access that the one at hand may not meet.
 pub(super) struct Rival {
     pub access: Rc<Access>,
@@ -106,7 +178,7 @@ pub(super) struct Rival {
 #[derive(Default)]
 pub(super) struct Shadow {
     /// A page is allocated when it is first touched.
-    pages: Vec<Option<Box<[Vec<Entry>; PAGE_LINES]>>>,
+    pages: Vec<Option<Box<[Line; PAGE_LINES]>>>,
     /// By the offset of a word, what came before the atomics on it.
     flags: HashMap<usize, VectorClock>,
     /// The same for the atomics that have no place there.
@@ -114,16 +186,17 @@ pub(super) struct Shadow {
 }
 
 impl Shadow {
-    fn line(&self, line: usize) -> &[Entry] {
-        self.pages.get(line / PAGE_LINES).and_then(Option::as_ref).map_or(&[], |page| &page[line % PAGE_LINES])
+    fn line(&self, line: usize) -> Option<&Line> {
+        self.pages.get(line / PAGE_LINES)?.as_ref().map(|page| &page[line % PAGE_LINES])
     }
 
     /// Adds to `rivals` what `access` conflicts with, once for each instruction. `fresh` is as for
     /// [`Access::conflict_with`].
     pub fn find_rivals(&self, access: &Access, pieces: &Pieces, fresh: Option<&VectorClock>, rivals: &mut Vec<Rival>) {
         for piece in &pieces.0 {
-            let line = self.line(piece.line);
-            for entry in line.iter().filter(|entry| entry.bytes & piece.bytes != 0) {
+            let Some(Line { writes, loads }) = self.line(piece.line) else { continue };
+            let loads = if access.purpose == Use::Read { &[] } else { &loads[..] };
+            for entry in writes.iter().chain(loads).filter(|entry| entry.bytes & piece.bytes != 0) {
                 let Some(conflict) = access.conflict_with(&entry.access, fresh) else { continue };
                 let contested = match (access.purpose, entry.access.purpose) {
                     (Use::Update, _) | (_, Use::Update) => piece.bytes,
@@ -134,7 +207,7 @@ impl Shadow {
                         let is_seen = |it: &&Entry| {
                             it.access.purpose == Use::Write && access.conflict_with(&it.access, fresh).is_none()
                         };
-                        line.iter().filter(is_seen).fold(piece.bytes, |bytes, seen| bytes & !seen.bytes)
+                        writes.iter().filter(is_seen).fold(piece.bytes, |bytes, seen| bytes & !seen.bytes)
                     }
                 };
                 let is_known = |rival: &Rival| (rival.access.index, rival.conflict) == (entry.access.index, conflict);
@@ -151,8 +224,8 @@ impl Shadow {
     pub fn acquire(&self, pieces: &Pieces, clock: &mut VectorClock) {
         let mut last_time = 0;
         for piece in &pieces.0 {
-            for Entry { bytes, access, .. } in self.line(piece.line) {
-                if bytes & piece.bytes == 0 || access.purpose == Use::Read || access.time == last_time {
+            for Entry { bytes, access, .. } in self.line(piece.line).into_iter().flat_map(|line| &line.writes) {
+                if bytes & piece.bytes == 0 || access.time == last_time {
                     continue;
                 }
                 // What has been read is in flight no more.
@@ -176,12 +249,12 @@ impl Shadow {
             let page = piece.line / PAGE_LINES;
             self.pages.resize_with(self.pages.len().max(page + 1), || None);
             let lines = self.pages[page].get_or_insert_with(|| {
-                allocated += size_of::<[Vec<Entry>; PAGE_LINES]>();
-                Box::new([const { Vec::new() }; PAGE_LINES])
+                allocated += size_of::<[Line; PAGE_LINES]>();
+                Box::new(std::array::from_fn(|_| Line::default()))
             });
             let line = &mut lines[piece.line % PAGE_LINES];
             let capacity = line.capacity();
-            record_in_line(line, access, piece);
+            line.record(access, piece);
             allocated += (line.capacity() - capacity) * size_of::<Entry>();
         }
         if access.purpose == Use::Update {
@@ -207,12 +280,12 @@ fn release(write: &Access, clock: &mut VectorClock) {
     clock.raise(write.wave, write.time);
 }
 
-fn record_in_line(line: &mut Vec<Entry>, access: &Rc<Access>, piece: &Piece) {
+fn record_write(line: &mut Vec<Entry>, access: &Rc<Access>, piece: &Piece) {
     let (unchanged, mut peers, mut dropped_stores) = (piece.bytes & !piece.changed, 0, 0);
     line.retain_mut(|entry| {
         entry.bytes &= !piece.changed;
         if entry.bytes & unchanged != 0 && !entry.has_changed && entry.access.purpose == access.purpose {
-            // A load that is no atomic races with more than one that is.
+            // A store that is no atomic races with more than one that is.
             let is_outdated = access.follows(&entry.access) && access.atomicity.shown <= entry.access.atomicity.shown;
             peers += usize::from(!is_outdated);
             if is_outdated || peers > MOST_PEERS {
