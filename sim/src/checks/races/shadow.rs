@@ -1,8 +1,8 @@
 //! The latest accesses to each byte of one buffer.
 //!
-//! A line has a list of writes and one of loads, each with the bytes for which it still counts. A store that changes a
-//! byte takes the place of all before it. Of the others a byte keeps a few of each kind. A load looks only at the
-//! writes, so its cost does not grow with the number of loads.
+//! A line has lists of stores, atomics and loads, each with the bytes for which it still counts. A store that changes a
+//! byte takes the place of all before it. Of the others a byte keeps a few of each kind. A load or an atomic is not
+//! compared with those of its own kind, which keeps gathers and histograms fast.
 
 use super::clock::VectorClock;
 use super::conflict::{Access, Conflict};
@@ -16,7 +16,7 @@ const LINE_BYTES: usize = u64::BITS as usize;
 const PAGE_LINES: usize = 64;
 /// How many unordered accesses of one kind a byte keeps, beside the latest.
 const MOST_PEERS: usize = 3;
-/// Waves whose numbers are this far apart may keep more of their loads than they need.
+/// Waves whose numbers are this far apart may keep more of their accesses than they need.
 const WAVES_TOLD_APART: usize = 16;
 /// An atomic on more lines than this is no flag of its own, and shares one clock with all such.
 const MOST_FLAG_LINES: usize = 2;
@@ -109,62 +109,90 @@ struct Entry {
     access: Rc<Access>,
 }
 
+/// Each list has its oldest entry first.
 #[derive(Default)]
 struct Line {
-    /// Stores and atomics.
-    writes: Vec<Entry>,
-    /// The oldest first.
+    stores: Vec<Entry>,
+    atomics: Vec<Entry>,
     loads: Vec<Entry>,
 }
 
 impl Line {
     fn capacity(&self) -> usize {
-        self.writes.capacity() + self.loads.capacity()
+        self.stores.capacity() + self.atomics.capacity() + self.loads.capacity()
+    }
+
+    /// The lists that an access may conflict with.
+    fn rivals_of(&self, purpose: Use) -> [&[Entry]; 3] {
+        match purpose {
+            Use::Read => [&self.stores, &self.atomics, &[]],
+            Use::Update => [&self.stores, &self.loads, &[]],
+            Use::Write => [&self.stores, &self.atomics, &self.loads],
+        }
     }
 
     fn record(&mut self, access: &Rc<Access>, piece: &Piece) {
-        if access.purpose == Use::Read {
-            if self.loads.len() == self.loads.capacity() {
-                self.thin_loads();
-                // Room for as many again makes the time for each load constant.
-                self.loads.reserve_exact(self.loads.len().max(1));
+        match access.purpose {
+            Use::Read => append(&mut self.loads, access, piece),
+            Use::Update => append(&mut self.atomics, access, piece),
+            Use::Write => {
+                for entries in [&mut self.atomics, &mut self.loads] {
+                    entries.retain_mut(|entry| {
+                        entry.bytes &= !piece.changed;
+                        entry.bytes != 0
+                    });
+                }
+                record_store(&mut self.stores, access, piece);
             }
-            return self.loads.push(Entry { bytes: piece.bytes, has_changed: false, access: access.clone() });
         }
-        if piece.changed != 0 {
-            self.loads.retain_mut(|entry| {
-                entry.bytes &= !piece.changed;
-                entry.bytes != 0
-            });
-        }
-        record_write(&mut self.writes, access, piece);
     }
 
-    /// Keeps for each byte only the latest loads of a few different waves.
-    fn thin_loads(&mut self) {
-        // Element `n` has the bytes with more than `n` later loads.
-        let mut covered = [0; MOST_PEERS + 1];
-        let mut by_wave = [(None, 0); WAVES_TOLD_APART];
-        for Entry { bytes, access, .. } in self.loads.iter_mut().rev() {
-            *bytes &= !covered[MOST_PEERS];
-            if *bytes == 0 {
-                continue;
-            }
-            // A load that is no atomic races with more than one that is, so neither takes the other's place.
-            let reader = Some((access.wave, access.atomicity.shown));
-            let (known, read_later) = &mut by_wave[access.wave.0 as usize % WAVES_TOLD_APART];
-            if *known != reader {
-                (*known, *read_later) = (reader, 0);
-            }
-            *bytes &= !*read_later;
-            *read_later |= *bytes;
-            let mut carry = *bytes;
-            for level in &mut covered {
-                (*level, carry) = (*level | carry, *level & carry);
+    /// The atomics on `bytes` have been read, and so are in flight no more.
+    fn complete_atomics(&self, bytes: u64) {
+        for entry in self.atomics.iter().rev().filter(|entry| entry.bytes & bytes != 0) {
+            entry.access.complete(entry.access.time);
+            // One that has read these bytes itself has completed those before it.
+            if entry.access.atomicity.returns && entry.bytes & bytes == bytes {
+                break;
             }
         }
-        self.loads.retain(|entry| entry.bytes != 0);
     }
+}
+
+/// Adds a load or an atomic to the list of its kind.
+fn append(entries: &mut Vec<Entry>, access: &Rc<Access>, piece: &Piece) {
+    if entries.len() == entries.capacity() {
+        thin(entries);
+        // Room for as many again makes the time for each access constant.
+        entries.reserve_exact(entries.len().max(1));
+    }
+    entries.push(Entry { bytes: piece.bytes, has_changed: false, access: access.clone() });
+}
+
+/// Keeps for each byte only the latest accesses of a few different waves.
+fn thin(entries: &mut Vec<Entry>) {
+    // Element `n` has the bytes with more than `n` later accesses.
+    let mut covered = [0; MOST_PEERS + 1];
+    let mut by_wave = [(None, 0); WAVES_TOLD_APART];
+    for Entry { bytes, access, .. } in entries.iter_mut().rev() {
+        *bytes &= !covered[MOST_PEERS];
+        if *bytes == 0 {
+            continue;
+        }
+        // A load that is no atomic races with more than one that is, so neither takes the other's place.
+        let source = Some((access.wave, access.atomicity.shown));
+        let (known, touched_later) = &mut by_wave[access.wave.0 as usize % WAVES_TOLD_APART];
+        if *known != source {
+            (*known, *touched_later) = (source, 0);
+        }
+        *bytes &= !*touched_later;
+        *touched_later |= *bytes;
+        let mut carry = *bytes;
+        for level in &mut covered {
+            (*level, carry) = (*level | carry, *level & carry);
+        }
+    }
+    entries.retain(|entry| entry.bytes != 0);
 }
 
 /// An earlier access that the one at hand may not meet.
@@ -194,9 +222,10 @@ impl Shadow {
     /// [`Access::conflict_with`].
     pub fn find_rivals(&self, access: &Access, pieces: &Pieces, fresh: Option<&VectorClock>, rivals: &mut Vec<Rival>) {
         for piece in &pieces.0 {
-            let Some(Line { writes, loads }) = self.line(piece.line) else { continue };
-            let loads = if access.purpose == Use::Read { &[] } else { &loads[..] };
-            for entry in writes.iter().chain(loads).filter(|entry| entry.bytes & piece.bytes != 0) {
+            let Some(line) = self.line(piece.line) else { continue };
+            for entry in
+                line.rivals_of(access.purpose).into_iter().flatten().filter(|entry| entry.bytes & piece.bytes != 0)
+            {
                 let Some(conflict) = access.conflict_with(&entry.access, fresh) else { continue };
                 let contested = match (access.purpose, entry.access.purpose) {
                     (Use::Update, _) | (_, Use::Update) => piece.bytes,
@@ -204,10 +233,8 @@ impl Shadow {
                     _ if !entry.has_changed => 0,
                     // The load may be sure of the same value from another store.
                     _ => {
-                        let is_seen = |it: &&Entry| {
-                            it.access.purpose == Use::Write && access.conflict_with(&it.access, fresh).is_none()
-                        };
-                        writes.iter().filter(is_seen).fold(piece.bytes, |bytes, seen| bytes & !seen.bytes)
+                        let is_seen = |it: &&Entry| access.conflict_with(&it.access, fresh).is_none();
+                        line.stores.iter().filter(is_seen).fold(piece.bytes, |bytes, seen| bytes & !seen.bytes)
                     }
                 };
                 let is_known = |rival: &Rival| (rival.access.index, rival.conflict) == (entry.access.index, conflict);
@@ -224,15 +251,15 @@ impl Shadow {
     pub fn acquire(&self, pieces: &Pieces, clock: &mut VectorClock) {
         let mut last_time = 0;
         for piece in &pieces.0 {
-            for Entry { bytes, access, .. } in self.line(piece.line).into_iter().flat_map(|line| &line.writes) {
+            let Some(line) = self.line(piece.line) else { continue };
+            line.complete_atomics(piece.bytes);
+            for Entry { bytes, access, .. } in &line.stores {
                 if bytes & piece.bytes == 0 || access.time == last_time {
                     continue;
                 }
                 // What has been read is in flight no more.
                 access.complete(access.time);
-                if access.purpose == Use::Write {
-                    release(access, clock);
-                }
+                release(access, clock);
                 last_time = access.time;
             }
             if !self.flags.is_empty() {
@@ -280,16 +307,16 @@ fn release(write: &Access, clock: &mut VectorClock) {
     clock.raise(write.wave, write.time);
 }
 
-fn record_write(line: &mut Vec<Entry>, access: &Rc<Access>, piece: &Piece) {
+fn record_store(line: &mut Vec<Entry>, access: &Rc<Access>, piece: &Piece) {
     let (unchanged, mut peers, mut dropped_stores) = (piece.bytes & !piece.changed, 0, 0);
     line.retain_mut(|entry| {
         entry.bytes &= !piece.changed;
-        if entry.bytes & unchanged != 0 && !entry.has_changed && entry.access.purpose == access.purpose {
+        if entry.bytes & unchanged != 0 && !entry.has_changed {
             // A store that is no atomic races with more than one that is.
             let is_outdated = access.follows(&entry.access) && access.atomicity.shown <= entry.access.atomicity.shown;
             peers += usize::from(!is_outdated);
             if is_outdated || peers > MOST_PEERS {
-                if access.purpose == Use::Write && entry.access.wave != access.wave {
+                if entry.access.wave != access.wave {
                     dropped_stores |= entry.bytes & unchanged;
                 }
                 entry.bytes &= !unchanged;
