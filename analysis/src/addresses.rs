@@ -23,6 +23,7 @@
 use crate::flow::{Exit, Graph, InstIndex, Step};
 use crate::value::{Registers, Symbol, Value};
 use decoder::class::Arith;
+use decoder::division::merged;
 use decoder::{Feature, Field, Inst, Kind, Reg, Regs, Role, Target, Traits, Unit};
 use hashbrown::HashMap;
 use std::ops::Range;
@@ -94,17 +95,6 @@ fn lds_address(inst: &Inst, registers: &Registers, lanes: u32) -> (Value, [u32; 
 /// Whether it copies between memory and LDS, and is not one of the asynchronous copies that have a counter of their own.
 fn is_lds_dma(inst: &Inst) -> bool {
     inst.is(Traits::TO_LDS | Traits::FROM_LDS) && !inst.is(Traits::ASYNC)
-}
-
-/// The same bytes as sorted ranges that don't meet.
-fn merged(mut ranges: Vec<Range<u32>>) -> Vec<Range<u32>> {
-    ranges.sort_unstable_by_key(|range| range.start);
-    ranges.dedup_by(|next, kept| {
-        let continues = next.start <= kept.end;
-        kept.end = if continues { kept.end.max(next.end) } else { kept.end };
-        continues
-    });
-    ranges
 }
 
 /// The bytes of LDS that an instruction touches.

@@ -105,6 +105,12 @@ impl Module {
         section.bytes.get(usize::try_from(address - section.address).ok()?..)
     }
 
+    /// Those of [`Module::unresolved`] that lie in `range`.
+    pub fn unresolved_in(&self, range: Range<u64>) -> &[u64] {
+        let from = &self.unresolved[self.unresolved.partition_point(|&address| address < range.start)..];
+        &from[..from.partition_point(|&address| address < range.end)]
+    }
+
     /// The index of the function that holds `address`.
     pub fn function_at(&self, address: u64) -> Option<usize> {
         let index = self.functions.partition_point(|f| f.range.start <= address).checked_sub(1)?;

@@ -170,7 +170,7 @@ impl Graph {
         // A literal that no symbol has filled in is no constant.
         if has_all_entries
             && pointers::may_help(&graph)
-            && !module.unresolved.iter().any(|address| range.contains(address))
+            && module.unresolved_in(range.clone()).is_empty()
             && let Some(blocks) = pointers::follow(&graph)
         {
             graph.replace_blocks(blocks);

@@ -106,11 +106,10 @@ impl<'a> Pool<'a> {
                 self.insts[first + found] = self.insts[first + found].standing_in(request.written());
             }
         }
-        let unresolved = &self.module.unresolved[self.module.unresolved.partition_point(|&at| at < range.start)..];
-        for &address in unresolved.iter().take_while(|&&at| at < range.end) {
+        for &address in self.module.unresolved_in(range.clone()) {
             let started = self.addresses[first..].partition_point(|&start| start <= address);
             if let Some(last) = started.checked_sub(1).map(|last| first + last)
-                && address < self.addresses[last] + u64::from(self.insts[last].size())
+                && address < self.end_of(InstIndex::new(last))
             {
                 self.insts[last].add_traits(Traits::UNRESOLVED);
             }

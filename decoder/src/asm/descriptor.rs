@@ -128,10 +128,10 @@ impl Directive {
 
 /// The SGPRs above the numbered ones that a wave needs for VCC, flat scratch and the xnack mask.
 pub(super) fn extra_sgprs(target: &Target, vcc: bool, flat_scratch: bool, xnack: bool) -> u64 {
-    let (are_allocated, has_mask) = (target.has(Feature::SgprAllocation), target.has(Feature::XnackMask));
-    match () {
-        _ if are_allocated && has_mask && (flat_scratch || !sets_up_scratch(target)) => 6,
-        _ if are_allocated && if has_mask { xnack } else { flat_scratch } => 4,
+    match (target.has(Feature::SgprAllocation), target.has(Feature::XnackMask)) {
+        (true, true) if flat_scratch || target.has(Feature::ArchitectedScratch) => 6,
+        (true, true) if xnack => 4,
+        (true, false) if flat_scratch => 4,
         _ => 2 * u64::from(vcc),
     }
 }

@@ -23,7 +23,7 @@ pub fn outside(sorted: &[Range<u64>], range: Range<u64>) -> impl Iterator<Item =
 }
 
 /// Sorts ranges, and joins those that touch.
-pub fn merged(mut ranges: Vec<Range<u64>>) -> Vec<Range<u64>> {
+pub fn merged<T: Ord + Copy>(mut ranges: Vec<Range<T>>) -> Vec<Range<T>> {
     ranges.retain(|range| !range.is_empty());
     ranges.sort_unstable_by_key(|range| range.start);
     ranges.dedup_by(|later, kept| {

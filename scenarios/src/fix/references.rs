@@ -151,8 +151,7 @@ impl Finder<'_> {
         let (inst, at, module) = (&graph.insts[index], graph.addresses[index], &self.assembly.module);
         let Some((addend, _)) = addend(inst) else { return };
         let pc = base + if base == at { u64::from(inst.size()) } else { 4 };
-        let first_unresolved = module.unresolved.get(module.unresolved.partition_point(|&address| address < at));
-        let is_resolved = first_unresolved.is_none_or(|&address| address >= at + u64::from(inst.size()));
+        let is_resolved = module.unresolved_in(at..inst.next_pc(at)).is_empty();
         let is_high = inst.kind() == Kind::Arith(Arith::AddCarry);
         let is_code = |&to: &u64| module.bytes_from(to).is_some_and(|bytes| base == at || !bytes.is_empty());
         let to = Some(pc.wrapping_add_signed(addend)).filter(|to| is_resolved && !is_high && is_code(to));

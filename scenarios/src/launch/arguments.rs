@@ -49,7 +49,8 @@ impl Plan {
         LaunchError::new(&self.path, line, message).expecting(expected.collect())
     }
 
-    /// Refuses an array whose bytes the kernel would take for numbers of another type. A named buffer has its keys in `[buffers]`.
+    /// Refuses an array whose bytes the kernel would take for numbers of another type. A named buffer has its keys in
+    /// `[buffers]`.
     fn check_elements(
         &self,
         index: usize,
