@@ -2,6 +2,7 @@
 
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum, value_parser};
+use decoder::WorkgroupSize;
 use decoder::{Target, asm};
 use regex_lite::Regex;
 use reports::Format;
@@ -105,11 +106,29 @@ fn definition(text: &str) -> Result<(String, i64), &'static str> {
     Ok((name.to_owned(), value.map_err(|_| EXPECTED)?))
 }
 
+/// The option of each command that proves a workgroup's accesses to LDS.
+#[derive(Args)]
+pub struct WorkgroupOption {
+    /// The work-items of a workgroup, for each kernel whose metadata allows that size [default: from the metadata]
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = extent)]
+    pub workgroup: Option<[u32; 3]>,
+}
+
+fn extent(text: &str) -> Result<[u32; 3], String> {
+    let sizes: Option<Vec<u32>> = text.split(',').map(|size| size.parse().ok()).collect();
+    let extent =
+        sizes.filter(|sizes| sizes.len() <= 3).map(|sizes| [0, 1, 2].map(|axis| *sizes.get(axis).unwrap_or(&1)));
+    extent.filter(|&extent| WorkgroupSize::Exactly(extent).is_possible()).ok_or_else(|| {
+        format!("expected up to three sizes, such as 256 or 64,4, for 1 to {} work-items", Target::LARGEST_WORKGROUP)
+    })
+}
+
 impl InputOptions {
     pub fn options(&self) -> asm::Options {
         asm::Options {
             target: self.target,
             wave64: self.wave64,
+            workgroup: None,
             include_dirs: self.include.clone(),
             defsyms: self.defsym.clone(),
             takes_pseudos: false,

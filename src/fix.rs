@@ -1,8 +1,9 @@
 //! `wavesim fix`.
 
-use crate::args::{FormatName, InputOptions};
+use crate::args::{FormatName, InputOptions, WorkgroupOption};
 use crate::output;
 use clap::Args;
+use decoder::asm;
 use scenarios::fix::{Options, fix_file};
 use scenarios::{Error, Status};
 use std::io::{self, Write};
@@ -22,12 +23,15 @@ pub struct Fix {
     #[arg(long, default_value = "text")]
     format: FormatName,
     #[command(flatten)]
+    size: WorkgroupOption,
+    #[command(flatten)]
     input: InputOptions,
 }
 
 pub fn run(args: Fix) -> Result<Status, Error> {
     let format = args.format.without_sarif("the report of `fix`")?;
-    let fixed = fix_file(&args.file, &args.output, &Options { trim: args.trim, input: args.input.options() })?;
+    let input = asm::Options { workgroup: args.size.workgroup, ..args.input.options() };
+    let fixed = fix_file(&args.file, &args.output, &Options { trim: args.trim, input })?;
     let report = reports::repair::render(&fixed, &args.file, &args.output, format);
     if output::is_stdout(&args.output) {
         io::stderr().write_all(report.as_bytes())?;

@@ -1,6 +1,6 @@
 //! `wavesim verify`.
 
-use crate::args::{FormatName, InputOptions, Jobs, MAX_RUNS};
+use crate::args::{FormatName, InputOptions, Jobs, MAX_RUNS, WorkgroupOption};
 use crate::output;
 use crate::progress::Progress;
 use clap::builder::RangedU64ValueParser;
@@ -50,6 +50,8 @@ pub struct Verify {
     #[arg(long, default_value = "text")]
     format: FormatName,
     #[command(flatten)]
+    size: WorkgroupOption,
+    #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
     input: InputOptions,
@@ -76,7 +78,8 @@ impl From<DeniedName> for Denied {
 }
 
 pub fn run(args: Verify) -> Result<Status, Error> {
-    let sweep = Sweep { shard: args.shard, ..args.input.sweep(&args.files, args.kernel, &args.jobs) };
+    let mut sweep = Sweep { shard: args.shard, ..args.input.sweep(&args.files, args.kernel, &args.jobs) };
+    sweep.reading.workgroup = args.size.workgroup;
     let style = Style {
         format: args.format.into(),
         waits: match (args.summary, args.waits) {

@@ -9,7 +9,7 @@
 //! | [`liveness`] | Which registers may yet be read | |
 //! | [`flow`] | The control-flow graph, through calls and computed jumps | `dataflow`, `value` |
 //! | [`loops`] | The loops of a graph | `flow` |
-//! | [`addresses`] | The bytes that LDS accesses touch, and the flat accesses that go to LDS | `flow`, `value` |
+//! | [`addresses`] | The flat accesses that go to LDS | `flow`, `value` |
 
 pub mod addresses;
 pub mod dataflow;

@@ -325,6 +325,7 @@ fn parse(found: &Found, options: &asm::Options) -> Result<Form, Box<Cause>> {
     let wave = options.wave64.then_some(WaveSize::Wave64);
     let object = CodeObject::parse(&bytes).map_err(Cause::from)?;
     let mut module = object.module_with_wave(wave).map_err(Cause::from)?;
+    module.give_workgroup_size(options.workgroup);
     if let Some(wanted) = options.target {
         for target in module.functions.iter_mut().map(|function| &mut function.target).chain([&mut module.target]) {
             for (own, wanted) in [(&mut target.xnack, wanted.xnack), (&mut target.sramecc, wanted.sramecc)] {

@@ -72,6 +72,36 @@ pub struct Function {
     pub target: Target,
     /// Its kernel descriptor, if it has one.
     pub descriptor: Option<Descriptor>,
+    /// For a kernel, what its metadata or the user says of its workgroups.
+    pub workgroup: WorkgroupSize,
+}
+
+/// What is known of the size of a kernel's workgroups, in work-items.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum WorkgroupSize {
+    /// Any size that the chip allows.
+    #[default]
+    Unstated,
+    /// `.max_flat_workgroup_size`: any shape with at most this many.
+    AtMost(u32),
+    /// `.reqd_workgroup_size`, or a size that the user has given: this many in x, y and z.
+    Exactly([u32; 3]),
+}
+
+impl WorkgroupSize {
+    /// The most work-items, if that is stated.
+    pub fn largest(self) -> Option<u32> {
+        match self {
+            WorkgroupSize::Unstated => None,
+            WorkgroupSize::AtMost(items) => Some(items),
+            WorkgroupSize::Exactly(extent) => extent.into_iter().try_fold(1, u32::checked_mul),
+        }
+    }
+
+    /// Whether a chip can have such a workgroup.
+    pub fn is_possible(self) -> bool {
+        self.largest().is_some_and(|items| (1..=Target::LARGEST_WORKGROUP).contains(&items))
+    }
 }
 
 /// What a statement does with a slot.

@@ -4,7 +4,7 @@
 //! It never depends on how those fall into blocks. `run` weighs the path that a wave took; `verify` weighs every path,
 //! and reports the heaviest; `fix` repairs whatever has a weight.
 
-use crate::counters::{COPY_OVERLAP, Conflict, Counter, Weight};
+use crate::counters::{Conflict, Counter, Weight};
 use crate::hazards::{OLDER_MFMA, Precondition, Rule, Sources, Span, hides_older_mfma};
 use crate::{Citation, Severity};
 use decoder::{Feature, Inst, RegSet, Regs, Setting, Target, Traits, Unit};
@@ -139,7 +139,6 @@ pub fn weigh(target: &Target, violation: Violation) -> Option<Weighing> {
 fn severity_of_conflict(conflict: Conflict, values: Values) -> Option<Severity> {
     match (conflict.weight, values) {
         (Weight::Disputed, _) => None,
-        (_, Values::Known { .. }) if std::ptr::eq(conflict.rule, &COPY_OVERLAP) => None,
         (Weight::Certain, _) | (Weight::Possible, Values::Known { registers_meet: true }) => Some(Severity::Error),
         (Weight::Possible | Weight::Order, Values::Known { .. }) => None,
         (Weight::Possible | Weight::Order, _) => Some(Severity::Warning),

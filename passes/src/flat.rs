@@ -1,7 +1,8 @@
 //! Repairs a function that is a plain list of instructions.
 
 use crate::pipeline::{self, MOST_ROUNDS};
-use crate::{Error, Plan};
+use crate::waits::copies::waits_for_any_overlap;
+use crate::{Error, LdsWaits, Plan};
 use analysis::flow::{Graph, InstIndex};
 use decoder::module::Section;
 use decoder::{Descriptor, Feature, Field, Function, Inst, Kind, Module, Target};
@@ -64,7 +65,14 @@ impl Code {
         Module {
             target,
             sections: vec![Section { name: ".text".to_owned(), address: 0, bytes }],
-            functions: vec![Function { name: String::new(), range, is_entry, target, descriptor }],
+            functions: vec![Function {
+                name: String::new(),
+                range,
+                is_entry,
+                target,
+                descriptor,
+                workgroup: Default::default(),
+            }],
             unresolved: Vec::new(),
             fill: Vec::new(),
             data: Vec::new(),
@@ -93,6 +101,14 @@ impl Code {
     /// # Errors
     /// Those of [`plan`](crate::plan()) and of [`Code::edited`].
     pub fn repaired(&self) -> Result<(Code, Vec<Origin>), Error> {
+        self.repaired_with(&waits_for_any_overlap)
+    }
+
+    /// As [`Code::repaired`], but with the waits for copies that `lds_waits` gives; see [`plan_with`](crate::plan_with).
+    ///
+    /// # Errors
+    /// As for [`Code::repaired`].
+    pub fn repaired_with(&self, lds_waits: LdsWaits) -> Result<(Code, Vec<Origin>), Error> {
         let mut code = self.clone();
         let mut origins = Vec::from_iter((0..self.insts.len() as u32).map(|index| Origin { index, is_added: false }));
         // On gfx10.1 a new offset may need a nop, which moves other branches in turn.
@@ -110,7 +126,7 @@ impl Code {
                 Error::ReadsPc(index) => Error::ReadsPc(origin(index).index),
                 error => error,
             };
-            let plan = pipeline::plan(&graph, &|_| true).map_err(in_input)?;
+            let plan = pipeline::plan_with(&graph, &|_| true, lds_waits).map_err(in_input)?;
             if plan.is_empty() {
                 return Ok((code, origins));
             }

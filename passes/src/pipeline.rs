@@ -1,12 +1,15 @@
 //! Runs wait insertion and hazard padding in turn, until neither has more to add.
 
-use crate::draft::Input;
+use crate::draft::{Draft, Input};
 use crate::hints::{clauses, delays};
 use crate::planted::{self, Pass};
+use crate::waits::copies::{is_copy, waits_for_any_overlap};
 use crate::{Error, Plan, hazards, waits};
 use analysis::flow::{Graph, InstIndex};
-use decoder::Inst;
+use decoder::{Inst, Unit};
+use hardware::counters::Waits;
 use hardware::hazards::{layout, nops};
+use std::collections::BTreeMap;
 
 /// Far more rounds than mitigations can call for one another.
 pub(crate) const MOST_ROUNDS: usize = 16;
@@ -21,6 +24,19 @@ pub(crate) const MOST_ROUNDS: usize = 16;
 /// # Errors
 /// If some path can't be followed, or no wait or nop satisfies a rule.
 pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Error> {
+    plan_with(graph, is_editable, &waits_for_any_overlap)
+}
+
+/// Gives the waits that a graph lacks to order its accesses to LDS, each with the instruction that it goes before, in
+/// the order of those.
+pub type LdsWaits<'a> = &'a dyn Fn(&Graph) -> Vec<(InstIndex, Waits)>;
+
+/// As [`plan`], which takes all accesses to LDS to overlap and so drains a pipeline, but with a better source of the
+/// waits for copies.
+///
+/// # Errors
+/// As for [`plan`].
+pub fn plan_with(graph: &Graph, is_editable: &dyn Fn(u32) -> bool, lds_waits: LdsWaits) -> Result<Plan, Error> {
     if let Some(&gap) = graph.gaps.first() {
         return Err(Error::Incomplete(gap));
     }
@@ -31,8 +47,8 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
     // When one turns up it is pinned, and everything else is planned again around it.
     let mut pinned = Plan::default();
     for _ in 0..MOST_ROUNDS {
-        let (mut plan, pinned_before) = (pinned.clone(), pinned.additions());
-        waits::insert(Input { graph: &for_waits, is_editable }, &mut plan);
+        let mut plan = plan_waits(Input { graph: &for_waits, is_editable }, &pinned, lds_waits)?;
+        let pinned_before = pinned.additions();
         clauses::mend(graph, &mut plan);
         let (input, mut rounds) = (Input { graph: &for_hazards, is_editable }, 0..MOST_ROUNDS);
         while hazards::pad(input, &mut plan, &mut pinned)? && pinned.additions() == pinned_before {
@@ -47,6 +63,50 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
         }
     }
     Err(Error::Unsettled)
+}
+
+/// Plans the waits on top of `pinned`: those that the pass finds, and those that `lds_waits` asks for.
+fn plan_waits(input: Input, pinned: &Plan, lds_waits: LdsWaits) -> Result<Plan, Error> {
+    // One wait may make others needless. So each round adds only one, and each is then weakened, unless they are many.
+    const FEW_GUARDS: usize = 64;
+    let needs_addresses = input.graph.insts.iter().any(|inst| is_copy(inst) || inst.unit() == Unit::Flat);
+    let try_with = |guards: &BTreeMap<InstIndex, Waits>| {
+        let mut plan = pinned.clone();
+        waits::insert_given(input, &mut plan, guards);
+        waits::insert(input, &mut plan);
+        let lacking = needs_addresses.then(|| Draft::new(input, &plan)).into_iter().flat_map(|draft| {
+            lds_waits(&draft.graph).into_iter().map(move |(index, guard)| (draft.input_index(index), guard))
+        });
+        (Vec::from_iter(lacking), plan)
+    };
+    let (mut guards, mut rounds) = (BTreeMap::new(), 0..FEW_GUARDS + MOST_ROUNDS);
+    let mut plan = loop {
+        let (round, (lacking, plan)) = (rounds.next().ok_or(Error::Unsettled)?, try_with(&guards));
+        if lacking.is_empty() {
+            break plan;
+        }
+        for (index, guard) in lacking.into_iter().take(if round < FEW_GUARDS { 1 } else { usize::MAX }) {
+            guards.insert(index, guards.get(&index).map_or(guard, |known| guard.and(*known)));
+        }
+    };
+    let fields = guards.iter().flat_map(|(&index, guard)| guard.iter().map(move |(counter, _)| (index, counter)));
+    let fields = Vec::from_iter(fields);
+    for &(index, counter) in fields.iter().filter(|_| (2..=FEW_GUARDS).contains(&fields.len())) {
+        let mut keep_if_enough = |weaken: &dyn Fn(Waits) -> Waits| {
+            let mut weaker = guards.clone();
+            weaker.insert(index, weaken(guards[&index]));
+            let (lacking, smaller) = try_with(&weaker);
+            let is_enough = lacking.is_empty() && weaker != guards;
+            if is_enough {
+                (guards, plan) = (weaker, smaller);
+            }
+            is_enough
+        };
+        if !keep_if_enough(&|guard| guard.with(counter, None)) {
+            while keep_if_enough(&|guard| guard.weakened(&input.graph.target, counter)) {}
+        }
+    }
+    Ok(plan)
 }
 
 /// The branches whose offset gfx10.1 gets wrong. No pass can cure any other violation but a clause.

@@ -44,6 +44,7 @@ struct Kernel<'a> {
     runs: u32,
     cycles: u64,
     needless_cycles: u64,
+    left_to_run: usize,
     faults: Vec<Fault>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     allowed: Vec<Fault>,
@@ -80,8 +81,21 @@ struct Fault {
     doubt: Option<&'static str>,
     source: Option<Source>,
     witness: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lds: Option<Lds>,
     seen_in_runs: u32,
     replay: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Lds {
+    access: Location,
+    unproved: bool,
+    unknown: Option<String>,
+    waves: Option<[u8; 2]>,
+    lanes: Option<[Option<u8>; 2]>,
+    trips: Option<[u32; 2]>,
+    bytes: Option<[i64; 2]>,
 }
 
 #[derive(Serialize)]
@@ -124,6 +138,19 @@ pub(crate) fn notes<'a>(subject: &Subject<'_>, remarks: &'a [Remark]) -> Vec<Not
     remarks.iter().map(|remark| Note { at: location(subject, remark.address), text: &remark.text }).collect()
 }
 
+fn lds(subject: &Subject<'_>, fault: &verify::Fault, conflict: &verify::LdsConflict) -> Lds {
+    let overlap = conflict.overlap.as_ref();
+    Lds {
+        access: location(subject, conflict.access),
+        unproved: fault.is_unproved(),
+        unknown: wording::unproved(subject, fault),
+        waves: overlap.map(|it| it.shared.waves),
+        lanes: overlap.map(|it| it.shared.lanes),
+        trips: overlap.map(|it| it.trips),
+        bytes: overlap.map(|it| [it.shared.bytes.start, it.shared.bytes.end]),
+    }
+}
+
 fn fault(style: &Style, subject: &Subject<'_>, fault: &verify::Fault) -> Fault {
     let verify::Dependence { rule, producer, consumer, registers } = fault.dependence;
     let source = subject.input.source_lines(consumer).into_iter().next();
@@ -138,7 +165,8 @@ fn fault(style: &Style, subject: &Subject<'_>, fault: &verify::Fault) -> Fault {
         registers: registers.map(|registers| registers.to_string()),
         doubt: fault.doubt,
         source: source.map(|source| Source { file: source.file, line: source.line }),
-        witness: fault.witness.as_ref().map(|witness| wording::sighting(witness.saw)),
+        witness: wording::witness(subject, fault),
+        lds: fault.lds.as_deref().map(|conflict| lds(subject, fault, conflict)),
         seen_in_runs: fault.seen_in_runs,
         replay: fault.witness.as_ref().map(|_| subject.replay_command(&style.replay_options, consumer)),
     }
@@ -173,6 +201,7 @@ pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report, al
         runs: report.runs,
         cycles: report.cycles,
         needless_cycles: report.needless_cycles,
+        left_to_run: report.left_to_run,
         faults: report.faults.iter().map(|found| fault(style, subject, found)).collect(),
         allowed: allowed.iter().map(|found| fault(style, subject, found)).collect(),
         waits: (style.waits != Waits::None).then(|| report.waits.iter().map(|found| wait(subject, found)).collect()),

@@ -119,6 +119,7 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault
     };
     let label = match action(dependence.consumer) {
         _ if dependence.rule == hardware::counters::AT_RETURN => "other code follows".to_owned(),
+        _ if fault.kind == FaultKind::Race && dependence.producer.is_none() => String::new(),
         action => action.map_or("too early".to_owned(), |action| action + " too early"),
     };
     let consumer = Mark { address: dependence.consumer, label };
@@ -126,6 +127,7 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault
         let label = match (fault.kind, cause(address)) {
             (FaultKind::MissingWait, Some(action)) => action + ", and is not waited for",
             (FaultKind::MissingWait, None) => "not waited for".to_owned(),
+            (FaultKind::Race, _) => "the other access".to_owned(),
             (FaultKind::Hazard, action) => action.unwrap_or_else(|| "the hazard starts here".to_owned()),
         };
         Mark { address, label }
@@ -143,7 +145,8 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault
         .notes("evidence", [dependence.rule.evidence])
         .notes("doubt", fault.doubt)
         .notes("path", witness.and_then(|witness| route(subject, witness)))
-        .notes("witness", witness.map(|witness| wording::sighting(witness.saw)))
+        .notes("unproved", wording::unproved(subject, fault))
+        .notes("witness", wording::witness(subject, fault))
         .notes("runs", runs)
         .notes("note", other_allowance(subject, fault))
         .notes("fix", [wording::repair(subject, &fault.fix)])

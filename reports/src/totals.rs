@@ -18,6 +18,10 @@ pub struct Totals {
     pub errors: u64,
     /// Faults that are warnings.
     pub warnings: u64,
+    /// The warnings about LDS accesses that could be shown neither to conflict nor to be apart.
+    pub unproved: u64,
+    /// The LDS accesses and branches for which only a run can tell whether a barrier is lacking.
+    pub left_to_run: u64,
     /// Faults that are allowed, and count as neither.
     pub allowed: u64,
     /// Functions that were not checked completely.
@@ -73,6 +77,8 @@ impl Totals {
             instructions: report.instructions as u64,
             errors: report.count(Severity::Error) as u64,
             warnings: report.count(Severity::Warning) as u64,
+            unproved: report.faults.iter().filter(|fault| fault.is_unproved()).count() as u64,
+            left_to_run: report.left_to_run as u64,
             incomplete: u64::from(!report.is_complete()),
             allowed: 0,
             unreadable: 0,
@@ -90,9 +96,9 @@ impl Totals {
         self
     }
 
-    /// Whether some code was not checked, in a function or in a file that was passed over.
+    /// Whether some code was not checked or not proved, in a function or in a file that was passed over.
     pub fn has_unchecked_code(&self) -> bool {
-        self.incomplete > 0 || self.skipped > 0
+        self.incomplete > 0 || self.skipped > 0 || self.unproved > 0
     }
 
     /// How the job ends. An unreadable input outweighs any finding.
@@ -119,6 +125,8 @@ impl AddAssign for Totals {
         self.instructions += other.instructions;
         self.errors += other.errors;
         self.warnings += other.warnings;
+        self.unproved += other.unproved;
+        self.left_to_run += other.left_to_run;
         self.allowed += other.allowed;
         self.incomplete += other.incomplete;
         self.unreadable += other.unreadable;
@@ -142,6 +150,9 @@ impl fmt::Display for Totals {
         if self.assumptions > 0 {
             write!(f, ", {}", count(self.assumptions, "assumption"))?;
         }
+        if self.unproved > 0 {
+            write!(f, "; {} NOT proved safe", count(self.unproved, "LDS conflict"))?;
+        }
         if self.incomplete > 0 {
             write!(f, "; {} NOT checked completely", count(self.incomplete, "function"))?;
         }
@@ -150,6 +161,13 @@ impl fmt::Display for Totals {
         }
         if self.skipped > 0 {
             write!(f, "; {} skipped and NOT checked", count(self.skipped, "input"))?;
+        }
+        if self.left_to_run > 0 {
+            write!(
+                f,
+                "\nleft to `run`: {} where data decides whether a barrier is lacking",
+                count(self.left_to_run, "place")
+            )?;
         }
         let verdicts = self.verdicts.present().map(|(verdict, n)| format!("{} {}", grouped(n), verdict.name()));
         let verdicts: Vec<_> = verdicts.collect();

@@ -4,7 +4,7 @@ use crate::{Subject, printable};
 use decoder::Regs;
 use hardware::Severity;
 use hardware::counters::AT_RETURN;
-use sim::verify::{Dependence, Fault, FaultKind, Judgement, Repair, Sighting, Verdict};
+use sim::verify::{Dependence, Fault, FaultKind, Judgement, Overlap, Repair, Sighting, Verdict};
 
 /// `1 kernel`, `2,000 kernels`.
 pub(crate) fn count(number: u64, noun: &str) -> String {
@@ -47,6 +47,11 @@ pub(crate) fn headline(subject: &Subject<'_>, fault: &Fault) -> String {
     let uses = registers.map_or("", |registers| verb(subject, consumer, registers));
     let (consumer, producer) = (subject.mnemonic(consumer), producer.map(|address| subject.mnemonic(address)));
     match (fault.kind, producer, registers) {
+        (FaultKind::Race, Some(producer), _) => {
+            format!("{consumer} and {producer} touch the same bytes of LDS in different waves, with no barrier between")
+        }
+        (FaultKind::Race, None, _) if fault.is_unproved() => "the LDS accesses and barriers are not proved".to_owned(),
+        (FaultKind::Race, None, _) => format!("{consumer} lacks the other half of its barrier"),
         (_, Some(producer), Some(registers)) if fault.dependence.rule == AT_RETURN => {
             format!("the code is left while {producer} may still write {registers}")
         }
@@ -108,6 +113,34 @@ pub(crate) fn sighting(saw: Sighting) -> String {
             format!("nothing ended the hazard in the {} between", count(between.into(), "instruction"))
         }
     }
+}
+
+/// What shows a fault: where two LDS accesses meet, or what the simulator saw.
+pub(crate) fn witness(subject: &Subject<'_>, fault: &Fault) -> Option<String> {
+    let Some(lds) = &fault.lds else { return fault.witness.as_ref().map(|witness| sighting(witness.saw)) };
+    let (Overlap { shared, trips }, addresses) = (lds.overlap.as_ref()?, [fault.dependence.producer?, lds.access]);
+    let [earlier, later] = [0, 1].map(|side| {
+        let lane = shared.lanes[side].map(|lane| format!(", lane {lane}")).unwrap_or_default();
+        let trip = if trips[side] > 0 { format!(", trip {}", trips[side]) } else { String::new() };
+        let (mnemonic, place) = (subject.mnemonic(addresses[side]), subject.locate(addresses[side]));
+        format!("{mnemonic} at {place} (wave {}{lane}{trip})", shared.waves[side])
+    });
+    let origin = if shared.is_relative { "past one unknown address" } else { "of LDS" };
+    let (first, last) = (shared.bytes.start, shared.bytes.end - 1);
+    let size = lds.assumed_size.map(|items| format!(", assuming {items} work-items (`--workgroup` gives the size)"));
+    Some(format!("{earlier} and {later} both touch bytes {first} to {last} {origin}{}", size.unwrap_or_default()))
+}
+
+/// What an unproved fault is about, and which value the proof lacks.
+pub(crate) fn unproved(subject: &Subject<'_>, fault: &Fault) -> Option<String> {
+    let lds = fault.lds.as_ref().filter(|_| fault.is_unproved())?;
+    let at = |address| format!("{} at {}", subject.mnemonic(address), subject.locate(address));
+    let pair = format!("{} may touch the bytes of {}", at(lds.access), at(fault.dependence.producer?));
+    Some(match lds.unknown {
+        Some((address, Some(reg))) => format!("{pair}; {} is unknown at {}", Regs::one(reg), subject.locate(address)),
+        Some((address, None)) => format!("{pair}; the address or the extent is unknown at {}", subject.locate(address)),
+        None => pair,
+    })
 }
 
 /// A dependence as a noun phrase.

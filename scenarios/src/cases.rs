@@ -1,15 +1,15 @@
 //! Assembly files that state the verifier's expected findings in their comments.
 //!
-//! The first line is `; TARGET gfx942`, perhaps with `wave64` after it. xnack is off unless that
+//! The first line is `; TARGET gfx942`, perhaps with `wave64` or `workgroup=128` after it. xnack is off unless that
 //! line or an `.amdgcn_target` says otherwise. Marks end the lines that they are about:
 //!
 //! | Mark | Meaning |
 //! |---|---|
-//! | `; EXPECT missing-wait`, `; EXPECT hazard` | Such a fault is reported here. A severity and a rule's name may follow |
+//! | `; EXPECT missing-wait`, `; EXPECT hazard`, `; EXPECT race` | Such a fault is reported here. A severity and a rule's name may follow |
 //! | `; EXPECT needed`, or another verdict | The wait's verdict. For `too-strong` the suggestion may follow |
 //! | `; EXPECT incomplete` | Analysis ends here |
 //!
-//! No unmarked line may get an error. After a line `; STRICT`, none may get a warning either, and
+//! No unmarked line may get an error or be unproved. After a line `; STRICT`, none may get a warning either, and
 //! `ordering` means just that; otherwise `needed` and `kept` will do for it.
 
 use decoder::asm::{self, AsmError, Assembly, SourceFile};
@@ -43,9 +43,10 @@ pub fn options(source: &SourceFile) -> Result<asm::Options, CaseError> {
     if target.xnack == Setting::Any && !source.text().contains(".amdgcn_target") {
         target.xnack = Setting::Off;
     }
+    let workgroup = words.clone().find_map(|word| Some([word.strip_prefix("workgroup=")?.parse().ok()?, 1, 1]));
     let wave64 = words.any(|word| word == "wave64");
     let target = if wave64 { target.with_wave(WaveSize::Wave64)? } else { target };
-    Ok(asm::Options { target: Some(target), wave64, ..asm::Options::default() })
+    Ok(asm::Options { target: Some(target), wave64, workgroup, ..asm::Options::default() })
 }
 
 /// The line of the top file that put the code at `address`.
@@ -77,7 +78,7 @@ fn said(assembly: &Assembly, strict: bool) -> Vec<Observed> {
             let is_error = fault.severity == Severity::Error;
             let severity = if is_error { "error" } else { "warning" };
             let words = format!("{} {severity} {}", fault.kind.name(), fault.dependence.rule.name);
-            say(fault.dependence.consumer, words, is_error || strict);
+            say(fault.dependence.consumer, words, is_error || fault.is_unproved() || strict);
         }
         for wait in &report.waits {
             let suggestion = wait.suggestion.iter().map(|inst| format!(" {}", inst.text(&function.target)));
@@ -102,7 +103,7 @@ pub fn mismatches(source: &SourceFile) -> Result<Vec<String>, CaseError> {
         said.words.strip_prefix(mark).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
     };
 
-    let is_fault = |words: &str| words.starts_with("missing-wait") || words.starts_with("hazard");
+    let is_fault = |words: &str| ["missing-wait", "hazard", "race"].iter().any(|kind| words.starts_with(kind));
     let is_marked = |said: &Observed| {
         mark_of(said.line).is_some_and(|mark| fits(said, mark) || is_fault(mark) && is_fault(&said.words))
     };

@@ -35,7 +35,16 @@ fn with_planted_faults(text: &str, assembly: &Assembly, options: &asm::Options) 
     let plant = |report: verify::Report| {
         let is_needed =
             |wait: &&verify::Judgement| wait.verdict == Verdict::Needed && matches!(wait.inst.kind(), Kind::Wait(_));
-        let lines = report.waits.iter().rev().filter(is_needed).map(|wait| line_of(assembly, wait.address));
+        // A fault in LDS is an error only with the size of the workgroup, which a disguise may lose.
+        let is_for_lds =
+            |wait: &&verify::Judgement| wait.reason.as_ref().is_some_and(|it| it.rule.name.starts_with("lds-"));
+        let lines = report
+            .waits
+            .iter()
+            .rev()
+            .filter(is_needed)
+            .filter(|wait| !is_for_lds(wait))
+            .map(|wait| line_of(assembly, wait.address));
         let mut mutants = lines.take(4).map(|line| lines_where(text, |number, _| number != line));
         mutants.find(|mutant| has_error(&assembled(mutant, options).module))
     };

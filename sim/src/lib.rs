@@ -9,7 +9,7 @@
 //! |---|---|
 //! | `alu`, `barrier`, `caches`, `counter_queues`, `program`, `schedule` | Arithmetic, facts and random choices |
 //! | `execute`, `wave`, `profile` | The values of a wave; its time, for checks; the calibrated pipeline |
-//! | `checks`, `survey` | What a run can find; series of profiler runs |
+//! | `checks`, `survey`, `workgroup` | What a run can find; series of profiler runs; the proof for LDS |
 //! | `machine`, `verify` | The dispatcher and its clocks; the proof and its witnesses |
 //! | `run` | Launches and devices, which pick the observers of a run |
 
@@ -27,6 +27,7 @@ pub mod schedule;
 pub mod survey;
 pub mod verify;
 mod wave;
+mod workgroup;
 
 pub use program::{Facts, Op, Patch, Program};
 pub use wave::{Breach, Issued, Violation, Wave};

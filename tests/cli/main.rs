@@ -14,6 +14,7 @@ mod run;
 mod sweeps;
 mod time;
 mod unchecked;
+mod workgroups;
 
 use serde_json::Value;
 use std::path::{Path, PathBuf};

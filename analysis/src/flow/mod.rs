@@ -34,8 +34,8 @@ mod unreached;
 use crate::dataflow;
 use decoder::division::merged;
 use decoder::isa::DecodeError;
-use decoder::{Descriptor, Inst, Module, Target};
-use hashbrown::HashMap;
+use decoder::{Descriptor, Inst, Kind, Module, Target};
+use hashbrown::{HashMap, HashSet};
 pub use index::{BlockIndex, InstIndex, InstIndices, InstRange};
 use skeleton::Start;
 use smallvec::SmallVec;
@@ -304,6 +304,12 @@ impl Graph {
         through: impl FnMut(BlockIndex, &mut S),
         join: impl FnMut(&mut S, &S) -> bool,
     ) -> Vec<Option<S>> {
+        let (merged, entries) = self.merged_copies();
+        solve_blocks(&merged, &entries, start, through, join)
+    }
+
+    /// The blocks and the entries, where the first copy of each block has the ways on of all, and no way leads to another.
+    fn merged_copies(&self) -> (Vec<Block>, Vec<BlockIndex>) {
         let mut by_range = HashMap::with_capacity(self.blocks.len());
         let first_copy: Vec<BlockIndex> = BlockIndex::enumerate(&self.blocks)
             .map(|(number, block)| *by_range.entry(block.insts).or_insert(number))
@@ -314,7 +320,27 @@ impl Graph {
             merged[first].next.extend(block.next.iter().map(|&next| first_copy[next]));
         }
         let entries: Vec<BlockIndex> = self.entries.iter().map(|&entry| first_copy[entry]).collect();
-        solve_blocks(&merged, &entries, start, through, join)
+        (merged, entries)
+    }
+
+    /// The same graph with one block for all copies of each. There is none if no block has copies, or if they tell
+    /// apart where a call returns or a jump goes, and not just how earlier tests went.
+    pub fn as_written(&self) -> Option<Graph> {
+        let is_computed =
+            |block: &Block| matches!(self.insts[block.insts.last()].kind(), Kind::SetPc | Kind::SwapPc | Kind::AddPc);
+        let ranges: HashSet<InstRange> = self.blocks.iter().map(|block| block.insts).collect();
+        if ranges.len() == self.blocks.len()
+            || self.blocks.iter().any(|block| is_computed(block) && !block.next.is_empty())
+        {
+            return None;
+        }
+        let (mut blocks, entries) = self.merged_copies();
+        for block in &mut blocks {
+            let mut seen = HashSet::new();
+            block.next.retain(|next| seen.insert(*next));
+        }
+        let (blocks, entries) = reverse_postorder(&blocks, &entries);
+        Some(Graph { blocks, entries, ..self.clone() })
     }
 
     /// Takes other blocks, of which the first are the entries.

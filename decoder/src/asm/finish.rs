@@ -1,6 +1,7 @@
 //! After the last line: fills in what was left open, links, and completes the source map.
 
 use super::kernels::Kernel;
+use super::kernels::NT_AMDGPU_METADATA;
 use super::map::Origin;
 use super::pass::{Fixup, Pass, Plan, Slot};
 use super::symbols::{Definition, Expr, Position, Sum, SymbolId};
@@ -58,6 +59,9 @@ impl Pass<'_> {
             image_addresses,
             frame_requests: BTreeMap::new(),
         };
+        let metadata = image.object.notes.iter().find(|note| note.kind == NT_AMDGPU_METADATA);
+        module.read_workgroup_sizes(metadata.map(|note| &note.bytes[..]));
+        module.give_workgroup_size(self.options.workgroup);
 
         let wave = |at| module.function_at(address(at)).map(|index| module.functions[index].target.wave);
         let waves = self.code.read.iter().map(|&(at, read)| wave(at).unwrap_or(read));

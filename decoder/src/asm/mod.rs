@@ -69,6 +69,8 @@ pub struct Options {
     pub target: Option<Target>,
     /// Whether RDNA code has 64 lanes where no descriptor or PAL metadata gives its wave size.
     pub wave64: bool,
+    /// The work-items of a workgroup in x, y and z, for each kernel whose metadata allows that size.
+    pub workgroup: Option<[u32; 3]>,
     /// Where `.include` looks, after the working directory and before that of the including file.
     pub include_dirs: Vec<PathBuf>,
     /// Symbols that are defined before the first line.

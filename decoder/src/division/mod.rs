@@ -103,7 +103,8 @@ impl Layout<'_> {
                 Some(declared) => declared.name.clone(),
                 None => self.name(section, range, is_entry && number == 0, pieces.len() == 1),
             };
-            Function { name, range: range.clone(), is_entry, target, descriptor: declared.and_then(|it| it.descriptor) }
+            let descriptor = declared.and_then(|it| it.descriptor);
+            Function { name, range: range.clone(), is_entry, target, descriptor, workgroup: Default::default() }
         };
         pieces.iter().enumerate().map(function).collect()
     }

@@ -116,7 +116,7 @@ impl<'a> CodeObject<'a> {
             return Err(ObjectError::NoCode);
         }
         let (fill, other_builds, image_addresses, frame_requests) = Default::default();
-        Ok(Module {
+        let mut module = Module {
             target,
             sections,
             functions,
@@ -126,6 +126,8 @@ impl<'a> CodeObject<'a> {
             other_builds,
             image_addresses,
             frame_requests,
-        })
+        };
+        module.read_workgroup_sizes(self.metadata().ok().flatten());
+        Ok(module)
     }
 }

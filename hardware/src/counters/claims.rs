@@ -2,7 +2,6 @@
 
 use super::Counter;
 use analysis::addresses::Overlap;
-use analysis::flow::InstIndex;
 use decoder::reg::Mode;
 use decoder::{Feature, Field, Inst, Kind, Operand, Regs, Role, Target, Traits, Unit};
 use smallvec::SmallVec;
@@ -127,21 +126,18 @@ bitflags::bitflags! {
         const TO_LDS = 1 << 10;
         /// It copies LDS to memory.
         const FROM_LDS = 1 << 11;
-        /// On some path no copy comes before this one. While it is in flight, none has landed.
-        const FIRST_COPY = 1 << 12;
         /// It is a scratch store.
-        const SCRATCH = 1 << 13;
+        const SCRATCH = 1 << 12;
         /// It is a GWS or ordered-count instruction.
-        const SYNC = 1 << 14;
+        const SYNC = 1 << 13;
         /// It is the LDS half of a flat access.
-        const FLAT_LDS = 1 << 15;
+        const FLAT_LDS = 1 << 14;
         /// It stands for what the convention lets a caller leave in flight, at a call that is followed.
-        const FOR_CALLEE = 1 << 16;
+        const FOR_CALLEE = 1 << 15;
         /// It writes the vector caches back.
-        const WRITE_BACK = 1 << 17;
+        const WRITE_BACK = 1 << 16;
         /// With any of these it can be in conflict with an instruction though they share no register.
-        const MEETS_MEMORY = Self::DS.bits() | Self::TO_LDS.bits() | Self::FROM_LDS.bits() | Self::SCRATCH.bits()
-            | Self::WRITE_BACK.bits();
+        const MEETS_MEMORY = Self::DS.bits() | Self::SCRATCH.bits() | Self::WRITE_BACK.bits();
     }
 }
 
@@ -156,15 +152,8 @@ pub struct Claim {
     pub regs: Regs,
     /// What kind of operation it is.
     pub nature: Nature,
-    /// For a copy with a known LDS address, its place in the graph; for a barrier signal, the barrier.
+    /// For a barrier signal, the barrier.
     pub subject: Option<u32>,
-}
-
-impl Claim {
-    /// The instruction that made the claim of a copy, if its LDS address is known.
-    pub(super) fn copy(&self) -> Option<InstIndex> {
-        self.subject.map(InstIndex::from)
-    }
 }
 
 /// An instruction's places on the counters, and its claims.

@@ -3,7 +3,6 @@
 use super::claims::{halves, return_path};
 use super::{Claim, Counters, Nature, Queue};
 use crate::Citation;
-use analysis::addresses::Overlap;
 use analysis::flow::{Exit, InstIndex, Step};
 use decoder::class::{Arith, Condition};
 use decoder::{Access, Feature, Inst, Kind, RegDigest, Regs, Role, Target, Traits, Unit};
@@ -58,12 +57,9 @@ citations! {
         "an asynchronous copy or a cache operation loses a source, which is safe only if no replay reads it",
         "LLVM 22 and later wait for other vector accesses, but not for these";
     pub COPY_OVERLAP = "lds-copy",
-        "a copy into or out of LDS is not ordered with DS instructions, and this one touches the same bytes",
+        "a copy into or out of LDS is not ordered with DS instructions, and the two touch the same bytes",
         "LLVM's AMDGPUUsage and wait insertion";
-    COPY_UNPLACED = "lds-copy-unplaced",
-        "LDS is accessed before any copy is known to be complete, and the code doesn't show that the addresses differ",
-        "LLVM's AMDGPUUsage and wait insertion";
-    AT_BARRIER = "lds-at-barrier",
+    pub AT_BARRIER = "lds-at-barrier",
         "a barrier waits for no counter, so other waves may pass it before this LDS access is done",
         "AMD's ISA guides; LLVM's AMDGPUUsage";
     SCRATCH_AT_DEALLOC = "scratch-at-dealloc",
@@ -185,9 +181,7 @@ impl Counters<'_> {
         }
         match inst.kind() {
             Kind::Barrier | Kind::BarrierSignal => {
-                let in_lds = claim.nature.contains(Nature::DS | Nature::ACCESS)
-                    || is(Nature::FIRST_COPY) && self.may_publish(index, claim.copy());
-                found(&AT_BARRIER, Weight::Order).filter(|_| in_lds)
+                found(&AT_BARRIER, Weight::Order).filter(|_| claim.nature.contains(Nature::DS | Nature::ACCESS))
             }
             Kind::Message => found(&SCRATCH_AT_DEALLOC, Weight::Certain).filter(|_| is(Nature::SCRATCH)),
             Kind::BranchIf(Condition::VccZero(_)) => found(&VCCZ_CORRUPTED, Weight::Certain)
@@ -195,32 +189,7 @@ impl Counters<'_> {
             _ if is(Nature::WRITE_BACK) => {
                 found(&FLAG_BEFORE_WRITE_BACK, Weight::Certain).filter(|_| may_be_flag(&self.graph.target, inst))
             }
-            _ if inst.unit() != Unit::Ds && !self.may_reach_lds(index) => None,
-            _ if is(Nature::TO_LDS) || is(Nature::FROM_LDS) && inst.is(Traits::STORE) => {
-                match claim.copy().map_or(Overlap::Unknown, |copy| self.addresses.overlap(copy, index)) {
-                    Overlap::Proven => found(&COPY_OVERLAP, Weight::Certain),
-                    Overlap::Unknown if is(Nature::FIRST_COPY) => found(&COPY_UNPLACED, Weight::Order),
-                    _ => None,
-                }
-            }
             _ => None,
         }
-    }
-
-    /// Whether the barrier at `barrier` may be the one that other waves rely on for a copy. It is
-    /// not if every path meets another barrier before it touches the copy's bytes.
-    fn may_publish(&self, barrier: InstIndex, copy: Option<InstIndex>) -> bool {
-        let Some(accesses) = self.between_barriers.get(&barrier) else { return true };
-        accesses.iter().any(|&access| copy.is_none_or(|copy| self.addresses.overlap(copy, access) != Overlap::Never))
-    }
-
-    /// Whether `step` may touch the bytes of a copy in flight, which no rule reports: software
-    /// pipelines do this on purpose, to other bytes.
-    pub fn trusts_pipeline(&self, claim: &Claim, step: Step) -> bool {
-        claim.nature.contains(Nature::TO_LDS)
-            && !claim.nature.contains(Nature::FIRST_COPY)
-            && step.inst.unit() == Unit::Ds
-            && self.effect(step.index).meets_memory
-            && claim.copy().is_none_or(|copy| self.addresses.overlap(copy, step.index) == Overlap::Unknown)
     }
 }

@@ -14,7 +14,6 @@
 
 mod claims;
 mod conflicts;
-mod copies;
 mod ordering;
 mod waits;
 
@@ -23,10 +22,9 @@ use analysis::flow::{Exit, Graph, InstIndex, Step};
 use claims::CounterUse;
 pub(super) use claims::vector_queue;
 pub use claims::{Claim, Nature, Queue, Slot};
-pub use conflicts::{AT_RETURN, COPY_OVERLAP, Conflict, Weight};
+pub use conflicts::{AT_BARRIER, AT_RETURN, COPY_OVERLAP, Conflict, Weight};
 use decoder::class::Condition;
 use decoder::{Feature, Inst, Kind, Reg, RegDigest, Regs, Traits, Unit};
-use hashbrown::HashMap;
 pub use ordering::ordering;
 pub use waits::{Counter, Waits};
 
@@ -83,8 +81,6 @@ pub enum Release {
 pub struct Counters<'a> {
     graph: &'a Graph,
     addresses: Addresses,
-    /// In a function with copies: see [`copies::accesses_between_barriers`].
-    between_barriers: HashMap<InstIndex, Vec<InstIndex>>,
     effects: Vec<Effect>,
     slots: Vec<Slot>,
     claims: Vec<Claim>,
@@ -110,9 +106,6 @@ impl<'a> Counters<'a> {
 
     fn build(graph: &'a Graph, addresses: Addresses, unknown_flat: Overlap) -> Counters<'a> {
         let target = &graph.target;
-        let first_copies = copies::first_copies(graph);
-        let between_barriers =
-            if first_copies.is_empty() { HashMap::new() } else { copies::accesses_between_barriers(graph) };
         let has_write_back = graph.insts.iter().any(|inst| inst.is(Traits::WRITE_BACK));
         let replays = target.has(Feature::Xcnt);
         let (mut slots, mut claims) = (Vec::new(), Vec::new());
@@ -125,23 +118,16 @@ impl<'a> Counters<'a> {
                     let shown = addresses.flat_in_lds(index);
                     in_lds = if shown == Overlap::Unknown { unknown_flat } else { shown };
                 }
-                let mut issue = CounterUse::of(target, inst, in_lds);
-                for claim in issue.claims.iter_mut().filter(|c| c.nature.intersects(Nature::TO_LDS | Nature::FROM_LDS))
-                {
-                    claim.subject = addresses.is_placed(index).then_some(index.into());
-                    claim.nature.set(Nature::FIRST_COPY, first_copies.contains(&index));
-                }
+                let issue = CounterUse::of(target, inst, in_lds);
                 queues = issue.slots.iter().fold(0, |all, slot| all | 1 << slot.queue as u32);
                 slots.extend(issue.slots.into_iter().filter(|slot| slot.queue != Queue::Invalidate));
                 claims.extend(issue.claims);
             }
-            let touches_lds = inst.unit() == Unit::Ds && !inst.is(Traits::GDS) || in_lds != Overlap::Never;
             let meets_memory = match inst.kind() {
                 Kind::Barrier | Kind::BarrierSignal => true,
                 Kind::Message => inst.frees_vgprs(target),
                 Kind::BranchIf(Condition::VccZero(_)) => target.has(Feature::SmemVcczBug),
-                _ if has_write_back && conflicts::may_be_flag(target, inst) => true,
-                _ => touches_lds && !first_copies.is_empty() && inst.is(Traits::LOAD | Traits::STORE),
+                _ => has_write_back && conflicts::may_be_flag(target, inst),
             };
             let may_release = inst.kind() == Kind::BarrierWait || replays && (drains_replays(inst) || queues != 0);
             let is_active = queues != 0 || may_release || !waits.is_none();
@@ -155,15 +141,7 @@ impl<'a> Counters<'a> {
                 ends: (slots.len() as u32, claims.len() as u32),
             });
         }
-        Counters {
-            graph,
-            addresses,
-            between_barriers,
-            effects,
-            slots,
-            claims,
-            capacities: Counter::ALL.map(|c| c.capacity(target)),
-        }
+        Counters { graph, addresses, effects, slots, claims, capacities: Counter::ALL.map(|c| c.capacity(target)) }
     }
 
     /// The graph that these facts are about.

@@ -4,6 +4,7 @@
 //! until both are stable, which is enough on every path. But a guard that grew early may since have
 //! been covered by another, so each is then weakened for as long as what it lets through is harmless.
 
+pub(crate) mod copies;
 mod hoist;
 mod scoreboard;
 
@@ -17,6 +18,7 @@ use hardware::counters::{Claim, Counter, Counters, Nature, Slot, Waits};
 use hashbrown::HashMap;
 use hoist::{Hoisting, Preheaders};
 use scoreboard::{Score, Scoreboard, can_conflict};
+use std::collections::BTreeMap;
 
 /// The wait before a loop may come this many instructions early, to share one with another.
 const MOST_EARLY: usize = 16;
@@ -45,6 +47,18 @@ pub(crate) fn insert(input: Input, plan: &mut Plan) {
         relax(&counters, &hoisting, &mut guards);
     }
     guarded(&guards).into_iter().rev().for_each(|index| place(&draft, plan, index, guards[index]));
+}
+
+/// Puts each of `guards` before the instruction of the input with its index.
+pub(crate) fn insert_given(input: Input, plan: &mut Plan, guards: &BTreeMap<InstIndex, Waits>) {
+    if guards.is_empty() {
+        return;
+    }
+    let draft = Draft::new(input, plan);
+    for (&index, &guard) in guards.iter().rev() {
+        let own = draft.range_of(index.through(index)).start.plus(plan.at(index).before.len() as u32);
+        place(&draft, plan, own, guard);
+    }
 }
 
 fn guarded(guards: &[Waits]) -> Vec<InstIndex> {

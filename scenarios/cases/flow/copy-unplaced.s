@@ -1,5 +1,5 @@
 ; TARGET gfx950
-; Nothing shows where the copy goes, and no copy has landed yet.
+; Nothing shows where the copy goes.
 ; STRICT
     s_mov_b32 m0, s4
     s_nop 0

@@ -67,6 +67,12 @@ pub enum Cause {
     /// Each round of repairs calls for another.
     #[error("the repairs don't settle, since each moves code that another relies on")]
     Unsettled,
+    /// Two waves touch the same bytes of LDS. The number is the line of the other access.
+    #[error("a barrier is lacking between this access to LDS and the one on line {0}; `fix` adds none")]
+    LacksBarrier(u32),
+    /// A signal has no wait, or a wait no signal.
+    #[error("this half of a barrier lacks the other; `fix` adds none")]
+    UnpairedBarrier,
     /// The verifier does not accept the repair. That is a fault of wavesim.
     #[error("internal error: the repaired code still breaks `{0}` here")]
     Remains(&'static str),

@@ -28,7 +28,7 @@ pub use error::{Cause, FixError, Obstacle};
 use passes::frame::Route;
 use script::Edits;
 use serde::Serialize;
-use sim::verify::{self, Report};
+use sim::verify::{self, Dependence, FaultKind, Report};
 use sites::Sites;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -233,7 +233,8 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
         if graph.addresses.iter().any(|&address| edits.touches(address)) {
             continue;
         }
-        edits.add(&graph, &plan(document, sites, function, &graph)?, ChangeKind::Strengthened);
+        let lds_waits = |graph: &Graph| verify::lds_waits(module, function, graph);
+        edits.add(&graph, &plan(document, sites, function, &graph, &lds_waits)?, ChangeKind::Strengthened);
     }
     // Paths from unreached code lead into the rest, so they wait until that is repaired.
     if !edits.is_empty() {
@@ -245,15 +246,26 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
             && !unreached.addresses.iter().any(|&address| edits.touches(address))
             && !verify::verify(module, function, &verify::Options { seed: 0, runs: 0 }).faults.is_empty()
         {
-            edits.add(&unreached, &plan(document, sites, function, &unreached)?, ChangeKind::Strengthened);
+            // No workgroup comes here, so there are no addresses to follow.
+            edits.add(
+                &unreached,
+                &plan(document, sites, function, &unreached, &|_| Vec::new())?,
+                ChangeKind::Strengthened,
+            );
         }
     }
     Ok(edits)
 }
 
-fn plan(document: &Document, sites: &Sites, function: usize, graph: &Graph) -> Result<passes::Plan, FixError> {
+fn plan(
+    document: &Document,
+    sites: &Sites,
+    function: usize,
+    graph: &Graph,
+    lds_waits: passes::LdsWaits,
+) -> Result<passes::Plan, FixError> {
     let module = &document.assembly.module;
-    let plan = passes::plan(graph, &|index| sites.is_editable(graph.addresses[index as usize]));
+    let plan = passes::plan_with(graph, &|index| sites.is_editable(graph.addresses[index as usize]), lds_waits);
     plan.map_err(|error| match error {
         passes::Error::Incomplete(gap) => document.incomplete(function, gap.address, gap.cause.to_string()),
         passes::Error::Incurable { index, .. } => {
@@ -267,9 +279,15 @@ fn check(document: &Document, function: usize, report: &Report) -> Result<(), Fi
     if let Some(remark) = report.incomplete.first() {
         return Err(document.incomplete(function, remark.address, remark.text.clone()));
     }
-    report.faults.first().map_or(Ok(()), |fault| {
-        Err(document.error(Some(fault.dependence.consumer), Cause::Remains(fault.dependence.rule.name)))
-    })
+    let Some(fault) = report.faults.first() else { return Ok(()) };
+    let Dependence { rule, producer, consumer, .. } = fault.dependence;
+    let cause = match (fault.kind, fault.doubt, producer) {
+        (FaultKind::Race, Some(doubt), _) => return Err(document.incomplete(function, consumer, doubt.to_owned())),
+        (FaultKind::Race, None, Some(other)) => Cause::LacksBarrier(document.input_line(other).unwrap_or(1)),
+        (FaultKind::Race, None, None) => Cause::UnpairedBarrier,
+        _ => Cause::Remains(rule.name),
+    };
+    Err(document.error(Some(consumer), cause))
 }
 
 fn barrier_notes(document: &Document) -> Vec<Note> {

@@ -1,14 +1,22 @@
 //! The time that a function with faults takes once it has the waits and nops that it lacks.
 
 use analysis::flow::Graph;
+use decoder::Module;
 use sim::profile::{Conditions, Draw, Path, Profiler, Workload};
 
 /// The cycles of `path` at nominal latencies, with what `fix` would add to the function and to the code that it calls.
+/// `graph` is that of the function of `module` with this index.
 ///
 /// # Errors
 /// If the function can't be analysed completely, or the passes know no repair.
-pub fn cycles(graph: &Graph, path: &Path, conditions: &Conditions) -> Result<u64, passes::Error> {
-    let plan = passes::plan(graph, &|_| true)?;
+pub fn cycles(
+    module: &Module,
+    function: usize,
+    graph: &Graph,
+    path: &Path,
+    conditions: &Conditions,
+) -> Result<u64, passes::Error> {
+    let plan = passes::plan_with(graph, &|_| true, &|graph| sim::verify::lds_waits(module, function, graph))?;
     let (repaired, starts) = passes::carry_out(graph, &plan);
     let (mut steps, mut longer) = (path.iter().peekable(), Path::default());
     while let Some(index) = steps.next() {

@@ -67,14 +67,17 @@ fn check(program: &Program, meaning: &Code, is_thorough: bool, tally: &mut Tally
     tally.count("kernels with spills", lowered.is_some().into());
     let input = lowered.as_ref().unwrap_or(meaning);
     let options = verify::Options { seed: 0, runs: PATHS };
-    let (repaired, origins) = input.repaired().map_err(|error| match error {
-        passes::Error::Incurable { rule, .. } => flaw(format!("refused: {rule}"), error),
-        _ => flaw("refused", error),
-    })?;
+    let module = input.module();
+    let (repaired, origins) =
+        input.repaired_with(&|graph| verify::lds_waits(&module, 0, graph)).map_err(|error| match error {
+            passes::Error::Incurable { rule, .. } => flaw(format!("refused: {rule}"), error),
+            _ => flaw("refused", error),
+        })?;
     let mut mutants = mutants::list(input, &repaired, &origins, tally);
     let after = verify::verify_with_mutants(&repaired.module(), 0, &options, &mut mutants);
     require_complete(&repaired, &after)?;
-    if let Some(fault) = after.faults.first() {
+    // No pass adds a barrier.
+    if let Some(fault) = after.faults.iter().find(|fault| fault.kind != verify::FaultKind::Race) {
         let (rule, consumer) = (fault.dependence.rule.name, quoted(&repaired, fault.dependence.consumer));
         return Err(flaw(format!("insufficient: {rule}"), format!("after the repair, {consumer} breaks `{rule}`")));
     }

@@ -2,7 +2,7 @@
 
 use crate::fix;
 use crate::forecast::{self, NoForecast};
-use crate::time::{Settings, Waves, WorkgroupSizes};
+use crate::time::{Settings, Waves};
 use analysis::flow::Graph;
 use decoder::asm;
 use decoder::input::Input;
@@ -36,7 +36,7 @@ impl Study {
     pub fn of_function(input: &Input, function: usize, reading: &asm::Options, settings: &Settings) -> Study {
         let graph = Graph::build(input.module(), function);
         let Conditions { latencies, occupancy, waves, seed, runs } =
-            settings.conditions(&graph, Waves::Full, || WorkgroupSizes::default().of(input, function));
+            settings.conditions(&graph, Waves::Full, input.module().functions[function].workgroup);
         let route = Profiler::new(&graph).route(settings.trips);
         let workload = Workload::uniform(&route.path, waves, &occupancy);
         let setup = Setup { graph, occupancy, workload, route: Some(route), latencies, seed, runs };

@@ -8,7 +8,6 @@ mod settings;
 pub use file::FileError;
 pub use latencies::Latencies;
 pub use offsets::Offsets;
-pub(crate) use settings::WorkgroupSizes;
 pub use settings::{Settings, Waves};
 
 use crate::output::Sources;
@@ -72,7 +71,6 @@ impl Job {
         mut take: impl FnMut(T) -> Result<(), Error>,
         notify: &dyn Fn(Notice),
     ) -> Result<Vec<Unchecked>, Error> {
-        let sizes = WorkgroupSizes::default();
         // With a path, the function is held back until it is known to be the only one.
         let mut only = None;
         let take_or_hold = |result: Result<T, Error>| match (&self.path, &only) {
@@ -86,20 +84,14 @@ impl Job {
                 Err(Error::Usage(format!("{file}: --path is for one function, and there are several; {hint}")))
             }
         };
-        let unchecked = self.sweep.run(|input, index| self.time(input, index, &sizes, &visit), take_or_hold, notify)?;
+        let unchecked = self.sweep.run(|input, index| self.time(input, index, &visit), take_or_hold, notify)?;
         if let Some(result) = only {
             take(result?)?;
         }
         Ok(unchecked)
     }
 
-    fn time<T>(
-        &self,
-        input: &Input,
-        function: usize,
-        sizes: &WorkgroupSizes,
-        visit: impl Fn(&Timed, Report) -> T,
-    ) -> Result<T, Error> {
+    fn time<T>(&self, input: &Input, function: usize, visit: impl Fn(&Timed, Report) -> T) -> Result<T, Error> {
         Sources::of_code(input).check_stdout()?;
         let decoder::Function { name, range, .. } = &input.module().functions[function];
         let graph = &Graph::build(input.module(), function);
@@ -108,7 +100,7 @@ impl Job {
             Some(offsets) => given.insert(offsets.follow(graph, range.start)?),
             None => &chosen.insert(profiler.route(self.settings.trips)).path,
         };
-        let conditions = self.settings.conditions(graph, Waves::Count(1), || sizes.of(input, function));
+        let conditions = self.settings.conditions(graph, Waves::Count(1), input.module().functions[function].workgroup);
         let length = path.instructions();
         let most_runs = MAX_SIMULATED_INSTRUCTIONS / (length * u64::from(conditions.waves)).max(1);
         if u64::from(conditions.runs) > most_runs {
@@ -118,7 +110,8 @@ impl Job {
         }
         let estimate = &profiler.estimate(path, conditions);
         let report = sweep::verify(input, function, &Options { runs: 0, ..Options::default() });
-        let repaired = (!report.faults.is_empty()).then(|| forecast::cycles(graph, path, &estimate.conditions));
+        let repaired = (!report.faults.is_empty())
+            .then(|| forecast::cycles(input.module(), function, graph, path, &estimate.conditions));
         Ok(visit(&Timed { input, function, graph, route: chosen.as_ref(), estimate, repaired }, report))
     }
 }

@@ -2,12 +2,8 @@
 
 use super::Latencies;
 use analysis::flow::Graph;
-use decoder::input::Input;
-use decoder::object::CodeObject;
-use hashbrown::HashMap;
+use decoder::WorkgroupSize;
 use sim::profile::{Conditions, Demand, Occupancy};
-use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
 
 /// How many waves share a SIMD.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,14 +41,9 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The conditions for one function. `largest_workgroup` gives the work-items that its metadata allows.
-    pub(crate) fn conditions(
-        &self,
-        graph: &Graph,
-        default_waves: Waves,
-        largest_workgroup: impl FnOnce() -> Option<u32>,
-    ) -> Conditions {
-        let mut demand = Demand::of(graph, self.workgroup.or_else(largest_workgroup));
+    /// The conditions for one function. `stated` is what its metadata says of its workgroups.
+    pub(crate) fn conditions(&self, graph: &Graph, default_waves: Waves, stated: WorkgroupSize) -> Conditions {
+        let mut demand = Demand::of(graph, self.workgroup.or(stated.largest()));
         demand.lds_bytes = demand.lds_bytes.saturating_add(self.lds_bytes.unwrap_or(0));
         let occupancy = Occupancy::of(&graph.target, demand);
         let waves = match self.waves.unwrap_or(default_waves) {
@@ -60,36 +51,5 @@ impl Settings {
             Waves::Full => occupancy.waves,
         };
         Conditions { latencies: self.latencies.on(&graph.target), occupancy, waves, seed: self.seed, runs: self.runs }
-    }
-}
-
-/// For each kernel whose metadata says so, the work-items of the largest workgroup that it allows. Metadata that can't
-/// be read says nothing.
-fn workgroup_sizes(input: &Input) -> HashMap<String, u32> {
-    let linked = input.assembly().and_then(|assembly| assembly.to_code_object().ok());
-    let sizes = linked.as_deref().or(input.object_bytes()).and_then(|bytes| {
-        let metadata = CodeObject::parse(bytes).ok()?.metadata().ok()??;
-        sim::run::workgroup_sizes(metadata).ok()
-    });
-    sizes.into_iter().flatten().collect()
-}
-
-/// [`workgroup_sizes`] for a sweep, which asks about each function of a code object in turn and from any thread.
-#[derive(Default)]
-pub(crate) struct WorkgroupSizes(Mutex<VecDeque<(String, HashMap<String, u32>)>>);
-
-impl WorkgroupSizes {
-    /// The code objects that are remembered. A sweep is at work on only a few at a time.
-    const KEPT: usize = 16;
-
-    /// The size for one function, by its index.
-    pub fn of(&self, input: &Input, function: usize) -> Option<u32> {
-        let (mut known, key) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), input.to_string());
-        let position = known.iter().position(|(other, _)| *other == key).unwrap_or_else(|| {
-            known.truncate(Self::KEPT - 1);
-            known.push_front((key, workgroup_sizes(input)));
-            0
-        });
-        known[position].1.get(&input.module().functions[function].name).copied()
     }
 }

@@ -52,7 +52,12 @@ fn judged(program: &Program, check: impl Fn() -> Result<(), String>) -> TestResu
     if program.hides_a_callee() {
         return TestResult::discard();
     }
-    check().map_or_else(TestResult::error, |()| TestResult::passed())
+    match check() {
+        Ok(()) => TestResult::passed(),
+        // Random programs may have races, which `fix` rightly refuses.
+        Err(error) if error.ends_with("`fix` adds none") => TestResult::discard(),
+        Err(error) => TestResult::error(error),
+    }
 }
 
 /// Whether a wait or nop is needed, or each of its counts is what averts a warning about a barrier,
@@ -129,7 +134,9 @@ fn proof_simulator_and_passes_agree_on_what_is_faulty() {
             if !report.is_complete() {
                 return Err(format!("{:?}", report.incomplete));
             }
-            let plan = passes::plan(&Graph::build(&module, 0), &|_| true).map_err(|error| error.to_string())?;
+            let plan =
+                passes::plan_with(&Graph::build(&module, 0), &|_| true, &|graph| verify::lds_waits(&module, 0, graph))
+                    .map_err(|error| error.to_string())?;
             let agree = plan.is_empty() == report.faults.is_empty();
             agree.then_some(()).ok_or_else(|| format!("{plan:?} for {:?}", report.faults))
         })
@@ -148,7 +155,9 @@ fn a_list_of_instructions_is_repaired_as_its_text_is() {
             return TestResult::discard();
         }
         judged(&program, || {
-            let from_list = program.code().repaired().map_err(|error| error.to_string())?.0.insts;
+            let module = program.code().module();
+            let lds_waits = |graph: &Graph| verify::lds_waits(&module, 0, graph);
+            let from_list = program.code().repaired_with(&lds_waits).map_err(|error| error.to_string())?.0.insts;
             let from_text = code(&fixed(&source, &options, false).map_err(|error| error.to_string())?.assembly.module);
             let words = |code: &[Inst]| code.iter().flat_map(Inst::words).copied().collect::<Vec<_>>();
             // The assembler takes back its nop after a gfx10.1 branch once the offset has grown.
@@ -192,4 +201,19 @@ fn random_programs_break_every_hazard_rule() {
         }
     }
     assert_eq!(Vec::from_iter(unbroken), [""; 0]);
+}
+
+/// The passes alone know no addresses, and must still leave the verifier nothing to doubt.
+#[test]
+fn the_passes_alone_wait_for_every_copy() {
+    check(|Random(program)| {
+        if program.has_pseudos() {
+            return TestResult::discard();
+        }
+        judged(&program, || {
+            let repaired = program.code().repaired().map_err(|error| error.to_string())?.0;
+            let lacking = verify::lds_waits(&repaired.module(), 0, &repaired.graph());
+            lacking.is_empty().then_some(()).ok_or_else(|| format!("{lacking:?} in {:?}", repaired.insts))
+        })
+    });
 }

@@ -21,6 +21,7 @@ fn every_case_is_repaired_or_rightly_refused() {
                 Ok(fixed) => second_repair(&fixed, &options, trim),
                 Err(error) => match error.cause {
                     Cause::Incomplete { .. } if source.text().contains("; EXPECT incomplete") => None,
+                    Cause::LacksBarrier(_) | Cause::UnpairedBarrier if source.text().contains("; EXPECT race") => None,
                     Cause::Passes(passes::Error::Incurable { rule: "shift64-high-reg", .. }) => None,
                     _ => Some(error.to_string()),
                 },

@@ -146,7 +146,7 @@ impl Name {
 
 /// Whether `stem` is among names that spaces separate.
 pub fn lists(names: &str, stem: &str) -> bool {
-    names.split(' ').any(|name| name == stem)
+    names.as_bytes().split(|&byte| byte == b' ').any(|name| name == stem.as_bytes())
 }
 
 /// The outcomes of a comparison for which a compare holds.

@@ -287,18 +287,16 @@ impl<'a> LaunchSetup<'a> {
     /// Writes the registers that a wave starts with. Its scratch is at `scratch`.
     fn start_registers(&self, registers: &mut Registers, id: WaveId, scratch: u64) {
         registers.copy_from(&self.registers);
-        self.set_work_items(registers, id);
         let ([x, y, z], wave) = (id.workgroup, u32::from(id.wave));
+        set_work_items(registers, &self.target, self.extent(id.workgroup), self.descriptor.workitem_dimensions(), wave);
         if self.target.has(Feature::ArchitectedIds) {
-            const HAS_Y_AND_Z: u32 = 1 << 30;
-            for (number, word) in (6..).zip([0, y | z << 16, HAS_Y_AND_Z | wave << 25, x]) {
+            for (number, word) in (6..).zip([0, y | z << 16, architected_wave_id(wave), x]) {
                 registers.set_scalar(Reg(Reg::TTMP0.0 + number), word);
             }
             registers.set_pair(Reg::SCRATCH_BASE_LO, PRIVATE_APERTURE | scratch >> 7 << 2);
             return;
         }
-        let wave_id = if self.target.has(Feature::HighWaveId) { wave << 20 } else { wave << 6 };
-        let info = u32::from(wave == 0) << 31 | wave_id | self.waves(id.workgroup);
+        let info = workgroup_info(&self.target, wave, self.waves(id.workgroup));
         let offered = [
             (SystemSgpr::WorkgroupIdX, x),
             (SystemSgpr::WorkgroupIdY, y),
@@ -311,32 +309,45 @@ impl<'a> LaunchSetup<'a> {
             registers.set_scalar(Reg::sgpr(number), word);
         }
     }
+}
 
-    fn set_work_items(&self, registers: &mut Registers, id: WaveId) {
-        let ([width, height, depth], lanes) = (self.extent(id.workgroup), registers.lane_count() as u32);
-        let first = u32::from(id.wave) * lanes;
-        let count = lanes.min(width * height * depth - first);
-        registers.set_pair(Reg::EXEC_LO, u64::MAX >> (64 - count));
-        let mut ids = [Lanes::ZERO; 3];
-        let mut at = [first % width, first / width % height, first / width / height];
-        for lane in 0..count as usize {
-            (0..3).for_each(|axis| ids[axis].0[lane] = at[axis]);
-            at = match at {
-                [x, y, z] if x + 1 < width => [x + 1, y, z],
-                [_, y, z] if y + 1 < height => [0, y + 1, z],
-                [.., z] => [0, 0, z + 1],
-            };
-        }
-        let is_packed = self.target.has(Feature::PackedIds);
-        for (axis, ids) in (0..self.descriptor.workitem_dimensions().into()).zip(&ids) {
-            if is_packed && axis > 0 {
-                let packed = &mut registers.vector_mut(Reg::VGPR0).0;
-                packed.iter_mut().zip(ids.0).for_each(|(packed, id)| *packed |= id << (10 * axis));
-            } else {
-                *registers.vector_mut(Reg::vgpr(axis)) = *ids;
-            }
+/// Gives one wave of a workgroup of this `extent` its EXEC, and its work-items' ids in the first `dimensions`.
+pub fn set_work_items(registers: &mut Registers, target: &Target, extent: [u32; 3], dimensions: u8, wave: u32) {
+    let ([width, height, depth], lanes) = (extent, registers.lane_count() as u32);
+    let first = wave * lanes;
+    let count = lanes.min(width * height * depth - first);
+    registers.set_pair(Reg::EXEC_LO, u64::MAX >> (64 - count));
+    let mut ids = [Lanes::ZERO; 3];
+    let mut at = [first % width, first / width % height, first / width / height];
+    for lane in 0..count as usize {
+        (0..3).for_each(|axis| ids[axis].0[lane] = at[axis]);
+        at = match at {
+            [x, y, z] if x + 1 < width => [x + 1, y, z],
+            [_, y, z] if y + 1 < height => [0, y + 1, z],
+            [.., z] => [0, 0, z + 1],
+        };
+    }
+    let is_packed = target.has(Feature::PackedIds);
+    for (axis, ids) in (0..dimensions.into()).zip(&ids) {
+        if is_packed && axis > 0 {
+            let packed = &mut registers.vector_mut(Reg::VGPR0).0;
+            packed.iter_mut().zip(ids.0).for_each(|(packed, id)| *packed |= id << (10 * axis));
+        } else {
+            *registers.vector_mut(Reg::vgpr(axis)) = *ids;
         }
     }
+}
+
+/// What `ttmp8` holds on a chip with architected ids.
+pub fn architected_wave_id(wave: u32) -> u32 {
+    const HAS_Y_AND_Z: u32 = 1 << 30;
+    HAS_Y_AND_Z | wave << 25
+}
+
+/// What the system SGPR that describes the workgroup holds in one of its `waves`.
+pub fn workgroup_info(target: &Target, wave: u32, waves: u32) -> u32 {
+    let wave_id = if target.has(Feature::HighWaveId) { wave << 20 } else { wave << 6 };
+    u32::from(wave == 0) << 31 | wave_id | waves
 }
 
 /// The registers that the descriptor asks for, with nothing written yet.

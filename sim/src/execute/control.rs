@@ -88,6 +88,20 @@ fn barrier(inst: &Inst) -> Result<Action, UnsupportedCause> {
     }
 }
 
+/// Whether a barrier instruction signals the workgroup's barrier, and whether it waits for it; `None` if it does nothing.
+///
+/// # Errors
+/// If it is about a named barrier.
+pub fn workgroup_barrier(inst: &Inst) -> Result<Option<(bool, bool)>, UnsupportedCause> {
+    if inst.kind() == Kind::Barrier {
+        return Ok(Some((true, true)));
+    }
+    Ok(match barrier(inst)? {
+        Action::Control(Control::Barrier { signals, waits, .. }) => Some((signals, waits)),
+        _ => None,
+    })
+}
+
 fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, UnsupportedCause> {
     let HwReg { id, bits } = HwReg::of(inst).ok_or(UnsupportedCause::NoSemantics)?;
     match Register::of(id, target).ok_or(OTHER_REGISTER)? {

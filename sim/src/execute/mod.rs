@@ -5,7 +5,7 @@
 
 pub mod abi;
 pub mod code;
-mod control;
+pub mod control;
 pub mod kernel;
 pub mod memory;
 mod observer;

@@ -1,13 +1,13 @@
 //! A kernel's arguments: what its metadata asks for, and whether a launch gives that.
 
 use super::source_type::{Number, NumericType, parameter_types};
+use decoder::metadata::{kernels, number, parse, required_workgroup};
 use rmpv::Value;
 use std::fmt;
 
 /// The most that one buffer may hold.
 pub const MAX_BUFFER_BYTES: u64 = u32::MAX as u64;
 pub const MAX_KERNARG_BYTES: u32 = 1 << 20;
-const MAX_METADATA_DEPTH: usize = 64;
 
 /// One explicit argument of a launch.
 #[derive(Clone, Debug)]
@@ -212,10 +212,6 @@ pub struct LaunchBounds {
     needs_whole_workgroups: bool,
 }
 
-fn number(value: &Value) -> Option<u32> {
-    value.as_u64()?.try_into().ok()
-}
-
 fn parameter(value: &Value) -> Option<Parameter> {
     let text = |key: &str| value[key].as_str().map(str::to_owned);
     let kind = match value[".value_kind"].as_str()? {
@@ -227,33 +223,6 @@ fn parameter(value: &Value) -> Option<Parameter> {
     let (offset, size) = (number(&value[".offset"])?, number(&value[".size"])?);
     let parameter = Parameter { kind, name: text(".name"), type_name: text(".type_name"), offset, size };
     (offset.checked_add(size)? <= MAX_KERNARG_BYTES).then_some(parameter)
-}
-
-fn parse(mut metadata: &[u8]) -> Result<Value, String> {
-    rmpv::decode::read_value_with_max_depth(&mut metadata, MAX_METADATA_DEPTH).map_err(|error| error.to_string())
-}
-
-/// Each kernel's name, and its part of the metadata.
-fn kernels(root: &Value) -> impl Iterator<Item = (&str, &Value)> {
-    let all = root["amdhsa.kernels"].as_array().into_iter().flatten();
-    all.filter_map(|kernel| Some((kernel[".symbol"].as_str()?.strip_suffix(".kd")?, kernel)))
-}
-
-fn required_workgroup(kernel: &Value) -> Option<[u32; 3]> {
-    let size = |axis: usize| number(&kernel[".reqd_workgroup_size"][axis]).filter(|&size| size > 0);
-    Some([size(0)?, size(1)?, size(2)?])
-}
-
-/// For each kernel in the MessagePack of a code object, the work-items of the largest workgroup that it allows.
-///
-/// # Errors
-/// If the bytes are no MessagePack.
-pub fn workgroup_sizes(metadata: &[u8]) -> Result<Vec<(String, u32)>, String> {
-    let size = |kernel: &Value| match required_workgroup(kernel) {
-        Some(sizes) => sizes.into_iter().try_fold(1, u32::checked_mul),
-        None => number(&kernel[".max_flat_workgroup_size"]),
-    };
-    Ok(kernels(&parse(metadata)?).filter_map(|(name, kernel)| Some((name.to_owned(), size(kernel)?))).collect())
 }
 
 /// What the MessagePack of a code object says of the kernel `name`.

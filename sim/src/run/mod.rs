@@ -14,7 +14,7 @@ pub use crate::execute::abi::Dispatch;
 pub use crate::execute::code::unsupported;
 pub use crate::execute::kernel::{Kernel, LoadError};
 pub use crate::execute::memory::{Area, MAX_LASTING_BUFFERS, Use, buffer_address};
-pub use crate::execute::signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Parameter, ParameterKind, workgroup_sizes};
+pub use crate::execute::signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Parameter, ParameterKind};
 pub use crate::execute::source_type::{Number, NumericType};
 pub use crate::machine::Options;
 pub use device::{Device, DeviceError, KernelId};

@@ -9,6 +9,7 @@ mod compatible;
 mod faults;
 mod fixpoint;
 mod inherited;
+mod lds;
 mod limits;
 mod open;
 mod pending;
@@ -26,10 +27,11 @@ use crate::{Facts, Patch, Program};
 use analysis::flow::{Exit, Graph, InstIndex, Unreached};
 pub use builds::ALLOWED;
 use builds::ProtectedSites;
-use decoder::{Inst, Module};
+use decoder::{Inst, Kind, Module};
 use faults::ProvedFault;
 use hardware::counters::Counters;
 use hardware::hazards::mitigations::Mitigation;
+pub use lds::lds_waits;
 use limits::WeakeningLimits;
 use proof::Proof;
 pub use report::*;
@@ -57,7 +59,7 @@ pub(crate) use open::hazards_need_history;
 
 /// Every rule that a report may cite, but for the rows of [`hardware::hazards::rules`].
 pub fn cited() -> impl Iterator<Item = &'static hardware::Citation> {
-    hardware::cited().chain(builds::CITED.iter().chain(crate::checks::fault::CITED).copied())
+    hardware::cited().chain(builds::CITED.iter().chain(lds::CITED).chain(crate::checks::fault::CITED).copied())
 }
 
 /// Verifies one function of `module`, by its index.
@@ -91,7 +93,9 @@ pub fn verify(module: &Module, function: usize, options: &Options) -> Report {
 /// on which the proof expects it to go wrong. They take the place of the witnesses for their waits and nops.
 pub fn verify_with_mutants(module: &Module, function: usize, options: &Options, mutants: &mut [Mutant]) -> Report {
     let graph = Graph::build(module, function);
-    examine(module, function, &graph, options, mutants, |report| {
+    examine(module, function, &graph, options, mutants, |counters, proof, report| {
+        let is_barrier = |&index: &InstIndex| matches!(graph.insts[index].kind(), Kind::Barrier | Kind::BarrierSignal);
+        lds::check(module, function, counters, !proof.missing_waits.iter().any(is_barrier), report);
         widen(module, function, &graph, report);
         builds::confine_to_lines(module, function, report, |other| {
             let graph = Graph::build(module, other);
@@ -116,7 +120,7 @@ fn widen(module: &Module, function: usize, graph: &Graph, report: &mut Report) {
 
 /// The faults and verdicts of one graph of a function, with no random runs.
 fn prove(module: &Module, function: usize, graph: &Graph) -> Report {
-    examine(module, function, graph, &Options { seed: 0, runs: 0 }, &mut [], |_| {})
+    examine(module, function, graph, &Options { seed: 0, runs: 0 }, &mut [], |_, _, _| {})
 }
 
 /// Verifies one graph of a function. `amend` may change the findings before the advice is tried in random runs.
@@ -126,12 +130,12 @@ fn examine(
     graph: &Graph,
     options: &Options,
     mutants: &mut [Mutant],
-    amend: impl FnOnce(&mut Report),
+    amend: impl FnOnce(&Counters, &Proof, &mut Report),
 ) -> Report {
     let facts = Facts::new(graph);
     let mut verifier = FunctionVerifier::new(module, facts.program());
     let proof = Proof::of(verifier.program);
-    verifier.note_assumptions(&proof);
+    verifier.note_assumptions();
 
     let name = runs::name_hash(&module.functions[function].name);
     let runs = RandomRuns { weights: Weights::new(graph), seed: options.seed, function: name, proof: &proof };
@@ -141,7 +145,7 @@ fn examine(
     }
     verifier.report_faults(&proof, &statistics);
     verifier.report_waits(function, &proof, &statistics, mutants);
-    amend(&mut verifier.report);
+    amend(verifier.program.counters, &proof, &mut verifier.report);
 
     let advice = verifier.independent_advice();
     if !advice.is_empty() {
@@ -252,7 +256,7 @@ impl<'a> FunctionVerifier<'a> {
         self.report.incomplete.push(self.remark(index, format!("internal error: {text}")));
     }
 
-    fn note_assumptions(&mut self, proof: &Proof) {
+    fn note_assumptions(&mut self) {
         let graph = self.program.graph;
         let unknown_call =
             graph.blocks.iter().find(|block| block.exit == Exit::UnknownCall).map(|block| block.insts.last());
@@ -261,10 +265,6 @@ impl<'a> FunctionVerifier<'a> {
             (
                 graph.unknown_jump(),
                 "the code that this jumps to is not followed, and is taken to wait for what it needs",
-            ),
-            (
-                proof.trusted_pipeline,
-                "LDS is accessed while a later copy of a pipeline is in flight, and is taken to be another buffer",
             ),
         ];
         let made = assumptions.into_iter().filter_map(|(index, text)| Some(self.remark(index?, text.to_owned())));
@@ -300,7 +300,7 @@ impl<'a> FunctionVerifier<'a> {
                 fix => fix,
             };
             let seen_in_runs = statistics.runs_with(edge.consumer, kind);
-            self.report.faults.push(Fault { kind, severity, doubt, dependence, fix, witness, seen_in_runs });
+            self.report.faults.push(Fault { kind, severity, doubt, dependence, fix, witness, lds: None, seen_in_runs });
         }
         self.report.faults.sort_by_key(|fault| fault.dependence.consumer);
     }

@@ -23,8 +23,6 @@ pub(super) struct Proof {
     pub missing_waits: Vec<InstIndex>,
     /// Those that may run into an open hazard, sorted.
     pub hazards: Vec<InstIndex>,
-    /// The first LDS access that is trusted not to touch a copy in flight.
-    pub trusted_pipeline: Option<InstIndex>,
     retirements: Vec<Retirement>,
     open_at_sites: Vec<(ProgramPoint, OpenHazard)>,
 }
@@ -32,7 +30,7 @@ pub(super) struct Proof {
 /// What the analysis of the counters finds at one instruction.
 enum CounterNote {
     Retires(Retirement),
-    Accesses { index: InstIndex, lacks_wait: bool, trusts_pipeline: bool },
+    LacksWait(InstIndex),
 }
 
 /// What the analysis of the hazards finds at one instruction.
@@ -61,14 +59,7 @@ impl CounterObserver for ProofCollector<'_> {
     fn check(&self, op: Op, state: &mut CounterState) -> Option<CounterNote> {
         let counters = self.counters;
         let lacks_wait = state.pending.iter().any(|pending| pending::fault(counters, pending, op).is_some());
-        let trusts_pipeline = state.pending.iter().any(|PendingOps { claim, youngest, .. }| {
-            youngest.completed_by(counters, claim).is_none() && counters.trusts_pipeline(claim, op.step)
-        });
-        (lacks_wait || trusts_pipeline).then_some(CounterNote::Accesses {
-            index: op.step.index,
-            lacks_wait,
-            trusts_pipeline,
-        })
+        lacks_wait.then_some(CounterNote::LacksWait(op.step.index))
     }
 }
 
@@ -94,17 +85,13 @@ impl Proof {
         let mut proof = Proof {
             missing_waits: Vec::new(),
             hazards: Vec::new(),
-            trusted_pipeline: None,
             retirements: Vec::new(),
             open_at_sites: Vec::new(),
         };
         for note in CounterAnalysis::new(program).solve(&ProofCollector { counters: program.counters }) {
             match note {
                 CounterNote::Retires(retirement) => proof.retirements.push(retirement),
-                CounterNote::Accesses { index, lacks_wait, trusts_pipeline } => {
-                    proof.missing_waits.extend(lacks_wait.then_some(index));
-                    proof.trusted_pipeline = proof.trusted_pipeline.or(trusts_pipeline.then_some(index));
-                }
+                CounterNote::LacksWait(index) => proof.missing_waits.push(index),
             }
         }
         for note in hazard_notes(program) {

@@ -1,7 +1,8 @@
 //! What the verifier says about one function. Every address is an address in the module.
 
 pub use crate::wave::Sighting;
-use decoder::{Inst, Regs};
+pub use crate::workgroup::{Overlap, SharedBytes};
+use decoder::{Inst, Reg, Regs};
 use hardware::{Citation, Severity};
 use std::ops::Range;
 
@@ -16,6 +17,9 @@ pub struct Report {
     pub assumptions: Vec<Remark>,
     /// The faults, sorted by their consumers' addresses.
     pub faults: Vec<Fault>,
+    /// How many LDS accesses may lack a barrier for all that the code shows, and branches may take only some waves to
+    /// one. A run can tell.
+    pub left_to_run: usize,
     /// A verdict for each wait, nop and nop-like mitigation, by address.
     pub waits: Vec<Judgement>,
     /// How many random runs were made.
@@ -54,6 +58,8 @@ pub enum FaultKind {
     MissingWait,
     /// Wait states, or another mitigation.
     Hazard,
+    /// A barrier.
+    Race,
 }
 
 impl FaultKind {
@@ -62,6 +68,7 @@ impl FaultKind {
         match self {
             FaultKind::MissingWait => "missing-wait",
             FaultKind::Hazard => "hazard",
+            FaultKind::Race => "race",
         }
     }
 }
@@ -83,7 +90,7 @@ pub struct Dependence {
 /// An instruction that comes too early.
 #[derive(Clone, Debug)]
 pub struct Fault {
-    /// Whether a counter wait or a mitigation is lacking.
+    /// Whether a counter wait, a mitigation or a barrier is lacking.
     pub kind: FaultKind,
     /// Whether the sources agree that it is a fault.
     pub severity: Severity,
@@ -95,8 +102,30 @@ pub struct Fault {
     pub fix: Repair,
     /// The simulated execution that shows it. A fault with no producer has none.
     pub witness: Option<Witness>,
+    /// If it was found by following LDS addresses, what they showed. It then has no [`Fault::witness`].
+    pub lds: Option<Box<LdsConflict>>,
     /// In how many of the random runs it showed.
     pub seen_in_runs: u32,
+}
+
+impl Fault {
+    /// Whether the verifier could neither show it nor rule it out. It is then a warning, and the code is not clean.
+    pub fn is_unproved(&self) -> bool {
+        self.lds.is_some() && self.severity == Severity::Warning
+    }
+}
+
+/// An access to LDS that nothing orders with the producer of a fault.
+#[derive(Clone, Debug)]
+pub struct LdsConflict {
+    /// The access. It is the fault's consumer, unless that is the barrier before which the producer must be complete.
+    pub access: u64,
+    /// Where the two meet, if they are known to.
+    pub overlap: Option<Overlap>,
+    /// An access whose address is not known, and the register that holds it if that is a single one.
+    pub unknown: Option<(u64, Option<Reg>)>,
+    /// The work-items of the workgroup in which it was found, if the code only bounds their number.
+    pub assumed_size: Option<u32>,
 }
 
 /// A change at the consumer of a fault.

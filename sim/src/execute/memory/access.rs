@@ -5,7 +5,7 @@ use crate::alu::Lanes;
 use hardware::counters::Slot;
 
 /// What an access does to memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Use {
     /// It only reads, as a load does.
     Read,
@@ -36,6 +36,16 @@ pub enum Area {
     Lds,
     /// Nothing is near the address.
     Unmapped,
+}
+
+/// The bytes of LDS that an instruction asks for, whether or not the workgroup has them.
+pub struct LdsReach {
+    pub addresses: Lanes,
+    pub lanes: u64,
+    /// What each of its two accesses adds to the addresses. For one access they are equal.
+    pub offsets: [u32; 2],
+    /// For each lane and access.
+    pub bytes: u32,
 }
 
 /// An access of some lanes that lies inside LDS.

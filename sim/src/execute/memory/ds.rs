@@ -4,8 +4,8 @@ use super::atomic::Atomic;
 use super::lanes::MemoryOperation;
 use super::shuffle::{pull, swizzled};
 use super::transfer::Transfer;
-use super::{Area, Footprint, LdsAccess, Refusal, RefusalCause, StridedOffsets, Use, lanes_of};
-use crate::alu::{Lanes, UnsupportedCause};
+use super::{Area, Footprint, LdsAccess, LdsReach, Refusal, RefusalCause, StridedOffsets, Use, lanes_of};
+use crate::alu::{Lanes, Registers, UnsupportedCause};
 use crate::execute::writeback::Destination;
 use crate::execute::{Executor, Observer};
 use decoder::{Feature, Field, Inst, Reg, Regs, Role, Target, Traits};
@@ -86,6 +86,24 @@ impl DsOp {
         let DsForm::Access { transfer, address, offsets, is_pair, .. } = &self.0 else { return None };
         Some(((*address)?, &offsets[..1 + usize::from(*is_pair)], transfer.bytes))
     }
+
+    /// The bytes that it touches with these registers, if each lane has an address.
+    pub fn lds_reach(&self, registers: &Registers) -> Option<LdsReach> {
+        let &DsForm::Access { ref transfer, address, offsets, .. } = &self.0 else { return None };
+        let (addresses, lanes) = lane_addresses(transfer, address, registers);
+        Some(LdsReach { addresses, lanes, offsets, bytes: transfer.bytes })
+    }
+}
+
+/// Each lane's address before the offset is added, and the lanes that take part.
+#[inline(always)]
+fn lane_addresses(transfer: &Transfer, address: Option<Reg>, registers: &Registers) -> (Lanes, u64) {
+    let is_transposed = transfer.transpose.is_some() && registers.exec() != 0;
+    let addresses = match address {
+        Some(address) => *registers.vector(address),
+        None => Lanes(std::array::from_fn(|lane| (registers.scalar(Reg::M0) & 0xffff) + 4 * lane as u32)),
+    };
+    (addresses, if is_transposed { registers.all_lanes() } else { registers.exec() })
 }
 
 /// An access of some lanes to LDS.
@@ -186,15 +204,7 @@ impl<O: Observer> Executor<'_, '_, O> {
     #[inline(always)]
     fn access(&mut self, transfer: &Transfer, address: Option<Reg>, add: u32, second: Option<u32>) {
         let (block, registers, slot) = (self.cx.pool.take(), &self.cx.wave.registers, self.cx.slots[0]);
-        let lanes = if transfer.transpose.is_some() && registers.exec() != 0 {
-            registers.all_lanes()
-        } else {
-            registers.exec()
-        };
-        let addresses = match address {
-            Some(address) => *registers.vector(address),
-            None => Lanes(std::array::from_fn(|lane| (registers.scalar(Reg::M0) & 0xffff) + 4 * lane as u32)),
-        };
+        let (addresses, lanes) = lane_addresses(transfer, address, registers);
         transfer.send(registers, &mut self.cx.pool.blocks[block]);
         let footprint = Footprint { add, ..Footprint::new(&addresses, lanes, transfer.bytes) };
         self.access_lds(LdsRequest { footprint, second, operation: transfer.operation, slot }, block);

@@ -14,7 +14,7 @@ mod shuffle;
 mod transfer;
 mod vector;
 
-pub use access::{Area, BufferAccess, LdsAccess, Loaded, Refusal, RefusalCause, Use};
+pub use access::{Area, BufferAccess, LdsAccess, LdsReach, Loaded, Refusal, RefusalCause, Use};
 pub use ds::DsOp;
 pub use lanes::{Footprint, StridedOffsets, lanes_of};
 pub use scalar::ScalarOp;

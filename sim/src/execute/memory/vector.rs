@@ -6,7 +6,7 @@ use super::format::{BufferFormat, Precision};
 use super::lanes::MemoryOperation;
 use super::pointers::{AddressMode, Pointers};
 use super::transfer::Transfer;
-use super::{Footprint, LdsAccess, MemoryRequest, lanes_of};
+use super::{Footprint, LdsAccess, LdsReach, MemoryRequest, lanes_of};
 use crate::alu::{Lanes, Registers, UnsupportedCause};
 use crate::execute::writeback::{Block, Destination};
 use crate::execute::{Executor, Observer};
@@ -88,6 +88,32 @@ impl VectorOp {
     /// Whether this is a flat access, and some lane of it goes to LDS.
     pub fn reaches_lds(&self, registers: &Registers) -> bool {
         self.mode.reaches_lds(registers)
+    }
+
+    /// If this is a copy, the register that has its address in LDS.
+    pub fn lds_address(&self) -> Option<Reg> {
+        let VectorForm::Copy(side) = self.form else { return None };
+        Some(if let LdsSide::At(reg) = side { reg } else { Reg::M0 })
+    }
+
+    /// If this is a copy, the bytes of LDS that it touches with these registers.
+    pub fn lds_reach(&self, target: &Target, registers: &Registers) -> Option<LdsReach> {
+        let VectorForm::Copy(side) = self.form else { return None };
+        Some(self.reach_of_copy(side, target, registers))
+    }
+
+    fn reach_of_copy(&self, side: LdsSide, target: &Target, registers: &Registers) -> LdsReach {
+        let mut bytes = self.transfer.bytes;
+        let addresses = match side {
+            LdsSide::At(reg) => *registers.vector(reg),
+            LdsSide::InOrder => {
+                let base = registers.scalar(Reg::M0) & if target.has(Feature::LongLdsBase) { 0x3_ffff } else { 0xffff };
+                // A narrow value fills a word, and three words take the room of four.
+                bytes = bytes.max(4);
+                Lanes(std::array::from_fn(|lane| base + lane as u32 * bytes.next_power_of_two()))
+            }
+        };
+        LdsReach { addresses, lanes: registers.exec(), offsets: [self.mode.offset as u32; 2], bytes }
     }
 }
 
@@ -172,19 +198,10 @@ impl<O: Observer> Executor<'_, '_, O> {
 
     #[inline(never)]
     fn copy(&mut self, op: &VectorOp, side: LdsSide, pointers: &Pointers) {
-        let (Transfer { operation, mut bytes, .. }, registers, slot) =
-            (op.transfer, &self.cx.wave.registers, self.cx.slots[0]);
-        let addresses = match side {
-            LdsSide::At(reg) => *registers.vector(reg),
-            LdsSide::InOrder => {
-                let has_large_lds = self.cx.target().has(Feature::LongLdsBase);
-                let base = registers.scalar(Reg::M0) & if has_large_lds { 0x3_ffff } else { 0xffff };
-                // A narrow value fills a word, and three words take the room of four.
-                bytes = bytes.max(4);
-                Lanes(std::array::from_fn(|lane| base + lane as u32 * bytes.next_power_of_two()))
-            }
-        };
-        let addresses = Lanes(addresses.0.map(|address| address.wrapping_add(op.mode.offset as u32)));
+        let (operation, slot) = (op.transfer.operation, self.cx.slots[0]);
+        let LdsReach { addresses, offsets, bytes, .. } =
+            op.reach_of_copy(side, self.cx.target(), &self.cx.wave.registers);
+        let addresses = Lanes(addresses.0.map(|address| address.wrapping_add(offsets[0])));
         let mut footprint = Footprint::new(&addresses, pointers.lanes, bytes);
         if operation == MemoryOperation::Store {
             let block = self.cx.pool.take();

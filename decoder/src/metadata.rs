@@ -1,0 +1,63 @@
+//! The MessagePack metadata of an HSA code object, and what it says of each kernel's workgroups.
+
+use crate::{Module, WorkgroupSize};
+use hashbrown::HashMap;
+use rmpv::Value;
+
+const MAX_DEPTH: usize = 64;
+
+impl WorkgroupSize {
+    fn read(kernel: &Value) -> Option<WorkgroupSize> {
+        let most = || number(&kernel[".max_flat_workgroup_size"]).map(WorkgroupSize::AtMost);
+        required_workgroup(kernel).map(WorkgroupSize::Exactly).or_else(most).filter(|size| size.is_possible())
+    }
+}
+
+/// Decodes the bytes of a metadata note.
+///
+/// # Errors
+/// If they are no MessagePack.
+pub fn parse(mut metadata: &[u8]) -> Result<Value, String> {
+    rmpv::decode::read_value_with_max_depth(&mut metadata, MAX_DEPTH).map_err(|error| error.to_string())
+}
+
+/// A value that is an integer of 32 bits.
+pub fn number(value: &Value) -> Option<u32> {
+    value.as_u64()?.try_into().ok()
+}
+
+/// Each kernel's name, and its part of the metadata.
+pub fn kernels(root: &Value) -> impl Iterator<Item = (&str, &Value)> {
+    let all = root["amdhsa.kernels"].as_array().into_iter().flatten();
+    all.filter_map(|kernel| Some((kernel[".symbol"].as_str()?.strip_suffix(".kd")?, kernel)))
+}
+
+/// The only size of workgroup that one kernel's part of the metadata allows, if it has one.
+pub fn required_workgroup(kernel: &Value) -> Option<[u32; 3]> {
+    let size = |axis: usize| number(&kernel[".reqd_workgroup_size"][axis]).filter(|&size| size > 0);
+    Some([size(0)?, size(1)?, size(2)?])
+}
+
+impl Module {
+    /// Gives each kernel the size of workgroup that `metadata` states. Metadata that can't be read says nothing.
+    pub(crate) fn read_workgroup_sizes(&mut self, metadata: Option<&[u8]>) {
+        let root = metadata.and_then(|bytes| parse(bytes).ok()).unwrap_or(Value::Nil);
+        let stated: HashMap<&str, &Value> = kernels(&root).collect();
+        for function in self.functions.iter_mut().filter(|function| function.is_entry) {
+            let own = stated.get(function.name.as_str()).and_then(|kernel| WorkgroupSize::read(kernel));
+            function.workgroup = own.unwrap_or_default();
+        }
+    }
+
+    /// Gives the size that the user has named, if any, to each kernel that allows it.
+    pub(crate) fn give_workgroup_size(&mut self, extent: Option<[u32; 3]>) {
+        let Some(given) = extent.map(WorkgroupSize::Exactly).filter(|size| size.is_possible()) else { return };
+        for function in self.functions.iter_mut().filter(|function| function.is_entry) {
+            function.workgroup = match function.workgroup {
+                WorkgroupSize::Unstated => given,
+                WorkgroupSize::AtMost(most) if given.largest() <= Some(most) => given,
+                stated => stated,
+            };
+        }
+    }
+}

@@ -1,0 +1,33 @@
+; TARGET gfx950 workgroup=128
+; An extra barrier puts the second wave one behind. Its write is then ordered before the first wave's read only by two barriers.
+; ORACLE reasoned
+  .globl k
+  .p2align 8
+  .type k,@function
+k:
+  s_load_dwordx4 s[4:7], s[0:1], 0
+  s_load_dword s12, s[0:1], 16
+  v_lshlrev_b32 v1, 2, v0
+  s_waitcnt lgkmcnt(0)
+  v_readfirstlane_b32 s8, v1
+  v_xor_b32 v2, 0x100, v1
+  s_cmp_eq_u32 s8, 0
+  s_cbranch_scc1 .Lboth
+  s_barrier
+.Lboth:
+  ds_write_b32 v1, v0
+  s_waitcnt lgkmcnt(0)
+  s_barrier
+  v_nop
+  ds_read_b32 v3, v2                                            ; EXPECT race error lds-race
+  s_waitcnt lgkmcnt(0)
+  global_store_dword v1, v3, s[6:7]
+  s_endpgm
+  .rodata
+  .p2align 6
+  .amdhsa_kernel k
+    .amdhsa_user_sgpr_kernarg_segment_ptr 1
+    .amdhsa_next_free_vgpr 32
+    .amdhsa_next_free_sgpr 32
+    .amdhsa_accum_offset 32
+  .end_amdhsa_kernel

@@ -1,0 +1,25 @@
+; TARGET gfx1201 workgroup=64
+; A signal orders nothing after it: the read must follow the wait for the barrier.
+; ORACLE reasoned
+  .globl k
+  .p2align 8
+  .type k,@function
+k:
+  v_lshlrev_b32 v1, 2, v0
+  v_xor_b32 v2, 0x80, v1
+  ds_store_b32 v1, v0
+  s_wait_dscnt 0
+  s_barrier_signal -1
+  s_barrier_wait -1
+  ds_load_b32 v3, v2
+  s_wait_dscnt 0
+  global_store_b32 v1, v3, s[0:1]
+  s_endpgm
+  .rodata
+  .p2align 6
+  .amdhsa_kernel k
+    .amdhsa_user_sgpr_kernarg_segment_ptr 1
+    .amdhsa_next_free_vgpr 32
+    .amdhsa_next_free_sgpr 32
+    .amdhsa_wavefront_size32 1
+  .end_amdhsa_kernel

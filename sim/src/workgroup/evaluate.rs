@@ -1,0 +1,381 @@
+//! Computes the assignments of the slice. Every known word comes from the executor's ALU, run wave by wave.
+
+use super::assignment::{Assignment, Input, Rule, is_exec, stem};
+use super::operands::Operands;
+use super::symbols::{Birth, Definition, Properties, Site};
+use super::tables::{Grain, Table};
+use super::values::{Leaf, Value, Values};
+use crate::alu::{AluOp, Registers};
+use analysis::flow::{Graph, InstIndex};
+use decoder::class::Arith;
+use decoder::{Inst, Kind, Reg, Role, Unit};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+pub type Inputs = SmallVec<[Value; 6]>;
+
+/// What the ALU gave, by the instruction, its output and the words of its inputs.
+type Executions = HashMap<(InstIndex, Reg, SmallVec<[Table; 8]>), Table>;
+
+pub struct Evaluator<'a> {
+    graph: &'a Graph,
+    /// Where the ALU works. They keep nothing from one instruction to the next.
+    pub registers: Registers,
+    ops: HashMap<InstIndex, Option<AluOp>>,
+    results: HashMap<(Site, Reg, Inputs), Value>,
+    executions: Executions,
+}
+
+/// Puts one wave's words of a table into a register.
+pub fn load(registers: &mut Registers, values: &Values, reg: Reg, words: Table, wave: usize) {
+    if reg.is_vector() {
+        *registers.vector_mut(reg) = values.tables.row(words, wave);
+    } else {
+        registers.set_scalar(reg, values.tables.word(words, wave, 0));
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    /// An evaluator for instructions whose inputs and outputs are among `followed`.
+    pub fn new(graph: &'a Graph, followed: &[Reg]) -> Evaluator<'a> {
+        // An operand's other registers are read, if not followed.
+        const WIDEST_OPERAND: u16 = 4;
+        let count = |is_in_file: fn(Reg) -> bool, first: Reg| {
+            followed
+                .iter()
+                .filter(|&&reg| is_in_file(reg))
+                .map(|reg| reg.0 - first.0 + WIDEST_OPERAND)
+                .max()
+                .unwrap_or(0)
+        };
+        let (vgprs, agprs) = (count(Reg::is_vgpr, Reg::VGPR0), count(Reg::is_agpr, Reg::AGPR0));
+        let registers = Registers::new(&graph.target, vgprs, agprs);
+        Evaluator { graph, registers, ops: HashMap::new(), results: HashMap::new(), executions: HashMap::new() }
+    }
+
+    /// The result of an assignment in all lanes, before EXEC picks those that get it.
+    pub fn evaluate(&mut self, values: &mut Values, site: Site, assignment: &Assignment, inputs: Inputs) -> Value {
+        if assignment.rule == Rule::Unknown || is_made_from_data(assignment, &inputs) {
+            return Value::UNKNOWN;
+        }
+        let key = (site, assignment.output, inputs);
+        if let Some(&known) = self.results.get(&key) {
+            return known;
+        }
+        let (inst, target) = (&self.graph.insts[site.index], &self.graph.target);
+        let op = self.ops.entry(site.index).or_insert_with(|| AluOp::new(inst, target).ok()).as_ref();
+        let mut step =
+            Step { inst, op, assignment, site, registers: &mut self.registers, executions: &mut self.executions };
+        let result = step.evaluate(values, key.2.clone());
+        self.results.insert(key, result);
+        result
+    }
+}
+
+/// Whether each lane of a result needs a word that is unknown in all lanes. Much of a slice is like that.
+fn is_made_from_data(assignment: &Assignment, inputs: &Inputs) -> bool {
+    let is_data = |(source, &value): (&Input, &Value)| value == Value::UNKNOWN && source.role != Role::MaskIn;
+    let needs_all_inputs = match assignment.rule {
+        Rule::Lanewise => !matches!(assignment.arith, Some(Arith::Select | Arith::Compare(_))),
+        rule => rule == Rule::LaneMask,
+    };
+    needs_all_inputs && assignment.inputs.iter().zip(inputs).any(is_data)
+}
+
+/// One assignment as some waves execute it.
+struct Step<'a> {
+    inst: &'a Inst,
+    op: Option<&'a AluOp>,
+    assignment: &'a Assignment,
+    site: Site,
+    registers: &'a mut Registers,
+    executions: &'a mut Executions,
+}
+
+impl Step<'_> {
+    fn birth(&self) -> Birth {
+        Birth::in_block(self.site.block)
+    }
+
+    fn evaluate(&mut self, values: &mut Values, mut inputs: Inputs) -> Value {
+        let rule = self.assignment.rule;
+        if self.op.is_none() && rule != Rule::ScalarLoad {
+            return Value::UNKNOWN;
+        }
+        let is_even = |leaf: Leaf| values.tables.finest([leaf.words, leaf.known]) < Grain::Lane;
+        if rule == Rule::ReadFirstLane && values.as_leaf(inputs[0]).is_some_and(is_even) {
+            return inputs[0];
+        }
+        if let Some(named) = self.named_selection(values, &inputs) {
+            return named;
+        }
+        self.prepare(values, &mut inputs);
+        if rule == Rule::LaneMask {
+            let sides = [Value::ZERO, Value::ONES];
+            inputs.push(values.choice_by_lane(Definition::At(self.site, u16::MAX), self.birth(), sides));
+        }
+        values.map(&inputs, |values, leaves| match rule {
+            Rule::Unknown => Value::UNKNOWN,
+            Rule::ScalarLoad => self.named(values, leaves, self.assignment.output, u32::MAX),
+            Rule::Scalar | Rule::Bitwise | Rule::Lanewise => self.word(values, leaves),
+            Rule::LaneMask => self.lane_mask(values, &leaves[..leaves.len() - 1], leaves[leaves.len() - 1].words),
+            Rule::CrossLane | Rule::ReadFirstLane | Rule::ReadLane | Rule::WriteLane => self.moved(values, leaves),
+        })
+    }
+
+    /// A scalar choice between unknown words, such as a clamp of a loop's bound, is one more unknown word.
+    fn named_selection(&self, values: &mut Values, inputs: &Inputs) -> Option<Value> {
+        let Assignment { rule: Rule::Bitwise, arith: Some(Arith::Select), output, inputs: sources, .. } =
+            self.assignment
+        else {
+            return None;
+        };
+        let is_open = |(source, &value): (&Input, &Value)| match source.reg {
+            Reg::SCC => !values.as_leaf(value).is_some_and(Leaf::is_exact),
+            _ => !values.summary(value).is_exact,
+        };
+        let (flags, words): (Vec<_>, Vec<_>) =
+            sources.iter().zip(inputs).partition(|(source, _)| source.reg == Reg::SCC);
+        let is_uniform = inputs.iter().all(|&value| values.summary(value).is_uniform);
+        if !is_uniform || !flags.into_iter().any(is_open) || !words.into_iter().any(is_open) {
+            return None;
+        }
+        let definition =
+            Definition::Result { words: self.inst.words().into(), output: *output, inputs: inputs[..].into() };
+        let base = Some(values.symbol_of(definition, inputs, u32::MAX));
+        Some(values.leaf(Leaf { base, ..Leaf::exact(Table::ZERO) }))
+    }
+
+    /// A condition of the lane means something only where a lane depends on nothing but its own bits and words. This
+    /// makes lane masks of the inputs that are used so, and forgets such conditions in the others.
+    fn prepare(&self, values: &mut Values, inputs: &mut Inputs) {
+        let Assignment { rule, output, inputs: sources, .. } = self.assignment;
+        let words = || sources.iter().zip(inputs.iter()).filter(|(source, _)| source.reg != Reg::SCC);
+        // The lanes of a mask's half go by whether its register is even or odd.
+        let keeps_halves = values.tables.lanes == 32 || words().all(|(source, _)| source.reg.0 % 2 == output.0 % 2);
+        let has_mask = words().any(|(source, &value)| is_exec(source.reg) || values.summary(value).asks_lanes);
+        let works_on_masks = *rule == Rule::Bitwise && keeps_halves && (has_mask || is_exec(*output));
+        let is_lanewise = matches!(rule, Rule::Lanewise | Rule::LaneMask);
+        for (source, value) in sources.iter().zip(inputs) {
+            if source.reg != Reg::SCC && works_on_masks || is_lanewise && source.role == Role::MaskIn {
+                *value = values.as_mask(*value, Definition::At(self.site, source.role as u16), self.birth());
+            } else if values.summary(*value).asks_lanes && !(is_lanewise && source.reg.is_vector()) {
+                *value = Value::UNKNOWN;
+            } else if source.reg == Reg::SCC && *rule == Rule::Bitwise {
+                *value = as_flag(values, *value);
+            }
+        }
+    }
+
+    /// Runs the ALU with `words` in the inputs, and gives the words of the output.
+    fn execute(&mut self, values: &mut Values, words: &[Table]) -> Table {
+        let (tables, output) = (&values.tables, self.assignment.output);
+        // The cases of a value, and the trips of a loop, often differ only in what is unknown.
+        let key = (self.site.index, output, words.into());
+        if let Some(&known) = self.executions.get(&key) {
+            return known;
+        }
+        let is_alike = tables.finest(words.iter().copied()) == Grain::Workgroup;
+        let mut result: Vec<u32> =
+            Vec::with_capacity(if output.is_vector() { tables.waves * tables.lanes } else { 32 });
+        for wave in 0..tables.waves {
+            if wave == 0 || !is_alike {
+                self.registers.set_pair(Reg::EXEC_LO, self.registers.all_lanes());
+                // An instruction may have turned VGPR indexing on.
+                self.registers.mode = crate::alu::FloatMode::DEFAULT.0;
+                for (input, &words) in self.assignment.inputs.iter().zip(words) {
+                    load(self.registers, values, input.reg, words, wave);
+                }
+                self.op.inspect(|op| op.execute(self.registers));
+            }
+            if output.is_vector() {
+                result.extend_from_slice(&self.registers.vector(output).0[..tables.lanes]);
+            } else {
+                result.push(self.registers.scalar(output));
+            }
+        }
+        let result = values.tables.intern(&result);
+        self.executions.insert(key, result);
+        result
+    }
+
+    fn execute_on(&mut self, values: &mut Values, leaves: &[Leaf]) -> Table {
+        self.execute(values, &leaves.iter().map(|leaf| leaf.words).collect::<SmallVec<[Table; 8]>>())
+    }
+
+    /// What the properties of a result are, if it is a function of these leaves alone and they have no unknown lanes.
+    fn definition(&self, values: &mut Values, leaves: &[Leaf], output: Reg) -> Option<(Definition, Properties)> {
+        let mut properties = Properties::uniform(Birth::ENTRY);
+        for leaf in leaves {
+            if leaf.known != Table::ONES || values.tables.grain(leaf.words) == Grain::Lane {
+                return None;
+            }
+            properties.is_uniform &= values.is_uniform(*leaf);
+            properties = leaf.base.map_or(properties, |base| properties.and(values.symbols.properties(base)));
+        }
+        let inputs = leaves.iter().map(|&leaf| values.leaf(leaf)).collect();
+        Some((Definition::Result { words: self.inst.words().into(), output, inputs }, properties))
+    }
+
+    /// A symbol for the result, if that is the same in all lanes of all waves.
+    fn named(&self, values: &mut Values, leaves: &[Leaf], output: Reg, bits: u32) -> Value {
+        let counts_lanes = matches!(self.inst.kind(), Kind::Arith(Arith::LaneCountLow | Arith::LaneCountHigh));
+        let reads_mask = self.assignment.inputs.iter().any(|input| input.role == Role::MaskIn);
+        if counts_lanes || reads_mask || !leaves.iter().all(|&leaf| values.is_uniform(leaf)) {
+            return Value::UNKNOWN;
+        }
+        let found = self.definition(values, leaves, output);
+        found.map_or(Value::UNKNOWN, |(definition, properties)| {
+            values.symbol(definition, Properties { bits, ..properties })
+        })
+    }
+
+    /// The result of a scalar or a lanewise operation.
+    fn word(&mut self, values: &mut Values, leaves: &[Leaf]) -> Value {
+        let (operands, output) =
+            (Operands { inst: self.inst, assignment: self.assignment, leaves }, self.assignment.output);
+        if leaves.iter().all(|leaf| leaf.is_exact()) {
+            let words = self.execute_on(values, leaves);
+            return values.exact(words);
+        }
+        let special = match self.assignment.arith {
+            Some(Arith::Select) => self.selected(values, &operands),
+            Some(Arith::Compare(relation)) => operands.compare(values, relation),
+            _ => None,
+        };
+        if let Some(result) = special {
+            return result;
+        }
+        let known = known_in_all(values, leaves);
+        let has_symbols = leaves.iter().any(|leaf| leaf.base.is_some());
+        if known != Table::ZERO
+            && let Some(base) = if has_symbols { operands.linear_base(values) } else { Some(None) }
+        {
+            let words = self.execute_on(values, leaves);
+            return values.leaf(Leaf { base, words, known });
+        }
+        if output == Reg::SCC {
+            return self.named(values, leaves, output, 1);
+        }
+        self.with_known_bits(values, leaves).unwrap_or_else(|| self.named(values, leaves, output, u32::MAX))
+    }
+
+    /// The result of `s_cselect` or `v_cndmask`, which needs nothing of the source that it leaves.
+    fn selected(&mut self, values: &mut Values, operands: &Operands) -> Option<Value> {
+        let (active, [on, off]) = if self.inst.is_valu() {
+            let mut halves = operands.in_role(Role::MaskIn).map(|leaf| leaf.words);
+            let halves = [halves.next()?, halves.next().unwrap_or(Table::ZERO)];
+            (values.tables.spread_mask(halves), [Role::Src1, Role::Src0])
+        } else {
+            let mut inputs = self.assignment.inputs.iter().zip(operands.leaves);
+            let (_, scc) = inputs.find(|(input, leaf)| input.reg == Reg::SCC && leaf.is_exact())?;
+            (values.tables.zip([scc.words], |[scc]| scc.wrapping_neg()), [Role::Src0, Role::Src1])
+        };
+        let words = self.execute_on(values, operands.leaves);
+        let side = |role| Leaf { words, ..operands.in_role(role).next().unwrap_or(Leaf::exact(words)) };
+        Some(values.blend(active, side(on), side(off)))
+    }
+
+    /// The result of a scalar operation that only moves and masks bits. It is computed with all unknown bits clear, and
+    /// with all set: the bits that come out the same are known. Descriptors are put together like this.
+    fn with_known_bits(&mut self, values: &mut Values, leaves: &[Leaf]) -> Option<Value> {
+        let unknown = || self.assignment.inputs.iter().zip(leaves).filter(|(_, leaf)| !leaf.is_exact());
+        let moves_bits = match stem(self.inst) {
+            _ if self.inst.unit() != Unit::Salu => false,
+            _ if matches!(self.assignment.arith, Some(Arith::And | Arith::Or)) => true,
+            "pack" => true,
+            "lshl" | "lshr" | "bfe" => unknown().all(|(input, _)| input.role == Role::Src0),
+            "bitset0" | "bitset1" => unknown().all(|(input, _)| input.role == Role::Dst),
+            _ => false,
+        };
+        if !moves_bits {
+            return None;
+        }
+        let [clear, set] = [0, u32::MAX].map(|fill| {
+            let filled = |leaf: &Leaf| {
+                let properties = leaf.base.map(|base| values.symbols.properties(base));
+                values.tables.zip([leaf.words, leaf.known], |[word, known]| {
+                    let unknown = !known | properties.map_or(0, |properties| properties.unknown_bits(word));
+                    word & !unknown | fill & unknown
+                })
+            };
+            let words: SmallVec<[Table; 8]> = leaves.iter().map(filled).collect();
+            self.execute(values, &words)
+        });
+        let differences = values.tables.zip([clear, set], |[clear, set]| clear ^ set);
+        let bits = values.tables.words(differences).iter().fold(0, |all, word| all | word);
+        if bits == u32::MAX {
+            return None;
+        }
+        let at_site = Properties { is_uniform: false, ..Properties::uniform(self.birth()) };
+        let found = self.definition(values, leaves, self.assignment.output);
+        let (definition, properties) = found.unwrap_or((Definition::At(self.site, self.assignment.output.0), at_site));
+        let base = (bits != 0).then(|| values.symbols.symbol(definition, Properties { bits, ..properties }));
+        let words = values.tables.zip([clear], |[word]| word & !bits);
+        Some(values.leaf(Leaf { base, ..Leaf::exact(words) }))
+    }
+
+    /// Half the mask of a compare or a carry. Lanes with unknown inputs get their bit from `fill`.
+    fn lane_mask(&mut self, values: &mut Values, leaves: &[Leaf], fill: Table) -> Value {
+        if leaves.iter().any(|leaf| leaf.base.is_some()) {
+            let outcome = self.named(values, leaves, Reg::VCC_LO, 1);
+            let uniform =
+                values.as_leaf(outcome).and_then(|leaf| values.choice_nonzero(leaf, [Value::ZERO, Value::ONES]));
+            return uniform.unwrap_or_else(|| values.exact(fill));
+        }
+        let (known, shift) = (known_in_all(values, leaves), 32 * self.assignment.part);
+        if known == Table::ZERO {
+            return values.exact(fill);
+        }
+        let known = values.tables.build(Grain::Wave, |tables, wave, _| (tables.set_lanes(known, wave) >> shift) as u32);
+        let bits = self.execute_on(values, leaves);
+        let words = values.tables.zip([bits, known, fill], |[bits, known, fill]| bits & known | fill & !known);
+        values.exact(words)
+    }
+
+    /// The result of moving words between lanes. A lane is known if it comes out the same whether the unknown words
+    /// are zero or all ones.
+    fn moved(&mut self, values: &mut Values, leaves: &[Leaf]) -> Value {
+        let rule = self.assignment.rule;
+        let only_keeps_result = matches!(self.inst.kind(), Kind::Arith(_) | Kind::PermLane | Kind::PermLaneSwap);
+        let is_only_moved = |role| match rule {
+            Rule::CrossLane => role == Role::Dst && only_keeps_result && self.assignment.output.is_vector(),
+            _ => matches!(role, Role::Src0 | Role::Dst),
+        };
+        if self.assignment.inputs.iter().zip(leaves).any(|(input, leaf)| !leaf.is_exact() && !is_only_moved(input.role))
+        {
+            return Value::UNKNOWN;
+        }
+        let reads_one_lane = matches!(rule, Rule::ReadFirstLane | Rule::ReadLane);
+        let base = leaves.iter().find_map(|leaf| leaf.base).filter(|_| reads_one_lane);
+        let [clear, set] = [0, u32::MAX].map(|fill| {
+            let filled = |leaf: &Leaf| {
+                let known = if leaf.base.is_none() || reads_one_lane { leaf.known } else { Table::ZERO };
+                values.tables.zip([leaf.words, known], |[word, known]| word & known | fill & !known)
+            };
+            let words: SmallVec<[Table; 8]> = leaves.iter().map(filled).collect();
+            self.execute(values, &words)
+        });
+        let known = values.tables.zip([clear, set], |[clear, set]| u32::from(clear == set).wrapping_neg());
+        values.leaf(Leaf { base, words: clear, known })
+    }
+}
+
+/// The lanes in which all the leaves are known.
+fn known_in_all(values: &mut Values, leaves: &[Leaf]) -> Table {
+    leaves.iter().fold(Table::ONES, |all, leaf| match (all, leaf.known) {
+        (Table::ONES, known) | (known, Table::ONES) => known,
+        (Table::ZERO, _) | (_, Table::ZERO) => Table::ZERO,
+        both => values.tables.zip(both.into(), |[a, b]| a & b),
+    })
+}
+
+/// SCC with a condition in the place of each symbol that is the same in all waves.
+pub fn as_flag(values: &mut Values, scc: Value) -> Value {
+    if values.summary(scc).is_exact {
+        return scc;
+    }
+    let sides = [Value::ZERO, values.constant(1)];
+    values
+        .map(&[scc], |values, leaves| values.choice_nonzero(leaves[0], sides).unwrap_or_else(|| values.leaf(leaves[0])))
+}

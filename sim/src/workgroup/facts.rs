@@ -1,0 +1,95 @@
+//! What the branches on a path have shown of the conditions that are the same in all waves.
+
+use super::symbols::{Condition, Interval, Symbols};
+use analysis::flow::BlockIndex;
+use smallvec::SmallVec;
+use std::rc::Rc;
+
+/// A path remembers this many outcomes, the latest.
+const MOST_OUTCOMES: usize = 64;
+
+pub type Outcome = (Condition, bool);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Facts {
+    outcomes: Rc<[Outcome]>,
+    /// Whether the path may exist only because the proof has forgotten some value. An outcome of a
+    /// [doubt](super::symbols::Definition::Doubt) says the same, until the path meets one with the other outcome.
+    pub is_doubtful: bool,
+}
+
+impl Facts {
+    pub fn none() -> Facts {
+        Facts { outcomes: Rc::new([]), is_doubtful: false }
+    }
+
+    /// Whether `condition` can have `outcome`.
+    pub fn allow(&self, symbols: &Symbols, (condition, outcome): Outcome) -> bool {
+        let Some((symbol, interval)) = symbols.interval(condition, outcome) else { return true };
+        let known = self.outcomes.iter().filter_map(|&(condition, outcome)| symbols.interval(condition, outcome));
+        let mut intervals: SmallVec<[Interval; 8]> = known.filter(|it| it.0 == symbol).map(|it| it.1).collect();
+        intervals.extend([interval, Interval { first: 0, last: symbols.properties(symbol).bits }]);
+        // If intervals have a word in common, then the first word of one of them is such a word.
+        intervals.iter().any(|one| intervals.iter().all(|other| other.contains(one.first)))
+    }
+
+    /// The outcome of a condition, if only one is possible.
+    pub fn decide(&self, symbols: &Symbols, condition: Condition) -> Option<bool> {
+        [true, false].into_iter().find(|&outcome| !self.allow(symbols, (condition, !outcome)))
+    }
+
+    /// Whether both can hold on one path.
+    pub fn agree_with(&self, symbols: &Symbols, other: &Facts) -> bool {
+        self.outcomes == other.outcomes || other.outcomes.iter().all(|&outcome| self.allow(symbols, outcome))
+    }
+
+    pub fn with(&self, more: &[Outcome]) -> Facts {
+        let mut new = more.iter().filter(|outcome| !self.outcomes.contains(outcome)).peekable();
+        if new.peek().is_none() {
+            return self.clone();
+        }
+        let all: Vec<Outcome> = self.outcomes.iter().chain(new).copied().collect();
+        Facts {
+            outcomes: all[all.len().saturating_sub(MOST_OUTCOMES)..].into(),
+            is_doubtful: self.is_doubtful || all.len() > MOST_OUTCOMES,
+        }
+    }
+
+    /// What holds on a path that has both.
+    pub fn and(&self, other: &Facts) -> Facts {
+        Facts { is_doubtful: self.is_doubtful || other.is_doubtful, ..self.with(&other.outcomes) }
+    }
+
+    /// What holds on a path that has either.
+    pub fn or(&self, other: &Facts) -> Facts {
+        if self.outcomes == other.outcomes {
+            return Facts { is_doubtful: self.is_doubtful && other.is_doubtful, ..self.clone() };
+        }
+        Facts {
+            is_doubtful: self.is_doubtful && other.is_doubtful,
+            ..self.retaining(|outcome| other.outcomes.contains(outcome))
+        }
+    }
+
+    pub fn doubted(&self) -> Facts {
+        Facts { is_doubtful: true, ..self.clone() }
+    }
+
+    /// Whether nothing that the proof has forgotten could rule the path out.
+    pub fn is_sure(&self, symbols: &Symbols) -> bool {
+        !self.is_doubtful && !self.outcomes.iter().any(|&(condition, _)| symbols.varies(condition))
+    }
+
+    /// The facts that are not stale at `header`.
+    pub fn current_at(&self, symbols: &Symbols, header: BlockIndex) -> Facts {
+        let current = self.retaining(|&(condition, _)| !symbols.birth(condition).is_stale_at(header));
+        Facts { is_doubtful: !self.is_sure(symbols), ..current }
+    }
+
+    fn retaining(&self, keeps: impl Fn(&Outcome) -> bool) -> Facts {
+        if self.outcomes.iter().all(&keeps) {
+            return self.clone();
+        }
+        Facts { outcomes: self.outcomes.iter().copied().filter(keeps).collect(), is_doubtful: self.is_doubtful }
+    }
+}

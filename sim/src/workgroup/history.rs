@@ -1,0 +1,190 @@
+//! The accesses of a path that a later one may yet conflict with.
+//!
+//! Barriers divide a wave's time into epochs. An access starts in the epoch after the last barrier that its wave has
+//! passed, and ends in the epoch before the first that its wave signals once a wait has shown it complete. Accesses of
+//! different waves are ordered only if those spans are apart. That holds in whatever order the waves are followed, so
+//! none ever has to stop at a barrier.
+
+use super::facts::{Facts, Outcome};
+use super::footprint::Footprint;
+use super::tables::{WaveSet, waves_of};
+use crate::execute::memory::Use;
+use analysis::flow::InstIndex;
+use decoder::Target;
+use hardware::counters::{Counters, Slot, Waits};
+
+/// An access remembers this many of the barriers that it was in flight at, the latest.
+const REMEMBERED_BARRIERS: usize = 3;
+const MOST_WAVES: usize = Target::LARGEST_WORKGROUP as usize / 32;
+
+/// A barrier that was signalled while an access was in flight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Crossing {
+    pub barrier: InstIndex,
+    /// The access's age there.
+    pub age: u8,
+}
+
+/// What some waves, which have all been through the same barriers, do at one address of one instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Access {
+    pub index: InstIndex,
+    /// There is none if the address is unknown.
+    pub footprint: Option<Footprint>,
+    pub waves: WaveSet,
+    pub purpose: Use,
+    pub is_copy: bool,
+    /// Whether unknown data decides which lanes or waves take part.
+    pub is_masked: bool,
+    /// Some outcomes of conditions that all the lanes which take part have.
+    pub lanes_where: [Option<Outcome>; 3],
+    pub slot: Slot,
+    /// While it is in flight, how many younger operations its queue has.
+    pub age: Option<u8>,
+    pub start: u32,
+    pub end: u32,
+    /// The latest first.
+    pub crossings: [Option<Crossing>; REMEMBERED_BARRIERS],
+    /// If this is the access as it would be were a wait one step weaker: that wait.
+    pub weakened_wait: Option<InstIndex>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub access: Access,
+    /// What holds on the paths that have it.
+    pub facts: Facts,
+    /// The trip through the innermost loop, from 1, on which it was first seen; 0 outside loops.
+    pub trip: u32,
+}
+
+/// How many barriers one wave has signalled, and how many it has passed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Epochs {
+    pub signalled: u32,
+    pub passed: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct History {
+    pub records: Vec<Record>,
+    /// By wave, counted from the last barrier that all have passed.
+    pub epochs: [Epochs; MOST_WAVES],
+}
+
+impl History {
+    /// Divides `waves` into those that have been through the same barriers.
+    pub fn cohorts(&self, mut waves: WaveSet) -> impl Iterator<Item = (WaveSet, Epochs)> + use<> {
+        let all = self.epochs;
+        std::iter::from_fn(move || {
+            let epochs = all[waves_of(waves).next()?];
+            let cohort = waves_of(waves).filter(|&wave| all[wave] == epochs).fold(0, |set, wave| set | 1 << wave);
+            waves &= !cohort;
+            Some((cohort, epochs))
+        })
+    }
+
+    /// Prepares for `waves` to go their own way: no access in flight has both some of them and others.
+    pub fn separate(&mut self, waves: WaveSet) {
+        for place in 0..self.records.len() {
+            let record = &mut self.records[place];
+            let (inside, outside) = (record.access.waves & waves, record.access.waves & !waves);
+            if record.access.age.is_some() && inside != 0 && outside != 0 {
+                record.access.waves = inside;
+                let other = Record { access: Access { waves: outside, ..record.access }, ..record.clone() };
+                self.records.push(other);
+            }
+        }
+    }
+
+    fn in_flight(&mut self, waves: WaveSet) -> impl Iterator<Item = &mut Access> {
+        let all = self.records.iter_mut().map(|record| &mut record.access);
+        all.filter(move |access| access.age.is_some() && access.waves & waves != 0)
+    }
+
+    /// Takes in the wait at `index`. For each access that it only just completes on a counter that `is_asked` about,
+    /// another stays in flight, to show what a weaker wait would do.
+    pub fn wait(&mut self, waves: WaveSet, index: InstIndex, waits: Waits, is_asked: impl Fn(Slot) -> bool) {
+        for place in 0..self.records.len() {
+            let access = &mut self.records[place].access;
+            let Some((age, count)) = access.age.zip(waits.get(access.slot.counter)) else { continue };
+            let (proving, before) = (access.slot.proving_count(age), *access);
+            if access.waves & waves == 0 || count + u8::from(access.weakened_wait == Some(index)) > proving {
+                continue;
+            }
+            access.age = None;
+            let can_show_need = before.weakened_wait.is_none() && before.footprint.is_some();
+            if count == proving && can_show_need && is_asked(before.slot) {
+                let access = Access { weakened_wait: Some(index), ..before };
+                self.records.push(Record { access, ..self.records[place].clone() });
+            }
+        }
+    }
+
+    /// Ages what is in flight by the instruction at `index`. A full counter stalls issue, so the oldest may complete.
+    pub fn issue(&mut self, waves: WaveSet, counters: &Counters, index: InstIndex) {
+        let effect = counters.effect(index);
+        for access in self.in_flight(waves).filter(|access| access.slot.queue.is_ordered()) {
+            let (slot, Some(age)) = (access.slot, access.age) else { continue };
+            let older = age + u8::from(effect.enters(slot.queue) || counters.finds_full(index, slot, age));
+            access.age = (older < counters.capacity(slot.counter)).then_some(older);
+        }
+    }
+
+    /// The waves signal the barrier at `index`, which draws out what they have in flight.
+    pub fn signal(&mut self, waves: WaveSet, index: InstIndex) {
+        waves_of(waves).for_each(|wave| self.epochs[wave].signalled += 1);
+        for access in self.in_flight(waves) {
+            access.end += 1;
+            access.crossings.rotate_right(1);
+            access.crossings[0] = access.age.map(|age| Crossing { barrier: index, age });
+        }
+    }
+
+    /// The waves end, which waits for all that they have in flight.
+    pub fn end(&mut self, waves: WaveSet) {
+        self.in_flight(waves).for_each(|access| access.age = None);
+    }
+
+    /// Drops what is ordered before all that the `live` waves may yet do, and counts epochs from there.
+    pub fn advance(&mut self, live: WaveSet) {
+        let passed_by_all = waves_of(live).map(|wave| self.epochs[wave].passed).min().unwrap_or(0);
+        if passed_by_all == 0 {
+            return;
+        }
+        for Epochs { signalled, passed } in &mut self.epochs {
+            (*signalled, *passed) = (signalled.saturating_sub(passed_by_all), passed.saturating_sub(passed_by_all));
+        }
+        self.records.retain_mut(|Record { access, .. }| {
+            access.start = access.start.saturating_sub(passed_by_all);
+            access.end.checked_sub(passed_by_all).map(|end| access.end = end).is_some()
+        });
+    }
+
+    /// Sorts the records, and makes one of those with equal accesses.
+    pub fn tidy(&mut self) {
+        self.records.sort_by_key(|record| record.access);
+        self.records.dedup_by(|next, kept| {
+            let is_same = next.access == kept.access;
+            if is_same {
+                kept.facts = kept.facts.or(&next.facts);
+            }
+            is_same
+        });
+    }
+
+    /// Adds `facts` to the records that `other` lacks, which must be [tidy](History::tidy).
+    pub fn confine_to(&mut self, facts: &Facts, other: &History) {
+        // Neighbours mostly have the same facts.
+        let mut last: Option<(Facts, Facts)> = None;
+        for record in self.records.iter_mut().filter(|record| other.find(&record.access).is_none()) {
+            last.take_if(|(before, _)| *before != record.facts);
+            record.facts = last.get_or_insert_with(|| (record.facts.clone(), record.facts.and(facts))).1.clone();
+        }
+    }
+
+    /// The record of an access in a history that is [tidy](History::tidy).
+    pub fn find(&self, access: &Access) -> Option<&Record> {
+        self.records.binary_search_by(|record| record.access.cmp(access)).ok().map(|place| &self.records[place])
+    }
+}

@@ -1,0 +1,95 @@
+//! Whether the result of a load is ever read. One that is not may race with anything.
+//!
+//! The last trip of a pipelined loop loads for a trip that never comes. So the question is about the paths that go from
+//! the load to where its wave is when the other access happens.
+
+use super::layout::is_barrier;
+use analysis::flow::{BlockIndex, Exit, Graph, InstIndex};
+use decoder::{Kind, Regs, Role};
+use hashbrown::HashSet;
+
+/// A search gives up after this many instructions, which keeps all of them linear.
+const LONGEST_SEARCH: usize = 1 << 15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ResultUse {
+    Never,
+    /// It is read only after a write that may have left some lanes alone, or by unknown code.
+    Perhaps,
+    Surely,
+}
+
+/// The start of a block that a wave comes to after a load, and the most barriers that it signals on the way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Waypoint {
+    pub block: BlockIndex,
+    pub barriers: u32,
+}
+
+/// The result on one path. Sets have a bit for each of its registers.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Trace {
+    intact: u32,
+    /// Those that were overwritten under another EXEC.
+    covered: u32,
+    has_new_exec: bool,
+    used: ResultUse,
+    /// Where the path has yet to come.
+    ahead: Option<Waypoint>,
+}
+
+/// The use on the paths from `load` that come to `waypoint`, or on all. It adds the instructions that it looks at to `steps`.
+pub fn result_use(graph: &Graph, load: InstIndex, waypoint: Option<Waypoint>, steps: &mut u64) -> ResultUse {
+    let Some(result) = graph.insts[load].regs(Role::Dst) else { return ResultUse::Surely };
+    let parts_in = |regs: Regs| {
+        let shared = result.common(regs);
+        if regs.overlaps(result) { ((1 << shared.count) - 1) << (shared.first.0 - result.first.0) } else { 0 }
+    };
+    let holders = BlockIndex::enumerate(&graph.blocks).filter(|(_, block)| block.insts.contains(load));
+    let start = |block| {
+        let ahead = waypoint.filter(|waypoint| waypoint.block != block);
+        Trace { intact: parts_in(result), covered: 0, has_new_exec: false, used: ResultUse::Never, ahead }
+    };
+    let mut open: Vec<(BlockIndex, InstIndex, Trace)> =
+        holders.map(|(block, _)| (block, load.next(), start(block))).collect();
+    let (mut seen, most_steps, mut found) = (HashSet::new(), *steps + LONGEST_SEARCH as u64, ResultUse::Never);
+    'paths: while let Some((block, first, mut trace)) = open.pop() {
+        for step in graph.steps_from(block, first) {
+            *steps += 1;
+            let read = step.inst.sources().fold(0, |all, source| all | parts_in(source.reach()));
+            if read & trace.intact != 0 {
+                trace = Trace { intact: 0, covered: 0, used: ResultUse::Surely, ..trace };
+            } else if read & trace.covered != 0 || step.exit.meets_unknown() || step.exit == Exit::Lost {
+                trace.used = trace.used.max(ResultUse::Perhaps);
+            }
+            let whole_results = step.inst.results().filter(|it| it.is_whole() && it.reach() == it.regs());
+            let written = whole_results.fold(0, |all, it| all | parts_in(it.regs()));
+            trace.covered |= if trace.has_new_exec { trace.intact & written } else { 0 };
+            trace.intact &= !written;
+            trace.has_new_exec |= step.inst.writes(Regs::EXEC);
+            let is_gone = trace.intact | trace.covered == 0;
+            match &mut trace.ahead {
+                None if trace.used == ResultUse::Surely => return ResultUse::Surely,
+                None => found = found.max(trace.used),
+                Some(ahead) if is_barrier(step.inst) && step.inst.kind() != Kind::BarrierWait => {
+                    let Some(left) = ahead.barriers.checked_sub(1) else { continue 'paths };
+                    ahead.barriers = left;
+                }
+                Some(_) => {}
+            }
+            if is_gone && (trace.ahead.is_none() || trace.used == ResultUse::Never) {
+                continue 'paths;
+            }
+        }
+        if *steps > most_steps {
+            return ResultUse::Perhaps;
+        }
+        for &next in &graph.blocks[block].next {
+            let trace = Trace { ahead: trace.ahead.filter(|ahead| ahead.block != next), ..trace };
+            if seen.insert((next, trace)) {
+                open.push((next, graph.blocks[next].insts.start, trace));
+            }
+        }
+    }
+    found
+}

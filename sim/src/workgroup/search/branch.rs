@@ -1,0 +1,236 @@
+//! Takes one group of waves from the end of its block to each that may follow.
+
+use super::{Agenda, OverBudget, Region, Search};
+use crate::workgroup::evaluate::as_flag;
+use crate::workgroup::layout::END;
+use crate::workgroup::slice::tested;
+use crate::workgroup::state::{Group, State};
+use crate::workgroup::symbols::{Condition, Definition, Interval, Meaning};
+use crate::workgroup::tables::WaveSet;
+use crate::workgroup::values::Value;
+use analysis::flow::{BlockIndex, InstIndex};
+use decoder::class::Condition as Test;
+use decoder::{Kind, Reg};
+use smallvec::{SmallVec, smallvec};
+
+/// A conditional branch, by where a wave goes if the tested registers are zero, and where if not. The graph lacks a
+/// side that earlier tests rule out.
+#[derive(Clone, Copy)]
+struct Branch {
+    block: BlockIndex,
+    index: InstIndex,
+    sides: [Option<BlockIndex>; 2],
+    tests_exec: bool,
+}
+
+impl Search<'_> {
+    pub(super) fn leave_block(
+        &mut self,
+        agenda: &mut Agenda,
+        mut state: State,
+        place: usize,
+    ) -> Result<(), OverBudget> {
+        let (graph, layout) = (self.subject.graph, &self.subject.layout);
+        let block = state.groups[place].block;
+        let (next, index) = (&graph.blocks[block].next, graph.blocks[block].insts.last());
+        if !next.iter().any(|&next| layout.leads_to_lds[next]) {
+            state.groups[place].block = END;
+            self.add(agenda, state);
+            return Ok(());
+        }
+        let (inst, address) = (&graph.insts[index], graph.addresses[index]);
+        let (is_taken_if_zero, tests_exec) = match inst.kind() {
+            Kind::BranchIf(Test::Scc(value)) => (!value, false),
+            Kind::BranchIf(Test::VccZero(is_zero)) => (is_zero, false),
+            Kind::BranchIf(Test::ExecZero(is_zero)) => (is_zero, true),
+            _ => {
+                // Which way a computed jump goes is not followed.
+                state.facts.is_doubtful |= next.len() > 1;
+                for (&next, mut state) in next.iter().zip(std::iter::repeat_n(state, next.len())) {
+                    self.enter(&mut state.groups[place], Some(block), next);
+                    self.add(agenda, state);
+                }
+                return Ok(());
+            }
+        };
+        let start_of = |block: BlockIndex| graph.addresses[graph.blocks[block].insts.start];
+        let taken = next.iter().copied().find(|&next| Some(start_of(next)) == inst.branch_target(address));
+        let skipped = next.iter().copied().find(|&next| graph.blocks[next].insts.start == index.next());
+        let skipped =
+            skipped.or_else(|| next.iter().copied().find(|&next| start_of(next) == address + u64::from(inst.size())));
+        let sides = if is_taken_if_zero { [taken, skipped] } else { [skipped, taken] };
+        self.branch(agenda, state, place, Branch { block, index, sides, tests_exec })
+    }
+
+    /// The registers that a branch tests, as far as the facts of the path leave them open.
+    fn tested_values(&mut self, state: &State, place: usize, branch: Branch) -> SmallVec<[Value; 2]> {
+        let regs = tested(&self.subject.graph.insts[branch.index]);
+        let mut found = SmallVec::new();
+        for reg in regs.iter().take(self.values.tables.lanes / 32) {
+            let value = super::block::read(&self.subject.slice, &state.groups[place], reg);
+            found.push(if reg == Reg::SCC { as_flag(&mut self.values, value) } else { value });
+        }
+        found
+    }
+
+    /// The waves in which the values are sure to be zero, and those in which they are sure not to be.
+    fn decided(&mut self, tested: &[Value]) -> [WaveSet; 2] {
+        let (mut may_be_set, mut is_set) = (0, 0);
+        for &value in tested {
+            let [surely, perhaps] = self.values.decided_waves(value);
+            is_set |= surely;
+            may_be_set |= perhaps;
+        }
+        [!may_be_set, is_set]
+    }
+
+    /// One condition for a uniform test that asks several. Paths that came to one outcome in different ways still have
+    /// this in common once they are merged.
+    fn whole_test(&mut self, tested: &[Value]) -> Option<Condition> {
+        let is_uniform = tested.iter().all(|&value| self.values.summary(value).is_uniform);
+        if !is_uniform || self.values.cases(tested).is_some_and(|cases| cases.len() <= 2) {
+            return None;
+        }
+        let symbol = self.values.symbol_of(Definition::NonZero(tested.into()), tested, 1);
+        Some(self.values.symbols.condition(Meaning::Within(symbol, Interval { first: 1, last: 1 })))
+    }
+
+    fn uniform_condition(&self, tested: &[Value]) -> Option<Condition> {
+        if !tested.iter().any(|&value| self.values.summary(value).asks_workgroup) {
+            return None;
+        }
+        let conditions = self.values.cases(tested)?.into_iter().flat_map(|case| case.outcomes);
+        conditions.map(|(condition, _)| condition).find(|&condition| !self.values.symbols.varies(condition))
+    }
+
+    fn branch(
+        &mut self,
+        agenda: &mut Agenda,
+        mut state: State,
+        place: usize,
+        branch: Branch,
+    ) -> Result<(), OverBudget> {
+        let (mut tested, waves) = (self.tested_values(&state, place, branch), state.groups[place].waves);
+        let [mut zero, mut set] = self.decided(&tested);
+        let (mut is_loop_exit, mut whole_test) = (false, None);
+        if waves & !(zero | set) != 0 {
+            for stay in &mut state.groups[place].stays {
+                let shape = &self.subject.layout.loops[&stay.header];
+                let leaves = branch.sides.iter().flatten().any(|&side| !shape.contains(side));
+                stay.is_open_ended |= leaves;
+                is_loop_exit |= leaves;
+            }
+            whole_test = self.whole_test(&tested);
+            if let Some(is_set) = whole_test.and_then(|test| state.facts.decide(&self.values.symbols, test)) {
+                tested = smallvec![if is_set { Value::ONES } else { Value::ZERO }];
+            }
+            for value in &mut tested {
+                *value = self.values.restrict(*value, &|symbols, condition| state.facts.decide(symbols, condition));
+            }
+            [zero, set] = self.decided(&tested);
+        }
+        let open = waves & !(zero | set);
+        if open == 0 {
+            state.facts = state.facts.with(whole_test.map(|test| (test, waves & zero == 0)).as_slice());
+            self.divide(state, place, branch, zero).into_iter().for_each(|state| self.add(agenda, state));
+            return Ok(());
+        }
+        let Some(condition) = self.uniform_condition(&tested) else {
+            return self.diverge(agenda, state, place, branch, [zero, open], is_loop_exit);
+        };
+        self.steps += 64;
+        if self.work() > self.subject.budget {
+            return Err(OverBudget);
+        }
+        // A loop may end after any trip, but other tests of its counter may depend on which trip it is.
+        // So may a test that skips a barrier, as on the last trip, in a way that the ranges of one symbol don't show.
+        let skips_barrier = state.groups.len() == 1
+            && !is_loop_exit
+            && !state.groups[place].stays.is_empty()
+            && self.branches_over_barrier(branch.block)?;
+        let symbols = &mut self.values.symbols;
+        let meaning = Meaning::InLane(Definition::Doubt(condition), symbols.birth(condition));
+        let doubt =
+            (skips_barrier || !is_loop_exit && symbols.is_widened(condition)).then(|| symbols.condition(meaning));
+        for (outcome, mut state) in [false, true].into_iter().zip(std::iter::repeat_n(state, 2)) {
+            let learnt: SmallVec<[_; 2]> = doubt.into_iter().chain([condition]).map(|it| (it, outcome)).collect();
+            state.facts = state.facts.with(&learnt);
+            self.branch(agenda, state, place, branch)?;
+        }
+        Ok(())
+    }
+
+    /// Whether there is a barrier between the branch that ends `block` and where its sides rejoin.
+    fn branches_over_barrier(&mut self, block: BlockIndex) -> Result<bool, OverBudget> {
+        if let Some(&known) = self.branches_over_barriers.get(&block) {
+            return Ok(known);
+        }
+        let (subject, mut work_left) = (self.subject, self.subject.budget);
+        let found =
+            subject.layout.has_barrier_before_rejoining(subject.graph, block, &mut work_left).ok_or(OverBudget)?;
+        self.steps += subject.budget - work_left;
+        self.branches_over_barriers.insert(block, found);
+        Ok(found)
+    }
+
+    /// A branch that data decides for each of the `open` waves. In the `zero` waves the tested registers are zero.
+    fn diverge(
+        &mut self,
+        agenda: &mut Agenda,
+        mut state: State,
+        place: usize,
+        branch: Branch,
+        [zero, open]: [WaveSet; 2],
+        is_loop_exit: bool,
+    ) -> Result<(), OverBudget> {
+        let layout = &self.subject.layout;
+        if branch.tests_exec {
+            state.groups[place].settle_exec(&mut self.values);
+        }
+        let (waves, exec, is_alone) = (state.groups[place].waves, state.groups[place].exec(), state.groups.len() == 1);
+        let mut sides =
+            [self.divide(state.clone(), place, branch, zero | open), self.divide(state, place, branch, zero)];
+        if let Some(skipping) = sides[0].as_mut().filter(|_| branch.tests_exec) {
+            skipping.skipped = Some((waves & (zero | open), exec));
+        }
+        if agenda.region.is_some() {
+            sides.into_iter().flatten().for_each(|state| self.add(agenda, state));
+            return Ok(());
+        }
+        let has_barrier = self.branches_over_barrier(branch.block)?;
+        if has_barrier {
+            // Both ways are followed for all waves together. Whether they do agree, only a run can tell.
+            self.conflicts.found.left_to_run.insert(branch.index);
+            for (is_zero, state) in [true, false].into_iter().zip(sides) {
+                let Some(mut state) = state else { continue };
+                state.facts.is_doubtful |= !is_alone || is_zero && branch.tests_exec && !is_loop_exit;
+                state.skipped = None;
+                self.add(agenda, state);
+            }
+            return Ok(());
+        }
+        let mut inner =
+            Agenda { region: Some(Region { waves, until: layout.rejoins_at(branch.block) }), ..Agenda::default() };
+        sides.into_iter().flatten().for_each(|state| self.add(&mut inner, state));
+        self.follow(inner)?.into_iter().for_each(|state| self.add(agenda, state));
+        Ok(())
+    }
+
+    /// Sends the `zero` waves of a group one way and the others the other. There is no result if a way is ruled out.
+    fn divide(&mut self, mut state: State, place: usize, branch: Branch, zero: WaveSet) -> Option<State> {
+        let group = state.groups.remove(place);
+        let parts = [(group.waves & zero, branch.sides[0]), (group.waves & !zero, branch.sides[1])];
+        let count = parts.iter().filter(|(waves, _)| *waves != 0).count();
+        if count > 1 {
+            state.history.separate(parts[0].0);
+        }
+        for ((waves, side), group) in
+            parts.into_iter().filter(|(waves, _)| *waves != 0).zip(std::iter::repeat_n(group, count))
+        {
+            let mut part = Group { waves, ..group };
+            self.enter(&mut part, Some(branch.block), side?);
+            state.groups.push(part);
+        }
+        Some(state)
+    }
+}

@@ -1,0 +1,323 @@
+//! Follows all waves of a workgroup along every path, until their states repeat.
+//!
+//! Waves that are at one block execute it together, as a group. A branch that known values decide differently splits
+//! the group; one that an unknown value decides makes two states. States are taken in the order of the code, so that
+//! those which come to one place can be merged there.
+
+mod block;
+mod branch;
+
+use super::conflicts::{Conflicts, Found};
+use super::evaluate::Evaluator;
+use super::facts::Facts;
+use super::footprint::Footprints;
+use super::history::History;
+use super::layout::END;
+use super::state::{Divergence, Group, Position, State, Stay};
+use super::tables::{WaveSet, waves_of};
+use super::trips::Trips;
+use super::values::{Value, Values};
+use super::{Subject, entry};
+use crate::execute::memory::Use;
+use analysis::flow::{BlockIndex, InstIndex};
+use hardware::counters::Counter;
+use hashbrown::HashMap;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+/// At one position this many states are kept apart. The rest are merged, and what follows from that is not sure.
+const MOST_STATES: usize = 24;
+
+/// The search has run past its budget.
+pub struct OverBudget;
+
+/// Which reads a search finds the addresses of.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reads {
+    /// All, for [`Found::footprints`].
+    All,
+    /// Those that a write may conflict with. A path ends where none can.
+    NearWrites,
+    /// Likewise, but what changes in a loop that only reads is unknown after one trip.
+    Skimmed,
+}
+
+/// What a search has found, also if it ran past its budget.
+pub struct Searched {
+    pub found: Found,
+    pub footprints: Footprints,
+    pub is_complete: bool,
+}
+
+impl Searched {
+    /// Whether it has met no conflict, no doubt and nothing to leave to a run, as far as it came.
+    fn is_clean(&self) -> bool {
+        self.found.findings.is_empty() && self.found.left_to_run.is_empty()
+    }
+}
+
+/// The code between a branch that each wave may take or not, and the block where its sides rejoin.
+#[derive(Clone, Copy)]
+struct Region {
+    waves: WaveSet,
+    until: BlockIndex,
+}
+
+/// The states that have yet to be followed, in the whole function or in one region.
+#[derive(Default)]
+struct Agenda {
+    region: Option<Region>,
+    /// By what each does next, and where it is.
+    states: BTreeMap<(Turn, Position), Vec<State>>,
+    /// What the trips so far have started with, by position and registers.
+    trips: HashMap<(Position, Vec<Value>), (Facts, History)>,
+}
+
+/// What a state does next, in the order in which states are taken.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Turn {
+    /// The sum of the ranks of the waves.
+    progress: u64,
+    action: Action,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Action {
+    /// The group with this place in the state executes its block.
+    Execute(usize),
+    /// These waves start another trip. Inner loops, whose headers come later, go first.
+    StartTrip(Reverse<BlockIndex>, WaveSet),
+    /// All waves of the region have come to its end.
+    Rejoin,
+}
+
+struct Search<'a> {
+    subject: &'a Subject<'a>,
+    reads: Reads,
+    values: Values,
+    evaluator: Evaluator<'a>,
+    conflicts: Conflicts<'a>,
+    /// Whether to find out what a wait is needed for on a counter.
+    is_asked: &'a dyn Fn(InstIndex, Counter) -> bool,
+    /// By block: see [`Layout::has_barrier_before_rejoining`](super::layout::Layout::has_barrier_before_rejoining).
+    branches_over_barriers: HashMap<BlockIndex, bool>,
+    steps: u64,
+}
+
+/// Follows a workgroup of this `size`, a second time with [`Reads::Skimmed`] if only the budget keeps it from a proof.
+pub fn search(subject: &Subject, size: entry::Size, is_asked: &dyn Fn(InstIndex, Counter) -> bool) -> Searched {
+    let exact = search_with(subject, size, Reads::NearWrites, is_asked);
+    let can_skim = subject.layout.loops.values().any(|shape| shape.uses_lds && shape.only_reads);
+    if exact.is_complete || !exact.is_clean() || !can_skim {
+        return exact;
+    }
+    // The trips of nested loops multiply. But where barriers keep all writes away, it doesn't matter what is read.
+    let mut skimmed = search_with(subject, size, Reads::Skimmed, is_asked);
+    if !skimmed.is_complete || !skimmed.is_clean() {
+        return exact;
+    }
+    skimmed.found.needs.extend(exact.found.needs);
+    skimmed
+}
+
+/// One search, with a budget of its own.
+pub fn search_with(
+    subject: &Subject,
+    size: entry::Size,
+    reads: Reads,
+    is_asked: &dyn Fn(InstIndex, Counter) -> bool,
+) -> Searched {
+    let (values, registers) = entry::registers(subject, size);
+    let graph = subject.graph;
+    let mut agenda = Agenda::default();
+    let waves = values.tables.all_waves();
+    let group = Group { waves, block: END, registers, has_looped: false, stays: Vec::new() };
+    let mut search = Search {
+        subject,
+        reads,
+        values,
+        evaluator: Evaluator::new(graph, &subject.slice.registers),
+        conflicts: Conflicts::new(graph, &subject.operations, subject.has_own_synchronization),
+        is_asked,
+        branches_over_barriers: HashMap::new(),
+        steps: 0,
+    };
+    for &block in &graph.entries {
+        let mut group = group.clone();
+        search.enter(&mut group, None, block);
+        search.add(
+            &mut agenda,
+            State { groups: vec![group], history: History::default(), facts: Facts::none(), skipped: None },
+        );
+    }
+    let is_complete = search.follow(agenda).is_ok();
+    Searched { found: search.conflicts.found, footprints: search.conflicts.footprints, is_complete }
+}
+
+impl Search<'_> {
+    /// The work so far, in units of about one instruction.
+    fn work(&self) -> u64 {
+        let Conflicts { pairs, footprints, searched_instructions, .. } = &self.conflicts;
+        self.steps
+            + searched_instructions
+            + pairs / 8
+            + footprints.handled_runs / 4
+            + self.values.tables.computed_words / 8
+    }
+
+    /// Takes a group to the start of `block`, from the end of another unless the wave starts there.
+    fn enter(&self, group: &mut Group, from: Option<BlockIndex>, block: BlockIndex) {
+        let layout = &self.subject.layout;
+        group.block = layout.arrival(block);
+        if group.block == END {
+            return;
+        }
+        group.has_looped = from.is_some_and(|from| block <= from);
+        group.stays.retain(|stay| stay.header <= block && layout.loops[&stay.header].contains(block));
+        if layout.loops.contains_key(&block) && group.stays.last().is_none_or(|stay| stay.header != block) {
+            group.stays.push(Stay { header: block, trips: vec![group.registers[..].into()], is_open_ended: false });
+        }
+    }
+
+    fn add(&mut self, agenda: &mut Agenda, mut state: State) {
+        state.regroup(&mut self.values, &self.subject.slice, agenda.region.map_or(0, |region| region.waves));
+        // In a region, the reads of one side have yet to be compared with the writes of the other.
+        if self.reads != Reads::All && agenda.region.is_none() && self.is_past_all_writes(&state) {
+            return;
+        }
+        let turn = self.turn(&state, agenda.region);
+        if turn.action != Action::Rejoin || agenda.region.is_some() {
+            agenda.states.entry((turn, state.position())).or_default().push(state);
+        }
+    }
+
+    /// Whether every write is ordered before all that the waves may yet do, which is only to read.
+    fn is_past_all_writes(&self, state: &State) -> bool {
+        state.groups.iter().all(|group| self.subject.layout.only_reads_follow[group.block])
+            && state.history.records.iter().all(|record| record.access.purpose == Use::Read)
+    }
+
+    /// Groups in different code keep in step, so that a test which one has made is still known when the other makes it.
+    /// None runs far ahead in barriers, and in loops with barriers they go round together, one trip at a time.
+    fn turn(&self, state: &State, region: Option<Region>) -> Turn {
+        let layout = &self.subject.layout;
+        let is_moving = |group: &Group| region.is_none_or(|it| group.waves & it.waves != 0 && group.block != it.until);
+        let moving = || state.groups.iter().enumerate().filter(|(_, group)| is_moving(group));
+        let waits_for_others = |group: &Group| group.has_looped && layout.loops[&group.block].has_barrier;
+        let is_any_free = moving().any(|(_, group)| !waits_for_others(group));
+        let candidates = || moving().filter(|(_, group)| !is_any_free || !waits_for_others(group));
+        let signalled = |group: &Group| waves_of(group.waves).map(|wave| state.history.epochs[wave].signalled).min();
+        let Some(fewest) = candidates().filter_map(|(_, group)| signalled(group)).min() else {
+            return Turn { progress: u64::MAX, action: Action::Rejoin };
+        };
+        // Waves may be one barrier apart for good, as where two halves of a workgroup take turns.
+        let due = || candidates().filter(|(_, group)| signalled(group) <= Some(fewest + 1));
+        // A group that has looped comes after all of its loop, and after one that has looped further inside.
+        let rank = |group: &Group| match group.has_looped {
+            true => (2 * layout.loops[&group.block].last_rank + 1, Reverse(group.block)),
+            false => (2 * layout.ranks[group.block], Reverse(group.block)),
+        };
+        let action = match due().min_by_key(|(_, group)| rank(group)) {
+            Some((place, group)) if !group.has_looped => Action::Execute(place),
+            Some((_, group)) if is_any_free => Action::StartTrip(Reverse(group.block), group.waves),
+            first => {
+                let header = first.map_or(END, |(_, group)| group.block);
+                Action::StartTrip(Reverse(header), due().fold(0, |all, (_, group)| all | group.waves))
+            }
+        };
+        let ended = (self.values.tables.all_waves() & !state.live_waves()).count_ones();
+        let ranks = state.groups.iter().map(|group| u64::from(rank(group).0) * u64::from(group.waves.count_ones()));
+        Turn { progress: ranks.sum::<u64>() + u64::from(ended) * 2 * layout.ranks.len() as u64, action }
+    }
+
+    /// Follows all states to the end of the agenda's region, and gives them as they are there.
+    fn follow(&mut self, mut agenda: Agenda) -> Result<Vec<State>, OverBudget> {
+        let mut rejoined = Vec::new();
+        while let Some(((turn, _), states)) = agenda.states.pop_first() {
+            let divergence = if agenda.region.is_some() { Divergence::ByWave } else { Divergence::Uniform };
+            for mut state in self.merge(states, divergence) {
+                self.steps += 8 + state.history.records.len() as u64 / 4;
+                if self.work() > self.subject.budget {
+                    return Err(OverBudget);
+                }
+                match turn.action {
+                    Action::Execute(group) => {
+                        self.execute(&mut state, group, agenda.region.is_some());
+                        self.leave_block(&mut agenda, state, group)?;
+                    }
+                    Action::StartTrip(_, waves) => self.start_trip(&mut agenda, state, waves),
+                    Action::Rejoin => rejoined.push(state),
+                }
+            }
+        }
+        Ok(rejoined)
+    }
+
+    /// Makes fewer of some states that have one position.
+    fn merge(&mut self, mut states: Vec<State>, divergence: Divergence) -> Vec<State> {
+        if states.len() == 1 {
+            return states;
+        }
+        let slice = &self.subject.slice;
+        // Those that have skipped the most came first, and are best merged last.
+        states.reverse();
+        states.sort_by_key(|state| state.skipped.is_some());
+        let mut kept: Vec<State> = Vec::new();
+        for mut state in states {
+            self.steps += (state.history.records.len() + slice.registers.len() * kept.len() / 16) as u64;
+            state.groups.iter_mut().for_each(|group| group.forget_dead(slice));
+            state.history.tidy();
+            let is_partner =
+                |known: &State| divergence == Divergence::ByWave || known.is_like(&state, &self.values, slice);
+            let partner = kept.iter().position(is_partner);
+            let Some(place) = partner.or((kept.len() == MOST_STATES).then_some(MOST_STATES - 1)) else {
+                kept.push(state);
+                continue;
+            };
+            if divergence == Divergence::ByWave {
+                let [own, theirs] = kept[place].differences(&state);
+                self.conflicts.check_sides(&self.values, [&own, &theirs], &kept[place].facts.or(&state.facts));
+            }
+            kept[place].merge(&mut self.values, slice, state, divergence);
+            kept[place].facts.is_doubtful |= partner.is_none();
+        }
+        kept
+    }
+
+    /// Goes on with the next trip, unless an earlier one has started with all that this one has.
+    fn start_trip(&mut self, agenda: &mut Agenda, mut state: State, waves: WaveSet) {
+        let Subject { slice, layout, operations, picks_bits, .. } = self.subject;
+        let (values, footprints) = (&mut self.values, &self.conflicts.footprints);
+        let is_hasty = self.subject.lacks_no_wait && agenda.region.is_some();
+        let skims_reads = self.reads == Reads::Skimmed;
+        Trips {
+            is_hasty,
+            skims_reads,
+            values,
+            slice,
+            layout,
+            footprints,
+            has_copies: operations.has_copies,
+            picks_bits,
+        }
+        .start(&mut state, waves);
+        self.steps += (slice.registers.len() + state.history.records.len()) as u64;
+        let registers = state.groups.iter().flat_map(|group| group.registers.iter().copied()).collect();
+        let key = (state.position(), registers);
+        if let Some((facts, history)) = agenda.trips.get(&key) {
+            let is_covered = |known: &Facts, new: &Facts| known.or(new) == *known;
+            let mut records = state.history.records.iter();
+            if is_covered(facts, &state.facts)
+                && records
+                    .all(|new| history.find(&new.access).is_some_and(|known| is_covered(&known.facts, &new.facts)))
+            {
+                return;
+            }
+            state.facts = facts.or(&state.facts);
+            state.history.records.splice(..0, history.records.iter().cloned());
+            state.history.tidy();
+        }
+        agenda.trips.insert(key, (state.facts.clone(), state.history.clone()));
+        self.add(agenda, state);
+    }
+}

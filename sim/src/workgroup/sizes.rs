@@ -1,0 +1,102 @@
+//! Weighs the findings where the code only bounds the size of its workgroup.
+//!
+//! A smaller workgroup does part of what the largest does, so it has no conflict that the largest lacks. But the
+//! largest may have some that the kernel, as it is launched, does not.
+
+use super::Subject;
+use super::entry::Size;
+use super::findings::{Cure, Doubt, Evidence};
+use super::layout::is_barrier;
+use super::search::{Reads, Searched, search, search_with};
+use analysis::flow::Graph;
+use decoder::Feature;
+use hardware::occupancy::{Demand, Occupancy};
+use hashbrown::HashSet;
+
+/// The most work-items, up to `items`, whose waves a compute unit has the registers for.
+pub fn largest_that_fits(graph: &Graph, items: u32) -> u32 {
+    let Some(descriptor) = &graph.descriptor else { return items };
+    let target = &graph.target;
+    let fits = |&workgroup_waves: &u32| {
+        Occupancy::of(target, Demand { workgroup_waves, lds_bytes: 0, ..Demand::stated(target, descriptor) }).fits
+    };
+    (1..=items.div_ceil(target.lanes())).rfind(fits).map_or(items, |waves| items.min(waves * target.lanes()))
+}
+
+/// Whether the y and z bits of the packed ids change what a workgroup of one dimension was `searched` to touch. Compilers
+/// fold the extraction of those into other shifts and masks.
+pub fn depends_on_shape(subject: &Subject, size: Size, searched: &Searched) -> bool {
+    const Y_AND_Z: u32 = 0x3fff_fc00;
+    let graph = subject.graph;
+    let has_y = graph.descriptor.is_some_and(|descriptor| descriptor.workitem_dimensions() > 1);
+    let footprints = |searched: &Searched| -> HashSet<_> {
+        let bytes = |footprint| Vec::from_iter(searched.footprints.bytes(footprint));
+        searched.found.footprints.iter().map(|&(footprint, is_write)| (footprint.map(bytes), is_write)).collect()
+    };
+    size.has_ids
+        && has_y
+        && graph.target.has(Feature::PackedIds)
+        && footprints(searched) != footprints(&search(subject, Size { probed_bits: Y_AND_Z, ..size }, &|_, _| false))
+}
+
+/// The bytes of LDS that a search has seen read, or written; `None` if some address is unknown.
+fn touched(searched: &Searched, is_write: bool) -> Option<Vec<bool>> {
+    let mut bytes = Vec::new();
+    for &(footprint, _) in searched.found.footprints.iter().filter(|&&(_, writes)| writes == is_write) {
+        let Some(footprint) = footprint.filter(|&footprint| searched.footprints.base(footprint).is_none()) else {
+            if is_write { return None } else { continue }
+        };
+        for run in searched.footprints.bytes(footprint).filter(|run| run.start >= 0) {
+            bytes.resize(bytes.len().max(run.end as usize), false);
+            bytes[run.start as usize..run.end as usize].fill(true);
+        }
+    }
+    Some(bytes)
+}
+
+/// Whether a smaller workgroup reads bytes that only the waves which it lacks would write. That size makes no sense.
+fn lacks_writers(smaller: &Searched, largest: &Searched) -> bool {
+    let (Some(read), Some(written)) = (touched(smaller, false), touched(smaller, true)) else { return false };
+    let by_largest = touched(largest, true).unwrap_or_default();
+    let has = |bytes: &[bool], at: usize| bytes.get(at) == Some(&true);
+    let lacking = (0..read.len()).filter(|&at| read[at] && !has(&written, at) && has(&by_largest, at)).count();
+    // Kernels read a little padding, which a workgroup that is too large may happen to write.
+    smaller.is_complete && 8 * lacking > read.iter().filter(|&&is_read| is_read).count()
+}
+
+/// Leaves as errors those findings of the `largest` workgroup that each sensible smaller one has too. The sizes tried
+/// are the powers of two, from two waves up if the kernel has a barrier.
+pub fn confine(subject: &Subject, size: Size, largest: &mut Searched) {
+    let lanes = subject.graph.target.lanes();
+    // A kernel that would write past its LDS at the largest size is meant for a smaller one, perhaps a single wave.
+    let declared = subject.graph.descriptor.map_or(0, |descriptor| descriptor.group_segment_bytes() as usize);
+    let overflows = declared > 0 && touched(largest, true).is_some_and(|written| written.len() > declared);
+    let fewest_waves = if subject.graph.insts.iter().any(is_barrier) && !overflows { 2 } else { 1 };
+    let items = std::iter::successors(Some(fewest_waves * lanes), |items| Some(2 * items));
+    for items in items.take_while(|&items| items < size.extent[0]) {
+        if !largest.found.findings.values().any(|finding| finding.is_proven()) {
+            return;
+        }
+        // After one search has run past the budget, another would too.
+        let smaller = largest
+            .is_complete
+            .then(|| search_with(subject, Size { extent: [items, 1, 1], ..size }, Reads::All, &|_, _| false));
+        if smaller.as_ref().is_some_and(|smaller| lacks_writers(smaller, largest)) {
+            continue;
+        }
+        let found = &mut largest.found;
+        found.findings.retain(|key, finding| {
+            if !finding.is_proven()
+                || smaller
+                    .as_ref()
+                    .and_then(|smaller| smaller.found.findings.get(key))
+                    .is_some_and(|other| other.is_proven())
+            {
+                return true;
+            }
+            finding.evidence = Evidence::Unproved(Doubt::Size);
+            found.left_to_run.extend((finding.cure == Cure::Barrier).then_some(finding.later));
+            finding.cure != Cure::Barrier
+        });
+    }
+}
