@@ -210,6 +210,14 @@ impl Report<'_> {
                     "{consumer} {own} LDS at {byte:#x}, which {producer} of wave {other_wave} {other}, in no fixed order"
                 )
             }
+            Detail::GlobalRace { area, offset, size, own, other, other_wave } => {
+                let (own, other, place) = (verb(own), verb(other), self.whereabouts(area, offset, size));
+                let how = match fault.kind {
+                    FaultKind::StaleRead => "through another vector cache",
+                    _ => "in no fixed order",
+                };
+                format!("{consumer} {own} {place}, and {producer} of {} {other} there, {how}", wave_name(other_wave))
+            }
             Detail::Missed { area, offset, size, stale, right, writer, .. } => {
                 let (stale, right, writer) = (word(stale), word(right), wave_name(writer));
                 let place = self.whereabouts(area, offset, size);
@@ -220,6 +228,9 @@ impl Report<'_> {
             Detail::Access { purpose, bytes, area, offset, size } => {
                 let place = self.whereabouts(area, offset, size);
                 format!("{consumer} {} {} {place}", verb(purpose), count(bytes.into(), "byte"))
+            }
+            Detail::Unwritten { area, offset, size } => {
+                format!("{consumer} stores a value that was never written {}", self.whereabouts(area, offset, size))
             }
             Detail::NoCode(address) => match self.subject.input.module().bytes_from(address) {
                 Some(_) => format!("{consumer} leads to {}, where no instruction starts", self.subject.place(address)),
@@ -254,9 +265,12 @@ impl Report<'_> {
 
     fn fault(&self, style: &Style, fault: &Fault, runs: Runs) -> Diagnostic {
         let lack = if let Detail::Missed { lack, .. } = fault.detail { Some(lack) } else { None };
+        let is_global_race = matches!(fault.detail, Detail::GlobalRace { .. });
         let (label, earlier) = match fault.kind {
             FaultKind::MissingWait => ("too early", "not waited for"),
             FaultKind::Hazard => ("too early", "the hazard starts here"),
+            FaultKind::Race if is_global_race => ("this is not ordered", "against this, in another wave"),
+            FaultKind::StaleRead if is_global_race => ("no invalidate comes before this", "this store may be missed"),
             FaultKind::Race => ("no wait and barrier order this", "against this, in another wave"),
             FaultKind::StaleRead if matches!(lack, Some(Lack::Invalidate(_))) => {
                 ("no acquire comes between the flag and this", "this store is missed")
@@ -398,6 +412,11 @@ impl Report<'_> {
                 (value["stale"], value["right"]) = (stale.into(), right.into());
                 (value["producer"]["workgroup"], value["producer"]["wave"]) =
                     (json!(writer.workgroup), writer.wave.into());
+            }
+            Detail::GlobalRace { offset, other_wave, .. } => {
+                value["offset"] = offset.into();
+                (value["producer"]["workgroup"], value["producer"]["wave"]) =
+                    (json!(other_wave.workgroup), other_wave.wave.into());
             }
             Detail::Race { byte, other_wave, .. } => {
                 (value["lds_address"], value["producer"]["wave"]) = (byte.into(), other_wave.into());

@@ -4,7 +4,7 @@
 
 mod policy;
 
-pub use policy::{Action, Policy};
+pub use policy::{Action, Policy, Scope};
 
 use decoder::{Family, Target};
 

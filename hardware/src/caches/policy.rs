@@ -22,6 +22,18 @@ pub enum Action {
     },
 }
 
+/// The waves among which an access is coherent, the fewest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    /// Only its own, as for a plain access.
+    #[default]
+    Wave,
+    /// Those of its workgroup.
+    Workgroup,
+    /// All of the dispatch.
+    Agent,
+}
+
 /// A hierarchy with the settings that change what the bits mean.
 #[derive(Clone, Copy, Debug)]
 pub struct Policy {
@@ -68,6 +80,32 @@ impl Policy {
             _ if !has(Field::Glc) => nearest,
             Bits::GlcDlc if !has(Field::Dlc) => Level::Gl1,
             _ => Level::L2,
+        }
+    }
+
+    /// The scope that the bits of a load or a store ask for.
+    pub fn scope(&self, inst: &Inst) -> Scope {
+        let has = |field| inst.field(field).is_some_and(|value| value != 0);
+        match self.hierarchy.bits {
+            Bits::Scope if inst.field(Field::Scope) > Some(1) => Scope::Agent,
+            Bits::Sc if has(Field::Sc1) => Scope::Agent,
+            Bits::GlcDlc if has(Field::Glc) && !has(Field::Dlc) => Scope::Workgroup,
+            _ if has(Field::Glc) => Scope::Agent,
+            _ if has(Field::Scope) || has(Field::Sc0) => Scope::Workgroup,
+            _ => Scope::Wave,
+        }
+    }
+
+    /// The widest scope at which an atomic load or store can have the same encoding as `inst`, whatever its bits say.
+    pub fn scope_without_bits(&self, inst: &Inst) -> Scope {
+        let is_copy = inst.is(Traits::TO_LDS | Traits::FROM_LDS);
+        if is_copy || inst.unit() == Unit::Smem || inst.access_bytes() > u64::BITS / 8 {
+            return Scope::Wave;
+        }
+        match self.hierarchy.bits {
+            Bits::Glc | Bits::GlcDlc if inst.is(Traits::STORE) => Scope::Agent,
+            Bits::Glc | Bits::GlcDlc | Bits::Scope if !self.splits_workgroups => Scope::Workgroup,
+            _ => Scope::Wave,
         }
     }
 

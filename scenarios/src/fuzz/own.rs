@@ -117,7 +117,8 @@ fn compare(input: &Code, repaired: &Code, dispatch: &Dispatch) -> Result<(), Fla
     let launch = Launch::new(&kernel, dispatch).map_err(|error| unfit(&error))?;
     for seed in 0..TIMINGS {
         let outcome = launch.run(&options(seed), &mut |_| {});
-        if let Some(fault) = outcome.faults.first() {
+        // A random program may well read LDS that it has not written.
+        if let Some(fault) = outcome.faults.iter().find(|fault| fault.kind != run::FaultKind::Unwritten) {
             let (rule, consumer) = (fault.rule.name, quoted(repaired, fault.consumer));
             let message = format!("`verify` passes the repair, but with seed {seed} {consumer} breaks `{rule}`");
             return Err(flaw(format!("inconsistent: {rule} in a run"), message));

@@ -48,7 +48,7 @@ const LOAD: &str = "global_load_dword v2, v1, s[6:7]";
 
 fn two_groups<'a>(target: &'a str, body: &'a str) -> Snippet<'a> {
     let one = snippet(target, body);
-    Snippet { grid: 2 * one.workgroup, ..one }
+    Snippet { grid: 2 * one.workgroup, ..one }.without_input()
 }
 
 #[test]

@@ -256,7 +256,8 @@ fn a_run_weighs_a_fault_as_verify_does() {
         let plan = snippet(target, &body).plan();
         let proved = sim::verify::verify(plan.input.module(), 0, &Default::default()).faults;
         let proved = proved.iter().map(|it| (it.dependence.consumer, it.dependence.rule.name, it.severity, it.doubt));
-        let seen = run(&plan, 8).faults;
+        let mut seen = run(&plan, 8).faults;
+        seen.retain(|it| it.first.kind != FaultKind::Unwritten);
         let seen = Vec::from_iter(
             seen.iter().map(|Seen { first: it, .. }| (it.consumer, it.rule.name, it.severity, it.doubt)),
         );

@@ -8,7 +8,7 @@ use scenarios::launch::{Timings, Tolerance};
 use sim::run::{Detail, Lack, Options};
 
 /// One chip for each kind of caches.
-const FAMILIES: [&str; 9] =
+pub const FAMILIES: [&str; 9] =
     ["gfx600", "gfx803", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1200", "gfx1250"];
 const ITEMS: u32 = 128;
 const GROUPS: u32 = 10;

@@ -11,9 +11,11 @@ mod memory;
 mod opencl;
 mod portable;
 mod profile;
+mod races;
 mod snippet;
 mod spills;
 mod triton;
+mod unwritten;
 mod waves;
 
 use decoder::asm;

@@ -3,6 +3,7 @@
 use crate::portable::keys;
 use crate::{assert_none, complaints, plan, run};
 use scenarios::launch::{Findings, Plan};
+use sim::run::FaultKind;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
@@ -30,17 +31,29 @@ pub struct Snippet<'a> {
     pub body: &'a str,
     pub grid: u32,
     pub workgroup: u32,
+    pub loads_input: bool,
+    /// Further directives of its descriptor.
+    pub descriptor: &'a str,
 }
 
 /// One wave.
 pub fn snippet<'a>(target: &'a str, body: &'a str) -> Snippet<'a> {
     let lanes = if target.starts_with("gfx1") { 32 } else { 64 };
-    Snippet { target, body, grid: lanes, workgroup: lanes }
+    Snippet { target, body, grid: lanes, workgroup: lanes, loads_input: true, descriptor: "" }
 }
 
-impl Snippet<'_> {
+impl<'a> Snippet<'a> {
     pub fn with_items(self, items: u32) -> Self {
         Snippet { grid: items, workgroup: items, ..self }
+    }
+
+    /// It leaves `v3` alone, so that no load races with its own stores to the input.
+    pub fn without_input(self) -> Self {
+        Snippet { loads_input: false, ..self }
+    }
+
+    pub fn with_descriptor(self, descriptor: &'a str) -> Self {
+        Snippet { descriptor, ..self }
     }
 
     pub fn plan(self) -> Plan {
@@ -52,17 +65,19 @@ impl Snippet<'_> {
             _ => "",
         };
         let xnack = if target.starts_with("gfx9") { ":xnack-" } else { "" };
+        let load = if self.loads_input { "global_load_dword v3, v1, s[6:7]" } else { "" };
+        let descriptor = self.descriptor;
         let text = format!(
             ".macro body\n{body}\n.endm\n.macro wait\n{wait}\n.endm
             .amdgcn_target \"amdgcn-amd-amdhsa--{target}{xnack}\"
             .text\n.globl k\n.p2align 8\n.type k,@function\nk:
             s_load_dwordx4 s[4:7], s[0:1], 0\nv_lshlrev_b32 v1, 2, v0\nwait
-            global_load_dword v3, v1, s[6:7]\nwait\nv_mov_b32 v2, 0\ns_nop 4
+            {load}\nwait\nv_mov_b32 v2, 0\ns_nop 4
             body
             wait\ns_nop 4\nglobal_store_dword v1, v2, s[4:5]\ns_endpgm\n.size k, . - k
             .rodata\n.p2align 6\n.amdhsa_kernel k\n.amdhsa_next_free_vgpr 64\n.amdhsa_next_free_sgpr 32
             .amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_group_segment_fixed_size 1024
-            .amdhsa_private_segment_fixed_size 64\n.amdhsa_float_denorm_mode_32 3\n{own}\n.end_amdhsa_kernel\n"
+            .amdhsa_private_segment_fixed_size 64\n.amdhsa_float_denorm_mode_32 3\n{own}\n{descriptor}\n.end_amdhsa_kernel\n"
         );
         let arguments =
             format!("zeros {} u32; range = 512, dtype = 'u32', start = {}, step = 0x10203", self.workgroup, input(0));
@@ -88,9 +103,10 @@ impl Snippet<'_> {
         );
     }
 
-    /// The rules of its faults.
+    /// The rules of its faults. Its output need not have been written.
     pub fn breaks(self) -> Vec<&'static str> {
-        self.run().faults.iter().map(|seen| seen.first.rule.name).collect()
+        let faults = self.run().faults.into_iter().map(|seen| seen.first);
+        faults.filter(|fault| fault.kind != FaultKind::Unwritten).map(|fault| fault.rule.name).collect()
     }
 }
 

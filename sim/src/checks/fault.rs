@@ -12,6 +12,18 @@ hardware::citations! {
     pub(crate) LDS_RACE = "lds-race",
         "two waves may touch one byte of LDS, one of them changing it, only with a wait and then a barrier between",
         "AMD's ISA guides; LLVM's AMDGPUUsage";
+    pub(crate) GLOBAL_RACE = "global-race",
+        "two waves may touch one byte of memory, one of them changing it, only with a barrier, a flag or a lock between",
+        "the memory model in LLVM's AMDGPUUsage";
+    pub(crate) STORE_IN_FLIGHT = "store-in-flight",
+        "in WGP or tgsplit mode, and on gfx1250, a wave must wait for a store before the barrier or flag that passes it on",
+        "the memory model in LLVM's AMDGPUUsage";
+    pub(crate) STALE_IN_WORKGROUP = "stale-in-workgroup",
+        "in WGP or tgsplit mode a wave sees another's stores only if it invalidates or bypasses its vector cache after the barrier or flag",
+        "the memory model in LLVM's AMDGPUUsage";
+    pub(crate) CACHED_POLL = "cached-poll",
+        "a loop that polls a flag must bypass or invalidate each cache that the writer doesn't share, or it may never end",
+        "the memory model in LLVM's AMDGPUUsage";
     pub(crate) MISSING_ACQUIRE = "missing-acquire",
         "after reading a flag, a wave sees another workgroup's stores only if it invalidates or bypasses its caches",
         "the memory model in LLVM's AMDGPUUsage";
@@ -21,6 +33,9 @@ hardware::citations! {
     pub(crate) RELEASE_OR_RELAXED = "release-or-relaxed",
         "a store must be complete before its flag is written, unless it and the load are meant as relaxed atomics",
         "the memory model in LLVM's AMDGPUUsage";
+    pub(crate) NEVER_WRITTEN = "never-written",
+        "registers, LDS and scratch hold whatever an earlier wave left there, until the kernel writes them",
+        "LLVM's AMDGPUUsage (initial kernel execution state)";
     pub(crate) OUT_OF_BOUNDS = "out-of-bounds",
         "an access must lie inside a buffer, the kernel's own data, its workgroup's LDS or its wave's scratch",
         "the launch file and the kernel descriptor";
@@ -51,7 +66,7 @@ pub enum FaultKind {
     MissingWait,
     /// An instruction came too soon after another.
     Hazard,
-    /// Two waves touched a byte of LDS in no fixed order.
+    /// Two waves touched a byte of LDS or memory in no fixed order.
     Race,
     /// A load found an old value in a cache.
     StaleRead,
@@ -61,6 +76,8 @@ pub enum FaultKind {
     Deadlock,
     /// The kernel gave up.
     Trap,
+    /// A value that nothing has written was stored to a buffer.
+    Unwritten,
 }
 
 impl FaultKind {
@@ -74,6 +91,7 @@ impl FaultKind {
             FaultKind::BadAccess => "bad-access",
             FaultKind::Deadlock => "deadlock",
             FaultKind::Trap => "trap",
+            FaultKind::Unwritten => "uninitialized",
         }
     }
 }
@@ -166,7 +184,7 @@ pub enum Detail {
         /// What it read, if it read a result.
         value: Option<Stale>,
     },
-    /// Two waves raced.
+    /// Two waves raced in LDS.
     Race {
         /// A byte of LDS that both touched.
         byte: u32,
@@ -176,6 +194,21 @@ pub enum Detail {
         other: Use,
         /// The producer's wave, in the same workgroup.
         other_wave: u8,
+    },
+    /// Two waves touched a byte of global memory without all that must come between.
+    GlobalRace {
+        /// Where the byte is.
+        area: Area,
+        /// Its distance from the start of that.
+        offset: i64,
+        /// The size of that.
+        size: u64,
+        /// What the consumer did to it.
+        own: Use,
+        /// What the producer did to it.
+        other: Use,
+        /// The producer's wave.
+        other_wave: WaveId,
     },
     /// A load missed the producer's store.
     Missed {
@@ -193,6 +226,15 @@ pub enum Detail {
         writer: WaveId,
         /// What would have let the load see it.
         lack: Lack,
+    },
+    /// A word that nothing has written was stored.
+    Unwritten {
+        /// Where it went.
+        area: Area,
+        /// Its distance from the start of that.
+        offset: i64,
+        /// The size of that.
+        size: u64,
     },
     /// An access was refused.
     Access {

@@ -6,8 +6,10 @@ pub mod fault;
 pub mod hazards;
 pub mod late_results;
 pub mod lds_races;
+pub mod races;
 pub mod stale_caches;
 mod stale_values;
+pub mod unwritten;
 
 use crate::execute::{Context, WaveId};
 use analysis::flow::InstIndex;

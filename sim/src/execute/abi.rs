@@ -12,7 +12,7 @@ use decoder::{Descriptor, Feature, Reg, Target};
 use hardware::occupancy::{Capacity, Demand, Occupancy};
 
 /// What registers, LDS and scratch hold before they are written. It is a NaN, and no valid address.
-const UNSET: u32 = 0xffff_dead;
+pub const UNSET: u32 = 0xffff_dead;
 
 /// The stack of a work-item whose kernel can't say how much it needs.
 const DYNAMIC_STACK_BYTES: u32 = 16 << 10;

@@ -5,6 +5,7 @@ use super::signature::{LaunchBounds, Parameter, Signature, read_metadata};
 use analysis::flow::{Exit, Graph};
 use decoder::object::{CodeObject, ObjectError, RelocationKind};
 use decoder::{Descriptor, Module};
+use hardware::caches::{Hierarchy, L2, Policy};
 use std::ops::Range;
 
 const MAX_IMAGE_BYTES: u64 = 1 << 30;
@@ -83,6 +84,13 @@ impl Kernel {
     /// Its explicit arguments, if it has metadata.
     pub fn parameters(&self) -> Option<&[Parameter]> {
         self.signature.as_ref().map(|signature| signature.explicit.as_slice())
+    }
+
+    /// What the bits of its memory instructions mean, in the mode that its descriptor asks for.
+    pub(crate) fn cache_policy(&self) -> Policy {
+        let (target, hierarchy) = (&self.graph.target, Hierarchy::of(&self.graph.target));
+        let splits_workgroups = self.descriptor.is_wgp_mode(target) || self.descriptor.is_tg_split(target);
+        Policy { hierarchy, splits_workgroups, has_several_dies: hierarchy.l2 == L2::PerDie }
     }
 
     fn map(&mut self, object: &CodeObject<'_>) -> Result<(), LoadError> {

@@ -84,6 +84,11 @@ impl<'c> Context<'c, '_> {
         self.graph.addresses[index]
     }
 
+    /// Whether the wave's operation number `place` in the queue of `slot` is complete under any timing.
+    pub fn has_completed(&self, slot: Slot, place: u64) -> bool {
+        place <= self.wave.progress.completed(slot.queue, self.counters.capacity(slot.counter).into())
+    }
+
     fn address_after(&self) -> u64 {
         self.address() + u64::from(self.inst().size())
     }

@@ -4,6 +4,7 @@ use super::code::Decoded;
 use super::memory::{BufferAccess, LdsAccess, Loaded, Refusal};
 use super::writeback::{Block, Writeback};
 use super::{Context, WaveState, WorkgroupSlot};
+use crate::alu::Lanes;
 use hardware::counters::Slot;
 
 /// A workgroup that is about to execute its first instruction.
@@ -37,8 +38,8 @@ pub trait Observer {
     /// The instruction is about to touch LDS. If it writes, `data` has the values.
     fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, data: &Block) {}
 
-    /// A store or an atomic is about to change memory that all waves share.
-    fn stores(&mut self, cx: &Context, access: BufferAccess) {}
+    /// A store or an atomic is about to change memory that all waves share. `data` has what it sends.
+    fn stores(&mut self, cx: &Context, access: BufferAccess, data: &[Lanes]) {}
 
     /// A load has read the newest values from such memory. It delivers what this leaves in `values`.
     fn loaded(&mut self, cx: &Context, access: BufferAccess, values: &mut Loaded) {}
@@ -92,7 +93,7 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
         before(cx: &mut Context, decoded: &Decoded);
         after(cx: &mut Context);
         accesses_lds(cx: &Context, access: &LdsAccess, data: &Block);
-        stores(cx: &Context, access: BufferAccess);
+        stores(cx: &Context, access: BufferAccess, data: &[Lanes]);
         loaded(cx: &Context, access: BufferAccess, values: &mut Loaded);
         refused(cx: &Context, refusal: Refusal);
         waited(cx: &Context);

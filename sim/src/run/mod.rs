@@ -20,6 +20,7 @@ pub use crate::machine::Options;
 pub use device::{Device, DeviceError, KernelId};
 
 use crate::alu::Lanes;
+use crate::checks::races::Races;
 use crate::execute::abi::LaunchSetup;
 use crate::execute::memory::{Bytes, Memory};
 use crate::machine::Residency;
@@ -131,12 +132,19 @@ impl<'a> Launch<'a> {
         let wave = WAVE_BYTES + registers + u64::from(setup.scratch_bytes());
         let workgroup = u64::from(setup.most_waves()) * wave + BYTES_PER_LDS_BYTE * u64::from(setup.lds_bytes);
         let resident = u64::from(setup.resident_workgroups(options.compute_units));
-        memory as u64 + self.prepared.cache_actions.host_bytes(memory as u64) + resident * workgroup
+        let checks = self.prepared.cache_actions.host_bytes(memory as u64) + Races::host_bytes(memory as u64);
+        memory as u64 + checks + resident * workgroup
     }
 
     /// Executes the grid. Now and then `progress` is told what share of the workgroups has ended.
     pub fn run(&self, options: &Options, progress: &mut dyn FnMut(f64)) -> Outcome<'_> {
-        self.start(options, progress).checked(()).0
+        let mut outcome = self.start(options, progress).checked_for_unset();
+        let is_unconfirmed = |fault: &Fault| fault.kind == FaultKind::Unwritten;
+        if outcome.faults.iter().any(is_unconfirmed) {
+            let again = self.start(options, &mut |_| {}).refilled();
+            outcome.faults.retain(|fault| !is_unconfirmed(fault) || again.iter().any(|it| it.key() == fault.key()));
+        }
+        outcome
     }
 
     /// Executes the grid as a chip would that needs no wait and no nop: each result arrives before the wave's next

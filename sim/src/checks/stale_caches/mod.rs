@@ -11,7 +11,8 @@ mod stale;
 
 use super::FaultLog;
 use super::fault::Fault;
-use crate::caches::{Action, Hierarchy, L2, Level, Policy};
+use crate::alu::Lanes;
+use crate::caches::{Action, Level, Policy};
 use crate::execute::kernel::Kernel;
 use crate::execute::memory::{BufferAccess, Footprint, Loaded, lanes_of};
 use crate::execute::{Context, NewWorkgroup, Observer};
@@ -38,10 +39,7 @@ pub struct CacheActions {
 
 impl CacheActions {
     pub fn of(kernel: &Kernel) -> CacheActions {
-        let (target, descriptor) = (&kernel.graph.target, &kernel.descriptor);
-        let hierarchy = Hierarchy::of(target);
-        let splits_workgroups = descriptor.is_wgp_mode(target) || descriptor.is_tg_split(target);
-        let policy = Policy { hierarchy, splits_workgroups, has_several_dies: hierarchy.l2 == L2::PerDie };
+        let policy = kernel.cache_policy();
         let caching = |inst: &Inst| {
             let action = policy.action(inst).filter(|_| inst.unit() != Unit::Scratch)?;
             let is_coherent = matches!(action, Action::Load(Level::L2 | Level::Memory) | Action::Atomic(_));
@@ -106,7 +104,7 @@ impl<'r> StaleCaches<'r> {
     /// What an access does in the caches. Swizzled memory is private, and passes them by.
     #[inline(always)]
     fn caching_of(&self, cx: &Context, access: BufferAccess) -> Option<Caching> {
-        self.caching(cx).filter(|_| access.footprint.reach() == access.footprint.bytes)
+        self.caching(cx).filter(|_| !access.footprint.is_swizzled())
     }
 }
 
@@ -158,7 +156,7 @@ impl Observer for StaleCaches<'_> {
     }
 
     #[inline(always)]
-    fn stores(&mut self, cx: &Context, access: BufferAccess) {
+    fn stores(&mut self, cx: &Context, access: BufferAccess, _: &[Lanes]) {
         if let Some(caching) = self.caching_of(cx, access) {
             if caching.reads_flag {
                 // An atomic always finds the newest value.

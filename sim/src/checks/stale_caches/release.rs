@@ -176,9 +176,7 @@ impl StaleCaches<'_> {
     /// Completes the wave's operations that its waits have shown complete, or `all` of them.
     pub(super) fn retire(&mut self, cx: &Context, all: bool) {
         let time = self.tick();
-        let is_complete = |&mut Unawaited { slot, place, .. }: &mut Unawaited| {
-            all || place <= cx.wave.progress.completed(slot.queue, cx.counters.capacity(slot.counter).into())
-        };
+        let is_complete = |&mut Unawaited { slot, place, .. }: &mut Unawaited| all || cx.has_completed(slot, place);
         for Unawaited { job, .. } in self.views[cx.wave.workgroup_slot].wave(cx).pending.extract_if(.., is_complete) {
             match job {
                 Job::Store(number) => self.journal.complete(number, time),

@@ -175,6 +175,12 @@ impl<'a> Footprint<'a> {
         if self.bytes <= 4 { self.bytes } else { (self.bytes / 4 - 1) * self.step + 4 }
     }
 
+    /// Whether the words of a lane lie apart.
+    #[inline(always)]
+    pub fn is_swizzled(&self) -> bool {
+        self.reach() != self.bytes
+    }
+
     #[inline]
     pub fn span(&self, lane: usize) -> Range<usize> {
         self.at(lane)..self.at(lane) + self.reach() as usize

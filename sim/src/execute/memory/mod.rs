@@ -223,7 +223,7 @@ impl<O: Observer> Executor<'_, '_, O> {
                     self.observer.loaded(&self.cx, access, &mut Loaded::Vector(rows));
                 }
                 Some(_) => {
-                    self.observer.stores(&self.cx, access);
+                    self.observer.stores(&self.cx, access, rows);
                     footprint.apply(operation, self.cx.memory.regions[access.region].bytes.for_writing(), rows);
                 }
             }
