@@ -2,9 +2,8 @@
 
 use crate::draft::{Draft, Input};
 use crate::hints::{clauses, delays};
-use crate::planted::{self, Pass};
 use crate::waits::copies::{is_copy, waits_for_any_overlap};
-use crate::{Error, Plan, hazards, waits};
+use crate::{Error, Plan, hazards, planted, waits};
 use analysis::flow::{Graph, InstIndex};
 use decoder::{Inst, Unit};
 use hardware::counters::Waits;
@@ -41,24 +40,30 @@ pub fn plan_with(graph: &Graph, is_editable: &dyn Fn(u32) -> bool, lds_waits: Ld
         return Err(Error::Incomplete(gap));
     }
     let is_editable = &|index: InstIndex| is_editable(index.into());
+    planted::in_passes(graph, &|for_waits, for_hazards| {
+        let [for_waits, for_hazards] = [for_waits, for_hazards].map(|graph| Input { graph, is_editable });
+        settle(graph, for_waits, for_hazards, lds_waits)
+    })
+}
+
+/// Runs the two passes in turn. Both inputs hold `graph`, unless a test has planted a fault.
+fn settle(graph: &Graph, for_waits: Input, for_hazards: Input, lds_waits: LdsWaits) -> Result<Plan, Error> {
     let misplaced = misplaced_branches(graph)?;
-    let [for_waits, for_hazards] = [Pass::Waits, Pass::Hazards].map(|pass| planted::in_input(pass, graph));
     // The few mitigations that touch a counter or a vector register change what waits are needed.
     // When one turns up it is pinned, and everything else is planned again around it.
     let mut pinned = Plan::default();
     for _ in 0..MOST_ROUNDS {
-        let mut plan = plan_waits(Input { graph: &for_waits, is_editable }, &pinned, lds_waits)?;
+        let mut plan = plan_waits(for_waits, &pinned, lds_waits)?;
         let pinned_before = pinned.additions();
         clauses::mend(graph, &mut plan);
-        let (input, mut rounds) = (Input { graph: &for_hazards, is_editable }, 0..MOST_ROUNDS);
-        while hazards::pad(input, &mut plan, &mut pinned)? && pinned.additions() == pinned_before {
+        let mut rounds = 0..MOST_ROUNDS;
+        while hazards::pad(for_hazards, &mut plan, &mut pinned)? && pinned.additions() == pinned_before {
             rounds.next().ok_or(Error::Unsettled)?;
             clauses::mend(graph, &mut plan);
         }
         if pinned.additions() == pinned_before {
             delays::mend(graph, &mut plan);
             lengthen(graph, &mut plan, &misplaced);
-            planted::in_plan(graph, &mut plan);
             return Ok(plan);
         }
     }

@@ -2,20 +2,21 @@
 //!
 //! Without the feature `planted`, which only tests turn on, none can be chosen and their code is compiled away.
 //!
-//! Most faults spoil what a pass is given or what it gives: `in_input`, `in_plan` and `in_spill_code`. Some hide a
-//! rule from it. A slip in a pass's own state can't be made from outside, so for those the pass asks `is_planted`.
+//! Most faults spoil what a pass is given or what it gives: `in_passes` and `in_spill_code`. Some hide a rule from it.
+//! Only `ExposureNotJoined` can't be told from another fault outside the pass, which therefore asks `is_planted`.
 
+use crate::Error;
 use crate::plan::{Form, Plan};
 use analysis::flow::{BlockIndex, Exit, Graph, InstIndex, Step};
-use decoder::{Inst, Kind, Target};
+use decoder::{Inst, Kind, Target, Unit};
 use hardware::counters::{Conflict, Waits};
 use hardware::hazards::{Hazards, nops, wait_states};
-use std::borrow::Cow;
 
 macro_rules! faults {
     ($($(#[$doc:meta])* $name:ident,)*) => {
         /// A mistake that such passes have had, or could have.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(dead_code, reason = "only tests plant them")]
         pub enum Fault { $($(#[$doc])* $name,)* }
 
         /// Every fault that can be planted.
@@ -33,7 +34,7 @@ faults! {
     LostWriteAfterWrite,
     /// A register may be written while an operation has yet to read it.
     LostWriteAfterRead,
-    /// Where paths meet, the greater age of an operation is kept.
+    /// Where a branch skips a memory access, operations are taken to be as old as if it did not.
     LongArmOfDiamond,
     /// Where paths meet, only what is in flight on the first counts.
     CountersNotJoined,
@@ -41,7 +42,7 @@ faults! {
     OnlyRegisters,
     /// Nothing is in flight where a function starts.
     CallerIgnored,
-    /// No wait is weakened once another covers it.
+    /// A wait that the first paths need stays, though the wait for a later path covers it.
     WaitsNotRelaxed,
     /// Every wait drains its counter.
     AlwaysDrains,
@@ -57,9 +58,9 @@ faults! {
     HazardsNotJoined,
     /// Where paths meet, only the first says which SGPRs a VALU has read.
     ExposureNotJoined,
-    /// A branch ends the hazards that don't count wait states.
+    /// The hazards that don't count wait states are forgotten where a block starts.
     BranchEndsMarks,
-    /// No mitigation is weakened once another covers it.
+    /// A nop that the first paths need stays, though the nop for a later path covers it.
     NopsNotRelaxed,
     /// A wait may land inside an `s_clause`.
     ClauseNotMended,
@@ -83,71 +84,115 @@ pub fn with<T>(fault: Fault, work: impl FnOnce() -> T) -> T {
     result
 }
 
-impl Fault {
+fn planted() -> Option<Fault> {
     #[cfg(feature = "planted")]
-    pub(crate) fn is_planted(self) -> bool {
-        PLANTED.get() == Some(self)
-    }
-
+    return PLANTED.get();
     #[cfg(not(feature = "planted"))]
-    #[inline(always)]
+    None
+}
+
+impl Fault {
     pub(crate) fn is_planted(self) -> bool {
-        false
+        planted() == Some(self)
     }
 }
 
-/// A pass whose input can be spoilt on its own.
-#[derive(Clone, Copy)]
-pub(crate) enum Pass {
-    Waits,
-    Hazards,
+/// Plans a function from the graph that wait insertion sees, and the one that hazard padding sees.
+type Passes<'a> = &'a dyn Fn(&Graph, &Graph) -> Result<Plan, Error>;
+
+/// What `passes` make of `graph` if they have the planted fault.
+pub(crate) fn in_passes(graph: &Graph, passes: Passes) -> Result<Plan, Error> {
+    let Some(fault) = planted() else { return passes(graph, graph) };
+    match fault {
+        Fault::CountersNotJoined => passes(&without_joins(graph), graph),
+        Fault::HazardsNotJoined => passes(graph, &without_joins(graph)),
+        Fault::BackEdgeForgotten => passes(&without_back_edges(graph), &without_back_edges(graph)),
+        Fault::LongArmOfDiamond => passes(&without_short_arms(graph), graph),
+        Fault::CallerIgnored => passes(&Graph { is_entry: true, ..graph.clone() }, graph),
+        Fault::WaitsNotRelaxed => unrelaxed(graph, passes, is_wait),
+        Fault::NopsNotRelaxed => unrelaxed(graph, passes, |inst| inst.kind() == Kind::Nop),
+        _ => passes(graph, graph).map(|plan| spoilt_plan(fault, graph, plan)),
+    }
 }
 
-/// The graph as a pass with the planted fault sees it.
-pub(crate) fn in_input(pass: Pass, graph: &Graph) -> Cow<'_, Graph> {
-    let mut graph = Cow::Borrowed(graph);
-    let not_joined = match pass {
-        Pass::Waits => Fault::CountersNotJoined,
-        Pass::Hazards => Fault::HazardsNotJoined,
-    };
-    if not_joined.is_planted() {
-        let mut is_entered = vec![false; graph.blocks.len()];
-        for block in &mut graph.to_mut().blocks {
-            block.next.retain(|next| !std::mem::replace(&mut is_entered[*next], true));
-        }
-    }
-    if Fault::BackEdgeForgotten.is_planted() {
-        BlockIndex::enumerate(&mut graph.to_mut().blocks)
-            .for_each(|(number, block)| block.next.retain(|next| *next > number));
-    }
-    if Fault::CallerIgnored.is_planted() && matches!(pass, Pass::Waits) {
-        graph.to_mut().is_entry = true;
-    }
+fn is_wait(inst: &Inst) -> bool {
+    matches!(inst.kind(), Kind::Wait(_))
+}
+
+fn with_edges(graph: &Graph, mut keep: impl FnMut(BlockIndex, BlockIndex) -> bool) -> Graph {
+    let mut graph = graph.clone();
+    BlockIndex::enumerate(&mut graph.blocks).for_each(|(from, block)| block.next.retain(|to| keep(from, *to)));
     graph
 }
 
-/// Spoils a finished plan.
-pub(crate) fn in_plan(graph: &Graph, plan: &mut Plan) {
-    use Fault::*;
-    let faults = [CountOffByOne, AlwaysDrains, NopTooShort, ClauseNotMended, Panics, BranchSkipsWaits];
-    let Some(fault) = faults.into_iter().find(|fault| fault.is_planted()) else { return };
+fn without_joins(graph: &Graph) -> Graph {
+    let mut is_entered = vec![false; graph.blocks.len()];
+    with_edges(graph, |_, to| !std::mem::replace(&mut is_entered[to], true))
+}
+
+fn without_back_edges(graph: &Graph) -> Graph {
+    with_edges(graph, |from, to| to > from)
+}
+
+/// Leaves out each edge around a block that makes operations older, and completes none.
+fn without_short_arms(graph: &Graph) -> Graph {
+    with_edges(graph, |from, to| {
+        let is_long_arm = |&arm: &BlockIndex| {
+            let insts = &graph.insts[graph.blocks[arm].insts];
+            let has_access = insts.iter().any(|inst| inst.unit().is_vmem() || inst.unit() == Unit::Ds);
+            from < arm && arm < to && graph.blocks[arm].next.contains(&to) && has_access && !insts.iter().any(is_wait)
+        };
+        !graph.blocks[from].next.iter().any(is_long_arm)
+    })
+}
+
+/// The right plan, and also those additions for a part of the paths that `stays` picks.
+fn unrelaxed(graph: &Graph, passes: Passes, stays: fn(&Inst) -> bool) -> Result<Plan, Error> {
+    let (mut plan, first_paths) = (passes(graph, graph)?, without_joins(graph));
+    for (index, early) in passes(&first_paths, &first_paths)?.iter() {
+        if plan.at(index).before.is_empty() {
+            plan.edit(index).before.extend(early.before.iter().copied().filter(stays));
+        }
+    }
+    Ok(plan)
+}
+
+fn spoilt_plan(fault: Fault, graph: &Graph, mut plan: Plan) -> Plan {
     for index in Vec::from_iter(plan.iter().map(|(index, _)| index)) {
         let edit = plan.edit(index);
+        let is_after_wait =
+            edit.before.iter().any(is_wait) || index.preceding().take(1).any(|at| is_wait(&graph.insts[at]));
+        let fault = match fault {
+            Fault::WaitCountsTwice if is_after_wait => Fault::NopTooShort,
+            Fault::ScalarLoadsOrdered if awaits_older_scalar_load(graph, index) => Fault::CountOffByOne,
+            fault => fault,
+        };
         for added in [&mut edit.before, &mut edit.after] {
             *added = added.iter().flat_map(|inst| spoilt_addition(fault, &graph.target, inst)).collect();
         }
         let is_clause = graph.insts[index].kind() == Kind::Clause;
         match fault {
-            Panics => assert!(!is_clause),
-            ClauseNotMended if is_clause => edit.form = Form::Kept,
+            Fault::Panics => assert!(!is_clause),
+            Fault::ClauseNotMended if is_clause => edit.form = Form::Kept,
+            Fault::BranchEndsMarks if graph.blocks[1..].iter().any(|block| block.insts.start == index) => {
+                edit.before.retain(|inst| inst.kind() != Kind::WaitAlu);
+            }
             // What stands after the previous instruction is before the labels of this one.
-            BranchSkipsWaits if index > InstIndex::FIRST => {
+            Fault::BranchSkipsWaits if index > InstIndex::FIRST => {
                 let waits = std::mem::take(&mut edit.before);
                 plan.edit(index.previous()).after.extend(waits);
             }
             _ => {}
         }
     }
+    plan
+}
+
+/// Whether an instruction reads the result of the last scalar load but one, and not that of the last.
+fn awaits_older_scalar_load(graph: &Graph, index: InstIndex) -> bool {
+    let loads = index.preceding().map(|at| &graph.insts[at]).filter(|inst| inst.unit() == Unit::Smem);
+    let is_read = |load: &Inst| load.results().any(|result| graph.insts[index].reads(result.regs()));
+    loads.take(2).map(is_read).eq([false, true])
 }
 
 fn spoilt_addition(fault: Fault, target: &Target, inst: &Inst) -> Vec<Inst> {

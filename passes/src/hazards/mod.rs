@@ -10,7 +10,6 @@ mod window;
 use crate::Error;
 use crate::draft::{Draft, Input, wants_neighbour};
 use crate::plan::Plan;
-use crate::planted::Fault;
 use crate::trace::{Arrival, Fate, Tracer};
 use analysis::flow::{Exit, InstIndex, Step};
 use decoder::{Inst, Kind, Target, Unit};
@@ -39,9 +38,7 @@ pub(crate) fn pad(input: Input, plan: &mut Plan, pinned: &mut Plan) -> Result<bo
     if paddings.is_empty() {
         return Ok(false);
     }
-    if !Fault::NopsNotRelaxed.is_planted() {
-        relax(&hazards, &mut paddings);
-    }
+    relax(&hazards, &mut paddings);
     for (&index, padding) in paddings.iter().rev() {
         pin(&draft, pinned, index, padding);
         place(&draft, plan, index, padding);

@@ -1,9 +1,8 @@
 //! The hazards that may be open at a point.
 
-use crate::draft::is_jump;
 use crate::planted::Fault;
 use analysis::flow::{Exit, InstIndex, Step};
-use decoder::{Inst, Kind};
+use decoder::Inst;
 use hardware::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Span};
 
 /// One open hazard.
@@ -50,10 +49,8 @@ impl Open {
     pub fn after(mut self, hazards: &Hazards, inst: &Inst, roles: &Roles) -> Option<Open> {
         match &mut self {
             Open::Counting { length, passed, .. } => {
-                *passed += u8::from(Fault::WaitCountsTwice.is_planted() && matches!(inst.kind(), Kind::Wait(_)));
                 *passed = Some(*passed + roles.wait_states).filter(|passed| passed < length)?;
             }
-            Open::Marked { .. } if Fault::BranchEndsMarks.is_planted() && is_jump(inst) => return None,
             Open::Marked { rule, mark } => *mark = hazards.mark_after(*rule, *mark, inst, roles)?,
         }
         Some(self)

@@ -10,7 +10,6 @@ mod scoreboard;
 
 use crate::draft::{Draft, Input};
 use crate::plan::Plan;
-use crate::planted::Fault;
 use crate::trace::{Arrival, Fate, Tracer};
 use analysis::flow::{BlockIndex, Graph, InstIndex, Step};
 use decoder::{Field, Kind, Traits};
@@ -68,7 +67,7 @@ fn guarded(guards: &[Waits]) -> Vec<InstIndex> {
 /// Weakens each guard as far as the others allow.
 fn relax(counters: &Counters, hoisting: &Hoisting, guards: &mut [Waits]) {
     let mut order = guarded(guards);
-    if !order.is_empty() && !Fault::WaitsNotRelaxed.is_planted() {
+    if !order.is_empty() {
         // Preheaders come last, or a wait inside the loop would have to stay in their stead.
         order.sort_by_key(|&index| hoisting.is_preheader(index));
         let mut relaxer = Relaxer::new(counters, guards);

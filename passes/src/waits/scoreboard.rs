@@ -3,7 +3,7 @@
 //! Of the operations with one claim only the youngest is kept: a wait that completes it completes
 //! the others.
 
-use crate::planted::{self, Fault};
+use crate::planted;
 use crate::trace::Fate;
 use analysis::flow::{Exit, Step};
 use decoder::RegSet;
@@ -17,14 +17,6 @@ pub(super) struct Score {
     age: u8,
 }
 
-fn is_ordered(slot: Slot) -> bool {
-    slot.queue.is_ordered() || Fault::ScalarLoadsOrdered.is_planted()
-}
-
-fn proving_count(slot: Slot, age: u8) -> u8 {
-    if Fault::ScalarLoadsOrdered.is_planted() { age } else { slot.proving_count(age) }
-}
-
 impl Score {
     fn slots(&self) -> impl Iterator<Item = (Slot, u8)> {
         [(self.claim.slot, self.age)].into_iter().chain(self.claim.or_slot.map(|slot| (slot, self.or_age)))
@@ -32,16 +24,16 @@ impl Score {
 
     /// The weakest count on a counter that completes it, if any does.
     pub fn count_on(&self, counter: Counter) -> Option<u8> {
-        self.slots().find(|(slot, _)| slot.counter == counter).map(|(slot, age)| proving_count(slot, age))
+        self.slots().find(|(slot, _)| slot.counter == counter).map(|(slot, age)| slot.proving_count(age))
     }
 
     /// The weakest wait that completes it.
     pub fn wait(&self) -> Waits {
-        Waits::NONE.with(self.claim.slot.counter, Some(proving_count(self.claim.slot, self.age)))
+        Waits::NONE.with(self.claim.slot.counter, Some(self.claim.slot.proving_count(self.age)))
     }
 
     pub fn is_completed_by(&self, waits: Waits) -> bool {
-        self.slots().any(|(slot, age)| waits.get(slot.counter).is_some_and(|count| count <= proving_count(slot, age)))
+        self.slots().any(|(slot, age)| waits.get(slot.counter).is_some_and(|count| count <= slot.proving_count(age)))
     }
 
     /// The operation as `step` is about to touch its operands, unless it is complete by then.
@@ -55,7 +47,7 @@ impl Score {
             return None;
         }
         let grows = |slot: Slot, age| {
-            u8::from(is_ordered(slot) && effect.enters(slot.queue) || counters.finds_full(step.index, slot, age))
+            u8::from(slot.queue.is_ordered() && effect.enters(slot.queue) || counters.finds_full(step.index, slot, age))
         };
         self.age += grows(self.claim.slot, self.age);
         self.or_age += self.claim.or_slot.map_or(0, |slot| grows(slot, self.or_age));
@@ -112,7 +104,6 @@ impl Scoreboard {
     fn add(&mut self, new: Score) -> bool {
         match self.scores.binary_search_by(|known| (&known.claim, known.or_age).cmp(&(&new.claim, new.or_age))) {
             Ok(at) if self.scores[at].age <= new.age => return false,
-            Ok(_) if Fault::LongArmOfDiamond.is_planted() && new.age > 0 => return false,
             Ok(at) => self.scores[at] = new,
             Err(at) => self.scores.insert(at, new),
         }
