@@ -18,6 +18,8 @@ pub struct Capacity {
     /// The SGPRs of a SIMD, where waves share them.
     scalar_registers: Option<u32>,
     lds_bytes: u32,
+    /// The unit in which it hands out LDS.
+    lds_granule: u32,
     /// The most LDS that one workgroup may have.
     pub workgroup_lds_bytes: u32,
     /// The most scratch that a work-item may have: what the field for a wave's size in `TMPRING_SIZE` can state.
@@ -29,18 +31,18 @@ impl Capacity {
     pub fn of(target: &Target) -> Capacity {
         use Family::*;
         #[rustfmt::skip]
-        let (most_waves, vectors, scalar_registers, lds_kib, scratch) = match target.family() {
-            //                           waves  (VGPRs, granule)  SGPRs  (LDS, of a workgroup)  (scratch unit, bits)
-            Gfx6                         => (10, (256, 4),   Some(512), (64, 32),   (1024, 13)),
-            Gfx7                         => (10, (256, 4),   Some(512), (64, 64),   (1024, 13)),
-            Gfx8 | Vega | Vega20 | Cdna1 => (10, (256, 4),   Some(800), (64, 64),   (1024, 13)),
-            Cdna2 | Cdna3                => (8,  (512, 8),   Some(800), (64, 64),   (1024, 13)),
-            Cdna4                        => (8,  (512, 8),   Some(800), (160, 160), (1024, 13)),
-            Rdna1                        => (20, (1024, 8),  None,      (128, 64),  (1024, 13)),
-            Rdna2                        => (16, (1024, 16), None,      (128, 64),  (1024, 13)),
-            Rdna3 | Rdna3_5              => (16, (1024, 16), None,      (128, 64),  (256, 15)),
-            Rdna4                        => (16, (1024, 16), None,      (128, 64),  (256, 18)),
-            Cdna5                        => (16, (1024, 16), None,      (320, 320), (256, 18)),
+        let (most_waves, vectors, scalar_registers, lds_kib, lds_granule, scratch) = match target.family() {
+            //                           waves  (VGPRs, granule)  SGPRs  (LDS, of a workgroup)  granule  (scratch unit, bits)
+            Gfx6                         => (10, (256, 4),   Some(512), (64, 32),   256,  (1024, 13)),
+            Gfx7                         => (10, (256, 4),   Some(512), (64, 64),   512,  (1024, 13)),
+            Gfx8 | Vega | Vega20 | Cdna1 => (10, (256, 4),   Some(800), (64, 64),   512,  (1024, 13)),
+            Cdna2 | Cdna3                => (8,  (512, 8),   Some(800), (64, 64),   512,  (1024, 13)),
+            Cdna4                        => (8,  (512, 8),   Some(800), (160, 160), 1280, (1024, 13)),
+            Rdna1                        => (20, (1024, 8),  None,      (128, 64),  512,  (1024, 13)),
+            Rdna2                        => (16, (1024, 16), None,      (128, 64),  1024, (1024, 13)),
+            Rdna3 | Rdna3_5              => (16, (1024, 16), None,      (128, 64),  1024, (256, 15)),
+            Rdna4                        => (16, (1024, 16), None,      (128, 64),  1024, (256, 18)),
+            Cdna5                        => (16, (1024, 16), None,      (320, 320), 2048, (256, 18)),
         };
         let (vector_registers, vector_granule) = if target.has(Feature::MoreVgprs) { (1536, 24) } else { vectors };
         // Where there are two sizes, the figures are for the smaller.
@@ -52,6 +54,7 @@ impl Capacity {
             vector_granule: vector_granule / halves,
             scalar_registers,
             lds_bytes: lds_kib.0 << 10,
+            lds_granule,
             workgroup_lds_bytes: lds_kib.1 << 10,
             scratch_bytes: scratch_unit * ((1 << scratch_bits) - 1) / target.lanes(),
         }
@@ -180,7 +183,9 @@ impl Occupancy {
             (by_scalars, Limit::ScalarRegisters),
         ];
         let (room, limit) = limits.into_iter().fold(limits[0], |least, it| if it.0 < least.0 { it } else { least });
-        let (by_waves, by_lds) = (SIMDS * room / size, capacity.lds_bytes / demand.lds_bytes.max(1));
+        let granules = demand.lds_bytes.div_ceil(capacity.lds_granule);
+        let by_lds = (capacity.lds_bytes / capacity.lds_granule).checked_div(granules).unwrap_or(u32::MAX);
+        let by_waves = SIMDS * room / size;
         let workgroups = by_waves.min(by_lds).max(1);
         let waves = (workgroups * size).div_ceil(SIMDS);
         let limit = match () {

@@ -53,7 +53,7 @@ impl Policy {
 
     /// What `inst` does, if it is an access to global memory or a cache operation.
     pub fn action(&self, inst: &Inst) -> Option<Action> {
-        if !inst.unit().is_vmem() && inst.unit() != Unit::Smem {
+        if !inst.unit().is_vmem() && !matches!(inst.unit(), Unit::Smem | Unit::Tensor) {
             return None;
         }
         let level = self.level(inst);

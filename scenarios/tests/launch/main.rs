@@ -14,6 +14,7 @@ mod profile;
 mod races;
 mod snippet;
 mod spills;
+mod tensors;
 mod triton;
 mod unwritten;
 mod waves;

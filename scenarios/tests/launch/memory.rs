@@ -43,8 +43,7 @@ fn buffers_check_their_range_word_by_word() {
         assert_eq!(words(&stored, 1)[8..12], [8, 9, input(10), input(11)]);
     }
     let load = "s_mov_b32 s12, 8|buffer_load_dword v2, v1, s[8:11], s12 offen";
-    snippet("gfx942", &format!("{}|{load}", resource(0, 40, RAW_GFX9)))
-        .gives(|n| if n < 10 { input(n + 2) } else { 0 });
+    snippet("gfx942", &format!("{}|{load}", resource(0, 40, RAW_GFX9))).gives(|n| cut(n + 2));
     snippet("gfx1100", &format!("{}|{load}", resource(0, 40, RAW_GFX11))).gives(|n| cut(n + 2));
     // With no format a resource is unbound.
     snippet("gfx942", &format!("{}|{load}", resource(0, 40, 0))).gives(|_| 0);
@@ -224,4 +223,36 @@ fn transposing_loads_turn_a_tile() {
     let column =
         |n: u32| (0..4).fold(0, |all, row| all | bytes(n / 16 * 128 + 16 * (4 + row) + n % 16, 1) << (8 * row));
     snippet("gfx950", &tile("ds_read_b64_tr_b8")).gives(column);
+}
+
+#[test]
+fn a_copy_to_an_address_beyond_lds_is_dropped() {
+    // The odd lanes are masked, and their addresses in memory are wild.
+    let by_lane = "ds_store_b32 v1, v0|wait|v_and_b32 v4, 1, v0|v_mul_lo_u32 v4, 0x7fffffff, v4|v_or_b32 v5, v1, v4
+        global_load_async_to_lds_b32 v5, v5, s[6:7]|wait|ds_load_b32 v2, v1";
+    snippet("gfx1250", by_lane).gives(|n| if n % 2 == 0 { input(n) } else { n });
+    let straddling = "v_mov_b32 v4, 1016|global_load_async_to_lds_b128 v4, v1, s[6:7]";
+    assert_eq!(snippet("gfx1250", straddling).breaks(), ["out-of-bounds"]);
+    let from_m0 = |m0| format!("s_mov_b32 m0, {m0}|s_nop 0|global_load_lds_dword v1, s[6:7]");
+    snippet("gfx950", &from_m0(0x7fff_ffff)).gives(|_| 0);
+    assert_eq!(snippet("gfx950", &from_m0(1024)).breaks(), ["out-of-bounds"]);
+}
+
+#[test]
+fn each_part_of_a_scalar_address_loses_its_low_bits() {
+    let code = "s_add_u32 s8, s6, 3|s_mov_b32 s9, s7|s_mov_b32 s10, 7|s_load_dword s8, s[8:9], s10 offset:3|wait|v_mov_b32 v2, s8";
+    ["gfx942", "gfx1201"].into_iter().for_each(|target| snippet(target, code).gives(|_| input(1)));
+}
+
+#[test]
+fn a_flat_access_is_routed_before_its_offset_is_added() {
+    let from = |distance: i32| {
+        format!(
+            "ds_store_b32 v1, v3|wait|s_mov_b64 s[8:9], src_shared_base|s_add_u32 s8, s8, {distance}|s_addc_u32 s9, s9, {}
+            v_mov_b32 v4, s8|v_mov_b32 v5, s9|flat_load_b32 v2, v[4:5] offset:4",
+            distance >> 31
+        )
+    };
+    snippet("gfx1100", &from(0)).gives(|_| input(1));
+    assert_eq!(snippet("gfx1100", &from(-4)).breaks(), ["out-of-bounds"]);
 }

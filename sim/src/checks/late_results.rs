@@ -10,8 +10,8 @@ use crate::execute::writeback::{Destination, Writeback};
 use crate::wave::Sighting;
 use analysis::flow::InstIndex;
 use decoder::reg::Mode;
-use decoder::{Access, Reg, Regs};
-use hardware::counters::{COPY_OVERLAP, Conflict, Counter};
+use decoder::{Access, Reg, Regs, Unit};
+use hardware::counters::{COPY_OVERLAP, Conflict, Counter, Slot};
 use hardware::weighing::{Values, Violation, weigh};
 
 /// A queue that never empties is tidied up once this many of its results are written.
@@ -132,11 +132,26 @@ impl LateResults {
         log.add(Fault { lane, ..log.weighed(cx, FaultKind::MissingWait, weighing, producer, detail) });
     }
 
+    /// Puts the data of the copies on `slot` into LDS. They stay in flight for every access that isn't ordered after them.
+    pub fn show_copies(&self, cx: &mut Context, slot: Slot) {
+        let blocks = &cx.pool.blocks;
+        for LateResult { writeback, .. } in self.iter().filter(|it| cx.counters.slots(it.producer).contains(&slot)) {
+            if let Destination::Lds { addresses, bytes } = writeback.to {
+                let copy = Footprint::new(&blocks[addresses as usize][0], writeback.lanes, bytes);
+                copy.store(cx.lds, &blocks[writeback.block as usize]);
+            }
+        }
+    }
+
     /// Reports the wave's own copies that have yet to write some of the LDS that it now touches.
     pub fn check_copies(&self, log: &FaultLog, cx: &Context, access: Footprint) {
         let (bounds, blocks) = (access.bounds(), &cx.pool.blocks);
         for &LateResult { producer, writeback, .. } in self.iter() {
             let Destination::Lds { addresses, bytes } = writeback.to else { continue };
+            // Tensor copies keep their order among each other.
+            if [producer, cx.index].iter().all(|&index| cx.graph.insts[index].unit() == Unit::Tensor) {
+                continue;
+            }
             let copy = Footprint::new(&blocks[addresses as usize][0], writeback.lanes, bytes);
             let reach = copy.bounds();
             if reach.end <= bounds.start || bounds.end <= reach.start {

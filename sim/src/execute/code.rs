@@ -3,7 +3,7 @@
 use super::abi::allocate;
 use super::control::Control;
 use super::kernel::{Kernel, bodies};
-use super::memory::{DsOp, ScalarOp, VectorOp};
+use super::memory::{DsOp, ScalarOp, TensorOp, VectorOp};
 use crate::alu::{self, Registers, Unsupported, UnsupportedCause};
 use crate::program::Facts;
 use analysis::flow::{GapCause, InstIndex};
@@ -16,7 +16,8 @@ use std::collections::BTreeMap;
 pub const NOWHERE: InstIndex = InstIndex::MAX;
 
 /// The queues of the operations that can touch LDS.
-pub const LDS_QUEUES: [Queue; 5] = [Queue::Lds, Queue::FlatLds, Queue::Vector, Queue::AsyncLoad, Queue::AsyncStore];
+pub const LDS_QUEUES: [Queue; 6] =
+    [Queue::Lds, Queue::FlatLds, Queue::Vector, Queue::AsyncLoad, Queue::AsyncStore, Queue::Tensor];
 /// The other queues of the operations that reach memory.
 pub const MEMORY_QUEUES: [Queue; 3] = [Queue::Store, Queue::FlatMemory, Queue::Scalar];
 
@@ -30,6 +31,7 @@ pub enum Action {
     Scalar(ScalarOp),
     Vector(VectorOp),
     Ds(DsOp),
+    Tensor(TensorOp),
     /// An invalidate or a write-back.
     CacheControl,
     Unallocated(Regs),
@@ -117,7 +119,8 @@ fn action(inst: &Inst, target: &Target) -> Result<Action, Unsupported> {
         Unit::Buffer | Unit::Flat | Unit::Global | Unit::Scratch => VectorOp::new(inst, target).map(Action::Vector),
         Unit::Ds if inst.kind() == Kind::DsNop => Ok(Action::Nothing),
         Unit::Ds => DsOp::new(inst, target).map(Action::Ds),
-        Unit::Image | Unit::Tensor | Unit::LdsDir | Unit::Export => Err(UnsupportedCause::NoSemantics),
+        Unit::Tensor => TensorOp::new(inst).map(Action::Tensor),
+        Unit::Image | Unit::LdsDir | Unit::Export => Err(UnsupportedCause::NoSemantics),
     };
     own.map_err(|cause| Unsupported { mnemonic: inst.mnemonic(), cause })
 }

@@ -164,6 +164,7 @@ impl<O: Observer> Executor<'_, '_, O> {
             Action::Scalar(op) => self.scalar_memory(op),
             Action::Vector(op) => self.vector_memory(op),
             Action::Ds(op) => self.data_share(op),
+            Action::Tensor(op) => return self.tensor_copy(op),
             Action::CacheControl => self.observer.controls_caches(cx),
             &Action::Unallocated(regs) => return Err(Pause::Halted(Halt::Unallocated(regs))),
             &Action::Unsupported(cause) => return Err(Pause::Halted(Halt::Unsupported(cause))),

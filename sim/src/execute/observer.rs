@@ -35,6 +35,9 @@ pub trait Observer {
         false
     }
 
+    /// The instruction reads LDS only after the wave's earlier copies on `slot` have written it, with no wait.
+    fn follows_copies(&mut self, cx: &mut Context, slot: Slot) {}
+
     /// The instruction is about to touch LDS. If it writes, `data` has the values.
     fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, data: &Block) {}
 
@@ -92,6 +95,7 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
         workgroup_starts(workgroup: &NewWorkgroup);
         before(cx: &mut Context, decoded: &Decoded);
         after(cx: &mut Context);
+        follows_copies(cx: &mut Context, slot: Slot);
         accesses_lds(cx: &Context, access: &LdsAccess, data: &Block);
         stores(cx: &Context, access: BufferAccess, data: &[Lanes]);
         loaded(cx: &Context, access: BufferAccess, values: &mut Loaded);

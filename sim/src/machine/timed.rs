@@ -181,6 +181,10 @@ impl Observer for TimedWaves<'_> {
         true
     }
 
+    fn follows_copies(&mut self, cx: &mut Context, slot: Slot) {
+        self.slots[cx.wave.slot].results.show_copies(cx, slot);
+    }
+
     #[inline(always)]
     fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, _: &Block) {
         let results = &self.slots[cx.wave.slot].results;

@@ -11,6 +11,7 @@ mod pointers;
 mod resource;
 mod scalar;
 mod shuffle;
+pub mod tensor;
 mod transfer;
 mod vector;
 
@@ -18,6 +19,7 @@ pub use access::{Area, BufferAccess, LdsAccess, LdsReach, Loaded, Refusal, Refus
 pub use ds::DsOp;
 pub use lanes::{Footprint, StridedOffsets, lanes_of};
 pub use scalar::ScalarOp;
+pub use tensor::TensorOp;
 pub use vector::VectorOp;
 
 use super::abi::LaunchSetup;

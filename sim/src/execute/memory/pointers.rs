@@ -102,7 +102,7 @@ impl AddressMode {
     pub fn reaches_lds(&self, registers: &Registers) -> bool {
         matches!(self.space, Space::Flat) && {
             let mut addresses = [0; 64];
-            self.add_up(registers, 0, &mut addresses);
+            self.add_up(registers, -self.offset, &mut addresses);
             select(registers.exec(), |lane| is_shared(addresses[lane])) != 0
         }
     }
@@ -210,7 +210,7 @@ impl Context<'_, '_> {
             }
             Space::Flat => {
                 mode.add_up(registers, more, &mut pointers.addresses);
-                self.apply_apertures(pointers);
+                self.apply_apertures(pointers, mode.offset + more);
             }
             Space::Buffer { resource, addressing, vector } => {
                 let resource = Resource::read(registers, resource, self.target(), addressing);
@@ -237,17 +237,19 @@ impl Context<'_, '_> {
         }
     }
 
+    /// Routes the lanes of a flat access. Each goes by its address before the instruction's `offset` was added.
     #[inline(always)]
-    fn apply_apertures(&self, pointers: &mut Pointers) {
+    fn apply_apertures(&self, pointers: &mut Pointers, offset: i64) {
         if pointers.addresses.iter().fold(0, |all, address| all | address) >> 48 == 0 {
             return;
         }
-        pointers.in_lds = select(pointers.lanes, |lane| is_shared(pointers.addresses[lane]));
+        let base = |lane: usize| pointers.addresses[lane].wrapping_add_signed(-offset);
+        pointers.in_lds = select(pointers.lanes, |lane| is_shared(base(lane)));
         pointers.lanes &= !pointers.in_lds;
         // On gfx1250 a flat address names the wave's scratch and the lane as well.
         let is_global = self.target().has(Feature::GlobalScratch);
         let shift = if is_global { 58 } else { 32 };
-        let private = select(pointers.lanes, |lane| pointers.addresses[lane] >> shift == PRIVATE_APERTURE >> shift);
+        let private = select(pointers.lanes, |lane| base(lane) >> shift == PRIVATE_APERTURE >> shift);
         if private == 0 {
             return;
         }

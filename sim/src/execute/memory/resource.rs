@@ -9,9 +9,8 @@ use decoder::{Feature, Processor, Reg, Target};
 enum Check {
     Never,
     Always,
-    /// If it ends past `records` bytes, with or without the scalar offset.
+    /// If it ends past `records` bytes. The scalar offset counts: CDNA's guides leave it out, but gfx950 was seen to add it.
     Bytes {
-        counts_scalar: bool,
         within_stride: bool,
     },
     /// If its index is `records` or more.
@@ -72,7 +71,7 @@ impl Resource {
         };
         if target.has(Feature::WideBuffers) {
             let swizzle = (field(124, 1) != 0).then_some(Swizzle { element: 16, row: 16 * 32 });
-            let by_bytes = Check::Bytes { counts_scalar: true, within_stride: field(125, 1) != 0 };
+            let by_bytes = Check::Bytes { within_stride: field(125, 1) != 0 };
             let check = if swizzle.is_some() { Check::Never } else { by_bytes };
             let (base, stride, records) = (field(0, 57), scaled(field(108, 14), 122), field(57, 45));
             return Resource { base, stride, records, swizzle, adds_lane: false, check, is_wide: true, ..resource };
@@ -95,7 +94,7 @@ impl Resource {
     fn range_check(&self, addressing: Addressing, select: u64) -> Check {
         let is_unbound = self.format() == 0 && !self.adds_lane && !addressing.has_format;
         let is_structured = self.swizzle.is_some() && self.stride != 0;
-        let raw = |counts_scalar| Check::Bytes { counts_scalar, within_stride: false };
+        let raw = Check::Bytes { within_stride: false };
         match () {
             _ if is_unbound => Check::Always,
             _ if self.processor.has(Feature::OobSelect) => match select {
@@ -104,12 +103,12 @@ impl Resource {
                 2 if self.records == 0 => Check::Always,
                 2 => Check::Never,
                 _ if is_structured => Check::Index { within_stride: true },
-                _ => raw(true),
+                _ => raw,
             },
             _ if addressing.has_address || self.adds_lane && !addressing.has_index => Check::Never,
-            _ if self.processor.has(Feature::ByteRecords) && !is_structured => raw(false),
+            _ if self.processor.has(Feature::ByteRecords) && !is_structured => raw,
             _ if addressing.has_index && self.stride != 0 => Check::Index { within_stride: false },
-            _ => raw(false),
+            _ => raw,
         }
     }
 
@@ -150,8 +149,7 @@ impl Resource {
             Check::Always => 0,
             Check::Index { .. } if index >= self.records => 0,
             Check::Index { within_stride } => in_stride(within_stride, offset),
-            Check::Bytes { counts_scalar, within_stride } => {
-                let scalar = if counts_scalar { scalar } else { 0 };
+            Check::Bytes { within_stride } => {
                 self.records.saturating_sub(linear + scalar).min(in_stride(within_stride, offset + scalar))
             }
         };

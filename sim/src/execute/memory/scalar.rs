@@ -42,7 +42,10 @@ impl ScalarOp {
 impl<O: Observer> Executor<'_, '_, O> {
     pub fn scalar_memory(&mut self, op: &ScalarOp) {
         let (registers, Transfer { operation, bytes, .. }) = (&self.cx.wave.registers, op.transfer);
-        let offset = (u64::from(op.index.word(registers)) * op.scale).wrapping_add_signed(op.offset);
+        // Each part of the address loses its low bits before they are added.
+        let unit = bytes.min(4);
+        let aligned = |part: u64| part & !u64::from(unit - 1);
+        let offset = aligned(u64::from(op.index.word(registers)) * op.scale).wrapping_add(aligned(op.offset as u64));
         let (base, room) = match op.is_buffer {
             true => {
                 let resource = Resource::read(registers, op.base, self.cx.target(), Addressing::default());
@@ -50,8 +53,7 @@ impl<O: Observer> Executor<'_, '_, O> {
             }
             false => (registers.pair(op.base), u64::MAX),
         };
-        let unit = bytes.min(4);
-        let address = base.wrapping_add(offset) & !u64::from(unit - 1);
+        let address = aligned(base).wrapping_add(offset);
         let wanted = u64::from(bytes).min(room / u64::from(unit) * u64::from(unit)) as u32;
         let mut words = [0; 16];
         if operation != MemoryOperation::Load

@@ -12,6 +12,7 @@ use crate::execute::writeback::{Block, Destination};
 use crate::execute::{Executor, Observer};
 use decoder::{Feature, Field, Inst, Reg, Role, Target, Traits};
 use hardware::counters::Counter;
+use hardware::occupancy::Capacity;
 
 /// Where in LDS a copy puts or finds the data of each lane.
 #[derive(Clone, Copy, Debug)]
@@ -198,28 +199,51 @@ impl<O: Observer> Executor<'_, '_, O> {
 
     #[inline(never)]
     fn copy(&mut self, op: &VectorOp, side: LdsSide, pointers: &Pointers) {
-        let (operation, slot) = (op.transfer.operation, self.cx.slots[0]);
+        let operation = op.transfer.operation;
         let LdsReach { addresses, offsets, bytes, .. } =
             op.reach_of_copy(side, self.cx.target(), &self.cx.wave.registers);
         let addresses = Lanes(addresses.0.map(|address| address.wrapping_add(offsets[0])));
-        let mut footprint = Footprint::new(&addresses, pointers.lanes, bytes);
         if operation == MemoryOperation::Store {
-            let block = self.cx.pool.take();
-            self.access_lds(LdsRequest { footprint, second: None, operation: MemoryOperation::Load, slot }, block);
-            let mut data = self.cx.pool.blocks[block];
-            self.cx.pool.give_back(block);
+            let mut data = self.copy_from_lds(Footprint::new(&addresses, pointers.lanes, bytes));
             return self.reach(pointers, operation, bytes, &mut data);
         }
-        footprint.lanes = self.admit_to_lds(footprint, Use::Write);
-        let kept = self.cx.pool.take();
-        self.cx.pool.blocks[kept][0] = addresses;
-        self.with_block(footprint.lanes, Some(Destination::Lds { addresses: kept as u32, bytes }), |this, block| {
-            this.reach(pointers, operation, op.transfer.bytes, block);
+        let mut pointers = pointers.clone();
+        pointers.lanes &= !self.masked_by_address(side, &addresses);
+        self.copy_into_lds(Footprint::new(&addresses, pointers.lanes, bytes), |this, block| {
+            this.reach(&pointers, operation, op.transfer.bytes, block);
             op.transfer.receive(block);
+        });
+    }
+
+    /// The lanes of a load into LDS that are switched off by an address beyond it, as Triton does. The chip drops them.
+    fn masked_by_address(&self, side: LdsSide, addresses: &Lanes) -> u64 {
+        // Lanes that follow each other from M0 on are only masked all together, by an M0 that no workgroup could use.
+        let is_masking = matches!(side, LdsSide::At(_))
+            || self.cx.wave.registers.scalar(Reg::M0) >= Capacity::of(self.cx.target()).workgroup_lds_bytes;
+        let is_beyond = |address: u32| is_masking && address as usize >= self.cx.lds.len();
+        Lanes(addresses.0.map(|address| u32::from(is_beyond(address)).wrapping_neg())).to_mask()
+    }
+
+    /// Writes to `footprint` what `load` puts into a block, once the instruction completes.
+    pub(super) fn copy_into_lds(&mut self, mut footprint: Footprint, load: impl FnOnce(&mut Self, &mut Block)) {
+        footprint.lanes = self.admit_to_lds(footprint, Use::Write);
+        let (kept, slot) = (self.cx.pool.take(), self.cx.slots[0]);
+        self.cx.pool.blocks[kept][0] = *footprint.offsets;
+        let to = Destination::Lds { addresses: kept as u32, bytes: footprint.bytes };
+        self.with_block(footprint.lanes, Some(to), |this, block| {
+            load(this, block);
             let access =
                 LdsAccess { footprint, strided: None, second: None, purpose: Use::Write, slot, is_copy_into_lds: true };
             this.observer.accesses_lds(&this.cx, &access, block);
         });
+    }
+
+    /// What a copy out of LDS finds at `footprint`.
+    pub(super) fn copy_from_lds(&mut self, footprint: Footprint) -> Block {
+        let (block, slot) = (self.cx.pool.take(), self.cx.slots[0]);
+        self.access_lds(LdsRequest { footprint, second: None, operation: MemoryOperation::Load, slot }, block);
+        self.cx.pool.give_back(block);
+        self.cx.pool.blocks[block]
     }
 
     #[inline(never)]
