@@ -213,7 +213,7 @@ impl Report<'_> {
             Detail::GlobalRace { area, offset, size, own, other, other_wave } => {
                 let (own, other, place) = (verb(own), verb(other), self.whereabouts(area, offset, size));
                 let how = match fault.kind {
-                    FaultKind::StaleRead => "through another vector cache",
+                    FaultKind::StaleRead => "through another cache",
                     _ => "in no fixed order",
                 };
                 format!("{consumer} {own} {place}, and {producer} of {} {other} there, {how}", wave_name(other_wave))

@@ -65,3 +65,65 @@ kernel GROUP(ITEMS, 1) void meeting(global uint *sums, global uint *arrived, glo
     sum += parts[i];
   sums[get_global_id(0)] = sum;
 }
+
+// The groups take turns in the order of their tickets.
+kernel GROUP(ITEMS, 1) void ticket_lock(global uint *sums, global uint *next, global uint *serving) {
+  uint t = get_local_id(0), ticket = 0;
+  if (t == 0) {
+    ticket = atomic_add(next, 1);
+    while (OBSERVE(serving) != ticket)
+      __builtin_amdgcn_s_sleep(1);
+  }
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  sums[t] += get_global_id(0) + 1;
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (t == 0)
+    PUBLISH(serving, ticket + 1);
+}
+
+// A scan with decoupled look-back. A group publishes its part, and later its sum. It adds up the parts of the groups
+// before it, back to one that has its sum.
+kernel GROUP(ITEMS, 1) void look_back(global uint *sums, global uint *states, global uint *parts) {
+  enum { NOTHING, HAS_PART, HAS_SUM };
+  local uint state;
+  uint t = get_local_id(0), i = get_global_id(0), group = get_group_id(0), sum = i + 1;
+  parts[i] = sum;
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (t == 0)
+    PUBLISH(&states[group], HAS_PART);
+  for (uint other = group; other-- > 0;) {
+    if (t == 0) {
+      uint seen;
+      while ((seen = OBSERVE(&states[other])) == NOTHING)
+        ;
+      state = seen;
+    }
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    uint seen = state;
+    sum += (seen == HAS_SUM ? sums : parts)[other * ITEMS + t];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (seen == HAS_SUM)
+      break;
+  }
+  sums[i] = sum;
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (t == 0)
+    PUBLISH(&states[group], HAS_SUM);
+}
+
+// Split-K with atomics: the first group starts the sums, and all add to them once it has.
+kernel GROUP(ITEMS, 1) void split_k(global uint *sums, global uint *started) {
+  uint t = get_local_id(0);
+  if (get_group_id(0) == 0) {
+    sums[t] = 1;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    if (t == 0)
+      PUBLISH(started, 1);
+  } else {
+    if (t == 0)
+      while (!OBSERVE(started))
+        ;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+  }
+  atomic_add(&sums[t], get_global_id(0) + (get_group_id(0) != 0));
+}

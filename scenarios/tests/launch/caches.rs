@@ -128,6 +128,16 @@ fn a_store_without_a_release_is_missed() {
 }
 
 #[test]
+fn an_atomic_can_miss_a_store_too() {
+    let adding = |release: &str| {
+        let body = flagged("gfx942", &format!("{STORE}|{release}"), "buffer_inv sc1|global_atomic_add v1, v0, s[6:7]");
+        misses(&two_groups("gfx942", &body).run())
+    };
+    assert_eq!(adding("buffer_wbl2 sc1|wait"), []);
+    assert_eq!(adding("wait"), [("missing-release", Lack::WriteBack)]);
+}
+
+#[test]
 fn a_write_back_covers_earlier_stores_once_it_is_awaited() {
     let kernel = |writer: &str| flagged("gfx942", writer, &format!("buffer_inv sc1|{LOAD}"));
     let unawaited = two_groups("gfx942", &kernel(&format!("{STORE}|wait|buffer_wbl2 sc1"))).run();

@@ -13,10 +13,21 @@ pub const FAMILIES: [&str; 9] =
 const ITEMS: u32 = 128;
 const GROUPS: u32 = 10;
 
+/// The kernels of `handover.cl`, and how many buffers each takes.
+const HANDOVERS: [(&str, usize); 7] = [
+    ("chain", 2),
+    ("last_group", 3),
+    ("locked", 2),
+    ("meeting", 3),
+    ("ticket_lock", 3),
+    ("look_back", 3),
+    ("split_k", 2),
+];
+
 /// What a kernel of `handover.cl` leaves at `at` in its first buffer.
 fn sum(kernel: &str, at: u32) -> f64 {
     let groups = match kernel {
-        "chain" => at / ITEMS + 1,
+        "chain" | "look_back" => at / ITEMS + 1,
         "meeting" => GROUPS,
         _ => GROUPS * u32::from(at < ITEMS),
     };
@@ -30,7 +41,7 @@ fn right_handovers_are_clean_on_chips_of_any_size() {
     let (mut all, items) = (Vec::new(), GROUPS * ITEMS);
     for target in targets {
         let code = compile(&source("sync/handover"), target, "-O2");
-        for (kernel, buffers) in [("chain", 2), ("last_group", 3), ("locked", 2), ("meeting", 3)] {
+        for (kernel, buffers) in HANDOVERS {
             let arguments = vec![format!("zeros {items} u32"); buffers].join(";");
             let mut plan = plan(code.path(), kernel, &keys(&items.to_string(), &ITEMS.to_string(), &arguments));
             expect(&mut plan, 0, (0..items).map(|at| sum(kernel, at)), Tolerance::default());

@@ -5,7 +5,6 @@ pub mod bounds;
 pub mod fault;
 pub mod hazards;
 pub mod late_results;
-pub mod lds_races;
 pub mod races;
 pub mod stale_caches;
 mod stale_values;

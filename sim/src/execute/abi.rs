@@ -29,6 +29,11 @@ pub fn fill_unset(bytes: &mut [u8]) {
     rest.fill(u8::MAX);
 }
 
+/// Whether the word of LDS or scratch around `byte` looks as if nothing had written it.
+pub fn is_unset(bytes: &[u8], byte: usize) -> bool {
+    bytes[byte & !3..].first_chunk() == Some(&UNSET.to_le_bytes())
+}
+
 fn halves(value: u64) -> [u32; 2] {
     [value as u32, (value >> 32) as u32]
 }
@@ -111,6 +116,12 @@ impl<'a> LaunchSetup<'a> {
         setup.fill_packet_and_queue();
         setup.fill_user_registers();
         Ok(setup)
+    }
+
+    /// The position in the grid of the workgroup with this number. X runs fastest.
+    pub fn workgroup_at(&self, number: u32) -> [u32; 3] {
+        let [width, height, _] = self.workgroups;
+        [number % width, number / width % height, number / width / height]
     }
 
     fn pass_arguments(

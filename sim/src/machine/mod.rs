@@ -322,8 +322,8 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
     }
 
     fn start_workgroup(&mut self, slot: WorkgroupSlot, cycle: u64) {
-        let ([width, height, _], number) = (self.setup.workgroups, self.started as u32);
-        let workgroup = [number % width, number / width % height, number / width / height];
+        let number = self.started as u32;
+        let workgroup = self.setup.workgroup_at(number);
         self.started += 1;
         let count = self.setup.waves(workgroup);
         fill_unset(&mut self.workgroups[slot].lds);

@@ -20,7 +20,7 @@ pub use crate::machine::Options;
 pub use device::{Device, DeviceError, KernelId};
 
 use crate::alu::Lanes;
-use crate::checks::races::Races;
+use crate::checks::races::{Races, Regions};
 use crate::execute::abi::LaunchSetup;
 use crate::execute::memory::{Bytes, Memory};
 use crate::machine::Residency;
@@ -138,7 +138,11 @@ impl<'a> Launch<'a> {
 
     /// Executes the grid. Now and then `progress` is told what share of the workgroups has ended.
     pub fn run(&self, options: &Options, progress: &mut dyn FnMut(f64)) -> Outcome<'_> {
-        let mut outcome = self.start(options, progress).checked_for_unset();
+        let (mut outcome, partly_checked) = self.start(options, progress).checked_for_unset(&Regions::new());
+        if !partly_checked.is_empty() {
+            drop(outcome);
+            outcome = self.start(options, &mut |_| {}).checked_for_unset(&partly_checked).0;
+        }
         let is_unconfirmed = |fault: &Fault| fault.kind == FaultKind::Unwritten;
         if outcome.faults.iter().any(is_unconfirmed) {
             let again = self.start(options, &mut |_| {}).refilled();

@@ -3,8 +3,7 @@
 use super::{Fault, Options, Outcome};
 use crate::checks::FaultLog;
 use crate::checks::bounds::Bounds;
-use crate::checks::lds_races::LdsRaces;
-use crate::checks::races::{Atomicities, Races};
+use crate::checks::races::{RaceFacts, Races, Regions};
 use crate::checks::stale_caches::{CacheActions, StaleCaches};
 use crate::checks::unwritten::{OTHER_UNSET, Refill, UnwrittenValues};
 use crate::execute::Observer;
@@ -20,7 +19,7 @@ pub(super) struct Prepared<'k> {
     pub code: Code<'k>,
     pub timed: TimedCode,
     pub cache_actions: CacheActions,
-    atomicities: Atomicities,
+    race_facts: RaceFacts,
 }
 
 /// All that one run is given.
@@ -39,32 +38,33 @@ impl<'k> Prepared<'k> {
         let program = code.facts.program();
         // A run can't go back for an old value, and keeping them all is slow. So the proof says which kernels need them.
         let timed = TimedCode::new(program, hazards_need_history(program));
-        Prepared { timed, cache_actions: CacheActions::of(kernel), atomicities: Atomicities::of(&code), code }
+        Prepared { timed, cache_actions: CacheActions::of(kernel), race_facts: RaceFacts::of(&code), code }
     }
 }
 
 impl<'m> Run<'_, 'm> {
     /// Runs under a random timing with every check. `extra` observes too, and is given back.
     pub fn checked<O: Observer>(self, extra: O) -> (Outcome<'m>, O) {
-        self.checked_into(&FaultLog::default(), extra)
-    }
-
-    /// The same, with a warning for each store of [`UNSET`], which [`Run::refilled`] has yet to confirm.
-    pub fn checked_for_unset(self) -> Outcome<'m> {
-        let log = &FaultLog::default();
-        self.checked_into(log, UnwrittenValues { log, unset: UNSET }).0
-    }
-
-    fn checked_into<O: Observer>(self, log: &FaultLog, extra: O) -> (Outcome<'m>, O) {
-        let residency = Residency::of(self.setup, self.options);
-        let Prepared { code, timed, cache_actions, atomicities } = self.prepared;
-        let clock = TimedWaves::new(log, code, timed, self.setup, residency, self.options.seed);
-        let lds_races = LdsRaces::new(log, residency.workgroup_slots, self.setup.lds_bytes);
-        let races = Races::new(log, atomicities, residency.workgroup_slots, residency.waves_per_workgroup);
-        let caches = StaleCaches::new(log, cache_actions, residency.compute_units, residency.workgroup_slots);
-        let checks = (Bounds(log), ((lds_races, races), caches));
-        let (outcome, (_, extra)) = self.observed(log, clock, (checks, extra));
+        let (outcome, extra, _) = self.checked_into(&FaultLog::default(), &Regions::new(), extra);
         (outcome, extra)
+    }
+
+    /// The same, with a warning for each store of [`UNSET`], which [`Run::refilled`] has yet to confirm. The race check
+    /// keeps all accesses to the regions in `watched`, and gives those for which it should have.
+    pub fn checked_for_unset(self, watched: &Regions) -> (Outcome<'m>, Regions) {
+        let log = &FaultLog::default();
+        let (outcome, _, partly_checked) = self.checked_into(log, watched, UnwrittenValues { log, unset: UNSET });
+        (outcome, partly_checked)
+    }
+
+    fn checked_into<O: Observer>(self, log: &FaultLog, watched: &Regions, extra: O) -> (Outcome<'m>, O, Regions) {
+        let residency = Residency::of(self.setup, self.options);
+        let Prepared { code, timed, cache_actions, race_facts } = self.prepared;
+        let clock = TimedWaves::new(log, code, timed, self.setup, residency, self.options.seed);
+        let races = Races::new(log, race_facts, self.setup, residency, watched);
+        let caches = StaleCaches::new(log, cache_actions, residency.compute_units, residency.workgroup_slots);
+        let (outcome, ((races, _), extra)) = self.observed(log, clock, ((races, (Bounds(log), caches)), extra));
+        (outcome, extra, races.partly_checked())
     }
 
     /// Runs with no timing, and checks only bounds.

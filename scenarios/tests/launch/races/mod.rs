@@ -1,12 +1,13 @@
 //! Races in global memory, and the locks and flags that prevent them.
 
-use crate::common::{compile, files};
-use crate::fences::FAMILIES;
-use crate::portable::{keys, source};
-use crate::snippet::{Snippet, snippet, words};
-use crate::{assert_none, complaints, plan, run};
+mod compiled;
+mod lds;
+
+use crate::common::files;
+use crate::snippet::{Snippet, snippet};
+use crate::{assert_none, complaints, run};
 use scenarios::launch::{Findings, Plan};
-use sim::run::{Area, Detail, FaultKind, Use};
+use sim::run::{Area, Detail, Use};
 
 const NONE: [&str; 0] = [];
 const RACE: [&str; 1] = ["global-race"];
@@ -161,6 +162,16 @@ fn a_race_is_a_warning_where_atomics_have_the_same_encoding() {
 }
 
 #[test]
+fn a_race_on_an_array_or_on_a_word_that_is_loaded_and_stored_is_always_an_error() {
+    let store_array = "v_and_b32 v7, 0x7c, v1|global_store_dword v7, v5, AT";
+    let increment = format!("{LOAD}|wait|v_or_b32 v7, v6, v5|global_store_dword v4, v7, AT");
+    for (target, groups, waves) in [("gfx1250", 1, 2), ("gfx90a", 1, 2), ("gfx90a", 2, 1), ("gfx1100", 2, 1)] {
+        assert_eq!(are_errors(target, groups, waves, store_array), [true], "{target}");
+        assert!(are_errors(target, groups, waves, &increment).contains(&true), "{target}");
+    }
+}
+
+#[test]
 fn what_a_flag_with_no_scope_bits_guards_is_no_error() {
     let writer = format!("{STORE} offset:64|wait|{STORE}");
     let reader = format!("s_sleep 100|{LOAD}|wait|v_mov_b32 v2, v6|global_load_dwordx4 v[6:9], v4, AT offset:64");
@@ -247,60 +258,48 @@ fn a_flag_orders_only_what_came_before_it() {
 }
 
 #[test]
-fn a_counter_in_lds_must_be_cleared_before_its_atomics() {
-    let counting = |between: &str| {
-        broken("gfx950", 1, 2, &format!("{}|{between}|ds_add_rtn_u32 v6, v4, v0", split("ds_write_b32 v4, v4", "")))
+fn a_load_must_be_complete_at_a_barrier_unless_the_waves_share_a_queue() {
+    let across = |target, wait: &str, barrier: &str| {
+        broken(target, 1, 2, &split(&format!("{LOAD}|{wait}|{barrier}"), &format!("{barrier}|{STORE}")))
     };
-    assert_eq!(counting("s_barrier"), NONE);
-    assert_eq!(counting("s_nop 0"), ["lds-race"]);
+    assert_eq!(across("gfx950", "", "s_barrier"), NONE);
+    let barrier = "s_barrier_signal -1|s_barrier_wait -1";
+    assert_eq!(across("gfx1250", "wait", barrier), NONE);
+    assert_eq!(across("gfx1250", "", barrier), ["load-in-flight"]);
 }
 
 #[test]
-fn an_atomic_in_lds_stands_for_no_barrier() {
-    let add = "ds_add_rtn_u32 v6, v4, v0|wait";
-    for plain in ["ds_read_b32 v6, v4", "ds_write_b32 v4, v5"] {
-        let around =
-            |barrier: &str| broken("gfx950", 1, 2, &format!("{add}|{barrier}|{}|{barrier}|{add}", split(plain, "")));
-        assert_eq!(around("s_barrier"), NONE);
-        assert_eq!(around("s_nop 0"), ["lds-race"]);
+fn a_scalar_load_needs_an_invalidate_to_see_a_store_of_its_workgroup() {
+    let reading = |load: &str| {
+        let reader = format!("s_barrier|{load}|wait|v_mov_b32 v6, s9");
+        broken("gfx950", 1, 2, &split(&format!("{STORE}|wait|s_barrier"), &reader))
+    };
+    assert_eq!(reading("s_load_dword s9, AT, 0"), ["stale-scalar-cache"]);
+    assert_eq!(reading("s_dcache_inv|wait|s_load_dword s9, AT, 0"), NONE);
+    assert_eq!(reading("s_load_dword s9, AT, 0 glc"), NONE);
+}
+
+#[test]
+fn a_race_shows_after_any_number_of_accesses_that_could_not_race() {
+    // The store comes last, and the one access that it meets lies in the middle of all.
+    let delay = "s_movk_i32 s9, 20000|2:|s_sleep 100|s_sub_u32 s9, s9, 1|s_cbranch_scc0 2b";
+    for access in ["global_load_dword v6, v1, AT", "global_atomic_add v1, v5, AT"] {
+        let repeat = format!("s_movk_i32 s9, 5000|1:|{access} offset:1024|wait|s_sub_u32 s9, s9, 1|s_cbranch_scc0 1b");
+        let code = split(&format!("{repeat}|{access}|wait|v_mov_b32 v2, v6|{repeat}"), &format!("{delay}|{STORE}"));
+        assert_eq!(rules(&run(&launch("gfx950", 2, 1, &code), 1)), RACE, "{access}");
     }
 }
 
 #[test]
-#[ignore = "needs clang 22"]
-fn locks_and_flags_within_a_workgroup_order_what_they_guard() {
-    let mut all = Vec::new();
-    for target in FAMILIES {
-        let code = compile(&source("sync/within"), target, "-O2");
-        let launch = |kernel: &str| {
-            let plan = plan(code.path(), kernel, &keys("256", "256", "zeros 1 u32; zeros 1 u32"));
-            let mut findings = run(&plan, 6);
-            // The compiler's own hazards on RDNA are not the subject.
-            findings.faults.retain(|seen| seen.first.kind != FaultKind::Hazard);
-            (plan, findings)
-        };
-        for way in ["under_lds_lock", "under_global_lock", "after_lds_flag", "after_global_flag", "by_guessing"] {
-            let (plan, mut findings) = launch(&format!("global_{way}"));
-            // Only barriers order accesses to LDS, so the flag itself is reported there.
-            findings.faults.retain(|seen| !way.contains("lds") || seen.first.rule.name != "lds-race");
-            all.extend(complaints(&plan, &findings).into_iter().map(|text| format!("{way}: {text}")));
-            assert_eq!(words(&findings, 0), [10], "{target}: {way}");
-        }
-        assert!(rules(&launch("global_beside_lock").1).contains(&"global-race"), "{target}");
-    }
-    assert_none(all);
-}
-
-#[test]
-#[ignore = "needs clang 22"]
-fn a_handover_among_more_waves_than_a_clock_names_is_clean() {
-    const ITEMS: u32 = 300 * 128;
-    for target in ["gfx950", "gfx1250"] {
-        let code = compile(&source("sync/handover"), target, "-O2");
-        for (kernel, buffers) in [("chain", 2), ("last_group", 3)] {
-            let arguments = vec![format!("zeros {ITEMS} u32"); buffers].join(";");
-            let plan = plan(code.path(), kernel, &keys(&ITEMS.to_string(), "128", &arguments));
-            assert_none(complaints(&plan, &run(&plan, 1)));
-        }
-    }
+fn a_flag_orders_however_many_stores_follow_it() {
+    let more =
+        "s_movk_i32 s9, 1000|2:|global_store_dword v4, v5, AT offset:128|wait|s_sub_u32 s9, s9, 1|s_cbranch_scc0 2b";
+    let spin = "1:|global_load_dword v7, v4, AT offset:64|wait|v_cmp_ne_u32 vcc_lo, 0, v7|s_nop 4|s_cbranch_vccnz 1b";
+    let delay = "s_movk_i32 s9, 2000|3:|s_sleep 100|s_sub_u32 s9, s9, 1|s_cbranch_scc0 3b";
+    let handing = |wait: &str, before: &str, after: &str| {
+        let writer = format!("{STORE}|{wait}|global_store_dword v4, v4, AT offset:64|{more}");
+        broken("gfx1250", 1, 2, &split(&writer, &format!("{before}|{spin}|{after}|{LOAD}")))
+    };
+    assert_eq!(handing("wait", delay, ""), NONE);
+    assert_eq!(handing("", "", delay), ["store-in-flight"]);
 }

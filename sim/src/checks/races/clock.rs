@@ -34,8 +34,13 @@ impl VectorClock {
         if Rc::strong_count(&self.0) == 1 { size_of_val(&self.0.waves[..]) } else { 0 }
     }
 
-    /// Takes in the accesses of `wave` up to `time`.
-    pub fn raise(&mut self, wave: WaveNumber, time: u64) {
+    /// Takes in a release of `wave` at `time`, and the clock that the wave had then.
+    pub fn take_in(&mut self, wave: WaveNumber, time: u64, clock: &VectorClock) {
+        self.join(clock);
+        self.raise(wave, time);
+    }
+
+    fn raise(&mut self, wave: WaveNumber, time: u64) {
         if self.time_of(wave) >= time {
             return;
         }

@@ -1,78 +1,280 @@
-//! What each wave of a workgroup is sure to come after, and what it has in flight.
+//! What each wave is sure to come after.
+//!
+//! A wave *releases* when it signals a barrier, writes what may be a flag, or ends. Whoever passes that barrier or reads
+//! that flag gets the time of the release into its vector clock, and so comes after all that the wave had *issued* by
+//! then. What had also *completed* by then is less, and each wave keeps a list of that for the others of its workgroup.
 
 use super::clock::{VectorClock, WaveNumber};
-use super::conflict::Access;
-use crate::execute::Context;
-use hardware::counters::Slot;
-use std::rc::Rc;
+use crate::caches::Level;
+use crate::execute::{NewWorkgroup, WaveState};
+use crate::machine::Residency;
+use hardware::counters::Queue;
 
-/// An access that its wave must wait for before it can pass it on.
-pub(super) struct InFlight {
-    pub slot: Slot,
-    /// Its number in the queue.
-    pub place: u64,
-    pub access: Rc<Access>,
+/// A wave's list of releases is thinned out when it is this long.
+const MOST_RELEASES: usize = 256;
+
+/// An operation's number among those of its wave in its queue, from 1.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Place(u32);
+
+impl Place {
+    /// It is before the first operation.
+    pub const NONE: Place = Place(0);
+    const LAST: Place = Place(u32::MAX);
+
+    #[inline(always)]
+    fn new(number: u64) -> Place {
+        Place(u32::try_from(number).unwrap_or(u32::MAX))
+    }
+
+    /// That of the wave's latest operation in `queue`.
+    #[inline(always)]
+    pub fn latest(wave: &WaveState, queue: Queue) -> Place {
+        Place::new(wave.progress.issued(queue))
+    }
 }
 
+/// A queue in which a kernel accesses memory or LDS.
+#[derive(Clone, Copy)]
+pub(super) struct UsedQueue {
+    pub queue: Queue,
+    /// An operation is complete once this many later ones have issued, since a full counter stalls issue.
+    pub capacity: u64,
+}
+
+/// For each queue and each wave of a workgroup, the place up to which its operations are complete.
+#[derive(Default)]
+pub(super) struct Completed {
+    pub waves: usize,
+    places: Vec<Place>,
+}
+
+impl Completed {
+    fn restart(&mut self, waves: usize) {
+        self.waves = waves;
+        self.places.clear();
+        self.places.resize(Queue::COUNT * waves, Place::NONE);
+    }
+
+    /// A place for each wave.
+    #[inline(always)]
+    pub fn of(&self, queue: Queue) -> &[Place] {
+        &self.places[queue as usize * self.waves..][..self.waves]
+    }
+
+    fn of_mut(&mut self, queue: Queue) -> &mut [Place] {
+        &mut self.places[queue as usize * self.waves..][..self.waves]
+    }
+}
+
+/// What was complete of a wave's operations in its releases from `time` on.
+#[derive(Default)]
+struct Release {
+    time: u64,
+    completed: [Place; Queue::COUNT],
+}
+
+/// What one wave is sure to come after.
 #[derive(Default)]
 pub(super) struct WaveOrder {
     pub number: WaveNumber,
     pub clock: VectorClock,
-    /// Its clock when it last invalidated its vector cache.
-    pub fresh: VectorClock,
-    pub in_flight: Vec<InFlight>,
+    /// Its own operations count as complete, since other checks judge a wave against itself.
+    pub completed: Completed,
+    /// Its clock when it last invalidated its scalar cache, and its vector cache.
+    fresh: [VectorClock; 2],
     /// How many barriers it has signalled, and how many it has passed.
     signalled: usize,
     passed: usize,
 }
 
 impl WaveOrder {
-    /// Completes at `time` the accesses that its waits have shown complete, or `all` of them.
-    pub fn retire(&mut self, cx: &Context, time: u64, all: bool) {
-        let completed = self.in_flight.extract_if(.., |it| all || cx.has_completed(it.slot, it.place));
-        completed.for_each(|it| it.access.complete(time));
+    /// Its clock when it last invalidated the scalar cache or the vector cache.
+    pub fn fresh(&self, cache: Level) -> &VectorClock {
+        &self.fresh[cache as usize]
     }
 }
 
 #[derive(Default)]
-pub(super) struct WorkgroupOrder {
-    pub waves: Vec<WaveOrder>,
+struct WorkgroupOrder {
+    waves: Vec<WaveOrder>,
+    /// For each wave, the oldest first. The first is from time 0.
+    releases: Vec<Vec<Release>>,
     /// What comes before the even barriers, and the odd ones. A wave may signal the next before all have passed one.
     barriers: [VectorClock; 2],
-    /// What comes before the writes of flags in LDS, which all count as one flag.
-    lds_flag: VectorClock,
+    /// What is complete for every wave that has not ended, unless that is out of date.
+    settled: Completed,
+    is_settled_current: bool,
+}
+
+/// The place in `releases` of the one that holds at `time`.
+fn release_at(releases: &[Release], time: u64) -> usize {
+    releases.partition_point(|release| release.time <= time) - 1
 }
 
 impl WorkgroupOrder {
-    /// A workgroup whose waves have these numbers in the grid. Nothing comes before them.
-    pub fn new(numbers: impl Iterator<Item = u32>) -> WorkgroupOrder {
-        let waves = numbers.map(|number| WaveOrder { number: WaveNumber(number), ..WaveOrder::default() });
-        WorkgroupOrder { waves: waves.collect(), ..WorkgroupOrder::default() }
+    /// Brings [`WaveOrder::completed`] up to date with the wave's clock.
+    fn learn(&mut self, wave: usize, queues: &[UsedQueue]) {
+        let first = self.waves[0].number;
+        let WaveOrder { clock, completed, .. } = &mut self.waves[wave];
+        for (other, releases) in self.releases.iter().enumerate() {
+            let time = clock.time_of(WaveNumber(first.0 + other as u32));
+            let release = &releases[release_at(releases, time)];
+            for &UsedQueue { queue, .. } in queues {
+                let known = &mut completed.of_mut(queue)[other];
+                *known = release.completed[queue as usize].max(*known);
+            }
+        }
+        self.is_settled_current = false;
     }
 
-    /// A wave signals a barrier; or it ends, which counts for all that follow.
-    pub fn signal(&mut self, wave: u8, time: u64) {
-        let wave = &mut self.waves[usize::from(wave)];
-        let barrier = &mut self.barriers[wave.signalled % 2];
-        barrier.join(&wave.clock);
-        barrier.raise(wave.number, time);
+    /// Drops the older releases of a wave, but for those that a wave or a barrier of the workgroup is at. The next one
+    /// that stays takes the place of each, so a flag that is read very late may seem to cover more than it does.
+    #[cold]
+    fn thin_releases(&mut self, wave: usize) {
+        let (number, releases) = (self.waves[wave].number, &mut self.releases[wave]);
+        let clocks = self.waves.iter().map(|it| &it.clock).chain(&self.barriers);
+        let in_use = Vec::from_iter(clocks.map(|clock| release_at(releases, clock.time_of(number))));
+        let mut dropped_since = None;
+        for (position, release) in std::mem::take(releases).into_iter().enumerate() {
+            let time = dropped_since.take().unwrap_or(release.time);
+            if position >= MOST_RELEASES / 2 || in_use.contains(&position) {
+                releases.push(Release { time, ..release });
+            } else {
+                dropped_since = Some(time);
+            }
+        }
+    }
+}
+
+/// The order among all waves of a run.
+pub(super) struct Order<'r> {
+    queues: &'r [UsedQueue],
+    waves_per_workgroup: u32,
+    /// One for each workgroup slot.
+    workgroups: Vec<WorkgroupOrder>,
+    time: u64,
+}
+
+impl<'r> Order<'r> {
+    pub fn new(queues: &'r [UsedQueue], residency: Residency) -> Self {
+        let workgroups = (0..residency.workgroup_slots).map(|_| WorkgroupOrder::default()).collect();
+        Order { queues, waves_per_workgroup: residency.waves_per_workgroup, workgroups, time: 0 }
+    }
+
+    /// A workgroup starts, and nothing comes before its waves.
+    pub fn start(&mut self, workgroup: &NewWorkgroup) {
+        let (order, count) = (&mut self.workgroups[workgroup.slot], workgroup.waves.len());
+        // No wave has signalled, so one empty clock serves all.
+        let empty = VectorClock::default();
+        order.waves.resize_with(count, WaveOrder::default);
+        order.releases.resize_with(count, Vec::new);
+        for (own, (wave, releases)) in order.waves.iter_mut().zip(&mut order.releases).enumerate() {
+            wave.number = WaveNumber(workgroup.number * self.waves_per_workgroup + own as u32);
+            (wave.clock, wave.fresh) = (empty.clone(), [empty.clone(), empty.clone()]);
+            (wave.signalled, wave.passed) = (0, 0);
+            wave.completed.restart(count);
+            self.queues.iter().for_each(|used| wave.completed.of_mut(used.queue)[own] = Place::LAST);
+            releases.clear();
+            releases.push(Release::default());
+        }
+        order.barriers = [empty.clone(), empty];
+        order.settled.restart(count);
+        order.is_settled_current = false;
+    }
+
+    /// The time of a new event.
+    #[inline]
+    pub fn tick(&mut self) -> u64 {
+        self.time += 1;
+        self.time
+    }
+
+    #[inline(always)]
+    pub fn of(&self, wave: &WaveState) -> &WaveOrder {
+        &self.workgroups[wave.workgroup_slot].waves[usize::from(wave.id.wave)]
+    }
+
+    /// The number in the grid of a wave's workgroup, and the wave's number in that.
+    pub fn locate(&self, wave: WaveNumber) -> (u32, u8) {
+        (wave.0 / self.waves_per_workgroup, (wave.0 % self.waves_per_workgroup) as u8)
+    }
+
+    /// What is complete for every wave of this wave's workgroup. No access to come can race with that.
+    pub fn settled(&mut self, wave: &WaveState) -> &Completed {
+        let order = &mut self.workgroups[wave.workgroup_slot];
+        if !std::mem::replace(&mut order.is_settled_current, true) {
+            for &UsedQueue { queue, .. } in self.queues {
+                let settled = order.settled.of_mut(queue);
+                settled.fill(Place::LAST);
+                for wave in &order.waves {
+                    settled.iter_mut().zip(wave.completed.of(queue)).for_each(|(all, &one)| *all = one.min(*all));
+                }
+            }
+        }
+        &order.settled
+    }
+
+    /// The wave releases at `time` what its waits have shown complete, and all that it has issued in the queues that
+    /// `is_covered` picks.
+    pub fn release(&mut self, wave: &WaveState, time: u64, is_covered: impl Fn(Queue) -> bool) {
+        let mut completed = [Place::NONE; Queue::COUNT];
+        for &UsedQueue { queue, capacity } in self.queues {
+            let in_flight = if is_covered(queue) { 0 } else { capacity };
+            completed[queue as usize] = Place::new(wave.progress.completed(queue, in_flight));
+        }
+        let (order, own) = (&mut self.workgroups[wave.workgroup_slot], usize::from(wave.id.wave));
+        let releases = &mut order.releases[own];
+        if releases.last().is_some_and(|last| last.completed != completed) {
+            releases.push(Release { time, completed });
+        }
+        if releases.len() >= MOST_RELEASES {
+            order.thin_releases(own);
+        }
+    }
+
+    /// The wave reads flags, whose clocks `join` adds to its own.
+    pub fn acquire(&mut self, wave: &WaveState, join: impl FnOnce(&mut VectorClock)) {
+        let (order, own) = (&mut self.workgroups[wave.workgroup_slot], usize::from(wave.id.wave));
+        join(&mut order.waves[own].clock);
+        order.learn(own, self.queues);
+    }
+
+    /// The wave invalidates these caches.
+    pub fn invalidate(&mut self, wave: &WaveState, caches: &[Level]) {
+        let order = &mut self.workgroups[wave.workgroup_slot].waves[usize::from(wave.id.wave)];
+        for &cache in caches.iter().filter(|&&cache| cache <= Level::Vector) {
+            order.fresh[cache as usize].clone_from(&order.clock);
+        }
+    }
+
+    /// The wave signals its workgroup's barrier.
+    pub fn signal(&mut self, wave: &WaveState) {
+        self.arrive(wave, false);
+    }
+
+    /// The wave ends. That completes all that it has in flight, and counts for every barrier to come.
+    pub fn end(&mut self, wave: &WaveState) {
+        self.arrive(wave, true);
+        let order = &mut self.workgroups[wave.workgroup_slot];
+        order.waves[usize::from(wave.id.wave)].completed.places.fill(Place::LAST);
+        order.is_settled_current = false;
+    }
+
+    fn arrive(&mut self, wave: &WaveState, has_ended: bool) {
+        let time = self.tick();
+        self.release(wave, time, |_| has_ended);
+        let order = &mut self.workgroups[wave.workgroup_slot];
+        let wave = &mut order.waves[usize::from(wave.id.wave)];
+        order.barriers[wave.signalled % 2].take_in(wave.number, time, &wave.clock);
         wave.signalled += 1;
     }
 
-    /// A wave writes what may be a flag in LDS.
-    pub fn release_in_lds(&mut self, wave: u8, time: u64) {
-        let wave = &self.waves[usize::from(wave)];
-        self.lds_flag.join(&wave.clock);
-        self.lds_flag.raise(wave.number, time);
-    }
-
-    pub fn acquire_in_lds(&mut self, wave: u8) {
-        self.waves[usize::from(wave)].clock.join(&self.lds_flag);
-    }
-
-    pub fn pass_barrier(&mut self, wave: u8) {
-        let wave = &mut self.waves[usize::from(wave)];
-        wave.clock.join(&self.barriers[wave.passed % 2]);
+    pub fn pass_barrier(&mut self, wave: &WaveState) {
+        let (order, own) = (&mut self.workgroups[wave.workgroup_slot], usize::from(wave.id.wave));
+        let wave = &mut order.waves[own];
+        wave.clock.join(&order.barriers[wave.passed % 2]);
         wave.passed += 1;
+        order.learn(own, self.queues);
     }
 }

@@ -158,9 +158,9 @@ impl Observer for StaleCaches<'_> {
     #[inline(always)]
     fn stores(&mut self, cx: &Context, access: BufferAccess, _: &[Lanes]) {
         if let Some(caching) = self.caching_of(cx, access) {
-            if caching.reads_flag {
-                // An atomic always finds the newest value.
-                self.read_words(cx, caching, access, &mut Loaded::Scalar(&mut []));
+            let has_heard = self.views[cx.wave.workgroup_slot].flag_time > 0;
+            if caching.reads_flag || has_heard && matches!(caching.action, Action::Atomic(_)) {
+                self.read_words(cx, caching, access, None);
             }
             self.write_words(cx, caching.action, access);
         }
@@ -169,7 +169,7 @@ impl Observer for StaleCaches<'_> {
     #[inline(always)]
     fn loaded(&mut self, cx: &Context, access: BufferAccess, values: &mut Loaded) {
         if let Some(caching) = self.caching_of(cx, access) {
-            self.read_words(cx, caching, access, values);
+            self.read_words(cx, caching, access, Some(values));
         }
     }
 

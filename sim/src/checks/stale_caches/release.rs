@@ -5,12 +5,11 @@
 
 use super::{DIES, Footprint, LINE_BYTES, StaleCaches};
 use crate::caches::{Action, Level, SharedOrder};
-use crate::execute::memory::{BufferAccess, lanes_of};
+use crate::execute::memory::BufferAccess;
 use crate::execute::{Context, WaveId};
 use analysis::flow::InstIndex;
 use decoder::Unit;
 use hardware::counters::{Queue, Slot};
-use std::ops::Range;
 
 /// With more lines or writes than this, the writes so far are forgotten.
 const MOST_WRITES: usize = 1 << 20;
@@ -85,7 +84,7 @@ impl Journal {
             *places = vec![0; memory.len().div_ceil(LINE_BYTES)];
         }
         let write = self.writes.len() as u32;
-        for bytes in contiguous_spans(footprint) {
+        for bytes in footprint.contiguous_spans() {
             let words = bytes.start / 4..bytes.end.div_ceil(4);
             let lines = words.start / LINE_WORDS..words.end.div_ceil(LINE_WORDS);
             for (line, place) in lines.clone().zip(&mut places[lines]) {
@@ -150,18 +149,6 @@ pub(super) enum Job {
     WriteBack(u64),
     /// The read of a flag. Before it, the workgroup had heard of the writes up to this time.
     Flag(u64),
-}
-
-/// The bytes that an access covers, with those of neighbouring lanes joined where they meet.
-fn contiguous_spans(footprint: Footprint) -> impl Iterator<Item = Range<usize>> {
-    let mut spans = lanes_of(footprint.lanes).map(move |lane| footprint.span(lane)).peekable();
-    std::iter::from_fn(move || {
-        let mut joined = spans.next()?;
-        while let Some(next) = spans.next_if(|next| (joined.start..=joined.end).contains(&next.start)) {
-            joined.end = joined.end.max(next.end);
-        }
-        Some(joined)
-    })
 }
 
 /// A buffer may end inside its last word.

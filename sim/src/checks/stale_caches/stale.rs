@@ -85,15 +85,22 @@ impl StaleCaches<'_> {
         }
     }
 
-    /// Gives a load the old value of each byte whose store it misses.
-    pub(super) fn read_words(&mut self, cx: &Context, caching: Caching, access: BufferAccess, values: &mut Loaded) {
+    /// Reports the stores that a load or an atomic may miss. A load gets the old bytes in `values`, while an atomic goes on
+    /// with the newest.
+    pub(super) fn read_words(
+        &mut self,
+        cx: &Context,
+        caching: Caching,
+        access: BufferAccess,
+        mut values: Option<&mut Loaded>,
+    ) {
         let (BufferAccess { region: number, footprint }, time) = (access, self.tick());
         if !self.journal.has_writes(number) {
             return;
         }
         let (wave, unit, region) = (cx.wave.id, cx.wave.hw_id.compute_unit, &cx.memory.regions[number]);
         let (journal, view) = (&mut self.journal, &self.views[cx.wave.workgroup_slot]);
-        let level = if let Action::Load(level) = caching.action { Some(level) } else { None };
+        let level = if let Action::Load(level) | Action::Atomic(level) = caching.action { Some(level) } else { None };
         let reader = level.map(|level| Reader {
             wave,
             unit,
@@ -128,7 +135,9 @@ impl StaleCaches<'_> {
             let (span, right, mut differs) = (footprint.span(lane), word_of(&region.bytes, word), false);
             for at in span.start.max(4 * word)..span.end.min(4 * word + 4) {
                 let (place, change) = (at - span.start, (old ^ right) >> (8 * (at % 4)) & 0xff);
-                *values.word_mut(lane, place / 4) ^= change << (8 * (place % 4));
+                if let Some(values) = &mut values {
+                    *values.word_mut(lane, place / 4) ^= change << (8 * (place % 4));
+                }
                 differs |= change != 0;
             }
             let rule = match lack {
@@ -151,8 +160,10 @@ impl StaleCaches<'_> {
                 misses.push(((number, word), fault));
             }
         }
-        self.views[cx.wave.workgroup_slot].met_time = met_time;
-        self.hear(cx, latest, caching.reads_flag);
+        if values.is_some() || caching.reads_flag {
+            self.views[cx.wave.workgroup_slot].met_time = met_time;
+            self.hear(cx, latest, caching.reads_flag);
+        }
         self.report_misses(cx, access, misses);
     }
 

@@ -40,6 +40,11 @@ pub(super) struct Atomic {
     is_wide: bool,
 }
 
+/// Whether an atomic instruction is a swap or a compare-and-swap.
+pub fn is_exchange(inst: &Inst, target: &Target) -> bool {
+    Atomic::of(inst, target).is_some_and(|it| matches!(it.function, AtomicFunction::Swap | AtomicFunction::CompareSwap))
+}
+
 impl Atomic {
     pub const ADD: Atomic = Atomic { function: AtomicFunction::Add, element: AtomicType::Unsigned, is_wide: false };
 

@@ -16,6 +16,7 @@ mod transfer;
 mod vector;
 
 pub use access::{Area, BufferAccess, LdsAccess, LdsReach, Loaded, Refusal, RefusalCause, Use};
+pub use atomic::is_exchange;
 pub use ds::DsOp;
 pub use lanes::{Footprint, StridedOffsets, lanes_of};
 pub use scalar::ScalarOp;
@@ -113,7 +114,7 @@ impl Deref for Bytes<'_> {
 pub struct Region<'a> {
     pub area: Area,
     pub bytes: Bytes<'a>,
-    writable: Range<u64>,
+    pub writable: Range<u64>,
 }
 
 /// The memory that all waves share.

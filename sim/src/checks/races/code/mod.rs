@@ -1,0 +1,116 @@
+//! What the code of a kernel says about its accesses: which may be meant as atomics, and which can read a flag.
+//!
+//! Machine code has no mark for an atomic load or store. Its scope bits are one sign, and a loop that does nothing but
+//! wait for the value at one address is another ([`polls`]).
+
+mod polls;
+mod results;
+
+use super::order::UsedQueue;
+use crate::caches::{Action, Level, Policy, Scope};
+use crate::execute::code::{Code, LDS_QUEUES, MEMORY_QUEUES};
+use crate::execute::memory::is_exchange;
+use analysis::flow::InstIndex;
+use decoder::{Inst, Role, Target, Traits, Unit};
+use hardware::counters::{Queue, Slot};
+
+/// What the code says about one memory instruction.
+#[derive(Clone, Copy, Default)]
+pub(super) struct AccessFacts {
+    /// Among which waves it shows that it is atomic.
+    pub shown: Scope,
+    /// Among which waves it could be atomic all the same, since an atomic has the same encoding.
+    pub possible: Scope,
+    /// Whether it is a load or an atomic that a spin loop repeats.
+    pub polls: bool,
+    /// Whether the wave gets a value from it.
+    pub returns: bool,
+    /// Whether it can read a flag, and so order what follows after the flag's write.
+    pub acquires: bool,
+    /// Whether it is a swap or a compare-and-swap.
+    pub is_exchange: bool,
+    /// If it is a load that may hit in a cache which the other waves of its workgroup don't write through, that cache.
+    pub own_cache: Option<Level>,
+    /// The words of a lane that it loads and nothing reads, a bit for each. All bits are set if that is all words.
+    pub dead_words: u32,
+}
+
+/// Which kinds of access a kernel has to LDS, or to buffers. The work that only these need is left out without them.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Present {
+    pub acquires: bool,
+    pub exchanges: bool,
+    pub polls: bool,
+}
+
+/// What the race check needs to know of a kernel, for all its launches.
+pub struct RaceFacts {
+    pub(super) policy: Policy,
+    /// One for each instruction.
+    pub(super) insts: Vec<AccessFacts>,
+    pub(super) queues: Vec<UsedQueue>,
+    pub(super) in_lds: Present,
+    pub(super) in_buffers: Present,
+}
+
+impl RaceFacts {
+    pub fn of(code: &Code) -> RaceFacts {
+        let (graph, policy) = (&code.kernel.graph, code.kernel.cache_policy());
+        let mut insts = Vec::from_iter(graph.insts.iter().map(|inst| by_bits(inst, &graph.target, policy)));
+        polls::mark(graph, policy, &mut insts);
+        results::mark_dead_words(graph, &mut insts);
+        results::mark_acquiring_atomics(graph, &mut insts);
+
+        let present = |is_there: fn(Unit) -> bool| {
+            let accesses = graph.insts.iter().zip(&insts).filter(|(inst, _)| is_there(inst.unit()));
+            accesses.fold(Present::default(), |present, (_, facts)| Present {
+                acquires: present.acquires || facts.acquires,
+                exchanges: present.exchanges || facts.is_exchange,
+                polls: present.polls || facts.polls,
+            })
+        };
+        let in_lds = present(|unit| matches!(unit, Unit::Ds | Unit::Flat));
+        let in_buffers = present(|unit| unit != Unit::Ds);
+        RaceFacts { policy, insts, queues: used_queues(code), in_lds, in_buffers }
+    }
+}
+
+fn by_bits(inst: &Inst, target: &Target, policy: Policy) -> AccessFacts {
+    if !inst.is(Traits::LOAD | Traits::STORE | Traits::ATOMIC) {
+        return AccessFacts::default();
+    }
+    let (is_atomic, returns) = (inst.is(Traits::ATOMIC), inst.regs(Role::Dst).is_some());
+    let shown = if is_atomic { Scope::Agent } else { policy.scope(inst) };
+    let is_exchange = is_atomic && is_exchange(inst, target);
+    let own_cache = match policy.action(inst) {
+        Some(Action::Load(Level::Scalar)) => Some(Level::Scalar),
+        Some(Action::Load(Level::Vector)) if policy.splits_workgroups => Some(Level::Vector),
+        _ => None,
+    };
+    AccessFacts {
+        shown,
+        possible: shown.max(policy.scope_without_bits(inst)),
+        polls: false,
+        returns,
+        // For the other atomics it depends on what becomes of the result.
+        acquires: returns && if is_atomic { is_exchange } else { shown > Scope::Wave },
+        is_exchange,
+        own_cache,
+        dead_words: 0,
+    }
+}
+
+fn used_queues(code: &Code) -> Vec<UsedQueue> {
+    let (graph, counters) = (&code.kernel.graph, code.facts.program().counters);
+    let mut is_used = [false; Queue::COUNT];
+    for counters in [counters].into_iter().chain(&code.outside_lds) {
+        let slots = InstIndex::enumerate(&graph.insts).flat_map(|(index, _)| counters.slots(index));
+        slots.for_each(|slot| is_used[slot.queue as usize] = true);
+    }
+    let with_capacity = |queue: Queue| {
+        let capacity = counters.capacity(Slot::of(&graph.target, queue).counter);
+        // In a queue with no order, the oldest operation may be the last to complete.
+        UsedQueue { queue, capacity: if queue.is_ordered() { capacity.into() } else { u64::MAX } }
+    };
+    LDS_QUEUES.into_iter().chain(MEMORY_QUEUES).filter(|&queue| is_used[queue as usize]).map(with_capacity).collect()
+}

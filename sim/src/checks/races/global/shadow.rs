@@ -1,0 +1,262 @@
+//! The latest accesses to each byte of one buffer.
+//!
+//! A line has lists of stores, atomics and loads, each with the bytes for which it still counts. A store that changes a
+//! byte takes the place of all before it. Of the others a byte keeps a few of each kind. A load or an atomic is not
+//! compared with those of its own kind.
+
+use super::super::clock::VectorClock;
+use super::super::flags::Flags;
+use super::conflict::{Access, Conflict, Current};
+use super::pieces::{LINE_BYTES, Piece, Pieces};
+use crate::caches::Scope;
+use crate::execute::memory::Use;
+use smallvec::SmallVec;
+
+const PAGE_LINES: usize = 64;
+/// How many unordered accesses of one kind a byte keeps, beside the latest.
+const MOST_PEERS: usize = 3;
+/// Waves whose numbers are this far apart may keep more of their accesses than they need.
+const WAVES_TOLD_APART: usize = 16;
+
+/// A load or an atomic, and the bytes of a line for which it counts.
+struct Entry {
+    bytes: u64,
+    access: Access,
+}
+
+/// The same for a store.
+struct Store {
+    bytes: u64,
+    access: Access,
+    /// What came before it, in case it is a flag.
+    clock: VectorClock,
+    /// Whether it gave the bytes another value. One that didn't can't change what a load sees.
+    has_changed: bool,
+    /// Whether a wave has read it as a flag, so that it is no longer in flight.
+    has_landed: bool,
+}
+
+/// The oldest comes first. Most lines are touched once.
+type List<T> = SmallVec<[T; 1]>;
+
+/// A list for each line. A page of them is allocated when it is first added to.
+struct Lines<T> {
+    pages: Vec<Option<Box<[List<T>; PAGE_LINES]>>>,
+    /// The bytes of host memory that it has allocated.
+    host_bytes: usize,
+}
+
+impl<T> Default for Lines<T> {
+    fn default() -> Self {
+        Lines { pages: Vec::new(), host_bytes: 0 }
+    }
+}
+
+impl<T> Lines<T> {
+    #[inline]
+    fn get(&self, line: usize) -> &[T] {
+        let page = self.pages.get(line / PAGE_LINES).and_then(Option::as_ref);
+        page.map_or(&[], |page| &page[line % PAGE_LINES])
+    }
+
+    #[inline]
+    fn get_mut(&mut self, line: usize) -> Option<&mut List<T>> {
+        Some(&mut self.pages.get_mut(line / PAGE_LINES)?.as_mut()?[line % PAGE_LINES])
+    }
+
+    /// Lets `add` make the list of a line longer.
+    #[inline]
+    fn extend(&mut self, line: usize, add: impl FnOnce(&mut List<T>)) {
+        let page = line / PAGE_LINES;
+        if page >= self.pages.len() {
+            self.pages.resize_with(page + 1, || None);
+        }
+        let lists = self.pages[page].get_or_insert_with(|| {
+            self.host_bytes += size_of::<[List<T>; PAGE_LINES]>();
+            Box::new(std::array::from_fn(|_| List::new()))
+        });
+        let list = &mut lists[line % PAGE_LINES];
+        let capacity = list.capacity();
+        add(list);
+        self.host_bytes += (list.capacity() - capacity) * size_of::<T>();
+    }
+}
+
+/// An earlier access that the one at hand may not meet.
+pub(super) struct Rival {
+    pub access: Access,
+    pub conflict: Conflict,
+    /// The offset of a byte that both touch.
+    pub byte: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Shadow {
+    stores: Lines<Store>,
+    atomics: Lines<Entry>,
+    loads: Lines<Entry>,
+}
+
+impl Shadow {
+    /// The bytes of host memory that it has allocated.
+    pub fn host_bytes(&self) -> usize {
+        self.stores.host_bytes + self.atomics.host_bytes + self.loads.host_bytes
+    }
+
+    /// Adds to `rivals` what the access at hand conflicts with, once for each instruction.
+    pub fn find_rivals(&self, current: &Current, pieces: &Pieces, flags: &Flags, rivals: &mut Vec<Rival>) {
+        let purpose = current.access.purpose;
+        for piece in &pieces.0 {
+            let first_byte = |bytes: u64| piece.line * LINE_BYTES + bytes.trailing_zeros() as usize;
+            let mut add = |access: &Access, conflict: Conflict, contested: u64| {
+                let is_known = |rival: &Rival| (rival.access.index, rival.conflict) == (access.index, conflict);
+                if contested != 0 && !rivals.iter().any(is_known) {
+                    rivals.push(Rival { access: *access, conflict, byte: first_byte(contested) });
+                }
+            };
+            let stores = self.stores.get(piece.line);
+            let conflict_with = |store: &Store| current.conflict_with(&store.access, || store.has_landed);
+            for store in stores.iter().filter(|store| store.bytes & piece.bytes != 0) {
+                let Some(conflict) = conflict_with(store) else { continue };
+                let contested = match purpose {
+                    Use::Update => piece.bytes,
+                    Use::Write => piece.changed,
+                    Use::Read if !store.has_changed => 0,
+                    // The load may be sure of the same value from another store.
+                    Use::Read => {
+                        let seen = stores.iter().filter(|other| conflict_with(other).is_none());
+                        seen.fold(piece.bytes, |bytes, other| bytes & !other.bytes)
+                    }
+                };
+                add(&store.access, conflict, contested & store.bytes);
+            }
+            if purpose != Use::Update {
+                for atomic in self.atomics.get(piece.line).iter().filter(|it| it.bytes & piece.bytes != 0) {
+                    let contested = atomic.bytes & piece.bytes;
+                    let has_landed = || flags.is_read_after(first_byte(contested), atomic.access.time);
+                    if let Some(conflict) = current.conflict_with(&atomic.access, has_landed) {
+                        add(&atomic.access, conflict, contested);
+                    }
+                }
+            }
+            if purpose != Use::Read {
+                let written = if purpose == Use::Write { piece.changed } else { piece.bytes };
+                for load in self.loads.get(piece.line).iter().filter(|it| it.bytes & written != 0) {
+                    if let Some(conflict) = current.conflict_with(&load.access, || false) {
+                        add(&load.access, conflict, load.bytes & written);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Whether the wave of `store` has loaded any of these bytes with no sign of an atomic.
+    pub fn has_plain_load(&self, store: &Access, pieces: &Pieces) -> bool {
+        let is_plain = |load: &Entry| load.access.wave == store.wave && load.access.shown == Scope::Wave;
+        let has_one =
+            |piece: &Piece| self.loads.get(piece.line).iter().any(|it| it.bytes & piece.bytes != 0 && is_plain(it));
+        pieces.0.iter().any(has_one)
+    }
+
+    /// Has `clock` take in the stores whose values these bytes hold, and all that came before those.
+    pub fn acquire_stores(&mut self, pieces: &Pieces, clock: &mut VectorClock) {
+        for piece in &pieces.0 {
+            let stores = self.stores.get_mut(piece.line).into_iter().flatten();
+            for store in stores.filter(|store| store.bytes & piece.bytes != 0) {
+                store.has_landed = true;
+                clock.take_in(store.access.wave, store.access.time, &store.clock);
+            }
+        }
+    }
+
+    /// Keeps a load or an atomic.
+    pub fn record_read(&mut self, access: &Access, pieces: &Pieces) {
+        let lines = if access.purpose == Use::Read { &mut self.loads } else { &mut self.atomics };
+        for piece in &pieces.0 {
+            lines.extend(piece.line, |entries| {
+                if entries.len() == entries.capacity() {
+                    thin(entries);
+                    // Room for as many again makes the time for each access constant.
+                    entries.reserve_exact(entries.len().max(1));
+                }
+                entries.push(Entry { bytes: piece.bytes, access: *access });
+            });
+        }
+    }
+
+    /// Keeps the store at hand.
+    pub fn record_store(&mut self, current: &Current, pieces: &Pieces) {
+        self.stores.host_bytes += current.order.clock.unshared_bytes();
+        for piece in &pieces.0 {
+            for entries in [self.atomics.get_mut(piece.line), self.loads.get_mut(piece.line)].into_iter().flatten() {
+                entries.retain(|entry| {
+                    entry.bytes &= !piece.changed;
+                    entry.bytes != 0
+                });
+            }
+            self.stores.extend(piece.line, |stores| add_store(stores, current, piece));
+        }
+    }
+}
+
+/// Keeps for each byte only the latest accesses of a few different waves.
+fn thin(entries: &mut List<Entry>) {
+    // Element `n` has the bytes with more than `n` later accesses.
+    let mut covered = [0; MOST_PEERS + 1];
+    let mut by_wave = [(None, 0); WAVES_TOLD_APART];
+    for Entry { bytes, access } in entries.iter_mut().rev() {
+        *bytes &= !covered[MOST_PEERS];
+        if *bytes == 0 {
+            continue;
+        }
+        // A load that is no atomic races with more than one that is, so neither takes the other's place.
+        let source = Some((access.wave, access.shown));
+        let (known, touched_later) = &mut by_wave[access.wave.0 as usize % WAVES_TOLD_APART];
+        if *known != source {
+            (*known, *touched_later) = (source, 0);
+        }
+        *bytes &= !*touched_later;
+        *touched_later |= *bytes;
+        let mut carry = *bytes;
+        for level in &mut covered {
+            (*level, carry) = (*level | carry, *level & carry);
+        }
+    }
+    entries.retain(|entry| entry.bytes != 0);
+}
+
+fn add_store(stores: &mut List<Store>, current: &Current, piece: &Piece) {
+    let (access, unchanged) = (current.access, piece.bytes & !piece.changed);
+    if stores.iter().any(|store| store.bytes & piece.bytes != 0) {
+        displace_stores(stores, current, piece);
+    }
+    for (bytes, has_changed) in [(piece.changed, true), (unchanged, false)] {
+        if bytes != 0 {
+            stores.push(Store { bytes, access, clock: current.order.clock.clone(), has_changed, has_landed: false });
+        }
+    }
+}
+
+/// Takes from the earlier stores the bytes that the one at hand changes. Of those that stored the same value as it, a few
+/// stay.
+fn displace_stores(stores: &mut List<Store>, current: &Current, piece: &Piece) {
+    let (access, unchanged) = (&current.access, piece.bytes & !piece.changed);
+    let (mut peers, mut dropped) = (0, 0);
+    stores.retain(|store| {
+        store.bytes &= !piece.changed;
+        if store.bytes & unchanged != 0 && !store.has_changed {
+            // A store that is no atomic races with more than one that is.
+            let is_outdated = current.follows(&store.access) && access.shown <= store.access.shown;
+            peers += usize::from(!is_outdated);
+            if is_outdated || peers > MOST_PEERS {
+                if store.access.wave != access.wave {
+                    dropped |= store.bytes & unchanged;
+                }
+                store.bytes &= !unchanged;
+            }
+        }
+        store.bytes != 0
+    });
+    // The waves of those stores are sure of the value, and can't be told from the others any more.
+    stores.iter_mut().filter(|store| store.bytes & dropped != 0).for_each(|store| store.has_changed = false);
+}
