@@ -111,11 +111,11 @@ kernel GROUP(ITEMS, 1) void look_back(global uint *sums, global uint *states, gl
     PUBLISH(&states[group], HAS_SUM);
 }
 
-// Split-K with atomics: the first group starts the sums, and all add to them once it has.
+// Split-K with atomics: the first group starts the sums, and the others add to them once it has.
 kernel GROUP(ITEMS, 1) void split_k(global uint *sums, global uint *started) {
   uint t = get_local_id(0);
   if (get_group_id(0) == 0) {
-    sums[t] = 1;
+    sums[t] = t + 1;
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (t == 0)
       PUBLISH(started, 1);
@@ -124,6 +124,6 @@ kernel GROUP(ITEMS, 1) void split_k(global uint *sums, global uint *started) {
       while (!OBSERVE(started))
         ;
     barrier(CLK_GLOBAL_MEM_FENCE);
+    atomic_add(&sums[t], get_global_id(0) + 1);
   }
-  atomic_add(&sums[t], get_global_id(0) + (get_group_id(0) != 0));
 }

@@ -5,7 +5,7 @@ use crate::portable::{keys, source};
 use crate::snippet::{saved, words};
 use crate::{assert_none, complaints, expect, is_thorough, plan, run};
 use scenarios::launch::{Timings, Tolerance};
-use sim::run::{Detail, Lack, Options};
+use sim::run::{Detail, FaultKind, Lack, Options};
 
 /// One chip for each kind of caches.
 pub const FAMILIES: [&str; 9] =
@@ -54,6 +54,37 @@ fn right_handovers_are_clean_on_chips_of_any_size() {
         }
     }
     assert_none(all);
+}
+
+#[test]
+#[ignore = "needs clang 22"]
+fn a_handover_without_its_barriers_or_a_step_of_its_fences_is_an_error_in_every_run() {
+    const RUNS: u32 = 3;
+    let items = GROUPS * ITEMS;
+    let steps = [
+        ("gfx950", &["s_barrier", "buffer_wbl2", "buffer_inv"][..]),
+        ("gfx1250", &["s_barrier", "global_wb", "global_inv", "s_wait_storecnt"]),
+    ];
+    for (target, steps) in steps {
+        let code = compile(&source("sync/handover"), target, "-O2");
+        for step in steps {
+            let kept = code.text().lines().filter(|line| !line.trim_start().starts_with(step));
+            let broken = saved(&Vec::from_iter(kept).join("\n"));
+            // Only atomics follow the flag of `split_k`, and they need no invalidate.
+            for (kernel, buffers) in HANDOVERS.into_iter().filter(|it| it.0 != "split_k" || !step.ends_with("inv")) {
+                let arguments = vec![format!("zeros {items} u32"); buffers].join(";");
+                let findings =
+                    run(&plan(&broken, kernel, &keys(&items.to_string(), &ITEMS.to_string(), &arguments)), RUNS);
+                let mut in_every_run = findings.faults.iter().filter(|seen| seen.runs == RUNS).map(|seen| &seen.first);
+                let is_named = in_every_run.any(|fault| {
+                    matches!(fault.kind, FaultKind::Race | FaultKind::StaleRead)
+                        && fault.is_error()
+                        && fault.producer.is_some()
+                });
+                assert!(is_named, "{target}: {kernel} without {step}");
+            }
+        }
+    }
 }
 
 /// The lines of `message`, and the place of its store of the data.

@@ -1,42 +1,166 @@
-//! Warns of a store to a buffer of what registers, LDS and scratch hold before anything is written to them.
+//! Warns of a store to a buffer of what depends on registers, LDS or scratch that nothing has written.
 //!
-//! A kernel may also compute that word, or find it in its input. So a second run fills them with another, and only a
-//! store that follows suit is reported.
+//! Those start as [`UNSET`]. In a timed run, [`StoresOfUnset`] suspects each store of that very word. The proof, and the
+//! only way to find what was computed from it, is to execute workgroups twice with no timing: once as usual for a
+//! [`StoreRecorder`], and once after a [`Refill`] for a [`StoreComparer`].
 
 use super::FaultLog;
 use super::fault::{Detail, Fault, FaultKind, NEVER_WRITTEN};
 use crate::alu::Lanes;
 use crate::execute::abi::UNSET;
 use crate::execute::code::Decoded;
-use crate::execute::memory::{BufferAccess, lanes_of};
-use crate::execute::{Context, NewWorkgroup, Observer, WaveSlot, WorkgroupSlot};
+use crate::execute::memory::{Area, BufferAccess, Footprint, lanes_of};
+use crate::execute::signature::Parameter;
+use crate::execute::{Context, NewWorkgroup, Observer, WaveId, WaveSlot, WorkgroupSlot};
+use analysis::flow::InstIndex;
 use decoder::{Reg, Regs};
 use hardware::Severity;
+use std::collections::BTreeSet;
 
-/// What the second run has in place of [`UNSET`]. It is a quiet NaN too, so float arithmetic passes it on alike.
-pub const OTHER_UNSET: u32 = 0xffe5_9c3b;
+/// What a refill puts in place of [`UNSET`]. It differs in each byte and in its sign, and as an f32 or as two halves it
+/// is no NaN, so comparisons and conversions tell the two apart too.
+const OTHER_UNSET: u32 = 0x4b5a_2152;
+/// A recorder keeps this many rows of data, which is 16 MiB.
+const MOST_ROWS: usize = 1 << 16;
+const MAY_BE_PADDING: &str =
+    "the bytes were only copied, beside written ones, so they may be the padding of a structure";
 
-/// Reports each store of the word `unset`.
-pub struct UnwrittenValues<'r> {
-    pub log: &'r FaultLog,
-    pub unset: u32,
+fn warning(log: &FaultLog, cx: &Context, access: BufferAccess, lane: usize, word: usize) -> Fault {
+    let region = &cx.memory.regions[access.region];
+    let offset = (access.footprint.span(lane).start + word * access.footprint.step as usize) as i64;
+    let detail = Detail::Unwritten { area: region.area, offset, size: region.bytes.len() as u64 };
+    let lane = cx.inst().is_vmem_or_ds().then_some(lane as u8);
+    Fault { severity: Severity::Warning, lane, ..log.fault(cx, FaultKind::Unwritten, &NEVER_WRITTEN, detail) }
 }
 
-impl Observer for UnwrittenValues<'_> {
-    #[inline(always)]
-    fn stores(&mut self, cx: &Context, BufferAccess { region, footprint }: BufferAccess, data: &[Lanes]) {
-        for (word, row) in (0..footprint.bytes / 4).zip(data) {
-            if row.0.contains(&self.unset)
-                && let Some(lane) = lanes_of(footprint.lanes).find(|&lane| row.0[lane] == self.unset)
-            {
-                let region = &cx.memory.regions[region];
-                let offset = footprint.span(lane).start as i64 + i64::from(word * footprint.step);
-                let detail = Detail::Unwritten { area: region.area, offset, size: region.bytes.len() as u64 };
-                let fault = self.log.fault(cx, FaultKind::Unwritten, &NEVER_WRITTEN, detail);
-                let lane = cx.inst().is_vmem_or_ds().then_some(lane as u8);
-                return self.log.add(Fault { severity: Severity::Warning, lane, ..fault });
-            }
+/// The first lane and word in which a store has [`UNSET`].
+#[inline(always)]
+fn find_unset(footprint: Footprint, data: &[Lanes]) -> Option<(usize, usize)> {
+    for (word, row) in data.iter().take(footprint.bytes as usize / 4).enumerate() {
+        if row.0.contains(&UNSET)
+            && let Some(lane) = lanes_of(footprint.lanes).find(|&lane| row.0[lane] == UNSET)
+        {
+            return Some((lane, word));
         }
+    }
+    None
+}
+
+/// Warns of each store of [`UNSET`], though a kernel may also compute that word, or find it in its input.
+pub struct StoresOfUnset<'r>(pub &'r FaultLog);
+
+impl Observer for StoresOfUnset<'_> {
+    #[inline(always)]
+    fn stores(&mut self, cx: &Context, access: BufferAccess, data: &[Lanes]) {
+        if let Some((lane, word)) = find_unset(access.footprint, data) {
+            self.0.add(warning(self.0, cx, access, lane, word));
+        }
+    }
+}
+
+/// What must be the same in a store of both executions for their data to be compared.
+#[derive(PartialEq, Eq)]
+struct StoreEvent {
+    wave: WaveId,
+    index: InstIndex,
+    cycle: u64,
+    lanes: u64,
+    bytes: u32,
+}
+
+impl StoreEvent {
+    fn of(log: &FaultLog, cx: &Context, Footprint { lanes, bytes, .. }: Footprint) -> StoreEvent {
+        StoreEvent { wave: cx.wave.id, index: cx.index, cycle: log.cycle.get(), lanes, bytes }
+    }
+
+    fn rows(&self) -> usize {
+        self.bytes.div_ceil(4) as usize
+    }
+}
+
+/// The first stores of an execution, in order.
+#[derive(Default)]
+pub struct Stores {
+    events: Vec<StoreEvent>,
+    /// The data of all.
+    rows: Vec<Lanes>,
+}
+
+pub struct StoreRecorder<'r> {
+    pub log: &'r FaultLog,
+    pub stores: Stores,
+}
+
+impl Observer for StoreRecorder<'_> {
+    fn stores(&mut self, cx: &Context, access: BufferAccess, data: &[Lanes]) {
+        if self.stores.rows.len() < MOST_ROWS {
+            let event = StoreEvent::of(self.log, cx, access.footprint);
+            self.stores.rows.extend_from_slice(&data[..event.rows()]);
+            self.stores.events.push(event);
+        }
+    }
+}
+
+/// Warns of each store whose data differs from the recorded one.
+pub struct StoreComparer<'r> {
+    log: &'r FaultLog,
+    parameters: &'r [Parameter],
+    /// What is left of the record.
+    events: &'r [StoreEvent],
+    rows: &'r [Lanes],
+    /// The addresses of the stores that had [`UNSET`] in the record, and have been compared.
+    pub judged: BTreeSet<u64>,
+}
+
+impl<'r> StoreComparer<'r> {
+    pub fn new(log: &'r FaultLog, parameters: &'r [Parameter], Stores { events, rows }: &'r Stores) -> Self {
+        StoreComparer { log, parameters, events, rows, judged: BTreeSet::new() }
+    }
+
+    /// Whether the kernel's source says that an area holds structures; `None` if it doesn't say what it holds.
+    fn holds_structures(&self, area: Area) -> Option<bool> {
+        let Area::Argument(number) = area else { return None };
+        let parameter = self.parameters.get(number)?;
+        let is_typed = parameter.type_name.as_ref().is_some_and(|name| !name.contains("void"));
+        is_typed.then(|| parameter.numeric_type().is_none())
+    }
+}
+
+impl Observer for StoreComparer<'_> {
+    fn stores(&mut self, cx: &Context, access: BufferAccess, data: &[Lanes]) {
+        let (footprint, event) = (access.footprint, StoreEvent::of(self.log, cx, access.footprint));
+        if self.events.split_off_first() != Some(&event) {
+            // Once a branch has gone another way, waves meet in another order, and right values may differ too.
+            self.events = &[];
+            return;
+        }
+        let recorded;
+        (recorded, self.rows) = self.rows.split_at(event.rows());
+        if find_unset(footprint, recorded).is_some() {
+            self.judged.insert(cx.address());
+        }
+        let bytes_of = |lane: usize| {
+            let byte = move |rows: &[Lanes], at: usize| rows[at / 4].0[lane].to_le_bytes()[at % 4];
+            (0..footprint.bytes as usize).map(move |at| (byte(recorded, at), byte(data, at)))
+        };
+        let first_difference = |lane| bytes_of(lane).position(|(old, new)| old != new).map(|at| (lane, at / 4));
+        if recorded.iter().zip(data).all(|(old, new)| old.0 == new.0) {
+            return;
+        }
+        let Some((lane, word)) = lanes_of(footprint.lanes).find_map(first_difference) else { return };
+
+        let is_copied =
+            |pair| UNSET.to_le_bytes().into_iter().zip(OTHER_UNSET.to_le_bytes()).any(|fills| fills == pair);
+        let may_be_padding = lanes_of(footprint.lanes).all(|lane| {
+            bytes_of(lane).any(|(old, new)| old == new)
+                && bytes_of(lane).all(|pair| pair.0 == pair.1 || is_copied(pair))
+        });
+        let doubt = match self.holds_structures(cx.memory.regions[access.region].area) {
+            Some(true) if may_be_padding => return,
+            None if may_be_padding => Some(MAY_BE_PADDING),
+            _ => None,
+        };
+        self.log.add(Fault { doubt, ..warning(self.log, cx, access, lane, word) });
     }
 }
 
@@ -62,7 +186,7 @@ impl Observer for Refill {
     }
 
     fn before(&mut self, cx: &mut Context, _: &Decoded) {
-        if cx.index != cx.code.entry || self.new_waves.extract_if(.., |slot| *slot == cx.wave.slot).count() == 0 {
+        if self.new_waves.extract_if(.., |slot| *slot == cx.wave.slot).count() == 0 {
             return;
         }
         if self.new_workgroups.extract_if(.., |slot| *slot == cx.wave.workgroup_slot).count() > 0 {
@@ -80,5 +204,25 @@ impl Observer for Refill {
                 registers.vector_mut(reg).0.iter_mut().for_each(|word| *word = refill(*word));
             }
         }
+    }
+}
+
+/// Either observer of a replay, which hears of no instruction but the first. With one type for both, the executor is compiled only once for them.
+pub struct Replayed<'r>(pub &'r mut dyn Observer);
+
+impl Observer for Replayed<'_> {
+    fn workgroup_starts(&mut self, workgroup: &NewWorkgroup) {
+        self.0.workgroup_starts(workgroup);
+    }
+
+    #[inline(always)]
+    fn before(&mut self, cx: &mut Context, decoded: &Decoded) {
+        if cx.index == cx.code.entry {
+            self.0.before(cx, decoded);
+        }
+    }
+
+    fn stores(&mut self, cx: &Context, access: BufferAccess, data: &[Lanes]) {
+        self.0.stores(cx, access, data);
     }
 }

@@ -124,6 +124,12 @@ impl<'a> LaunchSetup<'a> {
         [number % width, number / width % height, number / width / height]
     }
 
+    /// The inverse of [`LaunchSetup::workgroup_at`].
+    pub fn workgroup_number(&self, [x, y, z]: [u32; 3]) -> u32 {
+        let [width, height, _] = self.workgroups;
+        x + width * (y + height * z)
+    }
+
     fn pass_arguments(
         &mut self,
         signature: &Signature,

@@ -121,6 +121,8 @@ pub struct Machine<'r, 'm, C, O> {
     ready_at: Vec<u64>,
     /// For each wave slot, the barrier wait at which it stands.
     blocked_at: Vec<Option<InstIndex>>,
+    /// The numbers of the workgroups to execute, if not all of the grid.
+    pub only: Option<&'r [u32]>,
     /// How many workgroups of the grid have started, and how many have ended.
     started: u64,
     ended: u64,
@@ -154,6 +156,7 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
             waves: (0..residency.wave_slots()).map(|slot| residency.empty_wave(setup, WaveSlot(slot))).collect(),
             ready_at: vec![NEVER; residency.wave_slots() as usize],
             blocked_at: vec![None; residency.wave_slots() as usize],
+            only: None,
             started: 0,
             ended: 0,
             instructions: 0,
@@ -178,8 +181,8 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
 
     /// Executes waves until none can go on.
     fn dispatch(&mut self, progress: &mut dyn FnMut(f64), cancel: &AtomicBool) -> Result<(), Stop> {
-        let (mut ready, total) = (BinaryHeap::new(), self.setup.workgroup_count());
-        for workgroup in (0..self.residency.workgroup_slots).map(WorkgroupSlot) {
+        let (mut ready, total) = (BinaryHeap::new(), self.total());
+        for workgroup in (0..self.residency.workgroup_slots).map(WorkgroupSlot).take(total as usize) {
             self.start_workgroup(workgroup, 0);
             ready.push(Reverse((self.earliest(workgroup).0, workgroup)));
         }
@@ -215,6 +218,11 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
             }
         }
         Ok(())
+    }
+
+    /// How many workgroups it is to execute.
+    fn total(&self) -> u64 {
+        self.only.map_or(self.setup.workgroup_count(), |only| only.len() as u64)
     }
 
     /// Where in the module a wave stands.
@@ -315,14 +323,14 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
         let barrier = &mut self.workgroups[workgroup_slot].barrier;
         if let Some(cycle) = barrier.leave(id.wave.into(), self.observers.0.cycle(slot)) {
             self.ended += 1;
-            if self.started < self.setup.workgroup_count() {
+            if self.started < self.total() {
                 self.start_workgroup(workgroup_slot, cycle);
             }
         }
     }
 
     fn start_workgroup(&mut self, slot: WorkgroupSlot, cycle: u64) {
-        let number = self.started as u32;
+        let number = self.only.map_or(self.started as u32, |only| only[self.started as usize]);
         let workgroup = self.setup.workgroup_at(number);
         self.started += 1;
         let count = self.setup.waves(workgroup);

@@ -1,12 +1,13 @@
 //! Executes a kernel with real values, in the timed machine that the verifier uses.
 //!
 //! [`Kernel::load`] reads a kernel from its code object, [`Launch::new`] gives it a grid and arguments, and
-//! [`Launch::run`] executes it under one seeded timing. Runs share nothing that changes, so any number of
+//! [`Launch::run`] executes it under one seeded timing. Runs do not affect each other, so any number of
 //! threads may make them at once. A [`Device`] instead keeps memory and code over many launches, and works in place.
 
 mod device;
 mod prepared;
 mod record;
+mod replay;
 
 pub use crate::checks::fault::{Detail, Fault, FaultKind, Holder, Lack, Stale, Stop};
 pub use crate::execute::WaveId;
@@ -28,6 +29,7 @@ use crate::profile::{Occupancy, Workload};
 use analysis::flow::Graph;
 use prepared::{Prepared, Run};
 use record::WorkloadRecorder;
+use replay::LatestReplay;
 use std::borrow::Cow;
 use std::sync::atomic::AtomicBool;
 
@@ -70,6 +72,7 @@ pub struct Launch<'a> {
     setup: LaunchSetup<'a>,
     /// The buffers that are no arguments themselves.
     buffers: Vec<&'a [u8]>,
+    latest_replay: LatestReplay,
 }
 
 impl<'a> Launch<'a> {
@@ -95,7 +98,7 @@ impl<'a> Launch<'a> {
         buffers.iter().try_for_each(|bytes| Mismatch::limit_buffer(bytes))?;
         let prepared = Prepared::new(kernel);
         let setup = LaunchSetup::new(&prepared.code, dispatch, buffers.len())?;
-        Ok(Launch { prepared, setup, buffers })
+        Ok(Launch { prepared, setup, buffers, latest_replay: LatestReplay::default() })
     }
 
     /// The kernel's instructions, with all that it may call.
@@ -143,11 +146,7 @@ impl<'a> Launch<'a> {
             drop(outcome);
             outcome = self.start(options, &mut |_| {}).checked_for_unset(&partly_checked).0;
         }
-        let is_unconfirmed = |fault: &Fault| fault.kind == FaultKind::Unwritten;
-        if outcome.faults.iter().any(is_unconfirmed) {
-            let again = self.start(options, &mut |_| {}).refilled();
-            outcome.faults.retain(|fault| !is_unconfirmed(fault) || again.iter().any(|it| it.key() == fault.key()));
-        }
+        self.judge_unwritten(options, &mut outcome);
         outcome
     }
 
@@ -169,7 +168,7 @@ impl<'a> Launch<'a> {
 
     fn start<'r, 'm: 'r>(&'m self, options: &'r Options, progress: &'r mut dyn FnMut(f64)) -> Run<'r, 'm> {
         static NEVER_CANCELLED: AtomicBool = AtomicBool::new(false);
-        let (Launch { prepared, setup, buffers }, kernel) = (self, self.prepared.code.kernel);
+        let (Launch { prepared, setup, buffers, .. }, kernel) = (self, self.prepared.code.kernel);
         let buffers = buffers.iter().copied().map(Bytes::shared).collect();
         let memory = Memory::new(kernel, setup, Bytes::shared(&kernel.image), buffers);
         Run { prepared, setup, memory, options, progress, cancel: &NEVER_CANCELLED }

@@ -1,13 +1,14 @@
 //! A kernel that is decoded for all its launches, and the observers that each kind of run has.
 
-use super::{Fault, Options, Outcome};
+use super::replay::Comparison;
+use super::{FaultKind, Options, Outcome};
 use crate::checks::FaultLog;
 use crate::checks::bounds::Bounds;
 use crate::checks::races::{RaceFacts, Races, Regions};
 use crate::checks::stale_caches::{CacheActions, StaleCaches};
-use crate::checks::unwritten::{OTHER_UNSET, Refill, UnwrittenValues};
+use crate::checks::unwritten::{Refill, Replayed, StoreComparer, StoreRecorder, Stores, StoresOfUnset};
 use crate::execute::Observer;
-use crate::execute::abi::{LaunchSetup, UNSET};
+use crate::execute::abi::LaunchSetup;
 use crate::execute::code::Code;
 use crate::execute::kernel::Kernel;
 use crate::execute::memory::Memory;
@@ -49,11 +50,11 @@ impl<'m> Run<'_, 'm> {
         (outcome, extra)
     }
 
-    /// The same, with a warning for each store of [`UNSET`], which [`Run::refilled`] has yet to confirm. The race check
-    /// keeps all accesses to the regions in `watched`, and gives those for which it should have.
+    /// The same, with a warning for each store that a replay should look at. The race check keeps
+    /// all accesses to the regions in `watched`, and gives those for which it should have.
     pub fn checked_for_unset(self, watched: &Regions) -> (Outcome<'m>, Regions) {
         let log = &FaultLog::default();
-        let (outcome, _, partly_checked) = self.checked_into(log, watched, UnwrittenValues { log, unset: UNSET });
+        let (outcome, _, partly_checked) = self.checked_into(log, watched, StoresOfUnset(log));
         (outcome, partly_checked)
     }
 
@@ -63,27 +64,49 @@ impl<'m> Run<'_, 'm> {
         let clock = TimedWaves::new(log, code, timed, self.setup, residency, self.options.seed);
         let races = Races::new(log, race_facts, self.setup, residency, watched);
         let caches = StaleCaches::new(log, cache_actions, residency.compute_units, residency.workgroup_slots);
-        let (outcome, ((races, _), extra)) = self.observed(log, clock, ((races, (Bounds(log), caches)), extra));
+        let (outcome, ((races, _), extra)) = self.observed(log, clock, None, ((races, (Bounds(log), caches)), extra));
         (outcome, extra, races.partly_checked())
     }
 
     /// Runs with no timing, and checks only bounds.
     pub fn in_order(self) -> Outcome<'m> {
         let log = &FaultLog::default();
-        let clock = InstructionClock::new(log, Residency::of(self.setup, self.options).wave_slots());
-        self.observed(log, clock, Bounds(log)).0
+        self.untimed(log, None, Bounds(log)).0
     }
 
-    /// Runs with no timing and with [`OTHER_UNSET`] in all that nothing has written, and gives the stores of that.
-    pub fn refilled(self) -> Vec<Fault> {
+    /// Runs these workgroups with no timing, and gives their stores.
+    pub fn recorded(self, workgroups: &[u32]) -> Stores {
         let log = &FaultLog::default();
-        let clock = InstructionClock::new(log, Residency::of(self.setup, self.options).wave_slots());
-        self.observed(log, clock, (Refill::default(), UnwrittenValues { log, unset: OTHER_UNSET })).0.faults
+        let mut recorder = StoreRecorder { log, stores: Stores::default() };
+        self.untimed(log, Some(workgroups), Replayed(&mut recorder));
+        recorder.stores
     }
 
-    fn observed<O: Observer>(self, log: &FaultLog, clock: impl Clock, observer: O) -> (Outcome<'m>, O) {
+    /// Runs them again with other values in all that nothing has written, and compares their stores with `stores`.
+    pub fn compared(self, workgroups: &[u32], stores: &Stores) -> Comparison {
+        let log = &FaultLog::default();
+        let mut observers = (Refill::default(), StoreComparer::new(log, &self.setup.parameters, stores));
+        let mut faults = self.untimed(log, Some(workgroups), Replayed(&mut observers)).0.faults;
+        faults.retain(|fault| fault.kind == FaultKind::Unwritten);
+        Comparison { warnings: faults, judged: observers.1.judged }
+    }
+
+    fn untimed<O: Observer>(self, log: &FaultLog, only: Option<&[u32]>, observer: O) -> (Outcome<'m>, O) {
+        let clock = InstructionClock::new(log, Residency::of(self.setup, self.options).wave_slots());
+        self.observed(log, clock, only, observer)
+    }
+
+    /// Executes the grid, or `only` some workgroups of it.
+    fn observed<O: Observer>(
+        self,
+        log: &FaultLog,
+        clock: impl Clock,
+        only: Option<&[u32]>,
+        observer: O,
+    ) -> (Outcome<'m>, O) {
         let Run { prepared, setup, memory, options, progress, cancel } = self;
         let mut machine = Machine::new(&prepared.code, setup, memory, options, log, (clock, observer));
+        machine.only = only;
         let stop = machine.run(progress, cancel);
         let Machine { memory, observers: (_, observer), instructions, cycles, .. } = machine;
         (Outcome { instructions, cycles, faults: log.take_sorted(), stop, buffers: memory.into_buffers() }, observer)

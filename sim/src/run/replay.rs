@@ -1,0 +1,85 @@
+//! Picks the workgroups that are executed twice more to find [never-written values](crate::checks::unwritten).
+
+use super::{Fault, FaultKind, Launch, Options, Outcome};
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+/// A launch of up to this many instructions is replayed whole, and as many are affordable for any other.
+const SMALL_LAUNCH: u64 = 1 << 17;
+/// A larger one can afford one in this many of its own.
+const AFFORDABLE_SHARE: u64 = 32;
+/// Of the workgroups that have stored the word of never-written memory, this many are replayed.
+const MOST_SUSPECTS: usize = 4;
+
+/// What is executed.
+#[derive(Clone, PartialEq, Eq)]
+struct Sample {
+    /// The numbers of the workgroups, in order.
+    workgroups: Vec<u32>,
+    compute_units: u32,
+    budget: u64,
+}
+
+/// What two executions of a sample have shown.
+#[derive(Clone)]
+pub(super) struct Comparison {
+    pub warnings: Vec<Fault>,
+    /// The addresses of the stores that had the word of never-written memory, with or without a warning.
+    pub judged: BTreeSet<u64>,
+}
+
+/// The latest sample of a launch and its result. No timing changes that, so further runs mostly need no replay.
+#[derive(Default)]
+pub(super) struct LatestReplay(Mutex<Option<(Sample, Comparison)>>);
+
+impl Launch<'_> {
+    /// Replaces the suspected stores of never-written values in `outcome` by those that a replay shows.
+    pub(super) fn judge_unwritten(&self, options: &Options, outcome: &mut Outcome) {
+        let Some(sample) = self.sample(options, outcome) else { return };
+        let Comparison { warnings, judged } = self.replay(sample);
+        let is_cleared = |fault: &Fault| fault.kind == FaultKind::Unwritten && judged.contains(&fault.consumer);
+        let cleared = Vec::from_iter(outcome.faults.extract_if(.., |fault| is_cleared(fault)));
+        // After an error, a replay may read too early what the run itself found written.
+        let has_error = outcome.faults.iter().any(Fault::is_error);
+        for warning in warnings {
+            let is_same = |fault: &&Fault| fault.key() == warning.key();
+            if let Some(suspect) = cleared.iter().find(is_same) {
+                outcome.faults.push(Fault { doubt: warning.doubt, ..suspect.clone() });
+            } else if !has_error && !outcome.faults.iter().any(|fault| is_same(&fault)) {
+                outcome.faults.push(warning);
+            }
+        }
+        outcome.faults.sort_by_key(Fault::key);
+    }
+
+    /// All of a small launch. Of another, the suspects, and the last and the first workgroup, where its edges are.
+    fn sample(&self, options: &Options, outcome: &Outcome) -> Option<Sample> {
+        let suspects = outcome.faults.iter().filter(|fault| fault.kind == FaultKind::Unwritten).take(MOST_SUSPECTS);
+        let mut chosen = BTreeSet::from_iter(suspects.map(|fault| self.setup.workgroup_number(fault.wave.workgroup)));
+        let is_sound = outcome.stop.is_none() && !outcome.faults.iter().any(Fault::is_error);
+        let count = self.setup.workgroup_count();
+        let (each, is_small) = (outcome.instructions.div_ceil(count).max(1), outcome.instructions <= SMALL_LAUNCH);
+        if is_sound && is_small {
+            chosen.extend(0..count as u32);
+        } else if is_sound {
+            let affordable = SMALL_LAUNCH.max(outcome.instructions / AFFORDABLE_SHARE) / each;
+            chosen.extend([count as u32 - 1, 0].into_iter().take(affordable as usize));
+        }
+        // A workgroup may wait for one that is left out, or loop on the other fill.
+        let budget = (2 * each * chosen.len() as u64).next_power_of_two().min(options.budget);
+        let compute_units = if is_small { options.compute_units } else { 1 };
+        (!chosen.is_empty()).then(|| Sample { workgroups: Vec::from_iter(chosen), compute_units, budget })
+    }
+
+    fn replay(&self, sample: Sample) -> Comparison {
+        let mut latest = self.latest_replay.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, comparison)) = latest.as_ref().filter(|(known, _)| *known == sample) {
+            return comparison.clone();
+        }
+        // The seed decides the order of the waves.
+        let options = Options { seed: 0, compute_units: sample.compute_units, budget: sample.budget };
+        let stores = self.start(&options, &mut |_| {}).recorded(&sample.workgroups);
+        let comparison = self.start(&options, &mut |_| {}).compared(&sample.workgroups, &stores);
+        latest.insert((sample, comparison)).1.clone()
+    }
+}
