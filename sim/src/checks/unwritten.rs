@@ -101,6 +101,9 @@ impl Observer for StoreRecorder<'_> {
     }
 }
 
+/// A workgroup, and the address of a store that it executes.
+pub type StoreSite = ([u32; 3], u64);
+
 /// Warns of each store whose data differs from the recorded one.
 pub struct StoreComparer<'r> {
     log: &'r FaultLog,
@@ -108,13 +111,12 @@ pub struct StoreComparer<'r> {
     /// What is left of the record.
     events: &'r [StoreEvent],
     rows: &'r [Lanes],
-    /// The addresses of the stores that had [`UNSET`] in the record, and have been compared.
-    pub judged: BTreeSet<u64>,
+    pub compared: BTreeSet<StoreSite>,
 }
 
 impl<'r> StoreComparer<'r> {
     pub fn new(log: &'r FaultLog, parameters: &'r [Parameter], Stores { events, rows }: &'r Stores) -> Self {
-        StoreComparer { log, parameters, events, rows, judged: BTreeSet::new() }
+        StoreComparer { log, parameters, events, rows, compared: BTreeSet::new() }
     }
 
     /// Whether the kernel's source says that an area holds structures; `None` if it doesn't say what it holds.
@@ -136,9 +138,7 @@ impl Observer for StoreComparer<'_> {
         }
         let recorded;
         (recorded, self.rows) = self.rows.split_at(event.rows());
-        if find_unset(footprint, recorded).is_some() {
-            self.judged.insert(cx.address());
-        }
+        self.compared.insert((cx.wave.id.workgroup, cx.address()));
         let bytes_of = |lane: usize| {
             let byte = move |rows: &[Lanes], at: usize| rows[at / 4].0[lane].to_le_bytes()[at % 4];
             (0..footprint.bytes as usize).map(move |at| (byte(recorded, at), byte(data, at)))

@@ -88,7 +88,7 @@ impl<'m> Run<'_, 'm> {
         let mut observers = (Refill::default(), StoreComparer::new(log, &self.setup.parameters, stores));
         let mut faults = self.untimed(log, Some(workgroups), Replayed(&mut observers)).0.faults;
         faults.retain(|fault| fault.kind == FaultKind::Unwritten);
-        Comparison { warnings: faults, judged: observers.1.judged }
+        Comparison { warnings: faults, compared: observers.1.compared }
     }
 
     fn untimed<O: Observer>(self, log: &FaultLog, only: Option<&[u32]>, observer: O) -> (Outcome<'m>, O) {

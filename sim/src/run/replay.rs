@@ -1,6 +1,7 @@
 //! Picks the workgroups that are executed twice more to find [never-written values](crate::checks::unwritten).
 
 use super::{Fault, FaultKind, Launch, Options, Outcome};
+use crate::checks::unwritten::StoreSite;
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
@@ -24,8 +25,8 @@ struct Sample {
 #[derive(Clone)]
 pub(super) struct Comparison {
     pub warnings: Vec<Fault>,
-    /// The addresses of the stores that had the word of never-written memory, with or without a warning.
-    pub judged: BTreeSet<u64>,
+    /// The stores that both have reached.
+    pub compared: BTreeSet<StoreSite>,
 }
 
 /// The latest sample of a launch and its result. No timing changes that, so further runs mostly need no replay.
@@ -36,11 +37,12 @@ impl Launch<'_> {
     /// Replaces the suspected stores of never-written values in `outcome` by those that a replay shows.
     pub(super) fn judge_unwritten(&self, options: &Options, outcome: &mut Outcome) {
         let Some(sample) = self.sample(options, outcome) else { return };
-        let Comparison { warnings, judged } = self.replay(sample);
-        let is_cleared = |fault: &Fault| fault.kind == FaultKind::Unwritten && judged.contains(&fault.consumer);
-        let cleared = Vec::from_iter(outcome.faults.extract_if(.., |fault| is_cleared(fault)));
-        // After an error, a replay may read too early what the run itself found written.
+        let Comparison { warnings, compared } = self.replay(sample);
+        // After an error, the run or the replay may have read too early what the kernel does write. Then both must agree.
         let has_error = outcome.faults.iter().any(Fault::is_error);
+        let is_judged = |fault: &Fault| has_error || compared.contains(&(fault.wave.workgroup, fault.consumer));
+        let cleared = outcome.faults.extract_if(.., |fault| fault.kind == FaultKind::Unwritten && is_judged(fault));
+        let cleared = Vec::from_iter(cleared);
         for warning in warnings {
             let is_same = |fault: &&Fault| fault.key() == warning.key();
             if let Some(suspect) = cleared.iter().find(is_same) {

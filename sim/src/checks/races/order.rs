@@ -165,7 +165,6 @@ impl<'r> Order<'r> {
     /// A workgroup starts, and nothing comes before its waves.
     pub fn start(&mut self, workgroup: &NewWorkgroup) {
         let (order, count) = (&mut self.workgroups[workgroup.slot], workgroup.waves.len());
-        // No wave has signalled, so one empty clock serves all.
         let empty = VectorClock::default();
         order.waves.resize_with(count, WaveOrder::default);
         order.releases.resize_with(count, Vec::new);

@@ -12,13 +12,15 @@ use hardware::Severity;
 /// A wave keeps no more unconfirmed faults than this.
 const MOST_UNCONFIRMED: usize = 64;
 
-/// A load, as far as it decides what is seen.
+/// A load or an atomic, as far as it decides what is seen.
 struct Reader<'a> {
     wave: WaveId,
     unit: u32,
     /// The nearest level at which it may hit.
     level: Level,
     has_several_dies: bool,
+    /// Whether it is an atomic. That hides the store from all later readers, so it is judged as if it ran on another die.
+    is_atomic: bool,
     fresh: Freshness,
     view: &'a WorkgroupView,
     /// The wave that wrote the workgroup's latest flag.
@@ -39,15 +41,16 @@ impl Reader<'_> {
     /// What keeps a write from the load, if anything does. `address_of` gives that of an instruction.
     fn lack(&self, write: &Write, address_of: impl Fn(InstIndex) -> u64) -> Option<Lack> {
         let (&WorkgroupView { flag_time, heard_time, .. }, (cache, bit)) = (self.view, self.cache());
-        if write.is_instant || write.wave.workgroup == self.wave.workgroup || write.known_to[cache] & bit != 0 {
+        let is_known = !self.is_atomic && write.known_to[cache] & bit != 0;
+        if write.is_instant || write.wave.workgroup == self.wave.workgroup || is_known {
             return None;
         }
         if write.missed <= self.fresh.invalidated {
             return None;
         }
-        let is_far = self.has_several_dies && write.unit % DIES != self.unit % DIES;
+        let is_far = self.has_several_dies && (self.is_atomic || write.unit % DIES != self.unit % DIES);
         let arrived = match () {
-            _ if write.unit == self.unit => write.time,
+            _ if write.unit == self.unit && !self.is_atomic => write.time,
             _ if is_far => write.published,
             _ => write.completed,
         };
@@ -106,6 +109,7 @@ impl StaleCaches<'_> {
             unit,
             level,
             has_several_dies: self.policy.has_several_dies,
+            is_atomic: matches!(caching.action, Action::Atomic(_)),
             fresh: self.fresh[unit as usize]
                 .get(level as usize)
                 .copied()

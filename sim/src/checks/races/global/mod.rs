@@ -205,7 +205,7 @@ impl<'r> Buffers<'r> {
             if !self.pieces.is_one_value(bytes) {
                 access.plausible = access.shown;
             }
-            shadow.record_read(&access, &self.pieces);
+            shadow.record_load_or_atomic(&access, &self.pieces);
         }
         self.host_bytes += shadow.host_bytes();
     }
@@ -241,7 +241,7 @@ impl<'r> Buffers<'r> {
         if is_store {
             shadow.record_store(&current(common, cx, access), pieces);
         } else {
-            shadow.record_read(&access, pieces);
+            shadow.record_load_or_atomic(&access, pieces);
         }
         self.host_bytes += shadow.host_bytes();
         rivals.into_iter().for_each(|rival| self.report(common, cx, request, access, rival));

@@ -169,8 +169,7 @@ impl Shadow {
         }
     }
 
-    /// Keeps a load or an atomic.
-    pub fn record_read(&mut self, access: &Access, pieces: &Pieces) {
+    pub fn record_load_or_atomic(&mut self, access: &Access, pieces: &Pieces) {
         let lines = if access.purpose == Use::Read { &mut self.loads } else { &mut self.atomics };
         for piece in &pieces.0 {
             lines.extend(piece.line, |entries| {

@@ -142,7 +142,7 @@ impl Lds {
                 }
             }
         }
-        // The write of a flag must come after the flag's first value, whatever the flag itself then orders.
+        // The check comes first, since a flag can't order its own first value before its read.
         self.check(common, cx, access);
         self.pass_order_on(common, cx, request, access.class);
 
