@@ -1,7 +1,7 @@
 //! The options that several commands share.
 
-use clap::builder::RangedU64ValueParser;
-use clap::{Args, ValueEnum, value_parser};
+use clap::builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser};
+use clap::{Args, value_parser};
 use decoder::WorkgroupSize;
 use decoder::{Target, asm};
 use regex_lite::Regex;
@@ -23,46 +23,21 @@ const MAX_JOBS: u64 = 1024;
 /// The most runs that `verify` and `run` make.
 pub const MAX_RUNS: u64 = 1_000_000;
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum FormatName {
-    Text,
-    Json,
-    Sarif,
+/// Parses the name of a format, which must be one of `names`.
+pub fn format_among(names: &'static [&'static str]) -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(names).map(|name| match name.as_str() {
+        "json" => Format::Json,
+        "sarif" => Format::Sarif,
+        _ => Format::Text,
+    })
 }
 
-impl From<FormatName> for Format {
-    fn from(name: FormatName) -> Format {
-        match name {
-            FormatName::Text => Format::Text,
-            FormatName::Json => Format::Json,
-            FormatName::Sarif => Format::Sarif,
-        }
-    }
-}
+pub const ALL_FORMATS: &[&str] = &["text", "json", "sarif"];
+pub const TEXT_OR_JSON: &[&str] = &["text", "json"];
 
-impl FormatName {
-    /// The format of something that has no SARIF form; `what` names it in the error.
-    pub fn without_sarif(self, what: &str) -> Result<Format, Error> {
-        match self {
-            FormatName::Sarif => Err(Error::Usage(format!("{what} is text or JSON, not SARIF"))),
-            _ => Ok(self.into()),
-        }
-    }
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum TextOrJson {
-    Text,
-    Json,
-}
-
-impl From<TextOrJson> for Format {
-    fn from(name: TextOrJson) -> Format {
-        match name {
-            TextOrJson::Text => Format::Text,
-            TextOrJson::Json => Format::Json,
-        }
-    }
+/// The format of something that has no SARIF form; `what` names it in the error.
+pub fn without_sarif(format: Format, what: &str) -> Result<Format, Error> {
+    if format == Format::Sarif { Err(Error::Usage(format!("{what} is text or JSON, not SARIF"))) } else { Ok(format) }
 }
 
 #[derive(Args)]

@@ -1,6 +1,6 @@
 //! `wavesim fix`.
 
-use crate::args::{FormatName, InputOptions, WorkgroupOption};
+use crate::args::{ALL_FORMATS, InputOptions, WorkgroupOption, format_among, without_sarif};
 use crate::output;
 use clap::Args;
 use decoder::asm;
@@ -20,8 +20,8 @@ pub struct Fix {
     #[arg(long)]
     trim: bool,
     /// The format of the report
-    #[arg(long, default_value = "text")]
-    format: FormatName,
+    #[arg(long, default_value = "text", value_parser = format_among(ALL_FORMATS))]
+    format: reports::Format,
     #[command(flatten)]
     size: WorkgroupOption,
     #[command(flatten)]
@@ -29,7 +29,7 @@ pub struct Fix {
 }
 
 pub fn run(args: Fix) -> Result<Status, Error> {
-    let format = args.format.without_sarif("the report of `fix`")?;
+    let format = without_sarif(args.format, "the report of `fix`")?;
     let input = asm::Options { workgroup: args.size.workgroup, ..args.input.options() };
     let fixed = fix_file(&args.file, &args.output, &Options { trim: args.trim, input })?;
     let report = reports::repair::render(&fixed, &args.file, &args.output, format);

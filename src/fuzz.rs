@@ -1,6 +1,6 @@
 //! `wavesim fuzz`.
 
-use crate::args::{Jobs, TextOrJson};
+use crate::args::{Jobs, TEXT_OR_JSON, format_among};
 use crate::output;
 use crate::progress::Progress;
 use clap::{ArgGroup, Args, ValueEnum};
@@ -49,8 +49,8 @@ pub struct Fuzz {
     #[arg(long)]
     coverage: bool,
     /// The format of the report
-    #[arg(long, default_value = "text")]
-    format: TextOrJson,
+    #[arg(long, default_value = "text", value_parser = format_among(TEXT_OR_JSON))]
+    format: reports::Format,
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
@@ -145,5 +145,5 @@ pub fn run(args: Fuzz) -> Result<Status, Error> {
     }
     let progress = Progress::new();
     let results = job.run(args.jobs.count(), &|notice| progress.show(notice))?;
-    output::print(&reports::fuzz::render(&results, args.format.into(), args.coverage), results.status())
+    output::print(&reports::fuzz::render(&results, args.format, args.coverage), results.status())
 }

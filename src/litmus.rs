@@ -1,6 +1,6 @@
 //! `wavesim litmus`.
 
-use crate::args::{Jobs, TextOrJson};
+use crate::args::{Jobs, TEXT_OR_JSON, format_among};
 use crate::output;
 use clap::Args;
 use decoder::Target;
@@ -28,8 +28,8 @@ pub struct Litmus {
     #[arg(long, conflicts_with_all = ["files", "test", "details"])]
     necessity: bool,
     /// The format of the report
-    #[arg(long, default_value = "text")]
-    format: TextOrJson,
+    #[arg(long, default_value = "text", value_parser = format_among(TEXT_OR_JSON))]
+    format: reports::Format,
     #[command(flatten)]
     jobs: Jobs,
 }
@@ -39,7 +39,7 @@ pub fn run(args: Litmus) -> Result<Status, Error> {
     let selection = Selection { files: args.files, target: args.target, pattern: args.test };
     if args.necessity {
         let necessity = selection.necessity(args.jobs.count())?;
-        return output::print(&render_necessity(&necessity, args.format.into()), necessity.status());
+        return output::print(&render_necessity(&necessity, args.format), necessity.status());
     }
     let detail = match (args.details, is_whole_suite) {
         (true, _) => Detail::Schedules,
@@ -47,5 +47,5 @@ pub fn run(args: Litmus) -> Result<Status, Error> {
         (false, false) => Detail::Outcomes,
     };
     let results = selection.run(args.jobs.count())?;
-    output::print(&render(&results, detail, args.format.into()), results.status())
+    output::print(&render(&results, detail, args.format), results.status())
 }

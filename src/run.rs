@@ -1,6 +1,6 @@
 //! `wavesim run` and `wavesim unsupported`.
 
-use crate::args::{InputOptions, Jobs, MAX_RUNS, Machine, TextOrJson};
+use crate::args::{InputOptions, Jobs, MAX_RUNS, Machine, TEXT_OR_JSON, format_among};
 use crate::output;
 use crate::progress::Progress;
 use clap::builder::TypedValueParser;
@@ -33,8 +33,8 @@ pub struct Run {
     #[arg(long, value_name = "WHAT")]
     deny: Option<Denied>,
     /// The format of the report
-    #[arg(long, default_value = "text")]
-    format: TextOrJson,
+    #[arg(long, default_value = "text", value_parser = format_among(TEXT_OR_JSON))]
+    format: reports::Format,
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
@@ -64,7 +64,7 @@ pub fn run(args: Run) -> Result<Status, Error> {
     let findings = plan.run_and_save(&timings, &mut |share| progress.set(share, "running"))?;
     drop(progress);
     let style = Style {
-        format: args.format.into(),
+        format: args.format,
         color: output::has_color(&io::stdout()),
         replay_options: args.machine.replay_options(&args.input),
         ..Style::default()

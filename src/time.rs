@@ -1,6 +1,6 @@
 //! `wavesim time`.
 
-use crate::args::{FormatName, InputOptions, Jobs, TimingOptions, check_stdin};
+use crate::args::{ALL_FORMATS, InputOptions, Jobs, TimingOptions, check_stdin, format_among, without_sarif};
 use crate::output;
 use crate::progress::Progress;
 use clap::Args;
@@ -29,8 +29,8 @@ pub struct Time {
     #[arg(long, value_name = "RULE@FUNCTION+OFFSET")]
     allow: Vec<Allowance>,
     /// The format of the report: text or json
-    #[arg(long, default_value = "text", hide_possible_values = true)]
-    format: FormatName,
+    #[arg(long, default_value = "text", hide_possible_values = true, value_parser = format_among(ALL_FORMATS))]
+    format: reports::Format,
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
@@ -40,7 +40,7 @@ pub struct Time {
 }
 
 pub fn run(args: Time) -> Result<Status, Error> {
-    let format = args.format.without_sarif("the report of `time`")?;
+    let format = without_sarif(args.format, "the report of `time`")?;
     let files = [Some(args.file.as_path()), args.path.as_deref(), args.timing.latency_file()].into_iter().flatten();
     check_stdin(files.clone())?;
     Sources::from_iter(files).check_stdout()?;

@@ -1,6 +1,6 @@
 //! `wavesim verify`.
 
-use crate::args::{FormatName, InputOptions, Jobs, MAX_RUNS, WorkgroupOption};
+use crate::args::{ALL_FORMATS, InputOptions, Jobs, MAX_RUNS, WorkgroupOption, format_among, without_sarif};
 use crate::output;
 use crate::progress::Progress;
 use clap::builder::RangedU64ValueParser;
@@ -47,8 +47,8 @@ pub struct Verify {
     #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["summary", "waits", "deny", "shard"])]
     replay: Option<CodeOffset>,
     /// The format of the report
-    #[arg(long, default_value = "text")]
-    format: FormatName,
+    #[arg(long, default_value = "text", value_parser = format_among(ALL_FORMATS))]
+    format: reports::Format,
     #[command(flatten)]
     size: WorkgroupOption,
     #[command(flatten)]
@@ -81,7 +81,7 @@ pub fn run(args: Verify) -> Result<Status, Error> {
     let mut sweep = Sweep { shard: args.shard, ..args.input.sweep(&args.files, args.kernel, &args.jobs) };
     sweep.reading.workgroup = args.size.workgroup;
     let style = Style {
-        format: args.format.into(),
+        format: args.format,
         waits: match (args.summary, args.waits) {
             (true, _) => Waits::None,
             (_, true) => Waits::Explained,
@@ -92,7 +92,7 @@ pub fn run(args: Verify) -> Result<Status, Error> {
         allowances: args.allow,
     };
     if let Some(place) = &args.replay {
-        args.format.without_sarif("a replay")?;
+        without_sarif(args.format, "a replay")?;
         let (timelines, status) = style.replay(&sweep, place, &|notice| Progress::without_bar().show(notice))?;
         return output::print(&timelines, status);
     }

@@ -149,11 +149,9 @@ impl<'a> Draft<'a> {
     }
 }
 
-/// The graph with a plan carried out, though not laid out: an addition has the address of its neighbour. With it comes,
-/// for each old instruction and for the end, the new index of the first of those that stand for it.
-pub fn carry_out(graph: &Graph, plan: &Plan) -> (Graph, Vec<InstIndex>) {
-    let draft = Draft::new(Input { graph, is_editable: &|_| true }, plan);
-    (draft.graph, draft.starts)
+/// The graph with a plan carried out, though not laid out: an addition has the address of its neighbour.
+pub fn carry_out(graph: &Graph, plan: &Plan) -> Graph {
+    Draft::new(Input { graph, is_editable: &|_| true }, plan).graph
 }
 
 /// The blocks of a draft, and the new number of each old one. What is added after a jump is a block

@@ -1,6 +1,14 @@
-//! Escapes users' text for regular expressions and JSON.
+//! Escapes users' text for commands, regular expressions and JSON.
 
 use decoder::listing::is_unprintable;
+use std::ffi::OsString;
+use std::path::Path;
+
+/// A path as an argument that no command takes for an option.
+pub(crate) fn file_argument(path: &Path) -> OsString {
+    let looks_like_option = path != "-" && path.as_os_str().as_encoded_bytes().starts_with(b"-");
+    if looks_like_option { Path::new(".").join(path).into() } else { path.into() }
+}
 
 /// A regular expression that matches `name` and nothing else.
 pub(crate) fn exact_pattern(name: &str) -> String {

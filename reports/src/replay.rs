@@ -55,8 +55,12 @@ fn text(subject: &Subject<'_>, replay: &Replay) -> String {
         lines.push(format!("with the {} at {} {change}", subject.mnemonic(*address), subject.locate(*address)));
     }
     let row = |moment: &Moment| {
-        let counters: Vec<_> = moment.counters.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        [moment.cycle.to_string(), subject.locate(moment.address), counters.join(" "), subject.spell(&moment.inst)]
+        [
+            moment.cycle.to_string(),
+            subject.locate(moment.address),
+            wording::counters(moment),
+            subject.spell(&moment.inst),
+        ]
     };
     let heading = ["cycle", "place", "counters", "instruction"].map(String::from);
     let rows: Vec<_> = [heading].into_iter().chain(replay.timeline.iter().map(row)).collect();

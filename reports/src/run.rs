@@ -1,48 +1,21 @@
 //! The report on a launch.
 
-mod findings;
-
 use crate::diagnostic::Diagnostic;
-use crate::escape::json_text;
+use crate::escape::{file_argument, json_text};
 use crate::excerpt::{self, Mark};
 use crate::json::{Location, location};
-use crate::text::source;
+use crate::text::{pointing_at, source};
 use crate::wording::{self, count, grouped};
-use crate::{Format, SCHEMA, Style, Subject, printable, shell_word};
+use crate::{Format, SCHEMA, Style, Subject, shell_word};
 use annotate_snippets::Level;
+use scenarios::Status;
+use scenarios::escape::command_line;
+use scenarios::launch::{Difference, Findings, Plan, Seen};
 use serde::Serialize;
 use serde_json::{Value, json};
 use sim::caches;
-use sim::run::{Area, Detail, Fault, FaultKind, Holder, Lack, Stale, Stop, Use, WaveId};
-use std::ffi::OsString;
+use sim::run::{Area, Detail, Fault, FaultKind, Holder, Lack, Options, Stale, Stop, Use, WaveId};
 use std::path::Path;
-
-/// Which runs showed something.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Runs {
-    /// The seed of the first.
-    pub seed: u64,
-    /// How many runs showed it.
-    pub seen_in_runs: u32,
-}
-
-/// Where a buffer differs from another.
-#[derive(Clone, Debug, Serialize)]
-pub struct Difference<'a> {
-    /// In how many elements.
-    pub count: u64,
-    /// Of how many.
-    pub total: u64,
-    /// The index of the first.
-    pub index: &'a [u64],
-    /// The value of that element, as text.
-    pub found: &'a str,
-    /// The value that it was compared with.
-    pub expected: &'a str,
-    /// The runs in which the buffer differed.
-    #[serde(flatten)]
-    pub runs: Runs,
-}
 
 /// A buffer at the end.
 #[derive(Clone, Debug, Serialize)]
@@ -57,9 +30,9 @@ pub struct Output<'a> {
     /// Whether it was compared with an expected array.
     pub checked: bool,
     /// How it differs from that.
-    pub wrong: Option<Difference<'a>>,
+    pub wrong: Option<&'a Seen<Difference>>,
     /// How a later run differs from the first.
-    pub varies: Option<Difference<'a>>,
+    pub varies: Option<&'a Seen<Difference>>,
 }
 
 /// What the runs of a launch showed.
@@ -68,24 +41,13 @@ pub struct Report<'a> {
     pub file: &'a Path,
     /// The kernel that ran, with its code.
     pub subject: Subject<'a>,
-    /// The seed of the first run.
-    pub seed: u64,
-    /// How many runs were made.
-    pub runs: u32,
-    /// The instructions of the first.
-    pub instructions: u64,
-    /// The cycle in which the last wave of the first run ended.
-    pub cycles: u64,
-    /// The instructions after which a run stops if no wave has ended.
-    pub budget: u64,
-    /// Each fault, by address, with the runs that showed it.
-    pub faults: Vec<(&'a Fault, Runs)>,
-    /// Why the last run did not reach its end.
-    pub stop: Option<(&'a Stop, Runs)>,
+    /// The machine, and the seed of the first run.
+    pub options: Options,
+    /// The faults, the instructions and the cycles.
+    pub findings: &'a Findings,
     /// What became of each buffer, if the first run reached its end.
     pub outputs: Vec<Output<'a>>,
-    /// The name of each [`Area::Buffer`].
-    pub buffer_names: Vec<&'a str>,
+    plan: &'a Plan,
 }
 
 fn wave_name(id: WaveId) -> String {
@@ -128,33 +90,46 @@ impl Output<'_> {
             None => format!("buffer `{}`", self.buffer.unwrap_or_default()),
         }
     }
-
-    fn messages(&self, first_seed: u64) -> [Option<(String, Runs)>; 2] {
-        let elements = |it: &Difference<'_>| format!("{} of {}", grouped(it.count), count(it.total, "element"));
-        let wrong = self.wrong.as_ref().map(|it| {
-            let Difference { index, found, expected, .. } = it;
-            let text = format!("is wrong in {}; {index:?} is {found}, and should be {expected}", elements(it));
-            (format!("{} {text}", self.name()), it.runs)
-        });
-        let varies = self.varies.as_ref().map(|it| {
-            let Difference { index, found, expected, runs: Runs { seed, .. }, .. } = it;
-            let values = format!("{index:?} is {expected} with seed {first_seed}, and {found} with seed {seed}");
-            (format!("{} depends on timing in {}; {values}", self.name(), elements(it)), it.runs)
-        });
-        [wrong, varies]
-    }
 }
 
-impl Report<'_> {
+fn elements(difference: &Difference) -> String {
+    format!("{} of {}", grouped(difference.count), count(difference.total, "element"))
+}
+
+impl<'a> Report<'a> {
+    /// The report on the launch `file`, whose first run had `options`.
+    pub fn new(file: &'a Path, options: &Options, plan: &'a Plan, findings: &'a Findings) -> Report<'a> {
+        let outputs = findings.outputs.iter().zip(plan.buffers()).map(|(output, (index, buffer))| Output {
+            argument: plan.buffer_name(index).is_none().then_some(index + 1),
+            buffer: plan.buffer_name(index),
+            saved: buffer.save.as_ref().map(|path| path.display().to_string()),
+            checked: buffer.expect.is_some(),
+            wrong: output.wrong.as_ref(),
+            varies: output.varies.as_ref(),
+        });
+        let subject = Subject { input: &plan.input, index: plan.function };
+        Report { file, subject, options: *options, findings, outputs: outputs.collect(), plan }
+    }
+
+    /// How the job ends. A run that stopped is incomplete.
+    pub fn status(&self, denies_warnings: bool) -> Status {
+        Status::of(self.errors() > 0 || denies_warnings && self.warnings() > 0, self.has_stopped())
+    }
+
+    /// Whether the last run did not reach its end.
+    pub fn has_stopped(&self) -> bool {
+        self.findings.stop.is_some()
+    }
+
     /// The faults that are errors, and the wrong outputs.
     pub fn errors(&self) -> u64 {
-        let faults = self.faults.iter().filter(|(fault, _)| fault.is_error()).count();
+        let faults = self.findings.faults.iter().filter(|seen| seen.first.is_error()).count();
         (faults + self.outputs.iter().filter(|output| output.wrong.is_some()).count()) as u64
     }
 
     /// The other faults, and the outputs that depend on timing.
     pub fn warnings(&self) -> u64 {
-        let faults = self.faults.iter().filter(|(fault, _)| !fault.is_error()).count();
+        let faults = self.findings.faults.iter().filter(|seen| !seen.first.is_error()).count();
         (faults + self.outputs.iter().filter(|output| output.varies.is_some()).count()) as u64
     }
 
@@ -164,19 +139,16 @@ impl Report<'_> {
     }
 
     fn replay(&self, style: &Style, seed: u64) -> String {
-        let looks_like_option = self.file != "-" && self.file.as_os_str().as_encoded_bytes().starts_with(b"-");
-        let file = if looks_like_option { Path::new(".").join(self.file) } else { self.file.to_owned() };
-        let words = [OsString::from(file)].into_iter().chain(style.replay_options.iter().cloned());
-        words.fold("wavesim run".to_owned(), |command, word| command + " " + &shell_word(&word))
-            + &format!(" --seed {seed}")
+        let words = [file_argument(self.file)].into_iter().chain(style.replay_options.iter().cloned());
+        format!("{} --seed {seed}", command_line("wavesim run", words))
     }
 
     fn whereabouts(&self, area: Area, offset: i64, size: u64) -> String {
         let name = match area {
             Area::Unmapped => return format!("at address {offset:#x}, where there is no buffer"),
             Area::Argument(index) => &format!("argument {}", index + 1),
-            Area::Buffer(number) => &match self.buffer_names.get(number) {
-                Some(name) => format!("buffer `{name}`"),
+            Area::Buffer(number) => &match self.plan.named.get(number) {
+                Some(named) => format!("buffer `{}`", named.name),
                 None => format!("buffer {number}"),
             },
             Area::Image => "the code object",
@@ -263,7 +235,7 @@ impl Report<'_> {
         }
     }
 
-    fn fault(&self, style: &Style, fault: &Fault, runs: Runs) -> Diagnostic {
+    fn fault(&self, style: &Style, runs @ Seen { first: fault, .. }: &Seen<Fault>) -> Diagnostic {
         let lack = if let Detail::Missed { lack, .. } = fault.detail { Some(lack) } else { None };
         let is_global_race = matches!(fault.detail, Detail::GlobalRace { .. });
         let (label, earlier) = match fault.kind {
@@ -285,45 +257,43 @@ impl Report<'_> {
         let lane = fault.lane.map(|lane| format!("lane {lane} of ")).unwrap_or_default();
         let place = format!("{lane}{}, in cycle {}", wave_name(fault.wave), grouped(fault.cycle));
         let code = shell_word(self.subject.input.path.as_os_str());
-        Diagnostic::new(
-            if fault.is_error() { Level::ERROR } else { Level::WARNING },
-            Some(fault.kind.name()),
-            &self.headline(fault),
-        )
-        .showing(excerpt::of_code(&self.subject, mark(fault.consumer, label), producer, &[]))
-        .notes("source", source(&self.subject, fault.consumer))
-        .notes("producer's source", fault.producer.and_then(|address| source(&self.subject, address)))
-        .notes("where", [place])
-        .notes("value", value.map(stale_value))
-        .notes("lacking", lack.map(|lack| self.lacking(lack).1))
-        .notes("timing", saw.map(wording::sighting))
-        .notes("rule", [format!("{}: {}", fault.rule.name, fault.rule.summary)])
-        .notes("doubt", fault.doubt)
-        .notes("seen", [format!("{} with seed {}{}", count(fault.times, "time"), runs.seed, self.share(runs))])
-        .notes("fix", (fault.kind <= FaultKind::Hazard).then(|| format!("`wavesim verify {code}` gives the repair")))
-        .notes("replay", [self.replay(style, runs.seed)])
+        let level = if fault.is_error() { Level::ERROR } else { Level::WARNING };
+        Diagnostic::new(level, Some(fault.kind.name()), &self.headline(fault))
+            .showing(excerpt::of_code(&self.subject, mark(fault.consumer, label), producer, &[]))
+            .notes("source", source(&self.subject, fault.consumer))
+            .notes("producer's source", fault.producer.and_then(|address| source(&self.subject, address)))
+            .notes("where", [place])
+            .notes("value", value.map(stale_value))
+            .notes("lacking", lack.map(|lack| self.lacking(lack).1))
+            .notes("timing", saw.map(wording::sighting))
+            .notes("rule", [format!("{}: {}", fault.rule.name, fault.rule.summary)])
+            .notes("doubt", fault.doubt)
+            .notes("seen", [format!("{} with seed {}{}", count(fault.times, "time"), runs.seed, self.share(runs))])
+            .notes(
+                "fix",
+                (fault.kind <= FaultKind::Hazard).then(|| format!("`wavesim verify {code}` gives the repair")),
+            )
+            .notes("replay", [self.replay(style, runs.seed)])
     }
 
-    fn share(&self, runs: Runs) -> String {
-        if self.runs > 1 { format!(", and in {} of {} runs", runs.seen_in_runs, self.runs) } else { String::new() }
+    fn share<T>(&self, seen: &Seen<T>) -> String {
+        let all = self.findings.runs;
+        if all > 1 { format!(", and in {} of {all} runs", seen.runs) } else { String::new() }
     }
 
     /// Where and why the run stopped, and what may help; nothing if a fault says so.
     fn incomplete(&self) -> Option<(u64, String, Vec<String>)> {
-        Some(match *self.stop?.0 {
+        Some(match self.findings.stop.as_ref()?.first {
             Stop::Fault => return None,
             Stop::Unsupported { address, cause } => {
                 let target = self.subject.function().target.processor.name;
-                (
-                    address,
-                    cause.to_string(),
-                    vec![format!("`wavesim unsupported --target {target}` lists such instructions")],
-                )
+                let help = format!("`wavesim unsupported --target {target}` lists such instructions");
+                (address, cause.to_string(), vec![help])
             }
             Stop::Undecodable { address } => (address, "a wave reached an unknown instruction".to_owned(), Vec::new()),
             Stop::Cancelled { address } => (address, "the launch was cancelled".to_owned(), Vec::new()),
             Stop::Budget { address, wave, has_backlog } => {
-                let budget = count(self.budget, "instruction");
+                let budget = count(self.options.budget, "instruction");
                 let room = "if it waits for a workgroup that has found no room, raise --compute-units".to_owned();
                 let help =
                     ["if it needs longer, raise --budget".to_owned()].into_iter().chain(has_backlog.then_some(room));
@@ -334,27 +304,28 @@ impl Report<'_> {
 
     fn text(&self, style: &Style) -> String {
         let subject = &self.subject;
-        let mut diagnostics: Vec<_> = self.faults.iter().map(|&(fault, runs)| self.fault(style, fault, runs)).collect();
-        diagnostics.extend(self.incomplete().zip(self.stop).map(|((address, text, help), (_, runs))| {
-            Diagnostic::new(Level::WARNING.with_name("incomplete"), None, &text)
-                .showing(excerpt::of_code(
-                    subject,
-                    Mark { address, label: "the run stopped here".to_owned() },
-                    None,
-                    &[],
-                ))
-                .notes("source", source(subject, address))
-                .notes("help", help)
-                .notes("replay", [self.replay(style, runs.seed)])
-        }));
+        let mut diagnostics: Vec<_> = self.findings.faults.iter().map(|seen| self.fault(style, seen)).collect();
+        if let Some(((address, text, help), stop)) = self.incomplete().zip(self.findings.stop.as_ref()) {
+            let diagnostic = Diagnostic::new(Level::WARNING.with_name("incomplete"), None, &text);
+            let diagnostic = pointing_at(subject, diagnostic, address, "the run stopped here");
+            diagnostics.push(diagnostic.notes("help", help).notes("replay", [self.replay(style, stop.seed)]));
+        }
         for output in &self.outputs {
-            let kinds = [(Level::ERROR, "wrong-output"), (Level::WARNING, "timing-dependent")];
-            for ((level, id), message) in kinds.into_iter().zip(output.messages(self.seed)) {
-                diagnostics.extend(message.map(|(text, runs)| {
-                    Diagnostic::new(level, Some(id), &text)
-                        .notes("seen", [format!("with seed {}{}", runs.seed, self.share(runs))])
-                        .notes("replay", [self.replay(style, runs.seed)])
-                }));
+            let differs = |level, id, seen: &Seen<Difference>, text: String| {
+                Diagnostic::new(level, Some(id), &format!("{} {text}", output.name()))
+                    .notes("seen", [format!("with seed {}{}", seen.seed, self.share(seen))])
+                    .notes("replay", [self.replay(style, seen.seed)])
+            };
+            if let Some(seen @ Seen { first: Difference { index, found, expected, .. }, .. }) = output.wrong {
+                let text =
+                    format!("is wrong in {}; {index:?} is {found}, and should be {expected}", elements(&seen.first));
+                diagnostics.push(differs(Level::ERROR, "wrong-output", seen, text));
+            }
+            if let Some(seen @ Seen { first: Difference { index, found, expected, .. }, seed, .. }) = output.varies {
+                let values =
+                    format!("{index:?} is {expected} with seed {}, and {found} with seed {seed}", self.options.seed);
+                let text = format!("depends on timing in {}; {values}", elements(&seen.first));
+                diagnostics.push(differs(Level::WARNING, "timing-dependent", seen, text));
             }
         }
         let mut lines = Vec::new();
@@ -362,21 +333,22 @@ impl Report<'_> {
             lines.extend((*checked && wrong.is_none()).then(|| format!("{} is as expected", output.name())));
             lines.extend(saved.as_ref().map(|file| format!("wrote {file}")));
         }
-        let (instructions, cycles) = (count(self.instructions, "instruction"), count(self.cycles, "cycle"));
+        let (instructions, cycles) =
+            (count(self.findings.instructions, "instruction"), count(self.findings.cycles, "cycle"));
         lines.push(format!(
             "{} `{}` for {}: {instructions} in {cycles}; {}, {}, {}",
-            if self.stop.is_some() { "stopped" } else { "ran" },
+            if self.has_stopped() { "stopped" } else { "ran" },
             subject.readable_name(),
             subject.function().target,
-            count(self.runs.into(), "run"),
+            count(self.findings.runs.into(), "run"),
             count(self.errors(), "error"),
             count(self.warnings(), "warning"),
         ));
         let diagnostics = diagnostics.into_iter().map(|diagnostic| diagnostic.render(style) + "\n");
-        diagnostics.chain(lines.iter().map(|line| printable(line).into_owned() + "\n")).collect()
+        diagnostics.chain([wording::printable_lines(lines)]).collect()
     }
 
-    fn json_fault(&self, style: &Style, fault: &Fault, runs: Runs) -> Value {
+    fn json_fault(&self, style: &Style, runs @ Seen { first: fault, .. }: &Seen<Fault>) -> Value {
         let Location { address, line, function } = location(&self.subject, fault.consumer);
         let mut value = json!({
             "kind": fault.kind.name(),
@@ -393,7 +365,7 @@ impl Report<'_> {
             "cycle": fault.cycle,
             "times": fault.times,
             "seed": runs.seed,
-            "seen_in_runs": runs.seen_in_runs,
+            "seen_in_runs": runs.runs,
             "replay": self.replay(style, runs.seed),
         });
         if let Some(function) = function {
@@ -432,29 +404,22 @@ impl Report<'_> {
             value["text"] = text.into();
             value
         });
-        let faults = self.faults.iter().map(|&(fault, runs)| self.json_fault(style, fault, runs));
+        let faults = self.findings.faults.iter().map(|seen| self.json_fault(style, seen));
         let document = json!({
             "schema": SCHEMA,
             "file": self.file.to_string_lossy(),
             "name": self.subject.function().name,
             "target": self.subject.function().target.to_string(),
-            "seed": self.seed,
-            "runs": self.runs,
-            "instructions": self.instructions,
-            "cycles": self.cycles,
-            "complete": self.stop.is_none(),
+            "seed": self.options.seed,
+            "runs": self.findings.runs,
+            "instructions": self.findings.instructions,
+            "cycles": self.findings.cycles,
+            "complete": !self.has_stopped(),
             "incomplete": Vec::from_iter(incomplete),
             "faults": faults.collect::<Vec<_>>(),
             "outputs": self.outputs,
             "totals": { "errors": self.errors(), "warnings": self.warnings() },
         });
         json_text(&document) + "\n"
-    }
-}
-
-impl Style {
-    /// Why a launch file can't be used, with what would be right.
-    pub fn launch_error(&self, message: &str, expected: &[String]) -> String {
-        Diagnostic::new(Level::ERROR, None, message).notes("expected", expected).render(self)
     }
 }

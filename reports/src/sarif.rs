@@ -8,7 +8,7 @@ use hardware::Citation;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use scenarios::sweep::Unchecked;
 use serde_json::{Value, json};
-use sim::verify::{Fault, Report};
+use sim::verify::{Dependence, Fault, Report};
 use std::path::Path;
 
 pub(crate) const OPENING: &str = concat!(
@@ -52,15 +52,8 @@ pub(crate) fn results(
     };
     for (index, fault) in report.faults.iter().chain(allowed).enumerate() {
         let text = format!("{}; {}", wording::headline(subject, fault), wording::repair(subject, &fault.fix));
-        let dependence = &fault.dependence;
-        add(
-            dependence.rule,
-            severity_name(fault.severity),
-            text,
-            dependence.consumer,
-            dependence.producer,
-            index >= report.faults.len(),
-        );
+        let Dependence { rule, consumer, producer, .. } = fault.dependence;
+        add(rule, severity_name(fault.severity), text, consumer, producer, index >= report.faults.len());
     }
     for remark in &report.incomplete {
         add(INCOMPLETE, "warning", format!("not checked completely: {}", remark.text), remark.address, None, false);

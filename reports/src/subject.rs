@@ -1,12 +1,11 @@
 //! The function that a report is about, and how places in it are named.
 
-use crate::escape::exact_pattern;
+use crate::escape::{exact_pattern, file_argument};
 use decoder::asm::{SourceMap, Statement};
 use decoder::input::Input;
 use decoder::{Function, Inst};
 use scenarios::escape::command_line;
 use std::ffi::OsString;
-use std::path::Path;
 use std::{fmt, str::FromStr};
 
 /// One function of an input.
@@ -124,9 +123,7 @@ impl<'a> Subject<'a> {
 
     /// The command that replays the witnesses at `address`. `options` are those that the input was read with.
     pub(crate) fn replay_command(&self, options: &[OsString], address: u64) -> String {
-        let path = &self.input.path;
-        let looks_like_option = path != "-" && path.as_os_str().as_encoded_bytes().starts_with(b"-");
-        let mut words = vec![if looks_like_option { Path::new(".").join(path) } else { path.clone() }.into_os_string()];
+        let mut words = vec![file_argument(&self.input.path)];
         words.extend_from_slice(options);
         if !self.input.member.is_empty() && !options.iter().any(|option| option == "--target") {
             words.extend(["--target".into(), self.input.module().target.to_string().into()]);

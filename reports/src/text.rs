@@ -21,7 +21,9 @@ impl Style {
     /// Why a job could not be done.
     pub fn failure(&self, error: &Error) -> String {
         match error {
-            Error::Launch(LaunchError::File { expected, .. }) => self.launch_error(&error.to_string(), expected),
+            Error::Launch(LaunchError::File(error)) => {
+                Diagnostic::new(Level::ERROR, None, &error.to_string()).notes("expected", &error.expected).render(self)
+            }
             Error::Input(error) | Error::Launch(LaunchError::Code(error)) => self.input_error(error),
             _ => self.error(&error.to_string()),
         }
@@ -60,11 +62,8 @@ pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) ->
     let mut diagnostics: Vec<_> = faults.chain(incomplete).collect();
     if style.waits != Waits::None {
         let needless = report.waits.iter().filter(|wait| wait.verdict.is_advice());
-        diagnostics.extend(
-            grouped(needless, |wait| Some((text_of(wait.address)?, wording::advice(subject, wait))))
-                .iter()
-                .map(|copies| advice(subject, copies)),
-        );
+        let needless = grouped(needless, |wait| Some((text_of(wait.address)?, wording::advice(subject, wait))));
+        diagnostics.extend(needless.iter().map(|copies| advice(subject, copies)));
     }
     diagnostics.extend(report.assumptions.iter().map(|remark| assumption(subject, remark)));
     let is_listed = style.waits == Waits::Explained && !report.waits.is_empty();
@@ -187,7 +186,8 @@ fn route(subject: &Subject<'_>, witness: &Witness) -> Option<String> {
     (!jumps.is_empty()).then(|| format!("it branches {}", jumps.join(", then ")))
 }
 
-fn remark(subject: &Subject<'_>, diagnostic: Diagnostic, address: u64, label: &str) -> Diagnostic {
+/// Adds the code at `address` to a diagnostic, with its line in the source.
+pub(crate) fn pointing_at(subject: &Subject<'_>, diagnostic: Diagnostic, address: u64, label: &str) -> Diagnostic {
     diagnostic
         .showing(excerpt::of_code(subject, Mark { address, label: label.to_owned() }, None, &[]))
         .notes("source", source(subject, address))
@@ -195,11 +195,11 @@ fn remark(subject: &Subject<'_>, diagnostic: Diagnostic, address: u64, label: &s
 
 fn incomplete(subject: &Subject<'_>, found: &Remark) -> Diagnostic {
     let diagnostic = Diagnostic::new(Level::WARNING.with_name("incomplete"), None, &found.text);
-    remark(subject, diagnostic, found.address, "not checked past here")
+    pointing_at(subject, diagnostic, found.address, "not checked past here")
 }
 
 fn assumption(subject: &Subject<'_>, found: &Remark) -> Diagnostic {
-    remark(subject, Diagnostic::new(Level::NOTE.with_name("assumption"), None, &found.text), found.address, "")
+    pointing_at(subject, Diagnostic::new(Level::NOTE.with_name("assumption"), None, &found.text), found.address, "")
 }
 
 fn advice(subject: &Subject<'_>, copies: &[&Judgement]) -> Diagnostic {
@@ -208,7 +208,7 @@ fn advice(subject: &Subject<'_>, copies: &[&Judgement]) -> Diagnostic {
     let diagnostic = Diagnostic::new(level, Some(wait.verdict.name()), &wording::advice(subject, wait));
     let label =
         if wait.stall_cycles > 0 { format!("stalls for {}", count(wait.stall_cycles, "cycle")) } else { String::new() };
-    remark(subject, diagnostic, wait.address, &label)
+    pointing_at(subject, diagnostic, wait.address, &label)
         .notes("also", others(subject, copies.iter().map(|wait| wait.address)))
         .notes("note", wait.reason.as_ref().map(|_| wording::reason(subject, wait)))
         .notes("caution", wording::conflicts(subject, wait))

@@ -3,7 +3,7 @@
 use crate::wording::{count, grouped};
 use hardware::Severity;
 use scenarios::{Status, sweep::Unchecked};
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use serde::ser::{Serialize, Serializer};
 use sim::verify::{Report, Verdict};
 use std::{fmt, ops::AddAssign};
 
@@ -59,9 +59,7 @@ impl VerdictCounts {
 
 impl Serialize for VerdictCounts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        self.present().try_for_each(|(verdict, count)| map.serialize_entry(verdict.name(), &count))?;
-        map.end()
+        serializer.collect_map(self.present().map(|(verdict, count)| (verdict.name(), count)))
     }
 }
 
@@ -80,13 +78,11 @@ impl Totals {
             unproved: report.faults.iter().filter(|fault| fault.is_unproved()).count() as u64,
             left_to_run: report.left_to_run as u64,
             incomplete: u64::from(!report.is_complete()),
-            allowed: 0,
-            unreadable: 0,
-            skipped: 0,
             assumptions: report.assumptions.len() as u64,
             verdicts,
             cycles: report.cycles,
             needless_cycles: report.needless_cycles,
+            ..Totals::default()
         }
     }
 
@@ -144,30 +140,17 @@ impl fmt::Display for Totals {
         let (functions, instructions) = (count(self.kernels, "function"), count(self.instructions, "instruction"));
         let (errors, warnings) = (count(self.errors, "error"), count(self.warnings, "warning"));
         write!(f, "{functions}, {instructions}: {errors}, {warnings}")?;
-        if self.allowed > 0 {
-            write!(f, ", {} allowed", count(self.allowed, "fault"))?;
-        }
-        if self.assumptions > 0 {
-            write!(f, ", {}", count(self.assumptions, "assumption"))?;
-        }
-        if self.unproved > 0 {
-            write!(f, "; {} NOT proved safe", count(self.unproved, "LDS conflict"))?;
-        }
-        if self.incomplete > 0 {
-            write!(f, "; {} NOT checked completely", count(self.incomplete, "function"))?;
-        }
-        if self.unreadable > 0 {
-            write!(f, "; {} could NOT be read", count(self.unreadable, "input"))?;
-        }
-        if self.skipped > 0 {
-            write!(f, "; {} skipped and NOT checked", count(self.skipped, "input"))?;
-        }
-        if self.left_to_run > 0 {
-            write!(
-                f,
-                "\nleft to `run`: {} where data decides whether a barrier is lacking",
-                count(self.left_to_run, "place")
-            )?;
+        let remarks = [
+            (", ", self.allowed, "fault", " allowed"),
+            (", ", self.assumptions, "assumption", ""),
+            ("; ", self.unproved, "LDS conflict", " NOT proved safe"),
+            ("; ", self.incomplete, "function", " NOT checked completely"),
+            ("; ", self.unreadable, "input", " could NOT be read"),
+            ("; ", self.skipped, "input", " skipped and NOT checked"),
+            ("\nleft to `run`: ", self.left_to_run, "place", " where data decides whether a barrier is lacking"),
+        ];
+        for (before, number, noun, after) in remarks.into_iter().filter(|&(_, number, ..)| number > 0) {
+            write!(f, "{before}{}{after}", count(number, noun))?;
         }
         let verdicts = self.verdicts.present().map(|(verdict, n)| format!("{} {}", grouped(n), verdict.name()));
         let verdicts: Vec<_> = verdicts.collect();

@@ -116,11 +116,8 @@ impl<'a> Trace<'a> {
             self.fall(wave, Counter::ALL[counter], &mut pending, u64::MAX);
         }
         if let Some(cycle) = self.cut_at {
-            self.put(
-                0,
-                cycle,
-                json!({ "ph": "i", "s": "g", "name": "the trace is cut off here, but the run goes on" }),
-            );
+            let name = "the trace is cut off here, but the run goes on";
+            self.put(0, cycle, json!({ "ph": "i", "s": "g", "name": name }));
         }
         let about = json!({
             "file": self.subject.input.to_string(),

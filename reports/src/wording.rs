@@ -4,7 +4,7 @@ use crate::{Subject, printable};
 use decoder::Regs;
 use hardware::Severity;
 use hardware::counters::AT_RETURN;
-use sim::verify::{Dependence, Fault, FaultKind, Judgement, Overlap, Repair, Sighting, Verdict};
+use sim::verify::{Dependence, Fault, FaultKind, Judgement, Moment, Overlap, Repair, Sighting, Verdict};
 
 /// `1 kernel`, `2,000 kernels`.
 pub(crate) fn count(number: u64, noun: &str) -> String {
@@ -30,6 +30,11 @@ pub(crate) fn severity_name(severity: Severity) -> &'static str {
         Severity::Error => "error",
         Severity::Warning => "warning",
     }
+}
+
+/// The counters at one step of a witness: `vmcnt=1 lgkmcnt=0`.
+pub(crate) fn counters(moment: &Moment) -> String {
+    Vec::from_iter(moment.counters.iter().map(|(name, value)| format!("{name}={value}"))).join(" ")
 }
 
 /// What the instruction at `address` does with `registers`.

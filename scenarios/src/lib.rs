@@ -14,6 +14,7 @@
 pub mod cases;
 pub mod convert;
 pub mod escape;
+mod file;
 pub mod fix;
 pub mod forecast;
 pub mod fuzz;
@@ -26,8 +27,9 @@ pub mod study;
 pub mod sweep;
 pub mod time;
 
-use std::io::{self, Read};
-use std::path::Path;
+pub use file::FileError;
+
+use std::io;
 
 /// How a job ended. The numbers are the exit codes of the commands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,12 +68,9 @@ pub enum Error {
     /// A launch file can't be used.
     #[error(transparent)]
     Launch(#[from] launch::LaunchError),
-    /// A litmus test can't be used.
+    /// A litmus test, a latency file or a path file can't be used.
     #[error(transparent)]
-    Litmus(#[from] litmus::Error),
-    /// A latency file or a path file can't be used.
-    #[error(transparent)]
-    Timing(#[from] time::FileError),
+    File(#[from] FileError),
     /// The compiler under test can't be used.
     #[error(transparent)]
     Compiler(#[from] fuzz::against::ToolError),
@@ -120,12 +119,4 @@ impl Error {
         };
         cause.kind() == io::ErrorKind::BrokenPipe
     }
-}
-
-/// Reads a file, or standard input for `-`, up to one byte past `limit`.
-fn read_limited(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let source: Box<dyn Read> = if path == "-" { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
-    let mut bytes = Vec::new();
-    source.take(limit + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

@@ -25,8 +25,6 @@ pub struct Survey {
     pub failures: Vec<String>,
 }
 
-const NO_RUNS: verify::Options = verify::Options { seed: 0, runs: 0 };
-
 /// A fault by the lines of its producer and consumer, with its repair, so that one which has grown counts as new.
 type Signature = (Option<u32>, u32, FaultKind, Severity, Vec<u32>);
 
@@ -87,7 +85,7 @@ impl Survey {
     /// If `source` doesn't assemble.
     pub fn add(&mut self, source: &SourceFile, options: &asm::Options) -> Result<(), AsmError> {
         let assembly = asm::assemble(source, options)?;
-        for (function, report) in verify_all(&assembly, &NO_RUNS).iter().enumerate() {
+        for (function, report) in verify_all(&assembly, &verify::Options::PROOF_ONLY).iter().enumerate() {
             let target = assembly.module.functions[function].target;
             let before = signatures(&assembly, report);
             let place = |address| format!("{}:{}", source.path().display(), line_of(&assembly, address));
@@ -103,7 +101,7 @@ impl Survey {
                     let text = form.map_or_else(String::new, |inst| inst.text(&target).to_string());
                     let Some(mutant) = rewritten(source, &assembly, wait.address, &text) else { continue };
                     let mutant = asm::assemble(&mutant, options)?;
-                    let report = verify::verify(&mutant.module, function, &NO_RUNS);
+                    let report = verify::verify(&mutant.module, function, &verify::Options::PROOF_ONLY);
                     let is_caught = signatures(&mutant, &report).iter().any(|fault| !before.contains(fault));
                     match (wait.verdict, is_caught) {
                         (Verdict::Needed, true) => self.caught += 1,

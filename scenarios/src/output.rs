@@ -62,7 +62,7 @@ impl FileId {
     }
 
     fn of_stream(stream: impl std::os::fd::AsFd) -> Option<FileId> {
-        FileId::of_metadata(&File::from(stream.as_fd().try_clone_to_owned().ok()?).metadata().ok()?)
+        FileId::of_metadata(&stream_metadata(stream)?)
     }
 
     fn of_metadata(metadata: &fs::Metadata) -> Option<FileId> {
@@ -87,9 +87,19 @@ impl FileId {
     }
 }
 
-/// Whether standard output is redirected to a regular file, which alone can be an input too.
-pub(crate) fn is_stdout_a_file() -> bool {
-    FileId::of_stream(io::stdout()).is_some()
+/// The bytes in the regular file that standard output is redirected to. Only such a file can be an input too.
+pub(crate) fn stdout_file_size() -> Option<u64> {
+    stream_metadata(io::stdout()).filter(fs::Metadata::is_file).map(|metadata| metadata.len())
+}
+
+#[cfg(unix)]
+fn stream_metadata(stream: impl std::os::fd::AsFd) -> Option<fs::Metadata> {
+    File::from(stream.as_fd().try_clone_to_owned().ok()?).metadata().ok()
+}
+
+#[cfg(not(unix))]
+fn stream_metadata<T>(_: T) -> Option<fs::Metadata> {
+    None
 }
 
 /// The files that a job reads, and so must not write.
@@ -245,13 +255,18 @@ impl Destination {
     /// # Errors
     /// If the file system refuses.
     pub fn open(&self) -> Result<Draft<'_>, OutputError> {
-        let sink = match &self.kind {
-            FileKind::Stdout => Ok(Sink::Stream(Box::new(io::stdout().lock()))),
-            FileKind::Stream => File::options().append(true).open(&self.path).map(|file| Sink::Stream(Box::new(file))),
-            FileKind::File(path) => temporary_beside(path).map(|file| Sink::Replacement(file, path)),
+        let open = || -> io::Result<(Box<dyn Write>, _)> {
+            Ok(match &self.kind {
+                FileKind::Stdout => (Box::new(io::stdout().lock()), None),
+                FileKind::Stream => (Box::new(File::options().append(true).open(&self.path)?), None),
+                FileKind::File(path) => {
+                    let temporary = temporary_beside(path)?;
+                    (Box::new(temporary.as_file().try_clone()?), Some(temporary))
+                }
+            })
         };
-        let sink = sink.map_err(|cause| self.error(cause))?;
-        Ok(Draft { destination: self, out: BufWriter::with_capacity(BUFFER_BYTES, sink) })
+        let (sink, temporary) = open().map_err(|cause| self.error(cause))?;
+        Ok(Draft { destination: self, out: BufWriter::with_capacity(BUFFER_BYTES, sink), temporary })
     }
 
     /// Writes all that `contents` gives, or leaves a file as it was.
@@ -280,35 +295,12 @@ fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
     Ok(new)
 }
 
-enum Sink<'a> {
-    Stream(Box<dyn Write>),
-    /// A temporary file, and the path that it gets once it is complete.
-    Replacement(tempfile::NamedTempFile, &'a Path),
-}
-
-impl Sink<'_> {
-    fn out(&mut self) -> &mut dyn Write {
-        match self {
-            Sink::Stream(stream) => stream,
-            Sink::Replacement(file, _) => file,
-        }
-    }
-}
-
-impl Write for Sink<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.out().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.out().flush()
-    }
-}
-
 /// An output that is being written. If it is dropped, a file stays as it was.
 pub struct Draft<'a> {
     destination: &'a Destination,
-    out: BufWriter<Sink<'a>>,
+    out: BufWriter<Box<dyn Write>>,
+    /// For a regular file, the one that `out` writes to, and that will take its place.
+    temporary: Option<tempfile::NamedTempFile>,
 }
 
 impl Draft<'_> {
@@ -322,13 +314,14 @@ impl Draft<'_> {
     /// # Errors
     /// If the file system refuses.
     pub fn finish(self) -> Result<(), OutputError> {
-        let Draft { destination, out } = self;
-        let commit = || match out.into_inner()? {
-            Sink::Stream(mut stream) => stream.flush(),
-            Sink::Replacement(file, path) => {
-                file.as_file().sync_all()?;
-                file.persist(path).map(drop).map_err(io::Error::from)
+        let Draft { destination, mut out, temporary } = self;
+        let commit = || {
+            out.flush()?;
+            if let Some((temporary, path)) = temporary.zip(destination.file()) {
+                temporary.as_file().sync_all()?;
+                temporary.persist(path)?;
             }
+            Ok(())
         };
         commit().map_err(|cause| destination.error(cause))
     }
@@ -359,7 +352,7 @@ pub fn save_beside_others(folder: &Path, stem: &str, files: &[(&str, String)]) -
     fs::create_dir_all(folder).map_err(|cause| OutputError::new(folder, cause))?;
     let is_free = |path: &Path| path.symlink_metadata().is_err();
     let holds = |path: &Path, text: &str| {
-        path.is_file() && crate::read_limited(path, text.len() as u64).is_ok_and(|old| old == text.as_bytes())
+        path.is_file() && crate::file::head(path, text.len() as u64 + 1).is_ok_and(|old| old == text.as_bytes())
     };
     let mut copy = 1_u64;
     loop {

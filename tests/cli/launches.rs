@@ -177,6 +177,8 @@ fn a_pointer_must_stay_in_a_named_buffer_of_the_right_type() {
     named("pointer = 'x', save = 'x.npy'", X).refuses(&["go only with a buffer"]);
     named("zeros = 64, dtype = 'f32', offset = 4", X).refuses(&["offsets go only with `pointer`"]);
     named("pointer = 'x'", &X.replace("f32", "i32")).refuses(&["a buffer of i32", "raw = true"]);
+    named("pointers = ['x']", X).refuses(&["a table of addresses", "write `{ pointer = \"NAME\" }`"]);
+    named("pointer = 't'", &format!("{X}\nt = {{ pointers = ['x'] }}")).refuses(&["at `t` in `[buffers]`, add `raw"]);
     named("pointer = 'x'", "x = { u32 = 1 }").refuses(&["-:7:", "a named buffer needs"]);
     let table = |entries: &str| named("pointer = 'x'", &format!("{X}\nt = {{ pointers = [{entries}] }}"));
     table("'x', 't', { pointer = 'x', offset = 256 }").exits(0);

@@ -84,11 +84,9 @@ impl ScratchWords {
     /// Keeps what `other` has too, and tells whether that is less.
     pub fn meet(&mut self, other: &ScratchWords) -> bool {
         let before = *self;
-        self.0
-            .iter_mut()
-            .zip(other.0)
-            .filter(|(own, other)| **own != *other)
-            .for_each(|it| *it.0 = ScratchWord::Unknown);
+        for (own, other) in self.0.iter_mut().zip(other.0) {
+            *own = if *own == other { other } else { ScratchWord::Unknown };
+        }
         *self != before
     }
 
@@ -98,7 +96,10 @@ impl ScratchWords {
     }
 
     pub fn resource(is_ready: bool) -> [ScratchWord; 4] {
-        [0, 1, 2, 3].map(|word| if is_ready && word < 2 { ScratchWord::Ready } else { ScratchWord::Initial }(Addressing::Resource, word))
+        [0, 1, 2, 3].map(|word| match word {
+            0 | 1 if is_ready => ScratchWord::Ready(Addressing::Resource, word),
+            _ => ScratchWord::Initial(Addressing::Resource, word),
+        })
     }
 
     pub const FLAT_SCRATCH: [ScratchWord; 2] =

@@ -41,10 +41,8 @@ pub(super) fn check_operands(module: &Module, slots: &[u32]) -> Result<(), Error
     let limit = module.functions.iter().map(|function| Capacity::of(&function.target).scratch_bytes).max();
     let limit = limit.unwrap_or(Capacity::of(&module.target).scratch_bytes);
     if let Some(slot) = slots.iter().position(|&bytes| bytes > limit) {
-        return Err(Error {
-            subject: Subject::Slot(slot),
-            cause: Refusal::TooLarge { needed: slots[slot].into(), limit },
-        });
+        let cause = Refusal::TooLarge { needed: slots[slot].into(), limit };
+        return Err(Error { subject: Subject::Slot(slot), cause });
     }
     for (&address, &request) in &module.frame_requests {
         let size = *slots.get(request.slot).ok_or(Refusal::UnknownSlot(request.slot).at(address))?;

@@ -38,7 +38,7 @@ impl Scheme {
 /// Where the SGPRs are that a wave starts with.
 #[derive(Clone, Copy)]
 pub(super) struct Initial {
-    has_resource: bool,
+    pub has_resource: bool,
     has_flat_init: bool,
     /// The place of the flat scratch pair, or where it would go.
     flat_init: u16,
@@ -68,20 +68,14 @@ impl Initial {
         }
     }
 
-    pub fn has_resource(&self) -> bool {
-        self.has_resource
-    }
-
     fn values(&self) -> ScratchWords {
         let mut values = ScratchWords::UNKNOWN;
         if self.has_resource {
             values.set(Reg::sgpr(0), &ScratchWords::resource(false));
         }
         if self.has_flat_init {
-            values.set(
-                Reg::sgpr(self.flat_init),
-                &[0, 1].map(|word| ScratchWord::Initial(Addressing::FlatScratch, word)),
-            );
+            let pair = [0, 1].map(|word| ScratchWord::Initial(Addressing::FlatScratch, word));
+            values.set(Reg::sgpr(self.flat_init), &pair);
         }
         values.set(Reg::sgpr(self.wave_offset), &[ScratchWord::WaveOffset]);
         values
@@ -137,14 +131,8 @@ pub(super) fn start(
     let (by_resource, by_flat_init) = (4 * u16::from(adds_resource), 2 * u16::from(adds_flat_init));
     let moved = |number: u16| number + by_resource + if number >= old.flat_init { by_flat_init } else { 0 };
     let (wave_offset, user) = (moved(old.wave_offset), old.user + by_resource + by_flat_init);
-    let mut start = Start {
-        prologue: Vec::new(),
-        directives: Vec::new(),
-        sgprs: wave_offset + 1,
-        values,
-        has_convention,
-        routes: Vec::new(),
-    };
+    let (prologue, directives, routes) = Default::default();
+    let mut start = Start { prologue, directives, sgprs: wave_offset + 1, values, has_convention, routes };
     let add_offset =
         |first: u16| [format!("s_add_u32 s{first}, s0, s{wave_offset}"), format!("s_addc_u32 s{}, s1, 0", first + 1)];
     if let Scheme::OwnResource(resource) = scheme {

@@ -15,7 +15,7 @@ const POINTER: Regs = Regs::one(STACK_POINTER);
 /// instructions it counts those of the wave.
 pub(super) fn is_flat(roots: &[Root]) -> bool {
     let target = &roots[0].graph.target;
-    let by_kernel = roots.iter().find_map(Root::directives).map(|directives| !Initial::of(directives).has_resource());
+    let by_kernel = roots.iter().find_map(Root::directives).map(|directives| !Initial::of(directives).has_resource);
     let by_code = || roots.iter().flat_map(|root| &root.graph.insts).any(|inst| inst.unit() == Unit::Scratch);
     target.has(Feature::ArchitectedScratch)
         || target.has(Feature::GlobalAndScratch) && by_kernel.unwrap_or_else(by_code)
@@ -39,11 +39,8 @@ pub(super) fn reserve(flow: &Flow, number: usize, bytes: u32, lowering: &mut Low
         if call.exit != Exit::UnknownCall && !(call.exit == Exit::Call && call.next.iter().any(leaves)) {
             continue;
         }
-        let mut around = call
-            .next
-            .iter()
-            .map(|&next| &flow.nodes[next])
-            .chain(nodes().filter(|it| it.insts.start == call.insts.end));
+        let returns = nodes().filter(|node| node.insts.start == call.insts.end);
+        let mut around = call.next.iter().map(|&next| &flow.nodes[next]).chain(returns);
         if around.any(|node| node.live.overlaps(Regs::one(Reg::SCC))) {
             return Err(Refusal::NoScratch("SCC is live across a call, where the stack pointer has to move"));
         }

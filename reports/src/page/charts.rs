@@ -75,16 +75,10 @@ fn histogram(title: String, units: [&str; 2], counts: &[(u64, u64)], from_zero: 
     let mut shapes: Vec<Shape> = filled.map(bar).collect();
     let mean = counts.iter().map(|&(value, count)| value as f64 * count as f64).sum::<f64>() / total as f64;
     shapes.push(Shape::Rule { x: mean });
-    Panel {
-        title: format!("{title}: mean {}", rounded(mean)),
-        x: Axis::numbers(
-            units[0],
-            first * step..(first + columns.len() as u64) * step,
-            if most < 100_000 { 6 } else { 3 },
-        ),
-        y: Axis::up_to(units[1], share(columns.iter().copied().max().unwrap_or(0)), 5),
-        shapes,
-    }
+    let range = first * step..(first + columns.len() as u64) * step;
+    let x = Axis::numbers(units[0], range, if most < 100_000 { 6 } else { 3 });
+    let y = Axis::up_to(units[1], share(columns.iter().copied().max().unwrap_or(0)), 5);
+    Panel { title: format!("{title}: mean {}", rounded(mean)), x, y, shapes }
 }
 
 /// There is none if there is no memory operation.

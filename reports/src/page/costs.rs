@@ -48,7 +48,7 @@ pub(super) fn causes(kernel: &Kernel, listing: &Listing, plots: &mut Plots) -> S
          longest bar is the first thing to work on. While one wave is stalled, another may use the SIMD.",
         count(kernel.lifetime().round() as u64, "cycle")
     );
-    let mut blocks = vec![Block::Text(Prose::new(text)), plots.add("causes", &figure)];
+    let mut blocks = vec![Block::words(text), plots.add("causes", &figure)];
 
     let row = |it: &LoopTotal| {
         Row::new([
@@ -65,7 +65,7 @@ pub(super) fn causes(kernel: &Kernel, listing: &Listing, plots: &mut Plots) -> S
         let all = survey.series.sum.loops.len();
         let which =
             if all > rows.len() { format!("The {} costliest of {all} loops", rows.len()) } else { "Loops".into() };
-        blocks.push(Block::Text(Prose::new(which + ", for one wave. Each includes the loops inside it.")));
+        blocks.push(Block::words(which + ", for one wave. Each includes the loops inside it."));
         let numbers = ["Depth", "Trips", "Cycles a trip", "Share"].map(Column::Number);
         let columns = [&[Column::Word("Loop")], &numbers[..], &[Column::Text("Stalled most by")]].concat();
         blocks.push(Block::Table(Table { class: "loops", columns, rows }));
@@ -76,7 +76,7 @@ pub(super) fn causes(kernel: &Kernel, listing: &Listing, plots: &mut Plots) -> S
 pub(super) fn waits(kernel: &Kernel, listing: &Listing, all: &[Wait], plots: &mut Plots) -> Section {
     let (id, title, waits) = ("waits", "Waits and nops", &all[..all.len().min(MOST_WAITS)]);
     if waits.is_empty() {
-        return Section { id, title, blocks: vec![Block::Text(Prose::new("No wait or nop takes any time."))] };
+        return Section { id, title, blocks: vec![Block::words("No wait or nop takes any time.")] };
     }
     let (subject, survey) = (&kernel.subject, kernel.survey);
     let bar = |&Wait { judgement, cycles, .. }: &Wait| Bar {
@@ -122,16 +122,13 @@ pub(super) fn waits(kernel: &Kernel, listing: &Listing, all: &[Wait], plots: &mu
     let mut rows: Vec<Row> = waits.iter().map(row).collect();
     let cheaper = all[waits.len()..].iter().filter(|wait| wait.judgement.verdict.is_advice());
     let needless: Vec<Row> = cheaper.take(MOST_WAITS).map(row).collect();
-    rows.extend(
-        (!needless.is_empty()).then(|| Row::across("gap", Prose::new("Of the rest, the costliest needless ones"))),
-    );
-    rows.extend(needless);
-    let table = Table { class: "waits", columns, rows };
-    Section {
-        id,
-        title,
-        blocks: vec![Block::Text(text.plain(&rest)), plots.add("waits", &figure), Block::Table(table)],
+    if !needless.is_empty() {
+        rows.push(Row::across("gap", Prose::new("Of the rest, the costliest needless ones")));
+        rows.extend(needless);
     }
+    let table = Table { class: "waits", columns, rows };
+    let blocks = vec![Block::Text(text.plain(&rest)), plots.add("waits", &figure), Block::Table(table)];
+    Section { id, title, blocks }
 }
 
 /// How the cycles of the same runs differ between two forms of the code.
@@ -193,23 +190,19 @@ pub(super) fn repairs(kernel: &Kernel, plots: &mut Plots) -> Section {
     let item = |(name, after): (&str, &Result<Series, NoForecast>)| {
         let executed = |series: &Series| survey.per_wave(series.sum.total.executions);
         let work = after.as_ref().ok().filter(|after| executed(after) != executed(written)).map(|after| {
-            format!(
-                " A wave executes {} instructions in place of {}.",
-                rounded(executed(after)),
-                rounded(executed(written))
-            )
+            let [now, before] = [after, written].map(|series| rounded(executed(series)));
+            format!(" A wave executes {now} instructions in place of {before}.")
         });
         Prose::default().code(name).plain(" ").then(effect(written, after)).plain(&work.unwrap_or_default())
     };
     let text = "`fix` adds the waits and nops that are missing, and `fix --trim` also takes out the needless ones. The \
         repaired code is timed with the same branches and latencies. Each bar is the total time, divided as a wave's \
         time is.";
-    let mut blocks = vec![Block::Text(Prose::new(text))];
+    let mut blocks = vec![Block::words(text)];
     if forms.len() > 1 {
         let (legend, rows) = (Activity::legend(amounts.iter()), forms.iter().enumerate().map(bar).collect());
-        blocks.push(
-            plots.add("fix", &bars("Before and after fix", "time until the last wave ends (cycles)", legend, rows)),
-        );
+        let figure = bars("Before and after fix", "time until the last wave ends (cycles)", legend, rows);
+        blocks.push(plots.add("fix", &figure));
     }
     blocks.push(Block::List(NAMES.into_iter().zip(kernel.repairs).map(item).collect()));
     Section { id: "fix", title: "After fix", blocks }

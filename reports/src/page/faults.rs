@@ -39,7 +39,7 @@ pub(super) fn section(kernel: &Kernel, listing: &Listing) -> Option<Section> {
         let more = (all.len() > MOST_REMARKS).then(|| Prose::new(format!("And {} more.", all.len() - MOST_REMARKS)));
         if !all.is_empty() {
             let items = all.iter().take(MOST_REMARKS).map(item).chain(more).collect();
-            blocks.extend([Block::Text(Prose::new(opening)), Block::List(items)]);
+            blocks.extend([Block::words(opening), Block::List(items)]);
         }
     };
     remarks("The function is incomplete:", &report.incomplete);
@@ -49,22 +49,17 @@ pub(super) fn section(kernel: &Kernel, listing: &Listing) -> Option<Section> {
     }
     if report.faults.len() > MOST_FAULTS {
         let more = count((report.faults.len() - MOST_FAULTS) as u64, "more fault");
-        blocks
-            .push(Block::Text(Prose::new(format!("There is no room here for {more}. `wavesim verify` explains all."))));
+        blocks.push(Block::words(format!("There is no room here for {more}. `wavesim verify` explains all.")));
     }
     if kernel.verdicts.totals.allowed > 0 {
-        blocks.push(Block::Text(Prose::new(format!(
-            "Allowed, and not shown: {}.",
-            count(kernel.verdicts.totals.allowed, "fault")
-        ))));
+        let allowed = count(kernel.verdicts.totals.allowed, "fault");
+        blocks.push(Block::words(format!("Allowed, and not shown: {allowed}.")));
     }
     if let Some((launch, options)) =
-        kernel.launch.as_ref().filter(|(launch, _)| launch.errors() > 0 || launch.stop.is_some())
+        kernel.launch.as_ref().filter(|(launch, _)| launch.errors() > 0 || launch.has_stopped())
     {
-        let text = shortened(
-            &launch.render(&Style { replay_options: options.clone(), ..Style::default() }),
-            MOST_LAUNCH_BYTES,
-        );
+        let style = Style { replay_options: options.clone(), ..Style::default() };
+        let text = shortened(&launch.render(&style), MOST_LAUNCH_BYTES);
         blocks.push(Block::Heading("launch".to_owned(), Prose::new("What the launch showed")));
         blocks.push(Block::Terminal(wording::printable_lines(text.lines())));
     }
@@ -104,7 +99,6 @@ fn describe(kernel: &Kernel, listing: &Listing, number: usize, fault: &Fault, re
 fn witness(kernel: &Kernel, listing: &Listing, replay: &Replay) -> Table {
     let last = replay.timeline.len().saturating_sub(1);
     let row = |(nth, moment): (usize, &Moment)| {
-        let counters: Vec<_> = moment.counters.iter().map(|(name, value)| format!("{name}={value}")).collect();
         let (class, role) = match nth {
             _ if nth == last => ("fault", "too early"),
             0 => ("flight", "the producer"),
@@ -113,7 +107,7 @@ fn witness(kernel: &Kernel, listing: &Listing, replay: &Replay) -> Table {
         let cells = [
             wording::grouped(moment.cycle).into(),
             listing.link_to(moment.address).into(),
-            counters.join(" ").into(),
+            wording::counters(moment).into(),
             Prose::default().code(&kernel.subject.spell(&moment.inst)).into(),
             role.to_owned().into(),
         ];

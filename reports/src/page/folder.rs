@@ -168,8 +168,9 @@ impl Folder {
     /// What to print once the report is written: what the verifier and any launch found, and the page to open.
     pub fn receipt(&self, totals: &Totals, launch: Option<&run::Report<'_>>) -> String {
         let ran = launch.map(|launch| {
-            let end = if launch.stop.is_some() { "stopped" } else { "ended" };
-            let (instructions, errors) = (count(launch.instructions, "instruction"), count(launch.errors(), "error"));
+            let end = if launch.has_stopped() { "stopped" } else { "ended" };
+            let (instructions, errors) =
+                (count(launch.findings.instructions, "instruction"), count(launch.errors(), "error"));
             format!("the launch {end} after {instructions}: {errors}\n")
         });
         let page = self.path.join(PAGE).display().to_string();

@@ -251,7 +251,7 @@ impl<'a> Listing<'a> {
         let numbers = ["Line", "Offset", "Times", "Cycles"].into_iter().skip(usize::from(!is_text)).map(Column::Number);
         let columns =
             numbers.chain([Column::Word("Cause"), Column::Text("Instruction"), Column::Text("Notes")]).collect();
-        let blocks = vec![Block::Text(Prose::new(text)), Block::Table(Table { class: "listing", columns, rows })];
+        let blocks = vec![Block::words(text), Block::Table(Table { class: "listing", columns, rows })];
         Section { id: "listing", title: "Listing", blocks }
     }
 }

@@ -139,6 +139,12 @@ pub(super) struct Tile {
     pub caption: Prose,
 }
 
+impl Tile {
+    pub fn new(value: impl Into<String>, caption: impl AsRef<str>) -> Tile {
+        Tile { value: value.into(), caption: Prose::new(caption) }
+    }
+}
+
 pub(super) enum Block {
     Text(Prose),
     /// What the reader must know before trusting the rest, with its severity.
@@ -156,6 +162,13 @@ pub(super) enum Block {
         title: String,
         svg: String,
     },
+}
+
+impl Block {
+    /// A paragraph of our own words, as for [`Prose::new`].
+    pub fn words(words: impl AsRef<str>) -> Block {
+        Block::Text(Prose::new(words))
+    }
 }
 
 pub(super) struct Section {

@@ -155,15 +155,13 @@ impl Kernel<'_> {
 
     /// The waits and nops that took any time, the costliest first.
     fn costliest_waits(&self) -> Vec<Wait<'_>> {
-        let wait = |judgement: &'_ Judgement| {
-            let index = self.survey.setup.graph.index_of(judgement.address)?;
+        let wait = |judgement| {
+            let &Judgement { address, .. } = judgement;
+            let index = self.survey.setup.graph.index_of(address)?;
             let cycles = self.survey.per_wave(self.survey.series.sum.insts[index].cycles());
-            (cycles > 0.0).then_some((index, cycles))
+            (cycles > 0.0).then_some(Wait { judgement, index, cycles })
         };
-        let all = self.verdicts.report.waits.iter();
-        let mut waits: Vec<_> = all
-            .filter_map(|judgement| wait(judgement).map(|(index, cycles)| Wait { judgement, index, cycles }))
-            .collect();
+        let mut waits: Vec<_> = self.verdicts.report.waits.iter().filter_map(wait).collect();
         waits.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
         waits
     }

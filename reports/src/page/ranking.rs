@@ -153,14 +153,16 @@ impl Ranking {
         let text = format!("Uncalibrated: {chips}. The timings are published figures, which no trace has checked.");
         alert("warning", !chips.is_empty(), Prose::new(text));
 
-        let tile = |value: String, caption: String| Tile { value, caption: Prose::new(caption) };
         let judged: u64 = Verdict::ALL.into_iter().map(|verdict| totals.with_verdict(verdict)).sum();
         let lost = percent(totals.needless_cycles as f64, totals.cycles as f64);
         blocks.push(Block::Tiles(vec![
-            tile(grouped(totals.kernels), format!("functions, with {}", count(totals.instructions, "instruction"))),
-            tile(count(totals.errors, "error"), format!("and {}", count(totals.warnings, "warning"))),
-            tile(grouped(needless(totals)), format!("of {} waits and nops can be weaker or go", grouped(judged))),
-            tile(lost, "of the time of a lone wave is lost to those, by a quick estimate".to_owned()),
+            Tile::new(
+                grouped(totals.kernels),
+                format!("functions, with {}", count(totals.instructions, "instruction")),
+            ),
+            Tile::new(count(totals.errors, "error"), format!("and {}", count(totals.warnings, "warning"))),
+            Tile::new(grouped(needless(totals)), format!("of {} waits and nops can be weaker or go", grouped(judged))),
+            Tile::new(lost, "of the time of a lone wave is lost to those, by a quick estimate"),
         ]));
         if totals.kernels > self.times.len() as u64 {
             let rows = match totals.kernels > self.entries.len() as u64 {
@@ -182,26 +184,16 @@ impl Ranking {
                 label(&format!("{rank}  {}  {}", entry.target.processor.name, unqualified(&entry.name)), ROW_COLUMNS);
             Bar::divided(name, 100.0, amounts, format!("{} cycles", rounded(*cycles as f64)))
         };
-        let (legend, rows) = (
-            Activity::legend(times.iter().map(|it| &it.0)),
-            (1..).zip(times.iter().zip(self.entries.iter().map(Box::as_ref))),
-        );
-        let figure = bars(
-            "Where the time goes in the worst functions",
-            "share of a wave's time (%)",
-            legend,
-            rows.map(bar).collect(),
-        );
+        let legend = Activity::legend(times.iter().map(|it| &it.0));
+        let rows = (1..).zip(times.iter().zip(self.entries.iter().map(Box::as_ref))).map(bar).collect();
+        let figure = bars("Where the time goes in the worst functions", "share of a wave's time (%)", legend, rows);
         let text = Prose::new(
             "Each bar divides a wave's time into issuing and the causes of its stalls. After it stand the cycles \
              until the last wave of a SIMD ends, as on the function's page. ",
         );
         let text = text.link(TRACE, TRACE).plain(" is that of the first.");
-        Section {
-            id: "causes",
-            title: "Where the time goes",
-            blocks: vec![Block::Text(text), plots.add("kernels", &figure)],
-        }
+        let blocks = vec![Block::Text(text), plots.add("kernels", &figure)];
+        Section { id: "causes", title: "Where the time goes", blocks }
     }
 
     fn table(&self) -> Section {
@@ -216,14 +208,8 @@ impl Ranking {
                 key: Some((1e6 * totals.needless_cycles as f64 / totals.cycles.max(1) as f64) as u64),
                 ..percent(totals.needless_cycles as f64, totals.cycles as f64).into()
             };
-            let figures = [
-                totals.instructions,
-                totals.errors,
-                totals.warnings,
-                needless(totals),
-                totals.cycles,
-                totals.needless_cycles,
-            ];
+            let Totals { instructions, errors, warnings, cycles, needless_cycles, .. } = *totals;
+            let figures = [instructions, errors, warnings, needless(totals), cycles, needless_cycles];
             let cells = [number(rank as u64), name.into(), target.to_string().into()];
             let cells: Vec<Cell> = cells.into_iter().chain(figures.map(number)).chain([share]).collect();
             Row { class: (totals.errors > 0).then_some("fault"), ..Row::new(cells) }
@@ -234,15 +220,8 @@ impl Ranking {
         let text = "Worst first: by errors, then incomplete functions, warnings, the cycles lost to needless waits \
             and nops, and all cycles. Click a heading to sort. The cycles here are the quick estimate of `verify`, \
             for a lone wave on short random paths. Those on the pages come from the full model, and differ.";
-        let table = Table {
-            class: "sortable",
-            columns,
-            rows: (1..).zip(self.entries.iter().map(Box::as_ref)).map(row).collect(),
-        };
-        Section {
-            id: "functions",
-            title: "Functions",
-            blocks: vec![Block::Text(Prose::new(text)), Block::Table(table)],
-        }
+        let rows = (1..).zip(self.entries.iter().map(Box::as_ref)).map(row).collect();
+        let blocks = vec![Block::words(text), Block::Table(Table { class: "sortable", columns, rows })];
+        Section { id: "functions", title: "Functions", blocks }
     }
 }

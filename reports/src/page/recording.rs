@@ -227,14 +227,8 @@ fn lanes(workload: &Workload, cycles: u64) -> (Vec<Lane>, Vec<Option<usize>>) {
         let new = (known.is_none() && lanes.len() < MOST_LANES).then_some(lanes.len());
         if new.is_some() {
             let (doing, in_flight, barriers) = (Bins::new(0..cycles), Bins::new(0..cycles), Bins::new(0..cycles));
-            lanes.push(Lane {
-                wave: lane_of.len() as u32,
-                simd: plan.simd,
-                is_reused: false,
-                doing,
-                in_flight,
-                barriers,
-            });
+            let wave = lane_of.len() as u32;
+            lanes.push(Lane { wave, simd: plan.simd, is_reused: false, doing, in_flight, barriers });
             seats.push((group.place, member));
         }
         lane_of.push(known.or(new));

@@ -6,10 +6,6 @@ use super::{Kernel, Plots, TRACE, charts, timelines};
 use crate::trace::MOST_BYTES;
 use crate::wording::{count, grouped};
 
-fn text(words: impl AsRef<str>) -> Block {
-    Block::Text(Prose::new(words))
-}
-
 /// `cut_at` is the cycle from which the trace is incomplete.
 pub(super) fn timeline(kernel: &Kernel, recording: &Recording, cut_at: Option<u64>, plots: &mut Plots) -> Section {
     let (setup, lanes) = (&kernel.survey.setup, &recording.lanes);
@@ -27,10 +23,11 @@ pub(super) fn timeline(kernel: &Kernel, recording: &Recording, cut_at: Option<u6
     if recording.hidden_waves > 0 {
         words += &format!(" There is no room here for {}.", count(recording.hidden_waves, "more wave"));
     }
-    let mut blocks = vec![text(words), plots.add("timeline", &timelines::waves(recording, setup.route.is_none()))];
+    let mut blocks =
+        vec![Block::words(words), plots.add("timeline", &timelines::waves(recording, setup.route.is_none()))];
     if let Some(close_up) = &recording.close_up {
         let around = if close_up.release.is_some() { " around its costliest wait for memory" } else { "" };
-        blocks.push(text(format!(
+        blocks.push(Block::words(format!(
             "One wave{around}. Each bar runs from the issue of an operation to its completion. Bars that lie above \
              each other share their latency; a staircase pays for each."
         )));
@@ -54,21 +51,21 @@ pub(super) fn timeline(kernel: &Kernel, recording: &Recording, cut_at: Option<u6
 pub(super) fn memory(kernel: &Kernel, recording: &Recording, plots: &mut Plots) -> Section {
     let mut blocks = Vec::new();
     if let Some(figure) = timelines::counters(&kernel.survey.setup.graph, recording) {
-        blocks.push(text(
+        blocks.push(Block::words(
             "A counter rises when an operation issues, and falls when it completes. A deep one has many operations \
              overlapping; one that keeps falling to zero is drained by waits. A full one stalls the wave.",
         ));
         blocks.push(plots.add("counters", &figure));
     }
     if let Some(figure) = charts::latencies(kernel.survey) {
-        blocks.push(text(
+        blocks.push(Block::words(
             "The time from issue to completion, in all runs. It is the latency that was drawn (`--latency`), and any \
              time in a queue or behind an older operation of the same counter.",
         ));
         blocks.push(plots.add("latencies", &figure));
     }
     if blocks.is_empty() {
-        blocks.push(text("No wave executes a memory operation, so every counter stays at zero."));
+        blocks.push(Block::words("No wave executes a memory operation, so every counter stays at zero."));
     }
     Section { id: "memory", title: "Memory", blocks }
 }
@@ -76,17 +73,17 @@ pub(super) fn memory(kernel: &Kernel, recording: &Recording, plots: &mut Plots) 
 pub(super) fn variations(kernel: &Kernel, plots: &mut Plots) -> Section {
     let (survey, mut blocks) = (kernel.survey, Vec::new());
     if survey.draws.len() > 1 {
-        blocks.push(text(
+        blocks.push(Block::words(
             "Each run draws other latencies. The wider they spread, the more the time depends on cache hits.",
         ));
         blocks.push(plots.add("seeds", &charts::seeds(survey)));
     } else {
-        blocks.push(text("With `--runs 2` or more, the spread of the total cycles is shown here."));
+        blocks.push(Block::words("With `--runs 2` or more, the spread of the total cycles is shown here."));
     }
     if survey.by_latency.is_empty() {
-        blocks.push(text("No wave uses scalar or vector memory, so its latency changes nothing."));
+        blocks.push(Block::words("No wave uses scalar or vector memory, so its latency changes nothing."));
     } else {
-        blocks.push(text(
+        blocks.push(Block::words(
             "All scalar and vector latencies are scaled together, and those of LDS stay. Where the line is flat the \
              latency is hidden; where it is steep, the waves wait for it.",
         ));
@@ -102,6 +99,6 @@ pub(super) fn variations(kernel: &Kernel, plots: &mut Plots) -> Section {
     if let Some(instructions) = survey.cut_at {
         words += &format!(" Each executes only its first {}.", count(instructions, "instruction"));
     }
-    blocks.extend([text(words), plots.add("occupancy", &charts::by_waves(survey))]);
+    blocks.extend([Block::words(words), plots.add("occupancy", &charts::by_waves(survey))]);
     Section { id: "variations", title: "Latency and occupancy", blocks }
 }

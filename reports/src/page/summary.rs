@@ -31,7 +31,7 @@ fn alerts(kernel: &Kernel) -> Vec<Block> {
         if launch.errors() > 0 {
             alert("error", &count(launch.errors(), "error"), " showed when the launch was executed.");
         }
-        if launch.stop.is_some() {
+        if launch.has_stopped() {
             alert("warning", "The launch stopped", " before its end. The times cover only what it had executed.");
         }
     }
@@ -60,7 +60,6 @@ fn alerts(kernel: &Kernel) -> Vec<Block> {
 
 fn tiles(kernel: &Kernel) -> Vec<Tile> {
     let (series, setup) = (&kernel.survey.series, &kernel.survey.setup);
-    let tile = |value: String, caption: String| Tile { value, caption: Prose::new(caption) };
     let sample = series.sample();
     let spread = match *sample.sorted() {
         [least, .., most] if least < most => format!("; the runs take {} to {}", grouped(least), grouped(most)),
@@ -71,18 +70,18 @@ fn tiles(kernel: &Kernel) -> Vec<Tile> {
     let room =
         format!("room for {} of {}, limited by {}", occupancy.waves, occupancy.most_waves, occupancy.limit.name());
     let mut tiles = vec![
-        tile(grouped(sample.mean().unwrap_or(0)), format!("cycles until the last wave ends{spread}")),
-        tile(percent(total.stalled() as f64, total.cycles() as f64), "of a wave's time is stalled".to_owned()),
-        tile(count(waves.into(), "wave"), format!("per SIMD; {room}")),
+        Tile::new(grouped(sample.mean().unwrap_or(0)), format!("cycles until the last wave ends{spread}")),
+        Tile::new(percent(total.stalled() as f64, total.cycles() as f64), "of a wave's time is stalled"),
+        Tile::new(count(waves.into(), "wave"), format!("per SIMD; {room}")),
     ];
     tiles.push(match &kernel.repairs[1] {
-        Ok(after) if after == series => tile("no change".to_owned(), "in time after `fix --trim`".to_owned()),
+        Ok(after) if after == series => Tile::new("no change", "in time after `fix --trim`"),
         Ok(after) => {
             let change = costs::Change::between(series, after);
             let noise = if change.is_noise { ", which is within the noise" } else { "" };
-            tile(change.share(), format!("cycles after `fix --trim`{noise}"))
+            Tile::new(change.share(), format!("cycles after `fix --trim`{noise}"))
         }
-        Err(_) => tile("no figure".to_owned(), "for `fix --trim`".to_owned()),
+        Err(_) => Tile::new("no figure", "for `fix --trim`"),
     });
     tiles
 }
@@ -117,10 +116,8 @@ fn findings(kernel: &Kernel, listing: &Listing, waits: &[Wait]) -> Vec<Prose> {
         all.push(Prose::new(cost).then(listing.link(index)).plain("."));
     }
     let needless = kernel.verdicts.report.waits.iter().filter(|wait| wait.verdict.is_advice()).count() as u64;
-    let (needless, effect) = (
-        if needless == 0 { "none".to_owned() } else { grouped(needless) },
-        costs::effect(&survey.series, &kernel.repairs[1]),
-    );
+    let needless = if needless == 0 { "none".to_owned() } else { grouped(needless) };
+    let effect = costs::effect(&survey.series, &kernel.repairs[1]);
     let judged = grouped(kernel.verdicts.report.waits.len() as u64);
     let opening = match kernel.verdicts.report.waits.is_empty() || kernel.verdicts.totals.incomplete > 0 {
         true => Prose::default(),

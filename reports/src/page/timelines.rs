@@ -69,12 +69,8 @@ pub(super) fn waves(recording: &Recording, is_launch: bool) -> Figure {
         most => format!("Timeline of the waves, and their memory operations in flight (0 to {most})"),
     };
     let height = lanes.len().max(1) as u32 * if lanes.len() > 4 { 50 } else { 76 };
-    Figure::single(
-        &title,
-        legend,
-        Panel { title: String::new(), x: time_axis(0..recording.cycles, 8), y, shapes },
-        height,
-    )
+    let panel = Panel { title: String::new(), x: time_axis(0..recording.cycles, 8), y, shapes };
+    Figure::single(&title, legend, panel, height)
 }
 
 pub(super) fn close_up(subject: &Subject, graph: &Graph, close_up: &CloseUp) -> Figure {
@@ -98,12 +94,8 @@ pub(super) fn close_up(subject: &Subject, graph: &Graph, close_up: &CloseUp) -> 
     legend
         .extend(release.map(|(wait, _)| (Key::Rule, label(&format!("the wait at {} ends", place(wait)), ROW_COLUMNS))));
     let panel = Panel { title: String::new(), x: time_axis(doing.cycles.clone(), 6), y, shapes };
-    Figure::single(
-        "Single memory operations, with their latencies in cycles",
-        legend,
-        panel,
-        18 * (operations.len() as u32 + 2),
-    )
+    let height = 18 * (operations.len() as u32 + 2);
+    Figure::single("Single memory operations, with their latencies in cycles", legend, panel, height)
 }
 
 /// There is none if no counter rises.

@@ -7,7 +7,7 @@ use decoder::Feature;
 use hardware::Severity;
 use scenarios::time::Timed;
 use sim::profile::{Calibration, Class, Execution, Limit, LoopTotal, Tally};
-use sim::verify::Report;
+use sim::verify::{Remark, Report};
 
 /// So many faults are named; `verify` has the rest.
 const MOST_FAULTS: usize = 3;
@@ -92,11 +92,8 @@ fn shares(tally: &Tally) -> String {
     let mut parts: Vec<_> = tally.causes().into_iter().map(|(cause, cycles)| (cause.name(), cycles)).collect();
     parts.insert(parts.partition_point(|&(_, cycles)| cycles > tally.issuing), ("issue", tally.issuing));
     let percents = parts.into_iter().map(|(name, cycles)| (name, mean(100 * cycles, tally.cycles())));
-    percents
-        .filter(|&(_, percent)| percent > 0)
-        .map(|(name, percent)| format!("{name} {percent}%"))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let shown = percents.filter(|&(_, percent)| percent > 0).map(|(name, percent)| format!("{name} {percent}%"));
+    Vec::from_iter(shown).join(", ")
 }
 
 fn mean(sum: u64, count: u64) -> u64 {
@@ -183,28 +180,20 @@ fn faults(timed: &Timed, report: &Report) -> Vec<(&'static str, String)> {
     if let Some(repaired) = timed.repaired.as_ref().filter(|_| !faults.is_empty()) {
         let [errors, warnings] = [(Severity::Error, "error"), (Severity::Warning, "warning")]
             .map(|(severity, noun)| count(report.count(severity) as u64, noun));
+        let before = timed.estimate.nominal.cycles;
         let outcome = match repaired {
-            &Ok(cycles) if cycles == timed.estimate.nominal.cycles => "once repaired it takes as long".to_owned(),
-            Ok(cycles) => format!(
-                "once repaired it takes {}, not {}",
-                count(*cycles, "cycle"),
-                grouped(timed.estimate.nominal.cycles)
-            ),
+            &Ok(cycles) if cycles == before => "once repaired it takes as long".to_owned(),
+            &Ok(cycles) => format!("once repaired it takes {}, not {}", count(cycles, "cycle"), grouped(before)),
             Err(why) => format!("its time may be too short, and no repair could be timed: {why}"),
         };
         lines.push(("faults", format!("`wavesim verify` finds {errors} and {warnings}; {outcome}")));
     }
-    let gaps =
-        report.incomplete.iter().take(MOST_FAULTS).map(|it| format!("{}: {}", subject.locate(it.address), it.text));
-    lines.extend(gaps.map(|text| ("incomplete", text)));
-    lines.extend(
-        report.assumptions.iter().map(|it| ("assumption", format!("{}: {}", subject.locate(it.address), it.text))),
-    );
+    let located = |remark: &Remark| format!("{}: {}", subject.locate(remark.address), remark.text);
+    lines.extend(report.incomplete.iter().take(MOST_FAULTS).map(|remark| ("incomplete", located(remark))));
+    lines.extend(report.assumptions.iter().map(|remark| ("assumption", located(remark))));
     if timed.route.is_some_and(|route| !route.is_whole) {
-        lines.push((
-            "incomplete",
-            "the path stops short of the end: a loop has no way out, or code can't be followed".to_owned(),
-        ));
+        let text = "the path stops short of the end: a loop has no way out, or code can't be followed";
+        lines.push(("incomplete", text.to_owned()));
     }
     lines
 }

@@ -1,12 +1,12 @@
 //! Lowers `.frame_slot`, `spill`, `restore` and `frame_address`, before anything else.
 
 use super::document::{Document, Script};
-use super::script::{Edits, edit_at};
+use super::script::{Edits, edit_at, texts};
 use super::sites::{Site, Sites};
 use super::{Cause, ChangeKind, FixError, Obstacle, references, resources};
 use analysis::flow::Graph;
+use decoder::Inst;
 use decoder::asm::{FrameSlot, Location, Pseudo, Statement};
-use decoder::{Inst, Target};
 use hashbrown::HashMap;
 use passes::frame::{self, Lowering, Route, Setup, Subject};
 use std::collections::{BTreeMap, BTreeSet};
@@ -38,11 +38,8 @@ fn plan(document: &Document) -> Result<Lowering, FixError> {
     let (mut module, slots) = (document.assembly.module.clone(), &document.assembly.map.frames().slots);
     // A slot that is declared again, as in a macro, is the same slot.
     let mut first = HashMap::new();
-    let numbers: Vec<usize> = slots
-        .iter()
-        .enumerate()
-        .map(|(number, slot)| *first.entry((&slot.name, slot.bytes)).or_insert(number))
-        .collect();
+    let numbers = (0..).zip(slots).map(|(number, slot)| *first.entry((&slot.name, slot.bytes)).or_insert(number));
+    let numbers: Vec<usize> = numbers.collect();
     module.frame_requests.values_mut().for_each(|request| request.slot = numbers[request.slot]);
     let sizes: Vec<u32> = slots.iter().map(|slot| slot.bytes).collect();
     let planned = frame::plan(&module, &sizes, &|function| resources::linkage(&document.assembly, function));
@@ -88,10 +85,6 @@ fn remove_slots(sites: &Sites, script: &mut Script) -> Result<(), FixError> {
         edit_at(script, &site).form = Some((String::new(), ChangeKind::Removed));
     }
     Ok(())
-}
-
-fn texts(target: &Target, code: &[Inst]) -> Vec<String> {
-    code.iter().map(|inst| inst.text(target).to_string()).collect()
 }
 
 fn write_requests(sites: &Sites, lowering: &Lowering, script: &mut Script) -> Result<(), FixError> {

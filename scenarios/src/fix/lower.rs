@@ -1,7 +1,7 @@
 //! Lowers `fence`, `sync(...)`, `volatile` and `nontemporal`, before any other repair.
 
 use super::document::{Document, Script};
-use super::script::{Edits, edit_at};
+use super::script::{Edits, edit_at, texts};
 use super::sites::Sites;
 use super::{Cause, ChangeKind, FixError, Obstacle, references, suffix};
 use analysis::flow::Graph;
@@ -29,8 +29,7 @@ pub(super) fn lower(document: &mut Document) -> Result<(), FixError> {
     if uses.is_empty() {
         return Ok(());
     }
-    let script = script(document, uses)?;
-    references::revise(document, script)?;
+    references::revise(document, script(document, uses)?)?;
     merge(document)
 }
 
@@ -59,22 +58,15 @@ fn find<'a>(document: &'a Document) -> Result<Uses<'a>, FixError> {
         let mode = descriptor.map_or(widest, |descriptor| Mode::of(&target, Some(descriptor)));
         let inst = module.bytes_from(statement.address).and_then(|bytes| Inst::decode(&target, bytes).ok());
         let inst = inst.ok_or_else(|| refusal(Cause::SideEffect))?;
+        let legalizer = Legalizer::new(&target, mode).map(|it| if has_relays { it } else { it.without_relays() });
         let lowering =
-            lowering(&target, mode, has_relays, pseudo, &inst).map_err(|error| refusal(Cause::Request(error)))?;
+            legalizer.and_then(|it| lowering(&it, pseudo, &inst)).map_err(|error| refusal(Cause::Request(error)))?;
         uses.insert(statement.address, Use { statement, pseudo, target, inst, lowering });
     }
     Ok(uses)
 }
 
-fn lowering(
-    target: &Target,
-    mode: Mode,
-    has_relays: bool,
-    pseudo: &Pseudo,
-    inst: &Inst,
-) -> Result<Lowering, memory::Error> {
-    let legalizer = Legalizer::new(target, mode)?;
-    let legalizer = if has_relays { legalizer } else { legalizer.without_relays() };
+fn lowering(legalizer: &Legalizer, pseudo: &Pseudo, inst: &Inst) -> Result<Lowering, memory::Error> {
     match pseudo {
         Pseudo::Fence(operands) => legalizer.fence(operands.parse()?),
         Pseudo::Suffixes(suffixes) => {
@@ -156,9 +148,7 @@ impl Use<'_> {
     fn write(&self, sites: &Sites, script: &mut Script) -> Result<(), Obstacle> {
         let site = sites.site(self.statement.location)?;
         let substituted = || Obstacle::Substituted(sites.document.input_number(site.line));
-        let texts = |place| -> Vec<String> {
-            self.lowering.at(place).iter().map(|inst| inst.text(&self.target).to_string()).collect()
-        };
+        let texts = |place| texts(&self.target, &self.lowering.at(place));
         let source = sites.document.assembly.map.text(self.statement.location);
         let (mut before, mut after) = (texts(Place::Before), texts(Place::After));
         // A fence's first instruction takes its place, beside its label and its comment.
@@ -198,6 +188,5 @@ fn merge(document: &mut Document) -> Result<(), FixError> {
     if edits.is_empty() {
         return Ok(());
     }
-    let script = edits.script(&sites)?;
-    references::revise(document, script)
+    references::revise(document, edits.script(&sites)?)
 }

@@ -190,18 +190,18 @@ pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixE
         }
     }
     let reports = verify_all(&document.assembly, &verify::Options::default());
-    let mut notes = barrier_notes(&document);
     for (function, report) in reports.iter().enumerate() {
         check(&document, function, report)?;
-        notes.extend(report.assumptions.iter().map(|remark| Note {
-            line: document.input_line(remark.address).unwrap_or(1),
-            text: format!("assumption: {}", remark.text),
-        }));
+        for remark in &report.assumptions {
+            document.note(Some(remark.address), format!("assumption: {}", remark.text));
+        }
+        let graph = Graph::build(&document.assembly.module, function);
+        for barrier in passes::stores_at_barriers(&graph) {
+            document.note(Some(graph.addresses[barrier]), BARE_BARRIER.to_owned());
+        }
     }
-    if options.trim {
-        notes.extend(trim::leftovers(&document, &reports));
-    }
-    Ok(document.finish(notes, routes))
+    let leftovers = if options.trim { trim::leftovers(&document, &reports) } else { Vec::new() };
+    Ok(document.finish(leftovers, routes))
 }
 
 /// Tells whether anything was missing.
@@ -212,8 +212,7 @@ fn add_what_is_missing(document: &mut Document) -> Result<bool, FixError> {
         if edits.is_empty() {
             return Ok(round > 0);
         }
-        let script = edits.script(&sites)?;
-        references::revise(document, script)?;
+        references::revise(document, edits.script(&sites)?)?;
     }
     Err(document.error(None, Cause::Unsettled))
 }
@@ -227,6 +226,16 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
         true => usize::MAX,
         false => Graph::build(module, function).insts.len(),
     });
+    let plan = |function: usize, graph: &Graph, lds_waits: passes::LdsWaits| {
+        let plan = passes::plan_with(graph, &|index| sites.is_editable(graph.addresses[index as usize]), lds_waits);
+        plan.map_err(|error| match error {
+            passes::Error::Incomplete(gap) => document.incomplete(function, gap.address, gap.cause.to_string()),
+            passes::Error::Incurable { index, .. } => {
+                document.error(Some(graph.addresses[index as usize]), Cause::Passes(error))
+            }
+            _ => document.error(Some(module.functions[function].range.start), Cause::Passes(error)),
+        })
+    };
     let mut edits = Edits::default();
     for function in order {
         let graph = Graph::build(module, function);
@@ -234,7 +243,7 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
             continue;
         }
         let lds_waits = |graph: &Graph| verify::lds_waits(module, function, graph);
-        edits.add(&graph, &plan(document, sites, function, &graph, &lds_waits)?, ChangeKind::Strengthened);
+        edits.add(&graph, &plan(function, &graph, &lds_waits)?, ChangeKind::Strengthened);
     }
     // Paths from unreached code lead into the rest, so they wait until that is repaired.
     if !edits.is_empty() {
@@ -244,35 +253,13 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
         let graph = Graph::build(module, function);
         if let Some(unreached) = Unreached::of(module, function, &graph).graph(module, function, &graph)
             && !unreached.addresses.iter().any(|&address| edits.touches(address))
-            && !verify::verify(module, function, &verify::Options { seed: 0, runs: 0 }).faults.is_empty()
+            && !verify::verify(module, function, &verify::Options::PROOF_ONLY).faults.is_empty()
         {
             // No workgroup comes here, so there are no addresses to follow.
-            edits.add(
-                &unreached,
-                &plan(document, sites, function, &unreached, &|_| Vec::new())?,
-                ChangeKind::Strengthened,
-            );
+            edits.add(&unreached, &plan(function, &unreached, &|_| Vec::new())?, ChangeKind::Strengthened);
         }
     }
     Ok(edits)
-}
-
-fn plan(
-    document: &Document,
-    sites: &Sites,
-    function: usize,
-    graph: &Graph,
-    lds_waits: passes::LdsWaits,
-) -> Result<passes::Plan, FixError> {
-    let module = &document.assembly.module;
-    let plan = passes::plan_with(graph, &|index| sites.is_editable(graph.addresses[index as usize]), lds_waits);
-    plan.map_err(|error| match error {
-        passes::Error::Incomplete(gap) => document.incomplete(function, gap.address, gap.cause.to_string()),
-        passes::Error::Incurable { index, .. } => {
-            document.error(Some(graph.addresses[index as usize]), Cause::Passes(error))
-        }
-        _ => document.error(Some(module.functions[function].range.start), Cause::Passes(error)),
-    })
 }
 
 fn check(document: &Document, function: usize, report: &Report) -> Result<(), FixError> {
@@ -288,19 +275,6 @@ fn check(document: &Document, function: usize, report: &Report) -> Result<(), Fi
         _ => Cause::Remains(rule.name),
     };
     Err(document.error(Some(consumer), cause))
-}
-
-fn barrier_notes(document: &Document) -> Vec<Note> {
-    let module = &document.assembly.module;
-    let mut notes = Vec::new();
-    for function in 0..module.functions.len() {
-        let graph = Graph::build(module, function);
-        notes.extend(passes::stores_at_barriers(&graph).into_iter().map(|barrier| Note {
-            line: document.input_line(graph.addresses[barrier]).unwrap_or(1),
-            text: BARE_BARRIER.to_owned(),
-        }));
-    }
-    notes
 }
 
 const BARE_BARRIER: &str = "a global store may still be in flight at this barrier; if other waves read it afterwards, \

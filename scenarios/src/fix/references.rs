@@ -201,9 +201,9 @@ impl References {
         }
         let module = &document.assembly.module;
         let misplaced = |name: &String, at| Err(document.error(Some(at), Cause::Entry(name.clone())));
-        for (before, now) in
-            old.module.functions.iter().filter(|f| f.is_entry).zip(module.functions.iter().filter(|f| f.is_entry))
-        {
+        let [old_kernels, kernels] =
+            [&old.module, module].map(|module| module.functions.iter().filter(|it| it.is_entry));
+        for (before, now) in old_kernels.zip(kernels) {
             let is_aligned = |start: u64| start.is_multiple_of(ENTRY_ALIGNMENT);
             if now.descriptor.is_some() && is_aligned(before.range.start) && !is_aligned(now.range.start) {
                 return misplaced(&now.name, now.range.start);
@@ -211,10 +211,8 @@ impl References {
         }
         for (function, places) in &self.traced {
             let last = old.module.functions[*function].range.end - 1;
-            let now = module
-                .functions
-                .get(*function)
-                .ok_or_else(|| document.error(Some(moves.place(last)), Cause::SideEffect))?;
+            let lost = || document.error(Some(moves.place(last)), Cause::SideEffect);
+            let now = module.functions.get(*function).ok_or_else(lost)?;
             let now_places: BTreeMap<_, _> = traced_places(&Graph::build(module, *function)).into_iter().collect();
             for (jump, targets) in places {
                 let jump = jump.map(|at| moves.place(at));

@@ -168,10 +168,8 @@ pub(super) fn add_notes(document: &mut Document, lowering: &Lowering, before: Ve
         } else if now.is_none() && !document.assembly.has_other_setup() {
             let needs: Vec<_> =
                 setup.directives.iter().map(|(name, value)| format!("`{PREFIX}{name} {value}`")).collect();
-            notes.push((
-                setup.function,
-                format!("this code has no descriptor; the one for it needs at least {}", needs.join(", ")),
-            ));
+            let text = format!("this code has no descriptor; the one for it needs at least {}", needs.join(", "));
+            notes.push((setup.function, text));
         }
     }
     for (&function, bytes) in &lowering.stacks {

@@ -161,7 +161,7 @@ impl Edits {
             let edit = edit_at(script, &site);
             edit.is_label = side == Side::AfterLabels && sites.label(first.address).is_some();
             let list = if side == Side::Before { &mut edit.before } else { &mut edit.after };
-            list.extend(insts.iter().map(|inst| inst.text(&first.target).to_string()));
+            list.extend(texts(&first.target, &insts));
         }
         Ok(())
     }
@@ -169,6 +169,11 @@ impl Edits {
 
 pub(super) fn edit_at<'a>(script: &'a mut Script, site: &Site) -> &'a mut LineEdit {
     script.edits.entry(site.line).or_insert_with(|| LineEdit { span: site.span.clone(), ..LineEdit::default() })
+}
+
+/// The line of assembly for each instruction.
+pub(super) fn texts(target: &Target, code: &[Inst]) -> Vec<String> {
+    code.iter().map(|inst| inst.text(target).to_string()).collect()
 }
 
 fn text_of(sites: &Sites, rewrite: &Rewrite) -> String {

@@ -13,8 +13,6 @@ use passes::{Form, Plan};
 use sim::verify::{self, Judgement, Report};
 use std::collections::BTreeMap;
 
-const PROOF_ONLY: verify::Options = verify::Options { seed: 0, runs: 0 };
-
 fn advice(report: &Report) -> impl Iterator<Item = &Judgement> {
     report.waits.iter().filter(|wait| wait.verdict.is_advice())
 }
@@ -34,7 +32,7 @@ pub(super) fn trim(document: &mut Document) -> Result<bool, FixError> {
         let module = &document.assembly.module;
         let mut reports = Vec::new();
         for function in 0..module.functions.len() {
-            let report = verify::verify(module, function, &PROOF_ONLY);
+            let report = verify::verify(module, function, &verify::Options::PROOF_ONLY);
             // Shifted fill has opened a hazard, which is to be padded first.
             if has_changed && !report.faults.is_empty() {
                 return Ok(true);
@@ -49,8 +47,7 @@ pub(super) fn trim(document: &mut Document) -> Result<bool, FixError> {
         if edits.is_empty() {
             return Ok(has_changed);
         }
-        let script = edits.script(&sites)?;
-        references::revise(document, script)?;
+        references::revise(document, edits.script(&sites)?)?;
         has_changed = true;
     }
 }
@@ -92,10 +89,8 @@ pub(super) fn leftovers(document: &Document, reports: &[Report]) -> Vec<Note> {
         return Vec::new();
     }
     let (others, refused) = sort_out(&Sites::new(document), &left);
-    let entangled = others
-        .into_iter()
-        .flat_map(|group| group.members)
-        .map(|rewrite| (rewrite, "another wait or the layout relies on it".to_owned()));
+    let entangled = others.into_iter().flat_map(|group| group.members);
+    let entangled = entangled.map(|rewrite| (rewrite, "another wait or the layout relies on it".to_owned()));
     let reasons = refused.into_iter().map(|(rewrite, obstacle)| (rewrite, obstacle.to_string())).chain(entangled);
     let note = |(rewrite, reason): (&Rewrite, String)| {
         let advice = if rewrite.new.is_some() { format!("could be `{}`", rewrite.text) } else { "could go".to_owned() };

@@ -1,6 +1,6 @@
-//! The time of a function as `fix` would leave it.
+//! The graph of a function as `fix` would leave it.
 
-use super::paths;
+use super::NoForecast;
 use crate::fix::{self, Cause};
 use analysis::flow::Graph;
 use decoder::asm::{self, SourceFile};
@@ -8,39 +8,13 @@ use decoder::input::Input;
 use decoder::listing::Listing;
 use decoder::module::Section;
 use decoder::{Kind, Module};
-use sim::profile::Profiler;
-use sim::survey::{Series, Setup, Survey};
 
-/// Why the repaired code has no figures.
-#[derive(Debug, thiserror::Error)]
-pub enum NoForecast {
-    /// `fix` takes no file with an incomplete function, be it this one or another.
-    #[error("`fix` refuses a file with code that can't be checked completely ({0})")]
-    Incomplete(String),
-    /// It refuses for another reason.
-    #[error("{0}")]
-    Refused(Cause),
-    /// The paths are not paths of it.
-    #[error("the waves take a path that is known only at run time, and that can't be found in the repaired code")]
-    Path,
-}
-
-/// The runs of `survey` again, with the same branches and latencies, in the code that `fix` makes of the function.
-///
-/// # Errors
-/// If `fix` refuses the file, or the waves' paths can't be found in what it writes.
-pub fn series(input: &Input, function: usize, survey: &Survey, options: &fix::Options) -> Result<Series, NoForecast> {
-    let Setup { graph, workload, latencies, .. } = &survey.setup;
-    let repaired = repaired(input, function, graph, options)?;
-    let is_same = graph.insts.iter().map(|inst| inst.words()).eq(repaired.insts.iter().map(|inst| inst.words()));
-    if is_same {
-        return Ok(survey.series.clone());
-    }
-    let workload = paths::carry_over(workload, graph, &repaired).ok_or(NoForecast::Path)?;
-    Ok(Series::run(&Profiler::new(&repaired), &workload, latencies, &survey.draws, &mut |_| {}))
-}
-
-fn repaired(input: &Input, function: usize, graph: &Graph, options: &fix::Options) -> Result<Graph, NoForecast> {
+pub(super) fn repaired(
+    input: &Input,
+    function: usize,
+    graph: &Graph,
+    options: &fix::Options,
+) -> Result<Graph, NoForecast> {
     let (fixed, index) = match alone(input, function, graph, &options.input) {
         Some(assembly) => (fix::fix_assembly(assembly, options), 0),
         None => (fix::fix(input, options), function),
@@ -87,7 +61,8 @@ fn alone(input: &Input, function: usize, graph: &Graph, options: &asm::Options) 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use sim::profile::{Demand, Occupancy, Workload};
+    use crate::forecast::paths;
+    use sim::profile::{Demand, Occupancy, Profiler, Workload};
     use std::path::Path;
 
     /// The mnemonics that a wave executes, but for those that a repair may add or remove.

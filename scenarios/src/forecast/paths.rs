@@ -4,7 +4,7 @@
 //! which ends with one such instruction, and a wave goes through them in the same order.
 
 use analysis::flow::{Graph, InstIndex};
-use decoder::Kind;
+use decoder::{Inst, Kind};
 use hashbrown::HashMap;
 use sim::profile::{Path, Workload};
 use std::sync::Arc;
@@ -39,14 +39,20 @@ impl<'a> Segments<'a> {
         let mut block_starts: Vec<InstIndex> = graph.blocks.iter().map(|block| block.insts.start).collect();
         block_starts.sort_unstable();
         block_starts.dedup();
-        // A stand-in for what follows a function gives way to the real instruction at its address.
+        // A stand-in for what follows a function gives way to the real instruction at its address. Where a plan is not
+        // laid out, additions share the address of their instruction, and a jump lands on the first of them.
         let (stand_in, real): (Vec<InstIndex>, Vec<InstIndex>) = all.partition(|&index| index == graph.own_end());
-        let indices = stand_in.into_iter().chain(real).map(|index| (graph.addresses[index], index)).collect();
+        let indices =
+            stand_in.into_iter().chain(real.into_iter().rev()).map(|index| (graph.addresses[index], index)).collect();
         Segments { graph, lasts, block_starts, indices }
     }
 
     fn number(&self, index: InstIndex) -> usize {
         self.lasts.partition_point(|&last| last < index)
+    }
+
+    fn first(&self, segment: usize) -> InstIndex {
+        segment.checked_sub(1).map_or(InstIndex::FIRST, |before| self.lasts[before].next())
     }
 
     fn block_starts(&self, segment: usize) -> &[InstIndex] {
@@ -67,17 +73,41 @@ fn block_start(old: &Segments, new: &Segments, index: InstIndex) -> Option<InstI
     candidates.get(nth).or(candidates.last()).copied()
 }
 
+/// Whether a repair may add, change or remove such an instruction.
+fn is_idle(inst: &Inst) -> bool {
+    matches!(inst.kind(), Kind::Wait(_) | Kind::WaitAlu | Kind::Nop | Kind::VNop | Kind::DelayAlu | Kind::Clause)
+}
+
+/// Where a wave of `new` stands once it has done the work of the segment of `old` that comes before `index`.
+fn place_before(old: &Segments, new: &Segments, index: InstIndex) -> Option<InstIndex> {
+    // A fragment that runs off its end gets its last waits there.
+    if index == old.graph.own_end() {
+        return Some(new.graph.own_end());
+    }
+    let segment = old.number(index);
+    let (done, &last) = (&old.graph.insts[old.first(segment).up_to(index)], new.lasts.get(segment)?);
+    let mut place = new.first(segment);
+    for inst in done.iter().filter(|inst| !is_idle(inst)) {
+        let found = place.up_to(last).iter().find(|&at| new.graph.insts[at].same_opcode(inst));
+        place = found.map_or(place, InstIndex::next);
+    }
+    if done.last().is_some_and(is_idle) {
+        place = place.up_to(last).iter().find(|&at| !is_idle(&new.graph.insts[at])).unwrap_or(last);
+    }
+    Some(place)
+}
+
 fn carry(old: &Segments, new: &Segments, path: &Path) -> Option<Path> {
     let (mut steps, mut carried) = (path.iter(), Path::default());
     let Some(mut index) = steps.next() else { return Some(carried) };
-    let mut from = block_start(old, new, index)?;
+    let mut from = block_start(old, new, index).or_else(|| place_before(old, new, index))?;
     loop {
         let segment = old.number(index);
         let (&old_last, &last) = old.lasts.get(segment).zip(new.lasts.get(segment))?;
         // A path may stop before the end of its last segment.
-        let ahead = index.up_to(old_last).len();
-        let left = ahead - steps.by_ref().take(ahead).count();
-        carried.extend(from.up_to(last.next().saturating_minus(left as u32)));
+        let stop = steps.by_ref().take(index.up_to(old_last).len()).last().unwrap_or(index);
+        let end = if stop == old_last { last.next() } else { place_before(old, new, stop.next())? };
+        carried.extend(from.up_to(end.max(from)));
         let Some(next) = steps.next() else { return Some(carried) };
         let kind = old.graph.insts[old_last].kind();
         if kind != new.graph.insts[last].kind() {

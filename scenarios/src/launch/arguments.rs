@@ -1,6 +1,7 @@
 //! Checks a launch against its kernel, and says what to write in the launch file where they differ.
 
-use super::{Array, Element, LaunchError, Plan, Value};
+use super::{Buffer, Element, LaunchError, Plan, Value};
+use crate::FileError;
 use sim::run::{Argument, Dispatch, Launch, Mismatch, NumericType, Parameter, ParameterKind};
 
 impl Plan {
@@ -30,7 +31,7 @@ impl Plan {
                 Value::Plain(_) => continue,
             };
             if !buffer.is_raw {
-                self.check_elements(index, &launch.parameters()[index], &buffer.array, name)?;
+                self.check_elements(index, &launch.parameters()[index], buffer, name)?;
             }
         }
         Ok(launch)
@@ -46,7 +47,7 @@ impl Plan {
         let parameters = self.kernel.parameters().filter(|_| is_about_arguments).unwrap_or_default();
         let expected = (1..).zip(parameters).map(|(number, parameter)| format!("argument {number}: {parameter}"));
         let message = advice.map_or_else(|| mismatch.to_string(), |advice| format!("{mismatch}; {advice}"));
-        LaunchError::new(&self.path, line, message).expecting(expected.collect())
+        FileError { expected: expected.collect(), ..FileError::new(&self.path, line, message) }.into()
     }
 
     /// Refuses an array whose bytes the kernel would take for numbers of another type. A named buffer has its keys in
@@ -55,7 +56,7 @@ impl Plan {
         &self,
         index: usize,
         parameter: &Parameter,
-        array: &Array,
+        Buffer { array, is_table, .. }: &Buffer,
         buffer_name: Option<&str>,
     ) -> Result<(), LaunchError> {
         let (Some(wanted), Some((number, bytes))) = (parameter.numeric_type(), array.number_type()) else {
@@ -67,14 +68,21 @@ impl Plan {
         let name = array.element.map_or_else(|| array.descr.clone(), |element| element.to_string());
         let mismatch =
             Mismatch::Argument { index, expected: Box::new(parameter.clone()), given: format!("a buffer of {name}") };
-        let advice = element_of(wanted).map(|element| {
-            let numpy = element.numpy_name();
-            let place = buffer_name.map(|name| format!("at `{name}` in `[buffers]`, ")).unwrap_or_default();
-            format!(
-                "{place}give it {numpy} elements (`dtype = \"{element}\"`, or `astype` in NumPy), \
-                 or add `raw = true` to pass its bytes as they are"
-            )
-        });
+        let place = buffer_name.map(|name| format!("at `{name}` in `[buffers]`, ")).unwrap_or_default();
+        let advice = if *is_table {
+            Some(format!(
+                "`pointers` makes a table of addresses; to pass one buffer, write `{{ pointer = \"NAME\" }}` with its name, \
+                 or {place}add `raw = true` to pass the table as it is"
+            ))
+        } else {
+            element_of(wanted).map(|element| {
+                let numpy = element.numpy_name();
+                format!(
+                    "{place}give it {numpy} elements (`dtype = \"{element}\"`, or `astype` in NumPy), \
+                     or add `raw = true` to pass its bytes as they are"
+                )
+            })
+        };
         Err(self.refusal(&mismatch, advice))
     }
 }

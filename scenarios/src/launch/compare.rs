@@ -25,7 +25,7 @@ impl Tolerance {
 }
 
 /// Where two arrays differ.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct Difference {
     /// How many elements do. In an array of records each byte counts.
     pub count: u64,

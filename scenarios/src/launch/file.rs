@@ -4,8 +4,9 @@ use super::array::{Array, Element, Number};
 use super::generate::{Pattern, fit, generate, size_of_array};
 use super::pointers::{self, PointerText};
 use super::{Buffer, LaunchError, Pointer, Tolerance, Value};
+use crate::file::{Item, NumberOrList};
 use serde::Deserialize;
-use serde::de::{self, Deserializer, SeqAccess, Visitor};
+use serde::de::{self, Deserializer, Visitor};
 use sim::run::{Argument, MAX_BUFFER_BYTES, MAX_LASTING_BUFFERS};
 use std::collections::BTreeMap;
 use std::fmt;
@@ -46,26 +47,17 @@ impl<'de> Deserialize<'de> for Number {
 #[derive(Debug)]
 struct Sizes(Vec<u64>);
 
+impl Item for u64 {
+    const EXPECTED: &str = "a size such as 1024, or a list of sizes such as [32, 32]";
+}
+
 impl<'de> Deserialize<'de> for Sizes {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Sizes, D::Error> {
-        struct OneOrMany;
-        impl<'de> Visitor<'de> for OneOrMany {
-            type Value = Sizes;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a size such as 1024, or a list of sizes such as [32, 32]")
-            }
-
-            fn visit_i64<E: de::Error>(self, value: i64) -> Result<Sizes, E> {
-                let size = value.try_into().map_err(|_| E::invalid_value(de::Unexpected::Signed(value), &self))?;
-                Ok(Sizes(vec![size]))
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Sizes, A::Error> {
-                Vec::deserialize(de::value::SeqAccessDeserializer::new(list)).map(Sizes)
-            }
+        match NumberOrList::deserialize(deserializer)? {
+            NumberOrList::List(sizes) => Ok(Sizes(sizes)),
+            NumberOrList::Number(size @ 0..) => Ok(Sizes(vec![size.cast_unsigned()])),
+            NumberOrList::Number(size) => Err(de::Error::invalid_value(de::Unexpected::Signed(size), &u64::EXPECTED)),
         }
-        deserializer.deserialize_any(OneOrMany)
     }
 }
 
@@ -195,9 +187,8 @@ impl Entry {
         sources.extend(self.local.map(|size| Source::Plain(Argument::Local(size))));
         sources.extend(self.buffer.take().map(|file| Source::File(beside(path, file))));
         if let Some(pointer) = self.pointer.take() {
-            sources.push(Source::Pointer(
-                PointerText::Inside { pointer, offset: self.offset.unwrap_or(0) }.resolve(names)?,
-            ));
+            let text = PointerText::Inside { pointer, offset: self.offset.unwrap_or(0) };
+            sources.push(Source::Pointer(text.resolve(names)?));
         }
         if let Some(listed) = &self.pointers {
             sources.push(Source::Table(listed.iter().map(|it| it.resolve(names)).collect::<Result<_, _>>()?));
@@ -224,15 +215,10 @@ impl Entry {
             _ if is_named => return Err(format!("a named buffer needs exactly one of the keys {BUFFER_KINDS}")),
             _ => return Err(format!("an argument needs exactly one of the keys {KINDS}")),
         };
-        let is_buffer = source.is_buffer();
         let (has_range, has_random) = (self.range.is_some(), self.random.is_some());
+        let has_buffer_key = self.dtype.is_some() || self.raw.is_some() || self.save.is_some() || self.expect.is_some();
         let dependents = [
-            (
-                "`dtype`, `raw`, `save` and `expect`",
-                self.dtype.is_some() || self.raw.is_some() || self.save.is_some() || self.expect.is_some(),
-                is_buffer,
-                "a buffer",
-            ),
+            ("`dtype`, `raw`, `save` and `expect`", has_buffer_key, source.is_buffer(), "a buffer"),
             ("offsets", self.offset.is_some(), matches!(source, Source::Pointer(_)), "`pointer`"),
             ("`start` and `step`", self.start.or(self.step).is_some(), has_range, "`range`"),
             ("`seed`, `min` and `max`", self.seed.is_some() || self.min.or(self.max).is_some(), has_random, "`random`"),
@@ -364,6 +350,7 @@ impl Given {
         let read = |path: &Path| {
             read_array(path).map(|array| if is_bf16(&array) { Array { element: self.dtype, ..array } } else { array })
         };
+        let (is_raw, is_table) = (self.is_raw, matches!(self.source, Source::Table(_)));
         let array = match self.source {
             Source::Plain(argument) => return Ok(Value::Plain(argument)),
             Source::Pointer(pointer) => return Ok(Value::Pointer(pointer)),
@@ -393,6 +380,6 @@ impl Given {
             }
             Ok((expected, self.tolerance))
         });
-        Ok(Value::Buffer(Box::new(Buffer { expect: expect.transpose()?, array, is_raw: self.is_raw, save: self.save })))
+        Ok(Value::Buffer(Box::new(Buffer { expect: expect.transpose()?, array, is_raw, is_table, save: self.save })))
     }
 }

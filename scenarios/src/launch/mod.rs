@@ -19,8 +19,9 @@ pub use compare::{Difference, Tolerance};
 pub use npy::NpyError;
 pub use runs::{Findings, Output, Seen, Timings};
 
+use crate::file::{FileError, read_text};
 use crate::output::Sources;
-use decoder::asm::{self, SourceFile};
+use decoder::asm;
 use decoder::input::{Input, InputError};
 use decoder::object::{CodeObject, demangle};
 use file::{Given, LaunchFile};
@@ -38,29 +39,13 @@ pub enum LaunchError {
     #[error(transparent)]
     Code(#[from] InputError),
     /// Something else is wrong with it.
-    #[error("{}{}: {message}", .path.display(), .line.map(|line| format!(":{line}")).unwrap_or_default())]
-    File {
-        /// The launch file.
-        path: PathBuf,
-        /// The line, from 1.
-        line: Option<usize>,
-        /// What is wrong.
-        message: String,
-        /// What would be right, one item a line.
-        expected: Vec<String>,
-    },
+    #[error(transparent)]
+    File(#[from] FileError),
 }
 
 impl LaunchError {
     fn new(path: &Path, line: Option<usize>, message: impl ToString) -> LaunchError {
-        LaunchError::File { path: path.to_owned(), line, message: message.to_string(), expected: Vec::new() }
-    }
-
-    fn expecting(mut self, items: Vec<String>) -> LaunchError {
-        if let LaunchError::File { expected, .. } = &mut self {
-            *expected = items;
-        }
-        self
+        FileError::new(path, line, message).into()
     }
 }
 
@@ -71,6 +56,8 @@ pub struct Buffer {
     pub array: Array,
     /// Whether its bytes are passed whatever type the kernel takes them for.
     pub is_raw: bool,
+    /// Whether it is a table of pointers.
+    pub is_table: bool,
     /// Where to write it at the end.
     pub save: Option<PathBuf>,
     /// What it should hold then.
@@ -137,20 +124,8 @@ impl Plan {
     /// # Errors
     /// If it or a file that it names can't be read or is malformed, or the host has too little memory for its buffers.
     pub fn read(path: &Path, options: &asm::Options) -> Result<Plan, LaunchError> {
-        let bytes = crate::read_limited(path, MAX_FILE_BYTES).map_err(|cause| LaunchError::new(path, None, cause))?;
-        if decoder::container::is_binary(&bytes) {
-            let message =
-                "this is code, and a launch file is needed: TOML that names the code, the grid and the arguments";
-            return Err(LaunchError::new(path, None, message));
-        }
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(LaunchError::new(
-                path,
-                None,
-                format!("over the limit of {MAX_FILE_BYTES} bytes for a launch file"),
-            ));
-        }
-        Plan::parse(path, SourceFile::new(path, bytes).text(), options)
+        let needed = "a launch file is needed: TOML that names the code, the grid and the arguments";
+        Plan::parse(path, read_text(path, "launch file", MAX_FILE_BYTES, needed)?.text(), options)
     }
 
     /// Takes `text` for the contents of the launch file at `path`.
@@ -245,5 +220,5 @@ fn find_kernel(path: &Path, input: &Input, wanted: &str) -> Result<usize, Launch
         let _ = write!(message, "; these are the first {MOST_LISTED_KERNELS} of {}", listed.len());
     }
     let names = listed.iter().take(MOST_LISTED_KERNELS).map(|(_, function)| format!("kernel `{}`", function.name));
-    Err(LaunchError::new(path, None, message).expecting(names.collect()))
+    Err(FileError { expected: names.collect(), ..FileError::new(path, None, message) }.into())
 }

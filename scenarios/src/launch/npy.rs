@@ -3,7 +3,6 @@
 use super::{Array, Element};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 use sim::run::MAX_BUFFER_BYTES;
-use std::fs::File;
 use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::path::Path;
@@ -47,8 +46,7 @@ pub enum NpyError {
 
 /// Whether a file that exists is an array or empty, and so may be an earlier output.
 pub(super) fn may_replace(path: &Path) -> io::Result<bool> {
-    let mut start = Vec::new();
-    File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
+    let start = crate::file::head(path, MAGIC.len() as u64)?;
     Ok(start.is_empty() || start == MAGIC)
 }
 

@@ -28,13 +28,15 @@ impl Default for Timings {
 }
 
 /// Something that some runs showed.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Seen<T> {
     /// How the first of them showed it.
+    #[serde(flatten)]
     pub first: T,
     /// The seed of that run.
     pub seed: u64,
     /// How many showed it.
+    #[serde(rename = "seen_in_runs")]
     pub runs: u32,
 }
 

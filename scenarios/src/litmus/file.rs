@@ -2,7 +2,7 @@
 
 use super::code::{Part, Route, Statement, access_text, copy_text, fixed};
 use super::{Error, Judgement, Test, Variable};
-use decoder::asm::SourceFile;
+use crate::file::read_text;
 use decoder::{Feature, Inst, Kind, Target};
 use passes::memory::{Fence, Legalizer, Mode, Request, Scope};
 use sim::caches::{Access, Action, Distance, MAX_LOCATIONS, MAX_REGISTERS, MAX_WAVES, Update};
@@ -39,16 +39,8 @@ impl Test {
     /// # Errors
     /// If the file can't be read, or as [`Test::parse`].
     pub fn read(path: &Path, target: Option<Target>) -> Result<Test, Error> {
-        let name = path.display().to_string();
-        let refuse = |message: String| Error { name: name.clone(), line: None, message };
-        let bytes = crate::read_limited(path, MAX_FILE_BYTES).map_err(|cause| refuse(cause.to_string()))?;
-        if decoder::container::is_binary(&bytes) {
-            return Err(refuse("this is code, and the text of a litmus test is needed".to_owned()));
-        }
-        if bytes.len() as u64 > MAX_FILE_BYTES {
-            return Err(refuse(format!("over the limit of {MAX_FILE_BYTES} bytes for a litmus test")));
-        }
-        Test::parse(&name, SourceFile::new(path, bytes).text(), target)
+        let source = read_text(path, "litmus test", MAX_FILE_BYTES, "the text of a litmus test is needed")?;
+        Test::parse(&path.display().to_string(), source.text(), target)
     }
 
     /// Reads the text of a test.
@@ -56,7 +48,7 @@ impl Test {
     /// # Errors
     /// If the text is no valid test, or no target is known for it.
     pub fn parse(name: &str, text: &str, given: Option<Target>) -> Result<Test, Error> {
-        let at = |line, message: &dyn ToString| Error { name: name.to_owned(), line, message: message.to_string() };
+        let at = |line, message: &dyn ToString| Error::new(name, line, message.to_string());
         let text = text.replace("\r\n", "\n");
         let lines = (1..).zip(text.split(['\n', '\r'])).filter_map(|(number, line)| {
             let line = line.split([';', '#']).next()?.split("//").next()?.trim();
@@ -180,18 +172,13 @@ impl Reader {
             "forbid" => self.condition(Judgement::Forbidden, rest)?,
             "weak" => self.condition(Judgement::Weak, rest)?,
             _ => {
-                let count = self
-                    .test
-                    .waves
-                    .last()
-                    .ok_or_else(|| format!("expected `wave` on a line of its own, not `{word}`"))?
-                    .1
-                    .len();
+                let outside_waves = || format!("expected `wave` on a line of its own, not `{word}`");
+                let last = self.test.waves.len().checked_sub(1).ok_or_else(outside_waves)?;
+                let count = self.test.waves[last].1.len();
                 if count == MAX_STATEMENTS {
                     return Err(format!("over the limit of {MAX_STATEMENTS} statements in a wave").into());
                 }
                 let statement = self.statement(word, rest, FIRST_REGISTER + count)?;
-                let last = self.test.waves.len() - 1;
                 self.test.waves[last].1.push(statement);
             }
         }
@@ -264,12 +251,8 @@ impl Reader {
             "barrier" => Err("`barrier` stands alone; write a `fence` before and after it to order accesses".into()),
             "fence" => {
                 let fence: Fence = rest.parse()?;
-                Ok(Statement::lowered(
-                    &target,
-                    self.legalizer()?.fence(fence)?,
-                    None,
-                    Request::sync(fence.order, fence.scope),
-                ))
+                let lowering = self.legalizer()?.fence(fence)?;
+                Ok(Statement::lowered(&target, lowering, None, Request::sync(fence.order, fence.scope)))
             }
             _ => {
                 const EXPECTED: &str =
@@ -373,12 +356,8 @@ impl Reader {
         let mut statement = if route == Route::Scalar && request == Request::default() {
             Statement::plain(vec![inst])
         } else {
-            Statement::lowered(
-                &target,
-                self.legalizer()?.access(&inst, request)?,
-                Some(operation),
-                Request { sync, ..request },
-            )
+            let lowering = self.legalizer()?.access(&inst, request)?;
+            Statement::lowered(&target, lowering, Some(operation), Request { sync, ..request })
         };
         if let Update::Set(value) | Update::Add(value) = update {
             statement.before.push(fixed(&target, &format!("v_mov_b32 v{number}, {value}")));

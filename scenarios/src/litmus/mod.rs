@@ -7,6 +7,7 @@ mod selection;
 mod suite;
 mod values;
 
+pub use crate::FileError as Error;
 pub use necessity::{Necessity, Need, necessity};
 pub use selection::{Results, Selection, run_all};
 pub use suite::{suite, targets};
@@ -16,18 +17,6 @@ use decoder::{Inst, Kind, Target};
 use passes::memory::Mode;
 use sim::caches::{self, Distance, Ending, Event, Hierarchy, L2, Policy, System, Thread};
 use std::collections::BTreeMap;
-
-/// Why a test can't be used.
-#[derive(Debug, thiserror::Error)]
-#[error("{name}{}: {message}", .line.map(|line| format!(":{line}")).unwrap_or_default())]
-pub struct Error {
-    /// The test's name.
-    pub name: String,
-    /// The line, from 1.
-    pub line: Option<usize>,
-    /// What is wrong.
-    pub message: String,
-}
 
 /// A few waves, their accesses, and the outcomes that are forbidden or weak.
 pub struct Test {
@@ -107,7 +96,7 @@ impl Test {
     }
 
     fn error(&self, message: impl ToString) -> Error {
-        Error { name: self.name.clone(), line: None, message: message.to_string() }
+        Error::new(&self.name, None, message)
     }
 
     fn policy(&self) -> Policy {

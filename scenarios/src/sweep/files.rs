@@ -1,12 +1,12 @@
 //! The files that a list of paths stands for.
 
-use crate::output::{OutputError, Sources, is_stdout_a_file};
+use crate::file::head;
+use crate::output::{OutputError, Sources, stdout_file_size};
 use decoder::asm;
 use decoder::container::{MAGIC_BYTES, is_binary};
 use decoder::input::{Cause, Input, InputError};
 use hashbrown::HashSet;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 /// What a file in a directory must end in to be read as assembly.
@@ -109,13 +109,13 @@ fn choose(path: &Path, given: &HashSet<PathBuf>, seen: &mut HashSet<PathBuf>) ->
 }
 
 /// Checks, before anything is printed, that standard output is none of `files` and nothing that they include.
+///
+/// What a file includes is known only once it is assembled. That is done ahead of the sweep only if standard output
+/// has contents to lose, as after `>>`. Otherwise the sweep checks each file as it reads it.
 pub(super) fn check_stdout(files: &[Listed], reading: &asm::Options) -> Result<(), OutputError> {
-    if !is_stdout_a_file() {
-        return Ok(());
-    }
+    let Some(size) = stdout_file_size() else { return Ok(()) };
     let mut sources: Sources = files.iter().map(|file| &file.path).collect();
-    // What a file includes is known only once it is assembled. The sweep reports those that can't be.
-    let including = files.iter().filter(|file| may_include(&file.path).unwrap_or(false));
+    let including = files.iter().filter(|file| size > 0 && may_include(&file.path).unwrap_or(false));
     including.filter_map(|file| Input::read(&file.path, reading).ok()).for_each(|input| sources.add_code(&input));
     sources.check_stdout()
 }
@@ -132,11 +132,4 @@ fn may_include(path: &Path) -> io::Result<bool> {
 pub(super) fn is_about_host_assembly(error: &InputError) -> bool {
     matches!(*error.cause, Cause::Assembly(_))
         && head(&error.path, asm::limits::FILE_BYTES).is_ok_and(asm::looks_like_host_assembly)
-}
-
-/// The first bytes of a file, up to `limit`.
-fn head(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

@@ -6,6 +6,7 @@ mod files;
 pub(crate) mod ordered;
 
 use crate::Error;
+use crate::output::{OutputError, Sources};
 use decoder::input::{Cause, Input, InputError, Inputs, Unread};
 use decoder::{asm, object::demangle};
 use hashbrown::HashSet;
@@ -94,19 +95,6 @@ pub struct Unchecked {
     pub is_skipped: bool,
 }
 
-impl Unchecked {
-    fn new(error: &InputError, is_skipped: bool) -> Unchecked {
-        Unchecked { path: error.path.clone(), message: error.to_string(), is_skipped }
-    }
-}
-
-enum Event<T> {
-    Visited(T),
-    Unreadable(InputError),
-    Skipped(InputError),
-    Progress(f64),
-}
-
 impl Sweep {
     /// Every function in `paths`, on one thread.
     pub fn of(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Sweep {
@@ -145,50 +133,37 @@ impl Sweep {
     pub fn run<T: Send>(
         &self,
         visit: impl Fn(&Arc<Input>, usize) -> T + Sync,
-        mut take: impl FnMut(T) -> Result<(), Error>,
+        take: impl FnMut(T) -> Result<(), Error>,
         notify: &dyn Fn(Notice),
     ) -> Result<Vec<Unchecked>, Error> {
-        let (mut unchecked, mut visited) = (Vec::new(), 0);
-        let flow = self.emit_events(visit, |event| {
-            match event {
-                Event::Visited(result) => {
-                    visited += 1;
-                    return take(result).map_or_else(ControlFlow::Break, ControlFlow::Continue);
-                }
-                Event::Unreadable(error) => {
-                    unchecked.push(Unchecked::new(&error, false));
-                    notify(Notice::Unreadable(&error));
-                }
-                Event::Skipped(error) => {
-                    unchecked.push(Unchecked::new(&error, true));
-                    notify(Notice::Skipped(&error));
-                }
-                Event::Progress(share) => notify(Notice::Swept(share, visited)),
-            }
-            ControlFlow::Continue(())
-        });
+        let mut unchecked = Vec::new();
+        let pass_over = |error: InputError, is_skipped| {
+            notify(if is_skipped { Notice::Skipped(&error) } else { Notice::Unreadable(&error) });
+            unchecked.push(Unchecked { message: error.to_string(), path: error.path, is_skipped });
+        };
+        let selected = self.visit_all(visit, take, pass_over, notify);
         notify(Notice::Done);
-        match (flow, &self.kernel) {
-            (ControlFlow::Break(error), _) => Err(error),
-            (ControlFlow::Continue(0), Some(pattern)) if unchecked.iter().all(|it| it.is_skipped) => {
+        match (selected?, &self.kernel) {
+            (0, Some(pattern)) if unchecked.iter().all(|it| it.is_skipped) => {
                 Err(Error::NoMatch { files: self.name(), pattern: pattern.to_string() })
             }
             _ => Ok(unchecked),
         }
     }
 
-    /// Unless `emit` breaks, this returns how many functions [`Sweep::kernel`] selected in all shards together.
-    fn emit_events<T: Send>(
+    /// Returns how many functions [`Sweep::kernel`] selected in all shards together. `pass_over` gets each input that
+    /// is not checked, and whether it is skipped.
+    fn visit_all<T: Send>(
         &self,
         visit: impl Fn(&Arc<Input>, usize) -> T + Sync,
-        mut emit: impl FnMut(Event<T>) -> ControlFlow<Error>,
-    ) -> ControlFlow<Error, usize> {
+        mut take: impl FnMut(T) -> Result<(), Error>,
+        mut pass_over: impl FnMut(InputError, bool),
+        notify: &dyn Fn(Notice),
+    ) -> Result<usize, Error> {
         let paths = &self.paths;
         let files::Listing { files, errors, mut skipped } = files::list(paths);
-        if let Err(error) = files::check_stdout(&files, &self.reading) {
-            return ControlFlow::Break(error.into());
-        }
-        errors.into_iter().try_for_each(|error| emit(Event::Unreadable(error)))?;
+        files::check_stdout(&files, &self.reading)?;
+        errors.into_iter().for_each(|error| pass_over(error, false));
         let total = files.iter().map(|file| file.size).sum::<u64>().max(1) as f64;
         let mut before = 0;
         let parts = files.iter().flat_map(|file| {
@@ -203,26 +178,81 @@ impl Sweep {
         let units = parts.enumerate().map(|(number, (file, span, unread))| Unit { number, file, span, unread });
 
         let mut is_answered = vec![false; paths.len()];
-        let (mut selected, mut included) = (0, HashSet::new());
-        ordered::run(&Visiting { sweep: self, visit }, units, self.jobs.get(), |output| {
-            is_answered[output.argument] |= output.is_answer;
-            selected += output.selected;
-            skipped.extend(output.skipped.map(|error| (output.argument, error)));
-            included.extend(output.included);
-            output.events.into_iter().try_for_each(&mut emit)
-        })?;
+        let (mut selected, mut visited, mut included) = (0, 0, HashSet::new());
+        let work = |Batch { functions, progress, news }| {
+            (Vec::from_iter(functions.iter().map(|(input, index)| visit(input, *index))), progress, news)
+        };
+        let emit = |(results, progress, news): (Vec<T>, f64, News)| {
+            if let Some(error) = news.stdout_error {
+                return ControlFlow::Break(error.into());
+            }
+            is_answered[news.argument] |= news.is_answer;
+            selected += news.selected;
+            skipped.extend(news.skipped.map(|error| (news.argument, error)));
+            included.extend(news.included);
+            if let Some(error) = news.unreadable {
+                pass_over(error, false);
+            }
+            visited += results.len() as u64;
+            if let Err(error) = results.into_iter().try_for_each(&mut take) {
+                return ControlFlow::Break(error);
+            }
+            notify(Notice::Swept(progress, visited));
+            ControlFlow::Continue(())
+        };
+        if let ControlFlow::Break(error) = ordered::run(units, self.jobs.get(), |unit| self.load(unit), work, emit) {
+            return Err(error);
+        }
         let is_included = |error: &InputError| error.path.canonicalize().is_ok_and(|path| included.contains(&path));
         skipped.retain(|(argument, error)| !(is_answered[*argument] && is_included(error)));
         let mut is_explained = is_answered.clone();
         for (argument, error) in skipped {
             is_explained[argument] = true;
             // Where a path gave nothing else, this is why it has no code to check.
-            emit(if is_answered[argument] { Event::Skipped(error) } else { Event::Unreadable(error) })?;
+            pass_over(error, is_answered[argument]);
         }
         for (path, _) in paths.iter().zip(is_explained).filter(|(_, is_explained)| !is_explained) {
-            emit(Event::Unreadable(InputError::new(path, Cause::NoCode(self.reading.target))))?;
+            pass_over(InputError::new(path, Cause::NoCode(self.reading.target)), false);
         }
-        ControlFlow::Continue(selected)
+        Ok(selected)
+    }
+
+    /// Reads a unit, and divides its selected functions into batches. There is always at least one.
+    fn load(&self, unit: Unit) -> Vec<Batch> {
+        let mut news = News { argument: unit.file.argument, ..News::default() };
+        let (mut batches, mut last, mut bytes) = (Vec::new(), Batch::default(), 0);
+        match unit.unread.and_then(|unread| unread.read(&self.reading)?.for_analysis()).map(Arc::new) {
+            Ok(input) => {
+                let includes = input.assembly().map_or(&[][..], |assembly| &assembly.map.files()[1..]);
+                news.included = includes.iter().filter_map(|file| file.path().canonicalize().ok()).collect();
+                news.stdout_error = input.assembly().and_then(|_| Sources::of_code(&input).check_stdout().err());
+                news.is_answer = true;
+                let functions = input.module().functions.iter().enumerate();
+                for (index, function) in functions.filter(|(_, it)| is_selected(self.kernel.as_ref(), &it.name)) {
+                    if self.shard.is_none_or(|shard| shard.holds(unit.number + news.selected)) {
+                        if bytes >= BATCH_BYTES {
+                            batches.push(std::mem::take(&mut last));
+                            bytes = 0;
+                        }
+                        bytes += function.range.end - function.range.start;
+                        last.functions.push((Arc::clone(&input), index));
+                    }
+                    news.selected += 1;
+                }
+            }
+            Err(error) if unit.file.is_found && files::is_about_host_assembly(&error) => {}
+            Err(error) if error.is_skipped_code() => news.skipped = Some(error),
+            // A directory has files for other purposes.
+            Err(error) if error.is_empty_member() || unit.file.is_found && error.is_lack_of_code() => {}
+            Err(error) => (news.is_answer, news.unreadable) = (true, Some(error)),
+        }
+        batches.push(last);
+        batches[0].news = news;
+        let step = (unit.span.end - unit.span.start) / batches.len() as f64;
+        for (nth, batch) in batches.iter_mut().enumerate() {
+            batch.progress = unit.span.start + step * (nth + 1) as f64;
+        }
+        batches
     }
 }
 
@@ -254,96 +284,30 @@ struct Unit<'a> {
 }
 
 /// Some functions of a unit. The first batch also carries the news about the unit itself.
-struct Batch<T> {
-    functions: Vec<usize>,
+#[derive(Default)]
+struct Batch {
+    functions: Vec<(Arc<Input>, usize)>,
+    /// The share of the sweep that is done after it.
     progress: f64,
-    output: Output<T>,
+    news: News,
 }
 
-struct Output<T> {
+/// What reading a unit has shown.
+#[derive(Default)]
+struct News {
+    /// The index of the path that led to the unit.
     argument: usize,
     /// Whether the unit had code or an error, so that its path needs no "no code" error.
     is_answer: bool,
+    /// How many of its functions [`Sweep::kernel`] selects.
     selected: usize,
+    unreadable: Option<InputError>,
     /// Why the unit's GPU code was not read.
     skipped: Option<InputError>,
     /// The canonical paths of the files that the unit includes, which are checked with it.
     included: Vec<PathBuf>,
-    events: Vec<Event<T>>,
-}
-
-struct Visiting<'a, F> {
-    sweep: &'a Sweep,
-    visit: F,
-}
-
-impl<'a, T: Send, F: Fn(&Arc<Input>, usize) -> T + Sync> ordered::Work for Visiting<'a, F> {
-    type Unit = Unit<'a>;
-    type Loaded = Option<Arc<Input>>;
-    type Batch = Batch<T>;
-    type Output = Output<T>;
-
-    fn load(&self, unit: Unit<'a>) -> (Option<Arc<Input>>, Vec<Batch<T>>) {
-        let Sweep { reading, kernel, shard, .. } = self.sweep;
-        let empty = || Batch {
-            functions: Vec::new(),
-            progress: unit.span.end,
-            output: Output {
-                argument: unit.file.argument,
-                is_answer: false,
-                selected: 0,
-                skipped: None,
-                included: Vec::new(),
-                events: Vec::new(),
-            },
-        };
-        let mut batches = vec![empty()];
-        let input = match unit.unread.and_then(|unread| unread.read(reading)?.for_analysis()) {
-            Ok(input) => input,
-            Err(error) if unit.file.is_found && files::is_about_host_assembly(&error) => return (None, batches),
-            Err(error) if error.is_skipped_code() => {
-                batches[0].output.skipped = Some(error);
-                return (None, batches);
-            }
-            Err(error) => {
-                // A directory has files for other purposes.
-                if !(error.is_empty_member() || unit.file.is_found && error.is_lack_of_code()) {
-                    batches[0].output.is_answer = true;
-                    batches[0].output.events.push(Event::Unreadable(error));
-                }
-                return (None, batches);
-            }
-        };
-        batches[0].output.is_answer = true;
-        let includes = input.assembly().map_or(&[][..], |assembly| &assembly.map.files()[1..]);
-        batches[0].output.included = includes.iter().filter_map(|file| file.path().canonicalize().ok()).collect();
-        let mut bytes = 0;
-        let functions = input.module().functions.iter().enumerate();
-        for (nth, (index, function)) in functions.filter(|(_, f)| is_selected(kernel.as_ref(), &f.name)).enumerate() {
-            batches[0].output.selected += 1;
-            if shard.is_none_or(|shard| shard.holds(unit.number + nth)) {
-                if bytes >= BATCH_BYTES {
-                    batches.push(empty());
-                    bytes = 0;
-                }
-                bytes += function.range.end - function.range.start;
-                batches.last_mut().expect("there is a first batch").functions.push(index);
-            }
-        }
-        let step = (unit.span.end - unit.span.start) / batches.len() as f64;
-        for (nth, batch) in batches.iter_mut().enumerate() {
-            batch.progress = unit.span.start + step * (nth + 1) as f64;
-        }
-        (Some(Arc::new(input)), batches)
-    }
-
-    fn run(&self, input: &Option<Arc<Input>>, mut batch: Batch<T>) -> Output<T> {
-        if let Some(input) = input {
-            batch.output.events.extend(batch.functions.iter().map(|&index| Event::Visited((self.visit)(input, index))));
-        }
-        batch.output.events.push(Event::Progress(batch.progress));
-        batch.output
-    }
+    /// Standard output has turned out to be one of those.
+    stdout_error: Option<OutputError>,
 }
 
 #[cfg(test)]

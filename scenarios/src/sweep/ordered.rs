@@ -6,29 +6,11 @@
 
 use crossbeam::channel::{Receiver, Sender, bounded, select_biased, unbounded};
 use std::collections::VecDeque;
-use std::marker::PhantomData;
 use std::ops::ControlFlow;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// How many units each worker may be ahead of the output: enough to fill the time of a slow batch.
 const UNITS_AHEAD: usize = 4;
-
-/// The two steps of the work.
-pub(super) trait Work: Sync {
-    type Unit: Send;
-    type Loaded: Send + Sync;
-    type Batch: Send;
-    type Output: Send;
-
-    fn load(&self, unit: Self::Unit) -> (Self::Loaded, Vec<Self::Batch>);
-    fn run(&self, loaded: &Self::Loaded, batch: Self::Batch) -> Self::Output;
-}
-
-/// Where the output of each batch of a unit will arrive.
-type Promises<W> = Vec<Receiver<<W as Work>::Output>>;
-type BatchTask<W> = (Arc<<W as Work>::Loaded>, <W as Work>::Batch, Sender<<W as Work>::Output>);
-type LoadTask<W> = (<W as Work>::Unit, Sender<Promises<W>>);
 
 /// `each` of every item, in order.
 pub(crate) fn map<T: Sync, R: Send>(items: &[T], jobs: usize, each: impl Fn(&T) -> R + Sync) -> Vec<R> {
@@ -47,56 +29,34 @@ pub(crate) fn stream<T: Send, R: Send, B>(
     each: impl Fn(T) -> R + Sync,
     emit: impl FnMut(R) -> ControlFlow<B>,
 ) -> ControlFlow<B> {
-    struct Each<F, T>(F, PhantomData<fn(T)>);
-    impl<T: Send, R: Send, F: Fn(T) -> R + Sync> Work for Each<F, T> {
-        type Unit = Vec<T>;
-        type Loaded = ();
-        type Batch = T;
-        type Output = R;
-
-        fn load(&self, group: Vec<T>) -> ((), Vec<T>) {
-            ((), group)
-        }
-
-        fn run(&self, (): &(), item: T) -> R {
-            self.0(item)
-        }
-    }
-    run(&Each(each, PhantomData), groups, jobs, emit)
+    run(groups, jobs, |group| group, each, emit)
 }
 
-/// Calls `emit` for every batch in order, until it breaks. One job, or one batch in all, starts no thread.
-pub(super) fn run<W: Work, B>(
-    work: &W,
-    units: impl Iterator<Item = W::Unit>,
+/// Splits each unit into batches with `load`, and calls `emit` with the `work` on every batch in order, until it
+/// breaks. One job, or one batch in all, starts no thread.
+pub(super) fn run<Unit: Send, Batch: Send, Output: Send, B>(
+    units: impl Iterator<Item = Unit>,
     jobs: usize,
-    mut emit: impl FnMut(W::Output) -> ControlFlow<B>,
+    load: impl Fn(Unit) -> Vec<Batch> + Sync,
+    work: impl Fn(Batch) -> Output + Sync,
+    mut emit: impl FnMut(Output) -> ControlFlow<B>,
 ) -> ControlFlow<B> {
     let mut units = units.peekable();
-    while let Some(unit) = units.next() {
-        let (loaded, batches) = work.load(unit);
+    let first = loop {
+        let Some(batches) = units.next().map(&load) else { return ControlFlow::Continue(()) };
         if jobs > 1 && (batches.len() > 1 || units.peek().is_some()) {
-            return in_parallel(work, (loaded, batches), units, jobs, emit);
+            break batches;
         }
-        batches.into_iter().try_for_each(|batch| emit(work.run(&loaded, batch)))?;
-    }
-    ControlFlow::Continue(())
-}
+        batches.into_iter().map(&work).try_for_each(&mut emit)?;
+    };
 
-fn in_parallel<W: Work, B>(
-    work: &W,
-    first: (W::Loaded, Vec<W::Batch>),
-    mut units: impl Iterator<Item = W::Unit>,
-    jobs: usize,
-    mut emit: impl FnMut(W::Output) -> ControlFlow<B>,
-) -> ControlFlow<B> {
-    let (batch_sender, batch_receiver) = unbounded::<BatchTask<W>>();
-    let (load_sender, load_receiver) = unbounded::<LoadTask<W>>();
-    let queue = |(loaded, batches): (W::Loaded, Vec<W::Batch>)| -> Promises<W> {
-        let loaded = Arc::new(loaded);
+    let (batch_sender, batch_receiver) = unbounded::<(Batch, Sender<Output>)>();
+    let (load_sender, load_receiver) = unbounded::<(Unit, Sender<Vec<Receiver<Output>>>)>();
+    // Gives the channel on which the output of each batch will arrive.
+    let queue = |batches: Vec<Batch>| -> Vec<Receiver<Output>> {
         let promise = |batch| {
             let (sender, receiver) = bounded(1);
-            batch_sender.send((Arc::clone(&loaded), batch, sender)).expect("the receiver outlives the workers");
+            batch_sender.send((batch, sender)).expect("the receiver outlives the workers");
             receiver
         };
         batches.into_iter().map(promise).collect()
@@ -107,11 +67,11 @@ fn in_parallel<W: Work, B>(
         while !stopped.load(Ordering::Relaxed) {
             select_biased! {
                 recv(batch_receiver) -> task => match task {
-                    Ok((loaded, batch, done)) => drop(done.send(work.run(&loaded, batch))),
+                    Ok((batch, done)) => drop(done.send(work(batch))),
                     Err(_) => return,
                 },
                 recv(load_receiver) -> task => match task {
-                    Ok((unit, done)) => drop(done.send(queue(work.load(unit)))),
+                    Ok((unit, done)) => drop(done.send(queue(load(unit)))),
                     Err(_) => return,
                 },
             }
@@ -152,31 +112,22 @@ mod tests {
     use std::thread::ThreadId;
 
     /// Unit `n` has `n % 5` batches.
-    #[derive(Default)]
-    struct Counting(AtomicUsize);
-
-    impl Work for Counting {
-        type Unit = usize;
-        type Loaded = usize;
-        type Batch = usize;
-        type Output = ((usize, usize), ThreadId);
-
-        fn load(&self, unit: usize) -> (usize, Vec<usize>) {
-            self.0.fetch_add(1, Ordering::Relaxed);
-            (unit, (0..unit % 5).collect())
-        }
-
-        fn run(&self, unit: &usize, batch: usize) -> Self::Output {
-            ((*unit, batch), std::thread::current().id())
-        }
+    fn batches(unit: usize) -> Vec<(usize, usize)> {
+        (0..unit % 5).map(|batch| (unit, batch)).collect()
     }
 
     fn outputs(units: std::ops::Range<usize>, jobs: usize) -> Vec<((usize, usize), ThreadId)> {
         let mut outputs = Vec::new();
-        let flow = run(&Counting::default(), units, jobs, |output| {
-            outputs.push(output);
-            ControlFlow::<()>::Continue(())
-        });
+        let flow = run(
+            units,
+            jobs,
+            batches,
+            |batch| (batch, std::thread::current().id()),
+            |output| {
+                outputs.push(output);
+                ControlFlow::<()>::Continue(())
+            },
+        );
         assert!(flow.is_continue());
         outputs
     }
@@ -198,9 +149,13 @@ mod tests {
 
     #[test]
     fn loading_stays_close_to_the_output_and_stops_with_it() {
-        let work = Counting::default();
-        let stop = |((unit, _), _)| if unit == 11 { ControlFlow::Break(unit) } else { ControlFlow::Continue(()) };
-        assert_eq!(run(&work, 0.., 2, stop), ControlFlow::Break(11));
-        assert!(work.0.into_inner() <= 12 + 2 * UNITS_AHEAD);
+        let loads = AtomicUsize::new(0);
+        let load = |unit| {
+            loads.fetch_add(1, Ordering::Relaxed);
+            batches(unit)
+        };
+        let stop = |(unit, _)| if unit == 11 { ControlFlow::Break(unit) } else { ControlFlow::Continue(()) };
+        assert_eq!(run(0.., 2, load, |batch| batch, stop), ControlFlow::Break(11));
+        assert!(loads.into_inner() <= 12 + 2 * UNITS_AHEAD);
     }
 }

@@ -1,12 +1,10 @@
 //! Latency files. Users keep them, so whatever version 1 means today it must always mean.
 
-use super::file::{FileError, read_text};
+use crate::file::{FileError, Item, NumberOrList, read_text};
 use decoder::Target;
 use hardware::timing::{Level, Timing};
 use serde::Deserialize;
-use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use sim::profile::{Class, Distribution, LatencyProfile, Part, Preset};
-use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 use toml::Spanned;
@@ -29,48 +27,12 @@ enum Source {
     Level(Level),
 }
 
-/// A number, or a list.
-enum NumberOrList<T> {
-    Number(i64),
-    List(Vec<T>),
-}
-
-/// What a list of these is called in an error.
-trait Item {
-    const EXPECTED: &str;
-}
-
 impl Item for i64 {
     const EXPECTED: &str = "whole cycles such as 300, or a range such as [200, 400]";
 }
 
 impl Item for Spanned<Entry> {
     const EXPECTED: &str = "whole cycles such as 300, or a list such as [{ cycles = [200, 400], weight = 3 }]";
-}
-
-impl<'de, T: Item + Deserialize<'de>> Deserialize<'de> for NumberOrList<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<NumberOrList<T>, D::Error> {
-        struct Any<T>(Vec<T>);
-        impl<'de, T: Item + Deserialize<'de>> Visitor<'de> for Any<T> {
-            type Value = NumberOrList<T>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(T::EXPECTED)
-            }
-
-            fn visit_i64<E: de::Error>(self, value: i64) -> Result<NumberOrList<T>, E> {
-                Ok(NumberOrList::Number(value))
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<NumberOrList<T>, A::Error> {
-                while let Some(item) = list.next_element()? {
-                    self.0.push(item);
-                }
-                Ok(NumberOrList::List(self.0))
-            }
-        }
-        deserializer.deserialize_any(Any(Vec::new()))
-    }
 }
 
 #[derive(Deserialize)]
@@ -177,10 +139,8 @@ fn parse(text: &str) -> Result<Latencies, Flaw> {
     let classes = given.filter_map(|(class, given)| Some(mixture(class, &given?).map(|parts| (class, parts))));
     let (preset, classes) = (preset.map(named).transpose()?, classes.collect::<Result<Vec<_>, _>>()?);
     if preset.is_none() && classes.is_empty() {
-        return Err((
-            None,
-            "it sets nothing; expected `preset`, `scalar`, `load`, `store`, `lds` or `other`".to_owned(),
-        ));
+        let message = "it sets nothing; expected `preset`, `scalar`, `load`, `store`, `lds` or `other`";
+        return Err((None, message.to_owned()));
     }
     Ok(Latencies { preset: preset.unwrap_or_default(), classes })
 }
@@ -203,7 +163,7 @@ impl Latencies {
         if name != "-" && !name.exists() {
             return Err(FileError::new(name, None, "no such file, and no preset: those are hot, typical and cold"));
         }
-        Latencies::parse(name, read_text(name, "latency file", MAX_FILE_BYTES)?.text())
+        Latencies::parse(name, read_text(name, "latency file", MAX_FILE_BYTES, "a latency file is needed")?.text())
     }
 
     /// Takes `text` for the contents of the latency file at `path`.

@@ -1,18 +1,17 @@
 //! Estimates the cycles of each function along one path, and what a repair of its faults would cost.
 
-mod file;
 mod latencies;
 mod offsets;
 mod settings;
 
-pub use file::FileError;
+pub use crate::FileError;
 pub use latencies::Latencies;
 pub use offsets::Offsets;
 pub use settings::{Settings, Waves};
 
-use crate::output::Sources;
+use crate::Error;
+use crate::forecast::{self, NoForecast};
 use crate::sweep::{self, Notice, Sweep, Unchecked};
-use crate::{Error, forecast};
 use analysis::flow::Graph;
 use decoder::input::Input;
 use sim::profile::{Estimate, Profiler, Route};
@@ -45,7 +44,7 @@ pub struct Timed<'a> {
     /// Its cycles, in all and for each instruction and loop.
     pub estimate: &'a Estimate,
     /// If it has faults: its cycles once they are repaired, or why they can't be.
-    pub repaired: Option<Result<u64, passes::Error>>,
+    pub repaired: Option<Result<u64, NoForecast>>,
 }
 
 impl Job {
@@ -92,7 +91,6 @@ impl Job {
     }
 
     fn time<T>(&self, input: &Input, function: usize, visit: impl Fn(&Timed, Report) -> T) -> Result<T, Error> {
-        Sources::of_code(input).check_stdout()?;
         let decoder::Function { name, range, .. } = &input.module().functions[function];
         let graph = &Graph::build(input.module(), function);
         let (profiler, given, chosen) = (Profiler::new(graph), &mut None, &mut None);
@@ -109,7 +107,7 @@ impl Job {
             )));
         }
         let estimate = &profiler.estimate(path, conditions);
-        let report = sweep::verify(input, function, &Options { runs: 0, ..Options::default() });
+        let report = sweep::verify(input, function, &Options::PROOF_ONLY);
         let repaired = (!report.faults.is_empty())
             .then(|| forecast::cycles(input.module(), function, graph, path, &estimate.conditions));
         Ok(visit(&Timed { input, function, graph, route: chosen.as_ref(), estimate, repaired }, report))

@@ -1,6 +1,6 @@
 //! Path files: one hexadecimal byte offset a line.
 
-use super::file::{FileError, read_text};
+use crate::file::{FileError, read_text};
 use analysis::flow::Graph;
 use sim::profile::PathError;
 use std::path::{Path, PathBuf};
@@ -35,7 +35,7 @@ impl Offsets {
     /// # Errors
     /// If the file can't be read, or as [`Offsets::parse`].
     pub fn read(path: &Path) -> Result<Offsets, FileError> {
-        Offsets::parse(path, read_text(path, "path file", MAX_FILE_BYTES)?.text())
+        Offsets::parse(path, read_text(path, "path file", MAX_FILE_BYTES, "a path file is needed")?.text())
     }
 
     /// Takes `text` for the contents of the file at `path`.
@@ -49,11 +49,8 @@ impl Offsets {
         let each = |(line, word): (usize, &str)| {
             offset(word).map(|offset| (offset, line)).ok_or_else(|| {
                 let shown: String = word.chars().take(MOST_QUOTED).collect();
-                FileError::new(
-                    path,
-                    Some(line),
-                    format!("expected one hexadecimal offset, such as 0x1c; found `{shown}`"),
-                )
+                let message = format!("expected one hexadecimal offset, such as 0x1c; found `{shown}`");
+                FileError::new(path, Some(line), message)
             })
         };
         let offsets = words.filter(|(_, word)| !word.is_empty()).take(MAX_OFFSETS + 1).map(each);

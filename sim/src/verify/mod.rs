@@ -49,6 +49,11 @@ pub struct Options {
     pub runs: u32,
 }
 
+impl Options {
+    /// The proof and its witnesses, with no random runs.
+    pub const PROOF_ONLY: Options = Options { seed: 0, runs: 0 };
+}
+
 impl Default for Options {
     fn default() -> Options {
         Options { seed: 0, runs: 8 }
