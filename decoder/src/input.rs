@@ -43,12 +43,12 @@ pub struct InputError {
     /// The place in the file; empty for the whole file.
     pub member: String,
     /// What is wrong.
-    pub cause: Box<Cause>,
+    pub cause: Box<InputCause>,
 }
 
 /// What is wrong with a file.
 #[derive(Debug, thiserror::Error)]
-pub enum Cause {
+pub enum InputCause {
     /// It can't be read.
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -96,7 +96,7 @@ impl fmt::Display for Input {
 
 impl fmt::Display for InputError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if matches!(&*self.cause, Cause::Assembly(error) if error.at.path == self.path) {
+        if matches!(&*self.cause, InputCause::Assembly(error) if error.at.path == self.path) {
             return self.cause.fmt(f);
         }
         write_name(f, &self.path, &self.member)?;
@@ -106,7 +106,7 @@ impl fmt::Display for InputError {
 
 impl InputError {
     /// An error about a whole file.
-    pub fn new(path: &Path, cause: impl Into<Cause>) -> InputError {
+    pub fn new(path: &Path, cause: impl Into<InputCause>) -> InputError {
         InputError { path: path.to_owned(), member: String::new(), cause: Box::new(cause.into()) }
     }
 
@@ -119,8 +119,8 @@ impl InputError {
     pub fn is_skipped_code(&self) -> bool {
         use ObjectError::{Bitcode, UnknownProcessor, Unread, Unsupported};
         match &*self.cause {
-            Cause::Object(cause) => matches!(cause, Bitcode | Unread(_) | UnknownProcessor(_) | Unsupported(_)),
-            Cause::Assembly(error) => {
+            InputCause::Object(cause) => matches!(cause, Bitcode | Unread(_) | UnknownProcessor(_) | Unsupported(_)),
+            InputCause::Assembly(error) => {
                 matches!(
                     error.cause,
                     asm::Cause::NoTarget
@@ -130,7 +130,7 @@ impl InputError {
                         | asm::Cause::OtherTargetToo { .. }
                 )
             }
-            cause => matches!(cause, Cause::Skipped(_)),
+            cause => matches!(cause, InputCause::Skipped(_)),
         }
     }
 
@@ -138,9 +138,9 @@ impl InputError {
     pub fn is_lack_of_code(&self) -> bool {
         use ObjectError::{NoCode, NoCodeObject, NotAmdgpu};
         match &*self.cause {
-            Cause::Object(cause) => matches!(cause, NotAmdgpu(_) | NoCode | NoCodeObject),
-            Cause::Assembly(error) => matches!(error.cause, asm::Cause::TargetConflict { .. }),
-            cause => matches!(cause, Cause::NoCode(_) | Cause::OtherTargets { .. }),
+            InputCause::Object(cause) => matches!(cause, NotAmdgpu(_) | NoCode | NoCodeObject),
+            InputCause::Assembly(error) => matches!(error.cause, asm::Cause::TargetConflict { .. }),
+            cause => matches!(cause, InputCause::NoCode(_) | InputCause::OtherTargets { .. }),
         }
     }
 }
@@ -172,13 +172,14 @@ impl Input {
                 Contents::Object(found) => Some(target_name(found)),
                 Contents::Text(_) => None,
             });
-            return Err(InputError::new(path, Cause::Several(listed(targets.collect()))));
+            return Err(InputError::new(path, InputCause::Several(listed(targets.collect()))));
         }
         match all.pop() {
             Some(only) => Ok((only.read(options)?, skipped)),
-            None => {
-                Err(skipped.into_iter().next().unwrap_or_else(|| InputError::new(path, Cause::NoCode(options.target))))
-            }
+            None => Err(skipped
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| InputError::new(path, InputCause::NoCode(options.target)))),
         }
     }
 
@@ -247,10 +248,10 @@ impl Input {
     /// If it is such text.
     pub fn for_analysis(self) -> Result<Input, InputError> {
         if self.module().functions.is_empty() {
-            return Err(InputError::new(&self.path, Cause::NoCode(None)));
+            return Err(InputError::new(&self.path, InputCause::NoCode(None)));
         }
         if let Some(huge) = self.module().functions.iter().find(|f| f.range.end - f.range.start > MAX_FUNCTION_BYTES) {
-            let cause = Box::new(Cause::FunctionTooLarge(huge.name.clone()));
+            let cause = Box::new(InputCause::FunctionTooLarge(huge.name.clone()));
             return Err(InputError { path: self.path, member: self.member, cause });
         }
         self.check_spelling().map(|()| self)
@@ -312,19 +313,19 @@ impl Unread {
     }
 }
 
-fn assemble(source: &SourceFile, options: &asm::Options) -> Result<Form, Box<Cause>> {
+fn assemble(source: &SourceFile, options: &asm::Options) -> Result<Form, Box<InputCause>> {
     if source.text().trim().is_empty() {
-        return Err(Box::new(Cause::NoCode(None)));
+        return Err(Box::new(InputCause::NoCode(None)));
     }
-    let assembly = asm::assemble(source, options).map_err(Cause::from)?;
+    let assembly = asm::assemble(source, options).map_err(InputCause::from)?;
     Ok(Form::Text(Box::new(assembly)))
 }
 
-fn parse(found: &Found, options: &asm::Options) -> Result<Form, Box<Cause>> {
-    let bytes = found.read().map_err(Cause::from)?;
+fn parse(found: &Found, options: &asm::Options) -> Result<Form, Box<InputCause>> {
+    let bytes = found.read().map_err(InputCause::from)?;
     let wave = options.wave64.then_some(WaveSize::Wave64);
-    let object = CodeObject::parse(&bytes).map_err(Cause::from)?;
-    let mut module = object.module_with_wave(wave).map_err(Cause::from)?;
+    let object = CodeObject::parse(&bytes).map_err(InputCause::from)?;
+    let mut module = object.module_with_wave(wave).map_err(InputCause::from)?;
     module.give_workgroup_size(options.workgroup);
     if let Some(wanted) = options.target {
         for target in module.functions.iter_mut().map(|function| &mut function.target).chain([&mut module.target]) {
@@ -335,7 +336,7 @@ fn parse(found: &Found, options: &asm::Options) -> Result<Form, Box<Cause>> {
             }
         }
     }
-    let is_wave_open = options.wave64 && object.module().map_err(Cause::from)?.target.wave != module.target.wave;
+    let is_wave_open = options.wave64 && object.module().map_err(InputCause::from)?.target.wave != module.target.wave;
     module.other_builds.open_modes =
         OpenModes { wave: is_wave_open, ..OpenModes::between(&object.target(), &module.target) };
     Ok(Form::Object { module: Box::new(module), bytes, lines: OnceLock::new() })
@@ -346,7 +347,7 @@ pub struct Inputs {
     path: PathBuf,
     wanted: Option<Target>,
     /// All that a file has which is no container.
-    only: Option<Result<Contents, Cause>>,
+    only: Option<Result<Contents, InputCause>>,
     objects: Option<CodeObjects>,
     /// The targets that were passed over, until something is yielded.
     others: Option<BTreeSet<String>>,
@@ -362,8 +363,9 @@ impl Inputs {
         inputs
     }
 
-    fn start(&mut self) -> Result<(), Box<Cause>> {
-        let file = (self.path != Path::new("-")).then(|| File::open(&self.path)).transpose().map_err(Cause::from)?;
+    fn start(&mut self) -> Result<(), Box<InputCause>> {
+        let file =
+            (self.path != Path::new("-")).then(|| File::open(&self.path)).transpose().map_err(InputCause::from)?;
         let size = file.as_ref().and_then(|file| file.metadata().ok()).filter(|it| it.is_file()).map(|it| it.len());
         let mut bytes = Vec::new();
         let read_up_to = |limit: u64, bytes: &mut Vec<u8>| {
@@ -373,14 +375,14 @@ impl Inputs {
                 None => io::stdin().take(left).read_to_end(bytes),
             }
             .map(|_| bytes.len() as u64)
-            .map_err(|cause| Box::new(Cause::from(cause)))
+            .map_err(|cause| Box::new(InputCause::from(cause)))
         };
         read_up_to(container::MAGIC_BYTES as u64, &mut bytes)?;
         let is_binary = container::is_binary(&bytes);
         if !is_binary || size.is_none() {
             let limit = if is_binary { MAX_PIPED_BYTES } else { asm::limits::FILE_BYTES };
             if size.is_some_and(|size| size > limit) || read_up_to(limit + 1, &mut bytes)? > limit {
-                return Err(Box::new(Cause::TooLarge(limit)));
+                return Err(Box::new(InputCause::TooLarge(limit)));
             }
         }
         if !is_binary {
@@ -391,7 +393,7 @@ impl Inputs {
             Some(file) => CodeObjects::new(file),
             None => CodeObjects::new(Cursor::new(bytes)),
         };
-        (self.objects, self.others) = (Some(objects.map_err(Cause::from)?), Some(BTreeSet::new()));
+        (self.objects, self.others) = (Some(objects.map_err(InputCause::from)?), Some(BTreeSet::new()));
         Ok(())
     }
 }
@@ -432,7 +434,7 @@ impl Iterator for Inputs {
                     self.others.iter_mut().for_each(|others| _ = others.insert(target_name(&found)));
                     return Some(Err(InputError {
                         member: found.place,
-                        ..InputError::new(&self.path, Cause::Skipped(why))
+                        ..InputError::new(&self.path, InputCause::Skipped(why))
                     }));
                 }
                 Err(error) if self.wanted.is_some_and(|wanted| is_ir_for_another(&error, &wanted)) => {}
@@ -449,7 +451,7 @@ impl Iterator for Inputs {
                 }
             }
         }
-        let cause = Cause::OtherTargets { present: listed(self.others.take()?), wanted: self.wanted? };
+        let cause = InputCause::OtherTargets { present: listed(self.others.take()?), wanted: self.wanted? };
         Some(Err(InputError::new(&self.path, cause)))
     }
 }

@@ -129,6 +129,21 @@ pub struct FrameRequest {
 }
 
 impl Module {
+    /// A module that holds only `function`, whose code is `bytes`.
+    pub fn of_function(function: Function, bytes: Vec<u8>) -> Module {
+        Module {
+            target: function.target,
+            sections: vec![Section { name: ".text".to_owned(), address: function.range.start, bytes }],
+            functions: vec![function],
+            unresolved: Vec::new(),
+            fill: Vec::new(),
+            data: Vec::new(),
+            other_builds: OtherBuilds::default(),
+            image_addresses: BTreeMap::new(),
+            frame_requests: BTreeMap::new(),
+        }
+    }
+
     /// The bytes from `address` to the end of its section.
     pub fn bytes_from(&self, address: u64) -> Option<&[u8]> {
         let section = self.sections[..self.sections.partition_point(|s| s.address <= address)].last()?;

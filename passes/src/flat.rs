@@ -4,7 +4,6 @@ use crate::pipeline::{self, MOST_ROUNDS};
 use crate::waits::copies::waits_for_any_overlap;
 use crate::{Error, LdsWaits, Plan};
 use analysis::flow::{Graph, InstIndex};
-use decoder::module::Section;
 use decoder::{Descriptor, Feature, Field, Function, Inst, Kind, Module, Target};
 
 /// Gives `kernel` with every wait and nop that it needs, and each branch still on its target.
@@ -62,24 +61,9 @@ impl Code {
         let bytes: Vec<u8> = insts.iter().flat_map(Inst::words).flat_map(|word| word.to_le_bytes()).collect();
         let range = 0..bytes.len() as u64;
         let images = self.addresses().zip(insts).filter_map(|(at, inst)| Some((at, inst.image_address()?)));
-        Module {
-            target,
-            sections: vec![Section { name: ".text".to_owned(), address: 0, bytes }],
-            functions: vec![Function {
-                name: String::new(),
-                range,
-                is_entry,
-                target,
-                descriptor,
-                workgroup: Default::default(),
-            }],
-            unresolved: Vec::new(),
-            fill: Vec::new(),
-            data: Vec::new(),
-            other_builds: Default::default(),
-            image_addresses: images.collect(),
-            frame_requests: Default::default(),
-        }
+        let (name, workgroup) = Default::default();
+        let function = Function { name, range, is_entry, target, descriptor, workgroup };
+        Module { image_addresses: images.collect(), ..Module::of_function(function, bytes) }
     }
 
     /// The graph of its control flow.

@@ -5,7 +5,7 @@ use crate::excerpt::{self, Mark};
 use crate::wording::{self, count};
 use crate::{Style, Subject, Waits, allow, printable};
 use annotate_snippets::Level;
-use decoder::input::{Cause, InputError};
+use decoder::input::{InputCause, InputError};
 use hardware::Severity;
 use scenarios::{Error, launch::LaunchError};
 use sim::verify::{Fault, FaultKind, Judgement, Remark, Report, Stretch, Witness};
@@ -42,7 +42,7 @@ impl Style {
     /// Why an input can't be read, with the lines at fault if it is assembly.
     pub fn input_error(&self, error: &InputError) -> String {
         match &*error.cause {
-            Cause::Assembly(error) => Diagnostic::new(Level::ERROR, None, &error.cause.to_string())
+            InputCause::Assembly(error) => Diagnostic::new(Level::ERROR, None, &error.cause.to_string())
                 .showing(excerpt::of_error(error))
                 .notes("expanded", error.expanded.as_deref().map(|text| wording::shortened(text, WIDTH)))
                 .render(self),

@@ -105,7 +105,7 @@ impl Error {
     /// The status of a job that ends with this error.
     pub fn status(&self) -> Status {
         match self {
-            Error::Fix(fix::FixError { cause: fix::Cause::Incomplete { .. }, .. }) => Status::Incomplete,
+            Error::Fix(fix::FixError { cause: fix::FixCause::Incomplete { .. }, .. }) => Status::Incomplete,
             _ => Status::Unusable,
         }
     }

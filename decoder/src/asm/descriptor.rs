@@ -127,7 +127,7 @@ impl Directive {
 }
 
 /// The SGPRs above the numbered ones that a wave needs for VCC, flat scratch and the xnack mask.
-pub(super) fn extra_sgprs(target: &Target, vcc: bool, flat_scratch: bool, xnack: bool) -> u64 {
+pub fn extra_sgprs(target: &Target, vcc: bool, flat_scratch: bool, xnack: bool) -> u64 {
     match (target.has(Feature::SgprAllocation), target.has(Feature::XnackMask)) {
         (true, true) if flat_scratch || target.has(Feature::ArchitectedScratch) => 6,
         (true, true) if xnack => 4,

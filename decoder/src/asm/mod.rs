@@ -42,6 +42,7 @@ mod symbols;
 mod target_id;
 mod variation;
 
+pub use descriptor::extra_sgprs;
 pub use error::{AsmError, Cause, Excerpt};
 pub use frame::{FrameSlot, Frames, Stated};
 pub use map::{

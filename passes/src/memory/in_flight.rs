@@ -2,7 +2,7 @@
 //!
 //! After such a wait its counter is zero whether it is written or not, so each is judged on its own.
 
-use super::{Lowering, Place, Step, store_counter};
+use super::{Lowering, Position, Step, store_counter};
 use analysis::flow::{self, Exit, Graph};
 use decoder::Traits;
 use hardware::counters::{Counter, Counters};
@@ -76,7 +76,7 @@ pub fn needed_steps<'a>(graph: &Graph, lowering_at: impl Fn(u32) -> Option<&'a L
     let pass = |step: flow::Step, state: &mut InFlight| {
         let lowering = lowering_at(step.index.into());
         let steps = lowering.map_or(&[][..], Lowering::steps);
-        let access = steps.partition_point(|&(place, _)| place == Place::Before);
+        let access = steps.partition_point(|&(place, _)| place == Position::Before);
         let take = |state: &mut InFlight, numbers: std::ops::Range<usize>| {
             numbers.fold(0, |needed, number| needed | u32::from(state.take(graph, steps[number].1)) << number)
         };

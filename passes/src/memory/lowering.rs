@@ -20,7 +20,7 @@ pub enum Step {
 
 /// Where a step stands. All steps of a fence are `Before`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Place {
+pub enum Position {
     /// It is an instruction before the access.
     Before,
     /// It is a field in the access's encoding.
@@ -35,7 +35,7 @@ pub struct Lowering {
     pub(super) target: Target,
     /// As the caller gave it. It has each field that a step sets.
     pub(super) access: Option<Inst>,
-    pub(super) steps: Vec<(Place, Step)>,
+    pub(super) steps: Vec<(Position, Step)>,
 }
 
 impl Step {
@@ -62,7 +62,7 @@ impl Step {
 
 impl Lowering {
     /// The steps, in the order of execution.
-    pub fn steps(&self) -> &[(Place, Step)] {
+    pub fn steps(&self) -> &[(Position, Step)] {
         &self.steps
     }
 
@@ -81,7 +81,7 @@ impl Lowering {
 
     /// The access with its cache policy; none for a fence.
     pub fn access(&self) -> Option<Inst> {
-        let set = |inst: Inst, &(_, step): &(Place, Step)| match step {
+        let set = |inst: Inst, &(_, step): &(Position, Step)| match step {
             Step::Policy(Field::Scope, scope) if inst.field(Field::Scope) > Some(scope.into()) => inst,
             Step::Policy(field, value) => {
                 inst.with_field(&self.target, field, value.into()).expect("the legalizer has tried this field")
@@ -92,7 +92,7 @@ impl Lowering {
     }
 
     /// The instructions at one place. Waits that stand together share instructions.
-    pub fn at(&self, place: Place) -> Vec<Inst> {
+    pub fn at(&self, place: Position) -> Vec<Inst> {
         let (mut insts, mut waits) = (Vec::new(), Waits::NONE);
         for &(_, step) in self.steps.iter().filter(|step| step.0 == place) {
             if let Some(counter) = step.counter() {
@@ -103,12 +103,12 @@ impl Lowering {
             }
         }
         insts.extend(waits.instructions(&self.target));
-        insts.extend((place == Place::On).then(|| self.access()).flatten());
+        insts.extend((place == Position::On).then(|| self.access()).flatten());
         insts
     }
 
     /// All instructions, the access among them. Waits for registers are left to [`repair`](crate::repair).
     pub fn instructions(&self) -> Vec<Inst> {
-        [Place::Before, Place::On, Place::After].into_iter().flat_map(|place| self.at(place)).collect()
+        [Position::Before, Position::On, Position::After].into_iter().flat_map(|place| self.at(place)).collect()
     }
 }

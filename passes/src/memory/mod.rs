@@ -25,7 +25,7 @@ use decoder::{Feature, Inst, Role, Target, Traits, Unit};
 use families::{Family, Policy, Reach};
 use hardware::counters::Counter;
 pub use in_flight::needed_steps;
-pub use lowering::{Lowering, Place, Step};
+pub use lowering::{Lowering, Position, Step};
 pub use merge::merge_waits;
 pub use request::{Error, Fence, Mode, Order, Request, Scope, Space, names_a_relay};
 
@@ -106,7 +106,7 @@ impl Legalizer {
                 steps.extend(self.invalidate(reach));
             }
         }
-        Ok(Lowering { target: self.target, access: None, steps: placed(Place::Before, steps).collect() })
+        Ok(Lowering { target: self.target, access: None, steps: placed(Position::Before, steps).collect() })
     }
 
     /// Lowers a load, a store, a read-modify-write or a compare-exchange. The order of the last holds whether it
@@ -136,7 +136,8 @@ impl Legalizer {
         if !on.iter().all(fits) {
             return Err(Error::Outside("an access that has no cache-policy bits"));
         }
-        let steps = placed(Place::Before, before).chain(placed(Place::On, on)).chain(placed(Place::After, after));
+        let steps =
+            placed(Position::Before, before).chain(placed(Position::On, on)).chain(placed(Position::After, after));
         Ok(Lowering { target: self.target, access: Some(*inst), steps: steps.collect() })
     }
 
@@ -283,6 +284,6 @@ fn policy(fields: Policy) -> impl Iterator<Item = Step> {
     fields.iter().map(|&(field, value)| Step::Policy(field, value))
 }
 
-fn placed(place: Place, steps: Vec<Step>) -> impl Iterator<Item = (Place, Step)> {
+fn placed(place: Position, steps: Vec<Step>) -> impl Iterator<Item = (Position, Step)> {
     steps.into_iter().map(move |step| (place, step))
 }

@@ -16,7 +16,7 @@ use crate::output::Sources;
 use crate::sweep::{Notice, is_selected};
 use crate::{Error, Status};
 use decoder::asm::Options;
-use decoder::input::{Cause, Input, InputError, Inputs};
+use decoder::input::{Input, InputCause, InputError, Inputs};
 use regex_lite::Regex;
 use std::io::Write;
 use std::path::Path;
@@ -74,7 +74,7 @@ pub fn disassemble(
         Some(pattern) if has_code => {
             return Err(Error::NoMatch { files: file.display().to_string(), pattern: pattern.to_string() });
         }
-        _ => return Err(InputError::new(file, Cause::NoCode(options.target)).into()),
+        _ => return Err(InputError::new(file, InputCause::NoCode(options.target)).into()),
     }
     Ok(status)
 }

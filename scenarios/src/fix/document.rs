@@ -1,6 +1,6 @@
 //! The text under repair, and what has happened to each of its lines.
 
-use super::{Cause, Change, ChangeKind, FixError, Fixed, Note};
+use super::{Change, ChangeKind, FixCause, FixError, Fixed, Note};
 use decoder::asm::{self, Assembly, Edit, FileId, SourceFile};
 use passes::frame::Route;
 use std::collections::{BTreeMap, BTreeSet};
@@ -93,7 +93,7 @@ impl<'a> Document<'a> {
         self.lines.iter_mut().for_each(|line| line.age = Age::Old);
     }
 
-    pub fn error(&self, address: Option<u64>, cause: Cause) -> FixError {
+    pub fn error(&self, address: Option<u64>, cause: FixCause) -> FixError {
         let line = address.and_then(|address| self.input_line(address));
         FixError { path: self.source().path().to_owned(), line, cause }
     }
@@ -106,7 +106,7 @@ impl<'a> Document<'a> {
 
     pub fn incomplete(&self, function: usize, address: u64, reason: String) -> FixError {
         let function = self.assembly.module.functions[function].name.clone();
-        self.error(Some(address), Cause::Incomplete { function, reason })
+        self.error(Some(address), FixCause::Incomplete { function, reason })
     }
 
     /// Carries out a script and assembles the result. Gives what the text assembled to before.
@@ -121,14 +121,14 @@ impl<'a> Document<'a> {
                 None => self.lines.push(line),
             }
         }
-        let bytes = self.source().edited(&edits).map_err(|_| self.error(None, Cause::SideEffect))?;
+        let bytes = self.source().edited(&edits).map_err(|_| self.error(None, FixCause::SideEffect))?;
         let source = SourceFile::new(self.source().path(), bytes);
         let assembly = asm::assemble(&source, self.options).map_err(|error| {
             let mut places = [&*error.at].into_iter().chain(error.stack.iter().map(|(_, call)| call));
             let line = places.rfind(|at| at.path == source.path()).and_then(|at| self.lines.get(at.line as usize - 1));
             FixError {
                 line: line.map(|line| line.input),
-                ..self.error(None, Cause::Reassembly(error.cause.to_string()))
+                ..self.error(None, FixCause::Reassembly(error.cause.to_string()))
             }
         })?;
         Ok(std::mem::replace(&mut self.assembly, assembly))

@@ -11,13 +11,13 @@ pub struct FixError {
     /// The line, from 1; for a code object, of its listing.
     pub line: Option<u32>,
     /// What stands in the way.
-    pub cause: Cause,
+    pub cause: FixCause,
 }
 
 /// What stands in the way of a repair.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
-pub enum Cause {
+pub enum FixCause {
     /// A function can't be analysed completely.
     #[error("can't repair `{function}`, which can't be checked completely: {reason}")]
     Incomplete {

@@ -3,7 +3,7 @@
 use super::document::{Document, Script};
 use super::script::{Edits, edit_at, texts};
 use super::sites::{Site, Sites};
-use super::{Cause, ChangeKind, FixError, Obstacle, references, resources};
+use super::{ChangeKind, FixCause, FixError, Obstacle, references, resources};
 use analysis::flow::Graph;
 use decoder::Inst;
 use decoder::asm::{FrameSlot, Location, Pseudo, Statement};
@@ -30,7 +30,7 @@ pub(super) fn lower(document: &mut Document) -> Result<BTreeSet<Route>, FixError
     Ok(lowering.routes)
 }
 
-fn slot_error(document: &Document, slot: &FrameSlot, cause: Cause) -> FixError {
+fn slot_error(document: &Document, slot: &FrameSlot, cause: FixCause) -> FixError {
     FixError { line: Some(document.input_number(slot.line)), ..document.error(None, cause) }
 }
 
@@ -44,13 +44,13 @@ fn plan(document: &Document) -> Result<Lowering, FixError> {
     let sizes: Vec<u32> = slots.iter().map(|slot| slot.bytes).collect();
     let planned = frame::plan(&module, &sizes, &|function| resources::linkage(&document.assembly, function));
     planned.map_err(|frame::Error { subject, cause }| match (subject, &cause) {
-        (Subject::Slot(slot), _) => slot_error(document, &slots[slot], Cause::Frame(cause)),
+        (Subject::Slot(slot), _) => slot_error(document, &slots[slot], FixCause::Frame(cause)),
         (Subject::Code(address), frame::Refusal::Incomplete(gap))
             if let Some(function) = module.function_at(address) =>
         {
             document.incomplete(function, address, gap.to_string())
         }
-        (Subject::Code(address), _) => document.error(Some(address), Cause::Frame(cause)),
+        (Subject::Code(address), _) => document.error(Some(address), FixCause::Frame(cause)),
     })
 }
 
@@ -81,7 +81,7 @@ fn replaceable(sites: &Sites, location: Location) -> Result<Site, Obstacle> {
 fn remove_slots(sites: &Sites, script: &mut Script) -> Result<(), FixError> {
     for slot in &sites.document.assembly.map.frames().slots {
         let site = replaceable(sites, slot.location);
-        let site = site.map_err(|obstacle| slot_error(sites.document, slot, Cause::Unlowerable(obstacle)))?;
+        let site = site.map_err(|obstacle| slot_error(sites.document, slot, FixCause::Unlowerable(obstacle)))?;
         edit_at(script, &site).form = Some((String::new(), ChangeKind::Removed));
     }
     Ok(())
@@ -97,7 +97,7 @@ fn write_requests(sites: &Sites, lowering: &Lowering, script: &mut Script) -> Re
     }
     for (location, expansions) in lines {
         let expansions: Vec<&Statement> = expansions.into_values().collect();
-        let refusal = |obstacle| sites.document.error(Some(expansions[0].address), Cause::Unlowerable(obstacle));
+        let refusal = |obstacle| sites.document.error(Some(expansions[0].address), FixCause::Unlowerable(obstacle));
         let site = replaceable(sites, location).map_err(refusal)?;
         let code = |it: &&Statement| lowering.code.get(&it.address).map(|code| texts(&assembly.module.target, code));
         let mut codes: Vec<Vec<String>> = expansions.iter().map(|it| code(it).unwrap_or_default()).collect();
@@ -181,7 +181,7 @@ fn write_additions(sites: &Sites, lowering: &Lowering, script: &mut Script) -> R
     wanted.extend(lowering.kernels.iter().map(|setup| (setup.entry, &setup.prologue, prologue_site(sites, setup))));
 
     let refusal = |address, lines: &[String], obstacle| {
-        sites.document.error(Some(address), Cause::Unwritable { text: lines[0].clone(), obstacle })
+        sites.document.error(Some(address), FixCause::Unwritable { text: lines[0].clone(), obstacle })
     };
     let mut groups = BTreeMap::new();
     for (address, code, site) in wanted.into_iter().filter(|(_, code, _)| !code.is_empty()) {

@@ -3,11 +3,11 @@
 use super::document::{Document, Script};
 use super::script::{Edits, edit_at, texts};
 use super::sites::Sites;
-use super::{Cause, ChangeKind, FixError, Obstacle, references, suffix};
+use super::{ChangeKind, FixCause, FixError, Obstacle, references, suffix};
 use analysis::flow::Graph;
 use decoder::asm::{FileId, Pseudo, Statement};
 use decoder::{Inst, Kind, Module, Target};
-use passes::memory::{self, Legalizer, Lowering, Mode, Place, Request};
+use passes::memory::{self, Legalizer, Lowering, Mode, Position, Request};
 use passes::{Form, Plan};
 use std::collections::BTreeMap;
 
@@ -57,10 +57,10 @@ fn find<'a>(document: &'a Document) -> Result<Uses<'a>, FixError> {
         let descriptor = function.and_then(|function| function.descriptor.as_ref());
         let mode = descriptor.map_or(widest, |descriptor| Mode::of(&target, Some(descriptor)));
         let inst = module.bytes_from(statement.address).and_then(|bytes| Inst::decode(&target, bytes).ok());
-        let inst = inst.ok_or_else(|| refusal(Cause::SideEffect))?;
+        let inst = inst.ok_or_else(|| refusal(FixCause::SideEffect))?;
         let legalizer = Legalizer::new(&target, mode).map(|it| if has_relays { it } else { it.without_relays() });
         let lowering =
-            legalizer.and_then(|it| lowering(&it, pseudo, &inst)).map_err(|error| refusal(Cause::Request(error)))?;
+            legalizer.and_then(|it| lowering(&it, pseudo, &inst)).map_err(|error| refusal(FixCause::Request(error)))?;
         uses.insert(statement.address, Use { statement, pseudo, target, inst, lowering });
     }
     Ok(uses)
@@ -119,7 +119,7 @@ fn hints(graphs: &[Graph], uses: &Uses) -> Edits {
         for (index, Use { lowering, .. }) in own() {
             let form = lowering.access().map_or(Form::Removed, Form::Rewritten);
             *plan.edit(index) =
-                passes::Edit { before: lowering.at(Place::Before), form, after: lowering.at(Place::After) };
+                passes::Edit { before: lowering.at(Position::Before), form, after: lowering.at(Position::After) };
         }
         passes::mend_hints(graph, &mut plan);
         for (index, _) in own() {
@@ -142,7 +142,7 @@ impl Use<'_> {
     }
 
     fn refusal(&self, document: &Document, obstacle: Obstacle) -> FixError {
-        document.error(Some(self.statement.address), Cause::Unlowerable(obstacle))
+        document.error(Some(self.statement.address), FixCause::Unlowerable(obstacle))
     }
 
     fn write(&self, sites: &Sites, script: &mut Script) -> Result<(), Obstacle> {
@@ -150,7 +150,7 @@ impl Use<'_> {
         let substituted = || Obstacle::Substituted(sites.document.input_number(site.line));
         let texts = |place| texts(&self.target, &self.lowering.at(place));
         let source = sites.document.assembly.map.text(self.statement.location);
-        let (mut before, mut after) = (texts(Place::Before), texts(Place::After));
+        let (mut before, mut after) = (texts(Position::Before), texts(Position::After));
         // A fence's first instruction takes its place, beside its label and its comment.
         let mut first = String::new();
         if let Pseudo::Fence(_) = self.pseudo {

@@ -24,7 +24,7 @@ use analysis::flow::{Graph, Unreached};
 use decoder::asm::{self, Assembly, SourceFile};
 use decoder::input::Input;
 use document::Document;
-pub use error::{Cause, FixError, Obstacle};
+pub use error::{FixCause, FixError, Obstacle};
 use passes::frame::Route;
 use script::Edits;
 use serde::Serialize;
@@ -166,7 +166,7 @@ pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
     let unlisted = |error: &dyn std::error::Error| FixError {
         path: input.path.clone(),
         line: None,
-        cause: Cause::Listing(error.to_string()),
+        cause: FixCause::Listing(error.to_string()),
     };
     let mut text = Vec::new();
     input.listing().map_err(|error| unlisted(&error.cause))?.write(&mut text).map_err(|error| unlisted(&error))?;
@@ -178,7 +178,7 @@ pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
 /// Repairs the text that `assembly` was made from, with [`Options::input`].
 ///
 /// # Errors
-/// If a function can't be checked completely, or the text has no place for a repair. [`Cause`] lists the reasons.
+/// If a function can't be checked completely, or the text has no place for a repair. [`FixCause`] lists the reasons.
 pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixError> {
     let mut document = Document::new(assembly, &options.input);
     let routes = frame::lower(&mut document)?;
@@ -214,7 +214,7 @@ fn add_what_is_missing(document: &mut Document) -> Result<bool, FixError> {
         }
         references::revise(document, edits.script(&sites)?)?;
     }
-    Err(document.error(None, Cause::Unsettled))
+    Err(document.error(None, FixCause::Unsettled))
 }
 
 /// Plans each function, but for those that call one which changes: they wait for the next round.
@@ -231,9 +231,9 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
         plan.map_err(|error| match error {
             passes::Error::Incomplete(gap) => document.incomplete(function, gap.address, gap.cause.to_string()),
             passes::Error::Incurable { index, .. } => {
-                document.error(Some(graph.addresses[index as usize]), Cause::Passes(error))
+                document.error(Some(graph.addresses[index as usize]), FixCause::Passes(error))
             }
-            _ => document.error(Some(module.functions[function].range.start), Cause::Passes(error)),
+            _ => document.error(Some(module.functions[function].range.start), FixCause::Passes(error)),
         })
     };
     let mut edits = Edits::default();
@@ -270,9 +270,9 @@ fn check(document: &Document, function: usize, report: &Report) -> Result<(), Fi
     let Dependence { rule, producer, consumer, .. } = fault.dependence;
     let cause = match (fault.kind, fault.doubt, producer) {
         (FaultKind::Race, Some(doubt), _) => return Err(document.incomplete(function, consumer, doubt.to_owned())),
-        (FaultKind::Race, None, Some(other)) => Cause::LacksBarrier(document.input_line(other).unwrap_or(1)),
-        (FaultKind::Race, None, None) => Cause::UnpairedBarrier,
-        _ => Cause::Remains(rule.name),
+        (FaultKind::Race, None, Some(other)) => FixCause::LacksBarrier(document.input_line(other).unwrap_or(1)),
+        (FaultKind::Race, None, None) => FixCause::UnpairedBarrier,
+        _ => FixCause::Remains(rule.name),
     };
     Err(document.error(Some(consumer), cause))
 }

@@ -7,7 +7,7 @@ use super::document::{Document, Script};
 use super::moves::Moves;
 use super::script::{Edits, Rewrite};
 use super::sites::Sites;
-use super::{Cause, ChangeKind, FixError, operand};
+use super::{ChangeKind, FixCause, FixError, operand};
 use analysis::flow::{BlockIndex, Exit, Graph, InstIndex};
 use decoder::asm::{Assembly, StatementKind};
 use decoder::class::Arith;
@@ -49,7 +49,8 @@ pub(super) fn revise(document: &mut Document, script: Script) -> Result<(), FixE
     document.start_round();
     let old = document.apply(&script)?;
     for _ in 0..MOST_ADJUSTMENTS {
-        let moves = Moves::between(&old, &script, document).ok_or_else(|| document.error(None, Cause::SideEffect))?;
+        let moves =
+            Moves::between(&old, &script, document).ok_or_else(|| document.error(None, FixCause::SideEffect))?;
         let mut edits = Edits::default();
         for (&at, reference) in &mut references.adjustable {
             let here = moves.place(at);
@@ -62,7 +63,7 @@ pub(super) fn revise(document: &mut Document, script: Script) -> Result<(), FixE
         let adjustments = edits.script(&Sites::new(document))?;
         document.apply(&adjustments)?;
     }
-    Err(document.error(None, Cause::Unsettled))
+    Err(document.error(None, FixCause::Unsettled))
 }
 
 /// The constant that an instruction adds to the PC, and the place of its operand from the last.
@@ -197,10 +198,10 @@ impl References {
     /// Refuses a repair that has moved what can't be adjusted.
     fn check(&self, old: &Assembly, moves: &Moves, document: &Document) -> Result<(), FixError> {
         if let Some(&(at, _, why)) = self.rigid.iter().find(|(_, range, _)| !moves.is_rigid(range.clone())) {
-            return Err(document.error(Some(moves.place(at)), Cause::Address(why)));
+            return Err(document.error(Some(moves.place(at)), FixCause::Address(why)));
         }
         let module = &document.assembly.module;
-        let misplaced = |name: &String, at| Err(document.error(Some(at), Cause::Entry(name.clone())));
+        let misplaced = |name: &String, at| Err(document.error(Some(at), FixCause::Entry(name.clone())));
         let [old_kernels, kernels] =
             [&old.module, module].map(|module| module.functions.iter().filter(|it| it.is_entry));
         for (before, now) in old_kernels.zip(kernels) {
@@ -211,7 +212,7 @@ impl References {
         }
         for (function, places) in &self.traced {
             let last = old.module.functions[*function].range.end - 1;
-            let lost = || document.error(Some(moves.place(last)), Cause::SideEffect);
+            let lost = || document.error(Some(moves.place(last)), FixCause::SideEffect);
             let now = module.functions.get(*function).ok_or_else(lost)?;
             let now_places: BTreeMap<_, _> = traced_places(&Graph::build(module, *function)).into_iter().collect();
             for (jump, targets) in places {
@@ -222,7 +223,9 @@ impl References {
                 });
                 match jump {
                     _ if is_kept => {}
-                    Some(_) => return Err(document.error(jump, Cause::Address("its target is computed from numbers"))),
+                    Some(_) => {
+                        return Err(document.error(jump, FixCause::Address("its target is computed from numbers")));
+                    }
                     None => return misplaced(&now.name, now.range.start),
                 }
             }
@@ -233,9 +236,9 @@ impl References {
 
 impl Reference {
     /// The change that puts the instruction, which is now at `here`, back on its target.
-    fn adjust(&mut self, assembly: &Assembly, moves: &Moves, here: u64) -> Result<Option<Rewrite>, Cause> {
-        let bytes = assembly.module.bytes_from(here).ok_or(Cause::SideEffect)?;
-        let inst = Inst::decode(&self.target, bytes).map_err(|_| Cause::SideEffect)?;
+    fn adjust(&mut self, assembly: &Assembly, moves: &Moves, here: u64) -> Result<Option<Rewrite>, FixCause> {
+        let bytes = assembly.module.bytes_from(here).ok_or(FixCause::SideEffect)?;
+        let inst = Inst::decode(&self.target, bytes).map_err(|_| FixCause::SideEffect)?;
         let base = moves.place(self.base);
         let pc = base + if base == here { u64::from(inst.size()) } else { 4 };
         let (addend, from_last) = addend(&inst).unwrap_or_default();
@@ -252,10 +255,10 @@ impl Reference {
             return Ok(None);
         }
 
-        let statement = assembly.map.statement_at(here).ok_or(Cause::SideEffect)?;
+        let statement = assembly.map.statement_at(here).ok_or(FixCause::SideEffect)?;
         let bytes = sign * addend + delta;
         let (new, delta, value, bits) = if is_branch {
-            let words = i16::try_from(bytes / 4).map_err(|_| Cause::OutOfRange)?;
+            let words = i16::try_from(bytes / 4).map_err(|_| FixCause::OutOfRange)?;
             let delta = if statement.late_operand.is_some() { delta } else { delta / 4 };
             (inst.with_field(&self.target, Field::Simm16, (words as u16).into()), delta, words.into(), 16)
         } else {
@@ -264,7 +267,7 @@ impl Reference {
         let mut rewrite = Rewrite::new(&self.target, here, inst, new.or(Some(inst)), ChangeKind::Adjusted);
         if statement.kind == StatementKind::Instruction {
             let mut text = assembly.map.text(statement.location).to_owned();
-            let span = operand::span(&text, from_last).ok_or(Cause::SideEffect)?;
+            let span = operand::span(&text, from_last).ok_or(FixCause::SideEffect)?;
             // A prologue has come between a label and its loop. LLVM takes no sum as a branch's target.
             let is_label =
                 is_branch && statement.late_operand.is_some() && operand::words(&text[span.clone()]).count() == 1;
@@ -272,7 +275,7 @@ impl Reference {
             text.replace_range(span, &new);
             rewrite.text = text;
         } else if new.is_none() {
-            return Err(Cause::Address("its offset is an inline constant in raw data"));
+            return Err(FixCause::Address("its offset is an inline constant in raw data"));
         }
         Ok(Some(rewrite))
     }

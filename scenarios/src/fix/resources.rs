@@ -3,9 +3,8 @@
 use super::document::{Document, Script};
 use super::script::edit_at;
 use super::sites::{Site, Sites};
-use super::{Cause, ChangeKind, FixError, Obstacle};
-use decoder::asm::{Assembly, Location, Stated};
-use decoder::{Feature, Target};
+use super::{ChangeKind, FixCause, FixError, Obstacle};
+use decoder::asm::{Assembly, Location, Stated, extra_sgprs};
 use passes::frame::{Linkage, Lowering, Setup};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -45,11 +44,8 @@ fn least(assembly: &Assembly, setup: &Setup) -> BTreeMap<String, u64> {
     let growth = |name: &str| least.get(name).zip(old(name)).map_or(0, |(new, old)| new.saturating_sub(old));
     // The metadata counts the special SGPRs too.
     let numbered = old(".amdhsa_next_free_sgpr").unwrap_or(0) + growth(".amdhsa_next_free_sgpr");
-    let target: &Target = &assembly.module.target;
-    let special = match () {
-        _ if least.contains_key(".amdhsa_reserve_flat_scratch") => 4 + 2 * u64::from(target.has(Feature::XnackMask)),
-        _ => 2 * u64::from(least.contains_key(".amdhsa_reserve_vcc")),
-    };
+    let [vcc, flat_scratch] = [".amdhsa_reserve_vcc", ".amdhsa_reserve_flat_scratch"].map(|it| least.contains_key(it));
+    let special = extra_sgprs(&assembly.module.target, vcc, flat_scratch, false);
     let sgprs = (old(".sgpr_count").unwrap_or(0) + growth(".amdhsa_next_free_sgpr")).max(numbered + special);
     let mut keys = vec![(".sgpr_count", sgprs), (".agpr_count", setup.agprs.into())];
     for (key, directive) in
@@ -104,7 +100,7 @@ pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> 
         let refusal = |obstacle| {
             let raised = all[0].value.map(|value| format!("{} {value}", stated.name));
             let text = raised.or_else(|| all[0].added.first().cloned()).unwrap_or_default();
-            sites.document.error(Some(setup.entry), Cause::Unwritable { text, obstacle })
+            sites.document.error(Some(setup.entry), FixCause::Unwritable { text, obstacle })
         };
         let site = sites.site(location).map_err(refusal)?;
         if all.len() < uses[&location] || all.iter().any(|edit| *edit != all[0]) {
@@ -133,7 +129,7 @@ pub(super) fn raise(sites: &Sites, lowering: &Lowering, script: &mut Script) -> 
 pub(super) fn check(document: &Document, lowering: &Lowering) -> Result<(), FixError> {
     for setup in &lowering.kernels {
         let function = document.assembly.module.functions.get(setup.function);
-        let start = function.ok_or_else(|| document.error(None, Cause::SideEffect))?.range.start;
+        let start = function.ok_or_else(|| document.error(None, FixCause::SideEffect))?.range.start;
         let value = |name: &str| find(&document.assembly, setup.function, name).map(|stated| stated.value);
         let Some(end) = value(REQUIRED) else { continue };
         let is_met = |&(name, least): &(&str, u64)| {
@@ -141,7 +137,7 @@ pub(super) fn check(document: &Document, lowering: &Lowering) -> Result<(), FixE
         };
         let first_agpr = value(".amdhsa_accum_offset").filter(|_| setup.agprs > 0);
         if !setup.directives.iter().all(is_met) || first_agpr.is_some_and(|it| it + u64::from(setup.agprs) > end) {
-            return Err(document.error(Some(start), Cause::SideEffect));
+            return Err(document.error(Some(start), FixCause::SideEffect));
         }
     }
     Ok(())

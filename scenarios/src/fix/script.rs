@@ -2,7 +2,7 @@
 
 use super::document::{LineEdit, Script};
 use super::sites::{Site, Sites};
-use super::{Cause, ChangeKind, FixError, Obstacle};
+use super::{ChangeKind, FixCause, FixError, Obstacle};
 use analysis::flow::{Exit, Graph};
 use decoder::{Inst, Kind, Target};
 use hardware::counters::Waits;
@@ -115,7 +115,7 @@ impl Edits {
                 }
                 _ => {
                     let text = if rewrite.new.is_some() { rewrite.text.clone() } else { "no s_clause".to_owned() };
-                    return Err(sites.document.error(Some(rewrite.address), Cause::Unwritable { text, obstacle }));
+                    return Err(sites.document.error(Some(rewrite.address), FixCause::Unwritable { text, obstacle }));
                 }
             }
         }
@@ -132,7 +132,7 @@ impl Edits {
                 _ => sites.after(address).map(|site| vec![site]),
             };
             let refusal = |obstacle| {
-                let cause = Cause::Unwritable { text: insts[0].text(&target).to_string(), obstacle };
+                let cause = FixCause::Unwritable { text: insts[0].text(&target).to_string(), obstacle };
                 sites.document.error(Some(address - u64::from(side != Side::Before)), cause)
             };
             choices.push((addition, found.map_err(refusal)?));

@@ -1,12 +1,11 @@
 //! The graph of a function as `fix` would leave it.
 
 use super::NoForecast;
-use crate::fix::{self, Cause};
+use crate::fix::{self, FixCause};
 use analysis::flow::Graph;
 use decoder::asm::{self, SourceFile};
 use decoder::input::Input;
 use decoder::listing::Listing;
-use decoder::module::Section;
 use decoder::{Kind, Module};
 
 pub(super) fn repaired(
@@ -20,7 +19,7 @@ pub(super) fn repaired(
         None => (fix::fix(input, options), function),
     };
     let refusal = |error: fix::FixError| match error.cause {
-        Cause::Incomplete { reason, .. } => NoForecast::Incomplete(reason),
+        FixCause::Incomplete { reason, .. } => NoForecast::Incomplete(reason),
         cause => NoForecast::Refused(cause),
     };
     let module = fixed.map_err(refusal)?.assembly.module;
@@ -41,17 +40,7 @@ fn alone(input: &Input, function: usize, graph: &Graph, options: &asm::Options) 
         return None;
     }
     let bytes = module.bytes_from(kernel.range.start)?.get(..(kernel.range.end - kernel.range.start) as usize)?;
-    let part = Module {
-        target: module.target,
-        sections: vec![Section { name: ".text".to_owned(), address: kernel.range.start, bytes: bytes.to_vec() }],
-        functions: vec![kernel.clone()],
-        unresolved: Vec::new(),
-        fill: Vec::new(),
-        data: Vec::new(),
-        other_builds: Default::default(),
-        image_addresses: Default::default(),
-        frame_requests: Default::default(),
-    };
+    let part = Module { target: module.target, ..Module::of_function(kernel.clone(), bytes.to_vec()) };
     let mut text = Vec::new();
     Listing::of_module(&part).write(&mut text).ok()?;
     let assembly = asm::assemble(&SourceFile::new(&input.path, text), options).ok()?;

@@ -22,7 +22,7 @@ pub enum NoForecast {
     Incomplete(String),
     /// The repair is refused for another reason.
     #[error("{0}")]
-    Refused(fix::Cause),
+    Refused(fix::FixCause),
     /// The paths are not paths of the repaired code.
     #[error("the waves take a path that is known only at run time, and that can't be found in the repaired code")]
     Path,
@@ -41,7 +41,7 @@ pub fn cycles(
     conditions: &Conditions,
 ) -> Result<u64, NoForecast> {
     let plan = passes::plan_with(graph, &|_| true, &|graph| sim::verify::lds_waits(module, function, graph));
-    let repaired = passes::carry_out(graph, &plan.map_err(|error| NoForecast::Refused(fix::Cause::Passes(error)))?);
+    let repaired = passes::carry_out(graph, &plan.map_err(|error| NoForecast::Refused(fix::FixCause::Passes(error)))?);
     let workload = Workload::uniform(path, conditions.waves, &conditions.occupancy);
     let workload = paths::carry_over(&workload, graph, &repaired).ok_or(NoForecast::Path)?;
     Ok(Profiler::new(&repaired).cycles(&workload, &conditions.latencies, Draw::Nominal))

@@ -1,7 +1,7 @@
 //! The instructions of a test's statements.
 
 use decoder::{Feature, Inst, Kind, Target, Traits};
-use passes::memory::{Lowering, Order, Place, Request, Scope, Step};
+use passes::memory::{Lowering, Order, Position, Request, Scope, Step};
 use sim::caches::{Access, Update};
 
 /// Farther apart than any cache line is long.
@@ -60,15 +60,15 @@ impl Statement {
     /// `operation` is none for a fence.
     pub fn lowered(target: &Target, lowering: Lowering, operation: Option<Part>, request: Request) -> Self {
         let (steps, sync) = (lowering.steps(), request.sync);
-        let site = |(number, &(place, step)): (usize, &(Place, Step))| {
+        let site = |(number, &(place, step)): (usize, &(Position, Step))| {
             let has_invalidated = steps[..=number].iter().any(|it| matches!(it.1, Step::Invalidate(_)));
             let part = match (sync, operation, place) {
                 (None, ..) if !request.volatile => Part::Nontemporal,
                 (None, Some(Part::Load), _) => Part::VolatileLoad,
                 (None, ..) => Part::VolatileStore,
-                (_, Some(operation), Place::On) => operation,
-                (_, Some(Part::Load), Place::Before) => Part::SeqCstLoad,
-                (Some((Order::Acquire, _)), None, _) | (.., Place::After) => Part::Acquire,
+                (_, Some(operation), Position::On) => operation,
+                (_, Some(Part::Load), Position::Before) => Part::SeqCstLoad,
+                (Some((Order::Acquire, _)), None, _) | (.., Position::After) => Part::Acquire,
                 _ if has_invalidated => Part::Acquire,
                 _ => Part::Release,
             };
@@ -77,7 +77,7 @@ impl Statement {
                 Step::Wait(_) if steps[number..].iter().any(|it| matches!(it.1, Step::WriteBack(_))) => {
                     " before the write-back"
                 }
-                Step::Wait(_) if part == Part::VolatileStore && place == Place::Before => " before the store",
+                Step::Wait(_) if part == Part::VolatileStore && place == Position::Before => " before the store",
                 _ => "",
             };
             Site { scope: sync.map(|sync| sync.1), part, step: step.name(target) + position }

@@ -4,7 +4,7 @@ use crate::file::head;
 use crate::output::{OutputError, Sources, stdout_file_size};
 use decoder::asm;
 use decoder::container::{MAGIC_BYTES, is_binary};
-use decoder::input::{Cause, Input, InputError};
+use decoder::input::{Input, InputCause, InputError};
 use hashbrown::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -70,10 +70,10 @@ pub(super) fn list(paths: &[PathBuf]) -> Listing {
             match choice {
                 Ok(Choice::Read { size }) => listing.files.push(Listed { path, size, argument, is_found: true }),
                 Ok(Choice::Skip(why)) => {
-                    listing.skipped.push((argument, InputError::new(&path, Cause::Skipped(why.to_owned()))));
+                    listing.skipped.push((argument, InputError::new(&path, InputCause::Skipped(why.to_owned()))));
                 }
                 Ok(Choice::Ignore) => {}
-                Err(error) => listing.errors.push(InputError::new(&path, Cause::Io(error))),
+                Err(error) => listing.errors.push(InputError::new(&path, InputCause::Io(error))),
             }
         }
     }
@@ -130,6 +130,6 @@ fn may_include(path: &Path) -> io::Result<bool> {
 
 /// Whether text doesn't assemble because it is for a CPU.
 pub(super) fn is_about_host_assembly(error: &InputError) -> bool {
-    matches!(*error.cause, Cause::Assembly(_))
+    matches!(*error.cause, InputCause::Assembly(_))
         && head(&error.path, asm::limits::FILE_BYTES).is_ok_and(asm::looks_like_host_assembly)
 }

@@ -7,7 +7,7 @@ pub(crate) mod ordered;
 
 use crate::Error;
 use crate::output::{OutputError, Sources};
-use decoder::input::{Cause, Input, InputError, Inputs, Unread};
+use decoder::input::{Input, InputCause, InputError, Inputs, Unread};
 use decoder::{asm, object::demangle};
 use hashbrown::HashSet;
 use regex_lite::Regex;
@@ -212,7 +212,7 @@ impl Sweep {
             pass_over(error, is_answered[argument]);
         }
         for (path, _) in paths.iter().zip(is_explained).filter(|(_, is_explained)| !is_explained) {
-            pass_over(InputError::new(path, Cause::NoCode(self.reading.target)), false);
+            pass_over(InputError::new(path, InputCause::NoCode(self.reading.target)), false);
         }
         Ok(selected)
     }

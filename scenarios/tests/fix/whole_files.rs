@@ -5,7 +5,7 @@ use analysis::flow::{Exit, Graph};
 use decoder::Module;
 use decoder::asm::{Options, SourceFile};
 use decoder::input::Input;
-use scenarios::fix::{self, Cause};
+use scenarios::fix::{self, FixCause};
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -20,9 +20,13 @@ fn every_case_is_repaired_or_rightly_refused() {
                 Ok(_) if source.text().contains("; EXPECT incomplete") => Some("it is not refused".to_owned()),
                 Ok(fixed) => second_repair(&fixed, &options, trim),
                 Err(error) => match error.cause {
-                    Cause::Incomplete { .. } if source.text().contains("; EXPECT incomplete") => None,
-                    Cause::LacksBarrier(_) | Cause::UnpairedBarrier if source.text().contains("; EXPECT race") => None,
-                    Cause::Passes(passes::Error::Incurable { rule: "shift64-high-reg", .. }) => None,
+                    FixCause::Incomplete { .. } if source.text().contains("; EXPECT incomplete") => None,
+                    FixCause::LacksBarrier(_) | FixCause::UnpairedBarrier
+                        if source.text().contains("; EXPECT race") =>
+                    {
+                        None
+                    }
+                    FixCause::Passes(passes::Error::Incurable { rule: "shift64-high-reg", .. }) => None,
                     _ => Some(error.to_string()),
                 },
             };
