@@ -93,6 +93,33 @@ fn a_missing_wait_fails_and_is_timed_as_fix_would_repair_it() {
 }
 
 #[test]
+fn a_part_of_a_block_gets_only_its_own_repairs() {
+    let pair = "global_load_dword v1, v0, s[0:1]\nv_add_f32 v2, v1, v1\n";
+    let desk = Desk::with("a.s", format!("{}s_endpgm", pair.repeat(3)));
+    desk.run("fix a.s -o b.s --target gfx942:xnack-").exits(0);
+    let time = |file: &str, offsets: &str| {
+        desk.put("path.txt", offsets.replace(' ', "\n"));
+        let command = format!("time {file} --target gfx942:xnack- --path path.txt --format json");
+        desk.run(&command).json()["kernels"][0].clone()
+    };
+    // The second pair, which in the repaired code has a wait between its two instructions.
+    assert_eq!(time("a.s", "c 14")["repaired_cycles"], time("b.s", "10 18 1c")["cycles"]);
+}
+
+#[test]
+fn a_repair_is_timed_past_the_end_of_a_function() {
+    let load = "global_load_dword v1, v0, s[0:1]";
+    let runs_into_next = format!(".type a,@function\na:\n{load}\n.type b,@function\nb:\nv_mov_b32 v2, v1\ns_endpgm");
+    let ends_in_loop = format!("1: {load}\nv_mov_b32 v2, v1\n{load}\ns_cbranch_scc1 1b");
+    for text in [runs_into_next, ends_in_loop] {
+        let desk = Desk::with("a.s", format!(".amdgcn_target \"amdgcn-amd-amdhsa--gfx942:xnack-\"\n{text}\n"));
+        desk.run("fix a.s -o b.s").exits(0);
+        let kernel = |file: &str| desk.run(&format!("time {file} --format json")).json()["kernels"][0].clone();
+        assert_eq!(kernel("a.s")["repaired_cycles"], kernel("b.s")["cycles"], "{text}");
+    }
+}
+
+#[test]
 fn code_that_cannot_be_followed_to_its_end_is_incomplete() {
     let desk = Desk::with("a.s", "v_mov_b32 v0, 0\n.long 0xffffffff\ns_endpgm");
     desk.run("time a.s --target gfx942").exits(3).prints(&["incomplete: line 2"]);

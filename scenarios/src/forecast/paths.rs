@@ -98,22 +98,25 @@ fn place_before(old: &Segments, new: &Segments, index: InstIndex) -> Option<Inst
 }
 
 fn carry(old: &Segments, new: &Segments, path: &Path) -> Option<Path> {
-    let (mut steps, mut carried) = (path.iter(), Path::default());
+    let (mut steps, mut carried) = (path.iter().peekable(), Path::default());
     let Some(mut index) = steps.next() else { return Some(carried) };
     let mut from = block_start(old, new, index).or_else(|| place_before(old, new, index))?;
     loop {
         let segment = old.number(index);
         let (&old_last, &last) = old.lasts.get(segment).zip(new.lasts.get(segment))?;
-        // A path may stop before the end of its last segment.
-        let stop = steps.by_ref().take(index.up_to(old_last).len()).last().unwrap_or(index);
-        let end = if stop == old_last { last.next() } else { place_before(old, new, stop.next())? };
+        // A path may leave a segment early: where it stops, and where a function runs on into the next.
+        let stop = index.up_to(old_last).iter().find(|at| steps.next_if_eq(&at.next()).is_none()).unwrap_or(old_last);
+        let (next, kind) = (steps.next(), old.graph.insts[old_last].kind());
+        let may_go_on = matches!(kind, Kind::BranchIf(_) | Kind::Call | Kind::SwapPc);
+        let runs_off = next.is_none() && may_go_on && stop.next() == old.graph.own_end();
+        let end = if stop < old_last || runs_off { place_before(old, new, stop.next())? } else { last.next() };
         carried.extend(from.up_to(end.max(from)));
-        let Some(next) = steps.next() else { return Some(carried) };
-        let kind = old.graph.insts[old_last].kind();
+        let Some(next) = next else { return Some(carried) };
         if kind != new.graph.insts[last].kind() {
             return None;
         }
         from = match old.target(old_last) {
+            _ if stop < old_last => block_start(old, new, next)?,
             Some(target) if target == next && (next != old_last.next() || kind == Kind::Branch) => new.target(last)?,
             _ if next == old_last.next() => last.next(),
             _ => block_start(old, new, next)?,
