@@ -16,6 +16,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::{fs, hash::Hash, io, path::Path};
 use target::PROCESSORS;
 
+const GENERATIONS: std::ops::RangeInclusive<u32> = 6..=13;
+
 /// No row, or the end of a list.
 const NONE: usize = 0xffff;
 
@@ -60,7 +62,7 @@ fn chips(list: &str, generation: Option<u32>) -> u128 {
     });
     let all =
         PROCESSORS.iter().filter(|p| !list.contains("gfx") && generation == Some(p.family.generation() as u32 + 6));
-    let set = named.chain(all).fold(0, |set, p| set | 1u128 << (p.elf_machine % 64));
+    let set = named.chain(all).fold(0, |set, p| set | 1u128 << p.number);
     (if list.contains("wave64") { 0 } else { set }) | if list.contains("wave32") { 0 } else { set << 64 }
 }
 
@@ -84,7 +86,7 @@ fn decoding(folder: &Path, layouts: &[&Layout], rows: &[Row]) -> io::Result<Stri
         by_opcode[starts[layout_number(layouts, row)] + row.opcode as usize] = number;
     }
     let (mut selectors, mut by_top_bits, mut lists) = (Vec::new(), Vec::new(), HashMap::new());
-    for (generation, top) in (6..=12).flat_map(|generation| (0..512u128).map(move |top| (generation, top << 23))) {
+    for (generation, top) in GENERATIONS.flat_map(|generation| (0..512u128).map(move |top| (generation, top << 23))) {
         let usable = layouts.iter().enumerate().filter(|(_, l)| l.generation == generation && !l.name.ends_with('Y'));
         let choices = usable.flat_map(|(number, layout)| layout.values.iter().map(move |&value| (number, value)));
         let list: Vec<_> =
@@ -136,7 +138,7 @@ fn names(rows: &[Row]) -> BTreeMap<&'static str, Vec<(usize, u128)>> {
 
 /// Writes `tables.rs` and the files that it includes.
 pub fn write(folder: &Path) -> io::Result<()> {
-    let generations: Vec<Vec<Layout>> = (6..=12).map(formats::read).collect();
+    let generations: Vec<Vec<Layout>> = GENERATIONS.map(formats::read).collect();
     let layouts: Vec<&Layout> = generations.iter().flatten().collect();
     let rows = rows::read(&generations);
     let (mut forms, mut classes, mut sets) = (Pool::default(), Pool::default(), Pool::default());

@@ -100,7 +100,16 @@ impl<'a> Row<'a> {
         let name = item.trim_start_matches('-');
         let is_trait = !name.bytes().any(|byte| byte.is_ascii_lowercase());
         let position = |field| self.operands.iter().position(|operand| operand.field == field);
-        if is_trait || name.starts_with("reads:") || name.starts_with("writes:") {
+        if let Some(bits) = item.strip_prefix('+') {
+            self.fixed |= Bits::parse(bits).mask();
+        } else if let Some((list, _)) = item.split_once('[') {
+            let old = self.modifiers.iter_mut().find(|old| old.split('[').next() == Some(list));
+            *old.unwrap_or_else(|| panic!("{} has no {list}", self.mnemonic)) = item;
+        } else if let Some(field) = item.strip_suffix("+k") {
+            // DPP takes the place of the literal.
+            let index = position(field).filter(|_| !self.layout.name.contains("DPP"));
+            index.into_iter().for_each(|index| self.operands[index].files = "vsik");
+        } else if is_trait || name.starts_with("reads:") || name.starts_with("writes:") {
             let set = if is_trait { &mut self.traits } else { &mut self.implicit };
             let _ = if name == item { set.insert(name) } else { set.remove(name) };
         } else if item.as_bytes()[0].is_ascii_uppercase() {

@@ -66,7 +66,7 @@ struct Chip {
     RI = T->createMCRegInfo(TT);
     STI = T->createMCSubtargetInfo(TT, Name, Features);
     MCAsmInfo *AI = T->createMCAsmInfo(*RI, TT, *new MCTargetOptions);
-    auto *Context = new MCContext(TT, AI, RI, STI);
+    auto *Context = new MCContext(TT, *AI, *RI, *STI);
     Printer = T->createMCInstPrinter(TT, 0, *AI, *II, *RI);
     Emitter = T->createMCCodeEmitter(*II, *Context);
     if (Generation >= 8) Disassembler = T->createMCDisassembler(*STI, *Context);
@@ -149,7 +149,7 @@ struct Chip {
     std::ofstream Source(Path);
     for (auto [Index, Text] : enumerate(Lines)) Source << "L" << Index << ": " << Text << "\n";
     Source.close();
-    std::string Command = "llvm-mc-22 -triple=amdgcn -show-encoding -mcpu=" + Name + " -mattr=" + Features;
+    std::string Command = "llvm-mc-23 -triple=amdgcn -show-encoding -mcpu=" + Name + " -mattr=" + Features;
     (void)!system((Command + " <" + Path + " >" + Path + ".out 2>" + Path + ".err").c_str());
     std::vector<Assembled> Results(Lines.size());
     unsigned Index = 0;

@@ -12,12 +12,15 @@ void LLVMInitializeAMDGPUDisassembler();
 }
 using Strings = std::vector<std::string>;
 
-// The installed headers don't name the target's operand types. These are the numbers in LLVM 22.
-enum { FirstSource = 13, FirstInline = 27, BarrierId = 37, FirstConstant = 38, InputMods = 45, LastSource = 43 };
-static const char *SourceTypes[] = {"i32",   "i64",   "i16",    "f32",   "f64", "bf16", "f16", "pkbf16",
-                                    "pkf16", "pkf16", "pki16",  "pkraw", "pki32", "pkf32", "i16", "i32",
-                                    "i64",   "bf16",  "f16",    "f32",   "f64", "pki16", "pkbf16", "pkf16",
-                                    "i32",   "f32",   "f16",    "f64",   "i32", "f32",  "f64"};
+// The installed headers don't name the target's operand types. These are the numbers in LLVM 23.
+enum { FirstSource = 13, FirstInline = 29, BarrierId = 39, FirstConstant = 40, LastSource = 45, InputMods = 47 };
+static const char *SourceTypes[] = {
+    // A register or any constant. A pair of 64-bit values takes the constants of one.
+    "i32", "i64", "i16", "f32", "f64", "bf16", "f16", "pkbf16", "pkf16", "pkf16", "pki16", "i64", "pkraw", "pki32", "pkf32", "f64",
+    // A register or an inline constant.
+    "i16", "i32", "i64", "bf16", "f16", "f32", "f64", "pki16", "pkbf16", "pkf16",
+    // A barrier's id, the literals that are always there, and accumulators.
+    "i32", "f32", "f16", "f64", "i32", "f32", "f64"};
 static const Strings OperandFields = {"vdst",  "sdst",  "sdata", "src0",  "src1",   "src2",   "scale0", "scale1",
                                       "simm16", "sbase", "saddr", "srsrc", "ssamp",  "soffset", "vaddr", "vaddr1",
                                       "vaddr2", "vaddr3", "vaddr4", "vdata", "vdata1", "vdata2", "vdata3"};
@@ -26,6 +29,8 @@ static const std::map<std::string, std::string> FieldOfModifier = {
     {"mul", "omod"}, {"div", "omod"}, {"neg", "blgp_neg"}, {"done", "export_done"}, {"wait_va_vdst", "wait_vdst"},
     {"matrix_a_fmt", "matrix_a_format"}, {"matrix_b_fmt", "matrix_b_format"},
     {"matrix_a_scale_fmt", "matrix_a_scale_format"}, {"matrix_b_scale_fmt", "matrix_b_scale_format"}};
+// From gfx11 on these are other names for an opcode with two bits of neg_lo set, which LLVM makes opcodes of their own.
+static const std::map<std::string, std::string> SignedDots = {{"v_dot4_i32_i8", "v_dot4_i32_iu8"}, {"v_dot8_i32_i4", "v_dot8_i32_iu4"}};
 static Chip *Wave32, *Wave64; // an operand whose width differs between these two is a lane mask
 
 // The text of an instruction, or of one half of a pair, taken apart.
@@ -257,6 +262,9 @@ static std::string describe(std::vector<Variant> &Variants) {
     if (Name != "fi" && all_of(Variants, [&, &P = P](auto &V) { return get(V.Base.Value, P); })) Row += "!";
     Clear(Name);
   }
+  // The constant 0 in an unused source is the business of src/isa/unused.rs.
+  for (const char *Field : {"src0", "src1", "src2", "unused_src"})
+    if (get(Rest, F.field(Field)) == 128 && StringRef(Sample.Mnemonic).starts_with("v_")) Clear(Field);
   // Bits that LLVM sets although no operand stands for them.
   for (unsigned Bit = 0; Bit < F.Words * 32 && !IsHalf; Bit++) {
     if (!Rest[Bit]) continue;
@@ -293,7 +301,8 @@ static std::set<unsigned> assembledOpcodes(const Chip &C) {
         bool Skips = Index >= 0 && (Name.starts_with("V_WRITELANE") ? Index != 2 : Name.starts_with("V_") || !I.getOperand(Index).isImm());
         if (Skips) continue;
         if (Index >= 0) I.getOperand(Index) = MCOperand::createImm(Value);
-        Lines.push_back(C.print(I));
+        // With no operands, the long encoding prints as the short one.
+        Lines.push_back(C.print(I) + (I.size() == 0 && Name.contains("_e64") ? "_e64" : ""));
         Instances.push_back(I);
       }
   }
@@ -317,6 +326,8 @@ static std::set<unsigned> decodedOpcodes(const Chip &C, const std::vector<Format
     if (C.II->getName(Op).contains("dpp8")) I.getOperand(I.size() - 1).setImm(0xe9);
     Bits Value = C.encode(I).Value;
     Visit(Value);
+    // llc puts these into code for gfx13, where the disassembler lacks them.
+    if (C.Generation == 13 && is_contained({"S_WAIT_BVHCNT_gfx12", "S_WAIT_XCNT_gfx12"}, C.II->getName(Op))) Found.insert(Op);
     // An offset of zero beside a register would read as the form that has none.
     if (C.II->getName(Op).contains("_SGPR_IMM")) Visit(Value.set(32));
     // Without sc1, some of gfx942's atomics read as gfx90a's.
@@ -347,7 +358,10 @@ static std::string withoutSuffix(StringRef Name) {
 }
 
 // The start of a name, which an alias shares with its opcode.
-static std::string family(StringRef Name) { return Name.contains("bvh") && !Name.starts_with("ds") ? "bvh" : Name.take_front(2).str(); }
+static std::string family(StringRef Name) {
+  if (Name.starts_with("ds") || Name.starts_with("lds")) return "ds";
+  return Name.contains("bvh") ? "bvh" : Name.take_front(2).str();
+}
 
 // Collects the names that some immediate of `V` prints after `Opening`.
 static void symbols(Dump &D, const Variant &V, const char *Kind, int Count, StringRef Opening, StringRef Prefix) {
@@ -366,6 +380,9 @@ static Dump dump(const Chip &C, const std::vector<Format> &Formats) {
   std::map<Key, std::vector<Variant>> Groups;
   Dump D;
   for (unsigned Op : C.Disassembler ? decodedOpcodes(C, Formats) : assembledOpcodes(C)) {
+    if (C.Generation >= 11 && SignedDots.count(getToken(C.print(C.plain(Op))).first.str())) continue;
+    // gfx11.7 has moved this opcode, and the disassembler still takes the old number.
+    if (C.STI->checkFeatures("+gfx11-7-insts") && getToken(C.print(C.plain(Op))).first.starts_with("v_med3_f16")) continue;
     bool IsDpp8 = C.II->getName(Op).contains("dpp8");
     for (const Format &F : Formats) {
       if (IsDpp8 != StringRef(F.Name).ends_with("DPP8")) continue;
@@ -409,6 +426,7 @@ static std::set<std::string> aliases(const Chip &C, Dump &D, const std::set<std:
     if (Result.Text.empty()) continue;
     auto Decoded = C.Disassembler ? C.decode(Result.value()) : std::nullopt;
     std::string Mnemonic = withoutSuffix(getToken(Decoded ? C.print(*Decoded) : Result.Text).first);
+    if (C.Generation >= 11 && SignedDots.count(Mnemonic)) Mnemonic = SignedDots.at(Mnemonic);
     if (D.Mnemonics.count(Mnemonic)) Found.insert(cut(Line, " ")[0] + " " + Mnemonic);
     else errs() << C.Name << ": no row for " << Result.Text << "\n";
   }
@@ -429,6 +447,8 @@ static std::string chipList(const Strings &All, const std::set<std::string> &Pre
   return List;
 }
 
+static bool lacksWave64(StringRef Name) { return Name.starts_with("gfx125") || Name.starts_with("gfx12-5"); }
+
 // Arguments: the folder of the tables, then PROCESSOR:GENERATION in the order of processors.rs.
 int main(int Count, char **Arguments) {
   struct sigaction OnFault = {};
@@ -440,7 +460,7 @@ int main(int Count, char **Arguments) {
   LLVMInitializeAMDGPUDisassembler();
   Wave32 = new Chip("gfx1030", 10, 32);
   Wave64 = new Chip("gfx1030", 10, 64);
-  const char *Header = "# Written by tools/dump-tables from the AMDGPU target of LLVM 22 (Apache-2.0 WITH LLVM-exception).\n"
+  const char *Header = "# Written by tools/dump-tables from the AMDGPU target of LLVM 23 (Apache-2.0 WITH LLVM-exception).\n"
                        "# Don't edit: correct it in classes.txt. docs/isa-tables.md explains the columns.\n";
   std::string Folder = Arguments[1];
   std::map<int, Strings> Generations;
@@ -460,7 +480,7 @@ int main(int Count, char **Arguments) {
     std::map<std::pair<Key, std::string>, std::map<int, std::set<std::string>>> Rows;
     for (auto &Name : Names)
       for (int Wave : {32, 64}) {
-        if (Wave == 32 ? Generation < 10 : StringRef(Name).starts_with("gfx125")) continue;
+        if (Wave == 32 ? Generation < 10 : lacksWave64(Name)) continue;
         Chip *C = new Chip(Name, Generation, Wave);
         Dump D = dump(*C, Formats);
         for (auto &[K, Row] : D.Rows) Rows[{K, Row}][Wave].insert(Name);
@@ -473,7 +493,7 @@ int main(int Count, char **Arguments) {
     for (auto &[Row, Waves] : Rows) {
       std::set<std::string> Present = Waves[32];
       Present.insert(Waves[64].begin(), Waves[64].end());
-      bool Needs32 = Waves[64].empty() && !StringRef(*Present.begin()).starts_with("gfx125");
+      bool Needs32 = Waves[64].empty() && !all_of(Present, lacksWave64);
       File << Row.first.first << " " << Row.first.second << " " << Row.second << " |" << chipList(Names, Present, true)
            << (Needs32 ? " wave32" : Generation >= 10 && Waves[32].empty() ? " wave64" : "") << "\n";
     }

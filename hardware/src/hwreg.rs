@@ -25,13 +25,13 @@ pub enum Register {
 const ROWS: &[(u8, Families, Register)] = &[
     (HwReg::MODE,       Gfx6.and_later(),  Register::Mode),
     (4,                 Gfx6.to(Cdna4),    Register::HwId([0, 4, 8])),   // HW_ID
-    (15,                Vega.to(Rdna3_5),  Register::Apertures),
+    (15,                Vega.to(Gfx11_7),  Register::Apertures),
     (20,                Cdna3.to(Cdna4),   Register::Zero),              // XCC_ID
     (20,                Rdna1.and_later(), Register::Scratch(0)),
     (21,                Rdna1.and_later(), Register::Scratch(32)),
     (23,                Rdna1.and_later(), Register::HwId([0, 8, 10])),  // HW_ID1
     (HwReg::SCHED_MODE, Rdna4.and_later(), Register::Zero),
-    (28,                Cdna5.only(),      Register::Zero),              // IB_STS2, which holds the wave's cluster
+    (28,                Cdna5.and_later(), Register::Zero),              // IB_STS2, which holds the wave's cluster
     (29,                Rdna1.and_later(), Register::Cycles(0)),
     (30,                Rdna4.and_later(), Register::Cycles(32)),
 ];

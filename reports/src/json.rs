@@ -15,6 +15,8 @@ pub(crate) struct Identity<'a> {
     member: &'a str,
     name: &'a str,
     target: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checked_as: Option<&'static str>,
     wave_size: u32,
     entry: bool,
 }
@@ -27,6 +29,7 @@ impl<'a> Identity<'a> {
             member: &subject.input.member,
             name: &function.name,
             target: function.target.to_string(),
+            checked_as: function.target.processor.checked_as,
             wave_size: function.target.lanes(),
             entry: function.is_entry,
         }

@@ -10,8 +10,18 @@ use crate::object::{Binding, SymbolKind, Visibility};
 use std::path::Path;
 
 /// Directives that change nothing in the code object that we write.
-const IGNORED: [&str; 9] =
-    [".ident", ".addrsig", ".addrsig_sym", ".warning", ".print", ".line", ".loc_label", ".cg_profile", ".symver"];
+const IGNORED: [&str; 10] = [
+    ".no_dead_strip",
+    ".ident",
+    ".addrsig",
+    ".addrsig_sym",
+    ".warning",
+    ".print",
+    ".line",
+    ".loc_label",
+    ".cg_profile",
+    ".symver",
+];
 
 impl Pass<'_> {
     /// Runs a directive for sections, symbols or debug information. False if `name` is none.

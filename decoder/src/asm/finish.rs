@@ -34,6 +34,11 @@ struct Open {
 impl Pass<'_> {
     pub fn finish(mut self) -> Result<Outcome, AsmError> {
         let target = self.target().map_err(|cause| self.error(cause, Origin::START))?;
+        let misread = self.symbols.all.iter().filter(|symbol| symbol.was_read_as_register && symbol.is_declared());
+        if misread.clone().next().is_some() && self.plan.late_symbols.is_empty() {
+            let late_symbols = misread.map(|symbol| symbol.name.clone()).collect();
+            return Ok(Outcome::Again(Plan { late_symbols, ..self.plan.clone() }));
+        }
         let kernels = self.build_kernels()?;
         let mut open = Open::default();
         for fixup in std::mem::take(&mut self.fixups) {

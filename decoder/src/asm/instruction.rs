@@ -11,6 +11,8 @@ use crate::isa::{self, Expressions, Hole, HoleSite, Value};
 use crate::module::{FrameAction, FrameRequest};
 use crate::reg::Mode;
 use crate::{Inst, Reg, Regs, Target, WaveSize};
+use hashbrown::HashSet;
+use std::sync::Arc;
 
 pub(super) const S_NOP_0: u32 = 0xbf80_0000;
 
@@ -69,6 +71,7 @@ impl Code {
 
 struct Operands<'a> {
     parser: Parser<'a>,
+    late_symbols: &'a HashSet<Arc<str>>,
     /// The last expression that was no constant, and the address of its text.
     late: Option<(Expr, usize)>,
 }
@@ -91,6 +94,15 @@ impl Expressions for Operands<'_> {
             }
             Err(cause) => Err(cause.to_string()),
         }
+    }
+
+    fn is_symbol(&mut self, name: &str) -> bool {
+        let symbols = &mut *self.parser.symbols;
+        let id = symbols.id(name);
+        let symbol = &mut symbols.all[id];
+        let is_symbol = symbol.is_declared() || self.late_symbols.contains(name);
+        symbol.was_read_as_register |= !is_symbol;
+        is_symbol
     }
 }
 
@@ -155,10 +167,15 @@ impl Pass<'_> {
         Ok(())
     }
 
+    fn operands(&mut self) -> Operands<'_> {
+        let late_symbols = &self.plan.late_symbols;
+        Operands { parser: self.parser(), late_symbols, late: None }
+    }
+
     /// Takes a register or a range of them.
     pub fn registers(&mut self, cursor: &mut Cursor<'_>) -> Result<Regs, Cause> {
         let (target, text) = (self.target()?, cursor.next_token());
-        let found = isa::registers(&target, text, &mut Operands { parser: self.parser(), late: None });
+        let found = isa::registers(&target, text, &mut self.operands());
         let (regs, length) = found.map_err(|error| Cause::Instruction(error.cause))?;
         cursor.take(length);
         Ok(regs)
@@ -173,7 +190,7 @@ impl Pass<'_> {
         let default = self.target()?;
         let planned = self.plan.waves.get(self.code.read.len()).copied();
         let target = planned.or(self.code.guess).and_then(|wave| default.with_wave(wave).ok()).unwrap_or(default);
-        let mut operands = Operands { parser: self.parser(), late: None };
+        let mut operands = self.operands();
         let error = match Inst::parse_with(&target, text, &mut operands) {
             Ok((inst, hole)) => return Ok((inst, hole, target.wave)),
             Err(error) => error,

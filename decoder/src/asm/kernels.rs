@@ -60,7 +60,7 @@ impl Pass<'_> {
                 let (target, abi) = target_id::parse(id)?;
                 self.name_target(target)?;
                 self.abi = abi;
-                self.is_later_llvm |= id.starts_with("amdgpu");
+                self.is_later_llvm |= target_id::is_from_later_llvm(id);
                 if name == ".amd_amdgpu_isa" {
                     self.kernels.notes.push(Note { owner: "AMD", kind: NT_AMD_HSA_ISA_NAME, bytes: id.into() });
                 }

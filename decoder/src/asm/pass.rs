@@ -32,6 +32,8 @@ pub(super) struct Plan {
     pub padded: HashSet<usize>,
     /// Whether a parameter needs its backslash under `.altmacro` too.
     pub keeps_bare_names: bool,
+    /// The symbols with a register's name, such as `S1`, that are used before they are declared.
+    pub late_symbols: HashSet<std::sync::Arc<str>>,
 }
 
 /// Where a value goes that is known only at the end.
@@ -377,7 +379,9 @@ impl<'a> Pass<'a> {
         match self.target {
             None => return self.start_target(named),
             Some(_) if matches!(self.naming, Naming::Refuted(_)) => {}
-            Some(known) if known.processor == named.processor => self.target = Some(target_id::merge(named, known)),
+            Some(known) if known.processor.as_sold() == named.processor.as_sold() => {
+                self.target = Some(target_id::merge(named, known));
+            }
             Some(known) if is_first => {
                 let top = self.files.body(FileId::TOP).map_err(|(cause, _)| cause)?;
                 return Err(target_id::conflict(named, known, &top.block));
@@ -392,6 +396,7 @@ impl<'a> Pass<'a> {
     /// Sets the target for the first time, and defines the symbols that come with it.
     fn start_target(&mut self, named: Target) -> Result<(), Cause> {
         self.target = Some(if self.options.wave64 { named.with_wave(WaveSize::Wave64)? } else { named });
+        self.is_later_llvm |= named.has(Feature::NewInLlvm23);
         let [major, minor, stepping] = target_id::version(named.processor);
         for (name, value) in [
             (".amdgcn.gfx_generation_number", major),

@@ -91,6 +91,8 @@ pub(super) struct Symbol {
     pub size: Option<(Expr, Origin)>,
     /// Whether the assembler defined it.
     pub is_builtin: bool,
+    /// Whether an instruction took its name for a register in capitals, since nothing had declared it yet.
+    pub was_read_as_register: bool,
     is_being_evaluated: bool,
 }
 
@@ -98,6 +100,11 @@ impl Symbol {
     /// Whether it stays out of the symbol table.
     pub fn is_temporary(&self) -> bool {
         self.name.starts_with(".L") || self.name.bytes().all(|byte| byte.is_ascii_digit())
+    }
+
+    /// Whether the text so far has defined it, or given it a binding.
+    pub fn is_declared(&self) -> bool {
+        !matches!(self.definition, Definition::None) || self.binding.is_some()
     }
 
     pub fn is_exported(&self) -> bool {
@@ -137,6 +144,7 @@ impl Symbols {
             kind: SymbolKind::Label,
             size: None,
             is_builtin: false,
+            was_read_as_register: false,
             is_being_evaluated: false,
         });
         self.all.len() - 1

@@ -13,14 +13,18 @@ pub(super) fn parse(id: &str) -> Result<(Target, Abi), Cause> {
     let (triple, rest) = id.split_at(start);
     let runtimes = [("amdhsa", Abi::Hsa), ("amdpal", Abi::Pal), ("mesa3d", Abi::Mesa)];
     let abi = runtimes.into_iter().find(|(name, _)| triple.contains(name)).map_or(Abi::Unspecified, |(_, abi)| abi);
-    // These early names of gfx942 have its instructions and hazards. LLVM has dropped them, and kernels have not.
-    let rest = rest.replace("gfx940", "gfx942").replace("gfx941", "gfx942");
-    let target = if rest.contains(':') {
+    let target: Result<Target, _> = if rest.contains(':') {
         rest.parse()
     } else {
         rest.replace("+xnack", ":xnack+").replace("+sram-ecc", ":sramecc+").parse()
     };
-    Ok((target?, abi))
+    // Kernels that still name a prototype are meant for the chips that were sold.
+    Ok((target.map(|target| Target { processor: target.processor.as_sold(), ..target })?, abi))
+}
+
+/// Whether `id` is spelt as only LLVM 23 and later do: with the triple `amdgpu`, or with `unknown` for no environment.
+pub(super) fn is_from_later_llvm(id: &str) -> bool {
+    id.starts_with("amdgpu") || id.contains("-unknown-gfx")
 }
 
 /// `named`, with the features that it leaves open taken from `wanted`, which has the same processor.

@@ -1,6 +1,7 @@
 //! What encodings need to know of a target, in three bytes, and the scalar registers that each chip has.
 
-use crate::{Family, Feature, Generation, Reg, Setting, Target};
+use crate::target::PROCESSORS;
+use crate::{Families, Family, Feature, Generation, Reg, Setting, Target};
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -8,6 +9,7 @@ bitflags::bitflags! {
         /// VGPR tuples start at even numbers.
         const EVEN_TUPLES = 1;
         const GFX942 = 1 << 1;
+        /// What gfx1250 brought and gfx13 keeps, such as 64-bit literals, `nv` and `scale_offset`.
         const GFX1250 = 1 << 2;
         const GFX1010 = 1 << 3;
         /// d16 images take a register for each value.
@@ -49,13 +51,13 @@ impl Chip {
         let quirk = |quirk, present: bool| if present { quirk } else { Quirks::empty() };
         let quirks = quirk(Quirks::EVEN_TUPLES, target.has(Feature::AlignedVgprs))
             | quirk(Quirks::GFX942, target.is_in(Family::Cdna3.to(Family::Cdna4)))
-            | quirk(Quirks::GFX1250, target.family() == Family::Cdna5)
+            | quirk(Quirks::GFX1250, target.is_in(Family::Cdna5.and_later()))
             | quirk(Quirks::GFX1010, target.family() == Family::Rdna1)
             | quirk(Quirks::UNPACKED_D16, generation == Generation::Gfx8 && machine != GFX810)
             | quirk(Quirks::D16_CLEARS, target.sramecc != Setting::Off)
             | quirk(Quirks::XNACK, target.has(Feature::Xnack))
             | quirk(Quirks::SCALAR_DPP, target.family() != Family::Rdna3);
-        Chip { generation, bit: machine % 64 + if target.is_wave64() { 64 } else { 0 }, quirks }
+        Chip { generation, bit: target.processor.number + if target.is_wave64() { 64 } else { 0 }, quirks }
     }
 
     /// Its place in the tables' sets of processors and wave sizes.
@@ -67,6 +69,16 @@ impl Chip {
     #[inline]
     pub fn has(self, quirk: Quirks) -> bool {
         self.quirks.contains(quirk)
+    }
+
+    /// Whether it is of one of these families, for a difference that too few instructions have to earn a quirk.
+    pub fn is_in(self, families: Families) -> bool {
+        PROCESSORS[usize::from(self.bit % 64)].family.only().intersects(families)
+    }
+
+    /// Whether a tuple of VGPRs may run on past v255, into the next bank.
+    pub fn has_banks(self) -> bool {
+        self.is_in(Family::Cdna5.only())
     }
 
     /// Whether it is of this generation or a later one.
@@ -104,7 +116,7 @@ impl Chip {
 
     /// The names of the register with this source number, if it has any: alone, and with the next one.
     pub fn names(self, number: u16) -> Option<(&'static str, Option<&'static str>)> {
-        use Generation::{Gfx6, Gfx7, Gfx8, Gfx9, Gfx10, Gfx11, Gfx12};
+        use Generation::{Gfx6, Gfx7, Gfx8, Gfx9, Gfx10, Gfx11};
         let any = |name| (name, Some(name));
         Some(match (number, self.generation) {
             (104, Gfx7) | (102, Gfx8 | Gfx9) => ("flat_scratch_lo", Some("flat_scratch")),
@@ -117,8 +129,8 @@ impl Chip {
             (109, Gfx6 | Gfx7 | Gfx8) => ("tba_hi", None),
             (110, Gfx6 | Gfx7 | Gfx8) => ("tma_lo", Some("tma")),
             (111, Gfx6 | Gfx7 | Gfx8) => ("tma_hi", None),
-            (125, Gfx10) | (124, Gfx11 | Gfx12) => any("null"),
-            (124, _) | (125, Gfx11 | Gfx12) => ("m0", None),
+            _ if number == self.m0() => ("m0", None),
+            (124 | 125, _) if self.since(Gfx10) => any("null"),
             (126, _) => ("exec_lo", Some("exec")),
             (127, _) => ("exec_hi", None),
             (230, _) if self.has(Quirks::GFX1250) => any("src_flat_scratch_base_lo"),

@@ -109,6 +109,8 @@ pub enum Field {
     Src2,
     Scale0,
     Scale1,
+    /// The third source field of the instruction that loads a WMMA's scales.
+    UnusedSrc,
     Sdata,
     Sbase,
     Saddr,

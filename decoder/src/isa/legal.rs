@@ -9,7 +9,7 @@ use super::symbolic::export_target;
 use super::table::{Element, Extension, Format, Modifier, Row, Shape, Spec, Style, Takes};
 use crate::Generation::{Gfx8, Gfx10, Gfx11, Gfx12};
 use crate::reg::Mode;
-use crate::{Access, Kind, Reg, Role, Traits, Unit};
+use crate::{Access, Family, Kind, Reg, Role, Traits, Unit};
 
 type Checked = Result<(), &'static str>;
 
@@ -61,7 +61,7 @@ impl Inst {
             "an operand to which M0 is added must be a VGPR",
         )?;
         if let Arg::Scalar(first, count) = arg {
-            let is_absent = first < chip.sgprs() && first + u16::from(count) > chip.sgprs()
+            let is_absent = first < chip.sgprs() && first + u16::from(count) > chip.sgprs() && !op.may_end_in_vcc(spec)
                 || matches!(first, 104 | 105) && chip.generation == Gfx8 && !chip.has(Quirks::XNACK);
             forbid(is_absent, "this processor has no such scalar register")?;
         }
@@ -109,10 +109,6 @@ impl Inst {
             Arg::Scalar(number, _) if op.is(Traits::TRANS) && spec.role == Some(Role::Dst) => {
                 forbid(number >= Reg::EXEC_LO.0, "this result can't go to exec")
             }
-            Arg::Scalar(..) if spec.element == Element::PackedF32 && chip.has(Quirks::GFX1250) => forbid(
-                (op.raw(Field::OpSel) | op.raw(Field::OpSelHi)) & spec.field.modifier_bit() != 0,
-                "on this processor a scalar source of packed f32 needs 0 in both `op_sel` and `op_sel_hi`",
-            ),
             Arg::Scalar(128.., _) if !spec.takes.contains(Takes::I) => {
                 Err("this operand must be a register that can be written")
             }
@@ -161,7 +157,9 @@ impl Inst {
         // The lanes' index registers hold the 2-bit positions of the values of A, once for each key.
         let keys =
             op.class.matrix.map_or(1, |shape| index_bits * u32::from(chip.mask_registers()) * 2 / u32::from(shape.k));
-        let keys = keys.clamp(1, if self.mnemonic().ends_with("iu4") { 2 } else { 4 });
+        // LLVM gives gfx1250 a second key in every shape.
+        let keys =
+            keys.clamp(1 + u32::from(chip.has(Quirks::GFX1250)), if self.mnemonic().ends_with("iu4") { 2 } else { 4 });
         forbid(op.modifier(Field::IndexKey) >= keys, "`index_key` is too large for this shape")?;
         let is_mac = op.form.modifier(Field::DstSel).is_some() && op.form.operands[0].mode.contains(Mode::READ);
         forbid(is_mac && self.traits.contains(Traits::SHIFTED_RESULT), "an accumulator needs `dst_sel:DWORD`")?;
@@ -200,7 +198,8 @@ impl Inst {
             })
         };
         // The second of two moves borrows the third port.
-        let moves = self.chip.since(Gfx12) && self.rows.iter().all(|row| row.mnemonic() == "v_dual_mov_b32");
+        let moves = self.chip.is_in(Family::Gfx11_7.and_later())
+            && self.rows.iter().all(|row| row.mnemonic() == "v_dual_mov_b32");
         forbid(
             !moves && clash(4, &|access| access.role == Role::Src0),
             "the first sources of a pair must be in different VGPR banks: their numbers must differ modulo 4",
@@ -239,6 +238,8 @@ impl Inst {
                     Arg::Scalar(..) if spec.shape == Shape::Vcc => {
                         add(Arg::Scalar(code::VCC, self.chip.mask_registers()))
                     }
+                    // A source such as `src_scc` is one value, whatever the operand's width.
+                    Arg::Scalar(number @ 128.., _) => add(Arg::Scalar(number, 1)),
                     arg @ (Arg::Scalar(..) | Arg::Literal | Arg::Literal64) => add(arg),
                     _ => {}
                 }

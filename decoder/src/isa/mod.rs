@@ -108,6 +108,9 @@ pub trait Expressions {
     /// # Errors
     /// With the cause in words, if no expression starts there or it has no value.
     fn read(&mut self, text: &str, in_bars: bool) -> Result<(Value, usize), String>;
+
+    /// Whether the text has a symbol of this name. It comes before a register in capitals, such as `S1`.
+    fn is_symbol(&mut self, name: &str) -> bool;
 }
 
 /// A hole in a parsed instruction, for a [`Value::Later`].

@@ -92,6 +92,11 @@ impl Op {
         self.class.unit == Unit::Ds && self.class.traits.is_empty() && self.form.operands.len() == 2
     }
 
+    /// Whether this is a source of `v_fma_mix*`, which has 16 bits if its `op_sel_hi` is set, and otherwise 32.
+    pub fn is_mixed_source(&self, spec: &Spec) -> bool {
+        self.form.layout.format == Format::Vop3p && spec.element.bits() == 16 && spec.takes.contains(Takes::K)
+    }
+
     /// Whether this is a wait in the SOPK format, which adds a register to its count.
     pub fn waits_by_register(&self) -> bool {
         matches!(self.class.kind, Kind::Wait(_)) && self.class.unit == Unit::Salu
@@ -224,6 +229,9 @@ impl Op {
             Extent::Off => return Arg::Off,
             Extent::Registers(count) => count,
         };
+        // Only the first part of a list of addresses starts at this register.
+        let list = (spec.shape == Shape::ImageAddress).then(|| self.address_parts(spec)).flatten();
+        let count = list.map_or(count, |parts| parts.counts()[0]);
         let value = match spec.shape {
             Shape::Immediate(_) if spec.field == Field::Offset => return Arg::Immediate(self.offset()),
             Shape::Immediate(_) => return Arg::Immediate(value.into()),
@@ -273,7 +281,7 @@ impl Op {
     #[inline]
     pub fn vector(&self, file: Reg, index: u16, count: u8) -> Arg {
         // With banks, a tuple may run on into the next one.
-        if index + u16::from(count) > 256 && !self.chip.has(Quirks::GFX1250) {
+        if index + u16::from(count) > 256 && !self.chip.has_banks() {
             return Arg::Invalid;
         }
         Arg::Vector(Regs::new(Reg(file.0 + index), count.into()), Mode::empty())
@@ -300,7 +308,11 @@ impl Op {
         if number < chip.sgprs() || chip.ttmps().contains(&number) {
             // The hardware ignores the low bits of a tuple's number.
             let first = number & !(u16::from(count).next_power_of_two().min(4) - 1);
-            let end = if number < 106 { 106 } else { 124 };
+            let end = match number {
+                code::VCC.. => 124,
+                _ if self.may_end_in_vcc(spec) => code::VCC + 2,
+                _ => code::VCC,
+            };
             return if first + u16::from(count) > end {
                 Arg::Invalid
             } else {
@@ -329,6 +341,11 @@ impl Op {
             }
             _ => Arg::Invalid,
         }
+    }
+
+    /// Whether this is the result of a wide scalar load, on a chip whose last SGPRs come just before VCC.
+    pub fn may_end_in_vcc(&self, spec: &Spec) -> bool {
+        spec.field == Field::Sdata && spec.count >= 4 && self.is(Traits::LOAD) && self.chip.since(Gfx10)
     }
 
     /// Whether a source modifier is on.

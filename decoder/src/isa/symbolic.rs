@@ -2,7 +2,7 @@
 
 use super::chip::{Chip, Quirks};
 use super::field::Bits;
-use crate::Generation::{Gfx9, Gfx10, Gfx11};
+use crate::Generation::{Gfx9, Gfx10, Gfx11, Gfx13};
 
 /// A counter inside the immediate of a wait. All ones mean no wait.
 #[derive(Clone, Copy)]
@@ -114,7 +114,7 @@ pub(super) fn export_target(chip: Chip, value: u32) -> Option<(&'static str, Opt
         16 if chip.since(Gfx10) => ("pos", Some(4)),
         20 if chip.since(Gfx10) => ("prim", None),
         21 | 22 if chip.since(Gfx11) => ("dual_src_blend", Some(value - 21)),
-        32..=63 if !chip.since(Gfx11) => ("param", Some(value - 32)),
+        32..=63 if !chip.since(Gfx11) || chip.since(Gfx13) => ("param", Some(value - 32)),
         _ => return None,
     })
 }

@@ -32,10 +32,14 @@ pub enum Family {
     Rdna3,
     /// gfx11.5.
     Rdna3_5,
+    /// gfx11.7: the encodings and counters of gfx11, with the WMMAs, fp8 and float rules of gfx12.
+    Gfx11_7,
     /// gfx12.0.
     Rdna4,
     /// gfx12.5, whose instruction set descends from RDNA 4's.
     Cdna5,
+    /// gfx13, which has RDNA 4's graphics and many of gfx12.5's instructions.
+    Gfx13,
 }
 
 /// The major version of an instruction set, which picks its encodings and its table of opcodes.
@@ -49,6 +53,7 @@ pub enum Generation {
     Gfx10,
     Gfx11,
     Gfx12,
+    Gfx13,
 }
 
 impl Generation {
@@ -58,7 +63,7 @@ impl Generation {
         match self {
             Generation::Gfx6 | Generation::Gfx7 => 104,
             Generation::Gfx8 | Generation::Gfx9 => 102,
-            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 => 106,
+            Generation::Gfx10 | Generation::Gfx11 | Generation::Gfx12 | Generation::Gfx13 => 106,
         }
     }
 }
@@ -73,8 +78,9 @@ impl Family {
             Gfx8 => Generation::Gfx8,
             Vega | Vega20 | Cdna1 | Cdna2 | Cdna3 | Cdna4 => Generation::Gfx9,
             Rdna1 | Rdna2 => Generation::Gfx10,
-            Rdna3 | Rdna3_5 => Generation::Gfx11,
+            Rdna3 | Rdna3_5 | Gfx11_7 => Generation::Gfx11,
             Rdna4 | Cdna5 => Generation::Gfx12,
+            Gfx13 => Generation::Gfx13,
         }
     }
 

@@ -65,9 +65,9 @@ features! {
     /// A wave may have 32 lanes, and has by default.
     Wave32: Rdna1.and_later();
     /// A wave may have 64 lanes.
-    Wave64: Gfx6.to(Rdna4);
+    Wave64: Gfx6.to(Rdna4).and(Gfx13.only());
     /// A workgroup may run on both compute units of a workgroup processor.
-    WgpMode: Rdna1.to(Rdna4);
+    WgpMode: Rdna1.to(Rdna4).and(Gfx13.only());
     /// The waves of a workgroup may run on different compute units.
     TgSplit: Cdna2.to(Cdna4);
     /// The descriptor has MEM_ORDERED, without which samples and plain loads return out of order.
@@ -105,7 +105,7 @@ features! {
     /// `s_set_gpr_idx_on` adds M0 to the numbers of VGPRs.
     VgprIndexing: Gfx8.to(Cdna4);
     /// The two halves of a wave64 can share VGPRs.
-    SharedVgprs: Rdna1.to(Rdna3_5);
+    SharedVgprs: Rdna1.to(Gfx11_7);
     /// A wave gets only the SGPRs that it asks for, and must reserve VCC and the flat scratch base among them.
     SgprAllocation: Gfx6.to(Cdna4);
     /// A kernel may reserve the xnack mask. Where SGPRs are allocated, the special ones then take six, not four.
@@ -121,7 +121,7 @@ features! {
     /// It then enters the kernel 256 bytes in, behind a prologue for older firmware.
     PreloadPrologue: Cdna2.to(Cdna4);
     /// The count of user SGPRs has 6 bits, not 5.
-    ManyUserSgprs: Cdna5.only();
+    ManyUserSgprs: Cdna5.and_later();
     /// The three work-item ids arrive together in v0.
     PackedIds: Cdna2.to(Cdna4).and(Rdna3.and_later());
     /// The ids of the workgroup and the wave arrive in trap temporaries, with 16 bits each for y and z.
@@ -163,7 +163,7 @@ features! {
     /// A barrier is a signal and a wait.
     SplitBarriers: Rdna4.and_later();
     /// Some of a workgroup's waves can have a barrier of their own.
-    NamedBarriers: Cdna5.only();
+    NamedBarriers: Cdna5.and_later();
     /// A clause is safe with up to 63 instructions, not 32.
     LongClauses: Rdna1.to(Rdna2).and(Cdna5.only());
     /// One `s_nop` gives up to 16 wait states, not 8.
@@ -192,6 +192,8 @@ features! {
     NoCarryNames: Rdna1.and_later();
     /// `v_cmpx` writes nothing but EXEC.
     CmpxOnlyExec: Rdna1.and_later();
+    /// No LLVM before 23 knows the chip, so no code for it is encoded as those did.
+    NewInLlvm23: Gfx11_7.only().and(Gfx13.and_later());
     /// There are no exports.
     ComputeOnly: Cdna2.to(Cdna4).and(Cdna5.only());
 
@@ -241,7 +243,7 @@ features! {
     /// A permlane may see EXEC as it was before `v_cmpx`.
     CmpxPermlaneHazard: Rdna1.only().and(Rdna3.and_later());
     /// In wave64, a write of a former lane mask is slow to show.
-    MaskWriteHazard: Rdna3.to(Rdna3_5);
+    MaskWriteHazard: Rdna3.to(Gfx11_7);
     /// A write of an SGPR that a VALU has read is slow to show.
     SgprReadHazard: Rdna4.only();
     /// VALUs run beside WMMAs and transcendentals with no interlock, and `v_nop` parts them.
@@ -255,7 +257,7 @@ features! {
     /// `clamp` on a conversion of fp8 selects the format E5M3.
     Fp8E5m3: Cdna5.only();
     /// The two bits of `op_sel` that pick the byte of a conversion are swapped.
-    SwappedByteSelect: Rdna4.and_later();
+    SwappedByteSelect: Gfx11_7.and_later();
     /// Sine and cosine take at most 256 turns.
     LimitedTrigRange: Gfx6.to(Gfx8);
     /// Minimum and maximum flush their sources as MODE says.
@@ -287,19 +289,19 @@ features! {
     /// LDS accesses need no alignment, and M0 does not bound them.
     UnalignedLds: Vega.and_later();
     /// `ds_append` and `ds_consume` add M0 to their offset.
-    AppendBaseInM0: Gfx6.to(Rdna3_5);
+    AppendBaseInM0: Gfx6.to(Gfx11_7);
     /// A load into LDS takes 18 bits of M0 as its address, not 16.
     LongLdsBase: Cdna4.and_later();
     /// `ds_swizzle_b32` has the modes for rotation and FFT.
     SwizzleRotation: Vega.and_later();
     /// DS permutes stay within 32 lanes.
-    HalfWavePermute: Rdna1.to(Rdna3_5);
+    HalfWavePermute: Rdna1.to(Gfx11_7);
     /// Transposing LDS loads give the layout of MFMAs, not of WMMAs.
     MfmaTransposes: Cdna4.only();
     /// The 32-bit offset that a lane adds to a scalar base has a sign.
-    SignedLaneOffsets: Cdna5.only();
+    SignedLaneOffsets: Cdna5.and_later();
     /// A flat address of scratch names the wave and the lane too.
-    GlobalScratch: Cdna5.only();
+    GlobalScratch: Cdna5.and_later();
     /// A buffer resource has a base of 57 bits and a size of 45, and no format.
     WideBuffers: Cdna5.only();
     /// A buffer resource selects its range check.

@@ -12,6 +12,12 @@ pub struct Processor {
     pub elf_machine: u8,
     /// The family whose figures it has.
     pub family: Family,
+    /// If no guide describes its hazards, the processor whose rules stand in for them.
+    pub checked_as: Option<&'static str>,
+    /// The row of [`PROCESSORS`] whose opcodes it has: its own, unless it is a prototype.
+    pub(crate) number: u8,
+    /// Whether it is an early form of a processor in an earlier row. LLVM has dropped those, and libraries have not.
+    is_prototype: bool,
     pub(super) generation: Generation,
     /// That family, and any other on whose chips its code must run too.
     pub(super) families: Families,
@@ -36,7 +42,14 @@ impl Processor {
 
     /// Whether it is a generic target whose code may run on another processor, by their instruction sets.
     pub fn may_stand_for(&self, other: &Processor) -> bool {
-        self.is_generic() && self != other && self.generation == other.generation
+        // gfx11.7 changed opcodes of gfx11, and gfx12.5 those of gfx12.
+        let branch = |it: &Processor| (it.generation, matches!(it.family, Gfx11_7 | Cdna5));
+        self.is_generic() && self != other && branch(self) == branch(other)
+    }
+
+    /// The processor that was sold, which is itself unless it is a prototype such as gfx940.
+    pub fn as_sold(&self) -> &'static Processor {
+        &PROCESSORS[usize::from(self.number)]
     }
 
     /// Whether it has a feature.
@@ -48,6 +61,10 @@ impl Processor {
     /// Adds a feature that the rest of its family lacks.
     const fn with(self, feature: Feature) -> Processor {
         Processor { features: self.features.with(feature), ..self }
+    }
+
+    const fn checked_as(self, name: &'static str) -> Processor {
+        Processor { checked_as: Some(name), ..self }
     }
 
     /// Gives a generic target the features and hazards of a second family. It comes before any [`Processor::with`].
@@ -63,14 +80,32 @@ const fn row(name: &'static str, elf_machine: u8, family: Family) -> Processor {
         name,
         elf_machine,
         family,
+        checked_as: None,
+        number: 0,
+        is_prototype: false,
         generation: family.generation(),
         families,
         features: FeatureSet::of(families),
     }
 }
 
+const fn prototype(name: &'static str, elf_machine: u8, family: Family) -> Processor {
+    Processor { is_prototype: true, ..row(name, elf_machine, family) }
+}
+
+/// Gives each row its number. A prototype shares that of the row before it.
+const fn numbered<const N: usize>(mut rows: [Processor; N]) -> [Processor; N] {
+    assert!(N <= 64, "the tables' sets of processors have 64 bits for each wave size");
+    let mut index = 1;
+    while index < N {
+        rows[index].number = if rows[index].is_prototype { rows[index - 1].number } else { index as u8 };
+        index += 1;
+    }
+    rows
+}
+
 /// Every processor that wavesim knows.
-pub static PROCESSORS: &[Processor] = &[
+pub static PROCESSORS: &[Processor] = &numbered([
     row("gfx600", 0x20, Gfx6),
     row("gfx601", 0x21, Gfx6),
     row("gfx602", 0x3a, Gfx6),
@@ -95,6 +130,8 @@ pub static PROCESSORS: &[Processor] = &[
     row("gfx908", 0x30, Cdna1),
     row("gfx90a", 0x3f, Cdna2),
     row("gfx942", 0x4c, Cdna3),
+    prototype("gfx940", 0x40, Cdna3),
+    prototype("gfx941", 0x4b, Cdna3),
     row("gfx950", 0x4f, Cdna4),
     row("gfx9-4-generic", 0x5f, Cdna3),
     row("gfx1010", 0x33, Rdna1),
@@ -118,10 +155,18 @@ pub static PROCESSORS: &[Processor] = &[
     row("gfx1151", 0x4a, Rdna3_5).with(Feature::MoreVgprs),
     row("gfx1152", 0x55, Rdna3_5),
     row("gfx1153", 0x58, Rdna3_5),
+    row("gfx1154", 0x57, Rdna3_5).with(Feature::NewInLlvm23),
     row("gfx11-generic", 0x54, Rdna3).also_for(Rdna3_5),
+    row("gfx1170", 0x5d, Gfx11_7).checked_as("gfx1150"),
+    row("gfx1171", 0x5e, Gfx11_7).checked_as("gfx1150"),
+    row("gfx1172", 0x5c, Gfx11_7).checked_as("gfx1150"),
+    row("gfx11-7-generic", 0x62, Gfx11_7).checked_as("gfx1150"),
     row("gfx1200", 0x48, Rdna4).with(Feature::MoreVgprs),
     row("gfx1201", 0x4e, Rdna4).with(Feature::MoreVgprs),
     row("gfx12-generic", 0x59, Rdna4),
     row("gfx1250", 0x49, Cdna5),
     row("gfx1251", 0x5a, Cdna5).with(Feature::SlowWmma),
-];
+    row("gfx12-5-generic", 0x5b, Cdna5).with(Feature::SlowWmma).with(Feature::NewInLlvm23),
+    row("gfx1310", 0x50, Gfx13).with(Feature::MoreVgprs).checked_as("gfx1200"),
+    row("gfx13-generic", 0x63, Gfx13).checked_as("gfx1200"),
+]);

@@ -7,3 +7,4 @@ mod objects;
 mod read_everything;
 mod saved;
 mod support;
+mod targets;

@@ -2,7 +2,7 @@
 
 use super::{assert_none, hex, instances, name, target};
 use decoder::isa::opcodes;
-use decoder::{Generation, Inst, Kind, Target};
+use decoder::{Feature, Generation, Inst, Kind, Operand, Role, Target};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -112,13 +112,42 @@ const DIFFERENCES: &[(&str, &[&str])] = &[
     ("gfx9", &["8_sdwa", "sext("]),
     ("gfx125", &["v_dual_dot2acc"]),
     ("gfx125", &["tensor_stop "]),
+    ("gfx1", &["v_fma_mix", "0x"]),
+];
+
+/// The same for what the tables have from LLVM 23, and LLVM 22 lacks or spells in another way.
+const NEW_IN_LLVM_23: &[(&str, &[&str])] = &[
+    ("gfx1", &[",vcc_hi]"]),
+    ("gfx12", &["s_", "prefetch", "th:"]),
+    ("gfx12", &["s_", "prefetch", "scope:"]),
+    ("gfx12", &["s_", "prefetch", " nv"]),
+    ("gfx12", &["s_atc_probe", "th:"]),
+    ("gfx12", &["s_atc_probe", "scope:"]),
+    ("gfx12", &["s_atc_probe", " nv"]),
+    ("gfx125", &["_bf16_e64", " clamp"]),
+    ("gfx125", &["_bf16_e64", " mul:"]),
+    ("gfx125", &["_bf16_e64", " div:"]),
+    ("gfx125", &["v_ashr_pk_"]),
+    ("gfx1251", &["v_pk_", "64 v["]),
+    ("gfx1251", &["v_wmma_f64"]),
 ];
 
 fn differs_on_purpose(target: &Target, text: &str) -> bool {
     let applies = |(processors, pieces): &(&str, &[&str])| {
         target.processor.name.starts_with(processors) && pieces.iter().all(|piece| text.contains(piece))
     };
-    DIFFERENCES.iter().any(applies)
+    DIFFERENCES.iter().chain(NEW_IN_LLVM_23).any(applies)
+}
+
+fn has_scalar_packed_f32(target: &Target, inst: &Inst) -> bool {
+    let is_scalar = |role| match inst.operand(role) {
+        Some(Operand::Regs(regs)) => !regs.first.is_vector(),
+        source => matches!(source, Some(Operand::Null | Operand::Other)),
+    };
+    let is_packed_f32 = inst.mnemonic().starts_with("v_pk_") && inst.mnemonic().ends_with("_f32");
+    target.has(Feature::SingleScalarPair)
+        && is_packed_f32
+        && [Role::Src0, Role::Src1, Role::Src2].into_iter().any(is_scalar)
 }
 
 fn compare(target: Target) -> Vec<String> {
@@ -131,6 +160,8 @@ fn compare(target: Target) -> Vec<String> {
         let ours = Inst::parse(&target, line).unwrap();
         match theirs {
             Ok(words) if words == ours.words() => agreed.push(ours),
+            // LLVM refuses a selection that the chip ignores in a scalar source, and which aiter's kernels have.
+            Err(cause) if cause.contains("op_sel") && has_scalar_packed_f32(&target, &ours) => {}
             theirs => {
                 let theirs = theirs.map_or_else(|error| error, |words| hex(&words));
                 faults.push(format!("`{line}`\n  ours: {}\n  LLVM: {theirs}", hex(ours.words())));
@@ -168,6 +199,7 @@ fn every_operand_is_in_the_vgpr_bank_that_llvm_says() {
     for banks in [0b00_11_10_01, 0b01_00_11_10] {
         let mut code = vec![Inst::parse(&target, &format!("s_set_vgpr_msb {banks}")).unwrap()];
         let plain = opcodes(&target).filter_map(|opcode| opcode.instance(&mut |_| 0));
+        let plain = plain.filter(|inst| !differs_on_purpose(&target, &inst.text(&target).to_string()));
         code.extend(plain.filter(|inst| inst.accesses().iter().any(|access| access.regs().first.is_vgpr())));
         for (mut inst, theirs) in code.iter().copied().zip(Llvm::new("banks", target).disassemble(&code)).skip(1) {
             inst.apply_vgpr_msb(banks);

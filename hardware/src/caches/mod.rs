@@ -99,9 +99,10 @@ impl Hierarchy {
             Cdna2           => (false, L2::ByPage,   Completion,        true,  Bits::Glc),
             Cdna3 | Cdna4   => (false, L2::PerDie,   Completion,        true,  Bits::Sc),
             Rdna1 | Rdna2   => (true,  L2::Coherent, Address,           true,  Bits::GlcDlc),
-            Rdna3 | Rdna3_5 => (true,  L2::Coherent, Address,           true,  Bits::Glc),
+            Rdna3 | Rdna3_5 | Gfx11_7
+                            => (true,  L2::Coherent, Address,           true,  Bits::Glc),
             Rdna4           => (false, L2::PerAgent, Address,           true,  Bits::Scope),
-            Cdna5           => (false, L2::PerDie,   SharedOrder::None, false, Bits::Scope),
+            Cdna5 | Gfx13   => (false, L2::PerDie,   SharedOrder::None, false, Bits::Scope),
         };
         Hierarchy { has_gl1, l2, order, orders_maintenance, bits }
     }

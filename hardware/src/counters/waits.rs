@@ -42,9 +42,10 @@ impl Counter {
         #[rustfmt::skip]
         let row = match target.family() {
             //                                           load store sample bvh ds  km exp  x async tensor
+            Gfx13                                         => [63, 63, 63,  7, 63, 31, 7,  0, 63, 63],
             Cdna5                                         => [63, 63,  0,  0, 63, 31, 0, 63, 63, 63],
             Rdna4                                         => [63, 63, 63,  7, 63, 31, 7,  0,  0,  0],
-            Rdna1 | Rdna2 | Rdna3 | Rdna3_5               => [63, 63,  0,  0, 63,  0, 7,  0,  0,  0],
+            Rdna1 | Rdna2 | Rdna3 | Rdna3_5 | Gfx11_7     => [63, 63,  0,  0, 63,  0, 7,  0,  0,  0],
             Vega | Vega20 | Cdna1 | Cdna2 | Cdna3 | Cdna4 => [63,  0,  0,  0, 15,  0, 7,  0,  0,  0],
             Gfx6 | Gfx7 | Gfx8                            => [15,  0,  0,  0, 15,  0, 7,  0,  0,  0],
         };
@@ -100,8 +101,8 @@ fn layout(target: &Target, form: WaitForm) -> &'static [FieldLayout] {
     use Counter::*;
     use Family::*;
     match (form, target.family()) {
-        (WaitForm::Idle, _) | (WaitForm::Packed, Rdna4 | Cdna5) => &[],
-        (WaitForm::Packed, Rdna3 | Rdna3_5) => &[(Load, 10, 6, None), (Exp, 0, 3, None), (Ds, 4, 6, None)],
+        (WaitForm::Idle, _) | (WaitForm::Packed, Rdna4 | Cdna5 | Gfx13) => &[],
+        (WaitForm::Packed, Rdna3 | Rdna3_5 | Gfx11_7) => &[(Load, 10, 6, None), (Exp, 0, 3, None), (Ds, 4, 6, None)],
         (WaitForm::Packed, Rdna1 | Rdna2) => &[(Load, 0, 4, Some(14)), (Exp, 4, 3, None), (Ds, 8, 6, None)],
         (WaitForm::Packed, Vega | Vega20 | Cdna1 | Cdna2 | Cdna3 | Cdna4) => {
             &[(Load, 0, 4, Some(14)), (Exp, 4, 3, None), (Ds, 8, 4, None)]

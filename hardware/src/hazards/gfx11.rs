@@ -161,7 +161,7 @@ pub(super) static RULES: &[Rule] = &[
         "in wave64, a VALU may not soon read results from before and after an SALU write of EXEC",
         BOTH,
     )
-    .on(Rdna3.to(Rdna3_5))
+    .on(Rdna3.to(Gfx11_7))
     .in_wave64()
     .given(Precondition::Some(SALU_WRITES_EXEC))
     .between(VALU_WRITES_VECTOR, VALU)
@@ -169,7 +169,7 @@ pub(super) static RULES: &[Rule] = &[
     .harmed_by_valus()
     .cured_by(wait_for_valu),
     Rule::new("ldsdir-valu", "an LDS parameter load must wait for the VALUs that still use its destination", BOTH)
-        .on(Rdna3.to(Rdna4))
+        .on(Rdna3.to(Rdna4).and(Gfx13.only()))
         .between(VALU, LDSDIR)
         .until(
             mark_valu_operands,
@@ -188,7 +188,7 @@ pub(super) static RULES: &[Rule] = &[
         "an LDS parameter load must let older memory instructions read its destination first",
         BOTH,
     )
-    .on(Rdna3.to(Rdna4))
+    .on(Rdna3.to(Rdna4).and(Gfx13.only()))
     .between(MEMORY, LDSDIR)
     .until(
         |target, inst, _, mark| {

@@ -24,8 +24,8 @@ pub(super) fn of(target: &Target) -> &'static Timing {
         Family::Cdna4 => &CDNA4,
         Family::Rdna1 | Family::Rdna2 => &RDNA2,
         Family::Rdna3 => &RDNA3,
-        Family::Rdna3_5 => &RDNA3_5,
-        Family::Rdna4 => &RDNA4,
+        Family::Rdna3_5 | Family::Gfx11_7 => &RDNA3_5,
+        Family::Rdna4 | Family::Gfx13 => &RDNA4,
         Family::Cdna5 => &GFX1250,
     }
 }

@@ -126,9 +126,9 @@ impl Timing {
         families::of(target)
     }
 
-    /// Whether traces back the figures for a target. None shows wave64 on RDNA.
+    /// Whether traces back the figures for a target. None shows wave64 on RDNA, or a chip that has no guide.
     pub fn is_calibrated(&self, target: &Target) -> bool {
-        self.traced_on.is_some() && !(self.interlocks && target.is_wave64())
+        self.traced_on.is_some() && target.processor.checked_as.is_none() && !(self.interlocks && target.is_wave64())
     }
 
     /// How long an operation stays in a queue in a random run.

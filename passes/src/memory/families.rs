@@ -136,9 +136,9 @@ impl Family {
             Cdna2 => &GFX90A,
             Cdna3 | Cdna4 => &GFX942,
             Rdna1 | Rdna2 => &GFX10,
-            Rdna3 | Rdna3_5 => &GFX11,
+            Rdna3 | Rdna3_5 | Gfx11_7 => &GFX11,
             Rdna4 => &GFX12,
-            Cdna5 => &GFX1250,
+            Cdna5 | Gfx13 => &GFX1250,
         }
     }
 }

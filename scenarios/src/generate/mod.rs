@@ -21,7 +21,7 @@ use std::sync::{Arc, OnceLock};
 pub use steering::Steered;
 use templates::Template;
 
-/// One chip of each family.
+/// One chip of each family that a guide describes.
 const CHIPS: [&str; 15] = [
     "gfx600", "gfx700", "gfx803", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030",
     "gfx1100", "gfx1151", "gfx1200", "gfx1250",

@@ -140,7 +140,7 @@ fn examine(
     let facts = Facts::new(graph);
     let mut verifier = FunctionVerifier::new(module, facts.program());
     let proof = Proof::of(verifier.program);
-    verifier.note_assumptions();
+    verifier.note_assumptions(module.functions[function].range.start);
 
     let name = runs::name_hash(&module.functions[function].name);
     let runs = RandomRuns { weights: Weights::new(graph), seed: options.seed, function: name, proof: &proof };
@@ -261,7 +261,7 @@ impl<'a> FunctionVerifier<'a> {
         self.report.incomplete.push(self.remark(index, format!("internal error: {text}")));
     }
 
-    fn note_assumptions(&mut self) {
+    fn note_assumptions(&mut self, start: u64) {
         let graph = self.program.graph;
         let unknown_call =
             graph.blocks.iter().find(|block| block.exit == Exit::UnknownCall).map(|block| block.insts.last());
@@ -273,7 +273,15 @@ impl<'a> FunctionVerifier<'a> {
             ),
         ];
         let made = assumptions.into_iter().filter_map(|(index, text)| Some(self.remark(index?, text.to_owned())));
-        self.report.assumptions = made.collect();
+        let processor = graph.target.processor;
+        let borrowed_rules = processor.checked_as.map(|other| Remark {
+            address: start,
+            text: format!(
+                "no guide describes the hazards of {}, so it is checked as {other}, less the errata that LLVM 23 rules out",
+                processor.name
+            ),
+        });
+        self.report.assumptions = borrowed_rules.into_iter().chain(made).collect();
     }
 
     fn report_faults(&mut self, proof: &Proof, statistics: &runs::RunStatistics) {

@@ -5,11 +5,11 @@ use super::encode::{Encoder, unsuitable};
 use super::operand::{Token, Written};
 use crate::isa::chip::{Quirks, code};
 use crate::isa::table::{Element, Shape, Spec, Takes};
-use crate::isa::{Hole, HoleSite};
+use crate::isa::{Field, Hole, HoleSite};
 
 impl Encoder {
     pub fn constant(&mut self, spec: &Spec, written: &Written, folds: bool) -> Parsed<()> {
-        let (element, span, chip) = (spec.element, written.span.clone(), self.op.chip);
+        let (element, span, chip) = (self.element_for(spec, written), written.span.clone(), self.op.chip);
         let is_fixed = spec.shape == Shape::Literal;
         if !spec.takes.contains(Takes::I) && !is_fixed {
             return unsuitable(spec, written);
@@ -23,19 +23,24 @@ impl Encoder {
         // A float for a 16-bit integer is a single.
         let as_element =
             if element == Element::I16 && matches!(written.token, Token::Float(_)) { Element::I32 } else { element };
-        if let Some(number) = as_element.inline_number(chip, bits).filter(|_| !is_fixed && written.forced.is_none()) {
+        let is_short = i32::try_from(bits as i64).is_ok() || u32::try_from(bits).is_ok();
+        // An integer of 32 bits is the high half of a double.
+        let is_high_half = element == Element::F64 && matches!(written.token, Token::Integer(_)) && is_short;
+        let inline = as_element.inline_number(chip, bits);
+        let inline = inline.or_else(|| element.inline_number(chip, bits << 32).filter(|_| is_high_half));
+        if let Some(number) = inline.filter(|_| !is_fixed && written.forced.is_none()) {
             spec.bits.set(&mut self.op.words, u32::from(number ^ spec.flip));
             return Ok(());
         }
         let may_be_wide = chip.has(Quirks::GFX1250) && self.op.form.layout.words == 1;
-        let is_short = i32::try_from(bits as i64).is_ok() || u32::try_from(bits).is_ok();
+        // `v_fmaak_f64` and `v_fmamk_f64` always have a 64-bit literal, which their first source may share.
+        let must_be_wide = self.op.form.operands.iter().any(|spec| spec.shape == Shape::Literal && spec.count == 2);
         let (value, is_wide) = match (element, &written.token) {
             _ if element.bits() < 64 => (bits, false),
             _ if written.forced == Some(64) => (bits, true),
-            // An integer of 32 bits is the high half of a double.
-            (Element::F64, Token::Integer(_)) if is_short && is_fixed => (bits << 32, true),
-            (Element::F64, Token::Integer(_)) if is_short => (bits & 0xffff_ffff, false),
-            (Element::F64, _) if is_fixed || may_be_wide && bits as u32 != 0 && written.forced.is_none() => {
+            _ if is_high_half && must_be_wide => (bits << 32, true),
+            _ if is_high_half => (bits & 0xffff_ffff, false),
+            (Element::F64, _) if must_be_wide || may_be_wide && bits as u32 != 0 && written.forced.is_none() => {
                 (bits, true)
             }
             (Element::F64, _) if bits as u32 == 0 => (bits >> 32, false),
@@ -49,6 +54,17 @@ impl Encoder {
             _ => return error(span, "a literal of this instruction has only 32 bits"),
         };
         self.literal(spec, written, value, is_wide)
+    }
+
+    /// The type in which a constant is encoded. LLVM picks the inline constants of a mixed source by their 16-bit
+    /// values, even where the instruction reads 32 bits.
+    fn element_for(&self, spec: &Spec, written: &Written) -> Element {
+        let is_single = self.op.is_mixed_source(spec) && self.op.raw(Field::OpSelHi) & spec.field.modifier_bit() == 0;
+        let is_inline = || {
+            let bits = constant_bits(spec.element, written, false).ok().flatten();
+            bits.is_some_and(|bits| spec.element.inline_number(self.op.chip, bits).is_some())
+        };
+        if is_single && !is_inline() { Element::F32 } else { spec.element }
     }
 
     fn literal(&mut self, spec: &Spec, written: &Written, value: u64, is_wide: bool) -> Parsed<()> {

@@ -124,9 +124,9 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Whether the next word is a symbol with a value.
+    /// Whether the next word is a symbol, although it could be read as something else.
     pub fn is_symbol(&mut self) -> bool {
-        matches!(self.expressions.read(self.word(), false), Ok((Value::Known(_), _)))
+        self.expressions.is_symbol(self.word())
     }
 
     /// An expression whose value is known and in range.
@@ -186,5 +186,9 @@ impl Expressions for Numbers {
         let value = value.ok_or_else(|| format!("expected a register or a number, found `{word}`"))? as i64;
         let sign = text.len() - unsigned.len();
         Ok((Value::Known(if sign == 0 { value } else { value.wrapping_neg() }), sign + word.len()))
+    }
+
+    fn is_symbol(&mut self, _name: &str) -> bool {
+        false
     }
 }

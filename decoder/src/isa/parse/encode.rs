@@ -116,6 +116,8 @@ impl Encoder {
                 Ok(())
             }
             (Shape::BufferAddress | Shape::ExportSource, Token::Off) => Ok(()),
+            // A sample that only prefetches. The bits are those of a result in v0.
+            (Shape::ImageData, Token::Off) if self.op.is(Traits::SAMPLER) && self.op.chip.since(Gfx10) => Ok(()),
             (Shape::ImageAddress, Token::List(list)) if list.len() > 1 && self.op.chip.since(Gfx10) => {
                 self.address_list(spec, list, span)
             }
@@ -135,6 +137,8 @@ impl Encoder {
         let value = match written.token {
             Token::Symbolic(bits) => bits,
             Token::Integer(value) if spec.field == Field::Offset => within(value, self.op.offset_range(), span)? as u32,
+            // llc prints some negative immediates with 32 bits.
+            Token::Integer(value @ 0xffff_8000..=0xffff_ffff) if width == 16 => value as u32,
             Token::Integer(value) => within(value, -(1 << (width - 1))..=(1 << width) - 1, span)? as u32,
             Token::Later if style == Style::Branch => {
                 self.tail.hole = Some(Hole { span, place: HoleSite::Branch });
@@ -294,7 +298,8 @@ impl Encoder {
                 error(span, "this operand must be `off` here")
             }
             (Extent::Registers(wanted), None)
-                if matches!(written.token, Token::Off) && spec.shape != Shape::ExportSource =>
+                if matches!(written.token, Token::Off)
+                    && !matches!(spec.shape, Shape::ExportSource | Shape::ImageData) =>
             {
                 error(span, format!("this operand must be {} here", registers(wanted.into())))
             }
@@ -306,6 +311,7 @@ impl Encoder {
             {
                 Ok(())
             }
+            (Extent::Registers(wanted), Some(found)) if may_be_wider(op, spec, wanted.into(), found) => Ok(()),
             (Extent::Registers(4 | 8), Some(4 | 8)) if spec.field == Field::Srsrc && op.modifier(Field::R128) != 0 => {
                 Ok(())
             }
@@ -318,6 +324,18 @@ impl Encoder {
             _ if op.arg(spec) == Arg::Invalid => unsuitable(spec, written),
             _ => Ok(()),
         }
+    }
+}
+
+/// Whether an operand may be written with `found` registers in place of `wanted`. llc does so, where the type of a
+/// value is wider than what the modifiers make the instruction use.
+fn may_be_wider(op: &Op, spec: &Spec, wanted: u16, found: u16) -> bool {
+    match spec.shape {
+        Shape::MatrixA | Shape::MatrixB => (wanted..=spec.count.into()).contains(&found),
+        Shape::ImageData if !op.is(Traits::LOAD) => (wanted..=4).contains(&found),
+        // The status word of `lwe`.
+        Shape::ImageData => found == wanted + 1 && op.modifier(Field::Lwe) > op.modifier(Field::Tfe),
+        _ => false,
     }
 }
 

@@ -16,6 +16,7 @@ pub(super) fn symbolic(cursor: &mut Cursor, chip: Chip, style: Style) -> Parsed<
         Style::Delay if is_call => delay(cursor)?,
         Style::Hwreg if cursor.eat_call("hwreg") => hardware_register(cursor, chip)?,
         Style::Hwreg if cursor.eat("{") => hardware_register_fields(cursor, chip)?,
+        Style::Event if cursor.eat("{") => event(cursor, chip)?,
         Style::Message if cursor.eat_call("sendmsg") => message(cursor, chip)?,
         Style::IndexMode if cursor.eat_call("gpr_idx") => {
             let mut value = 0;
@@ -110,6 +111,16 @@ fn hardware_register_fields(cursor: &mut Cursor, chip: Chip) -> Parsed<u32> {
         cursor.eat(",");
     }
     Ok(id | offset << 6 | (size - 1) << 11)
+}
+
+/// What follows the `{` of `s_wait_event`. gfx12 moved the bit, and turned its sense round.
+fn event(cursor: &mut Cursor, chip: Chip) -> Parsed<u32> {
+    let (name, bit) = if chip.since(Generation::Gfx12) { ("export_ready", 1) } else { ("dont_wait_export_ready", 0) };
+    cursor.choice("", &[name])?;
+    cursor.expect(":")?;
+    let value = cursor.up_to(1)? << bit;
+    cursor.expect("}")?;
+    Ok(value)
 }
 
 fn message(cursor: &mut Cursor, chip: Chip) -> Parsed<u32> {

@@ -42,12 +42,18 @@ pub(super) fn instruction(
     let chip = Chip::new(target);
     let mut cursor = Cursor::new(text, expressions);
     let whole = cursor.at..text.trim_ascii_end().len().max(cursor.at);
+    let is_signed_dot = is_signed_dot(chip, cursor.word());
     let rows = mnemonic(&mut cursor, target)?;
     let (start, end, mut best) = (cursor.at, cursor.end, None);
     for row in rows.filter(|row| !matches!(row.form().layout.format, Format::Vopdy | Format::Vopd3y)) {
         (cursor.at, cursor.end) = (start, end);
         match attempt(&mut cursor, target, row) {
             Ok((rows, mut words, tail)) => {
+                if is_signed_dot {
+                    let neg_lo = row.form().layout.bits(Field::NegLo);
+                    let signed_factors = neg_lo.get(&words) | 0b11;
+                    neg_lo.set(&mut words, signed_factors);
+                }
                 let literal = tail.literal.unwrap_or(0);
                 let room = words.iter_mut().skip(row.form().layout.words.into());
                 room.zip([literal as u32, (literal >> 32) as u32]).for_each(|(word, bits)| *word |= bits);
@@ -64,6 +70,12 @@ pub(super) fn instruction(
         }
     }
     best.map_or_else(|| error(whole, "this instruction can't be encoded"), |failure| Err(failure.error))
+}
+
+/// From gfx11 on, these names stand for `v_dot4_i32_iu8` and `v_dot8_i32_iu4` with both factors signed.
+fn is_signed_dot(chip: Chip, name: &str) -> bool {
+    chip.since(Generation::Gfx11)
+        && ["v_dot4_i32_i8", "v_dot8_i32_i4"].iter().any(|signed| cursor::strip_prefix(name, signed).is_some())
 }
 
 /// The register or range that `text` starts with, and its length in bytes.
@@ -91,11 +103,12 @@ fn mnemonic(cursor: &mut Cursor, target: &Target) -> Parsed<impl Iterator<Item =
     let (name, suffix) =
         suffixes.into_iter().find_map(|suffix| Some((lower.strip_suffix(suffix)?, suffix))).unwrap_or((&lower, ""));
     let all = Row::named(Chip::new(target), name);
-    let rows = all.clone().filter(move |row| {
-        let layout = row.form().layout;
-        let is_long =
-            matches!(layout.format, Format::Vop3 | Format::Vop3p | Format::Vinterp | Format::Scaled | Format::Scaled16);
-        match (suffix, layout.extension) {
+    // Before gfx8, LLVM knows `v_add_co_u32` and its like only as names of the long encoding.
+    let prefers_long = target.generation() < Generation::Gfx8 && name.ends_with("_co_u32");
+    let preferred = all.clone().filter(move |&row| prefers_long && is_long(row));
+    let rows = preferred.chain(all.clone()).filter(move |&row| {
+        let is_long = is_long(row);
+        match (suffix, row.form().layout.extension) {
             ("", _) | ("_sdwa", Extension::Sdwa) | ("_dpp", Extension::Dpp | Extension::Dpp8) => true,
             ("_e64_dpp", Extension::Dpp | Extension::Dpp8) | ("_e64", Extension::None) => is_long,
             ("_e32", Extension::None) => !is_long,
@@ -107,6 +120,12 @@ fn mnemonic(cursor: &mut Cursor, target: &Target) -> Parsed<impl Iterator<Item =
         (_, None) => error(start..cursor.end, format!("`{name}` has no `{suffix}` form on {}", target.processor.name)),
         _ => Ok(rows),
     }
+}
+
+/// Whether the row is an `_e64`.
+fn is_long(row: Row) -> bool {
+    use Format::{Scaled, Scaled16, Vinterp, Vop3, Vop3p};
+    matches!(row.form().layout.format, Vop3 | Vop3p | Vinterp | Scaled | Scaled16)
 }
 
 /// Reads the rest of the text as the operands of `row`, and as a second half if it needs one.
@@ -175,6 +194,11 @@ fn read(cursor: &mut Cursor, encoder: &mut Encoder, row: Row) -> Parsed<Vec<Writ
         };
         if let Some(listed) = listed {
             modifier::parse(cursor, &mut encoder.op, listed, &mut encoder.given)?;
+        } else if has_value && word == "offset" && encoder.op.class.unit == Unit::Flat {
+            // Before gfx9 a flat access has no offset, but the text may say that it is zero.
+            cursor.take_word();
+            cursor.expect(":")?;
+            cursor.up_to(0)?;
         } else if has_value || is_after_operands {
             return unknown::leftover(cursor, chip, row);
         } else {
@@ -184,6 +208,10 @@ fn read(cursor: &mut Cursor, encoder: &mut Encoder, row: Row) -> Parsed<Vec<Writ
             };
             written.push(match symbolic {
                 Some(bits) => Written::plain(Token::Symbolic(bits), start..cursor.end),
+                // A label may have a register's name.
+                None if specs[written.len()].shape == Shape::Immediate(Style::Branch) => {
+                    Written::plain(operand::expression(cursor, false)?, start..cursor.end)
+                }
                 None => operand::operand(cursor, chip)?,
             });
         }

@@ -54,10 +54,10 @@ pub(super) fn parse(cursor: &mut Cursor, op: &mut Op, modifier: &Modifier, given
     let max = (1 << op.form.layout.bits(field).width()) - 1;
     let value = match (field, syntax) {
         (_, Syntax::Flag) => word.eq_ignore_ascii_case(name).into(),
-        // Both `bound_ctrl:0` and `bound_ctrl:1` set the bit.
-        (Field::BoundCtrl, _) => cursor.up_to(1)? | 1,
+        // Before gfx11, `bound_ctrl:0` sets the bit too: it once meant that a lane with no source reads 0.
+        (Field::BoundCtrl, _) if !op.chip.since(Generation::Gfx11) => cursor.up_to(1)? | 1,
         (_, Syntax::Names(prefix, names) | Syntax::AlwaysNames(prefix, names)) => {
-            match cursor.word().bytes().all(|byte| byte.is_ascii_digit()) {
+            match cursor.word().bytes().all(|byte| byte.is_ascii_digit()) || cursor.word().starts_with("0x") {
                 true => cursor.up_to(names.len() as u32 - 1)?,
                 false => cursor.choice(prefix, names)?,
             }
@@ -167,6 +167,10 @@ fn joined_format(op: &Op, [data, number]: [Option<u32>; 2]) -> Option<u32> {
 }
 
 fn unified_format(op: &Op, name: &str) -> Option<u32> {
+    // The default is never printed, so the table of symbols lacks it.
+    if name.eq_ignore_ascii_case("BUF_FMT_8_UNORM") && op.chip.since(Generation::Gfx10) {
+        return Some(1);
+    }
     symbols(op.chip, SymbolKind::Format)
         .find(|symbol| symbol.name.eq_ignore_ascii_case(name))
         .map(|symbol| symbol.value.into())

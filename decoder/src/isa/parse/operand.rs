@@ -64,8 +64,11 @@ pub(super) fn operand(cursor: &mut Cursor, chip: Chip) -> Parsed<Written> {
     } else if cursor.eat("-") {
         // Before a number, a minus belongs to the number.
         let after = cursor.at;
-        let negates =
-            cursor.eat("|") || cursor.eat_call("abs") || cursor.eat_call("lit") || register(cursor, chip)?.is_some();
+        let negates = cursor.eat("|")
+            || cursor.eat("[")
+            || cursor.eat_call("abs")
+            || cursor.eat_call("lit")
+            || register(cursor, chip)?.is_some();
         (modifiers, cursor.at) = if negates { (Takes::NEG, after) } else { (modifiers, start) };
     }
     if cursor.eat("|") {
@@ -105,6 +108,10 @@ fn token(cursor: &mut Cursor, chip: Chip, in_bars: bool) -> Parsed<Token> {
     if let Some(value) = cursor.float() {
         return Ok(Token::Float(value));
     }
+    expression(cursor, in_bars)
+}
+
+pub(super) fn expression(cursor: &mut Cursor, in_bars: bool) -> Parsed<Token> {
     Ok(match cursor.expression(in_bars)? {
         Value::Known(value) => Token::Integer(value),
         Value::Later => Token::Later,
@@ -114,7 +121,8 @@ fn token(cursor: &mut Cursor, chip: Chip, in_bars: bool) -> Parsed<Token> {
 /// Takes a register, if one comes next.
 pub(super) fn register(cursor: &mut Cursor, chip: Chip) -> Parsed<Option<Register>> {
     let (start, word) = (cursor.at, cursor.word());
-    if !word.starts_with(|c: char| c.is_ascii_alphabetic()) {
+    // Only a symbol can have a relocation.
+    if !word.starts_with(|c: char| c.is_ascii_alphabetic()) || cursor.after_word().starts_with('@') {
         return Ok(None);
     }
     let (name, high) = match word.rsplit_once('.') {
@@ -155,7 +163,7 @@ pub(super) fn register(cursor: &mut Cursor, chip: Chip) -> Parsed<Option<Registe
     };
     let span = start..cursor.end;
     // A tuple may run on into the next bank.
-    let spills = chip.has(Quirks::GFX1250) && file == File::Vgpr && (0..256).contains(&first) && last < 288;
+    let spills = chip.has_banks() && file == File::Vgpr && (0..256).contains(&first) && last < 288;
     if first < 0 || last >= numbers.len() as i64 && !spills {
         return error(span, format!("no such register: the last is {prefix}{}", numbers.len() - 1));
     }

@@ -31,9 +31,13 @@ pub(super) fn print(line: &mut Line, chip: Chip, style: Style, value: u32) {
             Some((name, None)) => line.put(name),
             None => line.put("invalid_target_").number(value),
         },
-        Style::Hex | Style::Signed | Style::Short | Style::Depctr | Style::IndexMode | Style::Version => {
-            line.hex(value)
-        }
+        Style::Hex
+        | Style::Event
+        | Style::Signed
+        | Style::Short
+        | Style::Depctr
+        | Style::IndexMode
+        | Style::Version => line.hex(value),
     };
 }
 

@@ -5,7 +5,7 @@ mod line;
 mod modifier;
 
 use super::Inst;
-use super::chip::{Chip, Quirks};
+use super::chip::{Chip, Quirks, code};
 use super::constant::{FIRST_FLOAT, inline_integer};
 use super::field::Field;
 use super::operand::{Arg, Op};
@@ -129,7 +129,9 @@ fn vector(line: &mut Line, regs: Regs, half: Mode) {
 }
 
 fn scalar(line: &mut Line, chip: Chip, number: u16, count: u8) {
-    if number < chip.sgprs() {
+    if number < chip.sgprs() && number + u16::from(count) == code::VCC + 2 {
+        line.put("[s").join(",s", number..code::VCC, Line::number).put(",vcc_lo,vcc_hi]");
+    } else if number < chip.sgprs() {
         tuple(line.put("s"), number, count.into());
     } else if let Some((alone, pair)) = chip.names(number) {
         line.put(pair.filter(|_| count > 1).unwrap_or(alone));
@@ -152,15 +154,12 @@ fn inline(line: &mut Line, element: Element, number: u16) {
 /// Whether an assembler would encode the literal's value in another way.
 fn needs_lit(op: &Op, spec: &Spec) -> bool {
     let value = spec.element.literal_value(op.literal());
-    let is_plain_double = spec.element == Element::F64 && !op.chip.has(Quirks::GFX1250) && value != 0;
     let is_inline = |bits| spec.element.inline_number(op.chip, bits).is_some();
     let would_widen =
         spec.element == Element::I64 && op.chip.has(Quirks::GFX1250) && op.form.layout.words == 1 && value >> 31 != 0;
-    let uses_high_half = spec.element.bits() == 16 && op.modifier(Field::OpSel) & spec.field.modifier_bit() != 0;
-    !is_plain_double && is_inline(value)
-        || is_inline(op.literal().into())
-        || would_widen
-        || uses_high_half && op.literal() >> 16 != 0
+    let selects_high_half = spec.element.bits() == 16 && op.modifier(Field::OpSel) & spec.field.modifier_bit() != 0;
+    let uses_high_half = selects_high_half || op.is_mixed_source(spec);
+    is_inline(value) || is_inline(op.literal().into()) || would_widen || uses_high_half && op.literal() >> 16 != 0
 }
 
 fn literal(line: &mut Line, op: &Op, spec: &Spec) {

@@ -53,7 +53,7 @@ fn special<'a>(line: &'a mut Line, op: &Op, field: Field, value: u32) -> &'a mut
                 .iter()
                 .any(|spec| spec.shape == Shape::ScalarOffset && matches!(op.arg(spec), Arg::Scalar(..)));
             let has_both = match op.chip.generation {
-                Generation::Gfx12 => true,
+                Generation::Gfx12 | Generation::Gfx13 => true,
                 Generation::Gfx10 | Generation::Gfx11 => value != 0,
                 _ => op.raw(Field::Imm) != 0,
             };

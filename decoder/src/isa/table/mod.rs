@@ -100,6 +100,8 @@ pub(super) enum Style {
     Waitcnt,
     Depctr,
     Delay,
+    /// In hex. The text may also name the bit, as in `{ export_ready: 1 }`.
+    Event,
     Hwreg,
     Message,
     IndexMode,
