@@ -62,7 +62,7 @@ impl<'m> Run<'_, 'm> {
         let residency = Residency::of(self.setup, self.options);
         let Prepared { code, timed, cache_actions, race_facts } = self.prepared;
         let clock = TimedWaves::new(log, code, timed, self.setup, residency, self.options.seed);
-        let races = Races::new(log, race_facts, self.setup, residency, watched);
+        let races = Races::new(log, race_facts, self.setup, residency.workgroup_slots, watched);
         let caches = StaleCaches::new(log, cache_actions, residency.compute_units, residency.workgroup_slots);
         let (outcome, ((races, _), extra)) = self.observed(log, clock, None, ((races, (Bounds(log), caches)), extra));
         (outcome, extra, races.partly_checked())

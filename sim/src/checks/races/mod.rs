@@ -24,7 +24,6 @@ use crate::execute::abi::LaunchSetup;
 use crate::execute::memory::{BufferAccess, LdsAccess, Loaded};
 use crate::execute::writeback::Block;
 use crate::execute::{Context, NewWorkgroup, Observer, WaveState};
-use crate::machine::Residency;
 use global::Buffers;
 use lds::Lds;
 use order::Order;
@@ -53,16 +52,16 @@ impl<'r> Races<'r> {
         log: &'r FaultLog,
         code: &'r RaceFacts,
         setup: &'r LaunchSetup<'r>,
-        residency: Residency,
+        workgroup_slots: u32,
         watched: &Regions,
     ) -> Self {
         let common = Common {
             code,
-            order: Order::new(&code.queues, residency),
-            recent: (0..residency.wave_slots()).map(|_| RecentAccesses::default()).collect(),
+            order: Order::new(&code.queues, setup, workgroup_slots),
+            recent: (0..workgroup_slots * setup.most_waves()).map(|_| RecentAccesses::default()).collect(),
             reporter: Reporter::new(log),
         };
-        let lds = (0..residency.workgroup_slots).map(|_| Lds::default()).collect();
+        let lds = (0..workgroup_slots).map(|_| Lds::default()).collect();
         Races { common, lds, buffers: Buffers::new(setup, watched) }
     }
 

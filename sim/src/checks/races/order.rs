@@ -6,8 +6,8 @@
 
 use super::clock::{VectorClock, WaveNumber};
 use crate::caches::Level;
+use crate::execute::abi::LaunchSetup;
 use crate::execute::{NewWorkgroup, WaveState};
-use crate::machine::Residency;
 use hardware::counters::Queue;
 
 /// A wave's list of releases is thinned out when it is this long.
@@ -157,9 +157,9 @@ pub(super) struct Order<'r> {
 }
 
 impl<'r> Order<'r> {
-    pub fn new(queues: &'r [UsedQueue], residency: Residency) -> Self {
-        let workgroups = (0..residency.workgroup_slots).map(|_| WorkgroupOrder::default()).collect();
-        Order { queues, waves_per_workgroup: residency.waves_per_workgroup, workgroups, time: 0 }
+    pub fn new(queues: &'r [UsedQueue], setup: &LaunchSetup, workgroup_slots: u32) -> Self {
+        let workgroups = (0..workgroup_slots).map(|_| WorkgroupOrder::default()).collect();
+        Order { queues, waves_per_workgroup: setup.most_waves(), workgroups, time: 0 }
     }
 
     /// A workgroup starts, and nothing comes before its waves.
