@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
 /// A launch of up to this many instructions is replayed whole, and as many are affordable for any other.
-const SMALL_LAUNCH: u64 = 1 << 17;
+const SMALL_LAUNCH: u64 = 1 << 15;
 /// A larger one can afford one in this many of its own.
 const AFFORDABLE_SHARE: u64 = 32;
 /// Of the workgroups that have stored the word of never-written memory, this many are replayed.
