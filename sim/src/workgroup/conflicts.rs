@@ -265,12 +265,14 @@ impl<'a> Conflicts<'a> {
         if access.purpose != Use::Read || access.is_copy {
             return ResultUse::Surely;
         }
-        let issued_in = access.end.saturating_sub(access.crossings.iter().flatten().count() as u32);
+        // The epoch of its issue may lie before the one that epochs are now counted from.
+        let crossed = access.crossings.iter().flatten().count() as u32;
         let waypoint = |wave: usize| {
             let group = state?.groups.iter().find(|group| group.waves >> wave & 1 != 0)?;
             // Past the barriers that an access remembers, it may have been issued at any time.
             let is_recent = access.crossings.contains(&None);
-            let barriers = state?.history.epochs[wave].signalled.checked_sub(issued_in).filter(|_| is_recent)?;
+            let signalled = state?.history.epochs[wave].signalled;
+            let barriers = (signalled + crossed).checked_sub(access.end).filter(|_| is_recent)?;
             Some(Waypoint { block: group.block, barriers })
         };
         let use_in = |wave| {
