@@ -31,7 +31,8 @@ pub fn waits_for_any_overlap(graph: &Graph) -> Vec<(InstIndex, Waits)> {
         let own = counters.claims(step.index).iter().find(|claim| touches_lds(claim));
         for earlier in in_flight {
             let is_unordered = |later: &Claim| match (is_of_copy(&earlier.claim), is_of_copy(later)) {
-                (true, true) => earlier.claim.slot != later.slot,
+                // Asynchronous loads complete in order, but may write LDS in any.
+                (true, true) => earlier.claim.slot != later.slot || later.slot.queue == Queue::AsyncLoad,
                 (a, b) => a || b,
             };
             if is_barrier && needs_wait_at_barrier(&earlier.claim) || own.is_some_and(is_unordered) {
