@@ -89,6 +89,13 @@ pub struct WorkgroupOption {
     pub workgroup: Option<[u32; 3]>,
 }
 
+impl WorkgroupOption {
+    /// This option again, for a replay command.
+    pub fn words(&self) -> impl Iterator<Item = OsString> {
+        self.workgroup.into_iter().flat_map(|[x, y, z]| ["--workgroup".into(), format!("{x},{y},{z}").into()])
+    }
+}
+
 fn extent(text: &str) -> Result<[u32; 3], String> {
     let sizes: Option<Vec<u32>> = text.split(',').map(|size| size.parse().ok()).collect();
     let extent =

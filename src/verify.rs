@@ -88,7 +88,7 @@ pub fn run(args: Verify) -> Result<Status, Error> {
             _ => Waits::Advice,
         },
         color: output::has_color(&io::stdout()),
-        replay_options: args.input.words(),
+        replay_options: args.input.words().into_iter().chain(args.size.words()).collect(),
         allowances: args.allow,
     };
     if let Some(place) = &args.replay {

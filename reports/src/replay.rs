@@ -65,7 +65,12 @@ fn text(subject: &Subject<'_>, replay: &Replay) -> String {
     let heading = ["cycle", "place", "counters", "instruction"].map(String::from);
     let rows: Vec<_> = [heading].into_iter().chain(replay.timeline.iter().map(row)).collect();
     let [first, second, third] = [0, 1, 2].map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
-    for [cycle, place, counters, inst] in &rows {
+    let waves = [None].into_iter().chain(replay.timeline.iter().map(|moment| moment.wave));
+    let mut latest_wave = None;
+    for ([cycle, place, counters, inst], wave) in rows.iter().zip(waves) {
+        if std::mem::replace(&mut latest_wave, wave) != wave {
+            lines.extend(wave.map(|wave| format!("wave {wave}:")));
+        }
         lines.push(format!("  {cycle:>first$}  {place:second$}  {counters:third$}  {inst}"));
     }
     lines.push(format!("too early: {}", wording::sighting(replay.saw)));
@@ -76,6 +81,9 @@ fn json(subject: &Subject<'_>, replay: &Replay) -> String {
     let moment = |moment: &Moment| {
         let counters: Map<_, _> = moment.counters.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let mut value = json!(location(subject, moment.address));
+        if let Some(wave) = moment.wave {
+            value["wave"] = wave.into();
+        }
         value["cycle"] = moment.cycle.into();
         value["text"] = subject.spell(&moment.inst).into();
         value["counters"] = Value::Object(counters);

@@ -132,7 +132,8 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault
         Mark { address, label }
     });
     let path = witness.map_or(&[][..], |witness| &witness.path.stretches);
-    let runs = (report.runs > 0 && witness.is_some())
+    // The random runs know no addresses.
+    let runs = (report.runs > 0 && witness.is_some() && fault.lds.is_none())
         .then(|| format!("seen in {} of {}", fault.seen_in_runs, count(report.runs.into(), "random run")));
     Diagnostic::new(level, Some(fault.kind.name()), &wording::headline(subject, fault))
         .showing(excerpt::of_code(subject, consumer, producer, path))

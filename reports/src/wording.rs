@@ -113,6 +113,7 @@ pub(crate) fn sighting(saw: Sighting) -> String {
         Sighting::WaitStates { passed, needed } => {
             format!("{} had passed, of {needed} needed", count(passed.into(), "wait state"))
         }
+        Sighting::NoBarrier => "no barrier held it back while the other wave's access was in flight".to_owned(),
         Sighting::Unmitigated { between: 0 } => "it came directly after the producer".to_owned(),
         Sighting::Unmitigated { between } => {
             format!("nothing ended the hazard in the {} between", count(between.into(), "instruction"))
@@ -122,8 +123,11 @@ pub(crate) fn sighting(saw: Sighting) -> String {
 
 /// What shows a fault: where two LDS accesses meet, or what the simulator saw.
 pub(crate) fn witness(subject: &Subject<'_>, fault: &Fault) -> Option<String> {
-    let Some(lds) = &fault.lds else { return fault.witness.as_ref().map(|witness| sighting(witness.saw)) };
-    let (Overlap { shared, trips }, addresses) = (lds.overlap.as_ref()?, [fault.dependence.producer?, lds.access]);
+    let Some((lds, Overlap { shared, trips })) = fault.lds.as_ref().and_then(|lds| Some((lds, lds.overlap.as_ref()?)))
+    else {
+        return fault.witness.as_ref().map(|witness| sighting(witness.saw));
+    };
+    let addresses = [fault.dependence.producer?, lds.access];
     let [earlier, later] = [0, 1].map(|side| {
         let lane = shared.lanes[side].map(|lane| format!(", lane {lane}")).unwrap_or_default();
         let trip = if trips[side] > 0 { format!(", trip {}", trips[side]) } else { String::new() };

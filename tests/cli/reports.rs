@@ -100,6 +100,25 @@ fn the_printed_command_replays_the_witness() {
 }
 
 #[test]
+fn the_printed_command_replays_both_waves_of_a_fault_in_lds() {
+    let copy_in_flight = include_str!("../../scenarios/cases/workgroup/pipeline-weak-count-bad.s");
+    let race = include_str!("../../scenarios/cases/workgroup/lds-reuse-no-barrier-bad.s");
+    let faults = [
+        (copy_in_flight, "gfx950:xnack- --workgroup 128", "in flight (vmcnt = 2)"),
+        (race, "gfx1100 --workgroup 64", "no barrier held it back"),
+    ];
+    for (case, options, saw) in faults {
+        let desk = Desk::with("a.s", case);
+        let run = desk.run(&format!("verify a.s --target {options}")).exits(1);
+        let command = run.out.lines().find_map(|line| line.split_once("= replay: wavesim ")).unwrap().1;
+        desk.run(command).exits(0).prints(&["\nwave 0:\n", "\nwave 1:\n", saw]);
+        let json = desk.run(&format!("{command} --format json")).json();
+        let timeline = json["replays"][0]["timeline"].as_array().unwrap();
+        assert_eq!(timeline[0]["wave"].as_u64().map(|first| 1 - first), timeline.last().unwrap()["wave"].as_u64());
+    }
+}
+
+#[test]
 fn a_needed_wait_has_a_reason_and_a_replay() {
     let desk = Desk::with("a.s", sound());
     desk.run("verify a.s --waits").exits(0).prints(&[

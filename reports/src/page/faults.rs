@@ -98,18 +98,21 @@ fn describe(kernel: &Kernel, listing: &Listing, number: usize, fault: &Fault, re
 
 fn witness(kernel: &Kernel, listing: &Listing, replay: &Replay) -> Table {
     let last = replay.timeline.len().saturating_sub(1);
+    let producer = replay.timeline.iter().position(|moment| Some(moment.address) == replay.dependence.producer);
     let row = |(nth, moment): (usize, &Moment)| {
         let (class, role) = match nth {
-            _ if nth == last => ("fault", "too early"),
-            0 => ("flight", "the producer"),
-            _ => ("flight", ""),
+            _ if nth == last => ("fault", Some("too early")),
+            _ if Some(nth) == producer => ("flight", Some("the producer")),
+            _ => ("flight", None),
         };
+        let wave = moment.wave.map(|wave| format!("wave {wave}"));
+        let role = Vec::from_iter(wave.as_deref().into_iter().chain(role)).join(": ");
         let cells = [
             wording::grouped(moment.cycle).into(),
             listing.link_to(moment.address).into(),
             wording::counters(moment).into(),
             Prose::default().code(&kernel.subject.spell(&moment.inst)).into(),
-            role.to_owned().into(),
+            role.into(),
         ];
         Row { class: Some(class), ..Row::new(cells) }
     };

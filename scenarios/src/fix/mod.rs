@@ -255,8 +255,8 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
             && !unreached.addresses.iter().any(|&address| edits.touches(address))
             && !verify::verify(module, function, &verify::Options::PROOF_ONLY).faults.is_empty()
         {
-            // No workgroup comes here, so there are no addresses to follow.
-            edits.add(&unreached, &plan(function, &unreached, &|_| Vec::new())?, ChangeKind::Strengthened);
+            let lds_waits = |graph: &Graph| verify::lds_waits(module, function, graph);
+            edits.add(&unreached, &plan(function, &unreached, &lds_waits)?, ChangeKind::Strengthened);
         }
     }
     Ok(edits)

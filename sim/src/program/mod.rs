@@ -111,6 +111,11 @@ impl<'a> Program<'a> {
         Program { counters, ..self }
     }
 
+    /// The same instructions in the blocks of another graph of them.
+    pub(crate) fn with_blocks_of(self, graph: &'a Graph) -> Program<'a> {
+        Program { graph, ..self }
+    }
+
     /// What executes at a step; nothing, if a patch deletes it.
     #[inline(always)]
     pub fn op(&self, step: Step<'a>) -> Option<Op<'a>> {

@@ -38,6 +38,7 @@ pub use report::*;
 use runs::RandomRuns;
 use sites::SiteContext;
 use verdicts::{Classification, WaitClassifier};
+use witness::lds::LdsWitness;
 use witness::{DependenceEdge, WitnessRunner};
 
 /// How the random runs of a verification are made. The proof itself has no options.
@@ -59,6 +60,8 @@ impl Default for Options {
         Options { seed: 0, runs: 8 }
     }
 }
+
+const NO_RUNS: Options = Options { seed: 0, runs: 0 };
 
 pub(crate) use open::hazards_need_history;
 
@@ -99,8 +102,7 @@ pub fn verify(module: &Module, function: usize, options: &Options) -> Report {
 pub fn verify_with_mutants(module: &Module, function: usize, options: &Options, mutants: &mut [Mutant]) -> Report {
     let graph = Graph::build(module, function);
     examine(module, function, &graph, options, mutants, |counters, proof, report| {
-        let is_barrier = |&index: &InstIndex| matches!(graph.insts[index].kind(), Kind::Barrier | Kind::BarrierSignal);
-        lds::check(module, function, counters, !proof.missing_waits.iter().any(is_barrier), report);
+        check_lds(module, function, counters, proof, report);
         widen(module, function, &graph, report);
         builds::confine_to_lines(module, function, report, |other| {
             let graph = Graph::build(module, other);
@@ -109,6 +111,13 @@ pub fn verify_with_mutants(module: &Module, function: usize, options: &Options, 
             report
         });
     })
+}
+
+/// Adds what the proof for LDS finds to `report`.
+fn check_lds(module: &Module, function: usize, counters: &Counters, proof: &Proof, report: &mut Report) {
+    let insts = &counters.graph().insts;
+    let is_barrier = |&index: &InstIndex| matches!(insts[index].kind(), Kind::Barrier | Kind::BarrierSignal);
+    lds::check(module, function, counters, !proof.missing_waits.iter().any(is_barrier), report);
 }
 
 /// Extends the report on a function's own graph to the code that this doesn't reach, and to the modes that its file
@@ -125,7 +134,7 @@ fn widen(module: &Module, function: usize, graph: &Graph, report: &mut Report) {
 
 /// The faults and verdicts of one graph of a function, with no random runs.
 fn prove(module: &Module, function: usize, graph: &Graph) -> Report {
-    examine(module, function, graph, &Options { seed: 0, runs: 0 }, &mut [], |_, _, _| {})
+    examine(module, function, graph, &NO_RUNS, &mut [], |_, _, _| {})
 }
 
 /// Verifies one graph of a function. `amend` may change the findings before the advice is tried in random runs.
@@ -151,6 +160,7 @@ fn examine(
     verifier.report_faults(&proof, &statistics);
     verifier.report_waits(function, &proof, &statistics, mutants);
     amend(verifier.program.counters, &proof, &mut verifier.report);
+    verifier.witness_lds_faults();
 
     let advice = verifier.independent_advice();
     if !advice.is_empty() {
@@ -184,17 +194,17 @@ pub fn replay(module: &Module, function: usize, address: u64) -> Vec<Replay> {
 /// Gives the [`replay`] of each of `addresses`, with one proof for all.
 pub fn replay_each(module: &Module, function: usize, addresses: &[u64]) -> Vec<Vec<Replay>> {
     let graph = Graph::build(module, function);
-    let mut replays = replay_in(module, &graph, addresses);
+    let mut replays = replay_in(module, function, &graph, addresses);
     if replays.iter().any(Vec::is_empty)
         && let Some(unreached) = Unreached::of(module, function, &graph).graph(module, function, &graph)
     {
-        let others = replay_in(module, &unreached, addresses);
+        let others = replay_in(module, function, &unreached, addresses);
         replays.iter_mut().zip(others).filter(|(own, _)| own.is_empty()).for_each(|(own, other)| *own = other);
     }
     replays
 }
 
-fn replay_in(module: &Module, graph: &Graph, addresses: &[u64]) -> Vec<Vec<Replay>> {
+fn replay_in(module: &Module, function: usize, graph: &Graph, addresses: &[u64]) -> Vec<Vec<Replay>> {
     let facts = Facts::new(graph);
     let FunctionVerifier { program, mut runner, .. } = FunctionVerifier::new(module, facts.program());
     let proof = Proof::of(program);
@@ -206,6 +216,7 @@ fn replay_in(module: &Module, graph: &Graph, addresses: &[u64]) -> Vec<Vec<Repla
     let flat_as_global = program.counters.if_flat_is_global();
     let findings = faults::find(program, flat_as_global.as_ref(), &proof);
     let mut classifier = classifier(module, program, &proof);
+    let in_lds = lds_replays(module, function, program, &proof, addresses);
     let replays_at = |&address: &u64| {
         let here = findings.iter().filter(|finding| witness::address(graph, finding.edge.consumer) == address);
         let mut replays: Vec<Replay> = here
@@ -213,6 +224,10 @@ fn replay_in(module: &Module, graph: &Graph, addresses: &[u64]) -> Vec<Vec<Repla
                 show(as_found(program, flat_as_global.as_ref(), finding.assumes_global), &finding.edge, None)
             })
             .collect();
+        // What the addresses show takes the place of the counters' warning about the same barrier.
+        let in_lds = in_lds.iter().filter(|replay| replay.dependence.consumer == address);
+        replays.retain(|replay| in_lds.clone().all(|other| other.dependence.rule != replay.dependence.rule));
+        replays.extend(in_lds.cloned());
         if let Some(index) = graph.index_of(address)
             && let Some(site) = Mitigation::of(&graph.target, &graph.insts[index])
             && let Classification { verdict: Verdict::Needed, trials, .. } = classifier.classify(index, site)
@@ -227,6 +242,18 @@ fn replay_in(module: &Module, graph: &Graph, addresses: &[u64]) -> Vec<Vec<Repla
     addresses.iter().map(replays_at).collect()
 }
 
+/// The replays of the faults in LDS whose consumers are at `addresses`.
+fn lds_replays(module: &Module, function: usize, program: Program, proof: &Proof, addresses: &[u64]) -> Vec<Replay> {
+    let mut report = Report::default();
+    check_lds(module, function, program.counters, proof, &mut report);
+    let faults = Vec::from_iter(report.faults.iter().filter(|fault| addresses.contains(&fault.dependence.consumer)));
+    let replay = |(fault, shown): (&&Fault, LdsWitness)| {
+        let LdsWitness::Confirmed(Witness { saw, .. }, timeline) = shown else { return None };
+        Some(Replay { dependence: fault.dependence.clone(), weakened: None, timeline, saw })
+    };
+    faults.iter().zip(witness::lds::witnesses(program, &faults, true)).filter_map(replay).collect()
+}
+
 fn classifier<'a>(module: &'a Module, program: Program<'a>, proof: &'a Proof) -> WaitClassifier<'a> {
     WaitClassifier::new(program, WeakeningLimits::new(program, proof), SiteContext::new(module, program.graph))
 }
@@ -234,6 +261,12 @@ fn classifier<'a>(module: &'a Module, program: Program<'a>, proof: &'a Proof) ->
 /// The program under the assumption that a finding was made with.
 fn as_found<'a>(program: Program<'a>, flat_as_global: Option<&'a Counters<'a>>, assumes_global: bool) -> Program<'a> {
     flat_as_global.filter(|_| assumes_global).map_or(program, |counters| program.with_counters(counters))
+}
+
+const UNCONFIRMED: &str = "the simulator does not confirm the fault here";
+
+fn internal_error(address: u64, text: &str) -> Remark {
+    Remark { address, text: format!("internal error: {text}") }
 }
 
 /// Builds the report on one function from its proof, with the simulator as a check.
@@ -258,7 +291,7 @@ impl<'a> FunctionVerifier<'a> {
     }
 
     fn internal_error(&mut self, index: InstIndex, text: &str) {
-        self.report.incomplete.push(self.remark(index, format!("internal error: {text}")));
+        self.report.incomplete.push(internal_error(witness::address(self.program.graph, index), text));
     }
 
     fn note_assumptions(&mut self, start: u64) {
@@ -306,7 +339,7 @@ impl<'a> FunctionVerifier<'a> {
             let dependence = edge.dependence(graph);
             let witness = witnesses[usize::from(finding.assumes_global)].next().flatten();
             if witness.is_none() && edge.effect.is_some() {
-                self.internal_error(edge.consumer, "the simulator does not confirm the fault here");
+                self.internal_error(edge.consumer, UNCONFIRMED);
             }
             let fix = match finding.fix {
                 Repair::Insert(insts) if edge.consumer == graph.own_end() => Repair::Append(insts),
@@ -316,6 +349,21 @@ impl<'a> FunctionVerifier<'a> {
             self.report.faults.push(Fault { kind, severity, doubt, dependence, fix, witness, lds: None, seen_in_runs });
         }
         self.report.faults.sort_by_key(|fault| fault.dependence.consumer);
+    }
+
+    fn witness_lds_faults(&mut self) {
+        let Report { faults, incomplete, .. } = &mut self.report;
+        // A fault in unreached code has its witness from the graph of that.
+        let lacks_witness = |fault: &Fault| fault.lds.is_some() && fault.witness.is_none();
+        let in_lds = Vec::from_iter(faults.iter().filter(|fault| lacks_witness(fault)));
+        let witnesses = witness::lds::witnesses(self.program, &in_lds, false);
+        for (fault, shown) in faults.iter_mut().filter(|fault| lacks_witness(fault)).zip(witnesses) {
+            match shown {
+                LdsWitness::Confirmed(witness, _) => fault.witness = Some(witness),
+                LdsWitness::Refuted => incomplete.push(internal_error(fault.dependence.consumer, UNCONFIRMED)),
+                LdsWitness::Absent => {}
+            }
+        }
     }
 
     /// Judges every wait and nop.

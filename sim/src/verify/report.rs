@@ -102,7 +102,7 @@ pub struct Fault {
     pub fix: Repair,
     /// The simulated execution that shows it. A fault with no producer has none.
     pub witness: Option<Witness>,
-    /// If it was found by following LDS addresses, what they showed. It then has no [`Fault::witness`].
+    /// If it was found by following LDS addresses, what they showed.
     pub lds: Option<Box<LdsConflict>>,
     /// In how many of the random runs it showed.
     pub seen_in_runs: u32,
@@ -144,7 +144,8 @@ pub enum Repair {
 /// A simulated execution from a producer to a consumer.
 #[derive(Clone, Debug)]
 pub struct Witness {
-    /// The code that it executed, from the producer to the consumer.
+    /// The code that it executed, from the producer to the consumer. In a race of waves that are in different code, it
+    /// starts at the barrier before the consumer.
     pub path: Trail,
     /// What the simulator saw at the consumer.
     pub saw: Sighting,
@@ -315,7 +316,9 @@ pub struct Moment {
     pub address: u64,
     /// The instruction, in its weakened form if it is the wait under test.
     pub inst: Inst,
-    /// The cycle of its issue, counted from the producer's; for a wait, of its release.
+    /// The wave that executes it, if the witness has two.
+    pub wave: Option<u8>,
+    /// The cycle of its issue, counted from the start of the timeline; for a wait, of its release.
     pub cycle: u64,
     /// The counters that are not zero once it has issued.
     pub counters: Vec<(&'static str, u32)>,
@@ -328,7 +331,8 @@ pub struct Replay {
     pub dependence: Dependence,
     /// The `needed` wait that was weakened by one step, and its weaker form (`None`: deleted).
     pub weakened: Option<(u64, Option<Inst>)>,
-    /// Each instruction that the simulator issued, from the producer to the consumer.
+    /// Each instruction that the simulator issued, from the producer to the consumer. Of two waves, first come those of
+    /// the producer's, and then those that take the other to its access.
     pub timeline: Vec<Moment>,
     /// What the simulator saw at its end.
     pub saw: Sighting,

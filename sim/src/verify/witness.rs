@@ -1,5 +1,7 @@
 //! Has the timed simulator show what the proof claims, along one path from producer to consumer.
 
+mod epochs;
+pub(super) mod lds;
 mod needs;
 mod tree;
 
@@ -214,7 +216,7 @@ fn play(
     schedule: &mut WorstCase,
     mut timeline: Option<&mut Vec<Moment>>,
 ) -> Option<Sighting> {
-    let (graph, target) = (program.graph, &program.graph.target);
+    let graph = program.graph;
     let (producer, effect) = edge.producer.zip(edge.effect)?;
     let (mut saw, mut executed, mut before) = (None, 0u32, None);
     for (block, insts) in stretches {
@@ -226,14 +228,18 @@ fn play(
             (issued, saw) = issue(wave, program, op, schedule, (producer, effect), executed);
             executed += 1;
             if let Some(timeline) = timeline.as_mut().filter(|_| op.step.exit != Exit::RunOff) {
-                let values = Counter::ALL.into_iter().map(|counter| (counter.name(target), wave.counter(counter)));
-                let counters = values.filter(|&(_, value)| value > 0).collect();
-                let address = graph.addresses[op.step.index];
-                timeline.push(Moment { address, inst: *op.step.inst, cycle: issued.cycle, counters });
+                timeline.push(moment(program, wave, op, issued));
             }
         }
     }
     saw
+}
+
+/// The row of a timeline for an instruction that `wave` has just issued.
+fn moment(Program { graph, .. }: Program, wave: &Wave, op: Op, issued: Issued) -> Moment {
+    let values = Counter::ALL.into_iter().map(|counter| (counter.name(&graph.target), wave.counter(counter)));
+    let counters = values.filter(|&(_, value)| value > 0).collect();
+    Moment { address: graph.addresses[op.step.index], inst: *op.step.inst, wave: None, cycle: issued.cycle, counters }
 }
 
 /// Executes an instruction after `executed` others, and gives the fault that it commits against a producer's effect.

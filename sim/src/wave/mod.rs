@@ -81,6 +81,8 @@ pub enum Sighting {
         /// The instructions between the two.
         between: u32,
     },
+    /// Another wave's access to LDS was in flight, and no barrier held this wave back.
+    NoBarrier,
 }
 
 /// When an instruction executed.
