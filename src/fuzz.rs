@@ -20,7 +20,7 @@ pub struct Fuzz {
     /// The seed of the programs
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// How many programs to try, over all shards [default: 10000; 1000 for another compiler; no limit with --time]
+    /// How many programs to try, over all shards [default: 10000; 1000 for --pipelines or another compiler; no limit with --time]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     programs: Option<u64>,
     /// Stop after this time: 90s, 10m, 8h
@@ -39,6 +39,9 @@ pub struct Fuzz {
     /// Make only wave64 programs
     #[arg(long)]
     wave64: bool,
+    /// Make only software pipelines, which test the proof for LDS against `run`
+    #[arg(long, conflicts_with = "compiler")]
+    pipelines: bool,
     /// Where to save the failures
     #[arg(short, long, value_name = "DIR", default_value = "fuzz-failures")]
     output: PathBuf,
@@ -134,7 +137,7 @@ pub fn run(args: Fuzz) -> Result<Status, Error> {
         wave64: args.wave64,
         output: args.output,
         no_shrink: args.no_shrink,
-        compiler: args.against.compiler(),
+        compiler: if args.pipelines { Compiler::Pipelines } else { args.against.compiler() },
         timeout: args.against.timeout,
         denies_warnings: args.against.deny.is_some(),
         replay_options: args.against.words().collect(),

@@ -17,6 +17,18 @@ fn a_clean_campaign_reports_what_it_covered_and_writes_nothing() {
 }
 
 #[test]
+fn pipelines_are_a_part_of_each_campaign_or_all_of_one() {
+    let desk = Desk::new();
+    let pipelines = |options| {
+        let json = desk.run(&format!("fuzz --programs 8 --format json {options}")).exits(0).json();
+        json["counts"]["pipelines"].as_u64()
+    };
+    assert_eq!([pipelines("--target gfx950"), pipelines("--pipelines")], [Some(1), Some(8)]);
+    desk.run("fuzz --pipelines --target gfx803").refuses(&["gfx9 or later", "gfx803"]);
+    desk.run("fuzz --pipelines --plugin cat").refuses(&["cannot be used with"]);
+}
+
+#[test]
 fn only_the_seed_changes_the_report() {
     let report = |options: &str| Desk::new().run(&format!("fuzz --programs 60 --target gfx900,gfx1100 {options}")).out;
     assert_eq!(report("--jobs 1"), report("--jobs 3"));

@@ -1,13 +1,22 @@
-//! What the trial of our own passes says of a program that fails.
+//! What the trials of our own passes and proofs say of a program that fails.
 
 use passes::Code;
 use sim::verify::Report;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Far more instructions than a generated kernel executes.
+pub(super) const BUDGET: u64 = 1 << 20;
 
 /// A finding's cause and message.
 pub(super) struct Flaw(pub String, pub String);
 
 pub(super) fn flaw(cause: impl Into<String>, message: impl ToString) -> Flaw {
     Flaw(cause.into(), message.to_string())
+}
+
+/// Runs a check, whose panic is a flaw too.
+pub(super) fn without_panic(check: impl FnOnce() -> Result<(), Flaw>) -> Result<(), Flaw> {
+    catch_unwind(AssertUnwindSafe(check)).unwrap_or_else(|_| Err(flaw("panic", "see the standard error for where")))
 }
 
 /// The instruction at an address, for a message.

@@ -1,8 +1,9 @@
 //! The whole of `wavesim fuzz`: chooses the trial and the targets, runs a campaign, and saves its failures.
 
 use super::against::{Llc, OtherCompiler, Routes, RunLimit};
-use super::{Campaign, Event, Failure, OwnPasses, Summary, Trial};
+use super::{Campaign, Event, Failure, OwnPasses, Pipelines, Summary, Trial};
 use crate::escape::{command_line, printable};
+use crate::generate::PipelineGenerator;
 use crate::output::{check_folder, save_beside_others};
 use crate::sweep::{Notice, Shard};
 use crate::{Error, Status, generate};
@@ -18,7 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 const OWN_PROGRAMS: u64 = 10_000;
-/// With another compiler each program takes a process, so a campaign has fewer by default.
+/// With another compiler each program takes a process, and a pipeline many launches, so a campaign has fewer by default.
 const OTHER_PROGRAMS: u64 = 1000;
 /// The most programs of a campaign with no time limit. They take one core about two days.
 const MAX_PROGRAMS: u64 = 100_000_000;
@@ -32,6 +33,8 @@ pub enum Compiler {
     /// The passes of wavesim itself.
     #[default]
     Own,
+    /// Its proof for LDS and its repairs, on nothing but software pipelines.
+    Pipelines,
     /// The llc at this path, which is given these kinds of program.
     Llc(PathBuf, Routes),
     /// A command that reads assembly without waits, and writes it with them.
@@ -115,7 +118,7 @@ impl Job {
     /// ```
     ///
     /// # Errors
-    /// If the programs are too many, a target lacks wave64, the compiler can't be run, or the folder can't be written.
+    /// If the programs are too many, a target lacks wave64 or pipelines, the compiler can't be run, or the folder can't be written.
     pub fn run(&self, jobs: NonZeroUsize, notify: &dyn Fn(Notice)) -> Result<Results, Error> {
         let programs = self.numbers()?;
         // The first failure may come hours later.
@@ -128,6 +131,14 @@ impl Job {
         let least = if self.denies_warnings { Severity::Warning } else { Severity::Error };
         let other = match &self.compiler {
             Compiler::Own => return self.conduct(&OwnPasses::new(targets), campaign, notify),
+            Compiler::Pipelines => {
+                let lacks_pipelines = |target: &Target| PipelineGenerator::new(*target).is_none();
+                if let Some(target) = self.targets.iter().find(|target| lacks_pipelines(target)) {
+                    return Err(Error::Usage(format!("--pipelines needs gfx9 or later, not {target}")));
+                }
+                targets.retain(|target| !lacks_pipelines(target));
+                return self.conduct(&Pipelines::default(), campaign, notify);
+            }
             Compiler::Plugin(command) => OtherCompiler::plugin(command, run_limit, targets, least)?,
             Compiler::Llc(path, routes) => {
                 let llc = Llc::find(path, run_limit)?;
@@ -190,6 +201,7 @@ impl Job {
             Vec::from(["--seed", &self.seed.to_string(), "--only", &number.to_string()].map(OsString::from));
         words.extend(self.targets.iter().flat_map(|target| ["--target".into(), target.to_string().into()]));
         words.extend(self.wave64.then(|| "--wave64".into()));
+        words.extend(matches!(self.compiler, Compiler::Pipelines).then(|| "--pipelines".into()));
         command_line("wavesim fuzz", words.iter().chain(&self.replay_options))
     }
 

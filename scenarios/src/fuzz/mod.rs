@@ -4,14 +4,17 @@ pub mod against;
 mod campaign;
 mod flaw;
 mod job;
+mod listing;
 mod mutants;
 mod own;
+mod pipelines;
 mod tally;
 
 pub use campaign::{Campaign, Event, Failure, Summary};
 use decoder::Target;
 pub use job::{Compiler, Job, Results, Saved};
 pub use own::OwnPasses;
+pub use pipelines::{Pipelines, Verifier};
 pub use tally::{Coverage, Mutants, RuleCoverage, Sides, Tally};
 
 /// The most nodes in a machine program. The mean program then has about 100 instructions.

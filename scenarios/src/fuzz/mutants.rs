@@ -15,15 +15,6 @@ const WAIT_FIELDS: [Field; 3] = [Field::WaitExp, Field::WaitVdst, Field::WaitVmV
 /// One mutant in so many is also encoded and verified anew.
 const SAMPLED: u32 = 128;
 
-/// Where the fault of a mutant shows, the least telling first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Shown {
-    Nowhere,
-    /// The timed simulator knows no addresses.
-    InLdsProof,
-    InSimulator,
-}
-
 /// Each addition deleted, and each addition or strengthened field one step weaker.
 pub(super) fn list(input: &Code, repaired: &Code, origins: &[Origin], tally: &mut Tally) -> Vec<Mutant> {
     let target = &repaired.target;
@@ -52,7 +43,7 @@ pub(super) fn settle(repaired: &Code, report: &Report, mutants: &[Mutant], tally
             continue;
         };
         let broken = match mutant.shown.filter(|_| !following.first().is_some_and(is_sampled)) {
-            Some(rule) => Some((*rule, Shown::InSimulator)),
+            Some(rule) => Some((*rule, true)),
             None => fault_of(repaired, mutant)?,
         };
         // A deletion is listed first, and is more than one step if a weaker form follows.
@@ -62,11 +53,7 @@ pub(super) fn settle(repaired: &Code, report: &Report, mutants: &[Mutant], tally
         }
         let verdict = || report.waits.iter().find(|wait| wait.address == mutant.address).map(|wait| wait.verdict);
         match broken {
-            Some((_, Shown::InSimulator)) => tally.mutants.caught += 1,
-            Some((_, Shown::InLdsProof)) => {
-                tally.count("mutants that only the proof for LDS catches", 1);
-                continue;
-            }
+            Some((_, true)) => tally.mutants.caught += 1,
             None if verdict() != Some(Verdict::Kept) => {
                 let message = format!("the repair has no fault with {}", described(repaired, mutant));
                 survivor.get_or_insert(flaw(format!("redundant: {}", inst.mnemonic()), message));
@@ -100,16 +87,12 @@ fn mutated(code: &Code, &Mutant { address, form, .. }: &Mutant) -> Option<Code> 
     Some(code.edited(&graph, &plan).ok()?.0)
 }
 
-/// The rule that a mutant breaks once it is encoded and verified anew, and what shows that.
-fn fault_of(code: &Code, mutant: &Mutant) -> Result<Option<(Citation, Shown)>, Flaw> {
+/// The rule that a mutant breaks once it is encoded and verified anew, and whether the simulator shows that.
+fn fault_of(code: &Code, mutant: &Mutant) -> Result<Option<(Citation, bool)>, Flaw> {
     let Some(mutated) = mutated(code, mutant) else { return Ok(None) };
-    let report = verify::verify(&mutated.module(), 0, &verify::Options { seed: 0, runs: 0 });
+    let report = verify::verify(&mutated.module(), 0, &verify::Options::PROOF_ONLY);
     require_complete(&mutated, &report)
         .map_err(|Flaw(cause, message)| Flaw(cause, format!("with {}, {message}", described(code, mutant))))?;
-    let shown = |fault: &verify::Fault| match (&fault.witness, &fault.lds) {
-        (Some(_), _) => Shown::InSimulator,
-        (None, Some(_)) => Shown::InLdsProof,
-        (None, None) => Shown::Nowhere,
-    };
-    Ok(report.faults.iter().map(|fault| (fault.dependence.rule, shown(fault))).max_by_key(|&(_, shown)| shown))
+    let faults = report.faults.iter().map(|fault| (fault.dependence.rule, fault.witness.is_some()));
+    Ok(faults.max_by_key(|&(_, is_shown)| is_shown))
 }

@@ -1,34 +1,41 @@
 //! Tests wavesim's own passes against its verifier and its simulator.
 
-use super::flaw::{Flaw, flaw, quoted, require_complete};
+use super::flaw::{BUDGET, Flaw, flaw, quoted, require_complete, without_panic};
 use super::mutants;
-use super::{Finding, Outcome, Reproducer, SIZE, Tally, Trial};
-use crate::generate::{Generator, Generators, Program};
+use super::{Finding, Outcome, Pipelines, Reproducer, SIZE, Tally, Trial};
+use crate::generate::{Generator, Generators, Pipeline, Program};
 use decoder::{Inst, Target};
 use passes::Code;
 use sim::run::{self, Dispatch, Kernel, Launch};
 use sim::verify;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// How many random timings a kernel is executed under, and along how many random paths any program is timed.
 const TIMINGS: u64 = 4;
 const PATHS: u32 = 2;
-/// Far more instructions than a generated kernel executes.
-const BUDGET: u64 = 1 << 20;
 
 /// Of one program in so many, the faults before the repair are witnessed too. That costs a fifth as much again.
 const THOROUGH: usize = 4;
 
-/// A program, and whether to verify it before its repair too.
-pub struct Sample(Program, bool);
+/// One program in so many is a pipeline, which with its mutants takes as long as dozens of others. The first is the
+/// last of the shortest stream.
+const PIPELINE_PERIOD: usize = 64;
+const FIRST_PIPELINE: usize = 7;
 
-/// The trial of the passes in `wavesim-passes`.
-pub struct OwnPasses(Generators);
+/// What one turn of the campaign tries.
+pub enum Sample {
+    /// A program, and whether to verify it before its repair too.
+    Random(Program, bool),
+    /// A program for [`Pipelines`].
+    Pipeline(Pipeline),
+}
+
+/// The trial of the passes in `wavesim-passes`, with a share of [`Pipelines`].
+pub struct OwnPasses(Generators, Pipelines);
 
 impl OwnPasses {
     /// For a campaign with these targets.
     pub fn new(targets: &[Target]) -> OwnPasses {
-        OwnPasses(Generators::new(targets, Generator::new))
+        OwnPasses(Generators::new(targets, Generator::new), Pipelines::default())
     }
 }
 
@@ -38,26 +45,42 @@ impl Trial for OwnPasses {
 
     fn programs(&self, target: Target, seed: u64) -> impl Iterator<Item = Sample> {
         let programs = self.0.get(target).into_iter().flat_map(move |generator| generator.steered(seed, SIZE));
-        programs.enumerate().map(|(number, program)| Sample(program, number % THOROUGH == 1))
+        let mut pipelines = self.1.programs(target, seed);
+        programs.enumerate().map(move |(number, program)| {
+            let pipeline = (number % PIPELINE_PERIOD == FIRST_PIPELINE).then(|| pipelines.next()).flatten();
+            pipeline.map_or(Sample::Random(program, number % THOROUGH == 1), Sample::Pipeline)
+        })
     }
 
-    fn judge(&self, &Sample(ref program, is_thorough): &Sample) -> Outcome {
-        let input = program.code();
-        let mut tally = Tally { instructions: input.insts.len() as u64, ..Tally::default() };
-        let checked = catch_unwind(AssertUnwindSafe(|| check(program, &input, is_thorough, &mut tally)));
-        let findings = checked.unwrap_or_else(|_| Err(flaw("panic", "see the standard error for where"))).err().map(
-            |Flaw(cause, message)| Finding {
-                cause,
-                message,
-                files: vec![Reproducer::case(&program.target, &program.to_string())],
-            },
-        );
-        Outcome { tally, findings: findings.into_iter().collect() }
+    fn judge(&self, sample: &Sample) -> Outcome {
+        match *sample {
+            Sample::Random(ref program, is_thorough) => judge(program, is_thorough),
+            Sample::Pipeline(ref pipeline) => self.1.judge(pipeline),
+        }
     }
 
-    fn smaller(&self, Sample(program, is_thorough): &Sample) -> impl Iterator<Item = Sample> {
-        program.smaller().filter(|smaller| !smaller.hides_a_callee()).map(|smaller| Sample(smaller, *is_thorough))
+    fn smaller(&self, sample: &Sample) -> impl Iterator<Item = Sample> {
+        let smaller: Box<dyn Iterator<Item = Sample>> = match *sample {
+            Sample::Random(ref program, is_thorough) => {
+                let smaller = program.smaller().filter(|smaller| !smaller.hides_a_callee());
+                Box::new(smaller.map(move |smaller| Sample::Random(smaller, is_thorough)))
+            }
+            Sample::Pipeline(pipeline) => Box::new(pipeline.smaller().map(Sample::Pipeline)),
+        };
+        smaller
     }
+}
+
+fn judge(program: &Program, is_thorough: bool) -> Outcome {
+    let input = program.code();
+    let mut tally = Tally { instructions: input.insts.len() as u64, ..Tally::default() };
+    let finding = |Flaw(cause, message)| Finding {
+        cause,
+        message,
+        files: vec![Reproducer::case(&program.target, &program.to_string())],
+    };
+    let findings = without_panic(|| check(program, &input, is_thorough, &mut tally)).err().map(finding);
+    Outcome { tally, findings: findings.into_iter().collect() }
 }
 
 fn check(program: &Program, meaning: &Code, is_thorough: bool, tally: &mut Tally) -> Result<(), Flaw> {
@@ -76,8 +99,10 @@ fn check(program: &Program, meaning: &Code, is_thorough: bool, tally: &mut Tally
     let mut mutants = mutants::list(input, &repaired, &origins, tally);
     let after = verify::verify_with_mutants(&repaired.module(), 0, &options, &mut mutants);
     require_complete(&repaired, &after)?;
-    // No pass adds a barrier.
-    if let Some(fault) = after.faults.iter().find(|fault| fault.kind != verify::FaultKind::Race) {
+    let was_there = |fault: &verify::Fault| {
+        fault.kind == verify::FaultKind::Race && !fault.is_unproved() && program.is_racing_fragment()
+    };
+    if let Some(fault) = after.faults.iter().find(|fault| !was_there(fault)) {
         let (rule, consumer) = (fault.dependence.rule.name, quoted(&repaired, fault.dependence.consumer));
         return Err(flaw(format!("insufficient: {rule}"), format!("after the repair, {consumer} breaks `{rule}`")));
     }

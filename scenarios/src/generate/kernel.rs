@@ -17,6 +17,17 @@ const VGPRS: u32 = SINKS.end + 16;
 const AGPRS: u32 = 32;
 const SGPRS: u32 = 56;
 
+/// The sizes in which the descriptors of generated kernels differ.
+#[derive(Clone, Copy)]
+pub(super) struct Segments {
+    pub lds_bytes: u32,
+    pub argument_bytes: u32,
+}
+
+/// Those of a random kernel. In LDS, after the work-items' own bytes, each has a word that copies go to.
+pub(super) const SEGMENTS: Segments =
+    Segments { lds_bytes: MOST_ITEMS * (ITEM_BYTES + 4), argument_bytes: 8 + 4 * ARGUMENT_WORDS as u32 };
+
 /// What all kernels of a target share.
 #[derive(Debug)]
 pub(super) struct Harness {
@@ -33,16 +44,15 @@ pub(super) fn head(target: &Target) -> String {
     format!("\t.amdgcn_target \"amdgcn-amd-amdhsa--{target}\"\n\t.globl k\n\t.p2align 8\n\t.type k,@function\nk:\n")
 }
 
-fn directives(target: &Target) -> Vec<(&'static str, u64)> {
+fn directives(target: &Target, segments: Segments) -> Vec<(&'static str, u64)> {
     let (is_unified, has_scratch) = (target.has(Feature::UnifiedAgprs), target.has(Feature::ArchitectedScratch));
     let fields = [
         Some(("next_free_vgpr", VGPRS + if is_unified { AGPRS } else { 0 })),
         Some(("next_free_sgpr", SGPRS)),
         is_unified.then_some(("accum_offset", VGPRS)),
         Some(("user_sgpr_kernarg_segment_ptr", 1)),
-        Some(("kernarg_size", 8 + 4 * ARGUMENT_WORDS as u32)),
-        // After the work-items' own bytes, a word for each that copies go to.
-        Some(("group_segment_fixed_size", MOST_ITEMS * (ITEM_BYTES + 4))),
+        Some(("kernarg_size", segments.argument_bytes)),
+        Some(("group_segment_fixed_size", segments.lds_bytes)),
         has_scratch.then_some(("private_segment_fixed_size", 16)),
         has_scratch.then_some(("enable_private_segment", 1)),
         (target.has(Feature::Wave32)).then_some(("wavefront_size32", u32::from(!target.is_wave64()))),
@@ -51,9 +61,22 @@ fn directives(target: &Target) -> Vec<(&'static str, u64)> {
 }
 
 /// The lines after it.
-pub(super) fn tail(target: &Target) -> String {
-    let lines = directives(target).into_iter().map(|(name, value)| format!("\t\t.amdhsa_{name} {value}\n"));
+pub(super) fn tail(target: &Target, segments: Segments) -> String {
+    let lines = directives(target, segments).into_iter().map(|(name, value)| format!("\t\t.amdhsa_{name} {value}\n"));
     format!("\t.rodata\n\t.p2align 6\n\t.amdhsa_kernel k\n{}\t.end_amdhsa_kernel\n", String::from_iter(lines))
+}
+
+pub(super) fn descriptor(target: &Target, segments: Segments) -> Descriptor {
+    Descriptor::from_directives(target, &directives(target, segments)).expect("it suits every target")
+}
+
+/// The last word of a resource for plain bytes, with a range check by bytes.
+pub(super) fn raw_format(target: &Target) -> u32 {
+    match () {
+        _ if target.has(Feature::WideBuffers) => 0,
+        _ if target.has(Feature::OobSelect) => 0x3101_4fac,
+        _ => 0x0002_7fac,
+    }
 }
 
 pub(super) fn options(target: &Target) -> asm::Options {
@@ -62,19 +85,13 @@ pub(super) fn options(target: &Target) -> asm::Options {
 
 impl Harness {
     pub fn new(target: &Target, set_up: Vec<Inst>, results: Vec<Inst>) -> Harness {
-        let descriptor = Descriptor::from_directives(target, &directives(target)).expect("it suits every target");
+        let descriptor = descriptor(target, SEGMENTS);
         let mut rng = ChaCha8Rng::seed_from_u64(0);
         // Small floats, which stay finite for a while.
         let mut data = || rng.random_range(-2.0..2.0_f32).to_bits();
         let word = |at: u32| if at.is_multiple_of(ITEM_BYTES) { at } else { data() };
         let buffer = (0..MOST_ITEMS * ITEM_BYTES).step_by(4).map(word).flat_map(u32::to_le_bytes).collect();
-        // Plain bytes, with a range check by bytes.
-        let format = match () {
-            _ if target.has(Feature::WideBuffers) => 0,
-            _ if target.has(Feature::OobSelect) => 0x3101_4fac,
-            _ => 0x0002_7fac,
-        };
-        let words = [MOST_ITEMS * ITEM_BYTES, format].into_iter().chain(std::iter::repeat_with(data));
+        let words = [MOST_ITEMS * ITEM_BYTES, raw_format(target)].into_iter().chain(std::iter::repeat_with(data));
         let words = words.take(ARGUMENT_WORDS).flat_map(u32::to_le_bytes).collect();
         Harness { descriptor, set_up, results, buffer, words }
     }

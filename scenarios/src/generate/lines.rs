@@ -17,9 +17,9 @@ pub(super) const MOST_SPILLED: u32 = 4;
 /// A loop counts this many nodes before its end, so that hazards are still open across its back edge.
 const MOST_HOISTED: usize = 3;
 
-type Label = (&'static str, usize);
+pub(super) type Label = (&'static str, usize);
 
-enum Line {
+pub(super) enum Line {
     Inst(Inst),
     Label(Label),
     /// A branch or call: its text up to the label.
@@ -54,7 +54,7 @@ pub(super) fn legalizer(target: &Target) -> Legalizer {
     Legalizer::new(target, Mode::of(target, None)).expect("a target has its own default mode")
 }
 
-fn parse(target: &Target, text: &str) -> Inst {
+pub(super) fn parse(target: &Target, text: &str) -> Inst {
     Inst::parse(target, text).unwrap_or_else(|error| panic!("{target} lacks `{text}`: {error}"))
 }
 
@@ -252,11 +252,17 @@ impl Program {
 
     /// Its code, and the addresses at which each node of the body starts and the last one ends.
     pub(super) fn laid_out(&self) -> (Code, Vec<u64>) {
-        let (items, starts) = resolve(&self.target, &self.lines().0, false);
-        let insts = items.into_iter().filter_map(|item| if let Item::Inst(inst) = item { Some(inst) } else { None });
+        let (insts, starts) = instructions(&self.target, &self.lines().0);
         let (is_entry, descriptor) = (self.ending != Ending::Return, self.harness.as_ref().map(|it| it.descriptor));
-        (Code { target: self.target, is_entry, descriptor, insts: insts.collect() }, starts)
+        (Code { target: self.target, is_entry, descriptor, insts }, starts)
     }
+}
+
+/// What `lines` mean, and the address of each [`Line::Start`].
+pub(super) fn instructions(target: &Target, lines: &[Line]) -> (Vec<Inst>, Vec<u64>) {
+    let (items, starts) = resolve(target, lines, false);
+    let insts = items.into_iter().filter_map(|item| if let Item::Inst(inst) = item { Some(inst) } else { None });
+    (insts.collect(), starts)
 }
 
 /// Gives each jump its offset, and each [`Line::Start`] its address.
@@ -316,6 +322,6 @@ impl fmt::Display for Program {
                 Line::Start => {}
             }
         }
-        if is_kernel { f.write_str(&kernel::tail(target)) } else { Ok(()) }
+        if is_kernel { f.write_str(&kernel::tail(target, kernel::SEGMENTS)) } else { Ok(()) }
     }
 }

@@ -6,6 +6,7 @@
 mod builder;
 mod kernel;
 mod lines;
+mod pipeline;
 mod program;
 mod steering;
 mod templates;
@@ -14,12 +15,14 @@ use builder::ProgramBuilder;
 use decoder::{Inst, Setting, Target, WaveSize, isa};
 use kernel::Harness;
 pub use lines::{target_line, target_words};
+pub use pipeline::{Pipeline, PipelineCode, PipelineGenerator};
 pub use program::{Ending, Node, Program, sublists};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use std::sync::{Arc, OnceLock};
 pub use steering::Steered;
 use templates::Template;
+pub(crate) use templates::is_barrier;
 
 /// One chip of each family that a guide describes.
 const CHIPS: [&str; 15] = [

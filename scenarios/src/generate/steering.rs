@@ -89,7 +89,7 @@ impl<'a> Steered<'a> {
         let (code, starts) = program.laid_out();
         let node_at = |address| starts.partition_point(|&start| start <= address).checked_sub(1);
         let is_bound = |node: &Node| matches!(node, Node::Enter(..) | Node::Call | Node::CallUnknown);
-        for fault in verify::verify(&code.module(), 0, &verify::Options { seed: 0, runs: 0 }).faults {
+        for fault in verify::verify(&code.module(), 0, &verify::Options::PROOF_ONLY).faults {
             if let Repair::Insert(insts) = &fault.fix {
                 let states = insts.iter().flat_map(|inst| Waits::of(&code.target, inst).iter());
                 states.for_each(|state| *self.counts.entry(state).or_default() += 1);
@@ -115,6 +115,13 @@ impl Program {
     pub fn hides_a_callee(&self) -> bool {
         self.has(|node| matches!(node, Node::CallUnknown))
             && self.code().graph().gaps.iter().any(|gap| gap.cause == GapCause::HiddenCallee)
+    }
+
+    /// Whether it is a fragment in which two waves are shown to lack a barrier, which no repair adds. The addresses of a
+    /// fragment are any registers, so about one in a thousand is. A kernel has no race.
+    pub fn is_racing_fragment(&self) -> bool {
+        let faults = || verify::verify(&self.code().module(), 0, &verify::Options::PROOF_ONLY).faults;
+        self.harness.is_none() && faults().iter().any(|it| it.kind == verify::FaultKind::Race && it.witness.is_some())
     }
 }
 

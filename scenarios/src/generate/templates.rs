@@ -89,7 +89,7 @@ impl Template {
     }
 }
 
-pub(super) fn is_barrier(inst: &Inst) -> bool {
+pub(crate) fn is_barrier(inst: &Inst) -> bool {
     matches!(inst.kind(), Kind::Barrier | Kind::BarrierSignal | Kind::BarrierWait)
 }
 

@@ -6,6 +6,7 @@ mod exact;
 mod fuzz;
 mod memory;
 mod memory_llc;
+mod pipelines;
 mod properties;
 mod strip;
 mod whole_files;

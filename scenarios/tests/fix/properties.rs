@@ -47,15 +47,15 @@ fn check(property: fn(Random) -> TestResult) {
     runner.tests(tests).max_tests(2 * tests).min_tests_passed(tests).quickcheck(property);
 }
 
-/// Runs a check on a program, unless some of its code might be what an unknown call reaches.
+/// Runs a check on a program, unless some of its code might be what an unknown call reaches. `fix` may refuse it
+/// only for a race that the simulator shows.
 fn judged(program: &Program, check: impl Fn() -> Result<(), String>) -> TestResult {
     if program.hides_a_callee() {
         return TestResult::discard();
     }
     match check() {
         Ok(()) => TestResult::passed(),
-        // Random programs may have races, which `fix` rightly refuses.
-        Err(error) if error.ends_with("`fix` adds none") => TestResult::discard(),
+        Err(error) if error.ends_with("`fix` adds none") && program.is_racing_fragment() => TestResult::discard(),
         Err(error) => TestResult::error(error),
     }
 }

@@ -61,8 +61,6 @@ impl Default for Options {
     }
 }
 
-const NO_RUNS: Options = Options { seed: 0, runs: 0 };
-
 pub(crate) use open::hazards_need_history;
 
 /// Every rule that a report may cite, but for the rows of [`hardware::hazards::rules`].
@@ -134,7 +132,7 @@ fn widen(module: &Module, function: usize, graph: &Graph, report: &mut Report) {
 
 /// The faults and verdicts of one graph of a function, with no random runs.
 fn prove(module: &Module, function: usize, graph: &Graph) -> Report {
-    examine(module, function, graph, &NO_RUNS, &mut [], |_, _, _| {})
+    examine(module, function, graph, &Options::PROOF_ONLY, &mut [], |_, _, _| {})
 }
 
 /// Verifies one graph of a function. `amend` may change the findings before the advice is tried in random runs.

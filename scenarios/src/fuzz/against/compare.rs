@@ -1,6 +1,6 @@
 //! Finds what a compiler added to a program, and compares that with our additions, wait by wait.
 
-use super::listing::{Listing, essence, is_padding};
+use crate::fuzz::listing::{Listing, essence, is_padding};
 use decoder::{Field, Inst, Kind, Target, Traits};
 use hardware::counters::{Counter, Waits};
 use hardware::hazards::{self, AluField, AluWaits};

@@ -2,8 +2,8 @@
 
 use super::cause::Verified;
 use super::compare::Padded;
-use super::listing::{Listing, ReadError};
 use super::process::Failure;
+use crate::fuzz::listing::{Listing, ReadError};
 use crate::fuzz::{Finding, Outcome, Reproducer};
 use hardware::Severity;
 use sim::verify::{Fault, Sighting};

@@ -3,18 +3,17 @@
 mod cause;
 mod compare;
 mod ir;
-mod listing;
 mod llc;
 mod machine;
 mod mir;
 mod plugin;
 mod process;
 
+use super::listing::{Listing, is_padding};
 use super::{Outcome, SIZE, Trial};
 use crate::generate::{Ending, Generator, Generators};
 use decoder::Target;
 use hardware::Severity;
-use listing::Listing;
 pub use llc::{Llc, ToolError};
 use plugin::Plugin;
 pub use process::RunLimit;
@@ -102,7 +101,7 @@ fn joined(parts: &mut impl Iterator<Item = crate::generate::Program>) -> Option<
     let mut whole = parts.find(|part| part.dispatch().is_none())?;
     whole.body.extend(parts.take(PARTS - 1).flat_map(|part| part.body));
     whole.ending = Ending::Plain;
-    Some(Listing::new(&whole.code()).ok()?.without(|_, inst| listing::is_padding(inst)))
+    Some(Listing::new(&whole.code()).ok()?.without(|_, inst| is_padding(inst)))
 }
 
 impl Trial for OtherCompiler {

@@ -1,11 +1,11 @@
 //! Any other compiler, as a command that reads assembly without waits and writes it with them.
 
 use super::compare::Padded;
-use super::listing::Listing;
 use super::llc::ToolError;
 use super::machine::{Compiled, Compiler, NoOutput};
 use super::process::{self, Failure, RunLimit};
 use crate::fuzz::Reproducer;
+use crate::fuzz::listing::Listing;
 use crate::generate::target_line;
 use decoder::Target;
 use std::process::Command;

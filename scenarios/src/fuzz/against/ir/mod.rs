@@ -7,8 +7,8 @@ mod operations;
 mod print;
 
 use super::cause::Verified;
-use super::listing;
 use super::llc::Llc;
+use crate::fuzz::listing;
 use crate::fuzz::{Finding, Outcome, Reproducer, Tally};
 use decoder::asm::Assembly;
 use decoder::object::CodeObject;

@@ -7,11 +7,11 @@ mod opcode;
 mod operands;
 
 use super::compare::Padded;
-use super::listing::{Line, Listing, essence};
 use super::llc::{Llc, ToolError};
 use super::machine::{Compiled, Compiler, NoOutput};
 use super::process::Failure;
 use crate::fuzz::Reproducer;
+use crate::fuzz::listing::{Line, Listing, essence};
 use decoder::{Inst, Kind, Target, Unit};
 use hashbrown::HashMap;
 use operands::{Form, ParsedInst};
