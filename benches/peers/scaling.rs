@@ -24,6 +24,10 @@ const EXPERT_MODE: &str = "s_setreg_imm32_b32 hwreg(26, 0, 2), 2\n";
 const WRITE_AND_WAIT: &str = "ds_write_b32 v0, v1\ns_waitcnt lgkmcnt(0)\n";
 const SKIPPED_WAIT: &str = "s_cbranch_execz skip#\nds_write_b32 v0, v1\ns_waitcnt lgkmcnt(0)\nskip#:\n";
 
+/// Each lane's own word in v1, a word of another wave in v2, and the wave's row in s6.
+const LDS_ADDRESSES: &str =
+    "v_lshlrev_b32 v1, 2, v0\nv_xor_b32 v2, 0x100, v1\ns_mov_b32 s7, 0\nv_readfirstlane_b32 s6, v1\n";
+
 const fn shape(name: &'static str, parts: &'static [&'static str]) -> Shape {
     Shape { name, target: GFX950, parts, copies: 2_000 }
 }
@@ -129,6 +133,50 @@ const OTHERS: &[Shape] = &[
         "copies into LDS",
         &["", "s_mov_b32 m0, # * 4\ns_nop 0\nbuffer_load_dword v0, s[0:3], 0 offen lds\n", "s_waitcnt 0\ns_endpgm\n"],
     ),
+    Shape {
+        copies: 500,
+        ..shape(
+            "LDS exchanges",
+            &[
+                LDS_ADDRESSES,
+                "ds_write_b32 v1, v3\ns_waitcnt lgkmcnt(0)\ns_barrier\nds_read_b32 v3, v2\ns_waitcnt lgkmcnt(0)\ns_barrier\n",
+                END,
+            ],
+        )
+    },
+    Shape {
+        copies: 500,
+        ..shape(
+            "LDS exchanges, no barrier",
+            &[LDS_ADDRESSES, "ds_write_b32 v1, v3\nds_read_b32 v3, v2\ns_waitcnt lgkmcnt(0)\n", END],
+        )
+    },
+    Shape {
+        copies: 500,
+        ..shape(
+            "masked LDS reductions",
+            &[
+                LDS_ADDRESSES,
+                "v_cmp_ne_u32 vcc, 0, v3\ns_and_saveexec_b64 s[4:5], vcc\ns_cbranch_execz skip#\nds_write_b32 v1, v3
+                 skip#:\ns_or_b64 exec, exec, s[4:5]\ns_waitcnt lgkmcnt(0)\ns_barrier\nds_read_b32 v3, v2
+                 s_waitcnt lgkmcnt(0)\ns_barrier\n",
+                END,
+            ],
+        )
+    },
+    Shape {
+        copies: 100,
+        ..shape(
+            "LDS pipelines",
+            &[
+                LDS_ADDRESSES,
+                "s_mov_b32 s9, 0\nloop#:\ns_add_u32 m0, s6, s7\ns_xor_b32 s7, s7, 4096\ns_add_u32 s9, s9, 1
+                 global_load_lds_dword v1, s[0:1]\ns_waitcnt vmcnt(1)\ns_barrier\nv_xor_b32 v2, 4096, v2\nds_read_b32 v3, v2
+                 s_waitcnt lgkmcnt(0)\nv_add_f32 v4, v3, v4\ns_barrier\ns_cmp_lt_u32 s9, 4\ns_cbranch_scc1 loop#\n",
+                END,
+            ],
+        )
+    },
     Shape {
         target: "gfx90a",
         ..shape("64-bit shifts", &["", "v_lshlrev_b64 v[0:1], v7, v[0:1]\n", "v_mov_b32 v8, 0\ns_endpgm\n"])

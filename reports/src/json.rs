@@ -47,7 +47,7 @@ struct Kernel<'a> {
     runs: u32,
     cycles: u64,
     needless_cycles: u64,
-    left_to_run: usize,
+    left_to_run: bool,
     faults: Vec<Fault>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     allowed: Vec<Fault>,
@@ -204,7 +204,7 @@ pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report, al
         runs: report.runs,
         cycles: report.cycles,
         needless_cycles: report.needless_cycles,
-        left_to_run: report.left_to_run,
+        left_to_run: report.is_left_to_run,
         faults: report.faults.iter().map(|found| fault(style, subject, found)).collect(),
         allowed: allowed.iter().map(|found| fault(style, subject, found)).collect(),
         waits: (style.waits != Waits::None).then(|| report.waits.iter().map(|found| wait(subject, found)).collect()),

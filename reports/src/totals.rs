@@ -20,7 +20,7 @@ pub struct Totals {
     pub warnings: u64,
     /// The warnings about LDS accesses that could be shown neither to conflict nor to be apart.
     pub unproved: u64,
-    /// The LDS accesses and branches for which only a run can tell whether a barrier is lacking.
+    /// The functions for which only a run can tell whether a barrier is lacking.
     pub left_to_run: u64,
     /// Faults that are allowed, and count as neither.
     pub allowed: u64,
@@ -76,7 +76,7 @@ impl Totals {
             errors: report.count(Severity::Error) as u64,
             warnings: report.count(Severity::Warning) as u64,
             unproved: report.faults.iter().filter(|fault| fault.is_unproved()).count() as u64,
-            left_to_run: report.left_to_run as u64,
+            left_to_run: report.is_left_to_run.into(),
             incomplete: u64::from(!report.is_complete()),
             assumptions: report.assumptions.len() as u64,
             verdicts,
@@ -147,7 +147,7 @@ impl fmt::Display for Totals {
             ("; ", self.incomplete, "function", " NOT checked completely"),
             ("; ", self.unreadable, "input", " could NOT be read"),
             ("; ", self.skipped, "input", " skipped and NOT checked"),
-            ("\nleft to `run`: ", self.left_to_run, "place", " where data decides whether a barrier is lacking"),
+            ("\nleft to `run`: ", self.left_to_run, "function", " in which data decides whether a barrier is lacking"),
         ];
         for (before, number, noun, after) in remarks.into_iter().filter(|&(_, number, ..)| number > 0) {
             write!(f, "{before}{}{after}", count(number, noun))?;

@@ -53,7 +53,10 @@ pub(crate) fn headline(subject: &Subject<'_>, fault: &Fault) -> String {
     let (consumer, producer) = (subject.mnemonic(consumer), producer.map(|address| subject.mnemonic(address)));
     match (fault.kind, producer, registers) {
         (FaultKind::Race, Some(producer), _) => {
-            format!("{consumer} and {producer} touch the same bytes of LDS in different waves, with no barrier between")
+            let touch = if fault.is_unproved() { "may touch" } else { "touch" };
+            format!(
+                "{consumer} and {producer} {touch} the same bytes of LDS in different waves, with no barrier between"
+            )
         }
         (FaultKind::Race, None, _) if fault.is_unproved() => "the LDS accesses and barriers are not proved".to_owned(),
         (FaultKind::Race, None, _) => format!("{consumer} lacks the other half of its barrier"),

@@ -196,7 +196,7 @@ impl Judge<'_> {
         }
         match report.faults.first() {
             Some(fault) => Err(unfounded(code, fault)),
-            None if report.left_to_run > 0 => Err(flaw("unproved", "`verify` leaves some accesses to `run`")),
+            None if report.is_left_to_run => Err(flaw("unproved", "`verify` leaves some accesses to `run`")),
             None => Ok(()),
         }
     }

@@ -106,8 +106,8 @@ fn name_dependences(graph: &Graph, outcome: &Outcome, report: &mut Report) {
 ///
 /// `graph` is that of a function of `module`, by its index, perhaps with waits added.
 pub fn lds_waits(module: &Module, function: usize, graph: &Graph) -> Vec<(InstIndex, Waits)> {
-    let (workgroup, unresolved) = (module.functions[function].workgroup, &module.unresolved);
-    let questions = Questions { workgroup, unresolved, barriers_are_drained: false, is_asked: &|_, _| false };
+    let workgroup = module.functions[function].workgroup;
+    let questions = Questions { workgroup, barriers_are_drained: false, is_asked: &|_, _| false };
     let mut guards = BTreeMap::new();
     for finding in workgroup::prove(&Counters::new(graph), &questions).findings {
         if let Cure::Wait { before, counter, count } = finding.cure {
@@ -128,7 +128,7 @@ pub(super) fn check(
     report: &mut Report,
 ) {
     let graph = counters.graph();
-    // With unknown banks the proof would follow the wrong registers.
+    // With unknown banks the proof would follow the wrong registers. The function is incomplete already.
     if graph.gaps.iter().any(|gap| gap.cause == GapCause::UnknownBanks) {
         return;
     }
@@ -138,11 +138,11 @@ pub(super) fn check(
         asked.extend(counters.filter_map(|counter| Some((graph.index_of(wait.address)?, counter))));
     }
     let is_asked = &|index, counter| asked.contains(&(index, counter));
-    let (workgroup, unresolved) = (module.functions[function].workgroup, &module.unresolved);
-    let mut outcome = workgroup::prove(counters, &Questions { workgroup, unresolved, barriers_are_drained, is_asked });
+    let workgroup = module.functions[function].workgroup;
+    let mut outcome = workgroup::prove(counters, &Questions { workgroup, barriers_are_drained, is_asked });
     if graph.gaps.is_empty() {
         name_dependences(graph, &outcome, report);
-        report.left_to_run = outcome.left_to_run;
+        report.is_left_to_run = outcome.is_left_to_run;
     } else {
         // An error on a known path stands. Of the rest, the report says already that it is incomplete.
         outcome.findings.retain(Finding::is_proven);

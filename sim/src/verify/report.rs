@@ -17,9 +17,9 @@ pub struct Report {
     pub assumptions: Vec<Remark>,
     /// The faults, sorted by their consumers' addresses.
     pub faults: Vec<Fault>,
-    /// How many LDS accesses may lack a barrier for all that the code shows, and branches may take only some waves to
+    /// Whether some LDS access may lack a barrier for all that the code shows, or a branch may take only some waves to
     /// one. A run can tell.
-    pub left_to_run: usize,
+    pub is_left_to_run: bool,
     /// A verdict for each wait, nop and nop-like mitigation, by address.
     pub waits: Vec<Judgement>,
     /// How many random runs were made.

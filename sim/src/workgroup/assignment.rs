@@ -2,7 +2,7 @@
 
 use decoder::class::Arith;
 use decoder::reg::Mode;
-use decoder::{Access, Inst, Kind, Reg, Role, Target, Traits, Unit};
+use decoder::{Access, Inst, Kind, Operand, Reg, Role, Target, Traits, Unit};
 use smallvec::SmallVec;
 
 /// Scalar operations that make each bit from the same bit of their sources, by the word after `s_`.
@@ -57,20 +57,41 @@ pub struct Assignment {
     pub inputs: SmallVec<[Input; 6]>,
 }
 
+impl Assignment {
+    /// Whether the result is unknown in all lanes, given which inputs are, by their places. Much of a slice is like that.
+    pub fn is_made_from_data(&self, is_data: impl Fn(usize) -> bool) -> bool {
+        let needs_all_inputs = match self.rule {
+            Rule::Unknown => return true,
+            Rule::Lanewise => !matches!(self.arith, Some(Arith::Select | Arith::Compare(_))),
+            rule => rule == Rule::LaneMask,
+        };
+        needs_all_inputs && self.inputs.iter().enumerate().any(|(place, it)| it.role != Role::MaskIn && is_data(place))
+    }
+}
+
+/// Whether an instruction picks bits out of a word by a constant, as `i % 2` does.
+pub fn picks_bits(inst: &Inst) -> bool {
+    let is_constant = |role| matches!(inst.operand(role), Some(Operand::Const(_)));
+    matches!(stem(inst), "and" | "bfe" | "bitcmp0" | "bitcmp1" | "dual" | "bitop3")
+        && (is_constant(Role::Src0) || is_constant(Role::Src1))
+}
+
 pub fn is_exec(reg: Reg) -> bool {
     matches!(reg, Reg::EXEC_LO | Reg::EXEC_HI)
 }
 
 /// The word after the `s_` or `v_` of an instruction's name.
 pub fn stem(inst: &Inst) -> &'static str {
-    inst.mnemonic().split('_').nth(1).unwrap_or_default()
+    let rest = inst.mnemonic().get(2..).unwrap_or_default();
+    &rest[..rest.bytes().position(|byte| byte == b'_').unwrap_or(rest.len())]
 }
 
 fn rule(inst: &Inst, result: Access) -> Rule {
     let is_indexed = inst.accesses().iter().any(|access| access.mode.contains(Mode::INDEXED));
     let unfollowed = Traits::MFMA | Traits::WMMA | Traits::INTERP | Traits::MAY_BE_SKIPPED | Traits::STAND_IN;
     match (inst.unit(), inst.kind()) {
-        _ if is_indexed || inst.is(unfollowed) => Rule::Unknown,
+        // A literal that no linker has filled in is no constant.
+        _ if is_indexed || inst.is(unfollowed | Traits::UNRESOLVED) => Rule::Unknown,
         (Unit::Smem, _) if inst.is(Traits::LOAD) && !inst.is(Traits::ATOMIC | Traits::COHERENT) => Rule::ScalarLoad,
         (Unit::Salu, _) if result.regs().first != Reg::SCC && BITWISE.contains(&stem(inst)) => Rule::Bitwise,
         (Unit::Salu, Kind::Plain | Kind::Arith(_)) => Rule::Scalar,

@@ -2,18 +2,18 @@
 
 use super::facts::Facts;
 use super::findings::{Cure, Doubt, Evidence, Finding, Need, Overlap};
-use super::footprint::{Footprint, Footprints, Pairs};
+use super::footprint::{Footprint, Footprints, Pairs, SharedBytes, StoredValues};
 use super::history::{Access, Record};
-use super::operations::Operations;
-use super::results::{ResultUse, Waypoint, result_use};
+use super::results::{ResultUse, ResultUses, Waypoint};
 use super::state::State;
+use super::subject::Subject;
 use super::symbols::Condition;
 use super::tables::{WaveSet, waves_of};
 use super::values::Values;
 use crate::execute::memory::Use;
-use analysis::flow::{Graph, InstIndex};
+use analysis::flow::InstIndex;
 use hardware::counters::{Counter, Queue};
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What one search has found.
@@ -21,8 +21,10 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Found {
     /// By the two instructions, and where a wait would cure it.
     pub findings: BTreeMap<(InstIndex, InstIndex, Option<InstIndex>), Finding>,
-    /// The accesses and branches that only a run can judge.
-    pub left_to_run: BTreeSet<InstIndex>,
+    /// Whether there is some access or branch that only a run can judge.
+    pub is_left_to_run: bool,
+    /// The pairs of DS stores that conflict unless they write the same values.
+    pub overlapping_stores: BTreeSet<[InstIndex; 2]>,
     pub needs: BTreeMap<(InstIndex, Counter), Need>,
     /// Each footprint that was seen, and whether it was written.
     pub footprints: HashSet<(Option<Footprint>, bool)>,
@@ -44,17 +46,12 @@ impl Found {
 }
 
 pub struct Conflicts<'a> {
-    graph: &'a Graph,
-    operations: &'a Operations,
+    subject: &'a Subject<'a>,
     pub footprints: Footprints,
     pub found: Found,
-    /// Whether the waves may wait for each other by means that are not followed.
-    has_own_synchronization: bool,
-    result_uses: HashMap<(InstIndex, Option<Waypoint>), ResultUse>,
+    pub result_uses: ResultUses<'a>,
     /// How many pairs have been looked at, as a measure of work.
     pub pairs: u64,
-    /// Likewise for the instructions that were searched for the use of a result.
-    pub searched_instructions: u64,
 }
 
 /// Where two accesses are compared.
@@ -63,6 +60,36 @@ struct Path<'a> {
     facts: &'a Facts,
     /// There is none if the accesses come from two states.
     state: Option<&'a State>,
+}
+
+/// Two accesses that nothing orders, and that are not known to be apart.
+#[derive(Clone, Copy)]
+struct Pair<'a> {
+    /// The earlier, and the later.
+    records: [&'a Record; 2],
+    pairs: Pairs,
+    cure: Cure,
+    /// Their footprints, if those are known to overlap.
+    meeting: Option<[Footprint; 2]>,
+}
+
+impl Pair<'_> {
+    fn finding(&self, evidence: Evidence) -> Finding {
+        let [earlier, later] = self.records.map(|record| record.access.index);
+        Finding { earlier, later, cure: self.cure, evidence }
+    }
+}
+
+/// Whether data may keep two accesses apart. A mask on just one of them is there to let some lanes through, but it may
+/// be what stands in for a barrier.
+fn are_masked(a: &Access, b: &Access, cure: Cure) -> bool {
+    let excuses = |access: &Access| access.is_masked && !access.is_copy && cure == Cure::Barrier;
+    a.is_masked && b.is_masked || excuses(a) || excuses(b)
+}
+
+/// Whether two accesses that may conflict are both stores or both copies into LDS, and so may write the same values.
+fn are_alike_writes(a: &Access, b: &Access) -> bool {
+    a.purpose == b.purpose && a.is_copy == b.is_copy
 }
 
 /// Whether each lane takes part in at most one of two accesses.
@@ -91,18 +118,9 @@ fn wait_at_barrier(earlier: &Access, later: &Access) -> Option<Cure> {
 }
 
 impl<'a> Conflicts<'a> {
-    pub fn new(graph: &'a Graph, operations: &'a Operations, has_own_synchronization: bool) -> Conflicts<'a> {
-        let (footprints, found, result_uses) = (Footprints::new(&graph.target), Found::default(), HashMap::new());
-        Conflicts {
-            graph,
-            operations,
-            footprints,
-            found,
-            has_own_synchronization,
-            result_uses,
-            pairs: 0,
-            searched_instructions: 0,
-        }
+    pub fn new(subject: &'a Subject<'a>) -> Conflicts<'a> {
+        let (footprints, result_uses) = (Footprints::new(&subject.graph.target), ResultUses::new(subject.graph));
+        Conflicts { subject, footprints, found: Found::default(), result_uses, pairs: 0 }
     }
 
     /// Checks an access that is about to issue against the history, and against itself in other waves.
@@ -161,93 +179,117 @@ impl<'a> Conflicts<'a> {
         }
     }
 
+    /// Whether a doubt about a pair with this cure leaves the function to a run, and not unproved. A run can't follow
+    /// named barriers either.
+    fn leaves_to_run(&self, cure: Cure) -> bool {
+        cure == Cure::Barrier && !self.subject.operations.has_other_barriers
+    }
+
     /// Judges two accesses that only `cure` would order, on `path`.
     #[inline]
     fn judge(&mut self, values: &Values, records: [&Record; 2], is_same_wave: bool, cure: Cure, path: Path) {
         let [earlier, later] = records.map(|record| &record.access);
-        // A mask on one of the two is there to let some lanes through. It may also be what keeps two waves apart.
-        let excuses = |access: &Access| access.is_masked && !access.is_copy && cure == Cure::Barrier;
-        let is_masked = earlier.is_masked && later.is_masked || excuses(earlier) || excuses(later);
-        let are_alike_writes = earlier.purpose == later.purpose && earlier.is_copy == later.is_copy;
-        let is_doubtful = is_masked
-            || are_alike_writes
+        let is_doubtful = are_masked(earlier, later, cure)
+            || earlier.is_copy && are_alike_writes(earlier, later)
             || path.facts.is_doubtful
             || records.iter().any(|it| it.facts.is_doubtful || it.access.footprint.is_none());
-        // A doubtful pair that lacks a barrier can only be left to a run, and once is enough.
-        let is_left_to_run = |found: &Found| cure == Cure::Barrier && found.left_to_run.contains(&later.index);
-        if is_doubtful && is_left_to_run(&self.found) {
+        let is_hypothesis = earlier.weakened_wait.or(later.weakened_wait).is_some();
+        // A weaker wait for the later access, or for one that lacks a barrier too, would change nothing. And one
+        // need is enough for each wait.
+        let is_open = |wait| !self.found.needs.contains_key(&(wait, earlier.slot.counter));
+        let shows_no_need = is_doubtful || cure == Cure::Barrier || !earlier.weakened_wait.is_some_and(is_open);
+        // To leave the function to a run once is enough.
+        let is_left_already = self.leaves_to_run(cure) && self.found.is_left_to_run;
+        if is_hypothesis && shows_no_need || is_doubtful && is_left_already {
             return;
         }
         let pairs = Pairs { waves: [earlier.waves, later.waves], is_same_wave };
         let footprints = earlier.footprint.zip(later.footprint).map(<[Footprint; 2]>::from);
         let meet = footprints.and_then(|footprints| self.footprints.meet(values, footprints, pairs));
-        if meet == Some(false) || !pairs.exist() {
+        if meet == Some(false) || !pairs.exist() || meet.is_none() && (is_hypothesis || is_left_already) {
             return;
         }
-        // Asynchronous loads may write LDS out of order, but compilers issue them in runs and never to one place.
-        if meet.is_none() && is_same_wave && earlier.slot.queue == later.slot.queue && earlier.is_copy && later.is_copy
-        {
-            return;
-        }
-        let is_hypothesis = earlier.weakened_wait.or(later.weakened_wait).is_some();
-        let adds_nothing = meet.is_none() && is_left_to_run(&self.found);
-        if adds_nothing || is_hypothesis && (meet.is_none() || earlier.weakened_wait.is_none() || cure == Cure::Barrier)
-        {
-            return;
-        }
+        self.weigh(values, Pair { records, pairs, cure, meeting: meet.and(footprints) }, path);
+    }
+
+    /// Reports a pair that may share bytes, unless it is harmless or can't happen.
+    fn weigh(&mut self, values: &Values, pair: Pair, path: Path) {
+        let Pair { records, pairs, cure, meeting } = pair;
+        let [earlier, later] = records.map(|record| &record.access);
         let agree = |a: &Facts, b: &Facts| a.agree_with(&values.symbols, b);
         if !agree(path.facts, &records[0].facts) || !agree(&records[1].facts, &records[0].facts) {
             return;
         }
-        if is_same_wave
+        if pairs.is_same_wave
             && are_in_other_lanes(earlier, later)
-            && footprints.is_some_and(|both| self.footprints.meet_only_in_own_lane(both))
+            && meeting.is_some_and(|both| self.footprints.meet_only_in_own_lane(both))
         {
             return;
         }
         // To read the bytes of a copy that has not been waited for is a mistake, whatever becomes of them.
         let reads_too_early = earlier.is_copy && cure != Cure::Barrier;
         let later_use = if reads_too_early { ResultUse::Surely } else { self.use_of(later, path.state) };
-        let uses = [self.use_of(earlier, path.state), later_use];
-        if uses.contains(&ResultUse::Never) {
+        let least_use = self.use_of(earlier, path.state).min(later_use);
+        if least_use == ResultUse::Never {
             return;
         }
-        let is_path_sure =
-            path.facts.is_sure(&values.symbols) && records.iter().all(|record| record.facts.is_sure(&values.symbols));
-        let doubt = match meet {
-            None => Some(self.unplaced(earlier, later)),
-            _ if are_alike_writes => Some(Doubt::SameValue),
-            _ if is_masked || uses.contains(&ResultUse::Perhaps) => Some(Doubt::Lanes),
-            _ if !is_path_sure => Some(Doubt::Path),
-            _ if self.has_own_synchronization && (cure != Cure::Barrier && earlier.is_copy || !is_same_wave) => {
-                Some(Doubt::Synchronization)
+        let mut doubt = self.doubt(values, pair, path, least_use);
+        let mut differing = None;
+        if are_alike_writes(earlier, later) && meeting.is_some() {
+            match self.stored_values(values, pair) {
+                StoredValues::Equal => return,
+                StoredValues::Different(place) => differing = Some(place),
+                StoredValues::Unknown => {
+                    if doubt.is_none() && !earlier.is_copy && earlier.weakened_wait.is_none() {
+                        self.found.overlapping_stores.insert([earlier.index, later.index]);
+                    }
+                    doubt = Some(Doubt::SameValue);
+                }
             }
-            _ => None,
-        };
-        if let Some(wait) = earlier.weakened_wait {
-            if doubt.is_none() {
-                let need = Need { earlier: earlier.index, later: later.index, is_same_wave };
+        }
+        match (earlier.weakened_wait, doubt) {
+            (Some(_), Some(_)) => {}
+            (Some(wait), None) => {
+                let need = Need { earlier: earlier.index, later: later.index, is_same_wave: pairs.is_same_wave };
                 self.found.needs.entry((wait, earlier.slot.counter)).or_insert(need);
             }
-            return;
+            (None, Some(_)) if self.leaves_to_run(cure) => self.found.is_left_to_run = true,
+            (None, Some(doubt)) => self.found.add(pair.finding(Evidence::Unproved(doubt))),
+            (None, None) => self.add_error(pair, differing),
         }
-        let evidence = match doubt {
-            Some(_) if cure == Cure::Barrier => {
-                self.found.left_to_run.insert(later.index);
-                return;
-            }
-            Some(doubt) => Evidence::Unproved(doubt),
-            None => match self.found.findings.get(&(earlier.index, later.index, cure.place())) {
-                Some(known) if known.is_proven() => known.evidence.clone(),
-                _ => {
-                    let Some(shared) = footprints.and_then(|both| self.footprints.shared_bytes(both, pairs)) else {
-                        return;
-                    };
-                    Evidence::Overlap(Overlap { shared, trips: records.map(|record| record.trip) })
-                }
-            },
-        };
-        self.found.add(Finding { earlier: earlier.index, later: later.index, cure, evidence });
+    }
+
+    /// Why a pair may be no conflict after all, apart from the values that it writes.
+    fn doubt(&self, values: &Values, pair: Pair, path: Path, least_use: ResultUse) -> Option<Doubt> {
+        let [earlier, later] = pair.records.map(|record| &record.access);
+        let is_sure = |facts: &Facts| facts.is_sure(&values.symbols);
+        let may_be_signalled = !pair.pairs.is_same_wave || earlier.is_copy && pair.cure != Cure::Barrier;
+        if pair.meeting.is_none() {
+            Some(self.unplaced(earlier, later))
+        } else if are_masked(earlier, later, pair.cure) || least_use == ResultUse::Perhaps {
+            Some(Doubt::Lanes)
+        } else if !is_sure(path.facts) || !pair.records.iter().all(|record| is_sure(&record.facts)) {
+            Some(Doubt::Path)
+        } else {
+            (self.subject.has_own_synchronization && may_be_signalled).then_some(Doubt::Synchronization)
+        }
+    }
+
+    fn stored_values(&mut self, values: &Values, pair: Pair) -> StoredValues {
+        let stored = pair.records.map(|record| values.as_leaf(record.access.stored?));
+        let (Some(footprints), [Some(a), Some(b)]) = (pair.meeting, stored) else { return StoredValues::Unknown };
+        self.footprints.compare_stores(values, footprints, [a, b], pair.pairs)
+    }
+
+    /// Its witness is `place`, or else the lowest bytes that are shared.
+    fn add_error(&mut self, pair: Pair, place: Option<SharedBytes>) {
+        let [earlier, later] = pair.records.map(|record| record.access.index);
+        let known = self.found.findings.get(&(earlier, later, pair.cure.place())).filter(|known| known.is_proven());
+        let evidence = known.map(|known| known.evidence.clone()).or_else(|| {
+            let shared = place.or_else(|| self.footprints.shared_bytes(pair.meeting?, pair.pairs))?;
+            Some(Evidence::Overlap(Overlap { shared, trips: pair.records.map(|record| record.trip) }))
+        });
+        evidence.into_iter().for_each(|evidence| self.found.add(pair.finding(evidence)));
     }
 
     /// Which address is to blame if two can't be compared.
@@ -256,7 +298,7 @@ impl<'a> Conflicts<'a> {
         let is_later = is_absolute || later.footprint.is_none() && earlier.footprint.is_some();
         let index = if is_later { later.index } else { earlier.index };
         // Any word of a tensor descriptor may be the unknown one.
-        let inputs = self.operations.at(index).map_or(&[][..], |operation| &operation.inputs);
+        let inputs = self.subject.operations.at(index).map_or(&[][..], |operation| &operation.inputs);
         Doubt::Address(index, if let &[reg] = inputs { Some(reg) } else { None })
     }
 
@@ -275,11 +317,7 @@ impl<'a> Conflicts<'a> {
             let barriers = (signalled + crossed).checked_sub(access.end).filter(|_| is_recent)?;
             Some(Waypoint { block: group.block, barriers })
         };
-        let use_in = |wave| {
-            let waypoint = waypoint(wave);
-            let search = || result_use(self.graph, access.index, waypoint, &mut self.searched_instructions);
-            *self.result_uses.entry((access.index, waypoint)).or_insert_with(search)
-        };
-        waves_of(access.waves).map(use_in).max().unwrap_or(ResultUse::Never)
+        let uses = waves_of(access.waves).map(|wave| self.result_uses.of(access.index, waypoint(wave)));
+        uses.max().unwrap_or(ResultUse::Never)
     }
 }

@@ -1,7 +1,7 @@
 //! What the registers of a workgroup hold when it starts.
 
-use super::Subject;
 use super::slice::Slice;
+use super::subject::Subject;
 use super::symbols::{Birth, Definition, Properties};
 use super::tables::{Grain, Table};
 use super::values::{Leaf, Value, Values};

@@ -1,6 +1,7 @@
 //! Computes the assignments of the slice. Every known word comes from the executor's ALU, run wave by wave.
 
-use super::assignment::{Assignment, Input, Rule, is_exec, stem};
+use super::alu_cache;
+use super::assignment::{Assignment, Input, Rule, is_exec, picks_bits, stem};
 use super::operands::Operands;
 use super::symbols::{Birth, Definition, Properties, Site};
 use super::tables::{Grain, Table};
@@ -11,6 +12,7 @@ use decoder::class::Arith;
 use decoder::{Inst, Kind, Reg, Role, Unit};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
+use std::rc::Rc;
 
 pub type Inputs = SmallVec<[Value; 6]>;
 
@@ -21,9 +23,11 @@ pub struct Evaluator<'a> {
     graph: &'a Graph,
     /// Where the ALU works. They keep nothing from one instruction to the next.
     pub registers: Registers,
-    ops: HashMap<InstIndex, Option<AluOp>>,
+    ops: HashMap<InstIndex, Option<Rc<AluOp>>>,
     results: HashMap<(Site, Reg, Inputs), Value>,
     executions: Executions,
+    /// Where the words of a result are gathered.
+    words: Vec<u32>,
 }
 
 /// Puts one wave's words of a table into a register.
@@ -50,12 +54,13 @@ impl<'a> Evaluator<'a> {
         };
         let (vgprs, agprs) = (count(Reg::is_vgpr, Reg::VGPR0), count(Reg::is_agpr, Reg::AGPR0));
         let registers = Registers::new(&graph.target, vgprs, agprs);
-        Evaluator { graph, registers, ops: HashMap::new(), results: HashMap::new(), executions: HashMap::new() }
+        let (ops, results, executions, words) = Default::default();
+        Evaluator { graph, registers, ops, results, executions, words }
     }
 
     /// The result of an assignment in all lanes, before EXEC picks those that get it.
     pub fn evaluate(&mut self, values: &mut Values, site: Site, assignment: &Assignment, inputs: Inputs) -> Value {
-        if assignment.rule == Rule::Unknown || is_made_from_data(assignment, &inputs) {
+        if assignment.is_made_from_data(|place| inputs[place] == Value::UNKNOWN) {
             return Value::UNKNOWN;
         }
         let key = (site, assignment.output, inputs);
@@ -63,23 +68,13 @@ impl<'a> Evaluator<'a> {
             return known;
         }
         let (inst, target) = (&self.graph.insts[site.index], &self.graph.target);
-        let op = self.ops.entry(site.index).or_insert_with(|| AluOp::new(inst, target).ok()).as_ref();
-        let mut step =
-            Step { inst, op, assignment, site, registers: &mut self.registers, executions: &mut self.executions };
+        let op = self.ops.entry(site.index).or_insert_with(|| alu_cache::prepared(inst, target)).as_deref();
+        let (registers, executions, words) = (&mut self.registers, &mut self.executions, &mut self.words);
+        let mut step = Step { inst, op, assignment, site, registers, executions, words };
         let result = step.evaluate(values, key.2.clone());
         self.results.insert(key, result);
         result
     }
-}
-
-/// Whether each lane of a result needs a word that is unknown in all lanes. Much of a slice is like that.
-fn is_made_from_data(assignment: &Assignment, inputs: &Inputs) -> bool {
-    let is_data = |(source, &value): (&Input, &Value)| value == Value::UNKNOWN && source.role != Role::MaskIn;
-    let needs_all_inputs = match assignment.rule {
-        Rule::Lanewise => !matches!(assignment.arith, Some(Arith::Select | Arith::Compare(_))),
-        rule => rule == Rule::LaneMask,
-    };
-    needs_all_inputs && assignment.inputs.iter().zip(inputs).any(is_data)
 }
 
 /// One assignment as some waves execute it.
@@ -90,6 +85,7 @@ struct Step<'a> {
     site: Site,
     registers: &'a mut Registers,
     executions: &'a mut Executions,
+    words: &'a mut Vec<u32>,
 }
 
 impl Step<'_> {
@@ -134,10 +130,9 @@ impl Step<'_> {
             Reg::SCC => !values.as_leaf(value).is_some_and(Leaf::is_exact),
             _ => !values.summary(value).is_exact,
         };
-        let (flags, words): (Vec<_>, Vec<_>) =
-            sources.iter().zip(inputs).partition(|(source, _)| source.reg == Reg::SCC);
+        let any_open = |is_flag| sources.iter().zip(inputs).any(|it| (it.0.reg == Reg::SCC) == is_flag && is_open(it));
         let is_uniform = inputs.iter().all(|&value| values.summary(value).is_uniform);
-        if !is_uniform || !flags.into_iter().any(is_open) || !words.into_iter().any(is_open) {
+        if !is_uniform || !any_open(true) || !any_open(false) {
             return None;
         }
         let definition =
@@ -176,9 +171,11 @@ impl Step<'_> {
             return known;
         }
         let is_alike = tables.finest(words.iter().copied()) == Grain::Workgroup;
-        let mut result: Vec<u32> =
-            Vec::with_capacity(if output.is_vector() { tables.waves * tables.lanes } else { 32 });
-        for wave in 0..tables.waves {
+        // Where all waves get one word, the table has only that.
+        let waves = if is_alike && !output.is_vector() { 1 } else { tables.waves };
+        let result = &mut *self.words;
+        result.clear();
+        for wave in 0..waves {
             if wave == 0 || !is_alike {
                 self.registers.set_pair(Reg::EXEC_LO, self.registers.all_lanes());
                 // An instruction may have turned VGPR indexing on.
@@ -194,7 +191,7 @@ impl Step<'_> {
                 result.push(self.registers.scalar(output));
             }
         }
-        let result = values.tables.intern(&result);
+        let result = values.tables.intern(result);
         self.executions.insert(key, result);
         result
     }
@@ -254,10 +251,18 @@ impl Step<'_> {
             let words = self.execute_on(values, leaves);
             return values.leaf(Leaf { base, words, known });
         }
-        if output == Reg::SCC {
-            return self.named(values, leaves, output, 1);
+        let result = if output == Reg::SCC {
+            self.named(values, leaves, output, 1)
+        } else {
+            self.with_known_bits(values, leaves).unwrap_or_else(|| self.named(values, leaves, output, u32::MAX))
+        };
+        if let Some(part) = values.as_leaf(result).and_then(|leaf| leaf.base)
+            && let Some(whole) = leaves.iter().find_map(|leaf| leaf.base)
+            && picks_bits(self.inst)
+        {
+            values.symbols.note_bits_of(part, whole);
         }
-        self.with_known_bits(values, leaves).unwrap_or_else(|| self.named(values, leaves, output, u32::MAX))
+        result
     }
 
     /// The result of `s_cselect` or `v_cndmask`, which needs nothing of the source that it leaves.

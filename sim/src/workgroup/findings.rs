@@ -29,7 +29,7 @@ impl Cure {
 pub enum Doubt {
     /// The address of this instruction is unknown, or the register that it counts from.
     Address(InstIndex, Option<Reg>),
-    /// They overlap, but both write, perhaps the same value.
+    /// They overlap, but both write, and the values may be the same.
     SameValue,
     /// They overlap in lanes that unknown data may switch off.
     Lanes,
@@ -128,8 +128,8 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// The work-items of the workgroup that was followed, if the code only bounds their number.
     pub assumed_size: Option<u32>,
-    /// How many accesses and branches only a run can judge.
-    pub left_to_run: usize,
+    /// Whether data decides if some barrier is lacking, so that only a run can tell.
+    pub is_left_to_run: bool,
     /// By wait and counter.
     pub needs: BTreeMap<(InstIndex, Counter), Need>,
     /// Whether every access of a whole workgroup was followed.

@@ -3,7 +3,7 @@
 use super::evaluate::load;
 use super::operations::{Addressing, Operation};
 use super::symbols::Symbol;
-use super::tables::{Table, WaveSet, waves_of};
+use super::tables::{Grain, Table, WaveSet, waves_of};
 use super::tensor::{self, Word};
 use super::values::{Leaf, Values};
 use crate::alu::Registers;
@@ -41,6 +41,14 @@ struct Pattern {
     lanes: u32,
 }
 
+impl Pattern {
+    /// Whether every lane is in a run, since none repeats the address of the lanes before it.
+    fn has_no_repeats(&self) -> bool {
+        let covered: i32 = self.runs.iter().map(|run| run.end - run.start).sum();
+        self.bytes.is_some_and(|bytes| bytes * self.lanes == covered as u32)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Footprint {
     pattern: u32,
@@ -71,6 +79,14 @@ pub struct SharedBytes {
     pub is_relative: bool,
 }
 
+/// What two stores write to the bytes that they share.
+pub enum StoredValues {
+    Equal,
+    /// They differ at this place.
+    Different(SharedBytes),
+    Unknown,
+}
+
 /// The pairs of waves that a question is about.
 #[derive(Clone, Copy)]
 pub struct Pairs {
@@ -82,6 +98,10 @@ pub struct Pairs {
 impl Pairs {
     fn partners(self, wave: usize) -> WaveSet {
         self.waves[1] & if self.is_same_wave { 1 << wave } else { !(1 << wave) }
+    }
+
+    fn has(self, (a, b): &(Run, Run)) -> bool {
+        self.waves[0] >> a.wave & 1 != 0 && self.partners(a.wave.into()) >> b.wave & 1 != 0
     }
 
     pub fn exist(self) -> bool {
@@ -117,6 +137,11 @@ impl Footprints {
         leaves: &[Leaf],
     ) -> SmallVec<[Placed; 2]> {
         let target = self.target;
+        // Most cases of a mask that data has switched have no lane. A tensor copy ignores EXEC.
+        let has_no_lanes = leaves[leaves.len() - 2..].iter().all(|half| half.words == Table::ZERO);
+        if has_no_lanes && !matches!(operation.addressing, Addressing::Tensor) {
+            return SmallVec::new();
+        }
         let mut reach = |wave| {
             let inputs = operation.inputs.iter().copied().chain([Reg::EXEC_LO, Reg::EXEC_HI]);
             inputs.zip(leaves).for_each(|(reg, leaf)| load(registers, values, reg, leaf.words, wave));
@@ -282,36 +307,84 @@ impl Footprints {
     pub fn meet_only_in_own_lane(&mut self, footprints: [Footprint; 2]) -> bool {
         let [a, b] = footprints.map(|footprint| &self.patterns[footprint.pattern as usize]);
         self.handled_runs += a.runs.len() as u64;
-        let covered: i32 = a.runs.iter().map(|run| run.end - run.start).sum();
-        let is_full = |pattern: &Pattern| pattern.bytes.is_some_and(|bytes| bytes * pattern.lanes == covered as u32);
         (a.base, a.bytes, footprints[0].offset) == (b.base, b.bytes, footprints[1].offset)
             && a.runs == b.runs
-            && is_full(a)
-            && is_full(b)
+            && a.has_no_repeats()
+            && b.has_no_repeats()
             && overlaps(a, b, 0).all(|(first, second)| first == second || first.wave != second.wave)
     }
 
     /// The lowest bytes that some pair of waves shares, where the footprints [`Footprints::meet`].
     pub fn shared_bytes(&self, footprints: [Footprint; 2], pairs: Pairs) -> Option<SharedBytes> {
         let patterns = footprints.map(|footprint| &self.patterns[footprint.pattern as usize]);
-        let is_asked =
-            |(a, b): &(Run, Run)| pairs.waves[0] >> a.wave & 1 != 0 && pairs.partners(a.wave.into()) >> b.wave & 1 != 0;
-        let runs: [Run; 2] =
-            overlaps(patterns[0], patterns[1], footprints[1].offset - footprints[0].offset).find(is_asked)?.into();
-        let start = (runs[0].start + footprints[0].offset).max(runs[1].start + footprints[1].offset);
+        let mut meetings = overlaps(patterns[0], patterns[1], footprints[1].offset - footprints[0].offset);
+        let runs: [Run; 2] = meetings.find(|runs| pairs.has(runs))?.into();
+        Some(self.shared_from(footprints, runs, common_bytes(footprints, runs).start))
+    }
+
+    /// Compares what two stores of whole words write where their footprints [`Footprints::meet`]. Of each lane's
+    /// data, `stored` has the first word.
+    pub fn compare_stores(
+        &mut self,
+        values: &Values,
+        footprints: [Footprint; 2],
+        stored: [Leaf; 2],
+        pairs: Pairs,
+    ) -> StoredValues {
+        let patterns = footprints.map(|footprint| &self.patterns[footprint.pattern as usize]);
+        // A run leaves out a lane that repeats the address of another, and so misses that lane's value.
+        let has_all_values = |side: usize| {
+            patterns[side].has_no_repeats()
+                || values.tables.finest([stored[side].words, stored[side].known]) < Grain::Lane
+        };
+        let mut is_all_known = has_all_values(0) && has_all_values(1);
+        let meetings = overlaps(patterns[0], patterns[1], footprints[1].offset - footprints[0].offset);
+        for runs in meetings.filter(|runs| pairs.has(runs)).map(<[Run; 2]>::from) {
+            for address in common_bytes(footprints, runs) {
+                self.handled_runs += 1;
+                let byte_of = |side: usize| {
+                    let (run, bytes) = (runs[side], patterns[side].bytes?);
+                    let in_run = (address - footprints[side].offset - run.start) as u32;
+                    let (wave, lane) = (usize::from(run.wave), usize::from(run.lane) + (in_run / bytes) as usize);
+                    let word = values.tables.word(stored[side].words, wave, lane);
+                    let is_known = values.tables.word(stored[side].known, wave, lane) != 0;
+                    word.to_le_bytes().get((in_run % bytes) as usize).copied().filter(|_| is_known)
+                };
+                match byte_of(0).zip(byte_of(1)) {
+                    Some((a, b)) if a != b => {
+                        return StoredValues::Different(self.shared_from(footprints, runs, address));
+                    }
+                    Some(_) => {}
+                    None => is_all_known = false,
+                }
+            }
+        }
+        if is_all_known { StoredValues::Equal } else { StoredValues::Unknown }
+    }
+
+    /// The bytes from `start` on that one lane of each of two runs touches.
+    fn shared_from(&self, footprints: [Footprint; 2], runs: [Run; 2], start: i32) -> SharedBytes {
+        let patterns = footprints.map(|footprint| &self.patterns[footprint.pattern as usize]);
         let [(first_lane, first_end), (second_lane, second_end)] = [0, 1].map(|side| {
             let (run, offset) = (runs[side], footprints[side].offset);
             let Some(bytes) = patterns[side].bytes else { return (None, run.end + offset) };
             let lanes_before = (start - offset - run.start) / bytes as i32;
             (Some(run.lane + lanes_before as u8), run.start + offset + (lanes_before + 1) * bytes as i32)
         });
-        Some(SharedBytes {
+        SharedBytes {
             waves: runs.map(|run| run.wave),
             lanes: [first_lane, second_lane],
             bytes: start.into()..first_end.min(second_end).into(),
             is_relative: patterns[0].base.is_some(),
-        })
+        }
     }
+}
+
+/// The bytes that a run of each footprint has in common.
+fn common_bytes(footprints: [Footprint; 2], runs: [Run; 2]) -> Range<i32> {
+    let [a, b] =
+        [0, 1].map(|side| runs[side].start + footprints[side].offset..runs[side].end + footprints[side].offset);
+    a.start.max(b.start)..a.end.min(b.end)
 }
 
 /// Each run of `a` with each of `b` that it meets once `distance` is added to those.

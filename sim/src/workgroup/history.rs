@@ -8,10 +8,12 @@
 use super::facts::{Facts, Outcome};
 use super::footprint::Footprint;
 use super::tables::{WaveSet, waves_of};
+use super::values::Value;
 use crate::execute::memory::Use;
 use analysis::flow::InstIndex;
 use decoder::Target;
 use hardware::counters::{Counters, Slot, Waits};
+use std::rc::Rc;
 
 /// An access remembers this many of the barriers that it was in flight at, the latest.
 const REMEMBERED_BARRIERS: usize = 3;
@@ -34,6 +36,8 @@ pub struct Access {
     pub waves: WaveSet,
     pub purpose: Use,
     pub is_copy: bool,
+    /// The first word that each lane of a store writes, if that is followed and has no symbol.
+    pub stored: Option<Value>,
     /// Whether unknown data decides which lanes or waves take part.
     pub is_masked: bool,
     /// Some outcomes of conditions that all the lanes which take part have.
@@ -58,6 +62,15 @@ pub struct Record {
     pub trip: u32,
 }
 
+impl Record {
+    /// Whether `old` is complete, and otherwise the same but for its instruction.
+    fn repeats(&self, old: &Record) -> bool {
+        old.access.footprint == self.access.footprint
+            && old.access == Access { index: old.access.index, age: None, ..self.access }
+            && old.facts == self.facts
+    }
+}
+
 /// How many barriers one wave has signalled, and how many it has passed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Epochs {
@@ -68,14 +81,14 @@ pub struct Epochs {
 #[derive(Clone, Default)]
 pub struct History {
     pub records: Vec<Record>,
-    /// By wave, counted from the last barrier that all have passed.
-    pub epochs: [Epochs; MOST_WAVES],
+    /// By wave, counted from the last barrier that all have passed. States share them until a barrier.
+    pub epochs: Rc<[Epochs; MOST_WAVES]>,
 }
 
 impl History {
     /// Divides `waves` into those that have been through the same barriers.
     pub fn cohorts(&self, mut waves: WaveSet) -> impl Iterator<Item = (WaveSet, Epochs)> + use<> {
-        let all = self.epochs;
+        let all = self.epochs.clone();
         std::iter::from_fn(move || {
             let epochs = all[waves_of(waves).next()?];
             let cohort = waves_of(waves).filter(|&wave| all[wave] == epochs).fold(0, |set, wave| set | 1 << wave);
@@ -133,12 +146,28 @@ impl History {
 
     /// The waves signal the barrier at `index`, which draws out what they have in flight.
     pub fn signal(&mut self, waves: WaveSet, index: InstIndex) {
-        waves_of(waves).for_each(|wave| self.epochs[wave].signalled += 1);
+        let epochs = Rc::make_mut(&mut self.epochs);
+        waves_of(waves).for_each(|wave| epochs[wave].signalled += 1);
         for access in self.in_flight(waves) {
             access.end += 1;
             access.crossings.rotate_right(1);
             access.crossings[0] = access.age.map(|age| Crossing { barrier: index, age });
         }
+    }
+
+    /// The waves pass this many barriers.
+    pub fn pass(&mut self, waves: WaveSet, barriers: u32) {
+        let epochs = Rc::make_mut(&mut self.epochs);
+        waves_of(waves).for_each(|wave| epochs[wave].passed += barriers);
+    }
+
+    /// Takes in a new access. A write replaces the complete ones that it repeats: what conflicts with those conflicts
+    /// with it too, and what orders it orders them.
+    pub fn add(&mut self, new: Record) {
+        if new.access.purpose != Use::Read {
+            self.records.retain(|old| !new.repeats(old));
+        }
+        self.records.push(new);
     }
 
     /// The waves end, which waits for all that they have in flight.
@@ -152,7 +181,7 @@ impl History {
         if passed_by_all == 0 {
             return;
         }
-        for Epochs { signalled, passed } in &mut self.epochs {
+        for Epochs { signalled, passed } in Rc::make_mut(&mut self.epochs) {
             (*signalled, *passed) = (signalled.saturating_sub(passed_by_all), passed.saturating_sub(passed_by_all));
         }
         self.records.retain_mut(|Record { access, .. }| {

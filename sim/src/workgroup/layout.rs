@@ -47,7 +47,7 @@ pub struct Layout {
     pub ranks: Vec<u32>,
     /// For each block, the first that all paths from it reach, or [`END`].
     post_dominators: Vec<BlockIndex>,
-    has_barrier: Vec<bool>,
+    pub has_barrier: Vec<bool>,
 }
 
 pub fn is_barrier(inst: &Inst) -> bool {
@@ -71,6 +71,17 @@ fn reach<I: Iterator<Item = BlockIndex>>(
     Some(found)
 }
 
+/// For each block, whether it is one of `targets`, or some path from it comes to one.
+fn leading_to(predecessors: &[SmallVec<[BlockIndex; 2]>], mut targets: Vec<BlockIndex>) -> Vec<bool> {
+    let mut leads = vec![false; predecessors.len()];
+    while let Some(block) = targets.pop() {
+        if !std::mem::replace(&mut leads[block], true) {
+            targets.extend_from_slice(&predecessors[block]);
+        }
+    }
+    leads
+}
+
 impl Layout {
     /// There is no result if `work_left` runs out.
     pub fn of(graph: &Graph, operations: &Operations, work_left: &mut u64) -> Option<Layout> {
@@ -84,20 +95,14 @@ impl Layout {
         let accesses = |block: BlockIndex| graph.blocks[block].insts.iter().filter_map(|index| operations.at(index));
         let uses_lds = |block: BlockIndex| has_barrier[block] || accesses(block).next().is_some();
         let users: Vec<BlockIndex> = all().filter(|&block| uses_lds(block)).collect();
-        let mut leads_to_lds = vec![false; count];
-        for block in reach(&users, |block| predecessors[block].iter().copied(), work_left)? {
-            leads_to_lds[block] = true;
-        }
+        let leads_to_lds = leading_to(&predecessors, users.clone());
         let does_more_than_read = |&block: &BlockIndex| {
             has_barrier[block]
                 || graph.blocks[block].exit == Exit::UnknownCall
                 || accesses(block).any(|access| access.purpose != Use::Read)
         };
         let writers: Vec<BlockIndex> = all().filter(does_more_than_read).collect();
-        let mut only_reads_follow = vec![true; count];
-        for block in reach(&writers, |block| predecessors[block].iter().copied(), work_left)? {
-            only_reads_follow[block] = false;
-        }
+        let only_reads_follow = leading_to(&predecessors, writers.clone()).into_iter().map(|leads| !leads).collect();
 
         let mut loops: HashMap<BlockIndex, Loop> = HashMap::new();
         for loops::Loop { blocks, .. } in loops::find(&graph.blocks).into_iter().rev() {
@@ -118,6 +123,11 @@ impl Layout {
         layout.rank(graph);
         layout.find_post_dominators(graph, work_left)?;
         Some(layout)
+    }
+
+    /// For each block, whether it is one of `targets`, or some path from it comes to one.
+    pub fn leading_to(&self, targets: Vec<BlockIndex>) -> Vec<bool> {
+        leading_to(&self.predecessors, targets)
     }
 
     /// The block that a wave is at once control passes to `block`. Where nothing more matters, it has as good as ended.

@@ -1,10 +1,13 @@
 //! The instructions that touch LDS.
 
+use super::layout::is_barrier;
 use crate::execute::memory::Use;
 use crate::execute::memory::{DsOp, VectorOp};
 use analysis::flow::{Graph, InstIndex};
-use decoder::{Inst, Kind, Reg, Regs, Role, Traits, Unit};
+use decoder::isa::HwReg;
+use decoder::{Feature, Inst, Kind, Reg, Regs, Role, Traits, Unit};
 use hardware::counters::{Counter, Counters, Nature, Slot};
+use hardware::hwreg::Register;
 use smallvec::SmallVec;
 
 /// What computes the addresses of an operation.
@@ -25,6 +28,8 @@ pub struct Operation {
     pub addressing: Addressing,
     /// The registers that its addresses depend on, apart from EXEC. The first is the one that they count from.
     pub inputs: SmallVec<[Reg; 2]>,
+    /// For each address of a DS store of whole words, the register with its first word.
+    pub stored: SmallVec<[Reg; 2]>,
 }
 
 pub struct Operations {
@@ -32,7 +37,8 @@ pub struct Operations {
     /// For each instruction, its place in `all`.
     places: Vec<Option<u32>>,
     pub has_copies: bool,
-    /// Whether some flat access that may reach LDS is not among them.
+    pub are_all_ds: bool,
+    /// Whether some flat access is not among them, since the function is taken to have no pointer into LDS.
     pub omits_flat: bool,
     /// Whether the waves have named barriers or barriers in LDS, which are not followed.
     pub has_other_barriers: bool,
@@ -46,11 +52,16 @@ fn copy(graph: &Graph, inst: &Inst) -> (Addressing, SmallVec<[Reg; 2]>) {
     }
 }
 
+/// Whether an instruction is a flat access that is not known to miss LDS.
+fn has_lds_half(counters: &Counters, index: InstIndex) -> bool {
+    counters.claims(index).iter().any(|claim| claim.nature.contains(Nature::FLAT_LDS))
+}
+
 fn operation(graph: &Graph, counters: &Counters, index: InstIndex, includes_flat: bool) -> Option<Operation> {
     let inst = &graph.insts[index];
     let is_tensor_copy = inst.unit() == Unit::Tensor && inst.sources().filter(|it| it.role != Role::State).count() > 1;
     let is_copy = is_tensor_copy || inst.is(Traits::TO_LDS | Traits::FROM_LDS);
-    let is_flat = includes_flat && counters.claims(index).iter().any(|claim| claim.nature.contains(Nature::FLAT_LDS));
+    let is_flat = includes_flat && has_lds_half(counters, index);
     let (addressing, inputs) = match inst.unit() {
         _ if is_copy => copy(graph, inst),
         Unit::Ds if inst.is(Traits::GDS) || inst.kind() == Kind::AsyncArrive => return None,
@@ -71,43 +82,69 @@ fn operation(graph: &Graph, counters: &Counters, index: InstIndex, includes_flat
         false => Use::Read,
     };
     let slot = *counters.slots(index).iter().find(|slot| is_copy || slot.counter == Counter::Ds)?;
-    Some(Operation { purpose, is_copy, slot, addressing, inputs })
+    let stores_words = |op: &DsOp| purpose == Use::Write && op.addressing().is_some_and(|(_, _, bytes)| bytes >= 4);
+    let stored = match &addressing {
+        Addressing::Ds(op) if stores_words(op) => {
+            inst.sources().filter(|source| source.role == Role::Data).map(|source| source.regs().first).collect()
+        }
+        _ => SmallVec::new(),
+    };
+    Some(Operation { purpose, is_copy, slot, addressing, inputs, stored })
 }
 
 fn is_other_barrier(inst: &Inst) -> bool {
     let is_in_lds = inst.unit() == Unit::Ds && inst.mnemonic().contains("barrier");
-    is_in_lds || super::layout::is_barrier(inst) && crate::execute::control::workgroup_barrier(inst).is_err()
+    is_in_lds || is_barrier(inst) && crate::execute::control::workgroup_barrier(inst).is_err()
+}
+
+fn reads_lds_aperture(graph: &Graph, inst: &Inst) -> bool {
+    let register = || HwReg::of(inst).and_then(|register| Register::of(register.id, &graph.target));
+    inst.reads(Regs::one(Reg::SHARED_BASE)) || inst.kind() == Kind::GetReg && register() == Some(Register::Apertures)
+}
+
+/// Whether the flat accesses of a function count as accesses to LDS.
+fn may_hold_lds_pointers(graph: &Graph) -> bool {
+    let is_copy = |inst: &Inst| inst.is(Traits::TO_LDS | Traits::FROM_LDS) || inst.unit() == Unit::Tensor;
+    let declares_lds = graph.descriptor.is_some_and(|descriptor| descriptor.group_segment_bytes() > 0);
+    let uses_lds =
+        declares_lds || graph.insts.iter().any(|inst| inst.unit() == Unit::Ds || !graph.is_entry && is_barrier(inst));
+    // The host can't pass a pointer into LDS. So a whole kernel has one only if it reads the aperture.
+    let makes_own_pointers = graph.descriptor.is_some()
+        && graph.target.has(Feature::ApertureRegisters)
+        && !graph.blocks.iter().any(|block| block.exit.meets_unknown());
+    uses_lds && !makes_own_pointers || graph.insts.iter().any(|inst| is_copy(inst) || reads_lds_aperture(graph, inst))
 }
 
 impl Operations {
     pub fn of(graph: &Graph, counters: &Counters) -> Operations {
-        let has_flat = graph.insts.iter().any(|inst| inst.unit() == Unit::Flat);
-        // Beside a copy any flat access counts. Elsewhere most go to global memory, and the counters warn of the rest.
-        let counts_flat = |inst: &Inst| {
-            inst.reads(Regs::one(Reg::SHARED_BASE))
-                || inst.is(Traits::TO_LDS | Traits::FROM_LDS)
-                || inst.unit() == Unit::Tensor
+        let is_flat = |index: InstIndex| graph.insts[index].unit() == Unit::Flat && has_lds_half(counters, index);
+        let has_flat = graph.inst_indices().any(is_flat);
+        let includes_flat = has_flat && may_hold_lds_pointers(graph);
+        let mut operations = Operations {
+            all: Vec::new(),
+            places: vec![None; graph.insts.len()],
+            has_copies: false,
+            are_all_ds: true,
+            omits_flat: has_flat && !includes_flat,
+            has_other_barriers: false,
         };
-        let includes_flat = has_flat && graph.insts.iter().any(counts_flat);
-        let omits_flat = has_flat && !includes_flat;
-        let (mut all, mut places) = (Vec::new(), vec![None; graph.insts.len()]);
-        for (index, _) in InstIndex::enumerate(&graph.insts).filter(|(_, inst)| inst.is(Traits::LOAD | Traits::STORE)) {
-            if let Some(found) = operation(graph, counters, index, includes_flat) {
-                places[index] = Some(all.len() as u32);
-                all.push(found);
+        for (index, inst) in InstIndex::enumerate(&graph.insts) {
+            operations.has_other_barriers |= is_other_barrier(inst);
+            if inst.is(Traits::LOAD | Traits::STORE)
+                && let Some(found) = operation(graph, counters, index, includes_flat)
+            {
+                operations.places[index] = Some(operations.all.len() as u32);
+                operations.has_copies |= found.is_copy;
+                operations.are_all_ds &= inst.unit() == Unit::Ds;
+                operations.all.push(found);
             }
         }
-        let has_copies = all.iter().any(|operation| operation.is_copy);
-        Operations { all, places, has_copies, omits_flat, has_other_barriers: graph.insts.iter().any(is_other_barrier) }
+        operations
     }
 
     #[inline]
     pub fn at(&self, index: InstIndex) -> Option<&Operation> {
         self.places[index].map(|place| &self.all[place as usize])
-    }
-
-    pub fn are_all_ds(&self, graph: &Graph) -> bool {
-        self.places.iter().zip(&graph.insts).all(|(place, inst)| place.is_none() || inst.unit() == Unit::Ds)
     }
 
     pub fn any_writes(&self) -> bool {

@@ -6,7 +6,7 @@
 use super::layout::is_barrier;
 use analysis::flow::{BlockIndex, Exit, Graph, InstIndex};
 use decoder::{Kind, Regs, Role};
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 /// A search gives up after this many instructions, which keeps all of them linear.
 const LONGEST_SEARCH: usize = 1 << 15;
@@ -38,20 +38,56 @@ struct Trace {
     ahead: Option<Waypoint>,
 }
 
-/// The use on the paths from `load` that come to `waypoint`, or on all. It adds the instructions that it looks at to `steps`.
-pub fn result_use(graph: &Graph, load: InstIndex, waypoint: Option<Waypoint>, steps: &mut u64) -> ResultUse {
+/// The answers so far for one graph.
+pub struct ResultUses<'a> {
+    graph: &'a Graph,
+    /// The blocks in the order of their instructions, once a load has been looked for.
+    sorted_blocks: Vec<BlockIndex>,
+    known: HashMap<(InstIndex, Option<Waypoint>), ResultUse>,
+    /// How many instructions have been looked at, as a measure of work.
+    pub steps: u64,
+}
+
+impl<'a> ResultUses<'a> {
+    pub fn new(graph: &'a Graph) -> ResultUses<'a> {
+        ResultUses { graph, sorted_blocks: Vec::new(), known: HashMap::new(), steps: 0 }
+    }
+
+    /// The use on the paths from `load` that come to `waypoint`, or on all.
+    pub fn of(&mut self, load: InstIndex, waypoint: Option<Waypoint>) -> ResultUse {
+        let graph = self.graph;
+        if self.sorted_blocks.is_empty() {
+            self.sorted_blocks = graph.block_indices().collect();
+            self.sorted_blocks.sort_by_key(|&block| graph.blocks[block].insts.start);
+        }
+        *self.known.entry((load, waypoint)).or_insert_with(|| {
+            let up_to_load = self.sorted_blocks.partition_point(|&block| graph.blocks[block].insts.start <= load);
+            let earlier = self.sorted_blocks[..up_to_load].iter().rev().copied();
+            let holders = earlier.take_while(|&block| graph.blocks[block].insts.contains(load));
+            follow_result(graph, load, holders, waypoint, &mut self.steps)
+        })
+    }
+}
+
+/// Follows the result of `load` from each of the blocks that hold it, and adds the instructions on the way to `steps`.
+fn follow_result(
+    graph: &Graph,
+    load: InstIndex,
+    holders: impl Iterator<Item = BlockIndex>,
+    waypoint: Option<Waypoint>,
+    steps: &mut u64,
+) -> ResultUse {
     let Some(result) = graph.insts[load].regs(Role::Dst) else { return ResultUse::Surely };
     let parts_in = |regs: Regs| {
         let shared = result.common(regs);
         if regs.overlaps(result) { ((1 << shared.count) - 1) << (shared.first.0 - result.first.0) } else { 0 }
     };
-    let holders = BlockIndex::enumerate(&graph.blocks).filter(|(_, block)| block.insts.contains(load));
     let start = |block| {
         let ahead = waypoint.filter(|waypoint| waypoint.block != block);
         Trace { intact: parts_in(result), covered: 0, has_new_exec: false, used: ResultUse::Never, ahead }
     };
     let mut open: Vec<(BlockIndex, InstIndex, Trace)> =
-        holders.map(|(block, _)| (block, load.next(), start(block))).collect();
+        holders.map(|block| (block, load.next(), start(block))).collect();
     let (mut seen, most_steps, mut found) = (HashSet::new(), *steps + LONGEST_SEARCH as u64, ResultUse::Never);
     'paths: while let Some((block, first, mut trace)) = open.pop() {
         for step in graph.steps_from(block, first) {

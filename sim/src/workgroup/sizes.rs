@@ -3,11 +3,11 @@
 //! A smaller workgroup does part of what the largest does, so it has no conflict that the largest lacks. But the
 //! largest may have some that the kernel, as it is launched, does not.
 
-use super::Subject;
 use super::entry::Size;
 use super::findings::{Cure, Doubt, Evidence};
 use super::layout::is_barrier;
 use super::search::{Reads, Searched, search, search_with};
+use super::subject::Subject;
 use analysis::flow::Graph;
 use decoder::Feature;
 use hardware::occupancy::{Demand, Occupancy};
@@ -33,7 +33,10 @@ pub fn depends_on_shape(subject: &Subject, size: Size, searched: &Searched) -> b
         let bytes = |footprint| Vec::from_iter(searched.footprints.bytes(footprint));
         searched.found.footprints.iter().map(|&(footprint, is_write)| (footprint.map(bytes), is_write)).collect()
     };
+    // With unknown ids the function would be left to a run all the more.
+    let has_nothing_to_lose = searched.is_abridged && searched.found.findings.is_empty();
     size.has_ids
+        && !has_nothing_to_lose
         && has_y
         && graph.target.has(Feature::PackedIds)
         && footprints(searched) != footprints(&search(subject, Size { probed_bits: Y_AND_Z, ..size }, &|_, _| false))
@@ -55,11 +58,10 @@ fn touched(searched: &Searched, is_write: bool) -> Option<Vec<bool>> {
 }
 
 /// Whether a smaller workgroup reads bytes that only the waves which it lacks would write. That size makes no sense.
-fn lacks_writers(smaller: &Searched, largest: &Searched) -> bool {
+fn lacks_writers(smaller: &Searched, by_largest: &[bool]) -> bool {
     let (Some(read), Some(written)) = (touched(smaller, false), touched(smaller, true)) else { return false };
-    let by_largest = touched(largest, true).unwrap_or_default();
     let has = |bytes: &[bool], at: usize| bytes.get(at) == Some(&true);
-    let lacking = (0..read.len()).filter(|&at| read[at] && !has(&written, at) && has(&by_largest, at)).count();
+    let lacking = (0..read.len()).filter(|&at| read[at] && !has(&written, at) && has(by_largest, at)).count();
     // Kernels read a little padding, which a workgroup that is too large may happen to write.
     smaller.is_complete && 8 * lacking > read.iter().filter(|&&is_read| is_read).count()
 }
@@ -67,35 +69,36 @@ fn lacks_writers(smaller: &Searched, largest: &Searched) -> bool {
 /// Leaves as errors those findings of the `largest` workgroup that each sensible smaller one has too. The sizes tried
 /// are the powers of two, from two waves up if the kernel has a barrier.
 pub fn confine(subject: &Subject, size: Size, largest: &mut Searched) {
+    let has_errors = |searched: &Searched| searched.found.findings.values().any(|finding| finding.is_proven());
+    if !has_errors(largest) {
+        return;
+    }
+    let search_all = |size| search_with(subject, size, Reads::All, &|_, _| false);
+    let unabridged = largest.is_abridged.then(|| search_all(size));
+    let by_largest = touched(unabridged.as_ref().unwrap_or(largest), true).unwrap_or_default();
     let lanes = subject.graph.target.lanes();
     // A kernel that would write past its LDS at the largest size is meant for a smaller one, perhaps a single wave.
     let declared = subject.graph.descriptor.map_or(0, |descriptor| descriptor.group_segment_bytes() as usize);
-    let overflows = declared > 0 && touched(largest, true).is_some_and(|written| written.len() > declared);
+    let overflows = declared > 0 && by_largest.len() > declared;
     let fewest_waves = if subject.graph.insts.iter().any(is_barrier) && !overflows { 2 } else { 1 };
     let items = std::iter::successors(Some(fewest_waves * lanes), |items| Some(2 * items));
     for items in items.take_while(|&items| items < size.extent[0]) {
-        if !largest.found.findings.values().any(|finding| finding.is_proven()) {
+        if !has_errors(largest) {
             return;
         }
         // After one search has run past the budget, another would too.
-        let smaller = largest
-            .is_complete
-            .then(|| search_with(subject, Size { extent: [items, 1, 1], ..size }, Reads::All, &|_, _| false));
-        if smaller.as_ref().is_some_and(|smaller| lacks_writers(smaller, largest)) {
+        let smaller = largest.is_complete.then(|| search_all(Size { extent: [items, 1, 1], ..size }));
+        if smaller.as_ref().is_some_and(|smaller| lacks_writers(smaller, &by_largest)) {
             continue;
         }
         let found = &mut largest.found;
         found.findings.retain(|key, finding| {
-            if !finding.is_proven()
-                || smaller
-                    .as_ref()
-                    .and_then(|smaller| smaller.found.findings.get(key))
-                    .is_some_and(|other| other.is_proven())
-            {
+            let in_smaller = smaller.as_ref().and_then(|smaller| smaller.found.findings.get(key));
+            if !finding.is_proven() || in_smaller.is_some_and(|other| other.is_proven()) {
                 return true;
             }
             finding.evidence = Evidence::Unproved(Doubt::Size);
-            found.left_to_run.extend((finding.cure == Cure::Barrier).then_some(finding.later));
+            found.is_left_to_run |= finding.cure == Cure::Barrier;
             finding.cure != Cure::Barrier
         });
     }

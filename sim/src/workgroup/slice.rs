@@ -3,12 +3,14 @@
 //! A vector register counts as dead before a write, though inactive lanes keep their values. That is safe, since what
 //! the slice leaves out is unknown.
 
-use super::assignment::{Assignment, Rule, assignment, stem};
+use super::assignment::{Assignment, Rule, assignment, picks_bits};
 use super::layout::Layout;
 use super::operations::Operations;
 use analysis::flow::{BlockIndex, Graph, InstIndex};
 use decoder::class::Condition;
-use decoder::{Inst, Kind, Operand, Reg, RegSet, Regs, Role};
+use decoder::{Access, Inst, Kind, Reg, RegSet, Regs};
+use hashbrown::HashSet;
+use smallvec::SmallVec;
 use std::cell::OnceCell;
 
 /// The registers whose values matter at some point.
@@ -29,6 +31,8 @@ pub struct Slice {
     /// For each register, its place in `registers`.
     places: Vec<Option<u16>>,
     followed: RegSet,
+    /// The stores whose values are followed too.
+    stores: HashSet<InstIndex>,
     /// The results of [`Slice::dead_places`], by block.
     dead_places: Vec<OnceCell<Vec<u16>>>,
 }
@@ -44,14 +48,15 @@ pub fn tested(inst: &Inst) -> Regs {
 }
 
 impl Slice {
-    /// `unresolved` has the addresses of the literals that a linker has yet to fill in, sorted.
-    pub fn of(graph: &Graph, layout: &Layout, operations: &Operations, unresolved: &[u64]) -> Slice {
+    /// It also has what feeds the values of `stores`.
+    pub fn of(graph: &Graph, layout: &Layout, operations: &Operations, stores: HashSet<InstIndex>) -> Slice {
         let mut slice = Slice {
             assignments: vec![Vec::new(); graph.insts.len()],
             live: vec![Live::default(); graph.blocks.len()],
             registers: Vec::new(),
             places: vec![None; Reg::COUNT],
             followed: RegSet::default(),
+            stores,
             dead_places: vec![OnceCell::new(); graph.blocks.len()],
         };
         Regs::EXEC.iter().for_each(|reg| slice.follow(reg));
@@ -61,13 +66,6 @@ impl Slice {
                 if std::mem::take(&mut is_stale[block]) && slice.walk_back(graph, layout, operations, block) {
                     layout.predecessors[block].iter().for_each(|&before| is_stale[before] = true);
                 }
-            }
-        }
-        for (index, assignments) in InstIndex::enumerate(&mut slice.assignments) {
-            let address = graph.addresses[index];
-            let first = unresolved.get(unresolved.partition_point(|&literal| literal < address));
-            if first.is_some_and(|&literal| literal < address + u64::from(graph.insts[index].size())) {
-                assignments.iter_mut().for_each(|assignment| assignment.rule = Rule::Unknown);
             }
         }
         slice
@@ -87,6 +85,10 @@ impl Slice {
         })
     }
 
+    pub fn has_value_of(&self, store: InstIndex) -> bool {
+        self.stores.contains(&store)
+    }
+
     #[inline]
     pub fn follows_any(&self, regs: Regs) -> bool {
         self.followed.overlaps(regs)
@@ -94,13 +96,8 @@ impl Slice {
 
     /// Whether some instruction of `blocks` that is in the slice picks bits out of a word, as `i % 2` does.
     pub fn picks_bits(&self, graph: &Graph, blocks: &[BlockIndex]) -> bool {
-        let picks = |inst: &Inst| {
-            let has_constant =
-                [Role::Src0, Role::Src1].into_iter().any(|role| matches!(inst.operand(role), Some(Operand::Const(_))));
-            has_constant && matches!(stem(inst), "and" | "bfe" | "bitcmp0" | "bitcmp1" | "dual" | "bitop3")
-        };
         let mut insts = blocks.iter().flat_map(|&block| graph.blocks[block].insts.iter());
-        insts.any(|index| !self.assignments[index].is_empty() && picks(&graph.insts[index]))
+        insts.any(|index| !self.assignments[index].is_empty() && picks_bits(&graph.insts[index]))
     }
 
     fn follow(&mut self, reg: Reg) {
@@ -138,6 +135,9 @@ impl Slice {
             }
             if let Some(operation) = operations.at(index) {
                 operation.inputs.iter().for_each(|&reg| self.need(&mut live, reg, true));
+                if self.has_value_of(index) {
+                    operation.stored.iter().for_each(|&reg| self.need(&mut live, reg, false));
+                }
                 live.all.insert(Regs::EXEC);
             }
         }
@@ -146,21 +146,23 @@ impl Slice {
 
     /// Takes `live` from after an instruction that writes some of it to before.
     fn pass_back(&mut self, graph: &Graph, index: InstIndex, live: &mut Live) {
-        let (inst, after) = (&graph.insts[index], live.clone());
+        let inst = &graph.insts[index];
+        // Each output that matters, with its operand, and whether it feeds an address.
+        let mut outputs = SmallVec::<[(Reg, Access, bool); 8]>::new();
         for result in inst.results() {
+            let needed = result.regs().iter().filter(|&output| live.all.overlaps(Regs::one(output)));
+            outputs.extend(needed.map(|output| (output, result, live.addresses.overlaps(Regs::one(output)))));
             live.all.remove(result.regs());
             live.addresses.remove(result.regs());
         }
         let mut assignments = std::mem::take(&mut self.assignments[index]);
-        for result in inst.results() {
-            for output in result.regs().iter().filter(|&output| after.all.overlaps(Regs::one(output))) {
-                let place = assignments.iter().position(|known| known.output == output).unwrap_or_else(|| {
-                    assignments.push(assignment(&graph.target, inst, result, output));
-                    assignments.len() - 1
-                });
-                let is_address = after.addresses.overlaps(Regs::one(output));
-                assignments[place].inputs.iter().for_each(|input| self.need(live, input.reg, is_address));
-            }
+        assignments.reserve_exact(outputs.len().saturating_sub(assignments.len()));
+        for (output, result, is_address) in outputs {
+            let place = assignments.iter().position(|known| known.output == output).unwrap_or_else(|| {
+                assignments.push(assignment(&graph.target, inst, result, output));
+                assignments.len() - 1
+            });
+            assignments[place].inputs.iter().for_each(|input| self.need(live, input.reg, is_address));
         }
         if inst.is_valu() && assignments.iter().any(|assignment| assignment.rule != Rule::Unknown) {
             live.all.insert(Regs::EXEC);

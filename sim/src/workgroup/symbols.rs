@@ -4,6 +4,7 @@ use super::tables::Interner;
 use super::values::Value;
 use analysis::flow::{BlockIndex, InstIndex};
 use decoder::Reg;
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 /// Where on a path a symbol or a condition gets its meaning: at the entry, or in a block.
@@ -134,6 +135,8 @@ pub struct Symbols {
     symbols: Interner<(Definition, Properties)>,
     conditions: Interner<Meaning>,
     fresh: u32,
+    /// For a symbol that is some bits of another, that other.
+    wholes: HashMap<Symbol, Symbol>,
 }
 
 impl Symbols {
@@ -152,6 +155,15 @@ impl Symbols {
 
     pub fn definition(&self, symbol: Symbol) -> &Definition {
         &self.symbols.get(symbol.0).0
+    }
+
+    pub fn note_bits_of(&mut self, part: Symbol, whole: Symbol) {
+        self.wholes.insert(part, whole);
+    }
+
+    /// The symbol of which a condition tests some bits.
+    pub fn whole_behind(&self, condition: Condition) -> Option<Symbol> {
+        self.wholes.get(&self.interval(condition, true)?.0).copied()
     }
 
     /// The sum of two symbols, where `None` is zero.

@@ -12,13 +12,22 @@ use smallvec::SmallVec;
 /// A value with more ways from its root to a leaf is unknown.
 const MOST_CASES: u32 = 32;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Value(u32);
 
 impl Value {
     pub const UNKNOWN: Value = Value(0);
     pub const ZERO: Value = Value(1);
     pub const ONES: Value = Value(2);
+
+    /// Its word, if it is [`Value::ZERO`] or [`Value::ONES`].
+    fn as_fill(self) -> Option<u32> {
+        match self {
+            Value::ZERO => Some(0),
+            Value::ONES => Some(u32::MAX),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,9 +76,11 @@ pub struct Summary {
     cases: u32,
 }
 
+type Outcomes = SmallVec<[(Condition, bool); 4]>;
+
 /// The leaves of some values where the conditions have certain outcomes.
 pub struct Case {
-    pub outcomes: SmallVec<[(Condition, bool); 4]>,
+    pub outcomes: Outcomes,
     pub leaves: SmallVec<[Leaf; 8]>,
 }
 
@@ -166,6 +177,16 @@ impl Values {
         self.symbols.symbol(definition, Properties { birth, bits, is_uniform: true, is_widened })
     }
 
+    /// The symbol that a condition is about, and those that it was computed from directly.
+    pub fn compared_by(&self, condition: Condition) -> impl Iterator<Item = Symbol> {
+        let symbol = self.symbols.interval(condition, true).map(|(symbol, _)| symbol);
+        let inputs = match symbol.map(|symbol| self.symbols.definition(symbol)) {
+            Some(Definition::Result { inputs, .. }) => &inputs[..],
+            _ => &[],
+        };
+        symbol.into_iter().chain(inputs.iter().filter_map(|&input| self.as_leaf(input)?.base))
+    }
+
     fn first_condition(&self, values: &[Value]) -> Option<Condition> {
         let mut first = None;
         for &value in values {
@@ -258,10 +279,10 @@ impl Values {
             let leaves: SmallVec<[Leaf; 8]> = inputs.iter().filter_map(|&input| self.as_leaf(input)).collect();
             return Some(at_leaves(self, &leaves));
         };
+        let mut given = SmallVec::<[Value; 8]>::from_slice(inputs);
         let mut side = |outcome| {
-            let inputs: SmallVec<[Value; 8]> =
-                inputs.iter().map(|&input| self.given(input, condition, outcome)).collect();
-            self.map_within(&inputs, at_leaves, cases_left)
+            given.iter_mut().zip(inputs).for_each(|(given, &input)| *given = self.given(input, condition, outcome));
+            self.map_within(&given, at_leaves, cases_left)
         };
         let sides = [side(false)?, side(true)?];
         Some(self.choice(condition, sides))
@@ -269,21 +290,28 @@ impl Values {
 
     /// Each case of `inputs`; `None` if there are too many.
     pub fn cases(&self, inputs: &[Value]) -> Option<Vec<Case>> {
-        let (mut cases, mut open) = (Vec::new(), vec![(SmallVec::new(), SmallVec::<[Value; 8]>::from_slice(inputs))]);
-        while let Some((outcomes, inputs)) = open.pop() {
-            let Some(condition) = self.first_condition(&inputs) else {
-                cases.push(Case { outcomes, leaves: inputs.iter().filter_map(|&input| self.as_leaf(input)).collect() });
-                continue;
-            };
-            if cases.len() > 2 * MOST_CASES as usize {
-                return None;
-            }
-            for outcome in [false, true] {
-                let outcomes = outcomes.iter().copied().chain([(condition, outcome)]).collect();
-                open.push((outcomes, inputs.iter().map(|&input| self.given(input, condition, outcome)).collect()));
-            }
-        }
+        let mut cases = Vec::new();
+        self.add_cases(inputs, &mut SmallVec::new(), &mut cases)?;
         Some(cases)
+    }
+
+    fn add_cases(&self, inputs: &[Value], outcomes: &mut Outcomes, cases: &mut Vec<Case>) -> Option<()> {
+        let Some(condition) = self.first_condition(inputs) else {
+            let leaves = inputs.iter().filter_map(|&input| self.as_leaf(input)).collect();
+            cases.push(Case { outcomes: SmallVec::from_slice(outcomes), leaves });
+            return Some(());
+        };
+        if cases.len() > 2 * MOST_CASES as usize {
+            return None;
+        }
+        let mut given = SmallVec::<[Value; 8]>::from_slice(inputs);
+        for outcome in [true, false] {
+            given.iter_mut().zip(inputs).for_each(|(given, &input)| *given = self.given(input, condition, outcome));
+            outcomes.push((condition, outcome));
+            self.add_cases(&given, outcomes, cases)?;
+            outcomes.pop();
+        }
+        Some(())
     }
 
     /// The value without the conditions whose outcome `decide` gives. It can give none that varies by lane.
@@ -337,6 +365,10 @@ impl Values {
     /// A bitwise function of two halves of lane masks.
     pub fn combine_masks(&mut self, masks: [Value; 2], combine: impl Fn(u32, u32) -> u32) -> Value {
         let key = (masks, combine(0b1100, 0b1010));
+        // The result of constant masks is constant too.
+        if let [Some(a), Some(b)] = masks.map(Value::as_fill) {
+            return if combine(a, b) == 0 { Value::ZERO } else { Value::ONES };
+        }
         if let Some(&known) = self.combinations.get(&key) {
             return known;
         }

@@ -12,7 +12,7 @@ use crate::workgroup::operations::Operation;
 use crate::workgroup::slice::Slice;
 use crate::workgroup::state::{Group, State};
 use crate::workgroup::symbols::{Birth, Definition, Site};
-use crate::workgroup::tables::{WaveSet, waves_of};
+use crate::workgroup::tables::WaveSet;
 use crate::workgroup::values::Value;
 use analysis::flow::{Exit, InstIndex};
 use decoder::{Inst, Reg};
@@ -58,7 +58,7 @@ impl Search<'_> {
     /// flight and its path don't matter for that, nor which instruction it is, and most such accesses are then alike.
     fn remember(&self, state: &mut State, mut record: Record) {
         let access = &mut record.access;
-        if self.subject.lacks_no_wait && (access.is_masked || access.footprint.is_none()) {
+        if self.subject.can_only_lack_barriers && (access.is_masked || access.footprint.is_none()) {
             (access.age, access.lanes_where) = (None, Default::default());
             let anywhere = Facts::none().doubted();
             let is_alike =
@@ -68,7 +68,7 @@ impl Search<'_> {
             }
             record.facts = anywhere;
         }
-        state.history.records.push(record);
+        state.history.add(record);
     }
 
     fn assign(&mut self, group: &mut Group, index: InstIndex, inst: &Inst) {
@@ -111,6 +111,10 @@ impl Search<'_> {
         operation: &Operation,
         is_masked: bool,
     ) -> Vec<Record> {
+        let is_abridged = self.is_abridged();
+        if is_abridged && is_masked {
+            return Vec::new();
+        }
         let (group, values) = (&state.groups[place], &mut self.values);
         let mut inputs: SmallVec<[Value; 8]> = SmallVec::new();
         for &reg in &operation.inputs {
@@ -121,9 +125,22 @@ impl Search<'_> {
         for input in &mut inputs {
             *input = values.restrict(*input, &|symbols, condition| state.facts.decide(symbols, condition));
         }
+        let is_always_masked = |&half: &Value| values.summary(half).asks_lanes && !values.summary(half).asks_workgroup;
+        if is_abridged && (inputs[0] == Value::UNKNOWN || inputs[inputs.len() - 2..].iter().any(is_always_masked)) {
+            return Vec::new();
+        }
+        let slice = &self.subject.slice;
+        let followed = operation.stored.iter().filter(|_| slice.has_value_of(index));
+        let has_no_symbol = |&value: &Value| values.as_leaf(value).is_some_and(|leaf| leaf.base.is_none());
+        let stored: SmallVec<[Option<Value>; 2]> =
+            followed.map(|&reg| Some(read(slice, group, reg)).filter(has_no_symbol)).collect();
         let trip = group.stays.last().map_or(0, |stay| stay.trips.len() as u32);
         let mut records = Vec::new();
-        let mut add = |placed: Placed, facts: &Facts, by_lane: &[Outcome]| {
+        let mut add = |placed: Placed, stored: Option<Value>, facts: &Facts, by_lane: &[Outcome]| {
+            let is_masked = is_masked || placed.may_be_void || !by_lane.is_empty();
+            if is_abridged && (is_masked || placed.footprint.is_none()) {
+                return;
+            }
             for (waves, epochs) in state.history.cohorts(group.waves & placed.waves) {
                 let access = Access {
                     index,
@@ -131,7 +148,8 @@ impl Search<'_> {
                     waves,
                     purpose: operation.purpose,
                     is_copy: operation.is_copy,
-                    is_masked: is_masked || placed.may_be_void || !by_lane.is_empty(),
+                    stored,
+                    is_masked,
                     lanes_where: std::array::from_fn(|place| by_lane.iter().rev().nth(place).copied()),
                     slot: operation.slot,
                     age: Some(0),
@@ -144,7 +162,7 @@ impl Search<'_> {
             }
         };
         let Some(cases) = values.cases(&inputs) else {
-            add(Placed { footprint: None, waves: group.waves, may_be_void: true }, &state.facts, &[]);
+            add(Placed { footprint: None, waves: group.waves, may_be_void: true }, None, &state.facts, &[]);
             return records;
         };
         let inst = &self.subject.graph.insts[index];
@@ -154,10 +172,12 @@ impl Search<'_> {
             case.outcomes.retain(|&mut (condition, _)| !values.symbols.varies(condition));
             let facts = state.facts.with(&case.outcomes);
             if case.outcomes.iter().all(|&outcome| facts.allow(&values.symbols, outcome)) {
-                let footprints = &mut self.conflicts.footprints;
-                for placed in footprints.place((values, &mut self.evaluator.registers), (inst, operation), &case.leaves)
-                {
-                    add(placed, &facts, &by_lane);
+                let (footprints, registers) = (&mut self.conflicts.footprints, &mut self.evaluator.registers);
+                let all = footprints.place((values, registers), (inst, operation), &case.leaves);
+                // If two addresses are one, it is not known which word lands there.
+                let has_own_words = all.len() == stored.len();
+                for (part, placed) in all.into_iter().enumerate() {
+                    add(placed, if has_own_words { stored[part] } else { None }, &facts, &by_lane);
                 }
             }
         }
@@ -187,8 +207,7 @@ impl Search<'_> {
                 state.history.separate(cohort);
                 state.history.signal(cohort, index);
             }
-            let passed = u32::from(waits) + u32::from(signals && is_unpaired);
-            waves_of(cohort).for_each(|wave| state.history.epochs[wave].passed += passed);
+            state.history.pass(cohort, u32::from(waits) + u32::from(signals && is_unpaired));
         }
         let published = state.history.records.iter().filter(|_| signals && self.subject.meets_unknown_code);
         for Record { access, .. } in published.filter(|it| it.access.is_copy && it.access.weakened_wait.is_none()) {
@@ -208,7 +227,7 @@ impl Search<'_> {
         group.registers[2..].fill(Value::UNKNOWN);
         state.history.wait(group.waves, index, self.subject.counters.call_drains(), |_| false);
         state.history.records.iter_mut().for_each(|record| record.facts.is_doubtful = true);
-        self.conflicts.found.left_to_run.insert(index);
+        self.conflicts.found.is_left_to_run = true;
     }
 }
 

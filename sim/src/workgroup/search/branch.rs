@@ -148,10 +148,15 @@ impl Search<'_> {
             && !is_loop_exit
             && !state.groups[place].stays.is_empty()
             && self.branches_over_barrier(branch.block)?;
+        if is_loop_exit {
+            self.loop_bounds.extend(self.values.compared_by(condition));
+        }
         let symbols = &mut self.values.symbols;
+        // So may a test of some bits of a loop's bound, as where the code after the loop picks the buffer by its parity.
+        let tests_trips = symbols.is_widened(condition)
+            || symbols.whole_behind(condition).is_some_and(|whole| self.loop_bounds.contains(&whole));
         let meaning = Meaning::InLane(Definition::Doubt(condition), symbols.birth(condition));
-        let doubt =
-            (skips_barrier || !is_loop_exit && symbols.is_widened(condition)).then(|| symbols.condition(meaning));
+        let doubt = (skips_barrier || !is_loop_exit && tests_trips).then(|| symbols.condition(meaning));
         for (outcome, mut state) in [false, true].into_iter().zip(std::iter::repeat_n(state, 2)) {
             let learnt: SmallVec<[_; 2]> = doubt.into_iter().chain([condition]).map(|it| (it, outcome)).collect();
             state.facts = state.facts.with(&learnt);
@@ -188,6 +193,8 @@ impl Search<'_> {
             state.groups[place].settle_exec(&mut self.values);
         }
         let (waves, exec, is_alone) = (state.groups[place].waves, state.groups[place].exec(), state.groups.len() == 1);
+        let until = layout.rejoins_at(branch.block);
+        let is_last = is_alone && until == END;
         let mut sides =
             [self.divide(state.clone(), place, branch, zero | open), self.divide(state, place, branch, zero)];
         if let Some(skipping) = sides[0].as_mut().filter(|_| branch.tests_exec) {
@@ -200,7 +207,11 @@ impl Search<'_> {
         let has_barrier = self.branches_over_barrier(branch.block)?;
         if has_barrier {
             // Both ways are followed for all waves together. Whether they do agree, only a run can tell.
-            self.conflicts.found.left_to_run.insert(branch.index);
+            self.conflicts.found.is_left_to_run = true;
+            // Lanes that have returned early don't come back, so data masks all that follows.
+            if self.is_abridged() && is_last && branch.tests_exec && open == waves {
+                return Ok(());
+            }
             for (is_zero, state) in [true, false].into_iter().zip(sides) {
                 let Some(mut state) = state else { continue };
                 state.facts.is_doubtful |= !is_alone || is_zero && branch.tests_exec && !is_loop_exit;
@@ -209,8 +220,7 @@ impl Search<'_> {
             }
             return Ok(());
         }
-        let mut inner =
-            Agenda { region: Some(Region { waves, until: layout.rejoins_at(branch.block) }), ..Agenda::default() };
+        let mut inner = Agenda { region: Some(Region { waves, until, is_last }), ..Agenda::default() };
         sides.into_iter().flatten().for_each(|state| self.add(&mut inner, state));
         self.follow(inner)?.into_iter().for_each(|state| self.add(agenda, state));
         Ok(())

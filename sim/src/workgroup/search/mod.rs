@@ -3,25 +3,32 @@
 //! Waves that are at one block execute it together, as a group. A branch that known values decide differently splits
 //! the group; one that an unknown value decides makes two states. States are taken in the order of the code, so that
 //! those which come to one place can be merged there.
+//!
+//! Where only a barrier can be lacking, a doubt can do no more than leave the function to `run`. After the first, the
+//! search [is abridged](Search::is_abridged): it passes over all that could only be another doubt.
 
 mod block;
 mod branch;
 
 use super::conflicts::{Conflicts, Found};
+use super::entry;
 use super::evaluate::Evaluator;
 use super::facts::Facts;
 use super::footprint::Footprints;
 use super::history::History;
 use super::layout::END;
 use super::state::{Divergence, Group, Position, State, Stay};
+use super::subject::Subject;
+use super::symbols::Symbol;
 use super::tables::{WaveSet, waves_of};
+use super::taint::Taint;
 use super::trips::Trips;
 use super::values::{Value, Values};
-use super::{Subject, entry};
 use crate::execute::memory::Use;
 use analysis::flow::{BlockIndex, InstIndex};
 use hardware::counters::Counter;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
@@ -47,12 +54,14 @@ pub struct Searched {
     pub found: Found,
     pub footprints: Footprints,
     pub is_complete: bool,
+    /// See [`Search::is_abridged`]. If so, [`Found::footprints`] lacks some.
+    pub is_abridged: bool,
 }
 
 impl Searched {
     /// Whether it has met no conflict, no doubt and nothing to leave to a run, as far as it came.
     fn is_clean(&self) -> bool {
-        self.found.findings.is_empty() && self.found.left_to_run.is_empty()
+        self.found.findings.is_empty() && !self.found.is_left_to_run
     }
 }
 
@@ -61,6 +70,8 @@ impl Searched {
 struct Region {
     waves: WaveSet,
     until: BlockIndex,
+    /// Whether it has all waves that are left, and they do nothing after it.
+    is_last: bool,
 }
 
 /// The states that have yet to be followed, in the whole function or in one region.
@@ -93,6 +104,7 @@ enum Action {
 
 struct Search<'a> {
     subject: &'a Subject<'a>,
+    size: entry::Size,
     reads: Reads,
     values: Values,
     evaluator: Evaluator<'a>,
@@ -101,6 +113,10 @@ struct Search<'a> {
     is_asked: &'a dyn Fn(InstIndex, Counter) -> bool,
     /// By block: see [`Layout::has_barrier_before_rejoining`](super::layout::Layout::has_barrier_before_rejoining).
     branches_over_barriers: HashMap<BlockIndex, bool>,
+    /// The symbols that have had a say in whether some loop goes on.
+    loop_bounds: HashSet<Symbol>,
+    /// It is found once the search is abridged.
+    taint: OnceCell<Taint>,
     steps: u64,
 }
 
@@ -134,12 +150,15 @@ pub fn search_with(
     let group = Group { waves, block: END, registers, has_looped: false, stays: Vec::new() };
     let mut search = Search {
         subject,
+        size,
         reads,
         values,
         evaluator: Evaluator::new(graph, &subject.slice.registers),
-        conflicts: Conflicts::new(graph, &subject.operations, subject.has_own_synchronization),
+        conflicts: Conflicts::new(subject),
         is_asked,
         branches_over_barriers: HashMap::new(),
+        loop_bounds: HashSet::new(),
+        taint: OnceCell::new(),
         steps: 0,
     };
     for &block in &graph.entries {
@@ -151,18 +170,31 @@ pub fn search_with(
         );
     }
     let is_complete = search.follow(agenda).is_ok();
-    Searched { found: search.conflicts.found, footprints: search.conflicts.footprints, is_complete }
+    let is_abridged = search.is_abridged();
+    Searched { found: search.conflicts.found, footprints: search.conflicts.footprints, is_complete, is_abridged }
 }
 
 impl Search<'_> {
     /// The work so far, in units of about one instruction.
     fn work(&self) -> u64 {
-        let Conflicts { pairs, footprints, searched_instructions, .. } = &self.conflicts;
-        self.steps
-            + searched_instructions
-            + pairs / 8
-            + footprints.handled_runs / 4
-            + self.values.tables.computed_words / 8
+        let Conflicts { pairs, footprints, result_uses, .. } = &self.conflicts;
+        self.steps + result_uses.steps + pairs / 8 + footprints.handled_runs / 4 + self.values.tables.computed_words / 8
+    }
+
+    /// Whether only an error could still change the result. That takes a sure path, known addresses and no mask.
+    fn is_abridged(&self) -> bool {
+        self.conflicts.found.is_left_to_run && self.subject.can_only_lack_barriers && self.reads != Reads::All
+    }
+
+    /// Whether two accesses may yet be known to lack a barrier on some path from a state.
+    fn may_lead_to_error(&self, state: &State) -> bool {
+        if state.facts.is_doubtful {
+            return false;
+        }
+        let taint = self.taint.get_or_init(|| Taint::of(self.subject, self.size));
+        let has_written = state.history.records.iter().any(|record| record.access.purpose != Use::Read);
+        let leads = if has_written { &taint.leads_to_known_access } else { &taint.leads_to_known_write };
+        state.groups.iter().any(|group| leads[group.block])
     }
 
     /// Takes a group to the start of `block`, from the end of another unless the wave starts there.
@@ -183,6 +215,10 @@ impl Search<'_> {
         state.regroup(&mut self.values, &self.subject.slice, agenda.region.map_or(0, |region| region.waves));
         // In a region, the reads of one side have yet to be compared with the writes of the other.
         if self.reads != Reads::All && agenda.region.is_none() && self.is_past_all_writes(&state) {
+            return;
+        }
+        // The sides of a region are merged at its end, so that none may be missing.
+        if self.is_abridged() && agenda.region.is_none() && !self.may_lead_to_error(&state) {
             return;
         }
         let turn = self.turn(&state, agenda.region);
@@ -234,6 +270,9 @@ impl Search<'_> {
     fn follow(&mut self, mut agenda: Agenda) -> Result<Vec<State>, OverBudget> {
         let mut rejoined = Vec::new();
         while let Some(((turn, _), states)) = agenda.states.pop_first() {
+            if self.is_abridged() && agenda.region.is_some_and(|region| region.is_last) {
+                return Ok(Vec::new());
+            }
             let divergence = if agenda.region.is_some() { Divergence::ByWave } else { Divergence::Uniform };
             for mut state in self.merge(states, divergence) {
                 self.steps += 8 + state.history.records.len() as u64 / 4;
@@ -274,7 +313,7 @@ impl Search<'_> {
                 kept.push(state);
                 continue;
             };
-            if divergence == Divergence::ByWave {
+            if divergence == Divergence::ByWave && !self.is_abridged() {
                 let [own, theirs] = kept[place].differences(&state);
                 self.conflicts.check_sides(&self.values, [&own, &theirs], &kept[place].facts.or(&state.facts));
             }
@@ -288,7 +327,7 @@ impl Search<'_> {
     fn start_trip(&mut self, agenda: &mut Agenda, mut state: State, waves: WaveSet) {
         let Subject { slice, layout, operations, picks_bits, .. } = self.subject;
         let (values, footprints) = (&mut self.values, &self.conflicts.footprints);
-        let is_hasty = self.subject.lacks_no_wait && agenda.region.is_some();
+        let is_hasty = self.subject.can_only_lack_barriers && agenda.region.is_some();
         let skims_reads = self.reads == Reads::Skimmed;
         Trips {
             is_hasty,

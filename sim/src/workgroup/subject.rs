@@ -1,0 +1,88 @@
+//! A function, with what the search needs to know of it whatever the workgroup's size.
+
+use super::layout::{Layout, is_barrier};
+use super::operations::Operations;
+use super::slice::Slice;
+use crate::execute::control::workgroup_barrier;
+use analysis::flow::{BlockIndex, Graph, InstIndex};
+use hardware::counters::Counters;
+use hashbrown::HashSet;
+
+/// The budget of one search, in units of about one instruction executed.
+pub fn budget(graph: &Graph) -> u64 {
+    const FOR_EACH_FUNCTION: u64 = 1_000_000;
+    const FOR_EACH_INSTRUCTION: u64 = 500;
+    const LARGEST: u64 = 50_000_000;
+    (FOR_EACH_FUNCTION + FOR_EACH_INSTRUCTION * graph.insts.len() as u64).min(LARGEST)
+}
+
+pub struct Subject<'a> {
+    pub graph: &'a Graph,
+    pub counters: &'a Counters<'a>,
+    pub operations: &'a Operations,
+    pub layout: &'a Layout,
+    pub slice: Slice,
+    /// Whether the waves may wait for each other by other means than the workgroup's barrier.
+    pub has_own_synchronization: bool,
+    /// Whether a barrier is all that can be lacking, so that no doubt can make the function unproved.
+    pub can_only_lack_barriers: bool,
+    /// Whether it calls or returns to code that is not followed.
+    pub meets_unknown_code: bool,
+    /// The headers of the loops for which [`Slice::picks_bits`] holds.
+    pub picks_bits: HashSet<BlockIndex>,
+    pub budget: u64,
+}
+
+impl<'a> Subject<'a> {
+    /// For `barriers_are_drained` see [`Questions`](super::Questions).
+    pub fn new(
+        graph: &'a Graph,
+        counters: &'a Counters<'a>,
+        operations: &'a Operations,
+        layout: &'a Layout,
+        barriers_are_drained: bool,
+    ) -> Subject<'a> {
+        let slice = Slice::of(graph, layout, operations, HashSet::new());
+        let has_plain_barriers = || !operations.has_other_barriers && are_barriers_paired(graph, layout);
+        Subject {
+            graph,
+            counters,
+            operations,
+            layout,
+            has_own_synchronization: operations.has_other_barriers || polls_lds(graph, operations, layout, &slice),
+            can_only_lack_barriers: barriers_are_drained && operations.are_all_ds && has_plain_barriers(),
+            meets_unknown_code: graph.blocks.iter().any(|block| block.exit.meets_unknown()),
+            picks_bits: loops_that_pick_bits(graph, layout, &slice),
+            budget: budget(graph),
+            slice,
+        }
+    }
+
+    /// The same function, with a slice that also has the values of these `stores`.
+    pub fn with_values_of(&self, stores: HashSet<InstIndex>) -> Subject<'a> {
+        let slice = Slice::of(self.graph, self.layout, self.operations, stores);
+        Subject { picks_bits: loops_that_pick_bits(self.graph, self.layout, &slice), slice, ..*self }
+    }
+}
+
+fn loops_that_pick_bits(graph: &Graph, layout: &Layout, slice: &Slice) -> HashSet<BlockIndex> {
+    let picking = layout.loops.iter().filter(|(_, shape)| slice.picks_bits(graph, shape.blocks()));
+    picking.map(|(&header, _)| header).collect()
+}
+
+/// Whether some loop with no barrier is steered by what it reads from LDS, as one that waits for a flag or a lock is.
+fn polls_lds(graph: &Graph, operations: &Operations, layout: &Layout, slice: &Slice) -> bool {
+    let blocks = layout.loops.values().filter(|shape| !shape.has_barrier).flat_map(|shape| shape.blocks());
+    let mut insts = blocks.flat_map(|&block| graph.blocks[block].insts.iter());
+    insts.any(|index| operations.at(index).is_some() && !slice.assignments[index].is_empty())
+}
+
+/// Whether each signal of a split barrier has its wait in the same block, so that no path can lack one of the two.
+fn are_barriers_paired(graph: &Graph, layout: &Layout) -> bool {
+    graph.block_indices().filter(|&block| layout.has_barrier[block]).all(|block| {
+        let barriers = graph.steps(block).filter(|step| is_barrier(step.inst));
+        let mut halves = barriers.filter_map(|step| workgroup_barrier(step.inst).ok().flatten());
+        let is_open = halves.try_fold(false, |is_open, (signals, waits)| (signals != is_open).then_some(!waits));
+        is_open == Some(false)
+    })
+}
