@@ -307,11 +307,14 @@ impl Footprints {
     pub fn meet_only_in_own_lane(&mut self, footprints: [Footprint; 2]) -> bool {
         let [a, b] = footprints.map(|footprint| &self.patterns[footprint.pattern as usize]);
         self.handled_runs += a.runs.len() as u64;
-        (a.base, a.bytes, footprints[0].offset) == (b.base, b.bytes, footprints[1].offset)
-            && a.runs == b.runs
+        // An offset may stand in the instruction of one, and in the address of the other.
+        let distance = footprints[1].offset - footprints[0].offset;
+        let moved = |run: &Run| Run { start: run.start + distance, end: run.end + distance, ..*run };
+        (a.base, a.bytes) == (b.base, b.bytes)
+            && a.runs.iter().copied().eq(b.runs.iter().map(moved))
             && a.has_no_repeats()
             && b.has_no_repeats()
-            && overlaps(a, b, 0).all(|(first, second)| first == second || first.wave != second.wave)
+            && overlaps(a, a, 0).all(|(first, second)| first == second || first.wave != second.wave)
     }
 
     /// The lowest bytes that some pair of waves shares, where the footprints [`Footprints::meet`].

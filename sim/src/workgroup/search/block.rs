@@ -1,6 +1,6 @@
 //! Takes one group of waves through the instructions of its block.
 
-use super::Search;
+use super::{OverBudget, Search};
 use crate::execute::control::workgroup_barrier;
 use crate::workgroup::assignment::{Rule, is_exec};
 use crate::workgroup::facts::{Facts, Outcome};
@@ -21,7 +21,7 @@ use smallvec::SmallVec;
 
 impl Search<'_> {
     /// `is_masked` says that each wave may or may not come this way.
-    pub(super) fn execute(&mut self, state: &mut State, place: usize, is_masked: bool) {
+    pub(super) fn execute(&mut self, state: &mut State, place: usize, is_masked: bool) -> Result<(), OverBudget> {
         let (graph, counters) = (self.subject.graph, self.subject.counters);
         let Group { waves, block, .. } = state.groups[place];
         state.skipped = None;
@@ -29,6 +29,8 @@ impl Search<'_> {
         for step in graph.steps(block) {
             let (index, effect) = (step.index, counters.effect(step.index));
             if effect.is_active {
+                // Each access is compared with the whole history, so one long block can use up the budget.
+                self.check_budget()?;
                 if !effect.waits.is_none() {
                     let needs = &self.conflicts.found.needs;
                     let is_asked = |slot: Slot| {
@@ -52,6 +54,7 @@ impl Search<'_> {
                 self.call_unknown_code(state, place, index);
             }
         }
+        Ok(())
     }
 
     /// Where no wait can be lacking, an access that is masked or has no address can only leave a later one to a run. Its

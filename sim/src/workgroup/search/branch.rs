@@ -21,6 +21,8 @@ struct Branch {
     index: InstIndex,
     sides: [Option<BlockIndex>; 2],
     tests_exec: bool,
+    /// Whether one of the conditions that it has been decided by so far is about some bits of a loop's bound.
+    tests_bound: bool,
 }
 
 impl Search<'_> {
@@ -59,7 +61,7 @@ impl Search<'_> {
         let skipped =
             skipped.or_else(|| next.iter().copied().find(|&next| start_of(next) == address + u64::from(inst.size())));
         let sides = if is_taken_if_zero { [taken, skipped] } else { [skipped, taken] };
-        self.branch(agenda, state, place, Branch { block, index, sides, tests_exec })
+        self.branch(agenda, state, place, Branch { block, index, sides, tests_exec, tests_bound: false })
     }
 
     /// The registers that a branch tests, as far as the facts of the path leave them open.
@@ -131,7 +133,13 @@ impl Search<'_> {
         }
         let open = waves & !(zero | set);
         if open == 0 {
-            state.facts = state.facts.with(whole_test.map(|test| (test, waves & zero == 0)).as_slice());
+            if let Some(test) = whole_test {
+                // One mark for all ways to this outcome, so that it is still there once they are merged.
+                let doubt = branch.tests_bound.then(|| self.doubt_of(test));
+                let learnt: SmallVec<[_; 2]> =
+                    doubt.into_iter().chain([test]).map(|it| (it, waves & zero == 0)).collect();
+                state.facts = state.facts.with(&learnt);
+            }
             self.divide(state, place, branch, zero).into_iter().for_each(|state| self.add(agenda, state));
             return Ok(());
         }
@@ -139,9 +147,7 @@ impl Search<'_> {
             return self.diverge(agenda, state, place, branch, [zero, open], is_loop_exit);
         };
         self.steps += 64;
-        if self.work() > self.subject.budget {
-            return Err(OverBudget);
-        }
+        self.check_budget()?;
         // A loop may end after any trip, but other tests of its counter may depend on which trip it is.
         // So may a test that skips a barrier, as on the last trip, in a way that the ranges of one symbol don't show.
         let skips_barrier = state.groups.len() == 1
@@ -151,18 +157,26 @@ impl Search<'_> {
         if is_loop_exit {
             self.loop_bounds.extend(self.values.compared_by(condition));
         }
-        let symbols = &mut self.values.symbols;
         // So may a test of some bits of a loop's bound, as where the code after the loop picks the buffer by its parity.
-        let tests_trips = symbols.is_widened(condition)
-            || symbols.whole_behind(condition).is_some_and(|whole| self.loop_bounds.contains(&whole));
-        let meaning = Meaning::InLane(Definition::Doubt(condition), symbols.birth(condition));
-        let doubt = (skips_barrier || !is_loop_exit && tests_trips).then(|| symbols.condition(meaning));
+        let symbols = &self.values.symbols;
+        let tests_bound =
+            !is_loop_exit && symbols.whole_behind(condition).is_some_and(|whole| self.loop_bounds.contains(&whole));
+        let is_doubted =
+            skips_barrier || !is_loop_exit && symbols.is_widened(condition) || tests_bound && whole_test.is_none();
+        let doubt = is_doubted.then(|| self.doubt_of(condition));
+        let branch = Branch { tests_bound: branch.tests_bound || tests_bound, ..branch };
         for (outcome, mut state) in [false, true].into_iter().zip(std::iter::repeat_n(state, 2)) {
             let learnt: SmallVec<[_; 2]> = doubt.into_iter().chain([condition]).map(|it| (it, outcome)).collect();
             state.facts = state.facts.with(&learnt);
             self.branch(agenda, state, place, branch)?;
         }
         Ok(())
+    }
+
+    /// The mark of the paths that have tested `condition`, and may for that reason be impossible.
+    fn doubt_of(&mut self, condition: Condition) -> Condition {
+        let symbols = &mut self.values.symbols;
+        symbols.condition(Meaning::InLane(Definition::Doubt(condition), symbols.birth(condition)))
     }
 
     /// Whether there is a barrier between the branch that ends `block` and where its sides rejoin.

@@ -177,8 +177,17 @@ pub fn search_with(
 impl Search<'_> {
     /// The work so far, in units of about one instruction.
     fn work(&self) -> u64 {
-        let Conflicts { pairs, footprints, result_uses, .. } = &self.conflicts;
-        self.steps + result_uses.steps + pairs / 8 + footprints.handled_runs / 4 + self.values.tables.computed_words / 8
+        let Conflicts { pairs, footprints, result_uses, found, .. } = &self.conflicts;
+        self.steps
+            + result_uses.steps
+            + 16 * found.findings.len() as u64
+            + pairs / 8
+            + footprints.handled_runs / 4
+            + self.values.tables.computed_words / 8
+    }
+
+    fn check_budget(&self) -> Result<(), OverBudget> {
+        if self.work() > self.subject.budget { Err(OverBudget) } else { Ok(()) }
     }
 
     /// Whether only an error could still change the result. That takes a sure path, known addresses and no mask.
@@ -276,12 +285,10 @@ impl Search<'_> {
             let divergence = if agenda.region.is_some() { Divergence::ByWave } else { Divergence::Uniform };
             for mut state in self.merge(states, divergence) {
                 self.steps += 8 + state.history.records.len() as u64 / 4;
-                if self.work() > self.subject.budget {
-                    return Err(OverBudget);
-                }
+                self.check_budget()?;
                 match turn.action {
                     Action::Execute(group) => {
-                        self.execute(&mut state, group, agenda.region.is_some());
+                        self.execute(&mut state, group, agenda.region.is_some())?;
                         self.leave_block(&mut agenda, state, group)?;
                     }
                     Action::StartTrip(_, waves) => self.start_trip(&mut agenda, state, waves),
