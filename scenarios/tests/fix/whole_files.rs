@@ -21,6 +21,8 @@ fn every_case_is_repaired_or_rightly_refused() {
                 Ok(fixed) => second_repair(&fixed, &options, trim),
                 Err(error) => match error.cause {
                     FixCause::Incomplete { .. } if source.text().contains("; EXPECT incomplete") => None,
+                    // No wait can settle whether a barrier is lacking.
+                    FixCause::Incomplete { .. } if source.text().contains("; EXPECT race warning") => None,
                     FixCause::LacksBarrier(_) | FixCause::UnpairedBarrier
                         if source.text().contains("; EXPECT race") =>
                     {

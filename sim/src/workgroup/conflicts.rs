@@ -179,10 +179,13 @@ impl<'a> Conflicts<'a> {
         }
     }
 
-    /// Whether a doubt about a pair with this cure leaves the function to a run, and not unproved. A run can't follow
-    /// named barriers either.
-    fn leaves_to_run(&self, cure: Cure) -> bool {
-        cure == Cure::Barrier && !self.subject.operations.has_other_barriers
+    /// Whether a doubt about a pair with this cure leaves the function to a run, and not unproved. At a barrier that is
+    /// not followed, an access may be in flight unseen; only a barrier in LDS keeps its order with DS instructions.
+    fn leaves_to_run(&self, [a, b]: [&Access; 2], cure: Cure) -> bool {
+        let operations = self.subject.operations;
+        let may_be_in_flight =
+            operations.has_named_barriers || operations.has_other_barriers && (a.is_copy || b.is_copy);
+        cure == Cure::Barrier && !may_be_in_flight
     }
 
     /// Judges two accesses that only `cure` would order, on `path`.
@@ -199,7 +202,7 @@ impl<'a> Conflicts<'a> {
         let is_open = |wait| !self.found.needs.contains_key(&(wait, earlier.slot.counter));
         let shows_no_need = is_doubtful || cure == Cure::Barrier || !earlier.weakened_wait.is_some_and(is_open);
         // To leave the function to a run once is enough.
-        let is_left_already = self.leaves_to_run(cure) && self.found.is_left_to_run;
+        let is_left_already = self.leaves_to_run([earlier, later], cure) && self.found.is_left_to_run;
         if is_hypothesis && shows_no_need || is_doubtful && is_left_already {
             return;
         }
@@ -253,7 +256,7 @@ impl<'a> Conflicts<'a> {
                 let need = Need { earlier: earlier.index, later: later.index, is_same_wave: pairs.is_same_wave };
                 self.found.needs.entry((wait, earlier.slot.counter)).or_insert(need);
             }
-            (None, Some(_)) if self.leaves_to_run(cure) => self.found.is_left_to_run = true,
+            (None, Some(_)) if self.leaves_to_run([earlier, later], cure) => self.found.is_left_to_run = true,
             (None, Some(doubt)) => self.found.add(pair.finding(Evidence::Unproved(doubt))),
             (None, None) => self.add_error(pair, differing),
         }

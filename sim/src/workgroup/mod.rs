@@ -131,6 +131,10 @@ fn compare_stored_values(subject: &mut Subject, size: Size, questions: &Question
         return;
     }
     let extended = subject.with_values_of(pairs.iter().flatten().copied().collect());
+    let is_shape_given = matches!(questions.workgroup, WorkgroupSize::Exactly(_));
+    if !is_shape_given && entry::needs_shape(extended.graph, &extended.slice) {
+        return;
+    }
     let taint = Taint::of(&extended, size);
     if pairs.iter().all(|pair| pair.iter().any(|&store| taint.stores_data(store))) {
         return;

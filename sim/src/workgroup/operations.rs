@@ -42,6 +42,8 @@ pub struct Operations {
     pub omits_flat: bool,
     /// Whether the waves have named barriers or barriers in LDS, which are not followed.
     pub has_other_barriers: bool,
+    /// Whether they have the former.
+    pub has_named_barriers: bool,
 }
 
 fn copy(graph: &Graph, inst: &Inst) -> (Addressing, SmallVec<[Reg; 2]>) {
@@ -92,9 +94,12 @@ fn operation(graph: &Graph, counters: &Counters, index: InstIndex, includes_flat
     Some(Operation { purpose, is_copy, slot, addressing, inputs, stored })
 }
 
-fn is_other_barrier(inst: &Inst) -> bool {
-    let is_in_lds = inst.unit() == Unit::Ds && inst.mnemonic().contains("barrier");
-    is_in_lds || is_barrier(inst) && crate::execute::control::workgroup_barrier(inst).is_err()
+fn is_barrier_in_lds(inst: &Inst) -> bool {
+    inst.unit() == Unit::Ds && inst.mnemonic().contains("barrier")
+}
+
+fn is_named_barrier(inst: &Inst) -> bool {
+    is_barrier(inst) && crate::execute::control::workgroup_barrier(inst).is_err()
 }
 
 fn reads_lds_aperture(graph: &Graph, inst: &Inst) -> bool {
@@ -127,9 +132,11 @@ impl Operations {
             are_all_ds: true,
             omits_flat: has_flat && !includes_flat,
             has_other_barriers: false,
+            has_named_barriers: false,
         };
         for (index, inst) in InstIndex::enumerate(&graph.insts) {
-            operations.has_other_barriers |= is_other_barrier(inst);
+            operations.has_named_barriers |= is_named_barrier(inst);
+            operations.has_other_barriers |= operations.has_named_barriers || is_barrier_in_lds(inst);
             if inst.is(Traits::LOAD | Traits::STORE)
                 && let Some(found) = operation(graph, counters, index, includes_flat)
             {

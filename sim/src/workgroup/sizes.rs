@@ -34,7 +34,8 @@ pub fn depends_on_shape(subject: &Subject, size: Size, searched: &Searched) -> b
         searched.found.footprints.iter().map(|&(footprint, is_write)| (footprint.map(bytes), is_write)).collect()
     };
     // With unknown ids the function would be left to a run all the more.
-    let has_nothing_to_lose = searched.is_abridged && searched.found.findings.is_empty();
+    let has_nothing_to_lose =
+        searched.is_abridged && searched.found.findings.is_empty() && searched.found.overlapping_stores.is_empty();
     size.has_ids
         && !has_nothing_to_lose
         && has_y
