@@ -31,9 +31,9 @@ fn cpu_seconds_of(runs: u32, command: &mut Command) -> f64 {
         let before = children_cpu_seconds();
         let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status();
         let status = status.unwrap_or_else(|error| panic!("{command:?}: {error}"));
-        // Exit 1 is wavesim's for errors in the code that it checks.
+        // Exits 1 and 3 are wavesim's for code that it finds errors in, or can't prove.
         assert!(
-            status.success() || command.get_program() == WAVESIM && status.code() == Some(1),
+            status.success() || command.get_program() == WAVESIM && matches!(status.code(), Some(1 | 3)),
             "{command:?}: {status}"
         );
         children_cpu_seconds() - before
