@@ -147,13 +147,6 @@ const OTHERS: &[Shape] = &[
     Shape {
         copies: 500,
         ..shape(
-            "LDS exchanges, no barrier",
-            &[LDS_ADDRESSES, "ds_write_b32 v1, v3\nds_read_b32 v3, v2\ns_waitcnt lgkmcnt(0)\n", END],
-        )
-    },
-    Shape {
-        copies: 500,
-        ..shape(
             "masked LDS reductions",
             &[
                 LDS_ADDRESSES,
