@@ -20,6 +20,8 @@ pub(crate) const GROUP_SEGMENT_SIZE: Bits = Bits(0, 32);
 pub(crate) const PRIVATE_SEGMENT_SIZE: Bits = Bits(32, 32);
 pub(crate) const KERNARG_SIZE: Bits = Bits(64, 32);
 pub(crate) const ACCUM_BLOCKS: Bits = Bits(RSRC3, 6);
+/// In blocks of four.
+pub(crate) const NAMED_BARRIER_BLOCKS: Bits = Bits(RSRC3 + 14, 3);
 pub(crate) const TG_SPLIT: Bits = Bits(RSRC3 + 16, 1);
 pub(crate) const VGPR_BLOCKS: Bits = Bits(RSRC1, 6);
 pub(crate) const SGPR_BLOCKS: Bits = Bits(RSRC1 + 6, 4);
@@ -189,6 +191,12 @@ impl Descriptor {
     /// Whether the waves of a workgroup may run on any compute units.
     pub fn is_tg_split(&self, target: &Target) -> bool {
         target.has(Feature::TgSplit) && self.is_set(TG_SPLIT)
+    }
+
+    /// How many named barriers a workgroup gets.
+    pub fn named_barriers(&self, target: &Target) -> u8 {
+        const MOST: u32 = 16;
+        if target.has(Feature::NamedBarriers) { (4 * self.get(NAMED_BARRIER_BLOCKS)).min(MOST) as u8 } else { 0 }
     }
 
     /// Whether the kernel has the queue pointer, or arguments enough to hold the hidden ones of code object v5.

@@ -17,6 +17,8 @@ pub enum Register {
     Cycles(u32),
     /// Where the wave is: the positions of the fields for its slot, its SIMD and its compute unit.
     HwId([u32; 3]),
+    /// IB_STS2: the cluster of the wave, and the place of its workgroup in that.
+    Cluster,
     /// It reads as zero, and a write has no effect on a result.
     Zero,
 }
@@ -31,7 +33,7 @@ const ROWS: &[(u8, Families, Register)] = &[
     (21,                Rdna1.and_later(), Register::Scratch(32)),
     (23,                Rdna1.and_later(), Register::HwId([0, 8, 10])),  // HW_ID1
     (HwReg::SCHED_MODE, Rdna4.and_later(), Register::Zero),
-    (28,                Cdna5.and_later(), Register::Zero),              // IB_STS2, which holds the wave's cluster
+    (28,                Cdna5.and_later(), Register::Cluster),
     (29,                Rdna1.and_later(), Register::Cycles(0)),
     (30,                Rdna4.and_later(), Register::Cycles(32)),
 ];

@@ -1,5 +1,15 @@
-//! The barrier of a workgroup. `s_barrier` is a signal and then a wait.
+//! The state of barriers. `s_barrier` is a signal and then a wait.
 
+/// A barrier that a wave can signal or wait for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BarrierId {
+    Workgroup,
+    Cluster,
+    /// One of those that a workgroup has allocated, numbered from 1.
+    Named(u8),
+}
+
+/// The barrier of a workgroup.
 #[derive(Default)]
 pub struct Barrier {
     /// A bit for each wave that has not ended.
@@ -30,6 +40,11 @@ impl Barrier {
     /// After a signal, whether it was the last.
     pub fn is_complete(&self) -> bool {
         self.signalled == 0
+    }
+
+    /// How many waves it waits for, and how many of them have signalled.
+    pub fn counts(&self) -> (u32, u32) {
+        (self.members.count_ones(), self.signalled.count_ones())
     }
 
     pub fn completed_at(&self) -> u64 {
@@ -64,5 +79,101 @@ impl Barrier {
         let is_free = self.is_void || self.free >> wave & 1 != 0;
         self.free &= !(1 << wave);
         is_free
+    }
+}
+
+/// A named barrier or that of a cluster. It counts signals, and doesn't know whose they are.
+#[derive(Clone, Default)]
+pub struct CountedBarrier {
+    pub members: u32,
+    pub signals: u32,
+    completions: u32,
+    last_signal: u64,
+    completed_at: u64,
+}
+
+impl CountedBarrier {
+    pub fn new(members: u32) -> CountedBarrier {
+        CountedBarrier { members, ..CountedBarrier::default() }
+    }
+
+    /// How many signals it waits for, and how many it has.
+    pub fn counts(&self) -> (u32, u32) {
+        (self.members, self.signals)
+    }
+
+    /// Whether the signal completes it.
+    pub fn signal(&mut self, cycle: u64) -> bool {
+        self.signals = self.signals.saturating_add(1);
+        self.count(cycle)
+    }
+
+    /// Takes a member away, and tells whether that completes it.
+    pub fn leave(&mut self, cycle: u64) -> bool {
+        self.members = self.members.saturating_sub(1);
+        self.count(cycle)
+    }
+
+    fn count(&mut self, cycle: u64) -> bool {
+        self.last_signal = self.last_signal.max(cycle);
+        let is_complete = (1..=self.signals).contains(&self.members);
+        if is_complete {
+            (self.signals, self.completions, self.completed_at) =
+                (0, self.completions.wrapping_add(1), self.last_signal);
+        }
+        is_complete
+    }
+
+    /// If the wait of a wave that has `seen` so many completions is over, the cycle of the latest.
+    pub fn pass(&self, seen: &mut u32) -> Option<u64> {
+        (std::mem::replace(seen, self.completions) != self.completions).then_some(self.completed_at)
+    }
+}
+
+/// The named barrier that a wave has joined, and how many of its completions the wave has waited for.
+#[derive(Clone, Copy)]
+struct Membership {
+    number: u8,
+    seen: u32,
+}
+
+/// The named barriers of a workgroup.
+#[derive(Default)]
+pub struct NamedBarriers {
+    barriers: Vec<CountedBarrier>,
+    /// One for each wave.
+    memberships: [Option<Membership>; 32],
+}
+
+impl NamedBarriers {
+    /// A workgroup of one wave gets none.
+    pub fn new(allocated: u8, waves: u32) -> NamedBarriers {
+        let barriers = vec![CountedBarrier::default(); if waves > 1 { allocated.into() } else { 0 }];
+        NamedBarriers { barriers, ..NamedBarriers::default() }
+    }
+
+    pub fn allocated(&self) -> u8 {
+        self.barriers.len() as u8
+    }
+
+    pub fn get(&mut self, number: u8) -> &mut CountedBarrier {
+        &mut self.barriers[usize::from(number - 1)]
+    }
+
+    pub fn joined(&self, wave: usize) -> Option<u8> {
+        self.memberships[wave].map(|it| it.number)
+    }
+
+    /// From now on the wave hears of the completions of this barrier. One that it has yet to wait for still counts.
+    pub fn join(&mut self, wave: usize, number: Option<u8>) {
+        let unseen = u32::from(self.pass(wave).is_some());
+        self.memberships[wave] =
+            number.map(|number| Membership { number, seen: self.get(number).completions.wrapping_sub(unseen) });
+    }
+
+    /// If a wave's wait for the barrier that it has joined is over, the cycle in which that completed.
+    pub fn pass(&mut self, wave: usize) -> Option<u64> {
+        let Membership { number, seen } = self.memberships[wave].as_mut()?;
+        self.barriers[usize::from(*number - 1)].pass(seen)
     }
 }

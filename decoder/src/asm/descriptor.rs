@@ -73,7 +73,7 @@ static DIRECTIVES: [Directive; 51] = [
     input("next_free_vgpr", 16, all),
     input("next_free_sgpr", 16, all),
     input("accum_offset", 16, |t| t.has(Feature::UnifiedAgprs)),
-    field("named_barrier_count", Bits(RSRC3 + 14, 3), 0, |t| t.has(Feature::NamedBarriers)),
+    field("named_barrier_count", NAMED_BARRIER_BLOCKS, 0, |t| t.has(Feature::NamedBarriers)),
     input("reserve_vcc", 1, all),
     input("reserve_flat_scratch", 1, |t| t.has(Feature::Flat) && sets_up_scratch(t)),
     input("reserve_xnack_mask", 1, |t| t.has(Feature::XnackMask)),

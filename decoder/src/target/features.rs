@@ -164,6 +164,8 @@ features! {
     SplitBarriers: Rdna4.and_later();
     /// Some of a workgroup's waves can have a barrier of their own.
     NamedBarriers: Cdna5.and_later();
+    /// Workgroups can be launched in clusters, which have a barrier and share loads.
+    Clusters: Cdna5.and_later();
     /// A clause is safe with up to 63 instructions, not 32.
     LongClauses: Rdna1.to(Rdna2).and(Cdna5.only());
     /// One `s_nop` gives up to 16 wait states, not 8.
@@ -256,6 +258,8 @@ features! {
     Fp8Fnuz: Cdna3.only();
     /// `clamp` on a conversion of fp8 selects the format E5M3.
     Fp8E5m3: Cdna5.only();
+    /// A packed conversion gives each element half a word of random bits, and a scaled one saturates no infinity.
+    BlockScaleConversions: Cdna5.and_later();
     /// The two bits of `op_sel` that pick the byte of a conversion are swapped.
     SwappedByteSelect: Gfx11_7.and_later();
     /// Sine and cosine take at most 256 turns.
@@ -284,6 +288,10 @@ features! {
     LongWmma: Cdna5.only();
     /// An atomic add of f32 in global memory flushes denormals.
     FlushingFloatAtomics: Cdna1.to(Cdna2);
+    /// An atomic minimum, maximum or comparison of floats in global memory flushes denormals as MODE says.
+    ModalMemoryAtomics: Gfx6.to(Gfx7).and(Rdna1.to(Gfx11_7));
+    /// A flat atomic keeps denormals in LDS too, whatever MODE says.
+    FlatAtomicsKeepDenormals: Rdna4.and_later();
 
     // Addresses in LDS, scratch and buffers
     /// LDS accesses need no alignment, and M0 does not bound them.

@@ -100,6 +100,7 @@ fn advice(mismatch: &Mismatch) -> Option<String> {
     match mismatch {
         Mismatch::Argument { expected, .. } => Some(format!("write {}", entry_for(expected)?)),
         Mismatch::Workgroup { expected, .. } => Some(format!("write `workgroup = {expected:?}`")),
+        Mismatch::Cluster { expected, .. } => Some(format!("write `cluster = {expected:?}`")),
         Mismatch::PartialWorkgroup { grid, workgroup } => {
             let covering = [0, 1, 2].map(|axis| grid[axis].div_ceil(workgroup[axis]));
             let mut advice = format!("`grid` counts work-items: in its place write `workgroups = {covering:?}`");

@@ -69,6 +69,7 @@ struct Text {
     grid: Option<Spanned<Sizes>>,
     workgroups: Option<Spanned<Sizes>>,
     workgroup: Option<Spanned<Sizes>>,
+    cluster: Option<Spanned<Sizes>>,
     #[serde(default)]
     lds_bytes: u32,
     #[serde(default)]
@@ -147,6 +148,8 @@ pub(super) struct LaunchFile {
     pub grid: [u32; 3],
     pub grid_line: usize,
     pub workgroup: [u32; 3],
+    /// The workgroups of a cluster, if the file says.
+    pub cluster: Option<[u32; 3]>,
     pub lds_bytes: u32,
     /// The arguments, and then one for each of `names`.
     pub entries: Vec<Given>,
@@ -259,6 +262,7 @@ impl LaunchFile {
             return Err(LaunchError::new(path, None, "missing field `workgroup`, the work-items of one workgroup"));
         };
         let workgroup = dimensions("workgroup", workgroup)?;
+        let cluster = parsed.cluster.as_ref().map(|sizes| dimensions("cluster", sizes)).transpose()?;
         let (grid, grid_line) = match (&parsed.grid, &parsed.workgroups) {
             (Some(grid), None) => (dimensions("grid", grid)?, line_at(grid.span().start)),
             (None, Some(counts)) => {
@@ -293,6 +297,7 @@ impl LaunchFile {
             grid,
             grid_line,
             workgroup,
+            cluster,
             lds_bytes: parsed.lds_bytes,
             entries,
             names,

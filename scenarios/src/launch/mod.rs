@@ -133,7 +133,7 @@ impl Plan {
     /// # Errors
     /// As for [`Plan::read`].
     pub fn parse(path: &Path, text: &str, options: &asm::Options) -> Result<Plan, LaunchError> {
-        let LaunchFile { code, kernel, grid, grid_line, workgroup, lds_bytes, entries, names } =
+        let LaunchFile { code, kernel, grid, grid_line, workgroup, cluster, lds_bytes, entries, names } =
             LaunchFile::parse(path, text)?;
         let input = Input::read(&code, options)?.for_analysis()?;
         let function = find_kernel(path, &input, &kernel)?;
@@ -141,8 +141,11 @@ impl Plan {
         let linked =
             input.assembly().map(|assembly| assembly.to_code_object()).transpose().map_err(|it| of_code(&it))?;
         let object = CodeObject::parse(linked.as_deref().or(input.object_bytes()).unwrap_or_default());
-        let kernel =
+        let mut kernel =
             Kernel::load(input.module(), function, &object.map_err(|it| of_code(&it))?).map_err(|it| of_code(&it))?;
+        if let Some(shape) = cluster {
+            kernel.launch_in_clusters(shape);
+        }
         let mut sources: Sources = entries.iter().flat_map(Given::inputs).chain([path]).collect();
         sources.add_code(&input);
         memory::check(entries.iter().map(Given::host_bytes).sum()).map_err(|lack| {

@@ -2,6 +2,7 @@
 
 mod amd;
 mod arrays;
+mod barriers;
 mod caches;
 #[path = "../common/mod.rs"]
 mod common;
@@ -17,6 +18,7 @@ mod spills;
 mod tensors;
 mod triton;
 mod unwritten;
+mod values;
 mod waves;
 
 use decoder::asm;

@@ -231,6 +231,9 @@ fn a_copy_to_an_address_beyond_lds_is_dropped() {
     let by_lane = "ds_store_b32 v1, v0|wait|v_and_b32 v4, 1, v0|v_mul_lo_u32 v4, 0x7fffffff, v4|v_or_b32 v5, v1, v4
         global_load_async_to_lds_b32 v5, v5, s[6:7]|wait|ds_load_b32 v2, v1";
     snippet("gfx1250", by_lane).gives(|n| if n % 2 == 0 { input(n) } else { n });
+    let store = |address| format!("v_mov_b32 v4, {address}|ds_store_b128 v4, v[0:3] offset:16");
+    snippet("gfx1250", &store("0x7fffffff")).gives(|_| 0);
+    assert_eq!(snippet("gfx1250", &store("0x10000")).breaks(), ["out-of-bounds"]);
     let straddling = "v_mov_b32 v4, 1016|global_load_async_to_lds_b128 v4, v1, s[6:7]";
     assert_eq!(snippet("gfx1250", straddling).breaks(), ["out-of-bounds"]);
     let from_m0 = |m0| format!("s_mov_b32 m0, {m0}|s_nop 0|global_load_lds_dword v1, s[6:7]");
@@ -255,4 +258,58 @@ fn a_flat_access_is_routed_before_its_offset_is_added() {
     };
     snippet("gfx1100", &from(0)).gives(|_| input(1));
     assert_eq!(snippet("gfx1100", &from(-4)).breaks(), ["out-of-bounds"]);
+}
+
+#[test]
+fn transposing_loads_turn_tiles_of_4_and_6_bits() {
+    // Each lane addresses 16 elements, and receives one element of each of 16 lanes.
+    type Source = fn(u32, u32) -> u32;
+    let forms: [(_, _, _, Source); 3] = [
+        ("gfx950", "ds_read_b96_tr_b6 v[4:6], v8", 6, |lane, element| lane / 16 * 16 + element),
+        ("gfx1250", "ds_load_tr4_b64 v[4:5], v8", 4, |lane, element| {
+            [0, 1, 2, 3, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23][element as usize] + lane / 16 * 8
+        }),
+        ("gfx1250", "global_load_tr6_b96 v[4:6], v8, s[6:7]", 6, |lane, element| {
+            [0, 1, 2, 3, 8, 9, 10, 11, 16, 17, 18, 19, 24, 25, 26, 27][element as usize] + lane / 16 * 4
+        }),
+    ];
+    for (target, load, width, source) in forms {
+        let fill = "v_lshlrev_b32 v8, 4, v0|global_load_dwordx4 v[4:7], v8, s[6:7]|wait|ds_write_b128 v8, v[4:7]|wait";
+        let bit = |lane: u32, at: u32| {
+            let from = 128 * source(lane, at / width) + lane % 16 * width + at % width;
+            input(from / 32) >> (from % 32) & 1
+        };
+        snippet(target, &format!("{fill}|{load}|wait|v_mov_b32 v2, v5"))
+            .gives(|lane| (0..32).fold(0, |word, at| word | bit(lane, 32 + at) << at));
+    }
+}
+
+#[test]
+fn float_atomics_treat_nans_and_denormals_as_each_generation_does() {
+    const ONE: u32 = 0x3f80_0000;
+    // Each starts from `old`, with denormals flushed.
+    let check = |target, atomic: &str, old: u32, data: u32, expected: u32| {
+        let access = match atomic.starts_with("ds") {
+            true => format!("ds_write_b32 v1, v4|{atomic} v1, v5|ds_read_b32 v2, v1"),
+            false => format!(
+                "global_store_dword v1, v4, s[6:7]|wait|{atomic} v1, v5, s[6:7]|wait|global_load_dword v2, v1, s[6:7]"
+            ),
+        };
+        let flush = "s_setreg_imm32_b32 hwreg(1, 4, 4), 0|s_nop 4";
+        snippet(target, &format!("{flush}|v_mov_b32 v4, {old:#x}|v_mov_b32 v5, {data:#x}|{access}"))
+            .gives(|_| expected);
+    };
+    check("gfx942", "ds_min_f32", 0x7f80_0001, ONE, 0x7fc0_0001);
+    check("gfx942", "ds_min_f32", 0x7fc0_0001, ONE, ONE);
+    check("gfx1100", "global_atomic_max_f32", ONE, 0x7f80_0001, 0x7fc0_0001);
+    check("gfx1201", "global_atomic_max_num_f32", ONE, 0x7f80_0001, ONE);
+    // Before gfx12 a flushed source is compared, and stored as it was.
+    check("gfx942", "ds_min_f32", ONE, 5, 5);
+    check("gfx942", "ds_max_f32", 3, 5, 3);
+    check("gfx1100", "global_atomic_max_f32", 3, 5, 3);
+    check("gfx1201", "ds_min_num_f32", ONE, 5, 0);
+    check("gfx1201", "global_atomic_max_num_f32", 3, 5, 5);
+    check("gfx942", "ds_add_f32", 3, 5, 0);
+    check("gfx942", "ds_pk_add_bf16", 3, 5, 0);
+    check("gfx1201", "global_atomic_add_f32", 3, 5, 8);
 }

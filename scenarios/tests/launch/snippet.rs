@@ -34,12 +34,14 @@ pub struct Snippet<'a> {
     pub loads_input: bool,
     /// Further directives of its descriptor.
     pub descriptor: &'a str,
+    /// Further lines of its launch file.
+    pub launch: &'a str,
 }
 
 /// One wave.
 pub fn snippet<'a>(target: &'a str, body: &'a str) -> Snippet<'a> {
     let lanes = if target.starts_with("gfx1") { 32 } else { 64 };
-    Snippet { target, body, grid: lanes, workgroup: lanes, loads_input: true, descriptor: "" }
+    Snippet { target, body, grid: lanes, workgroup: lanes, loads_input: true, descriptor: "", launch: "" }
 }
 
 impl<'a> Snippet<'a> {
@@ -81,7 +83,8 @@ impl<'a> Snippet<'a> {
         );
         let arguments =
             format!("zeros {} u32; range = 512, dtype = 'u32', start = {}, step = 0x10203", self.workgroup, input(0));
-        plan(&saved(&text), "k", &keys(&self.grid.to_string(), &self.workgroup.to_string(), &arguments))
+        let keys = keys(&self.grid.to_string(), &self.workgroup.to_string(), &arguments);
+        plan(&saved(&text), "k", &(keys + self.launch))
     }
 
     pub fn run(self) -> Findings {

@@ -133,3 +133,25 @@ fn the_checks_see_a_tensor_copy() {
     let racing = format!("ds_store_b32 v1, v0|wait|{}|v_readfirstlane_b32 s9, v1|{STORE}", whole.set());
     assert_eq!(snippet("gfx1250", &racing).with_items(64).without_input().breaks(), ["global-race"]);
 }
+
+#[test]
+fn a_copy_arrives_at_a_barrier_in_lds() {
+    // The barrier is at byte 512, and waits for one arrival. The first wave copies, and both read.
+    let exchange = |copy: &str, poll: &str| {
+        let descriptor = Descriptor::new(4, [32, 1], [32, 1], 32).with(1, 18, 1).with(1, 32, 512 / 8);
+        format!(
+            "{}|v_mov_b32 v6, 0|v_mov_b32 v7, 0|v_mov_b32 v8, 512|ds_store_b64 v8, v[6:7]|wait
+            s_barrier_signal -1|s_barrier_wait -1|v_readfirstlane_b32 s28, v0|s_cmp_eq_u32 s28, 0|s_cbranch_scc0 1f
+            s_sleep 20|{copy}|1:|{poll}|v_and_b32 v4, 127, v1|ds_load_b32 v2, v4",
+            descriptor.set()
+        )
+    };
+    let poll = "s_sleep 1|ds_load_b32 v6, v8|s_wait_dscnt 0|v_readfirstlane_b32 s28, v6|s_bitcmp1_b32 s28, 29|s_cbranch_scc0 1b";
+    let by_lanes = "global_load_async_to_lds_b32 v1, v1, s[6:7]|s_wait_xcnt 0|s_mov_b32 exec_lo, 1
+        s_wait_alu 0|ds_atomic_async_barrier_arrive_b64 v8|s_wait_alu 0|s_mov_b32 exec_lo, -1";
+    for copy in [LOAD, by_lanes] {
+        snippet("gfx1250", &exchange(copy, poll)).with_items(64).gives(|n| input(n % 32));
+        let broken = snippet("gfx1250", &exchange(copy, "")).with_items(64).breaks();
+        assert!(broken.contains(&"lds-race") && broken.contains(&hardware::counters::COPY_OVERLAP.name), "{broken:?}");
+    }
+}

@@ -1,8 +1,9 @@
 //! What a wave starts with, how it is steered, and how waves share the chip.
 
 use crate::portable::keys;
-use crate::snippet::{Snippet, saved, snippet, words};
+use crate::snippet::{Snippet, input, saved, snippet, words};
 use crate::{assert_none, complaints, plan, run};
+use hardware::occupancy::{Demand, Occupancy};
 use scenarios::launch::Timings;
 use sim::run::{Options, Stop};
 
@@ -105,4 +106,32 @@ fn a_run_in_order_needs_no_wait_and_still_checks_bounds() {
     assert_eq!(Vec::from_iter(outcome.faults.iter().map(|fault| fault.rule.name)), ["out-of-bounds"]);
     assert_eq!(outcome.buffers[0][..8], u64::from(crate::snippet::input(511)).to_le_bytes());
     assert_eq!(outcome.cycles, outcome.instructions);
+}
+
+#[test]
+fn vskip_passes_over_vector_instructions() {
+    let code = |bit: u32| {
+        format!(
+            "s_mov_b32 s8, 4|s_setvskip s8, {bit}|v_mov_b32 v2, 1|global_load_dword v0, v1, s[6:7]|s_mov_b32 s9, 16
+            s_setvskip 0, 0|wait|v_add3_u32 v2, v2, v0, s9"
+        )
+    };
+    snippet("gfx942", &code(2)).gives(|n| n + 16);
+    snippet("gfx942", &code(1)).gives(|n| input(n) + 17);
+    // The load that is skipped adds nothing to the counter, so the one before it may still be in flight.
+    let miscounted = "global_load_dword v4, v1, s[6:7]|s_setvskip 1, 0|global_load_dword v5, v1, s[6:7]|s_setvskip 0, 0
+        s_waitcnt vmcnt(1)|v_mov_b32 v2, v4";
+    assert_eq!(snippet("gfx950", miscounted).breaks(), ["read-before-load"]);
+}
+
+#[test]
+fn lds_is_allocated_in_granules() {
+    let workgroups = |target: &str, lds_bytes| {
+        let demand = Demand { vector_registers: 8, scalar_registers: 16, lds_bytes, workgroup_waves: 1 };
+        Occupancy::of(&target.parse().unwrap(), demand).workgroups
+    };
+    // Three of the larger size would fit, were it not rounded up.
+    assert_eq!([53_760, 54_500].map(|bytes| workgroups("gfx950", bytes)), [3, 2]);
+    assert_eq!([21_504, 21_800].map(|bytes| workgroups("gfx942", bytes)), [3, 2]);
+    assert_eq!([108_544, 109_000].map(|bytes| workgroups("gfx1250", bytes)), [3, 2]);
 }

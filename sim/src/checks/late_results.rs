@@ -24,6 +24,8 @@ pub struct LateResult {
     /// The place of that instruction in the graph.
     pub producer: InstIndex,
     pub writeback: Writeback,
+    /// Whether it is a copy that a barrier in LDS has been told of. LDS has its data then, but its wave must still wait.
+    pub is_announced: bool,
 }
 
 /// What a wave has yet to receive.
@@ -36,11 +38,13 @@ pub struct LateResults {
     next_due: u64,
     /// How many of them go to LDS.
     pub copies: u32,
+    /// Whether any may be announced, and not heard of by the wave itself.
+    pub has_announced: bool,
 }
 
 impl Default for LateResults {
     fn default() -> LateResults {
-        LateResults { queues: Default::default(), heads: [0; 2], next_due: u64::MAX, copies: 0 }
+        LateResults { queues: Default::default(), heads: [0; 2], next_due: u64::MAX, copies: 0, has_announced: false }
     }
 }
 
@@ -75,9 +79,9 @@ impl LateResults {
         let (from_memory, from_lds) = (due(0), due(1));
         self.next_due = from_memory.min(from_lds);
         let side = usize::from(from_lds < from_memory);
-        let writeback = self.queues[side].get(self.heads[side]).filter(|next| next.due <= cycle)?.writeback;
+        let next = self.queues[side].get(self.heads[side]).filter(|next| next.due <= cycle)?;
         self.heads[side] += 1;
-        Some(writeback)
+        Some(if next.is_announced { Writeback { lanes: 0, ..next.writeback } } else { next.writeback })
     }
 
     /// Writes all that is due by the wave's `cycle`.
@@ -135,11 +139,30 @@ impl LateResults {
     /// Puts the data of the copies on `slot` into LDS. They stay in flight for every access that isn't ordered after them.
     pub fn show_copies(&self, cx: &mut Context, slot: Slot) {
         let blocks = &cx.pool.blocks;
-        for LateResult { writeback, .. } in self.iter().filter(|it| cx.counters.slots(it.producer).contains(&slot)) {
+        for LateResult { writeback, .. } in
+            self.iter().filter(|it| !it.is_announced && cx.counters.slots(it.producer).contains(&slot))
+        {
             if let Destination::Lds { addresses, bytes } = writeback.to {
                 let copy = Footprint::new(&blocks[addresses as usize][0], writeback.lanes, bytes);
                 copy.store(cx.lds, &blocks[writeback.block as usize]);
             }
+        }
+    }
+
+    /// Writes the copies on `slot` for good. They stay in flight for their own wave, until [`Self::hear_of_copies`].
+    pub fn announce_copies(&mut self, cx: &mut Context, slot: Slot) {
+        self.show_copies(cx, slot);
+        for result in self.queues.iter_mut().flatten() {
+            result.is_announced |= cx.counters.slots(result.producer).contains(&slot);
+        }
+        self.has_announced = true;
+    }
+
+    /// The wave does what can tell it that its announced copies are complete.
+    #[inline]
+    pub fn hear_of_copies(&mut self) {
+        if std::mem::take(&mut self.has_announced) {
+            self.queues.iter_mut().flatten().filter(|it| it.is_announced).for_each(|it| it.writeback.lanes = 0);
         }
     }
 

@@ -1,5 +1,6 @@
 //! The HSA launch ABI: the packet, the arguments in memory, and the registers that a wave starts with.
 
+use super::cluster::{Clusters, number_of, position_at};
 use super::code::Code;
 use super::kernel::Kernel;
 use super::memory::{self, KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SCRATCH, SHARED_APERTURE};
@@ -59,6 +60,7 @@ pub struct LaunchSetup<'a> {
     workgroup: [u32; 3],
     /// The workgroups in each dimension.
     pub workgroups: [u32; 3],
+    pub clusters: Clusters,
     pub lds_bytes: u32,
     private_bytes: u32,
     pub kernarg: Vec<u8>,
@@ -85,6 +87,7 @@ impl<'a> LaunchSetup<'a> {
         let workgroups = [0, 1, 2].map(|axis| grid[axis].div_ceil(workgroup[axis]));
         Mismatch::limit("the size of a workgroup", product(workgroup), Target::LARGEST_WORKGROUP)?;
         Mismatch::limit("the number of workgroups", product(workgroups), u32::MAX)?;
+        let clusters = Clusters { shape: kernel.bounds.cluster(&target, grid, workgroup)?, workgroups };
         if target.has(Feature::ArchitectedIds) {
             Mismatch::limit("the number of workgroups in y or z", workgroups[1].max(workgroups[2]), 1_u32 << 16)?;
         }
@@ -97,6 +100,7 @@ impl<'a> LaunchSetup<'a> {
             grid,
             workgroup,
             workgroups,
+            clusters,
             lds_bytes: 0,
             private_bytes: (fixed_private + stack).next_multiple_of(4),
             kernarg: Vec::new(),
@@ -120,14 +124,12 @@ impl<'a> LaunchSetup<'a> {
 
     /// The position in the grid of the workgroup with this number. X runs fastest.
     pub fn workgroup_at(&self, number: u32) -> [u32; 3] {
-        let [width, height, _] = self.workgroups;
-        [number % width, number / width % height, number / width / height]
+        position_at(number, self.workgroups)
     }
 
     /// The inverse of [`LaunchSetup::workgroup_at`].
-    pub fn workgroup_number(&self, [x, y, z]: [u32; 3]) -> u32 {
-        let [width, height, _] = self.workgroups;
-        x + width * (y + height * z)
+    pub fn workgroup_number(&self, position: [u32; 3]) -> u32 {
+        number_of(position, self.workgroups)
     }
 
     fn pass_arguments(
@@ -266,11 +268,17 @@ impl<'a> LaunchSetup<'a> {
         self.workgroups.iter().map(|&count| u64::from(count)).product()
     }
 
-    /// How many workgroups a chip of this many compute units holds at a time.
+    /// How many workgroups a chip of this many compute units holds at a time. They are whole clusters.
     pub fn resident_workgroups(&self, units: u32) -> u32 {
         let by_units = u64::from(units.max(1)) * u64::from(self.occupancy().workgroups);
         let by_scratch = MOST_SCRATCH_BYTES / (u64::from(self.scratch_stride()) * u64::from(self.most_waves())).max(1);
-        self.workgroup_count().min(by_units).min(by_scratch.max(1)) as u32
+        let (room, cluster_size) = (self.workgroup_count().min(by_units).min(by_scratch) as u32, self.clusters.size());
+        (room / cluster_size).max(1) * cluster_size
+    }
+
+    /// How many named barriers a workgroup has.
+    pub fn named_barriers(&self) -> u8 {
+        self.descriptor.named_barriers(&self.target)
     }
 
     /// The waves of a whole workgroup.
@@ -297,6 +305,7 @@ impl<'a> LaunchSetup<'a> {
     pub fn start(&self, wave: &mut WaveState, id: WaveId, entry: InstIndex) {
         (wave.id, wave.pc, wave.progress) = (id, entry, WaitProgress::default());
         wave.flat_scratch = if self.target.has(Feature::ArchitectedScratch) { wave.scratch.address } else { 0 };
+        (wave.cluster_status, wave.cluster_completions) = (self.clusters.status_word(id.workgroup), 0);
         fill_unset(&mut wave.scratch.bytes);
         self.start_registers(&mut wave.registers, id, wave.scratch.address);
     }
@@ -304,10 +313,12 @@ impl<'a> LaunchSetup<'a> {
     /// Writes the registers that a wave starts with. Its scratch is at `scratch`.
     fn start_registers(&self, registers: &mut Registers, id: WaveId, scratch: u64) {
         registers.copy_from(&self.registers);
-        let ([x, y, z], wave) = (id.workgroup, u32::from(id.wave));
+        // In a cluster, the ids in the grid are those of the cluster.
+        let ([x, y, z], wave) = (self.clusters.locate(id.workgroup).0, u32::from(id.wave));
         set_work_items(registers, &self.target, self.extent(id.workgroup), self.descriptor.workitem_dimensions(), wave);
         if self.target.has(Feature::ArchitectedIds) {
-            for (number, word) in (6..).zip([0, y | z << 16, architected_wave_id(wave), x]) {
+            let in_cluster = self.clusters.position_word(id.workgroup);
+            for (number, word) in (6..).zip([in_cluster, y | z << 16, architected_wave_id(wave), x]) {
                 registers.set_scalar(Reg(Reg::TTMP0.0 + number), word);
             }
             registers.set_pair(Reg::SCRATCH_BASE_LO, PRIVATE_APERTURE | scratch >> 7 << 2);

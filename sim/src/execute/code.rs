@@ -1,13 +1,13 @@
 //! Each instruction, decoded once into what a wave does with it.
 
 use super::abi::allocate;
-use super::control::Control;
+use super::control::{Control, VSKIP};
 use super::kernel::{Kernel, bodies};
 use super::memory::{DsOp, ScalarOp, TensorOp, VectorOp};
 use crate::alu::{self, Registers, Unsupported, UnsupportedCause};
 use crate::program::Facts;
 use analysis::flow::{GapCause, InstIndex};
-use decoder::{Inst, Kind, Operand, Reg, Regs, Target, Traits, Unit};
+use decoder::{Feature, Inst, Kind, Operand, Reg, Regs, Target, Traits, Unit};
 use hardware::counters::{Counters, Queue};
 use hashbrown::HashMap;
 use std::collections::BTreeMap;
@@ -46,6 +46,8 @@ pub struct Decoded {
     pub target: InstIndex,
     /// Whether other waves can tell when it executes.
     pub is_shared: bool,
+    /// The bit of MODE that makes a wave pass over it, if there is one.
+    pub skipped_by: u32,
 }
 
 impl Decoded {
@@ -131,10 +133,8 @@ pub fn unsupported(target: &Target) -> Vec<Unsupported> {
     for opcode in decoder::isa::opcodes(target) {
         let Some(inst) = opcode.instance(&mut |_| 0) else { continue };
         // These are supported or not by their operand, and a plain instance names nothing.
-        let names_nothing = matches!(
-            inst.kind(),
-            Kind::GetReg | Kind::SetReg | Kind::Message | Kind::MessageReturn | Kind::BarrierSignal | Kind::BarrierWait
-        );
+        let names_nothing = matches!(inst.kind(), Kind::GetReg | Kind::SetReg | Kind::Message | Kind::MessageReturn)
+            || inst.mnemonic().contains("barrier");
         let refusal = action(&inst, target)
             .err()
             .filter(|refusal| !names_nothing || refusal.cause == UnsupportedCause::NoSemantics);
@@ -176,7 +176,9 @@ impl<'k> Code<'k> {
                 }
             };
             let (next, target) = (place(Some(end)), place(inst.branch_target(address)));
-            Decoded { action, next, target, is_shared: inst.is(Traits::LOAD | Traits::STORE) }
+            let is_skippable = graph.target.has(Feature::Vskip) && (inst.is_valu() || inst.is_vmem_or_ds());
+            let skipped_by = if is_skippable { VSKIP } else { 0 };
+            Decoded { action, next, target, is_shared: inst.is(Traits::LOAD | Traits::STORE), skipped_by }
         };
         let insts = InstIndex::enumerate(graph.insts.iter().zip(&graph.addresses)).map(decode).collect();
         let entry_address = kernel.start + kernel.descriptor.preload_prologue_bytes(&graph.target).unwrap_or(0);

@@ -1,5 +1,6 @@
 //! Instructions that steer a wave or ask about it: branches, barriers, messages and hardware registers.
 
+use super::barriers::BarrierOp;
 use super::code::{Action, LDS_QUEUES, MEMORY_QUEUES, NOWHERE, ScalarOperand};
 use super::memory::{IMAGE, PRIVATE_APERTURE, SHARED_APERTURE};
 use super::{Executor, Halt, HwId, Observer, Pause};
@@ -7,23 +8,21 @@ use crate::alu::UnsupportedCause;
 use analysis::flow::InstIndex;
 use decoder::class::Condition;
 use decoder::isa::HwReg;
-use decoder::{Feature, Inst, Kind, Operand, Reg, Regs, Role, Target};
+use decoder::{Feature, Inst, Kind, Reg, Regs, Role, Target};
 use hardware::counters::{Slot, Waits};
 use hardware::hwreg::Register;
-use hardware::timing::WORKGROUP_BARRIER;
 
-/// Outside a cluster, as every wave here is, this barrier and the null barrier do nothing.
-const CLUSTER_BARRIER: i16 = -3;
-const NAMED_BARRIER: UnsupportedCause = UnsupportedCause::Unmodelled("uses a named barrier");
+pub use super::barriers::workgroup_barrier;
+
 const OTHER_REGISTER: UnsupportedCause = UnsupportedCause::Unmodelled("uses this hardware register");
 const OTHER_MESSAGE: UnsupportedCause = UnsupportedCause::Unmodelled("sends this message");
 const GET_REALTIME: u32 = 131;
 /// The bit of MODE that makes a wave skip its vector instructions, up to gfx9.
-const VSKIP: u32 = 1 << 28;
+pub(super) const VSKIP: u32 = 1 << 28;
 const DEBUG_TRAP: u16 = 3;
 
 /// Hints and requests that change neither a value nor the order of anything.
-const HINTS: [&str; 8] = [
+const HINTS: [&str; 9] = [
     "s_icache_inv",
     "s_incperflevel",
     "s_decperflevel",
@@ -32,6 +31,7 @@ const HINTS: [&str; 8] = [
     "s_setprio_inc_wg",
     "s_ttracedata_imm",
     "s_wakeup",
+    "s_wakeup_barrier",
 ];
 
 #[derive(Clone, Copy, Debug)]
@@ -42,15 +42,13 @@ pub enum Control {
         link: Option<Reg>,
         to: JumpTarget,
     },
-    Barrier {
-        signals: bool,
-        waits: bool,
-        tells_if_first: bool,
-    },
+    Barrier(BarrierOp),
     Sleep(ScalarOperand),
     Clock(Regs),
     Get(Register, u32, Option<Reg>),
     Set(Register, u32, ScalarOperand),
+    /// Sets VSKIP to one bit of a word: the word, and the number of the bit.
+    SetVskip(ScalarOperand, ScalarOperand),
     Trap,
     End,
 }
@@ -70,36 +68,6 @@ fn wait(inst: &Inst, target: &Target) -> Result<Action, UnsupportedCause> {
     let waits = Waits::of(target, inst);
     let left = |queue| Some((queue, waits.get(Slot::of(target, queue).counter)?));
     Ok(Action::Wait(LDS_QUEUES.into_iter().chain(MEMORY_QUEUES).filter_map(left).collect()))
-}
-
-fn barrier(inst: &Inst) -> Result<Action, UnsupportedCause> {
-    let waits = inst.kind() == Kind::BarrierWait;
-    let id = match inst.operand(Role::Src0) {
-        _ if waits => inst.immediate() as i16,
-        _ if inst.mnemonic() == "s_barrier_leave" => return Err(UnsupportedCause::NoSemantics),
-        Some(Operand::Const(id)) => id as i16,
-        _ => return Err(NAMED_BARRIER),
-    };
-    let tells_if_first = inst.results().next().is_some();
-    match id {
-        WORKGROUP_BARRIER => Ok(Action::Control(Control::Barrier { signals: !waits, waits, tells_if_first })),
-        CLUSTER_BARRIER | 0 if !tells_if_first => Ok(Action::Nothing),
-        _ => Err(NAMED_BARRIER),
-    }
-}
-
-/// Whether a barrier instruction signals the workgroup's barrier, and whether it waits for it; `None` if it does nothing.
-///
-/// # Errors
-/// If it is about a named barrier.
-pub fn workgroup_barrier(inst: &Inst) -> Result<Option<(bool, bool)>, UnsupportedCause> {
-    if inst.kind() == Kind::Barrier {
-        return Ok(Some((true, true)));
-    }
-    Ok(match barrier(inst)? {
-        Action::Control(Control::Barrier { signals, waits, .. }) => Some((signals, waits)),
-        _ => None,
-    })
 }
 
 fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, UnsupportedCause> {
@@ -125,7 +93,6 @@ impl Control {
         let clock = || inst.regs(Role::Dst).map(Control::Clock).ok_or(UnsupportedCause::NoSemantics);
         let control = match (inst.kind(), inst.mnemonic()) {
             (Kind::Wait(_), _) => return Some(wait(inst, target)),
-            (Kind::BarrierSignal | Kind::BarrierWait, _) => return Some(barrier(inst)),
             (Kind::Nop | Kind::WaitAlu | Kind::WaitEvent | Kind::DelayAlu | Kind::Clause, _)
             | (Kind::SetPrio | Kind::Version | Kind::TraceData | Kind::SetVgprMsb, _) => {
                 return Some(Ok(Action::Nothing));
@@ -142,7 +109,6 @@ impl Control {
             (Kind::Call, _) => Ok(jump(JumpTarget::Label)),
             (Kind::SetPc | Kind::SwapPc, _) => source().map(JumpTarget::Address).map(jump),
             (Kind::AddPc, _) => source().map(JumpTarget::Offset).map(jump),
-            (Kind::Barrier, _) => Ok(Control::Barrier { signals: true, waits: true, tells_if_first: false }),
             (Kind::EndPgm, _) => Ok(Control::End),
             (Kind::Trap | Kind::CodeEnd, _) | (_, "s_sethalt") => Ok(Control::Trap),
             (_, "s_sleep_var") => source().map(Control::Sleep),
@@ -150,8 +116,11 @@ impl Control {
             (Kind::Clock, _) => clock(),
             (Kind::MessageReturn, _) if inst.words()[0] & 0xff == GET_REALTIME => clock(),
             (Kind::Message | Kind::MessageReturn, _) => Err(OTHER_MESSAGE),
+            (Kind::SetVskip, _) => {
+                source().and_then(|word| Ok(Control::SetVskip(word, ScalarOperand::of(inst.operand(Role::Src1))?)))
+            }
             (Kind::GetReg | Kind::SetReg, _) => hardware_register(inst, target),
-            _ => return None,
+            _ => return BarrierOp::action(inst, target),
         };
         Some(control.map(Action::Control))
     }
@@ -175,7 +144,7 @@ impl<O: Observer> Executor<'_, '_, O> {
                 }
             }
             Control::Jump { link, to } => return self.jump(link, to, target),
-            Control::Barrier { signals, waits, tells_if_first } => return self.barrier(signals, waits, tells_if_first),
+            Control::Barrier(op) => return self.barrier(op),
             Control::Sleep(units) => {
                 let units = units.word(registers) & 0x7f;
                 self.observer.sleeps(&self.cx, units);
@@ -191,9 +160,6 @@ impl<O: Observer> Executor<'_, '_, O> {
             Control::Set(register, bits, value) => {
                 let value = value.word(registers) << bits.trailing_zeros() & bits | self.hardware(register) & !bits;
                 match register {
-                    Register::Mode if value & VSKIP != 0 && self.cx.target().has(Feature::Vskip) => {
-                        return Err(self.unmodelled("turns VSKIP on"));
-                    }
                     Register::Mode => self.cx.wave.registers.mode = value,
                     Register::Scratch(shift) => {
                         let kept = self.cx.wave.flat_scratch & !(u64::from(u32::MAX) << shift);
@@ -201,6 +167,10 @@ impl<O: Observer> Executor<'_, '_, O> {
                     }
                     _ => {}
                 }
+            }
+            Control::SetVskip(word, bit) => {
+                let skips = word.word(registers) >> (bit.word(registers) % 32) & 1 != 0;
+                registers.mode = registers.mode & !VSKIP | if skips { VSKIP } else { 0 };
             }
             Control::Trap => return Err(Pause::Halted(Halt::Trap)),
             Control::End => return Err(Pause::Ended),
@@ -242,20 +212,6 @@ impl<O: Observer> Executor<'_, '_, O> {
         if self.observer.interrupts(&self.cx) { Err(Pause::Interrupted) } else { Ok(()) }
     }
 
-    fn barrier(&mut self, signals: bool, waits: bool, tells_if_first: bool) -> Result<(), Pause> {
-        let (barrier, number) = (&mut *self.barrier, usize::from(self.cx.wave.id.wave));
-        if signals {
-            let Some(is_first) = barrier.signal(number, self.observer.timestamp()) else {
-                return Err(self.unmodelled("signals a barrier twice before it completes"));
-            };
-            self.observer.signals_barrier(&self.cx);
-            if tells_if_first {
-                self.deliver_scalars(Regs::one(Reg::SCC), &[is_first.into()]);
-            }
-        }
-        if waits { Err(Pause::AtBarrier) } else { Ok(()) }
-    }
-
     fn hardware(&self, register: Register) -> u32 {
         match register {
             Register::Mode => self.cx.wave.registers.mode,
@@ -267,9 +223,10 @@ impl<O: Observer> Executor<'_, '_, O> {
             }
             Register::Cycles(shift) => (self.observer.timestamp() >> shift) as u32,
             Register::HwId([wave_shift, simd_shift, unit_shift]) => {
-                let HwId { compute_unit, simd, wave } = self.cx.wave.hw_id;
+                let HwId { compute_unit, simd, wave, .. } = self.cx.wave.hw_id;
                 (wave & 15) << wave_shift | simd << simd_shift | (compute_unit & 15) << unit_shift
             }
+            Register::Cluster => self.cx.wave.cluster_status,
             Register::Zero => 0,
         }
     }

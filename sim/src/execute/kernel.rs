@@ -81,6 +81,11 @@ impl Kernel {
         Ok(Kernel { module, name, start, graph, descriptor, signature: None, bounds, image, writable, unresolved })
     }
 
+    /// Has its launches put this many workgroups, in each dimension, into one cluster. By default its metadata decides.
+    pub fn launch_in_clusters(&mut self, shape: [u32; 3]) {
+        self.bounds.asked_cluster = Some(shape);
+    }
+
     /// Its explicit arguments, if it has metadata.
     pub fn parameters(&self) -> Option<&[Parameter]> {
         self.signature.as_ref().map(|signature| signature.explicit.as_slice())

@@ -4,6 +4,8 @@
 //! before the next instruction, and a lane whose address is not its to use loads zero and stores nothing.
 
 pub mod abi;
+mod barriers;
+pub mod cluster;
 pub mod code;
 pub mod control;
 pub mod kernel;
@@ -18,7 +20,7 @@ pub use observer::{NewWorkgroup, Observer};
 pub use state::{HwId, WaitProgress, WaveId, WaveSlot, WaveState, WorkgroupSlot};
 
 use crate::alu::{Unsupported, UnsupportedCause};
-use crate::barrier::Barrier;
+use crate::barrier::{Barrier, BarrierId, CountedBarrier, NamedBarriers};
 use analysis::flow::{Graph, InstIndex};
 use code::{Action, Code, Decoded, NOWHERE};
 use decoder::{Inst, Regs, Target};
@@ -31,7 +33,7 @@ use writeback::Pool;
 pub enum Pause {
     /// An observer has asked for that, so that another wave can go first.
     Interrupted,
-    AtBarrier,
+    AtBarrier(BarrierId),
     Ended,
     Halted(Halt),
 }
@@ -98,6 +100,9 @@ impl<'c> Context<'c, '_> {
 pub struct Executor<'c, 'm, O> {
     pub cx: Context<'c, 'm>,
     pub barrier: &'c mut Barrier,
+    pub named: &'c mut NamedBarriers,
+    /// The barrier of the wave's cluster.
+    pub cluster: &'c mut CountedBarrier,
     pub observer: &'c mut O,
     /// How many instructions it has executed.
     pub instructions: u64,
@@ -113,6 +118,11 @@ impl<O: Observer> Executor<'_, '_, O> {
             let Some(decoded) = code.insts.get(self.cx.wave.pc.position()) else {
                 return self.lose_control(self.cx.address_after());
             };
+            // A skipped instruction is never issued: it adds to no counter and is no wait state, so no observer hears of it.
+            if self.cx.wave.registers.mode & decoded.skipped_by != 0 {
+                self.cx.index = std::mem::replace(&mut self.cx.wave.pc, decoded.next);
+                continue;
+            }
             if decoded.is_shared && self.observer.interrupts(&self.cx) {
                 return Pause::Interrupted;
             }
@@ -120,7 +130,9 @@ impl<O: Observer> Executor<'_, '_, O> {
             self.instructions += 1;
             match self.step(decoded) {
                 Ok(()) => {}
-                Err(Pause::AtBarrier) if decoded.next == NOWHERE => return self.lose_control(self.cx.address_after()),
+                Err(Pause::AtBarrier(_)) if decoded.next == NOWHERE => {
+                    return self.lose_control(self.cx.address_after());
+                }
                 Err(Pause::Ended) => {
                     self.cx.wave.pc = self.cx.index;
                     return Pause::Ended;

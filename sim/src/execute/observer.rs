@@ -5,6 +5,7 @@ use super::memory::{BufferAccess, LdsAccess, Loaded, Refusal};
 use super::writeback::{Block, Writeback};
 use super::{Context, WaveState, WorkgroupSlot};
 use crate::alu::Lanes;
+use crate::barrier::BarrierId;
 use hardware::counters::Slot;
 
 /// A workgroup that is about to execute its first instruction.
@@ -38,6 +39,9 @@ pub trait Observer {
     /// The instruction reads LDS only after the wave's earlier copies on `slot` have written it, with no wait.
     fn follows_copies(&mut self, cx: &mut Context, slot: Slot) {}
 
+    /// The instruction is about to tell a barrier in LDS that those copies are complete, and other waves may then read.
+    fn announces_copies(&mut self, cx: &mut Context, slot: Slot) {}
+
     /// The instruction is about to touch LDS. If it writes, `data` has the values.
     fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, data: &Block) {}
 
@@ -62,9 +66,12 @@ pub trait Observer {
     /// The instruction puts the wave to sleep for `units` of `s_sleep`.
     fn sleeps(&mut self, cx: &Context, units: u32) {}
 
-    fn signals_barrier(&mut self, cx: &Context) {}
+    fn signals_barrier(&mut self, cx: &Context, barrier: BarrierId) {}
 
-    fn passes_barrier(&mut self, wave: &WaveState) {}
+    /// A named barrier of this workgroup, or that of its cluster, has all its signals.
+    fn completes_barrier(&mut self, workgroup: WorkgroupSlot, barrier: BarrierId) {}
+
+    fn passes_barrier(&mut self, wave: &WaveState, barrier: BarrierId) {}
 
     /// The wave has ended, which waits for all that it has in flight, or the run stops without it.
     fn wave_ends(&mut self, cx: &mut Context) {}
@@ -96,6 +103,7 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
         before(cx: &mut Context, decoded: &Decoded);
         after(cx: &mut Context);
         follows_copies(cx: &mut Context, slot: Slot);
+        announces_copies(cx: &mut Context, slot: Slot);
         accesses_lds(cx: &Context, access: &LdsAccess, data: &Block);
         stores(cx: &Context, access: BufferAccess, data: &[Lanes]);
         loaded(cx: &Context, access: BufferAccess, values: &mut Loaded);
@@ -104,8 +112,9 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
         controls_caches(cx: &Context);
         jumps(cx: &Context);
         sleeps(cx: &Context, units: u32);
-        signals_barrier(cx: &Context);
-        passes_barrier(wave: &WaveState);
+        signals_barrier(cx: &Context, barrier: BarrierId);
+        completes_barrier(workgroup: WorkgroupSlot, barrier: BarrierId);
+        passes_barrier(wave: &WaveState, barrier: BarrierId);
         wave_ends(cx: &mut Context);
     }
 

@@ -1,7 +1,9 @@
 //! A kernel's arguments: what its metadata asks for, and whether a launch gives that.
 
+use super::cluster::LARGEST_CLUSTER;
 use super::source_type::{Number, NumericType, parameter_types};
 use decoder::metadata::{kernels, number, parse, required_workgroup};
+use decoder::{Feature, Target};
 use rmpv::Value;
 use std::fmt;
 
@@ -167,6 +169,24 @@ pub enum Mismatch {
         /// Those of one workgroup.
         workgroup: [u32; 3],
     },
+    /// The shape of a cluster.
+    #[error("the cluster is {given:?}, but the kernel was compiled for {expected:?}")]
+    Cluster {
+        /// The one shape that the kernel allows, in workgroups.
+        expected: [u32; 3],
+        /// That of the launch.
+        given: [u32; 3],
+    },
+    /// The grid ends in part of a cluster.
+    #[error("the grid {grid:?} is no multiple of a cluster, which has {cluster:?} workgroups of {workgroup:?}")]
+    PartialCluster {
+        /// The work-items of the launch in each dimension.
+        grid: [u32; 3],
+        /// Those of one workgroup.
+        workgroup: [u32; 3],
+        /// The workgroups of one cluster.
+        cluster: [u32; 3],
+    },
     /// A dimension is zero.
     #[error("each dimension of the grid and of the workgroup must be at least 1")]
     Empty,
@@ -210,6 +230,9 @@ pub struct LaunchBounds {
     largest_workgroup: Option<u32>,
     most_workgroups: [Option<u32>; 3],
     needs_whole_workgroups: bool,
+    /// The workgroups of a cluster in each dimension: as the kernel was compiled for, and as a launch asks for.
+    required_cluster: Option<[u32; 3]>,
+    pub(super) asked_cluster: Option<[u32; 3]>,
 }
 
 fn parameter(value: &Value) -> Option<Parameter> {
@@ -306,12 +329,30 @@ impl LaunchBounds {
     fn read(kernel: &Value) -> LaunchBounds {
         let uniform = &kernel[".uniform_work_group_size"];
         let most = [".max_num_workgroups_x", ".max_num_workgroups_y", ".max_num_workgroups_z"];
+        let cluster = [0, 1, 2].map(|axis: usize| number(&kernel[".cluster_dims"][axis]).unwrap_or(0));
         LaunchBounds {
+            required_cluster: Some(cluster).filter(|shape| !shape.contains(&0)),
+            asked_cluster: None,
             required_workgroup: required_workgroup(kernel),
             largest_workgroup: number(&kernel[".max_flat_workgroup_size"]),
             most_workgroups: most.map(|key| number(&kernel[key]).filter(|&most| most > 0)),
             needs_whole_workgroups: number(uniform) == Some(1) || uniform.as_bool() == Some(true),
         }
+    }
+
+    /// The workgroups of a cluster in each dimension, for a launch that [`LaunchBounds::check`] would take.
+    pub fn cluster(&self, target: &Target, grid: [u32; 3], workgroup: [u32; 3]) -> Result<[u32; 3], Mismatch> {
+        let shape = self.asked_cluster.or(self.required_cluster).unwrap_or([1; 3]);
+        if let Some(expected) = self.required_cluster.filter(|&expected| expected != shape) {
+            return Err(Mismatch::Cluster { expected, given: shape });
+        }
+        let size = shape.iter().fold(1_u64, |size, &count| size.saturating_mul(count.into()));
+        let largest = if target.has(Feature::Clusters) { LARGEST_CLUSTER } else { 1 };
+        Mismatch::limit("for this chip, the number of workgroups in a cluster", size, largest)?;
+        if size != 1 && (0..3).any(|axis| !grid[axis].is_multiple_of(shape[axis].saturating_mul(workgroup[axis]))) {
+            return Err(Mismatch::PartialCluster { grid, workgroup, cluster: shape });
+        }
+        Ok(shape)
     }
 
     /// `grid` and `workgroup` count work-items, and have no dimension of zero.

@@ -49,6 +49,8 @@ slot_types! {
 /// Where on the chip a wave executes, as the register `HW_ID` tells it.
 #[derive(Clone, Copy, Debug)]
 pub struct HwId {
+    /// The workgroups of a cluster share one, and so an L2. In a launch with no clusters each compute unit counts as one.
+    pub shader_engine: u32,
     pub compute_unit: u32,
     pub simd: u32,
     /// Its place among the waves of that SIMD.
@@ -68,6 +70,10 @@ pub struct WaveState {
     pub scratch: Scratch,
     /// The address of its scratch, on chips that don't keep that in SGPRs.
     pub flat_scratch: u64,
+    /// What IB_STS2 says of its cluster. It is zero outside one.
+    pub cluster_status: u32,
+    /// How many completions of its cluster's barrier it has waited for.
+    pub cluster_completions: u32,
 }
 
 /// For each queue, how many operations a wave has issued, and how many of them its waits have shown complete.

@@ -10,7 +10,7 @@ mod timed;
 pub use clock::{Clock, InstructionClock};
 pub use timed::{TimedCode, TimedWaves};
 
-use crate::barrier::Barrier;
+use crate::barrier::{Barrier, BarrierId, CountedBarrier, NamedBarriers};
 use crate::checks::FaultLog;
 use crate::checks::fault::{Detail, ENDLESS_WAIT, FaultKind, NO_CODE, Stop, TRAPPED, UNALLOCATED};
 use crate::execute::abi::{LaunchSetup, fill_unset};
@@ -60,13 +60,27 @@ pub struct Residency {
     pub compute_units: u32,
     pub workgroup_slots: u32,
     pub waves_per_workgroup: u32,
+    /// How many workgroups start together, in slots that follow each other.
+    pub cluster_size: u32,
 }
 
 impl Residency {
     pub fn of(setup: &LaunchSetup, options: &Options) -> Residency {
-        let workgroup_slots = setup.resident_workgroups(options.compute_units);
-        let compute_units = options.compute_units.clamp(1, workgroup_slots);
-        Residency { compute_units, workgroup_slots, waves_per_workgroup: setup.most_waves() }
+        // Each workgroup of a cluster has a compute unit of its own, and two clusters at least are on different dies.
+        let cluster_size = setup.clusters.size();
+        let engines = (options.compute_units / cluster_size).max(if cluster_size > 1 { 2 } else { 1 });
+        let workgroup_slots = setup.resident_workgroups(engines * cluster_size);
+        let compute_units = workgroup_slots.min(engines * cluster_size);
+        Residency { compute_units, workgroup_slots, waves_per_workgroup: setup.most_waves(), cluster_size }
+    }
+
+    /// The number of the cluster slot that a workgroup slot belongs to.
+    fn cluster_of(self, workgroup: WorkgroupSlot) -> usize {
+        (workgroup.0 / self.cluster_size) as usize
+    }
+
+    fn workgroups_of(self, cluster: usize) -> impl Iterator<Item = WorkgroupSlot> {
+        (cluster as u32 * self.cluster_size..).take(self.cluster_size as usize).map(WorkgroupSlot)
     }
 
     pub fn wave_slots(self) -> u32 {
@@ -84,24 +98,42 @@ impl Residency {
         let (workgroup, wave) = (slot.0 / self.waves_per_workgroup, slot.0 % self.waves_per_workgroup);
         let on_unit = workgroup / self.compute_units * self.waves_per_workgroup + wave;
         let address = SCRATCH + u64::from(slot.0) * u64::from(setup.scratch_stride());
+        let (compute_unit, simd) = (workgroup % self.compute_units, on_unit % SIMDS);
         WaveState {
             id: WaveId::default(),
             slot,
             workgroup_slot: WorkgroupSlot(workgroup),
-            hw_id: HwId { compute_unit: workgroup % self.compute_units, simd: on_unit % SIMDS, wave: on_unit / SIMDS },
+            hw_id: HwId { shader_engine: compute_unit / self.cluster_size, compute_unit, simd, wave: on_unit / SIMDS },
             pc: InstIndex::FIRST,
             registers: setup.registers.clone(),
             progress: WaitProgress::default(),
             scratch: Scratch { address, bytes: vec![0; setup.scratch_bytes() as usize] },
             flat_scratch: 0,
+            cluster_status: 0,
+            cluster_completions: 0,
         }
     }
 }
 
 /// What the waves of a workgroup share.
+#[derive(Default)]
 struct Workgroup {
     lds: Vec<u8>,
     barrier: Barrier,
+    named: NamedBarriers,
+    /// Whether it is among the [`ReadyWorkgroups`].
+    is_queued: bool,
+}
+
+/// The workgroups that have a wave which can execute, by the cycle of their earliest.
+type ReadyWorkgroups = BinaryHeap<Reverse<(u64, WorkgroupSlot)>>;
+
+/// What the workgroups of a cluster share.
+#[derive(Clone, Default)]
+struct Cluster {
+    /// Its members are the workgroups that have not ended.
+    barrier: CountedBarrier,
+    last_end: u64,
 }
 
 /// One run of a launch. `C` keeps its time, and `O` is whatever else observes it.
@@ -115,12 +147,13 @@ pub struct Machine<'r, 'm, C, O> {
     pub observers: (C, O),
     pool: Pool,
     leads: Seeded,
+    clusters: Vec<Cluster>,
     workgroups: Vec<Workgroup>,
     waves: Vec<WaveState>,
     /// For each wave slot, the cycle in which it can execute next.
     ready_at: Vec<u64>,
-    /// For each wave slot, the barrier wait at which it stands.
-    blocked_at: Vec<Option<InstIndex>>,
+    /// For each wave slot, the barrier wait at which it stands, and the barrier.
+    blocked_at: Vec<Option<(InstIndex, BarrierId)>>,
     /// The numbers of the workgroups to execute, if not all of the grid.
     pub only: Option<&'r [u32]>,
     /// How many workgroups of the grid have started, and how many have ended.
@@ -141,7 +174,7 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
         observers: (C, O),
     ) -> Self {
         let residency = Residency::of(setup, options);
-        let empty_workgroup = |_| Workgroup { lds: vec![0; setup.lds_bytes as usize], barrier: Barrier::default() };
+        let empty_workgroup = |_| Workgroup { lds: vec![0; setup.lds_bytes as usize], ..Workgroup::default() };
         Machine {
             code,
             setup,
@@ -152,6 +185,7 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
             observers,
             pool: Pool::default(),
             leads: Seeded::of_dispatcher(options.seed),
+            clusters: vec![Cluster::default(); (residency.workgroup_slots / residency.cluster_size) as usize],
             workgroups: (0..residency.workgroup_slots).map(empty_workgroup).collect(),
             waves: (0..residency.wave_slots()).map(|slot| residency.empty_wave(setup, WaveSlot(slot))).collect(),
             ready_at: vec![NEVER; residency.wave_slots() as usize],
@@ -181,20 +215,23 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
 
     /// Executes waves until none can go on.
     fn dispatch(&mut self, progress: &mut dyn FnMut(f64), cancel: &AtomicBool) -> Result<(), Stop> {
-        let (mut ready, total) = (BinaryHeap::new(), self.total());
-        for workgroup in (0..self.residency.workgroup_slots).map(WorkgroupSlot).take(total as usize) {
-            self.start_workgroup(workgroup, 0);
-            ready.push(Reverse((self.earliest(workgroup).0, workgroup)));
+        let (mut ready, total) = (ReadyWorkgroups::new(), self.total());
+        for cluster in 0..self.clusters.len() {
+            self.start_cluster(cluster, 0);
+            for workgroup in self.residency.workgroups_of(cluster) {
+                self.enqueue(&mut ready, workgroup);
+            }
         }
         let (mut last_end, mut last_report) = (0, 0);
         while let Some(Reverse((_, workgroup))) = ready.pop() {
+            self.workgroups[workgroup].is_queued = false;
             let others = ready.peek().map_or(NEVER, |&Reverse((cycle, _))| cycle);
             let horizon = others.saturating_add(self.lead(LONGEST_WORKGROUP_LEAD));
             while let (cycle, slot) = self.earliest(workgroup)
                 && cycle != NEVER
             {
                 if cycle > horizon {
-                    ready.push(Reverse((cycle, workgroup)));
+                    self.enqueue(&mut ready, workgroup);
                     break;
                 }
                 if cancel.load(Ordering::Relaxed) {
@@ -215,9 +252,35 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
                     last_report = self.instructions;
                     progress(self.ended as f64 / total as f64);
                 }
+                // The horizon was set without the workgroups that wake now.
+                if self.residency.cluster_size > 1 && self.wake_cluster(&mut ready, workgroup) {
+                    self.enqueue(&mut ready, workgroup);
+                    break;
+                }
             }
         }
         Ok(())
+    }
+
+    /// Adds a workgroup to `ready`, and tells so, unless it is there already or has no wave that can execute.
+    fn enqueue(&mut self, ready: &mut ReadyWorkgroups, workgroup: WorkgroupSlot) -> bool {
+        let cycle = self.earliest(workgroup).0;
+        let is_new = cycle != NEVER && !self.workgroups[workgroup].is_queued;
+        if is_new {
+            self.workgroups[workgroup].is_queued = true;
+            ready.push(Reverse((cycle, workgroup)));
+        }
+        is_new
+    }
+
+    /// Lets the other workgroups of a cluster go on, after its barrier or its start. Tells whether any was idle.
+    fn wake_cluster(&mut self, ready: &mut ReadyWorkgroups, executing: WorkgroupSlot) -> bool {
+        let mut has_woken = false;
+        for other in self.residency.workgroups_of(self.residency.cluster_of(executing)).filter(|&it| it != executing) {
+            self.release_waves(other);
+            has_woken |= self.enqueue(ready, other);
+        }
+        has_woken
     }
 
     /// How many workgroups it is to execute.
@@ -252,11 +315,12 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
     fn executor(&mut self, slot: WaveSlot) -> Executor<'_, 'm, (C, O)> {
         self.log.cycle.set(self.observers.0.cycle(slot));
         let wave = &mut self.waves[slot];
-        let Workgroup { lds, barrier } = &mut self.workgroups[wave.workgroup_slot];
+        let Workgroup { lds, barrier, named, .. } = &mut self.workgroups[wave.workgroup_slot];
+        let cluster = &mut self.clusters[self.residency.cluster_of(wave.workgroup_slot)].barrier;
         let (code, memory, pool) = (self.code, &mut self.memory, &mut self.pool);
         let (graph, counters) = (&code.kernel.graph, code.facts.program().counters);
         let cx = Context { code, graph, wave, lds, memory, pool, index: InstIndex::FIRST, counters, slots: &[] };
-        Executor { cx, barrier, observer: &mut self.observers, instructions: 0 }
+        Executor { cx, barrier, named, cluster, observer: &mut self.observers, instructions: 0 }
     }
 
     /// Lets a wave execute up to about the cycle `horizon`. `others` is the earliest cycle in the other workgroups.
@@ -276,7 +340,7 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
         self.cycles = self.cycles.max(end);
         match pause {
             Pause::Interrupted => self.ready_at[slot] = end,
-            Pause::AtBarrier => self.blocked_at[slot] = Some(index),
+            Pause::AtBarrier(barrier) => self.blocked_at[slot] = Some((index, barrier)),
             Pause::Ended | Pause::Halted(_) => {}
         }
         result
@@ -284,18 +348,26 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
 
     /// Lets the waves go on whose barrier has completed.
     fn release_waves(&mut self, workgroup: WorkgroupSlot) {
-        let barrier = &mut self.workgroups[workgroup].barrier;
-        if !barrier.lets_any_pass() {
+        let Workgroup { barrier, named, .. } = &mut self.workgroups[workgroup];
+        if !barrier.lets_any_pass() && named.allocated() == 0 && self.residency.cluster_size == 1 {
             return;
         }
-        let waves = &self.waves[self.residency.waves_of(workgroup)];
-        let waiting = waves.iter().filter(|wave| self.blocked_at[wave.slot].is_some());
+        let cluster = &self.clusters[self.residency.cluster_of(workgroup)].barrier;
+        let waves = &mut self.waves[self.residency.waves_of(workgroup)];
+        let waiting = waves.iter().filter(|wave| matches!(self.blocked_at[wave.slot], Some((_, BarrierId::Workgroup))));
         // A wave that queued for its SIMD reached the barrier later than its signal says.
         let completed_at = waiting.map(|wave| self.observers.0.cycle(wave.slot)).fold(barrier.completed_at(), u64::max);
-        for (number, wave) in waves.iter().enumerate() {
-            if self.blocked_at[wave.slot].take_if(|_| barrier.pass(number)).is_some() {
-                self.observers.passes_barrier(wave);
-                self.ready_at[wave.slot] = self.observers.0.leave_barrier(wave, completed_at);
+        for (number, wave) in waves.iter_mut().enumerate() {
+            let Some((_, awaited)) = self.blocked_at[wave.slot] else { continue };
+            let released_at = match awaited {
+                BarrierId::Workgroup => barrier.pass(number).then_some(completed_at),
+                BarrierId::Cluster => cluster.pass(&mut wave.cluster_completions),
+                BarrierId::Named(_) => named.pass(number),
+            };
+            if let Some(cycle) = released_at {
+                self.blocked_at[wave.slot] = None;
+                self.observers.passes_barrier(wave, awaited);
+                self.ready_at[wave.slot] = self.observers.0.leave_barrier(wave, cycle);
             }
         }
     }
@@ -303,7 +375,7 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
     fn report_deadlocks(&mut self) -> Option<Stop> {
         let (log, mut stop) = (self.log, None);
         for slot in (0..self.residency.wave_slots()).map(WaveSlot) {
-            if let Some(index) = self.blocked_at[slot] {
+            if let Some((index, _)) = self.blocked_at[slot] {
                 let cx = Context { index, ..self.executor(slot).cx };
                 log.add(log.fault(&cx, FaultKind::Deadlock, &ENDLESS_WAIT, Detail::None));
                 stop = Some(Stop::Fault);
@@ -321,21 +393,38 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
         self.tell_of_end(slot);
         let WaveState { id, workgroup_slot, .. } = self.waves[slot];
         let barrier = &mut self.workgroups[workgroup_slot].barrier;
-        if let Some(cycle) = barrier.leave(id.wave.into(), self.observers.0.cycle(slot)) {
-            self.ended += 1;
-            if self.started < self.total() {
-                self.start_workgroup(workgroup_slot, cycle);
-            }
+        let Some(cycle) = barrier.leave(id.wave.into(), self.observers.0.cycle(slot)) else { return };
+        self.ended += 1;
+        let number = self.residency.cluster_of(workgroup_slot);
+        let cluster = &mut self.clusters[number];
+        cluster.last_end = cluster.last_end.max(cycle);
+        if cluster.barrier.leave(cycle) {
+            self.observers.completes_barrier(workgroup_slot, BarrierId::Cluster);
+        }
+        if cluster.barrier.members == 0 {
+            let free_at = cluster.last_end;
+            self.start_cluster(number, free_at);
+        }
+    }
+
+    /// Starts the next cluster of the grid in a cluster slot, if there is one.
+    fn start_cluster(&mut self, cluster: usize, cycle: u64) {
+        if self.started < self.total() {
+            self.clusters[cluster] =
+                Cluster { barrier: CountedBarrier::new(self.residency.cluster_size), last_end: cycle };
+            self.residency.workgroups_of(cluster).for_each(|slot| self.start_workgroup(slot, cycle));
         }
     }
 
     fn start_workgroup(&mut self, slot: WorkgroupSlot, cycle: u64) {
-        let number = self.only.map_or(self.started as u32, |only| only[self.started as usize]);
+        let in_order = || self.setup.clusters.dispatched(self.started as u32);
+        let number = self.only.map_or_else(in_order, |only| only[self.started as usize]);
         let workgroup = self.setup.workgroup_at(number);
         self.started += 1;
         let count = self.setup.waves(workgroup);
         fill_unset(&mut self.workgroups[slot].lds);
         self.workgroups[slot].barrier = Barrier::new(count);
+        self.workgroups[slot].named = NamedBarriers::new(self.setup.named_barriers(), count);
         let waves = &mut self.waves[self.residency.waves_of(slot)][..count as usize];
         for (wave, state) in (0..).zip(waves.iter_mut()) {
             self.setup.start(state, WaveId { workgroup, wave }, self.code.entry);

@@ -3,12 +3,13 @@
 //! What a timed wave runs into goes to the check for it: [`LateResults`] or [`HazardCheck`].
 
 use super::{Clock, Residency};
+use crate::barrier::BarrierId;
 use crate::checks::FaultLog;
 use crate::checks::hazards::HazardCheck;
 use crate::checks::late_results::{LateResult, LateResults};
 use crate::execute::abi::LaunchSetup;
 use crate::execute::code::{Action, Code, Decoded};
-use crate::execute::memory::{Footprint, LdsAccess};
+use crate::execute::memory::{Footprint, LdsAccess, Use};
 use crate::execute::writeback::{Block, Writeback};
 use crate::execute::{Context, NewWorkgroup, Observer, WaveSlot, WaveState};
 use crate::program::Program;
@@ -176,7 +177,8 @@ impl Observer for TimedWaves<'_> {
     #[inline(always)]
     fn defers(&mut self, cx: &Context, Slot { queue, .. }: Slot, writeback: Writeback) -> bool {
         let slot = &mut self.slots[cx.wave.slot];
-        let result = LateResult { due: slot.wave.completion(queue), producer: cx.index, writeback };
+        let result =
+            LateResult { due: slot.wave.completion(queue), producer: cx.index, writeback, is_announced: false };
         slot.results.add(result, queue == Queue::Lds);
         true
     }
@@ -185,10 +187,25 @@ impl Observer for TimedWaves<'_> {
         self.slots[cx.wave.slot].results.show_copies(cx, slot);
     }
 
+    fn announces_copies(&mut self, cx: &mut Context, slot: Slot) {
+        self.slots[cx.wave.slot].results.announce_copies(cx, slot);
+    }
+
+    fn passes_barrier(&mut self, wave: &WaveState, _: BarrierId) {
+        self.slots[wave.slot].results.hear_of_copies();
+    }
+
     #[inline(always)]
     fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, _: &Block) {
-        let results = &self.slots[cx.wave.slot].results;
+        let results = &mut self.slots[cx.wave.slot].results;
         if results.copies > 0 && !access.is_copy_into_lds {
+            // A read of one place may be the look at a barrier in LDS.
+            if results.has_announced
+                && access.purpose == Use::Read
+                && access.footprint.bounds().len() <= size_of::<u64>()
+            {
+                results.hear_of_copies();
+            }
             results.check_copies(self.log, cx, access.footprint);
             if let Some(add) = access.second {
                 results.check_copies(self.log, cx, Footprint { add, ..access.footprint });

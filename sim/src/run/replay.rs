@@ -67,10 +67,14 @@ impl Launch<'_> {
             let affordable = SMALL_LAUNCH.max(outcome.instructions / AFFORDABLE_SHARE) / each;
             chosen.extend([count as u32 - 1, 0].into_iter().take(affordable as usize));
         }
+        // Only whole clusters can start.
+        let clusters = self.setup.clusters;
+        let chosen = BTreeSet::from_iter(chosen.into_iter().map(|workgroup| clusters.of_workgroup(workgroup)));
+        let chosen = Vec::from_iter(chosen.into_iter().flat_map(|cluster| clusters.members(cluster)));
         // A workgroup may wait for one that is left out, or loop on the other fill.
         let budget = (2 * each * chosen.len() as u64).next_power_of_two().min(options.budget);
         let compute_units = if is_small { options.compute_units } else { 1 };
-        (!chosen.is_empty()).then(|| Sample { workgroups: Vec::from_iter(chosen), compute_units, budget })
+        (!chosen.is_empty()).then_some(Sample { workgroups: chosen, compute_units, budget })
     }
 
     fn replay(&self, sample: Sample) -> Comparison {

@@ -2,7 +2,7 @@
 
 use super::{target, wave};
 use decoder::isa::{Matrix, MatrixInput, opcodes};
-use decoder::{Family, Generation, Inst, Operand, Reg, Role, Target, Traits};
+use decoder::{Feature, Generation, Inst, Operand, Reg, Role, Target, Traits};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use sim::alu::float::{Format, Round};
@@ -46,7 +46,7 @@ fn input(target: &Target, shape: Matrix, width: usize, [block, i, k]: [usize; 3]
             let per_lane = depth / (64 / (m * blocks));
             (vec![i + m * (block + blocks * (k / per_lane))], k % per_lane)
         }
-        Generation::Gfx11 => ((i..lanes).step_by(16).collect(), k),
+        _ if target.has(Feature::CopiedWmmaInputs) => ((i..lanes).step_by(16).collect(), k),
         // The order along k is free, as A and B share it.
         _ => {
             let groups = (lanes / 16).min(depth * width / 32);
@@ -70,7 +70,7 @@ fn output(target: &Target, shape: Matrix, is_narrow: bool, [block, i, j]: [usize
             let item = i % height + height * (i / (height * rows_in_item) + row_groups * (block / blocks_in_item));
             (j + n * (i / height % rows_in_item + rows_in_item * (block % blocks_in_item)), item)
         }
-        Generation::Gfx11 => (16 * (i % groups) + j, (i / groups) << usize::from(is_narrow)),
+        _ if target.has(Feature::CopiedWmmaInputs) => (16 * (i % groups) + j, (i / groups) << usize::from(is_narrow)),
         _ if groups == 2 => (i / 8 * 16 + j, i % 8),
         _ => (i / 4 % 2 * 32 + i / 8 * 16 + j, i % 4),
     }
@@ -125,16 +125,18 @@ fn check(target: &Target, inst: &Inst, op: &AluOp, random: &mut ChaCha8Rng) {
 #[test]
 fn dense_products_follow_the_manuals() {
     let mut random = ChaCha8Rng::seed_from_u64(3);
-    for chip in "gfx908 gfx90a gfx942 gfx950 gfx1100 gfx1100-w64 gfx1200 gfx1200-w64 gfx1250".split(' ') {
+    for chip in
+        "gfx908 gfx90a gfx942 gfx950 gfx1100 gfx1100-w64 gfx1170 gfx1170-w64 gfx1200 gfx1200-w64 gfx1250 gfx1251"
+            .split(' ')
+    {
         let (target, mut checked) = (target(chip), 0);
         for inst in opcodes(&target).filter_map(|opcode| opcode.instance(&mut |_| 0)) {
-            if inst.matrix().is_none() || inst.traits().contains(Traits::SPARSE) || inst.mnemonic().contains("scale") {
+            // The case files have the sparse and the scaled ones, and those whose C or A is larger than the rest.
+            let is_special = ["scale", "bf16f32", "32x16x128"].iter().any(|word| inst.mnemonic().contains(word));
+            if inst.matrix().is_none() || inst.traits().contains(Traits::SPARSE) || is_special {
                 continue;
             }
-            match AluOp::new(&inst, &target) {
-                Ok(op) => check(&target, &inst, &op, &mut random),
-                Err(error) => assert!(target.family() == Family::Cdna5, "{chip}: {error}"),
-            }
+            check(&target, &inst, &AluOp::new(&inst, &target).unwrap(), &mut random);
             checked += 1;
         }
         assert!(checked >= 6, "{chip} has only {checked} dense opcodes");

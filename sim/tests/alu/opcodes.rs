@@ -10,7 +10,7 @@ use sim::alu::{AluOp, Registers, Simd};
 use std::collections::BTreeSet;
 
 const CHIPS: &str = "gfx600 gfx700 gfx803 gfx900 gfx908 gfx90a gfx942 gfx950 gfx1010 gfx1030-w64 gfx1100 gfx1151-w64 \
-                     gfx1200 gfx1201-w64 gfx1250";
+                     gfx1170 gfx1200 gfx1201-w64 gfx1250 gfx1251";
 const ROUNDS: usize = 6;
 
 /// Zeros, denormals, ties, limits, infinities and NaNs of `f32`, and of the high word of `f64`.

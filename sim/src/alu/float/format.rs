@@ -92,6 +92,8 @@ impl Format {
     pub const FP8_FNUZ: Format = Format::new(4, 3, 8, Specials::Fnuz);
     /// The E5M2 of gfx942.
     pub const BF8_FNUZ: Format = Format::new(5, 2, 16, Specials::Fnuz);
+    /// The scale format E5M3 of gfx1250. It has 8 bits and no sign, so the ninth bit that it has here is never stored.
+    pub const E5M3: Format = Format::new(5, 3, 15, Specials::OneNan);
     /// The OCP's 6-bit format E2M3.
     pub const FP6: Format = Format::new(2, 3, 1, Specials::None);
     /// The OCP's 6-bit format E3M2.

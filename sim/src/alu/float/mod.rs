@@ -108,14 +108,14 @@ impl Rules {
     pub fn fma(self, a: f64, b: f64, c: f64) -> f64 {
         if self.format == Format::F64 {
             return match self.round {
-                Round::Nearest => propagate(a.mul_add(b, c), [a, b, c]),
+                Round::Nearest => propagate_fma(a.mul_add(b, c), [a, b, c]),
                 _ => self.scaled_fma(a, b, c, 0),
             };
         }
         let product = a * b;
         let sum = product + c;
         if !sum.is_finite() {
-            return propagate(sum, [a, b, c]);
+            return propagate_fma(sum, [a, b, c]);
         }
         if sum == 0.0 && self.round == Round::Down {
             return -(-product - c);
@@ -128,7 +128,7 @@ impl Rules {
     /// `a * b + c`, times 2 to the power of `scale`, with one rounding.
     pub(super) fn scaled_fma(self, a: f64, b: f64, c: f64, scale: i32) -> f64 {
         if !(a.is_finite() && b.is_finite() && c.is_finite()) {
-            return propagate(a.mul_add(b, c), [a, b, c]);
+            return propagate_fma(a.mul_add(b, c), [a, b, c]);
         }
         let [a, b, c] = [a, b, c].map(Exact::of);
         let (significand, exponent) = (a.significand * b.significand, a.exponent + b.exponent);
@@ -172,6 +172,18 @@ pub fn quiet(nan: f64) -> f64 {
 #[inline]
 pub(super) fn propagate<const N: usize>(result: f64, operands: [f64; N]) -> f64 {
     if result.is_nan() { operands.into_iter().find(|x| x.is_nan()).map_or(DEFAULT_NAN, quiet) } else { result }
+}
+
+/// The same for `a * b + c`, where zero times infinity comes before a NaN in `c`.
+#[inline]
+fn propagate_fma(result: f64, [a, b, c]: [f64; 3]) -> f64 {
+    if (a * b).is_nan() { propagate(result, [a, b]) } else { propagate(result, [c]) }
+}
+
+/// The factor that an E8M0 scale stands for.
+#[inline]
+pub(super) fn e8m0(bits: u8) -> f64 {
+    if bits == u8::MAX { f64::NAN } else { power_of_two(i32::from(bits) - 127) }
 }
 
 /// What a minimum or a maximum does with a NaN. In each, −0 is less than +0.

@@ -6,7 +6,7 @@ use crate::alu::UnsupportedCause;
 use crate::alu::float::Format;
 use crate::alu::name::Type;
 use crate::alu::operand::OperandLocation;
-use decoder::isa::{Constant, Half, MatrixInput};
+use decoder::isa::{Constant, Half, Matrix, MatrixInput};
 use decoder::{Feature, Field, Inst, Operand, Reg, Role, Target, Traits};
 
 /// The formats that the fields of an f8f6f4 instruction number.
@@ -52,37 +52,45 @@ fn input_types(half: &Half, target: &Target, input: MatrixInput, is_mfma: bool) 
             let [a, b] = fields.map(|field| FORMATS.get(bits(field)).copied().map(Type::Float));
             a.zip(b).ok_or(UnsupportedCause::Modifier)?.into()
         }
-        MatrixInput::F4 => return Err(UnsupportedCause::NoSemantics),
+        MatrixInput::F4 => [Type::Float(Format::FP4); 2],
     })
 }
 
 /// The block scales of A (`side` 0) or of B, if the instruction has any.
-fn scale(half: &Half, side: usize, is_mfma: bool, columns: u8) -> Result<Option<Scale>, UnsupportedCause> {
-    let (reg, words) = match half.operands(Role::Index).nth(side) {
+fn scale(half: &Half, side: usize, is_mfma: bool, matrix: Matrix) -> Result<Option<Scale>, UnsupportedCause> {
+    const FIRST: ElementPosition = ElementPosition { lane: 0, item: 0 };
+    let format = match half.field([Field::MatrixAScaleFormat, Field::MatrixBScaleFormat][side]) {
+        None | Some(0) => None,
+        Some(1) => Some(Format::E5M3),
+        Some(2) => Some(Format::FP8),
+        Some(_) => return Err(UnsupportedCause::Modifier),
+    };
+    let uniform =
+        |place, item| Scale { place, format, block: 32, first: ElementPosition { lane: 0, item }, step: FIRST };
+    let regs = match half.operands(Role::Index).nth(side) {
         None => return Ok(None),
-        Some(Operand::Regs(regs)) if regs.first.is_vector() => (regs.first, regs.count as u8),
+        Some(Operand::Regs(regs)) if regs.first.is_vector() => regs,
+        // An MFMA takes the exponent of a float constant.
+        Some(Operand::Const(bits)) if is_mfma => return Ok(Some(uniform(OperandLocation::Const(bits >> 23), 0))),
+        // For a WMMA the constant zero stands for a scale of one, and any other scalar has the scale in its low byte.
+        Some(Operand::Const(0)) => return Ok(None),
+        Some(Operand::Const(bits)) => return Ok(Some(uniform(OperandLocation::Const(bits), 0))),
+        Some(Operand::Regs(regs)) if !is_mfma && regs.first.is_scalar() => {
+            return Ok(Some(uniform(OperandLocation::Scalar(regs.first), 0)));
+        }
         Some(_) => return Err(UnsupportedCause::Operand),
     };
+    let place = OperandLocation::Vector(regs.first);
     if is_mfma {
         let bit = |field| (half.raw_field(field) >> side & 1) as u8;
         let byte = bit(Field::OpSel) + 2 * bit(Field::OpSelHi);
-        return Ok(Some(Scale {
-            reg,
-            block: 32,
-            first: ElementPosition { lane: 0, item: byte },
-            step: ElementPosition { lane: columns, item: 0 },
-        }));
+        return Ok(Some(Scale { step: ElementPosition { lane: matrix.n, item: 0 }, ..uniform(place, byte) }));
     }
-    if half.raw_field([Field::MatrixAScaleFormat, Field::MatrixBScaleFormat][side]) != 0 {
-        return Err(UnsupportedCause::Modifier);
-    }
-    let lane = 16 * half.raw_field([Field::MatrixAScale, Field::MatrixBScale][side]) as u8;
-    Ok(Some(Scale {
-        reg,
-        block: 32 / words,
-        first: ElementPosition { lane, item: 0 },
-        step: ElementPosition { lane: 0, item: 1 },
-    }))
+    // The scales of 32 rows fill both halves of the wave.
+    let upper_half = half.raw_field([Field::MatrixAScale, Field::MatrixBScale][side]) as u8;
+    let lane = if side == 0 && matrix.m == 32 { 0 } else { 16 * upper_half };
+    let (first, step) = (ElementPosition { lane, item: 0 }, ElementPosition { lane: 0, item: 1 });
+    Ok(Some(Scale { place, format, block: 32 / regs.count as u8, first, step }))
 }
 
 impl Multiply {
@@ -90,14 +98,16 @@ impl Multiply {
         let matrix = inst.matrix().ok_or(UnsupportedCause::NoSemantics)?;
         let (is_mfma, is_sparse) = (inst.traits().contains(Traits::MFMA), inst.traits().contains(Traits::SPARSE));
         let is_scaled = inst.mnemonic().contains("_scale");
-        if target.has(Feature::LongWmma) && is_sparse {
-            return Err(UnsupportedCause::NoSemantics);
-        }
         let bits = |field| half.field(field).unwrap_or(0) as u32;
-        let result = inst.mnemonic().split('_').nth(2 + usize::from(is_scaled));
-        let result = result.and_then(|word| Type::named(word, target)).ok_or(UnsupportedCause::NoSemantics)?;
+        let (result, addend_type) = match inst.mnemonic().split('_').nth(2 + usize::from(is_scaled)) {
+            Some("bf16f32") => (Type::BF16, Type::F32),
+            word => word
+                .and_then(|word| Type::named(word, target))
+                .map(|ty| (ty, ty))
+                .ok_or(UnsupportedCause::NoSemantics)?,
+        };
         let types = input_types(half, target, matrix.input, is_mfma)?;
-        let is_mixed = matrix.input == MatrixInput::F8f6f4;
+        let is_mixed = matches!(matrix.input, MatrixInput::F8f6f4 | MatrixInput::F4);
         let shape = Shape { matrix, widths: types.map(Type::width), is_sparse, is_mixed };
 
         let broadcasts = is_mfma && !is_sparse && !is_mixed && result != Type::F64;
@@ -122,12 +132,12 @@ impl Multiply {
         }
         let factor = |side: usize, role| {
             let neg = [low, high].map(|bits| bits >> side & 1 != 0);
-            let scale = if is_scaled { scale(half, side, is_mfma, matrix.n)? } else { None };
+            let scale = if is_scaled { scale(half, side, is_mfma, matrix)? } else { None };
             Ok(Factor { reg: vector(half, role)?, ty: types[side], neg, scale })
         };
 
         // A lane's indices are one of several sets in its register.
-        let set_bits = 2 * layout.a.iter().map(|spot| u32::from(spot.item) + 1).max().unwrap_or(1);
+        let set_bits = 2 * layout.indices.iter().map(|spot| u32::from(spot.item) + 1).max().unwrap_or(1);
         let set = if !is_mfma {
             bits(Field::IndexKey)
         } else if bits(Field::Cbsz) & 3 == 0 {
@@ -135,10 +145,14 @@ impl Multiply {
         } else {
             0
         };
+        // The guide of gfx1250 asks for zero, and doesn't say what LLVM's other keys choose.
+        if set != 0 && target.has(Feature::LongWmma) {
+            return Err(UnsupportedCause::Modifier);
+        }
         let addend = match half.constant(Role::Src2) {
             _ if is_sparse => OperandLocation::Vector(vector(half, Role::Dst)?),
             Some(Constant::Literal(_)) => return Err(UnsupportedCause::Operand),
-            _ => OperandLocation::of(half, Role::Src2, result)?,
+            _ => OperandLocation::of(half, Role::Src2, addend_type)?,
         };
         let is_spread = result.width() == 16 && target.has(Feature::CopiedWmmaInputs);
         Ok(Multiply {
@@ -146,6 +160,7 @@ impl Multiply {
             b_lanes: std::array::from_fn(|lane| b_lane(pattern, lane as u8)),
             indices: if is_sparse { Some((vector(half, Role::Index)?, set * set_bits % 32)) } else { None },
             addend,
+            addend_type,
             addend_signs: (high & 4 != 0, low & 4 != 0),
             destination: vector(half, Role::Dst)?,
             result,

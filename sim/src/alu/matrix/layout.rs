@@ -16,6 +16,8 @@ pub struct ElementPosition {
 pub struct Row {
     /// What is added to the lanes of A.
     pub a_lane: u8,
+    /// Which set of 16 rows of A it is in. Each set has registers of its own, and its scales in lanes of their own.
+    pub a_set: u8,
     pub spot: ElementPosition,
 }
 
@@ -46,6 +48,8 @@ impl LaneDistribution {
 pub struct Layout {
     /// For each k; in a sparse A, for each k that is stored.
     pub a: Box<[ElementPosition]>,
+    /// Where the index of each of those is, if A is sparse. An item has two bits.
+    pub indices: Box<[ElementPosition]>,
     /// For each k.
     pub b: Box<[ElementPosition]>,
     /// The rows of each block. Block `n` finds its B `n` times the columns further on.
@@ -66,8 +70,11 @@ pub struct Shape {
 impl Shape {
     fn layout(self, [a, b]: [LaneDistribution; 2], blocks: u8, rows: u8, row: impl Fn(u8, u8) -> Row) -> Layout {
         let packing = 1 + u8::from(self.is_sparse);
+        let a: Box<[_]> =
+            (0..self.matrix.k / packing).map(|k| LaneDistribution { run: a.run / packing, ..a }.spot(k)).collect();
         Layout {
-            a: (0..self.matrix.k / packing).map(|k| LaneDistribution { run: a.run / packing, ..a }.spot(k)).collect(),
+            indices: a.clone(),
+            a,
             b: (0..self.matrix.k).map(|k| b.spot(k)).collect(),
             blocks: (0..blocks).map(|block| (0..rows).map(|i| row(block, i)).collect()).collect(),
         }
@@ -90,7 +97,7 @@ impl Shape {
                 true => ElementPosition { lane: 16 * (i % 4) + n * block, item: i / 4 },
                 false => LaneDistribution { run: 4, groups: 64 / n, stride: n, crossed: false }.spot(block * m + i),
             };
-            Row { a_lane: m * a_block(block) + i, spot }
+            Row { a_lane: m * a_block(block) + i, a_set: 0, spot }
         })
     }
 
@@ -101,9 +108,11 @@ impl Shape {
             let whole = LaneDistribution { run: k, groups: 1, stride: 0, crossed: false };
             return self.layout([whole; 2], groups, 16 / groups, |group, item| Row {
                 a_lane: 16 * group + item * groups + group,
+                a_set: 0,
                 spot: ElementPosition { lane: 16 * group, item },
             });
         }
+        let is_long_sparse = self.is_sparse && u32::from(k) * self.widths[1] == 1024;
         let deal = |side: usize| {
             let width = self.widths[side];
             // An operand that fills only 32 lanes stays in the first 32.
@@ -112,12 +121,20 @@ impl Shape {
             let run = match width {
                 8 if self.is_mixed => 16,
                 _ if self.is_mixed => 32,
+                _ if is_long_sparse => k / 4,
                 16 if self.is_sparse => 8,
                 _ => k / groups,
             };
             LaneDistribution { run, groups, stride: 16, crossed: groups == 4 && width < 16 }
         };
         let rows = LaneDistribution { run: 16 / groups, groups, stride: 16, crossed: groups == 4 };
-        self.layout([deal(0), deal(1)], 1, 16, |_, i| Row { a_lane: i, spot: rows.spot(i) })
+        let row = |_, i: u8| Row { a_lane: i % 16, a_set: i / 16, spot: rows.spot(i) };
+        let mut layout = self.layout([deal(0), deal(1)], 1, self.matrix.m, row);
+        if is_long_sparse {
+            // The first 16 lanes have the indices of the first half of a row, though they hold two quarters of it.
+            let halves = LaneDistribution { run: k / 4, groups, stride: 16, crossed: false };
+            layout.indices = (0..k / 2).map(|stored| halves.spot(stored)).collect();
+        }
+        layout
     }
 }

@@ -3,7 +3,7 @@
 mod build;
 mod layout;
 
-use super::float::{FloatMode, Format, Rules, power_of_two, propagate};
+use super::float::{FloatMode, Format, Rules, e8m0, propagate};
 use super::name::Type;
 use super::operand::{AluSource, OperandLocation};
 use super::vector::real;
@@ -16,10 +16,12 @@ const COLUMNS: usize = 32;
 /// The most elements of one block of B.
 const B_ELEMENTS: usize = 2048;
 
-/// Where the E8M0 scales of a row of A or a column of B are. An item is a byte.
+/// Where the scales of a row of A or a column of B are. An item is a byte.
 #[derive(Clone, Copy, Debug)]
 struct Scale {
-    reg: Reg,
+    place: OperandLocation,
+    /// Their format, unless it is E8M0.
+    format: Option<Format>,
     /// How many values along k share a scale.
     block: u8,
     first: ElementPosition,
@@ -58,6 +60,8 @@ pub struct Multiply {
     /// For a sparse A: the register and the first bit of its indices.
     indices: Option<(Reg, u32)>,
     addend: OperandLocation,
+    /// The type of C, which is that of D unless D is narrowed.
+    addend_type: Type,
     /// `abs` and `neg` of C.
     addend_signs: (bool, bool),
     destination: Reg,
@@ -136,9 +140,10 @@ impl Multiply {
     #[inline(always)]
     fn dense_k(&self, registers: &Registers, row: &Row, stored: usize) -> usize {
         let Some((reg, first)) = self.indices else { return stored };
-        let spot = self.layout.a[stored];
-        let indices = registers.vector(reg).0[usize::from(spot.lane + row.a_lane)];
-        stored / 2 * 4 + (indices >> (first + 2 * u32::from(spot.item)) & 3) as usize
+        let spot = self.layout.indices[stored];
+        let bit = first + 2 * u32::from(spot.item);
+        let indices = registers.vector(Reg(reg.0 + (bit / 32) as u16)).0[usize::from(spot.lane + row.a_lane)];
+        stored / 2 * 4 + (indices >> (bit % 32) & 3) as usize
     }
 
     /// One element of A or B. `index` is its row or column.
@@ -158,19 +163,19 @@ impl Multiply {
             Type::F16 => real(Type::F16, bits, flush),
             ty => real(ty, if self.truncates { bits & !0x1fff } else { bits }, flush),
         };
-        if let Some(Scale { reg, block, first, step }) = factor.scale {
+        if let Some(Scale { place, format, block, first, step }) = factor.scale {
             let (lane, byte) = (first.lane + k as u8 / block * step.lane, first.item + k as u8 / block * step.item);
-            let exponent =
-                OperandLocation::Vector(reg).read(registers, index + usize::from(lane), byte > 3) >> (8 * byte) & 255;
-            value *= if exponent == 255 { f64::NAN } else { power_of_two(exponent as i32 - 127) };
+            let bits = (place.read(registers, index + usize::from(lane), byte > 3) >> (8 * byte)) as u8;
+            value *= format.map_or(e8m0(bits), |format| format.value(bits.into()));
         }
         if factor.neg[usize::from(item % 2)] { -value } else { value }
     }
 
     #[inline(never)]
     fn read_a(&self, registers: &Registers, row: &Row, flush: bool, values: &mut [f64]) {
+        let (first_item, index) = (row.a_set * (values.len() / 2) as u8, row.a_lane + 16 * row.a_set);
         for (k, (value, spot)) in values.iter_mut().zip(&self.layout.a).enumerate() {
-            let (at, element) = ((spot.lane + row.a_lane, spot.item), (row.a_lane.into(), k));
+            let (at, element) = ((spot.lane + row.a_lane, first_item + spot.item), (index.into(), k));
             *value = self.element(registers, &self.factors[0], at, element, flush);
         }
     }
@@ -189,10 +194,14 @@ impl Multiply {
     #[inline(always)]
     fn read_c(&self, registers: &Registers, spot: ElementPosition, sums: &mut [f64]) {
         let (first, (abs, neg)) = (usize::from(spot.lane), self.addend_signs);
-        let bit = if matches!(self.addend, OperandLocation::Vector(_)) { self.first_bit(spot) } else { 0 };
-        let source = AluSource::new(self.addend, self.result, bit).with_signs(abs, neg);
+        let bit = match self.addend {
+            OperandLocation::Vector(_) if self.addend_type == self.result => self.first_bit(spot),
+            OperandLocation::Vector(_) => u32::from(spot.item) * self.addend_type.width(),
+            _ => 0,
+        };
+        let source = AluSource::new(self.addend, self.addend_type, bit).with_signs(abs, neg);
         match source.place {
-            OperandLocation::Vector(reg) if self.result == Type::F32 && !(abs || neg || self.flushes) => {
+            OperandLocation::Vector(reg) if self.addend_type == Type::F32 && !(abs || neg || self.flushes) => {
                 let words = &registers.vector(reg).0[first..];
                 sums.iter_mut().zip(words).for_each(|(sum, &word)| *sum = f32::from_bits(word).into());
             }
@@ -203,7 +212,7 @@ impl Multiply {
     #[inline(never)]
     fn read_any_c(&self, registers: &Registers, source: &AluSource, first: usize, sums: &mut [f64]) {
         for (lane, sum) in (first..).zip(sums) {
-            *sum = real(self.result, source.read(registers, lane), self.flushes);
+            *sum = real(self.addend_type, source.read(registers, lane), self.flushes);
         }
     }
 

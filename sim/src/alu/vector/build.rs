@@ -4,7 +4,7 @@ use super::fast::Fast;
 use super::part::{Function, Keep, VectorPart};
 use super::table::{Denormals, NANS_WIN, NUMBERS_WIN, VectorOperation};
 use crate::alu::UnsupportedCause;
-use crate::alu::float::Round;
+use crate::alu::float::{FloatMode, Round};
 use crate::alu::name::{Name, Relation, Type};
 use crate::alu::operand::{AluDestination, AluSource, Fill, OperandLocation, SOURCES};
 use decoder::isa::{Constant, Half};
@@ -28,6 +28,7 @@ pub fn parts(half: &Half, target: &Target) -> Result<Vec<VectorPart>, Unsupporte
     let mut parts = match stem {
         "swap" | "swaprel" => builder.swap(),
         "qsad_pk" | "mqsad_pk" | "mqsad" => builder.sliding(stem),
+        "perm_pk16" => builder.look_up(),
         _ if stem.starts_with("pk_") => builder.packed(&stem[3..]),
         _ if stem.starts_with("dot") => builder.dot(stem),
         _ if stem.contains("_mix") => builder.mixed(stem),
@@ -169,6 +170,11 @@ impl Builder<'_> {
         {
             return Err(UnsupportedCause::Modifier);
         }
+        let modeless = !self.target.has(Feature::IeeeMode);
+        // `omod` needs denormal results to be flushed, unless the operation is one that never heeds that bit of MODE.
+        let ignores_denormals =
+            keep(result, true) == Keep::NEVER || operation.is_transcendental() && result == Type::F32;
+        let denormal_bit = if ignores_denormals { 0 } else { Keep::by_mode(result, 5).0 & !Keep::ALWAYS.0 };
         let part = VectorPart {
             function: operation.function,
             sources: [a.1, b.1, c.1],
@@ -186,10 +192,13 @@ impl Builder<'_> {
             mask_out: named(Role::MaskOut)?.and_then(OperandLocation::reg),
             writes_exec: ["v_cmpx", "v_cmpsx"].iter().any(|start| self.half.mnemonic().starts_with(start)),
             immediate,
-            round: None,
+            round: operation.is_transcendental().then_some(Round::Nearest),
             clamp: clamp && !matches!(result, Type::Bits(_)) && operation.name != "lshl_add",
             omod: if result.format().is_some() { [0, 1, 2, -1][self.bits(Field::Omod) as usize] } else { 0 },
-            modeless: !self.target.has(Feature::IeeeMode),
+            omod_blockers: if modeless { 0 } else { FloatMode::IEEE as u16 | denormal_bit },
+            modeless,
+            keeps_signalling: !modeless && !matches!(operation.name, "div_fixup" | "div_fmas"),
+            scale_select: None,
             fast: None,
         };
         Ok((operation.name, part))
@@ -247,6 +256,22 @@ impl Builder<'_> {
         (0..4).map(part).collect()
     }
 
+    /// `v_perm_pk16`: 16 indices into a table that the first two sources hold.
+    fn look_up(&self) -> Parts {
+        let (entry, index_type) = (self.type_of(b'R')?, self.type_of(b'S')?);
+        let (operation, _) = self.operation("perm_pk16")?;
+        let table_bits = 16 * entry.width() as u8;
+        let low_bits = if table_bits == 64 { 32 } else { 64 };
+        let table = |slot: usize, bits| Ok((slot as u8, self.source(slot, Type::Bits(bits), 0)?));
+        let part = |index: u32| {
+            let indices = OperandLocation::of(self.half, Role::Src2, Type::B32)?;
+            let chosen = AluSource::new(indices, index_type, 4 * index);
+            let sources = [table(0, table_bits - low_bits)?, table(1, low_bits)?, (2, chosen)];
+            self.part((operation, entry.width()), &sources, entry, self.destination(entry, entry.width() * index, 16)?)
+        };
+        (0..16).map(part).collect()
+    }
+
     /// Whether half `index` of a packed source comes from its high half.
     fn reads_high(&self, slot: usize, index: usize) -> bool {
         self.half.field([Field::OpSel, Field::OpSelHi][index]).map_or(index == 1, |bits| bits >> slot & 1 != 0)
@@ -271,8 +296,8 @@ impl Builder<'_> {
         }
         let source = |slot: usize, ty: Type, high: bool, index: usize| {
             let place = OperandLocation::of(self.half, SOURCES[slot], ty)?;
-            // On gfx1250, a scalar source of packed `f32` is one word.
-            let is_single = ty.width() == 32
+            // On gfx1250, a scalar source of packed 32-bit or 64-bit values is one value.
+            let is_single = ty.width() >= 32
                 && self.target.has(Feature::SingleScalarPair)
                 && !matches!(place, OperandLocation::Vector(_));
             let bit = if high && !is_single && !self.repeats_constant(slot) { ty.width() } else { 0 };

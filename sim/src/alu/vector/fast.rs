@@ -80,11 +80,10 @@ impl Fast {
         let result = part.result.format();
         let rounding =
             result.and_then(FloatMode::fields).filter(|_| part.round.is_none()).map_or(0, |shift| 3 << shift);
-        let mixing = if name.ends_with("_mix") { 3 } else { 0 };
         let overflow = if result.is_some_and(|format| format.width() == 16) { FloatMode::FP16_OVERFLOW } else { 0 };
         let is_double = part.result == Type::F64 || part.sources.iter().any(|source| source.ty == Type::F64);
         let denormals = if is_double { 0xc0 } else { 0 };
-        let needs = Needs(rounding | mixing | overflow | denormals, denormals);
+        let needs = Needs(rounding | overflow | denormals, denormals);
 
         let inputs = part.sources.each_ref().map(plain_inputs);
         let is_whole = part.result == Type::NONE || part.result.width() >= 32 && part.destination.width >= 32;

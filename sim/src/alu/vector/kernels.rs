@@ -4,6 +4,7 @@ use super::part::{Results, VectorPart};
 use super::rows::{Call, If, KernelLane, RowKernel, each, kernel};
 use super::steps::exp2;
 use crate::alu::Registers;
+use crate::alu::float::Format;
 use crate::alu::name::{Relation, Type};
 use crate::alu::operand::OperandLocation;
 
@@ -77,6 +78,15 @@ fn fma_to_odd(a: f32, b: f32, c: f32) -> If<u32> {
     let error = (product - (sum - from_c)) + (c - from_c);
     let odd = sum.to_bits().wrapping_sub(((error < 0.0) != (sum < 0.0)).into()) | 1;
     If(sum.is_finite(), if error == 0.0 { sum.to_bits() } else { odd })
+}
+
+/// A rounded result that can be rounded again to `f16`, since it doesn't lie halfway between two such values.
+#[inline(always)]
+fn unless_f16_tie(value: f32) -> If<f32> {
+    // Among the denormals of `f16`, the ties lie further apart.
+    let is_denormal = (value != 0.0) & (value.abs() < Format::F16.smallest_normal() as f32);
+    let may_be_tie = (value.to_bits() & 0xfff == 0) & ((value.to_bits() & 0x1000 != 0) | is_denormal);
+    If(!may_be_tie, value)
 }
 
 /// Whether no step of a division by or of this number can leave the normal range.
@@ -189,7 +199,8 @@ pub fn find(name: &str, part: &VectorPart) -> Option<RowKernel> {
         ("sub", F16 | F32, _) => kernel!(f32, |a, b| a - b),
         ("subrev", F16 | F32, _) => kernel!(f32, |a, b| b - a),
         ("mul", F16 | F32, _) => kernel!(f32, |a, b| a * b),
-        ("fma" | "fmac", F32, _) | ("fma_mix", F16 | F32, _) => kernel!(f32, |a, b, c| a.mul_add(b, c)),
+        ("fma" | "fmac", F32, _) | ("fma_mix", F32, _) => kernel!(f32, |a, b, c| a.mul_add(b, c)),
+        ("fma_mix", F16, _) => kernel!(f32, |a, b, c| unless_f16_tie(a.mul_add(b, c))),
         ("fma" | "fmac", F16, _) => kernel!(f32, |a, b, c| fma_to_odd(a, b, c)),
         ("mad" | "mac", F32, _) => kernel!(f32, |a, b, c| If(!(a * b).is_subnormal(), a * b + c)),
         ("min", F16 | F32, _) => kernel!(i32, |a, b| select([a, b, 0], |a, b, _| a.min(b))),

@@ -7,6 +7,7 @@ mod kernels;
 mod part;
 mod rows;
 mod steps;
+mod stochastic;
 mod table;
 
 pub use part::real;

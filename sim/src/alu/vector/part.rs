@@ -2,7 +2,7 @@
 
 use super::fast::Fast;
 use crate::alu::cross_lane::Permutation;
-use crate::alu::float::{FloatMode, Format, Round, Rules, propagate};
+use crate::alu::float::{FloatMode, Format, Round, Rules, is_signalling, propagate, quiet};
 use crate::alu::name::Type;
 use crate::alu::operand::{AluDestination, AluSource, OperandLocation};
 use crate::alu::{Lanes, Registers};
@@ -75,9 +75,23 @@ pub struct VectorPart {
     pub clamp: bool,
     /// The power of two by which `omod` scales a float result.
     pub omod: i8,
-    /// From gfx12 on, `clamp` and `omod` don't depend on MODE.
+    /// The bits of MODE that each turn `omod` off.
+    pub omod_blockers: u16,
+    /// Whether MODE lacks the bits IEEE and DX10_CLAMP, and the chip acts as if both were set.
     pub modeless: bool,
+    /// Whether a signalling NaN comes out as it is, unless the IEEE bit of MODE is set.
+    pub keeps_signalling: bool,
+    /// Where the second source is an E8M0 scale that another lane may hold.
+    pub scale_select: Option<ScaleSelect>,
     pub fast: Option<Fast>,
+}
+
+/// Where `v_cvt_scale_*` finds its scales. Both halves of the wave take theirs from the same 16 lanes.
+#[derive(Clone, Copy, Debug)]
+pub struct ScaleSelect {
+    pub first_lane: u8,
+    /// The byte for the lanes 0 to 15, and that for the lanes 16 to 31.
+    pub bytes: [u8; 2],
 }
 
 /// The results of a [`VectorPart`], before they are written.
@@ -146,6 +160,10 @@ impl VectorPart {
                 let (first, from) = (&self.sources[0], dpp.from[index].into());
                 bits[0] = if readable >> index & 1 != 0 { first.read(registers, from) } else { first.select(0) };
             }
+            if let Some(ScaleSelect { first_lane, bytes }) = self.scale_select {
+                let scales = self.sources[1].read(registers, usize::from(first_lane) + index % 16);
+                bits[1] = scales >> (8 * bytes[index / 16 % 2]) & 0xff;
+            }
             let carry = mask >> index & 1 != 0;
             let mut lane = Lane { index: index as u32, carry, immediate: self.immediate, last: self.last, mode, rules };
             let value = self.evaluate(&mut lane, bits);
@@ -169,7 +187,10 @@ impl VectorPart {
                 for (source, value) in values.iter_mut().enumerate().take(self.count.into()) {
                     *value = read(self.sources[source].ty, bits[source], source);
                 }
-                function(lane, values)
+                let value = function(lane, values);
+                let is_nan_kept = value.is_nan() && self.keeps_signalling && mode & FloatMode::IEEE == 0;
+                let is_origin = |source: &f64| is_signalling(*source) && quiet(*source).to_bits() == value.to_bits();
+                if is_nan_kept { values.into_iter().find(is_origin).unwrap_or(value) } else { value }
             }
             Function::Dot([a, b]) => {
                 let product = |shift| read(a, bits[0] >> shift, 0) * read(b, bits[1] >> shift, 1);
@@ -195,19 +216,28 @@ impl VectorPart {
 
     #[inline]
     fn float_result(&self, lane: &Lane, mut value: f64) -> u64 {
-        let (mut rules, mode) = (lane.rules, lane.mode.0);
-        if self.omod != 0 && (self.modeless || mode & FloatMode::IEEE == 0 && rules.flush_results) {
-            rules.flush_results = true;
-            value = rules.rounded(rules.ldexp(value, self.omod.into()));
-            value = if value == 0.0 { 0.0 } else { value };
+        let (rules, mode) = (lane.rules, lane.mode.0);
+        if self.omod != 0 && mode as u16 & self.omod_blockers == 0 {
+            value = with_omod(rules, value, self.omod.into());
         }
         if self.clamp && (!value.is_nan() || self.modeless || mode & FloatMode::DX10_CLAMP != 0) {
             value = if value > 0.0 { value.min(1.0) } else { 0.0 };
         }
         // For 8-bit floats, saturation covers the infinities too.
-        if rules.saturate && rules.format.width() == 8 && value.is_infinite() {
+        if rules.saturate && rules.format.width() < 16 && value.is_infinite() {
             value = f64::MAX.copysign(value);
         }
         rules.write(value)
+    }
+}
+
+/// `omod` scales the result after it is rounded. A zero or a denormal gives +0, and an underflow keeps its sign.
+fn with_omod(rules: Rules, value: f64, omod: i32) -> f64 {
+    let (rounded, smallest) = (rules.rounded(value), rules.format.smallest_normal());
+    match rounded.abs() {
+        size if !size.is_finite() => rounded,
+        size if size < smallest => 0.0,
+        size if omod < 0 && size < 2.0 * smallest => 0f64.copysign(rounded),
+        _ => rules.ldexp(rounded, omod),
     }
 }

@@ -1,7 +1,7 @@
 //! The steps from which compilers build division and transcendental functions.
 
 use super::part::Lane;
-use crate::alu::float::{DEFAULT_NAN, Format, Round, Rules, power_of_two, propagate, quiet};
+use crate::alu::float::{DEFAULT_NAN, Format, Round, Rules, power_of_two, propagate};
 
 /// The exponent field of `value` in `format`.
 fn exponent(format: Format, value: f64) -> i32 {
@@ -16,29 +16,26 @@ fn division_scale(format: Format) -> i32 {
 /// `v_div_scale`: scales `value`, which is one of the other two, so that no step of the division underflows or
 /// overflows. The carry says that the quotient is scaled, because only one of the two is.
 ///
-/// Where the reciprocal and the quotient are both denormal, the manuals scale the denominator up, which overflows.
+/// The chips decide by the exponent fields alone, zeros included, and not as the manuals write it.
 pub fn div_scale(lane: &mut Lane, [value, denominator, numerator]: [f64; 3]) -> f64 {
     let format = lane.rules.format;
-    if numerator == 0.0 || denominator == 0.0 {
-        return DEFAULT_NAN;
-    }
-    let (up, smallest) = (division_scale(format), format.smallest_normal());
-    let huge_quotient = exponent(format, numerator) - exponent(format, denominator) >= (format.bias() + 1) * 3 / 4;
-    let tiny_quotient = numerator.abs() < denominator.abs() * smallest;
-    let tiny_reciprocal = denominator.abs() > 1.0 / smallest;
+    let (up, far) = (division_scale(format), (format.bias() + 1) * 3 / 4);
+    let (above, below) = (exponent(format, numerator), exponent(format, denominator));
+    let is_tiny_quotient = above - below <= -far;
+    let is_tiny_numerator = above <= format.fraction() as i32 + 1;
     let (scale, only) = match () {
-        () if huge_quotient => (up, Some(denominator)),
-        () if denominator.abs() < smallest => (up, None),
-        () if tiny_reciprocal => (-up, tiny_quotient.then_some(denominator)),
-        () if tiny_quotient => (up, Some(numerator)),
-        () if exponent(format, numerator) <= if format == Format::F64 { 53 } else { 23 } => (up, None),
+        () if above - below >= far => (up, Some(denominator)),
+        () if below == 0 => (up, None),
+        () if below >= 2 * format.bias() - 1 => (-up, is_tiny_quotient.then_some(denominator)),
+        () if is_tiny_quotient => (up, Some(numerator)),
+        () if is_tiny_numerator => (up, None),
         () => (0, None),
     };
     lane.carry = only.is_some();
-    if scale != 0 && only.is_none_or(|only| only == value) {
-        lane.rules.ldexp(value, scale)
-    } else {
-        propagate(value, [value])
+    match () {
+        () if numerator == 0.0 || denominator == 0.0 => DEFAULT_NAN,
+        () if scale != 0 && only.is_none_or(|only| only == value) => lane.rules.ldexp(value, scale),
+        () => propagate(value, [value]),
     }
 }
 
@@ -61,10 +58,9 @@ pub fn div_fixup(lane: &mut Lane, [quotient, denominator, numerator]: [f64; 3]) 
         return propagate(numerator / denominator, [numerator, denominator]);
     }
     let lowest = -(format.bias() + format.fraction() as i32);
+    let underflows = format != Format::F16 && exponent(format, numerator) - exponent(format, denominator) < lowest;
     match () {
-        () if format == Format::F16 && quotient.is_nan() => quiet(quotient).copysign(sign),
-        () if format == Format::F16 => quotient.copysign(sign),
-        () if exponent(format, numerator) - exponent(format, denominator) < lowest => rules.ldexp(sign, i32::MIN),
+        () if underflows => rules.ldexp(sign, i32::MIN),
         () if !quotient.is_finite() => rules.ldexp(sign, i32::MAX),
         () => quotient.copysign(sign),
     }
@@ -101,6 +97,12 @@ pub fn trig_preop(lane: &mut Lane, [value, segment, _]: [f64; 3]) -> f64 {
     let bits = ((word(first / 64) << 64 | word(first / 64 + 1)) << (first % 64) >> (128 - 53)) as u64;
     let scale = if exponent >= 1968 { 128 } else { 0 } - first as i32;
     Rules { round: Round::Zero, ..lane.rules }.ldexp(bits as f64 * power_of_two(-53), scale)
+}
+
+/// The result of a transcendental. FP16_OVFL also saturates the infinity at a pole, where `source` is finite.
+pub fn with_poles(lane: &Lane, source: f64, result: f64) -> f64 {
+    let saturates = lane.rules.saturate && source.is_finite() && result.is_infinite();
+    if saturates { f64::MAX.copysign(result) } else { propagate(result, [source]) }
 }
 
 /// The sine of `turns` whole turns and `quarters` quarter turns, exact at every quarter.

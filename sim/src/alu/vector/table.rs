@@ -1,8 +1,9 @@
 //! What each vector operation computes for one lane.
 
 use super::part::{Function, Lane};
-use super::steps::{div_fixup, div_fmas, div_scale, exp2, sine, trig_preop};
-use crate::alu::float::{FloatMode, Format, Nans, Round, Rules, is_signalling, power_of_two, propagate};
+use super::steps::{div_fixup, div_fmas, div_scale, exp2, sine, trig_preop, with_poles};
+use super::stochastic::{prng, round_stochastically};
+use crate::alu::float::{FloatMode, Format, Nans, Round, Rules, e8m0, is_signalling, power_of_two, propagate};
 use crate::alu::name::{Relation, extend, lists};
 use crate::alu::scalar::{highest_one, lowest_one};
 
@@ -35,6 +36,11 @@ pub struct VectorOperation {
 }
 
 impl VectorOperation {
+    /// Whether the transcendental unit computes it, which always rounds to the nearest.
+    pub fn is_transcendental(&self) -> bool {
+        lists("rcp sqrt rsq exp log sin cos tanh", self.name)
+    }
+
     /// The operation with this stem: one on floats if `is_real`, and otherwise preferably one on integers.
     pub fn find(stem: &str, is_real: bool) -> Option<VectorOperation> {
         let operation = |names: &'static str, signature: &'static str, denormals, function| {
@@ -105,6 +111,10 @@ const INTEGER: &[(&str, &str, Integer)] = &[
     ("alignbit", "R=SSh", |_, [a, b, c]| (a << 32 | b) >> (c & 31)),
     ("alignbyte", "R=SSh", |_, [a, b, c]| (a << 32 | b) >> (c % 4 * 8)),
     ("perm", "R=SSS", |_, [a, b, c]| bytes(|at| permuted_byte(a << 32 | b, c >> at & 255) << at)),
+    ("perm_pk16", "R=bbS", |x, [a, b, c]| {
+        let low_bits = if x.immediate == 4 { 32 } else { 64 };
+        (a << low_bits | b) >> (c as u32 * x.immediate)
+    }),
     ("bfrev", "R=S", |_, [a, ..]| (a as u32).reverse_bits().into()),
     ("ffbh clz cls", "b=S", |_, [a, ..]| highest_one(a.max(!a) as u64, 32).into()),
     ("ffbl ctz", "b=S", |_, [a, ..]| lowest_one(a as u64).into()),
@@ -112,7 +122,7 @@ const INTEGER: &[(&str, &str, Integer)] = &[
     ("mbcnt_lo", "b=SS", |x, [a, b, _]| i128::from((a & ((1 << x.index) - 1)).count_ones()) + b),
     ("mbcnt_hi", "b=SS", |x, [a, b, _]| i128::from((a << 32 & ((1 << x.index) - 1)).count_ones()) + b),
     ("permlane_idx_gen", "b=SS", |x, [a, b, _]| ((a & 63 & (b - 1)) + (i128::from(x.index) & !(b - 1))) << 2),
-    ("prng", "b=S", |_, [a, ..]| (a << 1) ^ ((a >> 31) * 197)),
+    ("prng", "b=S", |_, [a, ..]| prng(a as u32).into()),
 
     ("lerp", "b=bbb", |_, [a, b, c]| bytes(|at| (((a >> at & 255) + (b >> at & 255) + (c >> at & 1)) / 2) << at)),
     ("sad", "u=bbu", |x, [a, b, c]| differences(a, b, x.last.width()) + c),
@@ -168,9 +178,11 @@ const REAL: &[(&str, &str, Denormals, Real)] = &[
     ("fmac", "R=SSD", Mode, |x, [a, b, c]| x.rules.fma(a, b, c)),
     ("mad madak madmk", "R=SSS", Flush, |x, sources| unfused(x.rules, sources)),
     ("mac", "R=SSD", Flush, |x, sources| unfused(x.rules, sources)),
-    ("fma_mix", "R=SSS", Mode, |x, [a, b, c]| in_f32(x, |rules| rules.fma(a, b, c))),
+    ("fma_mix", "R=SSS", Mode, |x, [a, b, c]| x.rules.fma(a, b, c)),
     ("mad_mix", "R=SSS", FlushF32, |x, sources| {
-        in_f32(x, |rules| unfused(Rules { flush_results: true, ..rules }, sources))
+        // It rounds to `f32` first, whatever its result's format.
+        let rules = x.mode.rules(Format::F32);
+        rules.rounded(unfused(Rules { flush_results: true, ..rules }, sources))
     }),
     ("mul_legacy mul_dx9_zero", "R=SS", Mode, |x, [a, b, _]| if a == 0.0 || b == 0.0 { 0.0 } else { x.rules.mul(a, b) }),
     ("mad_legacy", "R=SSS", Flush, unfused_dx9),
@@ -204,11 +216,11 @@ const REAL: &[(&str, &str, Denormals, Real)] = &[
     ("frexp_mant", "R=S", Mode, |_, [a, ..]| if a.is_finite() { libm::frexp(a).0 } else { a }),
     ("frexp_exp", "R=S", Mode, |_, [a, ..]| if a.is_finite() { libm::frexp(a).1.into() } else { 0.0 }),
 
-    ("rcp rcp_iflag", "R=S", FlushF32, |_, [a, ..]| propagate(1.0 / a, [a])),
+    ("rcp rcp_iflag", "R=S", FlushF32, |x, [a, ..]| with_poles(x, a, 1.0 / a)),
     ("sqrt", "R=S", FlushF32, |_, [a, ..]| propagate(a.sqrt(), [a])),
-    ("rsq", "R=S", FlushF32, |_, [a, ..]| propagate(1.0 / a.sqrt(), [a])),
+    ("rsq", "R=S", FlushF32, |x, [a, ..]| with_poles(x, a, 1.0 / a.sqrt())),
     ("exp exp_legacy", "R=S", FlushF32, |_, [a, ..]| if a.is_finite() { exp2(a) } else { propagate(a.exp2(), [a]) }),
-    ("log log_legacy", "R=S", FlushF32, |_, [a, ..]| propagate(libm::log2(a), [a])),
+    ("log log_legacy", "R=S", FlushF32, |x, [a, ..]| with_poles(x, a, libm::log2(a))),
     ("sin", "R=S", Mode, |x, [a, ..]| sine(x, a, 0)),
     ("cos", "R=S", Mode, |x, [a, ..]| sine(x, a, 1)),
     ("tanh", "R=S", Mode, |_, [a, ..]| propagate(libm::tanh(a), [a])),
@@ -234,15 +246,10 @@ const REAL: &[(&str, &str, Denormals, Real)] = &[
     ("cvt_byte", "u=Suu", Mode, insert_byte),
     ("cvt_pkaccum", "u=SuD", Mode, insert_byte),
     ("cvt_widen", "R=Sf", Mode, |_, [a, b, _]| propagate(a * block_scale(b), [a])),
-    ("cvt_narrow", "R=Sf", Mode, |_, [a, b, _]| propagate(a / block_scale(b), [a])),
-    ("cvt_sr", "R=Su", Mode, |x, [a, b, _]| {
-        // The random bits go just below the result's last place, and the sum is cut off there.
-        let (format, dropped) = (x.rules.format, 23 - x.rules.format.fraction());
-        let last_place = (libm::frexp(a).1 - 1).max(1 - format.bias()) - format.fraction() as i32;
-        let noise = f64::from(b as u32 >> (32 - dropped)) * power_of_two(-(dropped as i32));
-        let places = (a.abs() * power_of_two(-last_place) + noise).floor();
-        propagate((places * power_of_two(last_place)).copysign(a), [a])
-    }),
+    ("cvt_scale", "R=Su", Mode, |_, [a, b, _]| propagate(a * e8m0(b as u8), [a])),
+    ("cvt_narrow", "R=Sf", Mode, |x, [a, b, _]| scaled_down(x, a, b)),
+    ("cvt_sr", "R=Su", Mode, |x, [a, b, _]| round_stochastically(x, a, x.last.format().unwrap_or(Format::F32), b as u32)),
+    ("cvt_narrow_sr", "R=Suf", Mode, |x, [a, b, c]| round_stochastically(x, scaled_down(x, a, c), Format::F32, b as u32)),
 ];
 
 fn flag(lane: &mut Lane, holds: bool) -> f64 {
@@ -261,7 +268,7 @@ fn class(format: Format, value: f64) -> u32 {
 }
 
 fn unfused(rules: Rules, [a, b, c]: [f64; 3]) -> f64 {
-    propagate(rules.add(rules.rounded(rules.mul(a, b)), c), [a, b, c])
+    rules.add(rules.rounded(rules.mul(a, b)), c)
 }
 
 fn unfused_dx9(lane: &mut Lane, [a, b, c]: [f64; 3]) -> f64 {
@@ -270,12 +277,6 @@ fn unfused_dx9(lane: &mut Lane, [a, b, c]: [f64; 3]) -> f64 {
 
 fn fused_dx9(lane: &mut Lane, [a, b, c]: [f64; 3]) -> f64 {
     if a == 0.0 || b == 0.0 { propagate(c, [c]) } else { lane.rules.fma(a, b, c) }
-}
-
-/// A mixed-precision operation rounds to `f32` first, whatever its result's format.
-fn in_f32(lane: &Lane, operation: impl Fn(Rules) -> f64) -> f64 {
-    let rules = lane.mode.rules(Format::F32);
-    rules.rounded(operation(rules))
 }
 
 /// The immediates of the `_num` and the `minimum` forms of a minimum or a maximum.
@@ -323,4 +324,12 @@ fn insert_byte(lane: &mut Lane, [value, byte, word]: [f64; 3]) -> f64 {
 /// The E8M0 scale in the exponent of an `f32`.
 fn block_scale(value: f64) -> f64 {
     if value.is_finite() { power_of_two(((value.to_bits() >> 52 & 0x7ff) as i32 - 1023).max(-127)) } else { f64::NAN }
+}
+
+/// A flag in the immediate of a scaled conversion: FP16_OVFL turns an infinity into an 8-bit NaN, not into a number.
+pub const INFINITY_IS_NAN: u32 = 1 << 9;
+
+fn scaled_down(lane: &Lane, value: f64, scale: f64) -> f64 {
+    let is_lost = lane.immediate & INFINITY_IS_NAN != 0 && lane.rules.saturate && value.is_infinite();
+    if is_lost { f64::NAN.copysign(value) } else { propagate(value / block_scale(scale), [value]) }
 }

@@ -19,11 +19,12 @@ pub use global::Regions;
 
 use super::FaultLog;
 use crate::alu::Lanes;
+use crate::barrier::BarrierId;
 use crate::caches::Action;
 use crate::execute::abi::LaunchSetup;
 use crate::execute::memory::{BufferAccess, LdsAccess, Loaded};
 use crate::execute::writeback::Block;
-use crate::execute::{Context, NewWorkgroup, Observer, WaveState};
+use crate::execute::{Context, NewWorkgroup, Observer, WaveState, WorkgroupSlot};
 use global::Buffers;
 use lds::Lds;
 use order::Order;
@@ -107,12 +108,16 @@ impl Observer for Races<'_> {
         }
     }
 
-    fn signals_barrier(&mut self, cx: &Context) {
-        self.common.order.signal(cx.wave);
+    fn signals_barrier(&mut self, cx: &Context, barrier: BarrierId) {
+        self.common.order.signal(cx.wave, barrier);
     }
 
-    fn passes_barrier(&mut self, wave: &WaveState) {
-        self.common.order.pass_barrier(wave);
+    fn completes_barrier(&mut self, workgroup: WorkgroupSlot, barrier: BarrierId) {
+        self.common.order.complete(workgroup, barrier);
+    }
+
+    fn passes_barrier(&mut self, wave: &WaveState, barrier: BarrierId) {
+        self.common.order.pass_barrier(wave, barrier);
     }
 
     fn wave_ends(&mut self, cx: &mut Context) {

@@ -5,9 +5,10 @@
 //! then. What had also *completed* by then is less, and each wave keeps a list of that for the others of its workgroup.
 
 use super::clock::{VectorClock, WaveNumber};
+use crate::barrier::BarrierId;
 use crate::caches::Level;
 use crate::execute::abi::LaunchSetup;
-use crate::execute::{NewWorkgroup, WaveState};
+use crate::execute::{NewWorkgroup, WaveState, WorkgroupSlot};
 use hardware::counters::Queue;
 
 /// A wave's list of releases is thinned out when it is this long.
@@ -95,6 +96,13 @@ impl WaveOrder {
     }
 }
 
+/// What comes before all the signals of a named barrier or of a cluster's, and before its latest completion.
+#[derive(Default)]
+struct CountedOrder {
+    signalled: VectorClock,
+    completed: VectorClock,
+}
+
 #[derive(Default)]
 struct WorkgroupOrder {
     waves: Vec<WaveOrder>,
@@ -102,6 +110,8 @@ struct WorkgroupOrder {
     releases: Vec<Vec<Release>>,
     /// What comes before the even barriers, and the odd ones. A wave may signal the next before all have passed one.
     barriers: [VectorClock; 2],
+    /// By the number of a named barrier. The first workgroup of a cluster has that of the cluster at 0.
+    counted: Vec<CountedOrder>,
     /// What is complete for every wave that has not ended, unless that is out of date.
     settled: Completed,
     is_settled_current: bool,
@@ -151,6 +161,7 @@ impl WorkgroupOrder {
 pub(super) struct Order<'r> {
     queues: &'r [UsedQueue],
     waves_per_workgroup: u32,
+    cluster_size: u32,
     /// One for each workgroup slot.
     workgroups: Vec<WorkgroupOrder>,
     time: u64,
@@ -159,7 +170,8 @@ pub(super) struct Order<'r> {
 impl<'r> Order<'r> {
     pub fn new(queues: &'r [UsedQueue], setup: &LaunchSetup, workgroup_slots: u32) -> Self {
         let workgroups = (0..workgroup_slots).map(|_| WorkgroupOrder::default()).collect();
-        Order { queues, waves_per_workgroup: setup.most_waves(), workgroups, time: 0 }
+        let (waves_per_workgroup, cluster_size) = (setup.most_waves(), setup.clusters.size());
+        Order { queues, waves_per_workgroup, cluster_size, workgroups, time: 0 }
     }
 
     /// A workgroup starts, and nothing comes before its waves.
@@ -178,6 +190,7 @@ impl<'r> Order<'r> {
             releases.push(Release::default());
         }
         order.barriers = [empty.clone(), empty];
+        order.counted.clear();
         order.settled.restart(count);
         order.is_settled_current = false;
     }
@@ -247,9 +260,38 @@ impl<'r> Order<'r> {
         }
     }
 
-    /// The wave signals its workgroup's barrier.
-    pub fn signal(&mut self, wave: &WaveState) {
-        self.arrive(wave, false);
+    /// The order of a barrier, unless it is the workgroup's own.
+    fn counted(&mut self, workgroup: WorkgroupSlot, barrier: BarrierId) -> Option<&mut CountedOrder> {
+        let (workgroup, number) = match barrier {
+            BarrierId::Workgroup => return None,
+            BarrierId::Cluster => (WorkgroupSlot(workgroup.0 - workgroup.0 % self.cluster_size), 0),
+            BarrierId::Named(number) => (workgroup, usize::from(number)),
+        };
+        let counted = &mut self.workgroups[workgroup].counted;
+        if counted.len() <= number {
+            counted.resize_with(number + 1, CountedOrder::default);
+        }
+        Some(&mut counted[number])
+    }
+
+    /// The wave signals a barrier.
+    pub fn signal(&mut self, wave: &WaveState, barrier: BarrierId) {
+        if barrier == BarrierId::Workgroup {
+            return self.arrive(wave, false);
+        }
+        let time = self.tick();
+        self.release(wave, time, |_| false);
+        let (number, clock) = (self.of(wave).number, self.of(wave).clock.clone());
+        if let Some(counted) = self.counted(wave.workgroup_slot, barrier) {
+            counted.signalled.take_in(number, time, &clock);
+        }
+    }
+
+    /// A named barrier or that of a cluster has all its signals.
+    pub fn complete(&mut self, workgroup: WorkgroupSlot, barrier: BarrierId) {
+        if let Some(counted) = self.counted(workgroup, barrier) {
+            counted.completed.clone_from(&counted.signalled);
+        }
     }
 
     /// The wave ends. That completes all that it has in flight, and counts for every barrier to come.
@@ -269,7 +311,10 @@ impl<'r> Order<'r> {
         wave.signalled += 1;
     }
 
-    pub fn pass_barrier(&mut self, wave: &WaveState) {
+    pub fn pass_barrier(&mut self, wave: &WaveState, barrier: BarrierId) {
+        if let Some(completed) = self.counted(wave.workgroup_slot, barrier).map(|counted| counted.completed.clone()) {
+            return self.acquire(wave, |clock| clock.join(&completed));
+        }
         let (order, own) = (&mut self.workgroups[wave.workgroup_slot], usize::from(wave.id.wave));
         let wave = &mut order.waves[own];
         wave.clock.join(&order.barriers[wave.passed % 2]);

@@ -12,6 +12,7 @@ mod stale;
 use super::FaultLog;
 use super::fault::Fault;
 use crate::alu::Lanes;
+use crate::barrier::BarrierId;
 use crate::caches::{Action, Level, Policy};
 use crate::execute::kernel::Kernel;
 use crate::execute::memory::{BufferAccess, Footprint, Loaded, lanes_of};
@@ -189,7 +190,7 @@ impl Observer for StaleCaches<'_> {
         }
     }
 
-    fn signals_barrier(&mut self, cx: &Context) {
+    fn signals_barrier(&mut self, cx: &Context, _: BarrierId) {
         self.views[cx.wave.workgroup_slot].met_time = self.time;
     }
 

@@ -22,6 +22,7 @@ pub(super) struct Write {
     pub index: InstIndex,
     pub wave: WaveId,
     pub unit: u32,
+    pub engine: u32,
     /// Whether it takes effect at once. Right code peeks at what atomics change, as before a compare-exchange.
     pub is_instant: bool,
     /// Whether it stops in the L2 of its die.
@@ -105,7 +106,7 @@ impl Journal {
             *self = Journal { forgotten: self.forgotten + self.writes.len(), ..Journal::default() };
         }
         let number = self.forgotten + self.writes.len();
-        self.dirty[(write.unit % DIES) as usize].extend(write.is_dirty.then_some(number));
+        self.dirty[(write.engine % DIES) as usize].extend(write.is_dirty.then_some(number));
         self.writes.push(write);
         number
     }
@@ -120,8 +121,8 @@ impl Journal {
     }
 
     /// A write-back that issued at `issued` is complete at `time`.
-    fn publish(&mut self, unit: u32, issued: u64, time: u64) {
-        self.dirty[(unit % DIES) as usize].retain(|&number| {
+    fn publish(&mut self, engine: u32, issued: u64, time: u64) {
+        self.dirty[(engine % DIES) as usize].retain(|&number| {
             let write = &mut self.writes[number - self.forgotten];
             let is_covered = write.write_back.is_some_and(|(first, _)| first <= issued);
             if is_covered {
@@ -167,7 +168,7 @@ impl StaleCaches<'_> {
         for Unawaited { job, .. } in self.views[cx.wave.workgroup_slot].wave(cx).pending.extract_if(.., is_complete) {
             match job {
                 Job::Store(number) => self.journal.complete(number, time),
-                Job::WriteBack(issued) => self.journal.publish(cx.wave.hw_id.compute_unit, issued, time),
+                Job::WriteBack(issued) => self.journal.publish(cx.wave.hw_id.shader_engine, issued, time),
                 Job::Flag(_) => {}
             }
         }
@@ -222,6 +223,7 @@ impl StaleCaches<'_> {
             index: cx.index,
             wave: cx.wave.id,
             unit,
+            engine: cx.wave.hw_id.shader_engine,
             is_instant,
             is_dirty: is_dirty && !is_instant,
             completed: NEVER,
@@ -247,7 +249,7 @@ impl StaleCaches<'_> {
         let (time, policy) = (self.tick(), self.policy);
         let follows_unit = policy.shares_queue() && policy.hierarchy.order == SharedOrder::Completion;
         let journal = &mut self.journal;
-        for &number in &journal.dirty[(unit % DIES) as usize] {
+        for &number in &journal.dirty[(cx.wave.hw_id.shader_engine % DIES) as usize] {
             let write = &mut journal.writes[number - journal.forgotten];
             if write.completed < time || write.wave == cx.wave.id || follows_unit && write.unit == unit {
                 write.write_back.get_or_insert((time, cx.index));

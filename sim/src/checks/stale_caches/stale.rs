@@ -16,6 +16,8 @@ const MOST_UNCONFIRMED: usize = 64;
 struct Reader<'a> {
     wave: WaveId,
     unit: u32,
+    engine: u32,
+    is_in_cluster: bool,
     /// The nearest level at which it may hit.
     level: Level,
     has_several_dies: bool,
@@ -48,7 +50,9 @@ impl Reader<'_> {
         if write.missed <= self.fresh.invalidated {
             return None;
         }
-        let is_far = self.has_several_dies && (self.is_atomic || write.unit % DIES != self.unit % DIES);
+        let is_same_cluster = self.is_in_cluster && write.engine == self.engine;
+        let may_be_apart = self.is_atomic && !is_same_cluster || write.engine % DIES != self.engine % DIES;
+        let is_far = self.has_several_dies && may_be_apart;
         let arrived = match () {
             _ if write.unit == self.unit && !self.is_atomic => write.time,
             _ if is_far => write.published,
@@ -107,6 +111,8 @@ impl StaleCaches<'_> {
         let reader = level.map(|level| Reader {
             wave,
             unit,
+            engine: cx.wave.hw_id.shader_engine,
+            is_in_cluster: cx.wave.cluster_status != 0,
             level,
             has_several_dies: self.policy.has_several_dies,
             is_atomic: matches!(caching.action, Action::Atomic(_)),

@@ -24,14 +24,30 @@ enum AtomicFunction {
     Decrement,
     /// Each word whose top bit is set is stored without it.
     SwapIfMarked,
+    /// Counts arrivals off a barrier in LDS.
+    BarrierArrive,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum AtomicType {
     Unsigned,
     Signed,
-    Float(Rules),
+    Float(FloatRules),
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct FloatRules {
+    rules: Rules,
+    /// Whether it is a `_num` form of gfx12, whose minimum and maximum ignore every NaN and give a flushed result.
+    prefers_numbers: bool,
+    /// Whether MODE can make it flush denormals in memory, and in LDS.
+    modal_in_memory: bool,
+    modal_in_lds: bool,
+}
+
+/// A barrier in LDS has the arrivals that it waits for in this many bits, its phase above them, and their first number
+/// in its second word. The width is a setting of the driver, and this is the one that compilers count on.
+const PENDING_BITS: u32 = 29;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Atomic {
@@ -47,6 +63,8 @@ pub fn is_exchange(inst: &Inst, target: &Target) -> bool {
 
 impl Atomic {
     pub const ADD: Atomic = Atomic { function: AtomicFunction::Add, element: AtomicType::Unsigned, is_wide: false };
+
+    pub const BARRIER_ARRIVE: Atomic = Atomic { function: AtomicFunction::BarrierArrive, is_wide: true, ..Atomic::ADD };
 
     pub fn of(inst: &Inst, target: &Target) -> Option<Atomic> {
         let name = inst.mnemonic();
@@ -72,16 +90,22 @@ impl Atomic {
             "inc" => AtomicFunction::Increment,
             "dec" => AtomicFunction::Decrement,
             "condxchg32" => AtomicFunction::SwapIfMarked,
+            "barrier_arrive" => AtomicFunction::BarrierArrive,
             _ => return None,
         };
         let is_wide = inst.access_bytes() == 8;
         let float = |format| {
+            let is_add = function == AtomicFunction::Add;
             // The L2 of CDNA 1 and 2 adds without denormals.
-            let flushes = format == Format::F32
-                && function == AtomicFunction::Add
-                && target.has(Feature::FlushingFloatAtomics)
-                && inst.unit() != Unit::Ds;
-            AtomicType::Float(Rules { flush_inputs: flushes, flush_results: flushes, ..Rules::ieee(format) })
+            let flushes =
+                format == Format::F32 && is_add && target.has(Feature::FlushingFloatAtomics) && inst.unit() != Unit::Ds;
+            let is_modal_unit = inst.unit() == Unit::Ds || !target.has(Feature::FlatAtomicsKeepDenormals);
+            AtomicType::Float(FloatRules {
+                rules: Rules { flush_inputs: flushes, flush_results: flushes, ..Rules::ieee(format) },
+                prefers_numbers: name.contains("_num"),
+                modal_in_memory: !is_add && target.has(Feature::ModalMemoryAtomics),
+                modal_in_lds: is_modal_unit && !(is_add && format == Format::F64),
+            })
         };
         let element = match name.rsplit('_').next() {
             Some("f16") => float(Format::F16),
@@ -94,13 +118,16 @@ impl Atomic {
         Some(Atomic { function, element, is_wide })
     }
 
-    /// The same operation in LDS, which treats denormals as MODE says, and always rounds to the nearest.
-    pub fn in_lds(self, mode: u32) -> Atomic {
-        let AtomicType::Float(own) = self.element else { return self };
-        let Rules { flush_inputs, flush_results, .. } = FloatMode(mode).rules(own.format);
-        let flushes = own.format == Format::F32 || own.format == Format::F16;
-        let rules = Rules { flush_inputs: flushes && flush_inputs, flush_results: flushes && flush_results, ..own };
-        Atomic { element: AtomicType::Float(rules), ..self }
+    /// The same operation for a wave with this MODE, which decides on denormals but never on rounding.
+    pub fn with_mode(self, mode: u32, is_in_lds: bool) -> Atomic {
+        let AtomicType::Float(mut float) = self.element else { return self };
+        if if is_in_lds { float.modal_in_lds } else { float.modal_in_memory } {
+            // bf16 follows the field of f16.
+            let format = if float.rules.format == Format::BF16 { Format::F16 } else { float.rules.format };
+            let Rules { flush_inputs, flush_results, .. } = FloatMode(mode).rules(format);
+            float.rules = Rules { flush_inputs, flush_results, ..float.rules };
+        }
+        Atomic { element: AtomicType::Float(float), ..self }
     }
 
     /// The new contents of memory. Only as many bits count as the operation is wide.
@@ -111,7 +138,7 @@ impl Atomic {
             _ => value,
         };
         match (self.function, self.element) {
-            (_, AtomicType::Float(rules)) => self.apply_to_floats(rules, old, data, other),
+            (_, AtomicType::Float(float)) => self.apply_to_floats(float, old, data, other),
             (AtomicFunction::Swap, _) => data,
             (AtomicFunction::CompareSwap, _) if old == other => data,
             (AtomicFunction::CompareSwap, _) => old,
@@ -131,6 +158,14 @@ impl Atomic {
             (AtomicFunction::Increment, _) => old + 1,
             (AtomicFunction::Decrement, _) if old == 0 || old > data => data,
             (AtomicFunction::Decrement, _) => old - 1,
+            (AtomicFunction::BarrierArrive, _) => {
+                // The last arrival borrows from the phase.
+                let mut state = (old as u32).wrapping_sub(data as u32);
+                if state >> (PENDING_BITS - 1) & 1 != 0 {
+                    state = state >> PENDING_BITS << PENDING_BITS | u32::from((old >> 32) as u16);
+                }
+                old >> 32 << 32 | u64::from(state)
+            }
             (AtomicFunction::SwapIfMarked, _) => {
                 let marked = (data >> 31 & 0x1_0000_0001) * 0xffff_ffff;
                 old & !marked | data & marked & 0x7fff_ffff_7fff_ffff
@@ -138,16 +173,24 @@ impl Atomic {
         }
     }
 
-    fn apply_to_floats(self, rules: Rules, old: u64, data: u64, other: u64) -> u64 {
+    fn apply_to_floats(self, float: FloatRules, old: u64, data: u64, other: u64) -> u64 {
+        let FloatRules { rules, prefers_numbers, .. } = float;
         let add = |shift: u32| rules.write(rules.add(rules.read(old >> shift), rules.read(data >> shift))) << shift;
         let (value, operand) = (rules.read(old), rules.read(data));
+        let bits_of = |value: f64| Rules::ieee(rules.format).write(value);
+        let nans = if prefers_numbers { Nans::LoseQuietly } else { Nans::SignallingWin };
+        // The older forms flush only for the comparison.
+        let select = |chosen: f64| match () {
+            _ if prefers_numbers || chosen.is_nan() => bits_of(chosen),
+            _ if chosen.to_bits() == value.to_bits() => old,
+            _ => data,
+        };
         match self.function {
             AtomicFunction::Add if rules.format.width() == 16 => add(0) | add(16),
             AtomicFunction::Add => add(0),
-            AtomicFunction::Min => rules.write(Nans::LoseQuietly.min(value, operand)),
-            AtomicFunction::Max => rules.write(Nans::LoseQuietly.max(value, operand)),
-            _ if value == rules.read(other) => data,
-            _ => old,
+            AtomicFunction::Min => select(nans.min(value, operand)),
+            AtomicFunction::Max => select(nans.max(value, operand)),
+            _ => bits_of(if value == rules.read(other) { operand } else { value }),
         }
     }
 }

@@ -8,8 +8,11 @@ use super::{Area, Footprint, LdsAccess, LdsReach, Refusal, RefusalCause, Strided
 use crate::alu::{Lanes, Registers, UnsupportedCause};
 use crate::execute::writeback::Destination;
 use crate::execute::{Executor, Observer};
-use decoder::{Feature, Field, Inst, Reg, Regs, Role, Target, Traits};
+use decoder::{Feature, Field, Inst, Kind, Reg, Regs, Role, Target, Traits};
 use hardware::counters::Slot;
+
+/// Triton switches a lane of a store off by giving it this address. The chip drops it, and it is no fault.
+const MASKING_ADDRESS: u32 = 0x7fff_ffff;
 
 #[derive(Clone, Copy, Debug)]
 pub struct DsOp(DsForm);
@@ -30,6 +33,11 @@ enum DsForm {
         result: Regs,
         offset: u32,
         sign: i32,
+    },
+    /// Each lane arrives at a barrier in LDS, once the wave's earlier asynchronous loads are complete.
+    AsyncArrive {
+        address: Reg,
+        offset: u32,
     },
     Swizzle {
         result: Regs,
@@ -55,6 +63,9 @@ impl DsOp {
         let regs = |role| inst.regs(role).ok_or(UnsupportedCause::NoSemantics);
         let offset = field(Field::Offset);
         Ok(DsOp(match inst.mnemonic() {
+            _ if inst.kind() == Kind::AsyncArrive => {
+                DsForm::AsyncArrive { address: regs(Role::Address)?.first, offset }
+            }
             "ds_append" => DsForm::Count { result: regs(Role::Dst)?, offset, sign: 1 },
             "ds_consume" => DsForm::Count { result: regs(Role::Dst)?, offset, sign: -1 },
             "ds_swizzle_b32" => {
@@ -136,6 +147,10 @@ impl<O: Observer> Executor<'_, '_, O> {
                 );
             }
             DsForm::Count { result, offset, sign } => self.count_lanes(result, offset, sign),
+            DsForm::AsyncArrive { address, offset } => {
+                let (addresses, lanes) = (*self.cx.wave.registers.vector(address), self.cx.wave.registers.exec());
+                self.arrive_after_copies(&addresses, offset, lanes);
+            }
             DsForm::Swizzle { result, data, pattern } => {
                 let target = self.cx.target();
                 self.exchange(result, data, |values, active, to| {
@@ -176,6 +191,17 @@ impl<O: Observer> Executor<'_, '_, O> {
         let old = &mut self.cx.pool.blocks[block][0].0;
         *old = [old[0]; 64];
         self.deliver(self.cx.slots[0], block, active, Destination::Vector { regs, bits: u32::MAX });
+    }
+
+    /// Has each of `lanes` arrive at a barrier in LDS, after the copies in the instruction's queue.
+    pub(super) fn arrive_after_copies(&mut self, addresses: &Lanes, add: u32, lanes: u64) {
+        let (block, slot) = (self.cx.pool.take(), self.cx.slots[0]);
+        self.observer.announces_copies(&mut self.cx, slot);
+        self.cx.pool.blocks[block][0] = Lanes([1; 64]);
+        let footprint = Footprint { add, ..Footprint::new(addresses, lanes, 8) };
+        let operation = MemoryOperation::Atomic(Atomic::BARRIER_ARRIVE);
+        self.access_lds(LdsRequest { footprint, second: None, operation, slot }, block);
+        self.cx.pool.give_back(block);
     }
 
     /// The commonest load of all, unless something about it needs the general way.
@@ -222,7 +248,7 @@ impl<O: Observer> Executor<'_, '_, O> {
     pub(super) fn access_lds(&mut self, request: LdsRequest, block: usize) {
         let LdsRequest { footprint: mut first, second, mut operation, slot } = request;
         if let MemoryOperation::Atomic(atomic) = &mut operation {
-            *atomic = atomic.in_lds(self.cx.wave.registers.mode);
+            *atomic = atomic.with_mode(self.cx.wave.registers.mode, true);
         }
         let purpose = operation.purpose();
         first.lanes = self.admit_to_lds(first, purpose);
@@ -254,7 +280,8 @@ impl<O: Observer> Executor<'_, '_, O> {
         }
         let outside = footprint.outside(size);
         let refused = outside | if align > 1 { footprint.misaligned(align) } else { 0 };
-        if let Some(lane) = lanes_of(refused).next() {
+        let is_masked = |lane: usize| purpose == Use::Write && footprint.offsets.0[lane] == MASKING_ADDRESS;
+        if let Some(lane) = lanes_of(refused).find(|&lane| !is_masked(lane)) {
             let cause = if outside >> lane & 1 != 0 { RefusalCause::OutOfBounds } else { RefusalCause::Misaligned };
             let (bytes, offset) = (footprint.bytes, (footprint.span(lane).start as i32).into());
             self.observer.refused(&self.cx, Refusal { cause, lane, purpose, bytes, area: Area::Lds, offset, size });

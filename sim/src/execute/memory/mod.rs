@@ -188,7 +188,10 @@ struct MemoryRequest<'a> {
 impl<O: Observer> Executor<'_, '_, O> {
     /// Moves data between memory and `rows`. A lane that is refused loads zero and stores nothing.
     #[inline(always)]
-    fn access_device(&mut self, request: MemoryRequest, operation: MemoryOperation, rows: &mut [Lanes]) {
+    fn access_device(&mut self, request: MemoryRequest, mut operation: MemoryOperation, rows: &mut [Lanes]) {
+        if let MemoryOperation::Atomic(atomic) = &mut operation {
+            *atomic = atomic.with_mode(self.cx.wave.registers.mode, false);
+        }
         let mut left = request.lanes;
         while left != 0 {
             let first = request.addresses[left.trailing_zeros() as usize];

@@ -31,14 +31,16 @@ pub(super) fn pull(values: &Lanes, active: u64, readable: u64, source: impl Fn(u
 }
 
 /// A load that deals its elements out across lanes. With `n` elements in a lane, lane `l` gets element `l % n` of
-/// each of `n` lanes in its group of 16.
+/// each of `n` lanes.
 ///
-/// AMD's guides give these patterns only as pictures. They agree with the layouts that Triton compiles for.
+/// AMD's guides give these patterns only as pictures. They agree with the layouts that Triton compiles for, and
+/// those of 6-bit elements, which it doesn't use, with AMD's emulator rocjitsu.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Transpose {
     element_bits: usize,
     elements: usize,
-    /// The lane of a group that gives a lane its element of some number.
+    group_lanes: usize,
+    /// The lane that gives a lane its element of some number. Both count within their group of `group_lanes`.
     source: fn(usize, usize) -> usize,
 }
 
@@ -50,24 +52,28 @@ impl Transpose {
             "_b16" if is_cdna => (16, 4, |lane, element| 4 * element + lane / 4),
             "_b8" if is_cdna => (8, 8, |lane, element| 2 * element + lane / 8),
             "_b4" if is_cdna => (4, 16, |_, element| element),
+            "_b6" if is_cdna => (6, 16, |_, element| element),
+            "4_b64" => (4, 16, |lane, element| element / 8 * 16 + lane / 16 * 8 + element % 8),
+            "6_b96" => (6, 16, |lane, element| element / 4 * 8 + lane / 16 * 4 + element % 4),
             "_b128" | "16_b128" if !target.is_wave64() => (16, 8, |lane, element| lane & 8 | element),
             "_b64" | "8_b64" if !target.is_wave64() => {
                 (8, 8, |lane, element| lane / 8 * 4 + element / 4 * 8 + element % 4)
             }
             _ => return Err(UnsupportedCause::NoSemantics),
         };
-        Ok(Some(Transpose { element_bits, elements, source }))
+        let group_lanes = if elements == 16 && !is_cdna { 32 } else { 16 };
+        Ok(Some(Transpose { element_bits, elements, group_lanes, source }))
     }
 
     pub fn apply(self, block: &mut Block) {
-        let loaded = std::mem::replace(block, [Lanes::ZERO; 4]);
-        let mask = u32::MAX >> (32 - self.element_bits);
+        let bits_of = |lane: usize| block.iter().rev().fold(0, |bits, row| bits << 32 | u128::from(row.0[lane]));
+        let loaded: [u128; 64] = std::array::from_fn(bits_of);
+        let mask = (1 << self.element_bits) - 1;
         for lane in 0..64 {
-            let from_bit = lane % self.elements * self.element_bits;
-            for element in 0..self.elements {
-                let (from, bit) = (lane & !15 | (self.source)(lane % 16, element), element * self.element_bits);
-                block[bit / 32].0[lane] |= (loaded[from_bit / 32].0[from] >> (from_bit % 32) & mask) << (bit % 32);
-            }
+            let (place, from_bit) = (lane % self.group_lanes, lane % self.elements * self.element_bits);
+            let element = |number: usize| loaded[lane - place + (self.source)(place, number)] >> from_bit & mask;
+            let bits = (0..self.elements).rev().fold(0, |bits, number| bits << self.element_bits | element(number));
+            (0..).zip(&mut *block).for_each(|(word, row)| row.0[lane] = (bits >> (32 * word)) as u32);
         }
     }
 }

@@ -64,9 +64,6 @@ impl<O: Observer> Executor<'_, '_, O> {
         if descriptor.is_off() {
             return Ok(());
         }
-        if descriptor.barrier_address().is_some() {
-            return Err(self.unmodelled("arrives at a barrier in LDS"));
-        }
         if !op.is_load {
             let slot = self.cx.slots[0];
             self.observer.follows_copies(&mut self.cx, slot);
@@ -97,6 +94,9 @@ impl<O: Observer> Executor<'_, '_, O> {
             }
         }
         batches.iter_mut().filter(|pieces| pieces.count > 0).for_each(|pieces| self.copy_pieces(op, pieces));
+        if let Some(address) = descriptor.barrier_address() {
+            self.arrive_after_copies(&Lanes::ZERO, address, 1);
+        }
         Ok(())
     }
 
