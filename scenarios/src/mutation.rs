@@ -42,7 +42,7 @@ fn signatures(assembly: &Assembly, report: &Report) -> Vec<Signature> {
 }
 
 /// Each form of a wait or nop that is one step weaker, and still does something.
-pub(crate) fn weaker_forms(target: &Target, inst: &Inst) -> Vec<Inst> {
+pub fn weaker_forms(target: &Target, inst: &Inst) -> Vec<Inst> {
     match inst.kind() {
         Kind::Nop => {
             let shorter = hazards::wait_states(target, inst).checked_sub(2);
@@ -117,8 +117,8 @@ impl Survey {
     }
 }
 
-/// The file with another text for the instruction at `address`, on the same line.
-fn rewritten(source: &SourceFile, assembly: &Assembly, address: u64, text: &str) -> Option<SourceFile> {
+/// The file with another text for the instruction at `address`, on the same line. There is none if a macro makes it.
+pub fn rewritten(source: &SourceFile, assembly: &Assembly, address: u64, text: &str) -> Option<SourceFile> {
     let statement = assembly.map.statement_at(address).filter(|s| s.kind == StatementKind::Instruction)?;
     if assembly.map.stack(statement).next().is_some() {
         return None;

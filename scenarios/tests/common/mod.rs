@@ -30,11 +30,12 @@ pub fn read(path: &Path) -> SourceFile {
 }
 
 /// The files with an extension under a folder of this package, sorted.
-pub fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
-    let entries = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).sort_by_file_name();
+pub fn files(folder: impl AsRef<Path>, extension: &str) -> Vec<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
+    let entries = walkdir::WalkDir::new(&folder).sort_by_file_name();
     let paths = entries.into_iter().map(|entry| entry.expect("the folder is readable").into_path());
     let found: Vec<PathBuf> = paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect();
-    assert!(!found.is_empty(), "no .{extension} file in {folder}");
+    assert!(!found.is_empty(), "no .{extension} file in {}", folder.display());
     found
 }
 

@@ -9,6 +9,7 @@ mod common;
 mod faults;
 mod fences;
 mod memory;
+mod mutants;
 mod opencl;
 mod portable;
 mod profile;

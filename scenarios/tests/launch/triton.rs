@@ -10,12 +10,45 @@ use serde_json::Value;
 use std::path::{Path, PathBuf};
 
 /// What Triton says about a kernel beside its code.
-struct Compiled {
-    code: PathBuf,
+pub struct Compiled {
+    pub code: PathBuf,
     facts: Value,
 }
 
 impl Compiled {
+    /// Those of `examples/triton`, or of the folder that `WAVESIM_TRITON` names.
+    pub fn all() -> Vec<Compiled> {
+        let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/triton");
+        let folder = std::env::var_os("WAVESIM_TRITON").map_or(own, PathBuf::from);
+        let with_facts = |code: PathBuf| {
+            let facts = serde_json::from_slice(&std::fs::read(code.with_extension("json")).unwrap()).unwrap();
+            Compiled { code, facts }
+        };
+        crate::common::files(folder, "amdgcn").into_iter().map(with_facts).collect()
+    }
+
+    pub fn kernel(&self) -> &str {
+        self.facts["kernel"].as_str().unwrap()
+    }
+
+    /// The same kernel, with its code read from another file.
+    pub fn with_code(&self, code: &Path) -> Compiled {
+        Compiled { code: code.to_owned(), facts: self.facts.clone() }
+    }
+
+    /// A launch that expects what the host computes.
+    pub fn launch(&self) -> Plan {
+        match self.kernel() {
+            "matmul" => matmul(self),
+            "grouped" => grouped(self),
+            "attention" => attention(self),
+            "softmax" => softmax(self),
+            "layernorm" => layernorm(self),
+            "compact" => compact(self),
+            other => panic!("no reference for {other}"),
+        }
+    }
+
     fn constant(&self, name: &str) -> usize {
         self.facts["constants"][name].as_u64().unwrap() as usize
     }
@@ -25,11 +58,7 @@ impl Compiled {
         let items = self.facts["workgroup_size"].as_u64().unwrap() as usize;
         let grid = format!("[{}, {}]", programs[0] * items, programs[1]);
         let keys = keys(&grid, &items.to_string(), &format!("{arguments}; u64 = 0; u64 = 0"));
-        plan(
-            &self.code,
-            self.facts["kernel"].as_str().unwrap(),
-            &format!("lds_bytes = {}\n{keys}", self.facts["lds_bytes"]),
-        )
+        plan(&self.code, self.kernel(), &format!("lds_bytes = {}\n{keys}", self.facts["lds_bytes"]))
     }
 }
 
@@ -152,31 +181,16 @@ fn is_packed(plan: &Plan, findings: &Findings) -> bool {
 
 #[test]
 fn triton_kernels_match_the_host() {
-    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/triton");
-    let folder = std::env::var_os("WAVESIM_TRITON").map_or(own, PathBuf::from);
-    let files = walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().map(|entry| entry.unwrap().into_path());
-    let (mut all, mut launches) = (Vec::new(), 0);
-    for code in files.filter(|path| path.extension().is_some_and(|extension| extension == "amdgcn")) {
-        let facts = serde_json::from_slice(&std::fs::read(code.with_extension("json")).unwrap()).unwrap();
-        let compiled = Compiled { code, facts };
-        let kernel = compiled.facts["kernel"].as_str().unwrap();
-        let plan = match kernel {
-            "matmul" => matmul(&compiled),
-            "grouped" => grouped(&compiled),
-            "attention" => attention(&compiled),
-            "softmax" => softmax(&compiled),
-            "layernorm" => layernorm(&compiled),
-            "compact" => compact(&compiled),
-            other => panic!("no reference for {other}"),
-        };
+    let (kernels, mut all) = (Compiled::all(), Vec::new());
+    for compiled in &kernels {
+        let plan = compiled.launch();
         let findings = run(&plan, 2);
         all.extend(complaints(&plan, &findings));
-        all.extend(
-            (kernel == "compact" && !is_packed(&plan, &findings)).then(|| format!("{}: not packed", plan.input)),
-        );
-        launches += 1;
+        if compiled.kernel() == "compact" && !is_packed(&plan, &findings) {
+            all.push(format!("{}: not packed", plan.input));
+        }
     }
-    println!("{launches} launches");
-    assert!(launches >= 5);
+    println!("{} launches", kernels.len());
+    assert!(kernels.len() >= 5);
     assert_none(all);
 }
