@@ -106,7 +106,7 @@ pub enum CacheOp {
 
 /// Integer operations that address and condition tracking follows. Scalar or vector, 32 or 64 bits
 /// as the operands say, in any encoding; `Rev` forms have their two sources swapped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Arith {
     /// `s_mov_b32/b64`, `s_movk_i32`, `v_mov_b32/b64`.
     Move,
@@ -128,6 +128,24 @@ pub enum Arith {
     Or,
     /// `s_xor_b32/b64`, `v_xor_b32`.
     Xor,
+    /// `s_orn2_b32/b64`, `s_or_not1_b32/b64`.
+    OrNot,
+    /// `s_not_b32/b64`.
+    Not,
+    /// `s_and_saveexec_b32/b64`.
+    AndSaveExec,
+    /// `s_andn2_saveexec_b32/b64`, `s_and_not1_saveexec_b32/b64`.
+    AndNotSaveExec,
+    /// `s_or_saveexec_b32/b64`.
+    OrSaveExec,
+    /// `s_xor_saveexec_b32/b64`.
+    XorSaveExec,
+    /// `s_bitset0_b32` and `s_bitset1_b32`, with the value that the bit gets.
+    BitSet(bool),
+    /// `s_bitcmp0_b32` and `s_bitcmp1_b32`, with the value of the bit that sets SCC.
+    BitCompare(bool),
+    /// `s_min_i32/u32` and `s_max_i32/u32`: the first source if it has this relation to the second, or else the second.
+    MinMax(Relation),
     /// `s_lshl_b32`.
     ShiftLeft,
     /// `v_lshlrev_b32`.
@@ -140,6 +158,8 @@ pub enum Arith {
     AddShiftLeft,
     /// `s_lshr_b32`.
     ShiftRight,
+    /// `s_ashr_i32`.
+    ShiftRightSigned,
     /// `v_lshrrev_b32`.
     ShiftRightRev,
     /// `v_bfe_u32`.
@@ -283,6 +303,10 @@ pub enum Kind {
     /// `s_movrels_*`, `s_movreld_*`, `s_movrelsd_2_b32`.
     ScalarMoveRel,
 
+    /// `v_cndmask_b32`.
+    CndMask,
+    /// `v_cmp_ne_u32`.
+    CmpNe,
     /// `v_readlane_b32`.
     ReadLane,
     /// `v_readfirstlane_b32`.
@@ -402,6 +426,8 @@ bitflags::bitflags! {
         const PLAIN_F32 = 1 << 49;
         /// Its literal or its branch offset awaits a linker, so the bits that it holds mean nothing.
         const UNRESOLVED = 1 << 50;
+        /// A scalar add or subtract that leaves its carry or borrow in SCC, and not a signed overflow.
+        const CARRY = 1 << 55;
         /// It stands for a `spill`, `restore` or `frame_address`, and has that one's scalar result.
         const STAND_IN = 1 << 56;
         /// With `STAND_IN`: VGPR indexing, VSKIP or a VGPR bank other than the first may be on.
@@ -421,30 +447,5 @@ impl Relation {
             Relation::Gt { signed } => order(signed).is_gt(),
             Relation::Ge { signed } => order(signed).is_ge(),
         }
-    }
-}
-
-impl Arith {
-    /// The low 32 bits of the result, if the three sources alone decide them.
-    pub fn apply(self, a: u32, b: u32, c: u32) -> Option<u32> {
-        Some(match self {
-            Arith::Move => a,
-            Arith::Add => a.wrapping_add(b),
-            Arith::Sub => a.wrapping_sub(b),
-            Arith::Mul if a | b < 1 << 24 => a.wrapping_mul(b),
-            Arith::And => a & b,
-            Arith::AndNot => a & !b,
-            Arith::Or => a | b,
-            Arith::Xor => a ^ b,
-            Arith::ShiftLeft => a.wrapping_shl(b),
-            Arith::ShiftLeftRev => b.wrapping_shl(a),
-            Arith::ShiftRight => a.wrapping_shr(b),
-            Arith::ShiftRightRev => b.wrapping_shr(a),
-            Arith::BitField => a.wrapping_shr(b) & !u32::MAX.wrapping_shl(c),
-            Arith::PackedBitField => a.wrapping_shr(b) & !u32::MAX.checked_shl(b >> 16 & 0x7f).unwrap_or(0),
-            Arith::Abs => (a as i32).unsigned_abs(),
-            Arith::SignExtend16 => a as i16 as u32,
-            _ => return None,
-        })
     }
 }

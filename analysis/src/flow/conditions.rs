@@ -1,120 +1,244 @@
-//! Drops the paths that repeated tests of one scalar condition make impossible.
+//! Drops the paths that the values of scalar registers make impossible.
 //!
-//! A branch on `s_cmp` teaches something about an SGPR. While a later test can still use it, the
-//! blocks in between are copied for each outcome, and an edge that contradicts it is left out.
+//! Each path carries [`Facts`]: ranges and known bits of the terms that some later branch depends on. A block is copied
+//! for each set of facts that reaches it, and an edge that contradicts them is left out. Then the copies from which the
+//! same paths lead on become one again, so the graph grows only where that removes a path.
+//!
+//! Every limit here counts blocks, copies or terms, or instructions that do real work. So adding or deleting a
+//! wait or a nop changes no path, and `fix` sees the paths that `verify` will see in its output.
 
-use super::{Block, BlockIndex, Exit, Graph};
-use crate::value::{Comparison, Outcome, scalars};
-use decoder::Kind;
-use decoder::class::Condition;
-use hashbrown::HashMap;
-use smallvec::SmallVec;
+use super::branches::{Branches, Edge, is_back_edge};
+use super::slice::Tested;
+use super::{Block, BlockIndex, Graph};
+use crate::value::{Facts, Term, Value};
+use decoder::Traits;
+use smallvec::{SmallVec, smallvec};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
-const MOST_FACTS: usize = 4;
-/// A block with this many copies gets no further one that knows so many facts. The path forgets its
-/// oldest instead: tests of a loop count follow each other closely, those of an option don't.
-const MOST_COPIES: [u8; MOST_FACTS + 1] = [u8::MAX, 20, 14, 8, 6];
+/// Of the paths that reach a block together, so many kinds are kept apart.
+const MOST_KINDS: usize = 12;
+/// Loops bring further paths. Beyond so many copies of a block, each new one has fewer facts than the last.
+const MOST_COPIES: usize = 2 * MOST_KINDS;
+const MOST_FACTS: usize = 24;
+/// To know that a loop can't end on its first trip takes a copy of that trip, up to the exit. That is made only for so
+/// many blocks, and so many memory and matrix instructions.
+const MOST_PEELED: usize = 16;
 
-/// What the branches on a path have shown, the oldest first.
-type Facts = SmallVec<[Outcome; MOST_FACTS]>;
+/// What a word that a loop changes may be on the next trip: the first of these that it is within. They tell later trips
+/// from the first, for a counter that can't wrap around as a signed or an unsigned number.
+const WIDENED: [Value; 3] = [Value::between(1, i32::MAX as u32 - 1), Value::between(1, u32::MAX - 1), Value::NONZERO];
 
-/// What the search needs of a block.
-#[derive(Default)]
-struct Summary {
-    /// The [`scalars`] that it may write.
-    written: u128,
-    /// The tests that its branch makes of registers as they are at its end, and the outcome that jumps.
-    tests: SmallVec<[Outcome; 2]>,
+/// A block, for the paths that reach it with certain facts.
+struct BlockCopy {
+    source: BlockIndex,
+    facts: Facts,
+    /// For each way on from the block, the copy that it leads to, unless it is impossible.
+    next: SmallVec<[Option<BlockIndex>; 2]>,
 }
 
-fn summarize(graph: &Graph, block: &Block) -> Summary {
-    let insts = &graph.insts[block.insts];
-    let mut summary = Summary::default();
-    let mut compare = None;
-    for inst in insts {
-        let written = scalars::written_by(inst);
-        summary.written |= written;
-        let still_holds = |test: &Comparison| written & (test.regs() | Comparison::SCC.regs()) == 0;
-        compare = Comparison::of(inst).or(compare.filter(still_holds));
-    }
-    if block.exit == Exit::UnknownCall {
-        summary.written = u128::MAX;
-    }
-    if let (Some(Kind::BranchIf(Condition::Scc(jumps_on))), 2) = (insts.last().map(|i| i.kind()), block.next.len()) {
-        summary.tests.extend([Some(Comparison::SCC), compare].into_iter().flatten().map(|test| (test, jumps_on)));
-    }
-    summary
+/// A path at the start of a block.
+struct Arrival {
+    /// The copy that it comes from, unless it starts the function.
+    from: Option<BlockIndex>,
+    way: usize,
+    facts: Facts,
 }
 
-/// For each block, the registers that some branch may yet test unchanged.
-fn still_tested(graph: &Graph, summaries: &[Summary]) -> Vec<u128> {
-    let mut tested = vec![0; graph.blocks.len()];
-    let mut changed = true;
-    while std::mem::take(&mut changed) {
-        for (number, (block, summary)) in graph.blocks.iter().zip(summaries).enumerate().rev() {
-            let later = block.next.iter().fold(0, |all, &next| all | tested[next]);
-            let now = summary.tests.iter().fold(later, |all, (test, _)| all | test.regs()) & !summary.written;
-            changed |= std::mem::replace(&mut tested[number], now) != now;
-        }
-    }
-    tested
+/// A branch, and what a path knows of the term that it tests.
+struct Test {
+    tested: Tested,
+    term: Term,
+    known: Value,
 }
 
-/// Splits the graph, if that removes a path. The blocks are then out of order.
-pub(super) fn split(graph: &mut Graph) -> bool {
-    let tests_scc =
-        |block: &&Block| matches!(graph.insts[block.insts.last()].kind(), Kind::BranchIf(Condition::Scc(_)));
-    if graph.blocks.iter().filter(tests_scc).count() < 2 {
+struct Search<'a> {
+    graph: &'a Graph,
+    branches: Branches,
+    copies: Vec<BlockCopy>,
+    /// For each block of the graph, its places in `copies`.
+    copies_of: Vec<SmallVec<[BlockIndex; 4]>>,
+    entries: SmallVec<[BlockIndex; 2]>,
+    /// The first block is taken first, so that all the paths to it but those round a loop are there.
+    waiting: BinaryHeap<Reverse<BlockIndex>>,
+    /// For each block, the paths that wait there.
+    arrivals: Vec<SmallVec<[Arrival; 2]>>,
+}
+
+/// Splits the graph, if that removes a path. The blocks are then out of order, and no path reaches some of them.
+pub(super) fn split(graph: &mut Graph, starts_with_lanes: bool) -> bool {
+    if !graph.blocks.iter().any(|block| Tested::at(graph, block).is_some_and(Tested::can_be_decided)) {
         return false;
     }
-    let summaries: Vec<Summary> = graph.blocks.iter().map(|block| summarize(graph, block)).collect();
-    let tested = still_tested(graph, &summaries);
-
-    // The first pass finds which registers ever decide a branch; the second copies for those alone.
-    let (_, decisive) = copy_blocks(graph, &summaries, &tested, u128::MAX);
-    if decisive == 0 {
+    let mut search = Search {
+        graph,
+        branches: Branches::of(graph, starts_with_lanes),
+        copies: Vec::with_capacity(graph.blocks.len()),
+        copies_of: vec![SmallVec::new(); graph.blocks.len()],
+        entries: graph.entries.clone(),
+        waiting: BinaryHeap::new(),
+        arrivals: graph.blocks.iter().map(|_| SmallVec::new()).collect(),
+    };
+    search.run();
+    if search.copies.iter().all(|copy| !copy.next.contains(&None)) {
         return false;
     }
-    graph.replace_blocks(copy_blocks(graph, &summaries, &tested, decisive).0);
+    let stands_for = search.equivalents();
+    let block = |copy: &BlockCopy| {
+        let Block { insts, exit, .. } = graph.blocks[copy.source];
+        Block { insts, exit, next: copy.next.iter().flatten().map(|&next| stands_for[next]).collect() }
+    };
+    let blocks = search.copies.iter().map(block).collect();
+    let entries = search.entries.iter().map(|&entry| stands_for[entry]).collect();
+    drop(search);
+    (graph.blocks, graph.entries) = (blocks, entries);
     true
 }
 
-/// Gives the copies, the entries first, and the registers whose facts removed an edge.
-fn copy_blocks(graph: &Graph, summaries: &[Summary], tested: &[u128], followed: u128) -> (Vec<Block>, u128) {
-    let mut sources: Vec<(BlockIndex, Facts)> = graph.entries.iter().map(|&entry| (entry, Facts::new())).collect();
-    let mut numbers: HashMap<(BlockIndex, Facts), BlockIndex> =
-        BlockIndex::enumerate(&sources).map(|(number, source)| (source.clone(), number)).collect();
-    let mut copies = vec![0; graph.blocks.len()];
-    let mut blocks = Vec::new();
-    let mut decisive = 0;
-    while let Some((source, mut known)) = sources.get(blocks.len()).cloned() {
-        let (block, summary) = (&graph.blocks[source], &summaries[source]);
-        known.retain(|(test, _)| test.regs() & summary.written == 0);
-        let mut next = SmallVec::new();
-        for (way, &to) in block.next.iter().enumerate() {
-            // The fall-through edge comes first.
-            let learnt = summary.tests.iter().map(|&(test, jumps_on)| (test, jumps_on == (way == 1)));
-            let is_contradicted = |&(test, holds): &Outcome| !known.is_empty() && !test.can_be(holds, &known);
-            if let Some((test, _)) = learnt.clone().find(is_contradicted) {
-                decisive |= test.regs();
-                continue;
-            }
-            let mut facts = known.clone();
-            facts.extend(learnt.filter(|fact| !known.contains(fact)));
-            facts.retain(|(test, _)| test.regs() & !(tested[to] & followed) == 0);
-            facts.drain(..facts.len().saturating_sub(MOST_FACTS));
-            let mut key = (to, facts);
-            // Where the block has too many copies, the path forgets its oldest facts.
-            while copies[to] >= MOST_COPIES[key.1.len()] && !numbers.contains_key(&key) {
-                key.1.remove(0);
-            }
-            next.push(*numbers.entry(key.clone()).or_insert_with(|| {
-                copies[to] += 1;
-                sources.push(key);
-                BlockIndex::new(sources.len() - 1)
-            }));
+impl Search<'_> {
+    fn run(&mut self) {
+        for (way, &entry) in self.graph.entries.iter().enumerate() {
+            self.take_edge((None, entry), Arrival { from: None, way, facts: Facts::default() });
         }
-        blocks.push(Block { insts: block.insts, exit: block.exit, next });
+        while let Some(Reverse(block)) = self.waiting.pop() {
+            let mut arrivals = std::mem::take(&mut self.arrivals[block]);
+            if arrivals.len() > MOST_KINDS {
+                self.forget_least_urgent(&mut arrivals);
+            }
+            for Arrival { from, way, facts } in arrivals {
+                let copy = self.copy_for(block, facts);
+                match from {
+                    Some(from) => self.copies[from].next[way] = Some(copy),
+                    None => self.entries[way] = copy,
+                }
+            }
+        }
     }
-    (blocks, decisive)
+
+    /// Leaves no more than [`MOST_KINDS`] sets of facts. The terms that are needed for longest go first: the tests of a
+    /// flag or a loop count follow each other closely, and those of an option don't.
+    fn forget_least_urgent(&self, arrivals: &mut [Arrival]) {
+        let mut terms: Vec<Term> = arrivals.iter().flat_map(|arrival| arrival.facts.terms()).collect();
+        terms.sort_unstable_by_key(|&term| (self.branches.needed_until(term), term));
+        terms.dedup();
+        terms.truncate(2 * MOST_FACTS);
+        // For each arrival, which kind it is of by the terms that are kept so far.
+        let mut kinds = vec![0; arrivals.len()];
+        terms.retain(|&term| {
+            let mut seen: SmallVec<[(usize, Option<&Value>); MOST_KINDS]> = SmallVec::new();
+            let finer = arrivals.iter().zip(&kinds).map(|(arrival, &kind)| {
+                let key = (kind, arrival.facts.get(term));
+                seen.iter().position(|known| *known == key).or_else(|| {
+                    (seen.len() < MOST_KINDS).then(|| seen.push(key))?;
+                    Some(seen.len() - 1)
+                })
+            });
+            finer.collect::<Option<Vec<usize>>>().map(|finer| kinds = finer).is_some()
+        });
+        arrivals.iter_mut().for_each(|arrival| arrival.facts.retain(|term, _| terms.contains(&term)));
+    }
+
+    /// The copy of a block for a path with these facts. The paths on from a new one are set on their way.
+    fn copy_for(&mut self, block: BlockIndex, mut facts: Facts) -> BlockIndex {
+        let known = &self.copies_of[block];
+        let find = |facts: &Facts| known.iter().copied().find(|&copy| self.copies[copy].facts == *facts);
+        if known.len() >= MOST_COPIES && find(&facts).is_none() {
+            let last = &self.copies[known[known.len() - 1]].facts;
+            facts.retain(|term, value| last.get(term) == Some(value));
+        }
+        if let Some(copy) = find(&facts) {
+            return copy;
+        }
+        let (copy, ways) = (BlockIndex::new(self.copies.len()), &self.graph.blocks[block].next);
+        let test = self
+            .branches
+            .test(block)
+            .filter(|&(tested, term)| tested.can_be_decided() || self.branches.needed_until(term) > block);
+        let test = test.map(|(tested, term)| Test { tested, term, known: self.branches.terms.value(term, &facts) });
+        for (way, &to) in ways.iter().enumerate() {
+            let after = match &test {
+                Some(test) => self.after_branch(block, way, test, &facts),
+                None => Some(facts.clone()),
+            };
+            if let Some(facts) = after {
+                self.take_edge((Some(block), to), Arrival { from: Some(copy), way, facts });
+            }
+        }
+        self.copies_of[block].push(copy);
+        self.copies.push(BlockCopy { source: block, facts, next: smallvec![None; ways.len()] });
+        copy
+    }
+
+    /// The facts on one of the ways on from a block, unless they rule it out.
+    fn after_branch(&self, block: BlockIndex, way: usize, test: &Test, before: &Facts) -> Option<Facts> {
+        let Test { tested, term, ref known } = *test;
+        // The way that falls through comes first.
+        let is_zero = tested.jumps_if_zero == (way == 1);
+        let mut facts = before.clone();
+        if !tested.can_be_decided() {
+            if !is_zero && known.contains(0) && *known != Value::ZERO {
+                facts.set(term, known.meet(&Value::NONZERO));
+            }
+            return Some(facts);
+        }
+        let matters = |term| self.branches.matters_after(block, term);
+        match self.branches.terms.assume(term, known, &Value::of_truth(!is_zero), &mut facts, &matters) {
+            true => Some(facts),
+            false => self.leaves_long_loop(block, way, term).then(|| before.clone()),
+        }
+    }
+
+    /// Whether a branch on what a loop changes leaves that loop, and too far from its header to copy the code between.
+    fn leaves_long_loop(&self, block: BlockIndex, way: usize, term: Term) -> bool {
+        let Some((header, last_latch)) = self.branches.loop_of(term) else { return false };
+        let leaves = block <= last_latch && self.graph.blocks[block].next[way] > last_latch;
+        let trip = &self.graph.blocks[header.position()..=block.position()];
+        let insts = trip.iter().flat_map(|block| &self.graph.insts[block.insts]);
+        let mut work = insts.filter(|inst| inst.is(Traits::LOAD | Traits::STORE | Traits::MFMA | Traits::WMMA));
+        leaves && (trip.len() > MOST_PEELED || work.nth(MOST_PEELED).is_some())
+    }
+
+    /// Gives the phis at the end of an edge their values, and forgets what is of no use there or no longer true.
+    fn take_edge(&mut self, edge @ (from, to): Edge, mut arrival: Arrival) {
+        let (branches, facts) = (&self.branches, &mut arrival.facts);
+        let changes = |term| is_back_edge(edge) && branches.changes_from(to, term);
+        let mut moved = Vec::new();
+        for &(phi, source) in branches.moves(from, arrival.way) {
+            let mut value = branches.terms.value(source, facts);
+            let is_flag = || !branches.terms.is_sum(source) && value.is_within(&Value::BOOLEAN.join(&Value::ALL_ONES));
+            if changes(source) && !is_flag() {
+                value = WIDENED.into_iter().find(|wide| value.is_within(wide)).unwrap_or(Value::ANY);
+            }
+            if branches.needed_until(phi) >= to && value != *branches.terms.general_value(phi) {
+                moved.push((phi, value));
+            }
+        }
+        facts.retain(|term, _| branches.needed_until(term) >= to && !changes(term));
+        moved.into_iter().for_each(|(phi, value)| facts.set(phi, value));
+        facts.limit(MOST_FACTS);
+        if self.arrivals[to].is_empty() {
+            self.waiting.push(Reverse(to));
+        }
+        self.arrivals[to].push(arrival);
+    }
+
+    /// For each copy, the first copy of its block from which the same paths lead on.
+    fn equivalents(&self) -> Vec<BlockIndex> {
+        // All copies of a block are alike until their ways on are seen to differ.
+        let mut first: Vec<BlockIndex> = self.copies.iter().map(|copy| self.copies_of[copy.source][0]).collect();
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for copies in self.copies_of.iter().rev().filter(|copies| copies.len() > 1) {
+                let ways = |copy: BlockIndex| self.copies[copy].next.iter().map(|next| next.map(|next| first[next]));
+                let is_alike = |a: BlockIndex, b: BlockIndex| first[a] == first[b] && ways(a).eq(ways(b));
+                let first_alike =
+                    |&copy: &BlockIndex| copies.iter().copied().find(|&it| is_alike(it, copy)).unwrap_or(copy);
+                let refined: SmallVec<[BlockIndex; MOST_COPIES]> = copies.iter().map(first_alike).collect();
+                for (&copy, alike) in copies.iter().zip(refined) {
+                    changed |= std::mem::replace(&mut first[copy], alike) != alike;
+                }
+            }
+        }
+        first
+    }
 }

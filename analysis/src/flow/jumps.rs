@@ -197,13 +197,12 @@ impl<'a> Tracer<'a> {
 
     /// The results of a scalar operation on each pair of values that its operands may have.
     fn arithmetic(&mut self, index: InstIndex, arith: Arith, depth: u32) -> Values {
-        let [left, right, _] = source_roles(arith);
-        let [left, right] = [left, right].map(|role| self.operand(index, role, depth));
+        let [left, right] = source_roles(arith).map(|role| self.operand(index, role, depth));
         if left.iter().chain(&right).any(|value| value.as_constant().is_none()) {
             return vec![Value::ANY];
         }
         let pairs = left.iter().flat_map(|a| right.iter().map(move |b| (a, b)));
-        distinct(pairs.map(|(a, b)| Value::apply(arith, [a, b, &Value::constant(0)])).collect())
+        distinct(pairs.map(|(a, b)| Value::apply(arith, a, b)).collect())
     }
 }
 

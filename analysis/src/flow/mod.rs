@@ -1,8 +1,8 @@
 //! The control flow of one function, with the known code that it calls.
 //!
 //! Instructions stand once, in a pool. A [`Block`] is a range of that pool, and several blocks may
-//! share a range: a callee has one copy for each call site, and code between two tests of one
-//! scalar condition has one for each outcome. So every path of the graph is a path to check.
+//! share a range: a callee has one copy for each call site, and code before a branch that earlier
+//! code decides has one for each outcome. So every path of the graph is a path to check.
 //!
 //! ```
 //! use analysis::flow::{BlockIndex, Exit, Graph};
@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod branches;
 mod conditions;
 mod expand;
 mod index;
@@ -29,6 +30,7 @@ mod modes;
 mod pointers;
 mod pool;
 mod skeleton;
+mod slice;
 mod unreached;
 
 use crate::dataflow;
@@ -177,7 +179,9 @@ impl Graph {
             graph.gaps.clear();
             has_unknown_call = false;
         }
-        graph.finish();
+        // A fragment of inline assembly may stand where no lane is on.
+        let is_fragment = graph.blocks.iter().any(|block| block.exit == Exit::RunOff);
+        graph.finish(graph.is_entry && !is_fragment);
         if has_unknown_call || graph.unknown_jump().is_some() {
             let cause = if has_unknown_call { GapCause::HiddenCallee } else { GapCause::HiddenTarget };
             let hidden = Unreached::of(module, function, &graph).first_address();
@@ -187,15 +191,16 @@ impl Graph {
         graph
     }
 
-    /// Orders the blocks, applies the modes, and drops the paths that repeated conditions rule out.
-    fn finish(&mut self) {
+    /// Orders the blocks, applies the modes, and drops the paths that scalar values rule out. `starts_with_lanes`
+    /// says that EXEC is not zero at the entries.
+    fn finish(&mut self, starts_with_lanes: bool) {
         self.sort_blocks();
         let start = |index: InstIndex| self.addresses[index];
         let end = |index: InstIndex| start(index) + u64::from(self.insts[index].size());
         let own_blocks = self.blocks.iter().filter(|block| block.insts.start < self.own_end());
         self.connected = merged(own_blocks.map(|it| start(it.insts.start)..end(it.insts.last())).collect());
         modes::apply(self);
-        if conditions::split(self) {
+        if conditions::split(self, starts_with_lanes) {
             self.sort_blocks();
         }
         self.gaps.sort_by_key(|gap| gap.address);
@@ -253,6 +258,13 @@ impl Graph {
             reached[block.insts].fill(true);
         }
         reached
+    }
+
+    /// Whether the values of scalar registers rule out a side of some branch, on some path to it.
+    pub fn has_decided_branch(&self) -> bool {
+        self.blocks
+            .iter()
+            .any(|block| block.next.len() < 2 && matches!(self.insts[block.insts.last()].kind(), Kind::BranchIf(_)))
     }
 
     /// The module address after an instruction.

@@ -25,15 +25,10 @@ impl Registers {
         Registers { known: Vec::new(), all_lanes_on: true }
     }
 
-    /// Whether EXEC is known to have every lane on.
-    pub fn all_lanes_on(&self) -> bool {
-        self.all_lanes_on
-    }
-
     /// The value of a register. For a vector register, it holds in the active lanes.
     pub fn get(&self, reg: Reg) -> Value {
         let found = self.known.binary_search_by_key(&reg, |entry| entry.reg);
-        found.map_or(Value::ANY, |at| self.known[at].value.clone())
+        found.map_or(Value::ANY, |at| self.known[at].value)
     }
 
     /// Writes a register, or the active lanes of a vector register.

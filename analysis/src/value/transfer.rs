@@ -3,20 +3,20 @@
 use super::registers::Registers;
 use super::word::{Symbol, Value};
 use decoder::class::Arith;
-use decoder::{Field, Inst, Kind, Operand, Reg, Regs, Role, Traits, Unit};
+use decoder::{Inst, Kind, Operand, Reg, Regs, Role, Traits, Unit};
 
-/// The operands that an operation takes as its three sources.
-pub(crate) fn source_roles(arith: Arith) -> [Role; 3] {
+/// The operands that an operation takes as its two sources.
+pub(crate) fn source_roles(arith: Arith) -> [Role; 2] {
     match arith {
-        Arith::AddTo | Arith::MoveIf => [Role::Src0, Role::Dst, Role::Src2],
-        _ => [Role::Src0, Role::Src1, Role::Src2],
+        Arith::AddTo | Arith::MoveIf | Arith::BitSet(_) => [Role::Src0, Role::Dst],
+        _ => [Role::Src0, Role::Src1],
     }
 }
 
 /// The operands of which SCC selects one: that for 0, and that for 1.
 pub(crate) fn selected_roles(inst: &Inst) -> Option<[Role; 2]> {
     let Kind::Arith(arith @ (Arith::Select | Arith::MoveIf)) = inst.kind() else { return None };
-    let [if_set, if_clear, _] = source_roles(arith);
+    let [if_set, if_clear] = source_roles(arith);
     Some([if_clear, if_set])
 }
 
@@ -56,13 +56,13 @@ impl Registers {
     fn result(&self, inst: &Inst, word: u16, next_pc: &Value) -> Value {
         let kind = inst.kind();
         if matches!(kind, Kind::GetPc | Kind::SwapPc | Kind::Call) {
-            return if word == 0 { next_pc.clone() } else { Value::ANY };
+            return if word == 0 { *next_pc } else { Value::ANY };
         }
         if !is_plain_alu(inst) {
             return Value::ANY;
         }
         let roles = if let Kind::Arith(arith) = kind { source_roles(arith) } else { source_roles(Arith::Move) };
-        let [a, b, c] = roles.map(|role| self.operand(inst, role, word));
+        let [a, b] = roles.map(|role| self.operand(inst, role, word));
         let aperture = Value::of_symbol(Symbol::LdsAperture);
         let aperture_if_any = if a == aperture || b == aperture { aperture } else { Value::ANY };
         // The check for null in a cast from LDS selects between the aperture and 0.
@@ -75,22 +75,19 @@ impl Registers {
                 None if has_zero => aperture_if_any,
                 None => Value::ANY,
             },
-            Kind::Plain if inst.regs(Role::MaskIn).is_some() && has_zero => aperture_if_any,
+            Kind::CndMask if has_zero => aperture_if_any,
             // An offset within LDS carries nothing into the high word.
             Kind::Arith(Arith::AddCarry) => aperture_if_any,
             Kind::Arith(Arith::Add) if word == 1 => aperture_if_any,
-            Kind::ReadFirstLane => a.first_lane(self.all_lanes_on()),
-            Kind::Arith(Arith::TruthTable) => {
-                inst.field(Field::Bitop3).map_or(Value::ANY, |table| Value::of_table(table as u8, [&a, &b, &c]))
-            }
-            Kind::Arith(arith) if word == 0 => Value::apply(arith, [&a, &b, &c]),
+            Kind::ReadFirstLane => a,
+            Kind::Arith(arith) if word == 0 && inst.unit() == Unit::Salu => Value::apply(arith, &a, &b),
             _ => Value::ANY,
         }
     }
 }
 
 /// Whether it is an ALU instruction that takes its operands as they are named, with no modifier or M0 index.
-fn is_plain_alu(inst: &Inst) -> bool {
+pub(crate) fn is_plain_alu(inst: &Inst) -> bool {
     let has_modifier = inst.is(Traits::MODIFIED | Traits::DPP | Traits::SDWA | Traits::DUAL);
     let is_indexed = || inst.accesses().iter().any(|access| access.reach() != access.regs());
     matches!(inst.unit(), Unit::Salu | Unit::Valu) && !has_modifier && !is_indexed()

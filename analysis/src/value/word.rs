@@ -1,12 +1,22 @@
-//! What is known of a 32-bit value, and the arithmetic on it.
+//! What is known of a 32-bit value: the ranges that it lies in, and its known bits.
 
-use decoder::class::Arith;
 use std::ops::RangeInclusive;
-use std::rc::Rc;
+
+/// Enough for what the cases of a small `switch` leave, in any order. Beyond it the nearest ranges become one.
+const MOST_RANGES: usize = 6;
+
+/// The first and the last of some unsigned numbers.
+pub(super) type Range = (u32, u32);
 
 /// The highest value with no more bits than `most`.
-fn all_ones(most: u32) -> u32 {
-    u32::MAX.checked_shr(most.leading_zeros()).unwrap_or(0)
+const fn all_ones(most: u32) -> u32 {
+    u32::MAX.unbounded_shr(most.leading_zeros())
+}
+
+/// The numbers from `first` up to `last`, which wrap around if that is less.
+pub(super) fn wrapping(first: u32, last: u32) -> impl Iterator<Item = Range> {
+    let (low, high) = if first <= last { ((first, last), None) } else { ((0, last), Some((first, u32::MAX))) };
+    std::iter::once(low).chain(high)
 }
 
 /// A value whose meaning is known, though its bits are not.
@@ -18,171 +28,233 @@ pub enum Symbol {
     ExternalCode,
 }
 
-/// What is known of 32 bits.
+/// The bits that are known to be clear, and those that are known to be set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct KnownBits {
+    pub zeros: u32,
+    pub ones: u32,
+}
+
+impl KnownBits {
+    pub const NONE: KnownBits = KnownBits { zeros: 0, ones: 0 };
+
+    /// The bits under `mask` are those of `value`.
+    pub const fn of(value: u32, mask: u32) -> KnownBits {
+        KnownBits { zeros: !value & mask, ones: value & mask }
+    }
+
+    /// The high bits that all numbers of a range share.
+    const fn of_range((first, last): Range) -> KnownBits {
+        KnownBits::of(first, !all_ones(first ^ last))
+    }
+
+    pub fn mask(self) -> u32 {
+        self.zeros | self.ones
+    }
+
+    pub fn inverted(self) -> KnownBits {
+        KnownBits { zeros: self.ones, ones: self.zeros }
+    }
+
+    /// What holds of a value that has these bits and the others too.
+    fn meet(self, other: KnownBits) -> KnownBits {
+        KnownBits { zeros: self.zeros | other.zeros, ones: self.ones | other.ones }
+    }
+
+    /// What holds of a value that has these bits or the others.
+    fn join(self, other: KnownBits) -> KnownBits {
+        KnownBits { zeros: self.zeros & other.zeros, ones: self.ones & other.ones }
+    }
+
+    /// The least number from `first` on that has these bits.
+    fn least_from(self, first: u32) -> Option<u32> {
+        let wrong = (first ^ self.ones) & self.mask();
+        // The highest wrong bit, and all below it.
+        let low = all_ones(wrong);
+        let is_too_high = first & low > self.ones & low;
+        // Then only a carry into the unknown bits above it can clear that bit.
+        let high = if is_too_high { (first | self.mask() | low).checked_add(1)? } else { first & !low };
+        Some(high & !self.mask() | self.ones)
+    }
+
+    /// The range without the numbers at its ends that lack these bits.
+    fn trim(self, (first, last): Range) -> Option<Range> {
+        if self.mask() == 0 {
+            return (first <= last).then_some((first, last));
+        }
+        let (first, last) = (self.least_from(first)?, !self.inverted().least_from(!last)?);
+        (first <= last).then_some((first, last))
+    }
+}
+
+/// What is known of 32 bits: they are a number in one of a few ranges, and have some known bits.
 ///
-/// It has bounds that hold in every lane of every wave, which can rule an overlap out. It may also have exact lanes
-/// for the first wave of a workgroup, which can prove one. A constant is a value whose bounds are equal.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// The ranges are unsigned. A signed range around zero is two of them, and so is all but one number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Value {
-    least: u32,
-    most: u32,
-    /// A constant has none, so that it costs no allocation and has one form.
-    lanes: Option<Rc<[u32; 64]>>,
+    /// The first `count` are sorted and apart, and their ends have the known bits. The others are zero.
+    ranges: [Range; MOST_RANGES],
+    count: u8,
+    pub(super) bits: KnownBits,
     symbol: Option<Symbol>,
 }
 
 impl Value {
     /// The value of which nothing is known.
-    pub const ANY: Value = Value { least: 0, most: u32::MAX, lanes: None, symbol: None };
+    pub const ANY: Value = Value::between(0, u32::MAX);
+    /// No number at all, which is what a register holds on an impossible path.
+    pub const IMPOSSIBLE: Value = Value { count: 0, ..Value::ZERO };
+    pub(crate) const ZERO: Value = Value::constant(0);
+    pub(crate) const NONZERO: Value = Value::between(1, u32::MAX);
+    pub(crate) const ALL_ONES: Value = Value::constant(u32::MAX);
+    /// What SCC may be.
+    pub(crate) const BOOLEAN: Value = Value::between(0, 1);
 
-    /// The same number in every lane of every wave.
+    /// One number.
     pub const fn constant(value: u32) -> Value {
-        Value { least: value, most: value, lanes: None, symbol: None }
+        Value::between(value, value)
+    }
+
+    /// The unsigned numbers from `least` to `most`, which must not be less.
+    pub const fn between(least: u32, most: u32) -> Value {
+        let mut ranges = [(0, 0); MOST_RANGES];
+        ranges[0] = (least, most);
+        Value { ranges, count: 1, bits: KnownBits::of_range((least, most)), symbol: None }
     }
 
     /// A value of which only the meaning is known. Copies keep that, and arithmetic loses it.
     pub const fn of_symbol(symbol: Symbol) -> Value {
-        Value { least: 0, most: u32::MAX, lanes: None, symbol: Some(symbol) }
+        Value { symbol: Some(symbol), ..Value::ANY }
     }
 
-    /// A value within `bounds`, for which `lane` gives each lane of the first wave.
-    pub fn of_lanes(bounds: RangeInclusive<u32>, lane: impl Fn(u32) -> u32) -> Value {
-        Value::by_lane(Some(bounds.into_inner()), |index| Some(lane(index as u32)))
+    /// The numbers in any of `ranges` that have `bits`, and further ones if that takes too many ranges.
+    pub(super) fn new(ranges: impl IntoIterator<Item = Range>, bits: KnownBits) -> Value {
+        let mut value = Value::IMPOSSIBLE;
+        if bits.zeros & bits.ones != 0 {
+            return value;
+        }
+        for range in ranges {
+            if let Some(range) = bits.trim(range) {
+                value.add(range);
+            }
+        }
+        if value.count > 0 {
+            value.bits = value.bits.meet(bits);
+        }
+        value
     }
 
-    /// Has exact lanes only if `lane` gives all of them.
-    fn by_lane(bounds: Option<(u32, u32)>, lane: impl Fn(usize) -> Option<u32>) -> Value {
-        let (least, most) = bounds.unwrap_or((0, u32::MAX));
-        let mut lanes = [0; 64];
-        let is_exact = least != most && (0..64).all(|index| lane(index).map(|value| lanes[index] = value).is_some());
-        Value { least, most, lanes: is_exact.then(|| Rc::new(lanes)), symbol: None }
+    /// Adds the numbers of a range.
+    fn add(&mut self, (mut first, mut last): Range) {
+        let (mut ranges, mut count) = ([(0, 0); MOST_RANGES + 1], 0);
+        let mut old = &self.ranges[..usize::from(self.count)];
+        while let [range, rest @ ..] = old
+            && range.0 <= last.saturating_add(1)
+        {
+            if range.1.saturating_add(1) < first {
+                (ranges[count], count) = (*range, count + 1);
+            } else {
+                (first, last) = (first.min(range.0), last.max(range.1));
+            }
+            old = rest;
+        }
+        ranges[count] = (first, last);
+        ranges[count + 1..][..old.len()].copy_from_slice(old);
+        count += 1 + old.len();
+        if count > MOST_RANGES {
+            let nearest = (1..count).min_by_key(|&at| ranges[at].0 - ranges[at - 1].1).unwrap_or(1);
+            ranges[nearest - 1].1 = ranges[nearest].1;
+            ranges.copy_within(nearest + 1.., nearest);
+            count -= 1;
+        }
+        let bits = KnownBits::of_range((first, last));
+        self.bits = if self.count == 0 { bits } else { self.bits.join(bits) };
+        self.ranges.copy_from_slice(&ranges[..MOST_RANGES]);
+        self.count = count as u8;
     }
 
-    /// The number, if it is the same in every lane of every wave.
+    /// Any number that has these bits.
+    pub(super) fn with_bits(bits: KnownBits) -> Value {
+        Value::new([(0, u32::MAX)], bits)
+    }
+
+    /// One of a few numbers.
+    pub(crate) fn one_of(numbers: impl IntoIterator<Item = u32>) -> Value {
+        Value::new(numbers.into_iter().map(|number| (number, number)), KnownBits::NONE)
+    }
+
+    /// Zero for false, and any other number for true.
+    pub(crate) fn of_truth(is_true: bool) -> Value {
+        if is_true { Value::NONZERO } else { Value::ZERO }
+    }
+
+    pub(super) fn ranges(&self) -> impl Iterator<Item = Range> + Clone {
+        self.ranges[..usize::from(self.count)].iter().copied()
+    }
+
+    /// The number, if it can be only one.
     pub fn as_constant(&self) -> Option<u32> {
-        (self.least == self.most).then_some(self.least)
+        let (first, last) = self.ranges[0];
+        (self.count == 1 && first == last).then_some(first)
+    }
+
+    /// Whether it can be no number.
+    pub fn is_impossible(&self) -> bool {
+        self.count == 0
+    }
+
+    /// Whether it can be `number`.
+    pub fn contains(&self, number: u32) -> bool {
+        number & self.bits.mask() == self.bits.ones
+            && self.ranges().any(|(first, last)| first <= number && number <= last)
     }
 
     /// The least and the most that it can be, as unsigned numbers.
     pub fn bounds(&self) -> RangeInclusive<u32> {
-        self.least..=self.most
+        self.ranges[0].0..=self.ranges[usize::from(self.count.saturating_sub(1))].1
     }
 
-    /// The number in a lane of the first wave, if that is known.
-    pub fn lane(&self, index: usize) -> Option<u32> {
-        self.lanes.as_ref().map_or(self.as_constant(), |lanes| lanes.get(index).copied())
+    /// Each number that it can be, if they are so few that trying them all is cheap.
+    pub(super) fn few(&self) -> Option<impl Iterator<Item = u32> + Clone> {
+        let count = || self.ranges().map(|(first, last)| u64::from(last - first) + 1).sum::<u64>();
+        (self.ranges[0].1 - self.ranges[0].0 < 4 && count() <= 4)
+            .then(|| self.ranges().flat_map(|(first, last)| first..=last))
     }
 
-    /// The first active lane, in every lane. Which one that is is known only if all are on.
-    pub(super) fn first_lane(&self, all_lanes_on: bool) -> Value {
-        let first = self.lane(0).filter(|_| all_lanes_on);
-        Value { symbol: self.symbol, ..Value::by_lane(Some((self.least, self.most)), |_| first) }
-    }
-
-    /// The low word of the result of an operation that depends on its three sources alone.
-    pub fn apply(arith: Arith, [a, b, c]: [&Value; 3]) -> Value {
-        let zero = Value::constant(0);
-        let in_two_steps = |first, second| Value::apply(second, [&Value::apply(first, [a, b, &zero]), c, &zero]);
-        let count_lanes_from = |first: u32| {
-            let below = Value::of_lanes(0..=32, |lane| lane.clamp(first, first + 32) - first);
-            Value::apply(Arith::Add, [&below, b, &zero])
-        };
-        match arith {
-            Arith::ShiftLeftAdd => in_two_steps(Arith::ShiftLeft, Arith::Add),
-            Arith::ShiftLeftOr => in_two_steps(Arith::ShiftLeft, Arith::Or),
-            Arith::AddShiftLeft => in_two_steps(Arith::Add, Arith::ShiftLeft),
-            Arith::Add3 => in_two_steps(Arith::Add, Arith::Add),
-            Arith::Or3 => in_two_steps(Arith::Or, Arith::Or),
-            Arith::AndOr => in_two_steps(Arith::And, Arith::Or),
-            Arith::XorAdd => in_two_steps(Arith::Xor, Arith::Add),
-            Arith::MulAdd => in_two_steps(Arith::Mul, Arith::Add),
-            Arith::AddTo => Value::apply(Arith::Add, [a, b, c]),
-            Arith::LaneCountLow if a.least == u32::MAX => count_lanes_from(0),
-            Arith::LaneCountHigh if a.least == u32::MAX => count_lanes_from(32),
-            Arith::Compare(relation) => match a.as_constant().zip(b.as_constant()) {
-                Some((a, b)) => Value::constant(relation.holds(a, b).into()),
-                None => Value::ANY,
-            },
-            _ => Value::by_lane(Value::result_bounds(arith, a, b, c), |lane| {
-                arith.apply(a.lane(lane)?, b.lane(lane)?, c.lane(lane)?)
-            }),
+    /// What is known of a value that is both.
+    #[must_use]
+    pub fn meet(&self, other: &Value) -> Value {
+        if self.is_within(other) {
+            return *self;
+        } else if other.is_within(self) {
+            return *other;
         }
+        let pairs = self.ranges().flat_map(|own| other.ranges().map(move |theirs| (own, theirs)));
+        let common = pairs.map(|(own, theirs)| (own.0.max(theirs.0), own.1.min(theirs.1)));
+        Value::new(common, self.bits.meet(other.bits))
     }
 
-    /// Each bit is the entry of `table` that the bits of the three sources pick.
-    pub(super) fn of_table(table: u8, [a, b, c]: [&Value; 3]) -> Value {
-        let keeps_zeros = table & 1 == 0;
-        Value::by_lane(keeps_zeros.then(|| (0, all_ones(a.most | b.most | c.most))), |lane| {
-            let (a, b, c) = (a.lane(lane)?, b.lane(lane)?, c.lane(lane)?);
-            let term = |entry: u8, bit: u8, source: u32| if entry & bit != 0 { source } else { !source };
-            let entries = (0..8).filter(|entry| table >> entry & 1 != 0);
-            Some(entries.fold(0, |all, entry| all | term(entry, 4, a) & term(entry, 2, b) & term(entry, 1, c)))
-        })
+    /// Whether some number may be both.
+    pub(crate) fn overlaps(&self, other: &Value) -> bool {
+        let (own, theirs) = (self.ranges[0].0, other.ranges[0].0);
+        self.contains(own) && other.contains(own)
+            || self.contains(theirs) && other.contains(theirs)
+            || !self.meet(other).is_impossible()
     }
 
-    fn result_bounds(arith: Arith, a: &Value, b: &Value, c: &Value) -> Option<(u32, u32)> {
-        let shifted = |value: &Value, by: &Value| {
-            Some((value.least.checked_shl(by.least)?, value.most.checked_mul(1u32.checked_shl(by.most)?)?))
-        };
-        let lowered = |value: &Value, by: &Value| match by.most {
-            ..32 => (value.least >> by.most, value.most >> by.least),
-            _ => (0, value.most),
-        };
-        Some(match arith {
-            _ if [a, b, c].iter().all(|value| value.least == value.most) => {
-                arith.apply(a.least, b.least, c.least).map(|value| (value, value))?
-            }
-            Arith::Add => (a.least.wrapping_add(b.least), a.most.checked_add(b.most)?),
-            Arith::Sub => (a.least.checked_sub(b.most)?, a.most - b.least),
-            // The 24-bit multiply is among these.
-            Arith::Mul if a.most | b.most < 1 << 24 => (a.least.wrapping_mul(b.least), a.most.checked_mul(b.most)?),
-            Arith::And => (0, a.most.min(b.most)),
-            Arith::Or => (a.least.max(b.least), a.most.saturating_add(b.most).min(all_ones(a.most | b.most))),
-            Arith::Xor => (0, all_ones(a.most | b.most)),
-            Arith::ShiftLeft => shifted(a, b)?,
-            Arith::ShiftLeftRev => shifted(b, a)?,
-            Arith::ShiftRight => lowered(a, b),
-            Arith::ShiftRightRev => lowered(b, a),
-            Arith::BitField | Arith::PackedBitField if b.least == b.most && c.least == c.most => {
-                (0, arith.apply(all_ones(a.most), b.least, c.least)?)
-            }
-            _ => return None,
-        })
+    /// Whether it is sure to be a number that `other` can be.
+    pub(crate) fn is_within(&self, other: &Value) -> bool {
+        let is_covered = |own: Range| other.ranges().any(|theirs| theirs.0 <= own.0 && own.1 <= theirs.1);
+        self.bits.meet(other.bits) == self.bits && self.ranges().all(is_covered)
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use rand::{RngExt, SeedableRng};
-
-    /// A wrong bound would rule out an overlap that exists.
-    #[test]
-    fn every_lane_lies_within_the_bounds() {
-        use Arith::*;
-        let plain = [Add, Sub, Mul, And, Or, Xor, ShiftLeft, ShiftLeftRev, ShiftRight, ShiftRightRev];
-        let of_three =
-            [ShiftLeftAdd, ShiftLeftOr, AddShiftLeft, Add3, Or3, AndOr, XorAdd, MulAdd, BitField, PackedBitField];
-        let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
-        let mut bounded = 0;
-        for _ in 0..1000 {
-            let [a, b, c] = std::array::from_fn(|_| {
-                let mut number = || rng.random::<u32>() >> rng.random_range(0..32) >> rng.random_range(0..8);
-                let (least, width) = (number(), number());
-                let most = if rng.random() { least } else { least.saturating_add(width) };
-                let lanes: [u32; 64] = std::array::from_fn(|_| rng.random_range(least..=most));
-                Value::of_lanes(least..=most, |lane| lanes[lane as usize])
-            });
-            let results = plain.iter().chain(&of_three).map(|&arith| (arith, Value::apply(arith, [&a, &b, &c])));
-            for (arith, result) in results.chain([(TruthTable, Value::of_table(rng.random(), [&a, &b, &c]))]) {
-                let mut lanes = (0..64).filter_map(|lane| result.lane(lane));
-                assert!(lanes.all(|lane| result.bounds().contains(&lane)), "{arith:?}");
-                // A constant has no lanes of its own, so those of the sources must agree with it.
-                let exact = |lane| arith.apply(a.lane(lane)?, b.lane(lane)?, c.lane(lane)?);
-                assert!((0..64).filter_map(exact).all(|lane| result.bounds().contains(&lane)), "{arith:?}");
-                bounded += usize::from(result.lane(0).is_some() && result.most < u32::MAX);
-            }
+    /// What is known of a value that is one or the other.
+    #[must_use]
+    pub fn join(&self, other: &Value) -> Value {
+        match (self.is_impossible(), other.is_impossible()) {
+            (true, _) => *other,
+            (_, true) => *self,
+            _ => Value::new(self.ranges().chain(other.ranges()), self.bits.join(other.bits)),
         }
-        assert!(bounded > 10_000, "only {bounded} results had bounds");
     }
 }

@@ -237,7 +237,7 @@ impl Inst {
     fn add_implicit(&mut self, op: &Op, implicit: Implicit) {
         // `s_and_saveexec_b64` and its like touch as much of EXEC as their operands have bits.
         let exec = match op.form.operands.first() {
-            Some(first) if self.unit == Unit::Salu && self.kind == Kind::Plain => {
+            Some(first) if self.unit == Unit::Salu && matches!(self.kind, Kind::Plain | Kind::Arith(_)) => {
                 Regs::new(Reg::EXEC_LO, first.count.into())
             }
             _ => self.lane_mask(Reg::EXEC_LO),

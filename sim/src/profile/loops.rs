@@ -97,6 +97,11 @@ impl Loops {
         best(graph, block, |next| self.ahead[next].filter(|_| next > block))
     }
 
+    /// The position of the loop whose header is `block`.
+    fn headed_by(&self, block: BlockIndex) -> Option<usize> {
+        self.loops.binary_search_by_key(&block, |it| it.header).ok()
+    }
+
     pub fn route(&self, graph: &Graph, trips: u32) -> Route {
         let mut trips = trips.max(1);
         loop {
@@ -111,6 +116,8 @@ impl Loops {
     fn walk(&self, graph: &Graph, trips: u32) -> Option<Route> {
         let mut route = Route { path: Path::default(), trips, is_whole: false };
         let mut begun = vec![1; self.loops.len()];
+        // How often each block has run outside a loop that it heads: the graph may have a copy of a loop's first trip.
+        let mut peeled: HashMap<InstIndex, u32> = HashMap::new();
         // Firmware that preloads arguments skips the prologue.
         let mut next = graph.entries.iter().copied().max_by_key(|&entry| graph.blocks[entry].insts.start);
         while let Some(number) = next {
@@ -124,10 +131,14 @@ impl Loops {
             let round = unfinished.filter_map(|&it| self.loops[it as usize].way_round(graph, number)).next();
             let onward = || best(graph, number, |next| (next > number).then_some(0));
             next = round.or_else(|| self.way_out(graph, number)).or_else(onward).map(|(_, next)| next);
+            if self.headed_by(number).is_none() {
+                *peeled.entry(block.insts.start).or_default() += 1;
+            }
             if let Some(next) = next
-                && let Ok(entered) = self.loops.binary_search_by_key(&next, |it| it.header)
+                && let Some(entered) = self.headed_by(next)
             {
-                begun[entered] = if next > number { 1 } else { begun[entered] + 1 };
+                let earlier = peeled.remove(&graph.blocks[next].insts.start).unwrap_or(0);
+                begun[entered] = 1 + if next > number { earlier } else { begun[entered] };
             }
         }
         Some(route)

@@ -48,11 +48,19 @@ impl<'a> ProtectedSites<'a> {
                 || !overlapping(&builds.varying_code, &(address..address + 1)).is_empty()
         };
         let has_variations = !builds.varying_points.is_empty();
+        let near_varying_code = match has_variations {
+            false => Vec::new(),
+            // Another build may give a flag another value, and so take a path that this one rules out.
+            true if graph.has_decided_branch() && graph.addresses.iter().any(|&address| varies_at(address)) => {
+                graph.own_indices().collect()
+            }
+            true => inherited::around(graph, varies_at),
+        };
         ProtectedSites {
             graph,
             builds,
             after_fragment_start: if is_fragment { inherited::after_start(graph) } else { Vec::new() },
-            near_varying_code: if has_variations { inherited::around(graph, varies_at) } else { Vec::new() },
+            near_varying_code,
         }
     }
 

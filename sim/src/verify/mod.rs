@@ -381,7 +381,7 @@ impl<'a> FunctionVerifier<'a> {
             let Some(site) = Mitigation::of(&graph.target, inst) else { continue };
             let mut classified = match reached[index] {
                 _ if !graph.gaps.is_empty() => Classification::plain(Verdict::Unknown),
-                false => Classification::plain(Verdict::Padding),
+                false => classifier.classify_unreached(index, &reached),
                 true => classifier.classify(index, site),
             };
             if classified.verdict.is_advice()

@@ -93,6 +93,18 @@ impl<'a> WaitClassifier<'a> {
         classified
     }
 
+    /// A site that is never executed is padding, unless its bytes keep code that is executed within a layout rule.
+    pub fn classify_unreached(&self, index: InstIndex, reached: &[bool]) -> Classification {
+        match self.context.spacer(index).filter(|edge| reached[edge.consumer]) {
+            Some(edge) => Classification {
+                reason: Some(edge),
+                trials: [(None, edge)].into_iter().collect(),
+                ..Classification::plain(Verdict::Needed)
+            },
+            None => Classification::plain(Verdict::Padding),
+        }
+    }
+
     /// What forbids another form of the instruction, counters apart; `None` deletes it.
     fn objection(&mut self, index: InstIndex, form: Option<Inst>) -> Option<Blocker> {
         let hazard = self.limits.of_patch(&self.program.patch(index, form));
