@@ -41,7 +41,7 @@ impl Answer {
             Answer::Error
         } else if errors().next().is_some() {
             Answer::LdsError
-        } else if report.left_to_run > 0 || report.faults.iter().any(verify::Fault::is_unproved) {
+        } else if report.is_left_to_run || report.faults.iter().any(verify::Fault::is_unproved) {
             Answer::CannotTell
         } else {
             Answer::Clean
