@@ -82,7 +82,8 @@ impl Listing<'_> {
             is_stray &= !marks.iter().take_while(|&&(at, _)| at <= address).any(is_start);
             // AMD's own assembler sets bits in tensor instructions for which LLVM 22 has no spelling.
             let is_doubtful = is_stray || inst.unit() == Unit::Tensor;
-            if is_doubtful && !assembles_back(inst, target, self.references.is_later_llvm) {
+            let is_refused = inst.broken_rule().is_some();
+            if is_refused || is_doubtful && !assembles_back(inst, target, self.references.is_later_llvm) {
                 if !is_stray {
                     marks::write(&mut marks, address..address + 1, section, out);
                     out.line(format_args!("\t// {}", inst.text(target)));

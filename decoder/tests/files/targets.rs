@@ -45,9 +45,25 @@ fn unused_sources_are_encoded_as_the_llvm_that_wrote_the_text_does() {
     for (line, old, new) in [
         ("v_add_f32_e64 v0, v1, v2", 0x0002_0501, 0x0202_0501),
         ("v_add_f32_e64_dpp v0, v1, v2 row_shr:1", 0x0002_04fa, 0x0002_04fa),
+        ("v_cmpx_eq_f32_e64_dpp v1, v2 row_shr:1", 0x0002_04fa, 0x0202_04fa),
         ("v_wmma_ld_scale_paired_b32 v1, v2", 0x0402_0501, 0x0202_0501),
     ] {
         assert_eq!((second_word(llvm_22, line), second_word(llvm_23, line)), (old, new), "{line}");
+    }
+}
+
+#[test]
+fn words_that_llvm_has_no_text_for_come_back_from_a_listing() {
+    for (processor, words, text) in [
+        ("gfx1100", "0xcc200003, 0x040a02ff, 0x41200000", "v_fma_mix_f32 v3, lit(0x41200000), v1, v2"),
+        ("gfx1250", "0xcc284002, 0x18000100", "v_pk_mul_f32 v[2:3], v[0:1], s[0:1]"),
+        // The assembler refuses two SGPRs here, so the text is a comment beside the words.
+        ("gfx900", "0xd1010000, 0x00000401", "// v_add_f32_e64 v0, s1, s2"),
+    ] {
+        let assembly = built(processor, format!("s_nop 1\n.long {words}\ns_endpgm"));
+        let listing = listing(&assembly.to_code_object().unwrap());
+        assert!(listing.contains(text), "{listing}");
+        assert_eq!(code(&built("", listing)), code(&assembly));
     }
 }
 
