@@ -181,6 +181,11 @@ impl Search<'_> {
             }
             return Some(facts);
         }
+        // By its values such a loop would run once or for ever. It is a snippet that stands for a loop with a counter.
+        let to = self.graph.blocks[block].next[way];
+        if is_back_edge((Some(block), to)) && !self.branches.changes_from(to, term) && known.as_constant().is_none() {
+            return Some(facts);
+        }
         let matters = |term| self.branches.matters_after(block, term);
         match self.branches.terms.assume(term, known, &Value::of_truth(!is_zero), &mut facts, &matters) {
             true => Some(facts),

@@ -182,9 +182,8 @@ impl<'a> Conflicts<'a> {
     /// Whether a doubt about a pair with this cure leaves the function to a run, and not unproved. At a barrier that is
     /// not followed, an access may be in flight unseen; only a barrier in LDS keeps its order with DS instructions.
     fn leaves_to_run(&self, [a, b]: [&Access; 2], cure: Cure) -> bool {
-        let operations = self.subject.operations;
-        let may_be_in_flight =
-            operations.has_named_barriers || operations.has_other_barriers && (a.is_copy || b.is_copy);
+        let Subject { operations, may_wait_at_barrier_in_lds, .. } = *self.subject;
+        let may_be_in_flight = operations.has_named_barriers || may_wait_at_barrier_in_lds && (a.is_copy || b.is_copy);
         cure == Cure::Barrier && !may_be_in_flight
     }
 

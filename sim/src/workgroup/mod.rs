@@ -103,7 +103,7 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
         assumed_size: is_bounded.then_some(size.extent[0]),
         is_left_to_run: searched.found.is_left_to_run,
         needs: searched.found.needs,
-        is_complete: searched.is_complete && is_closed && !operations.has_other_barriers && !operations.omits_flat,
+        is_complete: searched.is_complete && is_closed && !operations.has_named_barriers && !operations.omits_flat,
     }
 }
 

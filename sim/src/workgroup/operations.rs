@@ -40,9 +40,7 @@ pub struct Operations {
     pub are_all_ds: bool,
     /// Whether some flat access is not among them, since the function is taken to have no pointer into LDS.
     pub omits_flat: bool,
-    /// Whether the waves have named barriers or barriers in LDS, which are not followed.
-    pub has_other_barriers: bool,
-    /// Whether they have the former.
+    /// Whether the waves have named barriers, which are not followed.
     pub has_named_barriers: bool,
 }
 
@@ -94,10 +92,6 @@ fn operation(graph: &Graph, counters: &Counters, index: InstIndex, includes_flat
     Some(Operation { purpose, is_copy, slot, addressing, inputs, stored })
 }
 
-fn is_barrier_in_lds(inst: &Inst) -> bool {
-    inst.unit() == Unit::Ds && inst.mnemonic().contains("barrier")
-}
-
 fn is_named_barrier(inst: &Inst) -> bool {
     is_barrier(inst) && crate::execute::control::workgroup_barrier(inst).is_err()
 }
@@ -131,12 +125,10 @@ impl Operations {
             has_copies: false,
             are_all_ds: true,
             omits_flat: has_flat && !includes_flat,
-            has_other_barriers: false,
             has_named_barriers: false,
         };
         for (index, inst) in InstIndex::enumerate(&graph.insts) {
             operations.has_named_barriers |= is_named_barrier(inst);
-            operations.has_other_barriers |= operations.has_named_barriers || is_barrier_in_lds(inst);
             if inst.is(Traits::LOAD | Traits::STORE)
                 && let Some(found) = operation(graph, counters, index, includes_flat)
             {

@@ -5,6 +5,7 @@ use super::operations::Operations;
 use super::slice::Slice;
 use crate::execute::control::workgroup_barrier;
 use analysis::flow::{BlockIndex, Graph, InstIndex};
+use decoder::Feature;
 use hardware::counters::Counters;
 use hashbrown::HashSet;
 
@@ -24,6 +25,8 @@ pub struct Subject<'a> {
     pub slice: Slice,
     /// Whether the waves may wait for each other by other means than the workgroup's barrier.
     pub has_own_synchronization: bool,
+    /// Whether they may wait at a barrier in LDS. That is a poll, and a copy can signal it with no instruction of its own.
+    pub may_wait_at_barrier_in_lds: bool,
     /// Whether a barrier is all that can be lacking, so that no doubt can make the function unproved.
     pub can_only_lack_barriers: bool,
     /// Whether it calls or returns to code that is not followed.
@@ -43,13 +46,15 @@ impl<'a> Subject<'a> {
         barriers_are_drained: bool,
     ) -> Subject<'a> {
         let slice = Slice::of(graph, layout, operations, HashSet::new());
-        let has_plain_barriers = || !operations.has_other_barriers && are_barriers_paired(graph, layout);
+        let has_plain_barriers = || !operations.has_named_barriers && are_barriers_paired(graph, layout);
+        let polls = polls_lds(graph, operations, layout, &slice);
         Subject {
             graph,
             counters,
             operations,
             layout,
-            has_own_synchronization: operations.has_other_barriers || polls_lds(graph, operations, layout, &slice),
+            has_own_synchronization: operations.has_named_barriers || polls,
+            may_wait_at_barrier_in_lds: polls && graph.target.has(Feature::AsyncCopies),
             can_only_lack_barriers: barriers_are_drained && operations.are_all_ds && has_plain_barriers(),
             meets_unknown_code: graph.blocks.iter().any(|block| block.exit.meets_unknown()),
             picks_bits: loops_that_pick_bits(graph, layout, &slice),

@@ -161,9 +161,9 @@ impl Symbols {
         self.wholes.insert(part, whole);
     }
 
-    /// The symbol of which a condition tests some bits.
-    pub fn whole_behind(&self, condition: Condition) -> Option<Symbol> {
-        self.wholes.get(&self.interval(condition, true)?.0).copied()
+    /// The symbol of which `part` is some bits.
+    pub fn whole_of(&self, part: Symbol) -> Option<Symbol> {
+        self.wholes.get(&part).copied()
     }
 
     /// The sum of two symbols, where `None` is zero.

@@ -6,7 +6,7 @@
 
 use super::symbols::{Birth, Condition, Definition, Interval, Meaning, Properties, Symbol, Symbols};
 use super::tables::{Grain, Interner, Table, Tables, WaveSet, waves_of};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 /// A value with more ways from its root to a leaf is unknown.
@@ -180,11 +180,36 @@ impl Values {
     /// The symbol that a condition is about, and those that it was computed from directly.
     pub fn compared_by(&self, condition: Condition) -> impl Iterator<Item = Symbol> {
         let symbol = self.symbols.interval(condition, true).map(|(symbol, _)| symbol);
-        let inputs = match symbol.map(|symbol| self.symbols.definition(symbol)) {
-            Some(Definition::Result { inputs, .. }) => &inputs[..],
-            _ => &[],
-        };
-        symbol.into_iter().chain(inputs.iter().filter_map(|&input| self.as_leaf(input)?.base))
+        let is_result = |&symbol: &Symbol| matches!(self.symbols.definition(symbol), Definition::Result { .. });
+        symbol.into_iter().chain(symbol.filter(is_result).into_iter().flat_map(|symbol| self.operands(symbol)))
+    }
+
+    /// The symbols that one was computed from directly.
+    fn operands(&self, symbol: Symbol) -> SmallVec<[Symbol; 4]> {
+        match *self.symbols.definition(symbol) {
+            Definition::Result { ref inputs, .. } => inputs.iter().filter_map(|&it| self.as_leaf(it)?.base).collect(),
+            Definition::Sum(a, b) => [a, b].into_iter().collect(),
+            Definition::Product(factor, _) => [factor].into_iter().collect(),
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// Whether a symbol is one of `numbers`, or is computed from one in at most `steps` operations.
+    fn follows_from(&self, symbol: Symbol, numbers: &HashSet<Symbol>, steps: u32) -> bool {
+        numbers.contains(&symbol)
+            || steps > 0 && self.operands(symbol).into_iter().any(|it| self.follows_from(it, numbers, steps - 1))
+    }
+
+    /// Whether a condition may be about a remainder of one of `numbers`: its low bits, or `n - n / 3 * 3`.
+    pub fn tests_remainder_of(&self, condition: Condition, numbers: &HashSet<Symbol>) -> bool {
+        const MOST_STEPS: u32 = 6;
+        let Some((symbol, _)) = self.symbols.interval(condition, true) else { return false };
+        let follows = |symbol: &Symbol| self.follows_from(*symbol, numbers, MOST_STEPS);
+        match (self.symbols.whole_of(symbol), &self.operands(symbol)[..]) {
+            (Some(whole), _) => follows(&whole),
+            (None, pair @ [_, _]) => pair.iter().all(follows) && !pair.iter().all(|it| numbers.contains(it)),
+            (None, _) => false,
+        }
     }
 
     fn first_condition(&self, values: &[Value]) -> Option<Condition> {

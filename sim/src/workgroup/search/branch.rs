@@ -21,7 +21,7 @@ struct Branch {
     index: InstIndex,
     sides: [Option<BlockIndex>; 2],
     tests_exec: bool,
-    /// Whether one of the conditions that it has been decided by so far is about some bits of a loop's bound.
+    /// Whether one of the conditions that it has been decided by so far is about a remainder of a loop's bound.
     tests_bound: bool,
 }
 
@@ -157,10 +157,9 @@ impl Search<'_> {
         if is_loop_exit {
             self.loop_bounds.extend(self.values.compared_by(condition));
         }
-        // So may a test of some bits of a loop's bound, as where the code after the loop picks the buffer by its parity.
+        // So may a test of a remainder of a loop's bound, as where the code after the loop picks the buffer by its parity.
         let symbols = &self.values.symbols;
-        let tests_bound =
-            !is_loop_exit && symbols.whole_behind(condition).is_some_and(|whole| self.loop_bounds.contains(&whole));
+        let tests_bound = !is_loop_exit && self.values.tests_remainder_of(condition, &self.loop_bounds);
         let is_doubted =
             skips_barrier || !is_loop_exit && symbols.is_widened(condition) || tests_bound && whole_test.is_none();
         let doubt = is_doubted.then(|| self.doubt_of(condition));

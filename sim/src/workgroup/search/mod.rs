@@ -34,6 +34,8 @@ use std::collections::BTreeMap;
 
 /// At one position this many states are kept apart. The rest are merged, and what follows from that is not sure.
 const MOST_STATES: usize = 24;
+/// Groups in different loops start their trips together if they are at most so many barriers apart.
+const MOST_LAG: u32 = 3;
 
 /// The search has run past its budget.
 pub struct OverBudget;
@@ -267,7 +269,8 @@ impl Search<'_> {
             Some((_, group)) if is_any_free => Action::StartTrip(Reverse(group.block), group.waves),
             first => {
                 let header = first.map_or(END, |(_, group)| group.block);
-                Action::StartTrip(Reverse(header), due().fold(0, |all, (_, group)| all | group.waves))
+                let near = candidates().filter(|(_, group)| signalled(group) <= Some(fewest + MOST_LAG));
+                Action::StartTrip(Reverse(header), near.fold(0, |all, (_, group)| all | group.waves))
             }
         };
         let ended = (self.values.tables.all_waves() & !state.live_waves()).count_ones();
@@ -333,6 +336,13 @@ impl Search<'_> {
     /// Goes on with the next trip, unless an earlier one has started with all that this one has.
     fn start_trip(&mut self, agenda: &mut Agenda, mut state: State, waves: WaveSet) {
         let Subject { slice, layout, operations, picks_bits, .. } = self.subject;
+        // Groups that go round at different times can't tell that their loops end on the same trip.
+        let awaits_trip = |group: &&Group| {
+            let is_open_ended = group.stays.last().is_some_and(|stay| stay.is_open_ended);
+            group.has_looped && is_open_ended && layout.loops[&group.block].has_barrier
+        };
+        let waiting = state.groups.iter().filter(awaits_trip).fold(0, |all, group| all | group.waves);
+        state.facts.is_doubtful |= waiting & waves != 0 && waiting & !waves != 0;
         let (values, footprints) = (&mut self.values, &self.conflicts.footprints);
         let is_hasty = self.subject.can_only_lack_barriers && agenda.region.is_some();
         let skims_reads = self.reads == Reads::Skimmed;
