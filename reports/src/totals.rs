@@ -147,7 +147,12 @@ impl fmt::Display for Totals {
             ("; ", self.incomplete, "function", " NOT checked completely"),
             ("; ", self.unreadable, "input", " could NOT be read"),
             ("; ", self.skipped, "input", " skipped and NOT checked"),
-            ("\nleft to `run`: ", self.left_to_run, "function", " in which data decides whether a barrier is lacking"),
+            (
+                "\nleft to `run`: ",
+                self.left_to_run,
+                "function",
+                " in which data, or a shape that --workgroup would give, decides whether a barrier is lacking",
+            ),
         ];
         for (before, number, noun, after) in remarks.into_iter().filter(|&(_, number, ..)| number > 0) {
             write!(f, "{before}{}{after}", count(number, noun))?;

@@ -54,6 +54,13 @@ fn the_size_of_the_workgroup_decides() {
     }
 }
 
+#[test]
+fn a_test_of_the_y_id_needs_the_shape() {
+    let desk = desk_with_case("test-of-packed-y");
+    desk.run("verify a.s --target gfx950:xnack-").exits(0).prints(&["left to `run`: 1 function", "--workgroup"]);
+    desk.run("verify a.s --target gfx950:xnack- --workgroup 128,2").exits(1);
+}
+
 /// The size of the workgroup comes from the metadata.
 #[test]
 fn triton_pipelines_are_proved_and_their_waits_are_missed() {

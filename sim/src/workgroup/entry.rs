@@ -1,6 +1,5 @@
 //! What the registers of a workgroup hold when it starts.
 
-use super::slice::Slice;
 use super::subject::Subject;
 use super::symbols::{Birth, Definition, Properties};
 use super::tables::{Grain, Table};
@@ -8,9 +7,8 @@ use super::values::{Leaf, Value, Values};
 use crate::alu::Registers;
 use crate::execute::abi::{architected_wave_id, set_work_items, workgroup_info};
 use analysis::flow::Graph;
-use decoder::class::Arith;
 use decoder::descriptor::SystemSgpr;
-use decoder::{Feature, Kind, Operand, Reg, Regs, Role};
+use decoder::{Feature, Reg, Regs};
 
 /// The trap temporary that holds a wave's number in its workgroup, and those that hold the workgroup's ids.
 const WAVE_ID: Reg = Reg(Reg::TTMP0.0 + 8);
@@ -24,26 +22,6 @@ pub struct Size {
     pub has_ids: bool,
     /// Bits to set in the packed ids, to see whether they matter.
     pub probed_bits: u32,
-}
-
-/// Whether the y or z id of a work-item feeds the slice, so that the workgroup's shape matters.
-pub fn needs_shape(graph: &Graph, slice: &Slice) -> bool {
-    let dimensions = graph.descriptor.map_or(1, |descriptor| descriptor.workitem_dimensions());
-    if !graph.target.has(Feature::PackedIds) {
-        let others = Regs::new(Reg::vgpr(1), u16::from(dimensions) - 1);
-        return dimensions > 1 && graph.entries.iter().any(|&entry| slice.live[entry].all.overlaps(others));
-    }
-    let extracts_y_or_z = |(inst, assignments): (&decoder::Inst, &Vec<_>)| {
-        let (ids, shift) = match inst.kind() {
-            Kind::Arith(Arith::BitField) => (Role::Src0, Role::Src1),
-            Kind::Arith(Arith::ShiftRightRev) => (Role::Src1, Role::Src0),
-            _ => return false,
-        };
-        // LLVM passes the ids to a callee in v31.
-        let holds_ids = inst.regs(ids).is_some_and(|regs| [Reg::vgpr(0), Reg::vgpr(31)].contains(&regs.first));
-        !assignments.is_empty() && holds_ids && matches!(inst.operand(shift), Some(Operand::Const(10 | 20)))
-    };
-    dimensions > 1 && graph.insts.iter().zip(&slice.assignments).any(extracts_y_or_z)
 }
 
 /// The registers of the slice, by their places.

@@ -31,6 +31,7 @@ mod operands;
 mod operations;
 mod results;
 mod search;
+mod shape;
 mod sizes;
 mod slice;
 mod state;
@@ -45,8 +46,8 @@ mod values;
 pub use findings::{Cure, Doubt, Evidence, Finding, Outcome, Overlap};
 pub use footprint::SharedBytes;
 
-use analysis::flow::InstIndex;
-use decoder::{Target, WorkgroupSize};
+use analysis::flow::{Graph, InstIndex};
+use decoder::{Feature, Target, WorkgroupSize};
 use entry::Size;
 use hardware::counters::{Counter, Counters};
 use layout::Layout;
@@ -72,7 +73,8 @@ fn over_budget(index: InstIndex) -> Finding {
 pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
     let graph = counters.graph();
     let operations = Operations::of(graph, counters);
-    let Some(first) = operations.first().filter(|_| operations.any_writes()) else { return Outcome::default() };
+    let first_write = operations.first().filter(|_| operations.any_writes());
+    let Some(first) = first_write.or_else(|| first_unpaired_barrier(graph)) else { return Outcome::default() };
     // A function doesn't know which lanes call it, so only its copies can show anything.
     if !graph.is_entry && !operations.has_copies {
         return Outcome { is_left_to_run: true, ..Outcome::default() };
@@ -82,7 +84,7 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
         return Outcome { is_complete: true, ..Outcome::default() };
     }
     // The search has its own memory of tests, and copies of blocks would give the waves loops that don't match.
-    let as_written = graph.as_written();
+    let (with_copies, as_written) = (graph, graph.as_written());
     let graph = as_written.as_ref().unwrap_or(graph);
     let Some(layout) = Layout::of(graph, &operations, &mut subject::budget(graph)) else {
         return Outcome { findings: vec![over_budget(first)], ..Outcome::default() };
@@ -90,6 +92,9 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
     let mut subject = Subject::new(graph, counters, &operations, &layout, questions.barriers_are_drained);
     let (size, mut searched) = search_largest(&subject, questions);
     compare_stored_values(&mut subject, size, questions, &mut searched);
+    if as_written.is_some() {
+        drop_impossible(with_copies, &subject, size, &mut searched);
+    }
     let is_bounded = !matches!(questions.workgroup, WorkgroupSize::Exactly(_));
     if is_bounded {
         sizes::confine(&subject, size, &mut searched);
@@ -107,6 +112,30 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
     }
 }
 
+/// The first barrier of a kernel in which some signal or wait may lack its other half.
+fn first_unpaired_barrier(graph: &Graph) -> Option<InstIndex> {
+    let is_split = graph.descriptor.is_some() && graph.target.has(Feature::SplitBarriers);
+    let first = graph.inst_indices().take_while(|_| is_split).find(|&index| layout::is_barrier(&graph.insts[index]));
+    first.filter(|_| !subject::are_barriers_paired(graph))
+}
+
+/// Drops the findings that lie only on paths which the values of SGPRs rule out. `graph` has none of those paths, so a
+/// finding that a complete search of it lacks, and has not left to a run, can't happen.
+fn drop_impossible(graph: &Graph, as_written: &Subject, size: Size, searched: &mut Searched) {
+    if searched.found.findings.is_empty() || !searched.is_complete {
+        return;
+    }
+    let Subject { counters, operations, .. } = *as_written;
+    let Some(layout) = Layout::of(graph, operations, &mut subject::budget(graph)) else { return };
+    let again = search::search(&Subject::new(graph, counters, operations, &layout, false), size, &|_, _| false);
+    let (findings, possible) = (&mut searched.found.findings, again.found);
+    // Pairs that only the second search has might be the same conflicts, seen from other instructions.
+    if again.is_complete && possible.findings.keys().all(|pair| findings.contains_key(pair)) {
+        let may_be_left_to_run = |finding: &Finding| finding.cure == Cure::Barrier && possible.is_left_to_run;
+        findings.retain(|pair, finding| possible.findings.contains_key(pair) || may_be_left_to_run(finding));
+    }
+}
+
 /// Searches the workgroup of the size that is given, or else the largest that is allowed.
 fn search_largest(subject: &Subject, questions: &Questions) -> (Size, Searched) {
     let search = |size| (size, search::search(subject, size, questions.is_asked));
@@ -116,7 +145,7 @@ fn search_largest(subject: &Subject, questions: &Questions) -> (Size, Searched) 
         WorkgroupSize::Unstated => Target::LARGEST_WORKGROUP,
     };
     let extent = [sizes::largest_that_fits(subject.graph, most_items), 1, 1];
-    let has_ids = !entry::needs_shape(subject.graph, &subject.slice);
+    let has_ids = !shape::needs_shape(subject.graph, &subject.slice);
     let (size, searched) = search(Size { extent, has_ids, probed_bits: 0 });
     if sizes::depends_on_shape(subject, size, &searched) {
         return search(Size { has_ids: false, ..size });
@@ -132,7 +161,7 @@ fn compare_stored_values(subject: &mut Subject, size: Size, questions: &Question
     }
     let extended = subject.with_values_of(pairs.iter().flatten().copied().collect());
     let is_shape_given = matches!(questions.workgroup, WorkgroupSize::Exactly(_));
-    if !is_shape_given && entry::needs_shape(extended.graph, &extended.slice) {
+    if !is_shape_given && shape::needs_shape(extended.graph, &extended.slice) {
         return;
     }
     let taint = Taint::of(&extended, size);

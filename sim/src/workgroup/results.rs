@@ -4,8 +4,9 @@
 //! the load to where its wave is when the other access happens.
 
 use super::layout::is_barrier;
+use crate::execute::control::workgroup_barrier;
 use analysis::flow::{BlockIndex, Exit, Graph, InstIndex};
-use decoder::{Kind, Regs, Role};
+use decoder::{Regs, Role};
 use hashbrown::{HashMap, HashSet};
 
 /// A search gives up after this many instructions, which keeps all of them linear.
@@ -107,7 +108,7 @@ fn follow_result(
             match &mut trace.ahead {
                 None if trace.used == ResultUse::Surely => return ResultUse::Surely,
                 None => found = found.max(trace.used),
-                Some(ahead) if is_barrier(step.inst) && step.inst.kind() != Kind::BarrierWait => {
+                Some(ahead) if is_barrier(step.inst) && matches!(workgroup_barrier(step.inst), Ok(Some((true, _)))) => {
                     let Some(left) = ahead.barriers.checked_sub(1) else { continue 'paths };
                     ahead.barriers = left;
                 }

@@ -7,6 +7,7 @@ use super::entry::Size;
 use super::findings::{Cure, Doubt, Evidence};
 use super::layout::is_barrier;
 use super::search::{Reads, Searched, search, search_with};
+use super::shape::Y_AND_Z;
 use super::subject::Subject;
 use analysis::flow::Graph;
 use decoder::Feature;
@@ -26,7 +27,6 @@ pub fn largest_that_fits(graph: &Graph, items: u32) -> u32 {
 /// Whether the y and z bits of the packed ids change what a workgroup of one dimension was `searched` to touch. Compilers
 /// fold the extraction of those into other shifts and masks.
 pub fn depends_on_shape(subject: &Subject, size: Size, searched: &Searched) -> bool {
-    const Y_AND_Z: u32 = 0x3fff_fc00;
     let graph = subject.graph;
     let has_y = graph.descriptor.is_some_and(|descriptor| descriptor.workitem_dimensions() > 1);
     let footprints = |searched: &Searched| -> HashSet<_> {

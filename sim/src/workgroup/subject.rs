@@ -46,7 +46,7 @@ impl<'a> Subject<'a> {
         barriers_are_drained: bool,
     ) -> Subject<'a> {
         let slice = Slice::of(graph, layout, operations, HashSet::new());
-        let has_plain_barriers = || !operations.has_named_barriers && are_barriers_paired(graph, layout);
+        let has_plain_barriers = || !operations.has_named_barriers && are_barriers_paired(graph);
         let polls = polls_lds(graph, operations, layout, &slice);
         Subject {
             graph,
@@ -83,8 +83,8 @@ fn polls_lds(graph: &Graph, operations: &Operations, layout: &Layout, slice: &Sl
 }
 
 /// Whether each signal of a split barrier has its wait in the same block, so that no path can lack one of the two.
-fn are_barriers_paired(graph: &Graph, layout: &Layout) -> bool {
-    graph.block_indices().filter(|&block| layout.has_barrier[block]).all(|block| {
+pub fn are_barriers_paired(graph: &Graph) -> bool {
+    graph.block_indices().all(|block| {
         let barriers = graph.steps(block).filter(|step| is_barrier(step.inst));
         let mut halves = barriers.filter_map(|step| workgroup_barrier(step.inst).ok().flatten());
         let is_open = halves.try_fold(false, |is_open, (signals, waits)| (signals != is_open).then_some(!waits));
