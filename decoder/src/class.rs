@@ -432,6 +432,16 @@ bitflags::bitflags! {
         const STAND_IN = 1 << 56;
         /// With `STAND_IN`: VGPR indexing, VSKIP or a VGPR bank other than the first may be on.
         const IN_MODE = 1 << 57;
+        /// It writes part of its result before it has read all of its sources.
+        const EARLY_CLOBBER = 1 << 58;
+        /// An add, a multiply or a fused multiply-add on pairs of f32.
+        const PACKED_F32 = 1 << 59;
+        /// A conversion to fp8, bf8 or fp4 that fills a byte or a half of its register.
+        const NARROWING = 1 << 60;
+        /// It writes one half of its register by a path that may forward nothing, even if that is the low half.
+        const HALF_RESULT = 1 << 61;
+        /// `s_sethalt`.
+        const HALT = 1 << 62;
     }
 }
 

@@ -329,6 +329,7 @@ fn parse(found: &Found, options: &asm::Options) -> Result<Form, Box<InputCause>>
     module.give_workgroup_size(options.workgroup);
     if let Some(wanted) = options.target {
         for target in module.functions.iter_mut().map(|function| &mut function.target).chain([&mut module.target]) {
+            target.stepping = wanted.stepping;
             for (own, wanted) in [(&mut target.xnack, wanted.xnack), (&mut target.sramecc, wanted.sramecc)] {
                 if *own == Setting::Any {
                     *own = wanted;

@@ -25,4 +25,4 @@ pub use descriptor::Descriptor;
 pub use isa::{Field, Inst, Operand};
 pub use module::{Function, Module, WorkgroupSize};
 pub use reg::{Access, Reg, RegDigest, RegSet, Regs, Role};
-pub use target::{Families, Family, Feature, Generation, Processor, Setting, Target, WaveSize};
+pub use target::{Families, Family, Feature, Generation, Processor, Setting, Stepping, Target, WaveSize};

@@ -5,7 +5,7 @@
 //! and reports the heaviest; `fix` repairs whatever has a weight.
 
 use crate::counters::{Conflict, Counter, Weight};
-use crate::hazards::{OLDER_MFMA, Precondition, Rule, Sources, Span, hides_older_mfma};
+use crate::hazards::{OLDER_MFMA, Precondition, Rule, Sources, Span, hides_older_mfma, holds_up_packed_f32};
 use crate::{Citation, Severity};
 use decoder::{Feature, Inst, RegSet, Regs, Setting, Target, Traits, Unit};
 
@@ -13,7 +13,14 @@ const FLAT_DOUBT: &str = "it holds only if a flat address points into LDS, which
 const OVERWRITTEN_DOUBT: &str =
     "an SALU writes the register in between, which ends a hazard for Mesa's ACO but not for LLVM 22";
 const TRANSLATED_DOUBT: &str = "a load in between overwrites the source of an access, after which LLVM takes that one and all older for translated";
+const PACKED_DOUBT: &str = "two packed f32 instructions have waited for the MFMA, after which aiter's fp8 GEMMs read its result with no nop, and are right on chips";
+const STEPPING_DOUBT: &str =
+    "it matters only on the stepping A0, which the target leaves open; `:a0` or `:b0` settles it";
 const XNACK_DOUBT: &str = "it matters only with xnack on, which the target leaves open";
+
+/// Packed f32 waits until an MFMA leaves its pipeline. After this many, shipped kernels read the MFMA's result, up to
+/// three wait states sooner than the guides allow.
+const PACKED_TO_RESULT: u8 = 2;
 
 /// An instruction that comes too early, with all that bears on its weight.
 #[derive(Clone, Copy, Debug)]
@@ -69,8 +76,10 @@ pub struct Weighing {
 /// The default is that they do nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Between {
-    /// One is an MFMA beyond which LLVM 22 looks no further.
+    /// One is an MFMA beyond which LLVM looks no further on gfx908.
     has_nearer_mfma: bool,
+    /// How many are packed f32 arithmetic, up to [`PACKED_TO_RESULT`], between an MFMA and a VALU that reads its result.
+    packed: u8,
     /// A bit for each scalar register of the hazard that an SALU has written.
     rewritten: u128,
     /// Those are all its registers.
@@ -83,6 +92,8 @@ pub struct Dependence<'a> {
     producer: &'a Inst,
     consumer: &'a Inst,
     regs: Regs,
+    /// Whether packed f32 waits for the producer, and the consumer is a VALU that reads its result.
+    counts_packed: bool,
 }
 
 impl<'a> Dependence<'a> {
@@ -91,17 +102,18 @@ impl<'a> Dependence<'a> {
         let Span::WaitStates { need, .. } = rule.span else { return None };
         let (_, regs) = need(target, producer, consumer)?;
         let is_scalar_result = producer.is_valu() && regs.first.is_scalar();
-        (regs.count > 0 && (is_scalar_result || producer.is(Traits::MFMA))).then_some(Dependence {
-            producer,
-            consumer,
-            regs,
-        })
+        let reads_result = consumer.is_valu() && !consumer.is(Traits::MFMA) && consumer.reads(regs);
+        let counts_packed = reads_result && holds_up_packed_f32(target, producer) && producer.writes(regs);
+        let dependence = Dependence { producer, consumer, regs, counts_packed };
+        (regs.count > 0 && (is_scalar_result || producer.is(Traits::MFMA))).then_some(dependence)
     }
 
     /// Takes in one more instruction that executes between the two. Their order doesn't matter.
     #[must_use]
     pub fn passing(&self, mut between: Between, inst: &Inst) -> Between {
         between.has_nearer_mfma |= hides_older_mfma(inst, self.producer, self.consumer, self.regs);
+        between.packed =
+            (between.packed + u8::from(self.counts_packed && inst.is(Traits::PACKED_F32))).min(PACKED_TO_RESULT);
         if inst.unit() == Unit::Salu && self.regs.first.is_scalar() {
             let at_risk = self.regs.scalar_mask();
             between.rewritten |= at_risk & inst.results().fold(0, |all, result| all | result.regs().scalar_mask());
@@ -116,7 +128,7 @@ pub fn weigh(target: &Target, violation: Violation) -> Option<Weighing> {
     let (rule, severity, doubt) = match violation {
         Violation::MissingWait { conflict, counter, code, values } => {
             let severity = severity_of_conflict(conflict, values)?;
-            let doubt = if counter == Counter::X && is_translated_for_llvm(code) {
+            let doubt = if counter == Counter::X && conflict.regs.is_some() && is_translated_for_llvm(code) {
                 Some(TRANSLATED_DOUBT)
             } else {
                 (values == Values::NeedsFlatInLds && severity == Severity::Error).then_some(FLAT_DOUBT)
@@ -125,8 +137,10 @@ pub fn weigh(target: &Target, violation: Violation) -> Option<Weighing> {
         }
         Violation::Hazard { rule, sources, between } => {
             let doubt = doubt_of_sources(target, rule, sources);
-            if between.has_nearer_mfma {
+            if between.has_nearer_mfma && target.has(Feature::SeparateAgprs) {
                 (&OLDER_MFMA, Severity::Warning, doubt)
+            } else if between.packed == PACKED_TO_RESULT {
+                (&rule.citation, rule.severity, Some(PACKED_DOUBT))
             } else {
                 let is_excused = between.is_overwritten && rule.severity == Severity::Error;
                 (&rule.citation, rule.severity, doubt.or(is_excused.then_some(OVERWRITTEN_DOUBT)))
@@ -159,12 +173,12 @@ fn is_translated_for_llvm(code: &[Inst]) -> bool {
 
 /// Why breaking `rule` is less than the rule says, if only `sources` hold its hazard open.
 fn doubt_of_sources(target: &Target, rule: &Rule, sources: Sources) -> Option<&'static str> {
-    let is_beyond_aco = !target.has(Feature::KnownToAco) || rule.needs == Precondition::ExpertMode;
-    match sources {
-        Sources::LLVM if is_beyond_aco => Some("only LLVM 22 sees a hazard here"),
-        Sources::LLVM => Some("LLVM 22 sees a hazard here, but Mesa's ACO does not"),
-        Sources::OTHER if is_beyond_aco => Some("only LLVM after 22 sees a hazard here"),
-        Sources::OTHER => Some("Mesa's ACO sees a hazard here, but LLVM 22 does not"),
-        _ => (rule.needs == Precondition::Xnack && target.xnack == Setting::Any).then_some(XNACK_DOUBT),
+    let [only_llvm, only_other] = rule.disputes;
+    match (sources, rule.needs) {
+        (Sources::LLVM, _) => Some(only_llvm),
+        (Sources::OTHER, _) => Some(only_other),
+        (_, Precondition::Xnack) => (target.xnack == Setting::Any).then_some(XNACK_DOUBT),
+        (_, Precondition::SteppingA0) => target.stepping.is_none().then_some(STEPPING_DOUBT),
+        _ => None,
     }
 }

@@ -7,6 +7,7 @@ use crate::{Error, Plan, hazards, planted, waits};
 use analysis::flow::{Graph, InstIndex};
 use decoder::{Inst, Unit};
 use hardware::counters::Waits;
+use hardware::hazards::clauses::{FIRST_ACCESS, MALFORMED_CLAUSE};
 use hardware::hazards::{layout, nops};
 use std::collections::BTreeMap;
 
@@ -114,13 +115,15 @@ fn plan_waits(input: Input, pinned: &Plan, lds_waits: LdsWaits) -> Result<Plan, 
     Ok(plan)
 }
 
-/// The branches whose offset gfx10.1 gets wrong. No pass can cure any other violation but a clause.
+/// The branches whose offset gfx10.1 gets wrong. No pass can cure any other violation but a clause, so one that is
+/// only a warning is left.
 fn misplaced_branches(graph: &Graph) -> Result<Vec<InstIndex>, Error> {
     let (mut branches, reached) = (Vec::new(), graph.reached());
     for violation in layout::violations(graph).into_iter().filter(|violation| reached[violation.index]) {
         match violation.cure {
-            _ if *violation.rule == layout::MALFORMED_CLAUSE => {}
+            _ if [MALFORMED_CLAUSE, FIRST_ACCESS].contains(violation.rule) => {}
             _ if *violation.rule == layout::BRANCH_OFFSET => branches.push(violation.index),
+            Err(_) if violation.doubt.is_some() => {}
             cure => {
                 let advice = cure.err().unwrap_or(violation.rule.summary);
                 return Err(Error::Incurable { index: violation.index.into(), rule: violation.rule.name, advice });

@@ -3,7 +3,7 @@
 use super::{Gap, GapCause, Graph, Step};
 use decoder::isa::HwReg;
 use decoder::reg::Mode;
-use decoder::{Feature, Field, Inst, Kind, Operand, Role, Traits, Unit};
+use decoder::{Feature, Field, Inst, Kind, Operand, Role, Target, Traits, Unit};
 
 /// The bits of MODE that hold the banks.
 const BANK_BITS: u32 = 0xff << 12;
@@ -40,12 +40,24 @@ fn sets_vskip(inst: &Inst) -> Option<bool> {
     })
 }
 
+/// The banks that a write of MODE takes from its constant, whichever field it names.
+fn banks_from_constant(target: &Target, inst: &Inst) -> Option<u8> {
+    HwReg::of(inst).filter(|reg| reg.id == HwReg::MODE && target.has(Feature::SetregSetsBanks))?;
+    let Operand::Const(value) = inst.operand(Role::Src0)? else { return None };
+    // MODE holds the destination's bank first, and `s_set_vgpr_msb` holds it last.
+    Some(((value >> BANK_BITS.trailing_zeros()) as u8).rotate_right(2))
+}
+
 impl Modes {
-    fn step(&mut self, Step { inst, .. }: Step) {
+    fn step(&mut self, target: &Target, Step { inst, .. }: Step) {
+        let constant_banks = banks_from_constant(target, inst);
         let immediate = || inst.field(Field::Simm16).unwrap_or(0) as u8;
         self.may_skip = sets_vskip(inst).unwrap_or(self.may_skip);
         match inst.kind() {
             Kind::SetVgprMsb => (self.banks, self.banks_unknown) = (immediate(), false),
+            Kind::SetReg if constant_banks.is_some() => {
+                (self.banks, self.banks_unknown) = (constant_banks.unwrap_or(0), false);
+            }
             Kind::SetReg if HwReg::of(inst).is_some_and(|reg| reg.id == HwReg::MODE && reg.bits & BANK_BITS != 0) => {
                 self.banks_unknown |= self.banks != 0 || inst.operand(Role::Src0) != Some(Operand::Const(0));
             }
@@ -80,7 +92,8 @@ pub(super) fn apply(graph: &mut Graph) {
     }
     // Copies of a block share their instructions, so they must agree too.
     let mut at: Vec<Option<Modes>> = vec![None; graph.insts.len()];
-    graph.for_each_state(&Modes::default(), Modes::step, Modes::join, |_, step, modes| {
+    let step = |modes: &mut Modes, step: Step| modes.step(&graph.target, step);
+    graph.for_each_state(&Modes::default(), step, Modes::join, |_, step, modes| {
         at[step.index].get_or_insert(*modes).join(modes);
     });
     let mut unknown = None;

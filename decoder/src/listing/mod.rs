@@ -88,7 +88,8 @@ impl<'a> Listing<'a> {
     }
 
     fn header(&self, out: &mut Output<'_>) {
-        let target = self.module.target;
+        // LLVM's target ids have no place for a stepping.
+        let target = crate::Target { stepping: None, ..self.module.target };
         let triple = match self.contents.abi {
             Abi::Hsa => "amdgcn-amd-amdhsa",
             Abi::Pal => "amdgcn-amd-amdpal",

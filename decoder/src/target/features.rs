@@ -168,6 +168,12 @@ features! {
     Clusters: Cdna5.and_later();
     /// A clause is safe with up to 63 instructions, not 32.
     LongClauses: Rdna1.to(Rdna2).and(Cdna5.only());
+    /// A clause holds only loads, only stores or only atomics.
+    SingleOperationClauses: Rdna3.to(Rdna4);
+    /// A clause holds only buffer and global accesses, only plain image accesses, only samples or only ray queries.
+    ImageClauses: Rdna3.to(Gfx11_7);
+    /// A clause may hold a counter wait, and `s_trap`.
+    WaitsInClauses: Rdna4.and_later();
     /// One `s_nop` gives up to 16 wait states, not 8.
     LongNops: Gfx8.and_later();
     /// `s_code_end` pads the code.
@@ -210,6 +216,10 @@ features! {
     HoldCnt: Rdna2.and_later();
     /// A flat access keeps its order on each of its two counters.
     OrderedFlat: Rdna1.and_later();
+    /// `buffer_inv` takes a place on vmcnt, in order with the loads.
+    CountedInvalidates: Cdna3.to(Cdna4);
+    /// A scaled WMMA takes two places on `va_vdst`.
+    ScaledWmmaCountsTwice: Families::NONE;
     /// A store holds its data registers until expcnt falls.
     StoreDataOnExpcnt: Gfx6.only();
     /// A sample may take the path of a plain load.
@@ -250,8 +260,18 @@ features! {
     SgprReadHazard: Rdna4.only();
     /// VALUs run beside WMMAs and transcendentals with no interlock, and `v_nop` parts them.
     CoexecutionHazards: Cdna5.only();
-    /// Mesa's ACO compiles for the chip, and so is a source on its hazards.
-    KnownToAco: Gfx6.to(Rdna4);
+    /// The chip was made in the steppings A0 and B0, and WMMAs on fp8 and fp4 take longer on A0.
+    Steppings: Families::NONE;
+    /// `s_setreg_imm32_b32` of any field of MODE also sets the VGPR banks, from bits 19:12 of its constant.
+    SetregSetsBanks: Families::NONE;
+    /// A kernel's first vector memory access may not be in a clause.
+    UnclausedFirstAccess: Cdna5.only();
+    /// The second half of a pair misreads the wave's last VGPR if the first half has 64 bits.
+    VopdLastVgprBug: Cdna5.only();
+    /// A pair was seen to read the result of a DPP instruction too early.
+    VopdDppBug: Families::NONE;
+    /// A 64-bit multiply-add may forward its own low word to its factors.
+    MadForwardingBug: Rdna3.only();
 
     // What arithmetic gives
     /// fp8 and bf8 are the FNUZ formats, not OCP's.

@@ -29,6 +29,25 @@ pub enum WaveSize {
     Wave64,
 }
 
+/// A revision of a chip with [`Feature::Steppings`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stepping {
+    /// The first, which LLVM 22 and 23 compile for and later LLVM calls `gfx1250-strict`.
+    A0,
+    /// The second, which later LLVM means by `gfx1250`.
+    B0,
+}
+
+impl Stepping {
+    /// Its spelling in a target id.
+    pub fn name(self) -> &'static str {
+        match self {
+            Stepping::A0 => "a0",
+            Stepping::B0 => "b0",
+        }
+    }
+}
+
 /// A processor with the modes that change what code means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
@@ -38,6 +57,8 @@ pub struct Target {
     pub xnack: Setting,
     /// Whether VGPRs have ECC.
     pub sramecc: Setting,
+    /// The stepping, if the id names one. If not, the code should be right for each.
+    pub stepping: Option<Stepping>,
     /// The wave size.
     pub wave: WaveSize,
     /// The descriptor's MEM_ORDERED: on gfx10 and gfx11, samples and plain loads return in order.
@@ -51,7 +72,7 @@ pub enum TargetError {
     #[error("unknown processor `{0}`; expected a name such as gfx90a, gfx942 or gfx1100")]
     Processor(String),
     /// The text after a colon is not a feature and a sign.
-    #[error("unknown target feature `{0}`; expected xnack+, xnack-, sramecc+ or sramecc-")]
+    #[error("unknown target feature `{0}`; expected xnack+, xnack-, sramecc+, sramecc-, a0 or b0")]
     Feature(String),
     /// The chip can't be in that mode.
     #[error("{0} has no {1}")]
@@ -70,6 +91,7 @@ impl Target {
             processor,
             xnack: if always_xnack { Setting::On } else { open(Feature::Xnack) },
             sramecc: open(Feature::Sramecc),
+            stepping: None,
             wave: if processor.has(Feature::Wave32) { WaveSize::Wave32 } else { WaveSize::Wave64 },
             mem_ordered: true,
         }
@@ -89,6 +111,20 @@ impl Target {
             }
             _ => Ok(Target { wave, ..self }),
         }
+    }
+
+    /// The same target on one stepping.
+    ///
+    /// # Errors
+    /// If the chip has no such stepping, or the target already names another.
+    pub fn with_stepping(self, stepping: Stepping) -> Result<Target, TargetError> {
+        if !self.has(Feature::Steppings) {
+            return Err(TargetError::Unsupported(self.processor.name, "steppings"));
+        }
+        if self.stepping.is_some_and(|named| named != stepping) {
+            return Err(TargetError::Unsupported(self.processor.name, "stepping that is both a0 and b0"));
+        }
+        Ok(Target { stepping: Some(stepping), ..self })
     }
 
     /// The same target in the wave size and the MEM_ORDERED that a kernel states. A chip with no choice ignores them.
@@ -150,16 +186,21 @@ impl Target {
     }
 }
 
-/// Reads a target id such as `gfx90a:sramecc+:xnack-`.
+/// Reads a target id such as `gfx90a:sramecc+:xnack-` or `gfx1250:b0`. LLVM's `gfx1250-strict` is `gfx1250:a0`.
 impl FromStr for Target {
     type Err = TargetError;
 
     fn from_str(id: &str) -> Result<Target, TargetError> {
+        let id = id.replacen("-strict", ":a0", 1);
         let mut parts = id.split(':');
         let name = parts.next().unwrap_or_default();
         let processor = Processor::named(name).ok_or_else(|| TargetError::Processor(name.to_owned()))?;
         let mut target = Target::new(processor);
         for part in parts {
+            if let Some(stepping) = [Stepping::A0, Stepping::B0].into_iter().find(|it| it.name() == part) {
+                target = target.with_stepping(stepping)?;
+                continue;
+            }
             let (name, slot, setting) = match part {
                 "xnack+" => ("xnack+", &mut target.xnack, Setting::On),
                 "xnack-" => ("xnack-", &mut target.xnack, Setting::Off),
@@ -187,6 +228,6 @@ impl fmt::Display for Target {
                 write!(f, ":{name}{}", if setting == Setting::On { '+' } else { '-' })?;
             }
         }
-        Ok(())
+        self.stepping.map_or(Ok(()), |stepping| write!(f, ":{}", stepping.name()))
     }
 }

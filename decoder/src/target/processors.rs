@@ -133,7 +133,7 @@ pub static PROCESSORS: &[Processor] = &numbered([
     prototype("gfx940", 0x40, Cdna3),
     prototype("gfx941", 0x4b, Cdna3),
     row("gfx950", 0x4f, Cdna4),
-    row("gfx9-4-generic", 0x5f, Cdna3),
+    row("gfx9-4-generic", 0x5f, Cdna3).with(Feature::LateXdlResults).with(Feature::SlowDgemm),
     row("gfx1010", 0x33, Rdna1),
     row("gfx1011", 0x34, Rdna1),
     row("gfx1012", 0x35, Rdna1),
@@ -151,12 +151,12 @@ pub static PROCESSORS: &[Processor] = &numbered([
     row("gfx1101", 0x46, Rdna3).with(Feature::MoreVgprs),
     row("gfx1102", 0x47, Rdna3),
     row("gfx1103", 0x44, Rdna3),
-    row("gfx1150", 0x43, Rdna3_5),
+    row("gfx1150", 0x43, Rdna3_5).with(Feature::VopdDppBug),
     row("gfx1151", 0x4a, Rdna3_5).with(Feature::MoreVgprs),
     row("gfx1152", 0x55, Rdna3_5),
     row("gfx1153", 0x58, Rdna3_5),
     row("gfx1154", 0x57, Rdna3_5).with(Feature::NewInLlvm23),
-    row("gfx11-generic", 0x54, Rdna3).also_for(Rdna3_5),
+    row("gfx11-generic", 0x54, Rdna3).also_for(Rdna3_5).with(Feature::VopdDppBug),
     row("gfx1170", 0x5d, Gfx11_7).checked_as("gfx1150"),
     row("gfx1171", 0x5e, Gfx11_7).checked_as("gfx1150"),
     row("gfx1172", 0x5c, Gfx11_7).checked_as("gfx1150"),
@@ -164,9 +164,15 @@ pub static PROCESSORS: &[Processor] = &numbered([
     row("gfx1200", 0x48, Rdna4).with(Feature::MoreVgprs),
     row("gfx1201", 0x4e, Rdna4).with(Feature::MoreVgprs),
     row("gfx12-generic", 0x59, Rdna4),
-    row("gfx1250", 0x49, Cdna5),
-    row("gfx1251", 0x5a, Cdna5).with(Feature::SlowWmma),
-    row("gfx12-5-generic", 0x5b, Cdna5).with(Feature::SlowWmma).with(Feature::NewInLlvm23),
+    row("gfx1250", 0x49, Cdna5)
+        .with(Feature::Steppings)
+        .with(Feature::SetregSetsBanks)
+        .with(Feature::ScaledWmmaCountsTwice),
+    row("gfx1251", 0x5a, Cdna5).with(Feature::SlowWmma).with(Feature::ScaledWmmaCountsTwice),
+    row("gfx12-5-generic", 0x5b, Cdna5)
+        .with(Feature::SlowWmma)
+        .with(Feature::SetregSetsBanks)
+        .with(Feature::NewInLlvm23),
     row("gfx1310", 0x50, Gfx13).with(Feature::MoreVgprs).checked_as("gfx1200"),
     row("gfx13-generic", 0x63, Gfx13).checked_as("gfx1200"),
 ]);

@@ -136,8 +136,10 @@ bitflags::bitflags! {
         const FOR_CALLEE = 1 << 15;
         /// It writes the vector caches back.
         const WRITE_BACK = 1 << 16;
+        /// It holds sources for a replay, and is no atomic that reads and writes.
+        const PLAIN_REPLAY = 1 << 17;
         /// With any of these it can be in conflict with an instruction though they share no register.
-        const MEETS_MEMORY = Self::DS.bits() | Self::SCRATCH.bits() | Self::WRITE_BACK.bits();
+        const MEETS_MEMORY = Self::DS.bits() | Self::SCRATCH.bits() | Self::WRITE_BACK.bits() | Self::PLAIN_REPLAY.bits();
     }
 }
 
@@ -171,7 +173,7 @@ pub(crate) fn vector_queue(target: &Target, inst: &Inst) -> Queue {
     match () {
         _ if inst.is(Traits::ASYNC) && inst.is(Traits::TO_LDS) => Queue::AsyncLoad,
         _ if inst.is(Traits::ASYNC) => Queue::AsyncStore,
-        _ if inst.is(Traits::INVALIDATE) && !is_split => Queue::Invalidate,
+        _ if inst.is(Traits::INVALIDATE) && !is_split && !target.has(Feature::CountedInvalidates) => Queue::Invalidate,
         _ if !returns && target.has(Feature::StoreCounter) => Queue::Store,
         _ if apart && inst.is(Traits::SAMPLER | Traits::MSAA) => Queue::Sampler,
         _ if apart && inst.is(Traits::BVH) => Queue::Bvh,
@@ -219,7 +221,13 @@ pub(super) fn barrier_id(inst: &Inst) -> Option<u32> {
     }
 }
 
-fn nature(inst: &Inst) -> Nature {
+/// Whether an instruction writes the vector caches back. At the scope of a compute unit it does nothing.
+pub(super) fn writes_back(target: &Target, inst: &Inst) -> bool {
+    let has_wide_scope = inst.is(Traits::COHERENT) || !target.has(Feature::TemporalHints);
+    inst.unit().is_vmem() && inst.is(Traits::WRITE_BACK) && has_wide_scope
+}
+
+fn nature(target: &Target, inst: &Inst) -> Nature {
     let marks = Traits::ATOMIC | Traits::COHERENT | Traits::INVALIDATE | Traits::WRITE_BACK;
     let mut nature = Nature::empty();
     nature.set(Nature::ACCESS, inst.is(Traits::LOAD | Traits::STORE));
@@ -229,7 +237,7 @@ fn nature(inst: &Inst) -> Nature {
     nature.set(Nature::TO_LDS, inst.is(Traits::TO_LDS));
     nature.set(Nature::FROM_LDS, inst.is(Traits::FROM_LDS));
     nature.set(Nature::SCRATCH, inst.unit() == Unit::Scratch && inst.is(Traits::STORE));
-    nature.set(Nature::WRITE_BACK, inst.unit().is_vmem() && inst.is(Traits::WRITE_BACK));
+    nature.set(Nature::WRITE_BACK, writes_back(target, inst));
     nature.set(Nature::SYNC, inst.kind() == Kind::GlobalWaveSync);
     nature
 }
@@ -301,7 +309,10 @@ impl CounterUse {
                 _ => Queue::VectorReplay,
             };
             issue.hold(inst, slot(queue), |_, _| true);
-            issue.claims[first..].iter_mut().for_each(|claim| claim.or_slot = completion);
+            for claim in &mut issue.claims[first..] {
+                claim.or_slot = completion;
+                claim.nature.set(Nature::PLAIN_REPLAY, queue != Queue::UnsureReplay && !inst.is(Traits::ATOMIC));
+            }
         }
         issue
     }
@@ -309,7 +320,7 @@ impl CounterUse {
     /// Takes a slot, and claims the results until it is left.
     fn complete(&mut self, target: &Target, inst: &Inst, slot: Slot) {
         self.slots.push(slot);
-        let plain = Claim { slot, or_slot: None, regs: Regs::NONE, nature: nature(inst), subject: None };
+        let plain = Claim { slot, or_slot: None, regs: Regs::NONE, nature: nature(target, inst), subject: None };
         let before = self.claims.len();
         self.claims.extend(inst.results().map(|result| Claim {
             regs: result.regs(),

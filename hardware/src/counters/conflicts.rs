@@ -52,7 +52,7 @@ citations! {
         "LLVM waits, ACO does not";
     TWO_HALVES = "d16-halves",
         "two loads fill the halves of one register, which on gfx12 is safe only if neither disturbs the other",
-        "LLVM 22 waits; ACO and later LLVM do not";
+        "LLVM 22 waits; ACO and LLVM 23 do not";
     UNSURE_REPLAY = "unsure-replay",
         "an asynchronous copy or a cache operation loses a source, which is safe only if no replay reads it",
         "LLVM 22 and later wait for other vector accesses, but not for these";
@@ -68,6 +68,12 @@ citations! {
     FLAG_BEFORE_WRITE_BACK = "flag-before-write-back",
         "a release publishes its data only once the write-back is complete, so the flag must wait for it",
         "the memory model in LLVM's AMDGPUUsage; LLVM 16 waits, and 19 and 22 drop that wait in some cases";
+    ATOMIC_REPLAYED = "atomic-replayed",
+        "the replay of an earlier access would repeat an atomic, so xcnt must be drained between the two",
+        "LLVM's AMDGPUUsage; LLVM 22 and 23, which don't wait between two atomics";
+    SLEEP_UNTRANSLATED = "sleep-untranslated",
+        "a wave that sleeps until it is woken can't replay an access, so it must drain xcnt first",
+        "the CDNA5 guide, 5.2";
     VCCZ_CORRUPTED = "smem-vccz",
         "on gfx6 and gfx7 a scalar load can corrupt vccz as it returns",
         "LLVM; ACO's notes list the bug";
@@ -87,6 +93,15 @@ pub(super) fn may_be_flag(target: &Target, inst: &Inst) -> bool {
         && inst.unit() != Unit::Scratch
         && inst.is(Traits::STORE)
         && !inst.is(Traits::TO_LDS)
+}
+
+/// The rule by which an instruction needs xcnt drained, whatever its registers.
+pub(super) fn needs_translation(inst: &Inst) -> Option<&'static Citation> {
+    const FOREVER: u16 = 1 << 15;
+    if inst.kind() == Kind::Sleep {
+        return (inst.unit() == Unit::Control && inst.immediate() & FOREVER != 0).then_some(&SLEEP_UNTRANSLATED);
+    }
+    (inst.unit().is_vmem() && inst.is(Traits::ATOMIC)).then_some(&ATOMIC_REPLAYED)
 }
 
 /// Whether an instruction is `s_mov_b64 vcc, vcc`. It changes no value, and asks no more of a caller than the branch
@@ -186,6 +201,7 @@ impl Counters<'_> {
             Kind::Message => found(&SCRATCH_AT_DEALLOC, Weight::Certain).filter(|_| is(Nature::SCRATCH)),
             Kind::BranchIf(Condition::VccZero(_)) => found(&VCCZ_CORRUPTED, Weight::Certain)
                 .filter(|_| claim.slot.queue == Queue::Scalar && writes_registers),
+            _ if is(Nature::PLAIN_REPLAY) => found(needs_translation(inst)?, Weight::Certain),
             _ if is(Nature::WRITE_BACK) => {
                 found(&FLAG_BEFORE_WRITE_BACK, Weight::Certain).filter(|_| may_be_flag(&self.graph.target, inst))
             }

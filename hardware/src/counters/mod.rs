@@ -33,8 +33,8 @@ citations! {
         "without it the operation is complete only because a full counter stalls issue",
         "AMD's RDNA4 guide documents the stall; LLVM and ACO don't rely on it";
     pub IMPLIED_DRAIN = "implied-xcnt",
-        "without it the sources are safe only because a branch, barrier, message or register access drains xcnt",
-        "LLVM after 22 relies on that; LLVM 22 does not";
+        "without it the sources are safe only because a branch, barrier, message, register access or bank switch drains xcnt",
+        "LLVM 23 relies on that; LLVM 22 does not";
 }
 
 pub(super) static ALL_CITED: [&[&super::Citation]; 3] = [CITED, conflicts::CITED, ordering::CITED];
@@ -106,7 +106,7 @@ impl<'a> Counters<'a> {
 
     fn build(graph: &'a Graph, addresses: Addresses, unknown_flat: Overlap) -> Counters<'a> {
         let target = &graph.target;
-        let has_write_back = graph.insts.iter().any(|inst| inst.is(Traits::WRITE_BACK));
+        let has_write_back = graph.insts.iter().any(|inst| claims::writes_back(target, inst));
         let replays = target.has(Feature::Xcnt);
         let (mut slots, mut claims) = (Vec::new(), Vec::new());
         let mut effects = Vec::with_capacity(graph.insts.len());
@@ -127,6 +127,7 @@ impl<'a> Counters<'a> {
                 Kind::Barrier | Kind::BarrierSignal => true,
                 Kind::Message => inst.frees_vgprs(target),
                 Kind::BranchIf(Condition::VccZero(_)) => target.has(Feature::SmemVcczBug),
+                _ if replays && conflicts::needs_translation(inst).is_some() => true,
                 _ => has_write_back && conflicts::may_be_flag(target, inst),
             };
             let may_release = inst.kind() == Kind::BarrierWait || replays && (drains_replays(inst) || queues != 0);
@@ -262,5 +263,5 @@ impl<'a> Counters<'a> {
 fn drains_replays(inst: &Inst) -> bool {
     use Kind::*;
     matches!(inst.kind(), Branch | BranchIf(_) | Call | SetPc | SwapPc | AddPc | Rfe | Trap)
-        || matches!(inst.kind(), BarrierSignal | BarrierWait | Message | MessageReturn | GetReg | SetReg)
+        || matches!(inst.kind(), BarrierSignal | BarrierWait | Message | MessageReturn | GetReg | SetReg | SetVgprMsb)
 }

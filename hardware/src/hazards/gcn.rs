@@ -8,7 +8,7 @@ use decoder::{Access, Families, Field, Inst, Kind, Reg, Regs, Role, Traits, Unit
 
 pub(super) const AGREED: &str = "LLVM 22; AMD's ISA guides";
 pub(super) const LLVM: &str = "LLVM 22";
-pub(super) const LLVM_ALONE: &str = "LLVM 22 alone; neither AMD's guides nor ACO ask for it";
+pub(super) const LLVM_ALONE: &str = "LLVM 22 and 23; AMD's guides are silent";
 pub(super) const MANUAL_ALONE: &str = "AMD's CDNA guides; LLVM 22 has no such rule";
 const ACO_ALONE: &str = "Mesa's ACO; LLVM 22 has no such rule";
 
@@ -66,7 +66,6 @@ pub(super) static RULES: &[Rule] = &[
         .between(SETREG, RFE)
         .wait_states(1, |_, p, c| always(1, hwreg(p) == Some(HwReg::TRAPSTS) && c.kind() == Kind::Rfe)),
     Rule::new("setreg-rfe", RFE_SUMMARY, MANUAL_ALONE)
-        .warning()
         .on(GFX8_AND_9)
         .between(SETREG, RFE)
         .wait_states(1, |_, p, c| always(1, hwreg(p) == Some(HwReg::TRAPSTS) && c.kind() == Kind::RfeRestore)),
@@ -75,15 +74,13 @@ pub(super) static RULES: &[Rule] = &[
         "a vector instruction needs 2 wait states after a write of MODE.vskip",
         "AMD's guides and Mesa's ACO; LLVM 22 has no such rule",
     )
-    .warning()
     .on(GCN)
     .between(SETREG, VALU | MEMORY | EXPORT)
     .wait_states(2, |_, p, _| always(2, HwReg::of(p).is_some_and(|r| r.id == HwReg::MODE && r.bits >> 28 & 1 != 0))),
     Rule::new("setvskip-getreg", "a read of MODE needs 2 wait states after s_setvskip", MANUAL_ALONE)
-        .warning()
         .on(GCN)
-        .between(SETVSKIP, GETREG)
-        .wait_states(2, |_, _, c| always(2, hwreg(c) == Some(HwReg::MODE))),
+        .between(SETS_STATE, GETREG)
+        .wait_states(2, |_, p, c| always(2, p.kind() == Kind::SetVskip && hwreg(c) == Some(HwReg::MODE))),
     Rule::new("salu-m0-msg-gds", M0_MESSAGE, AGREED)
         .on(GFX8_AND_9)
         .between(SALU_WRITES_M0, MESSAGE | GDS)
@@ -101,7 +98,7 @@ pub(super) static RULES: &[Rule] = &[
         .on(GFX9)
         .between(SALU_WRITES_M0, READS_LDS_M0 | TO_LDS)
         .wait_states(1, |_, _, c| (c.unit() != Unit::Buffer || !c.is(Traits::TO_LDS)).then_some((1, Regs::M0))),
-    Rule::new("salu-m0-lds", M0_LDS, LLVM_ALONE)
+    Rule::new("salu-m0-lds", M0_LDS, "LLVM 22, for a buffer load too; AMD's table omits it, and aiter's kernels don't wait")
         .warning()
         .on(GFX9)
         .between(SALU_WRITES_M0, TO_LDS)
@@ -110,7 +107,7 @@ pub(super) static RULES: &[Rule] = &[
         .on(GFX6)
         .between(SALU_WRITES_SGPR, SMEM)
         .wait_states(4, |_, p, c| on_result(4, p, c, |a| a.role == Role::Base && c.is(Traits::SCALAR_BUFFER))),
-    Rule::new("salu-sgpr-sbuffer", SBUFFER, LLVM_ALONE)
+    Rule::new("salu-sgpr-sbuffer", SBUFFER, "LLVM 22, for the offset too; ACO takes only the descriptor")
         .warning()
         .on(GFX6)
         .between(SALU_WRITES_SGPR, SMEM)
@@ -142,7 +139,6 @@ pub(super) static RULES: &[Rule] = &[
         .between(VALU_WRITES_SGPR, DIV_FMAS)
         .wait_states(4, |_, p, _| touching(4, Regs::VCC, p.results())),
     Rule::new("valu-vccz-execz", "vccz and execz need 5 wait states after a VALU write of VCC or EXEC", MANUAL_ALONE)
-        .warning()
         .on(GCN)
         .between(VALU_WRITES_SGPR, READS_ZERO_FLAG)
         .wait_states(5, |_, p, c| {
@@ -179,8 +175,7 @@ pub(super) static RULES: &[Rule] = &[
         .on(GCN)
         .between(WIDE_STORE, LOAD_WRITES_VECTOR)
         .wait_states(1, |_, p, c| overwrites_data(1, p, c, is_at_risk(p))),
-    Rule::new("store-data-soffset", STORE_DATA, "LLVM after 22, with an SGPR offset too; AMD's guide says 0")
-        .warning()
+    Rule::new("store-data-soffset", STORE_DATA, "LLVM 23, after wrong data on gfx950; AMD's guides say 0 with an SGPR offset")
         .on(CDNA3_AND_4)
         .between(WIDE_STORE, VALU_WRITES_VECTOR)
         .wait_states(1, |_, p, c| overwrites_data(1, p, c, has_sgpr_offset(p))),
@@ -217,7 +212,7 @@ pub(super) static RULES: &[Rule] = &[
         .on(CDNA3_AND_4)
         .between(TRANS, VALU)
         .wait_states(1, |_, p, c| on_result(1, p, c, |a| reads_vector(a) && !c.is(Traits::TRANS))),
-    Rule::new("trans-forward", TRANS_FORWARD, LLVM_ALONE)
+    Rule::new("trans-forward", TRANS_FORWARD, "LLVM 22, which takes a load into LDS for a VALU; AMD's table names only VALUs")
         .warning()
         .on(CDNA3_AND_4)
         .between(TRANS, TO_LDS)
@@ -229,12 +224,21 @@ pub(super) static RULES: &[Rule] = &[
     Rule::new(
         "dst-sel-forward",
         DST_SEL,
-        "LLVM 22 alone, which extends it to packed results, to plain overwrites and to loads into LDS",
+        "LLVM, which extends it to packed and mixed-precision results and to overwrites; aiter's kernels don't wait",
     )
     .warning()
     .on(CDNA3_AND_4)
-    .between(SHIFTED | PACKED, VALU | TO_LDS)
+    .between(SHIFTED | BY_HALVES, VALU | TO_LDS)
     .wait_states(1, |_, p, c| on_result(1, p, c, |a| a.regs().first.is_vector())),
+    Rule::new(
+        "cvt-same-register",
+        "two conversions that fill parts of one register need 1 wait state between them",
+        "the CDNA3 guide, 7.2, and the CDNA4 guide, 7.3; LLVM 22 and 23 wait only after a write of the upper parts",
+    )
+    .warning()
+    .on(CDNA3_AND_4)
+    .between(NARROWING, NARROWING)
+    .wait_states(1, |_, p, c| on_result(1, p, c, writes_vector)),
     Rule::new("valu-vgpr-permlane", "a permlane swap needs 2 wait states after a VALU write of either operand", AGREED)
         .on(Cdna4.only())
         .between(VALU_WRITES_VECTOR, PERMLANE)

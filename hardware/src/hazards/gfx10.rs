@@ -189,11 +189,12 @@ pub(super) static RULES: &[Rule] = &[
             |_, _, _, mark| mark(Mark::on(Regs::EXEC)),
             |_, mark, _| mark.sources,
             |target, mark, inst| match inst.kind() {
-                Kind::VNop => mark.ended_for(Sources::OTHER.when(target.is_in(ACO_TAKES_V_NOP))),
+                Kind::VNop => mark.ended_for(Sources::OTHER.when(target.is_in(GUIDE_TAKES_V_NOP))),
                 _ => (!inst.is_valu()).then_some(mark),
             },
         )
+        .if_only_llvm("LLVM holds that v_nop is discarded, but AMD's guides take it for the VALU in between")
         .cured_by(idle_valu),
 ];
 
-const ACO_TAKES_V_NOP: Families = Rdna3.to(Rdna4);
+const GUIDE_TAKES_V_NOP: Families = Rdna3.and_later();

@@ -21,8 +21,14 @@ pub(super) fn vector_operands(inst: &Inst) -> impl Iterator<Item = Access> {
 
 /// Whether a matrix instruction takes any of `regs` as A, B or the index.
 pub(super) fn multiplies(inst: &Inst, regs: Regs) -> bool {
-    inst.sources()
-        .any(|source| matches!(source.role, Role::Src0 | Role::Src1 | Role::Index) && source.regs().overlaps(regs))
+    inst.sources().any(|source| {
+        source.role != Role::Src2 && is_matrix(inst, source) && !source.writes() && source.regs().overlaps(regs)
+    })
+}
+
+/// Whether an operand of a WMMA is one of its matrices or its sparse index. No source guards the scales.
+pub(super) fn is_matrix(wmma: &Inst, operand: Access) -> bool {
+    operand.regs().first.is_vector() && (operand.role != Role::Index || wmma.is(Traits::SPARSE))
 }
 
 fn half(access: Access) -> u8 {

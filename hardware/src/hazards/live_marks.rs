@@ -1,7 +1,8 @@
 //! Which of the marks that an instruction leaves are live: some later instruction can clash with them.
 //!
 //! In expert mode every VALU marks all its vector operands, so over a hundred marks are open throughout a matrix loop,
-//! and nearly all of them end unmet. Following each once, here, spares every walk and every run from carrying them.
+//! and nearly all of them end unmet. It is much the same where gfx11 code has VOPD pairs. Following each mark once,
+//! here, spares every walk and every run from carrying them.
 //!
 //! The answer must hold however the waits and nops are weakened, so a mark is followed as if they were all deleted.
 //! Only rules with `Rule::prunable` take part, for which that is the worst case.

@@ -1,6 +1,6 @@
 //! The wait-state rules of the matrix and dot units of CDNA.
 
-use super::gcn::{AGREED, LLVM, LLVM_ALONE, MANUAL_ALONE};
+use super::gcn::{AGREED, LLVM, LLVM_ALONE};
 use super::rule::*;
 use super::tags::*;
 use analysis::flow::Step;
@@ -14,12 +14,12 @@ pub const LONGEST_RULE: u8 = 20;
 citations! {
     pub OLDER_MFMA = "older-mfma",
         "an operand needs its wait states after every MFMA that writes it, not only after the nearest",
-        "reasoned; LLVM 22 tests only the nearest, and the nearer one may have to wait for the older";
+        "reasoned; on gfx908 LLVM tests only the nearest, and the nearer one may have to wait for the older";
 }
 
 /// The kinds of MFMA that the rules tell apart.
 #[derive(Clone, Copy, PartialEq)]
-enum Class {
+pub(super) enum Class {
     /// On gfx90a, all but f64.
     Single,
     /// From gfx942 on, the f32 inputs.
@@ -30,7 +30,7 @@ enum Class {
     Double16,
 }
 
-fn class(target: &Target, mfma: &Inst) -> Class {
+pub(super) fn class(target: &Target, mfma: &Inst) -> Class {
     match mfma.matrix().map(|matrix| (matrix.input, matrix.m)) {
         Some((MatrixInput::F64, 4)) => Class::Double4,
         Some((MatrixInput::F64, _)) => Class::Double16,
@@ -123,13 +123,18 @@ fn accumulates_in_place(producer: &Inst, consumer: &Inst) -> bool {
     producer.regs(Role::Dst) == addend(consumer)
 }
 
+fn mixes_opcodes(target: &Target, producer: &Inst, consumer: &Inst) -> Option<(u8, Regs)> {
+    let is_mixed = accumulates_in_place(producer, consumer) && !producer.same_opcode(consumer);
+    on_result(until_addable(target, producer, consumer), producer, consumer, |access| is_mixed && is_addend(access))
+}
+
 fn overwrites_addend(target: &Target, mfma: &Inst, writer: &Inst) -> Option<(u8, Regs)> {
     let reads_late = matches!(class(target, mfma), Class::Single | Class::Xdl);
     touching(mfma_passes(target, mfma) - 1, addend(mfma).filter(|_| reads_late)?, writer.results())
 }
 
-/// Whether LLVM 22 would look no further than `nearer`, an MFMA between the producer and the
-/// consumer of a hazard on `regs`. Such a hazard is [`OLDER_MFMA`], and only a warning.
+/// Whether LLVM would look no further than `nearer`, an MFMA between the producer and the consumer of a hazard on
+/// `regs`. After LLVM 23 that is so only on gfx908, where such a hazard is [`OLDER_MFMA`], and only a warning.
 pub fn hides_older_mfma(nearer: &Inst, producer: &Inst, consumer: &Inst, regs: Regs) -> bool {
     let from_result = producer.is(Traits::MFMA) && producer.writes(regs) && nearer.is(Traits::MFMA);
     from_result && consumer.accesses().iter().any(|access| access.regs().overlaps(regs) && nearer.writes(access.regs()))
@@ -158,6 +163,7 @@ const READ: &str = "an MFMA's result may be read only when all of its passes are
 const OVERWRITE: &str = "an MFMA's result may be overwritten only once it has been written";
 const SRCC_OVERWRITE: &str = "an MFMA reads matrix C over all of its passes, so C may not be overwritten meanwhile";
 const SRCAB: &str = "an MFMA's result may be matrix A or B of another only when it has been written";
+const MIXED: &str = "an MFMA's result is forwarded to matrix C only between instructions of one opcode";
 const OVERLAP: &str = "an MFMA's result is forwarded to matrix C only if the registers are exactly the same";
 
 pub(super) static RULES: &[Rule] = &[
@@ -199,7 +205,6 @@ pub(super) static RULES: &[Rule] = &[
         .between(ACC_WRITE, MFMA | ACC_READ)
         .wait_states(3, |_, p, c| on_result(3, p, c, is_factor)),
     Rule::new("accwrite-overwrite", "two v_accvgpr_write of one AGPR need 3 wait states between them", LLVM_ALONE)
-        .warning()
         .on(CDNA1)
         .between(ACC_WRITE, ACC_WRITE)
         .wait_states(3, |_, p, c| on_result(3, p, c, writes_vector)),
@@ -235,13 +240,16 @@ pub(super) static RULES: &[Rule] = &[
         .on(SINCE_CDNA2)
         .between(DOT, NOT_MFMA_VALU | LOAD_WRITES_VECTOR)
         .wait_states(3, |_, p, c| on_result(3, p, c, |a| writes_vector(a) && !p.same_opcode(c))),
-    Rule::new("dot-mfma", "a dot product needs 3 wait states before an MFMA reads or writes it", MANUAL_ALONE)
-        .warning()
-        .on(SINCE_CDNA2)
-        .between(DOT, MFMA)
-        .wait_states(3, |_, p, c| on_result(3, p, c, |a| a.regs().first.is_vector())),
+    Rule::new(
+        "dot-mfma",
+        "a dot product needs 3 wait states before an MFMA reads or writes it",
+        "AMD's CDNA guides; LLVM 22 and 23 exempt a dot product",
+    )
+    .warning()
+    .on(SINCE_CDNA2)
+    .between(DOT, MFMA)
+    .wait_states(3, |_, p, c| on_result(3, p, c, |a| a.regs().first.is_vector())),
     Rule::new("dgemm-fma64", "v_fma_f64 needs 2 wait states after an f64 MFMA, whatever the registers", LLVM_ALONE)
-        .warning()
         .on(SINCE_CDNA2)
         .between(MFMA, FMA64)
         .wait_states(2, |_, p, _| always(2, is_double(p))),
@@ -270,6 +278,15 @@ pub(super) static RULES: &[Rule] = &[
         .on(SINCE_CDNA2)
         .between(MFMA, NOT_MFMA_VALU)
         .wait_states(LONGEST_RULE, |t, p, c| on_result(until_writable(t, p), p, c, writes_vector)),
+    Rule::new(
+        "mfma-overwrite",
+        OVERWRITE,
+        "the CDNA4 guide, table 38, which asks for 19 after an f64 MFMA; LLVM asks for 11",
+    )
+    .warning()
+    .on_chips_with(Feature::SlowDgemm)
+    .between(MFMA, NOT_MFMA_VALU)
+    .wait_states(LONGEST_RULE, |t, p, c| on_result(until_readable(t, p), p, c, |a| is_double(p) && writes_vector(a))),
     Rule::new("mfma-overwrite", OVERWRITE, "LLVM 22, for a load too; AMD's tables name only a VALU")
         .warning()
         .on(SINCE_CDNA2)
@@ -299,26 +316,27 @@ pub(super) static RULES: &[Rule] = &[
     Rule::new("mfma-srcc-overlap", OVERLAP, AGREED).on(SINCE_CDNA2).between(MFMA, MFMA).wait_states(18, |t, p, c| {
         on_result(until_addable(t, p, c), p, c, |a| is_addend(a) && !accumulates_in_place(p, c))
     }),
+    Rule::new("mfma-srcc-mixed", MIXED, "AMD's CDNA guides and LLVM after 23; LLVM 22 and 23 have no such rule")
+        .on_chips_with(Feature::Xdl)
+        .between(MFMA, MFMA)
+        .wait_states(18, |t, p, c| mixes_opcodes(t, p, c).filter(|_| mfma_passes(t, p) != mfma_passes(t, c))),
+    Rule::new("mfma-srcc-mixed", MIXED, "LLVM after 23; AMD's guides allow two opcodes of as many passes")
+        .warning()
+        .on_chips_with(Feature::Xdl)
+        .between(MFMA, MFMA)
+        .wait_states(18, mixes_opcodes),
     Rule::new(
-        "mfma-srcc-mixed",
-        "an MFMA's result is forwarded to matrix C only between instructions of one opcode",
-        "LLVM after 22, and AMD's guides; LLVM 22 has no such rule",
+        "sgemm-xdl-srcc",
+        "an f32 MFMA's result is not forwarded to matrix C of an XDL MFMA",
+        "the CDNA3 guide; LLVM 22 and 23 ask for no wait states",
     )
     .warning()
     .on_chips_with(Feature::Xdl)
     .between(MFMA, MFMA)
-    .wait_states(18, |t, p, c| {
-        let is_mixed = accumulates_in_place(p, c) && !p.same_opcode(c);
-        on_result(until_addable(t, p, c), p, c, |a| is_mixed && is_addend(a))
+    .wait_states(16, |t, p, c| {
+        let applies = (class(t, p), class(t, c)) == (Class::Sgemm, Class::Xdl);
+        on_result(mfma_passes(t, p), p, c, |a| applies && is_addend(a))
     }),
-    Rule::new("sgemm-xdl-srcc", "an f32 MFMA's result is not forwarded to matrix C of an XDL MFMA", MANUAL_ALONE)
-        .warning()
-        .on_chips_with(Feature::Xdl)
-        .between(MFMA, MFMA)
-        .wait_states(16, |t, p, c| {
-            let applies = (class(t, p), class(t, c)) == (Class::Sgemm, Class::Xdl);
-            on_result(mfma_passes(t, p), p, c, |a| applies && is_addend(a))
-        }),
 ];
 
 fn is_double(inst: &Inst) -> bool {

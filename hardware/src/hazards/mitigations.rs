@@ -1,7 +1,9 @@
 //! Which instructions are there only to wait, and which of those a source asks for though no rule needs them.
 
-use super::{AluField, Hazards};
+use super::gfx12::MOST_TENSOR_OPERATIONS;
+use super::{AluField, AluWaits, Hazards};
 use crate::Citation;
+use crate::counters::{Counter, Waits};
 use analysis::flow::{Graph, InstIndex};
 use decoder::class::Arith;
 use decoder::{Feature, Inst, Kind, Operand, Regs, Role, Target, Traits, Unit};
@@ -17,6 +19,9 @@ citations! {
     pub PC_RELATIVE = "pc-relative", "the offset that is added to the result of s_getpc allows for its 4 bytes", "LLVM 22";
     DS_NOP_RUN = "ds-nop-run", "a run of ds_nop makes the chip forget which SGPRs a VALU has read", "LLVM 22";
     LATER_LLVM = "later-llvm", "later LLVM, or ROCm's, puts a v_nop here", "LLVM after 22";
+    ASKED_WAIT = "asked-wait",
+        "a source asks for this wait before a tensor operation, a scalar prefetch or a write of half a register",
+        "LLVM after 23; the CDNA5 guide, 8.5.1";
 }
 
 /// The number of instructions, at a kernel's start or from the one before a `v_nop` on, in which later LLVM's reason
@@ -81,9 +86,40 @@ fn is_mitigating_move(target: &Target, inst: &Inst) -> bool {
     }
 }
 
-/// The source that asks for the filler at `index`, for a reason that no rule models.
-pub fn unmodelled_filler(graph: &Graph, index: InstIndex) -> Option<&'static Citation> {
+/// The first instruction after `index` that is no mitigation.
+fn next_real_instruction(graph: &Graph, index: InstIndex) -> Option<InstIndex> {
+    let is_mitigation = |index: InstIndex| Mitigation::of(&graph.target, &graph.insts[index]).is_some();
+    index.next().up_to(graph.own_end()).iter().find(|&next| !is_mitigation(next))
+}
+
+/// Whether a source puts the wait at `index` before the next instruction, whatever is in flight.
+fn is_asked_wait(graph: &Graph, index: InstIndex) -> bool {
+    /// LLVM looks back over 4 VALUs, among which other instructions may stand.
+    const LOOKED_BACK: usize = 16;
+    let wait = &graph.insts[index];
+    let (waits, drains_valus) = (Waits::of(&graph.target, wait), AluWaits::of(wait).drains(AluField::VaVdst));
+    let (throttles, drains_xcnt) =
+        (waits.get(Counter::Tensor) == Some(MOST_TENSOR_OPERATIONS), waits.get(Counter::X) == Some(0));
+    let next = (throttles || drains_xcnt || drains_valus).then(|| next_real_instruction(graph, index)).flatten();
+    let Some(next) = next.map(|next| &graph.insts[next]) else { return false };
+    let writes_other_half = |trans: &Inst| {
+        let mut halves = trans.results().filter(|result| !result.is_whole());
+        trans.is(Traits::TRANS) && halves.any(|half| next.writes(half.regs()))
+    };
+    match next.unit() {
+        Unit::Tensor => throttles,
+        Unit::Smem => next.is(Traits::PREFETCH) && drains_xcnt,
+        Unit::Valu if drains_valus && next.results().any(|it| !it.is_whole()) => {
+            index.preceding().take(LOOKED_BACK).any(|earlier| writes_other_half(&graph.insts[earlier]))
+        }
+        _ => false,
+    }
+}
+
+/// The source that asks for the filler or the wait at `index`, for a reason that no rule models.
+pub fn unmodelled_mitigation(graph: &Graph, index: InstIndex) -> Option<&'static Citation> {
     match graph.insts[index].kind() {
+        Kind::Wait(_) | Kind::WaitAlu => is_asked_wait(graph, index).then_some(&ASKED_WAIT),
         Kind::DsNop => Some(&DS_NOP_RUN),
         Kind::VNop if graph.target.has(Feature::CoexecutionHazards) => {
             let is_near_entry = graph.is_entry && index.position() < V_NOP_NEIGHBOURHOOD;
@@ -111,8 +147,7 @@ pub fn release_ordered_by(graph: &Graph, index: InstIndex, field: AluField) -> O
     if field != AluField::VmVsrc {
         return None;
     }
-    let is_mitigation = |index: InstIndex| Mitigation::of(&graph.target, &graph.insts[index]).is_some();
-    let next = index.next().up_to(graph.own_end()).iter().find(|&next| !is_mitigation(next))?;
+    let next = next_real_instruction(graph, index)?;
     let inst = &graph.insts[next];
     let is_barrier = matches!(inst.kind(), Kind::Barrier | Kind::BarrierSignal);
     (is_barrier || inst.is(Traits::ATOMIC | Traits::COHERENT)).then_some(next)

@@ -3,7 +3,8 @@
 //! Take each instruction of a path in this order:
 //!
 //! 1. It may be the consumer of an open hazard, for the rules in [`Roles::consumes`].
-//! 2. It gives its wait states to the open [`Span::WaitStates`] hazards, and passes each [`Mark`].
+//! 2. It gives its wait states to the open [`Span::WaitStates`] hazards, with those of any stall ([`Distance`]), and
+//!    passes each [`Mark`].
 //! 3. It is the producer of new hazards, for the rules in [`Roles::produces`].
 //! 4. It changes the [`Exposure`].
 //!
@@ -11,22 +12,30 @@
 //! unknown code.
 
 mod alu_waits;
+pub mod clauses;
+mod coexecution;
+mod expert;
 mod gcn;
 mod gfx10;
 mod gfx11;
 mod gfx12;
+mod interlock;
 pub mod layout;
 mod live_marks;
 mod matrix;
 pub mod mitigations;
+pub mod operands;
 mod replay;
 mod rule;
 mod scalar_writes;
 mod tags;
+mod vopd;
 
 pub use alu_waits::{AluField, AluWaits};
 use analysis::flow::{Exit, Graph, InstIndex, Step};
-use decoder::{Inst, Setting, Target, Traits};
+use decoder::{Inst, Setting, Stepping, Target, Traits};
+pub use interlock::{Distance, Interlock, MATRIX_STALL, MatrixPipeline};
+pub(super) use interlock::{holds_up_packed_f32, waits_for_mfma};
 use live_marks::MarkTable;
 pub(super) use matrix::hides_older_mfma;
 pub use matrix::{LONGEST_RULE, OLDER_MFMA, mfma_passes};
@@ -35,7 +44,8 @@ pub use rule::{Cure, Mark, Rule, Shortfall, Sources, Span, longest_nop, nops, wa
 pub use scalar_writes::Exposure;
 use std::sync::OnceLock;
 
-pub(super) static ALL_CITED: [&[&super::Citation]; 3] = [layout::CITED, matrix::CITED, mitigations::CITED];
+pub(super) static ALL_CITED: [&[&super::Citation]; 6] =
+    [clauses::CITED, interlock::CITED, layout::CITED, matrix::CITED, mitigations::CITED, operands::CITED];
 
 /// The rules that can apply on a target.
 ///
@@ -48,12 +58,23 @@ pub(super) static ALL_CITED: [&[&super::Citation]; 3] = [layout::CITED, matrix::
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn rules(target: &Target) -> impl Iterator<Item = &'static Rule> {
-    let tables =
-        [gcn::RULES, matrix::RULES, replay::RULES, gfx10::RULES, gfx11::RULES, scalar_writes::RULES, gfx12::RULES];
+    let tables = [
+        gcn::RULES,
+        matrix::RULES,
+        replay::RULES,
+        gfx10::RULES,
+        gfx11::RULES,
+        vopd::RULES,
+        scalar_writes::RULES,
+        coexecution::RULES,
+        gfx12::RULES,
+        expert::RULES,
+    ];
     let possible = |rule: &&Rule| {
         (target.is_in(rule.families) || rule.feature.is_some_and(|feature| target.has(feature)))
             && (!rule.needs_wave64 || target.is_wave64())
             && (rule.needs != Precondition::Xnack || target.xnack != Setting::Off)
+            && (rule.needs != Precondition::SteppingA0 || target.stepping != Some(Stepping::B0))
     };
     tables.into_iter().flatten().filter(possible)
 }
@@ -108,6 +129,8 @@ pub struct Roles {
     pub reach: u8,
     /// The wait states that it gives.
     pub wait_states: u8,
+    /// The matrix pipeline that it waits for, and how long it keeps it.
+    pub interlock: Option<Interlock>,
     /// Whether it is an SALU that may read an SGPR which a VALU has read before (`sgpr-read`).
     pub reads_exposed: bool,
 }
@@ -137,16 +160,19 @@ pub struct Hazards<'a> {
     changed_by: Vec<(RuleSet, u64)>,
     at_entry: Roles,
     expert_mode: bool,
+    /// The tags that some instruction of the graph has.
+    present: u64,
 }
 
 impl<'a> Hazards<'a> {
     /// Picks the rules. One that lacks a producer or a consumer in the graph is left out, unless
     /// other code may supply it.
     pub fn new(graph: &'a Graph) -> Hazards<'a> {
-        let tags: Vec<u64> = graph.insts.iter().map(tags::tags_of).collect();
+        let mut tags: Vec<u64> = graph.insts.iter().map(tags::tags_of).collect();
+        vopd::tag_exposed_pairs(graph, &mut tags);
         let present = tags.iter().fold(0, |all, tags| all | tags);
         let is_closed = graph.blocks.iter().all(|block| matches!(block.exit, Exit::Local | Exit::End));
-        let expert_mode = present & tags::SETREG != 0 && graph.insts.iter().any(gfx12::enters_expert_mode);
+        let expert_mode = present & tags::SETREG != 0 && graph.insts.iter().any(expert::enters_expert_mode);
         let can_break = |rule: &&Rule| {
             let given = match rule.needs {
                 Precondition::Some(tags) => present & tags != 0 || !is_closed,
@@ -167,6 +193,7 @@ impl<'a> Hazards<'a> {
             changed_by: Vec::new(),
             at_entry: Roles::default(),
             expert_mode,
+            present,
         };
         hazards.index_rules();
         let roles = graph.insts.iter().zip(tags).map(|(inst, tags)| hazards.roles_by_tags(inst, tags));
@@ -178,8 +205,9 @@ impl<'a> Hazards<'a> {
     }
 
     fn index_rules(&mut self) {
-        // Outside expert mode marks are too few to be worth a lookahead. Past a gap, the graph may lack paths.
-        let prunes = self.expert_mode && self.graph.gaps.is_empty();
+        // A lookahead is worth its time only where every VALU leaves marks. Past a gap, the graph may lack paths.
+        let has_many_marks = self.expert_mode || self.present & tags::EXPOSED_PAIR != 0;
+        let prunes = has_many_marks && self.graph.gaps.is_empty();
         for (number, rule) in self.rules.iter().enumerate() {
             let this = RuleSet(1 << number);
             let mut as_producer = Roles { produces: this, ..Roles::default() };
@@ -211,6 +239,9 @@ impl<'a> Hazards<'a> {
             if tags & changers == 0 {
                 roles.leaves_alone.0 |= rule.0;
             }
+        }
+        if self.present & tags::MFMA != 0 {
+            roles.interlock = Interlock::of(&self.graph.target, inst);
         }
         if inst.is(Traits::MFMA) {
             roles.window = roles.window.min(matrix::longest_after(&self.graph.target, inst));
@@ -274,6 +305,12 @@ impl<'a> Hazards<'a> {
                 start(&self.graph.target, step.inst, exposure, &mut |mark| found(rule, mark));
             }
         }
+    }
+
+    /// Whether [`Hazards::marks_left_by`] may give any mark for the instruction at `index`.
+    pub fn may_leave_marks(&self, index: InstIndex) -> bool {
+        let has_live_marks = || !self.live_marks.get_or_init(|| MarkTable::live(self)).at(index).is_empty();
+        self.untimed(self.roles(index).produces).iter().any(|rule| !self.pruned.contains(rule) || has_live_marks())
     }
 
     /// What a mark of a [`Span::Until`] rule has become after an instruction with these roles, unless that ends it.

@@ -1,4 +1,4 @@
-//! Rules that protect a replay after a page fault, and those that keep vccz true.
+//! Rules that protect a replay after a page fault, those that keep vccz true, and what a wave owes before it ends.
 
 use super::Exposure;
 use super::rule::*;
@@ -6,7 +6,7 @@ use super::tags::*;
 use crate::counters::{Counter, Waits};
 use analysis::flow::Step;
 use decoder::Family::*;
-use decoder::{Feature, Inst, Regs, Target, Traits, Unit};
+use decoder::{Feature, Inst, Kind, Regs, Target, Traits, Unit};
 
 // A soft clause is a run of adjacent memory instructions of one kind, which a fault replays as a
 // whole. Each member leaves marks on what it reads and writes.
@@ -55,6 +55,13 @@ fn rewrite_vcc(target: &Target, _: Shortfall, _: &Inst) -> Cure {
     Cure::text(target, &["s_mov_b64 vcc, vcc"])
 }
 
+/// The state of `gws-wait` once the wait has passed.
+const AWAITED: u8 = 1;
+
+fn drains_lgkmcnt(target: &Target, inst: &Inst) -> bool {
+    Waits::of(target, inst).get(Counter::Ds) == Some(0)
+}
+
 const CLAUSE: &str = "with xnack, adjacent memory instructions are replayed together, so their inputs must survive";
 const REPLAY_EVIDENCE: &str = "LLVM 22; AMD's ISA guides";
 
@@ -99,9 +106,52 @@ pub(super) static RULES: &[Rule] = &[
         |_, inst, _, mark| inst.results().take(1).for_each(|_| mark(Mark::on(Regs::VCC))),
         |_, mark, _| mark.sources.when(mark.state == 1),
         |target, mark, inst| match mark.state {
-            0 => Some(mark.in_state(u8::from(Waits::of(target, inst).get(Counter::Ds) == Some(0)))),
+            0 => Some(mark.in_state(u8::from(drains_lgkmcnt(target, inst)))),
             _ => (!writes_whole_vcc(inst)).then_some(mark),
         },
     )
     .cured_by(rewrite_vcc),
+    Rule::new(
+        "scalar-store-unwritten",
+        "a scalar store stays in its cache unless s_dcache_wb comes before the end of the program",
+        "LLVM 22 and 23",
+    )
+    .on(Gfx8.to(Rdna1))
+    .between(SCALAR_STORE, ANY)
+    .until(
+        |_, store, _, mark| {
+            let written_through = Sources::OTHER.when(store.is(Traits::COHERENT));
+            mark(Mark { sources: Sources::all() - written_through, ..Mark::on(Regs::NONE) });
+        },
+        |_, mark, step| mark.sources.when(step.inst.kind() == Kind::EndPgm),
+        |_, mark, inst| (!(inst.unit() == Unit::Smem && inst.is(Traits::WRITE_BACK))).then_some(mark),
+    )
+    .if_only_llvm("LLVM writes the cache back, but by AMD's guides a store with glc is written through")
+    .cured_by(|target, _, _| Cure::text(target, &["s_dcache_wb"])),
+    Rule::new(
+        "gws-wait",
+        "a GWS or ordered-count instruction needs lgkmcnt(0) directly after it, and then something other than s_endpgm",
+        "the CDNA3 guide, 11.4, and the RDNA3 guide, 13.4.1; LLVM 22 and 23",
+    )
+    .on(Gfx6.to(Gfx11_7))
+    .between(GDS, ANY)
+    .until(
+        |_, inst, _, mark| {
+            if inst.kind() == Kind::GlobalWaveSync {
+                mark(Mark::on(Regs::NONE));
+            }
+        },
+        |target, mark, Step { inst, .. }| match mark.state {
+            AWAITED => (mark.sources - Sources::LLVM).when(inst.kind() == Kind::EndPgm),
+            _ => mark.sources.when(!drains_lgkmcnt(target, inst)),
+        },
+        |target, mark, inst| (mark.state != AWAITED && drains_lgkmcnt(target, inst)).then(|| mark.in_state(AWAITED)),
+    )
+    .if_only_other(
+        "the RDNA3 guide asks for it, but llc 23 ends a program directly after the wait for a GWS instruction",
+    )
+    .cured_by(|target, shortfall, _| match shortfall.mark().state {
+        AWAITED => Cure::WaitStates(1),
+        _ => Cure::text(target, &["s_waitcnt lgkmcnt(0)"]),
+    }),
 ];

@@ -12,6 +12,8 @@ pub struct Rule {
     pub citation: Citation,
     /// What breaking it is, where its sources agree.
     pub severity: Severity,
+    /// Why it is only a warning if [`Sources::LLVM`] alone holds it open, and why if [`Sources::OTHER`] alone does.
+    pub(crate) disputes: [&'static str; 2],
     /// How long the hazard stays open after its producer.
     pub span: Span,
     /// Whether one more VALU in between may bring the hazard about, where for other rules it can only help.
@@ -40,6 +42,8 @@ pub(crate) enum Precondition {
     Some(u64),
     /// xnack is on. If it is unspecified, breaking the rule is a warning.
     Xnack,
+    /// The chip is of the stepping A0. If the stepping is unspecified, breaking the rule is a warning.
+    SteppingA0,
     /// The function turns on expert scheduling.
     ExpertMode,
     /// Nothing; and the start of a kernel counts as a producer.
@@ -72,9 +76,9 @@ bitflags::bitflags! {
     /// Who holds that a hazard is open.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
     pub struct Sources: u8 {
-        /// The hazard recognizer and the wait insertion of LLVM 22.
+        /// The hazard recognizer and the wait insertion of LLVM.
         const LLVM = 1;
-        /// Mesa's ACO; on gfx12.5, which ACO lacks, LLVM after 22.
+        /// Mesa's ACO, unless the rule names another.
         const OTHER = 1 << 1;
     }
 }
@@ -238,6 +242,10 @@ impl Rule {
         Rule {
             citation: Citation { name, summary, evidence },
             severity: Severity::Error,
+            disputes: [
+                "LLVM 22 sees a hazard here, but Mesa's ACO does not",
+                "Mesa's ACO sees a hazard here, but LLVM 22 does not",
+            ],
             span: Span::WaitStates { most: 0, need: |_, _, _| None },
             valus_may_harm: false,
             is_prunable: false,
@@ -255,6 +263,16 @@ impl Rule {
 
     pub(super) const fn warning(self) -> Rule {
         Rule { severity: Severity::Warning, ..self }
+    }
+
+    /// Says who disagrees where only [`Sources::LLVM`] holds a mark open, if that is not ACO alone.
+    pub(super) const fn if_only_llvm(self, dispute: &'static str) -> Rule {
+        Rule { disputes: [dispute, self.disputes[1]], ..self }
+    }
+
+    /// Says who asks for it where only [`Sources::OTHER`] holds a mark open, if that is not ACO.
+    pub(super) const fn if_only_other(self, dispute: &'static str) -> Rule {
+        Rule { disputes: [self.disputes[0], dispute], ..self }
     }
 
     pub(super) const fn harmed_by_valus(self) -> Rule {

@@ -213,7 +213,7 @@ pub(super) static RULES: &[Rule] = &[
     Rule::new(
         "sgpr-read",
         "once a VALU has read an SGPR pair, a write to it needs a wait before it is read again",
-        BOTH,
+        "the RDNA4 guide, 5.7; LLVM 22 and Mesa's ACO",
     )
     .on_chips_with(Feature::SgprReadHazard)
     .between(SALU_WRITES_SGPR | VALU_WRITES_SGPR, ANY)

@@ -19,10 +19,13 @@ tags! {
     SALU_WRITES_SGPR SALU_WRITES_M0 SALU_WRITES_EXEC VALU_WRITES_SGPR VALU_WRITES_EXEC VALU_WRITES_VECTOR
     LOAD_WRITES_VECTOR WRITES_HALF_VCC WRITES_SCRATCH_BASE READS_ZERO_FLAG READS_SCRATCH_BASE READS_LDS_M0
     // By trait.
-    NOT_MFMA_VALU DPP TRANS DOT MFMA WMMA CMPX SHIFTED PACKED INTERP TO_LDS GDS NSA FLOAT_ATOMIC WIDE_STORE
+    NOT_MFMA_VALU DPP TRANS DOT MFMA WMMA CMPX SHIFTED BY_HALVES INTERP TO_LDS GDS NSA FLOAT_ATOMIC WIDE_STORE
+    NARROWING SCALAR_STORE TENSOR
     // By kind.
-    SETREG GETREG RFE SETVSKIP MESSAGE MOVREL LANE DIV_FMAS PERMLANE FMA64 ACC_READ ACC_WRITE DENORM_MODE
-    VCC_BRANCH EXEC_BRANCH ARRIVE SET_MSB WAIT ALU_WAIT
+    SETREG GETREG RFE SETS_STATE MESSAGE MOVREL LANE DIV_FMAS PERMLANE FMA64 ACC_READ ACC_WRITE DENORM_MODE
+    VCC_BRANCH EXEC_BRANCH ARRIVE SET_MSB WAIT ALU_WAIT PERM_PK16
+    // By the instructions around it.
+    EXPOSED_PAIR
     // For the rules that want one instruction directly before or after another.
     NOT_NOP NOT_V_NOP NOT_ALU_IDLE NOT_VSRC_WAIT
 }
@@ -37,11 +40,13 @@ pub(super) fn tags_of(inst: &Inst) -> u64 {
         Unit::Salu => SALU,
         Unit::Valu if inst.is(Traits::MFMA) => VALU,
         Unit::Valu => VALU | NOT_MFMA_VALU,
+        Unit::Smem if inst.is(Traits::STORE) && !inst.is(Traits::ATOMIC) => SMEM | SCALAR_STORE,
         Unit::Smem => SMEM,
         Unit::Ds => DS,
         Unit::Export => EXPORT,
         Unit::LdsDir => LDSDIR,
-        Unit::Control | Unit::Tensor => 0,
+        Unit::Tensor => TENSOR,
+        Unit::Control => 0,
         _ => VMEM,
     };
     // Each arm flips bits: it sets a tag, or clears one of the NOT tags.
@@ -49,7 +54,8 @@ pub(super) fn tags_of(inst: &Inst) -> u64 {
         Kind::SetReg => SETREG,
         Kind::GetReg => GETREG,
         Kind::Rfe | Kind::RfeRestore => RFE,
-        Kind::SetVskip => SETVSKIP,
+        Kind::SetVskip | Kind::SetPrio => SETS_STATE,
+        Kind::PermPk16 => PERM_PK16,
         Kind::Message | Kind::TraceData => MESSAGE,
         Kind::ScalarMoveRel => MOVREL,
         Kind::ReadLane | Kind::ReadFirstLane | Kind::WriteLane => LANE,
@@ -95,7 +101,7 @@ pub(super) fn tags_of(inst: &Inst) -> u64 {
     tags
 }
 
-const BY_TRAIT: [(Traits, u64); 14] = [
+const BY_TRAIT: [(Traits, u64); 16] = [
     (Traits::DPP, DPP),
     (Traits::TRANS, TRANS),
     (Traits::DOT, DOT),
@@ -103,7 +109,9 @@ const BY_TRAIT: [(Traits, u64); 14] = [
     (Traits::WMMA, WMMA),
     (Traits::CMPX, CMPX),
     (Traits::SHIFTED_RESULT, SHIFTED),
-    (Traits::PACKED_HIGH, PACKED),
+    (Traits::PACKED_HIGH.union(Traits::HALF_RESULT), BY_HALVES),
+    (Traits::NARROWING, NARROWING),
+    (Traits::HALT, SETS_STATE),
     (Traits::INTERP, INTERP | READS_LDS_M0),
     (Traits::TO_LDS, TO_LDS),
     (Traits::FROM_LDS.union(Traits::ADD_TID), READS_LDS_M0),

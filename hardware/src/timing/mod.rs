@@ -13,7 +13,7 @@ pub use memory::{Caches, Level};
 pub use work::Work;
 
 use super::counters::Queue;
-use super::hazards::{mfma_passes, wait_states};
+use super::hazards::{mfma_passes, wait_states, waits_for_mfma};
 use decoder::isa::MatrixInput;
 use decoder::{Family, Feature, Inst, Kind, Target, Traits, Unit};
 use std::ops::RangeInclusive;
@@ -157,6 +157,7 @@ impl Timing {
             _ => (self.issue, 0),
         };
         let pipeline = match () {
+            _ if waits_for_mfma(target, inst) => Some((Pipeline::Matrix, 0)),
             _ if !inst.is(Traits::MFMA | Traits::WMMA | Traits::TRANS | Traits::F64) => None,
             _ if inst.is(Traits::MFMA | Traits::WMMA) => Some((Pipeline::Matrix, matrix_cycles(target, inst))),
             _ if inst.is(Traits::F64) => Some((Pipeline::Double, self.double)),

@@ -1,6 +1,7 @@
 //! What a VALU asks of the pipelines of its SIMD.
 
 use super::{Pipeline, Timing, matrix_cycles};
+use crate::hazards::waits_for_mfma;
 use decoder::class::Arith;
 use decoder::{Feature, Inst, Kind, Role, Target, Traits};
 
@@ -40,6 +41,7 @@ impl Timing {
         let reads_scalar = || inst.sources().any(|it| it.role != Role::State && it.regs().first.is_scalar());
         let (vector, pipeline) = match () {
             _ if inst.is(Traits::MFMA) => (self.mfma, Some((Pipeline::Matrix, matrix_cycles(target, inst)))),
+            _ if waits_for_mfma(target, inst) => (self.issue, Some((Pipeline::Matrix, 0))),
             // As in LLVM, for the chips of a quarter and of the full rate.
             _ if inst.traits().contains(Traits::TRANS | Traits::F64) => ((2 * self.double).max(16), None),
             _ if inst.is(Traits::TRANS) => (self.trans, None),

@@ -47,7 +47,9 @@ fn rank(cure: &Cure) -> (u8, u8) {
 }
 
 fn bears_on_counters(target: &Target, inst: &Inst) -> bool {
-    inst.results().any(|result| result.regs().first.is_vector()) || Waits::of(target, inst).get(Counter::Exp).is_some()
+    let waits = Waits::of(target, inst);
+    inst.results().any(|result| result.regs().first.is_vector())
+        || [Counter::Exp, Counter::Ds, Counter::Tensor].into_iter().any(|counter| waits.get(counter).is_some())
 }
 
 /// The forms that are one step weaker, the weakest first. `None` is no instruction.

@@ -3,13 +3,13 @@
 use crate::planted::Fault;
 use analysis::flow::{Exit, InstIndex, Step};
 use decoder::Inst;
-use hardware::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Span};
+use hardware::hazards::{Distance, Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Span};
 
 /// One open hazard.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Open {
     /// Some rules count wait states from `producer`, for at most `length` of them.
-    Counting { producer: InstIndex, rules: RuleSet, length: u8, passed: u8 },
+    Counting { producer: InstIndex, rules: RuleSet, length: u8, distance: Distance },
     /// A rule waits for certain instructions.
     Marked { rule: u8, mark: Mark },
 }
@@ -18,19 +18,24 @@ impl Open {
     /// What counts wait states from a producer with these roles, for those of `rules` that do.
     pub fn counting(hazards: &Hazards, producer: InstIndex, roles: &Roles, rules: RuleSet) -> Option<Open> {
         let rules = hazards.timed(roles.produces.common(rules));
-        (!rules.is_empty()).then_some(Open::Counting { producer, rules, length: roles.window, passed: 0 })
+        (!rules.is_empty()).then_some(Open::Counting {
+            producer,
+            rules,
+            length: roles.window,
+            distance: Distance::behind(roles),
+        })
     }
 
     /// Gives `lacks` each rule that `step` would break, with what is lacking.
     pub fn check(self, hazards: &Hazards, step: Step, roles: &Roles, mut lacks: impl FnMut(u8, Shortfall)) {
         let graph = hazards.graph();
         match self {
-            Open::Counting { producer, rules, passed, .. } => {
+            Open::Counting { producer, rules, distance, .. } => {
                 for rule in rules.common(roles.consumes).iter() {
                     let Span::WaitStates { need, .. } = hazards.rule(rule).span else { continue };
-                    match need(&graph.target, &graph.insts[producer], step.inst) {
-                        Some((needed, _)) if needed > passed => lacks(rule, Shortfall::WaitStates(needed - passed)),
-                        _ => {}
+                    let needed = need(&graph.target, &graph.insts[producer], step.inst);
+                    if let Some(lacking) = needed.and_then(|(needed, _)| distance.shortfall(needed, roles)) {
+                        lacks(rule, Shortfall::WaitStates(lacking));
                     }
                 }
             }
@@ -48,8 +53,8 @@ impl Open {
     /// The hazard after an instruction, unless that ends it.
     pub fn after(mut self, hazards: &Hazards, inst: &Inst, roles: &Roles) -> Option<Open> {
         match &mut self {
-            Open::Counting { length, passed, .. } => {
-                *passed = Some(*passed + roles.wait_states).filter(|passed| passed < length)?;
+            Open::Counting { length, distance, .. } => {
+                *distance = Some(distance.passing(roles)).filter(|distance| distance.counted < *length)?;
             }
             Open::Marked { rule, mark } => *mark = hazards.mark_after(*rule, *mark, inst, roles)?,
         }
@@ -70,9 +75,10 @@ impl Open {
     /// Whether whatever satisfies `earlier`, which sorts before it, satisfies this too.
     fn is_implied_by(&self, earlier: &Open) -> bool {
         match (*self, *earlier) {
-            (Open::Counting { producer, rules, .. }, Open::Counting { producer: same, rules: alike, .. }) => {
-                (producer, rules) == (same, alike)
-            }
+            (
+                Open::Counting { producer, rules, distance, .. },
+                Open::Counting { producer: same, rules: alike, distance: nearer, .. },
+            ) => (producer, rules) == (same, alike) && nearer.covers(distance),
             (Open::Marked { rule, mark }, Open::Marked { rule: same, mark: stricter }) => {
                 rule == same && stricter.covers(&mark)
             }

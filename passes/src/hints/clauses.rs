@@ -4,7 +4,7 @@ use crate::draft::wants_neighbour;
 use crate::plan::{Form, Plan};
 use analysis::flow::{Graph, InstIndex};
 use decoder::{Feature, Field, Inst, Kind, Target, Unit};
-use hardware::hazards::layout::{clause_members, fits_clause};
+use hardware::hazards::clauses::{ClauseType, clause_members, is_internal, malformation, opening_clauses};
 
 /// Members that can share a clause.
 struct Run {
@@ -22,15 +22,21 @@ fn longest(target: &Target) -> u32 {
     if target.has(Feature::LongClauses) { 63 } else { 32 }
 }
 
-/// A nop or an ALU wait makes a clause longer, and anything else cuts it in two.
+/// A nop or an ALU wait makes a clause longer, and anything else cuts it in two. One that may not open a kernel goes.
 pub(crate) fn mend(graph: &Graph, plan: &mut Plan) {
-    let mut reached = None;
+    let (mut reached, opening) = (None, opening_clauses(graph));
     for (clause, _) in graph.own_insts().filter(|(_, inst)| inst.kind() == Kind::Clause) {
+        if opening.binary_search(&clause).is_ok() {
+            plan.edit(clause).form = Form::Removed;
+            continue;
+        }
         let is_intact = |member: InstIndex| {
             let (edit, inst) = (plan.at(member), &graph.insts[member]);
-            edit.before.is_empty() && edit.after.is_empty() && edit.form_of(inst).is_some() && fits_clause(graph, inst)
+            edit.before.is_empty() && edit.after.is_empty() && edit.form_of(inst).is_some()
         };
-        let is_sound = plan.at(clause).after.is_empty() && clause_members(graph, clause).iter().all(is_intact);
+        let is_sound = plan.at(clause).after.is_empty()
+            && clause_members(graph, clause).iter().all(is_intact)
+            && malformation(graph, clause).is_none();
         if !is_sound && reached.get_or_insert_with(|| graph.reached())[clause] {
             mend_one(graph, plan, clause);
         }
@@ -58,11 +64,10 @@ fn runs(graph: &Graph, plan: &Plan, clause: InstIndex) -> Vec<Run> {
     let (mut runs, mut open) = (Vec::new(), None::<Run>);
     let mut take = |inst: &Inst, member: Option<InstIndex>| {
         let member = member.filter(|_| inst.unit() != Unit::Control);
-        let is_alike = |run: &Run| {
-            let unit = graph.insts[run.first].unit();
-            inst.unit() == Unit::Control || inst.unit() == unit || inst.unit().is_vmem() && unit.is_vmem()
-        };
-        let fits = fits_clause(graph, inst);
+        let own_type = ClauseType::of(&graph.target, inst);
+        let is_alike =
+            |run: &Run| is_internal(inst) || own_type == ClauseType::of(&graph.target, &graph.insts[run.first]);
+        let fits = is_internal(inst) || own_type.is_some();
         runs.extend(open.take_if(|run| !fits || !is_alike(run) || run.length + run.trailing >= longest(&graph.target)));
         match (&mut open, member) {
             (Some(run), None) => run.trailing += 1,

@@ -2,7 +2,7 @@
 
 use super::review;
 use analysis::flow::{Graph, InstIndex};
-use decoder::{Inst, Kind, Reg, Regs, Traits, Unit};
+use decoder::{Feature, Inst, Kind, Reg, Regs, Traits, Unit};
 use hardware::counters::{Claim, Counters, Nature, Queue, Waits};
 use std::collections::BTreeMap;
 
@@ -22,7 +22,13 @@ fn touches_lds(claim: &Claim) -> bool {
 /// before. A copy is then complete before any barrier, and before any access that is not in order with it.
 pub fn waits_for_any_overlap(graph: &Graph) -> Vec<(InstIndex, Waits)> {
     let (counters, mut guards) = (Counters::new(graph), BTreeMap::new());
-    let has_aperture = graph.insts.iter().any(|inst| inst.reads(Regs::one(Reg::SHARED_BASE)) || is_copy(inst));
+    // The host can't pass a pointer into LDS, but other code can.
+    let may_be_given_pointers = graph.descriptor.is_none()
+        || !graph.target.has(Feature::ApertureRegisters)
+        || graph.blocks.iter().any(|block| block.exit.meets_unknown());
+    let has_aperture = graph.insts.iter().any(|inst| {
+        inst.reads(Regs::one(Reg::SHARED_BASE)) || is_copy(inst) || may_be_given_pointers && inst.unit() == Unit::Ds
+    });
     // The pass itself completes DS accesses before a barrier.
     let needs_wait_at_barrier =
         |claim: &Claim| is_of_copy(claim) || has_aperture && claim.nature.contains(Nature::FLAT_LDS);

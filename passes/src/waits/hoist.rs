@@ -8,7 +8,8 @@ use analysis::flow::{Exit, Graph, InstIndex, InstRange, Step};
 use analysis::loops::{self, WrittenLoop};
 use decoder::{Kind, RegSet};
 use hardware::counters::{Counter, Counters, Nature, Waits, Weight};
-use hardware::hazards::{layout, nops};
+use hardware::hazards::clauses::clause_members;
+use hardware::hazards::nops;
 use hashbrown::HashMap;
 
 /// A loop with this many around it gets no wait ahead of it.
@@ -157,7 +158,7 @@ impl<'a> Hoisting<'a> {
         let step_at = |index: InstIndex| Step { index, inst: &graph.insts[index], exit: Exit::Local };
         if step.inst.kind() == Kind::Clause {
             let mut pending = Some(*score);
-            return layout::clause_members(graph, step.index).iter().map(step_at).any(|member| {
+            return clause_members(graph, step.index).iter().map(step_at).any(|member| {
                 let is_too_soon = pending.is_some_and(|score| score.is_met_too_soon(self.counters, member));
                 pending = pending.and_then(|score| score.after(self.counters, member));
                 is_too_soon

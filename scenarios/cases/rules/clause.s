@@ -1,7 +1,7 @@
 ; TARGET gfx1100
-; A wait may not stand inside a clause; a nop may, and counts toward its length.
+; The guide both forbids and allows a wait inside a clause. A nop may stand there, and counts toward its length.
 ; STRICT
-    s_clause 2                                                          ; EXPECT hazard error malformed-clause
+    s_clause 2                                                          ; EXPECT hazard warning malformed-clause
     global_load_b32 v1, v0, s[0:1]
     global_load_b32 v2, v0, s[0:1]
     s_waitcnt vmcnt(0)

@@ -6,7 +6,7 @@
     v_nop                                                               ; EXPECT needed
     s_setreg_imm32_b32 hwreg(HW_REG_WAVE_MODE, 0, 1), 1
     v_rcp_f32 v1, v0
-    v_mov_b32 v0, 0                                                     ; EXPECT hazard error trans-coexec
+    v_mov_b32 v0, 0                                                     ; EXPECT hazard warning trans-coexec
     v_wmma_f32_16x16x32_f16 v[16:23], v[0:7], v[8:15], v[16:23]
     .rept 4
     v_nop

@@ -6,4 +6,4 @@
     s_rfe_b64 s[2:3]                                                    ; EXPECT hazard error setreg-rfe
 restore:
     s_setreg_b32 hwreg(HW_REG_TRAPSTS), s0
-    s_rfe_restore_b64 s[2:3], s4                                        ; EXPECT hazard warning setreg-rfe
+    s_rfe_restore_b64 s[2:3], s4                                        ; EXPECT hazard error setreg-rfe

@@ -6,7 +6,7 @@
     v_div_fmas_f32 v2, v0, v0, v0                                       ; EXPECT hazard error valu-vcc-div-fmas
     v_cmp_eq_u32 vcc, v0, v1
     s_nop 3
-    v_mov_b32 v2, src_vccz                                              ; EXPECT hazard warning valu-vccz-execz
+    v_mov_b32 v2, src_vccz                                              ; EXPECT hazard error valu-vccz-execz
     v_cmpx_eq_u32 vcc, v0, v1
     s_nop 3
     global_store_dword v0, v1, s[0:1]                                   ; EXPECT hazard warning valu-sgpr-vmem

@@ -28,7 +28,7 @@ pub use error::{FixCause, FixError, Obstacle};
 use passes::frame::Route;
 use script::Edits;
 use serde::Serialize;
-use sim::verify::{self, Dependence, FaultKind, Report};
+use sim::verify::{self, Dependence, Fault, FaultKind, Repair, Report};
 use sites::Sites;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -266,7 +266,11 @@ fn check(document: &Document, function: usize, report: &Report) -> Result<(), Fi
     if let Some(remark) = report.incomplete.first() {
         return Err(document.incomplete(function, remark.address, remark.text.clone()));
     }
-    let Some(fault) = report.faults.first() else { return Ok(()) };
+    let is_disputed_choice_of_operands = |fault: &&Fault| {
+        let has_no_cure = matches!(fault.fix, Repair::Manual(_)) && fault.dependence.producer.is_none();
+        fault.kind == FaultKind::Hazard && fault.doubt.is_some() && has_no_cure
+    };
+    let Some(fault) = report.faults.iter().find(|fault| !is_disputed_choice_of_operands(fault)) else { return Ok(()) };
     let Dependence { rule, producer, consumer, .. } = fault.dependence;
     let cause = match (fault.kind, fault.doubt, producer) {
         (FaultKind::Race, Some(doubt), _) => return Err(document.incomplete(function, consumer, doubt.to_owned())),

@@ -3,6 +3,7 @@
 use super::Form;
 use decoder::{Feature, Inst, Kind, Target, Unit};
 use hardware::counters::Counter;
+use hardware::hazards::operands;
 use hashbrown::HashSet;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -50,7 +51,7 @@ impl Template {
     pub fn new(text: &'static str, theme: &str, target: &Target, mnemonics: &HashSet<&str>) -> Option<Template> {
         let mut line = text.trim_start_matches('!');
         let mut counter = None;
-        if let Some((name, rest)) = line.split_once(": ") {
+        if let Some((name, rest)) = line.split_once(": ").filter(|(name, _)| !name.contains(' ')) {
             let named = Counter::ALL.into_iter().find(|counter| format!("{counter:?}") == name);
             (counter, line) = (Some(named.filter(|counter| counter.capacity(target) > 0)?), rest);
         }
@@ -121,7 +122,10 @@ impl<'a> OperandDrawer<'a> {
     }
 
     fn inst(&mut self, spelling: &str) -> Option<Inst> {
-        (0..MOST_DRAWS).find_map(|_| Inst::parse(self.target, &self.fill(spelling)).ok())
+        (0..MOST_DRAWS).find_map(|_| {
+            let drawn = Inst::parse(self.target, &self.fill(spelling)).ok();
+            drawn.filter(|inst| !operands::is_faulty(self.target, inst))
+        })
     }
 
     fn fill(&mut self, spelling: &str) -> String {

@@ -9,6 +9,9 @@ use scenarios::fix::{self, FixCause};
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+/// The rules that only other registers can satisfy.
+const ABOUT_OPERANDS: [&str; 4] = ["illegal-operands", "result-overlap", "shift64-high-reg", "smem-own-source"];
+
 #[test]
 fn every_case_is_repaired_or_rightly_refused() {
     let mut failures = Vec::new();
@@ -28,7 +31,7 @@ fn every_case_is_repaired_or_rightly_refused() {
                     {
                         None
                     }
-                    FixCause::Passes(passes::Error::Incurable { rule: "shift64-high-reg", .. }) => None,
+                    FixCause::Passes(passes::Error::Incurable { rule, .. }) if ABOUT_OPERANDS.contains(&rule) => None,
                     _ => Some(error.to_string()),
                 },
             };

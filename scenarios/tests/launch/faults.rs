@@ -136,6 +136,38 @@ fn a_hazard_reads_the_old_value() {
     assert_eq!(words(&findings, 0)[7], 5 + input(7), "the next instruction sees the new value");
 }
 
+#[test]
+fn a_wide_store_with_an_sgpr_offset_needs_a_wait_state() {
+    let code = |nop: &str| {
+        format!(
+            "s_mov_b64 s[8:9], s[6:7]|s_mov_b32 s10, 16|s_mov_b32 s11, 0x20000|s_mov_b32 s12, 0|v_mov_b64 v[4:5], 1
+            v_mov_b64 v[6:7], 2|buffer_store_dwordx4 v[4:7], v1, s[8:11], s12 offen|{nop}v_mov_b64 v[4:5], 7
+            wait|global_load_dword v2, v1, s[6:7]"
+        )
+    };
+    snippet("gfx950", &code("s_nop 0|")).with_items(1).gives(|_| 1);
+    let fault = snippet("gfx950", &code("")).with_items(1).run().faults.remove(0).first;
+    assert_eq!((fault.rule.name, fault.severity), ("store-data-soffset", Severity::Error));
+}
+
+#[test]
+fn a_busy_matrix_pipeline_gives_wait_states() {
+    // Each element of the product is a sum of 16 ones.
+    let code = |between: &str| {
+        format!(
+            "v_mov_b32 v4, 0x3c003c00|v_mov_b32 v5, v4|v_mov_b64 v[6:7], 0|v_mov_b64 v[8:9], 0|s_nop 1
+            v_mfma_f32_16x16x16_f16 v[8:11], v[4:5], v[4:5], 0|{between}|{between}|v_mov_b32 v2, v8"
+        )
+    };
+    let run = |between| snippet("gfx942", &code(between)).run();
+    snippet("gfx942", &code("v_mfma_f32_16x16x16_f16 v[12:15], v[4:5], v[4:5], 0")).gives(|_| 16f32.to_bits());
+    // Two packed instructions are what aiter's block-scale GEMMs leave.
+    let packed = run("v_pk_mul_f32 v[12:13], v[6:7], v[6:7]");
+    assert_eq!((packed.faults[0].first.severity, words(&packed, 0)[0]), (Severity::Warning, 16f32.to_bits()));
+    let plain = run("v_mul_f32 v12, v6, v6");
+    assert_eq!((plain.faults[0].first.severity, words(&plain, 0)[0]), (Severity::Error, 0));
+}
+
 /// Each of two waves writes its words, and after `between` reads the other's.
 fn exchange(target: &str, write: &str, between: &str) -> Vec<&'static str> {
     let lanes = snippet(target, "").workgroup;
@@ -235,7 +267,8 @@ fn a_run_weighs_a_fault_as_verify_does() {
     let sgpr = |between: &str| {
         format!("s_mov_b32 s8, s6|v_readfirstlane_b32 s6, v2|{between}|global_load_dword v2, v1, s[6:7]")
     };
-    let mfma = "v_mfma_f32_16x16x4_f32 v[8:11], v4, v5, 0|v_mfma_f32_4x4x1_16b_f32 v[8:11], v4, v5, 0|s_nop 3";
+    let mfma = "v_mfma_f32_32x32x8_f16 v[8:23], v[4:5], v[4:5], 0";
+    let packed = "v_pk_mul_f32 v[6:7], v[4:5], v[4:5]";
     let replayed = "global_store_b64 v1, v[4:5], s[6:7]|global_load_b32 v4, v1, s[6:7]";
     let cases = [
         ("gfx950", sgpr("s_mov_b32 s6, s8|s_mov_b32 s9, 0"), Severity::Warning),
@@ -248,7 +281,8 @@ fn a_run_weighs_a_fault_as_verify_does() {
                 .replace("s8, s6", "s8, s6|v_mov_b32 v4, s6|s_nop 1"),
             Severity::Error,
         ),
-        ("gfx942", format!("{mfma}|s_branch next|next:|v_mov_b32 v2, v8"), Severity::Warning),
+        ("gfx942", format!("{mfma}|{packed}|s_branch next|next:|{packed}|v_mov_b32 v2, v8"), Severity::Warning),
+        ("gfx942", format!("{mfma}|{packed}|s_branch next|next:|v_mov_b32 v2, v8"), Severity::Error),
         ("gfx1250", format!("{replayed}|v_mov_b32 v5, 0"), Severity::Warning),
         ("gfx1250", "global_store_b64 v1, v[4:5], s[6:7]|v_mov_b32 v5, 0".to_owned(), Severity::Error),
     ];

@@ -27,14 +27,10 @@ struct History {
 }
 
 impl History {
-    /// What the instructions that gave the last `wait_states` do to a hazard.
-    fn between(&self, hazards: &Hazards, dependence: &Dependence, mut wait_states: u8) -> Between {
-        let mut between = Between::default();
-        for &index in &self.latest {
-            let Some(left) = wait_states.checked_sub(hazards.roles(index).wait_states) else { break };
-            (wait_states, between) = (left, dependence.passing(between, &hazards.graph().insts[index]));
-        }
-        between
+    /// What the instructions since `producer` last executed do to a hazard.
+    fn between(&self, hazards: &Hazards, dependence: &Dependence, producer: InstIndex) -> Between {
+        let since = self.latest.iter().take_while(|&&index| index != producer);
+        since.fold(Between::default(), |between, &index| dependence.passing(between, &hazards.graph().insts[index]))
     }
 
     fn writer(&self, reg: Reg) -> InstIndex {
@@ -91,8 +87,8 @@ impl HazardCheck {
         let (rule, earlier, consumer) = (hazards.rule(rule), &cx.graph.insts[producer], cx.inst());
         let history = self.histories.get(cx.wave.slot.0 as usize);
         let between = match (history, Dependence::of(cx.target(), rule, earlier, consumer), saw) {
-            (Some(history), Some(dependence), Some(Sighting::WaitStates { passed, .. })) => {
-                history.between(hazards, &dependence, passed as u8)
+            (Some(history), Some(dependence), Some(Sighting::WaitStates { .. })) => {
+                history.between(hazards, &dependence, producer)
             }
             _ => Between::default(),
         };

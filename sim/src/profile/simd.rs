@@ -69,7 +69,7 @@ impl SimdUnits {
         let (start, cause) = bounds.into_iter().fold((cycle, StallCause::VectorPipe), later);
         self.ports[Port::Vector as usize] = cycle + u64::from(work.issue);
         let blame = match work.pipeline {
-            Some((Pipeline::Matrix, _)) => StallCause::MatrixPipe,
+            Some((Pipeline::Matrix, 1..)) => StallCause::MatrixPipe,
             // One that only passes a delay on is not its cause.
             _ if work.vector == 1 && self.timing.queue > 0 => cause,
             _ => StallCause::VectorPipe,

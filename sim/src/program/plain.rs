@@ -49,7 +49,7 @@ impl Plain {
         let is_plain = matches!(inst.unit(), Unit::Salu | Unit::Valu)
             && !(effect.is_active || effect.meets_memory || cost.pipeline.is_some())
             && roles.wait_states == 1
-            && hazards.untimed(roles.produces).is_empty()
+            && !hazards.may_leave_marks(index)
             && !Exposure::matters(&program.graph.target);
         if !is_plain {
             return None;

@@ -81,8 +81,8 @@ pub(super) fn find(program: Program, flat_as_global: Option<&Counters>, proof: &
             let edge = DependenceEdge::at(broken.rule, broken.index);
             findings.push(ProvedFault {
                 kind: FaultKind::Hazard,
-                severity: Severity::Error,
-                doubt: None,
+                severity: if broken.doubt.is_some() { Severity::Warning } else { Severity::Error },
+                doubt: broken.doubt,
                 edge,
                 fix,
                 assumes_global: false,

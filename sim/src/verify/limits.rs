@@ -12,8 +12,8 @@ use crate::{Op, Patch, Program};
 use analysis::flow::{BlockIndex, Exit, InstIndex};
 use hardware::Citation;
 use hardware::counters::{Claim, Counter, Nature, Queue, Waits, Weight, ordering};
-use hardware::hazards::Exposure;
 use hardware::hazards::mitigations::{Mitigation, UNKNOWN_NEIGHBOUR};
+use hardware::hazards::{Exposure, MATRIX_STALL};
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use std::cell::Cell;
@@ -287,7 +287,7 @@ impl<'a> WeakeningLimits<'a> {
         let patches = std::slice::from_ref(patch);
         let (original, patched) = (self.program, self.program.patched(patches));
         let hazards = original.hazards;
-        let mut weakest = None;
+        let mut weakest: Option<Blocker> = None;
         for &(point, open) in self.proof.open_at(patch.index) {
             let step = original.graph.steps_from(point.block, point.index).next()?;
             let after = |op: Op| open.progress.passing(hazards, op.step.inst, op.roles);
@@ -319,7 +319,7 @@ impl<'a> WeakeningLimits<'a> {
             for (open, left) in starts {
                 match self.follow_hazard(patched, point, &open, left) {
                     Some(blocker) if blocker.kind == BlockerKind::Dependence => return Some(blocker),
-                    found => weakest = weakest.or(found),
+                    found => weakest = [found, weakest].into_iter().flatten().max_by_key(|blocker| blocker.kind),
                 }
             }
         }
@@ -334,7 +334,7 @@ impl<'a> WeakeningLimits<'a> {
         left: HazardProgress,
     ) -> Option<Blocker> {
         let (hazards, target) = (patched.hazards, &patched.graph.target);
-        let mut boundary = None;
+        let (mut boundary, mut saved_by_stall) = (None, None);
         let relied_before = self.reliances.for_hazards.len();
         let block_start = |block: BlockIndex| patched.graph.blocks[block].insts.start;
         let site_block = block_start(site.block);
@@ -352,6 +352,9 @@ impl<'a> WeakeningLimits<'a> {
             if let Some(clash) = clash {
                 return SearchStep::Hit(clash);
             }
+            if saved_by_stall.is_none() && progress.clashes_without_stalls(hazards, op) {
+                saved_by_stall = Some(op.step.index);
+            }
             if op.step.index != site.index && Mitigation::of(target, op.step.inst).is_some() {
                 self.reliances.for_hazards.push(op.step.index);
             }
@@ -363,8 +366,9 @@ impl<'a> WeakeningLimits<'a> {
             }
             if op.step.exit == Exit::UnknownCall { SearchStep::Ends } else { SearchStep::Continues(progress) }
         });
-        let has_met_nothing =
-            found.is_none() && boundary.is_none() && self.reliances.for_hazards.len() == relied_before;
+        let has_met_nothing = found.is_none()
+            && boundary.or(saved_by_stall).is_none()
+            && self.reliances.for_hazards.len() == relied_before;
         // The search may have passed its own site as patched, and as written that may do harm if it is a VALU.
         let valus_may_harm = matches!(left, HazardProgress::Marked { rule, .. } if hazards.rule(rule).valus_may_harm);
         if has_met_nothing && !valus_may_harm && self.hazards.entered().len() >= LONG_SEARCH {
@@ -389,10 +393,14 @@ impl<'a> WeakeningLimits<'a> {
                 let kind = if is_sure { BlockerKind::Dependence } else { BlockerKind::Disputed };
                 Some(Blocker { kind, edge: DependenceEdge::of_clash(patched, open, clash, path.to) })
             }
-            None => boundary.map(|exit| Blocker {
-                kind: BlockerKind::Order,
-                edge: DependenceEdge { producer: open.producer, ..DependenceEdge::at(&UNKNOWN_NEIGHBOUR, exit) },
-            }),
+            None => {
+                let blocker = |kind, rule, consumer| Blocker {
+                    kind,
+                    edge: DependenceEdge { producer: open.producer, ..DependenceEdge::at(rule, consumer) },
+                };
+                let for_neighbour = boundary.map(|exit| blocker(BlockerKind::Order, &UNKNOWN_NEIGHBOUR, exit));
+                for_neighbour.or_else(|| Some(blocker(BlockerKind::Disputed, &MATRIX_STALL, saved_by_stall?)))
+            }
         }
     }
 }

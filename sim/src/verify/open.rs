@@ -1,6 +1,6 @@
 //! The proof for hazards: which ones may be open at each instruction.
 //!
-//! **State.** Each recent producer with the fewest wait states that any path has put after it, each
+//! **State.** Each recent producer with the shortest distances that paths have put after it, each
 //! distinct mark of the other rules, and the exposure. **Join.** The union. **Instructions.** As
 //! [`hardware::hazards`] lays down.
 
@@ -10,7 +10,7 @@ use crate::{Op, Program};
 use analysis::flow::{BlockIndex, Exit, InstIndex};
 use decoder::{Inst, Regs};
 use hardware::Severity;
-use hardware::hazards::{Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span};
+use hardware::hazards::{Distance, Exposure, Hazards, Mark, Roles, RuleSet, Shortfall, Sources, Span};
 use hardware::weighing::{Between, Dependence, Violation, weigh};
 use hashbrown::HashSet;
 
@@ -25,7 +25,7 @@ pub(super) enum HazardProgress {
         producer: InstIndex,
         rules: RuleSet,
         window: u8,
-        passed: u8,
+        distance: Distance,
     },
     Marked {
         rule: u8,
@@ -37,9 +37,9 @@ impl SearchState for HazardProgress {
     fn covers(&self, other: &HazardProgress) -> bool {
         match (*self, *other) {
             (
-                HazardProgress::Timed { producer, rules, passed, .. },
-                HazardProgress::Timed { producer: p, rules: r, passed: more, .. },
-            ) => (producer, rules) == (p, r) && passed <= more,
+                HazardProgress::Timed { producer, rules, distance, .. },
+                HazardProgress::Timed { producer: p, rules: r, distance: farther, .. },
+            ) => (producer, rules) == (p, r) && distance.covers(farther),
             (HazardProgress::Marked { rule, mark }, HazardProgress::Marked { rule: same, mark: later }) => {
                 rule == same && mark.covers(&later)
             }
@@ -58,27 +58,40 @@ pub(super) struct Clash {
 }
 
 impl HazardProgress {
+    /// Gives `found` each rule that asks for more wait states before `op` than the instructions themselves have given,
+    /// with that number and the registers.
+    #[inline]
+    fn demands(self, hazards: &Hazards, op: Op, mut found: impl FnMut(u8, u8, Regs)) {
+        let HazardProgress::Timed { producer, rules, distance, .. } = self else { return };
+        let graph = hazards.graph();
+        for rule in hazards.at_stake(producer, rules, op.step.inst, op.roles).iter() {
+            if let Span::WaitStates { most, need } = hazards.rule(rule).span
+                && distance.counted < most
+                && let Some((needed, regs)) = need(&graph.target, &graph.insts[producer], op.step.inst)
+                && distance.counted < needed
+            {
+                found(rule, needed, regs);
+            }
+        }
+    }
+
+    /// Whether `op` would break a rule if no stall gave wait states.
+    pub fn clashes_without_stalls(self, hazards: &Hazards, op: Op) -> bool {
+        let mut clashes = false;
+        self.demands(hazards, op, |_, _, _| clashes = true);
+        clashes
+    }
+
     /// Gives `found` each rule that `op` breaks.
     #[inline]
     pub fn clashes(self, hazards: &Hazards, op: Op, mut found: impl FnMut(Clash)) {
         let graph = hazards.graph();
         match self {
-            HazardProgress::Timed { producer, rules, passed, .. } => {
-                for rule in hazards.at_stake(producer, rules, op.step.inst, op.roles).iter() {
-                    if let Span::WaitStates { most, need } = hazards.rule(rule).span
-                        && passed < most
-                        && let Some((needed, regs)) = need(&graph.target, &graph.insts[producer], op.step.inst)
-                        && passed < needed
-                    {
-                        found(Clash {
-                            rule,
-                            sources: Sources::all(),
-                            shortfall: Shortfall::WaitStates(needed - passed),
-                            regs,
-                        });
-                    }
+            HazardProgress::Timed { distance, .. } => self.demands(hazards, op, |rule, needed, regs| {
+                if let Some(lacking) = distance.shortfall(needed, op.roles) {
+                    found(Clash { rule, sources: Sources::all(), shortfall: Shortfall::WaitStates(lacking), regs });
                 }
-            }
+            }),
             HazardProgress::Marked { rule, mark } if op.roles.consumes.contains(rule) => {
                 let Span::Until { clash, .. } = hazards.rule(rule).span else { return };
                 let sources = clash(&graph.target, mark, op.step);
@@ -107,9 +120,10 @@ impl HazardProgress {
     #[inline]
     pub fn passing(self, hazards: &Hazards, inst: &Inst, roles: &Roles) -> Option<HazardProgress> {
         match self {
-            HazardProgress::Timed { producer, rules, window, passed } => {
-                let passed = passed + roles.wait_states;
-                (passed < window).then_some(HazardProgress::Timed { producer, rules, window, passed })
+            HazardProgress::Timed { producer, rules, window, distance } => {
+                // Stalls don't end it sooner, since a nop that only they make needless is kept.
+                let distance = distance.passing(roles);
+                (distance.counted < window).then_some(HazardProgress::Timed { producer, rules, window, distance })
             }
             HazardProgress::Marked { rule, mark } => {
                 hazards.mark_after(rule, mark, inst, roles).map(|mark| HazardProgress::Marked { rule, mark })
@@ -121,7 +135,8 @@ impl HazardProgress {
     #[inline]
     pub fn timed(hazards: &Hazards, producer: InstIndex, roles: &Roles) -> Option<HazardProgress> {
         let rules = hazards.timed(roles.produces);
-        (roles.window > 0).then_some(HazardProgress::Timed { producer, rules, window: roles.window, passed: 0 })
+        let (window, distance) = (roles.window, Distance::behind(roles));
+        (window > 0).then_some(HazardProgress::Timed { producer, rules, window, distance })
     }
 
     /// Gives `found` each hazard that `op` opens.

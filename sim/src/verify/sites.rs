@@ -74,7 +74,7 @@ impl<'a> SiteContext<'a> {
         if let Some((_, add)) = spans.first().filter(|(span, _)| span.contains(index)) {
             return Some(DependenceEdge::at(&mitigations::PC_RELATIVE, *add));
         }
-        mitigations::unmodelled_filler(self.graph, index).map(|rule| DependenceEdge::at(rule, index))
+        mitigations::unmodelled_mitigation(self.graph, index).map(|rule| DependenceEdge::at(rule, index))
     }
 
     /// Whether other code may have left a hazard open that an instruction helps to end.

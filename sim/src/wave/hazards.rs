@@ -3,7 +3,7 @@
 use super::{Breach, Violation};
 use crate::program::{Op, Plain};
 use analysis::flow::{Exit, InstIndex};
-use hardware::hazards::{Exposure, Hazards, LONGEST_RULE, Mark, RuleSet, Span};
+use hardware::hazards::{Exposure, Hazards, LONGEST_RULE, Mark, MatrixPipeline, Roles, RuleSet, Span};
 
 /// An instruction that some rule may still count wait states from.
 #[derive(Clone, Copy, Default)]
@@ -11,7 +11,7 @@ struct RecentProducer {
     index: InstIndex,
     rules: RuleSet,
     window: u8,
-    /// The wait-state clock just after it.
+    /// The wait-state clock just after it, and later by the stalls that don't count for it.
     clock: u64,
 }
 
@@ -26,6 +26,10 @@ pub(super) struct Window {
     quiet_at: u64,
     recent: [RecentProducer; RING],
     produced: usize,
+    /// The matrix pipeline as it stood just after the latest MFMA, and the clock then.
+    pipeline: (MatrixPipeline, u64),
+    /// How many producers there had been by then. Only they are sure of a stall.
+    produced_by_mfma: usize,
     /// The rule, the mark and its producer.
     marks: Vec<(u8, Mark, InstIndex)>,
     exposure: Exposure,
@@ -34,6 +38,7 @@ pub(super) struct Window {
 impl Window {
     pub fn reset(&mut self, exposure: Exposure) {
         (self.produced, self.quiet_at, self.exposure) = (0, 0, exposure);
+        (self.pipeline.0, self.produced_by_mfma) = (MatrixPipeline::default(), 0);
         self.marks.clear();
     }
 
@@ -44,6 +49,9 @@ impl Window {
     #[inline]
     pub fn step(&mut self, hazards: &Hazards, op: Op, report: &mut impl FnMut(Violation)) {
         let target = &hazards.graph().target;
+        if op.roles.interlock.is_some() {
+            self.stall(op.roles);
+        }
         if self.clock < self.quiet_at && !hazards.timed(op.roles.consumes).is_empty() {
             self.check_wait_states(hazards, op, report);
         }
@@ -52,6 +60,10 @@ impl Window {
         }
         self.clock += u64::from(op.roles.wait_states);
         self.open(op.step.index, hazards.timed(op.roles.produces), op.roles.window);
+        if op.roles.interlock.is_some_and(|interlock| interlock.holds_pipeline()) {
+            self.pipeline = (MatrixPipeline::default().after(op.roles), self.clock);
+            self.produced_by_mfma = self.produced;
+        }
         let leave_mark = |rule, mark| self.marks.push((rule, mark, op.step.index));
         hazards.marks_left_by(op.step, op.roles, &self.exposure, leave_mark);
         if Exposure::matters(target) {
@@ -59,6 +71,22 @@ impl Window {
         }
         if op.step.exit == Exit::UnknownCall {
             self.reset(self.exposure);
+        }
+    }
+
+    /// Lets the wait states pass for which a busy matrix pipeline holds an instruction with these roles back.
+    fn stall(&mut self, roles: &Roles) {
+        let (pipeline, since) = self.pipeline;
+        let elapsed = u8::try_from(self.clock - since).unwrap_or(u8::MAX);
+        let stall = u64::from(pipeline.later(elapsed).stall(roles));
+        if stall == 0 {
+            return;
+        }
+        self.clock += stall;
+        for number in self.produced_by_mfma..self.produced {
+            let younger = &mut self.recent[number % RING];
+            younger.clock += stall;
+            self.quiet_at = self.quiet_at.max(younger.clock + u64::from(younger.window));
         }
     }
 

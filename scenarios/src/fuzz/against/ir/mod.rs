@@ -99,13 +99,13 @@ fn check(kernel: &Kernel, assembly: &Assembly, least: Severity, tally: &mut Tall
     }
     // A run would only show the consequences of an error again, under other names.
     if !has_error {
-        complaints.extend(execute(kernel, assembly).err());
+        complaints.extend(execute(kernel, assembly, least).err());
         tally.count("kernels executed with values", 1);
     }
     complaints
 }
 
-fn execute(kernel: &Kernel, assembly: &Assembly) -> Result<(), Complaint> {
+fn execute(kernel: &Kernel, assembly: &Assembly, least: Severity) -> Result<(), Complaint> {
     let unloadable = |error: &dyn std::fmt::Display| ("can't be launched".to_owned(), error.to_string());
     let bytes = assembly.to_code_object().map_err(|error| unloadable(&error))?;
     let object = CodeObject::parse(&bytes).map_err(|error| unloadable(&error))?;
@@ -123,7 +123,10 @@ fn execute(kernel: &Kernel, assembly: &Assembly) -> Result<(), Complaint> {
     let line = |address| crate::cases::line_of(assembly, address);
     for seed in 0..TIMINGS {
         let ended = launch.run(&run::Options { seed, budget: BUDGET, ..run::Options::default() }, &mut |_| {});
-        if let Some(run::Fault { rule, consumer, .. }) = ended.faults.first() {
+        let is_counted_by_verify = |fault: &&run::Fault| {
+            matches!(fault.kind, run::FaultKind::Hazard | run::FaultKind::MissingWait) && fault.severity < least
+        };
+        if let Some(run::Fault { rule, consumer, .. }) = ended.faults.iter().find(|it| !is_counted_by_verify(it)) {
             let message = format!(
                 "with timing {seed}, line {} of the output breaks `{}`: {}",
                 line(*consumer),

@@ -47,6 +47,8 @@ pub fn is_foreign(target: &Target, inst: &Inst) -> bool {
         || loads_half(inst) && target.sramecc != Setting::Off
         // Its wait comes from the memory legalizer, which has run by then.
         || inst.is(Traits::WRITE_BACK)
+        // So does the wait for xcnt before an atomic.
+        || target.has(Feature::Xcnt) && inst.unit().is_vmem() && inst.is(Traits::ATOMIC)
         || inst.kind() == SetReg && HwReg::of(inst).is_some_and(changes_the_rules)
 }
 
