@@ -19,7 +19,7 @@ hardware::citations! {
         "in WGP or tgsplit mode, and on gfx1250, a wave must wait for a store before the barrier or flag that passes it on",
         "the memory model in LLVM's AMDGPUUsage";
     pub(crate) LOAD_IN_FLIGHT = "load-in-flight",
-        "in WGP or tgsplit mode, and on gfx1250, a wave must wait for a load before the barrier or flag after which another overwrites its bytes",
+        "between workgroups, in WGP or tgsplit mode, and on gfx1250, a wave must wait for a load before the barrier or flag after which another overwrites its bytes",
         "the memory model in LLVM's AMDGPUUsage";
     pub(crate) STALE_SCALAR = "stale-scalar-cache",
         "no vector store updates the scalar cache, so a scalar load sees another wave's only if it invalidates or bypasses that cache after the barrier or flag",

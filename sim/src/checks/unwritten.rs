@@ -1,8 +1,8 @@
 //! Warns of a store to a buffer of what depends on registers, LDS or scratch that nothing has written.
 //!
 //! Those start as [`UNSET`]. In a timed run, [`StoresOfUnset`] suspects each store of that very word. The proof, and the
-//! only way to find what was computed from it, is to execute workgroups twice with no timing: once as usual for a
-//! [`StoreRecorder`], and once after a [`Refill`] for a [`StoreComparer`].
+//! only way to find what was computed from it, is to execute workgroups again with no timing: once as usual for a
+//! [`StoreRecorder`], and after each [`Refill`] for a [`StoreComparer`].
 
 use super::FaultLog;
 use super::fault::{Detail, Fault, FaultKind, NEVER_WRITTEN};
@@ -17,9 +17,10 @@ use decoder::{Reg, Regs};
 use hardware::Severity;
 use std::collections::BTreeSet;
 
-/// What a refill puts in place of [`UNSET`]. It differs in each byte and in its sign, and as an f32 or as two halves it
-/// is no NaN, so comparisons and conversions tell the two apart too.
-const OTHER_UNSET: u32 = 0x4b5a_2152;
+/// What the refills put in place of [`UNSET`]. Each differs from it in every byte, and is no NaN as an f32 or as two
+/// halves. One is high and one is low as a float or a signed number, and one is the least unsigned number, so that some
+/// fill wins a minimum or a maximum.
+pub const FILLS: [u32; 3] = [0x4b5a_2152, 0xf35a_f352, 0];
 /// A recorder keeps this many rows of data, which is 16 MiB.
 const MOST_ROWS: usize = 1 << 16;
 const MAY_BE_PADDING: &str =
@@ -108,6 +109,7 @@ pub type StoreSite = ([u32; 3], u64);
 pub struct StoreComparer<'r> {
     log: &'r FaultLog,
     parameters: &'r [Parameter],
+    fill: u32,
     /// What is left of the record.
     events: &'r [StoreEvent],
     rows: &'r [Lanes],
@@ -115,8 +117,8 @@ pub struct StoreComparer<'r> {
 }
 
 impl<'r> StoreComparer<'r> {
-    pub fn new(log: &'r FaultLog, parameters: &'r [Parameter], Stores { events, rows }: &'r Stores) -> Self {
-        StoreComparer { log, parameters, events, rows, compared: BTreeSet::new() }
+    pub fn new(log: &'r FaultLog, parameters: &'r [Parameter], fill: u32, Stores { events, rows }: &'r Stores) -> Self {
+        StoreComparer { log, parameters, fill, events, rows, compared: BTreeSet::new() }
     }
 
     /// Whether the kernel's source says that an area holds structures; `None` if it doesn't say what it holds.
@@ -149,8 +151,7 @@ impl Observer for StoreComparer<'_> {
         }
         let Some((lane, word)) = lanes_of(footprint.lanes).find_map(first_difference) else { return };
 
-        let is_copied =
-            |pair| UNSET.to_le_bytes().into_iter().zip(OTHER_UNSET.to_le_bytes()).any(|fills| fills == pair);
+        let is_copied = |pair| UNSET.to_le_bytes().into_iter().zip(self.fill.to_le_bytes()).any(|fills| fills == pair);
         let may_be_padding = lanes_of(footprint.lanes).all(|lane| {
             bytes_of(lane).any(|(old, new)| old == new)
                 && bytes_of(lane).all(|pair| pair.0 == pair.1 || is_copied(pair))
@@ -164,19 +165,29 @@ impl Observer for StoreComparer<'_> {
     }
 }
 
-/// Puts [`OTHER_UNSET`] in place of [`UNSET`] before the first instruction of each wave.
-#[derive(Default)]
+/// Puts one of the [`FILLS`] in place of [`UNSET`] before the first instruction of each wave.
 pub struct Refill {
+    fill: u32,
     new_waves: Vec<WaveSlot>,
     new_workgroups: Vec<WorkgroupSlot>,
 }
 
-fn refill(word: u32) -> u32 {
-    if word == UNSET { OTHER_UNSET } else { word }
-}
+impl Refill {
+    pub fn new(fill: u32) -> Refill {
+        Refill { fill, new_waves: Vec::new(), new_workgroups: Vec::new() }
+    }
 
-fn refill_bytes(bytes: &mut [u8]) {
-    bytes.as_chunks_mut().0.iter_mut().for_each(|word| *word = refill(u32::from_le_bytes(*word)).to_le_bytes());
+    fn refilled(&self, word: u32) -> u32 {
+        if word == UNSET { self.fill } else { word }
+    }
+
+    fn refill_bytes(&self, bytes: &mut [u8]) {
+        bytes
+            .as_chunks_mut()
+            .0
+            .iter_mut()
+            .for_each(|word| *word = self.refilled(u32::from_le_bytes(*word)).to_le_bytes());
+    }
 }
 
 impl Observer for Refill {
@@ -190,18 +201,18 @@ impl Observer for Refill {
             return;
         }
         if self.new_workgroups.extract_if(.., |slot| *slot == cx.wave.workgroup_slot).count() > 0 {
-            refill_bytes(cx.lds);
+            self.refill_bytes(cx.lds);
         }
-        refill_bytes(&mut cx.wave.scratch.bytes);
+        self.refill_bytes(&mut cx.wave.scratch.bytes);
         let registers = &mut cx.wave.registers;
         for reg in (0..Reg::SCC.0).map(Reg) {
             if registers.scalar(reg) == UNSET {
-                registers.set_scalar(reg, OTHER_UNSET);
+                registers.set_scalar(reg, self.fill);
             }
         }
         for reg in Regs::ALL.iter().filter(|reg| reg.is_vector()) {
             if registers.has_vector(reg) {
-                registers.vector_mut(reg).0.iter_mut().for_each(|word| *word = refill(*word));
+                registers.vector_mut(reg).0.iter_mut().for_each(|word| *word = self.refilled(*word));
             }
         }
     }

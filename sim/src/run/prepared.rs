@@ -82,10 +82,10 @@ impl<'m> Run<'_, 'm> {
         recorder.stores
     }
 
-    /// Runs them again with other values in all that nothing has written, and compares their stores with `stores`.
-    pub fn compared(self, workgroups: &[u32], stores: &Stores) -> Comparison {
+    /// Runs them again with `fill` in all that nothing has written, and compares their stores with `stores`.
+    pub fn compared(self, workgroups: &[u32], fill: u32, stores: &Stores) -> Comparison {
         let log = &FaultLog::default();
-        let mut observers = (Refill::default(), StoreComparer::new(log, &self.setup.parameters, stores));
+        let mut observers = (Refill::new(fill), StoreComparer::new(log, &self.setup.parameters, fill, stores));
         let mut faults = self.untimed(log, Some(workgroups), Replayed(&mut observers)).0.faults;
         faults.retain(|fault| fault.kind == FaultKind::Unwritten);
         Comparison { warnings: faults, compared: observers.1.compared }

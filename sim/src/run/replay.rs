@@ -1,7 +1,7 @@
-//! Picks the workgroups that are executed twice more to find [never-written values](crate::checks::unwritten).
+//! Picks the workgroups that are executed again to find [never-written values](crate::checks::unwritten).
 
 use super::{Fault, FaultKind, Launch, Options, Outcome};
-use crate::checks::unwritten::StoreSite;
+use crate::checks::unwritten::{FILLS, StoreSite};
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
@@ -21,11 +21,11 @@ struct Sample {
     budget: u64,
 }
 
-/// What two executions of a sample have shown.
-#[derive(Clone)]
+/// What the executions of a sample have shown.
+#[derive(Clone, Default)]
 pub(super) struct Comparison {
     pub warnings: Vec<Fault>,
-    /// The stores that both have reached.
+    /// The stores that the first and another have reached.
     pub compared: BTreeSet<StoreSite>,
 }
 
@@ -85,7 +85,16 @@ impl Launch<'_> {
         // The seed decides the order of the waves.
         let options = Options { seed: 0, compute_units: sample.compute_units, budget: sample.budget };
         let stores = self.start(&options, &mut |_| {}).recorded(&sample.workgroups);
-        let comparison = self.start(&options, &mut |_| {}).compared(&sample.workgroups, &stores);
+        let mut comparison = Comparison::default();
+        for fill in FILLS {
+            let Comparison { warnings, compared } =
+                self.start(&options, &mut |_| {}).compared(&sample.workgroups, fill, &stores);
+            comparison.warnings.extend(warnings);
+            comparison.compared.extend(compared);
+        }
+        // Each store keeps the warning of the first fill that shows it.
+        comparison.warnings.sort_by_key(Fault::key);
+        comparison.warnings.dedup_by_key(|warning| warning.key());
         latest.insert((sample, comparison)).1.clone()
     }
 }

@@ -67,3 +67,30 @@ fn a_handover_among_more_waves_than_a_clock_names_is_clean() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs clang 22"]
+fn races_and_flags_are_told_apart() {
+    let kernels: [(&str, &str, &[&str]); 8] = [
+        ("search", "256", &["lds-race"]),
+        ("filter", "256", &["lds-race"]),
+        ("queue", "256", &["lds-race"]),
+        ("reread", "512", &["global-race"]),
+        ("clear", "256", &["global-race"]),
+        ("spin_in_helper", "256", &[]),
+        ("spin_counting", "256", &[]),
+        ("spin_with_timeout", "256", &[]),
+    ];
+    let mut wrong = Vec::new();
+    for target in ["gfx950", "gfx1250"] {
+        let code = compile(&source("sync/patterns"), target, "-O2");
+        for (kernel, grid, expected) in kernels {
+            let plan = plan(code.path(), kernel, &keys(grid, "256", "range 1024 u32; zeros 8 u32; zeros 512 u32"));
+            let findings = run(&plan, 1);
+            if rules(&findings) != expected || findings.stop.is_some() {
+                wrong.push(format!("{target}: {kernel}: {:?}, {:?}", rules(&findings), findings.stop));
+            }
+        }
+    }
+    assert_none(wrong);
+}

@@ -1,6 +1,6 @@
 //! Atomics, flags and locks in LDS.
 
-use super::{NONE, broken, split};
+use super::{NONE, are_errors, broken, split};
 
 const RACE: [&str; 1] = ["lds-race"];
 /// The word at 0 is a flag or a lock, and starts as zero.
@@ -91,4 +91,19 @@ fn a_load_in_flight_is_not_hidden_by_those_of_other_waves() {
 #[test]
 fn a_load_whose_result_is_never_read_does_not_race() {
     assert_eq!(broken("gfx950", 1, 2, &split(WRITE, "ds_read_b32 v9, v4 offset:64")), NONE);
+}
+
+#[test]
+fn a_load_is_no_poll_if_it_decides_only_a_branch_within_its_loop() {
+    let inner = "ds_read_b32 v7, v4|wait|v_cmp_ne_u32 vcc, 1, v7|s_nop 4|s_cbranch_vccnz 2f|v_add_u32 v6, 1, v6|2:";
+    let counted = format!("s_mov_b32 s9, 0|1:|{inner}|s_add_u32 s9, s9, 1|s_cmp_lt_u32 s9, 3|s_cbranch_scc1 1b");
+    assert_eq!(broken("gfx950", 1, 2, &format!("{CLEAR}|{}", split(SET, &counted))), RACE);
+}
+
+#[test]
+fn a_load_before_a_maximum_gets_only_a_warning() {
+    let before = |atomic: &str| are_errors("gfx950", 1, 2, &format!("{CLEAR}|ds_read_b32 v6, v4|wait|{atomic} v4, v0"));
+    let (maximum, sum) = (before("ds_max_u32"), before("ds_add_u32"));
+    assert!(!maximum.is_empty() && !maximum.contains(&true), "{maximum:?}");
+    assert!(sum.contains(&true));
 }

@@ -303,3 +303,36 @@ fn a_flag_orders_however_many_stores_follow_it() {
     assert_eq!(handing("wait", delay, ""), NONE);
     assert_eq!(handing("", "", delay), ["store-in-flight"]);
 }
+
+#[test]
+fn an_invalidate_is_no_acquire_until_the_flag_has_arrived() {
+    let polling = |after_load: &str| {
+        let writer = format!("{STORE}|wait|global_store_dword v4, v4, AT offset:64 sc0");
+        let test = "v_cmp_ne_u32 vcc, 0, v7|s_nop 4|s_cbranch_vccnz 1b";
+        let reader = format!("1:|global_load_dword v7, v4, AT offset:64 sc0|{after_load}|{test}|{LOAD}");
+        let code = split(&writer, &reader).replace("AT", "s[6:7]");
+        let body = format!("v_mov_b32 v4, 0|v_lshrrev_b32 v5, 6, v0|{code}|v_mov_b32 v2, v6");
+        snippet("gfx942", &body).with_items(128).without_input().with_descriptor(".amdhsa_tg_split 1").breaks()
+    };
+    assert_eq!(polling("wait|buffer_inv sc0"), NONE);
+    assert_eq!(polling("buffer_inv sc0|wait"), ["stale-in-workgroup"]);
+}
+
+#[test]
+fn a_load_must_be_complete_at_a_flag_for_another_workgroup() {
+    let flag = "global_store_dword v4, v4, AT offset:64 sc1";
+    let spin = "1:|global_load_dword v7, v4, AT offset:64 sc1|wait|v_cmp_ne_u32 vcc, 0, v7|s_nop 4|s_cbranch_vccnz 1b";
+    let handing =
+        |wait: &str| broken("gfx950", 2, 1, &split(&format!("{LOAD}|{wait}|{flag}"), &format!("{spin}|{STORE}")));
+    assert_eq!(handing("wait"), NONE);
+    assert_eq!(handing("s_nop 0"), ["load-in-flight"]);
+}
+
+#[test]
+fn equal_stores_to_one_word_do_not_hide_a_race_on_the_next() {
+    let pause = "s_sleep 100|".repeat(4);
+    let last = format!("s_cmp_eq_u32 s2, 11|s_cbranch_scc0 1f|{pause}{pause}{LOAD} offset:4|1:");
+    let others = format!("{pause}global_store_dword v4, v4, AT|{last}");
+    let code = split("v_mov_b32 v5, 0|global_store_dwordx2 v4, v[4:5], AT", &others);
+    assert_eq!(broken("gfx950", 12, 1, &code), RACE);
+}

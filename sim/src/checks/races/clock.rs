@@ -6,7 +6,7 @@ use std::rc::Rc;
 const MOST_WAVES: usize = 128;
 
 /// A wave's number in the grid.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct WaveNumber(pub u32);
 
 /// For each wave, the time up to which its accesses come first. Time counts the events of the run, from 1.

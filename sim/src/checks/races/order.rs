@@ -10,9 +10,14 @@ use crate::caches::Level;
 use crate::execute::abi::LaunchSetup;
 use crate::execute::{NewWorkgroup, WaveState, WorkgroupSlot};
 use hardware::counters::Queue;
+use hashbrown::HashMap;
 
 /// A wave's list of releases is thinned out when it is this long.
 const MOST_RELEASES: usize = 256;
+/// A wave keeps the oldest of its flag reads in flight, up to this many.
+const MOST_FLAG_READS: usize = 64;
+/// Once this many flags for other workgroups have been written, what was complete at them is forgotten.
+const MOST_PUBLISHED: usize = 1 << 16;
 
 /// An operation's number among those of its wave in its queue, from 1.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,6 +80,14 @@ struct Release {
     completed: [Place; Queue::COUNT],
 }
 
+/// A read of a flag that its wave has not awaited. Its value may yet come from a write that is still to be made.
+struct FlagRead {
+    queue: Queue,
+    place: Place,
+    /// What the wave comes after without it.
+    clock: VectorClock,
+}
+
 /// What one wave is sure to come after.
 #[derive(Default)]
 pub(super) struct WaveOrder {
@@ -84,6 +97,8 @@ pub(super) struct WaveOrder {
     pub completed: Completed,
     /// Its clock when it last invalidated its scalar cache, and its vector cache.
     fresh: [VectorClock; 2],
+    /// The oldest comes first.
+    flag_reads: Vec<FlagRead>,
     /// How many barriers it has signalled, and how many it has passed.
     signalled: usize,
     passed: usize,
@@ -93,6 +108,19 @@ impl WaveOrder {
     /// Its clock when it last invalidated the scalar cache or the vector cache.
     pub fn fresh(&self, cache: Level) -> &VectorClock {
         &self.fresh[cache as usize]
+    }
+
+    /// Takes in what comes before a barrier, which holds at once.
+    fn pass(&mut self, barrier: &VectorClock) {
+        self.clock.join(barrier);
+        self.flag_reads.iter_mut().for_each(|read| read.clock.join(barrier));
+    }
+
+    fn drop_awaited_reads(&mut self, wave: &WaveState, queues: &[UsedQueue]) {
+        if !self.flag_reads.is_empty() {
+            let completed = completed_places(wave, queues, |_| false);
+            self.flag_reads.retain(|read| read.place > completed[read.queue as usize]);
+        }
     }
 }
 
@@ -115,6 +143,20 @@ struct WorkgroupOrder {
     /// What is complete for every wave that has not ended, unless that is out of date.
     settled: Completed,
     is_settled_current: bool,
+}
+
+/// For each queue, the place up to which a wave's waits have shown it complete, or its latest if `is_covered` picks it.
+fn completed_places(
+    wave: &WaveState,
+    queues: &[UsedQueue],
+    is_covered: impl Fn(Queue) -> bool,
+) -> [Place; Queue::COUNT] {
+    let mut completed = [Place::NONE; Queue::COUNT];
+    for &UsedQueue { queue, capacity } in queues {
+        let in_flight = if is_covered(queue) { 0 } else { capacity };
+        completed[queue as usize] = Place::new(wave.progress.completed(queue, in_flight));
+    }
+    completed
 }
 
 /// The place in `releases` of the one that holds at `time`.
@@ -164,6 +206,8 @@ pub(super) struct Order<'r> {
     cluster_size: u32,
     /// One for each workgroup slot.
     workgroups: Vec<WorkgroupOrder>,
+    /// By its time, what was complete of the writer's operations at each write of a flag for other workgroups.
+    published: HashMap<(WaveNumber, u64), [Place; Queue::COUNT]>,
     time: u64,
 }
 
@@ -171,7 +215,7 @@ impl<'r> Order<'r> {
     pub fn new(queues: &'r [UsedQueue], setup: &LaunchSetup, workgroup_slots: u32) -> Self {
         let workgroups = (0..workgroup_slots).map(|_| WorkgroupOrder::default()).collect();
         let (waves_per_workgroup, cluster_size) = (setup.most_waves(), setup.clusters.size());
-        Order { queues, waves_per_workgroup, cluster_size, workgroups, time: 0 }
+        Order { queues, waves_per_workgroup, cluster_size, workgroups, published: HashMap::new(), time: 0 }
     }
 
     /// A workgroup starts, and nothing comes before its waves.
@@ -184,6 +228,7 @@ impl<'r> Order<'r> {
             wave.number = WaveNumber(workgroup.number * self.waves_per_workgroup + own as u32);
             (wave.clock, wave.fresh) = (empty.clone(), [empty.clone(), empty.clone()]);
             (wave.signalled, wave.passed) = (0, 0);
+            wave.flag_reads.clear();
             wave.completed.restart(count);
             self.queues.iter().for_each(|used| wave.completed.of_mut(used.queue)[own] = Place::LAST);
             releases.clear();
@@ -230,11 +275,7 @@ impl<'r> Order<'r> {
     /// The wave releases at `time` what its waits have shown complete, and all that it has issued in the queues that
     /// `is_covered` picks.
     pub fn release(&mut self, wave: &WaveState, time: u64, is_covered: impl Fn(Queue) -> bool) {
-        let mut completed = [Place::NONE; Queue::COUNT];
-        for &UsedQueue { queue, capacity } in self.queues {
-            let in_flight = if is_covered(queue) { 0 } else { capacity };
-            completed[queue as usize] = Place::new(wave.progress.completed(queue, in_flight));
-        }
+        let completed = completed_places(wave, self.queues, is_covered);
         let (order, own) = (&mut self.workgroups[wave.workgroup_slot], usize::from(wave.id.wave));
         let releases = &mut order.releases[own];
         if releases.last().is_some_and(|last| last.completed != completed) {
@@ -245,18 +286,38 @@ impl<'r> Order<'r> {
         }
     }
 
-    /// The wave reads flags, whose clocks `join` adds to its own.
-    pub fn acquire(&mut self, wave: &WaveState, join: impl FnOnce(&mut VectorClock)) {
+    /// The wave's release at `time` writes a flag that other workgroups may read.
+    pub fn publish(&mut self, wave: &WaveState, time: u64) {
+        if self.published.len() == MOST_PUBLISHED {
+            self.published.clear();
+        }
+        self.published.insert((self.of(wave).number, time), completed_places(wave, self.queues, |_| false));
+    }
+
+    /// Whether the last that `clock` has heard of `writer` is such a flag, with this operation still in flight at it.
+    pub fn is_published_early(&self, clock: &VectorClock, writer: WaveNumber, queue: Queue, place: Place) -> bool {
+        self.published.get(&(writer, clock.time_of(writer))).is_some_and(|completed| place > completed[queue as usize])
+    }
+
+    /// The wave's latest operation in `queue` reads flags, whose clocks `join` adds to its own.
+    pub fn acquire(&mut self, wave: &WaveState, queue: Option<Queue>, join: impl FnOnce(&mut VectorClock)) {
         let (order, own) = (&mut self.workgroups[wave.workgroup_slot], usize::from(wave.id.wave));
-        join(&mut order.waves[own].clock);
+        let reader = &mut order.waves[own];
+        reader.drop_awaited_reads(wave, self.queues);
+        if let Some(queue) = queue.filter(|_| reader.flag_reads.len() < MOST_FLAG_READS) {
+            reader.flag_reads.push(FlagRead { queue, place: Place::latest(wave, queue), clock: reader.clock.clone() });
+        }
+        join(&mut reader.clock);
         order.learn(own, self.queues);
     }
 
-    /// The wave invalidates these caches.
+    /// The wave invalidates these caches. That is no acquire for a flag whose read it has not awaited.
     pub fn invalidate(&mut self, wave: &WaveState, caches: &[Level]) {
         let order = &mut self.workgroups[wave.workgroup_slot].waves[usize::from(wave.id.wave)];
+        order.drop_awaited_reads(wave, self.queues);
+        let clock = order.flag_reads.first().map_or(&order.clock, |read| &read.clock);
         for &cache in caches.iter().filter(|&&cache| cache <= Level::Vector) {
-            order.fresh[cache as usize].clone_from(&order.clock);
+            order.fresh[cache as usize].clone_from(clock);
         }
     }
 
@@ -312,13 +373,11 @@ impl<'r> Order<'r> {
     }
 
     pub fn pass_barrier(&mut self, wave: &WaveState, barrier: BarrierId) {
-        if let Some(completed) = self.counted(wave.workgroup_slot, barrier).map(|counted| counted.completed.clone()) {
-            return self.acquire(wave, |clock| clock.join(&completed));
-        }
+        let counted = self.counted(wave.workgroup_slot, barrier).map(|counted| counted.completed.clone());
         let (order, own) = (&mut self.workgroups[wave.workgroup_slot], usize::from(wave.id.wave));
         let wave = &mut order.waves[own];
-        wave.clock.join(&order.barriers[wave.passed % 2]);
-        wave.passed += 1;
+        wave.pass(counted.as_ref().unwrap_or(&order.barriers[wave.passed % 2]));
+        wave.passed += usize::from(counted.is_none());
         order.learn(own, self.queues);
     }
 }

@@ -71,6 +71,11 @@ impl RecentAccesses {
         self.exchanges.truncate(MOST_EXCHANGES - 1);
         self.exchanges.push_front(exchange);
 
+        self.loads_of(space, footprint)
+    }
+
+    /// The latest loads that may have read some of these bytes.
+    pub fn loads_of(&self, space: Space, footprint: Footprint) -> impl Iterator<Item = InstIndex> {
         let bytes = footprint.bounds();
         self.loads.iter().filter(move |load| load.space == space && overlap(&load.bytes, &bytes)).map(|load| load.index)
     }

@@ -3,7 +3,10 @@
 use crate::checks::FaultLog;
 use crate::checks::fault::Fault;
 use analysis::flow::InstIndex;
+use hardware::Severity;
 use std::collections::{BTreeMap, BTreeSet};
+
+const MAY_BE_PRETEST: &str = "the load may be an atomic one that only tests whether the minimum or maximum is needed";
 
 /// A load, and a write that may be atomic.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +19,8 @@ pub(super) struct Reporter<'r> {
     pub log: &'r FaultLog,
     /// The loads after which some wave has made an exchange on the same bytes.
     pub guesses: BTreeSet<InstIndex>,
+    /// Each load that some wave has followed with an atomic minimum or maximum on the same bytes, and that atomic.
+    pub pretests: BTreeSet<PossibleGuess>,
     /// By their instructions and whether they are errors, the faults that are none if the load is among those.
     held_back: BTreeMap<(PossibleGuess, bool), Fault>,
     live_waves: usize,
@@ -23,7 +28,7 @@ pub(super) struct Reporter<'r> {
 
 impl<'r> Reporter<'r> {
     pub fn new(log: &'r FaultLog) -> Self {
-        Reporter { log, guesses: BTreeSet::new(), held_back: BTreeMap::new(), live_waves: 0 }
+        Reporter { log, guesses: BTreeSet::new(), pretests: BTreeSet::new(), held_back: BTreeMap::new(), live_waves: 0 }
     }
 
     pub fn wave_starts(&mut self) {
@@ -44,6 +49,11 @@ impl<'r> Reporter<'r> {
             return;
         }
         let faults = std::mem::take(&mut self.held_back).into_iter();
-        faults.filter(|((pair, _), _)| !self.guesses.contains(&pair.load)).for_each(|(_, fault)| self.log.add(fault));
+        for ((pair, _), mut fault) in faults.filter(|((pair, _), _)| !self.guesses.contains(&pair.load)) {
+            if self.pretests.contains(&pair) {
+                (fault.severity, fault.doubt) = (Severity::Warning, Some(MAY_BE_PRETEST));
+            }
+            self.log.add(fault);
+        }
     }
 }

@@ -61,6 +61,11 @@ pub fn is_exchange(inst: &Inst, target: &Target) -> bool {
     Atomic::of(inst, target).is_some_and(|it| matches!(it.function, AtomicFunction::Swap | AtomicFunction::CompareSwap))
 }
 
+/// Whether an atomic instruction is a minimum or a maximum.
+pub fn is_min_or_max(inst: &Inst, target: &Target) -> bool {
+    Atomic::of(inst, target).is_some_and(|it| matches!(it.function, AtomicFunction::Min | AtomicFunction::Max))
+}
+
 impl Atomic {
     pub const ADD: Atomic = Atomic { function: AtomicFunction::Add, element: AtomicType::Unsigned, is_wide: false };
 

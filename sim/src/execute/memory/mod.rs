@@ -16,7 +16,7 @@ mod transfer;
 mod vector;
 
 pub use access::{Area, BufferAccess, LdsAccess, LdsReach, Loaded, Refusal, RefusalCause, Use};
-pub use atomic::is_exchange;
+pub use atomic::{is_exchange, is_min_or_max};
 pub use ds::DsOp;
 pub use lanes::{Footprint, StridedOffsets, lanes_of};
 pub use scalar::ScalarOp;

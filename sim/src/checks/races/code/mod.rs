@@ -9,7 +9,7 @@ mod results;
 use super::order::UsedQueue;
 use crate::caches::{Action, Level, Policy, Scope};
 use crate::execute::code::{Code, LDS_QUEUES, MEMORY_QUEUES};
-use crate::execute::memory::is_exchange;
+use crate::execute::memory::{is_exchange, is_min_or_max};
 use analysis::flow::InstIndex;
 use decoder::{Inst, Role, Target, Traits, Unit};
 use hardware::counters::{Queue, Slot};
@@ -29,6 +29,8 @@ pub(super) struct AccessFacts {
     pub acquires: bool,
     /// Whether it is a swap or a compare-and-swap.
     pub is_exchange: bool,
+    /// Whether it is an atomic minimum or maximum.
+    pub is_min_or_max: bool,
     /// If it is a load that may hit in a cache which the other waves of its workgroup don't write through, that cache.
     pub own_cache: Option<Level>,
     /// The words of a lane that it loads and nothing reads, a bit for each. All bits are set if that is all words.
@@ -40,6 +42,8 @@ pub(super) struct AccessFacts {
 pub(super) struct Present {
     pub acquires: bool,
     pub exchanges: bool,
+    /// Atomics that a load may prepare: exchanges, minima and maxima.
+    pub prepared_atomics: bool,
     pub polls: bool,
 }
 
@@ -66,6 +70,7 @@ impl RaceFacts {
             accesses.fold(Present::default(), |present, (_, facts)| Present {
                 acquires: present.acquires || facts.acquires,
                 exchanges: present.exchanges || facts.is_exchange,
+                prepared_atomics: present.prepared_atomics || facts.is_exchange || facts.is_min_or_max,
                 polls: present.polls || facts.polls,
             })
         };
@@ -95,6 +100,7 @@ fn by_bits(inst: &Inst, target: &Target, policy: Policy) -> AccessFacts {
         // For the other atomics it depends on what becomes of the result.
         acquires: returns && if is_atomic { is_exchange } else { shown > Scope::Wave },
         is_exchange,
+        is_min_or_max: is_atomic && is_min_or_max(inst, target),
         own_cache,
         dead_words: 0,
     }

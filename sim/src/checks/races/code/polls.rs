@@ -3,38 +3,56 @@
 use super::AccessFacts;
 use super::results::{is_needed, need_condition};
 use crate::caches::{Action, Level, Policy, Scope};
-use analysis::flow::{Graph, InstIndex};
+use analysis::flow::{Exit, Graph, InstIndex, InstRange};
 use analysis::liveness::Liveness;
 use analysis::loops::{self, WrittenLoop};
 use decoder::{Field, Inst, Kind, Reg, RegSet, Regs, Traits, Unit};
+use hashbrown::HashMap;
 
 /// No longer loop is taken for a spin loop, in instructions.
 const LONGEST_SPIN: usize = 128;
 /// The first trip of a rotated loop starts at most this many instructions before it.
 const LONGEST_FIRST_TRIP: usize = 32;
 
-/// Marks each access that a loop with no store and no barrier repeats with the same operands, and branches on.
+/// An instruction on the way through a loop.
+#[derive(Clone, Copy)]
+struct Step<'g> {
+    inst: &'g Inst,
+    /// If it is a conditional branch that stays in the trip either way, how many steps it jumps over.
+    skips: Option<usize>,
+}
+
+/// Marks each access that decides whether a spin loop ends. Such a loop has no store and no barrier, and reads the same
+/// addresses in every trip.
 pub(super) fn mark(graph: &Graph, policy: Policy, facts: &mut [AccessFacts]) {
     let does_work = |inst: &Inst| {
         let is_store = inst.is(Traits::STORE) && !inst.is(Traits::ATOMIC) && inst.unit() != Unit::Scratch;
         is_store || matches!(inst.kind(), Kind::Barrier | Kind::BarrierSignal | Kind::BarrierWait)
     };
+    let (successors, helpers) = (successors(graph), helpers(graph));
     for WrittenLoop { body, entry_edges, .. } in loops::as_written(graph) {
-        let places = Vec::from_iter(body.iter().flat_map(|block| block.positions()).take(LONGEST_SPIN + 1));
+        let blocks = body.iter().flat_map(|block| [block].into_iter().chain(helpers.get(&block.last().position())));
+        let places = Vec::from_iter(blocks.flat_map(|block| block.positions()).take(LONGEST_SPIN + 1));
         let trip = Vec::from_iter(places.iter().map(|&place| &graph.insts[place]));
         if trip.len() > LONGEST_SPIN || trip.iter().copied().any(does_work) {
             continue;
         }
-        // Beside an atomic, a load is only a first guess for it.
-        let has_atomic = trip.iter().any(|inst| inst.is(Traits::ATOMIC));
         let reads_memory = Vec::from_iter(places.iter().map(|&place| facts[place].returns));
-        for step in repeated_reads(&trip, &reads_memory) {
+        let repeated = repeated_reads(&trip, &reads_memory);
+        // A loop that goes on to other addresses works through data, as a search or a work queue does.
+        if repeated.len() < reads_memory.iter().filter(|&&reads| reads).count() {
+            continue;
+        }
+        // Beside an atomic that returns a value, a load is only a first guess for it.
+        let has_atomic = repeated.iter().any(|&step| trip[step].is(Traits::ATOMIC));
+        let steps = steps_of(graph, &places, &successors);
+        for step in repeated {
             // The value may be tested only in the next trip.
-            let (inst, following) = (trip[step], [&trip[step + 1..], &trip[..]].concat());
-            if inst.is(Traits::ATOMIC) != has_atomic || !decides_branch(inst, &following) {
+            let (inst, following) = (trip[step], [&steps[step + 1..], &steps[..]].concat());
+            if inst.is(Traits::ATOMIC) != has_atomic || !decides_exit(inst, &following) {
                 continue;
             }
-            let copies = entry_edges.iter().filter_map(|&(before, _)| first_trip(graph, facts, before, inst, &trip));
+            let copies = entry_edges.iter().filter_map(|&(before, _)| first_trip(graph, facts, before, inst, &steps));
             for place in Vec::from_iter(copies.chain([places[step]])) {
                 let shown = facts[place].shown.max(reach(inst, &trip, policy));
                 facts[place] = AccessFacts { polls: true, acquires: true, shown, ..facts[place] };
@@ -68,27 +86,64 @@ fn repeated_reads(trip: &[&Inst], reads_memory: &[bool]) -> Vec<usize> {
     repeated
 }
 
-/// Whether a branch among the instructions that follow `access` depends on its result.
-fn decides_branch(access: &Inst, following: &[&Inst]) -> bool {
+/// By the place of each call of a function with no branch, that function.
+fn helpers(graph: &Graph) -> HashMap<usize, InstRange> {
+    let calls = graph.blocks.iter().filter(|block| block.exit == Exit::Call).filter_map(|block| {
+        let [callee] = block.next[..] else { return None };
+        let insts = graph.blocks[callee].insts;
+        (graph.insts[insts.last().position()].kind() == Kind::SetPc).then_some((block.insts.last().position(), insts))
+    });
+    calls.collect()
+}
+
+/// By the place of each conditional branch, the places where it can go on.
+fn successors(graph: &Graph) -> HashMap<usize, Vec<usize>> {
+    let branches = graph.blocks.iter().filter_map(|block| {
+        let last = block.insts.last().position();
+        let next = block.next.iter().map(|&next| graph.blocks[next].insts.start.position());
+        matches!(graph.insts[last].kind(), Kind::BranchIf(_)).then(|| (last, Vec::from_iter(next)))
+    });
+    branches.collect()
+}
+
+/// The trip through the instructions at `places`.
+fn steps_of<'g>(graph: &'g Graph, places: &[usize], successors: &HashMap<usize, Vec<usize>>) -> Vec<Step<'g>> {
+    let skips = |step: usize| {
+        let distance = |next: usize| places[step + 1..].iter().position(|&place| place == next);
+        successors.get(&places[step])?.iter().try_fold(0, |most, &next| Some(distance(next)?.max(most)))
+    };
+    (0..places.len()).map(|step| Step { inst: &graph.insts[places[step]], skips: skips(step) }).collect()
+}
+
+/// Whether the result of `access` has a say in where the steps that follow it leave their loop.
+fn decides_exit(access: &Inst, following: &[Step]) -> bool {
     let mut needed = Liveness::default();
-    for inst in following.iter().rev() {
-        if matches!(inst.kind(), Kind::BranchIf(_)) {
+    // How many of the next steps have no say. A branch that jumps over only those has none either.
+    let mut idle_steps = 0;
+    for &Step { inst, skips } in following.iter().rev() {
+        let is_conditional = matches!(inst.kind(), Kind::BranchIf(_));
+        if is_conditional && skips.is_none_or(|skipped| skipped > idle_steps) {
             need_condition(inst, &mut needed);
-        } else if is_needed(inst, &needed) {
+            idle_steps = 0;
+        } else if is_needed(inst, &needed) || inst.kind() == Kind::Branch {
             needed.step_back(inst, &[Regs::ALL]);
+            idle_steps = 0;
+        } else {
+            idle_steps += 1;
         }
     }
     is_needed(access, &needed)
 }
 
 /// The place of the copy of `poll` that a compiler leaves in the code up to `before` when it rotates the loop.
-fn first_trip(graph: &Graph, facts: &[AccessFacts], before: InstIndex, poll: &Inst, trip: &[&Inst]) -> Option<usize> {
+fn first_trip(graph: &Graph, facts: &[AccessFacts], before: InstIndex, poll: &Inst, trip: &[Step]) -> Option<usize> {
     let end = before.position() + 1;
     let place = (end.saturating_sub(LONGEST_FIRST_TRIP)..end).rfind(|&place| facts[place].returns)?;
     let copy = &graph.insts[place];
     let is_alike = copy.mnemonic() == poll.mnemonic() && copy.field(Field::Offset) == poll.field(Field::Offset);
-    let following = Vec::from_iter(graph.insts[place + 1..end].iter().chain(trip.iter().copied()));
-    (is_alike && decides_branch(copy, &following)).then_some(place)
+    let before_loop = graph.insts[place + 1..end].iter().map(|inst| Step { inst, skips: None });
+    let following = Vec::from_iter(before_loop.chain(trip.iter().copied()));
+    (is_alike && decides_exit(copy, &following)).then_some(place)
 }
 
 /// The waves whose writes a load is sure to see, if this trip repeats it for long enough.

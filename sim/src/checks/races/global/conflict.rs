@@ -2,7 +2,7 @@
 
 use super::super::clock::WaveNumber;
 use super::super::code::AccessFacts;
-use super::super::order::{Place, WaveOrder};
+use super::super::order::{Order, Place, WaveOrder};
 use crate::caches::{Level, Scope};
 use crate::execute::memory::Use;
 use analysis::flow::InstIndex;
@@ -14,9 +14,10 @@ pub(super) struct Access {
     pub time: u64,
     pub wave: WaveNumber,
     pub index: InstIndex,
-    /// Where it must be complete before its wave can pass it on to the others of its workgroup, if it must.
     pub queue: Option<Queue>,
     pub place: Place,
+    /// Whether it must be complete before its wave can pass it on to one that uses another queue.
+    pub must_complete: bool,
     pub purpose: Use,
     /// Among which waves it shows that it is atomic.
     pub shown: Scope,
@@ -42,9 +43,12 @@ pub(super) enum Conflict {
 pub(super) struct Current<'a> {
     pub access: Access,
     pub order: &'a WaveOrder,
+    pub all_waves: &'a Order<'a>,
     /// The first wave of its workgroup, and how many that has.
     pub first_wave: WaveNumber,
     pub waves: usize,
+    /// Whether those use one queue, which keeps an access ahead of whatever follows a barrier.
+    pub shares_queue: bool,
     /// One for each instruction.
     pub facts: &'a [AccessFacts],
 }
@@ -72,10 +76,15 @@ impl Current<'_> {
                 Conflict::Unordered
             });
         }
-        // The check of stale caches judges the fences between workgroups.
-        let neighbour = self.neighbour(earlier)?;
+        let queue = earlier.queue.filter(|_| earlier.must_complete);
+        let Some(neighbour) = self.neighbour(earlier) else {
+            // The check of stale caches judges the fences after a write.
+            let is_open =
+                |queue| self.all_waves.is_published_early(&self.order.clock, earlier.wave, queue, earlier.place);
+            return (earlier.purpose == Use::Read && queue.is_some_and(is_open)).then_some(Conflict::InFlight);
+        };
         let is_open = |queue| earlier.place > self.order.completed.of(queue)[neighbour];
-        if earlier.queue.is_some_and(is_open) && !has_landed() {
+        if !self.shares_queue && queue.is_some_and(is_open) && !has_landed() {
             return Some(Conflict::InFlight);
         }
         let cache = self.facts[own.index.position()].own_cache?;

@@ -180,7 +180,7 @@ impl<'r> Buffers<'r> {
             }
             region.postpone(access, footprint, 0);
             if facts.acquires {
-                common.order.acquire(cx.wave, |clock| region.flags.read(footprint, clock, access.time));
+                common.order.acquire(cx.wave, access.queue, |clock| region.flags.read(footprint, clock, access.time));
             }
         } else {
             if !is_unmixed {
@@ -190,7 +190,7 @@ impl<'r> Buffers<'r> {
             self.check(common, cx, request, access);
         }
         if is_narrow || common.code.in_buffers.acquires {
-            common.order.release(cx.wave, access.time, |_| false);
+            release(common, cx, &access);
             self.regions[number].flags.update(footprint, common.order.of(cx.wave), access.time);
         }
     }
@@ -205,7 +205,7 @@ impl<'r> Buffers<'r> {
             if !self.pieces.is_one_value(bytes) {
                 access.plausible = access.shown;
             }
-            shadow.record_load_or_atomic(&access, &self.pieces);
+            shadow.record_load_or_atomic(&access, &self.pieces, self.setup.most_waves());
         }
         self.host_bytes += shadow.host_bytes();
     }
@@ -228,20 +228,20 @@ impl<'r> Buffers<'r> {
         // What only gets a warning may be the read of a flag, and then what that guards is no error either.
         let may_read_flag = facts.returns && rivals.iter().any(|rival| before.may_be_atomic_with(&rival.access));
         if facts.acquires || may_read_flag {
-            common.order.acquire(cx.wave, |clock| {
+            common.order.acquire(cx.wave, access.queue, |clock| {
                 shadow.acquire_stores(pieces, clock);
                 flags.read(request.footprint, clock, access.time);
             });
         }
         if is_store && (is_one_value || common.code.in_buffers.acquires) {
-            common.order.release(cx.wave, access.time, |_| false);
+            release(common, cx, &access);
         }
 
         self.host_bytes -= shadow.host_bytes();
         if is_store {
             shadow.record_store(&current(common, cx, access), pieces);
         } else {
-            shadow.record_load_or_atomic(&access, pieces);
+            shadow.record_load_or_atomic(&access, pieces, self.setup.most_waves());
         }
         self.host_bytes += shadow.host_bytes();
         rivals.into_iter().for_each(|rival| self.report(common, cx, request, access, rival));
@@ -287,24 +287,39 @@ impl<'r> Buffers<'r> {
 /// The instruction at hand as an access.
 fn begin(common: &mut Common, cx: &Context, purpose: Use) -> Access {
     let facts = &common.code.insts[cx.index];
-    // One queue for the whole workgroup keeps an access ahead of whatever follows a barrier. No fence waits for a scalar
-    // load.
-    let must_complete = !common.code.policy.shares_queue() && (purpose != Use::Read || cx.inst().is_vmem_or_ds());
-    let queue = cx.slots.first().filter(|_| must_complete).map(|slot| slot.queue);
+    let queue = cx.slots.first().map(|slot| slot.queue);
     Access {
         time: common.order.tick(),
         wave: common.order.of(cx.wave).number,
         index: cx.index,
         queue,
         place: queue.map_or(Place::NONE, |queue| Place::latest(cx.wave, queue)),
+        // No fence waits for a scalar load.
+        must_complete: purpose != Use::Read || cx.inst().is_vmem_or_ds(),
         purpose,
         shown: facts.shown,
         plausible: facts.possible,
     }
 }
 
+/// Takes a store or an atomic as the write of a flag.
+fn release(common: &mut Common, cx: &Context, write: &Access) {
+    common.order.release(cx.wave, write.time, |_| false);
+    if common.code.in_buffers.acquires && write.plausible >= Scope::Agent {
+        common.order.publish(cx.wave, write.time);
+    }
+}
+
 fn current<'a>(common: &'a Common, cx: &Context, access: Access) -> Current<'a> {
     let order = common.order.of(cx.wave);
     let first_wave = WaveNumber(order.number.0 - u32::from(cx.wave.id.wave));
-    Current { access, order, first_wave, waves: order.completed.waves, facts: &common.code.insts }
+    Current {
+        access,
+        order,
+        all_waves: &common.order,
+        first_wave,
+        waves: order.completed.waves,
+        shares_queue: common.code.policy.shares_queue(),
+        facts: &common.code.insts,
+    }
 }

@@ -1,8 +1,8 @@
 //! The latest accesses to each byte of one buffer.
 //!
 //! A line has lists of stores, atomics and loads, each with the bytes for which it still counts. A store that changes a
-//! byte takes the place of all before it. Of the others a byte keeps a few of each kind. A load or an atomic is not
-//! compared with those of its own kind.
+//! byte takes the place of all before it, though the loads of the old value still meet further stores of the new one. Of
+//! the others a byte keeps a few of each kind. A load or an atomic is not compared with those of its own kind.
 
 use super::super::clock::VectorClock;
 use super::super::flags::Flags;
@@ -21,6 +21,8 @@ const WAVES_TOLD_APART: usize = 16;
 /// A load or an atomic, and the bytes of a line for which it counts.
 struct Entry {
     bytes: u64,
+    /// The bytes that a load has read, and that have changed once since.
+    overwritten: u64,
     access: Access,
 }
 
@@ -30,8 +32,8 @@ struct Store {
     access: Access,
     /// What came before it, in case it is a flag.
     clock: VectorClock,
-    /// Whether it gave the bytes another value. One that didn't can't change what a load sees.
-    has_changed: bool,
+    /// The bytes that it gave another value. In the others it can't change what a load sees.
+    changed: u64,
     /// Whether a wave has read it as a flag, so that it is no longer in flight.
     has_landed: bool,
 }
@@ -121,11 +123,11 @@ impl Shadow {
                 let contested = match purpose {
                     Use::Update => piece.bytes,
                     Use::Write => piece.changed,
-                    Use::Read if !store.has_changed => 0,
+                    Use::Read if store.changed & piece.bytes == 0 => 0,
                     // The load may be sure of the same value from another store.
                     Use::Read => {
                         let seen = stores.iter().filter(|other| conflict_with(other).is_none());
-                        seen.fold(piece.bytes, |bytes, other| bytes & !other.bytes)
+                        seen.fold(piece.bytes & store.changed, |bytes, other| bytes & !other.bytes)
                     }
                 };
                 add(&store.access, conflict, contested & store.bytes);
@@ -141,9 +143,13 @@ impl Shadow {
             }
             if purpose != Use::Read {
                 let written = if purpose == Use::Write { piece.changed } else { piece.bytes };
-                for load in self.loads.get(piece.line).iter().filter(|it| it.bytes & written != 0) {
-                    if let Some(conflict) = current.conflict_with(&load.access, || false) {
-                        add(&load.access, conflict, load.bytes & written);
+                for load in self.loads.get(piece.line) {
+                    // Had it come first, a store of the present value would have been the one that changed the byte.
+                    let contested = load.bytes & written | load.overwritten & piece.bytes & !written;
+                    if contested != 0
+                        && let Some(conflict) = current.conflict_with(&load.access, || false)
+                    {
+                        add(&load.access, conflict, contested);
                     }
                 }
             }
@@ -169,16 +175,16 @@ impl Shadow {
         }
     }
 
-    pub fn record_load_or_atomic(&mut self, access: &Access, pieces: &Pieces) {
+    pub fn record_load_or_atomic(&mut self, access: &Access, pieces: &Pieces, waves_per_workgroup: u32) {
         let lines = if access.purpose == Use::Read { &mut self.loads } else { &mut self.atomics };
         for piece in &pieces.0 {
             lines.extend(piece.line, |entries| {
                 if entries.len() == entries.capacity() {
-                    thin(entries);
+                    thin(entries, waves_per_workgroup);
                     // Room for as many again makes the time for each access constant.
                     entries.reserve_exact(entries.len().max(1));
                 }
-                entries.push(Entry { bytes: piece.bytes, access: *access });
+                entries.push(Entry { bytes: piece.bytes, overwritten: 0, access: *access });
             });
         }
     }
@@ -186,11 +192,17 @@ impl Shadow {
     /// Keeps the store at hand.
     pub fn record_store(&mut self, current: &Current, pieces: &Pieces) {
         self.stores.host_bytes += current.order.clock.unshared_bytes();
+        // This has a pass of its own, since several pieces of one store may change the same bytes.
+        for piece in &pieces.0 {
+            self.loads.get_mut(piece.line).into_iter().flatten().for_each(|load| load.overwritten &= !piece.changed);
+        }
         for piece in &pieces.0 {
             for entries in [self.atomics.get_mut(piece.line), self.loads.get_mut(piece.line)].into_iter().flatten() {
                 entries.retain(|entry| {
+                    let loaded = if entry.access.purpose == Use::Read { entry.bytes } else { 0 };
+                    entry.overwritten |= loaded & piece.changed;
                     entry.bytes &= !piece.changed;
-                    entry.bytes != 0
+                    entry.bytes | entry.overwritten != 0
                 });
             }
             self.stores.extend(piece.line, |stores| add_store(stores, current, piece));
@@ -198,13 +210,41 @@ impl Shadow {
     }
 }
 
-/// Keeps for each byte only the latest accesses of a few different waves.
-fn thin(entries: &mut List<Entry>) {
+/// Finds for each byte the latest access from another workgroup than that of the very latest.
+#[derive(Default)]
+struct SecondWorkgroups {
+    /// Each workgroup that has the very latest access to some bytes, and those.
+    latest: SmallVec<[(u32, u64); 8]>,
+    seen: u64,
+    found: u64,
+}
+
+impl SecondWorkgroups {
+    /// Takes the next older access, and gives the bytes for which it is that one.
+    fn add(&mut self, workgroup: u32, bytes: u64) -> u64 {
+        let mut second = bytes & self.seen & !self.found;
+        if second != 0 {
+            let own = self.latest.iter().filter(|(other, _)| *other == workgroup);
+            second = own.fold(second, |second, (_, latest)| second & !latest);
+        }
+        if bytes & !self.seen != 0 {
+            self.latest.push((workgroup, bytes & !self.seen));
+        }
+        self.seen |= bytes;
+        self.found |= second;
+        second
+    }
+}
+
+/// Keeps for each byte only the latest accesses of a few different waves. One of a second workgroup stays too, since a
+/// barrier can order all those of the first.
+fn thin(entries: &mut List<Entry>, waves_per_workgroup: u32) {
+    let mut second_workgroups = SecondWorkgroups::default();
     // Element `n` has the bytes with more than `n` later accesses.
     let mut covered = [0; MOST_PEERS + 1];
     let mut by_wave = [(None, 0); WAVES_TOLD_APART];
-    for Entry { bytes, access } in entries.iter_mut().rev() {
-        *bytes &= !covered[MOST_PEERS];
+    for Entry { bytes, access, .. } in entries.iter_mut().rev() {
+        *bytes &= !covered[MOST_PEERS] | second_workgroups.add(access.wave.0 / waves_per_workgroup, *bytes);
         if *bytes == 0 {
             continue;
         }
@@ -221,7 +261,7 @@ fn thin(entries: &mut List<Entry>) {
             (*level, carry) = (*level | carry, *level & carry);
         }
     }
-    entries.retain(|entry| entry.bytes != 0);
+    entries.retain(|entry| entry.bytes | entry.overwritten != 0);
 }
 
 fn add_store(stores: &mut List<Store>, current: &Current, piece: &Piece) {
@@ -229,9 +269,9 @@ fn add_store(stores: &mut List<Store>, current: &Current, piece: &Piece) {
     if stores.iter().any(|store| store.bytes & piece.bytes != 0) {
         displace_stores(stores, current, piece);
     }
-    for (bytes, has_changed) in [(piece.changed, true), (unchanged, false)] {
+    for (bytes, changed) in [(piece.changed, piece.changed), (unchanged, 0)] {
         if bytes != 0 {
-            stores.push(Store { bytes, access, clock: current.order.clock.clone(), has_changed, has_landed: false });
+            stores.push(Store { bytes, access, clock: current.order.clock.clone(), changed, has_landed: false });
         }
     }
 }
@@ -243,19 +283,20 @@ fn displace_stores(stores: &mut List<Store>, current: &Current, piece: &Piece) {
     let (mut peers, mut dropped) = (0, 0);
     stores.retain(|store| {
         store.bytes &= !piece.changed;
-        if store.bytes & unchanged != 0 && !store.has_changed {
+        let repeated = store.bytes & unchanged & !store.changed;
+        if repeated != 0 {
             // A store that is no atomic races with more than one that is.
             let is_outdated = current.follows(&store.access) && access.shown <= store.access.shown;
             peers += usize::from(!is_outdated);
             if is_outdated || peers > MOST_PEERS {
                 if store.access.wave != access.wave {
-                    dropped |= store.bytes & unchanged;
+                    dropped |= repeated;
                 }
-                store.bytes &= !unchanged;
+                store.bytes &= !repeated;
             }
         }
         store.bytes != 0
     });
     // The waves of those stores are sure of the value, and can't be told from the others any more.
-    stores.iter_mut().filter(|store| store.bytes & dropped != 0).for_each(|store| store.has_changed = false);
+    stores.iter_mut().for_each(|store| store.changed &= !dropped);
 }

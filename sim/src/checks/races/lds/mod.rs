@@ -109,7 +109,7 @@ impl Lds {
         if request.purpose != Use::Read || facts.polls || queue != Queue::Lds {
             return self.access_at_once(common, cx, request, &mut access);
         }
-        if common.code.in_lds.exchanges {
+        if common.code.in_lds.prepared_atomics {
             common.recent[cx.wave.slot].add_load(cx.index, Space::Lds, request.footprint);
         }
         self.check(common, cx, &access);
@@ -127,10 +127,14 @@ impl Lds {
         access.class = classify(common, cx, request, &facts);
         let recent = &mut common.recent[cx.wave.slot];
         match access.class {
-            Class::Load if common.code.in_lds.exchanges => recent.add_load(cx.index, Space::Lds, footprint),
+            Class::Load if common.code.in_lds.prepared_atomics => recent.add_load(cx.index, Space::Lds, footprint),
             Class::FlagStore => access.stamp.unlocks = recent.is_unlock(Space::Lds, footprint),
             Class::Atomic if facts.is_exchange => {
                 common.reporter.guesses.extend(recent.add_exchange(cx.index, Space::Lds, footprint));
+            }
+            Class::Atomic if facts.is_min_or_max => {
+                let pairs = recent.loads_of(Space::Lds, footprint).map(|load| PossibleGuess { load, write: cx.index });
+                common.reporter.pretests.extend(pairs);
             }
             _ => {}
         }
@@ -162,7 +166,7 @@ impl Lds {
         let (order, footprint) = (&mut common.order, request.footprint);
         let time = order.tick();
         if common.code.insts[cx.index].acquires {
-            order.acquire(cx.wave, |clock| self.flags.read(footprint, clock, time));
+            order.acquire(cx.wave, Some(request.slot.queue), |clock| self.flags.read(footprint, clock, time));
         }
         if class != Class::Poll {
             order.release(cx.wave, time, |queue| queue == request.slot.queue);
@@ -204,7 +208,7 @@ impl Lds {
         let fault = common.reporter.log.fault(cx, FaultKind::Race, &LDS_RACE, detail);
         let excuse = match [(access.class, access.stamp), (plane.class, rival)] {
             [(Class::Load, load), (class, write)] | [(class, write), (Class::Load, load)]
-                if common.code.in_lds.exchanges && (class == Class::Atomic || write.unlocks) =>
+                if common.code.in_lds.prepared_atomics && (class == Class::Atomic || write.unlocks) =>
             {
                 Some(PossibleGuess { load: load.index, write: write.index })
             }
