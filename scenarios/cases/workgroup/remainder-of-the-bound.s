@@ -2,7 +2,6 @@
 ; Three buffers take turns, and after the loop its bound modulo 3 picks one that has no copy in flight.
 ; That is right, but the proof doesn't relate the bound to the trips. So it is unproved, and no error.
 ; ORACLE reasoned
-  .amdgcn_target "amdgcn-amd-amdhsa--gfx942:xnack-"
   .globl k
   .p2align 8
   .type k,@function

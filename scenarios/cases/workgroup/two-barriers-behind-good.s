@@ -2,7 +2,6 @@
 ; One wave writes and the other reads, each in a loop of its own, and the reader stays two barriers behind.
 ; ORACLE reasoned
 ; EXIT 0
-  .amdgcn_target "amdgcn-amd-amdhsa--gfx942:xnack-"
   .globl k
   .p2align 8
   .type k,@function
