@@ -66,7 +66,7 @@ const ADD: &str = "global_atomic_add v4, v5, AT";
 #[test]
 fn each_faulty_launch_names_both_instructions_and_its_twin_is_clean() {
     let launches = files("tests/launch/races", "toml");
-    assert_eq!(launches.len(), 8);
+    assert_eq!(launches.len(), 10);
     for path in launches {
         let plan = Plan::read(&path, &Default::default()).unwrap();
         let findings = run(&plan, 20);
@@ -74,6 +74,7 @@ fn each_faulty_launch_names_both_instructions_and_its_twin_is_clean() {
             "global-no-barrier-bad" => "global-race",
             "wgp-store-at-barrier-bad" => "store-in-flight",
             "wgp-stale-l0-bad" => "stale-in-workgroup",
+            "lds-read-then-copy-bad" => "lds-copy",
             "poll-from-cache-bad" => "cached-poll",
             _ => {
                 assert_none(complaints(&plan, &findings));

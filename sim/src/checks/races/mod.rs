@@ -11,6 +11,7 @@ mod flags;
 mod global;
 mod lds;
 mod order;
+mod overtaking;
 mod recent;
 mod report;
 
@@ -28,6 +29,7 @@ use crate::execute::{Context, NewWorkgroup, Observer, WaveState, WorkgroupSlot};
 use global::Buffers;
 use lds::Lds;
 use order::Order;
+use overtaking::Overtaking;
 use recent::RecentAccesses;
 use report::Reporter;
 
@@ -45,6 +47,7 @@ pub struct Races<'r> {
     /// One for each workgroup slot.
     lds: Vec<Lds>,
     buffers: Buffers<'r>,
+    overtaking: Overtaking<'r>,
 }
 
 impl<'r> Races<'r> {
@@ -63,7 +66,8 @@ impl<'r> Races<'r> {
             reporter: Reporter::new(log),
         };
         let lds = (0..workgroup_slots).map(|_| Lds::default()).collect();
-        Races { common, lds, buffers: Buffers::new(setup, watched) }
+        let overtaking = Overtaking::new(log, code, workgroup_slots * setup.most_waves());
+        Races { common, lds, buffers: Buffers::new(setup, watched), overtaking }
     }
 
     /// An estimate of the host memory that the check takes, for a launch that reads and writes `bytes` of buffers.
@@ -90,6 +94,7 @@ impl Observer for Races<'_> {
     #[inline(always)]
     fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, data: &Block) {
         self.lds[cx.wave.workgroup_slot].access(&mut self.common, cx, access, data);
+        self.overtaking.access(cx, access);
     }
 
     #[inline(always)]
@@ -123,5 +128,6 @@ impl Observer for Races<'_> {
     fn wave_ends(&mut self, cx: &mut Context) {
         self.common.order.end(cx.wave);
         self.common.reporter.wave_ends();
+        self.overtaking.wave_ends(cx);
     }
 }

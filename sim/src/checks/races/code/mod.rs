@@ -55,6 +55,8 @@ pub struct RaceFacts {
     pub(super) queues: Vec<UsedQueue>,
     pub(super) in_lds: Present,
     pub(super) in_buffers: Present,
+    /// Whether it has a copy into LDS.
+    pub(super) has_copies: bool,
 }
 
 impl RaceFacts {
@@ -76,7 +78,8 @@ impl RaceFacts {
         };
         let in_lds = present(|unit| matches!(unit, Unit::Ds | Unit::Flat));
         let in_buffers = present(|unit| unit != Unit::Ds);
-        RaceFacts { policy, insts, queues: used_queues(code), in_lds, in_buffers }
+        let has_copies = graph.insts.iter().any(|inst| inst.is(Traits::TO_LDS) || inst.unit() == Unit::Tensor);
+        RaceFacts { policy, insts, queues: used_queues(code), in_lds, in_buffers, has_copies }
     }
 }
 
