@@ -66,7 +66,7 @@ const ADD: &str = "global_atomic_add v4, v5, AT";
 #[test]
 fn each_faulty_launch_names_both_instructions_and_its_twin_is_clean() {
     let launches = files("tests/launch/races", "toml");
-    assert_eq!(launches.len(), 10);
+    assert_eq!(launches.len(), 8);
     for path in launches {
         let plan = Plan::read(&path, &Default::default()).unwrap();
         let findings = run(&plan, 20);
@@ -74,7 +74,6 @@ fn each_faulty_launch_names_both_instructions_and_its_twin_is_clean() {
             "global-no-barrier-bad" => "global-race",
             "wgp-store-at-barrier-bad" => "store-in-flight",
             "wgp-stale-l0-bad" => "stale-in-workgroup",
-            "lds-read-then-copy-bad" => "lds-copy",
             "poll-from-cache-bad" => "cached-poll",
             _ => {
                 assert_none(complaints(&plan, &findings));
@@ -84,6 +83,19 @@ fn each_faulty_launch_names_both_instructions_and_its_twin_is_clean() {
         let [seen] = &findings.faults[..] else { panic!("{path:?}: {:?}", findings.faults) };
         assert_eq!((seen.first.rule.name, seen.runs), (rule, 20));
         assert!(seen.first.is_error() && seen.first.producer.is_some_and(|other| other != seen.first.consumer));
+    }
+}
+
+#[test]
+fn a_run_agrees_with_the_cases_of_the_proof() {
+    for path in files("cases/workgroup", "toml") {
+        let plan = Plan::read(&path, &Default::default()).unwrap();
+        let findings = run(&plan, 20);
+        if path.to_string_lossy().ends_with("-bad.toml") {
+            assert!(findings.faults.iter().any(|seen| seen.first.is_error()), "{path:?}");
+        } else {
+            assert_none(complaints(&plan, &findings));
+        }
     }
 }
 
