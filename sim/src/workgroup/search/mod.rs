@@ -357,7 +357,12 @@ impl Search<'_> {
             picks_bits,
         }
         .start(&mut state, waves);
-        self.steps += (slice.registers.len() + state.history.records.len()) as u64;
+        self.add_unless_repeated(agenda, state);
+    }
+
+    /// Adds a state that has come round a loop, unless an earlier one has been there with all that it has.
+    fn add_unless_repeated(&mut self, agenda: &mut Agenda, mut state: State) {
+        self.steps += (self.subject.slice.registers.len() + state.history.records.len()) as u64;
         let registers = state.groups.iter().flat_map(|group| group.registers.iter().copied()).collect();
         let key = (state.position(), registers);
         if let Some((facts, history)) = agenda.trips.get(&key) {
