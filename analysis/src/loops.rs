@@ -45,8 +45,8 @@ pub struct WrittenLoop {
     pub depth: u32,
 }
 
-fn predecessors(blocks: &[Block]) -> Vec<Vec<BlockIndex>> {
-    let mut before = vec![Vec::new(); blocks.len()];
+fn predecessors(blocks: &[Block]) -> Vec<SmallVec<[BlockIndex; 4]>> {
+    let mut before = vec![SmallVec::new(); blocks.len()];
     for (number, block) in BlockIndex::enumerate(blocks) {
         block.next.iter().for_each(|&next| before[next].push(number));
     }
@@ -55,6 +55,9 @@ fn predecessors(blocks: &[Block]) -> Vec<Vec<BlockIndex>> {
 
 /// The loops of blocks in reverse postorder, sorted by their headers. So a loop comes before those inside it.
 pub fn find(blocks: &[Block]) -> Vec<Loop> {
+    if BlockIndex::enumerate(blocks).all(|(number, block)| block.next.iter().all(|&next| next > number)) {
+        return Vec::new();
+    }
     let before = predecessors(blocks);
     let (mut loops, mut members) = (Vec::new(), 0);
     let mut depths = vec![0; blocks.len()];

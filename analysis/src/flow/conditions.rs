@@ -52,12 +52,21 @@ struct Test {
     known: Value,
 }
 
+/// What the branch that ends a block makes of the facts that bear on it. The copies of a block mostly differ in others.
+struct Decision {
+    before: Facts,
+    /// The same facts on each way on, unless they rule it out.
+    after: [Option<Facts>; 2],
+}
+
 struct Search<'a> {
     graph: &'a Graph,
     branches: Branches,
     copies: Vec<BlockCopy>,
     /// For each block of the graph, its places in `copies`.
     copies_of: Vec<SmallVec<[BlockIndex; 4]>>,
+    /// For each block, the decisions of its branch so far.
+    decisions: Vec<Vec<Decision>>,
     entries: SmallVec<[BlockIndex; 2]>,
     /// The first block is taken first, so that all the paths to it but those round a loop are there.
     waiting: BinaryHeap<Reverse<BlockIndex>>,
@@ -75,6 +84,7 @@ pub(super) fn split(graph: &mut Graph, starts_with_lanes: bool) -> bool {
         branches: Branches::of(graph, starts_with_lanes),
         copies: Vec::with_capacity(graph.blocks.len()),
         copies_of: vec![SmallVec::new(); graph.blocks.len()],
+        decisions: graph.blocks.iter().map(|_| Vec::new()).collect(),
         entries: graph.entries.clone(),
         waiting: BinaryHeap::new(),
         arrivals: graph.blocks.iter().map(|_| SmallVec::new()).collect(),
@@ -154,10 +164,10 @@ impl Search<'_> {
             .branches
             .test(block)
             .filter(|&(tested, term)| tested.can_be_decided() || self.branches.needed_until(term) > block);
-        let test = test.map(|(tested, term)| Test { tested, term, known: self.branches.terms.value(term, &facts) });
+        let decision = test.map(|(tested, term)| self.decide(block, tested, term, &facts));
         for (way, &to) in ways.iter().enumerate() {
-            let after = match &test {
-                Some(test) => self.after_branch(block, way, test, &facts),
+            let after = match decision {
+                Some(place) => self.decisions[block][place].after[way].as_ref().map(|after| facts.with(after)),
                 None => Some(facts.clone()),
             };
             if let Some(facts) = after {
@@ -167,6 +177,20 @@ impl Search<'_> {
         self.copies_of[block].push(copy);
         self.copies.push(BlockCopy { source: block, facts, next: smallvec![None; ways.len()] });
         copy
+    }
+
+    /// The place among the decisions of a block of the one for these facts, where its branch tests `term`.
+    fn decide(&mut self, block: BlockIndex, tested: Tested, term: Term, facts: &Facts) -> usize {
+        let sources = self.branches.terms.sources(term);
+        let bears_on_it = |term| sources.as_ref().is_none_or(|sources| sources.contains(&term));
+        let before = facts.only(bears_on_it);
+        if let Some(place) = self.decisions[block].iter().position(|known| known.before == before) {
+            return place;
+        }
+        let test = Test { tested, term, known: self.branches.terms.value(term, &before) };
+        let after = [0, 1].map(|way| self.after_branch(block, way, &test, &before));
+        self.decisions[block].push(Decision { before, after });
+        self.decisions[block].len() - 1
     }
 
     /// The facts on one of the ways on from a block, unless they rule it out.
@@ -207,14 +231,17 @@ impl Search<'_> {
     fn take_edge(&mut self, edge @ (from, to): Edge, mut arrival: Arrival) {
         let (branches, facts) = (&self.branches, &mut arrival.facts);
         let changes = |term| is_back_edge(edge) && branches.changes_from(to, term);
-        let mut moved = Vec::new();
+        let mut moved = SmallVec::<[_; 4]>::new();
         for &(phi, source) in branches.moves(from, arrival.way) {
+            if branches.needed_until(phi) < to {
+                continue;
+            }
             let mut value = branches.terms.value(source, facts);
             let is_flag = || !branches.terms.is_sum(source) && value.is_within(&Value::BOOLEAN.join(&Value::ALL_ONES));
             if changes(source) && !is_flag() {
                 value = WIDENED.into_iter().find(|wide| value.is_within(wide)).unwrap_or(Value::ANY);
             }
-            if branches.needed_until(phi) >= to && value != *branches.terms.general_value(phi) {
+            if value != *branches.terms.general_value(phi) {
                 moved.push((phi, value));
             }
         }

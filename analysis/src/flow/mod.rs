@@ -347,8 +347,9 @@ impl Graph {
             return None;
         }
         let (mut blocks, entries) = self.merged_copies();
-        for block in &mut blocks {
-            let mut seen = HashSet::new();
+        let mut seen = HashSet::new();
+        for block in blocks.iter_mut().filter(|block| block.next.len() > 1) {
+            seen.clear();
             block.next.retain(|next| seen.insert(*next));
         }
         let (blocks, entries) = reverse_postorder(&blocks, &entries);

@@ -127,7 +127,9 @@ impl<'a> Pool<'a> {
     /// Gives the targets of the branches.
     fn sweep(&mut self, range: Range<u64>, starts: &BTreeSet<u64>) -> Vec<u64> {
         let code = self.code(range.clone());
-        self.insts.reserve(code.len() / 5);
+        // This is room for the stand-in too, so that the pool is never copied.
+        self.insts.reserve(code.len() / 4 + 1);
+        self.addresses.reserve(code.len() / 4 + 1);
         let mut targets = Vec::new();
         let mut at = 0;
         while at < code.len() {

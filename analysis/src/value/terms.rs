@@ -10,9 +10,12 @@
 use super::word::Value;
 use decoder::class::{Arith, Relation};
 use hashbrown::HashMap;
+use smallvec::{SmallVec, smallvec};
 
 /// How many operations a fact is carried through, from a term to its operands or back.
 const DEEPEST: u32 = 6;
+/// [`Terms::sources`] gives up beyond so many.
+const MOST_SOURCES: usize = 48;
 /// A mask in which some lanes are on, and some are off.
 const SOME_LANES: Value = Value::between(1, u32::MAX - 1);
 /// A pair of numbers for each way in which two can stand to each other, signed and unsigned. The list read backwards has
@@ -156,6 +159,19 @@ impl Facts {
         self.0.retain(|(term, value)| keep(*term, value));
     }
 
+    /// The facts about the terms that `keep` holds for.
+    pub fn only(&self, keep: impl Fn(Term) -> bool) -> Facts {
+        Facts(self.0.iter().filter(|fact| keep(fact.0)).copied().collect())
+    }
+
+    /// These facts with `others`, which take the place of any about the same terms.
+    pub fn with(&self, others: &Facts) -> Facts {
+        let mut all = Facts(Vec::with_capacity(self.0.len() + others.0.len()));
+        all.0.extend_from_slice(&self.0);
+        others.0.iter().for_each(|&(term, value)| all.set(term, value));
+        all
+    }
+
     /// Forgets all but the `count` latest terms.
     pub fn limit(&mut self, count: usize) {
         self.0.drain(..self.0.len().saturating_sub(count));
@@ -191,6 +207,23 @@ impl Terms {
 
     pub fn operands(&self, term: Term) -> &[Term] {
         self.node(term).definition.operands()
+    }
+
+    /// A term and all that it is computed from, if those are few. No fact about another term bears on it.
+    pub fn sources(&self, term: Term) -> Option<SmallVec<[Term; 12]>> {
+        let (mut sources, mut done): (SmallVec<[Term; 12]>, _) = (smallvec![term], 0);
+        while let Some(&source) = sources.get(done) {
+            for operand in self.operands(source) {
+                if !sources.contains(operand) {
+                    sources.push(*operand);
+                }
+            }
+            if sources.len() > MOST_SOURCES {
+                return None;
+            }
+            done += 1;
+        }
+        Some(sources)
     }
 
     /// The last unknown that a term is computed from. The term gets a new value only when that one does.
@@ -370,20 +403,33 @@ impl Terms {
 
     /// What is known of a term on a path.
     pub fn value(&self, term: Term, facts: &Facts) -> Value {
-        self.value_within(term, facts, facts.terms().fold(0, |all, term| all | term.digest()), DEEPEST)
+        let digest = facts.terms().fold(0, |all, term| all | term.digest());
+        self.refined_value(term, facts, digest, DEEPEST).unwrap_or(self.node(term).value)
     }
 
-    fn value_within(&self, term: Term, facts: &Facts, digest: u64, depth: u32) -> Value {
+    /// What is known of a term on a path, unless that is just what is known on every path.
+    fn refined_value(&self, term: Term, facts: &Facts, digest: u64, depth: u32) -> Option<Value> {
         let node = self.node(term);
         if node.digest & digest == 0 {
-            return node.value;
+            return None;
         }
-        let is_affected = |&operand: &Term| self.node(operand).digest & digest != 0;
-        let computed = match depth > 0 && node.definition.operands().iter().any(is_affected) {
-            true => node.definition.evaluate(|operand| self.value_within(operand, facts, digest, depth - 1)),
-            false => node.value,
+        let operands = if depth > 0 { node.definition.operands() } else { &[] };
+        let mut refined = [None; 3];
+        for (&operand, value) in operands.iter().zip(&mut refined) {
+            if self.node(operand).digest & digest != 0 {
+                *value = self.refined_value(operand, facts, digest, depth - 1);
+            }
+        }
+        let value_of = |operand: Term| {
+            let place = operands.iter().position(|&other| other == operand);
+            place.and_then(|place| refined[place]).unwrap_or(self.node(operand).value)
         };
-        facts.get(term).map_or(computed, |known| known.meet(&computed))
+        let computed = refined.iter().any(Option::is_some).then(|| node.definition.evaluate(value_of));
+        let value = match facts.get(term) {
+            Some(known) => known.meet(computed.as_ref().unwrap_or(&node.value)),
+            None => computed?,
+        };
+        (value != node.value).then_some(value)
     }
 
     /// Adds to `facts` that a term, which is `known` by them, is one of `allowed`. Tells whether that can be. Terms for

@@ -146,6 +146,14 @@ impl Value {
 
     /// Adds the numbers of a range.
     fn add(&mut self, (mut first, mut last): Range) {
+        // Ranges mostly come in order, and apart.
+        let end = usize::from(self.count);
+        if end == 0 || end < MOST_RANGES && self.ranges[end - 1].1.saturating_add(1) < first {
+            let bits = KnownBits::of_range((first, last));
+            self.bits = if end == 0 { bits } else { self.bits.join(bits) };
+            (self.ranges[end], self.count) = ((first, last), self.count + 1);
+            return;
+        }
         let (mut ranges, mut count) = ([(0, 0); MOST_RANGES + 1], 0);
         let mut old = &self.ranges[..usize::from(self.count)];
         while let [range, rest @ ..] = old
@@ -167,8 +175,7 @@ impl Value {
             ranges.copy_within(nearest + 1.., nearest);
             count -= 1;
         }
-        let bits = KnownBits::of_range((first, last));
-        self.bits = if self.count == 0 { bits } else { self.bits.join(bits) };
+        self.bits = self.bits.join(KnownBits::of_range((first, last)));
         self.ranges.copy_from_slice(&ranges[..MOST_RANGES]);
         self.count = count as u8;
     }
