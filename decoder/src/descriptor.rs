@@ -119,6 +119,13 @@ impl Descriptor {
         Bits(8 * ENTRY_OFFSET, 64).get(&self.0)
     }
 
+    /// The same descriptor with zero for the distance to its code, which is all that tells copies of a kernel apart.
+    #[must_use]
+    pub fn without_entry_offset(mut self) -> Descriptor {
+        Bits(8 * ENTRY_OFFSET, 64).set(&mut self.0, 0);
+        self
+    }
+
     /// The wave size and MEM_ORDERED, for [`Target::with_modes`].
     pub(crate) fn modes(&self) -> (WaveSize, bool) {
         (if self.is_set(WAVE32) { WaveSize::Wave32 } else { WaveSize::Wave64 }, self.is_set(MEM_ORDERED))

@@ -214,6 +214,12 @@ impl RegSet {
         new != 0
     }
 
+    /// Whether one register is in the set.
+    #[inline]
+    pub fn contains(&self, reg: Reg) -> bool {
+        self.0.get(usize::from(reg.0 / 64)).is_some_and(|word| word >> (reg.0 % 64) & 1 != 0)
+    }
+
     /// Whether any of `regs` is in the set.
     #[inline]
     pub fn overlaps(&self, regs: Regs) -> bool {

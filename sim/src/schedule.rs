@@ -32,6 +32,8 @@ pub trait Schedule: Latencies {
 pub struct Weights<'a> {
     graph: &'a Graph,
     ahead: Vec<u32>,
+    /// For each block that ends in a branch on EXEC, whether that jumps if no lane is active.
+    jumps_if_no_lane: Vec<Option<bool>>,
 }
 
 impl<'a> Weights<'a> {
@@ -45,7 +47,11 @@ impl<'a> Weights<'a> {
                 ahead[number] = longest.saturating_add(block.insts.len() as u32);
             }
         }
-        Weights { graph, ahead }
+        let jumps_if_no_lane = graph.blocks.iter().map(|block| match graph.insts[block.insts.last()].kind() {
+            Kind::BranchIf(Condition::ExecZero(is_zero)) => Some(is_zero),
+            _ => None,
+        });
+        Weights { graph, ahead, jumps_if_no_lane: jumps_if_no_lane.collect() }
     }
 }
 
@@ -112,11 +118,10 @@ impl<'a> Random<'a> {
         }
     }
 
+    #[inline]
     fn weight(&self, from: Option<BlockIndex>, way: usize, to: BlockIndex) -> u64 {
-        let graph = self.weights.graph;
-        let last = from.map(|from| graph.insts[graph.blocks[from].insts.last()].kind());
         // Code is seldom skipped because no lane is active.
-        let is_empty_exec = matches!(last, Some(Kind::BranchIf(Condition::ExecZero(zero))) if zero == (way == 1));
+        let is_empty_exec = from.and_then(|from| self.weights.jumps_if_no_lane[from]) == Some(way == 1);
         // A second turn shows what a loop carries over; a third shows little more.
         let damping = 2 * u32::from(self.visits[to]).pow(2) + 2 * u32::from(is_empty_exec);
         (u64::from(self.weights.ahead[to]) << 16).checked_shr(damping).unwrap_or(0) + 1
@@ -133,7 +138,10 @@ impl Latencies for Random<'_> {
 impl Schedule for Random<'_> {
     fn next_block(&mut self, from: Option<BlockIndex>, choices: &[BlockIndex]) -> Option<BlockIndex> {
         let mut chosen = *choices.first()?;
-        if choices.len() > 1 {
+        if let &[first, second] = choices {
+            let weights = [self.weight(from, 0, first), self.weight(from, 1, second)];
+            chosen = choices[usize::from(self.draws.0.random_range(0..weights[0] + weights[1]) >= weights[0])];
+        } else if choices.len() > 2 {
             let total: u64 = choices.iter().enumerate().map(|(way, &to)| self.weight(from, way, to)).sum();
             let mut draw = self.draws.0.random_range(0..total);
             for (way, &to) in choices.iter().enumerate() {

@@ -203,7 +203,14 @@ impl Waits {
 
     /// Each counter that it waits for, with the threshold.
     pub fn iter(self) -> impl Iterator<Item = (Counter, u8)> {
-        Counter::ALL.into_iter().filter_map(move |counter| Some((counter, self.get(counter)?)))
+        // A test for each counter would be a branch that is hard to predict.
+        let is_set = |counter: Counter| u32::from(self.0[counter as usize] != Self::OFF);
+        let mut left = Counter::ALL.into_iter().rev().fold(0, |set, counter| set << 1 | is_set(counter));
+        std::iter::from_fn(move || {
+            let counter = *Counter::ALL.get(left.trailing_zeros() as usize)?;
+            left &= left - 1;
+            Some((counter, self.0[counter as usize]))
+        })
     }
 
     /// The same waits, with one counter allowed one more operation.
