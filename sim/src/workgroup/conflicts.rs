@@ -1,10 +1,11 @@
 //! Judges each pair of accesses that nothing orders, and collects what comes of it.
 
-use super::facts::Facts;
+use super::facts::{Agreements, Facts};
 use super::findings::{Cure, Doubt, Evidence, Finding, Need, Overlap};
 use super::footprint::{Footprint, Footprints, Pairs, SharedBytes, StoredValues};
 use super::history::{Access, Record};
 use super::results::{ResultUse, ResultUses, Waypoint};
+use super::settled::Settled;
 use super::state::State;
 use super::subject::Subject;
 use super::symbols::Condition;
@@ -50,6 +51,7 @@ pub struct Conflicts<'a> {
     pub footprints: Footprints,
     pub found: Found,
     pub result_uses: ResultUses<'a>,
+    pub agreements: Agreements,
     /// How many pairs have been looked at, as a measure of work.
     pub pairs: u64,
 }
@@ -120,15 +122,24 @@ fn wait_at_barrier(earlier: &Access, later: &Access) -> Option<Cure> {
 impl<'a> Conflicts<'a> {
     pub fn new(subject: &'a Subject<'a>) -> Conflicts<'a> {
         let (footprints, result_uses) = (Footprints::new(&subject.graph.target), ResultUses::new(subject.graph));
-        Conflicts { subject, footprints, found: Found::default(), result_uses, pairs: 0 }
+        Conflicts {
+            subject,
+            footprints,
+            found: Found::default(),
+            result_uses,
+            agreements: Agreements::default(),
+            pairs: 0,
+        }
     }
 
     /// Checks an access that is about to issue against the history, and against itself in other waves.
-    pub fn check_new(&mut self, values: &Values, state: &State, new: &Record) {
+    pub fn check_new(&mut self, values: &Values, state: &State, settled: &Settled, new: &Record) {
         let (history, path) = (&state.history, Path { facts: &new.facts, state: Some(state) });
         self.found.footprints.insert((new.access.footprint, new.access.purpose != Use::Read));
-        self.pairs += history.records.len() as u64;
-        for old in history.records.iter().filter(|old| may_conflict(&old.access, &new.access)) {
+        let near = settled.near(new, history.records.len(), &self.footprints);
+        self.pairs += near.iter().map(|places| places.len() as u64).sum::<u64>();
+        let near = near.into_iter().flat_map(|places| &history.records[places]);
+        for old in near.filter(|old| may_conflict(&old.access, &new.access)) {
             if let Some(age) = old.access.age.filter(|_| !is_in_order(&old.access, &new.access)) {
                 let (counter, count) = (old.access.slot.counter, old.access.slot.proving_count(age));
                 let cure = Cure::Wait { before: new.access.index, counter, count };
@@ -218,7 +229,7 @@ impl<'a> Conflicts<'a> {
     fn weigh(&mut self, values: &Values, pair: Pair, path: Path) {
         let Pair { records, pairs, cure, meeting } = pair;
         let [earlier, later] = records.map(|record| &record.access);
-        let agree = |a: &Facts, b: &Facts| a.agree_with(&values.symbols, b);
+        let mut agree = |a: &Facts, b: &Facts| self.agreements.agree(&values.symbols, a, b);
         if !agree(path.facts, &records[0].facts) || !agree(&records[1].facts, &records[0].facts) {
             return;
         }

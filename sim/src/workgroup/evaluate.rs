@@ -3,6 +3,7 @@
 use super::alu_cache;
 use super::assignment::{Assignment, Input, Rule, is_exec, picks_bits, stem};
 use super::operands::Operands;
+use super::slice::Slice;
 use super::symbols::{Birth, Definition, Properties, Site};
 use super::tables::{Grain, Table};
 use super::values::{Leaf, Value, Values};
@@ -11,6 +12,7 @@ use analysis::flow::{Graph, InstIndex};
 use decoder::class::Arith;
 use decoder::{Inst, Kind, Reg, Role, Unit};
 use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -33,19 +35,20 @@ pub struct Evaluator<'a> {
 /// Puts one wave's words of a table into a register.
 pub fn load(registers: &mut Registers, values: &Values, reg: Reg, words: Table, wave: usize) {
     if reg.is_vector() {
-        *registers.vector_mut(reg) = values.tables.row(words, wave);
+        values.tables.copy_row(words, wave, registers.vector_mut(reg));
     } else {
         registers.set_scalar(reg, values.tables.word(words, wave, 0));
     }
 }
 
 impl<'a> Evaluator<'a> {
-    /// An evaluator for instructions whose inputs and outputs are among `followed`.
-    pub fn new(graph: &'a Graph, followed: &[Reg]) -> Evaluator<'a> {
+    /// An evaluator for the assignments of `slice`.
+    pub fn new(graph: &'a Graph, slice: &Slice) -> Evaluator<'a> {
         // An operand's other registers are read, if not followed.
         const WIDEST_OPERAND: u16 = 4;
         let count = |is_in_file: fn(Reg) -> bool, first: Reg| {
-            followed
+            slice
+                .registers
                 .iter()
                 .filter(|&&reg| is_in_file(reg))
                 .map(|reg| reg.0 - first.0 + WIDEST_OPERAND)
@@ -54,8 +57,17 @@ impl<'a> Evaluator<'a> {
         };
         let (vgprs, agprs) = (count(Reg::is_vgpr, Reg::VGPR0), count(Reg::is_agpr, Reg::AGPR0));
         let registers = Registers::new(&graph.target, vgprs, agprs);
-        let (ops, results, executions, words) = Default::default();
-        Evaluator { graph, registers, ops, results, executions, words }
+        // To grow the tables step by step would cost as much as to fill them.
+        let expected = slice.len();
+        let (ops, results) = (HashMap::with_capacity(expected), HashMap::with_capacity(expected));
+        Evaluator {
+            graph,
+            registers,
+            ops,
+            results,
+            executions: HashMap::with_capacity(expected / 2),
+            words: Vec::new(),
+        }
     }
 
     /// The result of an assignment in all lanes, before EXEC picks those that get it.
@@ -63,17 +75,16 @@ impl<'a> Evaluator<'a> {
         if assignment.is_made_from_data(|place| inputs[place] == Value::UNKNOWN) {
             return Value::UNKNOWN;
         }
-        let key = (site, assignment.output, inputs);
-        if let Some(&known) = self.results.get(&key) {
-            return known;
-        }
+        let entry = match self.results.entry((site, assignment.output, inputs)) {
+            Entry::Occupied(known) => return *known.get(),
+            Entry::Vacant(entry) => entry,
+        };
         let (inst, target) = (&self.graph.insts[site.index], &self.graph.target);
         let op = self.ops.entry(site.index).or_insert_with(|| alu_cache::prepared(inst, target)).as_deref();
         let (registers, executions, words) = (&mut self.registers, &mut self.executions, &mut self.words);
         let mut step = Step { inst, op, assignment, site, registers, executions, words };
-        let result = step.evaluate(values, key.2.clone());
-        self.results.insert(key, result);
-        result
+        let result = step.evaluate(values, Inputs::from_slice(&entry.key().2));
+        *entry.insert(result)
     }
 }
 
@@ -166,15 +177,16 @@ impl Step<'_> {
     fn execute(&mut self, values: &mut Values, words: &[Table]) -> Table {
         let (tables, output) = (&values.tables, self.assignment.output);
         // The cases of a value, and the trips of a loop, often differ only in what is unknown.
-        let key = (self.site.index, output, words.into());
-        if let Some(&known) = self.executions.get(&key) {
-            return known;
-        }
+        let entry = match self.executions.entry((self.site.index, output, SmallVec::from_slice(words))) {
+            Entry::Occupied(known) => return *known.get(),
+            Entry::Vacant(entry) => entry,
+        };
         let is_alike = tables.finest(words.iter().copied()) == Grain::Workgroup;
         // Where all waves get one word, the table has only that.
         let waves = if is_alike && !output.is_vector() { 1 } else { tables.waves };
         let result = &mut *self.words;
         result.clear();
+        result.reserve(waves * tables.lanes);
         for wave in 0..waves {
             if wave == 0 || !is_alike {
                 self.registers.set_pair(Reg::EXEC_LO, self.registers.all_lanes());
@@ -191,9 +203,7 @@ impl Step<'_> {
                 result.push(self.registers.scalar(output));
             }
         }
-        let result = values.tables.intern(result);
-        self.executions.insert(key, result);
-        result
+        *entry.insert(values.tables.intern(result))
     }
 
     fn execute_on(&mut self, values: &mut Values, leaves: &[Leaf]) -> Table {

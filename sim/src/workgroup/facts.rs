@@ -2,6 +2,7 @@
 
 use super::symbols::{Condition, Interval, Symbols};
 use analysis::flow::BlockIndex;
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -36,11 +37,6 @@ impl Facts {
     /// The outcome of a condition, if only one is possible.
     pub fn decide(&self, symbols: &Symbols, condition: Condition) -> Option<bool> {
         [true, false].into_iter().find(|&outcome| !self.allow(symbols, (condition, !outcome)))
-    }
-
-    /// Whether both can hold on one path.
-    pub fn agree_with(&self, symbols: &Symbols, other: &Facts) -> bool {
-        self.outcomes == other.outcomes || other.outcomes.iter().all(|&outcome| self.allow(symbols, outcome))
     }
 
     pub fn with(&self, more: &[Outcome]) -> Facts {
@@ -91,5 +87,32 @@ impl Facts {
             return self.clone();
         }
         Facts { outcomes: self.outcomes.iter().copied().filter(keeps).collect(), is_doubtful: self.is_doubtful }
+    }
+}
+
+/// Which facts agree. Many accesses share their facts, and to compare two sets costs the product of their sizes.
+#[derive(Default)]
+pub struct Agreements {
+    known: HashMap<[Rc<[Outcome]>; 2], bool>,
+    /// How many pairs of outcomes have been compared, as a measure of work.
+    pub compared: u64,
+}
+
+impl Agreements {
+    /// It starts afresh once it has this many answers.
+    const CAPACITY: usize = 1 << 14;
+
+    /// Whether both can hold on one path.
+    pub fn agree(&mut self, symbols: &Symbols, a: &Facts, b: &Facts) -> bool {
+        if a.outcomes == b.outcomes {
+            return true;
+        }
+        if self.known.len() == Self::CAPACITY {
+            self.known.clear();
+        }
+        *self.known.entry([a, b].map(|facts| Rc::clone(&facts.outcomes))).or_insert_with(|| {
+            self.compared += (a.outcomes.len() * b.outcomes.len()) as u64;
+            b.outcomes.iter().all(|&outcome| a.allow(symbols, outcome))
+        })
     }
 }

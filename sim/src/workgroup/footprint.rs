@@ -152,7 +152,7 @@ impl Footprints {
             }
         };
         let offsets = reach(0).map_or([0; 2], |reach| reach.offsets);
-        let key = (inst.mnemonic(), leaves.into());
+        let key = (inst.mnemonic(), SmallVec::from_slice(leaves));
         let placed = self.known.get(&key).copied().unwrap_or_else(|| {
             let placed = match operation.addressing {
                 Addressing::Tensor => self.place_tile(values, operation.purpose, &leaves[..operation.inputs.len()]),
@@ -259,6 +259,12 @@ impl Footprints {
     /// The unknown address that a footprint counts from.
     pub fn base(&self, footprint: Footprint) -> Option<Symbol> {
         self.patterns[footprint.pattern as usize].base
+    }
+
+    /// The range that holds all bytes of a footprint, if it counts from the start of LDS.
+    pub fn bounds(&self, footprint: Footprint) -> Option<Range<i32>> {
+        let Pattern { base, bounds, .. } = &self.patterns[footprint.pattern as usize];
+        base.is_none().then(|| bounds.start + footprint.offset..bounds.end + footprint.offset)
     }
 
     /// The bytes of a footprint that counts from the start of LDS.

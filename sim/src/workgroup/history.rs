@@ -6,7 +6,8 @@
 //! none ever has to stop at a barrier.
 
 use super::facts::{Facts, Outcome};
-use super::footprint::Footprint;
+use super::footprint::{Footprint, Footprints};
+use super::settled::Settled;
 use super::tables::{WaveSet, waves_of};
 use super::values::Value;
 use crate::execute::memory::Use;
@@ -91,7 +92,8 @@ impl History {
         let all = self.epochs.clone();
         std::iter::from_fn(move || {
             let epochs = all[waves_of(waves).next()?];
-            let cohort = waves_of(waves).filter(|&wave| all[wave] == epochs).fold(0, |set, wave| set | 1 << wave);
+            let alike = all.iter().enumerate().fold(0, |set, (wave, &own)| set | WaveSet::from(own == epochs) << wave);
+            let cohort = waves & alike;
             waves &= !cohort;
             Some((cohort, epochs))
         })
@@ -110,15 +112,23 @@ impl History {
         }
     }
 
-    fn in_flight(&mut self, waves: WaveSet) -> impl Iterator<Item = &mut Access> {
-        let all = self.records.iter_mut().map(|record| &mut record.access);
+    /// What `waves` have in flight among the records from `first` on.
+    fn in_flight(&mut self, first: usize, waves: WaveSet) -> impl Iterator<Item = &mut Access> {
+        let all = self.records[first..].iter_mut().map(|record| &mut record.access);
         all.filter(move |access| access.age.is_some() && access.waves & waves != 0)
     }
 
     /// Takes in the wait at `index`. For each access that it only just completes on a counter that `is_asked` about,
     /// another stays in flight, to show what a weaker wait would do.
-    pub fn wait(&mut self, waves: WaveSet, index: InstIndex, waits: Waits, is_asked: impl Fn(Slot) -> bool) {
-        for place in 0..self.records.len() {
+    pub fn wait(
+        &mut self,
+        settled: &Settled,
+        waves: WaveSet,
+        index: InstIndex,
+        waits: Waits,
+        is_asked: impl Fn(Slot) -> bool,
+    ) {
+        for place in settled.end()..self.records.len() {
             let access = &mut self.records[place].access;
             let Some((age, count)) = access.age.zip(waits.get(access.slot.counter)) else { continue };
             let (proving, before) = (access.slot.proving_count(age), *access);
@@ -135,9 +145,9 @@ impl History {
     }
 
     /// Ages what is in flight by the instruction at `index`. A full counter stalls issue, so the oldest may complete.
-    pub fn issue(&mut self, waves: WaveSet, counters: &Counters, index: InstIndex) {
+    pub fn issue(&mut self, settled: &Settled, waves: WaveSet, counters: &Counters, index: InstIndex) {
         let effect = counters.effect(index);
-        for access in self.in_flight(waves).filter(|access| access.slot.queue.is_ordered()) {
+        for access in self.in_flight(settled.end(), waves).filter(|access| access.slot.queue.is_ordered()) {
             let (slot, Some(age)) = (access.slot, access.age) else { continue };
             let older = age + u8::from(effect.enters(slot.queue) || counters.finds_full(index, slot, age));
             access.age = (older < counters.capacity(slot.counter)).then_some(older);
@@ -148,7 +158,7 @@ impl History {
     pub fn signal(&mut self, waves: WaveSet, index: InstIndex) {
         let epochs = Rc::make_mut(&mut self.epochs);
         waves_of(waves).for_each(|wave| epochs[wave].signalled += 1);
-        for access in self.in_flight(waves) {
+        for access in self.in_flight(0, waves) {
             access.end += 1;
             access.crossings.rotate_right(1);
             access.crossings[0] = access.age.map(|age| Crossing { barrier: index, age });
@@ -163,16 +173,20 @@ impl History {
 
     /// Takes in a new access. A write replaces the complete ones that it repeats: what conflicts with those conflicts
     /// with it too, and what orders it orders them.
-    pub fn add(&mut self, new: Record) {
+    pub fn add(&mut self, settled: &mut Settled, footprints: &Footprints, new: Record) {
         if new.access.purpose != Use::Read {
-            self.records.retain(|old| !new.repeats(old));
+            let mut near = settled.near(&new, self.records.len(), footprints).into_iter().flatten();
+            if let Some(first) = near.find(|&place| new.repeats(&self.records[place])) {
+                self.records.extract_if(first.., |old| new.repeats(old)).for_each(drop);
+                settled.truncate(first);
+            }
         }
         self.records.push(new);
     }
 
     /// The waves end, which waits for all that they have in flight.
     pub fn end(&mut self, waves: WaveSet) {
-        self.in_flight(waves).for_each(|access| access.age = None);
+        self.in_flight(0, waves).for_each(|access| access.age = None);
     }
 
     /// Drops what is ordered before all that the `live` waves may yet do, and counts epochs from there.

@@ -31,6 +31,7 @@ mod operands;
 mod operations;
 mod results;
 mod search;
+mod settled;
 mod shape;
 mod sizes;
 mod slice;

@@ -31,6 +31,7 @@ pub struct Slice {
     /// For each register, its place in `registers`.
     places: Vec<Option<u16>>,
     followed: RegSet,
+    len: usize,
     /// The stores whose values are followed too.
     stores: HashSet<InstIndex>,
     /// The results of [`Slice::dead_places`], by block.
@@ -56,6 +57,7 @@ impl Slice {
             registers: Vec::new(),
             places: vec![None; Reg::COUNT],
             followed: RegSet::default(),
+            len: 0,
             stores,
             dead_places: vec![OnceCell::new(); graph.blocks.len()],
         };
@@ -80,9 +82,14 @@ impl Slice {
     /// The places of the registers that don't matter at the start of a block.
     pub fn dead_places(&self, block: BlockIndex) -> &[u16] {
         self.dead_places[block].get_or_init(|| {
-            let is_dead = |&place: &u16| !self.live[block].all.overlaps(Regs::one(self.registers[usize::from(place)]));
+            let is_dead = |&place: &u16| !self.live[block].all.contains(self.registers[usize::from(place)]);
             (0..self.registers.len() as u16).filter(is_dead).collect()
         })
+    }
+
+    /// How many assignments it has in all.
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     pub fn has_value_of(&self, store: InstIndex) -> bool {
@@ -118,8 +125,9 @@ impl Slice {
 
     /// Tells whether more is live at the start of the block than was known.
     fn walk_back(&mut self, graph: &Graph, layout: &Layout, operations: &Operations, block: BlockIndex) -> bool {
-        let (mut live, next) = (Live::default(), &graph.blocks[block].next);
-        for &next in next {
+        let next = &graph.blocks[block].next;
+        let mut live = next.first().map_or_else(Live::default, |&first| self.live[first].clone());
+        for &next in next.iter().skip(1) {
             live.all.join(&self.live[next].all);
             live.addresses.join(&self.live[next].addresses);
         }
@@ -150,8 +158,8 @@ impl Slice {
         // Each output that matters, with its operand, and whether it feeds an address.
         let mut outputs = SmallVec::<[(Reg, Access, bool); 8]>::new();
         for result in inst.results() {
-            let needed = result.regs().iter().filter(|&output| live.all.overlaps(Regs::one(output)));
-            outputs.extend(needed.map(|output| (output, result, live.addresses.overlaps(Regs::one(output)))));
+            let needed = result.regs().iter().filter(|&output| live.all.contains(output));
+            outputs.extend(needed.map(|output| (output, result, live.addresses.contains(output))));
             live.all.remove(result.regs());
             live.addresses.remove(result.regs());
         }
@@ -160,6 +168,7 @@ impl Slice {
         for (output, result, is_address) in outputs {
             let place = assignments.iter().position(|known| known.output == output).unwrap_or_else(|| {
                 assignments.push(assignment(&graph.target, inst, result, output));
+                self.len += 1;
                 assignments.len() - 1
             });
             assignments[place].inputs.iter().for_each(|input| self.need(live, input.reg, is_address));

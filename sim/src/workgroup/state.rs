@@ -8,7 +8,7 @@ use super::symbols::{Birth, Properties};
 use super::tables::{Grain, WaveSet};
 use super::values::{Value, Values};
 use analysis::flow::BlockIndex;
-use decoder::{Reg, Regs};
+use decoder::Reg;
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -151,10 +151,7 @@ impl State {
             let addresses = &slice.live[a.block].addresses;
             let mut registers = a.registers.iter().zip(&b.registers).zip(&slice.registers);
             registers.all(|((&a, &b), &reg)| {
-                a == b
-                    || is_whole
-                        && !addresses.overlaps(Regs::one(reg))
-                        && [a, b].iter().all(|&it| !values.summary(it).is_exact)
+                a == b || is_whole && !addresses.contains(reg) && [a, b].iter().all(|&it| !values.summary(it).is_exact)
             })
         })
     }

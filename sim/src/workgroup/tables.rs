@@ -15,11 +15,18 @@ pub struct Interner<T> {
 
 impl<T> Default for Interner<T> {
     fn default() -> Interner<T> {
-        Interner { items: Vec::new(), numbers: HashTable::new(), hasher: DefaultHashBuilder::default() }
+        Interner {
+            items: Vec::with_capacity(Self::ROOM),
+            numbers: HashTable::with_capacity(Self::ROOM),
+            hasher: DefaultHashBuilder::default(),
+        }
     }
 }
 
 impl<T> Interner<T> {
+    /// The items that it has room for at the start. Few searches need less, and to grow costs more than the room.
+    pub const ROOM: usize = 112;
+
     /// The number of `item`, and whether it is new. Only then is it converted.
     pub fn intern<Q: Hash + Into<T>>(&mut self, item: Q) -> (u32, bool)
     where
@@ -95,10 +102,10 @@ impl Tables {
 
     /// The table of one word, of one for each wave, or of one for each lane.
     pub fn intern(&mut self, words: &[u32]) -> Table {
-        let is_even = |words: &[u32]| words[1..] == words[..words.len() - 1];
+        let is_even = |words: &[u32]| words.first() == words.last() && words[1..] == words[..words.len() - 1];
         self.computed_words += words.len() as u64;
         let by_wave: SmallVec<[u32; 32]>;
-        let shortest = if is_even(words) {
+        let shortest = if words.len() == 1 || is_even(words) {
             &words[..1]
         } else if words.len() > self.waves && words.chunks(self.lanes).all(is_even) {
             by_wave = words.iter().step_by(self.lanes).copied().collect();
@@ -172,11 +179,25 @@ impl Tables {
     /// The words of one wave.
     #[inline]
     pub fn row(&self, table: Table, wave: usize) -> Lanes {
-        let mut row = Lanes([self.word(table, wave, 0); 64]);
-        if self.grain(table) == Grain::Lane {
-            row.0[..self.lanes].copy_from_slice(&self.words(table)[wave * self.lanes..][..self.lanes]);
-        }
+        let mut row = Lanes([0; 64]);
+        self.copy_row(table, wave, &mut row);
         row
+    }
+
+    /// Puts the words of one wave into `row`. The lanes that a wave of 32 lacks get the word of its first.
+    #[inline]
+    pub fn copy_row(&self, table: Table, wave: usize, row: &mut Lanes) {
+        if self.grain(table) != Grain::Lane {
+            row.0 = [self.word(table, wave, 0); 64];
+            return;
+        }
+        // Copies of a fixed length need no call.
+        let halves = self.words(table)[wave * self.lanes..][..self.lanes].as_chunks::<32>().0;
+        row.0[..32].copy_from_slice(&halves[0]);
+        match halves.get(1) {
+            Some(high) => row.0[32..].copy_from_slice(high),
+            None => row.0[32..].fill(halves[0][0]),
+        }
     }
 
     /// One wave's lane mask, from the tables of its low and its high half.

@@ -62,7 +62,7 @@ impl Taint {
 
 /// An unknown scalar still has a name, by which two addresses can be compared.
 fn may_be_known(known: &RegSet, reg: Reg) -> bool {
-    !reg.is_vector() || known.overlaps(Regs::one(reg))
+    !reg.is_vector() || known.contains(reg)
 }
 
 fn assign(subject: &Subject, index: InstIndex, known: &mut RegSet) {

@@ -12,7 +12,7 @@ use super::symbols::{Birth, Definition, Properties};
 use super::tables::{Table, WaveSet};
 use super::values::{Leaf, Value, Values};
 use analysis::flow::BlockIndex;
-use decoder::{Reg, Regs};
+use decoder::Reg;
 use hashbrown::{HashMap, HashSet};
 
 /// A loop over LDS whose end is known is followed for this many trips.
@@ -95,7 +95,7 @@ impl Trips<'_> {
         for (place, &reg) in self.slice.registers.iter().enumerate() {
             let value = before[place];
             let is_stale = self.values.summary(value).birth.is_stale_at(header);
-            let is_address = self.slice.live[group.block].addresses.overlaps(Regs::one(reg));
+            let is_address = self.slice.live[group.block].addresses.contains(reg);
             let is_overdue = stay.zip(limits).is_some_and(|(stay, limits)| {
                 stay.trips.len() >= limits[usize::from(!is_address)]
                     && stay.trips.iter().all(|trip| trip[place] != value)

@@ -103,7 +103,7 @@ impl Values {
             tables,
             symbols,
             nodes,
-            summaries: Vec::new(),
+            summaries: Vec::with_capacity(Interner::<Node>::ROOM),
             selections: HashMap::new(),
             bounds: HashMap::new(),
             combinations: HashMap::new(),

@@ -3,12 +3,14 @@
 use super::{OverBudget, Search};
 use crate::execute::control::workgroup_barrier;
 use crate::workgroup::assignment::{Rule, is_exec};
+use crate::workgroup::evaluate::Inputs;
 use crate::workgroup::facts::{Facts, Outcome};
 use crate::workgroup::findings::{Cure, Doubt, Evidence, Finding};
 use crate::workgroup::footprint::Placed;
 use crate::workgroup::history::{Access, Record};
 use crate::workgroup::layout::is_barrier;
 use crate::workgroup::operations::Operation;
+use crate::workgroup::settled::Settled;
 use crate::workgroup::slice::Slice;
 use crate::workgroup::state::{Group, State};
 use crate::workgroup::symbols::{Birth, Definition, Site};
@@ -26,28 +28,33 @@ impl Search<'_> {
         let Group { waves, block, .. } = state.groups[place];
         state.skipped = None;
         self.steps += graph.blocks[block].insts.len() as u64;
+        let mut settled = Settled::default();
         for step in graph.steps(block) {
             let (index, effect) = (step.index, counters.effect(step.index));
             if effect.is_active {
-                // Each access is compared with the whole history, so one long block can use up the budget.
+                // An access may be compared with the whole history, so one long block can use up the budget.
                 self.check_budget()?;
                 if !effect.waits.is_none() {
                     let needs = &self.conflicts.found.needs;
                     let is_asked = |slot: Slot| {
                         (self.is_asked)(index, slot.counter) && !needs.contains_key(&(index, slot.counter))
                     };
-                    state.history.wait(waves, index, effect.waits, is_asked);
+                    state.history.wait(&settled, waves, index, effect.waits, is_asked);
                 }
                 let operation = self.subject.operations.at(index);
                 operation.inspect(|_| state.groups[place].settle_exec(&mut self.values));
                 let new = operation.map(|operation| self.records(state, place, index, operation, is_masked));
-                new.iter().flatten().for_each(|record| self.conflicts.check_new(&self.values, state, record));
-                self.steps += state.history.records.len() as u64 / 16;
-                state.history.issue(waves, counters, index);
-                new.into_iter().flatten().for_each(|record| self.remember(state, record));
+                if new.as_ref().is_some_and(|new| !new.is_empty()) {
+                    settled.extend(&state.history.records, &self.conflicts.footprints);
+                }
+                new.iter().flatten().for_each(|record| self.conflicts.check_new(&self.values, state, &settled, record));
+                self.steps += (state.history.records.len() - settled.end()) as u64 / 16;
+                state.history.issue(&settled, waves, counters, index);
+                new.into_iter().flatten().for_each(|record| self.remember(state, &mut settled, record));
             }
             if is_barrier(step.inst) {
                 self.barrier(state, waves, index, step.inst);
+                settled.truncate(0);
             }
             self.assign(&mut state.groups[place], index, step.inst);
             if step.exit == Exit::UnknownCall {
@@ -59,7 +66,7 @@ impl Search<'_> {
 
     /// Where no wait can be lacking, an access that is masked or has no address can only leave a later one to a run. Its
     /// flight and its path don't matter for that, nor which instruction it is, and most such accesses are then alike.
-    fn remember(&self, state: &mut State, mut record: Record) {
+    fn remember(&self, state: &mut State, settled: &mut Settled, mut record: Record) {
         let access = &mut record.access;
         if self.subject.can_only_lack_barriers && (access.is_masked || access.footprint.is_none()) {
             (access.age, access.lanes_where) = (None, Default::default());
@@ -71,19 +78,23 @@ impl Search<'_> {
             }
             record.facts = anywhere;
         }
-        state.history.add(record);
+        state.history.add(settled, &self.conflicts.footprints, record);
     }
 
     fn assign(&mut self, group: &mut Group, index: InstIndex, inst: &Inst) {
         let (slice, values) = (&self.subject.slice, &mut self.values);
-        if inst.is_valu() && !slice.assignments[index].is_empty() {
+        if slice.assignments[index].is_empty() {
+            return forget_results(slice, group, inst);
+        }
+        if inst.is_valu() {
             group.settle_exec(values);
         }
         let (site, exec) = (Site { block: group.block, index, wave: group.first_wave() }, group.exec());
         let mut results: SmallVec<[(usize, Value); 4]> = SmallVec::new();
         for assignment in &slice.assignments[index] {
             let Some(place) = slice.place(assignment.output) else { continue };
-            let inputs = assignment.inputs.iter().map(|input| read(slice, group, input.reg)).collect();
+            let mut inputs = Inputs::new();
+            assignment.inputs.iter().for_each(|input| inputs.push(read(slice, group, input.reg)));
             let mut result = self.evaluator.evaluate(values, site, assignment, inputs);
             if assignment.rule == Rule::LaneMask || is_exec(assignment.output) {
                 result = values.as_mask(result, Definition::At(site, u16::MAX), Birth::in_block(site.block));
@@ -97,11 +108,7 @@ impl Search<'_> {
             }
             results.push((place, result));
         }
-        // What the slice leaves out is unknown.
-        for result in inst.results().filter(|result| slice.follows_any(result.reach())) {
-            let places = result.reach().iter().filter_map(|reg| slice.place(reg));
-            places.for_each(|place| group.registers[place] = Value::UNKNOWN);
-        }
+        forget_results(slice, group, inst);
         results.into_iter().for_each(|(place, result)| group.registers[place] = result);
     }
 
@@ -228,9 +235,19 @@ impl Search<'_> {
     fn call_unknown_code(&mut self, state: &mut State, place: usize, index: InstIndex) {
         let group = &mut state.groups[place];
         group.registers[2..].fill(Value::UNKNOWN);
-        state.history.wait(group.waves, index, self.subject.counters.call_drains(), |_| false);
+        let drains = self.subject.counters.call_drains();
+        state.history.wait(&Settled::default(), group.waves, index, drains, |_| false);
         state.history.records.iter_mut().for_each(|record| record.facts.is_doubtful = true);
         self.conflicts.found.is_left_to_run = true;
+    }
+}
+
+/// Makes unknown all that an instruction may write. That is what becomes of the results that the slice leaves out.
+#[inline]
+fn forget_results(slice: &Slice, group: &mut Group, inst: &Inst) {
+    for result in inst.results().filter(|result| slice.follows_any(result.reach())) {
+        let places = result.reach().iter().filter_map(|reg| slice.place(reg));
+        places.for_each(|place| group.registers[place] = Value::UNKNOWN);
     }
 }
 

@@ -155,7 +155,7 @@ pub fn search_with(
         size,
         reads,
         values,
-        evaluator: Evaluator::new(graph, &subject.slice.registers),
+        evaluator: Evaluator::new(graph, &subject.slice),
         conflicts: Conflicts::new(subject),
         is_asked,
         branches_over_barriers: HashMap::new(),
@@ -179,11 +179,12 @@ pub fn search_with(
 impl Search<'_> {
     /// The work so far, in units of about one instruction.
     fn work(&self) -> u64 {
-        let Conflicts { pairs, footprints, result_uses, found, .. } = &self.conflicts;
+        let Conflicts { pairs, footprints, result_uses, agreements, found, .. } = &self.conflicts;
         self.steps
             + result_uses.steps
             + 16 * found.findings.len() as u64
             + pairs / 8
+            + agreements.compared / 64
             + footprints.handled_runs / 4
             + self.values.tables.computed_words / 8
     }
@@ -253,7 +254,11 @@ impl Search<'_> {
         let waits_for_others = |group: &Group| group.has_looped && layout.loops[&group.block].has_barrier;
         let is_any_free = moving().any(|(_, group)| !waits_for_others(group));
         let candidates = || moving().filter(|(_, group)| !is_any_free || !waits_for_others(group));
-        let signalled = |group: &Group| waves_of(group.waves).map(|wave| state.history.epochs[wave].signalled).min();
+        // A group that is alone has none to wait for.
+        let signalled = |group: &Group| match state.groups.len() {
+            1 => Some(0),
+            _ => waves_of(group.waves).map(|wave| state.history.epochs[wave].signalled).min(),
+        };
         let Some(fewest) = candidates().filter_map(|(_, group)| signalled(group)).min() else {
             return Turn { progress: u64::MAX, action: Action::Rejoin };
         };
