@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use reports::{Allowance, CodeOffset, Denied, Document, Entry, Style, Subject, Waits};
 use scenarios::sweep::{self, Shard, Sweep};
 use scenarios::{Error, Status};
-use sim::verify::{Options, Verdict};
+use sim::verify::{Options, ReportCache, Verdict};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
@@ -96,7 +96,7 @@ pub fn run(args: Verify) -> Result<Status, Error> {
         let (timelines, status) = style.replay(&sweep, place, &|notice| Progress::without_bar().show(notice))?;
         return output::print(&timelines, status);
     }
-    let options = Options { seed: args.seed, runs: args.runs };
+    let cache = ReportCache::new(Options { seed: args.seed, runs: args.runs });
     let (mut document, progress) = (Document::new(style.format, output::stdout()), Progress::new());
     let is_watched = io::stdout().is_terminal();
     let print = |entry: Entry| {
@@ -108,7 +108,7 @@ pub fn run(args: Verify) -> Result<Status, Error> {
         Ok(())
     };
     let unchecked = sweep.run(
-        |input, index| style.entry(&Subject { input, index }, sweep::verify(input, index, &options)),
+        |input, index| style.entry(&Subject { input, index }, sweep::verify_cached(input, index, &cache)),
         print,
         &|notice| progress.show(notice),
     )?;

@@ -8,13 +8,14 @@ pub(crate) mod ordered;
 use crate::Error;
 use crate::output::{OutputError, Sources};
 use decoder::input::{Input, InputCause, InputError, Inputs, Unread};
-use decoder::{asm, object::demangle};
+use decoder::{Module, asm, object::demangle};
 use hashbrown::HashSet;
 use regex_lite::Regex;
-use sim::verify::{Options, Remark, Report};
+use sim::verify::{Options, Remark, Report, ReportCache};
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::{ControlFlow, Range};
+use std::panic::UnwindSafe;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -265,7 +266,17 @@ pub fn is_selected(pattern: Option<&Regex>, symbol: &str) -> bool {
 /// Verifies a function. A panic in the verifier makes that function incomplete, and spares the rest of the sweep.
 pub fn verify(input: &Input, function: usize, options: &Options) -> Report {
     let module = input.module();
-    std::panic::catch_unwind(|| sim::verify::verify(module, function, options)).unwrap_or_else(|_| {
+    catching_panics(module, function, || sim::verify::verify(module, function, options))
+}
+
+/// As [`verify`], with the options of `cache`. That saves the work on the functions that a library has many copies of.
+pub fn verify_cached(input: &Input, function: usize, cache: &ReportCache) -> Report {
+    let module = input.module();
+    catching_panics(module, function, || cache.verify(module, function))
+}
+
+fn catching_panics(module: &Module, function: usize, verify: impl FnOnce() -> Report + UnwindSafe) -> Report {
+    std::panic::catch_unwind(verify).unwrap_or_else(|_| {
         let text = "internal error: the verifier failed on this function".to_owned();
         Report {
             incomplete: vec![Remark { address: module.functions[function].range.start, text }],

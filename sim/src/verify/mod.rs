@@ -5,6 +5,7 @@
 //! run that the proof missed, is an internal error, and makes the function incomplete.
 
 mod builds;
+mod cache;
 mod compatible;
 mod faults;
 mod fixpoint;
@@ -14,6 +15,7 @@ mod limits;
 mod open;
 mod pending;
 mod proof;
+mod relocation;
 mod report;
 mod runs;
 mod search;
@@ -27,6 +29,7 @@ use crate::{Facts, Patch, Program};
 use analysis::flow::{Exit, Graph, InstIndex, Unreached};
 pub use builds::ALLOWED;
 use builds::ProtectedSites;
+pub use cache::ReportCache;
 use decoder::{Inst, Kind, Module};
 use faults::ProvedFault;
 use hardware::counters::Counters;
@@ -98,10 +101,14 @@ pub fn verify(module: &Module, function: usize, options: &Options) -> Report {
 /// Verifies a function, and has the simulator execute each of `mutants`, which are sorted by address, along the path
 /// on which the proof expects it to go wrong. They take the place of the witnesses for their waits and nops.
 pub fn verify_with_mutants(module: &Module, function: usize, options: &Options, mutants: &mut [Mutant]) -> Report {
-    let graph = Graph::build(module, function);
-    examine(module, function, &graph, options, mutants, |counters, proof, report| {
+    verify_graph(module, function, &Graph::build(module, function), options, mutants)
+}
+
+/// Verifies a function whose own graph is `graph`.
+fn verify_graph(module: &Module, function: usize, graph: &Graph, options: &Options, mutants: &mut [Mutant]) -> Report {
+    examine(module, function, graph, options, mutants, |counters, proof, report| {
         check_lds(module, function, counters, proof, report);
-        widen(module, function, &graph, report);
+        widen(module, function, graph, report);
         builds::confine_to_lines(module, function, report, |other| {
             let graph = Graph::build(module, other);
             let mut report = prove(module, other, &graph);
