@@ -184,7 +184,7 @@ fn rediscovers(llc: &str, target: &str, programs: u32, names: &[&str]) {
 #[test]
 #[ignore = "needs llc-19"]
 fn llc_19_lacks_sgpr_read() {
-    rediscovers("llc-19", "gfx1200", 1, &["MIR: sgpr-read"]);
+    rediscovers("llc-19", "gfx1200", 3, &["MIR: sgpr-read"]);
 }
 
 #[test]

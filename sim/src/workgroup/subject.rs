@@ -5,7 +5,7 @@ use super::operations::Operations;
 use super::slice::Slice;
 use crate::execute::control::workgroup_barrier;
 use analysis::flow::{BlockIndex, Graph, InstIndex};
-use decoder::Feature;
+use decoder::{Inst, Unit};
 use hardware::counters::Counters;
 use hashbrown::HashSet;
 
@@ -25,7 +25,7 @@ pub struct Subject<'a> {
     pub slice: Slice,
     /// Whether the waves may wait for each other by other means than the workgroup's barrier.
     pub has_own_synchronization: bool,
-    /// Whether they may wait at a barrier in LDS. That is a poll, and a copy can signal it with no instruction of its own.
+    /// Whether they may wait at a barrier in LDS. To wait there is to poll it.
     pub may_wait_at_barrier_in_lds: bool,
     /// Whether a barrier is all that can be lacking, so that no doubt can make the function unproved.
     pub can_only_lack_barriers: bool,
@@ -54,7 +54,7 @@ impl<'a> Subject<'a> {
             operations,
             layout,
             has_own_synchronization: operations.has_named_barriers || polls,
-            may_wait_at_barrier_in_lds: polls && graph.target.has(Feature::AsyncCopies),
+            may_wait_at_barrier_in_lds: polls && graph.insts.iter().any(may_signal_barrier_in_lds),
             can_only_lack_barriers: barriers_are_drained && operations.are_all_ds && has_plain_barriers(),
             meets_unknown_code: graph.blocks.iter().any(|block| block.exit.meets_unknown()),
             picks_bits: loops_that_pick_bits(graph, layout, &slice),
@@ -68,6 +68,11 @@ impl<'a> Subject<'a> {
         let slice = Slice::of(self.graph, self.layout, self.operations, stores);
         Subject { picks_bits: loops_that_pick_bits(self.graph, self.layout, &slice), slice, ..*self }
     }
+}
+
+/// The descriptor of a tensor copy can name a barrier.
+fn may_signal_barrier_in_lds(inst: &Inst) -> bool {
+    inst.unit() == Unit::Tensor || inst.unit() == Unit::Ds && inst.mnemonic().contains("barrier_arrive")
 }
 
 fn loops_that_pick_bits(graph: &Graph, layout: &Layout, slice: &Slice) -> HashSet<BlockIndex> {

@@ -6,8 +6,11 @@ use crate::checks::FaultLog;
 use crate::checks::fault::{Detail, Fault, FaultKind};
 use crate::execute::Context;
 use crate::execute::memory::{Footprint, LdsAccess, lanes_of};
+use crate::workgroup::{ResultUse, ResultUses};
 use analysis::flow::InstIndex;
+use decoder::Traits;
 use hardware::counters::{COPY_OVERLAP, Queue};
+use hashbrown::HashMap;
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -37,18 +40,19 @@ impl DsAccess {
 
 pub(super) struct Overtaking<'r> {
     log: &'r FaultLog,
-    code: &'r RaceFacts,
     /// How many DS accesses a wave can have in flight; `None` if the kernel has none, or no copy.
     capacity: Option<u64>,
     /// For each wave slot, the oldest first.
     in_flight: Vec<VecDeque<DsAccess>>,
+    /// What becomes of the result of each access that a copy has overtaken.
+    uses: HashMap<InstIndex, ResultUse>,
 }
 
 impl<'r> Overtaking<'r> {
-    pub fn new(log: &'r FaultLog, code: &'r RaceFacts, wave_slots: u32) -> Self {
+    pub fn new(log: &'r FaultLog, code: &RaceFacts, wave_slots: u32) -> Self {
         let ds_queue = code.queues.iter().find(|used| code.has_copies && used.queue == Queue::Lds);
         let in_flight = (0..wave_slots).map(|_| VecDeque::new()).collect();
-        Overtaking { log, code, capacity: ds_queue.map(|used| used.capacity), in_flight }
+        Overtaking { log, capacity: ds_queue.map(|used| used.capacity), in_flight, uses: HashMap::new() }
     }
 
     pub fn wave_ends(&mut self, cx: &Context) {
@@ -68,11 +72,16 @@ impl<'r> Overtaking<'r> {
         if access.is_copy_into_lds {
             for earlier in in_flight {
                 let Some(lane) = earlier.overwritten_by(access.footprint) else { continue };
+                let find_use = || ResultUses::new(cx.graph).of(earlier.index, None);
+                let is_load = !cx.graph.insts[earlier.index].is(Traits::STORE | Traits::ATOMIC);
+                if is_load && *self.uses.entry(earlier.index).or_insert_with(find_use) == ResultUse::Never {
+                    continue;
+                }
                 let detail = Detail::Early { registers: None, saw: None, value: None };
                 let fault = self.log.fault(cx, FaultKind::MissingWait, &COPY_OVERLAP, detail);
                 self.log.add(Fault { producer: Some(cx.address_of(earlier.index)), lane: Some(lane as u8), ..fault });
             }
-        } else if access.slot.queue == Queue::Lds && self.code.insts[cx.index].dead_words != u32::MAX {
+        } else if access.slot.queue == Queue::Lds {
             let Footprint { offsets, add, lanes, bytes, .. } = access.footprint;
             let (number, adds) = (cx.wave.progress.issued(Queue::Lds), [Some(add), access.second]);
             in_flight.push_back(DsAccess { number, index: cx.index, offsets: *offsets, adds, lanes, bytes });
