@@ -230,4 +230,13 @@ impl History {
     pub fn find(&self, access: &Access) -> Option<&Record> {
         self.records.binary_search_by(|record| record.access.cmp(access)).ok().map(|place| &self.records[place])
     }
+
+    /// Whether it has each access of `other`, with facts that cover those there. Both must be tidy.
+    pub fn has_all(&self, other: &History, covers: impl Fn(&Facts, &Facts) -> bool) -> bool {
+        let mut own = self.records.iter();
+        other.records.len() <= self.records.len()
+            && other.records.iter().all(|new| {
+                own.find(|known| known.access == new.access).is_some_and(|known| covers(&known.facts, &new.facts))
+            })
+    }
 }

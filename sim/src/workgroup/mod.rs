@@ -46,7 +46,7 @@ mod values;
 
 pub use findings::{Cure, Doubt, Evidence, Finding, Outcome, Overlap};
 pub use footprint::SharedBytes;
-pub use results::{ResultUse, ResultUses};
+pub use results::{ResultUse, ResultUses, Waypoint};
 
 use analysis::flow::{Graph, InstIndex};
 use decoder::{Feature, Target, WorkgroupSize};

@@ -1,9 +1,11 @@
 //! A function, with what the search needs to know of it whatever the workgroup's size.
 
+use super::assignment::{Assignment, Rule};
 use super::layout::{Layout, is_barrier};
 use super::operations::Operations;
 use super::slice::Slice;
 use crate::execute::control::workgroup_barrier;
+use crate::execute::memory::Use;
 use analysis::flow::{BlockIndex, Graph, InstIndex};
 use decoder::{Inst, Unit};
 use hardware::counters::Counters;
@@ -54,7 +56,7 @@ impl<'a> Subject<'a> {
             operations,
             layout,
             has_own_synchronization: operations.has_named_barriers || polls,
-            may_wait_at_barrier_in_lds: polls && graph.insts.iter().any(may_signal_barrier_in_lds),
+            may_wait_at_barrier_in_lds: polls && may_poll_barrier(graph, operations, layout, &slice),
             can_only_lack_barriers: barriers_are_drained && operations.are_all_ds && has_plain_barriers(),
             meets_unknown_code: graph.blocks.iter().any(|block| block.exit.meets_unknown()),
             picks_bits: loops_that_pick_bits(graph, layout, &slice),
@@ -70,9 +72,18 @@ impl<'a> Subject<'a> {
     }
 }
 
-/// The descriptor of a tensor copy can name a barrier.
-fn may_signal_barrier_in_lds(inst: &Inst) -> bool {
-    inst.unit() == Unit::Tensor || inst.unit() == Unit::Ds && inst.mnemonic().contains("barrier_arrive")
+/// Whether something can signal a barrier in LDS, and some loop with no other barrier loads from LDS and can test that.
+fn may_poll_barrier(graph: &Graph, operations: &Operations, layout: &Layout, slice: &Slice) -> bool {
+    // The descriptor of a tensor copy can name a barrier.
+    let signals = |inst: &Inst| inst.unit() == Unit::Tensor || inst.mnemonic().contains("barrier_arrive");
+    let loads = |index| operations.at(index).is_some_and(|it| !it.is_copy && it.purpose == Use::Read);
+    let gives_scalar = |it: &Assignment| matches!(it.rule, Rule::ReadFirstLane | Rule::ReadLane | Rule::LaneMask);
+    graph.insts.iter().any(signals)
+        && layout.loops.values().filter(|shape| !shape.has_barrier).any(|shape| {
+            let insts = || shape.blocks().iter().flat_map(|&block| graph.blocks[block].insts.iter());
+            insts().any(|index| loads(index) && !slice.assignments[index].is_empty())
+                && insts().any(|index| slice.assignments[index].iter().any(gives_scalar))
+        })
 }
 
 fn loops_that_pick_bits(graph: &Graph, layout: &Layout, slice: &Slice) -> HashSet<BlockIndex> {

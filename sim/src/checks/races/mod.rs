@@ -115,6 +115,9 @@ impl Observer for Races<'_> {
 
     fn signals_barrier(&mut self, cx: &Context, barrier: BarrierId) {
         self.common.order.signal(cx.wave, barrier);
+        if barrier == BarrierId::Workgroup {
+            self.overtaking.signals_barrier(cx);
+        }
     }
 
     fn completes_barrier(&mut self, workgroup: WorkgroupSlot, barrier: BarrierId) {

@@ -6,8 +6,8 @@ use crate::checks::FaultLog;
 use crate::checks::fault::{Detail, Fault, FaultKind};
 use crate::execute::Context;
 use crate::execute::memory::{Footprint, LdsAccess, lanes_of};
-use crate::workgroup::{ResultUse, ResultUses};
-use analysis::flow::InstIndex;
+use crate::workgroup::{ResultUse, ResultUses, Waypoint};
+use analysis::flow::{Graph, InstIndex};
 use decoder::Traits;
 use hardware::counters::{COPY_OVERLAP, Queue};
 use hashbrown::HashMap;
@@ -24,6 +24,8 @@ struct DsAccess {
     adds: [Option<u32>; 2],
     lanes: u64,
     bytes: u32,
+    /// How many barriers its wave has signalled since.
+    barriers: u32,
 }
 
 impl DsAccess {
@@ -38,21 +40,32 @@ impl DsAccess {
     }
 }
 
+/// Whether the result of `load` may be read on a path that comes to `copy`, past at most so many `barriers`.
+fn is_used(graph: &Graph, load: InstIndex, copy: InstIndex, barriers: u32) -> bool {
+    let mut uses = ResultUses::new(graph);
+    let mut blocks = graph.block_indices().filter(|&block| graph.blocks[block].insts.contains(copy));
+    blocks.any(|block| uses.of(load, Some(Waypoint { block, barriers })) != ResultUse::Never)
+}
+
 pub(super) struct Overtaking<'r> {
     log: &'r FaultLog,
     /// How many DS accesses a wave can have in flight; `None` if the kernel has none, or no copy.
     capacity: Option<u64>,
     /// For each wave slot, the oldest first.
     in_flight: Vec<VecDeque<DsAccess>>,
-    /// What becomes of the result of each access that a copy has overtaken.
-    uses: HashMap<InstIndex, ResultUse>,
+    /// The answers of [`is_used`], by its arguments.
+    used: HashMap<(InstIndex, InstIndex, u32), bool>,
 }
 
 impl<'r> Overtaking<'r> {
     pub fn new(log: &'r FaultLog, code: &RaceFacts, wave_slots: u32) -> Self {
         let ds_queue = code.queues.iter().find(|used| code.has_copies && used.queue == Queue::Lds);
         let in_flight = (0..wave_slots).map(|_| VecDeque::new()).collect();
-        Overtaking { log, capacity: ds_queue.map(|used| used.capacity), in_flight, uses: HashMap::new() }
+        Overtaking { log, capacity: ds_queue.map(|used| used.capacity), in_flight, used: HashMap::new() }
+    }
+
+    pub fn signals_barrier(&mut self, cx: &Context) {
+        self.in_flight[cx.wave.slot].iter_mut().for_each(|access| access.barriers += 1);
     }
 
     pub fn wave_ends(&mut self, cx: &Context) {
@@ -72,9 +85,10 @@ impl<'r> Overtaking<'r> {
         if access.is_copy_into_lds {
             for earlier in in_flight {
                 let Some(lane) = earlier.overwritten_by(access.footprint) else { continue };
-                let find_use = || ResultUses::new(cx.graph).of(earlier.index, None);
-                let is_load = !cx.graph.insts[earlier.index].is(Traits::STORE | Traits::ATOMIC);
-                if is_load && *self.uses.entry(earlier.index).or_insert_with(find_use) == ResultUse::Never {
+                let (index, barriers) = (earlier.index, earlier.barriers);
+                let is_load = !cx.graph.insts[index].is(Traits::STORE | Traits::ATOMIC);
+                let used = self.used.entry((index, cx.index, barriers));
+                if is_load && !*used.or_insert_with(|| is_used(cx.graph, index, cx.index, barriers)) {
                     continue;
                 }
                 let detail = Detail::Early { registers: None, saw: None, value: None };
@@ -84,7 +98,15 @@ impl<'r> Overtaking<'r> {
         } else if access.slot.queue == Queue::Lds {
             let Footprint { offsets, add, lanes, bytes, .. } = access.footprint;
             let (number, adds) = (cx.wave.progress.issued(Queue::Lds), [Some(add), access.second]);
-            in_flight.push_back(DsAccess { number, index: cx.index, offsets: *offsets, adds, lanes, bytes });
+            in_flight.push_back(DsAccess {
+                number,
+                index: cx.index,
+                offsets: *offsets,
+                adds,
+                lanes,
+                bytes,
+                barriers: 0,
+            });
         }
     }
 }

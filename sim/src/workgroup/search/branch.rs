@@ -235,9 +235,10 @@ impl Search<'_> {
         }
         let mut inner = Agenda { region: Some(Region { waves, until, is_last }), ..Agenda::default() };
         sides.into_iter().flatten().for_each(|state| self.add(&mut inner, state));
-        for state in self.follow(inner)? {
+        for mut state in self.follow(inner)? {
             // In an irreducible loop the region can hold the back edge, and then no trip starts outside it.
             if until <= branch.block && state.groups.iter().all(|group| !group.has_looped) {
+                state.history.tidy();
                 self.add_unless_repeated(agenda, state);
             } else {
                 self.add(agenda, state);

@@ -372,11 +372,7 @@ impl Search<'_> {
         let key = (state.position(), registers);
         if let Some((facts, history)) = agenda.trips.get(&key) {
             let is_covered = |known: &Facts, new: &Facts| known.or(new) == *known;
-            let mut records = state.history.records.iter();
-            if is_covered(facts, &state.facts)
-                && records
-                    .all(|new| history.find(&new.access).is_some_and(|known| is_covered(&known.facts, &new.facts)))
-            {
+            if is_covered(facts, &state.facts) && history.has_all(&state.history, is_covered) {
                 return;
             }
             state.facts = facts.or(&state.facts);
