@@ -8,7 +8,7 @@
 //! use analysis::loops;
 //! use decoder::asm::{Options, SourceFile, assemble};
 //!
-//! let text = "s_mov_b32 s0, 8\n again: s_sub_u32 s0, s0, 1\n s_cbranch_scc0 again\n s_endpgm";
+//! let text = "s_mov_b32 s0, s4\n again: s_sub_u32 s0, s0, 1\n s_cbranch_scc0 again\n s_endpgm";
 //! let options = Options { target: Some("gfx950".parse()?), ..Options::default() };
 //! let graph = Graph::build(&assemble(&SourceFile::new("k.s", text.into()), &options)?.module, 0);
 //!
