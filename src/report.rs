@@ -27,8 +27,8 @@ pub struct Report {
     #[arg(long, value_name = "N", default_value_t = 10)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_PAGES as u64))]
     pages: usize,
-    /// Let one rule be broken at one place, as `verify` does
-    #[arg(long, value_name = "RULE@FUNCTION+OFFSET")]
+    /// Let a rule be broken everywhere, or at one place, as `verify` does
+    #[arg(long, value_name = "RULE[@FUNCTION+OFFSET]")]
     allow: Vec<Allowance>,
     #[command(flatten)]
     jobs: Jobs,

@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum, value_parser};
 use decoder::{Target, WaveSize};
 use reports::Style;
 use reports::run::Report;
+use scenarios::allow::AllowedRules;
 use scenarios::launch::{Plan, Timings};
 use scenarios::{Error, Status};
 use sim::run::Options;
@@ -32,6 +33,9 @@ pub struct Run {
     /// Exit with 1 for these too
     #[arg(long, value_name = "WHAT")]
     deny: Option<Denied>,
+    /// Let a rule be broken. A fault that stops the run still fails it
+    #[arg(long, value_name = "RULE")]
+    allow: Vec<AllowedRules>,
     /// The format of the report
     #[arg(long, default_value = "text", value_parser = format_among(TEXT_OR_JSON))]
     format: reports::Format,
@@ -63,8 +67,9 @@ pub fn run(args: Run) -> Result<Status, Error> {
     let plan = Plan::read(&args.file, &args.input.options()?)?;
     let (options, progress) = (args.machine.options(args.seed), Progress::new());
     let timings = Timings { options, runs: args.runs, jobs: args.jobs.count() };
-    let findings = plan.run_and_save(&timings, &mut |share| progress.set(share, "running"))?;
+    let mut findings = plan.run_and_save(&timings, &mut |share| progress.set(share, "running"))?;
     drop(progress);
+    AllowedRules::from_iter(args.allow).apply(&mut findings);
     let style = Style {
         format: args.format,
         color: output::has_color(&io::stdout()),

@@ -29,8 +29,8 @@ pub struct Time {
     /// Give the sums, and no listing
     #[arg(long)]
     summary: bool,
-    /// Let one rule be broken at one place, as `verify` does
-    #[arg(long, value_name = "RULE@FUNCTION+OFFSET")]
+    /// Let a rule be broken everywhere, or at one place, as `verify` does
+    #[arg(long, value_name = "RULE[@FUNCTION+OFFSET]")]
     allow: Vec<Allowance>,
     /// The format of the report: text or json
     #[arg(long, default_value = "text", hide_possible_values = true, value_parser = format_among(ALL_FORMATS))]

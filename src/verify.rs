@@ -40,8 +40,8 @@ pub struct Verify {
     /// Exit with 1 for these too
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     deny: Vec<DeniedName>,
-    /// Let one rule be broken at one place. In assembly, `; wavesim: allow(RULE)` does the same
-    #[arg(long, value_name = "RULE@FUNCTION+OFFSET")]
+    /// Let a rule be broken everywhere, or at one place. In assembly, `; wavesim: allow(RULE)` marks a place
+    #[arg(long, value_name = "RULE[@FUNCTION+OFFSET]")]
     allow: Vec<Allowance>,
     /// Print the timeline of the witness for the fault or needed wait at this offset
     #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["summary", "waits", "deny", "shard"])]

@@ -1,40 +1,52 @@
-//! Allowing one rule at one place: by a comment in assembly, or on the command line.
+//! Allowing rules to be broken: by a comment in assembly, or on the command line.
 
-use crate::rules::{Catalog, UnknownRule};
 use crate::{CodeOffset, CodeOffsetError, Subject};
 use decoder::asm::{Location, SourceMap};
+use scenarios::allow::{AllowedRules, NotAllowable};
 use sim::verify::{ALLOWED, Fault, Report};
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
-/// A rule and the place where it may be broken, written `RULE@FUNCTION+OFFSET`.
+/// Rules that may be broken everywhere, written `RULE`, or at one place, written `RULE@FUNCTION+OFFSET`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Allowance {
-    rule: &'static str,
-    place: CodeOffset,
+    rules: AllowedRules,
+    place: Option<CodeOffset>,
 }
 
 /// Text that is no [`Allowance`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum AllowanceError {
-    /// It lacks a part.
+    /// Its place lacks the function.
     #[error("expected a rule and a place, such as lds-at-barrier@gemm+0x24")]
     Form,
     /// The part before the `@` is wrong.
     #[error(transparent)]
-    Rule(#[from] UnknownRule),
+    Rule(#[from] NotAllowable),
     /// The part after the `@` is wrong.
     #[error(transparent)]
     Offset(#[from] CodeOffsetError),
+}
+
+impl From<AllowedRules> for Allowance {
+    fn from(rules: AllowedRules) -> Allowance {
+        Allowance { rules, place: None }
+    }
 }
 
 impl FromStr for Allowance {
     type Err = AllowanceError;
 
     fn from_str(text: &str) -> Result<Allowance, AllowanceError> {
-        let (rule, place) = text.split_once('@').ok_or(AllowanceError::Form)?;
-        let allowance = Allowance { rule: Catalog::default().find(rule)?, place: place.parse()? };
-        allowance.place.function.is_some().then_some(allowance).ok_or(AllowanceError::Form)
+        let Some((rules, place)) = text.split_once('@') else { return Ok(text.parse::<AllowedRules>()?.into()) };
+        let (rules, place) = (rules.parse()?, place.parse::<CodeOffset>()?);
+        place.function.is_some().then_some(Allowance { rules, place: Some(place) }).ok_or(AllowanceError::Form)
+    }
+}
+
+impl Allowance {
+    fn covers(&self, subject: &Subject<'_>, rule: &str, address: u64) -> bool {
+        self.rules.contains(rule) && self.place.as_ref().is_none_or(|place| subject.address_of(place) == Some(address))
     }
 }
 
@@ -65,8 +77,7 @@ impl<'a> Comments<'a> {
 pub(crate) fn sift(given: &[Allowance], subject: &Subject<'_>, report: &mut Report) -> Vec<Fault> {
     let mut comments = Comments::default();
     let mut is_allowed = |rule: &str, address| {
-        comments.allow(subject, rule, address)
-            || given.iter().any(|it| it.rule == rule && subject.address_of(&it.place) == Some(address))
+        comments.allow(subject, rule, address) || given.iter().any(|it| it.covers(subject, rule, address))
     };
     for wait in &mut report.waits {
         if wait.verdict.is_advice() && is_allowed(wait.verdict.name(), wait.address) {

@@ -5,6 +5,7 @@ use decoder::target::PROCESSORS;
 use decoder::{Target, WaveSize};
 use hardware::hazards::{self, Span};
 use hardware::{Citation, Severity};
+use scenarios::allow::nearest_name;
 use sim::verify::Verdict;
 
 const ALL_PATHS: &str = "a proof over every path and every completion order that the hardware allows";
@@ -109,10 +110,8 @@ impl Catalog {
         Ok(self.0.iter().filter(|row| row.citation.name == name).map(paragraph).collect::<Vec<_>>().join("\n"))
     }
 
-    pub(crate) fn find(&self, name: &str) -> Result<&'static str, UnknownRule> {
-        let names = self.0.iter().map(|row| row.citation.name);
-        let likeness = |known: &&str| strsim::jaro_winkler(name, known).to_bits();
-        match names.max_by_key(likeness).unwrap_or_default() {
+    fn find(&self, name: &str) -> Result<&'static str, UnknownRule> {
+        match nearest_name(name, self.0.iter().map(|row| row.citation.name)) {
             nearest if nearest == name => Ok(nearest),
             nearest => Err(UnknownRule { name: name.to_owned(), nearest }),
         }

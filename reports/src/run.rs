@@ -333,15 +333,17 @@ impl<'a> Report<'a> {
             lines.extend((*checked && wrong.is_none()).then(|| format!("{} is as expected", output.name())));
             lines.extend(saved.as_ref().map(|file| format!("wrote {file}")));
         }
+        let allowed = self.findings.allowed.len() as u64;
         let instructions = count(self.findings.instructions, "instruction");
         lines.push(format!(
-            "{} `{}` for {}: {instructions}; {}, {}, {}",
+            "{} `{}` for {}: {instructions}; {}, {}, {}{}",
             if self.has_stopped() { "stopped" } else { "ran" },
             subject.readable_name(),
             subject.function().target,
             count(self.findings.runs.into(), "run"),
             count(self.errors(), "error"),
             count(self.warnings(), "warning"),
+            if allowed > 0 { format!(", {} allowed", count(allowed, "fault")) } else { String::new() },
         ));
         let diagnostics = diagnostics.into_iter().map(|diagnostic| diagnostic.render(style) + "\n");
         diagnostics.chain([wording::printable_lines(lines)]).collect()
@@ -416,8 +418,9 @@ impl<'a> Report<'a> {
             "complete": !self.has_stopped(),
             "incomplete": Vec::from_iter(incomplete),
             "faults": faults.collect::<Vec<_>>(),
+            "allowed": Vec::from_iter(self.findings.allowed.iter().map(|seen| self.json_fault(style, seen))),
             "outputs": self.outputs,
-            "totals": { "errors": self.errors(), "warnings": self.warnings() },
+            "totals": { "errors": self.errors(), "warnings": self.warnings(), "allowed": self.findings.allowed.len() },
         });
         json_text(&document) + "\n"
     }

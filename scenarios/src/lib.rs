@@ -11,6 +11,7 @@
 //! | `fuzz` | [`fuzz::Job::run`] |
 //! | `asm`, `disasm` | [`convert::assemble`], [`convert::disassemble`] |
 
+pub mod allow;
 pub mod cases;
 pub mod chip;
 pub mod convert;

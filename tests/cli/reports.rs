@@ -237,6 +237,17 @@ fn an_option_allows_one_rule_at_one_place_of_a_binary() {
 }
 
 #[test]
+fn an_option_allows_a_rule_everywhere() {
+    let desk = Desk::with("a.s", kernels(4, 0));
+    desk.run("verify a.s --allow read-before-load").exits(0).prints(&["0 errors, 0 warnings, 2 faults allowed"]);
+    desk.run("verify a.s --allow valu-exec-dpp").exits(1);
+    desk.run("verify a.s --allow read-before-load --deny redundant").exits(1);
+    desk.run("verify a.s --allow redundant,read-before-load --deny redundant").exits(0).prints(&["2 kept"]);
+    desk.run("verify a.s --allow read-befor-load").refuses(&["did you mean `read-before-load`"]);
+    desk.run("verify a.s --allow incomplete").refuses(&["`incomplete` is no rule that can be allowed"]);
+}
+
+#[test]
 fn explain_knows_rules_and_verdicts() {
     let desk = Desk::new();
     desk.run("explain").exits(0).prints(&["\nread-before-load ", "\ntoo-strong ", "\nvalu-exec-dpp "]);

@@ -213,3 +213,15 @@ fn a_missed_store_says_what_its_release_lacks() {
     let fault = &relaxed.pipe("run - --format json", launch).exits(0).json()["faults"][0];
     assert_eq!([&fault["severity"], &fault["lacking"], &fault["rule"]], ["warning", "wait", "release-or-relaxed"]);
 }
+
+#[test]
+fn an_allowed_rule_does_not_fail_a_run_unless_it_stops_it() {
+    let stale = desk("", "");
+    stale.put("d/saxpy.s", SAXPY.replace("s_waitcnt vmcnt(0)", ""));
+    stale.run("run d/l.toml --allow lds-race").exits(1);
+    stale.run("run d/l.toml --allow lds-race --allow read-before-load").exits(0).prints(&["2 faults allowed"]);
+    let report = stale.run("run d/l.toml --allow read-before-load --format json").exits(0).json();
+    assert_eq!((&report["allowed"][0]["rule"], &report["totals"]["allowed"]), (&"read-before-load".into(), &2.into()));
+    stale.run("run d/l.toml --allow lds-rase").refuses(&["did you mean `lds-race`"]);
+    desk("u32 = 200", "u32 = 256").run("run d/l.toml --allow out-of-bounds").exits(1).prints(&["error[bad-access]"]);
+}

@@ -70,6 +70,8 @@ pub struct Findings {
     pub runs: u32,
     /// The faults, by address.
     pub faults: Vec<Seen<Fault>>,
+    /// Those that [`AllowedRules::apply`](crate::allow::AllowedRules::apply) has taken out of `faults`.
+    pub allowed: Vec<Seen<Fault>>,
     /// Why the last run did not reach its end.
     pub stop: Option<Seen<Stop>>,
     /// One for each buffer, if the first run reached its end.
