@@ -223,5 +223,6 @@ fn an_allowed_rule_does_not_fail_a_run_unless_it_stops_it() {
     let report = stale.run("run d/l.toml --allow read-before-load --format json").exits(0).json();
     assert_eq!((&report["allowed"][0]["rule"], &report["totals"]["allowed"]), (&"read-before-load".into(), &2.into()));
     stale.run("run d/l.toml --allow lds-rase").refuses(&["did you mean `lds-race`"]);
-    desk("u32 = 200", "u32 = 256").run("run d/l.toml --allow out-of-bounds").exits(1).prints(&["error[bad-access]"]);
+    stale.put("d/saxpy.s", SAXPY.replace("s_waitcnt vmcnt(0)", "s_trap 2"));
+    stale.run("run d/l.toml --allow trap").exits(1).prints(&["error[trap]"]);
 }
