@@ -8,7 +8,7 @@ use clap::Args;
 use clap::builder::RangedU64ValueParser;
 use regex_lite::Regex;
 use reports::Allowance;
-use reports::page::{Job, LaunchSettings, MOST_PAGES};
+use reports::page::{DEFAULT_PAGES, Job, LaunchSettings, MOST_PAGES};
 use scenarios::{Error, Status};
 use std::path::PathBuf;
 
@@ -24,7 +24,7 @@ pub struct Report {
     #[arg(long, value_name = "PATTERN")]
     kernel: Option<Regex>,
     /// Of several functions, how many of the worst get a page
-    #[arg(long, value_name = "N", default_value_t = 10)]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_PAGES)]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MOST_PAGES as u64))]
     pages: usize,
     /// Let a rule be broken everywhere, or at one place, as `verify` does

@@ -159,8 +159,16 @@ impl Input {
     /// # Errors
     /// As [`Input::read`].
     pub fn read_with_skipped(path: &Path, options: &asm::Options) -> Result<(Input, Vec<InputError>), InputError> {
-        let (mut all, mut skipped) = (Vec::new(), Vec::new());
-        for found in Inputs::open(path, options.target) {
+        Input::only_one_of(Inputs::open(path, options.target), options)
+    }
+
+    /// The same for a file that is open already, or lies in memory.
+    ///
+    /// # Errors
+    /// As [`Input::read`].
+    pub fn only_one_of(inputs: Inputs, options: &asm::Options) -> Result<(Input, Vec<InputError>), InputError> {
+        let (path, mut all, mut skipped) = (&inputs.path.clone(), Vec::new(), Vec::new());
+        for found in inputs {
             match found {
                 Ok(unread) => all.push(unread),
                 Err(error) if error.is_skipped_code() => skipped.push(error),
@@ -360,6 +368,23 @@ impl Inputs {
         let mut inputs = Inputs { path: path.to_owned(), wanted: target, only: None, objects: None, others: None };
         if let Err(cause) = inputs.start() {
             inputs.only = Some(Err(*cause));
+        }
+        inputs
+    }
+
+    /// The same for the contents of a file, which messages call `name`.
+    pub fn of_bytes(name: &Path, bytes: impl AsRef<[u8]> + Send + 'static, target: Option<Target>) -> Inputs {
+        let mut inputs = Inputs { path: name.to_owned(), wanted: target, only: None, objects: None, others: None };
+        let contents = bytes.as_ref();
+        if container::is_binary(&contents[..contents.len().min(container::MAGIC_BYTES)]) {
+            match CodeObjects::new(Cursor::new(bytes)) {
+                Ok(objects) => (inputs.objects, inputs.others) = (Some(objects), Some(BTreeSet::new())),
+                Err(cause) => inputs.only = Some(Err(cause.into())),
+            }
+        } else if contents.len() as u64 > asm::limits::FILE_BYTES {
+            inputs.only = Some(Err(InputCause::TooLarge(asm::limits::FILE_BYTES)));
+        } else {
+            inputs.only = Some(Ok(Contents::Text(contents.to_vec())));
         }
         inputs
     }

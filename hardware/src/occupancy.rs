@@ -12,12 +12,13 @@ pub struct Capacity {
     /// The most waves on one SIMD.
     pub most_waves: u32,
     /// The vector registers of a SIMD, in the width of the target's waves.
-    vector_registers: u32,
+    pub vector_registers: u32,
     /// The unit in which it hands them out.
     vector_granule: u32,
     /// The SGPRs of a SIMD, where waves share them.
     scalar_registers: Option<u32>,
-    lds_bytes: u32,
+    /// The LDS that its workgroups share out.
+    pub lds_bytes: u32,
     /// The unit in which it hands out LDS.
     lds_granule: u32,
     /// The most LDS that one workgroup may have.

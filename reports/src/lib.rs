@@ -31,6 +31,7 @@ mod excerpt;
 pub mod fuzz;
 mod json;
 pub mod litmus;
+mod outcome;
 pub mod page;
 mod plot;
 pub mod repair;
@@ -49,6 +50,7 @@ mod wording;
 
 pub use allow::{Allowance, AllowanceError};
 pub use document::{Document, Entry};
+pub use outcome::{Outcome, Verification};
 pub use rules::{Catalog, UnknownRule};
 use scenarios::escape::{printable, shell_word};
 pub use style::{Format, Style, Waits};

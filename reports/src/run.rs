@@ -8,14 +8,17 @@ use crate::text::{pointing_at, source};
 use crate::wording::{self, count, grouped};
 use crate::{Format, SCHEMA, Style, Subject, shell_word};
 use annotate_snippets::Level;
-use scenarios::Status;
 use scenarios::escape::command_line;
 use scenarios::launch::{Difference, Findings, Plan, Seen};
+use scenarios::{Status, device};
 use serde::Serialize;
 use serde_json::{Value, json};
 use sim::caches;
-use sim::run::{Area, Detail, Fault, FaultKind, Holder, Lack, Options, Stale, Stop, Use, WaveId};
+use sim::run::{Area, Detail, Fault, FaultKind, Holder, Lack, Options, Printed, Stale, Stop, Use, WaveId};
+use std::collections::BTreeSet;
 use std::path::Path;
+
+const MOST_PRINTED_LINES: usize = 4;
 
 /// A buffer at the end.
 #[derive(Clone, Debug, Serialize)]
@@ -37,7 +40,7 @@ pub struct Output<'a> {
 
 /// What the runs of a launch showed.
 pub struct Report<'a> {
-    /// The launch file.
+    /// The launch file, or else the kernel's code.
     pub file: &'a Path,
     /// The kernel that ran, with its code.
     pub subject: Subject<'a>,
@@ -47,7 +50,17 @@ pub struct Report<'a> {
     pub findings: &'a Findings,
     /// What became of each buffer, if the first run reached its end.
     pub outputs: Vec<Output<'a>>,
-    plan: &'a Plan,
+    /// What the buffers that arguments only point to are called, by their numbers.
+    buffer_names: Vec<String>,
+    origin: Origin<'a>,
+}
+
+/// Where a launch comes from, and so how it is repeated.
+#[derive(Clone, Copy)]
+enum Origin<'a> {
+    File,
+    /// The words that repeat it, once a seed is appended.
+    Device(&'a str),
 }
 
 fn wave_name(id: WaveId) -> String {
@@ -108,7 +121,40 @@ impl<'a> Report<'a> {
             varies: output.varies.as_ref(),
         });
         let subject = Subject { input: &plan.input, index: plan.function };
-        Report { file, subject, options: *options, findings, outputs: outputs.collect(), plan }
+        let buffer_names = plan.named.iter().map(|named| format!("buffer `{}`", named.name)).collect();
+        Report {
+            file,
+            subject,
+            options: *options,
+            findings,
+            outputs: outputs.collect(),
+            buffer_names,
+            origin: Origin::File,
+        }
+    }
+
+    /// The report on a launch on a device. With a seed appended, `replay` says how to repeat a run of it.
+    pub fn on_device(
+        launch: &device::Launch<'a>,
+        options: &Options,
+        findings: &'a Findings,
+        replay: &'a str,
+    ) -> Report<'a> {
+        let subject = Subject::of_kernel(launch.kernel);
+        let name = |(address, name): (u64, Option<&str>)| match name {
+            Some(name) => name.to_owned(),
+            None => format!("the allocation at {address:#x}"),
+        };
+        let (buffer_names, origin) = (launch.buffers().map(name).collect(), Origin::Device(replay));
+        Report {
+            file: &subject.input.path,
+            subject,
+            options: *options,
+            findings,
+            outputs: Vec::new(),
+            buffer_names,
+            origin,
+        }
     }
 
     /// How the job ends. A run that stopped is incomplete.
@@ -139,6 +185,9 @@ impl<'a> Report<'a> {
     }
 
     fn replay(&self, style: &Style, seed: u64) -> String {
+        if let Origin::Device(words) = self.origin {
+            return format!("{words}{seed}");
+        }
         let words = [file_argument(self.file)].into_iter().chain(style.replay_options.iter().cloned());
         format!("{} --seed {seed}", command_line("wavesim run", words))
     }
@@ -147,14 +196,12 @@ impl<'a> Report<'a> {
         let name = match area {
             Area::Unmapped => return format!("at address {offset:#x}, where there is no buffer"),
             Area::Argument(index) => &format!("argument {}", index + 1),
-            Area::Buffer(number) => &match self.plan.named.get(number) {
-                Some(named) => format!("buffer `{}`", named.name),
-                None => format!("buffer {number}"),
-            },
+            Area::Buffer(number) => &self.buffer_names[number],
             Area::Image => "the code object",
             Area::Kernarg => "the kernel arguments",
             Area::Packet => "the dispatch packet",
             Area::Queue => "the queue",
+            Area::Hostcall => "the hostcall buffer",
             Area::Scratch => "the wave's scratch",
             Area::Lds => "LDS",
         };
@@ -263,6 +310,7 @@ impl<'a> Report<'a> {
             .notes("source", source(&self.subject, fault.consumer))
             .notes("producer's source", fault.producer.and_then(|address| source(&self.subject, address)))
             .notes("where", [place])
+            .notes("printed", self.last_words().filter(|_| fault.kind == FaultKind::Trap))
             .notes("value", value.map(stale_value))
             .notes("lacking", lack.map(|lack| self.lacking(lack).1))
             .notes("timing", saw.map(wording::sighting))
@@ -274,6 +322,24 @@ impl<'a> Report<'a> {
                 (fault.kind <= FaultKind::Hazard).then(|| format!("`wavesim verify {code}` gives the repair")),
             )
             .notes("replay", [self.replay(style, runs.seed)])
+    }
+
+    /// The first lines that differ of what the kernel wrote to standard error. Each lane that fails an assertion has one.
+    fn last_words(&self) -> impl Iterator<Item = &str> {
+        let mut seen = BTreeSet::new();
+        self.findings.printed.stderr.lines().filter(move |&line| seen.insert(line)).take(MOST_PRINTED_LINES)
+    }
+
+    /// What the kernel has printed. A program that launches on a device gets that in its own streams.
+    fn printed_lines(&self) -> String {
+        let Printed { stdout, stderr, dropped_bytes } = &self.findings.printed;
+        let has_trap = self.findings.faults.iter().any(|seen| seen.first.kind == FaultKind::Trap);
+        let dropped = format!("... and {} more, past the limit", count(*dropped_bytes, "byte"));
+        let lines = stdout.lines().chain(stderr.lines().filter(|_| !has_trap));
+        match self.origin {
+            Origin::File => wording::printable_lines(lines.chain((*dropped_bytes > 0).then_some(dropped.as_str()))),
+            Origin::Device(_) => String::new(),
+        }
     }
 
     fn share<T>(&self, seen: &Seen<T>) -> String {
@@ -346,7 +412,7 @@ impl<'a> Report<'a> {
             if allowed > 0 { format!(", {} allowed", count(allowed, "fault")) } else { String::new() },
         ));
         let diagnostics = diagnostics.into_iter().map(|diagnostic| diagnostic.render(style) + "\n");
-        diagnostics.chain([wording::printable_lines(lines)]).collect()
+        [self.printed_lines()].into_iter().chain(diagnostics).chain([wording::printable_lines(lines)]).collect()
     }
 
     fn json_fault(&self, style: &Style, runs @ Seen { first: fault, .. }: &Seen<Fault>) -> Value {
@@ -360,6 +426,7 @@ impl<'a> Report<'a> {
             "line": line,
             "producer": fault.producer.map(|address| location(&self.subject, address)),
             "message": self.headline(fault),
+            "source": self.subject.input.source_lines(fault.consumer).first().map(|at| json!({ "file": at.file, "line": at.line })),
             "workgroup": fault.wave.workgroup,
             "wave": fault.wave.wave,
             "lane": fault.lane,
@@ -406,6 +473,7 @@ impl<'a> Report<'a> {
             value
         });
         let faults = self.findings.faults.iter().map(|seen| self.json_fault(style, seen));
+        let Printed { stdout, stderr, dropped_bytes } = &self.findings.printed;
         let document = json!({
             "schema": SCHEMA,
             "file": self.file.to_string_lossy(),
@@ -420,6 +488,7 @@ impl<'a> Report<'a> {
             "faults": faults.collect::<Vec<_>>(),
             "allowed": Vec::from_iter(self.findings.allowed.iter().map(|seen| self.json_fault(style, seen))),
             "outputs": self.outputs,
+            "printed": { "stdout": stdout, "stderr": stderr, "dropped_bytes": dropped_bytes },
             "totals": { "errors": self.errors(), "warnings": self.warnings(), "allowed": self.findings.allowed.len() },
         });
         json_text(&document) + "\n"

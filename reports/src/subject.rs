@@ -4,6 +4,7 @@ use crate::escape::{exact_pattern, file_argument};
 use decoder::asm::{SourceMap, Statement};
 use decoder::input::Input;
 use decoder::{Function, Inst};
+use scenarios::device::Kernel;
 use scenarios::escape::command_line;
 use std::ffi::OsString;
 use std::{fmt, str::FromStr};
@@ -52,6 +53,11 @@ impl fmt::Display for CodeOffset {
 }
 
 impl<'a> Subject<'a> {
+    /// The function that a kernel of a device is.
+    pub fn of_kernel(kernel: &'a Kernel) -> Subject<'a> {
+        Subject { input: &kernel.code.input, index: kernel.id.function }
+    }
+
     /// The symbol, addresses and target of the function.
     pub fn function(&self) -> &'a Function {
         &self.input.module().functions[self.index]

@@ -9,12 +9,14 @@
 //! | `report` | [`study::Study`] |
 //! | `litmus` | [`litmus::Selection::run`] |
 //! | `fuzz` | [`fuzz::Job::run`] |
+//! | Python, `exec` | [`device::Device`] |
 //! | `asm`, `disasm` | [`convert::assemble`], [`convert::disassemble`] |
 
 pub mod allow;
 pub mod cases;
 pub mod chip;
 pub mod convert;
+pub mod device;
 pub mod escape;
 mod file;
 pub mod fix;
@@ -73,6 +75,9 @@ pub enum Error {
     /// A litmus test, or a chip, latency or path file can't be used.
     #[error(transparent)]
     File(#[from] FileError),
+    /// A device refuses a request.
+    #[error(transparent)]
+    Device(#[from] sim::run::DeviceError),
     /// The compiler under test can't be used.
     #[error(transparent)]
     Compiler(#[from] fuzz::against::ToolError),

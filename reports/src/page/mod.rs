@@ -19,7 +19,7 @@ mod timelines;
 
 pub use folder::FolderError;
 pub use job::{Job, LaunchSettings, Written};
-pub use ranking::MOST_PAGES;
+pub use ranking::{DEFAULT_PAGES, MOST_PAGES};
 
 use crate::plot::{Figure, label};
 use crate::trace::Trace;

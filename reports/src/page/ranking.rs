@@ -22,6 +22,8 @@ use std::sync::Arc;
 
 /// The most functions that can have pages.
 pub const MOST_PAGES: usize = 1000;
+/// How many get one unless the user says.
+pub const DEFAULT_PAGES: usize = 10;
 const MOST_ROWS: usize = 5000;
 const MOST_BARS: usize = 20;
 const MOST_UNREADABLE: usize = 25;

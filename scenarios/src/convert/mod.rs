@@ -18,6 +18,7 @@ use crate::{Error, Status};
 use decoder::asm::Options;
 use decoder::input::{Input, InputCause, InputError, Inputs};
 use regex_lite::Regex;
+use std::borrow::Cow;
 use std::io::Write;
 use std::path::Path;
 
@@ -27,10 +28,26 @@ use std::path::Path;
 /// If `file` is no assembly that can be linked, or `output` is an input or can't be written.
 pub fn assemble(file: &Path, output: &Path, options: &Options) -> Result<(), Error> {
     let input = Input::read(file, options)?;
+    let bytes = assembled(&input)?;
+    Ok(Sources::of_code(&input).destination(output)?.write(|out| out.write_all(&bytes))?)
+}
+
+/// The code object that assembly links to.
+///
+/// # Errors
+/// If `input` is no assembly that can be linked.
+pub fn assembled(input: &Input) -> Result<Vec<u8>, Error> {
     let refusal = |cause: &dyn std::fmt::Display| Error::Usage(format!("{input}: {cause}"));
     let assembly = input.assembly().ok_or_else(|| refusal(&"it is a code object already, not assembly"))?;
-    let bytes = assembly.to_code_object().map_err(|cause| refusal(&cause))?;
-    Ok(Sources::of_code(&input).destination(output)?.write(|out| out.write_all(&bytes))?)
+    assembly.to_code_object().map_err(|cause| refusal(&cause))
+}
+
+/// The code object that `input` is, or else links to.
+///
+/// # Errors
+/// If it is assembly that can't be linked.
+pub fn code_object(input: &Input) -> Result<Cow<'_, [u8]>, Error> {
+    input.object_bytes().map_or_else(|| assembled(input).map(Cow::Owned), |bytes| Ok(Cow::Borrowed(bytes)))
 }
 
 /// Writes the code in `file`, or the functions that `kernel` selects, to `output` as assembly. The result is
@@ -80,7 +97,10 @@ pub fn disassemble(
 }
 
 /// Writes the functions that `kernel` selects, or else all of the input. Returns whether there were any.
-fn list(input: &Input, kernel: Option<&Regex>, out: &mut dyn Write) -> Result<bool, Error> {
+///
+/// # Errors
+/// If the input is damaged, or the writer fails.
+pub fn list(input: &Input, kernel: Option<&Regex>, out: &mut dyn Write) -> Result<bool, Error> {
     let functions = &input.module().functions;
     let selected: Vec<_> = (0..functions.len()).filter(|&index| is_selected(kernel, &functions[index].name)).collect();
     if selected.is_empty() {

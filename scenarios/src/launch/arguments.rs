@@ -12,12 +12,12 @@ impl Plan {
     pub fn launch(&self) -> Result<Launch<'_>, LaunchError> {
         let arguments = self.arguments.iter().map(|value| match value {
             Value::Buffer(buffer) => Argument::Buffer(&buffer.array.bytes),
-            Value::Pointer(pointer) => Argument::Pointer(pointer.address()),
+            Value::Pointer(pointer) => Argument::Pointer(pointer.address),
             Value::Plain(argument) => argument.clone(),
         });
         let (grid, workgroup, lds_bytes) = (self.grid, self.workgroup, self.lds_bytes);
         let dispatch = Dispatch { grid, workgroup, lds_bytes, arguments: arguments.collect() };
-        let named = self.named.iter().map(|named| &named.buffer.array.bytes[..]).collect();
+        let named = self.named.iter().map(|named| (&named.buffer.array.bytes[..], named.buffer.placement)).collect();
         let mut launch = Launch::with_buffers(&self.kernel, &dispatch, named).map_err(|mismatch| {
             let advice = advice(&mismatch);
             self.refusal(&mismatch, advice)

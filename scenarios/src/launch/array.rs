@@ -44,7 +44,7 @@ impl fmt::Display for Element {
 }
 
 impl Element {
-    pub(super) const ALL: [Element; 12] = {
+    pub(crate) const ALL: [Element; 12] = {
         use Element::*;
         [U8, I8, U16, I16, U32, I32, U64, I64, F16, Bf16, F32, F64]
     };
@@ -60,7 +60,7 @@ impl Element {
         }
     }
 
-    pub(super) fn format(self) -> Option<Format> {
+    pub(crate) fn format(self) -> Option<Format> {
         match self {
             Element::F16 => Some(Format::F16),
             Element::Bf16 => Some(Format::BF16),
@@ -70,7 +70,7 @@ impl Element {
         }
     }
 
-    pub(super) fn kind(self) -> Kind {
+    pub(crate) fn kind(self) -> Kind {
         match self {
             Element::Bf16 => Kind::BFloat,
             _ if self.format().is_some() => Kind::Float,
@@ -89,7 +89,7 @@ impl Element {
         format!("{kind}{}", 8 * self.size())
     }
 
-    pub(super) fn is_signed(self) -> bool {
+    pub(crate) fn is_signed(self) -> bool {
         matches!(self, Element::I8 | Element::I16 | Element::I32 | Element::I64)
     }
 
@@ -121,7 +121,7 @@ impl Element {
     }
 
     /// The nearest value of a float type; for an integer type, the low bits.
-    pub(super) fn bits(self, number: Number) -> u64 {
+    pub(crate) fn bits(self, number: Number) -> u64 {
         match (self.format(), number) {
             (Some(Format::F32), _) => (number.to_f64() as f32).to_bits().into(),
             (Some(format), _) => Rules::ieee(format).write(number.to_f64()),
@@ -133,7 +133,7 @@ impl Element {
 
 /// The value of one element, or a number in a launch file.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Number {
+pub(crate) enum Number {
     Integer(i128),
     Float(f64),
 }
@@ -220,7 +220,7 @@ impl Array {
         Array::from_bytes(element, shape, bytes)
     }
 
-    pub(super) fn from_bytes(element: Element, shape: Vec<u64>, bytes: impl Into<Contents>) -> Array {
+    pub(crate) fn from_bytes(element: Element, shape: Vec<u64>, bytes: impl Into<Contents>) -> Array {
         Array { element: Some(element), shape, bytes: bytes.into(), descr: element.descr() }
     }
 

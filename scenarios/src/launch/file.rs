@@ -3,12 +3,12 @@
 use super::array::{Array, Element, Number};
 use super::generate::{Pattern, fit, generate, size_of_array};
 use super::memory::Size;
-use super::pointers::{self, PointerText};
+use super::pointers::{self, Name, PointerText};
 use super::{Buffer, LaunchError, Pointer, Tolerance, Value};
 use crate::file::{Item, NumberOrList};
 use serde::Deserialize;
 use serde::de::{self, Deserializer, Visitor};
-use sim::run::{Argument, MAX_BUFFER_BYTES, MAX_LASTING_BUFFERS};
+use sim::run::{Argument, MAX_BUFFER_BYTES, MAX_LASTING_BUFFERS, Placement};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -105,6 +105,8 @@ struct Entry {
     local: Option<u32>,
     dtype: Option<Element>,
     raw: Option<bool>,
+    address: Option<u64>,
+    read_only: Option<bool>,
     offset: Option<u64>,
     start: Option<Number>,
     step: Option<Number>,
@@ -137,6 +139,7 @@ pub(super) struct Given {
     source: Source,
     dtype: Option<Element>,
     is_raw: bool,
+    placement: Placement,
     save: Option<PathBuf>,
     expect: Option<PathBuf>,
     tolerance: Tolerance,
@@ -165,7 +168,7 @@ fn beside(path: &Path, named: PathBuf) -> PathBuf {
 }
 
 impl Entry {
-    fn sources(&mut self, path: &Path, index: usize, names: &[String]) -> Result<Vec<Source>, String> {
+    fn sources(&mut self, path: &Path, index: usize, names: &[Name]) -> Result<Vec<Source>, String> {
         use Element::*;
         let numbers = [
             (U32, self.u32),
@@ -211,7 +214,7 @@ impl Entry {
         path: &Path,
         index: usize,
         line: usize,
-        names: &[String],
+        names: &[Name],
         is_named: bool,
     ) -> Result<Given, String> {
         let source = match <[Source; 1]>::try_from(self.sources(path, index, names)?) {
@@ -223,6 +226,12 @@ impl Entry {
         let has_buffer_key = self.dtype.is_some() || self.raw.is_some() || self.save.is_some() || self.expect.is_some();
         let dependents = [
             ("`dtype`, `raw`, `save` and `expect`", has_buffer_key, source.is_buffer(), "a buffer"),
+            (
+                "`address` and `read_only`",
+                self.address.is_some() || self.read_only.is_some(),
+                is_named,
+                "a named buffer",
+            ),
             ("offsets", self.offset.is_some(), matches!(source, Source::Pointer(_)), "`pointer`"),
             ("`start` and `step`", self.start.or(self.step).is_some(), has_range, "`range`"),
             ("`seed`, `min` and `max`", self.seed.is_some() || self.min.or(self.max).is_some(), has_random, "`random`"),
@@ -238,7 +247,17 @@ impl Entry {
             return Err("`atol` and `rtol` must be finite, and not negative".to_owned());
         }
         let [save, expect] = [self.save, self.expect].map(|named| Some(beside(path, named?)));
-        Ok(Given { line, source, dtype: self.dtype, is_raw: self.raw == Some(true), save, expect, tolerance })
+        let placement = Placement { address: self.address, is_read_only: self.read_only == Some(true) };
+        Ok(Given {
+            line,
+            source,
+            dtype: self.dtype,
+            is_raw: self.raw == Some(true),
+            placement,
+            save,
+            expect,
+            tolerance,
+        })
     }
 }
 
@@ -282,7 +301,8 @@ impl LaunchFile {
             let message = format!("over the limit of {MAX_LASTING_BUFFERS} named buffers");
             return Err(LaunchError::new(path, Some(line_at(name.span().start)), message));
         }
-        let names: Vec<String> = named.iter().map(|(name, _)| name.get_ref().clone()).collect();
+        let names =
+            Vec::from_iter(named.iter().map(|(name, it)| Name { text: name.get_ref().clone(), address: it.address }));
         let argument_count = parsed.args.len();
         let arguments = parsed.args.into_iter().map(|entry| (entry.span().start, entry.into_inner()));
         let named = named.into_iter().map(|(name, entry)| (name.span().start, entry));
@@ -301,7 +321,7 @@ impl LaunchFile {
             cluster,
             lds_bytes: parsed.lds_bytes,
             entries,
-            names,
+            names: names.into_iter().map(|name| name.text).collect(),
         })
     }
 }
@@ -389,6 +409,13 @@ impl Given {
             }
             Ok((expected, self.tolerance))
         });
-        Ok(Value::Buffer(Box::new(Buffer { expect: expect.transpose()?, array, is_raw, is_table, save: self.save })))
+        Ok(Value::Buffer(Box::new(Buffer {
+            expect: expect.transpose()?,
+            array,
+            is_raw,
+            is_table,
+            placement: self.placement,
+            save: self.save,
+        })))
     }
 }

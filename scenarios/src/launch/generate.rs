@@ -13,7 +13,7 @@ pub(super) enum Pattern {
 }
 
 /// `value`, if an element can hold it.
-pub(super) fn fit(element: Element, key: &str, value: Number) -> Result<Number, String> {
+pub(crate) fn fit(element: Element, key: &str, value: Number) -> Result<Number, String> {
     let range = element.range();
     let is_held = |float: f64| {
         !float.is_finite() || element.number(&element.bits(value).to_le_bytes()[..element.size()]).to_f64().is_finite()

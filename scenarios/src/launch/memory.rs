@@ -30,12 +30,16 @@ pub(super) fn check(bytes: u64) -> Result<(), OutOfMemory> {
 pub(super) fn check_buffers(sizes: impl Iterator<Item = Size>) -> Result<(), OutOfMemory> {
     let sizes = Vec::from_iter(sizes);
     let used: u64 = sizes.iter().filter(|size| !size.is_zeros).map(|size| size.bytes).sum();
-    let mut limits = CGROUP_LIMITS.iter().filter_map(|path| read_number(path)).chain(free_bytes());
     let can_reserve_all = || sizes.iter().map(|size| reserve(size.bytes)).collect::<Option<Vec<_>>>().is_some();
-    if limits.all(|limit| used <= limit) && can_reserve_all() {
+    if available_bytes().is_none_or(|limit| used <= limit) && can_reserve_all() {
         return Ok(());
     }
     Err(OutOfMemory(sizes.iter().map(|size| size.bytes).sum()))
+}
+
+/// The most memory that this process may still take, if the host says.
+pub(crate) fn available_bytes() -> Option<u64> {
+    CGROUP_LIMITS.iter().filter_map(|path| read_number(path)).chain(free_bytes()).min()
 }
 
 /// Reserving touches no page, so it is quick for any size.

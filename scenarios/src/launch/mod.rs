@@ -4,12 +4,12 @@
 //! [`Plan::time`] estimates how long it takes on a chip.
 
 mod arguments;
-mod array;
+pub(crate) mod array;
 mod compare;
 mod file;
-mod generate;
+pub(crate) mod generate;
 mod job;
-mod memory;
+pub(crate) mod memory;
 mod npy;
 mod pointers;
 mod runs;
@@ -22,6 +22,7 @@ pub use npy::NpyError;
 pub use runs::{Findings, Output, Seen, Timings};
 pub use time::{OnChip, Timed, Timing};
 
+use crate::convert;
 use crate::file::{FileError, read_text};
 use crate::output::Sources;
 use analysis::flow::Graph;
@@ -29,7 +30,7 @@ use decoder::asm;
 use decoder::input::{Input, InputError};
 use decoder::object::{CodeObject, demangle};
 use file::{Given, LaunchFile};
-use sim::run::{Argument, Kernel};
+use sim::run::{Argument, Kernel, Placement};
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -62,6 +63,8 @@ pub struct Buffer {
     pub is_raw: bool,
     /// Whether it is a table of pointers.
     pub is_table: bool,
+    /// Its address, if the file gives one, and whether it is read-only.
+    pub placement: Placement,
     /// Where to write it at the end.
     pub save: Option<PathBuf>,
     /// What it should hold then.
@@ -84,6 +87,8 @@ pub struct Pointer {
     pub buffer: usize,
     /// The distance from its start, in bytes.
     pub offset: u64,
+    /// The address that the kernel gets.
+    pub address: u64,
 }
 
 /// An explicit argument.
@@ -142,9 +147,8 @@ impl Plan {
         let input = Input::read(&code, options)?.for_analysis()?;
         let function = find_kernel(path, &input, &kernel)?;
         let of_code = |cause: &dyn std::fmt::Display| LaunchError::new(path, None, format!("{input}: {cause}"));
-        let linked =
-            input.assembly().map(|assembly| assembly.to_code_object()).transpose().map_err(|it| of_code(&it))?;
-        let object = CodeObject::parse(linked.as_deref().or(input.object_bytes()).unwrap_or_default());
+        let linked = convert::code_object(&input).map_err(|cause| LaunchError::new(path, None, cause))?;
+        let object = CodeObject::parse(&linked);
         let mut kernel =
             Kernel::load(input.module(), function, &object.map_err(|it| of_code(&it))?).map_err(|it| of_code(&it))?;
         if let Some(shape) = cluster {
@@ -212,7 +216,7 @@ impl Plan {
 }
 
 /// A kernel goes by its symbol, with or without `.kd`, or by its C++ name, with or without the parameters.
-fn find_kernel(path: &Path, input: &Input, wanted: &str) -> Result<usize, LaunchError> {
+pub(crate) fn find_kernel(path: &Path, input: &Input, wanted: &str) -> Result<usize, LaunchError> {
     let functions = &input.module().functions;
     let symbol = wanted.strip_suffix(".kd").unwrap_or(wanted);
     if let Some(index) = functions.iter().position(|function| function.name == symbol) {

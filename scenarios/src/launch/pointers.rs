@@ -5,6 +5,12 @@ use super::{NamedBuffer, Pointer};
 use serde::Deserialize;
 use sim::run::buffer_address;
 
+/// A key of `[buffers]`, with the address that its buffer asks for.
+pub(super) struct Name {
+    pub text: String,
+    pub address: Option<u64>,
+}
+
 /// A pointer as a table of pointers lists it.
 #[derive(Deserialize)]
 #[serde(untagged, deny_unknown_fields)]
@@ -21,23 +27,20 @@ pub(super) enum PointerText {
 }
 
 impl PointerText {
-    /// Finds its buffer among `names`, which are those of `[buffers]` in order.
-    pub fn resolve(&self, names: &[String]) -> Result<Pointer, String> {
+    /// Finds its buffer among those of `[buffers]`.
+    pub fn resolve(&self, names: &[Name]) -> Result<Pointer, String> {
         let (name, offset) = match self {
             PointerText::Start(name) => (name, 0),
             PointerText::Inside { pointer, offset } => (pointer, *offset),
         };
-        let buffer = names.iter().position(|known| known == name);
-        Ok(Pointer { buffer: buffer.ok_or_else(|| format!("`[buffers]` has no buffer `{name}`"))?, offset })
+        let buffer = names.iter().position(|known| known.text == *name);
+        let buffer = buffer.ok_or_else(|| format!("`[buffers]` has no buffer `{name}`"))?;
+        let address = names[buffer].address.unwrap_or(buffer_address(buffer)).wrapping_add(offset);
+        Ok(Pointer { buffer, offset, address })
     }
 }
 
 impl Pointer {
-    /// The address that the kernel gets.
-    pub fn address(self) -> u64 {
-        buffer_address(self.buffer).wrapping_add(self.offset)
-    }
-
     /// As in C, a pointer may lead to the end of its buffer, and no further.
     pub(super) fn check(self, buffers: &[NamedBuffer]) -> Result<(), String> {
         let NamedBuffer { name, buffer } = &buffers[self.buffer];
@@ -51,6 +54,6 @@ impl Pointer {
 
 /// A buffer that holds the addresses of `pointers`.
 pub(super) fn table(pointers: &[Pointer]) -> Array {
-    let bytes: Vec<u8> = pointers.iter().flat_map(|pointer| pointer.address().to_le_bytes()).collect();
+    let bytes: Vec<u8> = pointers.iter().flat_map(|pointer| pointer.address.to_le_bytes()).collect();
     Array::from_bytes(Element::U64, vec![pointers.len() as u64], bytes)
 }

@@ -1,7 +1,7 @@
 //! Runs a launch under several timings, and gathers what they show.
 
 use super::{Array, Difference, LaunchError, Plan, memory};
-use sim::run::{Fault, Launch, Options, Outcome, Stop};
+use sim::run::{Fault, Launch, Options, Outcome, Printed, Stop};
 use std::borrow::Cow;
 use std::num::{NonZeroU32, NonZeroUsize};
 
@@ -24,6 +24,13 @@ pub struct Timings {
 impl Default for Timings {
     fn default() -> Timings {
         Timings { options: Options::default(), runs: NonZeroU32::MIN, jobs: NonZeroUsize::MIN }
+    }
+}
+
+impl Timings {
+    /// Those of run `run`, counted from 0.
+    pub(crate) fn options_of(&self, run: u32) -> Options {
+        Options { seed: self.options.seed.wrapping_add(run.into()), ..self.options }
     }
 }
 
@@ -74,6 +81,8 @@ pub struct Findings {
     pub allowed: Vec<Seen<Fault>>,
     /// Why the last run did not reach its end.
     pub stop: Option<Seen<Stop>>,
+    /// What the kernel printed in the run that stopped, or else in the first.
+    pub printed: Printed,
     /// One for each buffer, if the first run reached its end.
     pub outputs: Vec<Output>,
 }
@@ -86,9 +95,18 @@ impl Findings {
         Findings { runs: 1, faults, stop: Some(Seen { first: stop, seed, runs: 1 }), ..Findings::default() }
     }
 
-    fn add(&mut self, plan: &Plan, outcome: Outcome<'_>, seed: u64) {
-        let Outcome { instructions, cycles, faults, stop, buffers } = outcome;
+    /// Whether the caller has cancelled the last run.
+    pub fn is_cancelled(&self) -> bool {
+        matches!(self.stop, Some(Seen { first: Stop::Cancelled { .. }, .. }))
+    }
+
+    /// Takes in one more run, and hands its buffers back.
+    pub(crate) fn add_run<'a>(&mut self, outcome: Outcome<'a>, seed: u64) -> Vec<Cow<'a, [u8]>> {
+        let Outcome { instructions, cycles, faults, stop, printed, buffers } = outcome;
         self.runs += 1;
+        if self.runs == 1 || stop.is_some() {
+            self.printed = printed;
+        }
         if self.runs == 1 {
             (self.instructions, self.cycles) = (instructions, cycles);
         }
@@ -102,6 +120,11 @@ impl Findings {
             }
         }
         note(&mut self.stop, stop, seed);
+        buffers
+    }
+
+    fn add(&mut self, plan: &Plan, outcome: Outcome<'_>, seed: u64) {
+        let buffers = self.add_run(outcome, seed);
         if self.stop.is_some() {
             return;
         }
@@ -164,7 +187,7 @@ impl Plan {
     pub fn run(&self, timings: &Timings, progress: &mut dyn FnMut(f64)) -> Result<Findings, LaunchError> {
         let (launch, total) = (self.launch()?, timings.runs.get());
         let (at_once, jobs) = self.runs_at_once(&launch, timings)?;
-        let options = |run: u32| Options { seed: timings.options.seed.wrapping_add(run.into()), ..timings.options };
+        let options = |run: u32| timings.options_of(run);
         let mut findings = Findings::default();
         // Only as many copies of the buffers exist at a time as there are threads.
         while findings.runs < total && findings.stop.is_none() {

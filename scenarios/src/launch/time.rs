@@ -2,6 +2,7 @@
 
 use super::memory::{self, Size};
 use super::{Findings, LaunchError, Plan};
+use decoder::Target;
 use sim::chip::{Caches, Chip, ImpossibleFact, LaunchTime, NoTime, Request, Sampling};
 use sim::run::Options;
 
@@ -75,37 +76,46 @@ impl Plan {
     /// If the launch contradicts its kernel, the chip is of another family, the launch is too long for
     /// [`Sampling::Full`], or the host has too little memory.
     pub fn time(&self, on: &OnChip) -> Result<Timing, LaunchError> {
-        let target = self.graph().target;
-        let chip = on.chip.as_ref().unwrap_or_else(|| Chip::nearest_to(&target));
-        let is_stand_in = !chip.is_of_the_family_of(&target);
-        if is_stand_in && on.chip.is_some() {
-            let message =
-                format!("the kernel is for {}, and {} is a {}", target.processor.name, chip.name, chip.target);
-            return Err(LaunchError::new(&self.path, None, message));
-        }
-        // A relative in the same family has another number of compute units.
-        let is_stand_in = is_stand_in || on.chip.is_none() && chip.target != target.processor.name;
         // Where a store steers the kernel, its buffer is copied.
         let sizes = self
             .buffers()
             .map(|(_, it)| Size { bytes: it.array.bytes.len() as u64, is_zeros: it.array.bytes.is_zeros });
         memory::check_buffers(sizes)
             .map_err(|lack| LaunchError::new(&self.path, None, format!("copies of the buffers take {lack}")))?;
-        let &OnChip { caches, sampling, budget, .. } = on;
-        match self.launch()?.time(&Request { chip, caches, sampling, budget }) {
+        let launch = self.launch()?;
+        on.time(self.graph().target, |request| launch.time(request))
+            .map_err(|why| LaunchError::new(&self.path, None, why))
+    }
+}
+
+impl OnChip {
+    /// Picks the chip for a kernel of `target`, and has `estimate` time the launch on it.
+    pub(crate) fn time(
+        &self,
+        target: Target,
+        estimate: impl FnOnce(&Request) -> Result<LaunchTime, NoTime>,
+    ) -> Result<Timing, String> {
+        let chip = self.chip.as_ref().unwrap_or_else(|| Chip::nearest_to(&target));
+        let is_stand_in = !chip.is_of_the_family_of(&target);
+        if is_stand_in && self.chip.is_some() {
+            return Err(format!("the kernel is for {}, and {} is a {}", target.processor.name, chip.name, chip.target));
+        }
+        // A relative in the same family has another number of compute units.
+        let is_stand_in = is_stand_in || self.chip.is_none() && chip.target != target.processor.name;
+        let &OnChip { caches, sampling, budget, .. } = self;
+        match estimate(&Request { chip, caches, sampling, budget }) {
             Ok(time) => Ok(Timing::Done(Box::new(Timed { time, chip: chip.clone(), is_stand_in, caches }))),
             Err(NoTime::Stopped { stop, faults, instructions }) => {
                 Ok(Timing::Stopped(Box::new(Findings { instructions, ..Findings::of_stop(stop, faults) })))
             }
             Err(NoTime::Chip(ImpossibleFact { key, expected })) => {
-                Err(LaunchError::new(&self.path, None, format!("the chip's `{key}` must be {expected}")))
+                Err(format!("the chip's `{key}` must be {expected}"))
             }
             Err(NoTime::TooLongForFull { instructions, lines }) => {
                 let limit = Sampling::MOST_IN_FULL;
-                let message = format!(
+                Err(format!(
                     "it executes {instructions} instructions and touches {lines} lines; --full takes up to {limit} of each"
-                );
-                Err(LaunchError::new(&self.path, None, message))
+                ))
             }
         }
     }

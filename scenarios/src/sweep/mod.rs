@@ -16,7 +16,7 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::ops::{ControlFlow, Range};
 use std::panic::UnwindSafe;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -28,6 +28,8 @@ const BATCH_BYTES: u64 = 32 << 10;
 pub struct Sweep {
     /// Files, directories, or `-` for standard input.
     pub paths: Vec<PathBuf>,
+    /// Code in memory. It is read in place of any file, and the first path only names it.
+    pub contents: Option<Arc<[u8]>>,
     /// How to read the files.
     pub reading: asm::Options,
     /// Selects the functions in whose symbol or C++ name it is found.
@@ -100,7 +102,14 @@ impl Sweep {
     /// Every function in `paths`, on one thread.
     pub fn of(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Sweep {
         let paths = paths.into_iter().map(Into::into).collect();
-        Sweep { paths, reading: asm::Options::default(), kernel: None, shard: None, jobs: NonZeroUsize::MIN }
+        Sweep {
+            paths,
+            contents: None,
+            reading: asm::Options::default(),
+            kernel: None,
+            shard: None,
+            jobs: NonZeroUsize::MIN,
+        }
     }
 
     /// The paths, as a message names them.
@@ -162,15 +171,14 @@ impl Sweep {
         notify: &dyn Fn(Notice),
     ) -> Result<usize, Error> {
         let paths = &self.paths;
-        let files::Listing { files, errors, mut skipped } = files::list(paths);
-        files::check_stdout(&files, &self.reading)?;
+        let files::Listing { files, errors, mut skipped } = self.list()?;
         errors.into_iter().for_each(|error| pass_over(error, false));
         let total = files.iter().map(|file| file.size).sum::<u64>().max(1) as f64;
         let mut before = 0;
         let parts = files.iter().flat_map(|file| {
             let (mut at, end) = (before, before + file.size);
             before = end;
-            Inputs::open(&file.path, self.reading.target).map(move |unread| {
+            self.open(&file.path).map(move |unread| {
                 let start = at;
                 at = end.min(at + unread.as_ref().map_or(0, Unread::size));
                 (file, start as f64 / total..at as f64 / total, unread)
@@ -216,6 +224,24 @@ impl Sweep {
             pass_over(InputError::new(path, InputCause::NoCode(self.reading.target)), false);
         }
         Ok(selected)
+    }
+
+    fn list(&self) -> Result<files::Listing, Error> {
+        if let Some((contents, name)) = self.contents.as_ref().zip(self.paths.first()) {
+            let only = files::Listed { path: name.clone(), size: contents.len() as u64, argument: 0, is_found: false };
+            return Ok(files::Listing { files: vec![only], ..files::Listing::default() });
+        }
+        let listing = files::list(&self.paths);
+        files::check_stdout(&listing.files, &self.reading)?;
+        Ok(listing)
+    }
+
+    /// The assembly or the code objects in one of its files.
+    pub fn open(&self, path: &Path) -> Inputs {
+        match &self.contents {
+            Some(contents) => Inputs::of_bytes(path, contents.clone(), self.reading.target),
+            None => Inputs::open(path, self.reading.target),
+        }
     }
 
     /// Reads a unit, and divides its selected functions into batches. There is always at least one.

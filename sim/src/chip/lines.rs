@@ -46,6 +46,10 @@ pub(super) fn widened(mask: u8, bytes: u32) -> u8 {
 /// Visits the bytes that the instruction at hand is about to touch. `action` is what it would do if it executed.
 #[inline(always)]
 pub(super) fn for_each_span(cx: &Context, action: &Action, mut visit: impl FnMut(Range<u64>)) {
+    let mut visit = |span: Range<u64>| {
+        let start = cx.memory.in_own_zone(span.start);
+        visit(start..start.saturating_add(span.end - span.start));
+    };
     match action {
         Action::Vector(op) => op.for_each_span(cx, visit),
         Action::Tensor(op) => op.for_each_span(&cx.wave.registers, visit),

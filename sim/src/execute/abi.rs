@@ -3,7 +3,7 @@
 use super::cluster::{Clusters, number_of, position_at};
 use super::code::Code;
 use super::kernel::Kernel;
-use super::memory::{self, KERNARG, PACKET, PRIVATE_APERTURE, QUEUE, SCRATCH, SHARED_APERTURE};
+use super::memory::{self, HOSTCALL, KERNARG, Layout, PACKET, PRIVATE_APERTURE, QUEUE, SCRATCH, SHARED_APERTURE};
 use super::signature::{Argument, MAX_KERNARG_BYTES, Mismatch, Parameter, ParameterKind, Signature};
 use super::{WaitProgress, WaveId, WaveState};
 use crate::alu::{Lanes, Registers};
@@ -52,6 +52,13 @@ pub struct Dispatch<'a> {
     pub arguments: Vec<Argument<'a>>,
 }
 
+impl Dispatch<'_> {
+    /// How many of its arguments bring a buffer with them.
+    pub(crate) fn buffers(&self) -> usize {
+        self.arguments.iter().filter(|argument| matches!(argument, Argument::Buffer(_))).count()
+    }
+}
+
 /// All that is the same for every wave of a launch.
 pub struct LaunchSetup<'a> {
     target: Target,
@@ -68,15 +75,17 @@ pub struct LaunchSetup<'a> {
     pub queue: [u8; 256],
     /// What the explicit arguments are passed as.
     pub parameters: Vec<Parameter>,
-    /// The buffers, each with the index of its argument.
+    /// The buffers that exist before the launch.
+    pub layout: Layout,
+    /// The other buffers, each with the index of its argument.
     pub buffers: Vec<(usize, &'a [u8])>,
     /// The registers before anything that depends on the wave.
     pub registers: Registers,
 }
 
 impl<'a> LaunchSetup<'a> {
-    /// The buffers among the arguments get the addresses after those of `lasting_buffers` others.
-    pub fn new(code: &Code, dispatch: &Dispatch<'a>, lasting_buffers: usize) -> Result<LaunchSetup<'a>, Mismatch> {
+    /// The buffers among the arguments get the addresses after those of `layout`.
+    pub fn new(code: &Code, dispatch: &Dispatch<'a>, layout: Layout) -> Result<LaunchSetup<'a>, Mismatch> {
         let kernel = code.kernel;
         let (target, descriptor, &Dispatch { grid, workgroup, .. }) =
             (kernel.graph.target, kernel.descriptor, dispatch);
@@ -107,6 +116,7 @@ impl<'a> LaunchSetup<'a> {
             packet: [0; 64],
             queue: [0; 256],
             parameters: Vec::new(),
+            layout,
             buffers: Vec::new(),
             registers: code.registers.clone(),
         };
@@ -115,7 +125,7 @@ impl<'a> LaunchSetup<'a> {
         let signature = kernel.signature.clone().map_or_else(implied, Ok)?;
         signature.check(&dispatch.arguments)?;
         kernel.bounds.check(grid, workgroup)?;
-        setup.pass_arguments(&signature, dispatch, lasting_buffers)?;
+        setup.pass_arguments(&signature, dispatch)?;
         setup.parameters = signature.explicit;
         setup.fill_packet_and_queue();
         setup.fill_user_registers();
@@ -132,12 +142,7 @@ impl<'a> LaunchSetup<'a> {
         number_of(position, self.workgroups)
     }
 
-    fn pass_arguments(
-        &mut self,
-        signature: &Signature,
-        dispatch: &Dispatch<'a>,
-        lasting_buffers: usize,
-    ) -> Result<(), Mismatch> {
+    fn pass_arguments(&mut self, signature: &Signature, dispatch: &Dispatch<'a>) -> Result<(), Mismatch> {
         Mismatch::limit("the size of the arguments", signature.kernarg_bytes, MAX_KERNARG_BYTES)?;
         let ends = signature.explicit.iter().chain(&signature.hidden).map(|it| it.offset + it.size);
         // Compilers widen loads of arguments, which a runtime aligns and pads.
@@ -150,12 +155,12 @@ impl<'a> LaunchSetup<'a> {
         for (index, (parameter, argument)) in signature.explicit.iter().zip(&dispatch.arguments).enumerate() {
             match (argument, &parameter.kind) {
                 (&Argument::Buffer(bytes), _) => {
-                    Mismatch::limit_buffer(bytes)?;
+                    Mismatch::limit_buffer(bytes.len())?;
                     Mismatch::limit("the number of buffers", self.buffers.len() as u64 + 1, memory::MAX_BUFFERS)?;
                     put(
                         parameter.offset,
                         8,
-                        &memory::buffer_address(lasting_buffers + self.buffers.len()).to_le_bytes(),
+                        &memory::buffer_address(self.layout.buffers() + self.buffers.len()).to_le_bytes(),
                     );
                     self.buffers.push((index, bytes));
                 }
@@ -180,7 +185,7 @@ impl<'a> LaunchSetup<'a> {
         Ok(())
     }
 
-    /// The value of a hidden argument. Those that point to services of a runtime, such as `printf`, are null.
+    /// The value of a hidden argument. Those that point to other services of a runtime than hostcalls are null.
     fn hidden(&self, kind: &str, dynamic_lds: u32) -> u64 {
         let (name, last) = kind.trim_start_matches("hidden_").rsplit_once('_').unwrap_or_default();
         match (name, last, ["x", "y", "z"].iter().position(|&axis| axis == last)) {
@@ -192,6 +197,7 @@ impl<'a> LaunchSetup<'a> {
             ("private", "base", _) => PRIVATE_APERTURE >> 32,
             ("shared", "base", _) => SHARED_APERTURE >> 32,
             ("queue", "ptr", _) => QUEUE,
+            ("hostcall", "buffer", _) => HOSTCALL,
             _ => 0,
         }
     }

@@ -165,7 +165,7 @@ impl<'k> Code<'k> {
             let end = address + u64::from(inst.size());
             let refuse = |cause| Action::Unsupported(Unsupported { mnemonic: inst.mnemonic(), cause });
             let mut vectors = inst.accesses().iter().map(|it| it.regs()).filter(|regs| regs.first.is_vector());
-            let unresolved = kernel.unresolved.get(kernel.unresolved.partition_point(|&at| at < address));
+            let unresolved = kernel.image.unresolved.get(kernel.image.unresolved.partition_point(|&at| at < address));
             let action = if unresolved.is_some_and(|&at| at < end) {
                 refuse(UnsupportedCause::Unmodelled("needs an address from a linker or another file"))
             } else if (has_lost_banks || sets_banks && !reached[index]) && vectors.clone().next().is_some() {

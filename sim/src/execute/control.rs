@@ -3,7 +3,7 @@
 use super::barriers::BarrierOp;
 use super::code::{Action, LDS_QUEUES, MEMORY_QUEUES, NOWHERE, ScalarOperand};
 use super::memory::{IMAGE, PRIVATE_APERTURE, SHARED_APERTURE};
-use super::{Executor, Halt, HwId, Observer, Pause};
+use super::{Executor, Halt, HwId, Observer, Pause, WaveState};
 use crate::alu::UnsupportedCause;
 use analysis::flow::InstIndex;
 use decoder::class::Condition;
@@ -130,7 +130,7 @@ impl<O: Observer> Executor<'_, '_, O> {
     /// Executes a control instruction. `target` is where its label points.
     #[inline]
     pub(super) fn control(&mut self, control: Control, target: InstIndex) -> Result<(), Pause> {
-        let registers = &mut self.cx.wave.registers;
+        let WaveState { registers, hostcall, .. } = &mut *self.cx.wave;
         match control {
             Control::Branch(condition) => {
                 let is_taken = match condition {
@@ -145,6 +145,9 @@ impl<O: Observer> Executor<'_, '_, O> {
             }
             Control::Jump { link, to } => return self.jump(link, to, target),
             Control::Barrier(op) => return self.barrier(op),
+            Control::Sleep(_) if hostcall.as_ref().is_some_and(|it| it.is_unanswered) => {
+                return Err(self.unmodelled("waits for a service of the host other than `printf`, such as `malloc`"));
+            }
             Control::Sleep(units) => {
                 let units = units.word(registers) & 0x7f;
                 self.observer.sleeps(&self.cx, units);

@@ -1,14 +1,14 @@
 //! A kernel as a loader sees it: its code, the data beside it, and its descriptor.
 
-use super::memory::IMAGE;
+use super::image::Image;
 use super::signature::{LaunchBounds, Parameter, Signature, read_metadata};
 use analysis::flow::{Exit, Graph};
-use decoder::object::{CodeObject, ObjectError, RelocationKind};
-use decoder::{Descriptor, Module};
+use decoder::object::{CodeObject, ObjectError};
+use decoder::{Descriptor, Module, Target};
 use hardware::caches::{Hierarchy, L2, Policy};
 use std::ops::Range;
+use std::sync::Arc;
 
-const MAX_IMAGE_BYTES: u64 = 1 << 30;
 /// The race detector packs an instruction's place into this many bits.
 pub const INDEX_BITS: u32 = 22;
 
@@ -43,11 +43,7 @@ pub struct Kernel {
     pub(crate) descriptor: Descriptor,
     pub(crate) signature: Option<Signature>,
     pub(crate) bounds: LaunchBounds,
-    /// The code object as it lies in memory, from address zero of the module.
-    pub(crate) image: Vec<u8>,
-    pub(crate) writable: Range<u64>,
-    /// The places in code that no loader has filled, sorted.
-    pub(crate) unresolved: Vec<u64>,
+    pub(crate) image: Arc<Image>,
 }
 
 impl Kernel {
@@ -56,11 +52,20 @@ impl Kernel {
     /// # Errors
     /// If the function has no descriptor, the object or its metadata is damaged, or it is too large.
     pub fn load(module: &Module, function: usize, object: &CodeObject<'_>) -> Result<Kernel, LoadError> {
-        let mut kernel = Kernel::from_code(module, function)?;
+        Kernel::load_in(Arc::new(Image::of(object)?), module, function, object)
+    }
+
+    /// The same, where the image of `object` is at hand.
+    pub(crate) fn load_in(
+        image: Arc<Image>,
+        module: &Module,
+        function: usize,
+        object: &CodeObject<'_>,
+    ) -> Result<Kernel, LoadError> {
+        let mut kernel = Kernel { image, ..Kernel::from_code(module, function)? };
         if let Some(metadata) = object.metadata()? {
             (kernel.signature, kernel.bounds) = read_metadata(metadata, &kernel.name).map_err(LoadError::Metadata)?;
         }
-        kernel.map(object)?;
         Ok(kernel)
     }
 
@@ -75,10 +80,9 @@ impl Kernel {
         if graph.insts.len() > 1 << INDEX_BITS {
             return Err(LoadError::TooLarge(1 << INDEX_BITS, "instructions"));
         }
-        let (image, writable, unresolved) = (Vec::new(), 0..0, Vec::new());
         let (start, module) = (module.functions[function].range.start, module.clone());
         let (name, bounds) = (name.clone(), LaunchBounds::default());
-        Ok(Kernel { module, name, start, graph, descriptor, signature: None, bounds, image, writable, unresolved })
+        Ok(Kernel { module, name, start, graph, descriptor, signature: None, bounds, image: Arc::default() })
     }
 
     /// Has its launches put this many workgroups, in each dimension, into one cluster. By default its metadata decides.
@@ -91,6 +95,16 @@ impl Kernel {
         &self.graph
     }
 
+    /// Its registers, LDS and scratch, and how its waves start.
+    pub fn descriptor(&self) -> &Descriptor {
+        &self.descriptor
+    }
+
+    /// The most work-items that one of its workgroups may have.
+    pub fn largest_workgroup(&self) -> u32 {
+        self.bounds.largest_workgroup.unwrap_or(u32::MAX).min(Target::LARGEST_WORKGROUP)
+    }
+
     /// Its explicit arguments, if it has metadata.
     pub fn parameters(&self) -> Option<&[Parameter]> {
         self.signature.as_ref().map(|signature| signature.explicit.as_slice())
@@ -101,36 +115,6 @@ impl Kernel {
         let (target, hierarchy) = (&self.graph.target, Hierarchy::of(&self.graph.target));
         let splits_workgroups = self.descriptor.is_wgp_mode(target) || self.descriptor.is_tg_split(target);
         Policy { hierarchy, splits_workgroups, has_several_dies: hierarchy.l2 == L2::PerDie }
-    }
-
-    fn map(&mut self, object: &CodeObject<'_>) -> Result<(), LoadError> {
-        let loaded = || object.sections().iter().filter(|section| section.is_code || section.is_data);
-        let size = loaded().map(|section| section.address + section.size).max().unwrap_or(0);
-        if size > MAX_IMAGE_BYTES {
-            return Err(LoadError::TooLarge(MAX_IMAGE_BYTES, "bytes of code and data"));
-        }
-        self.image.try_reserve_exact(size as usize).map_err(|_| LoadError::OutOfMemory(size))?;
-        self.image.resize(size as usize, 0);
-        let mut relocations = object.relocations()?;
-        for relocation in &mut relocations {
-            use RelocationKind::{Abs32, Abs32Hi, Abs32Lo, Abs64, Relative64};
-            let is_placed = relocation.symbol.as_ref().is_none_or(|symbol| symbol.section.is_some());
-            let moves = is_placed && matches!(relocation.kind, Abs32 | Abs32Lo | Abs32Hi | Abs64 | Relative64);
-            if moves {
-                relocation.addend = relocation.addend.wrapping_add_unsigned(IMAGE);
-            }
-            if object.sections()[relocation.section].is_code && (moves || relocation.value().is_none()) {
-                self.unresolved.push(relocation.address);
-            }
-        }
-        self.unresolved.sort_unstable();
-        for section in loaded() {
-            let bytes = object.relocated(section.index, &relocations)?;
-            self.image[section.address as usize..][..bytes.len()].copy_from_slice(&bytes);
-        }
-        let writable = loaded().filter(|section| section.is_writable).map(|it| it.address..it.address + it.size);
-        self.writable = writable.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).unwrap_or(0..0);
-        Ok(())
     }
 }
 

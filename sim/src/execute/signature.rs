@@ -76,6 +76,11 @@ pub struct Parameter {
 }
 
 impl Parameter {
+    /// Where it starts among the kernel's arguments, in bytes.
+    pub fn offset(&self) -> u32 {
+        self.offset
+    }
+
     /// Its size in bytes.
     pub fn size(&self) -> u32 {
         self.size
@@ -187,6 +192,9 @@ pub enum Mismatch {
         /// The workgroups of one cluster.
         cluster: [u32; 3],
     },
+    /// A buffer can't have the address that was asked for.
+    #[error("no buffer can lie at {0:#x}: it would overlap another or the simulator's own memory, or pass 48 bits")]
+    Address(u64),
     /// A dimension is zero.
     #[error("each dimension of the grid and of the workgroup must be at least 1")]
     Empty,
@@ -203,8 +211,8 @@ pub enum Mismatch {
 }
 
 impl Mismatch {
-    pub(crate) fn limit_buffer(bytes: &[u8]) -> Result<(), Mismatch> {
-        Mismatch::limit("the size of a buffer", bytes.len() as u64, MAX_BUFFER_BYTES)
+    pub(crate) fn limit_buffer(bytes: usize) -> Result<(), Mismatch> {
+        Mismatch::limit("the size of a buffer", bytes as u64, MAX_BUFFER_BYTES)
     }
 
     pub(crate) fn limit(what: &'static str, given: impl Into<u64>, limit: impl Into<u64>) -> Result<(), Mismatch> {
@@ -227,7 +235,7 @@ pub struct Signature {
 pub struct LaunchBounds {
     required_workgroup: Option<[u32; 3]>,
     /// The most work-items that one workgroup may have.
-    largest_workgroup: Option<u32>,
+    pub(super) largest_workgroup: Option<u32>,
     most_workgroups: [Option<u32>; 3],
     needs_whole_workgroups: bool,
     /// The workgroups of a cluster in each dimension: as the kernel was compiled for, and as a launch asks for.

@@ -1,5 +1,6 @@
 //! What a wave is: its ids, its registers and scratch, and how far its waits have come.
 
+use super::hostcall::Hostcall;
 use super::memory::Scratch;
 use crate::alu::Registers;
 use crate::barrier::WaveInGroup;
@@ -78,6 +79,8 @@ pub struct WaveState {
     pub registers: Registers,
     pub progress: WaitProgress,
     pub scratch: Scratch,
+    /// It has one from its first hostcall on.
+    pub hostcall: Option<Box<Hostcall>>,
     /// The address of its scratch, on chips that don't keep that in SGPRs.
     pub flat_scratch: u64,
     /// What IB_STS2 says of its cluster. It is zero outside one.

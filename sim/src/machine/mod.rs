@@ -19,6 +19,7 @@ use crate::checks::FaultLog;
 use crate::checks::fault::{Detail, ENDLESS_WAIT, FaultKind, NO_CODE, Stop, TRAPPED, UNALLOCATED};
 use crate::execute::abi::{LaunchSetup, fill_unset};
 use crate::execute::code::Code;
+use crate::execute::hostcall::Printed;
 use crate::execute::memory::Memory;
 use crate::execute::writeback::Pool;
 use crate::execute::{Context, Executor, Halt, NewWorkgroup, Observer, Pause};
@@ -103,6 +104,7 @@ pub struct Machine<'r, 'm, C, O> {
     pub instructions: u64,
     /// The latest cycle that any wave has come to.
     pub cycles: u64,
+    pub printed: Printed,
 }
 
 impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
@@ -137,6 +139,7 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
             ended: 0,
             instructions: 0,
             cycles: 0,
+            printed: Printed::default(),
         }
     }
 
@@ -289,6 +292,9 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
         let (index, instructions) = (executor.cx.index, executor.instructions);
 
         self.instructions += instructions;
+        if let Some(hostcall) = &mut self.waves[slot].hostcall {
+            self.printed.append(std::mem::take(&mut hostcall.printed));
+        }
         self.observers.0.end_slice(&self.waves[slot], start.min(others));
         let end = self.observers.0.cycle(slot);
         self.cycles = self.cycles.max(end);

@@ -7,7 +7,7 @@
 //! So nothing here depends on the threads: not what a workgroup does, nor the order of the drafts, nor which way is taken.
 
 use super::prepared::{Prepared, Run, checks};
-use super::{Fault, Options, Outcome, Stop};
+use super::{Fault, Options, Outcome, Printed, Stop};
 use crate::checks::FaultLog;
 use crate::checks::races::{Races, Unmixed};
 use crate::execute::abi::LaunchSetup;
@@ -50,6 +50,7 @@ struct Part {
     instructions: u64,
     cycles: u64,
     occupations: Vec<Occupation>,
+    printed: Printed,
     stop: Option<Stop>,
 }
 
@@ -58,6 +59,7 @@ struct Total<'r, 'm> {
     ledger: Ledger<'r, 'm>,
     timeline: Timeline,
     log: FaultLog,
+    printed: Printed,
     instructions: u64,
     clusters: u64,
 }
@@ -70,12 +72,14 @@ enum Ending {
 
 impl Total<'_, '_> {
     fn add(&mut self, part: Result<Part, Obstacle>) -> Result<(), Ending> {
-        let Part { slot, draft, faults, instructions, cycles, occupations, stop } = part.map_err(Ending::Obstacle)?;
+        let Part { slot, draft, faults, instructions, cycles, occupations, printed, stop } =
+            part.map_err(Ending::Obstacle)?;
         self.ledger.add(draft).map_err(Ending::Obstacle)?;
         let start = self.timeline.add(slot, cycles, &occupations);
         faults.into_iter().for_each(|fault| self.log.merge(Fault { cycle: start + fault.cycle, ..fault }));
         self.instructions += instructions;
         self.clusters += 1;
+        self.printed.append(printed);
         match stop {
             None => Ok(()),
             Some(stop @ Stop::Cancelled { .. }) => Err(Ending::Cancelled(stop)),
@@ -121,7 +125,14 @@ impl<'r> Apart<'r> {
         let (mut watched, mut wasted) = (Regions::new(), 0);
         while watched.len() < MOST_ATTEMPTS && wasted <= self.clusters {
             let (ledger, timeline) = (Ledger::new(memory, &watched), Timeline::new(self.residency));
-            let mut total = Total { ledger, timeline, log: FaultLog::default(), instructions: 0, clusters: 0 };
+            let mut total = Total {
+                ledger,
+                timeline,
+                log: FaultLog::default(),
+                printed: Printed::default(),
+                instructions: 0,
+                clusters: 0,
+            };
             let stop = match self.attempt(memory, &watched, &mut total, progress) {
                 ControlFlow::Continue(()) => None,
                 ControlFlow::Break(Ending::Cancelled(stop)) => Some(stop),
@@ -132,9 +143,12 @@ impl<'r> Apart<'r> {
                     continue;
                 }
             };
-            let Total { ledger, timeline, log, instructions, .. } = total;
+            let Total { ledger, timeline, log, printed, instructions, .. } = total;
             let (cycles, faults) = (timeline.end(), log.take_sorted());
-            return Some((Outcome { instructions, cycles, faults, stop, buffers: Vec::new() }, ledger.close()));
+            return Some((
+                Outcome { instructions, cycles, faults, stop, printed, buffers: Vec::new() },
+                ledger.close(),
+            ));
         }
         None
     }
@@ -205,10 +219,14 @@ impl<'r> Apart<'r> {
             let by_races = races.needs_other_workgroups().then_some(Obstacle::NeedsOneChip);
             let (draft, faults, occupations) =
                 (machine.memory.take_draft(), log.take_sorted(), clock.take_occupations());
-            let (instructions, cycles) = (machine.instructions, machine.cycles);
+            let (instructions, cycles, printed) =
+                (machine.instructions, machine.cycles, std::mem::take(&mut machine.printed));
             let obstacle = machine.memory.obstacle().or(by_races);
             let has_ended = stop.is_none() && obstacle.is_none();
-            parts.push(obstacle.map_or(Ok(Part { slot, draft, faults, instructions, cycles, occupations, stop }), Err));
+            parts.push(
+                obstacle
+                    .map_or(Ok(Part { slot, draft, faults, instructions, cycles, occupations, printed, stop }), Err),
+            );
             if !has_ended {
                 break;
             }

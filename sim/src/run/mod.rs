@@ -6,6 +6,7 @@
 
 mod apart;
 mod device;
+mod in_place;
 mod prepared;
 mod replay;
 
@@ -13,18 +14,20 @@ pub use crate::checks::fault::{Detail, Fault, FaultKind, Holder, Lack, Stale, St
 pub use crate::execute::WaveId;
 pub use crate::execute::abi::Dispatch;
 pub use crate::execute::code::unsupported;
+pub use crate::execute::hostcall::Printed;
 pub use crate::execute::kernel::{Kernel, LoadError};
-pub use crate::execute::memory::{Area, MAX_LASTING_BUFFERS, Use, buffer_address};
+pub use crate::execute::memory::{Area, Changes, MAX_LASTING_BUFFERS, Placement, Use, buffer_address};
 pub use crate::execute::signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Parameter, ParameterKind};
 pub use crate::execute::source_type::{Number, NumericType};
 pub use crate::machine::Options;
-pub use device::{Device, DeviceError, KernelId};
+pub use device::{CodeId, Device, DeviceError, KernelId};
+pub use in_place::{InPlace, Lent, LentBytes};
 
 use crate::alu::Lanes;
 use crate::checks::races::Races;
 use crate::chip::{self, LaunchTime, NoTime, Request, Subject};
 use crate::execute::abi::LaunchSetup;
-use crate::execute::memory::{Bytes, Memory, Regions};
+use crate::execute::memory::{Bytes, Layout, Memory, Regions};
 use crate::profile::Occupancy;
 use analysis::flow::Graph;
 use prepared::{Prepared, Run};
@@ -44,6 +47,8 @@ pub struct Outcome<'a> {
     pub faults: Vec<Fault>,
     /// Why the run did not reach its end.
     pub stop: Option<Stop>,
+    /// What the kernel has printed up to there.
+    pub printed: Printed,
     /// The final contents of the buffers of [`Launch::with_buffers`], and then of the buffer arguments, in order.
     pub buffers: Vec<Cow<'a, [u8]>>,
 }
@@ -86,20 +91,22 @@ impl<'a> Launch<'a> {
         Launch::with_buffers(kernel, dispatch, Vec::new())
     }
 
-    /// The same with further buffers, of which number `n` lies at [`buffer_address`]`(n)`. An [`Argument::Pointer`], or a
+    /// The same with further buffers, of which number `n` lies at [`buffer_address`]`(n)` unless it is placed. An [`Argument::Pointer`], or a
     /// pointer in any buffer, can lead into them.
     ///
     /// # Errors
-    /// As for [`Launch::new`], and if the buffers are too many or too large.
+    /// As for [`Launch::new`], and if the buffers are too many, too large or at addresses that are taken.
     pub fn with_buffers(
         kernel: &'a Kernel,
         dispatch: &Dispatch<'a>,
-        buffers: Vec<&'a [u8]>,
+        buffers: Vec<(&'a [u8], Placement)>,
     ) -> Result<Launch<'a>, Mismatch> {
         Mismatch::limit("the number of buffers", buffers.len() as u64, MAX_LASTING_BUFFERS as u64)?;
-        buffers.iter().try_for_each(|bytes| Mismatch::limit_buffer(bytes))?;
+        let layout =
+            Layout::new(buffers.iter().map(|(bytes, placement)| (*placement, bytes.len())), dispatch.buffers())?;
         let prepared = Prepared::new(kernel);
-        let setup = LaunchSetup::new(&prepared.code, dispatch, buffers.len())?;
+        let setup = LaunchSetup::new(&prepared.code, dispatch, layout)?;
+        let buffers = buffers.into_iter().map(|(bytes, _)| bytes).collect();
         Ok(Launch { prepared, setup, buffers, zeros: Vec::new(), latest_replay: LatestReplay::default() })
     }
 
@@ -153,7 +160,7 @@ impl<'a> Launch<'a> {
 
     fn memory_bytes(&self) -> u64 {
         let buffers = self.setup.buffers.iter().map(|&(_, bytes)| bytes).chain(self.buffers.iter().copied());
-        (buffers.map(<[u8]>::len).sum::<usize>() + self.prepared.code.kernel.image.len()) as u64
+        (buffers.map(<[u8]>::len).sum::<usize>() + self.prepared.code.kernel.image.bytes.len()) as u64
     }
 
     /// Executes the grid on this thread. Now and then `progress` is told what share of the workgroups has ended.
@@ -168,7 +175,9 @@ impl<'a> Launch<'a> {
             drop(outcome);
             outcome = self.start(options, &mut |_| {}).checked(jobs, &partly_checked).0;
         }
-        self.judge_unwritten(jobs, options, &mut outcome);
+        if let Some(sample) = replay::sample(&self.setup, options, &outcome) {
+            self.replay(sample, jobs).judge(&mut outcome);
+        }
         outcome
     }
 
@@ -191,7 +200,7 @@ impl<'a> Launch<'a> {
     /// Memory as the launch finds it.
     fn memory(&self) -> Memory<'_> {
         let (kernel, buffers) = (self.prepared.code.kernel, self.buffers.iter().copied().map(Bytes::Shared));
-        let mut memory = Memory::new(kernel, &self.setup, Bytes::Shared(&kernel.image), buffers.collect());
+        let mut memory = Memory::new(kernel, &self.setup, Bytes::Shared(&kernel.image.bytes), buffers.collect());
         self.zeros.iter().for_each(|&buffer| memory.assume_zeros(buffer));
         memory
     }

@@ -129,7 +129,10 @@ impl<'m> Run<'_, 'm> {
         let mut machine = Machine::new(&prepared.code, setup, memory, residency, options, log, (clock, observer));
         machine.only = only.map(<[u32]>::to_vec);
         let stop = machine.run(progress, &|| cancel.load(Ordering::Relaxed));
-        let Machine { memory, observers: (_, observer), instructions, cycles, .. } = machine;
-        (Outcome { instructions, cycles, faults: log.take_sorted(), stop, buffers: memory.into_buffers() }, observer)
+        let Machine { memory, observers: (_, observer), instructions, cycles, printed, .. } = machine;
+        (
+            Outcome { instructions, cycles, faults: log.take_sorted(), stop, printed, buffers: memory.into_buffers() },
+            observer,
+        )
     }
 }

@@ -1,8 +1,8 @@
 //! The time of a launch in JSON.
 
+use super::Report;
 use super::figures::{caches_name, kind_names, resource_names, wasted_bytes};
 use super::places::{self, Place};
-use super::{Report, subject};
 use crate::SCHEMA;
 use crate::escape::json_text;
 use crate::json::{location, notes};
@@ -24,7 +24,7 @@ fn whole(number: f64) -> u64 {
 }
 
 fn launch(report: &Report, is_listed: bool) -> Value {
-    let (timed, time, subject) = (report.timed, &report.timed.time, &subject(report.plan));
+    let (timed, time, subject) = (report.timed, &report.timed.time, &report.subject);
     let (usage, occupancy, sample, verdicts) = (&time.usage, &time.occupancy, &time.sample, &report.verdicts);
     let stalls = time.waves.causes().into_iter().map(|(cause, cycles)| (cause.name(), cycles));
     let stalls = stalls.chain([("issue", time.waves.issuing)]);
@@ -82,7 +82,7 @@ fn launch(report: &Report, is_listed: bool) -> Value {
         "assumptions": notes(subject, &verdicts.report.assumptions),
     });
     if is_listed {
-        let graph = report.plan.graph();
+        let graph = report.graph;
         let lines = places::by_line(subject, graph, time).into_iter().filter_map(|it| match it.place {
             Place::Source { file, line } => Some(with_cost(json!({ "file": file, "line": line }), &it.cost)),
             Place::Inst(_) => None,

@@ -19,15 +19,17 @@ mod text;
 
 use crate::verdicts::Verdicts;
 use crate::{Allowance, Format, Style, Subject, Totals, Waits};
+use analysis::flow::Graph;
 use scenarios::launch::{Plan, Timed};
-use scenarios::sweep;
+use scenarios::{device, sweep};
 use sim::verify::Options;
 use std::path::Path;
 
 /// A launch's time, with what the verifier says of its kernel.
 pub struct Report<'a> {
     file: &'a Path,
-    plan: &'a Plan,
+    subject: Subject<'a>,
+    graph: &'a Graph,
     timed: &'a Timed,
     verdicts: Verdicts,
 }
@@ -36,7 +38,15 @@ impl<'a> Report<'a> {
     /// The report on the launch `file`. It verifies the kernel, since code that lacks a wait is faster than it should be.
     pub fn new(file: &'a Path, plan: &'a Plan, timed: &'a Timed, allowances: &[Allowance]) -> Report<'a> {
         let report = sweep::verify(&plan.input, plan.function, &Options::PROOF_ONLY);
-        Report { file, plan, timed, verdicts: Verdicts::new(&subject(plan), report, allowances) }
+        let subject = Subject { input: &plan.input, index: plan.function };
+        Report { file, subject, graph: plan.graph(), timed, verdicts: Verdicts::new(&subject, report, allowances) }
+    }
+
+    /// The report on a launch on a device.
+    pub fn on_device(launch: &device::Launch<'a>, timed: &'a Timed, allowances: &[Allowance]) -> Report<'a> {
+        let subject = Subject::of_kernel(launch.kernel);
+        let verdicts = Verdicts::new(&subject, launch.kernel.verified.clone(), allowances);
+        Report { file: &subject.input.path, subject, graph: launch.graph(), timed, verdicts }
     }
 
     /// What the verifier has found.
@@ -52,8 +62,4 @@ impl<'a> Report<'a> {
             _ => text::document(self, other, is_listed),
         }
     }
-}
-
-fn subject(plan: &Plan) -> Subject<'_> {
-    Subject { input: &plan.input, index: plan.function }
 }

@@ -1,7 +1,7 @@
 //! The time of a launch for people, alone or beside another.
 
 use super::figures::{self, NONE};
-use super::{Report, places, subject};
+use super::{Report, places};
 use crate::time::text::{doubts, shares};
 use crate::wording::{columns, count, digits, printable_lines};
 
@@ -9,7 +9,7 @@ const MOST_PLACES: usize = 12;
 
 pub(super) fn document(report: &Report, other: Option<&Report>, is_listed: bool) -> String {
     let reports = Vec::from_iter([report].into_iter().chain(other));
-    let mut lines = Vec::from_iter(reports.iter().map(|it| subject(it.plan).heading()));
+    let mut lines = Vec::from_iter(reports.iter().map(|it| it.subject.heading()));
     lines.push(String::new());
     lines.extend(columns(&figure_rows(&reports), 0..0));
     if let Some(other) = other {
@@ -51,7 +51,7 @@ fn comparison(first: &Report, second: &Report) -> String {
 }
 
 fn costliest(report: &Report) -> Vec<String> {
-    let (subject, graph) = (&subject(report.plan), report.plan.graph());
+    let (subject, graph) = (&report.subject, report.graph);
     let places = places::costliest(subject, graph, &report.timed.time, MOST_PLACES);
     let heading = places::COLUMNS.into_iter().chain(["costliest places"]).map(str::to_owned).collect();
     let rows = places.iter().map(|it| it.cells().into_iter().chain([it.name(subject, graph)]).collect());
@@ -63,13 +63,13 @@ fn remarks(report: &Report) -> Vec<(&'static str, String)> {
     let mut lines = vec![
         ("waves", shares(&time.waves)),
         ("sampled", figures::sampled(time)),
-        ("model", figures::trust(report.timed, report.plan.graph().target.processor.name)),
+        ("model", figures::trust(report.timed, report.graph.target.processor.name)),
     ];
     if totals.errors + totals.warnings > 0 {
         let (errors, warnings) = (count(totals.errors, "error"), count(totals.warnings, "warning"));
         lines
             .push(("faults", format!("`wavesim verify` finds {errors} and {warnings}. It is timed as it is written.")));
     }
-    lines.extend(doubts(&subject(report.plan), &report.verdicts.report));
+    lines.extend(doubts(&report.subject, &report.verdicts.report));
     lines
 }

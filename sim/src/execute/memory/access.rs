@@ -20,7 +20,7 @@ pub enum Use {
 pub enum Area {
     /// The buffer of the argument with this index.
     Argument(usize),
-    /// The buffer at the [`buffer_address`](super::buffer_address) of this number, which arguments only point to.
+    /// The buffer with this number among those that arguments only point to.
     Buffer(usize),
     /// The code object.
     Image,
@@ -30,6 +30,8 @@ pub enum Area {
     Packet,
     /// The HSA queue of the dispatch.
     Queue,
+    /// The buffer through which the wave calls the host, as `printf` does.
+    Hostcall,
     /// The wave's scratch.
     Scratch,
     /// The workgroup's LDS.

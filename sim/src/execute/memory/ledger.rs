@@ -2,18 +2,12 @@
 //!
 //! Atomics on one byte are the exception: they take effect in the order of their drafts.
 
+use super::changes::{Changes, PAGE_BYTES, page_bytes};
 use super::draft::{Draft, Line, Marks, Obstacle, Update, Usage};
 use super::{Bytes, Footprint, LINE_BYTES, Memory, Regions, lanes_of};
 use hashbrown::HashMap;
-use std::ops::Range;
 
-const PAGE_LINES: usize = 64;
-const PAGE_BYTES: usize = PAGE_LINES * LINE_BYTES;
-
-/// The bytes of the page with this number, in a region of `size` bytes.
-fn page_bytes(page: usize, size: usize) -> Range<usize> {
-    page * PAGE_BYTES..size.min((page + 1) * PAGE_BYTES)
-}
+const PAGE_LINES: usize = PAGE_BYTES / LINE_BYTES;
 
 /// What has become of one region. Memory is taken only for the pages that are touched.
 #[derive(Default)]
@@ -57,7 +51,8 @@ impl Account {
         marks.iter().any(|line| line.stored | line.updated != 0)
     }
 
-    fn write_to(mut self, region: &mut Bytes) {
+    /// `number` is that of `region`.
+    fn write_to(mut self, region: &mut Bytes, number: usize, mut changes: Option<&mut Changes>) {
         match region {
             _ if !self.marks.values().any(|marks| Account::is_written(marks)) => {}
             Bytes::Zeros(_) => *region = Bytes::Copied(self.bytes),
@@ -70,6 +65,7 @@ impl Account {
             }
             Bytes::Copied(_) | Bytes::InPlace(_) => {
                 for (&page, _) in self.marks.iter().filter(|(_, marks)| Account::is_written(marks)) {
+                    changes.iter_mut().for_each(|changes| changes.keep(number, page, region));
                     let bytes = page_bytes(page, self.bytes.len());
                     region.for_writing()[bytes.clone()].copy_from_slice(&self.bytes[bytes]);
                 }
@@ -119,6 +115,8 @@ impl<'r, 'm> Ledger<'r, 'm> {
 impl Merged {
     /// `memory` is that of the ledger.
     pub fn write_to(self, memory: &mut Memory) {
-        self.0.into_iter().zip(&mut memory.regions).for_each(|(account, region)| account.write_to(&mut region.bytes));
+        for (number, (account, region)) in self.0.into_iter().zip(&mut memory.regions).enumerate() {
+            account.write_to(&mut region.bytes, number, memory.changes.as_deref_mut());
+        }
     }
 }

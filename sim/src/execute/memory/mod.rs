@@ -4,10 +4,12 @@
 
 mod access;
 mod atomic;
+mod changes;
 mod draft;
 mod ds;
 mod format;
 mod lanes;
+mod layout;
 mod ledger;
 mod lines;
 mod pointers;
@@ -21,9 +23,11 @@ mod vector;
 
 pub use access::{Area, BufferAccess, LdsAccess, LdsReach, Loaded, Refusal, RefusalCause, Use};
 pub use atomic::{is_exchange, is_min_or_max};
+pub use changes::Changes;
 pub use draft::{Draft, Obstacle};
 pub use ds::DsOp;
 pub use lanes::{Footprint, StridedOffsets, lanes_of};
+pub use layout::{Layout, Placement};
 pub use ledger::{Ledger, Merged};
 pub use lines::{LINE_BYTES, Piece};
 pub use scalar::ScalarOp;
@@ -59,6 +63,8 @@ pub const MAX_LASTING_BUFFERS: usize = 4000;
 // Every address must fit the 47 bits of a buffer resource.
 const _: () = assert!(buffer_address(MAX_LASTING_BUFFERS + MAX_BUFFERS as usize) < 1 << 47);
 
+/// Where each wave finds a [hostcall buffer](super::hostcall) of its own. It is past the zones of all buffers.
+pub const HOSTCALL: u64 = zone(1 << 13);
 pub const SHARED_APERTURE: u64 = 0x1000 << 48;
 pub const PRIVATE_APERTURE: u64 = 0x2000 << 48;
 
@@ -128,12 +134,12 @@ impl<O: Observer> Executor<'_, '_, O> {
                 && footprint.outside(extent.size) == 0
                 && (operation == MemoryOperation::Load
                     || extent.writable.start == 0 && extent.writable.end >= extent.size)
-                && (operation.purpose() != Use::Update || footprint.misaligned(request.bytes) == 0);
+                && (operation.purpose() != Use::Update
+                    || footprint.misaligned(request.bytes) == 0 && extent.address.is_multiple_of(request.bytes.into()));
             if is_plain {
                 left = 0;
             } else {
-                let near = lanes_of(left).filter(|&lane| request.addresses[lane] >> ZONE_BITS == first >> ZONE_BITS);
-                let lanes = near.fold(0, |all, lane| all | 1 << lane);
+                let lanes = self.lanes_near(MemoryRequest { lanes: left, ..request }, &extent);
                 left &= !lanes;
                 footprint.lanes =
                     self.admit(MemoryRequest { lanes, ..request }, &extent, footprint.reach(), operation, rows);
@@ -141,14 +147,14 @@ impl<O: Observer> Executor<'_, '_, O> {
             if footprint.lanes == 0 {
                 continue;
             }
-            let access = BufferAccess { region: Memory::region_number(first), footprint };
-            match self.cx.memory.regions.get(access.region) {
+            match extent.region.map(|region| BufferAccess { region, footprint }) {
+                None if extent.area == Area::Hostcall => self.call_host(footprint, operation, rows),
                 None => footprint.apply(operation, &mut self.cx.wave.scratch.bytes, rows),
-                Some(_) if operation == MemoryOperation::Load => {
+                Some(access) if operation == MemoryOperation::Load => {
                     self.cx.memory.load(access, rows);
                     self.observer.loaded(&self.cx, access, &mut Loaded::Vector(rows));
                 }
-                Some(_) => {
+                Some(access) => {
                     self.observer.stores(&self.cx, access, rows);
                     let returns = operation != MemoryOperation::Store && self.cx.inst().regs(Role::Dst).is_some();
                     self.cx.memory.write(access, operation, returns, rows);
@@ -157,7 +163,23 @@ impl<O: Observer> Executor<'_, '_, O> {
         }
     }
 
-    /// The lanes of a request that may go ahead. All of them lie in the zone of `extent`.
+    /// An access to the wave's hostcall buffer, which the host answers at once.
+    #[cold]
+    fn call_host(&mut self, footprint: Footprint, operation: MemoryOperation, rows: &mut [Lanes]) {
+        let hostcall = self.cx.wave.hostcall.get_or_insert_default();
+        footprint.apply(operation, &mut hostcall.bytes, rows);
+        hostcall.serve();
+    }
+
+    /// The lanes of a request whose addresses are nearest to `extent`.
+    #[cold]
+    fn lanes_near(&self, request: MemoryRequest, extent: &Extent) -> u64 {
+        let extent_of = |lane: usize| self.cx.memory.extent(request.addresses[lane], &self.cx.wave.scratch);
+        let near = lanes_of(request.lanes).filter(|&lane| extent_of(lane).address == extent.address);
+        near.fold(0, |all, lane| all | 1 << lane)
+    }
+
+    /// The lanes of a request that may go ahead. All of them are nearest to `extent`.
     #[cold]
     fn admit(
         &mut self,
@@ -176,7 +198,9 @@ impl<O: Observer> Executor<'_, '_, O> {
                 Use::Write | Use::Update if offset < extent.writable.start || end > extent.writable.end => {
                     RefusalCause::ReadOnly
                 }
-                Use::Update if !offset.is_multiple_of(request.bytes.into()) => RefusalCause::Misaligned,
+                Use::Update if !request.addresses[lane].is_multiple_of(request.bytes.into()) => {
+                    RefusalCause::Misaligned
+                }
                 _ => {
                     admitted |= 1 << lane;
                     continue;

@@ -3,7 +3,7 @@
 use super::lanes::MemoryOperation;
 use super::resource::{Addressing, Resource};
 use super::transfer::Transfer;
-use super::{BufferAccess, Footprint, Loaded, Memory, MemoryRequest};
+use super::{Area, BufferAccess, Footprint, Loaded, MemoryRequest};
 use crate::alu::{Lanes, UnsupportedCause};
 use crate::execute::code::ScalarOperand;
 use crate::execute::{Context, Executor, Observer};
@@ -90,26 +90,28 @@ impl<O: Observer> Executor<'_, '_, O> {
     /// can tell, so only its first byte must exist.
     fn load_words(&mut self, address: u64, width: u32, words: &mut [u32]) -> bool {
         let extent = self.cx.memory.extent(address, &self.cx.wave.scratch);
-        let number = Memory::region_number(address);
         let offset = address.wrapping_sub(extent.address);
         let needed = if address.is_multiple_of(width.next_power_of_two().into()) { 1 } else { 4 * words.len() as u64 };
         if !words.is_empty() && offset.saturating_add(needed) > extent.size {
             return false;
         }
-        let (is_shared, mut bytes) = (number < self.cx.memory.regions.len(), [0; 64]);
+        let mut bytes = [0; 64];
         let existing = &mut bytes[..extent.size.saturating_sub(offset).min(4 * words.len() as u64) as usize];
         let whole_bytes = existing.len() as u32 & !3;
-        if existing.is_empty() {
-            return true;
-        } else if is_shared {
-            self.cx.memory.load_bytes(number, offset as usize, existing);
-        } else {
-            existing.copy_from_slice(&self.cx.wave.scratch.bytes[offset as usize..][..existing.len()]);
+        let (offset, wave) = (offset as usize, &mut *self.cx.wave);
+        let range = || offset..offset + existing.len();
+        match extent.region {
+            _ if existing.is_empty() => return true,
+            Some(region) => self.cx.memory.load_bytes(region, offset, existing),
+            None if extent.area == Area::Hostcall => {
+                existing.copy_from_slice(&wave.hostcall.get_or_insert_default().bytes[range()]);
+            }
+            None => existing.copy_from_slice(&wave.scratch.bytes[range()]),
         }
         words.iter_mut().zip(bytes.as_chunks().0).for_each(|(word, &bytes)| *word = u32::from_le_bytes(bytes));
-        if is_shared && whole_bytes > 0 {
+        if let Some(region) = extent.region.filter(|_| whole_bytes > 0) {
             let footprint = Footprint { add: offset as u32, ..Footprint::new(&Lanes::ZERO, 1, whole_bytes) };
-            self.observer.loaded(&self.cx, BufferAccess { region: number, footprint }, &mut Loaded::Scalar(words));
+            self.observer.loaded(&self.cx, BufferAccess { region, footprint }, &mut Loaded::Scalar(words));
         }
         true
     }

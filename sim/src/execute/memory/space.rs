@@ -1,10 +1,13 @@
 //! The memory that all waves share: the regions of a launch, and their contents.
 
+use super::changes::Changes;
 use super::draft::{Draft, Drafter, Obstacle};
 use super::lanes::MemoryOperation;
-use super::{Area, BufferAccess, FIRST_REGION, FIXED_REGIONS, Scratch, ZONE_BITS, is_scratch, zone};
+use super::layout::{Layout, Placed, Placement};
+use super::{Area, BufferAccess, FIRST_REGION, FIXED_REGIONS, HOSTCALL, Scratch, is_scratch, zone, zone_of};
 use crate::alu::Lanes;
 use crate::execute::abi::LaunchSetup;
+use crate::execute::hostcall;
 use crate::execute::kernel::Kernel;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -63,6 +66,9 @@ pub struct Region<'a> {
 /// The memory that all waves share.
 pub struct Memory<'a> {
     pub regions: Vec<Region<'a>>,
+    layout: &'a Layout,
+    /// If there is one, it keeps what is overwritten in place.
+    pub changes: Option<&'a mut Changes>,
     /// If there is one, it takes all writes.
     drafter: Option<Drafter>,
 }
@@ -70,6 +76,8 @@ pub struct Memory<'a> {
 /// The area nearest to an address.
 pub(super) struct Extent {
     pub area: Area,
+    /// Its place in [`Memory::regions`], if all waves share it.
+    pub region: Option<usize>,
     pub address: u64,
     pub size: u64,
     pub writable: Range<u64>,
@@ -80,16 +88,35 @@ impl<'a> Memory<'a> {
     /// before those of the arguments.
     pub fn new(kernel: &Kernel, setup: &'a LaunchSetup, image: Bytes<'a>, lasting: Vec<Bytes<'a>>) -> Memory<'a> {
         let read_only = |area, bytes| Region { area, bytes: Bytes::Shared(bytes), writable: 0..0 };
-        let buffer = |area, bytes| Region { area, bytes, writable: 0..u64::MAX };
         let fixed: [Region; FIXED_REGIONS] = [
-            Region { area: Area::Image, bytes: image, writable: kernel.writable.clone() },
+            Region { area: Area::Image, bytes: image, writable: kernel.image.writable.clone() },
             read_only(Area::Kernarg, &setup.kernarg[..]),
             read_only(Area::Packet, &setup.packet[..]),
             read_only(Area::Queue, &setup.queue[..]),
         ];
-        let lasting = lasting.into_iter().enumerate().map(|(number, bytes)| buffer(Area::Buffer(number), bytes));
-        let arguments = setup.buffers.iter().map(|&(index, bytes)| buffer(Area::Argument(index), Bytes::Shared(bytes)));
-        Memory { regions: fixed.into_iter().chain(lasting).chain(arguments).collect(), drafter: None }
+        let lasting = lasting.into_iter().zip(&setup.layout.placements).enumerate();
+        let lasting = lasting.map(|(number, (bytes, Placement { is_read_only, .. }))| {
+            let writable = if *is_read_only { 0..0 } else { 0..u64::MAX };
+            Region { area: Area::Buffer(number), bytes, writable }
+        });
+        let argument = |&(index, bytes)| Region {
+            area: Area::Argument(index),
+            bytes: Bytes::Shared(bytes),
+            writable: 0..u64::MAX,
+        };
+        let regions = fixed.into_iter().chain(lasting).chain(setup.buffers.iter().map(argument)).collect();
+        Memory { regions, layout: &setup.layout, changes: None, drafter: None }
+    }
+
+    /// The address that the same byte would have if no buffer were placed. Unlike the host's, it is the same each time.
+    #[inline]
+    pub fn in_own_zone(&self, address: u64) -> u64 {
+        match self.layout.nearest(address) {
+            Some(placed) => {
+                zone(FIRST_REGION + placed.region).wrapping_add(address.wrapping_sub(placed.addresses.start))
+            }
+            None => address,
+        }
     }
 
     /// The size of the region in a zone, if there is one.
@@ -113,7 +140,7 @@ impl<'a> Memory<'a> {
             bytes: if let Bytes::Zeros(zeros) = bytes { Bytes::Zeros(zeros) } else { Bytes::Shared(bytes) },
             writable: writable.clone(),
         });
-        Memory { regions: regions.collect(), drafter: None }
+        Memory { regions: regions.collect(), layout: self.layout, changes: None, drafter: None }
     }
 
     /// A view of it whose writes go to drafts. The loads from the regions in `watched` are noted there too.
@@ -181,28 +208,39 @@ impl<'a> Memory<'a> {
         let bytes = &mut self.regions[access.region].bytes;
         match &mut self.drafter {
             Some(drafter) => drafter.write(bytes, access, operation, returns, rows),
-            None => access.footprint.apply(operation, bytes.for_writing(), rows),
+            None => {
+                if let (Some(changes), Bytes::InPlace(old)) = (&mut self.changes, &bytes) {
+                    changes.keep_under(access.region, access.footprint, old);
+                }
+                access.footprint.apply(operation, bytes.for_writing(), rows);
+            }
         }
     }
 
+    /// The number of the region that holds `address` or is nearest to it, and the address at which that starts.
     #[inline]
-    pub(super) fn region_number(address: u64) -> usize {
-        ((address >> ZONE_BITS) as usize).wrapping_sub(FIRST_REGION)
+    fn locate(&self, address: u64) -> Option<(usize, u64)> {
+        if let Some(Placed { addresses, region }) = self.layout.nearest(address) {
+            return Some((*region, addresses.start));
+        }
+        let number = (zone_of(address) as usize).wrapping_sub(FIRST_REGION);
+        let placement = self.layout.placements.get(number.wrapping_sub(FIXED_REGIONS));
+        let is_in_own_zone = number < self.regions.len() && placement.is_none_or(|it| it.address.is_none());
+        is_in_own_zone.then(|| (number, zone(FIRST_REGION + number)))
     }
 
     #[inline]
     pub(super) fn extent(&self, address: u64, scratch: &Scratch) -> Extent {
-        let number = Memory::region_number(address);
-        match self.regions.get(number) {
-            Some(Region { area, bytes, writable }) => {
-                let (address, size) = (zone(FIRST_REGION + number), bytes.len() as u64);
-                Extent { area: *area, address, size, writable: writable.clone() }
+        let of_wave = |area, address, size| Extent { area, region: None, address, size, writable: 0..size };
+        match self.locate(address) {
+            Some((number, address)) => {
+                let Region { area, bytes, writable } = &self.regions[number];
+                let (region, size) = (Some(number), bytes.len() as u64);
+                Extent { area: *area, region, address, size, writable: writable.clone() }
             }
-            None if is_scratch(address) => {
-                let size = scratch.bytes.len() as u64;
-                Extent { area: Area::Scratch, address: scratch.address, size, writable: 0..size }
-            }
-            None => Extent { area: Area::Unmapped, address: 0, size: 0, writable: 0..0 },
+            None if is_scratch(address) => of_wave(Area::Scratch, scratch.address, scratch.bytes.len() as u64),
+            None if zone_of(address) == zone_of(HOSTCALL) => of_wave(Area::Hostcall, HOSTCALL, hostcall::BYTES as u64),
+            None => of_wave(Area::Unmapped, 0, 0),
         }
     }
 }

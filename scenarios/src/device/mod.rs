@@ -1,0 +1,134 @@
+//! A chip that loads code and launches it on memory that lasts, as a runtime does. Python and HIP are built on this.
+//!
+//! ```
+//! use scenarios::device::{Device, Gpu, HostArray, Scalar};
+//! use sim::run::Dispatch;
+//!
+//! let mut device = Device::new(Gpu::named("mi300x")?);
+//! let code = device.load("saxpy.s".as_ref(), std::fs::read("examples/compiled/saxpy-gfx942.s")?)?;
+//! let saxpy = device.kernel(&code, Some("saxpy"))?;
+//! assert!(saxpy.verified.faults.is_empty());
+//!
+//! let (mut y, x) = (1.0_f32.to_le_bytes(), 3.0_f32.to_le_bytes());
+//! let arrays = vec![HostArray::writable("y", &mut y), HostArray::read_only("x", &x)];
+//! let [y_at, x_at] = [0, 1].map(|it| Scalar::Integer(arrays[it].lent.address.into()));
+//! let arguments = saxpy.arguments([y_at, x_at, Scalar::Float(2.0), Scalar::Integer(1)])?;
+//! let dispatch = Dispatch { grid: [256, 1, 1], workgroup: [256, 1, 1], lds_bytes: 0, arguments };
+//!
+//! let timings = device.gpu.timings();
+//! let mut launch = device.launch(&saxpy, dispatch, arrays)?;
+//! assert!(launch.run(&timings, &false.into()).faults.is_empty());
+//! launch.commit();
+//! assert_eq!(f32::from_le_bytes(y), 7.0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod gpu;
+mod kernel;
+mod launch;
+mod save;
+
+pub use gpu::{Gpu, Properties};
+pub use kernel::{Kernel, Resources, Scalar};
+pub use launch::{HostArray, Launch};
+
+use crate::launch::find_kernel;
+use crate::{Error, convert, sweep};
+use decoder::asm;
+use decoder::input::{Input, Inputs};
+use decoder::object::CodeObject;
+use sim::run::{CodeId, DeviceError, Dispatch, KernelId, LoadError};
+use std::path::Path;
+use std::sync::Arc;
+
+/// A code object that a [`Device`] has loaded.
+#[derive(Clone)]
+pub struct Code {
+    /// What its device calls it.
+    pub id: CodeId,
+    /// What it was read from.
+    pub input: Arc<Input>,
+    /// The code object, also where `input` is assembly.
+    linked: Arc<[u8]>,
+}
+
+impl Code {
+    /// The code object, for its symbols and metadata.
+    ///
+    /// # Errors
+    /// If it is damaged.
+    pub fn object(&self) -> Result<CodeObject<'_>, Error> {
+        parse(&self.linked)
+    }
+
+    /// The symbols of its kernels.
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        let kernels = self.input.module().functions.iter().filter(|function| function.descriptor.is_some());
+        kernels.map(|function| function.name.as_str())
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<CodeObject<'_>, Error> {
+    Ok(CodeObject::parse(bytes).map_err(|cause| DeviceError::from(LoadError::from(cause)))?)
+}
+
+/// A simulated GPU.
+pub struct Device {
+    /// Which one it is.
+    pub gpu: Gpu,
+    /// Its memory and decoded code.
+    pub machine: sim::run::Device,
+}
+
+impl Device {
+    /// One with no code and no buffers.
+    pub fn new(gpu: Gpu) -> Device {
+        Device { gpu, machine: sim::run::Device::default() }
+    }
+
+    /// Loads assembly or a code object, or from a container the one for this chip. Messages call it `name`.
+    ///
+    /// # Errors
+    /// If it can't be read or linked, or has no code for the chip.
+    pub fn load(&mut self, name: &Path, contents: impl AsRef<[u8]> + Send + 'static) -> Result<Code, Error> {
+        let options = asm::Options { target: Some(self.gpu.target), ..asm::Options::default() };
+        let input = Input::only_one_of(Inputs::of_bytes(name, contents, options.target), &options)?.0;
+        let linked: Arc<[u8]> = convert::code_object(&input)?.into();
+        Ok(Code { id: self.machine.load(&parse(&linked)?)?, input: Arc::new(input.for_analysis()?), linked })
+    }
+
+    /// Decodes and verifies the kernel with this symbol or C++ name, or with no name the only one of `code`.
+    ///
+    /// # Errors
+    /// If there is no such kernel, or it can't be launched.
+    pub fn kernel(&mut self, code: &Code, name: Option<&str>) -> Result<Kernel, Error> {
+        let input = &*code.input;
+        let name = match (name, &Vec::from_iter(code.kernel_names().take(2))[..]) {
+            (Some(name), _) | (None, &[name]) => name,
+            (None, []) => return Err(Error::usage(format!("{input} has no kernel descriptor (`.amdhsa_kernel`)"))),
+            (None, _) => return Err(Error::usage(format!("{input} has several kernels, so one must be named"))),
+        };
+        let id = KernelId { code: code.id, function: find_kernel(&input.path, input, name)? };
+        let decoded = self.machine.decode(id, input.module(), &code.object()?)?;
+        Ok(Kernel {
+            id,
+            code: code.clone(),
+            parameters: decoded.parameters().map(<[_]>::to_vec),
+            resources: Resources::of(decoded),
+            verified: sweep::verify(input, id.function, &sim::verify::Options::PROOF_ONLY),
+        })
+    }
+
+    /// Gets a launch ready, on the device's own buffers and on `arrays`.
+    ///
+    /// # Errors
+    /// If `dispatch` contradicts the kernel, or an array is too large or overlaps another.
+    pub fn launch<'a>(
+        &'a mut self,
+        kernel: &'a Kernel,
+        dispatch: Dispatch<'a>,
+        arrays: Vec<HostArray<'a>>,
+    ) -> Result<Launch<'a>, Error> {
+        Launch::new(self, kernel, dispatch, arrays)
+    }
+}

@@ -1,0 +1,136 @@
+//! A launch on a [`Device`](super::Device). Its runs work on the memory itself, and each is taken back when it ends.
+//!
+//! So a launch costs only what it touches, and can still start over, try several timings, or be cancelled with no trace.
+
+use super::prepared::{Prepared, Run};
+use super::replay::{self, Comparison, Sample};
+use super::{Changes, Options, Outcome, Placement};
+use crate::checks::unwritten::FILLS;
+use crate::chip::{self, LaunchTime, NoTime, Request, Subject};
+use crate::execute::abi::LaunchSetup;
+use crate::execute::memory::{Bytes, Memory, Regions, buffer_address};
+use analysis::flow::Graph;
+use std::borrow::Cow;
+use std::num::NonZeroUsize;
+use std::sync::atomic::AtomicBool;
+
+/// Memory of the caller's own, which one launch may use.
+#[derive(Debug)]
+pub struct Lent<'a> {
+    /// Where the kernel finds it. If that is its address on the host, pointers mean the same on both sides.
+    pub address: u64,
+    /// The memory.
+    pub bytes: LentBytes<'a>,
+}
+
+/// What a kernel may do to lent memory.
+#[derive(Debug)]
+pub enum LentBytes<'a> {
+    /// A store to it is a fault.
+    ReadOnly(&'a [u8]),
+    /// It is changed in place.
+    Writable(&'a mut [u8]),
+}
+
+impl LentBytes<'_> {
+    pub(super) fn as_slice(&self) -> &[u8] {
+        match self {
+            LentBytes::ReadOnly(bytes) => bytes,
+            LentBytes::Writable(bytes) => bytes,
+        }
+    }
+}
+
+/// A launch that is ready to start. [`Device::launch`](super::Device::launch) has an example.
+pub struct InPlace<'a> {
+    pub(super) prepared: &'a Prepared<'a>,
+    pub(super) setup: LaunchSetup<'a>,
+    /// The kernel's code object, with the present values of its global variables.
+    pub(super) image: &'a mut [u8],
+    /// Those of the device, and then the lent ones.
+    pub(super) buffers: Vec<(LentBytes<'a>, Placement)>,
+}
+
+impl<'a> InPlace<'a> {
+    /// The kernel's instructions, with all that it may call.
+    pub fn graph(&self) -> &'a Graph {
+        &self.prepared.code.kernel.graph
+    }
+
+    /// Each buffer by its number in [`Area::Buffer`](super::Area::Buffer): its address, its bytes, and whether it is
+    /// read-only. One that has been freed is empty.
+    pub fn buffers(&self) -> impl Iterator<Item = (u64, &[u8], bool)> {
+        self.buffers.iter().enumerate().map(|(number, (bytes, placement))| {
+            (placement.address.unwrap_or(buffer_address(number)), bytes.as_slice(), placement.is_read_only)
+        })
+    }
+
+    /// Executes the grid under one timing with every check, on up to `jobs` threads, and leaves memory as it was. It
+    /// gives what to [`commit`](InPlace::commit). The outcome's `buffers` are only those that arguments have brought.
+    ///
+    /// Once any thread sets `cancel`, the run ends with [`Stop::Cancelled`](super::Stop::Cancelled).
+    pub fn run(&mut self, options: &Options, jobs: NonZeroUsize, cancel: &AtomicBool) -> (Outcome<'static>, Changes) {
+        let brought = self.setup.buffers.len();
+        let mut checked = |watched: &Regions| {
+            self.attempt(options, cancel, |run| {
+                let (outcome, partly_checked) = run.checked(jobs, watched);
+                (keeping_last_buffers(outcome, brought), partly_checked)
+            })
+        };
+        let ((mut outcome, partly_checked), mut changes) = checked(&Regions::new());
+        if !partly_checked.is_empty() {
+            ((outcome, _), changes) = checked(&partly_checked);
+        }
+        if let Some(sample) = replay::sample(&self.setup, options, &outcome) {
+            self.replay(&sample, cancel).judge(&mut outcome);
+        }
+        (outcome, changes)
+    }
+
+    /// Writes what one of its runs has stored. It must be given the changes of this very launch.
+    pub fn commit(mut self, mut changes: Changes) {
+        changes.swap_with(&mut self.memory().1);
+    }
+
+    /// Estimates how long the launch takes on a chip, as [`Launch::time`](super::Launch::time) does.
+    ///
+    /// # Errors
+    /// As that.
+    pub fn time(&mut self, request: &Request) -> Result<LaunchTime, NoTime> {
+        let code = &self.prepared.code;
+        let (setup, memory) = self.memory();
+        chip::time(&Subject { code, setup, memory: &memory }, request)
+    }
+
+    fn replay(&mut self, sample: &Sample, cancel: &AtomicBool) -> Comparison {
+        let (options, workgroups) = (&sample.options(), &sample.workgroups);
+        let stores = self.attempt(options, cancel, |run| run.recorded(workgroups)).0;
+        let compare = |fill| self.attempt(options, cancel, |run| run.compared(workgroups, fill, &stores)).0;
+        FILLS.into_iter().map(compare).collect()
+    }
+
+    /// Lets `execute` have a run, and takes back what that writes.
+    fn attempt<T>(&mut self, options: &Options, cancel: &AtomicBool, execute: impl FnOnce(Run) -> T) -> (T, Changes) {
+        let (prepared, mut changes) = (self.prepared, Changes::default());
+        let (setup, mut memory) = self.memory();
+        memory.changes = Some(&mut changes);
+        let result = execute(Run { prepared, setup, memory, options, progress: &mut |_| {}, cancel });
+        changes.swap_with(&mut self.memory().1);
+        (result, changes)
+    }
+
+    fn memory(&mut self) -> (&LaunchSetup<'_>, Memory<'_>) {
+        let buffers = self.buffers.iter_mut().map(|(bytes, _)| match bytes {
+            LentBytes::ReadOnly(bytes) => Bytes::Shared(bytes),
+            LentBytes::Writable(bytes) => Bytes::InPlace(bytes),
+        });
+        let kernel = self.prepared.code.kernel;
+        (&self.setup, Memory::new(kernel, &self.setup, Bytes::InPlace(self.image), buffers.collect()))
+    }
+}
+
+fn keeping_last_buffers(outcome: Outcome<'_>, count: usize) -> Outcome<'static> {
+    let Outcome { instructions, cycles, faults, stop, printed, mut buffers } = outcome;
+    let buffers = buffers.drain(buffers.len() - count..).map(|bytes| Cow::Owned(bytes.into_owned())).collect();
+    Outcome { instructions, cycles, faults, stop, printed, buffers }
+}
