@@ -12,7 +12,7 @@ use scenarios::device::{self, Device, Launch, Scalar};
 use scenarios::launch::{OnChip, Timing, Timings};
 use scenarios::{Error, Status};
 use sim::chip::Caches;
-use sim::run::{Argument, Dispatch, Number, Options};
+use sim::run::{Argument, Dispatch, Number, Options, TensorTile};
 use std::num::{NonZeroU32, NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
@@ -244,4 +244,18 @@ pub fn report_on_launch(
     let reading = decoder::asm::Options { target: Some(on.gpu.target), ..Default::default() };
     let replay = on.gpu.run_options(&on.timings).into_iter().map(Into::into).collect();
     py.detach(|| job.of_launch(&file, &reading, &on.timings.options, replay, &|_| {}).map(drop).map_err(exception))
+}
+
+/// The descriptor of a tensor copy on gfx1250. The fields are those of [`TensorTile`].
+#[pyfunction]
+pub fn tensor_descriptor(
+    address: u64,
+    element_bytes: u64,
+    shape: Vec<u64>,
+    strides: Vec<u64>,
+    tile: Vec<u64>,
+    padding: Option<(u64, u64)>,
+) -> PyResult<[u8; 80]> {
+    let tile = TensorTile { address, element_bytes, shape, strides, tile, padding };
+    tile.descriptor().ok_or_else(|| exception(Error::usage(format!("no tensor descriptor can hold {tile:?}"))))
 }

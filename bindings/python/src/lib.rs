@@ -49,7 +49,7 @@ mod _native {
     #[pymodule_export]
     use super::code::{assemble, disassemble, repair_code, report_on_code, verify};
     #[pymodule_export]
-    use super::device::{Code, Gpu, Kernel, chips, report_on_launch};
+    use super::device::{Code, Gpu, Kernel, chips, report_on_launch, tensor_descriptor};
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

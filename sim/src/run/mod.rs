@@ -17,6 +17,7 @@ pub use crate::execute::code::unsupported;
 pub use crate::execute::hostcall::Printed;
 pub use crate::execute::kernel::{Kernel, LoadError};
 pub use crate::execute::memory::{Area, Changes, MAX_LASTING_BUFFERS, Placement, Use, buffer_address};
+pub use crate::execute::memory::tensor::packing::TensorTile;
 pub use crate::execute::signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Parameter, ParameterKind};
 pub use crate::execute::source_type::{Number, NumericType};
 pub use crate::machine::Options;

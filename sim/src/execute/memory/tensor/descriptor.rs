@@ -19,26 +19,27 @@ pub const COUNT: DescriptorField = field(0, 0, 2);
 const LONG_INDICES: DescriptorField = field(0, 30, 1);
 const GATHER: DescriptorField = field(0, 31, 1);
 const LDS_ADDRESS: DescriptorField = field(0, 32, 32);
-const GLOBAL_ADDRESS: DescriptorField = field(0, 64, 57);
-const DATA_SIZE: DescriptorField = field(1, 16, 2);
+pub(super) const GLOBAL_ADDRESS: DescriptorField = field(0, 64, 57);
+pub(super) const TYPE: DescriptorField = field(0, 126, 2);
+pub(super) const DATA_SIZE: DescriptorField = field(1, 16, 2);
 const ATOMIC_BARRIER: DescriptorField = field(1, 18, 1);
 const ITERATE: DescriptorField = field(1, 19, 1);
-const PAD: DescriptorField = field(1, 20, 1);
-const PAD_INTERVAL: DescriptorField = field(1, 22, 3);
-const PAD_AMOUNT: DescriptorField = field(1, 25, 7);
+pub(super) const PAD: DescriptorField = field(1, 20, 1);
+pub(super) const PAD_INTERVAL: DescriptorField = field(1, 22, 3);
+pub(super) const PAD_AMOUNT: DescriptorField = field(1, 25, 7);
 const BARRIER_ADDRESS: DescriptorField = field(1, 32, 16);
-const TENSOR_DIMS: [DescriptorField; RANK] =
+pub(super) const TENSOR_DIMS: [DescriptorField; RANK] =
     [field(1, 48, 32), field(1, 80, 32), field(2, 0, 32), field(2, 32, 32), field(3, 48, 32)];
-const TILE_DIMS: [DescriptorField; RANK] =
+pub(super) const TILE_DIMS: [DescriptorField; RANK] =
     [field(1, 112, 16), field(1, 128, 16), field(1, 144, 16), field(2, 112, 16), field(3, 80, 16)];
 /// Those of the dimensions from the second on, in elements. The first has a stride of one.
-const STRIDES: [DescriptorField; RANK - 1] = [field(1, 160, 48), field(1, 208, 48), field(2, 64, 48), field(3, 0, 48)];
+pub(super) const STRIDES: [DescriptorField; RANK - 1] = [field(1, 160, 48), field(1, 208, 48), field(2, 64, 48), field(3, 0, 48)];
 // An iterating descriptor has these in place of its fourth dimension.
 const LDS_INCREMENT: DescriptorField = TENSOR_DIMS[3];
 const GLOBAL_INCREMENT: DescriptorField = STRIDES[2];
 const LAST_ITERATION: DescriptorField = TILE_DIMS[3];
 
-const RANK: usize = 5;
+pub(super) const RANK: usize = 5;
 
 /// How a tile lies in LDS. Its rows follow each other, apart from padding.
 #[derive(Clone, Copy)]

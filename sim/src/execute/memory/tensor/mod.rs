@@ -3,6 +3,7 @@
 //! A tile is cut into pieces, and these go 64 at a time the way of a vector copy's lanes. So each check sees them.
 
 pub mod descriptor;
+pub mod packing;
 
 use super::lanes::MemoryOperation;
 use super::{Footprint, MemoryRequest, lanes_of};
