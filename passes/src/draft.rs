@@ -9,6 +9,8 @@ use decoder::{Inst, Kind};
 pub(crate) struct Input<'a> {
     pub graph: &'a Graph,
     pub is_editable: &'a dyn Fn(InstIndex) -> bool,
+    /// Whether the hazards that end at an instruction are to be padded.
+    pub is_padded: &'a dyn Fn(InstIndex) -> bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -151,7 +153,7 @@ impl<'a> Draft<'a> {
 
 /// The graph with a plan carried out, though not laid out: an addition has the address of its neighbour.
 pub fn carry_out(graph: &Graph, plan: &Plan) -> Graph {
-    Draft::new(Input { graph, is_editable: &|_| true }, plan).graph
+    Draft::new(Input { graph, is_editable: &|_| true, is_padded: &|_| true }, plan).graph
 }
 
 /// The blocks of a draft, and the new number of each old one. What is added after a jump is a block

@@ -32,12 +32,26 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
 /// # Errors
 /// As for [`plan`].
 pub fn plan_with(graph: &Graph, is_editable: &dyn Fn(u32) -> bool, lds_waits: LdsWaits) -> Result<Plan, Error> {
+    plan_partly(graph, is_editable, lds_waits, &|_| true)
+}
+
+/// As [`plan_with`], but it pads only the hazards that end at an index for which `is_padded` holds.
+///
+/// # Errors
+/// As for [`plan`].
+pub fn plan_partly(
+    graph: &Graph,
+    is_editable: &dyn Fn(u32) -> bool,
+    lds_waits: LdsWaits,
+    is_padded: &dyn Fn(u32) -> bool,
+) -> Result<Plan, Error> {
     if let Some(&gap) = graph.gaps.first() {
         return Err(Error::Incomplete(gap));
     }
     let is_editable = &|index: InstIndex| is_editable(index.into());
+    let is_padded = &|index: InstIndex| is_padded(index.into());
     planted::in_passes(graph, &|for_waits, for_hazards| {
-        let [for_waits, for_hazards] = [for_waits, for_hazards].map(|graph| Input { graph, is_editable });
+        let [for_waits, for_hazards] = [for_waits, for_hazards].map(|graph| Input { graph, is_editable, is_padded });
         settle(graph, for_waits, for_hazards, lds_waits)
     })
 }

@@ -1,7 +1,7 @@
 //! What `fix` changed.
 
 use crate::escape::json_text;
-use crate::wording::printable_lines;
+use crate::wording::{count, printable_lines};
 use crate::{Format, SCHEMA};
 use scenarios::fix::{Change, Fixed};
 use std::collections::BTreeMap;
@@ -18,6 +18,7 @@ pub fn render(fixed: &Fixed, file: &Path, output: &Path, format: Format) -> Stri
         let document = serde_json::json!({
             "file": file, "output": output, "disassembled": fixed.is_disassembled, "changes": fixed.changes,
             "notes": fixed.notes, "schema": SCHEMA, "skipped": fixed.skipped, "totals": totals,
+            "left": fixed.left,
         });
         return json_text(&document) + "\n";
     }
@@ -29,6 +30,7 @@ pub fn render(fixed: &Fixed, file: &Path, output: &Path, format: Format) -> Stri
     let notes = fixed.notes.iter().map(|note| format!("{file}:{}: note: {}", note.line, note.text));
     let totals = totals.iter().map(|(kind, count)| format!("{count} {kind}")).reduce(|all, next| all + ", " + &next);
     let summary = format!("wrote {output}, verified: {}", totals.as_deref().unwrap_or("nothing changed"));
+    let left = (fixed.left > 0).then(|| format!("left as they are: {}", count(fixed.left as u64, "disputed warning")));
     let skipped = fixed.skipped.iter().map(|message| format!("skipped and NOT repaired: {message}"));
-    printable_lines(changes.chain(notes).chain(skipped).chain([summary]))
+    printable_lines(changes.chain(notes).chain(skipped).chain(left).chain([summary]))
 }

@@ -87,3 +87,19 @@ fn a_bad_slot_is_refused_at_its_line() {
         assert!(!desk.path("b.s").exists());
     }
 }
+
+#[test]
+fn disputed_warnings_can_be_left() {
+    let disputed = "v_cmp_eq_u32 vcc, v0, v1\nv_cndmask_b32 v2, v0, v1, vcc\n";
+    let certain = "v_rcp_f32 v3, v0\nv_mul_f32 v4, v3, v3\nds_read_b32 v5, v0\nv_mov_b32 v6, v5\ns_nop 3\n";
+    let desk = Desk::with("a.s", format!("{disputed}{certain}s_endpgm\n"));
+    desk.run("verify a.s --target gfx942").exits(1).prints(&["2 errors, 1 warning"]);
+    for trim in ["", "--trim"] {
+        desk.run(&format!("fix a.s --target gfx942 -o b.s --leave-disputed {trim}"))
+            .exits(0)
+            .prints(&["left as they are: 1 disputed warning", "2 added"]);
+        assert!(desk.get("b.s").starts_with(disputed.as_bytes()));
+        desk.run("verify b.s --target gfx942").exits(0).prints(&["0 errors, 1 warning"]);
+    }
+    desk.run("fix a.s --target gfx942 -o b.s").exits(0).prints(&["3 added"]);
+}

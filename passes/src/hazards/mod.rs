@@ -31,10 +31,11 @@ pub(crate) fn pad(input: Input, plan: &mut Plan, pinned: &mut Plan) -> Result<bo
     if !hazards.has_rules() {
         return Ok(false);
     }
-    let mut paddings = grow(&hazards).map_err(|Incurable { index, rule }| {
-        let rule = hazards.rule(rule).citation;
-        Error::Incurable { index: draft.input_index(index).into(), rule: rule.name, advice: rule.summary }
-    })?;
+    let mut paddings =
+        grow(&hazards, &|index| (input.is_padded)(draft.input_index(index))).map_err(|Incurable { index, rule }| {
+            let rule = hazards.rule(rule).citation;
+            Error::Incurable { index: draft.input_index(index).into(), rule: rule.name, advice: rule.summary }
+        })?;
     if paddings.is_empty() {
         return Ok(false);
     }
@@ -65,13 +66,15 @@ struct Incurable {
 }
 
 /// Paddings that suffice on every path, though weaker ones may too.
-fn grow(hazards: &Hazards) -> Result<Paddings, Incurable> {
+fn grow(hazards: &Hazards, is_padded: &dyn Fn(InstIndex) -> bool) -> Result<Paddings, Incurable> {
     let graph = hazards.graph();
     let (mut paddings, none) = (Paddings::new(), Padding::default());
     let mut incurable = None;
     let through = |block, window: &mut Window| {
         for step in graph.steps(block) {
-            if !paddings.contains_key(&step.index) && none.cross(hazards, step, &mut window.open).is_empty() {
+            if !is_padded(step.index)
+                || !paddings.contains_key(&step.index) && none.cross(hazards, step, &mut window.open).is_empty()
+            {
                 window.step(hazards, step);
                 continue;
             }

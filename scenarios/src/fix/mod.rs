@@ -47,7 +47,23 @@ pub struct Options {
     pub input: asm::Options,
 }
 
-/// A repaired file, which the verifier has found free of errors and warnings.
+/// What to do about the hazards that are only warnings; see [`Fault::is_disputed`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Disputed {
+    /// Pad them like any other.
+    #[default]
+    Repair,
+    /// Add nothing for their sake.
+    Leave,
+}
+
+impl Disputed {
+    fn leaves(self, fault: &Fault) -> bool {
+        self == Disputed::Leave && fault.is_disputed()
+    }
+}
+
+/// A repaired file, which the verifier has found free of errors, and of warnings but for those that were to be left.
 #[derive(Clone, Debug)]
 pub struct Fixed {
     /// The text, in the input's encoding.
@@ -60,6 +76,8 @@ pub struct Fixed {
     pub changes: Vec<Change>,
     /// What the repair could not do, by line.
     pub notes: Vec<Note>,
+    /// How many warnings [`Disputed::Leave`] has left.
+    pub left: usize,
     /// The ways in which spills were lowered.
     pub routes: BTreeSet<Route>,
     /// A message for each other member of the input that may hold GPU code, and that was neither read nor repaired.
@@ -145,12 +163,20 @@ pub struct Note {
 /// # Errors
 /// If `file` can't be read or repaired, or `output` can't be written or is another input. Nothing is written then.
 pub fn fix_file(file: &Path, output: &Path, options: &Options) -> Result<Fixed, Error> {
+    fix_file_with(file, output, options, Disputed::Repair)
+}
+
+/// As [`fix_file`], with a choice about disputed hazards.
+///
+/// # Errors
+/// As for [`fix_file`].
+pub fn fix_file_with(file: &Path, output: &Path, options: &Options, disputed: Disputed) -> Result<Fixed, Error> {
     let options = Options { input: asm::Options { takes_pseudos: true, ..options.input.clone() }, ..*options };
     let (input, skipped) = Input::read_with_skipped(file, &options.input)?;
     let input = input.for_analysis()?;
     Sources::of_code(&input).check_stdout()?;
     let destination = Sources::of_repair(&input).destination(output)?;
-    let fixed = fix(&input, &options)?;
+    let fixed = repair_input(&input, &options, disputed)?;
     destination.write(|out| out.write_all(&fixed.bytes))?;
     Ok(Fixed { skipped: skipped.iter().map(ToString::to_string).collect(), ..fixed })
 }
@@ -160,8 +186,12 @@ pub fn fix_file(file: &Path, output: &Path, options: &Options) -> Result<Fixed, 
 /// # Errors
 /// As [`fix_assembly`], or if a code object has no listing that assembles.
 pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
+    repair_input(input, options, Disputed::Repair)
+}
+
+fn repair_input(input: &Input, options: &Options, disputed: Disputed) -> Result<Fixed, FixError> {
     if let Some(assembly) = input.assembly() {
-        return fix_assembly(assembly.clone(), options);
+        return repair(assembly.clone(), options, disputed);
     }
     let unlisted = |error: &dyn std::error::Error| FixError {
         path: input.path.clone(),
@@ -171,7 +201,7 @@ pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
     let mut text = Vec::new();
     input.listing().map_err(|error| unlisted(&error.cause))?.write(&mut text).map_err(|error| unlisted(&error))?;
     let assembly = asm::assemble(&SourceFile::new(&input.path, text), &options.input);
-    let fixed = fix_assembly(assembly.map_err(|error| unlisted(&error))?, options)?;
+    let fixed = repair(assembly.map_err(|error| unlisted(&error))?, options, disputed)?;
     Ok(Fixed { is_disassembled: true, ..fixed })
 }
 
@@ -180,7 +210,11 @@ pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
 /// # Errors
 /// If a function can't be checked completely, or the text has no place for a repair. [`FixCause`] lists the reasons.
 pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixError> {
-    let mut document = Document::new(assembly, &options.input);
+    repair(assembly, options, Disputed::Repair)
+}
+
+fn repair(assembly: Assembly, options: &Options, disputed: Disputed) -> Result<Fixed, FixError> {
+    let mut document = Document::new(assembly, &options.input, disputed);
     let routes = frame::lower(&mut document)?;
     lower::lower(&mut document)?;
     add_what_is_missing(&mut document)?;
@@ -201,7 +235,8 @@ pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixE
         }
     }
     let leftovers = if options.trim { trim::leftovers(&document, &reports) } else { Vec::new() };
-    Ok(document.finish(leftovers, routes))
+    let left = reports.iter().flat_map(|report| &report.faults).filter(|fault| disputed.leaves(fault)).count();
+    Ok(Fixed { left, ..document.finish(leftovers, routes) })
 }
 
 /// Tells whether anything was missing.
@@ -227,7 +262,15 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
         false => Graph::build(module, function).insts.len(),
     });
     let plan = |function: usize, graph: &Graph, lds_waits: passes::LdsWaits| {
-        let plan = passes::plan_with(graph, &|index| sites.is_editable(graph.addresses[index as usize]), lds_waits);
+        let address = |index: u32| graph.addresses[index as usize];
+        // Only the verifier can weigh a hazard on every path.
+        let padded = (document.disputed == Disputed::Leave).then(|| {
+            let faults = verify::verify(module, function, &verify::Options::PROOF_ONLY).faults.into_iter();
+            let errors = faults.filter(|fault| fault.kind == FaultKind::Hazard && !fault.is_disputed());
+            BTreeSet::from_iter(errors.map(|fault| fault.dependence.consumer))
+        });
+        let is_padded = |index| padded.as_ref().is_none_or(|padded| padded.contains(&address(index)));
+        let plan = passes::plan_partly(graph, &|index| sites.is_editable(address(index)), lds_waits, &is_padded);
         plan.map_err(|error| match error {
             passes::Error::Incomplete(gap) => document.incomplete(function, gap.address, gap.cause.to_string()),
             passes::Error::Incurable { index, .. } => {
@@ -270,7 +313,11 @@ fn check(document: &Document, function: usize, report: &Report) -> Result<(), Fi
         let has_no_cure = matches!(fault.fix, Repair::Manual(_)) && fault.dependence.producer.is_none();
         fault.kind == FaultKind::Hazard && fault.doubt.is_some() && has_no_cure
     };
-    let Some(fault) = report.faults.iter().find(|fault| !is_disputed_choice_of_operands(fault)) else { return Ok(()) };
+    let Some(fault) =
+        report.faults.iter().find(|fault| !is_disputed_choice_of_operands(fault) && !document.disputed.leaves(fault))
+    else {
+        return Ok(());
+    };
     let Dependence { rule, producer, consumer, .. } = fault.dependence;
     let cause = match (fault.kind, fault.doubt, producer) {
         (FaultKind::Race, Some(doubt), _) => return Err(document.incomplete(function, consumer, doubt.to_owned())),

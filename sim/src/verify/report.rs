@@ -114,6 +114,11 @@ impl Fault {
         self.lds.is_some() && self.severity == Severity::Warning
     }
 
+    /// Whether it is a hazard that is only a warning: the sources disagree on it, or the target leaves it open.
+    pub fn is_disputed(&self) -> bool {
+        self.kind == FaultKind::Hazard && self.severity == Severity::Warning
+    }
+
     /// Whether it only says that the proof for LDS ran out of its budget.
     pub fn is_cut_short(&self) -> bool {
         self.dependence.rule == super::lds::OVER_BUDGET
