@@ -5,6 +5,7 @@ mod convert;
 mod fix;
 mod fuzz;
 mod litmus;
+mod merge;
 mod output;
 mod progress;
 mod report;
@@ -46,6 +47,9 @@ enum Command {
     /// Find missing waits and nops, and judge each one that is there
     #[command(after_help = EXIT_CODES)]
     Verify(verify::Verify),
+    /// Join the reports or the baselines of the shards of a `verify`
+    #[command(after_help = EXIT_CODES)]
+    Merge(merge::Merge),
     /// Add the missing waits and nops, and write the result as assembly
     #[command(after_help = EXIT_CODES)]
     Fix(fix::Fix),
@@ -91,6 +95,7 @@ enum Command {
 fn run(command: Command) -> Result<Status, Error> {
     match command {
         Command::Verify(args) => verify::run(args),
+        Command::Merge(args) => merge::run(args),
         Command::Fix(args) => fix::run(args),
         Command::Run(args) => run::run(args),
         Command::Time(args) => time::run(args),

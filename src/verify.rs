@@ -1,17 +1,23 @@
 //! `wavesim verify`.
 
-use crate::args::{ALL_FORMATS, InputOptions, Jobs, MAX_RUNS, WorkgroupOption, format_among, without_sarif};
+use crate::args::{
+    ALL_FORMATS, InputOptions, Jobs, MAX_RUNS, WorkgroupOption, check_stdin, format_among, without_sarif,
+};
 use crate::output;
 use crate::progress::Progress;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
+use decoder::input::Input;
 use regex_lite::Regex;
-use reports::{Allowance, CodeOffset, Denied, Document, Entry, Style, Subject, Waits};
+use reports::{Allowance, BaselineUse, CodeOffset, Denied, Document, Entry, Style, Subject, Waits, baseline_summary};
+use scenarios::baseline::{Baseline, Comparison, Recording};
+use scenarios::output::Sources;
 use scenarios::sweep::{self, Shard, Sweep};
 use scenarios::{Error, Status};
 use sim::verify::{Options, ReportCache, Verdict};
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 #[derive(Args)]
 pub struct Verify {
@@ -37,14 +43,20 @@ pub struct Verify {
     /// List every wait and nop with its verdict and the reason
     #[arg(long, conflicts_with = "summary")]
     waits: bool,
-    /// Exit with 1 for these too
-    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
-    deny: Vec<DeniedName>,
+    #[command(flatten)]
+    deny: DenyOption,
     /// Let a rule be broken everywhere, or at one place. In assembly, `; wavesim: allow(RULE)` marks a place
     #[arg(long, value_name = "RULE[@FUNCTION+OFFSET]")]
     allow: Vec<Allowance>,
+    /// Fail only for the findings that this file does not hold
+    #[arg(long, value_name = "FILE")]
+    baseline: Vec<PathBuf>,
+    /// Write the present findings to this file, for --baseline
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    write_baseline: Option<PathBuf>,
     /// Print the timeline of the witness for the fault or needed wait at this offset
     #[arg(long, value_name = "ADDRESS", conflicts_with_all = ["summary", "waits", "deny", "shard"])]
+    #[arg(conflicts_with_all = ["baseline", "write_baseline"])]
     replay: Option<CodeOffset>,
     /// The format of the report
     #[arg(long, default_value = "text", value_parser = format_among(ALL_FORMATS))]
@@ -55,6 +67,19 @@ pub struct Verify {
     jobs: Jobs,
     #[command(flatten)]
     input: InputOptions,
+}
+
+#[derive(Args)]
+pub struct DenyOption {
+    /// Exit with 1 for these too
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    deny: Vec<DeniedName>,
+}
+
+impl DenyOption {
+    pub fn denied(&self) -> Vec<Denied> {
+        self.deny.iter().copied().map(Denied::from).collect()
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -77,7 +102,30 @@ impl From<DeniedName> for Denied {
     }
 }
 
+impl Verify {
+    fn baseline(&self) -> Result<Option<BaselineUse>, Error> {
+        if let Some(path) = &self.write_baseline {
+            if output::is_stdout(path) {
+                return Err(Error::usage("--write-baseline needs a file, since the report goes to standard output"));
+            }
+            let verdict = |denied| if let Denied::Verdict(verdict) = denied { Some(verdict) } else { None };
+            return Ok(Some(BaselineUse::Record(self.deny.denied().into_iter().filter_map(verdict).collect())));
+        }
+        if self.baseline.is_empty() {
+            return Ok(None);
+        }
+        check_stdin(self.files.iter().chain(&self.baseline).map(PathBuf::as_path))?;
+        Sources::from_iter(&self.baseline).check_stdout()?;
+        let mut all = Baseline::default();
+        for path in &self.baseline {
+            all.add(Baseline::read(path)?);
+        }
+        Ok(Some(BaselineUse::Compare(Comparison::new(all, &self.files).into())))
+    }
+}
+
 pub fn run(args: Verify) -> Result<Status, Error> {
+    let baseline = args.baseline()?;
     let mut sweep = Sweep { shard: args.shard, ..args.input.sweep(&args.files, args.kernel, &args.jobs)? };
     sweep.reading.workgroup = args.size.workgroup;
     let style = Style {
@@ -90,6 +138,7 @@ pub fn run(args: Verify) -> Result<Status, Error> {
         color: output::has_color(&io::stdout()),
         replay_options: args.input.words().into_iter().chain(args.size.words()).collect(),
         allowances: args.allow,
+        baseline,
     };
     if let Some(place) = &args.replay {
         without_sarif(args.format, "a replay")?;
@@ -97,9 +146,15 @@ pub fn run(args: Verify) -> Result<Status, Error> {
         return output::print(&timelines, status);
     }
     let cache = ReportCache::new(Options { seed: args.seed, runs: args.runs });
-    let (mut document, progress) = (Document::new(style.format, output::stdout()), Progress::new());
+    let read = args.files.iter().map(PathBuf::as_path).chain(args.input.chip.file());
+    let mut recording = args.write_baseline.as_deref().map(|path| Recording::new(path, read.collect())).transpose()?;
+    let (mut document, progress) =
+        (Document::new(style.format, output::stdout()).of_shard(args.shard), Progress::new());
     let is_watched = io::stdout().is_terminal();
-    let print = |entry: Entry| {
+    let print = |(mut entry, input): (Entry, Arc<Input>)| {
+        if let Some(recording) = &mut recording {
+            recording.add(&input, entry.take_baseline());
+        }
         if is_watched && !entry.is_silent() {
             progress.aside(|| document.add(entry).and_then(|()| document.flush()))?;
         } else {
@@ -108,10 +163,17 @@ pub fn run(args: Verify) -> Result<Status, Error> {
         Ok(())
     };
     let unchecked = sweep.run(
-        |input, index| style.entry(&Subject { input, index }, sweep::verify_cached(input, index, &cache)),
+        |input, index| {
+            let report = sweep::verify_cached(input, index, &cache);
+            (style.entry(&Subject { input, index }, report), Arc::clone(input))
+        },
         print,
         &|notice| progress.show(notice),
     )?;
-    let denied = Vec::from_iter(args.deny.into_iter().map(Denied::from));
-    Ok(document.finish(&unchecked)?.status(&denied))
+    let totals = document.finish(&unchecked)?;
+    if let Some(recording) = recording {
+        let baseline = recording.write(&unchecked)?;
+        output::complain(|_| baseline_summary(&baseline, args.write_baseline.as_deref()));
+    }
+    Ok(totals.status(&args.deny.denied()))
 }

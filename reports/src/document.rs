@@ -1,10 +1,10 @@
 //! A report on many functions, written as it grows.
 
-use crate::escape::json_text;
 use crate::verdicts::Verdicts;
-use crate::{Format, Style, Subject, Totals, json, sarif, text};
+use crate::{BaselineUse, Format, Style, Subject, Totals, json, sarif, text};
 use hardware::Citation;
-use scenarios::sweep::Unchecked;
+use scenarios::baseline::{Baseline, Comparison};
+use scenarios::sweep::{Shard, Unchecked};
 use sim::verify::Report;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -15,6 +15,7 @@ pub struct Entry {
     bytes: Vec<u8>,
     totals: Totals,
     rules: Vec<Citation>,
+    baseline: Baseline,
 }
 
 impl Entry {
@@ -22,18 +23,31 @@ impl Entry {
     pub fn is_silent(&self) -> bool {
         self.bytes.is_empty()
     }
+
+    /// Takes out the findings that [`BaselineUse::Record`] has asked for.
+    pub fn take_baseline(&mut self) -> Baseline {
+        std::mem::take(&mut self.baseline)
+    }
 }
 
 impl Style {
     /// Formats the report on one function.
     pub fn entry(&self, subject: &Subject<'_>, report: Report) -> Entry {
-        let Verdicts { ref report, allowed, totals } = Verdicts::new(subject, report, &self.allowances);
+        let (mut verdicts, mut baseline) = (Verdicts::new(subject, report, &self.allowances), Baseline::default());
+        match &self.baseline {
+            Some(BaselineUse::Compare(comparison)) => verdicts.compare(subject, comparison),
+            Some(BaselineUse::Record(advice)) => {
+                baseline = Baseline::of(subject.input, subject.index, &verdicts.report, advice);
+                verdicts.compare(subject, &Comparison::new(baseline.clone(), &[]));
+            }
+            None => {}
+        }
         let (bytes, rules) = match self.format {
-            Format::Text => (text::function(self, subject, report).into_bytes(), Vec::new()),
-            Format::Json => (json::function(self, subject, report, &allowed), Vec::new()),
-            Format::Sarif => sarif::results(self, subject, report, &allowed),
+            Format::Text => (text::function(self, subject, &verdicts.report).into_bytes(), Vec::new()),
+            Format::Json => (json::function(self, subject, &verdicts), Vec::new()),
+            Format::Sarif => sarif::results(self, subject, &verdicts),
         };
-        Entry { bytes, totals, rules }
+        Entry { bytes, totals: verdicts.totals, rules, baseline }
     }
 }
 
@@ -42,6 +56,7 @@ pub struct Document<W> {
     format: Format,
     out: W,
     is_open: bool,
+    shard: Option<Shard>,
     totals: Totals,
     rules: BTreeMap<&'static str, Citation>,
 }
@@ -49,7 +64,13 @@ pub struct Document<W> {
 impl<W: Write> Document<W> {
     /// A document of which nothing is written yet.
     pub fn new(format: Format, out: W) -> Document<W> {
-        Document { format, out, is_open: false, totals: Totals::default(), rules: BTreeMap::new() }
+        Document { format, out, is_open: false, shard: None, totals: Totals::default(), rules: BTreeMap::new() }
+    }
+
+    /// The same for a share of a sweep. JSON and SARIF name it, so that a merge can tell if one is lacking.
+    #[must_use]
+    pub fn of_shard(self, shard: Option<Shard>) -> Document<W> {
+        Document { shard, ..self }
     }
 
     /// Adds an entry that a [`Style`] of the same format made.
@@ -90,8 +111,11 @@ impl<W: Write> Document<W> {
         self.open()?;
         self.out.write_all(&match self.format {
             Format::Text => format!("{totals}\n").into_bytes(),
-            Format::Json => format!("{},\"totals\":{}}}\n", json::closing(unchecked), json_text(&totals)).into_bytes(),
-            Format::Sarif => sarif::closing(self.rules.values(), &totals, unchecked),
+            Format::Json => (json::closing(unchecked) + &json::ending(self.shard, &totals)).into_bytes(),
+            Format::Sarif => {
+                let properties = sarif::Properties { shard: self.shard, totals };
+                sarif::closing(self.rules.values().map(sarif::rule), sarif::notifications(unchecked), &properties)
+            }
         })?;
         self.flush().map(|()| totals)
     }

@@ -1,10 +1,11 @@
 //! The JSON report: one line for each function.
 
 use crate::escape::{json_text, write_json};
-use crate::{SCHEMA, Style, Subject, Waits, wording};
-use scenarios::sweep::Unchecked;
+use crate::verdicts::{Standing, Verdicts};
+use crate::{SCHEMA, Style, Subject, Totals, Waits, wording};
+use scenarios::sweep::{Shard, Unchecked};
 use serde::Serialize;
-use sim::verify::{self, Judgement, Remark, Report};
+use sim::verify::{self, Judgement, Remark};
 use std::borrow::Cow;
 
 /// The fields with which each item of `kernels` starts.
@@ -51,6 +52,8 @@ struct Kernel<'a> {
     faults: Vec<Fault>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     allowed: Vec<Fault>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    baselined: Vec<Fault>,
     #[serde(skip_serializing_if = "Option::is_none")]
     waits: Option<Vec<Wait>>,
 }
@@ -88,6 +91,7 @@ struct Fault {
     lds: Option<Lds>,
     seen_in_runs: u32,
     replay: Option<String>,
+    fingerprint: String,
 }
 
 #[derive(Serialize)]
@@ -154,7 +158,7 @@ fn lds(subject: &Subject<'_>, fault: &verify::Fault, conflict: &verify::LdsConfl
     }
 }
 
-fn fault(style: &Style, subject: &Subject<'_>, fault: &verify::Fault) -> Fault {
+fn fault(style: &Style, subject: &Subject<'_>, fault: &verify::Fault, fingerprint: String) -> Fault {
     let verify::Dependence { rule, producer, consumer, registers } = fault.dependence;
     let source = subject.input.source_lines(consumer).into_iter().next();
     Fault {
@@ -172,6 +176,7 @@ fn fault(style: &Style, subject: &Subject<'_>, fault: &verify::Fault) -> Fault {
         lds: fault.lds.as_deref().map(|conflict| lds(subject, fault, conflict)),
         seen_in_runs: fault.seen_in_runs,
         replay: fault.witness.as_ref().map(|_| subject.replay_command(&style.replay_options, consumer)),
+        fingerprint,
     }
 }
 
@@ -194,7 +199,17 @@ fn wait(subject: &Subject<'_>, wait: &Judgement) -> Wait {
     }
 }
 
-pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report, allowed: &[verify::Fault]) -> Vec<u8> {
+pub(crate) fn function(style: &Style, subject: &Subject<'_>, verdicts: &Verdicts) -> Vec<u8> {
+    let report = &verdicts.report;
+    let (mut faults, mut allowed, mut baselined) = (Vec::new(), Vec::new(), Vec::new());
+    for (standing, found, fingerprint) in verdicts.faults(subject) {
+        let list = match standing {
+            Standing::Counted => &mut faults,
+            Standing::Allowed => &mut allowed,
+            Standing::Baselined => &mut baselined,
+        };
+        list.push(fault(style, subject, found, fingerprint));
+    }
     let kernel = Kernel {
         identity: Identity::of(subject),
         instructions: report.instructions,
@@ -205,8 +220,9 @@ pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report, al
         cycles: report.cycles,
         needless_cycles: report.needless_cycles,
         left_to_run: report.is_left_to_run,
-        faults: report.faults.iter().map(|found| fault(style, subject, found)).collect(),
-        allowed: allowed.iter().map(|found| fault(style, subject, found)).collect(),
+        faults,
+        allowed,
+        baselined,
         waits: (style.waits != Waits::None).then(|| report.waits.iter().map(|found| wait(subject, found)).collect()),
     };
     let mut bytes = Vec::new();
@@ -222,7 +238,18 @@ pub(crate) fn opening() -> String {
 pub(crate) fn closing(unchecked: &[Unchecked]) -> String {
     let [unreadable, skipped] = [false, true].map(|is_skipped| {
         let inputs = unchecked.iter().filter(|input| input.is_skipped == is_skipped);
-        json_text(&Vec::from_iter(inputs.map(|input| &input.message)))
+        Vec::from_iter(inputs.map(|input| &input.message))
     });
-    format!("\n],\"unreadable\":{unreadable},\"skipped\":{skipped}")
+    closing_with(&unreadable, &skipped)
+}
+
+/// As [`closing`], with the messages themselves.
+pub(crate) fn closing_with(unreadable: &impl Serialize, skipped: &impl Serialize) -> String {
+    format!("\n],\"unreadable\":{},\"skipped\":{}", json_text(unreadable), json_text(skipped))
+}
+
+/// The last fields of the report of `verify`.
+pub(crate) fn ending(shard: Option<Shard>, totals: &Totals) -> String {
+    let shard = shard.map(|shard| format!(",\"shard\":{}", json_text(&shard))).unwrap_or_default();
+    format!("{shard},\"totals\":{}}}\n", json_text(totals))
 }

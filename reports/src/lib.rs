@@ -31,6 +31,7 @@ mod excerpt;
 pub mod fuzz;
 mod json;
 pub mod litmus;
+pub mod merge;
 mod outcome;
 pub mod page;
 mod plot;
@@ -53,9 +54,9 @@ pub use document::{Document, Entry};
 pub use outcome::{Outcome, Verification};
 pub use rules::{Catalog, UnknownRule};
 use scenarios::escape::{printable, shell_word};
-pub use style::{Format, Style, Waits};
+pub use style::{BaselineUse, Format, Style, Waits};
 pub use subject::{CodeOffset, CodeOffsetError, Subject};
-pub use totals::{Denied, Totals};
+pub use totals::{Denied, Totals, baseline_summary};
 
 /// The version of the JSON documents.
 pub const SCHEMA: u32 = 1;

@@ -2,13 +2,16 @@
 
 use crate::escape::write_json;
 use crate::rules::{self, ASSUMPTION, INCOMPLETE};
+use crate::verdicts::{Standing, Verdicts};
 use crate::wording::severity_name;
 use crate::{Style, Subject, Totals, Waits, allow, wording};
 use hardware::Citation;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
-use scenarios::sweep::Unchecked;
+use scenarios::baseline;
+use scenarios::sweep::{Shard, Unchecked};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sim::verify::{Dependence, Fault, Report};
+use sim::verify::Dependence;
 use std::path::Path;
 
 pub(crate) const OPENING: &str = concat!(
@@ -17,31 +20,17 @@ pub(crate) const OPENING: &str = concat!(
     "\n"
 );
 
+/// The name of our fingerprints, with the version of their hash.
+fn fingerprint_key() -> String {
+    format!("wavesim/v{}", baseline::VERSION)
+}
+
 /// The results for one function, separated by commas, and the rules that they cite.
-pub(crate) fn results(
-    style: &Style,
-    subject: &Subject<'_>,
-    report: &Report,
-    allowed: &[Fault],
-) -> (Vec<u8>, Vec<Citation>) {
-    let (mut bytes, mut rules) = (Vec::new(), Vec::new());
-    let mut comments = allow::Comments::default();
-    let mut add = |rule: Citation, level: &str, text: String, address: u64, producer: Option<u64>, is_allowed: bool| {
-        let mut result = json!({
-            "ruleId": rule.name,
-            "level": level,
-            "message": {"text": plain(&text)},
-            "locations": [location(subject, address)],
-        });
-        if let Some(producer) = producer {
-            let mut related = location(subject, producer);
-            related["message"] = json!({"text": "the producer"});
-            result["relatedLocations"] = json!([related]);
-        }
-        if is_allowed {
-            let in_source = comments.allow(subject, rule.name, address);
-            result["suppressions"] = json!([{"kind": if in_source { "inSource" } else { "external" }}]);
-        }
+pub(crate) fn results(style: &Style, subject: &Subject<'_>, verdicts: &Verdicts) -> (Vec<u8>, Vec<Citation>) {
+    let (mut bytes, mut rules, report) = (Vec::new(), Vec::new(), &verdicts.report);
+    let mut add = |rule: Citation, level: &str, text: String, address: u64, mut result: Value| {
+        (result["ruleId"], result["level"]) = (rule.name.into(), level.into());
+        (result["message"], result["locations"]) = (json!({"text": plain(&text)}), json!([location(subject, address)]));
         if !bytes.is_empty() {
             bytes.extend(b",\n");
         }
@@ -50,22 +39,36 @@ pub(crate) fn results(
             rules.push(rule);
         }
     };
-    for (index, fault) in report.faults.iter().chain(allowed).enumerate() {
+    let mut comments = allow::Comments::default();
+    for (standing, fault, fingerprint) in verdicts.faults(subject) {
         let text = format!("{}; {}", wording::headline(subject, fault), wording::repair(subject, &fault.fix));
         let Dependence { rule, consumer, producer, .. } = fault.dependence;
-        add(rule, severity_name(fault.severity), text, consumer, producer, index >= report.faults.len());
+        let mut more = json!({"partialFingerprints": {fingerprint_key(): fingerprint}});
+        if let Some(producer) = producer {
+            let mut related = location(subject, producer);
+            related["message"] = json!({"text": "the producer"});
+            more["relatedLocations"] = json!([related]);
+        }
+        if standing != Standing::Counted {
+            let in_source = comments.allow(subject, rule.name, consumer);
+            more["suppressions"] = json!([{"kind": if in_source { "inSource" } else { "external" }}]);
+        }
+        if style.baseline.is_some() && standing != Standing::Allowed {
+            more["baselineState"] = if standing == Standing::Baselined { "unchanged" } else { "new" }.into();
+        }
+        add(rule, severity_name(fault.severity), text, consumer, more);
     }
     for remark in &report.incomplete {
-        add(INCOMPLETE, "warning", format!("not checked completely: {}", remark.text), remark.address, None, false);
+        add(INCOMPLETE, "warning", format!("not checked completely: {}", remark.text), remark.address, json!({}));
     }
     for remark in &report.assumptions {
-        add(ASSUMPTION, "note", remark.text.clone(), remark.address, None, false);
+        add(ASSUMPTION, "note", remark.text.clone(), remark.address, json!({}));
     }
     for wait in report.waits.iter().filter(|wait| wait.verdict.is_advice() && style.waits != Waits::None) {
         let rule = rules::of_verdict(wait.verdict);
         let text =
             wording::conflicts(subject, wait).fold(wording::advice(subject, wait), |all, more| all + "; " + &more);
-        add(rule, "note", text, wait.address, None, false);
+        add(rule, "note", text, wait.address, json!({}));
     }
     (bytes, rules)
 }
@@ -103,23 +106,35 @@ fn uri(path: &Path) -> String {
     format!("{scheme}{}", percent_encode(path.as_os_str().as_encoded_bytes(), RESERVED))
 }
 
-pub(crate) fn closing<'a>(
-    rules: impl Iterator<Item = &'a Citation>,
-    totals: &Totals,
-    unchecked: &[Unchecked],
-) -> Vec<u8> {
-    let rule = |rule: &Citation| json!({"id": rule.name, "shortDescription": {"text": plain(rule.summary)}, "help": {"text": plain(rule.evidence)}});
-    let rules: Vec<_> = rules.map(rule).collect();
+/// What a run holds beyond the standard's fields.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Properties {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    pub totals: Totals,
+}
+
+pub(crate) fn rule(rule: &Citation) -> Value {
+    json!({"id": rule.name, "shortDescription": {"text": plain(rule.summary)}, "help": {"text": plain(rule.evidence)}})
+}
+
+/// An error for each input that can't be read, and then a warning for each that was skipped.
+pub(crate) fn notifications(unchecked: &[Unchecked]) -> Vec<Value> {
     let notification = |level: &str, text: &str| json!({"level": level, "message": {"text": plain(text)}});
     let (skipped, unreadable): (Vec<_>, Vec<_>) = unchecked.iter().partition(|input| input.is_skipped);
     let skipped =
         skipped.iter().map(|it| notification("warning", &format!("skipped, and so not checked: {}", it.message)));
-    let failures: Vec<_> = unreadable.iter().map(|it| notification("error", &it.message)).chain(skipped).collect();
+    unreadable.iter().map(|it| notification("error", &it.message)).chain(skipped).collect()
+}
+
+/// Ends the list of results, and the document.
+pub(crate) fn closing(rules: impl Iterator<Item = Value>, failures: Vec<Value>, properties: &Properties) -> Vec<u8> {
+    let rules = Vec::from_iter(rules);
     let mut bytes = b"\n]".to_vec();
     for (key, value) in [
         ("tool", json!({"driver": {"name": "wavesim", "version": env!("CARGO_PKG_VERSION"), "rules": rules}})),
         ("invocations", json!([{"executionSuccessful": failures.is_empty(), "toolExecutionNotifications": failures}])),
-        ("properties", json!({"totals": totals})),
+        ("properties", json!(properties)),
     ] {
         bytes.extend(format!(",\"{key}\":").bytes());
         write_json(&mut bytes, &value);

@@ -1,7 +1,10 @@
 //! How reports are written.
 
 use crate::Allowance;
+use scenarios::baseline::Comparison;
+use sim::verify::Verdict;
 use std::ffi::OsString;
+use std::sync::Arc;
 
 /// Who reads a report.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +30,15 @@ pub enum Waits {
     Explained,
 }
 
+/// What a report of `verify` has to do with a baseline.
+#[derive(Clone, Debug)]
+pub enum BaselineUse {
+    /// The findings that this one covers don't count.
+    Compare(Arc<Comparison>),
+    /// Each [`Entry`](crate::Entry) has its faults for a new one, and the advice with these verdicts. They don't count.
+    Record(Vec<Verdict>),
+}
+
 /// How reports are written.
 #[derive(Clone, Debug, Default)]
 pub struct Style {
@@ -40,4 +52,6 @@ pub struct Style {
     pub replay_options: Vec<OsString>,
     /// What is allowed, beside what comments allow.
     pub allowances: Vec<Allowance>,
+    /// The baseline, if there is one.
+    pub baseline: Option<BaselineUse>,
 }

@@ -1,14 +1,14 @@
 //! Sums over all the functions of a sweep.
 
-use crate::wording::{count, grouped};
+use crate::wording::{count, grouped, printable_lines};
 use hardware::Severity;
-use scenarios::{Status, sweep::Unchecked};
-use serde::ser::{Serialize, Serializer};
+use scenarios::{Status, baseline::Baseline, sweep::Unchecked};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sim::verify::{Report, Verdict};
-use std::{fmt, ops::AddAssign};
+use std::{collections::BTreeMap, fmt, ops::AddAssign, path::Path};
 
 /// What a sweep found in all, whatever it printed.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Totals {
     /// Kernels and other functions.
     pub kernels: u64,
@@ -24,6 +24,12 @@ pub struct Totals {
     pub left_to_run: u64,
     /// Faults that are allowed, and count as neither.
     pub allowed: u64,
+    /// Faults and advice that the baseline covers, and that count as nothing else.
+    #[serde(default)]
+    pub baselined: u64,
+    /// The baseline's records for these functions that cover nothing any more.
+    #[serde(default)]
+    pub baseline_unused: u64,
     /// Functions that were not checked completely.
     pub incomplete: u64,
     /// Files and code objects that could not be read.
@@ -61,6 +67,22 @@ impl Serialize for VerdictCounts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.present().map(|(verdict, count)| (verdict.name(), count)))
     }
+}
+
+impl<'de> Deserialize<'de> for VerdictCounts {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<VerdictCounts, D::Error> {
+        let (by_name, mut counts) = (BTreeMap::<String, u64>::deserialize(deserializer)?, VerdictCounts::default());
+        for verdict in Verdict::ALL {
+            counts.0[verdict as usize] = by_name.get(verdict.name()).copied().unwrap_or(0);
+        }
+        Ok(counts)
+    }
+}
+
+/// The line that says what a baseline holds, and where it was written.
+pub fn baseline_summary(baseline: &Baseline, written_to: Option<&Path>) -> String {
+    let holds = format!("a baseline of {}", count(baseline.count() as u64, "finding"));
+    printable_lines([written_to.map_or_else(|| holds.clone(), |path| format!("wrote {}: {holds}", path.display()))])
 }
 
 impl Totals {
@@ -117,20 +139,24 @@ impl Totals {
 
 impl AddAssign for Totals {
     fn add_assign(&mut self, other: Totals) {
-        self.kernels += other.kernels;
-        self.instructions += other.instructions;
-        self.errors += other.errors;
-        self.warnings += other.warnings;
-        self.unproved += other.unproved;
-        self.left_to_run += other.left_to_run;
-        self.allowed += other.allowed;
-        self.incomplete += other.incomplete;
-        self.unreadable += other.unreadable;
-        self.skipped += other.skipped;
-        self.assumptions += other.assumptions;
-        self.verdicts.0.iter_mut().zip(other.verdicts.0).for_each(|(sum, count)| *sum += count);
-        self.cycles += other.cycles;
-        self.needless_cycles += other.needless_cycles;
+        // The counts may come from a report that was read.
+        let add = |sum: &mut u64, count: u64| *sum = sum.saturating_add(count);
+        add(&mut self.kernels, other.kernels);
+        add(&mut self.instructions, other.instructions);
+        add(&mut self.errors, other.errors);
+        add(&mut self.warnings, other.warnings);
+        add(&mut self.unproved, other.unproved);
+        add(&mut self.left_to_run, other.left_to_run);
+        add(&mut self.allowed, other.allowed);
+        add(&mut self.baselined, other.baselined);
+        add(&mut self.baseline_unused, other.baseline_unused);
+        add(&mut self.incomplete, other.incomplete);
+        add(&mut self.unreadable, other.unreadable);
+        add(&mut self.skipped, other.skipped);
+        add(&mut self.assumptions, other.assumptions);
+        add(&mut self.cycles, other.cycles);
+        add(&mut self.needless_cycles, other.needless_cycles);
+        self.verdicts.0.iter_mut().zip(other.verdicts.0).for_each(|(sum, count)| add(sum, count));
     }
 }
 
@@ -142,6 +168,7 @@ impl fmt::Display for Totals {
         write!(f, "{functions}, {instructions}: {errors}, {warnings}")?;
         let remarks = [
             (", ", self.allowed, "fault", " allowed"),
+            (", ", self.baselined, "finding", " in the baseline"),
             (", ", self.assumptions, "assumption", ""),
             ("; ", self.unproved, "LDS conflict", " NOT proved safe"),
             ("; ", self.incomplete, "function", " NOT checked completely"),
@@ -153,6 +180,7 @@ impl fmt::Display for Totals {
                 "function",
                 " in which data, or a shape that --workgroup would give, decides whether a barrier is lacking",
             ),
+            ("\nno longer found: ", self.baseline_unused, "finding", " of the baseline; --write-baseline drops them"),
         ];
         for (before, number, noun, after) in remarks.into_iter().filter(|&(_, number, ..)| number > 0) {
             write!(f, "{before}{}{after}", count(number, noun))?;

@@ -1,14 +1,24 @@
-//! What the verifier says of a function, less what the user allows.
+//! What the verifier says of a function, less what the user allows or already knows.
 
 use crate::{Allowance, Subject, Totals, allow};
+use scenarios::baseline::{Comparison, fingerprints};
 use sim::verify::{Fault, Report};
 
-/// The verifier's report on one function, with the allowed faults set apart.
+/// The verifier's report on one function, with the faults that don't count set apart.
 #[derive(Clone, Debug)]
 pub(crate) struct Verdicts {
     pub report: Report,
     pub allowed: Vec<Fault>,
+    pub baselined: Vec<Fault>,
     pub totals: Totals,
+}
+
+/// Whether a fault counts, and if not, why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    Counted,
+    Allowed,
+    Baselined,
 }
 
 impl Verdicts {
@@ -17,6 +27,28 @@ impl Verdicts {
         let allowed = allow::sift(allowances, subject, &mut report);
         let mut totals = Totals::of(&report);
         totals.allowed = allowed.len() as u64;
-        Verdicts { report, allowed, totals }
+        Verdicts { report, allowed, baselined: Vec::new(), totals }
+    }
+
+    /// Takes out those that a baseline covers too.
+    pub fn compare(&mut self, subject: &Subject<'_>, comparison: &Comparison) {
+        let known = comparison.sift(subject.input, subject.index, &mut self.report);
+        self.totals = Totals::of(&self.report);
+        self.totals.allowed = self.allowed.len() as u64;
+        self.totals.baselined = (known.faults.len() + known.advice) as u64;
+        self.totals.baseline_unused = known.unused as u64;
+        self.baselined = known.faults;
+    }
+
+    /// Every fault with its fingerprint, those that count first.
+    pub fn faults(&self, subject: &Subject<'_>) -> impl Iterator<Item = (Standing, &Fault, String)> {
+        let lists = [
+            (Standing::Counted, &self.report.faults),
+            (Standing::Allowed, &self.allowed),
+            (Standing::Baselined, &self.baselined),
+        ];
+        let all = lists.into_iter().flat_map(|(standing, faults)| faults.iter().map(move |fault| (standing, fault)));
+        let names = fingerprints(subject.input.module(), subject.index, all.clone().map(|(_, fault)| fault));
+        all.zip(names).map(|((standing, fault), name)| (standing, fault, name))
     }
 }

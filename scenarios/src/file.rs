@@ -1,4 +1,4 @@
-//! What launch, litmus, chip, latency and path files share.
+//! What launch, litmus, chip, latency, path and baseline files share.
 
 use decoder::asm::SourceFile;
 use serde::de::{self, Deserialize, Deserializer, SeqAccess, Visitor};
@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-/// Why a launch, litmus, chip, latency or path file can't be used.
+/// Why a report, or a launch, litmus, chip, latency, path or baseline file can't be used.
 #[derive(Debug, thiserror::Error)]
 #[error("{}{}: {message}", .path.display(), .line.map(|line| format!(":{line}")).unwrap_or_default())]
 pub struct FileError {
@@ -22,7 +22,8 @@ pub struct FileError {
 }
 
 impl FileError {
-    pub(crate) fn new(path: impl AsRef<Path>, line: Option<usize>, message: impl ToString) -> FileError {
+    /// An error with no list of what would be right.
+    pub fn new(path: impl AsRef<Path>, line: Option<usize>, message: impl ToString) -> FileError {
         FileError { path: path.as_ref().to_owned(), line, message: message.to_string(), expected: Vec::new() }
     }
 }
@@ -45,6 +46,19 @@ pub(crate) fn read_text(path: &Path, kind: &str, limit: u64, needed: &str) -> Re
         return Err(FileError::new(path, None, format!("over the limit of {limit} bytes for a {kind}")));
     }
     Ok(SourceFile::new(path, bytes))
+}
+
+/// Reads the text of a `kind` of JSON file that wavesim has written; `-` is standard input.
+///
+/// # Errors
+/// If it can't be read or is too large. If it is empty or holds machine code, the error says what is `needed`.
+pub fn read_json(path: &Path, kind: &str, needed: &str) -> Result<SourceFile, FileError> {
+    const MAX_BYTES: u64 = 2 << 30;
+    let file = read_text(path, kind, MAX_BYTES, needed)?;
+    if file.text().trim().is_empty() {
+        return Err(FileError::new(path, None, format!("it is empty, and {needed}")));
+    }
+    Ok(file)
 }
 
 /// A TOML value that is one whole number, or a list.

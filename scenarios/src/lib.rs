@@ -13,6 +13,7 @@
 //! | `asm`, `disasm` | [`convert::assemble`], [`convert::disassemble`] |
 
 pub mod allow;
+pub mod baseline;
 pub mod cases;
 pub mod chip;
 pub mod convert;
@@ -31,7 +32,7 @@ pub mod study;
 pub mod sweep;
 pub mod time;
 
-pub use file::FileError;
+pub use file::{FileError, read_json};
 
 use std::io;
 
@@ -72,7 +73,7 @@ pub enum Error {
     /// A launch file can't be used.
     #[error(transparent)]
     Launch(#[from] launch::LaunchError),
-    /// A litmus test, or a chip, latency or path file can't be used.
+    /// A litmus test, a report, or a chip, latency, path or baseline file can't be used.
     #[error(transparent)]
     File(#[from] FileError),
     /// A device refuses a request.

@@ -2,12 +2,14 @@
 
 mod against;
 mod bad_input;
+mod baselines;
 mod chips;
 mod convert;
 mod fix;
 mod fuzz;
 mod launches;
 mod litmus;
+mod merge;
 mod outputs;
 mod page;
 mod reports;

@@ -3,6 +3,9 @@
 //! Results come in the order of the files and of the functions in them, for any number of threads.
 
 mod files;
+mod shard;
+
+pub use shard::{NotWhole, Shard, ShardError};
 
 use crate::Error;
 use crate::output::{OutputError, Sources};
@@ -17,7 +20,6 @@ use std::num::NonZeroUsize;
 use std::ops::{ControlFlow, Range};
 use std::panic::UnwindSafe;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 use std::sync::Arc;
 
 /// The code that a thread takes at a time: some milliseconds of work.
@@ -38,38 +40,6 @@ pub struct Sweep {
     pub shard: Option<Shard>,
     /// How many threads do the work.
     pub jobs: NonZeroUsize,
-}
-
-/// One of several equal shares of a sweep, written `I/N`. `0/N` is the same as `N/N`, so that job
-/// arrays may count from zero or from one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
-    index: usize,
-    count: NonZeroUsize,
-}
-
-/// Text that is no [`Shard`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("expected I/N with I at most N, such as 2/8")]
-pub struct ShardError;
-
-impl FromStr for Shard {
-    type Err = ShardError;
-
-    fn from_str(text: &str) -> Result<Shard, ShardError> {
-        let (index, count) = text.split_once('/').ok_or(ShardError)?;
-        match (index.parse::<usize>(), count.parse::<NonZeroUsize>()) {
-            (Ok(index), Ok(count)) if index <= count.get() => Ok(Shard { index, count }),
-            _ => Err(ShardError),
-        }
-    }
-}
-
-impl Shard {
-    /// Whether the item with this number, counted from zero, is in this share.
-    pub fn holds(self, item: usize) -> bool {
-        (item + 1) % self.count == self.index % self.count
-    }
 }
 
 /// What a job tells while it runs, apart from its results.
@@ -345,18 +315,4 @@ struct News {
     included: Vec<PathBuf>,
     /// Standard output has turned out to be one of those.
     stdout_error: Option<OutputError>,
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn shards_counted_from_zero_or_from_one_cover_each_item_once() {
-        for first in [0, 1] {
-            let shards: Vec<Shard> = (first..first + 3).map(|index| format!("{index}/3").parse().unwrap()).collect();
-            assert!((0..20).all(|item| shards.iter().filter(|shard| shard.holds(item)).count() == 1));
-        }
-        assert!(["4/3", "0/0", "3", "-1/2", "a/b"].iter().all(|text| text.parse::<Shard>().is_err()));
-    }
 }
