@@ -9,7 +9,9 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
 use decoder::input::Input;
 use regex_lite::Regex;
-use reports::{Allowance, BaselineUse, CodeOffset, Denied, Document, Entry, Style, Subject, Waits, baseline_summary};
+use reports::{
+    Allowance, BaselineUse, CodeOffset, Denied, Document, Entry, Shown, Style, Subject, Waits, baseline_summary,
+};
 use scenarios::baseline::{Baseline, Comparison, Recording};
 use scenarios::output::Sources;
 use scenarios::sweep::{self, Shard, Sweep};
@@ -43,6 +45,9 @@ pub struct Verify {
     /// List every wait and nop with its verdict and the reason
     #[arg(long, conflicts_with = "summary")]
     waits: bool,
+    /// Show these findings in full, and not only what fits a screen
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    show: Vec<ShownName>,
     #[command(flatten)]
     deny: DenyOption,
     /// Let a rule be broken everywhere, or at one place. In assembly, `; wavesim: allow(RULE)` marks a place
@@ -67,6 +72,18 @@ pub struct Verify {
     jobs: Jobs,
     #[command(flatten)]
     input: InputOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum ShownName {
+    /// Every pattern of errors
+    Errors,
+    /// Every pattern of warnings, the disputed ones too
+    Warnings,
+    /// Every wait and nop that can be weaker or go
+    Advice,
+    /// All of these, and each repeat of a pattern by itself
+    All,
 }
 
 #[derive(Args)]
@@ -103,6 +120,18 @@ impl From<DeniedName> for Denied {
 }
 
 impl Verify {
+    /// What fails the job is shown too.
+    fn shown(&self) -> Shown {
+        let (repeats, denied) = (self.show.contains(&ShownName::All), self.deny.denied());
+        let is_named = |name| repeats || self.show.contains(&name);
+        Shown {
+            errors: is_named(ShownName::Errors),
+            warnings: is_named(ShownName::Warnings) || denied.contains(&Denied::Warnings),
+            advice: is_named(ShownName::Advice) || denied.iter().any(|it| matches!(it, Denied::Verdict(_))),
+            repeats,
+        }
+    }
+
     fn baseline(&self) -> Result<Option<BaselineUse>, Error> {
         if let Some(path) = &self.write_baseline {
             if output::is_stdout(path) {
@@ -125,7 +154,7 @@ impl Verify {
 }
 
 pub fn run(args: Verify) -> Result<Status, Error> {
-    let baseline = args.baseline()?;
+    let (baseline, shown) = (args.baseline()?, args.shown());
     let mut sweep = Sweep { shard: args.shard, ..args.input.sweep(&args.files, args.kernel, &args.jobs)? };
     sweep.reading.workgroup = args.size.workgroup;
     let style = Style {
@@ -139,6 +168,7 @@ pub fn run(args: Verify) -> Result<Status, Error> {
         replay_options: args.input.words().into_iter().chain(args.size.words()).collect(),
         allowances: args.allow,
         baseline,
+        shown,
     };
     if let Some(place) = &args.replay {
         without_sarif(args.format, "a replay")?;

@@ -1,7 +1,8 @@
 //! A report on many functions, written as it grows.
 
+use crate::tally::Tally;
 use crate::verdicts::Verdicts;
-use crate::{BaselineUse, Format, Style, Subject, Totals, json, sarif, text};
+use crate::{BaselineUse, Format, Style, Subject, Totals, digest, json, sarif};
 use hardware::Citation;
 use scenarios::baseline::{Baseline, Comparison};
 use scenarios::sweep::{Shard, Unchecked};
@@ -9,12 +10,17 @@ use sim::verify::Report;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+const SHORTENED: &str =
+    "some findings are shortened: `--show errors`, `warnings`, `advice` or `all` gives them in full\n";
+
 /// The finished part of a [`Document`] for one function.
 #[derive(Clone, Debug)]
 pub struct Entry {
     bytes: Vec<u8>,
     totals: Totals,
     rules: Vec<Citation>,
+    tally: Tally,
+    is_shortened: bool,
     baseline: Baseline,
 }
 
@@ -42,12 +48,17 @@ impl Style {
             }
             None => {}
         }
+        let (mut tally, mut is_shortened) = (Tally::default(), false);
         let (bytes, rules) = match self.format {
-            Format::Text => (text::function(self, subject, &verdicts.report).into_bytes(), Vec::new()),
+            Format::Text => {
+                let digest = digest::function(self, subject, &verdicts.report);
+                (tally, is_shortened) = (Tally::of(subject, &verdicts.report), digest.is_shortened);
+                (digest.text.into_bytes(), Vec::new())
+            }
             Format::Json => (json::function(self, subject, &verdicts), Vec::new()),
             Format::Sarif => sarif::results(self, subject, &verdicts),
         };
-        Entry { bytes, totals: verdicts.totals, rules, baseline }
+        Entry { bytes, totals: verdicts.totals, rules, tally, is_shortened, baseline }
     }
 }
 
@@ -59,12 +70,23 @@ pub struct Document<W> {
     shard: Option<Shard>,
     totals: Totals,
     rules: BTreeMap<&'static str, Citation>,
+    tally: Tally,
+    is_shortened: bool,
 }
 
 impl<W: Write> Document<W> {
     /// A document of which nothing is written yet.
     pub fn new(format: Format, out: W) -> Document<W> {
-        Document { format, out, is_open: false, shard: None, totals: Totals::default(), rules: BTreeMap::new() }
+        Document {
+            format,
+            out,
+            is_open: false,
+            shard: None,
+            totals: Totals::default(),
+            rules: BTreeMap::new(),
+            tally: Tally::default(),
+            is_shortened: false,
+        }
     }
 
     /// The same for a share of a sweep. JSON and SARIF name it, so that a merge can tell if one is lacking.
@@ -82,6 +104,8 @@ impl<W: Write> Document<W> {
         if entry.is_silent() {
             return Ok(());
         }
+        self.tally.add(entry.tally);
+        self.is_shortened |= entry.is_shortened;
         self.rules.extend(entry.rules.into_iter().map(|rule| (rule.name, rule)));
         if self.is_open && self.format != Format::Text {
             self.out.write_all(b",\n")?;
@@ -110,7 +134,10 @@ impl<W: Write> Document<W> {
         }
         self.open()?;
         self.out.write_all(&match self.format {
-            Format::Text => format!("{totals}\n").into_bytes(),
+            Format::Text => {
+                let tables = if totals.kernels > 1 { self.tally.tables() } else { String::new() };
+                format!("{tables}{}{totals}\n", if self.is_shortened { SHORTENED } else { "" }).into_bytes()
+            }
             Format::Json => (json::closing(unchecked) + &json::ending(self.shard, &totals)).into_bytes(),
             Format::Sarif => {
                 let properties = sarif::Properties { shard: self.shard, totals };

@@ -25,6 +25,7 @@
 mod allow;
 pub mod chips;
 mod diagnostic;
+mod digest;
 mod document;
 mod escape;
 mod excerpt;
@@ -42,6 +43,7 @@ pub mod run;
 mod sarif;
 mod style;
 mod subject;
+mod tally;
 mod text;
 pub mod time;
 mod totals;
@@ -54,7 +56,7 @@ pub use document::{Document, Entry};
 pub use outcome::{Outcome, Verification};
 pub use rules::{Catalog, UnknownRule};
 use scenarios::escape::{printable, shell_word};
-pub use style::{BaselineUse, Format, Style, Waits};
+pub use style::{BaselineUse, Format, Shown, Style, Waits};
 pub use subject::{CodeOffset, CodeOffsetError, Subject};
 pub use totals::{Denied, Totals, baseline_summary};
 

@@ -30,6 +30,19 @@ pub enum Waits {
     Explained,
 }
 
+/// Which findings the text of `verify` shows in full, however many they are. Of the others it shows what fits a screen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Shown {
+    /// Faults that are errors.
+    pub errors: bool,
+    /// Faults that are warnings, the disputed ones too.
+    pub warnings: bool,
+    /// Waits and nops that can be weaker or go.
+    pub advice: bool,
+    /// Whether the repeats of a pattern are findings of their own, and not listed under their first.
+    pub repeats: bool,
+}
+
 /// What a report of `verify` has to do with a baseline.
 #[derive(Clone, Debug)]
 pub enum BaselineUse {
@@ -46,6 +59,8 @@ pub struct Style {
     pub format: Format,
     /// How much is said about waits.
     pub waits: Waits,
+    /// Which findings are never shortened.
+    pub shown: Shown,
     /// Whether text has ANSI colours.
     pub color: bool,
     /// The command-line options that a replay needs to read the same input again.

@@ -3,19 +3,18 @@
 use crate::diagnostic::{Diagnostic, WIDTH};
 use crate::excerpt::{self, Mark};
 use crate::wording::{self, count};
-use crate::{Style, Subject, Waits, allow, printable};
+use crate::{Style, Subject, allow, printable};
 use annotate_snippets::Level;
 use decoder::input::{InputCause, InputError};
 use hardware::Severity;
-use scenarios::{Error, launch::LaunchError};
+use scenarios::{Error, launch::LaunchError, triage::Cure};
 use sim::verify::{Fault, FaultKind, Judgement, Remark, Report, Stretch, Witness};
-use std::collections::BTreeMap;
 
 /// A path is spelled out up to this many stretches, half from each end.
 const MAX_STRETCHES: usize = 8;
 
 /// The most copies of a finding whose places are given.
-const MAX_LISTED: usize = 4;
+const MAX_LISTED: usize = 6;
 
 impl Style {
     /// Why a job could not be done.
@@ -51,54 +50,84 @@ impl Style {
     }
 }
 
-/// Everything to say about one function; nothing if it is clean.
-pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) -> String {
-    let text_of = |address| Some(subject.statement(address)?.1.location);
-    let faults = grouped(&report.faults, |Fault { dependence: it, .. }| {
-        Some((it.rule.name, text_of(it.consumer)?, it.producer.map(text_of)))
-    });
-    let faults = faults.iter().map(|copies| fault(style, subject, report, copies));
-    let incomplete = report.incomplete.iter().map(|found| incomplete(subject, found));
-    let mut diagnostics: Vec<_> = faults.chain(incomplete).collect();
-    if style.waits != Waits::None {
-        let needless = report.waits.iter().filter(|wait| wait.verdict.is_advice());
-        let needless = grouped(needless, |wait| Some((text_of(wait.address)?, wording::advice(subject, wait))));
-        diagnostics.extend(needless.iter().map(|copies| advice(subject, copies)));
-    }
-    diagnostics.extend(report.assumptions.iter().map(|remark| assumption(subject, remark)));
-    let is_listed = style.waits == Waits::Explained && !report.waits.is_empty();
-    if diagnostics.is_empty() && !is_listed {
-        return String::new();
-    }
-    let mut text = format!("{}\n\n", printable(&subject.heading()));
-    for diagnostic in diagnostics {
-        text += &(diagnostic.render(style) + "\n");
-    }
-    if is_listed {
-        text += &verdicts(subject, &report.waits);
-    }
-    text
+/// Why the function is incomplete, and what its result takes on trust.
+pub(crate) fn remarks(style: &Style, subject: &Subject<'_>, report: &Report) -> String {
+    let incomplete = report.incomplete.iter().map(|remark| incomplete(subject, remark));
+    let assumptions = report.assumptions.iter().map(|remark| assumption(subject, remark));
+    incomplete.chain(assumptions).map(|diagnostic| diagnostic.render(style) + "\n").collect()
 }
 
-/// Joins the findings with the same key: those that come from one line of a macro or a repetition.
-fn grouped<'a, T, K: Ord>(all: impl IntoIterator<Item = &'a T>, key: impl Fn(&T) -> Option<K>) -> Vec<Vec<&'a T>> {
-    let (mut groups, mut indexes) = (Vec::<Vec<&T>>::new(), BTreeMap::new());
-    for item in all {
-        let index = key(item).map_or(groups.len(), |key| *indexes.entry(key).or_insert(groups.len()));
-        match groups.get_mut(index) {
-            Some(group) => group.push(item),
-            None => groups.push(vec![item]),
-        }
-    }
-    groups
+/// The first few of some places.
+fn listed(places: impl ExactSizeIterator<Item = String>) -> String {
+    let rest = if places.len() > MAX_LISTED { ", ..." } else { "" };
+    Vec::from_iter(places.take(MAX_LISTED)).join(", ") + rest
 }
 
-/// Where the copies of a finding are, after the first.
-fn others(subject: &Subject<'_>, addresses: impl ExactSizeIterator<Item = u64>) -> Option<String> {
-    let more = addresses.len() as u64 - 1;
-    let offsets: Vec<_> = addresses.skip(1).take(MAX_LISTED).map(|at| subject.place(at).to_string()).collect();
-    let rest = if more > MAX_LISTED as u64 { ", ..." } else { "" };
-    (more > 0).then(|| format!("in {} of this line, at {}{rest}", count(more, "more expansion"), offsets.join(", ")))
+/// Where the repeats of a finding are, after the first.
+fn others(subject: &Subject<'_>, addresses: impl Iterator<Item = u64>) -> Option<String> {
+    let mut addresses = Vec::from_iter(addresses);
+    let (first, text_of) = (addresses.remove(0), |address| Some(subject.statement(address)?.1.location));
+    addresses.sort_unstable();
+    let more = Some(addresses.len() as u64).filter(|&more| more > 0)?;
+    if text_of(first).is_some() && addresses.iter().all(|&address| text_of(address) == text_of(first)) {
+        let offsets = listed(addresses.iter().map(|&address| subject.place(address).to_string()));
+        return Some(format!("in {} of this line, at {offsets}", count(more, "more expansion")));
+    }
+    let places = listed(addresses.iter().map(|&address| subject.locate(address)));
+    Some(format!("the same pattern needs a repair at {}: {places}", count(more, "more place")))
+}
+
+/// The change that a cure makes, and the further faults that it removes.
+fn repair(subject: &Subject<'_>, cure: &Cure) -> String {
+    let (change, later) = (wording::repair(subject, &cure.fix), &cure.faults[1..]);
+    if later.is_empty() {
+        return change;
+    }
+    let places = listed(later.iter().map(|fault| subject.locate(fault.dependence.consumer)));
+    format!("{change}, which also cures {}, at {places}", count(later.len() as u64, "later fault"))
+}
+
+fn level(fault: &Fault) -> Level<'static> {
+    if fault.severity == Severity::Error { Level::ERROR } else { Level::WARNING }
+}
+
+/// The file and the line as editors know them, and otherwise the offset.
+fn position(subject: &Subject<'_>, address: u64) -> String {
+    match subject.input.line(address) {
+        Some(line) => format!("{}:{line}", subject.input.path.display()),
+        None => subject.place(address).to_string(),
+    }
+}
+
+/// A fault and its repeats in one line.
+pub(crate) fn brief_fault(subject: &Subject<'_>, cures: &[Cure]) -> Diagnostic {
+    let (fault, faults) = (cures[0].first(), cures.iter().map(|cure| cure.faults.len() as u64).sum());
+    let (at, rule) = (position(subject, fault.dependence.consumer), fault.dependence.rule.name);
+    let (headline, change) = (wording::headline(subject, fault), wording::repair(subject, &cures[0].fix));
+    let extent = match (faults, cures.len() as u64) {
+        (1, _) => String::new(),
+        (_, repairs) => format!(": {}, {}", count(faults, "fault"), count(repairs, "repair")),
+    };
+    Diagnostic::new(level(fault), Some(fault.kind.name()), &format!("{at}: {headline}; {change} ({rule}{extent})"))
+}
+
+/// All the disputed warnings of one rule in one line.
+pub(crate) fn disputed(subject: &Subject<'_>, faults: &[&Fault]) -> Diagnostic {
+    let (first, more) = (faults[0], faults.len() as u64 - 1);
+    let at = position(subject, first.dependence.consumer);
+    let others = if more > 0 { format!(" and {}", count(more, "more place")) } else { String::new() };
+    let title = format!("{} (disputed) at {at}{others}", first.dependence.rule.name);
+    Diagnostic::new(Level::WARNING, Some(first.kind.name()), &title)
+}
+
+/// A piece of advice and its copies in one line.
+pub(crate) fn brief_advice(subject: &Subject<'_>, copies: &[&Judgement]) -> Diagnostic {
+    let wait = copies[0];
+    let mut title = format!("{}: {}", position(subject, wait.address), wording::advice(subject, wait));
+    title.extend((wait.stall_cycles > 0).then(|| format!("; it stalls for {}", count(wait.stall_cycles, "cycle"))));
+    title.extend(others(subject, copies.iter().map(|wait| wait.address)).map(|others| format!("; also {others}")));
+    title.extend(wording::conflicts(subject, wait).map(|caution| format!("; {caution}")));
+    Diagnostic::new(Level::HELP.with_name("advice"), Some(wait.verdict.name()), &title)
 }
 
 /// The instruction that a line with macro arguments became.
@@ -107,9 +136,9 @@ fn expanded(subject: &Subject<'_>, address: u64) -> Option<String> {
     Some(subject.spell(&subject.decode(address)?))
 }
 
-fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault]) -> Diagnostic {
-    let fault = copies[0];
-    let level = if fault.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+/// The first of some cures of one pattern in full, and the places of the others.
+pub(crate) fn fault(style: &Style, subject: &Subject<'_>, report: &Report, cures: &[Cure]) -> Diagnostic {
+    let fault = cures[0].first();
     let (dependence, witness) = (&fault.dependence, fault.witness.as_ref());
     let action = |address| dependence.registers.map(|regs| format!("{} {regs}", wording::verb(subject, address, regs)));
     let cause = |address| {
@@ -135,10 +164,10 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault
     // The random runs know no addresses.
     let runs = (report.runs > 0 && witness.is_some() && fault.lds.is_none())
         .then(|| format!("seen in {} of {}", fault.seen_in_runs, count(report.runs.into(), "random run")));
-    Diagnostic::new(level, Some(fault.kind.name()), &wording::headline(subject, fault))
+    Diagnostic::new(level(fault), Some(fault.kind.name()), &wording::headline(subject, fault))
         .showing(excerpt::of_code(subject, consumer, producer, path))
         .notes("expanded", expanded(subject, dependence.consumer))
-        .notes("also", others(subject, copies.iter().map(|fault| fault.dependence.consumer)))
+        .notes("also", others(subject, cures.iter().map(|cure| cure.first().dependence.consumer)))
         .notes("source", source(subject, dependence.consumer))
         .notes("producer's source", dependence.producer.and_then(|address| source(subject, address)))
         .notes("rule", [format!("{}: {}", dependence.rule.name, dependence.rule.summary)])
@@ -149,7 +178,7 @@ fn fault(style: &Style, subject: &Subject<'_>, report: &Report, copies: &[&Fault
         .notes("witness", wording::witness(subject, fault))
         .notes("runs", runs)
         .notes("note", other_allowance(subject, fault))
-        .notes("fix", [wording::repair(subject, &fault.fix)])
+        .notes("fix", [repair(subject, &cures[0])])
         .notes("replay", witness.map(|_| subject.replay_command(&style.replay_options, dependence.consumer)))
 }
 
@@ -203,7 +232,7 @@ fn assumption(subject: &Subject<'_>, found: &Remark) -> Diagnostic {
     pointing_at(subject, Diagnostic::new(Level::NOTE.with_name("assumption"), None, &found.text), found.address, "")
 }
 
-fn advice(subject: &Subject<'_>, copies: &[&Judgement]) -> Diagnostic {
+pub(crate) fn advice(subject: &Subject<'_>, copies: &[&Judgement]) -> Diagnostic {
     let wait = copies[0];
     let level = Level::HELP.with_name("advice");
     let diagnostic = Diagnostic::new(level, Some(wait.verdict.name()), &wording::advice(subject, wait));
@@ -216,7 +245,7 @@ fn advice(subject: &Subject<'_>, copies: &[&Judgement]) -> Diagnostic {
 }
 
 /// Every wait and nop on a line of its own.
-fn verdicts(subject: &Subject<'_>, waits: &[Judgement]) -> String {
+pub(crate) fn verdicts(subject: &Subject<'_>, waits: &[Judgement]) -> String {
     // `--replay` takes the offset, and a macro's waits all have the line of its call.
     let place = |address| match subject.input.line(address) {
         Some(line) => format!("{:>7}  line {line}", subject.place(address).to_string()),
@@ -232,5 +261,5 @@ fn verdicts(subject: &Subject<'_>, waits: &[Judgement]) -> String {
         table += &printable(&format!("  {place:first$}  {text:second$}  {verdict:10}  {reason}"));
         table.push('\n');
     }
-    table + "\n"
+    table
 }

@@ -31,6 +31,7 @@ pub mod output;
 pub mod study;
 pub mod sweep;
 pub mod time;
+pub mod triage;
 
 pub use file::{FileError, read_json};
 

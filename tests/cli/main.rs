@@ -5,6 +5,7 @@ mod bad_input;
 mod baselines;
 mod chips;
 mod convert;
+mod findings;
 mod fix;
 mod fuzz;
 mod launches;

@@ -12,9 +12,11 @@ use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult};
 use scenarios::cases::{line_of, verify_all};
 use scenarios::fix::{ChangeKind, Fixed};
 use scenarios::generate::{self, Form, Generator, Program};
-use sim::verify::{self, Judgement, Verdict};
+use scenarios::triage;
+use sim::verify::{self, FaultKind, Judgement, Repair, Verdict};
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 const SIZE: usize = 48;
 const OPTIONS: verify::Options = verify::Options { seed: 0, runs: 2 };
@@ -109,6 +111,45 @@ fn a_repair_is_sound_minimal_and_final() {
             failure.map_or(Ok(()), |failure| Err(format!("{failure} in\n{}", String::from_utf8_lossy(&fixed.bytes))))
         })
     });
+}
+
+#[test]
+fn the_wait_of_a_cure_removes_all_of_its_faults() {
+    static JOINED: AtomicUsize = AtomicUsize::new(0);
+    check(|Random(program)| {
+        let (source, options) = program.source();
+        let assembly = assembled(&source, &options);
+        let faults = verify::verify(&assembly.module, 0, &OPTIONS).faults;
+        let cures = triage::cures(&assembly.module, 0, &Vec::from_iter(&faults));
+        let lines = |assembly: &asm::Assembly, verify::Fault { dependence: it, .. }: &verify::Fault| {
+            [it.producer, Some(it.consumer)].map(|address| address.map(|address| line_of(assembly, address)))
+        };
+        let (mut edits, mut cured) = (Vec::new(), BTreeSet::new());
+        for cure in cures.iter().filter(|cure| cure.first().kind == FaultKind::MissingWait) {
+            let Repair::Insert(waits) = &cure.fix else { continue };
+            let line = line_of(&assembly, cure.first().dependence.consumer);
+            let texts = waits.iter().map(|wait| wait.text(&assembly.module.functions[0].target).to_string());
+            edits.extend(texts.map(|text| Edit::InsertBefore { line, text }));
+            cured.extend(cure.faults[1..].iter().map(|fault| (fault.severity, lines(&assembly, fault))));
+        }
+        JOINED.fetch_add(cured.len(), Ordering::Relaxed);
+        let moved = |line: u32| {
+            line + edits.iter().filter(|it| matches!(it, Edit::InsertBefore { line: at, .. } if *at <= line)).count()
+                as u32
+        };
+        let cured = BTreeSet::from_iter(
+            cured.into_iter().map(|(severity, lines)| (severity, lines.map(|line| line.map(moved)))),
+        );
+        let edited = assembled(&SourceFile::new(source.path(), source.edited(&edits).unwrap()), &options);
+        let mut left = verify::verify(&edited.module, 0, &OPTIONS).faults.into_iter();
+        match left.find(|fault| {
+            fault.kind == FaultKind::MissingWait && cured.contains(&(fault.severity, lines(&edited, fault)))
+        }) {
+            Some(fault) => TestResult::error(format!("{fault:?} is left in\n{}", edited.map.file(FileId::TOP).text())),
+            None => TestResult::passed(),
+        }
+    });
+    assert!(JOINED.load(Ordering::Relaxed) > 0);
 }
 
 #[test]
