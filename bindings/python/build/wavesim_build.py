@@ -57,5 +57,7 @@ def build_wheel(wheel_directory: str, config_settings: Settings = None, metadata
     return str(maturin.build_wheel(wheel_directory, _build_programs(config_settings), metadata_directory))
 
 
-def build_editable(wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None) -> str:
+def build_editable(
+    wheel_directory: str, config_settings: Settings = None, metadata_directory: str | None = None
+) -> str:
     return str(maturin.build_editable(wheel_directory, _build_programs(config_settings), metadata_directory))

@@ -242,7 +242,7 @@ pub fn report_on_launch(
         page::LaunchSettings { on_chip: on.on_chip(is_warm), runs, jobs: on.timings.jobs, ..Default::default() };
     let job = page::Job { launch, ..crate::page_job(folder, on.allowed.clone()) };
     let reading = decoder::asm::Options { target: Some(on.gpu.target), ..Default::default() };
-    let replay = on.gpu.run_options(&on.timings).into_iter().map(Into::into).collect();
+    let replay = on.gpu.run_options(&on.timings);
     py.detach(|| job.of_launch(&file, &reading, &on.timings.options, replay, &|_| {}).map(drop).map_err(exception))
 }
 

@@ -71,3 +71,19 @@ def show(x, BLOCK: tl.constexpr):
 def gluon_copy(x, out):
     at = gl.arange(0, 256, layout=gl.BlockedLayout([1], [64], [4], [0]))
     gl.store(out + at, gl.load(x + at))
+
+
+@triton.jit
+def add_to_halves(x):
+    tl.atomic_add(x + tl.program_id(0) % 3, 1.0)
+
+
+@triton.jit
+def rotate(x, BLOCK: tl.constexpr):
+    at = tl.arange(0, BLOCK)
+    tl.store(x + at, tl.load(x + (at + 64) % BLOCK))
+
+
+@triton.jit
+def store_garbage(out):
+    tl.store(out + tl.arange(0, 64), tl.inline_asm_elementwise("", "=v", [], tl.float32, False, 1))

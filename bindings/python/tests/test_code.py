@@ -8,7 +8,6 @@ import sys
 import sysconfig
 
 import pytest
-
 import wavesim
 
 EARLY_READ = "global_load_dword v1, v[2:3], off\nv_mov_b32 v0, v1\ns_endpgm\n"
@@ -16,7 +15,7 @@ EARLY_READ = "global_load_dword v1, v[2:3], off\nv_mov_b32 v0, v1\ns_endpgm\n"
 
 def command(*words):
     program = shutil.which("wavesim", path=sysconfig.get_path("scripts")) or "wavesim"
-    return subprocess.run([program, *map(str, words)], capture_output=True, text=True)
+    return subprocess.run([program, *map(str, words)], capture_output=True, text=True, check=False)
 
 
 def test_a_result_is_the_commands_report(root):

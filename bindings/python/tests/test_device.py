@@ -12,9 +12,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 import torch
-from test_code import command
-
 import wavesim
+from test_code import command
 
 SIZES = {"grid": 1024, "workgroup": 256}
 ONE = {"grid": 1, "workgroup": 1}
@@ -101,7 +100,7 @@ def test_an_error_of_the_verifier_stops_a_launch_before_it_starts(saxpy_text):
             start(y, y, 1.0, 1000, **SIZES)
     assert (y == numbers()).all()
     assert kernel.launch(y, y, 1.0, 1000, **SIZES, check=False).errors[0].kind == "missing-wait"
-    allowing = wavesim.Device("mi300x", allow=["read-before-load", "overwrite-before-load"]).load(text).kernel()
+    allowing = wavesim.Device("mi300x", allow=["read-before-load", "write-before-load"]).load(text).kernel()
     assert allowing.launch(y, y, 1.0, 1000, **SIZES).ok
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-
 from wavesim.triton import activate
 
 

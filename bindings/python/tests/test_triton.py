@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 import torch
 import triton
-from triton.tools.tensor_descriptor import TensorDescriptor
-
 import wavesim
+from triton.tools.tensor_descriptor import TensorDescriptor
 from wavesim.triton import Pointer, activate
 
 pytestmark = pytest.mark.filterwarnings("error::wavesim.KernelWarning")
@@ -33,7 +32,8 @@ def add(x, y, out, block=256):
 
 @pytest.mark.parametrize("chip", ["mi210", "mi300x", "mi355x", "rx7900xtx", "rx9070xt", "gfx1250"])
 def test_a_product_through_tensor_descriptors_is_torchs(chip):
-    with activate(chip) as session:
+    # Sources disagree on one of gfx1250's hazards, which Triton doesn't pad.
+    with activate(chip, allow="expert-mode") as session:
         a, b = (torch.randint(-4, 5, size, device="cuda").half() for size in [(100, 72), (72, 88)])
         c = torch.zeros(100, 88, device="cuda")
         tiles = [(a, [64, 32]), (b, [32, 64]), (c, [64, 64])]
@@ -90,6 +90,30 @@ def test_an_earlier_argument_is_out_of_reach(session):
 def test_a_race_names_its_line(session):
     with pytest.raises(wavesim.KernelFault, match=r"(?s)error\[race\].*tl.store\(out, tl.program_id\(0\)\)"):
         kernels.last_one_wins[(2,)](torch.zeros(1, dtype=torch.int32, device="cuda"))
+
+
+def test_a_load_races_only_in_a_wave_that_uses_it(session):
+    # All four waves load 64 elements, and only the first stores them. Of 128, the second stores some too.
+    x = torch.arange(128.0, device="cuda")
+    kernels.rotate[(1,)](x, 64)
+    with pytest.raises(wavesim.KernelFault, match=r"error\[race\]"):
+        kernels.rotate[(1,)](x, 128)
+
+
+@pytest.mark.parametrize("start", [0, 1])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_an_atomic_on_a_half_may_share_its_word_with_no_element(session, dtype, start):
+    whole = torch.full((5,), 7, dtype=dtype, device="cuda")
+    kernels.add_to_halves[(6,)](whole[start : start + 3])
+    assert whole.tolist() == [7] * start + [9] * 3 + [7] * (2 - start)
+    with pytest.raises(wavesim.KernelFault, match="out-of-bounds"):
+        kernels.add_to_halves[(3,)](whole[start : start + 2])
+
+
+def test_a_warning_is_one_of_python(session):
+    x = torch.zeros(64, device="cuda")
+    with pytest.warns(wavesim.KernelWarning, match=r"kernels.py:\d+: never-written"):
+        kernels.store_garbage[(1,)](x, num_warps=1)
 
 
 def test_a_missing_wait_fails_each_launch(session):

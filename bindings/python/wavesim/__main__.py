@@ -12,7 +12,9 @@ from wavesim import InputError, options
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser("python -m wavesim", description="Runs a script's Triton kernels on a simulated chip.")
+    parser = argparse.ArgumentParser(
+        "python -m wavesim", description="Runs a script's Triton kernels on a simulated chip."
+    )
     parser.add_argument("--chip", required=True, help="the chip, such as mi300x, or a target, such as gfx1250")
     options.add_options(parser.add_argument, "--")
     parser.add_argument("script", type=Path)

@@ -102,7 +102,9 @@ def _of_torch(tensor: Any, name: str, torch: Any) -> Array:
             raise TypeError(f"{name} must be a dense tensor in the host's memory")
         storage, dtype, element_bytes = tensor.untyped_storage(), tensor.dtype, tensor.element_size()
         _, size = _extent(tensor.shape, tensor.stride(), element_bytes, element_bytes)
-        if size > 0 and (storage.device.type != "cpu" or tensor.storage_offset() * element_bytes + size > storage.nbytes()):
+        if size > 0 and (
+            storage.device.type != "cpu" or tensor.storage_offset() * element_bytes + size > storage.nbytes()
+        ):
             raise InputError(f"the memory of {name} has been freed, or was never there")
         address = tensor.data_ptr()
     kind = _BFLOAT if dtype == torch.bfloat16 else "c" if dtype.is_complex else "f" if dtype.is_floating_point else "i"
@@ -145,4 +147,6 @@ def value_of(argument: Any, name: str, spans: list[Span]) -> Value:
     if array := as_array(argument, name):
         spans.append(array.span)
         return array.address, array.kind, array.element_bytes
-    raise TypeError(f"{name} must be an array, a number, None or the bytes of a structure, not {type(argument).__name__}")
+    raise TypeError(
+        f"{name} must be an array, a number, None or the bytes of a structure, not {type(argument).__name__}"
+    )

@@ -132,7 +132,9 @@ class Kernel:
         self.name = self._native.name()
         self.resources = Resources(**json.loads(self._native.resources()))
         source = Source(code.name, code._contents, code.device.properties.target)
-        self.verification = Verification(*self._native.verification(), source, f"^{re.escape(self.name)}$", code.device.allow)
+        self.verification = Verification(
+            *self._native.verification(), source, f"^{re.escape(self.name)}$", code.device.allow
+        )
 
     def bind(
         self,

@@ -56,7 +56,9 @@ class _OnChip:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        self._session.device.replay = f"pytest {shlex.quote(item.config.cwd_relative_nodeid(item.nodeid))} {self._replay}"
+        self._session.device.replay = (
+            f"pytest {shlex.quote(item.config.cwd_relative_nodeid(item.nodeid))} {self._replay}"
+        )
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         getattr(session.config, "workeroutput", {})[_NAME] = self._session.launches

@@ -97,20 +97,19 @@ impl Gpu {
     }
 
     /// The options with which `wavesim run` has the same machine as a launch with `timings`, but for the seed.
-    pub fn run_options(&self, timings: &Timings) -> Vec<String> {
+    pub fn run_options(&self, timings: &Timings) -> Vec<OsString> {
         let Options { compute_units, budget, .. } = timings.options;
-        let budget = (budget != Options::default().budget).then(|| format!("--budget={budget}"));
-        [format!("--target={}", self.target), format!("--compute-units={compute_units}")]
-            .into_iter()
-            .chain(budget)
-            .collect()
+        let mut words = format!("--target {} --compute-units {compute_units}", self.target);
+        if budget != Options::default().budget {
+            words += &format!(" --budget {budget}");
+        }
+        words.split(' ').map(OsString::from).collect()
     }
 
     /// The command that repeats a launch with `timings` that was saved as `file`.
     pub fn replay_command(&self, file: &Path, timings: &Timings) -> String {
-        let timings_words = [format!("--seed={}", timings.options.seed), format!("--runs={}", timings.runs)];
-        let options = self.run_options(timings).into_iter().chain(timings_words).map(OsString::from);
-        command_line("wavesim run", [file.into()].into_iter().chain(options))
+        let command = command_line("wavesim run", [file.into()].into_iter().chain(self.run_options(timings)));
+        format!("{command} --seed {} --runs {}", timings.options.seed, timings.runs)
     }
 
     /// The default way to time a launch on it.

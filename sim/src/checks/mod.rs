@@ -10,6 +10,7 @@ pub mod races;
 pub mod stale_caches;
 mod stale_values;
 pub mod unwritten;
+pub mod writers;
 
 use crate::execute::{Context, WaveId};
 use analysis::flow::InstIndex;

@@ -33,6 +33,7 @@ use crate::execute::abi::LaunchSetup;
 use crate::execute::code::Code;
 use crate::execute::memory::Memory;
 pub(crate) use estimate::time;
+pub(crate) use slice::feeding;
 
 /// What an earlier launch has left in the caches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -62,7 +62,7 @@ fn one_less(demand: u8) -> u8 {
 
 /// For each instruction, whether it must execute. Those in `stores` must, since some load reads what they write.
 pub(super) fn needed(graph: &Graph, code: &[Decoded], stores: &BTreeSet<InstIndex>, has_lds: bool) -> Vec<bool> {
-    if graph.blocks.iter().any(|block| matches!(block.exit, Exit::UnknownCall | Exit::Leave | Exit::Lost)) {
+    if is_open(graph) {
         return vec![true; code.len()];
     }
     let mut needed: Vec<bool> = graph.insts.iter().zip(code).map(|(inst, decoded)| steers(inst, decoded)).collect();
@@ -81,6 +81,21 @@ pub(super) fn needed(graph: &Graph, code: &[Decoded], stores: &BTreeSet<InstInde
         close(graph, code, &mut needed);
     }
     needed
+}
+
+/// For each instruction, whether it steers the wave, or its result can reach an address or one of the instructions that
+/// `is_root` selects.
+pub(crate) fn feeding(graph: &Graph, code: &[Decoded], is_root: impl Fn(usize) -> bool) -> Vec<bool> {
+    let (insts, is_open) = (graph.insts.iter().zip(code).enumerate(), is_open(graph));
+    let mut needed =
+        Vec::from_iter(insts.map(|(place, (inst, decoded))| is_open || is_root(place) || steers(inst, decoded)));
+    close(graph, code, &mut needed);
+    needed
+}
+
+/// Whether it can go on to code that it doesn't have.
+fn is_open(graph: &Graph) -> bool {
+    graph.blocks.iter().any(|block| matches!(block.exit, Exit::UnknownCall | Exit::Leave | Exit::Lost))
 }
 
 fn may_use_lds(inst: &Inst) -> bool {

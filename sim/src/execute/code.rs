@@ -66,6 +66,8 @@ pub struct Code<'k> {
     pub insts: Vec<Decoded>,
     /// The registers that a wave has, with nothing written yet.
     pub registers: Registers,
+    /// Whether it has any on other memory than LDS.
+    pub has_atomics: bool,
     pub entry: InstIndex,
     pub entry_address: u64,
     places: HashMap<u64, InstIndex>,
@@ -192,7 +194,18 @@ impl<'k> Code<'k> {
         let entry_address = kernel.start + kernel.descriptor.preload_prologue_bytes(&graph.target).unwrap_or(0);
         let facts = Facts::new(graph);
         let outside_lds = facts.if_flat_is_global();
-        Code { kernel, facts, outside_lds, insts, registers, entry: place(Some(entry_address)), entry_address, places }
+        let has_atomics = graph.insts.iter().any(|inst| inst.is(Traits::ATOMIC) && inst.unit() != Unit::Ds);
+        Code {
+            kernel,
+            facts,
+            outside_lds,
+            insts,
+            registers,
+            has_atomics,
+            entry: place(Some(entry_address)),
+            entry_address,
+            places,
+        }
     }
 
     /// The instruction at a module address.

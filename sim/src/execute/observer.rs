@@ -45,6 +45,9 @@ pub trait Observer {
     /// The instruction is about to touch LDS. If it writes, `data` has the values.
     fn accesses_lds(&mut self, cx: &Context, access: &LdsAccess, data: &Block) {}
 
+    /// Some lane of a store or an atomic is about to change memory of any kind but LDS.
+    fn writes(&mut self, cx: &Context) {}
+
     /// A store or an atomic is about to change memory that all waves share. `data` has what it sends.
     fn stores(&mut self, cx: &Context, access: BufferAccess, data: &[Lanes]) {}
 
@@ -105,6 +108,7 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
         follows_copies(cx: &mut Context, slot: Slot);
         announces_copies(cx: &mut Context, slot: Slot);
         accesses_lds(cx: &Context, access: &LdsAccess, data: &Block);
+        writes(cx: &Context);
         stores(cx: &Context, access: BufferAccess, data: &[Lanes]);
         loaded(cx: &Context, access: BufferAccess, values: &mut Loaded);
         refused(cx: &Context, refusal: Refusal);

@@ -10,6 +10,7 @@ use super::prepared::{Prepared, Run, checks};
 use super::{Fault, Options, Outcome, Printed, Stop};
 use crate::checks::FaultLog;
 use crate::checks::races::{Races, Unmixed};
+use crate::checks::writers::{WaveSets, Writers};
 use crate::execute::abi::LaunchSetup;
 use crate::execute::code::Action;
 use crate::execute::control::Control;
@@ -17,7 +18,7 @@ use crate::execute::memory::{Draft, Ledger, Memory, Merged, Obstacle, Regions};
 use crate::machine::{EXACT_INSTRUCTIONS, Machine, Occupation, Residency, TimedWaves, Timeline};
 use crate::ordered;
 use crate::schedule::Seeded;
-use decoder::{Traits, Unit};
+use decoder::Traits;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -51,6 +52,7 @@ struct Part {
     cycles: u64,
     occupations: Vec<Occupation>,
     printed: Printed,
+    writers: WaveSets,
     stop: Option<Stop>,
 }
 
@@ -59,6 +61,7 @@ struct Total<'r, 'm> {
     ledger: Ledger<'r, 'm>,
     timeline: Timeline,
     log: FaultLog,
+    writers: WaveSets,
     printed: Printed,
     instructions: u64,
     clusters: u64,
@@ -72,7 +75,7 @@ enum Ending {
 
 impl Total<'_, '_> {
     fn add(&mut self, part: Result<Part, Obstacle>) -> Result<(), Ending> {
-        let Part { slot, draft, faults, instructions, cycles, occupations, printed, stop } =
+        let Part { slot, draft, faults, instructions, cycles, occupations, printed, writers, stop } =
             part.map_err(Ending::Obstacle)?;
         self.ledger.add(draft).map_err(Ending::Obstacle)?;
         let start = self.timeline.add(slot, cycles, &occupations);
@@ -80,6 +83,7 @@ impl Total<'_, '_> {
         self.instructions += instructions;
         self.clusters += 1;
         self.printed.append(printed);
+        self.writers.join(&writers);
         match stop {
             None => Ok(()),
             Some(stop @ Stop::Cancelled { .. }) => Err(Ending::Cancelled(stop)),
@@ -95,6 +99,7 @@ pub(super) struct Apart<'r> {
     /// With the budget of one cluster.
     options: Options,
     cancel: &'r AtomicBool,
+    idle_loads: &'r WaveSets,
     /// That of the whole chip.
     residency: Residency,
     clusters: u64,
@@ -103,7 +108,11 @@ pub(super) struct Apart<'r> {
 
 impl<'r> Apart<'r> {
     /// `None` if the launch has only one cluster, or its code shows that it must run together.
-    pub fn of(&Run { prepared, setup, options, cancel, .. }: &Run<'r, '_>, jobs: NonZeroUsize) -> Option<Apart<'r>> {
+    pub fn of<'a: 'r>(
+        &Run { prepared, setup, options, cancel, .. }: &Run<'a, '_>,
+        jobs: NonZeroUsize,
+        idle_loads: &'r WaveSets,
+    ) -> Option<Apart<'r>> {
         let (residency, can_read_flag) = (Residency::of(setup, options), prepared.cache_actions.can_read_flag());
         let clusters = setup.workgroup_count() / u64::from(residency.cluster_size);
         // The check of stale caches, which the workgroups of a cluster need among each other, can't read a draft.
@@ -117,11 +126,12 @@ impl<'r> Apart<'r> {
         let may_wait = can_read_flag || insts.iter().any(|inst| inst.is(Traits::INVALIDATE));
         let budget = (options.budget / BUDGET_SHARE).min(if may_wait { BUDGET_WITH_FLAGS } else { u64::MAX });
         let options = Options { budget, ..*options };
-        Some(Apart { prepared, setup, options, cancel, residency, clusters, jobs: jobs.get() })
+        Some(Apart { prepared, setup, options, cancel, idle_loads, residency, clusters, jobs: jobs.get() })
     }
 
-    /// The outcome without its buffers, and what is to be written to `memory`. `None` if the workgroups must run together.
-    pub fn run(&self, memory: &Memory, progress: &mut dyn FnMut(f64)) -> Option<(Outcome<'static>, Merged)> {
+    /// The outcome without its buffers, what is to be written to `memory`, and the waves that have written. `None` if the
+    /// workgroups must run together.
+    pub fn run(&self, memory: &Memory, progress: &mut dyn FnMut(f64)) -> Option<(Outcome<'static>, Merged, WaveSets)> {
         let (mut watched, mut wasted) = (Regions::new(), 0);
         while watched.len() < MOST_ATTEMPTS && wasted <= self.clusters {
             let (ledger, timeline) = (Ledger::new(memory, &watched), Timeline::new(self.residency));
@@ -129,6 +139,7 @@ impl<'r> Apart<'r> {
                 ledger,
                 timeline,
                 log: FaultLog::default(),
+                writers: WaveSets::default(),
                 printed: Printed::default(),
                 instructions: 0,
                 clusters: 0,
@@ -143,11 +154,12 @@ impl<'r> Apart<'r> {
                     continue;
                 }
             };
-            let Total { ledger, timeline, log, printed, instructions, .. } = total;
+            let Total { ledger, timeline, log, printed, writers, instructions, .. } = total;
             let (cycles, faults) = (timeline.end(), log.take_sorted());
             return Some((
                 Outcome { instructions, cycles, faults, stop, printed, buffers: Vec::new() },
                 ledger.close(),
+                writers,
             ));
         }
         None
@@ -180,8 +192,7 @@ impl<'r> Apart<'r> {
     /// The clusters in the order of their drafts. That decides the order of their atomics, so with any of those it is
     /// random among the clusters that are on the chip at one time.
     fn order(&self) -> impl Iterator<Item = Placed> {
-        let insts = &self.prepared.code.kernel.graph.insts;
-        let has_atomics = insts.iter().any(|inst| inst.is(Traits::ATOMIC) && inst.unit() != Unit::Ds);
+        let has_atomics = self.prepared.code.has_atomics;
         let (mut draws, slots) = (Seeded::of_atomics(self.options.seed), self.residency.cluster_slots());
         (0..self.clusters).step_by(slots).flat_map(move |first| {
             let numbers = (first..self.clusters).take(slots).enumerate();
@@ -204,7 +215,8 @@ impl<'r> Apart<'r> {
         let (Prepared { code, timed, cache_actions, race_facts }, setup) = (self.prepared, self.setup);
         let (log, residency, seed) = (&FaultLog::default(), self.residency.for_one_cluster(), self.options.seed);
         let clock = TimedWaves::new(log, code, timed, setup, residency, seed);
-        let races = Races::new(log, race_facts, setup, residency.workgroup_slots, watched, Unmixed::Drop);
+        let races =
+            Races::new(log, race_facts, setup, residency.workgroup_slots, watched, self.idle_loads, Unmixed::Drop);
         let cache_actions = cache_actions.for_one_workgroup();
         let observers = (clock, checks(log, races, &cache_actions, residency));
         let mut machine = Machine::new(code, setup, memory.drafting(watched), residency, &self.options, log, observers);
@@ -214,7 +226,8 @@ impl<'r> Apart<'r> {
         for &Placed { number, slot } in batch {
             machine.restart_with_cluster(number, slot, seed);
             let stop = machine.run(&mut |_| {}, is_cancelled);
-            let (clock, ((races, _), _)) = &mut machine.observers;
+            let (clock, ((races, _), (_, Writers(writers)))) = &mut machine.observers;
+            let writers = std::mem::take(writers);
             races.forget_buffers();
             let by_races = races.needs_other_workgroups().then_some(Obstacle::NeedsOneChip);
             let (draft, faults, occupations) =
@@ -223,10 +236,10 @@ impl<'r> Apart<'r> {
                 (machine.instructions, machine.cycles, std::mem::take(&mut machine.printed));
             let obstacle = machine.memory.obstacle().or(by_races);
             let has_ended = stop.is_none() && obstacle.is_none();
-            parts.push(
-                obstacle
-                    .map_or(Ok(Part { slot, draft, faults, instructions, cycles, occupations, printed, stop }), Err),
-            );
+            parts.push(obstacle.map_or(
+                Ok(Part { slot, draft, faults, instructions, cycles, occupations, printed, writers, stop }),
+                Err,
+            ));
             if !has_ended {
                 break;
             }

@@ -2,13 +2,14 @@
 //!
 //! So a launch costs only what it touches, and can still start over, try several timings, or be cancelled with no trace.
 
+use super::hindsight;
 use super::prepared::{Prepared, Run};
 use super::replay::{self, Comparison, Sample};
 use super::{Changes, Options, Outcome, Placement};
 use crate::checks::unwritten::FILLS;
 use crate::chip::{self, LaunchTime, NoTime, Request, Subject};
 use crate::execute::abi::LaunchSetup;
-use crate::execute::memory::{Bytes, Memory, Regions, buffer_address};
+use crate::execute::memory::{Bytes, Memory, buffer_address};
 use analysis::flow::Graph;
 use std::borrow::Cow;
 use std::num::NonZeroUsize;
@@ -70,17 +71,13 @@ impl<'a> InPlace<'a> {
     ///
     /// Once any thread sets `cancel`, the run ends with [`Stop::Cancelled`](super::Stop::Cancelled).
     pub fn run(&mut self, options: &Options, jobs: NonZeroUsize, cancel: &AtomicBool) -> (Outcome<'static>, Changes) {
-        let brought = self.setup.buffers.len();
-        let mut checked = |watched: &Regions| {
+        let (code, waves, brought) = (&self.prepared.code, self.setup.most_waves(), self.setup.buffers.len());
+        let (mut outcome, changes) = hindsight::run_with(code, waves, |known| {
             self.attempt(options, cancel, |run| {
-                let (outcome, partly_checked) = run.checked(jobs, watched);
-                (keeping_last_buffers(outcome, brought), partly_checked)
+                let (outcome, notes) = run.checked(jobs, known);
+                (keeping_last_buffers(outcome, brought), notes)
             })
-        };
-        let ((mut outcome, partly_checked), mut changes) = checked(&Regions::new());
-        if !partly_checked.is_empty() {
-            ((outcome, _), changes) = checked(&partly_checked);
-        }
+        });
         if let Some(sample) = replay::sample(&self.setup, options, &outcome) {
             self.replay(&sample, cancel).judge(&mut outcome);
         }

@@ -6,6 +6,7 @@
 
 mod apart;
 mod device;
+mod hindsight;
 mod in_place;
 mod prepared;
 mod replay;
@@ -16,8 +17,8 @@ pub use crate::execute::abi::Dispatch;
 pub use crate::execute::code::unsupported;
 pub use crate::execute::hostcall::Printed;
 pub use crate::execute::kernel::{Kernel, LoadError};
-pub use crate::execute::memory::{Area, Changes, MAX_LASTING_BUFFERS, Placement, Use, buffer_address};
 pub use crate::execute::memory::tensor::packing::TensorTile;
+pub use crate::execute::memory::{Area, Changes, MAX_LASTING_BUFFERS, Placement, Use, buffer_address};
 pub use crate::execute::signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Parameter, ParameterKind};
 pub use crate::execute::source_type::{Number, NumericType};
 pub use crate::machine::Options;
@@ -28,9 +29,10 @@ use crate::alu::Lanes;
 use crate::checks::races::Races;
 use crate::chip::{self, LaunchTime, NoTime, Request, Subject};
 use crate::execute::abi::LaunchSetup;
-use crate::execute::memory::{Bytes, Layout, Memory, Regions};
+use crate::execute::memory::{Bytes, Layout, Memory};
 use crate::profile::Occupancy;
 use analysis::flow::Graph;
+use hindsight::Hindsight;
 use prepared::{Prepared, Run};
 use replay::LatestReplay;
 use std::borrow::Cow;
@@ -171,11 +173,8 @@ impl<'a> Launch<'a> {
 
     /// The same on up to `jobs` threads, if the workgroups are independent. The outcome is the same for any number.
     pub fn run_on(&self, jobs: NonZeroUsize, options: &Options, progress: &mut dyn FnMut(f64)) -> Outcome<'_> {
-        let (mut outcome, partly_checked) = self.start(options, progress).checked(jobs, &Regions::new());
-        if !partly_checked.is_empty() {
-            drop(outcome);
-            outcome = self.start(options, &mut |_| {}).checked(jobs, &partly_checked).0;
-        }
+        let run = |known: &Hindsight| (self.start(options, progress).checked(jobs, known), ());
+        let (mut outcome, ()) = hindsight::run_with(&self.prepared.code, self.setup.most_waves(), run);
         if let Some(sample) = replay::sample(&self.setup, options, &outcome) {
             self.replay(sample, jobs).judge(&mut outcome);
         }

@@ -1,6 +1,7 @@
 //! A kernel that is decoded for all its launches, and the observers that each kind of run has.
 
 use super::apart::Apart;
+use super::hindsight::{Hindsight, Notes};
 use super::replay::Comparison;
 use super::{FaultKind, Options, Outcome};
 use crate::checks::FaultLog;
@@ -8,11 +9,12 @@ use crate::checks::bounds::Bounds;
 use crate::checks::races::{RaceFacts, Races, Unmixed};
 use crate::checks::stale_caches::{CacheActions, StaleCaches};
 use crate::checks::unwritten::{Refill, Replayed, StoreComparer, StoreRecorder, Stores, StoresOfUnset};
+use crate::checks::writers::Writers;
 use crate::execute::Observer;
 use crate::execute::abi::LaunchSetup;
 use crate::execute::code::Code;
 use crate::execute::kernel::Kernel;
-use crate::execute::memory::{Memory, Regions};
+use crate::execute::memory::Memory;
 use crate::machine::{Clock, InstructionClock, Machine, Residency, TimedCode, TimedWaves};
 use crate::verify::HazardsAhead;
 use std::num::NonZeroUsize;
@@ -36,7 +38,7 @@ pub(super) struct Run<'r, 'm> {
 }
 
 /// The checks of a timed run beside those of its clock.
-pub(super) type Checks<'r> = ((Races<'r>, (Bounds<'r>, StaleCaches<'r>)), StoresOfUnset<'r>);
+pub(super) type Checks<'r> = ((Races<'r>, (Bounds<'r>, StaleCaches<'r>)), (StoresOfUnset<'r>, Writers));
 
 pub(super) fn checks<'r>(
     log: &'r FaultLog,
@@ -45,7 +47,7 @@ pub(super) fn checks<'r>(
     residency: Residency,
 ) -> Checks<'r> {
     let caches = StaleCaches::new(log, cache_actions, residency.compute_units, residency.workgroup_slots);
-    ((races, (Bounds(log), caches)), StoresOfUnset(log))
+    ((races, (Bounds(log), caches)), (StoresOfUnset(log), Writers::default()))
 }
 
 impl<'k> Prepared<'k> {
@@ -64,28 +66,27 @@ impl<'k> Prepared<'k> {
 
 impl<'m> Run<'_, 'm> {
     /// Runs under a random timing with every check, on up to `jobs` threads. It gives a warning for each store that a
-    /// replay should look at. The race check keeps all accesses to the regions in `watched`, and this gives those for
-    /// which it should have.
-    pub fn checked(mut self, jobs: NonZeroUsize, watched: &Regions) -> (Outcome<'m>, Regions) {
+    /// replay should look at.
+    pub fn checked(mut self, jobs: NonZeroUsize, known: &Hindsight) -> (Outcome<'m>, Notes) {
         // Only a run of all workgroups together gives regions to watch.
-        if watched.is_empty()
-            && let Some((outcome, merged)) = Apart::of(&self, jobs).and_then(|it| it.run(&self.memory, self.progress))
-        {
+        let apart = Apart::of(&self, jobs, &known.idle_loads).filter(|_| known.watched.is_empty());
+        if let Some((outcome, merged, writers)) = apart.and_then(|it| it.run(&self.memory, self.progress)) {
             merged.write_to(&mut self.memory);
-            return (Outcome { buffers: self.memory.into_buffers(), ..outcome }, Regions::new());
+            return (Outcome { buffers: self.memory.into_buffers(), ..outcome }, Notes { writers, ..Notes::default() });
         }
-        self.together(watched)
+        self.together(known)
     }
 
     /// The same with all workgroups on one chip.
-    fn together(self, watched: &Regions) -> (Outcome<'m>, Regions) {
+    fn together(self, Hindsight { watched, idle_loads, .. }: &Hindsight) -> (Outcome<'m>, Notes) {
         let (log, residency) = (&FaultLog::default(), Residency::of(self.setup, self.options));
         let Prepared { code, timed, cache_actions, race_facts } = self.prepared;
         let clock = TimedWaves::new(log, code, timed, self.setup, residency, self.options.seed);
-        let races = Races::new(log, race_facts, self.setup, residency.workgroup_slots, watched, Unmixed::Wait);
+        let races =
+            Races::new(log, race_facts, self.setup, residency.workgroup_slots, watched, idle_loads, Unmixed::Wait);
         let checks = checks(log, races, cache_actions, residency);
-        let (outcome, ((races, _), _)) = self.observed(log, clock, None, checks);
-        (outcome, races.partly_checked())
+        let (outcome, ((races, _), (_, Writers(writers)))) = self.observed(log, clock, None, checks);
+        (outcome, Notes { partly_checked: races.partly_checked(), writers })
     }
 
     /// Runs with no timing, and checks only bounds.

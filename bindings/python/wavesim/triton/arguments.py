@@ -13,6 +13,9 @@ from wavesim.arrays import Tied, as_array
 # What a diagnostic calls an argument, and the argument as `wavesim.Launch` takes it.
 Named: TypeAlias = tuple[str, object]
 
+# The bytes of a descriptor that a tensor of up to two dimensions needs.
+_TWO_GROUPS = 48
+
 
 class Signature:
     """Tuples are flattened, constants are left out, and a tensor descriptor becomes several arguments."""
@@ -56,7 +59,8 @@ class Signature:
         padding = next((pair for pair in paddings if min(pair) >= 4), None)
         shape, strides = list(descriptor.shape)[::-1], list(descriptor.strides)[-2::-1]
         tile = _share_of_a_wave(layout["block_size"], self._waves)[::-1]
-        return _native.tensor_descriptor(base.address, element_bytes, shape, strides, tile, padding)
+        groups = _native.tensor_descriptor(base.address, element_bytes, shape, strides, tile, padding)
+        return groups if len(shape) > 2 else groups[:_TWO_GROUPS]
 
 
 def _share_of_a_wave(block: Sequence[int], waves: int) -> list[int]:

@@ -39,7 +39,9 @@ class Session:
         self.close()
 
 
-def activate(chip: PathLike | Device, *, time_only: bool = False, torch: bool | None = None, **settings: Any) -> Session:
+def activate(
+    chip: PathLike | Device, *, time_only: bool = False, torch: bool | None = None, **settings: Any
+) -> Session:
     """Makes Triton compile for `chip`, and launch on it. `settings` are those of `wavesim.Device`.
 
     With `time_only`, `do_bench` only times its launches, and doesn't also execute them once. With `torch`, which is the

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import shlex
 import warnings
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wavesim.device import Device, Launch
+from wavesim.device import Device, Kernel, Launch
 from wavesim.errors import KernelWarning
-from wavesim.results import Result
+from wavesim.results import Fault
 
 
 class Stream:
@@ -25,11 +26,12 @@ class Stream:
     def launch(self, launch: Launch) -> None:
         if self.watchers:
             self.microseconds += launch.time().microseconds
+        faults = list(launch.kernel.verification.warnings)
         if self._executes:
-            run = launch.run()
+            faults += launch.run().warnings
             self.launches += 1
-            _warn_of(run)
-        _warn_of(launch.kernel.verification)
+        if faults or not launch.kernel.verification.ok:
+            warnings.warn(_doubts(launch.kernel, faults), KernelWarning, stacklevel=1)
 
     @contextmanager
     def executing(self, executes: bool) -> Iterator[None]:
@@ -40,9 +42,16 @@ class Stream:
             self._executes = before
 
 
-def _warn_of(result: Result) -> None:
-    if not result.ok or result.warnings:
-        warnings.warn(str(result), KernelWarning, stacklevel=1)
+def _doubts(kernel: Kernel, faults: list[Fault]) -> str:
+    """A line for the first fault of each rule. The text is the same for most launches, so Python shows it once."""
+    lines = [f"`{kernel.name}` " + ("has warnings:" if kernel.verification.ok else "was not checked completely:")]
+    lines += [remark["text"] for remark in kernel.verification.kernels[0]["incomplete"]]
+    for rule, fault in {fault.rule: fault for fault in reversed(faults)}.items():
+        place = f"{fault.source.file}:{fault.source.line}: " if fault.source else ""
+        lines.append(f"{place}{rule}: {fault.message}")
+    if kernel.verification.faults or not kernel.verification.ok:
+        lines.append(f"`wavesim verify --summary {shlex.quote(str(kernel.code.name))}` says more")
+    return "\n  ".join(lines)
 
 
 class Event:

@@ -34,20 +34,17 @@ def _giving(value: object) -> Callable[..., Any]:
     return lambda *_, **__: value
 
 
-class _CudaStream:
+class _CudaStream(nullcontext["_CudaStream"]):
     """Any stream is the chip's one queue."""
 
     cuda_stream = 0
     device = torch.device("cuda", 0)
 
     def __init__(self, *_: object, **__: object) -> None:
-        pass
+        super().__init__(self)
 
-    synchronize = wait_stream = wait_event = __exit__ = _giving(None)
+    synchronize = wait_stream = wait_event = _giving(None)
     query = _giving(True)
-
-    def __enter__(self) -> _CudaStream:
-        return self
 
     def record_event(self, event: Any = None) -> Any:
         event = event or torch.cuda.Event()

@@ -20,6 +20,7 @@ pub use code::RaceFacts;
 pub use global::Unmixed;
 
 use super::FaultLog;
+use super::writers::WaveSets;
 use crate::alu::Lanes;
 use crate::barrier::BarrierId;
 use crate::caches::Action;
@@ -47,16 +48,18 @@ pub struct Races<'r> {
     /// One for each workgroup slot.
     lds: Vec<Lds>,
     buffers: Buffers<'r>,
+    idle_loads: &'r WaveSets,
 }
 
 impl<'r> Races<'r> {
-    /// Every access to the regions in `watched` is kept from the start.
+    /// Every access to the regions in `watched` is kept from the start, and each of `idle_loads` is passed over.
     pub fn new(
         log: &'r FaultLog,
         code: &'r RaceFacts,
         setup: &'r LaunchSetup<'r>,
         workgroup_slots: u32,
         watched: &Regions,
+        idle_loads: &'r WaveSets,
         unmixed: Unmixed,
     ) -> Self {
         let common = Common {
@@ -66,7 +69,7 @@ impl<'r> Races<'r> {
             reporter: Reporter::new(log),
         };
         let lds = (0..workgroup_slots).map(|_| Lds::default()).collect();
-        Races { common, lds, buffers: Buffers::new(setup, watched, unmixed) }
+        Races { common, lds, buffers: Buffers::new(setup, watched, unmixed), idle_loads }
     }
 
     /// An estimate of the host memory that the check takes, for a launch that reads and writes `bytes` of buffers.
@@ -112,7 +115,9 @@ impl Observer for Races<'_> {
 
     #[inline(always)]
     fn loaded(&mut self, cx: &Context, access: BufferAccess, _: &mut Loaded) {
-        self.buffers.load(&mut self.common, cx, access);
+        if !self.idle_loads.has(cx.index.position(), cx.wave.id.wave) {
+            self.buffers.load(&mut self.common, cx, access);
+        }
     }
 
     fn controls_caches(&mut self, cx: &Context) {

@@ -12,6 +12,7 @@ mod lanes;
 mod layout;
 mod ledger;
 mod lines;
+mod part_of_word;
 mod pointers;
 mod resource;
 mod scalar;
@@ -147,6 +148,9 @@ impl<O: Observer> Executor<'_, '_, O> {
             if footprint.lanes == 0 {
                 continue;
             }
+            if operation != MemoryOperation::Load {
+                self.observer.writes(&self.cx);
+            }
             match extent.region.map(|region| BufferAccess { region, footprint }) {
                 None if extent.area == Area::Hostcall => self.call_host(footprint, operation, rows),
                 None => footprint.apply(operation, &mut self.cx.wave.scratch.bytes, rows),
@@ -194,6 +198,11 @@ impl<O: Observer> Executor<'_, '_, O> {
             let offset = request.addresses[lane].wrapping_sub(extent.address);
             let end = offset.saturating_add(reach.into());
             let cause = match purpose {
+                _ if self.is_part_of_word(request, lane, extent)
+                    && self.access_part_of_word(lane, offset, extent, operation, rows) =>
+                {
+                    continue;
+                }
                 _ if end > extent.size => RefusalCause::OutOfBounds,
                 Use::Write | Use::Update if offset < extent.writable.start || end > extent.writable.end => {
                     RefusalCause::ReadOnly

@@ -33,7 +33,8 @@ pub(super) const TENSOR_DIMS: [DescriptorField; RANK] =
 pub(super) const TILE_DIMS: [DescriptorField; RANK] =
     [field(1, 112, 16), field(1, 128, 16), field(1, 144, 16), field(2, 112, 16), field(3, 80, 16)];
 /// Those of the dimensions from the second on, in elements. The first has a stride of one.
-pub(super) const STRIDES: [DescriptorField; RANK - 1] = [field(1, 160, 48), field(1, 208, 48), field(2, 64, 48), field(3, 0, 48)];
+pub(super) const STRIDES: [DescriptorField; RANK - 1] =
+    [field(1, 160, 48), field(1, 208, 48), field(2, 64, 48), field(3, 0, 48)];
 // An iterating descriptor has these in place of its fourth dimension.
 const LDS_INCREMENT: DescriptorField = TENSOR_DIMS[3];
 const GLOBAL_INCREMENT: DescriptorField = STRIDES[2];

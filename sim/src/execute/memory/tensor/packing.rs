@@ -38,7 +38,11 @@ impl TensorTile {
             fields.extend(places.iter().copied().zip(values.iter().copied()));
         }
         if let Some((run_bytes, gap_bytes)) = self.padding {
-            fields.extend([(PAD, 1), (PAD_INTERVAL, log2(run_bytes / 8)?), (PAD_AMOUNT, (gap_bytes / 4).checked_sub(1)?)]);
+            fields.extend([
+                (PAD, 1),
+                (PAD_INTERVAL, log2(run_bytes / 8)?),
+                (PAD_AMOUNT, (gap_bytes / 4).checked_sub(1)?),
+            ]);
         }
         let mut bytes = [0; 80];
         for (DescriptorField { group, first_bit, width }, value) in fields {
