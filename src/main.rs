@@ -2,6 +2,7 @@
 
 mod args;
 mod convert;
+mod exec;
 mod fix;
 mod fuzz;
 mod litmus;
@@ -56,6 +57,8 @@ enum Command {
     /// Execute a kernel with real values under random timing, and find races between its waves
     #[command(after_help = EXIT_CODES)]
     Run(run::Run),
+    /// Run a HIP program on a simulated chip, and check each kernel and launch
+    Exec(exec::Exec),
     /// Estimate the time of a launch on a chip, or the cycles of each instruction and loop, and say why
     #[command(after_help = EXIT_CODES)]
     Time(time::Time),
@@ -92,8 +95,10 @@ enum Command {
     },
 }
 
-fn run(command: Command) -> Result<Status, Error> {
-    match command {
+/// Gives the exit code.
+fn run(command: Command) -> Result<u8, Error> {
+    let status = match command {
+        Command::Exec(args) => return exec::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Merge(args) => merge::run(args),
         Command::Fix(args) => fix::run(args),
@@ -118,7 +123,8 @@ fn run(command: Command) -> Result<Status, Error> {
             io::stdout().write_all(&script)?;
             Ok(Status::Clean)
         }
-    }
+    };
+    Ok(status? as u8)
 }
 
 /// As `Cli::parse`, but what a usage error quotes of the arguments is made printable.
@@ -134,14 +140,13 @@ fn parse() -> Cli {
 }
 
 fn main() -> ExitCode {
-    let status = match run(parse().command) {
-        Ok(status) => status,
+    match run(parse().command) {
+        Ok(code) => code.into(),
         // The reader has what it wanted, but the job is unfinished: end as SIGPIPE would.
-        Err(failure) if failure.is_broken_pipe() => return ExitCode::from(141),
+        Err(failure) if failure.is_broken_pipe() => ExitCode::from(141),
         Err(failure) => {
             output::complain(|style| style.failure(&failure));
-            failure.status()
+            ExitCode::from(failure.status() as u8)
         }
-    };
-    ExitCode::from(status as u8)
+    }
 }

@@ -29,6 +29,7 @@ mod digest;
 mod document;
 mod escape;
 mod excerpt;
+pub mod exec;
 pub mod fuzz;
 mod json;
 pub mod litmus;

@@ -50,7 +50,11 @@ pub struct Catalog(Vec<Row>);
 
 impl Default for Catalog {
     fn default() -> Catalog {
-        let plain = sim::verify::cited().copied().chain(Verdict::ALL.map(of_verdict)).chain([INCOMPLETE, ASSUMPTION]);
+        let plain = sim::verify::cited()
+            .chain(scenarios::exec::cited())
+            .copied()
+            .chain(Verdict::ALL.map(of_verdict))
+            .chain([INCOMPLETE, ASSUMPTION]);
         let mut rows: Vec<_> = plain.map(|citation| Row { citation, hazard: None }).collect();
         for processor in PROCESSORS.iter() {
             let sizes = [WaveSize::Wave32, WaveSize::Wave64].map(|wave| Target::new(processor).with_wave(wave));
@@ -85,6 +89,10 @@ pub struct UnknownRule {
 }
 
 impl Catalog {
+    pub(crate) fn citation(&self, name: &str) -> Option<&Citation> {
+        self.0.iter().map(|row| &row.citation).find(|citation| citation.name == name)
+    }
+
     /// Each name with its summary, one a line.
     pub fn list(&self) -> String {
         let width = self.0.iter().map(|row| row.citation.name.len()).max().unwrap_or(0);

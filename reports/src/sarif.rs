@@ -73,6 +73,26 @@ pub(crate) fn results(style: &Style, subject: &Subject<'_>, verdicts: &Verdicts)
     (bytes, rules)
 }
 
+/// The result for a fault as the JSON reports have it, in the kernel with this symbol.
+pub(crate) fn result_of_json(fault: &Value, kernel: Option<&str>, is_allowed: bool) -> Value {
+    let (source, mut location) = (&fault["source"], json!({}));
+    if let Some(file) = source["file"].as_str() {
+        location["physicalLocation"] =
+            json!({"artifactLocation": {"uri": uri(file.as_ref())}, "region": {"startLine": source["line"]}});
+    }
+    if let Some(symbol) = kernel {
+        let name = decoder::object::demangle(symbol).unwrap_or_else(|| symbol.to_owned());
+        location["logicalLocations"] = json!([{"name": name, "decoratedName": symbol, "kind": "function"}]);
+    }
+    json!({
+        "ruleId": fault["rule"],
+        "level": fault["severity"],
+        "message": {"text": plain(fault["message"].as_str().unwrap_or_default())},
+        "locations": [location],
+        "suppressions": Vec::from_iter(is_allowed.then(|| json!({"kind": "external"}))),
+    })
+}
+
 /// In a SARIF message, brackets make links and braces make placeholders.
 fn plain(text: &str) -> String {
     text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}")

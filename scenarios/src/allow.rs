@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 /// The rules that `verify` and `run` can report on any target, and the verdicts that are advice.
 static NAMES: LazyLock<BTreeSet<&'static str>> = LazyLock::new(|| {
     let in_both_sizes = |processor| [WaveSize::Wave32, WaveSize::Wave64].map(|it| Target::new(processor).with_wave(it));
-    let mut names = BTreeSet::from_iter(sim::verify::cited().map(|rule| rule.name));
+    let mut names = BTreeSet::from_iter(sim::verify::cited().chain(crate::exec::cited()).map(|rule| rule.name));
     for target in PROCESSORS.iter().flat_map(in_both_sizes).flatten() {
         names.extend(hazards::rules(&target).map(|rule| rule.citation.name));
     }

@@ -9,7 +9,8 @@
 //! | `report` | [`study::Study`] |
 //! | `litmus` | [`litmus::Selection::run`] |
 //! | `fuzz` | [`fuzz::Job::run`] |
-//! | Python, `exec` | [`device::Device`] |
+//! | `exec` | [`exec::Job::run`] |
+//! | Launches from Python and HIP | [`device::Device`] |
 //! | `asm`, `disasm` | [`convert::assemble`], [`convert::disassemble`] |
 
 pub mod allow;
@@ -19,6 +20,7 @@ pub mod chip;
 pub mod convert;
 pub mod device;
 pub mod escape;
+pub mod exec;
 mod file;
 pub mod fix;
 pub mod forecast;

@@ -1,4 +1,4 @@
-"""The build backend. maturin builds the one Python extension, so this has cargo build the command beside it.
+"""The build backend. maturin builds the one Python extension, so this has cargo build the command and the HIP library.
 
 `pip install . --config-settings profile=dev` builds everything with another profile of cargo's.
 """
@@ -33,7 +33,7 @@ Settings: TypeAlias = "Mapping[str, Any] | None"
 
 _DATA = Path("target/wheel.data")
 # Where in a wheel's data each of cargo's targets goes.
-_PLACES = {"wavesim": "scripts"}
+_PLACES = {"wavesim": "scripts", "amdhip64": "data/lib/wavesim"}
 
 
 def _build_programs(given: Settings) -> dict[str, Any]:

@@ -29,6 +29,7 @@ class Properties:
     capability: tuple[int, int]
     wave_size: int
     multiprocessors: int
+    dies: int
     threads_per_multiprocessor: int
     registers_per_multiprocessor: int
     lds_bytes_per_multiprocessor: int

@@ -49,6 +49,30 @@ fn format(head: &[u8]) -> Option<Format> {
     signatures.into_iter().find(|(magic, _)| head.starts_with(magic)).map(|(_, format)| format)
 }
 
+/// How many bytes the code object or the bundle at the start of `memory` says that it has. A runtime is given only the
+/// address of one.
+///
+/// # Errors
+/// If it is neither, or can't be read.
+pub fn stated_size(memory: impl Read + Seek + Send + 'static) -> Result<u64, ObjectError> {
+    const PART: &str = "the section headers";
+    let window = Window::new(memory)?;
+    if format(&window.head(MAGIC_BYTES as u64)?) != Some(Format::Elf) {
+        return Ok(bundle::read(&window)?.size);
+    }
+    let (table, entry_bytes, count) =
+        (window.number(PART, 0x28, 8)?, window.number(PART, 0x3a, 2)?, window.number(PART, 0x3c, 2)?);
+    let headers = window.part(PART, table, entry_bytes * count)?;
+    (0..count).map(|number| number * entry_bytes).try_fold(table + headers.len(), |end, at| {
+        let (kind, offset, size) = (
+            headers.number(PART, at + 4, 4)?,
+            headers.number(PART, at + 0x18, 8)?,
+            headers.number(PART, at + 0x20, 8)?,
+        );
+        Ok(if kind == u64::from(elf::SHT_NOBITS.0) { end } else { end.max(offset.saturating_add(size)) })
+    })
+}
+
 /// Whether a file that starts with these bytes is for [`CodeObjects`], not for the assembler.
 pub fn is_binary(head: &[u8]) -> bool {
     format(head).is_some()

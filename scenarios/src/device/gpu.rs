@@ -4,6 +4,7 @@ use crate::Error;
 use crate::chip::{self, Chip};
 use crate::escape::command_line;
 use crate::launch::{OnChip, Timings, memory};
+use decoder::target::PROCESSORS;
 use decoder::{Feature, Target};
 use hardware::occupancy::{Capacity, SIMDS};
 use sim::run::Options;
@@ -45,7 +46,9 @@ pub struct Properties {
     pub wave_size: u32,
     /// The compute units; on RDNA, the workgroup processors.
     pub multiprocessors: u32,
-    /// The work-items that one of those can hold.
+    /// The dies that those are on.
+    pub dies: u32,
+    /// The work-items that one multiprocessor can hold.
     pub threads_per_multiprocessor: u32,
     /// Its VGPRs, counted by lane, and without the half that can be AGPRs.
     pub registers_per_multiprocessor: u32,
@@ -80,12 +83,18 @@ impl Gpu {
         Ok(Gpu { name: name.to_owned(), target, product })
     }
 
+    /// The targets such as gfx11-generic whose code it runs too.
+    pub(super) fn generic_targets(&self) -> impl Iterator<Item = Target> {
+        let generics = PROCESSORS.iter().filter(|processor| processor.may_stand_for(self.target.processor));
+        generics.map(Target::new).filter(|generic| generic.is_related_to(&self.target))
+    }
+
     /// The product whose figures it has.
     pub fn chip(&self) -> &Chip {
         self.product.as_ref().unwrap_or_else(|| Chip::nearest_to(&self.target))
     }
 
-    fn multiprocessors(&self) -> u32 {
+    pub(super) fn multiprocessors(&self) -> u32 {
         (self.chip().compute_units / Chip::compute_units_per_workgroup(&self.target)).max(1)
     }
 
@@ -131,6 +140,7 @@ impl Gpu {
             capability: (major.parse().unwrap_or(0), minor.unwrap_or(0)),
             wave_size: target.lanes(),
             multiprocessors: self.multiprocessors(),
+            dies: chip.dies,
             threads_per_multiprocessor: SIMDS * capacity.most_waves * target.lanes(),
             registers_per_multiprocessor: SIMDS * capacity.vector_registers * target.lanes() / register_halves,
             lds_bytes_per_multiprocessor: capacity.lds_bytes,

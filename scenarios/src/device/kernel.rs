@@ -6,6 +6,7 @@ use crate::launch::Element;
 use crate::launch::array::Number;
 use crate::launch::generate::fit;
 use decoder::Function;
+use hardware::occupancy::{Demand, Occupancy};
 use sim::run::{Argument, KernelId, Number as Kind, Parameter, ParameterKind};
 use sim::verify::Report;
 
@@ -65,6 +66,15 @@ impl Kernel {
     /// Its symbol, addresses and target.
     pub fn function(&self) -> &Function {
         &self.code.input.module().functions[self.id.function]
+    }
+
+    /// How many workgroups of so many work-items, and with so much more LDS, a compute unit holds at once.
+    pub fn resident_workgroups(&self, work_items: u32, lds_bytes: u32) -> u32 {
+        let Function { target, descriptor: Some(descriptor), .. } = self.function() else { return 0 };
+        let (stated, workgroup_waves) = (Demand::stated(target, descriptor), work_items.div_ceil(target.lanes()));
+        let demand = Demand { workgroup_waves, lds_bytes: stated.lds_bytes.saturating_add(lds_bytes), ..stated };
+        let occupancy = (work_items <= self.resources.largest_workgroup).then(|| Occupancy::of(target, demand));
+        occupancy.filter(|it| it.fits).map_or(0, |it| it.workgroups)
     }
 
     /// Gives each number the size of its parameter. Where the kernel has no metadata, that is four bytes.

@@ -36,7 +36,9 @@ pub struct Launch<'a> {
     pub kernel: &'a Kernel,
     /// Where.
     pub gpu: &'a Gpu,
-    pub(super) dispatch: Dispatch<'a>,
+    /// Its grid and its arguments.
+    pub dispatch: Dispatch<'a>,
+    pub(super) is_cooperative: bool,
     pub(super) in_place: InPlace<'a>,
     /// Those of the host's arrays, which are the last of its buffers.
     names: Vec<String>,
@@ -58,7 +60,26 @@ impl<'a> Launch<'a> {
             }
             other => other.into(),
         })?;
-        Ok(Launch { kernel, gpu: &device.gpu, dispatch, in_place, names, changes: None })
+        Ok(Launch { kernel, gpu: &device.gpu, dispatch, is_cooperative: false, in_place, names, changes: None })
+    }
+
+    /// Makes it a cooperative launch, whose kernel may call `grid.sync()`.
+    ///
+    /// # Errors
+    /// If the chip can't hold all its workgroups at once.
+    pub fn cooperate(&mut self) -> Result<(), Error> {
+        let Dispatch { grid, workgroup, lds_bytes, .. } = self.dispatch;
+        let workgroups: u64 = (0..3).map(|axis| u64::from(grid[axis].div_ceil(workgroup[axis]))).product();
+        let each = self.kernel.resident_workgroups(workgroup.iter().product(), lds_bytes);
+        let room = u64::from(each) * u64::from(self.gpu.multiprocessors());
+        if workgroups > room {
+            let (name, chip) = (&self.kernel.function().name, &self.gpu.name);
+            let why = format!("it has {workgroups} workgroups, and {chip} holds {room} of them at once");
+            return Err(Error::usage(format!("can't launch `{name}` cooperatively: {why}")));
+        }
+        self.is_cooperative = true;
+        self.in_place.cooperate();
+        Ok(())
     }
 
     /// The kernel's instructions, with all that it may call.

@@ -32,12 +32,13 @@ pub use gpu::{Gpu, Properties};
 pub use kernel::{Kernel, Resources, Scalar};
 pub use launch::{HostArray, Launch};
 
-use crate::launch::find_kernel;
+use crate::launch::{find_kernel, memory};
 use crate::{Error, convert, sweep};
 use decoder::asm;
 use decoder::input::{Input, Inputs};
 use decoder::object::CodeObject;
 use sim::run::{CodeId, DeviceError, Dispatch, KernelId, LoadError};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -59,6 +60,13 @@ impl Code {
     /// If it is damaged.
     pub fn object(&self) -> Result<CodeObject<'_>, Error> {
         parse(&self.linked)
+    }
+
+    /// The addresses in the code object of the global variable with this symbol.
+    pub fn variable(&self, name: &str) -> Option<Range<u64>> {
+        let symbols = self.object().ok()?.symbols().ok()?;
+        let symbol = symbols.into_iter().find(|symbol| symbol.name == name && symbol.section.is_some())?;
+        Some(symbol.address..symbol.address.checked_add(symbol.size)?)
     }
 
     /// The symbols of its kernels.
@@ -86,15 +94,37 @@ impl Device {
         Device { gpu, machine: sim::run::Device::default() }
     }
 
+    /// Makes a buffer of zeros, and gives its address.
+    ///
+    /// # Errors
+    /// If the host lacks the memory, or the device is at a limit.
+    pub fn allocate(&mut self, bytes: usize) -> Result<u64, Error> {
+        /// Asking the host takes longer than making a smaller buffer.
+        const LEAST_CHECKED: usize = 16 << 20;
+        if bytes >= LEAST_CHECKED {
+            memory::check(bytes as u64).map_err(|lack| Error::usage(format!("the buffer takes {lack}")))?;
+        }
+        Ok(self.machine.allocate(vec![0; bytes])?)
+    }
+
     /// Loads assembly or a code object, or from a container the one for this chip. Messages call it `name`.
     ///
     /// # Errors
     /// If it can't be read or linked, or has no code for the chip.
-    pub fn load(&mut self, name: &Path, contents: impl AsRef<[u8]> + Send + 'static) -> Result<Code, Error> {
-        let options = asm::Options { target: Some(self.gpu.target), ..asm::Options::default() };
-        let input = Input::only_one_of(Inputs::of_bytes(name, contents, options.target), &options)?.0;
+    pub fn load(&mut self, name: &Path, contents: impl AsRef<[u8]> + Clone + Send + 'static) -> Result<Code, Error> {
+        let read = |target| {
+            let options = asm::Options { target: Some(target), ..asm::Options::default() };
+            Input::only_one_of(Inputs::of_bytes(name, contents.clone(), options.target), &options)
+                .map(|(input, _)| input)
+        };
+        let generic = || self.gpu.generic_targets().find_map(|target| read(target).ok());
+        let input = read(self.gpu.target).or_else(|error| generic().ok_or(error))?;
         let linked: Arc<[u8]> = convert::code_object(&input)?.into();
-        Ok(Code { id: self.machine.load(&parse(&linked)?)?, input: Arc::new(input.for_analysis()?), linked })
+        Ok(Code {
+            id: self.machine.load(&parse(&linked)?)?,
+            input: Arc::new(if input.module().functions.is_empty() { input } else { input.for_analysis()? }),
+            linked,
+        })
     }
 
     /// Decodes and verifies the kernel with this symbol or C++ name, or with no name the only one of `code`.

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
 const CODE_FILE: &str = "code.hsaco";
+const IMAGE_FILE: &str = "image.npy";
 /// The part of a name that goes into the name of a file.
 const LONGEST_STEM: usize = 64;
 
@@ -103,6 +104,9 @@ impl Launch<'_> {
         let (dispatch, symbol) = (&self.dispatch, &self.kernel.function().name);
         let mut text = format!("code = \"{CODE_FILE}\"\nkernel = {}\n", Value::from(symbol.as_str()));
         text += &format!("grid = {:?}\nworkgroup = {:?}\n", dispatch.grid, dispatch.workgroup);
+        let image = self.in_place.changed_image();
+        text.extend(image.map(|_| format!("image = \"{IMAGE_FILE}\"\n")));
+        text.extend(self.is_cooperative.then_some("cooperative = true\n"));
         text += &format!("lds_bytes = {}\nargs = [\n", dispatch.lds_bytes);
         for argument in &dispatch.arguments {
             text += &format!("  {},\n", argument_entry(argument, &mut buffers)?);
@@ -112,9 +116,10 @@ impl Launch<'_> {
 
         let folder = new_folder(parent, &format!("launch-{}", stem(symbol)))?;
         write(&folder.join(CODE_FILE), |out| out.write_all(&self.kernel.code.linked))?;
-        for buffer in &buffers {
-            let array = Array::from_bytes(Element::U8, vec![buffer.bytes.len() as u64], buffer.bytes.to_vec());
-            write(&folder.join(buffer.file()), |out| array.write(out))?;
+        let arrays = buffers.iter().map(|buffer| (buffer.file(), buffer.bytes));
+        for (file, bytes) in arrays.chain(image.map(|bytes| (IMAGE_FILE.to_owned(), bytes))) {
+            let array = Array::from_bytes(Element::U8, vec![bytes.len() as u64], bytes.to_vec());
+            write(&folder.join(file), |out| array.write(out))?;
         }
         let file = folder.join("launch.toml");
         write(&file, |out| out.write_all(text.as_bytes()))?;

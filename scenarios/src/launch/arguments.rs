@@ -22,6 +22,9 @@ impl Plan {
             let advice = advice(&mismatch);
             self.refusal(&mismatch, advice)
         })?;
+        if self.is_cooperative {
+            launch.cooperate();
+        }
         let zeros = self.buffers().enumerate().filter(|(_, (_, buffer))| buffer.array.bytes.is_zeros);
         zeros.for_each(|(place, _)| launch.assume_zeros(place));
         for (index, value) in self.arguments.iter().enumerate() {

@@ -74,6 +74,9 @@ struct Text {
     #[serde(default)]
     lds_bytes: u32,
     #[serde(default)]
+    cooperative: bool,
+    image: Option<PathBuf>,
+    #[serde(default)]
     args: Vec<Spanned<Entry>>,
     #[serde(default)]
     buffers: BTreeMap<Spanned<String>, Entry>,
@@ -155,6 +158,9 @@ pub(super) struct LaunchFile {
     /// The workgroups of a cluster, if the file says.
     pub cluster: Option<[u32; 3]>,
     pub lds_bytes: u32,
+    pub is_cooperative: bool,
+    /// The array that has the code object as it is to lie in memory.
+    pub image: Option<PathBuf>,
     /// The arguments, and then one for each of `names`.
     pub entries: Vec<Given>,
     /// The keys of `[buffers]`, in the order of the file.
@@ -320,6 +326,8 @@ impl LaunchFile {
             workgroup,
             cluster,
             lds_bytes: parsed.lds_bytes,
+            is_cooperative: parsed.cooperative,
+            image: parsed.image.map(|file| beside(path, file)),
             entries,
             names: names.into_iter().map(|name| name.text).collect(),
         })
@@ -334,7 +342,7 @@ fn work_items(counts: [u32; 3], workgroup: [u32; 3]) -> Result<[u32; 3], String>
     }
 }
 
-fn read_array(path: &Path) -> Result<Array, String> {
+pub(super) fn read_array(path: &Path) -> Result<Array, String> {
     let array = std::fs::File::open(path).map_err(Into::into).and_then(Array::read);
     array.map_err(|cause| format!("{}: {cause}", path.display()))
 }

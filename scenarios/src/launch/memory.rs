@@ -11,7 +11,7 @@ const CGROUP_LIMITS: [&str; 2] = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/m
 /// The host lacks this many bytes in one piece or in all.
 #[derive(Debug, thiserror::Error)]
 #[error("about {} MiB of memory, which can't be allocated", .0.div_ceil(1 << 20))]
-pub(super) struct OutOfMemory(u64);
+pub(crate) struct OutOfMemory(u64);
 
 /// The memory that one buffer takes.
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub(super) struct Size {
 }
 
 /// Checks that `bytes` more can be allocated and used.
-pub(super) fn check(bytes: u64) -> Result<(), OutOfMemory> {
+pub(crate) fn check(bytes: u64) -> Result<(), OutOfMemory> {
     check_buffers([Size { bytes, is_zeros: false }].into_iter())
 }
 

@@ -119,6 +119,7 @@ pub struct Plan {
     /// Every file that was read for it.
     pub sources: Sources,
     lds_bytes: u32,
+    is_cooperative: bool,
     kernel: Kernel,
     path: PathBuf,
     /// The line of `grid` or `workgroups`.
@@ -142,8 +143,19 @@ impl Plan {
     /// # Errors
     /// As for [`Plan::read`].
     pub fn parse(path: &Path, text: &str, options: &asm::Options) -> Result<Plan, LaunchError> {
-        let LaunchFile { code, kernel, grid, grid_line, workgroup, cluster, lds_bytes, entries, names } =
-            LaunchFile::parse(path, text)?;
+        let LaunchFile {
+            code,
+            kernel,
+            grid,
+            grid_line,
+            workgroup,
+            cluster,
+            lds_bytes,
+            is_cooperative,
+            image,
+            entries,
+            names,
+        } = LaunchFile::parse(path, text)?;
         let input = Input::read(&code, options)?.for_analysis()?;
         let function = find_kernel(path, &input, &kernel)?;
         let of_code = |cause: &dyn std::fmt::Display| LaunchError::new(path, None, format!("{input}: {cause}"));
@@ -154,7 +166,12 @@ impl Plan {
         if let Some(shape) = cluster {
             kernel.launch_in_clusters(shape);
         }
-        let mut sources: Sources = entries.iter().flat_map(Given::inputs).chain([path]).collect();
+        if let Some(file) = &image {
+            let array = file::read_array(file).map_err(|message| LaunchError::new(path, None, message))?;
+            kernel.start_from_image(array.bytes.to_vec()).map_err(|it| of_code(&it))?;
+        }
+        let mut sources: Sources =
+            entries.iter().flat_map(Given::inputs).chain([path]).chain(image.as_deref()).collect();
         sources.add_code(&input);
         memory::check_buffers(entries.iter().map(Given::host_size)).map_err(|lack| {
             let largest = entries.iter().max_by_key(|given| given.host_size().bytes);
@@ -187,6 +204,7 @@ impl Plan {
             workgroup,
             sources,
             lds_bytes,
+            is_cooperative,
             kernel,
             path,
             grid_line,

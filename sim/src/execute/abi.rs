@@ -11,6 +11,7 @@ use analysis::flow::InstIndex;
 use decoder::descriptor::{SystemSgpr, UserSgpr};
 use decoder::{Descriptor, Feature, Reg, Target};
 use hardware::occupancy::{Capacity, Demand, Occupancy};
+use std::ops::Range;
 
 /// What registers, LDS and scratch hold before they are written. It is a NaN, and no valid address.
 pub const UNSET: u32 = 0xffff_dead;
@@ -22,6 +23,8 @@ const MAX_PRIVATE_BYTES: u32 = 256 << 10;
 const MOST_SCRATCH_BYTES: u64 = 1 << 30;
 /// Where the chips before gfx9 find the upper halves of the two apertures in the queue.
 const QUEUE_APERTURES: usize = 0x40;
+/// The part of the queue that holds, in a cooperative launch, what the device library needs for a barrier of the grid.
+const GRID_SYNC: Range<usize> = 0xc0..0xf0;
 
 /// Makes LDS or scratch look as if nothing had written it.
 pub fn fill_unset(bytes: &mut [u8]) {
@@ -73,6 +76,7 @@ pub struct LaunchSetup<'a> {
     pub kernarg: Vec<u8>,
     pub packet: [u8; 64],
     pub queue: [u8; 256],
+    pub writable_queue: Range<u64>,
     /// What the explicit arguments are passed as.
     pub parameters: Vec<Parameter>,
     /// The buffers that exist before the launch.
@@ -115,6 +119,7 @@ impl<'a> LaunchSetup<'a> {
             kernarg: Vec::new(),
             packet: [0; 64],
             queue: [0; 256],
+            writable_queue: 0..0,
             parameters: Vec::new(),
             layout,
             buffers: Vec::new(),
@@ -130,6 +135,23 @@ impl<'a> LaunchSetup<'a> {
         setup.fill_packet_and_queue();
         setup.fill_user_registers();
         Ok(setup)
+    }
+
+    /// Makes the launch a cooperative one, whose workgroups may all meet at a barrier.
+    pub fn cooperate(&mut self, kernel: &Kernel) {
+        let [low, high] = halves(self.grid.iter().fold(1_u64, |all, &size| all.saturating_mul(size.into())));
+        // No other grid, and its number; the grids; the work-items before it and in all; a semaphore; its workgroups.
+        let words = [0, 0, 0, 1, 0, 0, low, high, 0, 0, self.workgroup_count() as u32, 0];
+        self.queue[GRID_SYNC].copy_from_slice(words.map(u32::to_le_bytes).as_flattened());
+        self.writable_queue = GRID_SYNC.start as u64..GRID_SYNC.end as u64;
+        let is_pointer =
+            |it: &&Parameter| matches!(&it.kind, ParameterKind::Other(kind) if kind == "hidden_multigrid_sync_arg");
+        for parameter in kernel.signature.iter().flat_map(|it| &it.hidden).filter(is_pointer).filter(|it| it.size == 8)
+        {
+            self.kernarg[parameter.offset as usize..][..8]
+                .copy_from_slice(&(QUEUE + GRID_SYNC.start as u64).to_le_bytes());
+        }
+        self.fill_user_registers();
     }
 
     /// The position in the grid of the workgroup with this number. X runs fastest.

@@ -27,6 +27,9 @@ pub enum LoadError {
     /// It is past a limit.
     #[error("it is over the limit of {0} {1}")]
     TooLarge(u64, &'static str),
+    /// An image that was to replace its own has another size.
+    #[error("the image must have {0} bytes, as the code object has in memory")]
+    ImageSize(usize),
     /// The host has no memory for its code and data.
     #[error("its code and data take {0} bytes of memory, which can't be allocated")]
     OutOfMemory(u64),
@@ -88,6 +91,20 @@ impl Kernel {
     /// Has its launches put this many workgroups, in each dimension, into one cluster. By default its metadata decides.
     pub fn launch_in_clusters(&mut self, shape: [u32; 3]) {
         self.bounds.asked_cluster = Some(shape);
+    }
+
+    /// Has its launches start from these bytes, as [`InPlace::changed_image`](crate::run::InPlace::changed_image) gives
+    /// them, in place of the data in its code object. Its instructions stay the same.
+    ///
+    /// # Errors
+    /// If the code object has another size in memory.
+    pub fn start_from_image(&mut self, bytes: Vec<u8>) -> Result<(), LoadError> {
+        let Image { bytes: own, writable, unresolved } = &*self.image;
+        if bytes.len() != own.len() {
+            return Err(LoadError::ImageSize(own.len()));
+        }
+        self.image = Arc::new(Image { bytes, writable: writable.clone(), unresolved: unresolved.clone() });
+        Ok(())
     }
 
     /// Its instructions, with all that it may call.

@@ -116,6 +116,12 @@ impl Device {
         Ok(())
     }
 
+    /// Where the buffer starts that `address` is in or past the end of, and its size unless it has been freed.
+    pub fn buffer_near(&self, address: u64) -> Option<(u64, Option<usize>)> {
+        let (number, _) = buffer_at(address)?;
+        Some((buffer_address(number), self.buffers.get(number)?.as_ref().map(Vec::len)))
+    }
+
     /// The bytes from `address` to the end of its buffer.
     ///
     /// # Errors

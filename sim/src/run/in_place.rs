@@ -58,6 +58,16 @@ impl<'a> InPlace<'a> {
         &self.prepared.code.kernel.graph
     }
 
+    /// As [`Launch::cooperate`](super::Launch::cooperate).
+    pub fn cooperate(&mut self) {
+        self.setup.cooperate(self.prepared.code.kernel);
+    }
+
+    /// The kernel's code object as it lies in memory, if its global variables are no longer those of the file.
+    pub fn changed_image(&self) -> Option<&[u8]> {
+        Some(&*self.image).filter(|image| **image != self.prepared.code.kernel.image.bytes)
+    }
+
     /// Each buffer by its number in [`Area::Buffer`](super::Area::Buffer): its address, its bytes, and whether it is
     /// read-only. One that has been freed is empty.
     pub fn buffers(&self) -> impl Iterator<Item = (u64, &[u8], bool)> {

@@ -113,6 +113,11 @@ impl<'a> Launch<'a> {
         Ok(Launch { prepared, setup, buffers, zeros: Vec::new(), latest_replay: LatestReplay::default() })
     }
 
+    /// Makes it a cooperative launch, whose kernel may call `grid.sync()`. That needs room for all its workgroups.
+    pub fn cooperate(&mut self) {
+        self.setup.cooperate(self.prepared.code.kernel);
+    }
+
     /// Promises that the buffer with this place in [`Outcome::buffers`] starts as zeros. A run then takes memory only
     /// for the pages of it that the kernel writes.
     pub fn assume_zeros(&mut self, buffer: usize) {

@@ -2,7 +2,7 @@
 //!
 //! Atomics on one byte are the exception: they take effect in the order of their drafts.
 
-use super::changes::{Changes, PAGE_BYTES, page_bytes};
+use super::changes::{Changes, PAGE_BYTES, page_bytes, swap_bytes};
 use super::draft::{Draft, Line, Marks, Obstacle, Update, Usage};
 use super::{Bytes, Footprint, LINE_BYTES, Memory, Regions, lanes_of};
 use hashbrown::HashMap;
@@ -64,10 +64,13 @@ impl Account {
                 *region = Bytes::Copied(self.bytes);
             }
             Bytes::Copied(_) | Bytes::InPlace(_) => {
-                for (&page, _) in self.marks.iter().filter(|(_, marks)| Account::is_written(marks)) {
-                    changes.iter_mut().for_each(|changes| changes.keep(number, page, region));
+                for (&page, marks) in self.marks.iter().filter(|(_, marks)| Account::is_written(marks)) {
+                    let written = marks.map(|line| line.stored | line.updated);
+                    if let Some(changes) = &mut changes {
+                        *changes.keep(number, page, region) = written;
+                    }
                     let bytes = page_bytes(page, self.bytes.len());
-                    region.for_writing()[bytes.clone()].copy_from_slice(&self.bytes[bytes]);
+                    swap_bytes(&written, &mut region.for_writing()[bytes.clone()], &mut self.bytes[bytes]);
                 }
             }
         }

@@ -92,7 +92,7 @@ impl<'a> Memory<'a> {
             Region { area: Area::Image, bytes: image, writable: kernel.image.writable.clone() },
             read_only(Area::Kernarg, &setup.kernarg[..]),
             read_only(Area::Packet, &setup.packet[..]),
-            read_only(Area::Queue, &setup.queue[..]),
+            Region { writable: setup.writable_queue.clone(), ..read_only(Area::Queue, &setup.queue[..]) },
         ];
         let lasting = lasting.into_iter().zip(&setup.layout.placements).enumerate();
         let lasting = lasting.map(|(number, (bytes, Placement { is_read_only, .. }))| {
