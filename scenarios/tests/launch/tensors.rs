@@ -125,6 +125,35 @@ fn a_copy_out_of_lds_is_unordered_with_the_stores_of_its_wave() {
 }
 
 #[test]
+fn a_tensor_copy_is_unordered_with_the_buffer_accesses_of_its_wave() {
+    let set = Descriptor::new(4, [32, 1], [32, 1], 32).set();
+    let breaks = |code: &str| {
+        let code = format!("{set}|ds_store_b32 v1, v0|wait|{code}|wait|v_add_nc_u32 v2, s28, v2");
+        snippet("gfx1250", &code).without_input().breaks()
+    };
+    let (load, store) = ("global_load_b32 v2, v1, s[6:7]", "global_store_b32 v1, v1, s[6:7]");
+    let pairs = [
+        (STORE, "s_wait_tensorcnt 0", load),
+        (STORE, "s_wait_tensorcnt 0", store),
+        (LOAD, "s_wait_tensorcnt 0", store),
+        (LOAD, "s_wait_tensorcnt 0", "global_atomic_add_u32 v1, v1, s[6:7]"),
+        (store, "s_wait_storecnt 0", LOAD),
+        (store, "s_wait_storecnt 0", STORE),
+        (load, "s_wait_loadcnt 0", STORE),
+        ("s_load_b32 s28, s[6:7], 0", "s_wait_kmcnt 0", STORE),
+    ];
+    for (first, wait, second) in pairs {
+        assert_eq!(breaks(&format!("{first}|{wait}|{second}")), [""; 0], "{first}, {second}");
+        assert_eq!(breaks(&format!("{first}|s_wait_dscnt 0|{second}")), ["tensor-order"], "{first}, {second}");
+    }
+    assert_eq!(breaks(&format!("{LOAD}|{load}")), [""; 0]);
+    assert_eq!(breaks(&format!("{STORE}|{load} offset:128")), [""; 0]);
+    // The later loads of the same bytes are complete, and the copy is not.
+    let loads = format!("{load}|s_wait_loadcnt 0|").repeat(8);
+    assert_eq!(breaks(&format!("{LOAD}|{loads}{store}")), ["tensor-order"]);
+}
+
+#[test]
 fn the_checks_see_a_tensor_copy() {
     let whole = Descriptor::new(4, [32, 1], [32, 1], 32);
     let early = whole.load().replace("s_wait_tensorcnt 0", "s_wait_tensorcnt 1");

@@ -21,6 +21,9 @@ hardware::citations! {
     pub(crate) LOAD_IN_FLIGHT = "load-in-flight",
         "between workgroups, in WGP or tgsplit mode, and on gfx1250, a wave must wait for a load before the barrier or flag after which another overwrites its bytes",
         "the memory model in LLVM's AMDGPUUsage";
+    pub(crate) TENSOR_ORDER = "tensor-order",
+        "a tensor copy is not ordered with its wave's other accesses to memory, and the two touch the same bytes",
+        "AMD's CDNA5 guide (10.11.1)";
     pub(crate) STALE_SCALAR = "stale-scalar-cache",
         "no vector store updates the scalar cache, so a scalar load sees another wave's only if it invalidates or bypasses that cache after the barrier or flag",
         "the memory model in LLVM's AMDGPUUsage";

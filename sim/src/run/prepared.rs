@@ -82,8 +82,16 @@ impl<'m> Run<'_, 'm> {
         let (log, residency) = (&FaultLog::default(), Residency::of(self.setup, self.options));
         let Prepared { code, timed, cache_actions, race_facts } = self.prepared;
         let clock = TimedWaves::new(log, code, timed, self.setup, residency, self.options.seed);
-        let races =
-            Races::new(log, race_facts, self.setup, residency.workgroup_slots, watched, idle_loads, Unmixed::Wait);
+        let races = Races::new(
+            log,
+            &code.kernel.graph,
+            race_facts,
+            self.setup,
+            residency.workgroup_slots,
+            watched,
+            idle_loads,
+            Unmixed::Wait,
+        );
         let checks = checks(log, races, cache_actions, residency);
         let (outcome, ((races, _), (_, Writers(writers)))) = self.observed(log, clock, None, checks);
         (outcome, Notes { partly_checked: races.partly_checked(), writers })

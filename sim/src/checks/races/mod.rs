@@ -28,11 +28,14 @@ use crate::execute::abi::LaunchSetup;
 use crate::execute::memory::{BufferAccess, LdsAccess, Loaded, Regions};
 use crate::execute::writeback::Block;
 use crate::execute::{Context, NewWorkgroup, Observer, WaveState, WorkgroupSlot};
+use crate::workgroup::ResultUses;
+use analysis::flow::Graph;
 use global::Buffers;
 use lds::Lds;
 use order::Order;
 use recent::RecentAccesses;
 use report::Reporter;
+use std::cell::RefCell;
 
 /// What the checks of LDS and of buffers both work with.
 struct Common<'r> {
@@ -41,6 +44,8 @@ struct Common<'r> {
     /// One for each wave slot.
     recent: Vec<RecentAccesses>,
     reporter: Reporter<'r>,
+    /// Whether a load that a copy overtakes has its result read. The proof for LDS asks the same.
+    result_uses: RefCell<ResultUses<'r>>,
 }
 
 pub struct Races<'r> {
@@ -55,6 +60,7 @@ impl<'r> Races<'r> {
     /// Every access to the regions in `watched` is kept from the start, and each of `idle_loads` is passed over.
     pub fn new(
         log: &'r FaultLog,
+        graph: &'r Graph,
         code: &'r RaceFacts,
         setup: &'r LaunchSetup<'r>,
         workgroup_slots: u32,
@@ -67,6 +73,7 @@ impl<'r> Races<'r> {
             order: Order::new(&code.queues, setup, workgroup_slots),
             recent: (0..workgroup_slots * setup.most_waves()).map(|_| RecentAccesses::default()).collect(),
             reporter: Reporter::new(log),
+            result_uses: RefCell::new(ResultUses::new(graph)),
         };
         let lds = (0..workgroup_slots).map(|_| Lds::default()).collect();
         Races { common, lds, buffers: Buffers::new(setup, watched, unmixed), idle_loads }

@@ -6,17 +6,15 @@
 mod polls;
 mod results;
 
-use super::order::UsedQueue;
+use super::order::{Place, UsedQueue};
 use super::recent::Space;
 use crate::caches::{Action, Level, Policy, Scope};
+use crate::execute::WaveState;
 use crate::execute::code::{Code, LDS_QUEUES, MEMORY_QUEUES};
 use crate::execute::memory::{is_exchange, is_min_or_max};
-use crate::workgroup::{ResultUse, ResultUses};
-use analysis::flow::{Graph, InstIndex};
+use analysis::flow::InstIndex;
 use decoder::{Inst, Role, Target, Traits, Unit};
 use hardware::counters::{Queue, Slot, is_lds_copy};
-use hashbrown::HashMap;
-use std::sync::{Mutex, PoisonError};
 
 /// What the code says about one memory instruction.
 #[derive(Clone, Copy, Default)]
@@ -66,10 +64,8 @@ pub struct RaceFacts {
     pub(super) queues: Vec<UsedQueue>,
     pub(super) in_lds: Present,
     pub(super) in_buffers: Present,
-    /// The queue of its DS accesses, if it has those and also a copy that could overtake them.
-    pub(super) overtaken: Option<UsedQueue>,
-    /// The answers of [`RaceFacts::is_used_past`], by its arguments.
-    used_past: Mutex<HashMap<(InstIndex, InstIndex, u32), bool>>,
+    /// Whether it has DS accesses, and also a copy that could overtake them.
+    pub(super) mixes_copies_and_ds: bool,
 }
 
 impl RaceFacts {
@@ -92,8 +88,8 @@ impl RaceFacts {
         let in_lds = present(Space::Lds, |unit| matches!(unit, Unit::Ds | Unit::Flat));
         let in_buffers = present(Space::Region(0), |unit| unit != Unit::Ds);
         let (queues, has_copies) = (used_queues(code), graph.insts.iter().any(is_lds_copy));
-        let overtaken = queues.iter().copied().find(|used| has_copies && used.queue == Queue::Lds);
-        RaceFacts { policy, insts, queues, in_lds, in_buffers, overtaken, used_past: Mutex::default() }
+        let mixes_copies_and_ds = has_copies && queues.iter().any(|used| used.queue == Queue::Lds);
+        RaceFacts { policy, insts, queues, in_lds, in_buffers, mixes_copies_and_ds }
     }
 
     #[inline(always)]
@@ -101,12 +97,13 @@ impl RaceFacts {
         if space == Space::Lds { &self.in_lds } else { &self.in_buffers }
     }
 
-    /// Whether the result of `load` may be read on a path that comes to `copy`, past at most so many `barriers`. The
-    /// proof for LDS asks the same.
-    pub(super) fn is_used_past(&self, graph: &Graph, load: InstIndex, copy: InstIndex, barriers: u32) -> bool {
-        let mut answers = self.used_past.lock().unwrap_or_else(PoisonError::into_inner);
-        let ask = || ResultUses::new(graph).past(load, copy, barriers) != ResultUse::Never;
-        *answers.entry((load, copy, barriers)).or_insert_with(ask)
+    /// The place up to which the waits of a wave have completed its accesses in `queue`. There is none if the wave can
+    /// learn of that by other means: one that spins on LDS may hear from a barrier there that its copies are complete.
+    #[inline(always)]
+    pub(super) fn awaited(&self, wave: &WaveState, queue: Queue) -> Option<Place> {
+        let is_copy = matches!(queue, Queue::AsyncLoad | Queue::AsyncStore | Queue::Tensor);
+        let used = self.queues.iter().find(|used| used.queue == queue).filter(|_| !(is_copy && self.in_lds.polls))?;
+        Some(used.awaited(wave))
     }
 
     /// Whether the kernel has a spin loop on something that may be in a buffer.

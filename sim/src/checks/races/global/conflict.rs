@@ -1,10 +1,11 @@
 //! Whether two accesses to one byte of a buffer may meet.
 
 use super::super::clock::WaveNumber;
-use super::super::code::AccessFacts;
+use super::super::code::RaceFacts;
 use super::super::order::{Order, Place, WaveOrder};
 use crate::barrier::WaveInGroup;
 use crate::caches::{Level, Scope};
+use crate::execute::WaveState;
 use crate::execute::memory::Use;
 use analysis::flow::InstIndex;
 use hardware::counters::Queue;
@@ -26,6 +27,13 @@ pub(super) struct Access {
     pub plausible: Scope,
 }
 
+impl Access {
+    #[inline]
+    pub fn is_tensor_copy(&self) -> bool {
+        self.queue == Some(Queue::Tensor)
+    }
+}
+
 /// What is wrong between two accesses.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Conflict {
@@ -37,12 +45,15 @@ pub(super) enum Conflict {
     InFlight,
     /// The second is a load, and this cache may have a line from before the first.
     StaleLine(Level),
+    /// They are a tensor copy and another access of one wave, and no wait has completed the first.
+    Overtaken,
 }
 
 /// The access at hand, with what its wave is sure to come after.
 #[derive(Clone, Copy)]
 pub(super) struct Current<'a> {
     pub access: Access,
+    pub wave: &'a WaveState,
     pub order: &'a WaveOrder,
     pub all_waves: &'a Order<'a>,
     /// The first wave of its workgroup, and how many that has.
@@ -50,8 +61,7 @@ pub(super) struct Current<'a> {
     pub waves: usize,
     /// Whether those use one queue, which keeps an access ahead of whatever follows a barrier.
     pub shares_queue: bool,
-    /// One for each instruction.
-    pub facts: &'a [AccessFacts],
+    pub code: &'a RaceFacts,
 }
 
 impl Current<'_> {
@@ -66,11 +76,16 @@ impl Current<'_> {
     #[inline]
     pub fn conflict_with(&self, earlier: &Access, has_landed: impl FnOnce() -> bool) -> Option<Conflict> {
         let (own, scope) = (&self.access, self.scope_with(earlier));
-        if own.wave == earlier.wave || self.is_atomic(own, earlier, scope) || self.is_atomic(earlier, own, scope) {
+        if own.wave == earlier.wave {
+            let may_overtake = own.is_tensor_copy() != earlier.is_tensor_copy();
+            let awaited = self.code.awaited(self.wave, earlier.queue.filter(|_| may_overtake)?)?;
+            return (earlier.place > awaited).then_some(Conflict::Overtaken);
+        }
+        if self.is_atomic(own, earlier, scope) || self.is_atomic(earlier, own, scope) {
             return None;
         }
         if !self.follows(earlier) {
-            let polls_cache = |it: &Access| self.facts[it.index.position()].polls && it.shown < scope;
+            let polls_cache = |it: &Access| self.code.insts[it.index.position()].polls && it.shown < scope;
             return Some(if polls_cache(own) || polls_cache(earlier) {
                 Conflict::CachedPoll
             } else {
@@ -88,7 +103,7 @@ impl Current<'_> {
         if !self.shares_queue && queue.is_some_and(is_open) && !has_landed() {
             return Some(Conflict::InFlight);
         }
-        let cache = self.facts[own.index.position()].own_cache?;
+        let cache = self.code.insts[own.index.position()].own_cache?;
         (self.order.fresh(cache).time_of(earlier.wave) < earlier.time).then_some(Conflict::StaleLine(cache))
     }
 
@@ -114,8 +129,8 @@ impl Current<'_> {
     #[inline]
     fn is_atomic(&self, one: &Access, other: &Access, scope: Scope) -> bool {
         let reads_flag = || {
-            let may_be_atomic_store = self.facts[other.index.position()].possible >= scope;
-            self.facts[one.index.position()].polls || one.purpose == Use::Read && may_be_atomic_store
+            let may_be_atomic_store = self.code.insts[other.index.position()].possible >= scope;
+            self.code.insts[one.index.position()].polls || one.purpose == Use::Read && may_be_atomic_store
         };
         one.shown >= scope && (other.shown >= scope || other.purpose == Use::Write && reads_flag())
     }

@@ -17,7 +17,7 @@ use super::recent::Space;
 use crate::alu::Lanes;
 use crate::caches::{Level, Scope};
 use crate::checks::fault::{
-    CACHED_POLL, GLOBAL_RACE, LOAD_IN_FLIGHT, STALE_IN_WORKGROUP, STALE_SCALAR, STORE_IN_FLIGHT,
+    CACHED_POLL, GLOBAL_RACE, LOAD_IN_FLIGHT, STALE_IN_WORKGROUP, STALE_SCALAR, STORE_IN_FLIGHT, TENSOR_ORDER,
 };
 use crate::checks::fault::{Detail, Fault, FaultKind};
 use crate::execute::abi::LaunchSetup;
@@ -264,6 +264,7 @@ impl<'r> Buffers<'r> {
     fn report(&self, common: &mut Common, cx: &Context, request: BufferAccess, access: Access, rival: Rival) {
         let (BufferAccess { region, footprint }, Rival { access: earlier, conflict, byte }) = (request, rival);
         let (kind, rule) = match conflict {
+            Conflict::Overtaken => (FaultKind::MissingWait, &TENSOR_ORDER),
             Conflict::Unordered => (FaultKind::Race, &GLOBAL_RACE),
             Conflict::InFlight if earlier.purpose == Use::Read => (FaultKind::Race, &LOAD_IN_FLIGHT),
             Conflict::InFlight => (FaultKind::Race, &STORE_IN_FLIGHT),
@@ -285,6 +286,10 @@ impl<'r> Buffers<'r> {
         let lane = lane.filter(|_| cx.inst().is_vmem_or_ds()).map(|lane| lane as u8);
         let producer = Some(cx.address_of(earlier.index));
         let mut fault = Fault { producer, lane, ..common.reporter.log.fault(cx, kind, rule, detail) };
+        if conflict == Conflict::Overtaken {
+            let detail = Detail::Early { registers: None, saw: None, value: None };
+            return common.reporter.add(Fault { detail, ..fault }, None);
+        }
         let is_unordered = conflict == Conflict::Unordered;
         if is_unordered && current(common, cx, access).may_be_atomic_with(&earlier) {
             (fault.severity, fault.doubt) = (Severity::Warning, Some(MAY_BE_ATOMIC));
@@ -326,16 +331,17 @@ fn publish(common: &mut Common, cx: &Context, write: &Access) {
     }
 }
 
-fn current<'a>(common: &'a Common, cx: &Context, access: Access) -> Current<'a> {
+fn current<'a>(common: &'a Common, cx: &'a Context, access: Access) -> Current<'a> {
     let order = common.order.of(cx.wave);
     let first_wave = WaveNumber(order.number.0 - u32::from(cx.wave.id.wave));
     Current {
         access,
+        wave: cx.wave,
         order,
         all_waves: &common.order,
         first_wave,
         waves: order.completed.waves,
         shares_queue: common.code.policy.shares_queue(),
-        facts: &common.code.insts,
+        code: common.code,
     }
 }

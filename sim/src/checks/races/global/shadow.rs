@@ -265,8 +265,9 @@ fn thin(entries: &mut List<Entry>, waves_per_workgroup: u32) {
         if *bytes == 0 {
             continue;
         }
-        // A load that is no atomic races with more than one that is, so neither takes the other's place.
-        let source = Some((access.wave, access.shown));
+        // A load that is no atomic races with more than one that is, so neither takes the other's place. Nor do a tensor
+        // copy and a load, which different waits complete.
+        let source = Some((access.wave, access.shown, access.is_tensor_copy()));
         let (known, touched_later) = &mut by_wave[access.wave.0 as usize % WAVES_TOLD_APART];
         if *known != source {
             (*known, *touched_later) = (source, 0);

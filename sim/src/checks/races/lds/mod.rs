@@ -89,7 +89,7 @@ impl Lds {
     /// Checks an access, and keeps it. If it is a store, `data` has its values.
     #[inline(never)]
     pub fn access(&mut self, common: &mut Common, cx: &Context, request: &LdsAccess, data: &Block) {
-        let can_race = self.waves > 1 || common.code.overtaken.is_some();
+        let can_race = self.waves > 1 || common.code.mixes_copies_and_ds;
         if can_race && request.footprint.lanes != 0 && common.code.insts[cx.index].dead_words != u32::MAX {
             cx.wave.registers.simd.run(
                 #[inline(always)]

@@ -8,6 +8,7 @@ use crate::checks::overlap::{lanes_that_meet, overlap};
 use crate::checks::races::order::Place;
 use crate::execute::Context;
 use crate::execute::memory::{Footprint, Use, lanes_of};
+use crate::workgroup::ResultUse;
 use hardware::counters::{COPY_OVERLAP, Queue, is_lds_copy};
 
 pub(super) fn is_ds(queue: Queue) -> bool {
@@ -17,14 +18,8 @@ pub(super) fn is_ds(queue: Queue) -> bool {
 /// The place up to which the waits of a wave have completed the accesses of `plane`, if others can overtake those.
 #[inline(always)]
 pub(super) fn awaited(common: &Common, cx: &Context, plane: &Plane) -> Option<Place> {
-    let ds_queue = common.code.overtaken?;
-    if plane.queue == Queue::Lds {
-        return Some(ds_queue.awaited(cx.wave));
-    }
-    // A wave that spins on LDS may learn from a barrier there that its copies are complete.
-    let is_followed = !is_ds(plane.queue) && plane.class.purpose() == Use::Read && !common.code.in_lds.polls;
-    let used = common.code.queues.iter().find(|used| is_followed && used.queue == plane.queue)?;
-    Some(used.awaited(cx.wave))
+    let is_followed = || plane.queue == Queue::Lds || !is_ds(plane.queue) && plane.class.purpose() == Use::Read;
+    if common.code.mixes_copies_and_ds && is_followed() { common.code.awaited(cx.wave, plane.queue) } else { None }
 }
 
 /// Reports the accesses of its own wave that `later`, which is in `queue`, may overtake.
@@ -32,7 +27,7 @@ pub(super) fn awaited(common: &Common, cx: &Context, plane: &Plane) -> Option<Pl
 pub(super) fn check(common: &Common, cx: &Context, later: &Access, queue: Queue, planes: &[Plane]) {
     let only_reads = later.class.purpose() == Use::Read;
     let may_overtake = || if is_ds(queue) { !only_reads } else { is_lds_copy(cx.inst()) };
-    if common.code.overtaken.is_none() || !may_overtake() {
+    if !common.code.mixes_copies_and_ds || !may_overtake() {
         return;
     }
     for plane in planes.iter().filter(|plane| is_ds(plane.queue) != is_ds(queue)) {
@@ -56,7 +51,7 @@ fn judge(common: &Common, cx: &Context, later: Footprint, earlier: &Parked, is_d
     let Some(lane) = lanes_of(lanes).next() else { return };
     // A load whose result no path reads is in no plane. Here the path is known too, up to the copy.
     let (index, barriers) = (earlier.stamp.index, common.order.of(cx.wave).signalled().wrapping_sub(earlier.barriers));
-    if is_ds_load && !common.code.is_used_past(cx.graph, index, cx.index, barriers) {
+    if is_ds_load && common.result_uses.borrow_mut().past(index, cx.index, barriers) == ResultUse::Never {
         return;
     }
     let (log, detail) = (common.reporter.log, Detail::Early { registers: None, saw: None, value: None });
