@@ -32,6 +32,7 @@ mod pool;
 mod skeleton;
 mod slice;
 mod unreached;
+mod vskip;
 
 use crate::dataflow;
 use decoder::division::merged;
@@ -200,6 +201,7 @@ impl Graph {
         let own_blocks = self.blocks.iter().filter(|block| block.insts.start < self.own_end());
         self.connected = merged(own_blocks.map(|it| start(it.insts.start)..end(it.insts.last())).collect());
         modes::apply(self);
+        vskip::apply(self);
         if conditions::split(self, starts_with_lanes) {
             self.sort_blocks();
         }

@@ -16,6 +16,7 @@ fn exact(arith: Arith, a: u32, b: u32) -> Option<u32> {
         Arith::And => a & b,
         Arith::AndNot => a & !b,
         Arith::Or => a | b,
+        Arith::BitSet(bit) => b & !1u32.wrapping_shl(a) | u32::from(bit).wrapping_shl(a),
         Arith::Xor => a ^ b,
         Arith::ShiftLeft => a.wrapping_shl(b),
         Arith::ShiftRight => a.wrapping_shr(b),
@@ -95,7 +96,11 @@ impl Value {
             (Arith::Sub, _) => a.plus(&b.negated()),
             (Arith::Mul, _) => a.times(b),
             (Arith::And, _) => a.and(b),
+            (Arith::AndNot, _) => a.and(&b.not()),
             (Arith::Or, _) => a.not().and(&b.not()).not(),
+            (Arith::BitSet(bit), _) if let Some(place) = a.as_constant() => {
+                Value::apply(if bit { Arith::Or } else { Arith::AndNot }, b, &Value::constant(1u32.wrapping_shl(place)))
+            }
             (Arith::Xor, _) => a.xor(b),
             (Arith::ShiftLeft, Some(shift)) => a.shifted_left(shift),
             (Arith::ShiftRight, Some(shift)) => a.shifted_right(shift),
@@ -265,7 +270,9 @@ mod tests {
         let compares = ordered.into_iter().flatten().chain([Eq, Ne]).map(Compare);
         let plain = [Add, Sub, Mul, And, Or, Xor, ShiftLeft, ShiftRight, ShiftRightSigned, Abs, SignExtend16];
         let (mut rng, mut narrowed) = (ChaCha8Rng::seed_from_u64(0), 0);
-        for arith in plain.into_iter().chain(compares).cycle().take(100_000) {
+        for arith in
+            plain.into_iter().chain([AndNot, BitSet(false), BitSet(true)]).chain(compares).cycle().take(100_000)
+        {
             let numbers = [number(&mut rng), number(&mut rng)];
             let [a, b] = numbers.map(|number| around(number, &mut rng));
             let outcome = exact(arith, numbers[0], numbers[1]).unwrap();

@@ -65,4 +65,20 @@ impl Registers {
         self.all_lanes_on &= other.all_lanes_on;
         before != (self.known.len(), self.all_lanes_on)
     }
+
+    /// As [`Registers::join`], but of a value that differs it keeps the bits that are the same.
+    pub fn join_bits(&mut self, other: &Registers) -> bool {
+        let before = self.clone();
+        self.known.retain_mut(|entry| {
+            let Ok(at) = other.known.binary_search_by_key(&entry.reg, |entry| entry.reg) else { return false };
+            let theirs = &other.known[at];
+            if theirs.value != entry.value {
+                entry.value = Value::with_bits(entry.value.bits.join(theirs.value.bits));
+            }
+            entry.is_masked |= theirs.is_masked;
+            entry.value != Value::ANY
+        });
+        self.all_lanes_on &= other.all_lanes_on;
+        *self != before
+    }
 }

@@ -62,7 +62,7 @@ impl KnownBits {
     }
 
     /// What holds of a value that has these bits or the others.
-    fn join(self, other: KnownBits) -> KnownBits {
+    pub fn join(self, other: KnownBits) -> KnownBits {
         KnownBits { zeros: self.zeros & other.zeros, ones: self.ones & other.ones }
     }
 

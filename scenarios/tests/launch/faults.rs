@@ -263,6 +263,20 @@ fn runs_that_cannot_end_stop() {
 }
 
 #[test]
+fn a_kernel_that_sets_vgpr_banks_cannot_read_them_from_mode() {
+    let reading = |field: &str| format!("s_getreg_b32 s8, hwreg(1, {field})|s_nop 4|v_mov_b32 v2, s8");
+    let with_banks =
+        |field: &str| format!("s_set_vgpr_msb 1|{}", reading(field).replace("s_nop 4", "s_set_vgpr_msb 0"));
+    for field in ["0, 32", "12, 8", "19, 1"] {
+        let stop = snippet("gfx1250", &with_banks(field)).run().stop.unwrap().first;
+        let Stop::Unsupported { cause, .. } = stop else { panic!("{stop:?}") };
+        assert!(cause.to_string().contains("reads the VGPR banks in MODE"), "{cause}");
+    }
+    snippet("gfx1250", &with_banks("0, 4")).gives(|_| 0);
+    snippet("gfx1250", &reading("12, 8")).gives(|_| 0);
+}
+
+#[test]
 fn a_run_weighs_a_fault_as_verify_does() {
     let sgpr = |between: &str| {
         format!("s_mov_b32 s8, s6|v_readfirstlane_b32 s6, v2|{between}|global_load_dword v2, v1, s[6:7]")
