@@ -6,12 +6,18 @@ use super::process::Failure;
 use crate::fuzz::listing::{Listing, ReadError};
 use crate::fuzz::{Finding, Outcome, Reproducer, own};
 use hardware::Severity;
-use sim::verify::{Fault, Sighting};
+use hardware::counters::AT_BARRIER;
+use sim::verify::{Fault, FaultKind, Sighting};
 
 /// Wait and hazard passes that are not ours.
 pub trait Compiler {
     /// Has them add the waits and nops.
     fn compile(&self, program: &Listing) -> Compiled;
+
+    /// Whether they leave it to the program's fences to complete its LDS accesses before a barrier.
+    fn relies_on_fences(&self) -> bool {
+        false
+    }
 }
 
 /// What became of a program.
@@ -80,6 +86,10 @@ pub fn judge(compiler: &impl Compiler, program: &Listing, least: Severity) -> Ou
     findings.extend(output.gap().map(finding));
     let mut seen = Vec::new();
     for fault in output.faults(least) {
+        if is_fault_of_program(compiler, fault) {
+            tally.count(format!("races of the program: {}", fault.dependence.rule.name), 1);
+            continue;
+        }
         let (cause, path) = (output.cause(fault), output.path(fault));
         let has_join = fault.severity == Severity::Error && path.iter().skip(1).any(|&at| padded.listing.is_join(at));
         if seen.contains(&(cause.clone(), has_join)) {
@@ -96,6 +106,11 @@ pub fn judge(compiler: &impl Compiler, program: &Listing, least: Severity) -> Ou
         None => tally.count("programs that were not compared", 1),
     }
     Outcome { tally, findings }
+}
+
+/// Whether a fault is not the compiler's to cure. A random program has barriers in any place, and no fences.
+fn is_fault_of_program(compiler: &impl Compiler, fault: &Fault) -> bool {
+    fault.kind == FaultKind::Race || compiler.relies_on_fences() && fault.dependence.rule == AT_BARRIER
 }
 
 /// All rules that count wait states share one search for the producer, so they make one group.
@@ -133,4 +148,42 @@ fn as_case(listing: &Listing, output: &Verified) -> String {
         let severity = if fault.severity == Severity::Error { "error" } else { "warning" };
         Some(format!("EXPECT {} {severity} {}", fault.kind.name(), fault.dependence.rule.name))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Adds nothing.
+    struct Idle {
+        relies_on_fences: bool,
+    }
+
+    impl Compiler for Idle {
+        fn compile(&self, program: &Listing) -> Compiled {
+            let (given, input) = (program.clone(), Reproducer::assembly("in.s", String::new()));
+            Compiled { padded: Ok(Padded::new(program, given.clone()).unwrap()), given, left_out: Vec::new(), input }
+        }
+
+        fn relies_on_fences(&self) -> bool {
+            self.relies_on_fences
+        }
+    }
+
+    #[test]
+    fn a_race_of_the_program_is_no_fault_of_the_compiler() {
+        let causes = |between: &str, relies_on_fences| {
+            let text = format!(
+                "v_lshlrev_b32 v1, 2, v0\nds_write_b32 v1, v0\n{between}\nds_read_b32 v2, v1 offset:256
+                s_waitcnt lgkmcnt(0)\ns_barrier\nglobal_store_dword v1, v2, s[0:1]\ns_endpgm"
+            );
+            let program = Listing::read("gfx942:xnack-".parse().unwrap(), &text).unwrap();
+            assert_eq!(verified(&program).faults(Severity::Error).count(), 1);
+            let findings = judge(&Idle { relies_on_fences }, &program, Severity::Error).findings;
+            Vec::from_iter(findings.into_iter().map(|finding| finding.cause))
+        };
+        assert_eq!(causes("s_waitcnt lgkmcnt(0)", false), [""; 0]);
+        assert_eq!(causes("s_barrier", true), [""; 0]);
+        assert_eq!(causes("s_barrier", false), [AT_BARRIER.name]);
+    }
 }

@@ -172,6 +172,10 @@ impl Passes {
 }
 
 impl Compiler for Passes {
+    fn relies_on_fences(&self) -> bool {
+        true
+    }
+
     fn compile(&self, program: &Listing) -> Compiled {
         let mut left_out: Vec<Inst> = Vec::new();
         loop {
