@@ -129,13 +129,10 @@ fn layout(target: &Target, form: WaitForm) -> &'static [FieldLayout] {
 pub struct LackingWaits {
     /// Each with the instruction that it goes before, in the order of those.
     pub waits: Vec<(InstIndex, Waits)>,
-    /// What it took to find them, in units of about one instruction executed, or [`Self::CUT_SHORT`].
+    /// What it took to find them, in units of about one instruction executed.
     pub work: u64,
-}
-
-impl LackingWaits {
-    /// The work of a search that ran past its budget, so that more waits may be lacking.
-    pub const CUT_SHORT: u64 = u64::MAX;
+    /// Whether the search ran past its budget, so that more waits may be lacking.
+    pub is_cut_short: bool,
 }
 
 impl Waits {

@@ -43,5 +43,5 @@ pub fn waits_for_any_overlap(graph: &Graph) -> LackingWaits {
             }
         }
     });
-    LackingWaits { waits: guards.into_iter().collect(), work: graph.insts.len() as u64 }
+    LackingWaits { waits: guards.into_iter().collect(), work: graph.insts.len() as u64, is_cut_short: false }
 }

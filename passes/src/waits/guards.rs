@@ -27,7 +27,7 @@ type Guards = BTreeMap<InstIndex, Waits>;
 /// Plans the waits on top of `pinned`: those that the pass finds, and those that `lds_waits` asks for.
 pub(crate) fn plan_waits(input: Input, pinned: &Plan, lds_waits: LdsWaits) -> Result<Plan, Error> {
     let needs_addresses = input.graph.insts.iter().any(|inst| is_lds_copy(inst) || inst.unit() == Unit::Flat);
-    let mut planner = Planner { input, pinned, lds_waits, work: 0 };
+    let mut planner = Planner { input, pinned, lds_waits, work: 0, is_cut_short: false };
     if !needs_addresses {
         return Ok(planner.plan_around(&Guards::new()));
     }
@@ -47,6 +47,8 @@ struct Planner<'a> {
     lds_waits: LdsWaits<'a>,
     /// That of all proofs so far.
     work: u64,
+    /// Whether one of them has run past its budget.
+    is_cut_short: bool,
 }
 
 impl Planner<'_> {
@@ -60,13 +62,18 @@ impl Planner<'_> {
     fn lacking_in(&mut self, plan: &Plan) -> Vec<(InstIndex, Waits)> {
         let draft = Draft::new(self.input, plan);
         let lacking = (self.lds_waits)(&draft.graph);
-        self.work = self.work.saturating_add(lacking.work);
+        self.work += lacking.work;
+        self.is_cut_short |= lacking.is_cut_short;
         lacking.waits.into_iter().map(|(index, guard)| (draft.input_index(index), guard)).collect()
+    }
+
+    fn has_work_left(&self) -> bool {
+        self.work < MOST_WORK && !self.is_cut_short
     }
 
     /// Whether a weaker plan is proved to lack nothing, within the work that is left.
     fn is_enough(&mut self, plan: &Plan) -> bool {
-        self.work < MOST_WORK && self.lacking_in(plan).is_empty() && self.work != LackingWaits::CUT_SHORT
+        self.has_work_left() && self.lacking_in(plan).is_empty() && !self.is_cut_short
     }
 
     fn add_guards(&mut self) -> Result<(Guards, Plan), Error> {
@@ -77,7 +84,7 @@ impl Planner<'_> {
             if lacking.is_empty() {
                 return Ok((guards, plan));
             }
-            if self.work < MOST_WORK && single_rounds.next().is_some() {
+            if self.has_work_left() && single_rounds.next().is_some() {
                 lacking.truncate(1);
             } else {
                 whole_rounds.next().ok_or(Error::Unsettled)?;
@@ -94,7 +101,7 @@ impl Planner<'_> {
         let mut keep_if_enough = |weaken: &dyn Fn(Waits) -> Waits| {
             let mut weaker = guards.clone();
             weaker.insert(index, weaken(guards[&index]));
-            if weaker == *guards || self.work >= MOST_WORK {
+            if weaker == *guards || !self.has_work_left() {
                 return false;
             }
             let smaller = self.plan_around(&weaker);

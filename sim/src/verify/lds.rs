@@ -109,14 +109,14 @@ pub fn lds_waits(module: &Module, function: usize, graph: &Graph) -> LackingWait
     let workgroup = module.functions[function].workgroup;
     let questions = Questions { workgroup, barriers_are_drained: false, is_asked: &|_, _| false };
     let mut guards = BTreeMap::new();
-    let Outcome { findings, work, .. } = workgroup::prove(&Counters::new(graph), &questions);
+    let Outcome { findings, work, is_cut_short, .. } = workgroup::prove(&Counters::new(graph), &questions);
     for finding in findings {
         if let Cure::Wait { before, counter, count } = finding.cure {
             let guard = guards.entry(before).or_insert(Waits::NONE);
             *guard = guard.and(Waits::NONE.with(counter, Some(count)));
         }
     }
-    LackingWaits { waits: guards.into_iter().collect(), work }
+    LackingWaits { waits: guards.into_iter().collect(), work, is_cut_short }
 }
 
 /// Adds the faults in LDS to the report on a function of `module`, and the dependences through LDS to its verdicts. For

@@ -125,8 +125,10 @@ pub struct Need {
 
 #[derive(Default)]
 pub struct Outcome {
-    /// The work of its main searches, in the units of the budget, or [`LackingWaits::CUT_SHORT`](hardware::counters::LackingWaits).
+    /// The work of all its searches, in the units of the budget.
     pub work: u64,
+    /// Whether it ran past its budget, so that there may be more to find.
+    pub is_cut_short: bool,
     pub findings: Vec<Finding>,
     /// The work-items of the workgroup that was followed, if the code only bounds their number.
     pub assumed_size: Option<u32>,

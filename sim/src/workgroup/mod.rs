@@ -53,10 +53,11 @@ pub use results::{ResultUse, ResultUses};
 use analysis::flow::{Graph, InstIndex};
 use decoder::{Feature, Target, WorkgroupSize};
 use entry::Size;
-use hardware::counters::{Counter, Counters, LackingWaits};
+use hardware::counters::{Counter, Counters};
 use layout::Layout;
 use operations::Operations;
 use search::Searched;
+use std::cell::Cell;
 use subject::Subject;
 use taint::Taint;
 
@@ -91,9 +92,10 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
     let (with_copies, as_written) = (graph, graph.as_written());
     let graph = as_written.as_ref().unwrap_or(graph);
     let Some(layout) = Layout::of(graph, &operations, &mut subject::budget(graph)) else {
-        return Outcome { findings: vec![over_budget(first)], work: LackingWaits::CUT_SHORT, ..Outcome::default() };
+        return Outcome { findings: vec![over_budget(first)], is_cut_short: true, ..Outcome::default() };
     };
-    let mut subject = Subject::new(graph, counters, &operations, &layout, questions.barriers_are_drained);
+    let work = Cell::new(0);
+    let mut subject = Subject::new(graph, counters, &operations, &layout, questions.barriers_are_drained, &work);
     let (size, mut searched) = search_largest(&subject, questions);
     compare_stored_values(&mut subject, size, questions, &mut searched);
     if as_written.is_some() {
@@ -109,7 +111,8 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
     let is_closed = graph.descriptor.is_some() && !subject.meets_unknown_code && graph.gaps.is_empty();
     Outcome {
         findings,
-        work: if searched.is_complete { searched.work } else { LackingWaits::CUT_SHORT },
+        work: work.get(),
+        is_cut_short: !searched.is_complete,
         assumed_size: is_bounded.then_some(size.extent[0]),
         is_left_to_run: searched.found.is_left_to_run,
         needs: searched.found.needs,
@@ -130,9 +133,9 @@ fn drop_impossible(graph: &Graph, as_written: &Subject, size: Size, searched: &m
     if searched.found.findings.is_empty() || !searched.is_complete {
         return;
     }
-    let Subject { counters, operations, .. } = *as_written;
+    let Subject { counters, operations, work, .. } = *as_written;
     let Some(layout) = Layout::of(graph, operations, &mut subject::budget(graph)) else { return };
-    let again = search::search(&Subject::new(graph, counters, operations, &layout, false), size, &|_, _| false);
+    let again = search::search(&Subject::new(graph, counters, operations, &layout, false, work), size, &|_, _| false);
     let (findings, possible) = (&mut searched.found.findings, again.found);
     // Pairs that only the second search has might be the same conflicts, seen from other instructions.
     if again.is_complete && possible.findings.keys().all(|pair| findings.contains_key(pair)) {
@@ -152,9 +155,8 @@ fn search_largest(subject: &Subject, questions: &Questions) -> (Size, Searched) 
     let extent = [sizes::largest_that_fits(subject.graph, most_items), 1, 1];
     let has_ids = !shape::needs_shape(subject.graph, &subject.slice);
     let (size, searched) = search(Size { extent, has_ids, probed_bits: 0 });
-    if sizes::depends_on_shape(subject, size, &searched) {
-        let (size, again) = search(Size { has_ids: false, ..size });
-        return (size, Searched { work: searched.work + again.work, ..again });
+    if shape::moves_footprints(subject, size, &searched) {
+        return search(Size { has_ids: false, ..size });
     }
     (size, searched)
 }
@@ -175,8 +177,6 @@ fn compare_stored_values(subject: &mut Subject, size: Size, questions: &Question
         return;
     }
     let mut again = search::search(&extended, size, questions.is_asked);
-    searched.work += again.work;
-    again.work = searched.work;
     if again.is_complete {
         again.found.needs.append(&mut searched.found.needs);
         (*subject, *searched) = (extended, again);

@@ -1,20 +1,28 @@
 //! Whether the y or z id of a work-item feeds the slice, so that the shape of the workgroup matters.
+//!
+//! Packed ids take two questions. A test such as `y == 1` shows in the code, while a search with one other value of y could
+//! miss it. What an address keeps of those bits shows only in a search, since compilers fold the mask that drops them into
+//! any arithmetic.
 
 use super::assignment::{Assignment, Rule};
+use super::entry::Size;
+use super::search::{Searched, search};
 use super::slice::Slice;
+use super::subject::Subject;
 use analysis::flow::{Graph, Step};
 use decoder::class::Arith;
 use decoder::{Feature, Inst, Operand, Reg, Regs, Role};
+use hashbrown::HashSet;
 use std::collections::BTreeMap;
 
 /// The bits of the packed ids that hold y and z.
-pub const Y_AND_Z: u32 = 0x3fff_fc00;
+const Y_AND_Z: u32 = 0x3fff_fc00;
 
 /// For each register that has any, the bits that may depend on y or z.
 type Dependent = BTreeMap<Reg, u32>;
 
 /// Whether the slice reads the y or z id. Where the ids are packed, that is whether it tests or extracts those bits. If it
-/// only moves them into an address, [`depends_on_shape`](super::sizes::depends_on_shape) sees that.
+/// only moves them into an address, [`moves_footprints`] sees that.
 pub fn needs_shape(graph: &Graph, slice: &Slice) -> bool {
     let dimensions = graph.descriptor.map_or(1, |descriptor| descriptor.workitem_dimensions());
     if dimensions == 1 {
@@ -54,6 +62,24 @@ pub fn needs_shape(graph: &Graph, slice: &Slice) -> bool {
         });
     });
     is_needed
+}
+
+/// Whether the y and z bits of the packed ids change what a workgroup of one dimension was `searched` to touch.
+pub fn moves_footprints(subject: &Subject, size: Size, searched: &Searched) -> bool {
+    let graph = subject.graph;
+    let has_y = graph.descriptor.is_some_and(|descriptor| descriptor.workitem_dimensions() > 1);
+    let footprints = |searched: &Searched| -> HashSet<_> {
+        let bytes = |footprint| Vec::from_iter(searched.footprints.bytes(footprint));
+        searched.found.footprints.iter().map(|&(footprint, is_write)| (footprint.map(bytes), is_write)).collect()
+    };
+    // With unknown ids the function would be left to a run all the more.
+    let has_nothing_to_lose =
+        searched.is_abridged && searched.found.findings.is_empty() && searched.found.overlapping_stores.is_empty();
+    size.has_ids
+        && !has_nothing_to_lose
+        && has_y
+        && graph.target.has(Feature::PackedIds)
+        && footprints(searched) != footprints(&search(subject, Size { probed_bits: Y_AND_Z, ..size }, &|_, _| false))
 }
 
 /// The bits of an assignment's output that may depend on y or z.

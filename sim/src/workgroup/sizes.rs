@@ -6,13 +6,10 @@
 use super::barriers::is_barrier;
 use super::entry::Size;
 use super::findings::{Cure, Doubt, Evidence};
-use super::search::{Reads, Searched, search, search_with};
-use super::shape::Y_AND_Z;
+use super::search::{Reads, Searched, search_with};
 use super::subject::Subject;
 use analysis::flow::Graph;
-use decoder::Feature;
 use hardware::occupancy::{Demand, Occupancy};
-use hashbrown::HashSet;
 
 /// The most work-items, up to `items`, whose waves a compute unit has the registers for.
 pub fn largest_that_fits(graph: &Graph, items: u32) -> u32 {
@@ -22,25 +19,6 @@ pub fn largest_that_fits(graph: &Graph, items: u32) -> u32 {
         Occupancy::of(target, Demand { workgroup_waves, lds_bytes: 0, ..Demand::stated(target, descriptor) }).fits
     };
     (1..=items.div_ceil(target.lanes())).rfind(fits).map_or(items, |waves| items.min(waves * target.lanes()))
-}
-
-/// Whether the y and z bits of the packed ids change what a workgroup of one dimension was `searched` to touch. Compilers
-/// fold the extraction of those into other shifts and masks.
-pub fn depends_on_shape(subject: &Subject, size: Size, searched: &Searched) -> bool {
-    let graph = subject.graph;
-    let has_y = graph.descriptor.is_some_and(|descriptor| descriptor.workitem_dimensions() > 1);
-    let footprints = |searched: &Searched| -> HashSet<_> {
-        let bytes = |footprint| Vec::from_iter(searched.footprints.bytes(footprint));
-        searched.found.footprints.iter().map(|&(footprint, is_write)| (footprint.map(bytes), is_write)).collect()
-    };
-    // With unknown ids the function would be left to a run all the more.
-    let has_nothing_to_lose =
-        searched.is_abridged && searched.found.findings.is_empty() && searched.found.overlapping_stores.is_empty();
-    size.has_ids
-        && !has_nothing_to_lose
-        && has_y
-        && graph.target.has(Feature::PackedIds)
-        && footprints(searched) != footprints(&search(subject, Size { probed_bits: Y_AND_Z, ..size }, &|_, _| false))
 }
 
 /// The bytes of LDS that a search has seen read, or written; `None` if some address is unknown.

@@ -10,6 +10,7 @@ use analysis::flow::{BlockIndex, Graph, InstIndex};
 use decoder::{Inst, Unit};
 use hardware::counters::Counters;
 use hashbrown::HashSet;
+use std::cell::Cell;
 
 /// The budget of one search, in units of about one instruction executed.
 pub fn budget(graph: &Graph) -> u64 {
@@ -36,6 +37,8 @@ pub struct Subject<'a> {
     /// The headers of the loops for which [`Slice::picks_bits`] holds.
     pub picks_bits: HashSet<BlockIndex>,
     pub budget: u64,
+    /// The work of all searches so far, those of other subjects for the same function included.
+    pub work: &'a Cell<u64>,
 }
 
 impl<'a> Subject<'a> {
@@ -46,6 +49,7 @@ impl<'a> Subject<'a> {
         operations: &'a Operations,
         layout: &'a Layout,
         barriers_are_drained: bool,
+        work: &'a Cell<u64>,
     ) -> Subject<'a> {
         let slice = Slice::of(graph, layout, operations, HashSet::new());
         let has_plain_barriers = || !operations.has_named_barriers && are_barriers_paired(graph);
@@ -61,6 +65,7 @@ impl<'a> Subject<'a> {
             meets_unknown_code: graph.blocks.iter().any(|block| block.exit.meets_unknown()),
             picks_bits: loops_that_pick_bits(graph, layout, &slice),
             budget: budget(graph),
+            work,
             slice,
         }
     }

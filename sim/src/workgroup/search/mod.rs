@@ -59,8 +59,6 @@ pub struct Searched {
     pub is_complete: bool,
     /// See [`Search::is_abridged`]. If so, [`Found::footprints`] lacks some.
     pub is_abridged: bool,
-    /// See [`Search::work`].
-    pub work: u64,
 }
 
 impl Searched {
@@ -138,7 +136,6 @@ pub fn search(subject: &Subject, size: entry::Size, is_asked: &dyn Fn(InstIndex,
         return exact;
     }
     skimmed.found.needs.extend(exact.found.needs);
-    skimmed.work += exact.work;
     skimmed
 }
 
@@ -176,8 +173,9 @@ pub fn search_with(
         );
     }
     let is_complete = search.follow(agenda).is_ok();
-    let (is_abridged, work) = (search.is_abridged(), search.work());
-    Searched { found: search.conflicts.found, footprints: search.conflicts.footprints, is_complete, is_abridged, work }
+    let is_abridged = search.is_abridged();
+    subject.work.update(|work| work + search.work());
+    Searched { found: search.conflicts.found, footprints: search.conflicts.footprints, is_complete, is_abridged }
 }
 
 impl Search<'_> {
