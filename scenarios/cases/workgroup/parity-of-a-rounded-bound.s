@@ -1,6 +1,5 @@
 ; TARGET gfx950:xnack- workgroup=128
 ; The parity of a loop's bound picks the buffer after the loop, and an unknown test has rounded that bound up or not.
-; The paths for both outcomes of that test meet, and are still in doubt.
 ; ORACLE reasoned
   .globl k
   .p2align 8
@@ -34,10 +33,10 @@ k:
   s_and_b32 s7, s8, 1
   s_cmp_eq_u32 s7, 1
   s_cbranch_scc1 .Lodd
-  ds_read_b32 v3, v1                                            ; EXPECT missing-wait warning lds-copy-unplaced
+  ds_read_b32 v3, v1
   s_branch .Lstore
 .Lodd:
-  ds_read_b32 v3, v1 offset:512                                 ; EXPECT missing-wait warning lds-copy-unplaced
+  ds_read_b32 v3, v1 offset:512
 .Lstore:
   s_waitcnt lgkmcnt(0)
   global_store_dword v1, v3, s[0:1]

@@ -1,6 +1,5 @@
 ; TARGET gfx950:xnack- workgroup=128
 ; Two buffers take turns, and after the loop the parity of its bound picks the one that has no copy in flight.
-; That is right, but the proof doesn't relate the bound to the trips. So it is unproved, and no error.
 ; ORACLE reasoned
   .globl k
   .p2align 8
@@ -31,10 +30,10 @@ k:
   s_and_b32 s7, s8, 1
   s_cmp_eq_u32 s7, 1
   s_cbranch_scc1 .Lodd
-  ds_read_b32 v3, v1                                            ; EXPECT missing-wait warning lds-copy-unplaced
+  ds_read_b32 v3, v1
   s_branch .Lstore
 .Lodd:
-  ds_read_b32 v3, v1 offset:512                                 ; EXPECT missing-wait warning lds-copy-unplaced
+  ds_read_b32 v3, v1 offset:512
 .Lstore:
   s_waitcnt lgkmcnt(0)
   global_store_dword v1, v3, s[0:1]

@@ -1,6 +1,6 @@
 ; TARGET gfx950:xnack- workgroup=128
 ; Three buffers take turns, and after the loop its bound modulo 3 picks one that has no copy in flight.
-; That is right, but the proof doesn't relate the bound to the trips. So it is unproved, and no error.
+; That is right, but the proof relates only the low bits of the bound to the trips. So it is unproved, and no error.
 ; ORACLE reasoned
   .globl k
   .p2align 8

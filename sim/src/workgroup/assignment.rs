@@ -57,6 +57,8 @@ pub struct Assignment {
     /// Which operation of a VOPD pair it is.
     pub half: usize,
     pub inputs: SmallVec<[Input; 6]>,
+    /// Whether an LDS address may be computed from the output.
+    pub feeds_address: bool,
     /// If it [only combines masks](Assignment::combines_masks): what the ALU has shown it to do, once that is asked.
     pub truth_table: OnceCell<Option<TruthTable>>,
 }
@@ -145,8 +147,16 @@ pub fn assignment(target: &Target, inst: &Inst, result: Access, output: Reg) -> 
     let (rule, part) = (rule(inst, result), output.0 - result.regs().first.0);
     let half = usize::from(result.mode.contains(Mode::SECOND));
     let arith = arith(inst, result, half).filter(|&arith| part == 0 || matches!(arith, Arith::Move | Arith::Select));
-    let mut assignment =
-        Assignment { output, part, rule, arith, half, inputs: SmallVec::new(), truth_table: OnceCell::new() };
+    let mut assignment = Assignment {
+        output,
+        part,
+        rule,
+        arith,
+        half,
+        inputs: SmallVec::new(),
+        feeds_address: false,
+        truth_table: OnceCell::new(),
+    };
     if rule == Rule::Unknown {
         return assignment;
     }

@@ -7,7 +7,7 @@ use super::slice::Slice;
 use super::symbols::{Birth, Definition, Properties, Site};
 use super::tables::{Grain, Table};
 use super::truth_table::TruthTable;
-use super::values::{Leaf, Value, Values};
+use super::values::{Case, Leaf, Value, Values};
 use crate::alu::{AluOp, Registers};
 use analysis::flow::{Graph, InstIndex};
 use decoder::class::Arith;
@@ -139,35 +139,67 @@ impl Step<'_> {
             let sides = [Value::ZERO, Value::ONES];
             inputs.push(values.choice_by_lane(Definition::At(self.site, u16::MAX), self.birth(), sides));
         }
-        values.map(&inputs, |values, leaves| match rule {
+        let result = values.map(&inputs, |values, leaves| match rule {
             Rule::Unknown => Value::UNKNOWN,
             Rule::ScalarLoad => self.named(values, leaves, self.assignment.output, u32::MAX),
             Rule::Scalar | Rule::Bitwise | Rule::Lanewise => self.word(values, leaves),
             Rule::LaneMask => self.lane_mask(values, &leaves[..leaves.len() - 1], leaves[leaves.len() - 1].words),
             Rule::CrossLane | Rule::ReadFirstLane | Rule::ReadLane | Rule::WriteLane => self.moved(values, leaves),
-        })
+        });
+        // A bound that an unknown test has rounded up or not. As one word, it has the same facts on the paths for both.
+        let is_sum =
+            rule == Rule::Scalar && self.assignment.arith == Some(Arith::Add) && !self.assignment.feeds_address;
+        let summary = values.summary(result);
+        if is_sum
+            && summary.asks_workgroup
+            && !summary.is_exact
+            && inputs.iter().all(|&it| values.summary(it).is_uniform)
+        {
+            let highest = values.highest(result);
+            return self.named_whole(values, &inputs, highest);
+        }
+        result
     }
 
-    /// A scalar choice between unknown words, such as a clamp of a loop's bound, is one more unknown word.
+    /// One symbol for the result in all cases of some uniform inputs, which is no more than `highest`.
+    fn named_whole(&self, values: &mut Values, inputs: &Inputs, highest: u32) -> Value {
+        let (words, output) = (self.inst.words().into(), self.assignment.output);
+        let definition = Definition::Result { words, output, inputs: inputs[..].into() };
+        let base = Some(values.symbol_of(definition, inputs, bits_up_to(highest)));
+        values.leaf(Leaf { base, ..Leaf::exact(Table::ZERO) })
+    }
+
+    /// A choice between unknown words that is the same in all lanes is one more unknown word: a clamp of a loop's bound, or
+    /// a step of a division. Case by case, the quotient of a quotient would have too many.
     fn named_selection(&self, values: &mut Values, inputs: &Inputs) -> Option<Value> {
-        let Assignment { rule: Rule::Bitwise, arith: Some(Arith::Select), output, inputs: sources, .. } =
-            self.assignment
+        let Assignment { rule, arith: Some(Arith::Select), inputs: sources, feeds_address, .. } = self.assignment
         else {
             return None;
         };
-        let is_open = |(source, &value): (&Input, &Value)| match source.reg {
-            Reg::SCC => !values.as_leaf(value).is_some_and(Leaf::is_exact),
-            _ => !values.summary(value).is_exact,
+        let with_role = |is_selector: bool| {
+            let has_role = move |source: &Input| (source.reg == Reg::SCC || source.role == Role::MaskIn) == is_selector;
+            sources.iter().zip(inputs).filter(move |(source, _)| has_role(source)).map(|(_, &value)| value)
         };
-        let any_open = |is_flag| sources.iter().zip(inputs).any(|it| (it.0.reg == Reg::SCC) == is_flag && is_open(it));
         let is_uniform = inputs.iter().all(|&value| values.summary(value).is_uniform);
-        if !is_uniform || !any_open(true) || !any_open(false) {
+        let is_decided = with_role(true).all(|value| values.as_leaf(value).is_some_and(Leaf::is_exact));
+        if !is_uniform || is_decided || with_role(false).all(|value| values.summary(value).is_exact) {
             return None;
         }
-        let definition =
-            Definition::Result { words: self.inst.words().into(), output: *output, inputs: inputs[..].into() };
-        let base = Some(values.symbol_of(definition, inputs, u32::MAX));
-        Some(values.leaf(Leaf { base, ..Leaf::exact(Table::ZERO) }))
+        let picks_for_all_lanes = || {
+            let is_fill = |case: &Case| {
+                let is_all = |words| case.leaves.iter().all(|&half| half == Leaf::exact(words));
+                is_all(Table::ZERO) || is_all(Table::ONES)
+            };
+            values.cases(&Inputs::from_iter(with_role(true))).is_some_and(|cases| cases.iter().all(is_fill))
+        };
+        // Addresses keep their cases, in which they can be compared.
+        if *rule != Rule::Bitwise && (*rule != Rule::Lanewise || *feeds_address || !picks_for_all_lanes()) {
+            return None;
+        }
+        // A side that is a constant is no input.
+        let sides = with_role(false).map(|side| values.highest(side));
+        let highest = sides.max().filter(|_| with_role(false).count() == 2).unwrap_or(u32::MAX);
+        Some(self.named_whole(values, inputs, highest))
     }
 
     /// A condition of the lane means something only where a lane depends on nothing but its own bits and words. This
@@ -281,8 +313,17 @@ impl Step<'_> {
         let result = if output == Reg::SCC {
             self.named(values, leaves, output, 1)
         } else {
-            self.with_known_bits(values, leaves).unwrap_or_else(|| self.named(values, leaves, output, u32::MAX))
+            self.with_known_bits(values, leaves).unwrap_or_else(|| {
+                let bits = bits_up_to(operands.highest_result(values));
+                self.named(values, leaves, output, bits)
+            })
         };
+        let is_bare = |leaf: &Leaf| leaf.words == Table::ZERO && values.is_uniform(*leaf);
+        if let Some(part) = values.as_leaf(result).filter(is_bare).and_then(|leaf| leaf.base)
+            && let Some(field) = operands.bit_field(values)
+        {
+            values.symbols.fields.insert(part, field);
+        }
         if let Some(part) = values.as_leaf(result).and_then(|leaf| leaf.base)
             && let Some(whole) = leaves.iter().find_map(|leaf| leaf.base)
             && picks_bits(self.inst)
@@ -391,6 +432,11 @@ impl Step<'_> {
         let known = values.tables.zip([clear, set], |[clear, set]| u32::from(clear == set).wrapping_neg());
         values.leaf(Leaf { base, words: clear, known })
     }
+}
+
+/// The bits that the words up to `highest` may have. A symbol has at least one.
+fn bits_up_to(highest: u32) -> u32 {
+    u32::MAX >> (highest | 1).leading_zeros()
 }
 
 /// The lanes in which all the leaves are known.

@@ -1,6 +1,6 @@
 //! What the branches on a path have shown of the conditions that are the same in all waves.
 
-use super::symbols::{Condition, Interval, Symbols};
+use super::symbols::{Condition, Interval, Symbol, Symbols};
 use analysis::flow::BlockIndex;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -36,6 +36,21 @@ impl Facts {
         intervals.extend([interval, Interval { first: 0, last: symbols.properties(symbol).bits }]);
         // If intervals have a word in common, then the first word of one of them is such a word.
         intervals.iter().any(|one| intervals.iter().all(|other| other.contains(one.first)))
+            && (!symbols.has_low_bits() || self.fit_low_bits(symbols, (symbol, interval)))
+    }
+
+    /// Whether a symbol that is known to be one word has the low bits that it is known to have, given one `more` interval.
+    fn fit_low_bits(&self, symbols: &Symbols, more: (Symbol, Interval)) -> bool {
+        let whole = symbols.as_low_bits(more.0).map_or(more.0, |(whole, _)| whole);
+        let known = self.outcomes.iter().filter_map(|&(condition, outcome)| symbols.interval(condition, outcome));
+        let mut all = known.chain([more]);
+        let Some((_, word)) = all.clone().find(|&(symbol, it)| symbol == whole && it.first == it.last) else {
+            return true;
+        };
+        all.all(|(symbol, interval)| {
+            let own_bits = symbols.as_low_bits(symbol).filter(|&(other, _)| other == whole);
+            own_bits.is_none_or(|(_, width)| interval.contains(word.first << (u32::BITS - width)))
+        })
     }
 
     /// The outcome of a condition, if only one is possible.

@@ -277,11 +277,13 @@ impl History {
         });
     }
 
-    /// Adds `facts` to the records that `other` lacks. The two must be [aligned](History::align).
+    /// Adds `facts` to the records that `other` lacks, or has on other paths. The two must be [aligned](History::align).
     pub fn confine_to(&mut self, facts: &Facts, other: &History) {
         // Neighbours mostly have the same facts.
         let mut last: Option<(Facts, Facts)> = None;
-        for record in self.records.iter_mut().filter(|record| other.find(&record.access).is_none()) {
+        let is_own =
+            |record: &&mut Record| other.find(&record.access).is_none_or(|theirs| theirs.facts != record.facts);
+        for record in self.records.iter_mut().filter(is_own) {
             last.take_if(|(before, _)| *before != record.facts);
             record.facts = last.get_or_insert_with(|| (record.facts.clone(), record.facts.and(facts))).1.clone();
         }

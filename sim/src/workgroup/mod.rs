@@ -21,6 +21,7 @@ mod alu_cache;
 mod assignment;
 pub(crate) mod barriers;
 mod conflicts;
+mod counted;
 mod entry;
 mod evaluate;
 mod facts;

@@ -1,11 +1,11 @@
 //! The sources of one assignment in one case, and what follows from them without the ALU: which symbol a result has.
 
 use super::assignment::Assignment;
-use super::symbols::{Interval, Symbol};
+use super::symbols::{BitField, Interval, Symbol};
 use super::tables::Table;
 use super::values::{Leaf, Value, Values};
 use decoder::class::{Arith, Relation};
-use decoder::{Inst, Operand, Role};
+use decoder::{Inst, Operand, Role, Traits};
 
 pub struct Operands<'a> {
     pub inst: &'a Inst,
@@ -76,6 +76,33 @@ impl Operands<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// The highest word that the result can be. It is less than any for the high word of a product, with which a division
+    /// starts.
+    pub fn highest_result(&self, values: &mut Values) -> u32 {
+        if !self.inst.mnemonic().ends_with("_mul_hi_u32") || self.inst.is(Traits::MODIFIED) {
+            return u32::MAX;
+        }
+        let [a, b] = [Role::Src0, Role::Src1].map(|role| self.source(values, role));
+        ((u64::from(values.highest_of(a)) * u64::from(values.highest_of(b))) >> u32::BITS) as u32
+    }
+
+    /// The field of a symbol that a shift or a mask by a constant gives.
+    pub fn bit_field(&self, values: &mut Values) -> Option<BitField> {
+        let arith = self.assignment.arith.filter(|arith| matches!(arith, Arith::And | Arith::ShiftRight))?;
+        let [a, b] = [Role::Src0, Role::Src1].map(|role| self.source(values, role));
+        let (based, other) = if a.base.is_none() && arith == Arith::And { (b, a) } else { (a, b) };
+        let constant = values.tables.as_constant(other.words).filter(|_| other.is_exact())?;
+        let offset = values.tables.as_constant(based.words).filter(|_| values.is_uniform(based))?;
+        let whole = BitField { base: based.base?, offset, shift: 0, width: u32::BITS };
+        let field = values.symbols.fields.get(&whole.base).filter(|_| offset == 0).map_or(whole, |&field| field);
+        if arith == Arith::And {
+            let is_low_mask = constant != 0 && constant & constant.wrapping_add(1) == 0;
+            return is_low_mask.then(|| BitField { width: field.width.min(constant.count_ones()), ..field });
+        }
+        let shift = constant % u32::BITS;
+        (shift < field.width).then(|| BitField { shift: field.shift + shift, width: field.width - shift, ..field })
     }
 
     /// SCC after a 32-bit compare of a constant with a word that is the same in all waves.

@@ -171,6 +171,7 @@ impl Slice {
                 self.len += 1;
                 assignments.len() - 1
             });
+            assignments[place].feeds_address |= is_address;
             assignments[place].inputs.iter().for_each(|input| self.need(live, input.reg, is_address));
         }
         if inst.is_valu() && assignments.iter().any(|assignment| assignment.rule != Rule::Unknown) {

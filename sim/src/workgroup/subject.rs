@@ -2,6 +2,7 @@
 
 use super::assignment::{Assignment, Rule};
 use super::barriers::are_barriers_paired;
+use super::counted::{self, CountedExit};
 use super::layout::Layout;
 use super::operations::Operations;
 use super::slice::Slice;
@@ -36,6 +37,8 @@ pub struct Subject<'a> {
     pub meets_unknown_code: bool,
     /// The headers of the loops for which [`Slice::picks_bits`] holds.
     pub picks_bits: HashSet<BlockIndex>,
+    /// Sorted by block. There are none where only a barrier can be lacking, since a doubt costs no proof there.
+    pub counted_exits: Vec<CountedExit>,
     pub budget: u64,
     /// The work of all searches so far, those of other subjects for the same function included.
     pub work: &'a Cell<u64>,
@@ -53,6 +56,7 @@ impl<'a> Subject<'a> {
     ) -> Subject<'a> {
         let slice = Slice::of(graph, layout, operations, HashSet::new());
         let has_plain_barriers = || !operations.has_named_barriers && are_barriers_paired(graph);
+        let can_only_lack_barriers = barriers_are_drained && operations.are_all_ds && has_plain_barriers();
         let polls = polls_lds(graph, operations, layout, &slice);
         Subject {
             graph,
@@ -61,7 +65,8 @@ impl<'a> Subject<'a> {
             layout,
             has_own_synchronization: operations.has_named_barriers || polls,
             may_wait_at_barrier_in_lds: polls && may_poll_barrier(graph, operations, layout, &slice),
-            can_only_lack_barriers: barriers_are_drained && operations.are_all_ds && has_plain_barriers(),
+            can_only_lack_barriers,
+            counted_exits: if can_only_lack_barriers { Vec::new() } else { counted::exits(graph, layout, &slice) },
             meets_unknown_code: graph.blocks.iter().any(|block| block.exit.meets_unknown()),
             picks_bits: loops_that_pick_bits(graph, layout, &slice),
             budget: budget(graph),
@@ -73,7 +78,8 @@ impl<'a> Subject<'a> {
     /// The same function, with a slice that also has the values of these `stores`.
     pub fn with_values_of(&self, stores: HashSet<InstIndex>) -> Subject<'a> {
         let slice = Slice::of(self.graph, self.layout, self.operations, stores);
-        Subject { picks_bits: loops_that_pick_bits(self.graph, self.layout, &slice), slice, ..*self }
+        let picks_bits = loops_that_pick_bits(self.graph, self.layout, &slice);
+        Subject { picks_bits, counted_exits: self.counted_exits.clone(), slice, ..*self }
     }
 }
 

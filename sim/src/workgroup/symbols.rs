@@ -52,6 +52,8 @@ pub enum Definition {
     Doubt(Condition),
     Sum(Symbol, Symbol),
     Product(Symbol, u32),
+    /// A word that has so many low bits of a symbol at its top, where an interval wraps around as they do.
+    LowBits(Symbol, u32),
     /// What a register of some waves holds at the start of a trip through the loop at `header`.
     Trip {
         header: BlockIndex,
@@ -118,6 +120,20 @@ impl Interval {
     }
 }
 
+/// The `width` bits from `shift` up of a symbol plus a constant.
+#[derive(Clone, Copy)]
+pub struct BitField {
+    pub base: Symbol,
+    pub offset: u32,
+    pub shift: u32,
+    pub width: u32,
+}
+
+impl BitField {
+    /// A test of up to so many bits is kept as one of the low bits of their symbol.
+    pub const WIDEST: u32 = 3;
+}
+
 /// An unknown truth value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Condition(u32);
@@ -137,6 +153,9 @@ pub struct Symbols {
     fresh: u32,
     /// For a symbol that is some bits of another, that other.
     wholes: HashMap<Symbol, Symbol>,
+    /// For a symbol that is exactly one field of another, which.
+    pub fields: HashMap<Symbol, BitField>,
+    has_low_bits: bool,
 }
 
 impl Symbols {
@@ -188,6 +207,32 @@ impl Symbols {
 
     pub fn condition(&mut self, meaning: Meaning) -> Condition {
         Condition(self.conditions.intern(meaning).0)
+    }
+
+    /// The outcome which says that a symbol lies in an interval, which must leave some word out.
+    pub fn within(&mut self, symbol: Symbol, interval: Interval) -> (Condition, bool) {
+        // A test and its opposite are one condition.
+        let outcome = !interval.contains(0);
+        (self.condition(Meaning::Within(symbol, if outcome { interval } else { interval.complement() })), outcome)
+    }
+
+    /// The same for the lowest `width` bits of a symbol, and those of `first` up to `last`.
+    pub fn low_bits_within(&mut self, symbol: Symbol, width: u32, [first, last]: [u32; 2]) -> (Condition, bool) {
+        let properties = Properties { bits: u32::MAX, ..self.properties(symbol) };
+        let (low_bits, rest) = (self.symbol(Definition::LowBits(symbol, width), properties), u32::BITS - width);
+        self.note_bits_of(low_bits, symbol);
+        self.has_low_bits = true;
+        self.within(low_bits, Interval { first: first << rest, last: !(!last << rest) })
+    }
+
+    /// Whether any symbol is a [`Definition::LowBits`].
+    pub fn has_low_bits(&self) -> bool {
+        self.has_low_bits
+    }
+
+    /// If this one is, the symbol and the width.
+    pub fn as_low_bits(&self, symbol: Symbol) -> Option<(Symbol, u32)> {
+        if let Definition::LowBits(whole, width) = *self.definition(symbol) { Some((whole, width)) } else { None }
     }
 
     /// The symbol that a condition is about and the interval in which it has this `outcome`, unless it varies by lane.

@@ -4,6 +4,7 @@
 //! exact. One that goes on taking new values becomes, after some trips, a symbol plus its low bits and lane offsets.
 
 use super::assignment::is_exec;
+use super::counted::CountedExit;
 use super::footprint::Footprints;
 use super::layout::{Layout, Loop};
 use super::slice::Slice;
@@ -44,6 +45,7 @@ pub struct Trips<'a> {
     pub skims_reads: bool,
     /// The headers of the loops for which [`Slice::picks_bits`] holds.
     pub picks_bits: &'a HashSet<BlockIndex>,
+    pub counted_exits: &'a [CountedExit],
 }
 
 impl Trips<'_> {
@@ -118,10 +120,12 @@ impl Trips<'_> {
                 let previous = stay.and_then(|stay| stay.trips.last()).map_or(value, |trip| trip[place]);
                 let keeps_low_bits =
                     stay.is_some_and(|stay| self.picks_bits.contains(&stay.header)) && (self.has_copies || is_address);
+                let counts = || self.counted_exits.iter().any(|exit| (exit.header, exit.counter) == (group.block, reg));
+                let changing_bits = if keeps_low_bits { Some(COUNTER_BITS) } else { counts().then_some(0) };
                 let definition = Definition::Trip { header, wave, reg };
                 *replaced
                     .entry(value)
-                    .or_insert_with(|| self.widen_word([previous, value], definition, header, keeps_low_bits))
+                    .or_insert_with(|| self.widen_word([previous, value], definition, header, changing_bits))
             };
         }
         keeps_its_end
@@ -142,12 +146,13 @@ impl Trips<'_> {
         values.choice_by_lane(definition, Birth::in_block(header), sides)
     }
 
+    /// With `changing_bits`, the low bits that a trip leaves alone stay known, and so many above them.
     fn widen_word(
         &mut self,
         [previous, value]: [Value; 2],
         definition: Definition,
         header: BlockIndex,
-        keeps_low_bits: bool,
+        changing_bits: Option<u32>,
     ) -> Value {
         let values = &mut *self.values;
         let properties = Properties { is_widened: true, ..Properties::uniform(Birth::in_block(header)) };
@@ -167,11 +172,9 @@ impl Trips<'_> {
         let zeros = new.base.map_or(u32::BITS, |base| values.symbols.properties(base).bits.trailing_zeros());
         let was_widened =
             new.base.is_some_and(|base| matches!(values.symbols.definition(base), Definition::Trip { .. }));
-        let kept_bits = match step {
-            _ if !keeps_low_bits || old.base != new.base => 0,
-            0 if !was_widened => 0,
-            _ => zeros.min(step.trailing_zeros() + COUNTER_BITS).min(u32::BITS - 1),
-        };
+        let kept_bits = changing_bits
+            .filter(|_| old.base == new.base && (step != 0 || was_widened))
+            .map_or(0, |changing| zeros.min(step.trailing_zeros() + changing).min(u32::BITS - 1));
         let bits = u32::MAX << kept_bits;
         let absorbed = values.tables.word(new.words, 0, 0) & bits;
         let words = values.tables.zip([new.words], |[word]| word.wrapping_sub(absorbed));

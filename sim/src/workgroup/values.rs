@@ -4,7 +4,7 @@
 //! word for each lane, perhaps with a symbol added, and some lanes may be unknown. Equal values are one node, so a
 //! mask that is split and put together again comes out as it was.
 
-use super::symbols::{Birth, Condition, Definition, Interval, Meaning, Properties, Symbol, Symbols};
+use super::symbols::{Birth, BitField, Condition, Definition, Interval, Meaning, Properties, Symbol, Symbols};
 use super::tables::{Grain, Interner, Table, Tables, WaveSet, waves_of};
 use super::truth_table::TruthTable;
 use hashbrown::{HashMap, HashSet};
@@ -181,17 +181,31 @@ impl Values {
     /// The symbol that a condition is about, and those that it was computed from directly.
     pub fn compared_by(&self, condition: Condition) -> impl Iterator<Item = Symbol> {
         let symbol = self.symbols.interval(condition, true).map(|(symbol, _)| symbol);
-        let is_result = |&symbol: &Symbol| matches!(self.symbols.definition(symbol), Definition::Result { .. });
+        let is_result =
+            |&it: &Symbol| matches!(self.symbols.definition(it), Definition::Result { .. } | Definition::LowBits(..));
         symbol.into_iter().chain(symbol.filter(is_result).into_iter().flat_map(|symbol| self.operands(symbol)))
     }
 
     /// The symbols that one was computed from directly.
     fn operands(&self, symbol: Symbol) -> SmallVec<[Symbol; 4]> {
         match *self.symbols.definition(symbol) {
-            Definition::Result { ref inputs, .. } => inputs.iter().filter_map(|&it| self.as_leaf(it)?.base).collect(),
+            Definition::Result { ref inputs, .. } => inputs.iter().flat_map(|&it| self.bases(it)).collect(),
             Definition::Sum(a, b) => [a, b].into_iter().collect(),
-            Definition::Product(factor, _) => [factor].into_iter().collect(),
+            Definition::Product(whole, _) | Definition::LowBits(whole, _) => [whole].into_iter().collect(),
             _ => SmallVec::new(),
+        }
+    }
+
+    /// The symbols of a value's leaves, each once.
+    fn bases(&self, value: Value) -> SmallVec<[Symbol; 4]> {
+        match self.node(value) {
+            Node::Leaf(leaf) => leaf.base.into_iter().collect(),
+            Node::Choice(_, sides) => {
+                let [mut all, mut more] = sides.map(|side| self.bases(side));
+                more.retain(|symbol| !all.contains(symbol));
+                all.append(&mut more);
+                all
+            }
         }
     }
 
@@ -267,12 +281,35 @@ impl Values {
 
     /// The second of `sides` if `symbol` lies in `interval`, and else the first. The interval must leave some word out.
     pub fn choice_within(&mut self, symbol: Symbol, interval: Interval, sides: [Value; 2]) -> Value {
-        // A test and its opposite are one condition.
-        if interval.contains(0) {
-            return self.choice_within(symbol, interval.complement(), [sides[1], sides[0]]);
+        let (condition, outcome) = match self.symbols.fields.get(&symbol) {
+            Some(&BitField { base, offset, shift, width: width @ ..=BitField::WIDEST }) => {
+                // Among the numbers of the field too, those in the interval follow each other, and may wrap around.
+                let has = |number: u32| interval.contains(number % (1 << width));
+                let after_edge =
+                    |is_inside| (1..=1 << width).find(|&it| has(it - 1) != is_inside && has(it) == is_inside);
+                let Some((first, end)) = after_edge(true).zip(after_edge(false)) else {
+                    return sides[usize::from(has(0))];
+                };
+                let [first, end] = [first, end].map(|number| (number << shift).wrapping_sub(offset));
+                self.symbols.low_bits_within(base, shift + width, [first, end.wrapping_sub(1)])
+            }
+            _ => self.symbols.within(symbol, interval),
+        };
+        self.choice(condition, if outcome { sides } else { [sides[1], sides[0]] })
+    }
+
+    /// The highest word that a value can be in any lane.
+    pub fn highest(&self, value: Value) -> u32 {
+        match self.node(value) {
+            Node::Leaf(leaf) => self.highest_of(leaf),
+            Node::Choice(_, [a, b]) => self.highest(a).max(self.highest(b)),
         }
-        let condition = self.symbols.condition(Meaning::Within(symbol, interval));
-        self.choice(condition, sides)
+    }
+
+    pub fn highest_of(&self, leaf: Leaf) -> u32 {
+        let of_base = leaf.base.map_or(0, |base| self.symbols.properties(base).bits);
+        let offset = self.tables.words(leaf.words).iter().max().filter(|_| leaf.known == Table::ONES);
+        offset.map_or(u32::MAX, |offset| offset.saturating_add(of_base))
     }
 
     /// The second of `sides` if a uniform leaf with a symbol is not zero, and else the first.

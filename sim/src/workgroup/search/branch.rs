@@ -1,10 +1,12 @@
 //! Takes one group of waves from the end of its block to each that may follow.
 
 use super::{Agenda, OverBudget, Region, Search};
+use crate::workgroup::counted;
 use crate::workgroup::evaluate::as_flag;
 use crate::workgroup::layout::END;
 use crate::workgroup::slice::tested;
 use crate::workgroup::state::{Group, State};
+use crate::workgroup::subject::Subject;
 use crate::workgroup::symbols::{Condition, Definition, Interval, Meaning};
 use crate::workgroup::tables::WaveSet;
 use crate::workgroup::values::Value;
@@ -140,6 +142,7 @@ impl Search<'_> {
                     doubt.into_iter().chain([test]).map(|it| (it, waves & zero == 0)).collect();
                 state.facts = state.facts.with(&learnt);
             }
+            self.learn_bounds(&mut state, place, branch.block);
             self.divide(state, place, branch, zero).into_iter().for_each(|state| self.add(agenda, state));
             return Ok(());
         }
@@ -149,13 +152,17 @@ impl Search<'_> {
         self.steps += 64;
         self.check_budget()?;
         // A loop may end after any trip, but other tests of its counter may depend on which trip it is.
-        // So may a test that skips a barrier, as on the last trip, in a way that the ranges of one symbol don't show.
+        // On the exact trips one that skips a barrier may, as on the last trip, in a way that the ranges of one symbol don't show.
         let skips_barrier = state.groups.len() == 1
             && !is_loop_exit
-            && !state.groups[place].stays.is_empty()
+            && state.groups[place].stays.iter().any(|stay| self.tests_counter(stay.header, branch.block))
             && self.branches_over_barrier(branch.block)?;
         if is_loop_exit {
-            self.loop_bounds.extend(self.values.compared_by(condition));
+            for symbol in self.values.compared_by(condition) {
+                if *self.exit_tests.entry((branch.index, symbol)).or_insert(condition) != condition {
+                    self.loop_bounds.insert(symbol);
+                }
+            }
         }
         // So may a test of a remainder of a loop's bound, as where the code after the loop picks the buffer by its parity.
         let symbols = &self.values.symbols;
@@ -176,6 +183,13 @@ impl Search<'_> {
     fn doubt_of(&mut self, condition: Condition) -> Condition {
         let symbols = &mut self.values.symbols;
         symbols.condition(Meaning::InLane(Definition::Doubt(condition), symbols.birth(condition)))
+    }
+
+    /// Whether the branch that ends `block` tests a counter of the loop at `header`.
+    fn tests_counter(&mut self, header: BlockIndex, block: BlockIndex) -> bool {
+        let Subject { graph, layout, slice, .. } = self.subject;
+        let find = || counted::tests_of_counters(graph, &layout.loops[&header], slice, &mut self.steps);
+        self.tests_of_counters.entry(header).or_insert_with(find).contains(&block)
     }
 
     /// Whether there is a barrier between the branch that ends `block` and where its sides rejoin.

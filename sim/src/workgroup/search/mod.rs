@@ -8,6 +8,7 @@
 //! search [is abridged](Search::is_abridged): it passes over all that could only be another doubt.
 
 mod block;
+mod bounds;
 mod branch;
 
 use super::conflicts::{Conflicts, Found};
@@ -19,7 +20,7 @@ use super::history::History;
 use super::layout::END;
 use super::state::{Divergence, Group, Position, State, Stay};
 use super::subject::Subject;
-use super::symbols::Symbol;
+use super::symbols::{Condition, Symbol};
 use super::tables::{WaveSet, waves_of};
 use super::taint::Taint;
 use super::trips::Trips;
@@ -116,7 +117,12 @@ struct Search<'a> {
     is_asked: &'a dyn Fn(InstIndex, Counter) -> bool,
     /// By block: see [`Layout::has_barrier_before_rejoining`](super::layout::Layout::has_barrier_before_rejoining).
     branches_over_barriers: HashMap<BlockIndex, bool>,
-    /// The symbols that have had a say in whether some loop goes on.
+    /// By header: see [`tests_of_counters`](super::counted::tests_of_counters).
+    tests_of_counters: HashMap<BlockIndex, HashSet<BlockIndex>>,
+    /// For each branch that can leave a loop and each symbol that has had a say in it, the first condition on that.
+    exit_tests: HashMap<(InstIndex, Symbol), Condition>,
+    /// The symbols that such a branch has tested in several ways, as against a counter. They tell how many trips there
+    /// are. One that is new on each trip, or always meets the same test, does not.
     loop_bounds: HashSet<Symbol>,
     /// It is found once the search is abridged.
     taint: OnceCell<Taint>,
@@ -160,6 +166,8 @@ pub fn search_with(
         conflicts: Conflicts::new(subject),
         is_asked,
         branches_over_barriers: HashMap::new(),
+        tests_of_counters: HashMap::new(),
+        exit_tests: HashMap::new(),
         loop_bounds: HashSet::new(),
         taint: OnceCell::new(),
         steps: 0,
@@ -343,7 +351,7 @@ impl Search<'_> {
 
     /// Goes on with the next trip, unless an earlier one has started with all that this one has.
     fn start_trip(&mut self, agenda: &mut Agenda, mut state: State, waves: WaveSet) {
-        let Subject { slice, layout, operations, picks_bits, .. } = self.subject;
+        let Subject { slice, layout, operations, picks_bits, counted_exits, .. } = self.subject;
         // Groups that go round at different times can't tell that their loops end on the same trip.
         let awaits_trip = |group: &&Group| {
             let is_open_ended = group.stays.last().is_some_and(|stay| stay.is_open_ended);
@@ -351,6 +359,7 @@ impl Search<'_> {
         };
         let waiting = state.groups.iter().filter(awaits_trip).fold(0, |all, group| all | group.waves);
         state.facts.is_doubtful |= waiting & waves != 0 && waiting & !waves != 0;
+        let below = self.counters_below_bounds(&state);
         let (values, footprints) = (&mut self.values, &self.conflicts.footprints);
         let is_hasty = self.subject.can_only_lack_barriers && agenda.region.is_some();
         let skims_reads = self.reads == Reads::Skimmed;
@@ -363,8 +372,10 @@ impl Search<'_> {
             footprints,
             has_copies: operations.has_copies,
             picks_bits,
+            counted_exits,
         }
         .start(&mut state, waves);
+        self.keep_below_bounds(&mut state, &below);
         self.add_unless_repeated(agenda, state);
     }
 
