@@ -24,7 +24,7 @@ pub(super) struct Prepared<'k> {
     pub code: Code<'k>,
     pub timed: TimedCode,
     pub cache_actions: CacheActions,
-    pub race_facts: RaceFacts,
+    pub race_facts: RaceFacts<'k>,
 }
 
 /// All that one run is given.
@@ -82,16 +82,8 @@ impl<'m> Run<'_, 'm> {
         let (log, residency) = (&FaultLog::default(), Residency::of(self.setup, self.options));
         let Prepared { code, timed, cache_actions, race_facts } = self.prepared;
         let clock = TimedWaves::new(log, code, timed, self.setup, residency, self.options.seed);
-        let races = Races::new(
-            log,
-            &code.kernel.graph,
-            race_facts,
-            self.setup,
-            residency.workgroup_slots,
-            watched,
-            idle_loads,
-            Unmixed::Wait,
-        );
+        let races =
+            Races::new(log, race_facts, self.setup, residency.workgroup_slots, watched, idle_loads, Unmixed::Wait);
         let checks = checks(log, races, cache_actions, residency);
         let (outcome, ((races, _), (_, Writers(writers)))) = self.observed(log, clock, None, checks);
         (outcome, Notes { partly_checked: races.partly_checked(), writers })

@@ -29,7 +29,6 @@ use crate::execute::memory::{BufferAccess, LdsAccess, Loaded, Regions};
 use crate::execute::writeback::Block;
 use crate::execute::{Context, NewWorkgroup, Observer, WaveState, WorkgroupSlot};
 use crate::workgroup::ResultUses;
-use analysis::flow::Graph;
 use global::Buffers;
 use lds::Lds;
 use order::Order;
@@ -39,7 +38,7 @@ use std::cell::RefCell;
 
 /// What the checks of LDS and of buffers both work with.
 struct Common<'r> {
-    code: &'r RaceFacts,
+    code: &'r RaceFacts<'r>,
     order: Order<'r>,
     /// One for each wave slot.
     recent: Vec<RecentAccesses>,
@@ -60,8 +59,7 @@ impl<'r> Races<'r> {
     /// Every access to the regions in `watched` is kept from the start, and each of `idle_loads` is passed over.
     pub fn new(
         log: &'r FaultLog,
-        graph: &'r Graph,
-        code: &'r RaceFacts,
+        code: &'r RaceFacts<'r>,
         setup: &'r LaunchSetup<'r>,
         workgroup_slots: u32,
         watched: &Regions,
@@ -73,7 +71,7 @@ impl<'r> Races<'r> {
             order: Order::new(&code.queues, setup, workgroup_slots),
             recent: (0..workgroup_slots * setup.most_waves()).map(|_| RecentAccesses::default()).collect(),
             reporter: Reporter::new(log),
-            result_uses: RefCell::new(ResultUses::new(graph)),
+            result_uses: RefCell::new(ResultUses::new(code.graph)),
         };
         let lds = (0..workgroup_slots).map(|_| Lds::default()).collect();
         Races { common, lds, buffers: Buffers::new(setup, watched, unmixed), idle_loads }

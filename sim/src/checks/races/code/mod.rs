@@ -12,7 +12,7 @@ use crate::caches::{Action, Level, Policy, Scope};
 use crate::execute::WaveState;
 use crate::execute::code::{Code, LDS_QUEUES, MEMORY_QUEUES};
 use crate::execute::memory::{is_exchange, is_min_or_max};
-use analysis::flow::InstIndex;
+use analysis::flow::{Graph, InstIndex};
 use decoder::{Inst, Role, Target, Traits, Unit};
 use hardware::counters::{Queue, Slot, is_lds_copy};
 
@@ -57,7 +57,8 @@ pub(super) struct Present {
 }
 
 /// What the race check needs to know of a kernel, for all its launches.
-pub struct RaceFacts {
+pub struct RaceFacts<'k> {
+    pub(super) graph: &'k Graph,
     pub(super) policy: Policy,
     /// One for each instruction.
     pub(super) insts: Vec<AccessFacts>,
@@ -68,8 +69,8 @@ pub struct RaceFacts {
     pub(super) mixes_copies_and_ds: bool,
 }
 
-impl RaceFacts {
-    pub fn of(code: &Code) -> RaceFacts {
+impl<'k> RaceFacts<'k> {
+    pub fn of(code: &Code<'k>) -> RaceFacts<'k> {
         let (graph, policy) = (&code.kernel.graph, code.kernel.cache_policy());
         let mut insts = Vec::from_iter(graph.insts.iter().map(|inst| by_bits(inst, &graph.target, policy)));
         polls::mark(graph, policy, &mut insts);
@@ -89,7 +90,7 @@ impl RaceFacts {
         let in_buffers = present(Space::Region(0), |unit| unit != Unit::Ds);
         let (queues, has_copies) = (used_queues(code), graph.insts.iter().any(is_lds_copy));
         let mixes_copies_and_ds = has_copies && queues.iter().any(|used| used.queue == Queue::Lds);
-        RaceFacts { policy, insts, queues, in_lds, in_buffers, mixes_copies_and_ds }
+        RaceFacts { graph, policy, insts, queues, in_lds, in_buffers, mixes_copies_and_ds }
     }
 
     #[inline(always)]

@@ -61,7 +61,7 @@ pub(super) struct Current<'a> {
     pub waves: usize,
     /// Whether those use one queue, which keeps an access ahead of whatever follows a barrier.
     pub shares_queue: bool,
-    pub code: &'a RaceFacts,
+    pub code: &'a RaceFacts<'a>,
 }
 
 impl Current<'_> {
