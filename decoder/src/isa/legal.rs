@@ -9,7 +9,7 @@ use super::symbolic::export_target;
 use super::table::{Element, Extension, Format, Modifier, Row, Shape, Spec, Style, Takes};
 use crate::Generation::{Gfx8, Gfx10, Gfx11, Gfx12};
 use crate::reg::Mode;
-use crate::{Access, Family, Kind, Reg, Role, Traits, Unit};
+use crate::{Access, Family, Kind, Reg, Regs, Role, Traits, Unit};
 
 type Checked = Result<(), &'static str>;
 
@@ -21,6 +21,18 @@ impl Inst {
     /// The first rule on operands and modifiers that it breaks, as a message.
     pub fn broken_rule(&self) -> Option<&'static str> {
         self.check().err()
+    }
+
+    /// Whether the parser may refuse its text though it breaks none of those rules: for a tuple at an odd register, a
+    /// required modifier that is clear, or a literal that is wider than an operand. This is far quicker than parsing.
+    pub(crate) fn may_not_parse(&self) -> bool {
+        let is_odd_tuple = |regs: Regs| regs.count > 1 && regs.first.is_vector() && regs.first.0 % 2 == 1;
+        let op = Op::new(self.chip, self.rows[0], self.words);
+        let has_two_literals =
+            || op.form.operands.iter().filter(|spec| matches!(op.arg(spec), Arg::Literal)).count() > 1;
+        self.chip.has(Quirks::EVEN_TUPLES) && self.accesses().iter().any(|access| is_odd_tuple(access.regs()))
+            || op.form.modifiers.iter().any(|modifier| modifier.required && op.raw(modifier.field) == 0)
+            || self.unit == Unit::Valu && self.literal().is_some() && has_two_literals()
     }
 
     fn ops(&self) -> impl Iterator<Item = Op> + '_ {

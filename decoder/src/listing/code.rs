@@ -82,7 +82,8 @@ impl Listing<'_> {
             is_stray &= !marks.iter().take_while(|&&(at, _)| at <= address).any(is_start);
             // AMD's own assembler sets bits in tensor instructions for which LLVM 22 has no spelling.
             let is_doubtful = is_stray || inst.unit() == Unit::Tensor;
-            let is_refused = inst.broken_rule().is_some();
+            let is_refused = inst.broken_rule().is_some()
+                || inst.may_not_parse() && Inst::parse(target, &inst.text(target).to_string()).is_err();
             if is_refused || is_doubtful && !assembles_back(inst, target, self.references.is_later_llvm) {
                 if !is_stray {
                     marks::write(&mut marks, address..address + 1, section, out);

@@ -36,11 +36,10 @@ impl Marks {
         for function in module.functions.iter().filter(|function| function.is_entry) {
             let Range { start, end } = function.range;
             add(start, Mark::Entry);
-            if function.descriptor.is_some_and(|bytes| !bytes.preloaded_words().is_empty())
-                && end - start > Descriptor::PRELOAD_PROLOGUE_BYTES
-            {
+            let prologue = function.descriptor.and_then(|it| it.preload_prologue_bytes(&function.target));
+            if let Some(bytes) = prologue.filter(|&bytes| end - start > bytes) {
                 add(start, Mark::Label);
-                add(start + Descriptor::PRELOAD_PROLOGUE_BYTES, Mark::Prologue(start));
+                add(start + bytes, Mark::Prologue(start));
             }
         }
         for (section, marks) in contents.sections.iter().zip(&mut all) {

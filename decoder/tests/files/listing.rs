@@ -3,7 +3,7 @@
 use crate::support::{attempt, built, code, descriptor, fixture, listing, section};
 use decoder::listing::Listing;
 use decoder::object::CodeObject;
-use decoder::{Inst, Module, Target};
+use decoder::{Inst, Module, Target, Unit};
 use rand::{RngExt, SeedableRng};
 
 fn module(file: &[u8]) -> Module {
@@ -116,4 +116,34 @@ fn vgpr_banks_are_shown_up_to_the_next_branch() {
     let assembly = built("gfx1250", "l: s_set_vgpr_msb 0x40\nv_mov_b32 v1, 0\ns_cbranch_scc0 l\nv_mov_b32 v2, 0");
     let text = listing(&assembly.to_code_object().unwrap());
     assert!(text.contains("v_mov_b32_e32 v1 /*v257*/, 0") && text.contains("v_mov_b32_e32 v2, 0"), "{text}");
+}
+
+#[test]
+fn any_instruction_that_executes_is_listed_so_that_it_assembles() {
+    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(3);
+    for name in ["gfx600", "gfx803", "gfx90a", "gfx950", "gfx1010", "gfx1100", "gfx1200", "gfx1250"] {
+        let (target, mut source) = (name.parse().unwrap(), ".type k,@function\nk:\n".to_owned());
+        for opcode in decoder::isa::opcodes(&target).flat_map(|opcode| [opcode; 6]) {
+            let Some(inst) = opcode.instance(&mut |choices| rng.random_range(0..choices)) else { continue };
+            let mut words = inst.words().to_vec();
+            words[rng.random_range(0..inst.words().len())] ^= 1 << rng.random_range(0..32);
+            let flipped = Inst::decode(&target, &Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())));
+            // After a jump, the listing doubts whatever follows.
+            let flipped = flipped.ok().filter(|it| !matches!(it.unit(), Unit::Control | Unit::Salu));
+            source.extend(flipped.iter().flat_map(Inst::words).map(|word| format!(".long {word}\n")));
+        }
+        let text = listing(&built(name, source + "s_endpgm\n.size k, .-k").to_code_object().unwrap());
+        assert!(text.matches(".long").count() < text.lines().count() / 3, "{name}");
+        built("", text);
+    }
+}
+
+#[test]
+fn a_kernel_that_preloads_has_a_prologue_only_where_firmware_skips_one() {
+    for (target, more, has_prologue) in [("gfx942", ".amdhsa_accum_offset 4", true), ("gfx1250", "", false)] {
+        let preload =
+            format!("{more}\n.amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_user_sgpr_kernarg_preload_length 2");
+        let source = format!(".globl k\nk: .fill 70, 4, 0xbf800000\ns_endpgm\n{}", descriptor("k", &preload));
+        assert_eq!(listing(&built(target, source).to_code_object().unwrap()).contains(".org"), has_prologue);
+    }
 }
