@@ -51,7 +51,7 @@ enum Command {
     /// Join the reports or the baselines of the shards of a `verify`
     #[command(after_help = EXIT_CODES)]
     Merge(merge::Merge),
-    /// Add the missing waits and nops, and write the result as assembly
+    /// Add the missing waits and nops, and write the result as assembly or as a code object
     #[command(after_help = EXIT_CODES)]
     Fix(fix::Fix),
     /// Execute a kernel with real values under random timing, and find races between its waves

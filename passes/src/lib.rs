@@ -48,7 +48,7 @@ pub use draft::carry_out;
 pub use error::Error;
 pub use flat::{Code, Origin, graph, repair};
 pub use hints::mend_hints;
-pub use pipeline::{plan, plan_partly, plan_with};
+pub use pipeline::{Scope, plan, plan_partly, plan_with};
 pub use plan::{Edit, Form, Plan};
 pub use waits::guards::LdsWaits;
 pub use waits::stores_at_barriers;

@@ -32,10 +32,19 @@ pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Er
 /// # Errors
 /// As for [`plan`].
 pub fn plan_with(graph: &Graph, is_editable: &dyn Fn(u32) -> bool, lds_waits: LdsWaits) -> Result<Plan, Error> {
-    plan_partly(graph, is_editable, lds_waits, &|_| true)
+    plan_partly(graph, is_editable, lds_waits, Scope { is_padded: &|_| true, may_stay: &|_| false })
 }
 
-/// As [`plan_with`], but it pads only the hazards that end at an index for which `is_padded` holds.
+/// Which hazards a plan is to deal with.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    /// Whether the hazards that end at an index are to be padded.
+    pub is_padded: &'a dyn Fn(u32) -> bool,
+    /// Whether an instruction may break the rule with this name by its choice of operands, which no plan changes.
+    pub may_stay: &'a dyn Fn(&str) -> bool,
+}
+
+/// As [`plan_with`], but only for the hazards in `scope`.
 ///
 /// # Errors
 /// As for [`plan`].
@@ -43,22 +52,28 @@ pub fn plan_partly(
     graph: &Graph,
     is_editable: &dyn Fn(u32) -> bool,
     lds_waits: LdsWaits,
-    is_padded: &dyn Fn(u32) -> bool,
+    scope: Scope,
 ) -> Result<Plan, Error> {
     if let Some(&gap) = graph.gaps.first() {
         return Err(Error::Incomplete(gap));
     }
     let is_editable = &|index: InstIndex| is_editable(index.into());
-    let is_padded = &|index: InstIndex| is_padded(index.into());
+    let is_padded = &|index: InstIndex| (scope.is_padded)(index.into());
+    let misplaced = misplaced_branches(graph, scope)?;
     planted::in_passes(graph, &|for_waits, for_hazards| {
         let [for_waits, for_hazards] = [for_waits, for_hazards].map(|graph| Input { graph, is_editable, is_padded });
-        settle(graph, for_waits, for_hazards, lds_waits)
+        settle(graph, for_waits, for_hazards, lds_waits, &misplaced)
     })
 }
 
 /// Runs the two passes in turn. Both inputs hold `graph`, unless a test has planted a fault.
-fn settle(graph: &Graph, for_waits: Input, for_hazards: Input, lds_waits: LdsWaits) -> Result<Plan, Error> {
-    let misplaced = misplaced_branches(graph)?;
+fn settle(
+    graph: &Graph,
+    for_waits: Input,
+    for_hazards: Input,
+    lds_waits: LdsWaits,
+    misplaced: &[InstIndex],
+) -> Result<Plan, Error> {
     // The few mitigations that touch a counter or a register change what waits are needed.
     // When one turns up it is pinned, and everything else is planned again around it.
     let mut pinned = Plan::default();
@@ -73,7 +88,7 @@ fn settle(graph: &Graph, for_waits: Input, for_hazards: Input, lds_waits: LdsWai
         }
         if pinned.additions() == pinned_before {
             delays::mend(graph, &mut plan);
-            lengthen(graph, &mut plan, &misplaced);
+            lengthen(graph, &mut plan, misplaced);
             return Ok(plan);
         }
     }
@@ -82,13 +97,13 @@ fn settle(graph: &Graph, for_waits: Input, for_hazards: Input, lds_waits: LdsWai
 
 /// The branches whose offset gfx10.1 gets wrong. No pass can cure any other violation but a clause, so one that is
 /// only a warning is left.
-fn misplaced_branches(graph: &Graph) -> Result<Vec<InstIndex>, Error> {
+fn misplaced_branches(graph: &Graph, scope: Scope) -> Result<Vec<InstIndex>, Error> {
     let (mut branches, reached) = (Vec::new(), graph.reached());
     for violation in layout::violations(graph).into_iter().filter(|violation| reached[violation.index]) {
         match violation.cure {
             _ if [MALFORMED_CLAUSE, FIRST_ACCESS].contains(violation.rule) => {}
             _ if *violation.rule == layout::BRANCH_OFFSET => branches.push(violation.index),
-            Err(_) if violation.doubt.is_some() => {}
+            Err(_) if violation.doubt.is_some() || (scope.may_stay)(violation.rule.name) => {}
             cure => {
                 let advice = cure.err().unwrap_or(violation.rule.summary);
                 return Err(Error::Incurable { index: violation.index.into(), rule: violation.rule.name, advice });

@@ -30,7 +30,8 @@ pub fn render(fixed: &Fixed, file: &Path, output: &Path, format: Format) -> Stri
     let notes = fixed.notes.iter().map(|note| format!("{file}:{}: note: {}", note.line, note.text));
     let totals = totals.iter().map(|(kind, count)| format!("{count} {kind}")).reduce(|all, next| all + ", " + &next);
     let summary = format!("wrote {output}, verified: {}", totals.as_deref().unwrap_or("nothing changed"));
-    let left = (fixed.left > 0).then(|| format!("left as they are: {}", count(fixed.left as u64, "disputed warning")));
+    let left =
+        fixed.left.iter().map(|(rule, &faults)| format!("left NOT repaired: {} of {rule}", count(faults, "fault")));
     let skipped = fixed.skipped.iter().map(|message| format!("skipped and NOT repaired: {message}"));
     printable_lines(changes.chain(notes).chain(skipped).chain(left).chain([summary]))
 }

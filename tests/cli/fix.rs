@@ -97,9 +97,51 @@ fn disputed_warnings_can_be_left() {
     for trim in ["", "--trim"] {
         desk.run(&format!("fix a.s --target gfx942 -o b.s --leave-disputed {trim}"))
             .exits(0)
-            .prints(&["left as they are: 1 disputed warning", "2 added"]);
+            .prints(&["left NOT repaired: 1 fault of valu-sgpr-valu", "2 added"]);
         assert!(desk.get("b.s").starts_with(disputed.as_bytes()));
         desk.run("verify b.s --target gfx942").exits(0).prints(&["0 errors, 1 warning"]);
     }
     desk.run("fix a.s --target gfx942 -o b.s").exits(0).prints(&["3 added"]);
+}
+
+#[test]
+fn it_writes_a_code_object_if_the_name_or_an_option_asks_for_one() {
+    let desk = Desk::with("a.s", crate::kernels(2, 0));
+    desk.run("asm a.s -o a.hsaco").exits(0);
+    desk.run("fix a.hsaco -o b.s").exits(0);
+    desk.run("asm b.s -o b.hsaco").exits(0);
+    for (options, output) in [("a.hsaco", "c.hsaco"), ("a.hsaco", "c.co"), ("a.hsaco --emit object", "c")] {
+        desk.run(&format!("fix {options} -o {output}")).exits(0);
+        assert_eq!(desk.get(output), desk.get("b.hsaco"));
+    }
+    desk.run("fix a.s -o d.hsaco").exits(0);
+    assert!(desk.get("d.hsaco").starts_with(b"\x7fELF"));
+    desk.run("verify b.hsaco d.hsaco").exits(0);
+    desk.run("fix a.hsaco --emit asm -o e.co").exits(0);
+    assert_eq!(desk.get("e.co"), desk.get("b.s"));
+    desk.run("fix a.s --emit object -o a.s").refuses(&["a.s"]);
+    desk.run("fix a.hsaco -o a.hsaco").refuses(&["a.hsaco"]);
+}
+
+#[test]
+fn an_allowed_fault_that_has_no_cure_is_left_and_named() {
+    let race = include_str!("../../scenarios/cases/workgroup/lds-reuse-no-barrier-bad.s");
+    let desk = Desk::with("a.s", race.replace("s_waitcnt", "; s_waitcnt"));
+    desk.run("fix a.s --workgroup 128 -o b.s").refuses(&["`--allow lds-race` repairs the rest"]);
+    desk.run("fix a.s --workgroup 128 -o b.s --allow lds-race").exits(0).prints(&["left NOT repaired", "added"]);
+    desk.run("verify b.s --workgroup 128").exits(1);
+    desk.run("verify b.s --workgroup 128 --allow lds-race").exits(0);
+
+    desk.put("a.s", "ds_load_b32 v0, v0\nv_cvt_scale_pk8_f32_bf8 v[0:7], v[0:1], v9\ns_endpgm\n");
+    desk.run("fix a.s --target gfx1250 -o b.s").refuses(&["result-overlap"]);
+    desk.run("fix a.s --target gfx1250 -o b.s --allow result-overlap,read-before-load").exits(0);
+    desk.run("verify b.s --target gfx1250 --allow result-overlap").exits(0).prints(&["1 fault allowed"]);
+}
+
+#[test]
+fn a_prefetch_from_the_pc_does_not_pin_the_code() {
+    let code = "s_get_pc_i64 s[0:1]\nACCESS\nds_load_b32 v1, v0\nv_mov_b32 v2, v1\ns_endpgm\n";
+    let fix = |access| Desk::new().pipe("fix - --target gfx1250 -o b.s", code.replace("ACCESS", access));
+    fix("s_prefetch_inst s[0:1], 0x10, s2, 0").exits(0);
+    fix("s_load_b32 s2, s[0:1], 0x10").refuses(&["a fixed offset from the PC"]);
 }

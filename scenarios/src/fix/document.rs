@@ -1,6 +1,6 @@
 //! The text under repair, and what has happened to each of its lines.
 
-use super::{Change, ChangeKind, Disputed, FixCause, FixError, Fixed, Note};
+use super::{Change, ChangeKind, FixCause, FixError, Fixed, Leave, Note};
 use decoder::asm::{self, Assembly, Edit, FileId, SourceFile};
 use passes::frame::Route;
 use std::collections::{BTreeMap, BTreeSet};
@@ -51,7 +51,7 @@ struct Line {
 
 pub(super) struct Document<'a> {
     pub assembly: Assembly,
-    pub disputed: Disputed,
+    pub leave: &'a Leave,
     options: &'a asm::Options,
     lines: Vec<Line>,
     removals: Vec<Change>,
@@ -59,10 +59,10 @@ pub(super) struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub fn new(assembly: Assembly, options: &'a asm::Options, disputed: Disputed) -> Document<'a> {
+    pub fn new(assembly: Assembly, options: &'a asm::Options, leave: &'a Leave) -> Document<'a> {
         let count = assembly.map.file(FileId::TOP).line_count();
         let lines = (1..=count).map(|input| Line { input, age: Age::Old, change: None }).collect();
-        Document { assembly, disputed, options, lines, removals: Vec::new(), notes: Vec::new() }
+        Document { assembly, leave, options, lines, removals: Vec::new(), notes: Vec::new() }
     }
 
     pub fn source(&self) -> &SourceFile {
@@ -208,7 +208,7 @@ impl<'a> Document<'a> {
             assembly: self.assembly,
             changes,
             notes: self.notes,
-            left: 0,
+            left: BTreeMap::new(),
             routes,
             skipped: Vec::new(),
         }

@@ -68,7 +68,9 @@ pub enum FixCause {
     #[error("the repairs don't settle, since each moves code that another relies on")]
     Unsettled,
     /// Two waves touch the same bytes of LDS. The number is the line of the other access.
-    #[error("a barrier is lacking between this access to LDS and the one on line {0}; `fix` adds none")]
+    #[error(
+        "a barrier is lacking between this access to LDS and the one on line {0}; `fix` adds none, and `--allow lds-race` repairs the rest"
+    )]
     LacksBarrier(u32),
     /// A signal has no wait, or a wait no signal.
     #[error("this half of a barrier lacks the other; `fix` adds none")]

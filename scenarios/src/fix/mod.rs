@@ -17,6 +17,7 @@ mod sites;
 mod suffix;
 mod trim;
 
+use crate::allow::AllowedRules;
 use crate::cases::verify_all;
 use crate::output::Sources;
 use crate::{Error, Status};
@@ -30,7 +31,7 @@ use script::Edits;
 use serde::Serialize;
 use sim::verify::{self, Dependence, Fault, FaultKind, Repair, Report};
 use sites::Sites;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Each round reaches one level further up the calls, or follows one shift of the layout.
@@ -47,23 +48,41 @@ pub struct Options {
     pub input: asm::Options,
 }
 
-/// What to do about the hazards that are only warnings; see [`Fault::is_disputed`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Disputed {
-    /// Pad them like any other.
-    #[default]
-    Repair,
-    /// Add nothing for their sake.
-    Leave,
+/// The faults that a repair may leave. The default is none.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Leave {
+    /// Whether to add nothing for the hazards that are only warnings; see [`Fault::is_disputed`].
+    pub disputed: bool,
+    /// The rules whose faults don't stop the repair if no wait or nop cures them, such as a lacking barrier.
+    pub incurable: AllowedRules,
 }
 
-impl Disputed {
-    fn leaves(self, fault: &Fault) -> bool {
-        self == Disputed::Leave && fault.is_disputed()
+impl Leave {
+    fn holds(&self, fault: &Fault) -> bool {
+        self.disputed && fault.is_disputed()
+            || matches!(fault.fix, Repair::Manual(_)) && self.incurable.contains(fault.dependence.rule.name)
     }
 }
 
-/// A repaired file, which the verifier has found free of errors, and of warnings but for those that were to be left.
+/// What a repair writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Emit {
+    /// The edited text, or the edited listing of a code object.
+    Assembly,
+    /// What that assembles and links to.
+    CodeObject,
+}
+
+impl Emit {
+    /// What the name of a file calls for: a code object if it ends in `.hsaco` or `.co`.
+    pub fn for_name(output: &Path) -> Emit {
+        let is_object =
+            output.extension().is_some_and(|it| ["hsaco", "co"].iter().any(|own| it.eq_ignore_ascii_case(own)));
+        if is_object { Emit::CodeObject } else { Emit::Assembly }
+    }
+}
+
+/// A repaired file, which the verifier has found free of errors, and of warnings but for those that it may [`Leave`].
 #[derive(Clone, Debug)]
 pub struct Fixed {
     /// The text, in the input's encoding.
@@ -76,8 +95,8 @@ pub struct Fixed {
     pub changes: Vec<Change>,
     /// What the repair could not do, by line.
     pub notes: Vec<Note>,
-    /// How many warnings [`Disputed::Leave`] has left.
-    pub left: usize,
+    /// How many faults of each rule were left, as [`Leave`] permits.
+    pub left: BTreeMap<&'static str, u64>,
     /// The ways in which spills were lowered.
     pub routes: BTreeSet<Route>,
     /// A message for each other member of the input that may hold GPU code, and that was neither read nor repaired.
@@ -146,6 +165,7 @@ pub struct Note {
 }
 
 /// Repairs `file`, and writes the result to `output`. Either may be `-`, and assembly may be repaired in place.
+/// The name of `output` says [what is written](Emit::for_name).
 ///
 /// ```
 /// use scenarios::fix::{ChangeKind, Options, fix_file};
@@ -163,21 +183,24 @@ pub struct Note {
 /// # Errors
 /// If `file` can't be read or repaired, or `output` can't be written or is another input. Nothing is written then.
 pub fn fix_file(file: &Path, output: &Path, options: &Options) -> Result<Fixed, Error> {
-    fix_file_with(file, output, options, Disputed::Repair)
+    fix_file_with(file, output, options, &Leave::default(), Emit::for_name(output))
 }
 
-/// As [`fix_file`], with a choice about disputed hazards.
+/// As [`fix_file`], with a choice of what to leave and what to write.
 ///
 /// # Errors
 /// As for [`fix_file`].
-pub fn fix_file_with(file: &Path, output: &Path, options: &Options, disputed: Disputed) -> Result<Fixed, Error> {
+pub fn fix_file_with(file: &Path, output: &Path, options: &Options, leave: &Leave, emit: Emit) -> Result<Fixed, Error> {
     let options = Options { input: asm::Options { takes_pseudos: true, ..options.input.clone() }, ..*options };
     let (input, skipped) = Input::read_with_skipped(file, &options.input)?;
     let input = input.for_analysis()?;
     Sources::of_code(&input).check_stdout()?;
-    let destination = Sources::of_repair(&input).destination(output)?;
-    let fixed = repair_input(&input, &options, disputed)?;
-    destination.write(|out| out.write_all(&fixed.bytes))?;
+    let sources = if emit == Emit::Assembly { Sources::of_repair(&input) } else { Sources::of_code(&input) };
+    let destination = sources.destination(output)?;
+    let fixed = repair_input(&input, &options, leave)?;
+    let object = (emit == Emit::CodeObject).then(|| fixed.assembly.to_code_object()).transpose();
+    let object = object.map_err(|cause| Error::Usage(format!("{input}: {cause}")))?;
+    destination.write(|out| out.write_all(object.as_ref().unwrap_or(&fixed.bytes)))?;
     Ok(Fixed { skipped: skipped.iter().map(ToString::to_string).collect(), ..fixed })
 }
 
@@ -186,12 +209,12 @@ pub fn fix_file_with(file: &Path, output: &Path, options: &Options, disputed: Di
 /// # Errors
 /// As [`fix_assembly`], or if a code object has no listing that assembles.
 pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
-    repair_input(input, options, Disputed::Repair)
+    repair_input(input, options, &Leave::default())
 }
 
-fn repair_input(input: &Input, options: &Options, disputed: Disputed) -> Result<Fixed, FixError> {
+fn repair_input(input: &Input, options: &Options, leave: &Leave) -> Result<Fixed, FixError> {
     if let Some(assembly) = input.assembly() {
-        return repair(assembly.clone(), options, disputed);
+        return repair(assembly.clone(), options, leave);
     }
     let unlisted = |error: &dyn std::error::Error| FixError {
         path: input.path.clone(),
@@ -201,7 +224,7 @@ fn repair_input(input: &Input, options: &Options, disputed: Disputed) -> Result<
     let mut text = Vec::new();
     input.listing().map_err(|error| unlisted(&error.cause))?.write(&mut text).map_err(|error| unlisted(&error))?;
     let assembly = asm::assemble(&SourceFile::new(&input.path, text), &options.input);
-    let fixed = repair(assembly.map_err(|error| unlisted(&error))?, options, disputed)?;
+    let fixed = repair(assembly.map_err(|error| unlisted(&error))?, options, leave)?;
     Ok(Fixed { is_disassembled: true, ..fixed })
 }
 
@@ -210,11 +233,11 @@ fn repair_input(input: &Input, options: &Options, disputed: Disputed) -> Result<
 /// # Errors
 /// If a function can't be checked completely, or the text has no place for a repair. [`FixCause`] lists the reasons.
 pub fn fix_assembly(assembly: Assembly, options: &Options) -> Result<Fixed, FixError> {
-    repair(assembly, options, Disputed::Repair)
+    repair(assembly, options, &Leave::default())
 }
 
-fn repair(assembly: Assembly, options: &Options, disputed: Disputed) -> Result<Fixed, FixError> {
-    let mut document = Document::new(assembly, &options.input, disputed);
+fn repair(assembly: Assembly, options: &Options, leave: &Leave) -> Result<Fixed, FixError> {
+    let mut document = Document::new(assembly, &options.input, leave);
     let routes = frame::lower(&mut document)?;
     lower::lower(&mut document)?;
     add_what_is_missing(&mut document)?;
@@ -235,7 +258,10 @@ fn repair(assembly: Assembly, options: &Options, disputed: Disputed) -> Result<F
         }
     }
     let leftovers = if options.trim { trim::leftovers(&document, &reports) } else { Vec::new() };
-    let left = reports.iter().flat_map(|report| &report.faults).filter(|fault| disputed.leaves(fault)).count();
+    let mut left = BTreeMap::new();
+    for fault in reports.iter().flat_map(|report| &report.faults).filter(|fault| leave.holds(fault)) {
+        *left.entry(fault.dependence.rule.name).or_default() += 1;
+    }
     Ok(Fixed { left, ..document.finish(leftovers, routes) })
 }
 
@@ -264,13 +290,14 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
     let plan = |function: usize, graph: &Graph, lds_waits: passes::LdsWaits| {
         let address = |index: u32| graph.addresses[index as usize];
         // Only the verifier can weigh a hazard on every path.
-        let padded = (document.disputed == Disputed::Leave).then(|| {
+        let padded = document.leave.disputed.then(|| {
             let faults = verify::verify(module, function, &verify::Options::PROOF_ONLY).faults.into_iter();
             let errors = faults.filter(|fault| fault.kind == FaultKind::Hazard && !fault.is_disputed());
             BTreeSet::from_iter(errors.map(|fault| fault.dependence.consumer))
         });
         let is_padded = |index| padded.as_ref().is_none_or(|padded| padded.contains(&address(index)));
-        let plan = passes::plan_partly(graph, &|index| sites.is_editable(address(index)), lds_waits, &is_padded);
+        let scope = passes::Scope { is_padded: &is_padded, may_stay: &|rule| document.leave.incurable.contains(rule) };
+        let plan = passes::plan_partly(graph, &|index| sites.is_editable(address(index)), lds_waits, scope);
         plan.map_err(|error| match error {
             passes::Error::Incomplete(gap) => document.incomplete(function, gap.address, gap.cause.to_string()),
             passes::Error::Incurable { index, .. } => {
@@ -314,13 +341,16 @@ fn check(document: &Document, function: usize, report: &Report) -> Result<(), Fi
         fault.kind == FaultKind::Hazard && fault.doubt.is_some() && has_no_cure
     };
     let Some(fault) =
-        report.faults.iter().find(|fault| !is_disputed_choice_of_operands(fault) && !document.disputed.leaves(fault))
+        report.faults.iter().find(|fault| !is_disputed_choice_of_operands(fault) && !document.leave.holds(fault))
     else {
         return Ok(());
     };
     let Dependence { rule, producer, consumer, .. } = fault.dependence;
     let cause = match (fault.kind, fault.doubt, producer) {
-        (FaultKind::Race, Some(doubt), _) => return Err(document.incomplete(function, consumer, doubt.to_owned())),
+        (FaultKind::Race, Some(doubt), _) => {
+            let reason = format!("{doubt}; `--allow {}` repairs the rest", rule.name);
+            return Err(document.incomplete(function, consumer, reason));
+        }
         (FaultKind::Race, None, Some(other)) => FixCause::LacksBarrier(document.input_line(other).unwrap_or(1)),
         (FaultKind::Race, None, None) => FixCause::UnpairedBarrier,
         _ => FixCause::Remains(rule.name),

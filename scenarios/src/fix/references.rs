@@ -12,7 +12,7 @@ use analysis::flow::{BlockIndex, Exit, Graph, InstIndex};
 use decoder::asm::{Assembly, StatementKind};
 use decoder::class::Arith;
 use decoder::pc_relative::{Addend, PcTracker, PcUse, Usage};
-use decoder::{Field, Inst, Kind, Operand, Regs, Role, Target};
+use decoder::{Field, Inst, Kind, Operand, Regs, Role, Target, Traits};
 use hashbrown::HashSet;
 use std::collections::BTreeMap;
 
@@ -172,6 +172,8 @@ impl Finder<'_> {
         let mut since_get_pc =
             graph.addresses[InstIndex::FIRST.through(index)].iter().rev().take_while(|&&at| at >= used.get_pc);
         let why_rigid = match used.usage {
+            // A prefetch that is off by a few words only warms other lines of the cache.
+            Usage::Base if graph.insts[index].is(Traits::PREFETCH) => return,
             Usage::Base => "it reaches that by a fixed offset from the PC",
             Usage::Offset if addend(&graph.insts[index]).is_none() => {
                 let is_symbolic = since_get_pc.any(|&at| self.late_text(at).is_some());

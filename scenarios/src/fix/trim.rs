@@ -34,7 +34,7 @@ pub(super) fn trim(document: &mut Document) -> Result<bool, FixError> {
         for function in 0..module.functions.len() {
             let report = verify::verify(module, function, &verify::Options::PROOF_ONLY);
             // Shifted fill has opened a hazard, which is to be padded first.
-            if has_changed && !report.faults.iter().all(|fault| document.disputed.leaves(fault)) {
+            if has_changed && !report.faults.iter().all(|fault| document.leave.holds(fault)) {
                 return Ok(true);
             }
             check(document, function, &report)?;
