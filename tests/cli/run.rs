@@ -226,3 +226,20 @@ fn an_allowed_rule_does_not_fail_a_run_unless_it_stops_it() {
     stale.put("d/saxpy.s", SAXPY.replace("s_waitcnt vmcnt(0)", "s_trap 2"));
     stale.run("run d/l.toml --allow trap").exits(1).prints(&["error[trap]"]);
 }
+
+#[test]
+fn a_dtype_gives_bytes_of_no_type_the_values_of_8_bit_floats() {
+    let header = b"\x93NUMPY\x01\x00\x3a\x00{'descr': '<V1', 'fortran_order': False, 'shape': (4,), }\n";
+    for (dtype, values) in [("float8_e4m3fn", [1.0, 2.0, -1.5, 448.0]), ("f8e4m3fnuz", [0.5, 1.0, -0.75, 224.0])] {
+        let y = format!("{{ buffer = 'fp8.npy', dtype = '{dtype}', raw = true, expect = 'right.npy' }}");
+        let desk = desk(r#"{ buffer = "y.npy", save = "y.out.npy" }"#, &y);
+        desk.put("d/l.toml", String::from_utf8(desk.get("d/l.toml")).unwrap().replace("u32 = 200", "u32 = 0"));
+        desk.put("d/fp8.npy", [&header[..], &[0x38, 0x40, 0xbc, 0x7e]].concat());
+        for (scale, code) in [(1.0, 0), (2.0, 1)] {
+            let mut right = Vec::new();
+            Array::of(Element::F32, values.map(|value| value * scale)).write(&mut right).unwrap();
+            desk.put("d/right.npy", right);
+            desk.run("run d/l.toml").exits(code);
+        }
+    }
+}

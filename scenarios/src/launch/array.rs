@@ -35,6 +35,14 @@ pub enum Element {
     F32,
     #[serde(alias = "float64")]
     F64,
+    #[serde(alias = "float8_e4m3fn")]
+    F8E4M3,
+    #[serde(alias = "float8_e5m2")]
+    F8E5M2,
+    #[serde(alias = "float8_e4m3fnuz")]
+    F8E4M3Fnuz,
+    #[serde(alias = "float8_e5m2fnuz")]
+    F8E5M2Fnuz,
 }
 
 impl fmt::Display for Element {
@@ -44,6 +52,7 @@ impl fmt::Display for Element {
 }
 
 impl Element {
+    /// All that a kind of number and a size tell apart, which leaves out the 8-bit floats.
     pub(crate) const ALL: [Element; 12] = {
         use Element::*;
         [U8, I8, U16, I16, U32, I32, U64, I64, F16, Bf16, F32, F64]
@@ -53,7 +62,7 @@ impl Element {
     pub fn size(self) -> usize {
         use Element::*;
         match self {
-            U8 | I8 => 1,
+            U8 | I8 | F8E4M3 | F8E5M2 | F8E4M3Fnuz | F8E5M2Fnuz => 1,
             U16 | I16 | F16 | Bf16 => 2,
             U32 | I32 | F32 => 4,
             U64 | I64 | F64 => 8,
@@ -66,8 +75,16 @@ impl Element {
             Element::Bf16 => Some(Format::BF16),
             Element::F32 => Some(Format::F32),
             Element::F64 => Some(Format::F64),
+            Element::F8E4M3 => Some(Format::FP8),
+            Element::F8E5M2 => Some(Format::BF8),
+            Element::F8E4M3Fnuz => Some(Format::FP8_FNUZ),
+            Element::F8E5M2Fnuz => Some(Format::BF8_FNUZ),
             _ => None,
         }
+    }
+
+    pub(super) fn is_fp8(self) -> bool {
+        self.size() == 1 && self.format().is_some()
     }
 
     pub(crate) fn kind(self) -> Kind {
@@ -99,10 +116,11 @@ impl Element {
         if self.is_signed() { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
     }
 
-    /// NumPy's code for it. It has no bfloat16, which `ml_dtypes` saves as two bytes of no type.
+    /// NumPy's code for it. It has no bfloat16 and no 8-bit float, which `ml_dtypes` saves as bytes of no type.
     pub(super) fn descr(self) -> String {
         let letter = match self {
             Element::Bf16 => 'V',
+            _ if self.is_fp8() => 'V',
             _ if self.format().is_some() => 'f',
             _ if self.is_signed() => 'i',
             _ => 'u',
@@ -232,6 +250,8 @@ impl Array {
     /// The kind and the size in bytes of its numbers; of a complex number, those of each part. Records have none.
     pub(super) fn number_type(&self) -> Option<(Kind, u32)> {
         match (self.element, self.descr.as_str()) {
+            // Kernels take them as bytes or as structures.
+            (Some(element), _) if element.is_fp8() => None,
             (Some(element), _) => Some((element.kind(), element.size() as u32)),
             (None, "'|b1'") => Some((Kind::Integer, 1)),
             (None, "'<c8'") => Some((Kind::Float, 4)),
@@ -239,6 +259,17 @@ impl Array {
             (None, "'<f16'" | "'<c32'") => Some((Kind::Float, 16)),
             (None, _) => None,
         }
+    }
+
+    /// The same array with the type `dtype`, if NumPy lacks that and the array's is one that it is commonly kept in.
+    pub(super) fn taken_as(self, dtype: Option<Element>) -> Array {
+        let is_stand_in = match (dtype, self.element) {
+            (Some(Element::Bf16), Some(Element::U16 | Element::I16)) => true,
+            (Some(dtype), Some(Element::U8 | Element::I8)) => dtype.is_fp8(),
+            (Some(dtype), None) => dtype.is_fp8() && self.descr.ends_with("V1'"),
+            _ => false,
+        };
+        if is_stand_in { Array { element: dtype, ..self } } else { self }
     }
 
     /// Its numbers; for an array of records, its bytes.

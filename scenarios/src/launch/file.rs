@@ -380,13 +380,7 @@ impl Given {
     }
 
     pub fn load(self) -> Result<Value, String> {
-        // NumPy has no bfloat16, so such data is often kept as 16-bit integers.
-        let is_bf16 = |array: &Array| {
-            self.dtype == Some(Element::Bf16) && matches!(array.element, Some(Element::U16 | Element::I16))
-        };
-        let read = |path: &Path| {
-            read_array(path).map(|array| if is_bf16(&array) { Array { element: self.dtype, ..array } } else { array })
-        };
+        let read = |path: &Path| read_array(path).map(|array| array.taken_as(self.dtype));
         let (is_raw, is_table) = (self.is_raw, matches!(self.source, Source::Table(_)));
         let array = match self.source {
             Source::Plain(argument) => return Ok(Value::Plain(argument)),

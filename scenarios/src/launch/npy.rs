@@ -101,7 +101,9 @@ fn from_fortran_order(bytes: &[u8], header: &NpyHeader, item: usize) -> Vec<u8> 
     ordered
 }
 
-fn read_header(reader: &mut impl Read) -> Result<NpyHeader, NpyError> {
+/// The header, and whether it names the one-byte float as which `ml_dtypes` saves E5M2. NumPy has no such type, so it
+/// becomes a byte of no type, as the other 8-bit floats are.
+fn read_header(reader: &mut impl Read) -> Result<(NpyHeader, bool), NpyError> {
     let mut bytes = Vec::new();
     reader.take(12).read_to_end(&mut bytes)?;
     let length = match bytes.strip_prefix(MAGIC) {
@@ -126,7 +128,11 @@ fn read_header(reader: &mut impl Read) -> Result<NpyHeader, NpyError> {
     let shape = text.rsplit_once("shape").map_or("", |(_, rest)| rest.split([')', ']']).next().unwrap_or(rest));
     let mut sizes = shape.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
     sizes.try_fold(1_u64, |all, size| all.checked_mul(size.parse::<u64>().ok()?.max(1))).ok_or(NpyError::TooLarge)?;
-    NpyHeader::from_reader(&bytes[..]).map_err(|error| NpyError::Header(error.to_string()))
+    const E5M2: &[u8] = b"'descr': '<f1'";
+    let e5m2 = bytes.windows(E5M2.len()).position(|text| text == E5M2);
+    e5m2.into_iter().for_each(|at| bytes[at..at + E5M2.len()].copy_from_slice(b"'descr': '<V1'"));
+    let header = NpyHeader::from_reader(&bytes[..]).map_err(|error| NpyError::Header(error.to_string()))?;
+    Ok((header, e5m2.is_some()))
 }
 
 impl Array {
@@ -135,7 +141,7 @@ impl Array {
     /// # Errors
     /// If reading fails, or the file is malformed, of an unsupported type or too large.
     pub fn read(mut reader: impl Read) -> Result<Array, NpyError> {
-        let header = read_header(&mut reader)?;
+        let (header, is_e5m2) = read_header(&mut reader)?;
         if header.uses_pickled_array() {
             return Err(NpyError::NoNumbers("Python objects"));
         }
@@ -159,7 +165,10 @@ impl Array {
         if header.order() == Order::Fortran {
             bytes = from_fortran_order(&bytes, &header, item);
         }
-        let element = Element::ALL.into_iter().find(|element| element.descr()[2..] == descr[2..]);
+        let element = Element::ALL
+            .into_iter()
+            .find(|element| element.descr()[2..] == descr[2..])
+            .or(is_e5m2.then_some(Element::F8E5M2));
         Ok(Array { element, shape: header.shape().to_vec(), bytes: bytes.into(), descr })
     }
 

@@ -77,3 +77,12 @@ fn generated_buffers_never_change() {
         [vec![1.0, 0.0, 1.0, -3.0], vec![-1581.0 / 2048.0, 1155.0 / 2048.0], vec![9.0, 5.0, 1.0]]
     );
 }
+
+#[test]
+fn eight_bit_floats_are_read_as_ml_dtypes_saves_them() {
+    let e5m2 = read(&file(1, "'<f1'", "False", "(2,)", &[0x3c, 0xc1]));
+    assert_eq!((e5m2.element, Vec::from_iter(e5m2.values())), (Some(Element::F8E5M2), vec![1.0, -2.5]));
+    let mut saved = Vec::new();
+    e5m2.write(&mut saved).unwrap();
+    assert_eq!(read(&saved).bytes, [0x3c, 0xc1]);
+}
