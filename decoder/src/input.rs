@@ -1,8 +1,10 @@
-//! Any file that a user has, as modules: assembly, a code object, or a container of code objects.
+//! Any file that a user has, as modules: assembly, a listing, a code object, or a container of code objects.
 
 use crate::asm::{self, AsmError, Assembly, SourceFile};
 use crate::builds::OpenModes;
-use crate::container::{self, CodeObjects, Found};
+use crate::container::{self, CodeObjects, ContainerError, Found};
+use crate::foreign::source::BITCODE;
+use crate::foreign::{self, Dumped, Text, hip};
 use crate::isa::HoleSite;
 use crate::listing::Listing;
 use crate::object::{CodeObject, Lines, ObjectError, SourceLine};
@@ -21,7 +23,7 @@ pub const MAX_PIPED_BYTES: u64 = 4 << 30;
 /// The largest function that is analysed: some three million instructions.
 pub const MAX_FUNCTION_BYTES: u64 = 16 << 20;
 
-/// An assembly file or one code object.
+/// An assembly file, the listing of a disassembler, or one code object.
 pub struct Input {
     /// The file; `-` is standard input.
     pub path: PathBuf,
@@ -32,6 +34,7 @@ pub struct Input {
 
 enum Form {
     Text(Box<Assembly>),
+    Dump(Box<Dumped>),
     Object { module: Box<Module>, bytes: Vec<u8>, lines: OnceLock<Option<Mutex<Lines>>> },
 }
 
@@ -58,6 +61,9 @@ pub enum InputCause {
     /// It is assembly.
     #[error(transparent)]
     Assembly(#[from] AsmError),
+    /// It is source or IR. The message has the command that compiles it.
+    #[error("{0}")]
+    Source(String),
     /// It has no instruction, or none for the target that was asked for.
     #[error("no code{}", .0.map(|target| format!(" for {target}")).unwrap_or_default())]
     NoCode(Option<Target>),
@@ -117,20 +123,23 @@ impl InputError {
 
     /// Whether it is GPU code that can't be read, though nothing shows that it is damaged.
     pub fn is_skipped_code(&self) -> bool {
-        use ObjectError::{Bitcode, UnknownProcessor, Unread, Unsupported};
+        use ObjectError::{Bitcode, InKpack, UnknownProcessor, Unread, Unsupported};
         match &*self.cause {
-            InputCause::Object(cause) => matches!(cause, Bitcode | Unread(_) | UnknownProcessor(_) | Unsupported(_)),
+            InputCause::Object(cause) => {
+                matches!(cause, Bitcode | InKpack | Unread(_) | UnknownProcessor(_) | Unsupported(_))
+            }
             InputCause::Assembly(error) => {
                 matches!(
                     error.cause,
                     asm::Cause::NoTarget
+                        | asm::Cause::ListingNeedsTarget
                         | asm::Cause::Preprocessor
                         | asm::Cause::Target(TargetError::Processor(_))
                         | asm::Cause::GenericTarget { .. }
                         | asm::Cause::OtherTargetToo { .. }
                 )
             }
-            cause => matches!(cause, InputCause::Skipped(_)),
+            cause => matches!(cause, InputCause::Skipped(_) | InputCause::Source(_)),
         }
     }
 
@@ -195,6 +204,7 @@ impl Input {
     pub fn module(&self) -> &Module {
         match &self.form {
             Form::Text(assembly) => &assembly.module,
+            Form::Dump(dumped) => &dumped.module,
             Form::Object { module, .. } => module,
         }
     }
@@ -203,14 +213,14 @@ impl Input {
     pub fn assembly(&self) -> Option<&Assembly> {
         match &self.form {
             Form::Text(assembly) => Some(assembly),
-            Form::Object { .. } => None,
+            Form::Dump(_) | Form::Object { .. } => None,
         }
     }
 
     /// Its bytes, for [`CodeObject::parse`], if it is a code object.
     pub fn object_bytes(&self) -> Option<&[u8]> {
         match &self.form {
-            Form::Text(_) => None,
+            Form::Text(_) | Form::Dump(_) => None,
             Form::Object { bytes, .. } => Some(bytes),
         }
     }
@@ -225,8 +235,11 @@ impl Input {
         listing.map_err(|cause| InputError { member: self.member.clone(), ..InputError::new(&self.path, cause) })
     }
 
-    /// The line of the assembly file that gave the byte at `address`; for a macro, the call.
+    /// The line of the assembly file or the listing that gave the byte at `address`; for a macro, the call.
     pub fn line(&self, address: u64) -> Option<u32> {
+        if let Form::Dump(dumped) = &self.form {
+            return dumped.line(address);
+        }
         let map = &self.assembly()?.map;
         Some(map.top_line(map.statement_at(address)?))
     }
@@ -239,6 +252,7 @@ impl Input {
                 let column = position.map(|at| at.column).filter(|&column| column > 0);
                 position.map(|at| SourceLine { file: at.file.to_owned(), line: at.line, column }).into_iter().collect()
             }
+            Form::Dump(_) => Vec::new(),
             Form::Object { bytes, lines, .. } => {
                 let lines = lines.get_or_init(|| Some(Mutex::new(CodeObject::parse(bytes).ok()?.lines().ok()??)));
                 lines
@@ -304,6 +318,12 @@ impl Unread {
         }
     }
 
+    /// Its bytes, if it is a code object.
+    pub fn object_bytes(&self) -> Option<io::Result<Vec<u8>>> {
+        let Contents::Object(found) = &self.contents else { return None };
+        Some(found.read()).filter(|bytes| !bytes.as_ref().is_ok_and(|bytes| !container::is_binary(bytes)))
+    }
+
     /// Assembles or parses it. For a code object too, `options` give the features and wave size that it leaves open.
     ///
     /// # Errors
@@ -311,8 +331,8 @@ impl Unread {
     pub fn read(self, options: &asm::Options) -> Result<Input, InputError> {
         let Unread { path, contents } = self;
         let (member, form) = match contents {
-            Contents::Text(bytes) => (String::new(), assemble(&SourceFile::new(&path, bytes), options)),
-            Contents::Object(mut found) => (mem::take(&mut found.place), parse(&found, options)),
+            Contents::Text(bytes) => (String::new(), read_text(&SourceFile::new(&path, bytes), options)),
+            Contents::Object(mut found) => (mem::take(&mut found.place), read_member(&path, &found, options)),
         };
         match form {
             Ok(form) => Ok(Input { path, member, form }),
@@ -321,16 +341,25 @@ impl Unread {
     }
 }
 
-fn assemble(source: &SourceFile, options: &asm::Options) -> Result<Form, Box<InputCause>> {
+fn read_text(source: &SourceFile, options: &asm::Options) -> Result<Form, Box<InputCause>> {
     if source.text().trim().is_empty() {
         return Err(Box::new(InputCause::NoCode(None)));
     }
-    let assembly = asm::assemble(source, options).map_err(InputCause::from)?;
-    Ok(Form::Text(Box::new(assembly)))
+    match foreign::read(source, options).map_err(InputCause::from)? {
+        Text::Assembly(assembly) => Ok(Form::Text(assembly)),
+        Text::Dump(dumped) => Ok(Form::Dump(dumped)),
+        Text::Source(language) => Err(Box::new(InputCause::Source(language.advice(source.path(), options.target)))),
+    }
 }
 
-fn parse(found: &Found, options: &asm::Options) -> Result<Form, Box<InputCause>> {
+/// Reads a code object, or the assembly for one target of a bundle.
+fn read_member(path: &Path, found: &Found, options: &asm::Options) -> Result<Form, Box<InputCause>> {
     let bytes = found.read().map_err(InputCause::from)?;
+    if !container::is_binary(&bytes) {
+        // Compiler Explorer's filter takes the target out of the text.
+        let options = asm::Options { target: options.target.or(found.target), ..options.clone() };
+        return read_text(&SourceFile::new(path, bytes), &options);
+    }
     let wave = options.wave64.then_some(WaveSize::Wave64);
     let object = CodeObject::parse(&bytes).map_err(InputCause::from)?;
     let mut module = object.module_with_wave(wave).map_err(InputCause::from)?;
@@ -357,7 +386,7 @@ pub struct Inputs {
     wanted: Option<Target>,
     /// All that a file has which is no container.
     only: Option<Result<Contents, InputCause>>,
-    objects: Option<CodeObjects>,
+    objects: Option<Box<dyn Iterator<Item = Result<Found, ContainerError>> + Send>>,
     /// The targets that were passed over, until something is yielded.
     others: Option<BTreeSet<String>>,
 }
@@ -376,17 +405,35 @@ impl Inputs {
     pub fn of_bytes(name: &Path, bytes: impl AsRef<[u8]> + Send + 'static, target: Option<Target>) -> Inputs {
         let mut inputs = Inputs { path: name.to_owned(), wanted: target, only: None, objects: None, others: None };
         let contents = bytes.as_ref();
-        if container::is_binary(&contents[..contents.len().min(container::MAGIC_BYTES)]) {
-            match CodeObjects::new(Cursor::new(bytes)) {
-                Ok(objects) => (inputs.objects, inputs.others) = (Some(objects), Some(BTreeSet::new())),
-                Err(cause) => inputs.only = Some(Err(cause.into())),
-            }
+        let started = if container::is_binary(&contents[..contents.len().min(container::MAGIC_BYTES)]) {
+            CodeObjects::new(Cursor::new(bytes)).map(|objects| inputs.start_members(objects)).map_err(InputCause::from)
         } else if contents.len() as u64 > asm::limits::FILE_BYTES {
-            inputs.only = Some(Err(InputCause::TooLarge(asm::limits::FILE_BYTES)));
+            Err(InputCause::TooLarge(asm::limits::FILE_BYTES))
         } else {
-            inputs.only = Some(Ok(Contents::Text(contents.to_vec())));
+            inputs.start_text(contents.to_vec()).map_err(InputCause::from)
+        };
+        if let Err(cause) = started {
+            inputs.only = Some(Err(cause));
         }
         inputs
+    }
+
+    fn start_members(&mut self, members: impl Iterator<Item = Result<Found, ContainerError>> + Send + 'static) {
+        self.objects = Some(Box::new(members));
+        self.others = Some(BTreeSet::new());
+    }
+
+    /// The assembly of a HIP program has a member for each target. Any other text is one input.
+    fn start_text(&mut self, bytes: Vec<u8>) -> io::Result<()> {
+        if let Some(parts) = hip::parts(&bytes) {
+            let found = parts.into_iter().map(|part| Found::of_text(part.id, part.target, part.text));
+            self.start_members(found.collect::<io::Result<Vec<_>>>()?.into_iter().map(Ok));
+        } else if let Some(container) = hip::embedded(&bytes) {
+            self.start_members(CodeObjects::new(Cursor::new(container))?);
+        } else {
+            self.only = Some(Ok(Contents::Text(bytes)));
+        }
+        Ok(())
     }
 
     fn start(&mut self) -> Result<(), Box<InputCause>> {
@@ -411,15 +458,12 @@ impl Inputs {
                 return Err(Box::new(InputCause::TooLarge(limit)));
             }
         }
-        if !is_binary {
-            self.only = Some(Ok(Contents::Text(bytes)));
-            return Ok(());
-        }
         let objects = match file.filter(|_| size.is_some()) {
+            _ if !is_binary => return Ok(self.start_text(bytes).map_err(InputCause::from)?),
             Some(file) => CodeObjects::new(file),
             None => CodeObjects::new(Cursor::new(bytes)),
         };
-        (self.objects, self.others) = (Some(objects.map_err(InputCause::from)?), Some(BTreeSet::new()));
+        self.start_members(objects.map_err(InputCause::from)?);
         Ok(())
     }
 }
@@ -437,7 +481,7 @@ fn may_run_on(found: &Found, wanted: &Target) -> Option<String> {
 }
 
 /// Whether a container's part is bitcode whose bundle entry names another processor.
-fn is_ir_for_another(error: &container::ContainerError, wanted: &Target) -> bool {
+fn is_ir_for_another(error: &ContainerError, wanted: &Target) -> bool {
     let named = error.place.rsplit_once("--").and_then(|(_, id)| id.parse::<Target>().ok());
     matches!(error.cause, ObjectError::Bitcode) && named.is_some_and(|named| named.processor != wanted.processor)
 }
@@ -463,13 +507,20 @@ impl Iterator for Inputs {
                         ..InputError::new(&self.path, InputCause::Skipped(why))
                     }));
                 }
+                Err(ContainerError { place, cause: ObjectError::Bitcode }) if place.is_empty() => {
+                    self.others = None;
+                    return Some(Err(InputError::new(
+                        &self.path,
+                        InputCause::Source(BITCODE.advice(&self.path, self.wanted)),
+                    )));
+                }
                 Err(error) if self.wanted.is_some_and(|wanted| is_ir_for_another(&error, &wanted)) => {}
                 Ok(found) if self.wanted.is_some_and(|wanted| !found.is_for(&wanted)) => {
                     self.others.iter_mut().for_each(|others| _ = others.insert(target_name(&found)));
                 }
                 _ => {
                     self.others = None;
-                    let placed = |error: container::ContainerError| InputError {
+                    let placed = |error: ContainerError| InputError {
                         member: error.place,
                         ..InputError::new(&self.path, error.cause)
                     };

@@ -9,6 +9,7 @@ pub mod class;
 pub mod container;
 pub mod descriptor;
 pub mod division;
+mod foreign;
 pub mod input;
 pub mod isa;
 pub mod link;

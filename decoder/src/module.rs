@@ -131,10 +131,16 @@ pub struct FrameRequest {
 impl Module {
     /// A module that holds only `function`, whose code is `bytes`.
     pub fn of_function(function: Function, bytes: Vec<u8>) -> Module {
+        let section = Section { name: ".text".to_owned(), address: function.range.start, bytes };
+        Module::of_sections(function.target, vec![section], vec![function])
+    }
+
+    /// A module of which nothing is known but its code and its functions.
+    pub(crate) fn of_sections(target: Target, sections: Vec<Section>, functions: Vec<Function>) -> Module {
         Module {
-            target: function.target,
-            sections: vec![Section { name: ".text".to_owned(), address: function.range.start, bytes }],
-            functions: vec![function],
+            target,
+            sections,
+            functions,
             unresolved: Vec::new(),
             fill: Vec::new(),
             data: Vec::new(),

@@ -149,7 +149,8 @@ fn disassembled(subject: &Subject<'_>, main: Mark, earlier: Option<Mark>, path: 
     show(&mut builder, main.address, Some((AnnotationKind::Primary, &main.label)));
     let place = subject.place(main.address);
     let function = place.function.as_ref().unwrap_or(&subject.function().name);
-    let name = format!("{}: {function}+{:#x}", subject.input.path.display(), place.offset);
+    let line = subject.input.line(main.address).map(|line| format!(":{line}")).unwrap_or_default();
+    let name = format!("{}{line}: {function}+{:#x}", subject.input.path.display(), place.offset);
     let code = Snippet::source(builder.text).annotations(builder.annotations).line_numbering(false).fold(false);
     vec![Origin::path(printable(&name).into_owned()).into(), code.into()]
 }

@@ -116,9 +116,10 @@ impl Sources {
         sources
     }
 
-    /// What `fix` must not replace. Assembly may be repaired in place, but not a binary or an included file.
+    /// What `fix` must not replace. Assembly may be repaired in place, but not a binary, an included file,
+    /// or a file that has other parts too.
     pub fn of_repair(input: &Input) -> Sources {
-        match input.assembly() {
+        match input.assembly().filter(|_| input.member.is_empty()) {
             Some(assembly) => assembly.map.included_paths().collect(),
             None => Sources::of_code(input),
         }

@@ -4,11 +4,13 @@ mod against;
 mod bad_input;
 mod baselines;
 mod chips;
+mod containers;
 mod convert;
 mod findings;
 mod fix;
 mod fuzz;
 mod launches;
+mod listings;
 mod litmus;
 mod merge;
 mod outputs;
@@ -137,6 +139,25 @@ impl Run {
     #[track_caller]
     fn json(&self) -> Value {
         serde_json::from_str(&self.out).unwrap()
+    }
+
+    /// What a JSON report says of each function, apart from its file, its lines and its name.
+    #[track_caller]
+    fn findings(&self) -> Vec<String> {
+        let of_kernel = |kernel: &Value| {
+            let list = |key: &str, show: fn(&Value) -> String| {
+                Vec::from_iter(kernel[key].as_array().unwrap().iter().map(show))
+            };
+            let faults = list("faults", |it| {
+                format!("{} {} {} {}", it["rule"], it["severity"], it["address"], it["producer"]["address"])
+            });
+            let waits = list("waits", |it| format!("{} {}", it["verdict"], it["address"]));
+            let waits = Vec::from_iter(waits.into_iter().filter(|wait| !wait.contains("padding")));
+            format!("{} {} {} {faults:?} {waits:?}", kernel["target"], kernel["entry"], kernel["complete"])
+        };
+        let mut all = Vec::from_iter(self.json()["kernels"].as_array().unwrap().iter().map(of_kernel));
+        all.sort();
+        all
     }
 
     /// One key of each entry of `kernels`.

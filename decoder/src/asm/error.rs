@@ -51,6 +51,11 @@ pub enum Cause {
     Preprocessor,
     #[error("no target; add an `.amdgcn_target` line or pass --target")]
     NoTarget,
+    #[error("this listing does not name its target; pass --target, such as --target gfx942")]
+    ListingNeedsTarget,
+    /// Why the listing of a disassembler can't be read.
+    #[error("{0}")]
+    Listing(String),
     #[error(transparent)]
     Target(#[from] TargetError),
     #[error("the text is for {named}, but the target is {wanted}")]

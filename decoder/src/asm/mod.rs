@@ -50,6 +50,7 @@ pub use map::{
 };
 pub use pseudo::Pseudo;
 pub use recognize::{SAMPLE_BYTES, looks_like_assembly, looks_like_host_assembly};
+pub(crate) use recognize::{is_assembly_line, is_mnemonic};
 pub use source::{Edit, EditError, SourceFile};
 
 use crate::link::{Image, LinkError};
@@ -115,6 +116,11 @@ impl Assembly {
             || object.notes.iter().any(|note| note.kind == kernels::NT_AMD_PAL_METADATA)
             || object.sections.iter().any(|section| section.name == ".AMDGPU.config")
     }
+}
+
+/// The bytes that the string at the start of `text` stands for.
+pub(crate) fn string_bytes(text: &str) -> Option<Vec<u8>> {
+    cursor::Cursor::new(text).bytes().ok()
 }
 
 /// Assembles `source` and the files that it includes.

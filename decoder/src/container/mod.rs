@@ -1,6 +1,8 @@
-//! Finds the code objects in host programs, offload bundles and static archives.
+//! Finds the code objects in host programs, offload bundles and binaries, and static and kpack archives.
 
 mod bundle;
+mod kpack;
+mod offload;
 mod window;
 
 pub use crate::object::error::MAX_DECOMPRESSED_BYTES;
@@ -23,6 +25,9 @@ const FATBIN_SECTION: &[u8] = b".hip_fatbin";
 
 /// Where clang's new offload driver keeps device code until it links.
 const OFFLOADING_SECTION: &[u8] = b".llvm.offloading";
+
+/// What is left in a library whose code objects are in a kpack archive.
+const KPACK_SECTION: &[u8] = b".rocm_kpack_ref";
 const SPIRV_MAGIC: &[u8] = b"\x03\x02\x23\x07";
 
 /// An archive holds host objects, which hold bundles, which hold code objects.
@@ -33,14 +38,17 @@ enum Format {
     Elf,
     Bundles,
     Archive,
+    Kpack,
     Bitcode,
 }
 
 fn format(head: &[u8]) -> Option<Format> {
-    let signatures: [(&[u8], Format); 7] = [
+    let signatures: [(&[u8], Format); 9] = [
         (&elf::ELFMAG, Format::Elf),
         (PLAIN_MAGIC, Format::Bundles),
         (COMPRESSED_MAGIC, Format::Bundles),
+        (offload::MAGIC, Format::Bundles),
+        (kpack::MAGIC, Format::Kpack),
         (&archive::MAGIC, Format::Archive),
         (&archive::THIN_MAGIC, Format::Archive),
         (b"BC\xc0\xde", Format::Bitcode),
@@ -98,6 +106,11 @@ pub struct Found {
 }
 
 impl Found {
+    /// The part of a bundle of texts that is for one target.
+    pub(crate) fn of_text(place: String, target: Option<Target>, text: Vec<u8>) -> io::Result<Found> {
+        Ok(Found { place, target, window: Window::new(io::Cursor::new(text))? })
+    }
+
     /// Its size in bytes.
     pub fn size(&self) -> u64 {
         self.window.len()
@@ -125,8 +138,17 @@ struct Pending {
     place: String,
     window: Window,
     depth: u8,
-    /// For a run of bundles, the number of the first.
-    bundle: Option<u32>,
+    packing: Packing,
+}
+
+/// What is known of a [`Pending`] part before its first bytes are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Packing {
+    Unknown,
+    /// It is a run of bundles or offload binaries, of which the first has this number.
+    Bundles(u32),
+    /// It is a zstd frame.
+    Compressed,
 }
 
 /// The code objects of a file, in the order in which they are stored.
@@ -146,7 +168,7 @@ impl CodeObjects {
     /// # Errors
     /// If the length of the file can't be learnt.
     pub fn new(file: impl Read + Seek + Send + 'static) -> io::Result<CodeObjects> {
-        let whole = Pending { place: String::new(), window: Window::new(file)?, depth: 0, bundle: None };
+        let whole = Pending { place: String::new(), window: Window::new(file)?, depth: 0, packing: Packing::Unknown };
         Ok(CodeObjects { pending: vec![whole], nothing: Some(ObjectError::NoCodeObject) })
     }
 
@@ -155,8 +177,13 @@ impl CodeObjects {
         if part.depth > MAX_DEPTH {
             return Err(ObjectError::Unsupported(format!("a container nested more than {MAX_DEPTH} deep")));
         }
-        if let Some(number) = part.bundle {
-            return self.open_bundle(part, number).map(|()| None);
+        match part.packing {
+            Packing::Unknown => {}
+            Packing::Bundles(number) => return self.open_bundle(part, number).map(|()| None),
+            Packing::Compressed => {
+                let (place, window) = (part.place.clone(), kpack::decompress(&part.window)?);
+                return self.open(&Pending { place, window, depth: part.depth, packing: Packing::Unknown });
+            }
         }
         let head = part.window.head(HEADER_BYTES)?;
         match format(&head) {
@@ -170,6 +197,11 @@ impl CodeObjects {
             },
             Some(Format::Bundles) => self.open_bundle(part, 1)?,
             Some(Format::Archive) => self.open_archive(part)?,
+            Some(Format::Kpack) => {
+                let kpack::Archive { entries, is_compressed } = kpack::read(&part.window)?;
+                let packing = if is_compressed { Packing::Compressed } else { Packing::Unknown };
+                self.queue(&part.place, part.depth + 1, entries, packing);
+            }
             Some(Format::Bitcode) if head.starts_with(SPIRV_MAGIC) || names_amdgpu(&part.place, &part.window)? => {
                 return Err(ObjectError::Bitcode);
             }
@@ -189,23 +221,24 @@ impl CodeObjects {
         }
     }
 
-    fn queue(&mut self, place: &str, depth: u8, members: Vec<(String, Window)>) {
+    fn queue(&mut self, place: &str, depth: u8, members: Vec<(String, Window)>, packing: Packing) {
         let members = members.into_iter().rev();
-        let pending = |(name, window): (String, _)| Pending { place: join(place, &name), window, depth, bundle: None };
+        let pending = |(name, window): (String, _)| Pending { place: join(place, &name), window, depth, packing };
         self.pending.extend(members.map(pending));
     }
 
     fn open_bundle(&mut self, part: &Pending, number: u32) -> Result<(), ObjectError> {
-        let bundle = bundle::read(&part.window)?;
+        let is_offload_binary = part.window.head(offload::MAGIC.len() as u64)? == offload::MAGIC;
+        let bundle = if is_offload_binary { offload::read(&part.window) } else { bundle::read(&part.window) }?;
         let rest = part.window.after(bundle.size);
         for (padding, byte) in (0..).zip(BufReader::new(rest.clone()).bytes()) {
             if byte? != 0 {
                 let (place, window) = (part.place.clone(), rest.after(padding));
-                self.pending.push(Pending { place, window, depth: part.depth, bundle: Some(number + 1) });
+                self.pending.push(Pending { place, window, depth: part.depth, packing: Packing::Bundles(number + 1) });
                 break;
             }
         }
-        self.queue(&join(&part.place, &format!("bundle {number}")), part.depth + 1, bundle.entries);
+        self.queue(&join(&part.place, &format!("bundle {number}")), part.depth + 1, bundle.entries, Packing::Unknown);
         Ok(())
     }
 
@@ -220,17 +253,17 @@ impl CodeObjects {
         let table_bytes = u64::from(header.e_shnum(LE)) * u64::from(header.e_shentsize(LE));
         error::check_fits(PART, header.e_shoff(LE), table_bytes, part.window.len())?;
         let table = header.sections(LE, &cache).map_err(error::within(PART))?;
-        let (mut total, mut offloading) = (0, None);
+        if table.section_by_name(LE, KPACK_SECTION).is_some() {
+            return Err(ObjectError::InKpack);
+        }
+        let mut total = 0;
         for section in table.iter().rev() {
             // A name that is too long to read is none of ours.
             let name = table.section_name(LE, section).unwrap_or_default();
             let Some((offset, size)) = section.file_range(LE).filter(|&(_, size)| size > 0) else { continue };
             // With -fgpu-rdc, each entry of the bundle is a section of its own.
             let id = name.strip_prefix(PLAIN_MAGIC).filter(|id| !id.starts_with(b"host-"));
-            if name == OFFLOADING_SECTION {
-                offloading = Some(part.window.part("section .llvm.offloading", offset, size)?);
-            }
-            if name != FATBIN_SECTION && id.is_none() {
+            if name != FATBIN_SECTION && name != OFFLOADING_SECTION && id.is_none() {
                 continue;
             }
             let window = part.window.part(&format!("section {}", String::from_utf8_lossy(name)), offset, size)?;
@@ -240,14 +273,10 @@ impl CodeObjects {
             }
             self.explain_nothing(ObjectError::NoCodeObject);
             let place = id.map_or(part.place.clone(), |id| join(&part.place, &String::from_utf8_lossy(id)));
-            self.pending.push(Pending { place, window, depth: part.depth + 1, bundle: id.is_none().then_some(1) });
+            let packing = if id.is_none() { Packing::Bundles(1) } else { Packing::Unknown };
+            self.pending.push(Pending { place, window, depth: part.depth + 1, packing });
         }
-        match offloading {
-            Some(window) if total == 0 && names_amdgpu("", &window)? => {
-                Err(ObjectError::Unread("a .llvm.offloading section"))
-            }
-            _ => Ok(()),
-        }
+        Ok(())
     }
 
     fn open_archive(&mut self, part: &Pending) -> Result<(), ObjectError> {
@@ -265,7 +294,7 @@ impl CodeObjects {
             let window = part.window.part(&format!("member {name}"), offset, size)?;
             members.push((name, window));
         }
-        self.queue(&part.place, part.depth + 1, members);
+        self.queue(&part.place, part.depth + 1, members, Packing::Unknown);
         Ok(())
     }
 }
@@ -293,7 +322,10 @@ impl Iterator for CodeObjects {
         while let Some(part) = self.pending.pop() {
             if let Some(result) = self.open(&part).transpose() {
                 self.nothing = None;
-                let place = part.bundle.map_or(part.place.clone(), |n| join(&part.place, &format!("bundle {n}")));
+                let place = match part.packing {
+                    Packing::Bundles(number) => join(&part.place, &format!("bundle {number}")),
+                    _ => part.place,
+                };
                 return Some(result.map_err(|cause| ContainerError { place, cause }));
             }
         }

@@ -109,6 +109,15 @@ pub(super) fn first_unpadded(section: &Section, range: &Range<u64>, target: &Tar
     Some(range.start + 4 * words as u64)
 }
 
+/// Where some code ends without the padding after it, unless execution may run on into that.
+pub(crate) fn end_before_padding(section: &Section, range: &Range<u64>, target: &Target) -> u64 {
+    let code = sweep(section.bytes_in(range), range.start, target);
+    match code.filter(|(_, inst)| !inst.is_some_and(|inst| is_padding_word(inst.words()[0], target))).last() {
+        Some((address, Some(last))) if FallThrough::of(&last) == FallThrough::Never => last.next_pc(address),
+        _ => range.end,
+    }
+}
+
 /// Whether the first word of `bytes` is padding. Assemblers fill with `s_nop 0` and `s_code_end`, and linkers with zeros.
 pub fn is_padding(bytes: &[u8], target: &Target) -> bool {
     is_padding_word(u32::from_le_bytes(std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0))), target)

@@ -12,8 +12,8 @@ mod bytes;
 mod ending;
 mod ranges;
 
-pub(crate) use bytes::is_whole_code;
 pub use bytes::{Likeness, is_idle, is_padding, is_return, runs_on};
+pub(crate) use bytes::{end_before_padding, is_whole_code};
 pub use ranges::{merged, outside, overlapping};
 
 use crate::module::{Abi, Section};

@@ -18,6 +18,9 @@ pub enum ObjectError {
     /// It is code for an AMD GPU, in a form that is not read from a container.
     #[error("it holds {0}, which is not read")]
     Unread(&'static str),
+    /// It is a library of ROCm whose code objects have been moved out.
+    #[error("its GPU code is in a kpack archive; check the .kpack files of this ROCm installation instead")]
+    InKpack,
     /// A part of it lies past its end.
     #[error("truncated: {part} ends at byte {end}, but there are only {len} bytes")]
     Truncated {

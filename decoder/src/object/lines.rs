@@ -71,9 +71,10 @@ impl Lines {
     }
 }
 
-/// Whether `symbol` is the mangled name of a C++ function, and not that of a variable, even one inside a function.
+/// Whether `symbol` is the name of a C++ function, mangled or not, and not that of a variable, even one inside a function.
 pub(crate) fn is_cpp_function(symbol: &str) -> bool {
-    demangle(symbol).is_some_and(|name| name.rsplit_once(')').is_some_and(|(_, after)| !after.contains("::")))
+    let name = demangle(symbol);
+    name.as_deref().unwrap_or(symbol).rsplit_once(')').is_some_and(|(_, after)| !after.contains("::"))
 }
 
 /// The C++ name that `symbol` stands for, if it is a mangled one.

@@ -38,7 +38,11 @@ pub fn assemble(file: &Path, output: &Path, options: &Options) -> Result<(), Err
 /// If `input` is no assembly that can be linked.
 pub fn assembled(input: &Input) -> Result<Vec<u8>, Error> {
     let refusal = |cause: &dyn std::fmt::Display| Error::Usage(format!("{input}: {cause}"));
-    let assembly = input.assembly().ok_or_else(|| refusal(&"it is a code object already, not assembly"))?;
+    let instead = match input.object_bytes() {
+        Some(_) => "it is a code object already, not assembly",
+        None => "it is the listing of a disassembler; `wavesim disasm` turns that into assembly",
+    };
+    let assembly = input.assembly().ok_or_else(|| refusal(&instead))?;
     assembly.to_code_object().map_err(|cause| refusal(&cause))
 }
 

@@ -24,6 +24,7 @@ use crate::{Error, Status};
 use analysis::flow::{Graph, Unreached};
 use decoder::asm::{self, Assembly, SourceFile};
 use decoder::input::Input;
+use decoder::{Feature, Function};
 use document::Document;
 pub use error::{FixCause, FixError, Obstacle};
 use passes::frame::Route;
@@ -214,7 +215,12 @@ pub fn fix(input: &Input, options: &Options) -> Result<Fixed, FixError> {
 
 fn repair_input(input: &Input, options: &Options, leave: &Leave) -> Result<Fixed, FixError> {
     if let Some(assembly) = input.assembly() {
-        return repair(assembly.clone(), options, leave);
+        let mut fixed = repair(assembly.clone(), options, leave)?;
+        if !input.member.is_empty() {
+            // Empty lines stand in for the parts before this one.
+            fixed.bytes.drain(..fixed.bytes.iter().take_while(|&&byte| byte == b'\n').count());
+        }
+        return Ok(fixed);
     }
     let unlisted = |error: &dyn std::error::Error| FixError {
         path: input.path.clone(),
@@ -223,6 +229,11 @@ fn repair_input(input: &Input, options: &Options, leave: &Leave) -> Result<Fixed
     };
     let mut text = Vec::new();
     input.listing().map_err(|error| unlisted(&error.cause))?.write(&mut text).map_err(|error| unlisted(&error))?;
+    // The listing of another tool may show a wave size, and has no descriptor to keep it.
+    let is_wave64 = |function: &Function| function.target.is_wave64() && function.target.has(Feature::Wave32);
+    let wave64 =
+        options.input.wave64 || input.object_bytes().is_none() && input.module().functions.iter().any(is_wave64);
+    let options = &Options { input: asm::Options { wave64, ..options.input.clone() }, ..*options };
     let assembly = asm::assemble(&SourceFile::new(&input.path, text), &options.input);
     let fixed = repair(assembly.map_err(|error| unlisted(&error))?, options, leave)?;
     Ok(Fixed { is_disassembled: true, ..fixed })

@@ -1,5 +1,6 @@
 //! The files that a list of paths stands for.
 
+use super::temporaries;
 use crate::file::head;
 use crate::output::{OutputError, Sources, stdout_file_size};
 use decoder::asm;
@@ -13,7 +14,7 @@ use std::path::{Path, PathBuf};
 const ASSEMBLY_EXTENSIONS: [&str; 3] = ["s", "asm", "amdgcn"];
 
 /// The endings that only GPU code has.
-const OBJECT_EXTENSIONS: [&str; 3] = ["hsaco", "co", "hipfb"];
+const OBJECT_EXTENSIONS: [&str; 4] = ["hsaco", "co", "hipfb", "kpack"];
 
 /// Programs, compiler IR and documents may quote assembly, but what is built from them is what runs.
 const SOURCE_EXTENSIONS: [&str; 27] = [
@@ -77,6 +78,9 @@ pub(super) fn list(paths: &[PathBuf]) -> Listing {
             }
         }
     }
+    let found = listing.files.iter().filter(|file| file.is_found).map(|file| file.path.as_path());
+    let repeats = temporaries::repeats(&Vec::from_iter(found));
+    listing.files.retain(|file| !(file.is_found && repeats.contains(&file.path)));
     listing
 }
 

@@ -4,6 +4,7 @@
 
 mod files;
 mod shard;
+mod temporaries;
 
 pub use shard::{NotWhole, Shard, ShardError};
 
