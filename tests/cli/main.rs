@@ -15,6 +15,7 @@ mod litmus;
 mod merge;
 mod outputs;
 mod page;
+mod releases;
 mod reports;
 mod run;
 mod sweeps;
