@@ -74,7 +74,7 @@ impl Module {
     }
 
     /// Gives the size that the user has named, if any, to each kernel that allows it.
-    pub(crate) fn give_workgroup_size(&mut self, extent: Option<[u32; 3]>) {
+    pub fn give_workgroup_size(&mut self, extent: Option<[u32; 3]>) {
         let Some(given) = extent.map(WorkgroupSize::Exactly).filter(|size| size.is_possible()) else { return };
         for function in self.functions.iter_mut().filter(|function| function.is_entry) {
             function.workgroup = match function.workgroup {

@@ -26,10 +26,12 @@ impl Outcome {
         Outcome { status, text, json }
     }
 
-    /// What the verifier has said of a kernel of a device.
-    pub fn of_kernel(kernel: &Kernel, style: &Style) -> Outcome {
-        let mut verification = Verification::default();
-        verification.add(Verification::entries(style, &Subject::of_kernel(kernel), kernel.verified.clone()));
+    /// The `report` of [`Kernel::verify`] for this `workgroup`.
+    pub fn of_kernel(kernel: &Kernel, workgroup: Option<[u32; 3]>, report: Report, style: &Style) -> Outcome {
+        let size = workgroup.into_iter().flat_map(|[x, y, z]| ["--workgroup".into(), format!("{x},{y},{z}").into()]);
+        let (style, mut verification) =
+            (Style { replay_options: size.collect(), ..style.clone() }, Verification::default());
+        verification.add(Verification::entries(&style, &Subject::of_kernel(kernel), report));
         verification.finish(&[])
     }
 }

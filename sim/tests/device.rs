@@ -19,8 +19,8 @@ fn load(device: &mut Device, text: &str) -> KernelId {
     let assembly = asm::assemble(&SourceFile::new("add.s", text.into()), &asm::Options::default()).unwrap();
     let linked = assembly.to_code_object().unwrap();
     let object = &CodeObject::parse(&linked).unwrap();
-    let kernel = KernelId { code: device.load(object).unwrap(), function: 0 };
-    device.decode(kernel, &assembly.module, object).unwrap();
+    let kernel = KernelId { code: device.load(&assembly.module, object).unwrap(), function: 0 };
+    device.decode(kernel, object).unwrap();
     kernel
 }
 

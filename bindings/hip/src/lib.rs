@@ -13,3 +13,7 @@ mod modules;
 mod properties;
 mod runtime;
 mod status;
+
+/// A launch allocates and frees the registers of its waves, which the system's allocator gives back to Linux each time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -195,3 +195,16 @@ CASE(unsupported) {
   for (int round = 0; round < 2; round++) CHECK(hipGraphCreate(&graph, 0) == hipErrorNotSupported);
   exit(7);
 }
+
+// It needs no barrier while a workgroup is one wave.
+__global__ void swap_in_wave(int* values) {
+  __shared__ volatile int tile[1024];
+  tile[threadIdx.x] = values[threadIdx.x];
+  values[threadIdx.x] = tile[(threadIdx.x + 1) % blockDim.x];
+}
+
+CASE(one_wave) {
+  int* values = on_device(counting(32));
+  swap_in_wave<<<1, 32>>>(values);
+  CHECK(on_host(values, 2) == (std::vector{1, 2}));
+}

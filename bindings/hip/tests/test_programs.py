@@ -26,7 +26,7 @@ def faults(summary):
 
 
 @both_families
-@pytest.mark.parametrize("case", ["launches", "host_memory", "copies", "variables", "threads"])
+@pytest.mark.parametrize("case", ["launches", "host_memory", "copies", "variables", "threads", "one_wave"])
 def test_a_right_program_passes(build, execute, chip, case):
     result = execute(chip, build("right.hip"), case)
     assert (result.returncode, result.stdout, faults(result.summary)) == (0, "done\n", []), result.stderr

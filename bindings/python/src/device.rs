@@ -169,8 +169,9 @@ impl Kernel {
         serde_json::json!(self.kernel.resources).to_string()
     }
 
-    fn verification(&self) -> Report {
-        report(Outcome::of_kernel(&self.kernel, &self.loaded.on.style()))
+    fn verify(&self, py: Python<'_>, workgroup: Option<[u32; 3]>) -> Report {
+        let verified = py.detach(|| self.kernel.verify(workgroup));
+        report(Outcome::of_kernel(&self.kernel, workgroup, (*verified).clone(), &self.loaded.on.style()))
     }
 
     /// A launch that fails is saved in `save`, as it was at its start.

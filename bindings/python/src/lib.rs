@@ -14,6 +14,10 @@ use scenarios::allow::AllowedRules;
 use sim::profile::Preset;
 use std::path::PathBuf;
 
+/// A launch allocates and frees the registers of its waves, which the system's allocator gives back to Linux each time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 pyo3::import_exception!(wavesim.errors, InputError);
 
 /// An [`Outcome`] for Python: the exit code, the text and the JSON.

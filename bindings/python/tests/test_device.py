@@ -94,7 +94,7 @@ def test_a_table_leads_only_to_exposed_arrays_that_live(add_text, tmp_path):
 def test_an_error_of_the_verifier_stops_a_launch_before_it_starts(saxpy_text):
     text, y = saxpy_text.replace("s_waitcnt vmcnt(0)", ""), numbers()
     kernel = wavesim.Device("mi300x").load(text).kernel("saxpy")
-    assert not kernel.verification.ok
+    assert not kernel.verify().ok
     for start in (kernel.launch, kernel.time):
         with pytest.raises(wavesim.KernelFault, match="read-before-load"):
             start(y, y, 1.0, 1000, **SIZES)
@@ -132,7 +132,7 @@ def test_the_time_is_that_of_the_command(saxpy, tmp_path):
 
 def test_results_write_their_pages(saxpy, tmp_path):
     launch = saxpy.bind(numbers(), numbers(), 2.0, 1000, **SIZES)
-    for result in (launch.time(), launch.run(), saxpy.verification):
+    for result in (launch.time(), launch.run(), launch.verification):
         assert "saxpy" in result.write_report(tmp_path).read_text()
 
 

@@ -115,7 +115,7 @@ class Code:
         return self._native.kernel_names()
 
     def kernel(self, name: str | None = None) -> Kernel:
-        """Decodes and verifies the kernel with this symbol or C++ name, or with no name the only one."""
+        """Decodes the kernel with this symbol or C++ name, or with no name the only one."""
         return Kernel(self, name)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -126,16 +126,22 @@ class Code:
 
 
 class Kernel:
-    """A kernel that is ready for any number of launches. `verification` is what the verifier has found."""
+    """A kernel that is ready for any number of launches."""
 
     def __init__(self, code: Code, name: str | None) -> None:
         self.code, self._native = code, code._native.kernel(name)
         self.name = self._native.name()
         self.resources = Resources(**json.loads(self._native.resources()))
-        source = Source(code.name, code._contents, code.device.properties.target)
-        self.verification = Verification(
-            *self._native.verification(), source, f"^{re.escape(self.name)}$", code.device.allow
-        )
+        self._verified: dict[tuple[int, int, int] | None, Verification] = {}
+
+    def verify(self, workgroup: Sizes | None = None) -> Verification:
+        """What the verifier says of it in workgroups of this size, or of any that its metadata allows."""
+        size = None if workgroup is None else three_sizes("workgroup", workgroup)
+        if size not in self._verified:
+            code, pattern = self.code, f"^{re.escape(self.name)}$"
+            source = Source(code.name, code._contents, code.device.properties.target, workgroup=size)
+            self._verified[size] = Verification(*self._native.verify(size), source, pattern, code.device.allow)
+        return self._verified[size]
 
     def bind(
         self,
@@ -213,6 +219,11 @@ class Launch:
     workgroup: tuple[int, int, int]
     lds_bytes: int = 0
 
+    @property
+    def verification(self) -> Verification:
+        """What the verifier says of the kernel in such workgroups."""
+        return self.kernel.verify(self.workgroup)
+
     def run(self, *, check: bool = True) -> Run:
         """Executes it in place, with every check. What the kernel prints goes to `sys.stdout` and `sys.stderr`.
 
@@ -255,9 +266,9 @@ class Launch:
         return Request(self.grid, self.workgroup, self.lds_bytes, values, spans)
 
     def _check_kernel(self) -> None:
-        if self.kernel.verification.has_errors:
+        if self.verification.has_errors:
             folder = self.kernel.code.device.save_failures
-            raise self._fault(self.kernel.verification, folder and self.save(folder))
+            raise self._fault(self.verification, folder and self.save(folder))
 
     def _fault(self, result: Result, saved: Path | None) -> Exception:
         commands = [self.kernel.code.device._native.replay_command(saved)] if saved else []

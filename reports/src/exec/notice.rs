@@ -35,10 +35,12 @@ fn items<'a>(document: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> 
 impl Notice {
     /// On a launch that `monitor` has checked.
     pub fn of_launch(monitor: &Monitor, launch: &Launch, checked: &Checked) -> Notice {
-        let Checked { number, is_first, findings, microseconds, saved } = checked;
+        let Checked { number, verified, findings, microseconds, saved } = checked;
         let (mut notice, kernel) = (Notice::default(), &launch.kernel.function().name);
-        if *is_first {
-            notice.add(kernel, *number, &Outcome::of_kernel(launch.kernel, &style(monitor)), false);
+        if let Some(report) = verified {
+            let outcome =
+                Outcome::of_kernel(launch.kernel, Some(launch.dispatch.workgroup), report.clone(), &style(monitor));
+            notice.add(kernel, *number, &outcome, false);
         }
         if findings.stop.is_some() || !findings.faults.is_empty() || !findings.allowed.is_empty() {
             let replay =

@@ -1,14 +1,16 @@
-//! A kernel that a device has decoded and verified, and the arguments that it takes.
+//! A kernel that a device has decoded, what the verifier says of it, and the arguments that it takes.
 
 use super::Code;
-use crate::Error;
 use crate::launch::Element;
 use crate::launch::array::Number;
 use crate::launch::generate::fit;
+use crate::{Error, sweep};
 use decoder::Function;
 use hardware::occupancy::{Demand, Occupancy};
+use hashbrown::HashMap;
 use sim::run::{Argument, KernelId, Number as Kind, Parameter, ParameterKind};
-use sim::verify::Report;
+use sim::verify::{Options, Report};
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// A kernel that is ready for any number of launches.
 pub struct Kernel {
@@ -20,8 +22,8 @@ pub struct Kernel {
     pub parameters: Option<Vec<Parameter>>,
     /// What it takes of a compute unit.
     pub resources: Resources,
-    /// What the verifier has found.
-    pub verified: Report,
+    /// What the verifier has found, for each size of workgroup that was asked for.
+    pub(super) verified: Mutex<HashMap<Option<[u32; 3]>, Arc<Report>>>,
 }
 
 /// What a kernel's descriptor and metadata ask for.
@@ -66,6 +68,17 @@ impl Kernel {
     /// Its symbol, addresses and target.
     pub fn function(&self) -> &Function {
         &self.code.input.module().functions[self.id.function]
+    }
+
+    /// What the verifier says of it in workgroups of this size, or of any that its metadata allows. That is worked out
+    /// once. A kernel with no barrier may be right for one wave, and wrong for two.
+    pub fn verify(&self, workgroup: Option<[u32; 3]>) -> Arc<Report> {
+        let prove = || {
+            let mut module = self.code.input.module().clone();
+            module.give_workgroup_size(workgroup);
+            Arc::new(sweep::verify_module(&module, self.id.function, &Options::PROOF_ONLY))
+        };
+        self.verified.lock().unwrap_or_else(PoisonError::into_inner).entry(workgroup).or_insert_with(prove).clone()
     }
 
     /// How many workgroups of so many work-items, and with so much more LDS, a compute unit holds at once.

@@ -7,7 +7,7 @@
 //! let mut device = Device::new(Gpu::named("mi300x")?);
 //! let code = device.load("saxpy.s".as_ref(), std::fs::read("examples/compiled/saxpy-gfx942.s")?)?;
 //! let saxpy = device.kernel(&code, Some("saxpy"))?;
-//! assert!(saxpy.verified.faults.is_empty());
+//! assert!(saxpy.verify(Some([256, 1, 1])).faults.is_empty());
 //!
 //! let (mut y, x) = (1.0_f32.to_le_bytes(), 3.0_f32.to_le_bytes());
 //! let arrays = vec![HostArray::writable("y", &mut y), HostArray::read_only("x", &x)];
@@ -33,7 +33,7 @@ pub use kernel::{Kernel, Resources, Scalar};
 pub use launch::{HostArray, Launch};
 
 use crate::launch::{find_kernel, memory};
-use crate::{Error, convert, sweep};
+use crate::{Error, convert};
 use decoder::asm;
 use decoder::input::{Input, Inputs};
 use decoder::object::CodeObject;
@@ -121,13 +121,13 @@ impl Device {
         let input = read(self.gpu.target).or_else(|error| generic().ok_or(error))?;
         let linked: Arc<[u8]> = convert::code_object(&input)?.into();
         Ok(Code {
-            id: self.machine.load(&parse(&linked)?)?,
+            id: self.machine.load(input.module(), &parse(&linked)?)?,
             input: Arc::new(if input.module().functions.is_empty() { input } else { input.for_analysis()? }),
             linked,
         })
     }
 
-    /// Decodes and verifies the kernel with this symbol or C++ name, or with no name the only one of `code`.
+    /// Decodes the kernel with this symbol or C++ name, or with no name the only one of `code`.
     ///
     /// # Errors
     /// If there is no such kernel, or it can't be launched.
@@ -139,13 +139,13 @@ impl Device {
             (None, _) => return Err(Error::usage(format!("{input} has several kernels, so one must be named"))),
         };
         let id = KernelId { code: code.id, function: find_kernel(&input.path, input, name)? };
-        let decoded = self.machine.decode(id, input.module(), &code.object()?)?;
+        let decoded = self.machine.decode(id, &code.object()?)?;
         Ok(Kernel {
             id,
             code: code.clone(),
             parameters: decoded.parameters().map(<[_]>::to_vec),
             resources: Resources::of(decoded),
-            verified: sweep::verify(input, id.function, &sim::verify::Options::PROOF_ONLY),
+            verified: Default::default(),
         })
     }
 

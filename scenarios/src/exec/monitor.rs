@@ -7,10 +7,11 @@ use crate::device::{Gpu, Launch};
 use crate::launch::{Findings, OnChip, Timing, Timings};
 use crate::sweep::is_selected;
 use hardware::Severity;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use regex_lite::Regex;
 use sim::chip::Caches;
 use sim::run::{Argument, Dispatch, KernelId, Options};
+use sim::verify::{Fault, Report};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
@@ -19,8 +20,8 @@ use std::sync::atomic::AtomicBool;
 pub struct Checked {
     /// Its place among those of the process, from 1.
     pub number: u64,
-    /// Whether it is the first of its kernel, so that the verifier's findings are new.
-    pub is_first: bool,
+    /// What the verifier says that is new, if no launch of the kernel has had workgroups of this size.
+    pub verified: Option<Report>,
     /// Without the faults that the verifier or an earlier launch has shown.
     pub findings: Findings,
     /// Its time on the chip, unless it or its timing has stopped.
@@ -38,6 +39,10 @@ struct Shape {
     is_warm: bool,
 }
 
+fn key(fault: &Fault) -> (u64, &'static str, Severity) {
+    (fault.dependence.consumer, fault.dependence.rule.name, fault.severity)
+}
+
 /// The checks of one process.
 pub struct Monitor {
     /// What it was given.
@@ -50,7 +55,9 @@ pub struct Monitor {
     pub allowed: AllowedRules,
     saved_kernels: Vec<Regex>,
     launches: u64,
-    /// For each kernel that was launched, the address and the rule of each fault so far.
+    /// Each kernel that was launched, with each size of workgroup.
+    launched: HashSet<(KernelId, [u32; 3])>,
+    /// For each of those kernels, the address, the rule and the severity of each fault so far.
     seen: HashMap<KernelId, BTreeSet<(u64, &'static str, Severity)>>,
     times: HashMap<Shape, Option<f64>>,
     /// The kernel of the last launch, and its pointers.
@@ -76,6 +83,7 @@ impl Monitor {
             settings,
             gpu,
             launches: 0,
+            launched: HashSet::new(),
             seen: HashMap::new(),
             times: HashMap::new(),
             previous: None,
@@ -91,20 +99,26 @@ impl Monitor {
         let microseconds =
             if findings.stop.is_some() { None } else { self.time(launch, findings.instructions, is_measured) };
 
-        let verified =
-            || kernel.verified.faults.iter().map(|it| (it.dependence.consumer, it.dependence.rule.name, it.severity));
-        let seen = self.seen.entry(kernel.id).or_insert_with(|| verified().collect());
+        let (seen, workgroup) = (self.seen.entry(kernel.id).or_default(), launch.dispatch.workgroup);
+        let verified = self.launched.insert((kernel.id, workgroup)).then(|| {
+            let mut report = Report::clone(&kernel.verify(Some(workgroup)));
+            let earlier = seen.clone();
+            report.faults.retain(|fault| !earlier.contains(&key(fault)));
+            report.incomplete.retain(|_| is_first);
+            seen.extend(report.faults.iter().map(key));
+            report
+        });
         findings.faults.retain(|it| seen.insert((it.first.key().0, it.first.rule.name, it.first.severity)));
         self.allowed.apply(&mut findings);
 
         let is_counted_error = |(_, rule, severity)| severity == Severity::Error && !self.allowed.contains(rule);
-        let has_failed =
-            findings.faults.iter().any(|it| it.first.is_error()) || is_first && verified().any(is_counted_error);
+        let has_failed = findings.faults.iter().any(|it| it.first.is_error())
+            || verified.iter().flat_map(|report| &report.faults).map(key).any(is_counted_error);
         let is_named = self.saved_kernels.iter().any(|it| is_first && is_selected(Some(it), &kernel.function().name));
         let asks_for = |save| self.settings.save.contains(&save);
         let is_saved = is_named || asks_for(Save::Number(self.launches)) || has_failed && asks_for(Save::Failed);
         let saved = is_saved.then(|| launch.save(&self.settings.save_folder));
-        Checked { number: self.launches, is_first, findings, microseconds, saved }
+        Checked { number: self.launches, verified, findings, microseconds, saved }
     }
 
     /// The caches are warm for a launch that repeats the one before it.

@@ -262,7 +262,10 @@ pub fn is_selected(pattern: Option<&Regex>, symbol: &str) -> bool {
 
 /// Verifies a function. A panic in the verifier makes that function incomplete, and spares the rest of the sweep.
 pub fn verify(input: &Input, function: usize, options: &Options) -> Report {
-    let module = input.module();
+    verify_module(input.module(), function, options)
+}
+
+pub(crate) fn verify_module(module: &Module, function: usize, options: &Options) -> Report {
     catching_panics(module, function, || sim::verify::verify(module, function, options))
 }
 

@@ -37,7 +37,7 @@ pub enum LoadError {
 
 /// A kernel, with all that it may call.
 pub struct Kernel {
-    pub(crate) module: Module,
+    pub(crate) module: Arc<Module>,
     /// Its symbol, without `.kd`.
     pub(crate) name: String,
     /// Its address in the module.
@@ -55,17 +55,17 @@ impl Kernel {
     /// # Errors
     /// If the function has no descriptor, the object or its metadata is damaged, or it is too large.
     pub fn load(module: &Module, function: usize, object: &CodeObject<'_>) -> Result<Kernel, LoadError> {
-        Kernel::load_in(Arc::new(Image::of(object)?), module, function, object)
+        Kernel::load_in(Arc::new(Image::of(object)?), Arc::new(module.clone()), function, object)
     }
 
-    /// The same, where the image of `object` is at hand.
+    /// The same, where the image of `object` and its module are shared with other kernels.
     pub(crate) fn load_in(
         image: Arc<Image>,
-        module: &Module,
+        module: Arc<Module>,
         function: usize,
         object: &CodeObject<'_>,
     ) -> Result<Kernel, LoadError> {
-        let mut kernel = Kernel { image, ..Kernel::from_code(module, function)? };
+        let mut kernel = Kernel { image, ..Kernel::decode(module, function)? };
         if let Some(metadata) = object.metadata()? {
             (kernel.signature, kernel.bounds) = read_metadata(metadata, &kernel.name).map_err(LoadError::Metadata)?;
         }
@@ -77,14 +77,17 @@ impl Kernel {
     /// # Errors
     /// If the function has no descriptor, or too many instructions.
     pub fn from_code(module: &Module, function: usize) -> Result<Kernel, LoadError> {
+        Kernel::decode(Arc::new(module.clone()), function)
+    }
+
+    fn decode(module: Arc<Module>, function: usize) -> Result<Kernel, LoadError> {
         let name = &module.functions[function].name;
         let descriptor = module.functions[function].descriptor.ok_or_else(|| LoadError::NoDescriptor(name.clone()))?;
-        let graph = with_possible_callees(module, Graph::build(module, function));
+        let graph = with_possible_callees(&module, Graph::build(&module, function));
         if graph.insts.len() > 1 << INDEX_BITS {
             return Err(LoadError::TooLarge(1 << INDEX_BITS, "instructions"));
         }
-        let (start, module) = (module.functions[function].range.start, module.clone());
-        let (name, bounds) = (name.clone(), LaunchBounds::default());
+        let (start, name, bounds) = (module.functions[function].range.start, name.clone(), LaunchBounds::default());
         Ok(Kernel { module, name, start, graph, descriptor, signature: None, bounds, image: Arc::default() })
     }
 

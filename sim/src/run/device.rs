@@ -1,5 +1,6 @@
 //! A device: memory and decoded kernels that last over many launches.
 
+use super::in_place::CleanReplay;
 use super::prepared::Prepared;
 use super::{Dispatch, InPlace, Kernel, Lent, LentBytes, LoadError, Mismatch, Placement};
 use crate::execute::abi::LaunchSetup;
@@ -65,9 +66,10 @@ enum Home {
 
 struct Code {
     image: Arc<Image>,
+    module: Arc<Module>,
     home: Home,
     /// By their indices in the module.
-    kernels: HashMap<usize, DecodedKernel>,
+    kernels: HashMap<usize, (DecodedKernel, CleanReplay)>,
 }
 
 /// A simulated GPU. Its buffers keep their addresses until they are freed, so arguments may alias or point inside a
@@ -141,14 +143,15 @@ impl Device {
         rest.ok_or(DeviceError::NotOwned(address))
     }
 
-    /// Maps a code object. Its kernels share its global variables, which last until it is unloaded.
+    /// Maps a code object, which `module` stands for. Its kernels share its global variables, which last until it is unloaded.
     ///
     /// # Errors
     /// If it is damaged or too large.
-    pub fn load(&mut self, object: &CodeObject<'_>) -> Result<CodeId, DeviceError> {
+    pub fn load(&mut self, module: &Module, object: &CodeObject<'_>) -> Result<CodeId, DeviceError> {
         let (id, image) = (CodeId(self.codes_loaded), Arc::new(Image::of(object)?));
         self.codes_loaded += 1;
-        self.codes.insert(id, Code { home: Home::Private(image.bytes.clone()), image, kernels: HashMap::new() });
+        let (home, module) = (Home::Private(image.bytes.clone()), Arc::new(module.clone()));
+        self.codes.insert(id, Code { image, module, home, kernels: HashMap::new() });
         Ok(id)
     }
 
@@ -177,15 +180,15 @@ impl Device {
         Ok(buffer_address(number))
     }
 
-    /// Decodes a kernel, once for all its launches. `object` is the code object that was loaded, and `module` stands for it.
+    /// Decodes a kernel, once for all its launches. `object` is the code object that was loaded.
     ///
     /// # Errors
     /// As [`Kernel::load`], or if the code is not loaded.
-    pub fn decode(&mut self, id: KernelId, module: &Module, object: &CodeObject<'_>) -> Result<&Kernel, DeviceError> {
-        let Code { image, kernels, .. } = self.codes.get_mut(&id.code).ok_or(DeviceError::UnknownCode)?;
+    pub fn decode(&mut self, id: KernelId, object: &CodeObject<'_>) -> Result<&Kernel, DeviceError> {
+        let Code { image, module, kernels, .. } = self.codes.get_mut(&id.code).ok_or(DeviceError::UnknownCode)?;
         if !kernels.contains_key(&id.function) {
-            let kernel = Kernel::load_in(image.clone(), module, id.function, object)?;
-            kernels.insert(id.function, DecodedKernel::new(kernel, |kernel| Prepared::new(kernel)));
+            let kernel = Kernel::load_in(image.clone(), module.clone(), id.function, object)?;
+            kernels.insert(id.function, (DecodedKernel::new(kernel, |kernel| Prepared::new(kernel)), None));
         }
         self.kernel(id)
     }
@@ -196,7 +199,7 @@ impl Device {
     /// If it has not been, or its code has been unloaded.
     pub fn kernel(&self, id: KernelId) -> Result<&Kernel, DeviceError> {
         let kernel = self.codes.get(&id.code).and_then(|code| code.kernels.get(&id.function));
-        kernel.map(DecodedKernel::borrow_owner).ok_or(DeviceError::UnknownCode)
+        kernel.map(|(kernel, _)| kernel.borrow_owner()).ok_or(DeviceError::UnknownCode)
     }
 
     /// Gets a launch ready, on the device's buffers and on `lent`, which are numbered in that order.
@@ -212,8 +215,8 @@ impl Device {
     ///
     /// // The kernel adds the word at its second argument to the word at its first.
     /// let mut device = Device::default();
-    /// let add = KernelId { code: device.load(object)?, function: 0 };
-    /// device.decode(add, module, object)?;
+    /// let add = KernelId { code: device.load(module, object)?, function: 0 };
+    /// device.decode(add, object)?;
     /// let step = device.allocate(21_u32.to_le_bytes().into())?;
     /// let (address, mut total) = (0x1000, 300_u32.to_le_bytes());
     ///
@@ -236,7 +239,8 @@ impl Device {
         lent: Vec<Lent<'a>>,
     ) -> Result<InPlace<'a>, DeviceError> {
         let Code { home, kernels, .. } = self.codes.get_mut(&kernel.code).ok_or(DeviceError::UnknownCode)?;
-        let prepared = kernels.get(&kernel.function).ok_or(DeviceError::UnknownCode)?.borrow_dependent();
+        let (decoded, clean_replay) = kernels.get_mut(&kernel.function).ok_or(DeviceError::UnknownCode)?;
+        let prepared = decoded.borrow_dependent();
         Mismatch::limit("the number of lent buffers", lent.len() as u64, MAX_LASTING_BUFFERS as u64)?;
 
         let mut own = Vec::from_iter(self.buffers.iter_mut().map(|bytes| bytes.as_deref_mut().unwrap_or_default()));
@@ -255,6 +259,12 @@ impl Device {
         if let Some(start) = mirror {
             layout.mirror_image(start..start + image.len() as u64);
         }
-        Ok(InPlace { prepared, setup: LaunchSetup::new(&prepared.code, dispatch, layout)?, image, buffers })
+        Ok(InPlace {
+            prepared,
+            setup: LaunchSetup::new(&prepared.code, dispatch, layout)?,
+            image,
+            buffers,
+            clean_replay,
+        })
     }
 }

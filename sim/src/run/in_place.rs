@@ -5,7 +5,7 @@
 use super::hindsight;
 use super::prepared::{Prepared, Run};
 use super::replay::{self, Comparison, Sample};
-use super::{Changes, Options, Outcome, Placement};
+use super::{Changes, FaultKind, Options, Outcome, Placement};
 use crate::checks::unwritten::FILLS;
 use crate::chip::{self, LaunchTime, NoTime, Request, Subject};
 use crate::execute::abi::LaunchSetup;
@@ -13,7 +13,7 @@ use crate::execute::memory::{Bytes, Memory, buffer_address};
 use analysis::flow::Graph;
 use std::borrow::Cow;
 use std::num::NonZeroUsize;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Memory of the caller's own, which one launch may use.
 #[derive(Debug)]
@@ -42,6 +42,13 @@ impl LentBytes<'_> {
     }
 }
 
+/// Below this many instructions, starting a thread costs more than it saves.
+const LEAST_SHARED_WORK: u64 = 1 << 13;
+
+/// The latest replay of a kernel that has shown no never-written value, with the instructions of its launch. A launch that
+/// has the same, and gives no sign of such a value, is not replayed again.
+pub(super) type CleanReplay = Option<(Sample, u64)>;
+
 /// A launch that is ready to start. [`Device::launch`](super::Device::launch) has an example.
 pub struct InPlace<'a> {
     pub(super) prepared: &'a Prepared<'a>,
@@ -50,6 +57,7 @@ pub struct InPlace<'a> {
     pub(super) image: &'a mut [u8],
     /// Those of the device, and then the lent ones.
     pub(super) buffers: Vec<(LentBytes<'a>, Placement)>,
+    pub(super) clean_replay: &'a mut CleanReplay,
 }
 
 impl<'a> InPlace<'a> {
@@ -82,14 +90,19 @@ impl<'a> InPlace<'a> {
     /// Once any thread sets `cancel`, the run ends with [`Stop::Cancelled`](super::Stop::Cancelled).
     pub fn run(&mut self, options: &Options, jobs: NonZeroUsize, cancel: &AtomicBool) -> (Outcome<'static>, Changes) {
         let (code, waves, brought) = (&self.prepared.code, self.setup.most_waves(), self.setup.buffers.len());
+        let jobs = if self.is_short() { NonZeroUsize::MIN } else { jobs };
         let (mut outcome, changes) = hindsight::run_with(code, waves, |known| {
             self.attempt(options, cancel, |run| {
                 let (outcome, notes) = run.checked(jobs, known);
                 (keeping_last_buffers(outcome, brought), notes)
             })
         });
-        if let Some(sample) = replay::sample(&self.setup, options, &outcome) {
-            self.replay(&sample, cancel).judge(&mut outcome);
+        let replayed = replay::sample(&self.setup, options, &outcome).map(|sample| (sample, outcome.instructions));
+        let has_suspect = |outcome: &Outcome| outcome.faults.iter().any(|fault| fault.kind == FaultKind::Unwritten);
+        if let Some((sample, _)) = replayed.as_ref().filter(|_| has_suspect(&outcome) || replayed != *self.clean_replay)
+        {
+            self.replay(sample, cancel).judge(&mut outcome);
+            *self.clean_replay = replayed.filter(|_| outcome.faults.is_empty() && !cancel.load(Ordering::Relaxed));
         }
         (outcome, changes)
     }
@@ -107,6 +120,14 @@ impl<'a> InPlace<'a> {
         let code = &self.prepared.code;
         let (setup, memory) = self.memory();
         chip::time(&Subject { code, setup, memory: &memory }, request)
+    }
+
+    /// Whether it is sure to execute few instructions.
+    fn is_short(&self) -> bool {
+        let graph = self.graph();
+        let has_loop = graph.block_indices().any(|block| graph.blocks[block].next.iter().any(|&next| next <= block));
+        let waves = self.setup.workgroup_count() * u64::from(self.setup.most_waves());
+        !has_loop && waves.saturating_mul(graph.insts.len() as u64) < LEAST_SHARED_WORK
     }
 
     fn replay(&mut self, sample: &Sample, cancel: &AtomicBool) -> Comparison {

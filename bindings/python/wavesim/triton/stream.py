@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from wavesim.device import Device, Kernel, Launch
+from wavesim.device import Device, Launch
 from wavesim.errors import KernelWarning
 from wavesim.results import Fault
 
@@ -26,12 +26,12 @@ class Stream:
     def launch(self, launch: Launch) -> None:
         if self.watchers:
             self.microseconds += launch.time().microseconds
-        faults = list(launch.kernel.verification.warnings)
+        faults = list(launch.verification.warnings)
         if self._executes:
             faults += launch.run().warnings
             self.launches += 1
-        if faults or not launch.kernel.verification.ok:
-            warnings.warn(_doubts(launch.kernel, faults), KernelWarning, stacklevel=1)
+        if faults or not launch.verification.ok:
+            warnings.warn(_doubts(launch, faults), KernelWarning, stacklevel=1)
 
     @contextmanager
     def executing(self, executes: bool) -> Iterator[None]:
@@ -42,14 +42,15 @@ class Stream:
             self._executes = before
 
 
-def _doubts(kernel: Kernel, faults: list[Fault]) -> str:
+def _doubts(launch: Launch, faults: list[Fault]) -> str:
     """A line for the first fault of each rule. The text is the same for most launches, so Python shows it once."""
-    lines = [f"`{kernel.name}` " + ("has warnings:" if kernel.verification.ok else "was not checked completely:")]
-    lines += [remark["text"] for remark in kernel.verification.kernels[0]["incomplete"]]
+    kernel, verification = launch.kernel, launch.verification
+    lines = [f"`{kernel.name}` " + ("has warnings:" if verification.ok else "was not checked completely:")]
+    lines += [remark["text"] for remark in verification.kernels[0]["incomplete"]]
     for rule, fault in {fault.rule: fault for fault in reversed(faults)}.items():
         place = f"{fault.source.file}:{fault.source.line}: " if fault.source else ""
         lines.append(f"{place}{rule}: {fault.message}")
-    if kernel.verification.faults or not kernel.verification.ok:
+    if verification.faults or not verification.ok:
         lines.append(f"`wavesim verify --summary {shlex.quote(str(kernel.code.name))}` says more")
     return "\n  ".join(lines)
 

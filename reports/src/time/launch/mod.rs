@@ -45,7 +45,8 @@ impl<'a> Report<'a> {
     /// The report on a launch on a device.
     pub fn on_device(launch: &device::Launch<'a>, timed: &'a Timed, allowances: &[Allowance]) -> Report<'a> {
         let subject = Subject::of_kernel(launch.kernel);
-        let verdicts = Verdicts::new(&subject, launch.kernel.verified.clone(), allowances);
+        let verified = launch.kernel.verify(Some(launch.dispatch.workgroup));
+        let verdicts = Verdicts::new(&subject, (*verified).clone(), allowances);
         Report { file: &subject.input.path, subject, graph: launch.graph(), timed, verdicts }
     }
 
