@@ -2,6 +2,7 @@
 #include "check.h"
 
 #include <hip/hip_deprecated.h>
+#include <ctime>
 #include <fstream>
 #include <iterator>
 #include <thread>
@@ -207,4 +208,14 @@ CASE(one_wave) {
   int* values = on_device(counting(32));
   swap_in_wave<<<1, 32>>>(values);
   CHECK(on_host(values, 2) == (std::vector{1, 2}));
+}
+
+// It is a measurement, and no test.
+CASE(small_launches) {
+  const int rounds = 1000;
+  int* values = on_device(counting(256));
+  scale<<<1, 256>>>(values, 1, 256);
+  clock_t start = clock();
+  for (int round = 0; round < rounds; round++) scale<<<1, 256>>>(values, 1, 256);
+  printf("%.3f ms of CPU time for each launch\n", 1e3 * (clock() - start) / CLOCKS_PER_SEC / rounds);
 }

@@ -141,7 +141,9 @@ def test_a_crash_loses_no_launch(build, execute):
 
 def test_without_exec_there_is_no_device(build, wavesim):
     folder = wavesim("exec", "--lib-dir").stdout.strip()
-    result = subprocess.run([build("right.hip"), "launches"], env={"LD_LIBRARY_PATH": folder}, capture_output=True, check=False)
+    result = subprocess.run(
+        [build("right.hip"), "launches"], env={"LD_LIBRARY_PATH": folder}, capture_output=True, check=False
+    )
     assert result.returncode == 9 and b"wavesim exec --chip" in result.stderr
 
 

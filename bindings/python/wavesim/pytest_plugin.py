@@ -56,9 +56,9 @@ class _OnChip:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        self._session.device.replay = (
-            f"pytest {shlex.quote(item.config.cwd_relative_nodeid(item.nodeid))} {self._replay}"
-        )
+        _, separator, names = item.nodeid.partition("::")
+        test = os.path.relpath(item.path, item.config.invocation_params.dir) + separator + names
+        self._session.device.replay = f"pytest {shlex.quote(test)} {self._replay}"
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         getattr(session.config, "workeroutput", {})[_NAME] = self._session.launches
