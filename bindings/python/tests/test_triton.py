@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import nullcontext
 
 import kernels
 import numpy as np
@@ -30,13 +31,13 @@ def add(x, y, out, block=256):
     kernels.add[(triton.cdiv(out.shape[0], block),)](x, y, out, out.shape[0], block)
 
 
-# On gfx1250 the size of a copy is in its descriptor, an argument, so the verifier can't place it in LDS.
-UNPROVED = pytest.param("gfx1250", marks=pytest.mark.filterwarnings("ignore:`product` was not checked completely"))
-
-
-@pytest.mark.parametrize("chip", ["mi210", "mi300x", "mi355x", "rx7900xtx", "rx9070xt", UNPROVED])
+@pytest.mark.parametrize("chip", ["mi210", "mi300x", "mi355x", "rx7900xtx", "rx9070xt", "gfx1250"])
 def test_a_product_through_tensor_descriptors_is_torchs(chip):
-    with activate(chip) as session:
+    # On gfx1250 the size of a copy is in its descriptor, an argument, so the verifier can't place it in LDS.
+    unproved = (
+        pytest.warns(wavesim.KernelWarning, match="not checked completely") if chip == "gfx1250" else nullcontext()
+    )
+    with activate(chip) as session, unproved:
         a, b = (torch.randint(-4, 5, size, device="cuda").half() for size in [(100, 72), (72, 88)])
         c = torch.zeros(100, 88, device="cuda")
         tiles = [(a, [64, 32]), (b, [32, 64]), (c, [64, 64])]
