@@ -48,6 +48,12 @@ def test_a_backward_pass_is_on_the_gpu_too(session):
     assert x.grad.is_cuda and x.grad.tolist() == [8, 8]
 
 
+def test_a_norm_sums_its_gradients_as_exactly_as_on_a_gpu(session):
+    x, bias = torch.rand(4000, 8, device="cuda").half(), torch.zeros(8, device="cuda").half().requires_grad_()
+    torch.nn.functional.layer_norm(x, (8,), torch.ones_like(bias), bias).backward(torch.ones_like(x))
+    assert bias.grad.tolist() == [4000] * 8
+
+
 def test_the_usual_queries_answer_for_the_chip(session):
     properties = torch.cuda.get_device_properties("cuda")
     assert (properties.gcnArchName, properties.warp_size) == ("gfx942:xnack-", 64)

@@ -24,6 +24,9 @@ _CUDA = torch.device("cuda", 0)
 # These ask for the address of each argument, which is no sign that a pointer to it is kept.
 _LIBRARIES = ("triton.", "torch.", "wavesim.")
 
+# On a GPU these sum their gradients in f32, and on the CPU in the tensor's own type.
+_NORMS = (torch.nn.functional.layer_norm, torch.layer_norm, torch.nn.functional.group_norm, torch.group_norm)
+
 
 def _storage(tensor: Any) -> Any:
     return tensor.untyped_storage() if isinstance(tensor, Tensor) and torch._C._has_storage(tensor) else None
@@ -68,6 +71,14 @@ def _cuda(tensor: Tensor, device: object = None, non_blocking: bool = False, **k
     return _to(tensor, "cuda", **kwargs)
 
 
+def _in_f32(func: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
+    def widened(value: Any) -> Any:
+        return value.float() if isinstance(value, Tensor) and value.dtype in (torch.float16, torch.bfloat16) else value
+
+    result = func(*map(widened, args), **{key: widened(value) for key, value in kwargs.items()})
+    return result.to((args[0] if args else kwargs["input"]).dtype)
+
+
 _SPECIAL: dict[object, Callable[..., Any]] = {
     Tensor.to: _to,
     Tensor.cuda: _cuda,
@@ -104,7 +115,7 @@ class _CudaOnHost(TorchFunctionMode):  # type: ignore[misc]
             kwargs = kwargs | {"device": "cpu"}
         if kwargs.get("pin_memory"):
             kwargs = kwargs | {"pin_memory": False}
-        result = func(*args, **kwargs)
+        result = _in_f32(func, *args, **kwargs) if to_cuda and func in _NORMS else func(*args, **kwargs)
         if func in (torch.as_tensor, torch.asarray) and args and device is not None:
             return _moved(args[0], result, to_cuda)
         # An operation in place, such as `copy_`, leaves its tensor where it is.
