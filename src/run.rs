@@ -64,12 +64,13 @@ pub struct Unsupported {
 }
 
 pub fn run(args: Run) -> Result<Status, Error> {
-    let plan = Plan::read(&args.file, &args.input.options()?)?;
+    let (mut plan, allowed) = (Plan::read(&args.file, &args.input.options()?)?, AllowedRules::from_iter(args.allow));
+    plan.allow(&allowed);
     let (options, progress) = (args.machine.options(args.seed), Progress::new());
     let timings = Timings { options, runs: args.runs, jobs: args.jobs.count() };
     let mut findings = plan.run_and_save(&timings, &mut |share| progress.set(share, "running"))?;
     drop(progress);
-    AllowedRules::from_iter(args.allow).apply(&mut findings);
+    allowed.apply(&mut findings);
     let style = Style {
         format: args.format,
         color: output::has_color(&io::stdout()),

@@ -6,8 +6,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each crate may use only those of earlier rows. `.` is the command line.
-const LAYERS: &[&[&str]] =
-    &[&["decoder"], &["analysis"], &["hardware"], &["sim", "passes"], &["scenarios"], &["reports"], &[".", "bindings/python", "bindings/hip"]];
+const LAYERS: &[&[&str]] = &[
+    &["decoder"],
+    &["analysis"],
+    &["hardware"],
+    &["sim", "passes"],
+    &["scenarios"],
+    &["reports"],
+    &[".", "bindings/python", "bindings/hip"],
+];
 
 fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -61,6 +61,11 @@ impl AllowedRules {
         names.into_iter().map(|name| find(name.as_ref().trim())).collect::<Result<_, _>>().map(AllowedRules)
     }
 
+    /// The names in the set.
+    pub fn names(&self) -> Vec<&'static str> {
+        self.0.iter().copied().collect()
+    }
+
     /// Whether the rule or verdict with this name is in the set.
     pub fn contains(&self, name: &str) -> bool {
         self.0.contains(name)

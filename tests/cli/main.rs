@@ -12,6 +12,8 @@ mod fuzz;
 mod launches;
 mod listings;
 mod litmus;
+#[cfg(unix)]
+mod manual;
 mod merge;
 mod outputs;
 mod page;

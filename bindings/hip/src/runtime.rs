@@ -99,8 +99,10 @@ impl Runtime {
     fn new() -> std::result::Result<Runtime, scenarios::Error> {
         let (settings, journal) = Settings::inherited()?;
         let monitor = Monitor::new(settings)?;
+        let mut device = Device::new(monitor.gpu.clone());
+        device.allow(&monitor.allowed);
         Ok(Runtime {
-            device: Device::new(monitor.gpu.clone()),
+            device,
             properties: monitor.gpu.properties(),
             monitor,
             allocations: Allocations::default(),

@@ -66,6 +66,7 @@ impl Gpu {
     /// Python's arrays are all the memory there is, so each code object can have a device to itself, which ends with it.
     fn load(&self, py: Python<'_>, name: PathBuf, contents: Vec<u8>) -> PyResult<Code> {
         let mut device = Device::new(self.gpu.clone());
+        device.allow(&self.allowed);
         let code = py.detach(|| device.load(&name, Arc::<[u8]>::from(contents))).map_err(exception)?;
         Ok(Code(Arc::new(Loaded { on: self.clone(), code, device: Mutex::new(device) })))
     }

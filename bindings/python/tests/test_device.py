@@ -104,6 +104,14 @@ def test_an_error_of_the_verifier_stops_a_launch_before_it_starts(saxpy_text):
     assert allowing.launch(y, y, 1.0, 1000, **SIZES).ok
 
 
+def test_an_allowed_hazard_gives_the_right_value(root):
+    text = (root / "scenarios/examples/tutorial/scale.s").read_text().replace("vmcnt(1)", "vmcnt(0)")
+    stale, right = numbers(), numbers()
+    for y, allow in [(stale, ()), (right, "trans-forward")]:
+        wavesim.Device("mi300x", allow=allow).load(text).kernel().launch(y, y, 0.5, grid=1000, workgroup=256, check=False)
+    assert np.isnan(stale).all() and (right == 3 * numbers()).all()
+
+
 def test_each_timing_starts_from_the_same_memory(saxpy_text):
     y = numbers()
     run = wavesim.Device("mi300x", runs=5, seed=7).load(saxpy_text).kernel().launch(y, y, 1.0, 1000, **SIZES)

@@ -32,6 +32,7 @@ pub use gpu::{Gpu, Properties};
 pub use kernel::{Kernel, Resources, Scalar};
 pub use launch::{HostArray, Launch};
 
+use crate::allow::AllowedRules;
 use crate::launch::{find_kernel, memory};
 use crate::{Error, convert};
 use decoder::asm;
@@ -92,6 +93,11 @@ impl Device {
     /// One with no code and no buffers.
     pub fn new(gpu: Gpu) -> Device {
         Device { gpu, machine: sim::run::Device::default() }
+    }
+
+    /// In the kernels that it decodes from now on, a hazard of these rules gives no stale value.
+    pub fn allow(&mut self, rules: &AllowedRules) {
+        self.machine.harmless = rules.names();
     }
 
     /// Makes a buffer of zeros, and gives its address.

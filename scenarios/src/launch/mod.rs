@@ -22,6 +22,7 @@ pub use npy::NpyError;
 pub use runs::{Findings, Output, Seen, Timings};
 pub use time::{OnChip, Timed, Timing};
 
+use crate::allow::AllowedRules;
 use crate::convert;
 use crate::file::{FileError, read_text};
 use crate::output::Sources;
@@ -210,6 +211,11 @@ impl Plan {
             grid_line,
             lines,
         })
+    }
+
+    /// In its runs, a hazard of these rules gives no stale value.
+    pub fn allow(&mut self, rules: &AllowedRules) {
+        self.kernel.take_for_harmless(rules.names());
     }
 
     /// The kernel's instructions, with all that it may call.

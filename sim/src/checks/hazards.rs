@@ -94,7 +94,8 @@ impl HazardCheck {
         };
         let Some(weighing) = weigh(cx.target(), Violation::Hazard { rule, sources, between }) else { return };
         let (mut lane, mut value) = (None, None);
-        if let Some(history) = history.filter(|_| weighing.severity == Severity::Error) {
+        let is_harmful = weighing.severity == Severity::Error && !cx.code.kernel.harmless.contains(&weighing.rule.name);
+        if let Some(history) = history.filter(|_| is_harmful) {
             let (now, known) = (&cx.wave.registers, self.hidden.len());
             let read_regs = consumer.sources().flat_map(|source| source.regs().iter());
             self.hidden

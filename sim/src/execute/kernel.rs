@@ -47,6 +47,8 @@ pub struct Kernel {
     pub(crate) signature: Option<Signature>,
     pub(crate) bounds: LaunchBounds,
     pub(crate) image: Arc<Image>,
+    /// The rules whose hazards give no stale value.
+    pub(crate) harmless: Vec<&'static str>,
 }
 
 impl Kernel {
@@ -88,12 +90,27 @@ impl Kernel {
             return Err(LoadError::TooLarge(1 << INDEX_BITS, "instructions"));
         }
         let (start, name, bounds) = (module.functions[function].range.start, name.clone(), LaunchBounds::default());
-        Ok(Kernel { module, name, start, graph, descriptor, signature: None, bounds, image: Arc::default() })
+        Ok(Kernel {
+            module,
+            name,
+            start,
+            graph,
+            descriptor,
+            signature: None,
+            bounds,
+            image: Arc::default(),
+            harmless: Vec::new(),
+        })
     }
 
     /// Has its launches put this many workgroups, in each dimension, into one cluster. By default its metadata decides.
     pub fn launch_in_clusters(&mut self, shape: [u32; 3]) {
         self.bounds.asked_cluster = Some(shape);
+    }
+
+    /// Has an instruction that breaks one of these hazard rules read the new value all the same. It is still a fault.
+    pub fn take_for_harmless(&mut self, rules: Vec<&'static str>) {
+        self.harmless = rules;
     }
 
     /// Has its launches start from these bytes, as [`InPlace::changed_image`](crate::run::InPlace::changed_image) gives

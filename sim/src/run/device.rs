@@ -82,6 +82,8 @@ pub struct Device {
     freed: VecDeque<usize>,
     codes: HashMap<CodeId, Code>,
     codes_loaded: u64,
+    /// What [`Kernel::take_for_harmless`] is given for each kernel, as that is decoded.
+    pub harmless: Vec<&'static str>,
 }
 
 impl Device {
@@ -187,7 +189,8 @@ impl Device {
     pub fn decode(&mut self, id: KernelId, object: &CodeObject<'_>) -> Result<&Kernel, DeviceError> {
         let Code { image, module, kernels, .. } = self.codes.get_mut(&id.code).ok_or(DeviceError::UnknownCode)?;
         if !kernels.contains_key(&id.function) {
-            let kernel = Kernel::load_in(image.clone(), module.clone(), id.function, object)?;
+            let mut kernel = Kernel::load_in(image.clone(), module.clone(), id.function, object)?;
+            kernel.take_for_harmless(self.harmless.clone());
             kernels.insert(id.function, (DecodedKernel::new(kernel, |kernel| Prepared::new(kernel)), None));
         }
         self.kernel(id)
