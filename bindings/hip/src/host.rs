@@ -1,7 +1,7 @@
 //! The program's own memory, streams and stack.
 //!
 //! HIP's interface is all pointers. What one leads to is the program's promise, and the only check that can be made is
-//! whether its pages are mapped. All that rests on such promises is in this file.
+//! what its pages allow. All that rests on such promises is in this file.
 
 use crate::status::{Result, Status};
 use decoder::object::SourceLine;
@@ -37,6 +37,26 @@ fn is_mapped(address: Address, size: usize) -> bool {
     end.is_some_and(|end| {
         address != 0 && unsafe { libc::msync(start as *mut c_void, end - start, libc::MS_ASYNC) } == 0
     })
+}
+
+/// What is to be done to memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+/// Whether the pages allow it. This faults them in, so it is for memory that is about to be touched anyway.
+pub fn allows(access: Access, address: Address, size: usize) -> bool {
+    fn populates(access: Access, address: Address, size: usize) -> bool {
+        let advice = if access == Access::Read { libc::MADV_POPULATE_READ } else { libc::MADV_POPULATE_WRITE };
+        let start = address & !(page_bytes() - 1);
+        // SAFETY: The advice changes no byte.
+        unsafe { libc::madvise(start as *mut c_void, address - start + size, advice) == 0 }
+    }
+    // Linux before 5.14 refuses the advice for any page.
+    static IS_KNOWN: LazyLock<bool> = LazyLock::new(|| populates(Access::Read, (&raw const IS_KNOWN).addr(), 1));
+    is_mapped(address, size) && (!*IS_KNOWN || populates(access, address, size))
 }
 
 /// Bytes that the program has pointed us to. It must leave them alone while we have them.

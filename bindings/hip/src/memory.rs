@@ -3,12 +3,12 @@
 //! Device memory lies at addresses that the host doesn't have. Pinned, managed and registered memory is the host's own,
 //! and is lent to each launch.
 
-use crate::host::{self, Address};
+use crate::host::{self, Access, Address};
 use crate::runtime::Runtime;
 use crate::status::{Failure, Result, Status};
 use memmap2::{MmapMut, UncheckedAdvice};
 use scenarios::device::HostArray;
-use scenarios::exec::{BAD_COPY, BAD_FREE};
+use scenarios::exec::{BAD_COPY, BAD_FREE, Transfer};
 use sim::run::{MAX_BUFFER_BYTES, MAX_LASTING_BUFFERS};
 use std::collections::{BTreeMap, VecDeque};
 
@@ -38,6 +38,7 @@ struct OnHost {
     size: Option<usize>,
     /// Registered memory is the program's own, and has none.
     pages: Option<MmapMut>,
+    is_writable: bool,
 }
 
 /// Those of the host's memory, by address.
@@ -51,13 +52,17 @@ pub struct Allocations {
 impl Allocations {
     /// All that a launch may use of the host's memory.
     pub fn arrays(&self) -> Vec<HostArray<'_>> {
-        let array = |(&start, OnHost { kind, size, .. }): (&Address, &OnHost)| {
+        let array = |(&start, OnHost { kind, size, is_writable, .. }): (&Address, &OnHost)| {
             let name = match kind {
                 Kind::Managed => "managed",
                 Kind::Registered => "registered",
                 Kind::Pinned | Kind::Device => "pinned",
             };
-            Some(HostArray::writable(format!("the {name} memory at {start:#x}"), host::bytes_mut(start, (*size)?)?))
+            let (name, size) = (format!("the {name} memory at {start:#x}"), (*size)?);
+            Some(match is_writable {
+                true => HostArray::writable(name, host::bytes_mut(start, size)?),
+                false => HostArray::read_only(name, host::bytes(start, size)?),
+            })
         };
         self.on_host.iter().filter_map(array).collect()
     }
@@ -77,7 +82,7 @@ impl Allocations {
         self.check_room(size)?;
         let mut pages = MmapMut::map_anon(size + GAP_BYTES).map_err(|_| Status::OUT_OF_MEMORY)?;
         let start = pages.as_mut_ptr().expose_provenance();
-        self.on_host.insert(start, OnHost { kind, size: Some(size), pages: Some(pages) });
+        self.on_host.insert(start, OnHost { kind, size: Some(size), pages: Some(pages), is_writable: true });
         Ok(start)
     }
 
@@ -95,11 +100,14 @@ impl Allocations {
 
     pub fn register(&mut self, start: Address, size: usize) -> Result {
         self.check_room(size)?;
-        host::bytes(start, size).filter(|_| size > 0).ok_or(Status::INVALID_VALUE)?;
+        if size == 0 || !host::allows(Access::Read, start, size) {
+            return Err(Status::INVALID_VALUE.into());
+        }
         if self.near(start).is_some() || self.on_host.range(start..start + size).next().is_some() {
             return Err(Status::ALREADY_REGISTERED.into());
         }
-        self.on_host.insert(start, OnHost { kind: Kind::Registered, size: Some(size), pages: None });
+        let is_writable = host::allows(Access::Write, start, size);
+        self.on_host.insert(start, OnHost { kind: Kind::Registered, size: Some(size), pages: None, is_writable });
         Ok(())
     }
 
@@ -110,7 +118,7 @@ impl Allocations {
     }
 
     fn near(&self, address: Address) -> Option<Allocation> {
-        let (&start, OnHost { kind, size, pages }) = self.on_host.range(..=address).next_back()?;
+        let (&start, OnHost { kind, size, pages, .. }) = self.on_host.range(..=address).next_back()?;
         let reach = pages.as_ref().map(|pages| pages.len()).or(*size)?;
         (address - start < reach).then_some(Allocation { start, kind: *kind, size: *size })
     }
@@ -167,8 +175,9 @@ impl Runtime {
         Err(Failure::Mistake(Status::INVALID_VALUE, &BAD_FREE, format!("{address:#x} {why}")))
     }
 
-    /// The bytes that a copy or a fill asks for. `role` says what they are to it.
-    fn bytes(&mut self, role: &str, address: Address, count: usize) -> Result<&mut [u8]> {
+    /// The bytes that a copy or a fill asks for.
+    fn bytes(&mut self, access: Access, address: Address, count: usize) -> Result<&mut [u8]> {
+        let (role, verb) = if access == Access::Read { ("source", "read") } else { ("destination", "written") };
         let mistake = |why: String| {
             Failure::Mistake(
                 Status::INVALID_VALUE,
@@ -176,8 +185,11 @@ impl Runtime {
                 format!("the {role}, {count} bytes at {address:#x}, {why}"),
             )
         };
-        let on_host = || host::bytes_mut(address, count).ok_or_else(|| mistake("is not in any memory".to_owned()));
-        match self.allocation_near(address) {
+        let on_host = || {
+            let bytes = host::allows(access, address, count).then(|| host::bytes_mut(address, count)).flatten();
+            bytes.ok_or_else(|| mistake(format!("is not all in memory that can be {verb}")))
+        };
+        match self.variable_at(address).or_else(|| self.allocation_near(address)) {
             // A copy may go on from registered memory into the program's other memory.
             None | Some(Allocation { kind: Kind::Registered, .. }) => on_host(),
             Some(Allocation { size: None, .. }) => Err(mistake("has been freed".to_owned())),
@@ -191,12 +203,18 @@ impl Runtime {
         }
     }
 
-    fn rows(&mut self, role: &str, rows: Rows, width: usize, height: usize) -> Result<impl Iterator<Item = &mut [u8]>> {
+    fn rows(
+        &mut self,
+        access: Access,
+        rows: Rows,
+        width: usize,
+        height: usize,
+    ) -> Result<impl Iterator<Item = &mut [u8]>> {
         if rows.pitch < width {
             return Err(Status::INVALID_PITCH.into());
         }
         let count = rows.pitch.saturating_mul(height - 1).saturating_add(width);
-        Ok(self.bytes(role, rows.start, count)?.chunks_mut(rows.pitch).map(move |row| &mut row[..width]))
+        Ok(self.bytes(access, rows.start, count)?.chunks_mut(rows.pitch).map(move |row| &mut row[..width]))
     }
 
     fn is_on_device(&self, address: Address) -> bool {
@@ -209,12 +227,13 @@ impl Runtime {
             return Ok(());
         }
         let mut data = Vec::new();
-        self.rows("source", from, width, height)?.for_each(|row| data.extend_from_slice(row));
-        self.rows("destination", to, width, height)?
+        self.rows(Access::Read, from, width, height)?.for_each(|row| data.extend_from_slice(row));
+        self.rows(Access::Write, to, width, height)?
             .zip(data.chunks(width))
             .for_each(|(row, new)| row.copy_from_slice(new));
-        let crosses_bus = !(self.is_on_device(from.start) && self.is_on_device(to.start));
-        self.microseconds += self.monitor.copy_microseconds(data.len(), true, crosses_bus);
+        let is_on_chip = self.is_on_device(from.start) && self.is_on_device(to.start);
+        let transfer = if is_on_chip { Transfer::OnChip } else { Transfer::OverBus };
+        self.microseconds += self.monitor.transfer_microseconds(transfer, data.len());
         Ok(())
     }
 
@@ -230,13 +249,13 @@ impl Runtime {
                 format!("{:#x} was not allocated by HIP", to.start),
             ));
         }
-        for row in self.rows("destination", to, width, height)? {
+        for row in self.rows(Access::Write, to, width, height)? {
             match *pattern {
                 [byte] => row.fill(byte),
                 _ => row.chunks_exact_mut(pattern.len()).for_each(|item| item.copy_from_slice(pattern)),
             }
         }
-        self.microseconds += self.monitor.copy_microseconds(width * height, false, false);
+        self.microseconds += self.monitor.transfer_microseconds(Transfer::Fill, width * height);
         Ok(())
     }
 }

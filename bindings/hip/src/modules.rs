@@ -1,12 +1,15 @@
 //! The program's code. What it registers as it starts is only noted, and is read once a kernel or a variable is used.
 
 use crate::host::{self, Address};
+use crate::memory::{Allocation, Kind};
 use crate::runtime::{Runtime, lock};
 use crate::status::{Failure, Result, Status};
 use hashbrown::HashMap;
 use scenarios::Error;
 use scenarios::device::{Code, Kernel};
 use scenarios::exec::NO_CODE_FOR_CHIP;
+use sim::run::CodeId;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, LazyLock, Mutex};
@@ -44,6 +47,8 @@ pub struct Modules {
     pub loaded: HashMap<Address, Code>,
     /// By their handles, or by the addresses of their stand-ins.
     kernels: HashMap<Address, Arc<Kernel>>,
+    /// The size and the code of each variable whose address the program has got.
+    variables: BTreeMap<Address, (usize, CodeId)>,
 }
 
 impl Runtime {
@@ -68,6 +73,7 @@ impl Runtime {
     pub fn unload(&mut self, module: Address) -> Result {
         let code = self.modules.loaded.remove(&module).ok_or(Status::INVALID_HANDLE)?;
         self.modules.kernels.retain(|_, kernel| kernel.id.code != code.id);
+        self.modules.variables.retain(|_, (_, owner)| *owner != code.id);
         self.device.machine.unload(code.id);
         Ok(())
     }
@@ -128,6 +134,14 @@ impl Runtime {
             .machine
             .address_of(code.id)
             .map_err(|it| Failure::Explained(Status::OUT_OF_MEMORY, it.to_string()))?;
-        Ok(base.saturating_add(start) as Address..base.saturating_add(end) as Address)
+        let addresses = base.saturating_add(start) as Address..base.saturating_add(end) as Address;
+        self.modules.variables.insert(addresses.start, (addresses.len(), code.id));
+        Ok(addresses)
+    }
+
+    /// The variable that an address lies in, as if it were an allocation of its own.
+    pub fn variable_at(&self, address: Address) -> Option<Allocation> {
+        let (&start, &(size, _)) = self.modules.variables.range(..=address).next_back()?;
+        (address - start < size).then_some(Allocation { start, kind: Kind::Device, size: Some(size) })
     }
 }

@@ -64,6 +64,17 @@ CASE(long_copy) {
 CASE(wild_copy) {
   CHECK(hipMemcpy((void*)16, on_device(counting(4)), 4, hipMemcpyDeviceToHost) != hipSuccess);  // wild_copy: bad-copy
 }
+const int constants[4] = {1, 2, 3, 4};
+CASE(copy_to_constant) {
+  CHECK(hipMemcpy((void*)constants, on_device(counting(4)), 16, hipMemcpyDefault) != hipSuccess);  // copy_to_constant: bad-copy
+}
+__device__ int first[4], second[4];
+CASE(long_fill_of_variable) {
+  void* address;
+  OK(hipGetSymbolAddress(&address, first));
+  CHECK(hipMemset(address, 0, 20) == hipErrorInvalidValue);  // long_fill_of_variable: bad-copy
+  OK(hipGetSymbolAddress(&address, second));
+}
 CASE(freed_fill) {
   int* values;
   OK(hipMallocManaged(&values, 4));
@@ -80,6 +91,12 @@ __global__ void __launch_bounds__(64) small() {}
 CASE(large_block) {
   small<<<1, 128>>>();  // large_block: bad-launch
   CHECK(hipGetLastError() == hipErrorInvalidConfiguration);
+}
+CASE(destroyed_stream) {
+  hipStream_t stream;
+  OK(hipStreamCreate(&stream));
+  OK(hipStreamDestroy(stream));
+  small<<<1, 64, 0, stream>>>();  // destroyed_stream: bad-launch
 }
 CASE(large_cooperation) {
   CHECK(hipLaunchCooperativeKernel((const void*)small, dim3(1 << 20), dim3(64), nullptr, 0, nullptr) ==  // large_cooperation: bad-launch

@@ -105,7 +105,7 @@ pub fn repair_code(py: Python<'_>, source: Source, trim: bool) -> PyResult<(Vec<
         let mut sweep = source.sweep(None, None)?;
         sweep.reading.takes_pseudos = true;
         let input = source.read(&sweep)?.for_analysis().map_err(exception)?;
-        let options = fix::Options { trim, input: sweep.reading, ..fix::Options::default() };
+        let options = fix::Options { trim, input: sweep.reading };
         let fixed = fix::fix(&input, &options).map_err(exception)?;
         let render = |style: &Style| repair::render(&fixed, &source.name, "the repair".as_ref(), style.format);
         let outcome = Outcome::of(fixed.status(), &Style::default(), render);

@@ -193,8 +193,8 @@ impl Kernel {
     /// Gives whether the launch has a time, and the report on that, or else on the run that has stopped.
     fn time(&self, py: Python<'_>, request: Request, is_warm: bool, replay: &str) -> PyResult<(bool, Report)> {
         let (on, style) = (&self.loaded.on, Style { waits: Waits::Advice, ..self.loaded.on.style() });
-        self.with_launch(py, request, |mut launch, _| {
-            Ok(match launch.time(&on.on_chip(is_warm))? {
+        self.with_launch(py, request, |mut launch, cancel| {
+            Ok(match launch.time(&on.on_chip(is_warm), cancel)? {
                 Timing::Done(timed) => {
                     let timed = time::launch::Report::on_device(&launch, &timed, &style.allowances);
                     (true, report(Outcome::of(timed.totals().status(&[]), &style, |style| timed.render(style, None))))

@@ -87,3 +87,8 @@ def rotate(x, BLOCK: tl.constexpr):
 @triton.jit
 def store_garbage(out):
     tl.store(out + tl.arange(0, 64), tl.inline_asm_elementwise("", "=v", [], tl.float32, False, 1))
+
+
+@triton.jit
+def add_up(x, total, BLOCK: tl.constexpr):
+    tl.atomic_add(total, tl.sum(tl.load(x + tl.arange(0, BLOCK)).to(tl.float32)))

@@ -108,7 +108,9 @@ def test_an_allowed_hazard_gives_the_right_value(root):
     text = (root / "scenarios/examples/tutorial/scale.s").read_text().replace("vmcnt(1)", "vmcnt(0)")
     stale, right = numbers(), numbers()
     for y, allow in [(stale, ()), (right, "trans-forward")]:
-        wavesim.Device("mi300x", allow=allow).load(text).kernel().launch(y, y, 0.5, grid=1000, workgroup=256, check=False)
+        wavesim.Device("mi300x", allow=allow).load(text).kernel().launch(
+            y, y, 0.5, grid=1000, workgroup=256, check=False
+        )
     assert np.isnan(stale).all() and (right == 3 * numbers()).all()
 
 

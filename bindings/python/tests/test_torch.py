@@ -74,3 +74,18 @@ def test_all_is_as_before_once_the_sessions_are_closed():
         assert torch.ones(1).cuda().is_cuda and torch.cuda.get_device_name() == "mi300x"
     assert (torch.cuda.is_available, torch.Generator, torch.version.hip) == before
     assert torch._C._len_torch_function_stack() == 0
+
+
+def test_a_tensor_of_the_host_is_not_moved_by_one_that_lends_its_type_or_shape(session):
+    host, gpu = torch.zeros(2), torch.ones(2, device="cuda")
+    host.type_as(gpu).add_(1)
+    assert (host.view_as(gpu).is_cuda, host.is_cuda, host.type_as(gpu).is_cuda, host.sum()) == (False, False, True, 0)
+
+
+def test_a_custom_operator_runs_its_body_for_the_gpu(session):
+    @torch.library.custom_op("wavesim_tests::shift", mutates_args=(), device_types="cuda")
+    def shift(x: torch.Tensor) -> torch.Tensor:
+        return x + torch.full((2,), float(x.is_cuda), device="cuda")
+
+    shift.register_kernel("cpu")(lambda x: x - 1)
+    assert [shift(torch.ones(2, device=place))[0] for place in ("cuda", "cpu")] == [2, 0]

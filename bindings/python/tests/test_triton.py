@@ -114,6 +114,29 @@ def test_an_atomic_on_a_half_may_share_its_word_with_no_element(session, dtype, 
         kernels.add_to_halves[(3,)](whole[start : start + 2])
 
 
+def test_an_atomic_elsewhere_excuses_no_overrun(session):
+    x, total = torch.ones(127, device="cuda").half(), torch.zeros(1, device="cuda")
+    with pytest.raises(wavesim.KernelFault, match="out-of-bounds"):
+        kernels.add_up[(1,)](x, total, 128, num_warps=1)
+
+
+def test_asking_for_the_address_of_a_view_exposes_no_more(session):
+    view, nothing = torch.ones(256, device="cuda")[:200], torch.empty(4, device="meta")
+    assert view.data_ptr() != nothing.data_ptr()
+    with pytest.raises(wavesim.KernelFault, match="out-of-bounds"):
+        kernels.add[(1,)](view, view, view, 256, 256)
+
+
+@pytest.mark.filterwarnings("ignore:The given NumPy array is not writable")
+def test_a_store_to_a_tensor_over_read_only_pages_is_a_fault(session, tmp_path):
+    np.save(tmp_path / "x.npy", np.ones(256, np.float32))
+    mapped, out = torch.from_numpy(np.load(tmp_path / "x.npy", mmap_mode="r")), torch.from_numpy(np.zeros(256, "f"))
+    kernels.add[(1,)](mapped, mapped, out, 256, 256)
+    assert out.unique().item() == 2
+    with pytest.raises(wavesim.KernelFault, match="read-only"):
+        kernels.add[(1,)](out, out, mapped, 256, 256)
+
+
 def test_a_warning_is_one_of_python(session):
     x = torch.zeros(64, device="cuda")
     with pytest.warns(wavesim.KernelWarning, match=r"kernels.py:\d+: never-written"):
@@ -172,6 +195,13 @@ def test_the_autotuner_executes_only_the_fastest(session):
     x = torch.ones(1 << 21, device="cuda")
     tuned[lambda meta: (x.numel() // meta["BLOCK"],)](x, x, x, x.numel())
     assert (tuned.best_config.kwargs["BLOCK"], session.launches, x.unique().item()) == (1024, 1, 2)
+
+
+def test_a_benchmark_leaves_out_the_autotuners_trials(session):
+    tuned = triton.autotune([triton.Config({"BLOCK": block}) for block in (256, 1024)], key=["n"])(kernels.add)
+    x = torch.ones(1024, device="cuda")
+    first, second = (triton.testing.do_bench(lambda: tuned[(4,)](x, x, x, 1024)) for _ in range(2))
+    assert first == pytest.approx(second)
 
 
 def test_a_wrong_argument_is_named(session):

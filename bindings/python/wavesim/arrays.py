@@ -5,6 +5,8 @@ The kernel gets the host's own addresses. Of host memory it can reach only the s
 
 from __future__ import annotations
 
+import ctypes
+import os
 import sys
 import weakref
 from collections.abc import Sequence
@@ -48,33 +50,61 @@ class Tied(NamedTuple):
 
 # NumPy's arrays and torch's storages, by their ids.
 _exposed: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+# A storage has these attributes: the offsets and sizes of its exposed parts, and whether its pages can be written.
+_PARTS, _IS_WRITABLE = "_wavesim_parts", "_wavesim_is_writable"
 
 
 def expose(array: Any) -> int:
-    """Gives the address of an array, and lets every launch reach the array for as long as it lives.
+    """Gives the address of an array, and lets every launch reach the array for as long as its memory lives.
 
-    Use it for an array that is no argument, such as one in a table of pointers. Of a torch tensor it exposes the storage.
+    Use it for an array that is no argument, such as one in a table of pointers.
     """
     found = as_array(array, "the array")
     if found is None:
         raise TypeError(f"only an array can be exposed, not {type(array).__name__}")
-    expose_owner(found.span.owner)
+    span, torch = found.span, sys.modules.get("torch")
+    if torch and isinstance(span.owner, torch.UntypedStorage):
+        expose_storage(span.owner, span.address - span.owner.data_ptr(), span.size)
+    else:
+        _exposed[id(span.owner)] = span.owner
     return found.address
 
 
-def expose_owner(owner: object) -> None:
-    _exposed[id(owner)] = owner
+def expose_storage(storage: Any, offset: int, size: int) -> None:
+    vars(storage).setdefault(_PARTS, set()).add((offset, size))
+    _exposed[id(storage)] = storage
 
 
 def exposed_spans() -> list[Span]:
     spans = []
     for owner in filter(lambda it: it is not None, (reference() for reference in _exposed.valuerefs())):
-        if array := as_array(owner, ""):
-            spans.append(array.span)
-        else:
+        if hasattr(owner, _PARTS):
             storage: Any = owner
-            spans.append(Span(storage.data_ptr(), storage.nbytes(), True, "", storage))
+            # A storage can be resized, which also moves it.
+            for offset, size in tuple(getattr(storage, _PARTS)):
+                left = max(0, min(size, storage.nbytes() - offset))
+                spans.append(Span(storage.data_ptr() + offset, left, _is_writable(storage), "", storage))
+        elif array := as_array(owner, ""):
+            spans.append(array.span)
     return spans
+
+
+def _is_writable(storage: Any) -> bool:
+    """torch has no read-only tensors, but it wraps read-only memory. A system call fails on that, and doesn't crash."""
+    if storage.resizable() or storage.nbytes() == 0:
+        return True
+    if not hasattr(storage, _IS_WRITABLE):
+        first_byte, (outlet, inlet) = ctypes.c_char.from_address(storage.data_ptr()), os.pipe()
+        try:
+            os.write(inlet, first_byte)
+            os.readv(outlet, [first_byte])
+            setattr(storage, _IS_WRITABLE, True)
+        except OSError:
+            setattr(storage, _IS_WRITABLE, False)
+        finally:
+            os.close(outlet)
+            os.close(inlet)
+    return bool(getattr(storage, _IS_WRITABLE))
 
 
 def _extent(shape: Sequence[int], strides: Sequence[int], unit: int, element_bytes: int) -> tuple[int, int]:
@@ -108,7 +138,7 @@ def _of_torch(tensor: Any, name: str, torch: Any) -> Array:
             raise InputError(f"the memory of {name} has been freed, or was never there")
         address = tensor.data_ptr()
     kind = _BFLOAT if dtype == torch.bfloat16 else "c" if dtype.is_complex else "f" if dtype.is_floating_point else "i"
-    return Array(address, kind, element_bytes, Span(address, size, True, name, storage))
+    return Array(address, kind, element_bytes, Span(address, size, size == 0 or _is_writable(storage), name, storage))
 
 
 def as_array(argument: Any, name: str) -> Array | None:

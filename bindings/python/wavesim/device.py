@@ -6,7 +6,7 @@ import json
 import os
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -238,6 +238,8 @@ class Launch:
             if text:
                 print(text, end="", file=stream, flush=True)
         run = Run(*report, self, stdout, stderr)
+        if self.verification.has_errors:
+            run = replace(run, status=self.verification.status, text=self.verification.text + run.text)
         if check and not run.ok:
             raise self._fault(run, saved)
         return run

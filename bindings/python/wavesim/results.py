@@ -177,6 +177,10 @@ class Run(Result):
         """Runs and times a copy of the launch, with its arrays as they are now, and writes the page on that."""
         return self.launch._write_report(Path(folder), is_warm=False, runs=True)
 
+    def _kernels(self) -> Iterable[dict[str, Any]]:
+        verification = self.launch.verification
+        return [self.data, *(verification.kernels if verification.has_errors else ())]
+
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Timing(Result):

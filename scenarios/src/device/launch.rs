@@ -118,7 +118,7 @@ impl<'a> Launch<'a> {
     ///
     /// # Errors
     /// As [`Plan::time`](crate::launch::Plan::time).
-    pub fn time(&mut self, on: &OnChip) -> Result<Timing, Error> {
-        on.time(self.kernel.function().target, |request| self.in_place.time(request)).map_err(Error::Usage)
+    pub fn time(&mut self, on: &OnChip, cancel: &AtomicBool) -> Result<Timing, Error> {
+        on.time(self.kernel.function().target, |request| self.in_place.time(request, cancel)).map_err(Error::Usage)
     }
 }

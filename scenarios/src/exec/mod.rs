@@ -8,7 +8,7 @@ mod monitor;
 mod settings;
 
 pub use journal::{Journal, Record};
-pub use monitor::{Checked, Monitor};
+pub use monitor::{Checked, Monitor, Transfer};
 pub use settings::{Save, Settings};
 
 use crate::Error;

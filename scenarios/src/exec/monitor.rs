@@ -30,6 +30,17 @@ pub struct Checked {
     pub saved: Option<Result<PathBuf, Error>>,
 }
 
+/// How bytes get to their place without a kernel.
+#[derive(Clone, Copy)]
+pub enum Transfer {
+    /// The chip's memory is only written.
+    Fill,
+    /// From the chip's memory to the chip's memory.
+    OnChip,
+    /// From or to the host.
+    OverBus,
+}
+
 /// Launches that agree in this take about as long.
 #[derive(PartialEq, Eq, Hash)]
 struct Shape {
@@ -59,6 +70,8 @@ pub struct Monitor {
     launched: HashSet<(KernelId, [u32; 3])>,
     /// For each of those kernels, the address, the rule and the severity of each fault so far.
     seen: HashMap<KernelId, BTreeSet<(u64, &'static str, Severity)>>,
+    /// Those of which the verifier has said that it could not finish.
+    unproved: HashSet<KernelId>,
     times: HashMap<Shape, Option<f64>>,
     /// The kernel of the last launch, and its pointers.
     previous: Option<(KernelId, Vec<u64>)>,
@@ -85,6 +98,7 @@ impl Monitor {
             launches: 0,
             launched: HashSet::new(),
             seen: HashMap::new(),
+            unproved: HashSet::new(),
             times: HashMap::new(),
             previous: None,
         })
@@ -104,7 +118,9 @@ impl Monitor {
             let mut report = Report::clone(&kernel.verify(Some(workgroup)));
             let earlier = seen.clone();
             report.faults.retain(|fault| !earlier.contains(&key(fault)));
-            report.incomplete.retain(|_| is_first);
+            if !report.incomplete.is_empty() && !self.unproved.insert(kernel.id) {
+                report.incomplete.clear();
+            }
             seen.extend(report.faults.iter().map(key));
             report
         });
@@ -133,7 +149,8 @@ impl Monitor {
             return microseconds;
         }
         let caches = if is_warm { Caches::Warm } else { Caches::Cold };
-        let microseconds = match launch.time(&OnChip { caches, budget: self.settings.budget, ..self.gpu.on_chip() }) {
+        let on_chip = OnChip { caches, budget: self.settings.budget, ..self.gpu.on_chip() };
+        let microseconds = match launch.time(&on_chip, &AtomicBool::new(false)) {
             Ok(Timing::Done(timed)) => Some(timed.time.microseconds),
             Ok(Timing::Stopped(_)) | Err(_) => None,
         };
@@ -141,12 +158,17 @@ impl Monitor {
         microseconds
     }
 
-    /// The time of a copy or a fill of so many bytes. One between the host and the chip has the usual rate of PCIe 4.
-    pub fn copy_microseconds(&mut self, bytes: usize, reads_chip: bool, crosses_bus: bool) -> f64 {
+    /// The time of a copy or a fill of so many bytes.
+    pub fn transfer_microseconds(&mut self, transfer: Transfer, bytes: usize) -> f64 {
+        /// The usual rate of PCIe 4.
         const BUS_GB_PER_S: f64 = 25.0;
         self.previous = None;
         let (chip, at_rate) = (self.gpu.chip(), |gb_per_s: f64| bytes as f64 / gb_per_s / 1e3);
-        let reading = if reads_chip { at_rate(chip.dram_read_gb_per_s) } else { 0.0 };
-        chip.launch_us + if crosses_bus { at_rate(BUS_GB_PER_S) } else { reading + at_rate(chip.dram_write_gb_per_s) }
+        let moving = match transfer {
+            Transfer::Fill => at_rate(chip.dram_write_gb_per_s),
+            Transfer::OnChip => at_rate(chip.dram_read_gb_per_s) + at_rate(chip.dram_write_gb_per_s),
+            Transfer::OverBus => at_rate(BUS_GB_PER_S),
+        };
+        chip.launch_us + moving
     }
 }

@@ -34,6 +34,7 @@ use crate::execute::code::Code;
 use crate::execute::memory::Memory;
 pub(crate) use estimate::time;
 pub(crate) use slice::feeding;
+use std::sync::atomic::AtomicBool;
 
 /// What an earlier launch has left in the caches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -102,4 +103,5 @@ pub(crate) struct Subject<'a> {
     pub setup: &'a LaunchSetup<'a>,
     /// As the launch finds it.
     pub memory: &'a Memory<'a>,
+    pub cancel: &'a AtomicBool,
 }

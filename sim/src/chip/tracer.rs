@@ -13,6 +13,7 @@ use analysis::flow::InstIndex;
 use decoder::Traits;
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
 
 /// After so many stores were found missing, one by one, all execute.
 const MOST_RESTARTS: u32 = 8;
@@ -84,7 +85,7 @@ impl<'s> Tracer<'s> {
     }
 
     fn attempt(&self, numbers: &[u32], detail: Detail) -> Result<Attempt, NoTime> {
-        let (Subject { code, setup, memory }, together) = (self.subject, self.runs_together());
+        let (Subject { code, setup, memory, cancel }, together) = (self.subject, self.runs_together());
         let options = Options { seed: 0, compute_units: if together { self.units } else { 1 }, budget: self.budget };
         let residency = Residency::of(setup, &options);
         let residency = if together { residency } else { residency.for_one_cluster() };
@@ -94,7 +95,7 @@ impl<'s> Tracer<'s> {
         let mut machine = Machine::new(&self.outline.code, setup, memory.view(), residency, &options, log, observers);
         machine.only = (!together).then(|| numbers.to_vec());
         machine.exact_instructions = if together { u64::MAX } else { 0 };
-        let stop = machine.run(&mut |_| {}, &|| is_done.get());
+        let stop = machine.run(&mut |_| {}, &|| is_done.get() || cancel.load(Ordering::Relaxed));
 
         let (instructions, lines) = (machine.instructions, machine.observers.1.lines());
         let Recorder { zones, groups, executions: of_stops, .. } = machine.observers.1;
@@ -102,7 +103,7 @@ impl<'s> Tracer<'s> {
         if !missed.is_empty() {
             return Ok(Attempt::Lacks(missed));
         }
-        if let Some(stop) = stop.filter(|stop| !matches!(stop, Stop::Cancelled { .. })) {
+        if let Some(stop) = stop.filter(|stop| !(is_done.get() && matches!(stop, Stop::Cancelled { .. }))) {
             return Err(NoTime::Stopped { stop, faults: log.take_sorted(), instructions });
         }
         let mut executions = vec![0; of_stops.len()];

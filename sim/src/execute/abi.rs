@@ -72,7 +72,7 @@ pub struct LaunchSetup<'a> {
     pub workgroups: [u32; 3],
     pub clusters: Clusters,
     pub lds_bytes: u32,
-    private_bytes: u32,
+    pub private_bytes: u32,
     pub kernarg: Vec<u8>,
     pub packet: [u8; 64],
     pub queue: [u8; 256],

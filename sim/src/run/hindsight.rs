@@ -13,8 +13,38 @@ pub(super) struct Hindsight {
     pub watched: Regions,
     /// For each load, the waves in which its result leads to no write, address or branch. Those can't race.
     pub idle_loads: WaveSets,
-    /// The writes that `idle_loads` follows from.
-    writers: Option<WaveSets>,
+    /// The writes that `idle_loads` follows from, once some load has been passed over.
+    assumed_writers: Option<WaveSets>,
+}
+
+impl Hindsight {
+    /// Learns which regions to watch, if it knows of none yet. It gives whether the run must be repeated for that.
+    fn watch(&mut self, partly_checked: Regions) -> bool {
+        let is_news = self.watched.is_empty() && !partly_checked.is_empty();
+        self.watched.extend(partly_checked);
+        is_news
+    }
+
+    /// Learns which loads are idle. It gives whether the run must be repeated for that.
+    fn find_idle_loads(&mut self, code: &Code, waves: u32, outcome: &Outcome, mut writers: WaveSets) -> bool {
+        let mut racing = outcome.faults.iter().filter_map(racing_load).peekable();
+        if let Some(assumed) = &self.assumed_writers {
+            // If a repeat has written more than the run before, some load that it has passed over may matter.
+            writers.join(assumed);
+            if writers == *assumed {
+                return false;
+            }
+        } else if outcome.stop.is_some() || racing.peek().is_none() {
+            return false;
+        }
+        let idle = idle_loads(code, waves, &writers);
+        let is_idle = |(address, wave)| idle.has(code.place(address).position(), wave);
+        let is_repeated = self.assumed_writers.is_some() || racing.any(is_idle);
+        if is_repeated {
+            (self.idle_loads, self.assumed_writers) = (idle, Some(writers));
+        }
+        is_repeated
+    }
 }
 
 /// What a run has noted for a [`Hindsight`].
@@ -34,20 +64,10 @@ pub(super) fn run_with<'m, T>(
 ) -> (Outcome<'m>, T) {
     let mut known = Hindsight::default();
     loop {
-        let ((outcome, Notes { partly_checked, mut writers }), rest) = run(&known);
-        let mut is_repeated = known.watched.is_empty() && !partly_checked.is_empty();
-        known.watched.extend(partly_checked);
-        known.writers.iter().for_each(|earlier| writers.join(earlier));
-        let has_racing_load = || outcome.stop.is_none() && outcome.faults.iter().any(|it| racing_load(it).is_some());
-        // If a repeat has written more than the run before, some load that it has passed over may matter.
-        if known.writers.as_ref().map_or_else(has_racing_load, |earlier| *earlier != writers) {
-            let idle = idle_loads(code, waves, &writers);
-            let is_idle = |(address, wave)| idle.has(code.place(address).position(), wave);
-            if known.writers.is_some() || outcome.faults.iter().filter_map(racing_load).any(is_idle) {
-                (known.idle_loads, known.writers, is_repeated) = (idle, Some(writers), true);
-            }
-        }
-        if !is_repeated {
+        let ((outcome, Notes { partly_checked, writers }), rest) = run(&known);
+        let has_new_regions = known.watch(partly_checked);
+        let has_new_idle_loads = known.find_idle_loads(code, waves, &outcome, writers);
+        if !has_new_regions && !has_new_idle_loads {
             return (outcome, rest);
         }
     }

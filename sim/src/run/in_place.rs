@@ -46,7 +46,8 @@ impl LentBytes<'_> {
 const LEAST_SHARED_WORK: u64 = 1 << 13;
 
 /// The latest replay of a kernel that has shown no never-written value, with the instructions of its launch. A launch that
-/// has the same, and gives no sign of such a value, is not replayed again.
+/// has the same, and gives no sign of such a value, is not replayed again, unless it has LDS or scratch, where the data can
+/// decide what is read.
 pub(super) type CleanReplay = Option<(Sample, u64)>;
 
 /// A launch that is ready to start. [`Device::launch`](super::Device::launch) has an example.
@@ -98,9 +99,10 @@ impl<'a> InPlace<'a> {
             })
         });
         let replayed = replay::sample(&self.setup, options, &outcome).map(|sample| (sample, outcome.instructions));
-        let has_suspect = |outcome: &Outcome| outcome.faults.iter().any(|fault| fault.kind == FaultKind::Unwritten);
-        if let Some((sample, _)) = replayed.as_ref().filter(|_| has_suspect(&outcome) || replayed != *self.clean_replay)
-        {
+        let has_suspect = outcome.faults.iter().any(|fault| fault.kind == FaultKind::Unwritten);
+        let has_own_memory = self.setup.lds_bytes > 0 || self.setup.private_bytes > 0;
+        let is_known_clean = replayed == *self.clean_replay && !has_suspect && !has_own_memory;
+        if let Some((sample, _)) = replayed.as_ref().filter(|_| !is_known_clean) {
             self.replay(sample, cancel).judge(&mut outcome);
             *self.clean_replay = replayed.filter(|_| outcome.faults.is_empty() && !cancel.load(Ordering::Relaxed));
         }
@@ -115,11 +117,11 @@ impl<'a> InPlace<'a> {
     /// Estimates how long the launch takes on a chip, as [`Launch::time`](super::Launch::time) does.
     ///
     /// # Errors
-    /// As that.
-    pub fn time(&mut self, request: &Request) -> Result<LaunchTime, NoTime> {
+    /// As that, or once any thread sets `cancel`.
+    pub fn time(&mut self, request: &Request, cancel: &AtomicBool) -> Result<LaunchTime, NoTime> {
         let code = &self.prepared.code;
         let (setup, memory) = self.memory();
-        chip::time(&Subject { code, setup, memory: &memory }, request)
+        chip::time(&Subject { code, setup, memory: &memory, cancel }, request)
     }
 
     /// Whether it is sure to execute few instructions.

@@ -199,7 +199,8 @@ impl<'a> Launch<'a> {
     /// # Errors
     /// If the chip is impossible, a workgroup doesn't reach its end, or the launch is too long to be simulated in full.
     pub fn time(&self, request: &Request) -> Result<LaunchTime, NoTime> {
-        chip::time(&Subject { code: &self.prepared.code, setup: &self.setup, memory: &self.memory() }, request)
+        let cancel = &AtomicBool::new(false);
+        chip::time(&Subject { code: &self.prepared.code, setup: &self.setup, memory: &self.memory(), cancel }, request)
     }
 
     /// Memory as the launch finds it.

@@ -119,8 +119,15 @@ impl Request {
     }
 
     fn launch(self, runtime: &mut Runtime) -> Result {
-        runtime.check_stream(self.stream)?;
-        let kernel = &*runtime.kernel(self.function)?;
+        // Few programs ask whether a launch has failed, so each refusal is reported.
+        let blaming = |why: &'static str| {
+            move |failure| match failure {
+                Failure::Plain(status) => Failure::Mistake(status, &BAD_LAUNCH, why.to_owned()),
+                reported => reported,
+            }
+        };
+        runtime.check_stream(self.stream).map_err(blaming("its stream has been destroyed, or was never created"))?;
+        let kernel = &*runtime.kernel(self.function).map_err(blaming("its function is no kernel that is loaded"))?;
         let [Ok(x), Ok(y), Ok(z)] = self.grid.map(u32::try_from) else {
             return Err(mistake(
                 Status::INVALID_CONFIGURATION,

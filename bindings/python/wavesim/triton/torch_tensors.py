@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import Any
 
 import torch
@@ -16,7 +17,8 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils import _device
 
-from wavesim.arrays import expose_owner
+from wavesim.arrays import expose, expose_storage
+from wavesim.errors import InputError
 from wavesim.triton.patching import patch
 
 _MARK = "_is_on_wavesim"
@@ -42,6 +44,11 @@ def _mark(value: object) -> None:
     for tensor in value if isinstance(value, list | tuple) else (value,):
         if (storage := _storage(tensor)) is not None:
             setattr(storage, _MARK, True)
+
+
+def _is_called_by_user() -> bool:
+    """Asks of the function that calls this one. Triton's binder of arguments is made by `exec`, and has no module."""
+    return not sys._getframe(2).f_globals.get("__name__", "triton.").startswith(_LIBRARIES)
 
 
 def _names_cuda(device: object) -> bool:
@@ -82,6 +89,7 @@ def _in_f32(func: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
 _SPECIAL: dict[object, Callable[..., Any]] = {
     Tensor.to: _to,
     Tensor.cuda: _cuda,
+    Tensor.type_as: lambda tensor, other: _to(tensor, other),
     Tensor.cpu: lambda tensor, **kwargs: _to(tensor, "cpu", **kwargs),
     Tensor.pin_memory: lambda tensor, device=None: tensor.clone(),
     Tensor.record_stream: lambda tensor, stream: None,
@@ -102,9 +110,10 @@ class _CudaOnHost(TorchFunctionMode):  # type: ignore[misc]
         if special := _SPECIAL.get(func):
             return special(*args, **kwargs)
         if func is Tensor.data_ptr:
-            # Triton's binder of arguments is made by `exec`, and has no module.
-            if not sys._getframe(1).f_globals.get("__name__", "triton.").startswith(_LIBRARIES):
-                expose_owner(args[0].untyped_storage())
+            if _is_called_by_user():
+                # A tensor with no memory, such as one of the device "meta", has nothing to expose.
+                with suppress(TypeError, InputError):
+                    expose(args[0])
             return func(*args)
 
         device = kwargs.get("device")
@@ -118,10 +127,32 @@ class _CudaOnHost(TorchFunctionMode):  # type: ignore[misc]
         result = _in_f32(func, *args, **kwargs) if to_cuda and func in _NORMS else func(*args, **kwargs)
         if func in (torch.as_tensor, torch.asarray) and args and device is not None:
             return _moved(args[0], result, to_cuda)
-        # An operation in place, such as `copy_`, leaves its tensor where it is.
-        if to_cuda and not (args and result is args[0]):
+        # A view, such as that of `view_as`, or an operation in place, such as `copy_`, leaves its tensor where it is.
+        if to_cuda and not (args and isinstance(result, Tensor) and _storage(result) is _storage(args[0])):
             _mark(result)
         return result
+
+
+def _install_in_operators(patches: ExitStack) -> None:
+    """torch calls the body of a `custom_op` with the mode off, and would pick the body for the CPU."""
+    register_kernel = torch.library.CustomOpDef.register_kernel
+
+    def register(operator: Any, device_types: Any, fn: Any = None, /) -> Any:
+        if fn is None:
+            return partial(register, operator, device_types)
+        bodies = vars(operator).setdefault(_MARK, {})
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            place = "cuda" if any(map(_is_marked, (*args, *kwargs.values()))) else "cpu"
+            with _CudaOnHost():
+                return (bodies.get(place) or bodies.get(None) or bodies["cuda"])(*args, **kwargs)
+
+        for place in device_types if isinstance(device_types, list | tuple) else [device_types]:
+            bodies[place] = fn
+            register_kernel(operator, "cpu" if place == "cuda" else place, call)
+        return fn
+
+    patch(patches, torch.library.CustomOpDef, "register_kernel", register)
 
 
 def install(patches: ExitStack) -> None:
@@ -129,6 +160,7 @@ def install(patches: ExitStack) -> None:
         return
     patches.enter_context(_CudaOnHost())
     generator, run_backward = torch.Generator, torch.autograd._engine_run_backward
+    storage_address = torch.UntypedStorage.data_ptr
     apply_backward = torch.autograd.function.BackwardCFunction.apply
 
     class GeneratorType(type(generator)):  # type: ignore[misc]
@@ -149,6 +181,13 @@ def install(patches: ExitStack) -> None:
             _mark(gradients)
         return apply_backward(node, *gradients)
 
+    def exposing_address(storage: Any) -> Any:
+        if _is_called_by_user() and storage.device.type == "cpu":
+            expose_storage(storage, 0, storage.nbytes())
+        return storage_address(storage)
+
+    _install_in_operators(patches)
+    patch(patches, torch.UntypedStorage, "data_ptr", exposing_address)
     patch(patches, torch, "Generator", GeneratorType("Generator", (generator,), {_MARK: True}))
     patch(patches, torch.autograd, "_engine_run_backward", run_backward_in_mode)
     patch(patches, torch.autograd.function.BackwardCFunction, "apply", apply_to_marked)

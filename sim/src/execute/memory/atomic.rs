@@ -1,7 +1,7 @@
 //! The read-modify-write operations of every kind of memory, under all of their names.
 
 use crate::alu::float::{FloatMode, Format, Nans, Rules};
-use decoder::{Feature, Inst, Target, Unit};
+use decoder::{Feature, Inst, Target, Traits, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum AtomicFunction {
@@ -59,6 +59,10 @@ pub(super) struct Atomic {
 /// Whether an atomic instruction is a swap or a compare-and-swap.
 pub fn is_exchange(inst: &Inst, target: &Target) -> bool {
     Atomic::of(inst, target).is_some_and(|it| matches!(it.function, AtomicFunction::Swap | AtomicFunction::CompareSwap))
+}
+
+pub(super) fn is_compare_and_swap(inst: &Inst, target: &Target) -> bool {
+    inst.is(Traits::ATOMIC) && Atomic::of(inst, target).is_some_and(|it| it.function == AtomicFunction::CompareSwap)
 }
 
 /// Whether an atomic instruction is a minimum or a maximum.

@@ -52,10 +52,11 @@ impl Layout {
 
         let first_buffer = (FIRST_REGION + FIXED_REGIONS) as u64;
         let zones = placements.len() + arguments.min(MAX_BUFFERS as usize);
-        let is_taken = |zone: u64| match zone.checked_sub(first_buffer).map(|number| number as usize) {
-            None => zone >= zone_of(SCRATCH),
-            Some(number) if number < zones => placements.get(number).is_none_or(|it| it.address.is_none()),
-            Some(_) => zone == zone_of(HOSTCALL),
+        let lies_in_own_zone = |buffer: usize| placements.get(buffer).is_none_or(|it| it.address.is_none());
+        let is_taken = |zone: u64| {
+            let is_fixed = (zone_of(SCRATCH)..first_buffer).contains(&zone) || zone == zone_of(HOSTCALL);
+            let buffer = zone.checked_sub(first_buffer).map(|number| number as usize).filter(|&number| number < zones);
+            is_fixed || buffer.is_some_and(lies_in_own_zone)
         };
         let mut free_from = 1;
         for Placed { addresses: Range { start, end }, .. } in &placed {
@@ -90,6 +91,7 @@ impl Layout {
             _ => (address + 1).saturating_sub(addresses.end),
         };
         let is_near = |it: &&Placed| miss(it) < NEAR_BYTES.max(it.addresses.end - it.addresses.start);
-        self.placed[after.saturating_sub(1)..].iter().take(2).filter(is_near).min_by_key(|it| miss(it))
+        let below_and_above = self.placed[after.saturating_sub(1)..].iter().take(2);
+        below_and_above.filter(is_near).min_by_key(|it| miss(it))
     }
 }
