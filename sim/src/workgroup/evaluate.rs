@@ -77,10 +77,9 @@ impl<'a> Evaluator<'a> {
             return Value::UNKNOWN;
         }
         // Most of a slice saves, switches and restores EXEC.
-        if inputs.iter().all(|&input| values.summary(input).is_exact)
-            && let Some(table) = *assignment.truth_table.get_or_init(|| self.truth_table(site.index, assignment))
-        {
-            return values.combine([inputs[0], inputs[inputs.len() - 1]], table);
+        let truth_table = *assignment.truth_table.get_or_init(|| self.truth_table(site.index, assignment));
+        if let Some(result) = combined(values, truth_table, &inputs) {
+            return result;
         }
         let entry = match self.results.entry((site, assignment.output, inputs)) {
             Entry::Occupied(known) => return *known.get(),
@@ -135,6 +134,9 @@ impl Step<'_> {
             return named;
         }
         self.prepare(values, &mut inputs);
+        if let Some(result) = combined(values, self.assignment.truth_table.get().copied().flatten(), &inputs) {
+            return result;
+        }
         if rule == Rule::LaneMask {
             let sides = [Value::ZERO, Value::ONES];
             inputs.push(values.choice_by_lane(Definition::At(self.site, u16::MAX), self.birth(), sides));
@@ -432,6 +434,12 @@ impl Step<'_> {
         let known = values.tables.zip([clear, set], |[clear, set]| u32::from(clear == set).wrapping_neg());
         values.leaf(Leaf { base, words: clear, known })
     }
+}
+
+/// The result of a bitwise function with this table, if its one or two inputs are exact. That needs no ALU.
+fn combined(values: &mut Values, table: Option<TruthTable>, inputs: &Inputs) -> Option<Value> {
+    let table = table.filter(|_| inputs.iter().all(|&input| values.summary(input).is_exact))?;
+    Some(values.combine([inputs[0], inputs[inputs.len() - 1]], table))
 }
 
 /// The bits that the words up to `highest` may have. A symbol has at least one.

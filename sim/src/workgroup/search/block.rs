@@ -78,6 +78,7 @@ impl Search<'_> {
     }
 
     fn assign(&mut self, group: &mut Group, index: InstIndex, inst: &Inst) {
+        let is_abridged = self.is_abridged();
         let (slice, values) = (&self.subject.slice, &mut self.values);
         if slice.assignments[index].is_empty() {
             return forget_results(slice, group, inst);
@@ -87,7 +88,9 @@ impl Search<'_> {
         }
         let (site, exec) = (Site { block: group.block, index, wave: group.first_wave() }, group.exec());
         let mut results: SmallVec<[(usize, Value); 4]> = SmallVec::new();
-        for assignment in &slice.assignments[index] {
+        // What data lets only some lanes write can't be the address of an error.
+        let is_of_no_use = is_abridged && exec.iter().any(|&half| values.summary(half).asks_lanes);
+        for assignment in slice.assignments[index].iter().filter(|it| !is_of_no_use || it.rule != Rule::Lanewise) {
             let Some(place) = slice.place(assignment.output) else { continue };
             let mut inputs = Inputs::new();
             assignment.inputs.iter().for_each(|input| inputs.push(read(slice, group, input.reg)));
