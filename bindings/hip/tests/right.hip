@@ -113,7 +113,8 @@ CASE(modules) {
     OK(hipModuleGetFunction(&function, module, "scale"));
     OK(hipModuleLaunchKernel(function, 1, 1, 1, 64, 1, 1, 0, nullptr, is_file ? list : nullptr, is_file ? nullptr : extra));
     OK(hipModuleUnload(module));
-    CHECK(hipModuleLaunchKernel(function, 1, 1, 1, 64, 1, 1, 0, nullptr, list, nullptr) != hipSuccess);
+    int registers;
+    CHECK(hipFuncGetAttribute(&registers, HIP_FUNC_ATTRIBUTE_NUM_REGS, function) != hipSuccess);
   }
   CHECK(on_host(packed.values, 64) == counting(64, 4));
 }

@@ -11,7 +11,8 @@ use decoder::{Role, Traits};
 pub(super) struct Hindsight {
     /// The regions of which every access is to be kept.
     pub watched: Regions,
-    /// For each load, the waves in which its result leads to no write, address or branch. Those can't race.
+    /// For each load that another wave makes use of, the waves in which its result leads to no write, address or branch.
+    /// Those only repeat that wave's load, and can't race.
     pub idle_loads: WaveSets,
     /// The writes that `idle_loads` follows from, once some load has been passed over.
     assumed_writers: Option<WaveSets>,
@@ -84,9 +85,12 @@ fn racing_load(fault: &Fault) -> Option<(u64, u8)> {
 
 fn idle_loads(code: &Code, waves: u32, writers: &WaveSets) -> WaveSets {
     let (graph, mut idle) = (&code.kernel.graph, WaveSets::default());
-    for wave in 0..waves as u8 {
+    let all_waves = 0..waves as u8;
+    let is_used_by_any = chip::feeding(graph, &code.insts, |at| all_waves.clone().any(|wave| writers.has(at, wave)));
+    for wave in all_waves {
         let is_used = chip::feeding(graph, &code.insts, |position| writers.has(position, wave));
-        for (position, inst) in graph.insts.iter().enumerate().filter(|&(position, _)| !is_used[position]) {
+        let is_left_to_others = |position: usize| is_used_by_any[position] && !is_used[position];
+        for (position, inst) in graph.insts.iter().enumerate().filter(|&(position, _)| is_left_to_others(position)) {
             if inst.is(Traits::LOAD) && !inst.is(Traits::TO_LDS) && inst.regs(Role::Dst).is_some() {
                 idle.add(position, 1 << wave);
             }

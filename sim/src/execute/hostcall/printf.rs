@@ -47,7 +47,7 @@ fn convert(specification: &str, words: &mut Words) -> Option<String> {
         '%' => return Some("%".to_owned()),
         'n' => return words.number().map(|_| String::new()),
         's' => Arg::String(words.string()?),
-        'c' => Arg::String(char::from(words.number()? as u8).into()),
+        'c' => Arg::UInt(words.number()? & 0xff),
         'd' | 'i' => Arg::SInt((words.number()? << unused).cast_signed() >> unused, bits),
         'o' | 'u' | 'x' | 'X' | 'p' => Arg::UInt(words.number()? << unused >> unused),
         _ => Arg::Float(f64::from_bits(words.number()?)),

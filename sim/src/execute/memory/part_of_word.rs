@@ -9,7 +9,7 @@ use super::space::Extent;
 use super::{BufferAccess, Footprint, MemoryRequest};
 use crate::alu::Lanes;
 use crate::execute::{Executor, Observer};
-use decoder::{Field, Role, Traits};
+use decoder::{Field, Inst, Role, Traits};
 
 const WORD_BYTES: i64 = 4;
 
@@ -30,9 +30,11 @@ impl<O: Observer> Executor<'_, '_, O> {
         let is_of_address = |regs| address.iter().filter_map(|&role| load.regs(role)).any(|it| it.overlaps(regs));
         for (distance, inst) in graph.insts.iter().skip(self.cx.index.position()).enumerate() {
             if distance > 0 && inst.is_vmem_or_ds() && inst.is(Traits::STORE | Traits::ATOMIC) {
-                let is_same = address.iter().all(|&role| inst.regs(role) == load.regs(role));
-                let has_same_offset = inst.field(Field::Offset) == load.field(Field::Offset);
-                return is_same && has_same_offset && is_compare_and_swap(inst, &graph.target);
+                // The load may be a scalar one, which has no address in a VGPR.
+                let has_same_registers =
+                    address.iter().all(|&role| load.regs(role).is_none_or(|it| inst.regs(role) == Some(it)));
+                let offset = |inst: &Inst| inst.field(Field::Offset).unwrap_or(0);
+                return has_same_registers && offset(inst) == offset(load) && is_compare_and_swap(inst, &graph.target);
             }
             if inst.results().any(|result| is_of_address(result.regs())) {
                 break;
