@@ -168,11 +168,11 @@ pub(crate) fn function(style: &Style, subject: &Subject<'_>, report: &Report) ->
 
     let is_shortened = !disputed.is_empty();
     let (disputed, remarks) = (disputed_lines(style, subject, disputed), text::remarks(style, subject, report));
-    let taken = disputed.lines().count() + remarks.lines().count() + usize::from(!advice.is_empty());
-    let room = if is_terse { 0 } else { SCREEN_LINES.saturating_sub(taken) };
+    let (taken, for_advice) = (disputed.lines().count() + remarks.lines().count(), usize::from(!advice.is_empty()));
+    let room = if is_terse { 0 } else { SCREEN_LINES.saturating_sub(taken + for_advice) };
     let mut layout = Layout { style, subject, report, room, is_shortened };
     let first_part = layout.place(&faults, usize::from(!is_terse), MOST_BRIEF) + &disputed;
-    layout.room += 1;
+    layout.room += for_advice;
     if !faults.is_empty() && advice.len() > MOST_ADVICE_BESIDE_FAULTS {
         layout.room = layout.room.min(MOST_ADVICE_BESIDE_FAULTS + 1);
     }

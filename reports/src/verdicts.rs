@@ -37,6 +37,7 @@ impl Verdicts {
         self.totals.allowed = self.allowed.len() as u64;
         self.totals.baselined = (known.faults.len() + known.advice) as u64;
         self.totals.baseline_unused = known.unused as u64;
+        self.totals.baseline_outgrown = known.is_outgrown.into();
         self.baselined = known.faults;
     }
 

@@ -50,6 +50,16 @@ fn a_new_fault_of_the_same_rule_is_never_covered() {
 }
 
 #[test]
+fn a_new_early_use_does_not_hide_behind_an_old_missing_wait() {
+    let (load, early_use) = ("global_load_dword v3, v0, s[2:3]\n", "v_mov_b32 v4, v3\n");
+    let run = edited(&[BROKEN], &[load, BROKEN, early_use]).exits(1);
+    assert_eq!(run.json()["totals"]["baseline_outgrown"], 1);
+    edited(&[BROKEN], &[load, BROKEN, "s_waitcnt vmcnt(0)\n", early_use]).exits(0);
+    edited(&[load, BROKEN, early_use], &[load, BROKEN]).exits(0);
+    assert_eq!(new_lines(edited(&[BROKEN], &[BROKEN, load, early_use, early_use]).exits(1)), [5]);
+}
+
+#[test]
 fn a_baseline_follows_a_renamed_file_but_not_a_copy() {
     let desk = Desk::with("d/a.s", STALE);
     desk.put("d/clean.s", sound());
@@ -99,7 +109,8 @@ fn denied_advice_is_recorded_and_unchecked_code_is_not() {
 #[test]
 fn a_bad_baseline_is_refused_and_no_input_is_replaced() {
     let desk = Desk::with("d/a.s", STALE);
-    let record = r#"{"version": 1, "files": {"a.s": {"gfx942": {"k": {"rule": ["12 zz"]}}}}}"#;
+    let record =
+        r#"{"version": 1, "files": {"a.s": {"gfx942": {"k": {"unwaited": 1, "rules": {"rule": ["12 zz"]}}}}}}"#;
     let bad = [
         ("", "it is empty"),
         ("<<<<<<< HEAD", "line 1"),

@@ -24,6 +24,9 @@
 //! A record covers one finding at most, which has its fingerprint and stands at its site. Once an edit has changed the
 //! site, the record covers a finding with its fingerprint elsewhere in the function. It doesn't if the function has
 //! gained a harmless copy of the instruction, for that copy may be the old finding, repaired.
+//!
+//! A new use of a result is no fault of its own if the wait that an old fault lacks would cure it too. So a function's
+//! missing waits count again once more of its instructions lack a wait, unless a new error shows that already.
 
 mod file;
 mod fingerprint;
@@ -37,9 +40,10 @@ pub use recording::Recording;
 use decoder::input::Input;
 use decoder::{Function, Module};
 use fingerprint::Finding;
+use hardware::Severity;
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
-use sim::verify::{ALLOWED, Fault, Report, Verdict};
+use sim::verify::{ALLOWED, Fault, FaultKind, Report, Verdict};
 use sites::Sites;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -54,8 +58,13 @@ struct Record {
     harmless: u32,
 }
 
-/// The records of one function, by the name of their rule.
-type Records = BTreeMap<String, BTreeSet<Record>>;
+/// What a baseline holds of one function.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+struct Records {
+    /// Its [`Report::unwaited`].
+    unwaited: u32,
+    rules: BTreeMap<String, BTreeSet<Record>>,
+}
 
 /// The records of one file, by processor and then by function.
 type Functions = BTreeMap<String, BTreeMap<String, Records>>;
@@ -103,11 +112,11 @@ impl Baseline {
         let waits = report.waits.iter().filter(|wait| wait.verdict.is_advice() && advice.contains(&wait.verdict));
         let findings = Vec::from_iter(faults.chain(waits.map(Finding::of_advice)));
         let Function { name, target, .. } = &input.module().functions[function];
-        let mut by_rule = Records::new();
+        let mut all = Records { unwaited: report.unwaited, ..Records::default() };
         for (finding, record) in findings.iter().zip(records(input.module(), function, &findings).0) {
-            by_rule.entry(finding.rule.to_owned()).or_default().insert(record);
+            all.rules.entry(finding.rule.to_owned()).or_default().insert(record);
         }
-        let own = (!by_rule.is_empty()).then(|| (target.processor.name.to_owned(), [(name.clone(), by_rule)].into()));
+        let own = (!all.rules.is_empty()).then(|| (target.processor.name.to_owned(), [(name.clone(), all)].into()));
         Baseline { files: [(file_name(&input.path), own.into_iter().collect())].into() }
     }
 
@@ -117,9 +126,12 @@ impl Baseline {
             let file = self.files.entry(file).or_default();
             for (processor, functions) in processors {
                 let processor = file.entry(processor).or_default();
-                for (function, rules) in functions {
+                for (function, Records { unwaited, rules }) in functions {
                     let function = processor.entry(function).or_default();
-                    rules.into_iter().for_each(|(rule, records)| function.entry(rule).or_default().extend(records));
+                    function.unwaited = function.unwaited.max(unwaited);
+                    rules
+                        .into_iter()
+                        .for_each(|(rule, records)| function.rules.entry(rule).or_default().extend(records));
                 }
             }
         }
@@ -128,7 +140,7 @@ impl Baseline {
     /// How many findings it holds.
     pub fn count(&self) -> usize {
         let functions = self.files.values().flat_map(BTreeMap::values).flat_map(BTreeMap::values);
-        functions.flat_map(BTreeMap::values).map(BTreeSet::len).sum()
+        functions.flat_map(|function| function.rules.values()).map(BTreeSet::len).sum()
     }
 }
 
@@ -149,6 +161,8 @@ pub struct Known {
     pub advice: usize,
     /// How many of the function's records have covered nothing.
     pub unused: usize,
+    /// Whether its missing waits count again, since they now hide more early uses than before.
+    pub is_outgrown: bool,
 }
 
 impl Comparison {
@@ -183,24 +197,25 @@ impl Comparison {
             return Known::default();
         }
         let (present, sites) = records(input.module(), function, &findings(report));
-        let matches = candidates.into_iter().map(|old| covered(old, &present, &sites));
-        let (is_covered, unused) = matches
-            .max_by_key(|(is_covered, _)| is_covered.iter().filter(|&&is_covered| is_covered).count())
+        let matches = candidates.into_iter().map(|old| (covered(old, &present, &sites), old.unwaited));
+        let ((mut is_covered, unused), unwaited) = matches
+            .max_by_key(|((is_covered, _), _)| is_covered.iter().filter(|&&is_covered| is_covered).count())
             .unwrap_or_default();
+        let is_outgrown = uncover_outgrown_waits(report, unwaited, &mut is_covered);
         let mut is_covered = is_covered.into_iter();
         let faults = report.faults.extract_if(.., |_| is_covered.next() == Some(true)).collect();
         let advice = report.waits.iter_mut().filter(|wait| wait.verdict.is_advice());
         let kept = Vec::from_iter(advice.zip(is_covered).filter_map(|(wait, is_covered)| is_covered.then_some(wait)));
         let advice = kept.len();
         kept.into_iter().for_each(|wait| wait.keep(&ALLOWED));
-        Known { faults, advice, unused }
+        Known { faults, advice, unused, is_outgrown }
     }
 }
 
 /// Whether each of the `present` findings is covered by one of the `old` records, and how many of those are left over.
 fn covered(old: &Records, present: &[Record], sites: &Sites) -> (Vec<bool>, usize) {
     let mut left: BTreeMap<(u64, u32), u32> =
-        old.values().flatten().map(|record| ((record.fingerprint, record.site), record.harmless)).collect();
+        old.rules.values().flatten().map(|record| ((record.fingerprint, record.site), record.harmless)).collect();
     let mut is_covered = Vec::from_iter(present.iter().map(|it| left.remove(&(it.fingerprint, it.site)).is_some()));
     for (finding, is_covered) in present.iter().zip(&mut is_covered).filter(|(_, is_covered)| !**is_covered) {
         let mut alike = left.range((finding.fingerprint, 0)..=(finding.fingerprint, u32::MAX));
@@ -208,4 +223,16 @@ fn covered(old: &Records, present: &[Record], sites: &Sites) -> (Vec<bool>, usiz
         *is_covered = edited.map(|(&key, _)| key).and_then(|key| left.remove(&key)).is_some();
     }
     (is_covered, left.len())
+}
+
+/// Takes back the cover of the missing waits, if more instructions lack a wait than the `unwaited` of the baseline and
+/// the new faults account for. Tells whether it did.
+fn uncover_outgrown_waits(report: &Report, unwaited: u32, is_covered: &mut [bool]) -> bool {
+    let waits = report.faults.iter().zip(is_covered).filter(|(fault, _)| fault.kind == FaultKind::MissingWait);
+    let (old, new): (Vec<_>, Vec<_>) = waits.partition(|(_, is_covered)| **is_covered);
+    let has_new_error = new.iter().any(|(fault, _)| fault.severity == Severity::Error);
+    let is_outgrown =
+        !old.is_empty() && !has_new_error && report.unwaited.saturating_sub(unwaited) as usize > new.len();
+    old.into_iter().for_each(|(_, is_covered)| *is_covered = !is_outgrown);
+    is_outgrown
 }

@@ -118,10 +118,11 @@ fn verify_graph(module: &Module, function: usize, graph: &Graph, options: &Optio
     })
 }
 
-/// Adds what the proof for LDS finds to `report`.
+/// Adds what the proof for LDS finds to `report`, and counts the other instructions that lack a wait.
 fn check_lds(module: &Module, function: usize, counters: &Counters, proof: &Proof, report: &mut Report) {
     let insts = &counters.graph().insts;
     let is_barrier = |&index: &InstIndex| matches!(insts[index].kind(), Kind::Barrier | Kind::BarrierSignal);
+    report.unwaited = proof.missing_waits.iter().filter(|index| !is_barrier(index)).count() as u32;
     lds::check(module, function, counters, !proof.missing_waits.iter().any(is_barrier), report);
 }
 

@@ -6,6 +6,7 @@ impl Report {
     /// Adds `distance` to every address, with wrapping.
     pub(super) fn relocate(&mut self, distance: u64) {
         let Report {
+            unwaited: _,
             instructions: _,
             incomplete,
             assumptions,

@@ -17,6 +17,9 @@ pub struct Report {
     pub assumptions: Vec<Remark>,
     /// The faults, sorted by their consumers' addresses.
     pub faults: Vec<Fault>,
+    /// How many instructions, barriers apart, may meet an operation in flight. Those that the repair of an earlier
+    /// fault cures have no fault of their own.
+    pub unwaited: u32,
     /// Whether some LDS access may lack a barrier for all that the code shows, or a branch may take only some waves to
     /// one. A run can tell.
     pub is_left_to_run: bool,
