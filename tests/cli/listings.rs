@@ -206,6 +206,7 @@ fn a_listing_that_does_not_add_up_is_refused() {
     verify(&desk, gdb(&lines, false)).refuses(&["is a line missing"]);
     let mesa = |text: String| desk.pipe("verify - --target gfx1030", text);
     mesa(MESA.replace("\ts_waitcnt vmcnt(0)                    ; bf8c3f70\n", "")).refuses(&["is a line missing"]);
+    mesa(MESA.replace("\ts_nop", "\tv_nop\n\ts_nop")).refuses(&["-:1:1"]);
     mesa(MESA.replace("2 times", "99999999999 times")).refuses(&["over the limit"]);
 }
 

@@ -8,7 +8,7 @@
 //! ```
 
 use super::dump::{self, Dump, Row, Run};
-use crate::asm::{AsmError, Cause, SourceFile, is_assembly_line};
+use crate::asm::{AsmError, Cause, SourceFile, is_assembly_line, is_mnemonic};
 use crate::{Inst, Target};
 use hashbrown::HashMap;
 
@@ -39,10 +39,9 @@ fn is_listing(source: &SourceFile) -> bool {
     let mut follows_row = false;
     for (_, line) in dump::lines(source).filter(|&(_, line)| !line.is_empty() && label(line).is_none()) {
         let is_row = row(line).is_some();
-        if !is_row
-            && (follows_row || !has_ir)
-            && (is_assembly_line(line) || line.starts_with('.') || line.starts_with("s_"))
-        {
+        let is_code = is_assembly_line(line) || line.starts_with('.') || line.starts_with("s_");
+        let is_lacking = if follows_row { is_code || is_mnemonic(line) } else { is_code && !has_ir };
+        if !is_row && is_lacking {
             return false;
         }
         (has_rows, follows_row) = (has_rows || is_row, is_row || follows_row && repeats(line).is_some());

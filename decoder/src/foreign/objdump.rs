@@ -53,6 +53,7 @@ fn parse(source: &SourceFile) -> Result<Dump<'_>, AsmError> {
             let next = Run { file: run.file + 1, ..Run::default() };
             runs.push(std::mem::replace(&mut run, next));
         } else if !is_for_gpu {
+            continue;
         } else if let Some(section) = line.strip_prefix("Disassembly of section ").and_then(|it| it.strip_suffix(':')) {
             if DATA_SECTIONS.contains(&section) {
                 return refusal(number, "this section holds no code; list the file with `llvm-objdump -d`, not `-D`");
