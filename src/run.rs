@@ -70,7 +70,7 @@ pub fn run(args: Run) -> Result<Status, Error> {
     let timings = Timings { options, runs: args.runs, jobs: args.jobs.count() };
     let mut findings = plan.run_and_save(&timings, &mut |share| progress.set(share, "running"))?;
     drop(progress);
-    allowed.apply(&mut findings);
+    findings.allow(&allowed);
     let style = Style {
         format: args.format,
         color: output::has_color(&io::stdout()),

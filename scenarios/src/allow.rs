@@ -1,6 +1,5 @@
 //! Rules that may be broken throughout a job, as `--allow RULE` names them.
 
-use crate::launch::Findings;
 use decoder::target::PROCESSORS;
 use decoder::{Target, WaveSize};
 use hardware::hazards;
@@ -13,7 +12,7 @@ use std::sync::LazyLock;
 /// The rules that `verify` and `run` can report on any target, and the verdicts that are advice.
 static NAMES: LazyLock<BTreeSet<&'static str>> = LazyLock::new(|| {
     let in_both_sizes = |processor| [WaveSize::Wave32, WaveSize::Wave64].map(|it| Target::new(processor).with_wave(it));
-    let mut names = BTreeSet::from_iter(sim::verify::cited().chain(crate::exec::cited()).map(|rule| rule.name));
+    let mut names = BTreeSet::from_iter(sim::verify::cited().chain(crate::host_rules::cited()).map(|rule| rule.name));
     for target in PROCESSORS.iter().flat_map(in_both_sizes).flatten() {
         names.extend(hazards::rules(&target).map(|rule| rule.citation.name));
     }
@@ -76,12 +75,6 @@ impl AllowedRules {
     pub fn excuses(&self, fault: &Fault, stop: Option<&Stop>) -> bool {
         let can_stop = matches!(fault.kind, FaultKind::BadAccess | FaultKind::Deadlock | FaultKind::Trap);
         self.contains(fault.rule.name) && !(can_stop && stop == Some(&Stop::Fault))
-    }
-
-    /// Moves the faults that it [excuses](AllowedRules::excuses) to [`Findings::allowed`].
-    pub fn apply(&self, findings: &mut Findings) {
-        let stop = findings.stop.as_ref().map(|seen| &seen.first);
-        findings.allowed.extend(findings.faults.extract_if(.., |seen| self.excuses(&seen.first, stop)));
     }
 }
 

@@ -26,6 +26,7 @@ pub mod fix;
 pub mod forecast;
 pub mod fuzz;
 pub mod generate;
+mod host_rules;
 pub mod launch;
 pub mod litmus;
 pub mod mutation;

@@ -64,8 +64,8 @@ fn a_branch_to_the_next_instruction_weighs_as_any_other_wait_state() {
         for line in plain_lines(&assembly).into_iter().filter(is_near_fault) {
             // A branch that nothing executes ends a block too, at its target.
             let pairs = [
-                (["s_branch .Lnext", ".Lnext:"], ["s_incperflevel 0", ""], ""),
-                (["", ".Lnext:"], ["", ""], "\n.text\ns_endpgm\ns_branch .Lnext\n"),
+                (["s_branch .Lsplit_here", ".Lsplit_here:"], ["s_incperflevel 0", ""], ""),
+                (["", ".Lsplit_here:"], ["", ""], "\n.text\ns_endpgm\ns_branch .Lsplit_here\n"),
             ];
             for (split, straight, jump) in pairs.into_iter().skip(usize::from(has_effect)) {
                 // The jump stands in the last function, and one into another would join the two.
@@ -75,7 +75,7 @@ fn a_branch_to_the_next_instruction_weighs_as_any_other_wait_state() {
                 }
                 let split = weights(&(with_lines_before(&text, line, split) + jump));
                 let straight =
-                    weights(&(with_lines_before(&text, line, straight) + &jump.replace("s_branch .Lnext", "")));
+                    weights(&(with_lines_before(&text, line, straight) + &jump.replace("s_branch .Lsplit_here", "")));
                 assert_eq!(split, straight, "{}, before line {line}", path.display());
                 compared += usize::from(!split.is_empty());
             }

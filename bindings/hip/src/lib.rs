@@ -8,8 +8,6 @@
 
 mod api;
 mod host;
-mod memory;
-mod modules;
 mod properties;
 mod runtime;
 mod status;

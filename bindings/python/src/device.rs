@@ -180,7 +180,7 @@ impl Kernel {
         let on = &self.loaded.on;
         self.with_launch(py, request, |mut launch, cancel| {
             let mut findings = launch.run(&on.timings, cancel);
-            on.allowed.apply(&mut findings);
+            findings.allow(&on.allowed);
             let ran = run::Report::on_device(&launch, &on.timings.options, &findings, replay);
             let outcome = Outcome::of(ran.status(false), &on.style(), |style| ran.render(style));
             let is_saved = outcome.status != Status::Clean && !findings.is_cancelled();

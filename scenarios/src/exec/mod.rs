@@ -7,6 +7,7 @@ mod journal;
 mod monitor;
 mod settings;
 
+pub use crate::host_rules::{BAD_COPY, BAD_FREE, BAD_LAUNCH, NO_CODE_FOR_CHIP, cited};
 pub use journal::{Journal, Record};
 pub use monitor::{Checked, Monitor, Transfer};
 pub use settings::{Save, Settings};
@@ -20,26 +21,6 @@ use std::{env, io};
 const LIBRARY: &str = "libamdhip64.so";
 /// A program asks for the library by a name that ends in one of these, or by the plain one.
 const MAJOR_VERSIONS: [u32; 3] = [5, 6, 7];
-
-hardware::citations! {
-    pub BAD_COPY = "bad-copy",
-        "a copy or a fill must lie inside one allocation that has not been freed, or inside the host's memory",
-        "the documentation of HIP's runtime";
-    pub BAD_FREE = "bad-free",
-        "memory is freed once, by the address at which it starts",
-        "the documentation of HIP's runtime";
-    pub BAD_LAUNCH = "bad-launch",
-        "a launch must keep to the arguments and the bounds of its kernel, and to the limits of the chip",
-        "the documentation of HIP's runtime; the kernel's metadata";
-    pub NO_CODE_FOR_CHIP = "no-code-for-chip",
-        "a program needs a code object for the chip's target, such as `--offload-arch` adds",
-        "the documentation of HIP's runtime";
-}
-
-/// The rules that the host's side of a program can break.
-pub fn cited() -> impl Iterator<Item = &'static hardware::Citation> {
-    CITED.iter().copied()
-}
 
 /// The folder that has the library: that of this program, as in cargo's output, or `lib/wavesim` of its installation.
 ///

@@ -125,7 +125,7 @@ impl Monitor {
             report
         });
         findings.faults.retain(|it| seen.insert((it.first.key().0, it.first.rule.name, it.first.severity)));
-        self.allowed.apply(&mut findings);
+        findings.allow(&self.allowed);
 
         let is_counted_error = |(_, rule, severity)| severity == Severity::Error && !self.allowed.contains(rule);
         let has_failed = findings.faults.iter().any(|it| it.first.is_error())

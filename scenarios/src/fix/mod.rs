@@ -358,7 +358,8 @@ fn check(document: &Document, function: usize, report: &Report) -> Result<(), Fi
     };
     let Dependence { rule, producer, consumer, .. } = fault.dependence;
     let cause = match (fault.kind, fault.doubt, producer) {
-        (FaultKind::Race, Some(doubt), _) => {
+        // The proof for LDS may give up at another place once the code has changed.
+        (_, Some(doubt), _) if fault.kind == FaultKind::Race || rule.name == verify::COPY_UNPLACED.name => {
             let reason = format!("{doubt}; `--allow {}` repairs the rest", rule.name);
             return Err(document.incomplete(function, consumer, reason));
         }

@@ -1,6 +1,7 @@
 //! Runs a launch under several timings, and gathers what they show.
 
 use super::{Array, Difference, LaunchError, Plan, memory};
+use crate::allow::AllowedRules;
 use sim::run::{Fault, Launch, Options, Outcome, Printed, Stop};
 use std::borrow::Cow;
 use std::num::{NonZeroU32, NonZeroUsize};
@@ -77,7 +78,7 @@ pub struct Findings {
     pub runs: u32,
     /// The faults, by address.
     pub faults: Vec<Seen<Fault>>,
-    /// Those that [`AllowedRules::apply`](crate::allow::AllowedRules::apply) has taken out of `faults`.
+    /// Those that [`Findings::allow`] has taken out of `faults`.
     pub allowed: Vec<Seen<Fault>>,
     /// Why the last run did not reach its end.
     pub stop: Option<Seen<Stop>>,
@@ -88,6 +89,12 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// Moves the faults that `rules` [excuse](AllowedRules::excuses) to [`Findings::allowed`].
+    pub fn allow(&mut self, rules: &AllowedRules) {
+        let stop = self.stop.as_ref().map(|seen| &seen.first);
+        self.allowed.extend(self.faults.extract_if(.., |seen| rules.excuses(&seen.first, stop)));
+    }
+
     /// Those of a run with the default seed that had only these faults when it stopped.
     pub(super) fn of_stop(stop: Stop, faults: Vec<Fault>) -> Findings {
         let seed = Options::default().seed;

@@ -8,7 +8,6 @@ mod barriers;
 pub mod cluster;
 pub mod code;
 pub mod control;
-pub mod hostcall;
 pub mod image;
 pub mod kernel;
 pub mod memory;

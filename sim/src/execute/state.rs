@@ -1,7 +1,7 @@
 //! What a wave is: its ids, its registers and scratch, and how far its waits have come.
 
-use super::hostcall::Hostcall;
 use super::memory::Scratch;
+use super::memory::hostcall::Hostcall;
 use crate::alu::Registers;
 use crate::barrier::WaveInGroup;
 use analysis::flow::InstIndex;

@@ -15,8 +15,8 @@ pub use crate::checks::fault::{Detail, Fault, FaultKind, Holder, Lack, Stale, St
 pub use crate::execute::WaveId;
 pub use crate::execute::abi::Dispatch;
 pub use crate::execute::code::unsupported;
-pub use crate::execute::hostcall::Printed;
 pub use crate::execute::kernel::{Kernel, LoadError};
+pub use crate::execute::memory::hostcall::Printed;
 pub use crate::execute::memory::tensor::packing::TensorTile;
 pub use crate::execute::memory::{Area, Changes, MAX_LASTING_BUFFERS, Placement, Use, buffer_address};
 pub use crate::execute::signature::{Argument, MAX_BUFFER_BYTES, Mismatch, Parameter, ParameterKind};

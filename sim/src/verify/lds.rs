@@ -11,7 +11,7 @@ use hashbrown::HashSet;
 use std::collections::BTreeMap;
 
 hardware::citations! {
-    COPY_UNPLACED = "lds-copy-unplaced",
+    pub COPY_UNPLACED = "lds-copy-unplaced",
         "a copy into or out of LDS is not ordered with other accesses, and the code doesn't show that they are apart",
         "LLVM's AMDGPUUsage and wait insertion";
     BARRIER_PAIRING = "barrier-pairing",

@@ -34,6 +34,7 @@ use decoder::{Inst, Kind, Module};
 use faults::ProvedFault;
 use hardware::counters::Counters;
 use hardware::hazards::mitigations::Mitigation;
+pub use lds::COPY_UNPLACED;
 pub use lds::lds_waits;
 use limits::WeakeningLimits;
 use proof::Proof;

@@ -1,8 +1,8 @@
 //! Device, pinned, managed and registered memory.
 
 use crate::host::{Address, MAJOR_VERSION, Pointer};
-use crate::memory::{Allocation, Kind};
 use crate::runtime::Runtime;
+use crate::runtime::memory::{Allocation, Kind};
 use crate::status::{Result, Status};
 
 const PITCH_ALIGNMENT: usize = 256;

@@ -1,8 +1,8 @@
 //! Copies and fills. One that is asynchronous is complete when it returns, too.
 
 use crate::host::{Address, Pointer};
-use crate::memory::Rows;
 use crate::runtime::Runtime;
+use crate::runtime::memory::Rows;
 use crate::status::{Failure, Result, Status};
 use scenarios::exec::BAD_COPY;
 

@@ -1,8 +1,8 @@
 //! What the compiler has a program call as it starts and ends. Only addresses are kept, so a large library costs nothing.
 
 use crate::host::{self, Address, Pointer};
-use crate::memory::Kind;
-use crate::modules::{FatBinary, REGISTRY};
+use crate::runtime::memory::Kind;
+use crate::runtime::modules::{FatBinary, REGISTRY};
 use crate::runtime::{call, lock};
 use crate::status::Status;
 

@@ -8,6 +8,7 @@ mod changes;
 mod draft;
 mod ds;
 mod format;
+pub mod hostcall;
 mod lanes;
 mod layout;
 mod ledger;
@@ -64,7 +65,7 @@ pub const MAX_LASTING_BUFFERS: usize = 4000;
 // Every address must fit the 47 bits of a buffer resource.
 const _: () = assert!(buffer_address(MAX_LASTING_BUFFERS + MAX_BUFFERS as usize) < 1 << 47);
 
-/// Where each wave finds a [hostcall buffer](super::hostcall) of its own. It is past the zones of all buffers.
+/// Where each wave finds a [hostcall buffer](hostcall) of its own. It is past the zones of all buffers.
 pub const HOSTCALL: u64 = zone(1 << 13);
 pub const SHARED_APERTURE: u64 = 0x1000 << 48;
 pub const PRIVATE_APERTURE: u64 = 0x2000 << 48;

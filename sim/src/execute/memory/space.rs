@@ -2,12 +2,12 @@
 
 use super::changes::Changes;
 use super::draft::{Draft, Drafter, Obstacle};
+use super::hostcall;
 use super::lanes::MemoryOperation;
 use super::layout::{Layout, Placed, Placement};
 use super::{Area, BufferAccess, FIRST_REGION, FIXED_REGIONS, HOSTCALL, Scratch, is_scratch, zone, zone_of};
 use crate::alu::Lanes;
 use crate::execute::abi::LaunchSetup;
-use crate::execute::hostcall;
 use crate::execute::kernel::Kernel;
 use std::borrow::Cow;
 use std::collections::BTreeSet;

@@ -3,8 +3,8 @@
 //! Device memory lies at addresses that the host doesn't have. Pinned, managed and registered memory is the host's own,
 //! and is lent to each launch.
 
+use super::Runtime;
 use crate::host::{self, Access, Address};
-use crate::runtime::Runtime;
 use crate::status::{Failure, Result, Status};
 use memmap2::{MmapMut, UncheckedAdvice};
 use scenarios::device::HostArray;

@@ -6,7 +6,7 @@
 
 mod printf;
 
-use super::memory::{HOSTCALL, lanes_of};
+use super::{HOSTCALL, lanes_of};
 
 // The buffer starts with three pointers, two stacks, and a mask for the number of a packet, which stays zero.
 const HEADERS_POINTER: usize = 0;

@@ -1,8 +1,8 @@
 //! The program's code. What it registers as it starts is only noted, and is read once a kernel or a variable is used.
 
+use super::memory::{Allocation, Kind};
+use super::{Runtime, lock};
 use crate::host::{self, Address};
-use crate::memory::{Allocation, Kind};
-use crate::runtime::{Runtime, lock};
 use crate::status::{Failure, Result, Status};
 use hashbrown::HashMap;
 use scenarios::Error;

@@ -1,10 +1,13 @@
 //! The state of the library, and what every entry point does around its work.
 
+pub mod memory;
+pub mod modules;
+
 use crate::host::{self, Address};
-use crate::memory::Allocations;
-use crate::modules::Modules;
 use crate::status::{Failure, Result, Status};
 use hashbrown::{HashMap, HashSet};
+use memory::Allocations;
+use modules::Modules;
 use reports::exec::Notice;
 use scenarios::device::{Device, Properties};
 use scenarios::exec::{Journal, Monitor, Record, Settings};
