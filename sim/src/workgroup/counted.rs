@@ -8,6 +8,9 @@ use decoder::class::{Arith, Relation};
 use decoder::{Inst, Kind, Operand, Reg, RegSet, Regs, Role};
 use hashbrown::{HashMap, HashSet};
 
+/// The compare for a branch is looked for in this many blocks.
+const MOST_BLOCKS_TO_COMPARE: usize = 4;
+
 /// A test of `counter < bound` on which a loop may end. It only tells the search where to look, and the facts of a path
 /// say what holds there.
 #[derive(Clone, Copy)]
@@ -37,7 +40,13 @@ pub fn exits(graph: &Graph, layout: &Layout, slice: &Slice) -> Vec<CountedExit> 
 fn exit_at(graph: &Graph, shape: &Loop, block: BlockIndex) -> Option<CountedExit> {
     let (insts, scc) = (graph.blocks[block].insts, Regs::one(Reg::SCC));
     let is_branch_on_scc = tested(&graph.insts[insts.last()]) == scc;
-    let compare = insts.iter().rev().find(|&index| graph.insts[index].writes(scc)).filter(|_| is_branch_on_scc)?;
+    // A label or a jump may stand between the compare and the branch.
+    let leading_to = |&later: &BlockIndex| {
+        let has_compare = graph.insts[graph.blocks[later].insts].iter().any(|inst| inst.writes(scc));
+        if has_compare { None } else { shape.blocks().iter().copied().find(|&it| graph.blocks[it].next[..] == [later]) }
+    };
+    let blocks = std::iter::successors(is_branch_on_scc.then_some(block), leading_to).take(MOST_BLOCKS_TO_COMPARE);
+    let compare = blocks.flat_map(|it| graph.blocks[it].insts.iter().rev()).find(|&it| graph.insts[it].writes(scc))?;
     let (role, scc_if_less) = match graph.insts[compare].kind() {
         Kind::Arith(Arith::Compare(Relation::Lt { .. })) => (Role::Src0, true),
         Kind::Arith(Arith::Compare(Relation::Ge { .. })) => (Role::Src0, false),
