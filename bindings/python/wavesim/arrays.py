@@ -115,14 +115,18 @@ def _extent(shape: Sequence[int], strides: Sequence[int], unit: int, element_byt
     return -sum(reach for reach in reaches if reach < 0), sum(map(abs, reaches)) + element_bytes
 
 
+def _kind_of(dtype: Any) -> str:
+    return _BFLOAT if dtype.char == _BFLOAT else str(dtype.kind)
+
+
 def _of_numpy(array: Any, name: str) -> Array:
     dtype = array.dtype
     if dtype.hasobject or not dtype.isnative:
         raise TypeError(f"{name} holds {dtype}, and a kernel needs little-endian numbers")
     address = array.__array_interface__["data"][0]
     below, size = _extent(array.shape, array.strides, 1, dtype.itemsize)
-    kind = _BFLOAT if dtype.char == _BFLOAT else dtype.kind
-    return Array(address, kind, dtype.itemsize, Span(address - below, size, array.flags.writeable, name, array))
+    span = Span(address - below, size, array.flags.writeable, name, array)
+    return Array(address, _kind_of(dtype), dtype.itemsize, span)
 
 
 def _of_torch(tensor: Any, name: str, torch: Any) -> Array:
@@ -162,7 +166,7 @@ def value_of(argument: Any, name: str, spans: list[Span]) -> Value:
     """If the argument is an array, its memory is added to `spans`."""
     numpy = sys.modules.get("numpy")
     if numpy and isinstance(argument, numpy.generic):
-        return argument.tobytes(), _BFLOAT if argument.dtype.char == _BFLOAT else argument.dtype.kind
+        return argument.tobytes(), _kind_of(argument.dtype)
     if argument is None:
         return 0
     if isinstance(argument, int | float):

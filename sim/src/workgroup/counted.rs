@@ -37,16 +37,23 @@ pub fn exits(graph: &Graph, layout: &Layout, slice: &Slice) -> Vec<CountedExit> 
     exits
 }
 
+/// What sets SCC for the branch that ends `block`. A label or a jump may stand between the two.
+fn compare_for(graph: &Graph, shape: &Loop, mut block: BlockIndex) -> Option<InstIndex> {
+    let scc = Regs::one(Reg::SCC);
+    if tested(&graph.insts[graph.blocks[block].insts.last()]) != scc {
+        return None;
+    }
+    for _ in 0..MOST_BLOCKS_TO_COMPARE {
+        if let Some(compare) = graph.blocks[block].insts.iter().rev().find(|&it| graph.insts[it].writes(scc)) {
+            return Some(compare);
+        }
+        block = shape.blocks().iter().copied().find(|&it| graph.blocks[it].next[..] == [block])?;
+    }
+    None
+}
+
 fn exit_at(graph: &Graph, shape: &Loop, block: BlockIndex) -> Option<CountedExit> {
-    let (insts, scc) = (graph.blocks[block].insts, Regs::one(Reg::SCC));
-    let is_branch_on_scc = tested(&graph.insts[insts.last()]) == scc;
-    // A label or a jump may stand between the compare and the branch.
-    let leading_to = |&later: &BlockIndex| {
-        let has_compare = graph.insts[graph.blocks[later].insts].iter().any(|inst| inst.writes(scc));
-        if has_compare { None } else { shape.blocks().iter().copied().find(|&it| graph.blocks[it].next[..] == [later]) }
-    };
-    let blocks = std::iter::successors(is_branch_on_scc.then_some(block), leading_to).take(MOST_BLOCKS_TO_COMPARE);
-    let compare = blocks.flat_map(|it| graph.blocks[it].insts.iter().rev()).find(|&it| graph.insts[it].writes(scc))?;
+    let compare = compare_for(graph, shape, block)?;
     let (role, scc_if_less) = match graph.insts[compare].kind() {
         Kind::Arith(Arith::Compare(Relation::Lt { .. })) => (Role::Src0, true),
         Kind::Arith(Arith::Compare(Relation::Ge { .. })) => (Role::Src0, false),

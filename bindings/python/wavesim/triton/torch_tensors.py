@@ -140,7 +140,7 @@ def _install_in_operators(patches: ExitStack) -> None:
     def register(operator: Any, device_types: Any, fn: Any = None, /) -> Any:
         if fn is None:
             return partial(register, operator, device_types)
-        bodies = vars(operator).setdefault(_MARK, {})
+        bodies = vars(operator).setdefault("_wavesim_bodies", {})
 
         def call(*args: Any, **kwargs: Any) -> Any:
             place = "cuda" if any(map(_is_marked, (*args, *kwargs.values()))) else "cpu"

@@ -134,8 +134,7 @@ impl<O: Observer> Executor<'_, '_, O> {
             let mut footprint = Footprint { step: request.step, ..Footprint::new(&offsets, left, request.bytes) };
             let is_plain = far >> 32 == 0
                 && footprint.outside(extent.size) == 0
-                && (operation == MemoryOperation::Load
-                    || extent.writable.start == 0 && extent.writable.end >= extent.size)
+                && (operation == MemoryOperation::Load || extent.is_all_writable())
                 && (operation.purpose() != Use::Update
                     || footprint.misaligned(request.bytes) == 0 && extent.address.is_multiple_of(request.bytes.into()));
             if is_plain {

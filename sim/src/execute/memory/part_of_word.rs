@@ -53,13 +53,12 @@ impl<O: Observer> Executor<'_, '_, O> {
         operation: MemoryOperation,
         rows: &mut [Lanes],
     ) -> bool {
-        let is_writable = extent.writable.start == 0 && extent.writable.end >= extent.size;
         let is_of_atomic = match operation {
             MemoryOperation::Atomic(_) => true,
             MemoryOperation::Load => self.starts_swap_loop(),
             MemoryOperation::Store => false,
         };
-        let Some(region) = extent.region.filter(|_| is_writable && is_of_atomic) else {
+        let Some(region) = extent.region.filter(|_| extent.is_all_writable() && is_of_atomic) else {
             return false;
         };
         let place = |byte: usize| Some(offset.wrapping_add(byte as u64)).filter(|&at| at < extent.size);

@@ -83,6 +83,13 @@ pub(super) struct Extent {
     pub writable: Range<u64>,
 }
 
+impl Extent {
+    #[inline]
+    pub fn is_all_writable(&self) -> bool {
+        self.writable.start == 0 && self.writable.end >= self.size
+    }
+}
+
 impl<'a> Memory<'a> {
     /// The memory of one run. `image` is the kernel's code object, and `lasting` has the buffers whose addresses come
     /// before those of the arguments.
