@@ -84,6 +84,7 @@ impl<'a> Draft<'a> {
             blocks,
             entries: old.entries.iter().map(|&entry| numbers[entry]).collect(),
             connected: Vec::new(),
+            has_impossible_paths: false,
             gaps: Vec::new(),
         };
         Draft { graph, input, positions, starts, starts_block }

@@ -82,9 +82,14 @@ struct Search<'a> {
     arrivals: Vec<SmallVec<[Arrival; 2]>>,
 }
 
+/// Whether a graph has a branch that the values of scalar registers might decide.
+pub(super) fn has_scalar_branch(graph: &Graph) -> bool {
+    graph.blocks.iter().any(|block| Tested::at(graph, block).is_some_and(Tested::can_be_decided))
+}
+
 /// Splits the graph, if that removes a path. The blocks are then out of order, and no path reaches some of them.
 pub(super) fn split(graph: &mut Graph, starts_with_lanes: bool) -> bool {
-    if !graph.blocks.iter().any(|block| Tested::at(graph, block).is_some_and(Tested::can_be_decided)) {
+    if !has_scalar_branch(graph) {
         return false;
     }
     let branches = &Branches::of(graph, starts_with_lanes);

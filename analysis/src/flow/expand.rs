@@ -63,6 +63,7 @@ pub(super) fn expand(skeleton: Skeleton, function: &Function) -> (Graph, bool) {
         blocks,
         entries,
         connected: Vec::new(),
+        has_impossible_paths: false,
         gaps,
     };
     (graph, has_unknown_call)

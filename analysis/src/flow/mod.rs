@@ -69,6 +69,8 @@ pub struct Graph {
     pub connected: Vec<Range<u64>>,
     /// Where and why a path could not be followed.
     pub gaps: Vec<Gap>,
+    /// Whether it is too large for [`Graph::build_pruning_up_to`], and so may have paths that scalar values rule out.
+    pub has_impossible_paths: bool,
 }
 
 /// Instructions that execute one after the other.
@@ -166,6 +168,12 @@ impl Graph {
 
     /// As [`Graph::build`], but in other modes of the same processor.
     pub fn build_for(module: &Module, function: usize, target: Target) -> Graph {
+        Graph::build_pruning_up_to(module, function, target, usize::MAX)
+    }
+
+    /// As [`Graph::build_for`], but a function with more than `most_blocks` keeps its impossible paths. To find those
+    /// takes longer than all the rest.
+    pub fn build_pruning_up_to(module: &Module, function: usize, target: Target, most_blocks: usize) -> Graph {
         let skeleton = jumps::recover_skeleton(module, function, target, Start::Entry);
         let has_all_entries = skeleton.has_all_entries;
         let (mut graph, mut has_unknown_call) = expand::expand(skeleton, &module.functions[function]);
@@ -182,7 +190,12 @@ impl Graph {
         }
         // A fragment of inline assembly may stand where no lane is on.
         let is_fragment = graph.blocks.iter().any(|block| block.exit == Exit::RunOff);
-        graph.finish(graph.is_entry && !is_fragment);
+        graph.finish();
+        if graph.blocks.len() <= most_blocks {
+            graph.prune(graph.is_entry && !is_fragment);
+        } else {
+            graph.has_impossible_paths = conditions::has_scalar_branch(&graph);
+        }
         if has_unknown_call || graph.unknown_jump().is_some() {
             let cause = if has_unknown_call { GapCause::HiddenCallee } else { GapCause::HiddenTarget };
             let hidden = Unreached::of(module, function, &graph).first_address();
@@ -192,9 +205,8 @@ impl Graph {
         graph
     }
 
-    /// Orders the blocks, applies the modes, and drops the paths that scalar values rule out. `starts_with_lanes`
-    /// says that EXEC is not zero at the entries.
-    fn finish(&mut self, starts_with_lanes: bool) {
+    /// Orders the blocks, and applies the modes.
+    fn finish(&mut self) {
         self.sort_blocks();
         let start = |index: InstIndex| self.addresses[index];
         let end = |index: InstIndex| start(index) + u64::from(self.insts[index].size());
@@ -202,11 +214,15 @@ impl Graph {
         self.connected = merged(own_blocks.map(|it| start(it.insts.start)..end(it.insts.last())).collect());
         modes::apply(self);
         vskip::apply(self);
+        self.gaps.sort_by_key(|gap| gap.address);
+        self.gaps.dedup();
+    }
+
+    /// Drops the paths that scalar values rule out. `starts_with_lanes` says that EXEC is not zero at the entries.
+    fn prune(&mut self, starts_with_lanes: bool) {
         if conditions::split(self, starts_with_lanes) {
             self.sort_blocks();
         }
-        self.gaps.sort_by_key(|gap| gap.address);
-        self.gaps.dedup();
     }
 
     /// The index after the function's own instructions. If it runs off its end, the stand-in is there.

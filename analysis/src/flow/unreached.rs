@@ -53,7 +53,8 @@ impl Unreached {
         let (mut graph, _) = expand::expand(skeleton, &module.functions[function]);
         (graph.is_entry, graph.descriptor) = (true, None);
         graph.gaps.extend(undecodable);
-        graph.finish(false);
+        graph.finish();
+        graph.prune(false);
         let is_own = |gap: &Gap| self.contains(gap.address) || reached.index_of(gap.address).is_none();
         graph.gaps.retain(is_own);
         Some(graph)

@@ -4,7 +4,7 @@
 //! but the function's address differs, so it is what [`verify`](super::verify) would give, whatever came before.
 
 use super::report::Report;
-use super::{Options, verify, verify_graph};
+use super::{Options, graph_and_report, verify};
 use analysis::flow::{Exit, Graph, Unreached};
 use decoder::builds::OtherBuilds;
 use decoder::division::{is_run_into, overlapping};
@@ -150,8 +150,7 @@ impl ReportCache {
             report.relocate(start.wrapping_sub(*original_start));
             return report;
         }
-        let graph = Graph::build(module, function);
-        let report = verify_graph(module, function, &graph, &self.options, &mut []);
+        let (graph, report) = graph_and_report(module, function, &self.options);
         let fits = bytes_of(&key, &report) <= GENERATION_BYTES / 4;
         if fits && report.is_complete() && is_self_contained(module, function, &graph) {
             let entry = Arc::new((report.clone(), start));

@@ -45,6 +45,9 @@ use verdicts::{Classification, WaitClassifier};
 use witness::lds::LdsWitness;
 use witness::{DependenceEdge, WitnessRunner};
 
+/// A function with more blocks than this loses its impossible paths only if it has a fault with them.
+const MOST_BLOCKS_ALWAYS_PRUNED: usize = 16;
+
 /// How the random runs of a verification are made. The proof itself has no options.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -96,20 +99,71 @@ pub fn cited() -> impl Iterator<Item = &'static hardware::Citation> {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn verify(module: &Module, function: usize, options: &Options) -> Report {
-    verify_with_mutants(module, function, options, &mut [])
+    graph_and_report(module, function, options).1
+}
+
+/// Verifies a function, and also gives the graph that the report is on.
+///
+/// A large function is first checked with its impossible paths. If it has no fault even so, it has none without them,
+/// and all advice holds. Only a wait that serves such a path alone is then judged too kindly.
+fn graph_and_report(module: &Module, function: usize, options: &Options) -> (Graph, Report) {
+    let mut graph = first_graph(module, function);
+    if graph.has_impossible_paths {
+        if let Some(report) = verify_if_clean(module, function, &graph, options) {
+            return (graph, report);
+        }
+        graph = Graph::build(module, function);
+    }
+    let report = verify_graph(module, function, &Proved::of(&graph), options, &mut []);
+    (graph, report)
+}
+
+/// The graph that a function is checked on first.
+fn first_graph(module: &Module, function: usize) -> Graph {
+    Graph::build_pruning_up_to(module, function, module.functions[function].target, MOST_BLOCKS_ALWAYS_PRUNED)
+}
+
+/// The report on `graph`, unless it has a fault or is incomplete.
+fn verify_if_clean(module: &Module, function: usize, graph: &Graph, options: &Options) -> Option<Report> {
+    let proved = Proved::of(graph);
+    if !graph.gaps.is_empty() || proved.proof.has_fault() {
+        return None;
+    }
+    let report = verify_graph(module, function, &proved, options, &mut []);
+    (report.faults.is_empty() && report.is_complete()).then_some(report)
 }
 
 /// Verifies a function, and has the simulator execute each of `mutants`, which are sorted by address, along the path
-/// on which the proof expects it to go wrong. They take the place of the witnesses for their waits and nops.
+/// on which the proof expects it to go wrong. They take the place of the witnesses for their waits and nops. No path is
+/// impossible, however large the function.
 pub fn verify_with_mutants(module: &Module, function: usize, options: &Options, mutants: &mut [Mutant]) -> Report {
-    verify_graph(module, function, &Graph::build(module, function), options, mutants)
+    verify_graph(module, function, &Proved::of(&Graph::build(module, function)), options, mutants)
 }
 
-/// Verifies a function whose own graph is `graph`.
-fn verify_graph(module: &Module, function: usize, graph: &Graph, options: &Options, mutants: &mut [Mutant]) -> Report {
-    examine(module, function, graph, options, mutants, |counters, proof, report| {
+/// A graph with its facts, and what holds on all of its paths.
+struct Proved<'a> {
+    facts: Facts<'a>,
+    proof: Proof,
+}
+
+impl Proved<'_> {
+    fn of(graph: &Graph) -> Proved<'_> {
+        let facts = Facts::new(graph);
+        Proved { proof: Proof::of(facts.program()), facts }
+    }
+}
+
+/// Verifies a function, given the proof for its own graph.
+fn verify_graph(
+    module: &Module,
+    function: usize,
+    proved: &Proved,
+    options: &Options,
+    mutants: &mut [Mutant],
+) -> Report {
+    examine(module, function, proved, options, mutants, |counters, proof, report| {
         check_lds(module, function, counters, proof, report);
-        widen(module, function, graph, report);
+        widen(module, function, counters.graph(), report);
         builds::confine_to_lines(module, function, report, |other| {
             let graph = Graph::build(module, other);
             let mut report = prove(module, other, &graph);
@@ -133,7 +187,8 @@ fn widen(module: &Module, function: usize, graph: &Graph, report: &mut Report) {
     unreached::check(module, function, graph, report);
     for target in module.other_builds.open_modes.other_targets(graph.target) {
         if report.has_advice() {
-            let other = prove(module, function, &Graph::build_for(module, function, target));
+            let most_pruned = if graph.has_impossible_paths { 0 } else { usize::MAX };
+            let other = prove(module, function, &Graph::build_pruning_up_to(module, function, target, most_pruned));
             builds::confine(report, &other, &builds::OTHER_MODE);
         }
     }
@@ -141,32 +196,31 @@ fn widen(module: &Module, function: usize, graph: &Graph, report: &mut Report) {
 
 /// The faults and verdicts of one graph of a function, with no random runs.
 fn prove(module: &Module, function: usize, graph: &Graph) -> Report {
-    examine(module, function, graph, &Options::PROOF_ONLY, &mut [], |_, _, _| {})
+    examine(module, function, &Proved::of(graph), &Options::PROOF_ONLY, &mut [], |_, _, _| {})
 }
 
 /// Verifies one graph of a function. `amend` may change the findings before the advice is tried in random runs.
 fn examine(
     module: &Module,
     function: usize,
-    graph: &Graph,
+    Proved { facts, proof }: &Proved,
     options: &Options,
     mutants: &mut [Mutant],
     amend: impl FnOnce(&Counters, &Proof, &mut Report),
 ) -> Report {
-    let facts = Facts::new(graph);
     let mut verifier = FunctionVerifier::new(module, facts.program());
-    let proof = Proof::of(verifier.program);
+    let graph = verifier.program.graph;
     verifier.note_assumptions(module.functions[function].range.start);
 
     let name = runs::name_hash(&module.functions[function].name);
-    let runs = RandomRuns { weights: Weights::new(graph), seed: options.seed, function: name, proof: &proof };
+    let runs = RandomRuns { weights: Weights::new(graph), seed: options.seed, function: name, proof };
     let statistics = runs.make(&mut verifier.runner.wave, verifier.program, options.runs);
     if let Some(violation) = statistics.unproved {
         verifier.internal_error(violation.consumer, "a random run saw a fault here that the proof missed");
     }
-    verifier.report_faults(&proof, &statistics);
-    verifier.report_waits(function, &proof, &statistics, mutants);
-    amend(verifier.program.counters, &proof, &mut verifier.report);
+    verifier.report_faults(proof, &statistics);
+    verifier.report_waits(function, proof, &statistics, mutants);
+    amend(verifier.program.counters, proof, &mut verifier.report);
     verifier.witness_lds_faults();
 
     let advice = verifier.independent_advice();
@@ -202,19 +256,26 @@ pub fn replay(module: &Module, function: usize, address: u64) -> Vec<Replay> {
 pub fn replay_each(module: &Module, function: usize, addresses: &[u64]) -> Vec<Vec<Replay>> {
     let graph = Graph::build(module, function);
     let mut replays = replay_in(module, function, &graph, addresses);
-    if replays.iter().any(Vec::is_empty)
-        && let Some(unreached) = Unreached::of(module, function, &graph).graph(module, function, &graph)
-    {
-        let others = replay_in(module, function, &unreached, addresses);
-        replays.iter_mut().zip(others).filter(|(own, _)| own.is_empty()).for_each(|(own, other)| *own = other);
+    // A fault may lie in code that the entry doesn't reach, and a wait may be needed only on an impossible path.
+    let unreached = || Unreached::of(module, function, &graph).graph(module, function, &graph);
+    let unpruned = || {
+        Some(first_graph(module, function))
+            .filter(|graph| graph.has_impossible_paths && !Proved::of(graph).proof.has_fault())
+    };
+    for other in [&unreached as &dyn Fn() -> Option<Graph>, &unpruned] {
+        if replays.iter().any(Vec::is_empty)
+            && let Some(other) = other()
+        {
+            let others = replay_in(module, function, &other, addresses);
+            replays.iter_mut().zip(others).filter(|(own, _)| own.is_empty()).for_each(|(own, other)| *own = other);
+        }
     }
     replays
 }
 
 fn replay_in(module: &Module, function: usize, graph: &Graph, addresses: &[u64]) -> Vec<Vec<Replay>> {
-    let facts = Facts::new(graph);
+    let Proved { facts, proof } = Proved::of(graph);
     let FunctionVerifier { program, mut runner, .. } = FunctionVerifier::new(module, facts.program());
-    let proof = Proof::of(program);
     let mut show = |program: Program, edge: &DependenceEdge, weakened| {
         let mut timeline = Vec::new();
         let (_, saw) = runner.show(program, edge, Some(&mut timeline))?;

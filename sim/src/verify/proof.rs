@@ -109,6 +109,11 @@ impl Proof {
         proof
     }
 
+    /// Whether some instruction may come too early.
+    pub fn has_fault(&self) -> bool {
+        !self.missing_waits.is_empty() || !self.hazards.is_empty()
+    }
+
     /// What a wait retires, in all copies of its block.
     pub fn retirements(&self, wait: InstIndex) -> &[Retirement] {
         at_index(&self.retirements, wait, |retirement| retirement.wait.index)

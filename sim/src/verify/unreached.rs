@@ -1,7 +1,7 @@
 //! Checks the code of a function that no path from its entry reaches, as if a wave could start there.
 
 use super::report::{Fault, Remark, Report};
-use super::{Options, builds, check_lds, examine};
+use super::{Options, Proved, builds, check_lds, examine};
 use analysis::flow::{GapCause, Graph, Unreached};
 use decoder::Module;
 
@@ -18,9 +18,10 @@ pub(super) fn check(module: &Module, function: usize, graph: &Graph, report: &mu
         text: "no path reaches these bytes, and they are not all instructions, so they are taken to be data".to_owned(),
     }));
     let Some(paths) = unreached.graph(module, function, graph) else { return };
-    let other = examine(module, function, &paths, &Options::PROOF_ONLY, &mut [], |counters, proof, other| {
-        check_lds(module, function, counters, proof, other);
-    });
+    let other =
+        examine(module, function, &Proved::of(&paths), &Options::PROOF_ONLY, &mut [], |counters, proof, other| {
+            check_lds(module, function, counters, proof, other);
+        });
     builds::confine(report, &other, &builds::UNREACHED_CODE);
 
     // The function's own graph knows better which paths through the reached code are possible.
