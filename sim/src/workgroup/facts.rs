@@ -86,6 +86,15 @@ impl Facts {
         }
     }
 
+    /// As [`Facts::or`], but it also keeps an outcome of one that only follows from the other, as `n > 1` does from `n > 2`.
+    pub fn or_implied(&self, symbols: &Symbols, other: &Facts) -> Facts {
+        let implied = |own: &Facts, other: &Facts| {
+            let follows = |&&(condition, outcome): &&Outcome| !other.allow(symbols, (condition, !outcome));
+            Vec::from_iter(own.outcomes.iter().filter(|it| !other.outcomes.contains(it)).filter(follows).copied())
+        };
+        self.or(other).with(&implied(self, other)).with(&implied(other, self))
+    }
+
     pub fn doubted(&self) -> Facts {
         Facts { is_doubtful: true, ..self.clone() }
     }

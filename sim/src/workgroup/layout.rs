@@ -48,6 +48,8 @@ pub struct Layout {
     /// For each block, the first that all paths from it reach, or [`END`].
     post_dominators: Vec<BlockIndex>,
     pub has_barrier: Vec<bool>,
+    /// For each block, whether it has an LDS access or a barrier.
+    pub uses_lds: Vec<bool>,
 }
 
 /// The blocks that `starts` reach over `edges`, with themselves. It gives up when `work_left` runs out.
@@ -86,9 +88,8 @@ impl Layout {
         let predecessors = loops::predecessors(&graph.blocks);
         let has_barrier: Vec<bool> = all().map(|block| graph.steps(block).any(|step| is_barrier(step.inst))).collect();
         let accesses = |block: BlockIndex| graph.blocks[block].insts.iter().filter_map(|index| operations.at(index));
-        let uses_lds = |block: BlockIndex| has_barrier[block] || accesses(block).next().is_some();
-        let users: Vec<BlockIndex> = all().filter(|&block| uses_lds(block)).collect();
-        let leads_to_lds = leading_to(&predecessors, users.clone());
+        let uses_lds: Vec<bool> = all().map(|block| has_barrier[block] || accesses(block).next().is_some()).collect();
+        let leads_to_lds = leading_to(&predecessors, all().filter(|&block| uses_lds[block]).collect());
         let does_more_than_read = |&block: &BlockIndex| {
             has_barrier[block]
                 || graph.blocks[block].exit == Exit::UnknownCall
@@ -100,7 +101,7 @@ impl Layout {
         let mut loops: HashMap<BlockIndex, Loop> = HashMap::new();
         for loops::Loop { blocks, .. } in loops::find(&graph.blocks).into_iter().rev() {
             *work_left = work_left.checked_sub(blocks.len() as u64)?;
-            let uses_lds = blocks.iter().any(|block| users.binary_search(block).is_ok());
+            let uses_lds = blocks.iter().any(|block| uses_lds[*block]);
             let has_barrier = blocks.iter().any(|&block| has_barrier[block]);
             let has_inner_barrier_loop =
                 blocks.iter().any(|block| loops.get(block).is_some_and(|inner| inner.has_barrier));
@@ -111,8 +112,16 @@ impl Layout {
             );
         }
         let (ranks, post_dominators) = (Vec::new(), Vec::new());
-        let mut layout =
-            Layout { predecessors, leads_to_lds, only_reads_follow, loops, ranks, post_dominators, has_barrier };
+        let mut layout = Layout {
+            predecessors,
+            leads_to_lds,
+            only_reads_follow,
+            loops,
+            ranks,
+            post_dominators,
+            has_barrier,
+            uses_lds,
+        };
         layout.rank(graph);
         layout.find_post_dominators(graph, work_left)?;
         Some(layout)
@@ -205,11 +214,10 @@ impl Layout {
         self.post_dominators[block]
     }
 
-    /// Whether there is a barrier on the way there. There is no result if `work_left` runs out.
-    pub fn has_barrier_before_rejoining(&self, graph: &Graph, block: BlockIndex, work_left: &mut u64) -> Option<bool> {
+    /// The blocks on the way there. There is no result if `work_left` runs out.
+    pub fn before_rejoining(&self, graph: &Graph, block: BlockIndex, work_left: &mut u64) -> Option<Vec<BlockIndex>> {
         let is_inside = |&next: &BlockIndex| next != self.rejoins_at(block) && self.leads_to_lds[next];
         let successors = |block: BlockIndex| graph.blocks[block].next.iter().copied().filter(is_inside);
-        let inside = reach(&successors(block).collect::<Vec<_>>(), successors, work_left)?;
-        Some(inside.iter().any(|&block| self.has_barrier[block]))
+        reach(&successors(block).collect::<Vec<_>>(), successors, work_left)
     }
 }

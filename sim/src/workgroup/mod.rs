@@ -18,6 +18,7 @@
 //! unproved too.
 
 mod alu_cache;
+mod arms;
 mod assignment;
 pub(crate) mod barriers;
 mod conflicts;
@@ -103,7 +104,8 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
         drop_impossible(with_copies, &subject, size, &mut searched);
     }
     let is_bounded = !matches!(questions.workgroup, WorkgroupSize::Exactly(_));
-    if is_bounded {
+    // Findings on a graph with impossible paths only tell the verifier to start again without those.
+    if is_bounded && !with_copies.has_impossible_paths {
         sizes::confine(&subject, size, &mut searched);
     }
 

@@ -188,7 +188,11 @@ impl State {
         if self.facts != other.facts {
             self.history.confine_to(&self.facts, &other.history);
             other.history.confine_to(&other.facts, &self.history);
-            self.facts = self.facts.or(&other.facts);
+            // Other groups may have yet to make the tests on which the paths parted, and must come to the same outcome.
+            self.facts = match self.groups.len() {
+                1 => self.facts.or(&other.facts),
+                _ => self.facts.or_implied(&values.symbols, &other.facts),
+            };
         }
         self.history.records.append(&mut other.history.records);
         self.history.tidy();

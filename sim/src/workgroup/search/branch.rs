@@ -146,7 +146,14 @@ impl Search<'_> {
             self.divide(state, place, branch, zero).into_iter().for_each(|state| self.add(agenda, state));
             return Ok(());
         }
-        let Some(condition) = self.uniform_condition(&tested) else {
+        let condition = self.uniform_condition(&tested);
+        if let Some(zero) = self.straight_to_rejoin(branch, waves, [zero, set])
+            && self.forget_arms(&mut state.groups[place], condition.is_none())?
+        {
+            self.divide(state, place, branch, zero).into_iter().for_each(|state| self.add(agenda, state));
+            return Ok(());
+        }
+        let Some(condition) = condition else {
             return self.diverge(agenda, state, place, branch, [zero, open], is_loop_exit);
         };
         self.steps += 64;
@@ -156,7 +163,7 @@ impl Search<'_> {
         let skips_barrier = state.groups.len() == 1
             && !is_loop_exit
             && state.groups[place].stays.iter().any(|stay| self.tests_counter(stay.header, branch.block))
-            && self.branches_over_barrier(branch.block)?;
+            && self.arms(branch.block)?.has_barrier;
         if is_loop_exit {
             for symbol in self.values.compared_by(condition) {
                 if *self.exit_tests.entry((branch.index, symbol)).or_insert(condition) != condition {
@@ -167,6 +174,10 @@ impl Search<'_> {
         // So may a test of a remainder of a loop's bound, as where the code after the loop picks the buffer by its parity.
         let symbols = &self.values.symbols;
         let tests_bound = !is_loop_exit && self.values.tests_remainder_of(condition, &self.loop_bounds);
+        // Where waves in different code must stay in step, their counters are related in ways that widening has lost.
+        let are_others_elsewhere = waves != self.values.tables.all_waves();
+        state.facts.is_doubtful |=
+            are_others_elsewhere && symbols.is_widened(condition) && self.is_in_barrier_loop(&state.groups[place]);
         let is_doubted =
             skips_barrier || !is_loop_exit && symbols.is_widened(condition) || tests_bound && whole_test.is_none();
         let doubt = is_doubted.then(|| self.doubt_of(condition));
@@ -179,10 +190,25 @@ impl Search<'_> {
         Ok(())
     }
 
+    /// The `zero` for [`Search::divide`] that sends all `waves` straight to where the sides of a branch rejoin, if each
+    /// may go there. The tested registers are known to be zero in some waves, and known to be set in others.
+    fn straight_to_rejoin(&self, branch: Branch, waves: WaveSet, [zero, set]: [WaveSet; 2]) -> Option<WaveSet> {
+        let until = Some(self.subject.layout.rejoins_at(branch.block));
+        match branch.sides.map(|side| side == until) {
+            [true, _] if waves & set == 0 => Some(waves),
+            [_, true] if waves & zero == 0 => Some(0),
+            _ => None,
+        }
+    }
+
     /// The mark of the paths that have tested `condition`, and may for that reason be impossible.
     fn doubt_of(&mut self, condition: Condition) -> Condition {
         let symbols = &mut self.values.symbols;
         symbols.condition(Meaning::InLane(Definition::Doubt(condition), symbols.birth(condition)))
+    }
+
+    fn is_in_barrier_loop(&self, group: &Group) -> bool {
+        group.stays.iter().any(|stay| self.subject.layout.loops[&stay.header].has_barrier)
     }
 
     /// Whether the branch that ends `block` tests a counter of the loop at `header`.
@@ -190,19 +216,6 @@ impl Search<'_> {
         let Subject { graph, layout, slice, .. } = self.subject;
         let find = || counted::tests_of_counters(graph, &layout.loops[&header], slice, &mut self.steps);
         self.tests_of_counters.entry(header).or_insert_with(find).contains(&block)
-    }
-
-    /// Whether there is a barrier between the branch that ends `block` and where its sides rejoin.
-    fn branches_over_barrier(&mut self, block: BlockIndex) -> Result<bool, OverBudget> {
-        if let Some(&known) = self.branches_over_barriers.get(&block) {
-            return Ok(known);
-        }
-        let (subject, mut work_left) = (self.subject, self.subject.budget);
-        let found =
-            subject.layout.has_barrier_before_rejoining(subject.graph, block, &mut work_left).ok_or(OverBudget)?;
-        self.steps += subject.budget - work_left;
-        self.branches_over_barriers.insert(block, found);
-        Ok(found)
     }
 
     /// A branch that data decides for each of the `open` waves. In the `zero` waves the tested registers are zero.
@@ -231,8 +244,7 @@ impl Search<'_> {
             sides.into_iter().flatten().for_each(|state| self.add(agenda, state));
             return Ok(());
         }
-        let has_barrier = self.branches_over_barrier(branch.block)?;
-        if has_barrier {
+        if self.arms(branch.block)?.has_barrier {
             // Both ways are followed for all waves together. Whether they do agree, only a run can tell.
             self.conflicts.found.is_left_to_run = true;
             // Lanes that have returned early don't come back, so data masks all that follows.

@@ -10,7 +10,9 @@
 mod block;
 mod bounds;
 mod branch;
+mod shortcut;
 
+use super::arms::Arms;
 use super::conflicts::{Conflicts, Found};
 use super::entry;
 use super::evaluate::Evaluator;
@@ -31,6 +33,7 @@ use hashbrown::{HashMap, HashSet};
 use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 /// At one position this many states are kept apart. The rest are merged, and what follows from that is not sure.
 const MOST_STATES: usize = 24;
@@ -115,8 +118,8 @@ struct Search<'a> {
     conflicts: Conflicts<'a>,
     /// Whether to find out what a wait is needed for on a counter.
     is_asked: &'a dyn Fn(InstIndex, Counter) -> bool,
-    /// By block: see [`Layout::has_barrier_before_rejoining`](super::layout::Layout::has_barrier_before_rejoining).
-    branches_over_barriers: HashMap<BlockIndex, bool>,
+    /// By the block that ends in the branch.
+    arms: HashMap<BlockIndex, Rc<Arms>>,
     /// By header: see [`tests_of_counters`](super::counted::tests_of_counters).
     tests_of_counters: HashMap<BlockIndex, HashSet<BlockIndex>>,
     /// For each branch that can leave a loop and each symbol that has had a say in it, the first condition on that.
@@ -165,7 +168,7 @@ pub fn search_with(
         evaluator: Evaluator::new(graph, &subject.slice),
         conflicts: Conflicts::new(subject),
         is_asked,
-        branches_over_barriers: HashMap::new(),
+        arms: HashMap::new(),
         tests_of_counters: HashMap::new(),
         exit_tests: HashMap::new(),
         loop_bounds: HashSet::new(),

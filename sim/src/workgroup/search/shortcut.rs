@@ -1,0 +1,70 @@
+//! Passes over the arms of a branch, where to follow them could show nothing.
+//!
+//! Much of a compiled kernel is loops and tests that data steers, between the parts that use LDS. If one side of such a
+//! branch goes straight to where the sides rejoin, the waves take that side, and forget what the other may write.
+
+use super::block::read;
+use super::{OverBudget, Search};
+use crate::workgroup::arms::{self, Arms, MaskExtent};
+use crate::workgroup::assignment::is_exec;
+use crate::workgroup::state::Group;
+use crate::workgroup::values::Value;
+use analysis::flow::BlockIndex;
+use hashbrown::hash_map::Entry;
+use std::rc::Rc;
+
+impl Search<'_> {
+    /// The arms of the branch that ends `block`.
+    pub(super) fn arms(&mut self, block: BlockIndex) -> Result<Rc<Arms>, OverBudget> {
+        let entry = match self.arms.entry(block) {
+            Entry::Occupied(known) => return Ok(Rc::clone(known.get())),
+            Entry::Vacant(entry) => entry,
+        };
+        let mut work_left = self.subject.budget;
+        let arms = Arms::of(self.subject, block, &mut work_left).ok_or(OverBudget)?;
+        self.steps += self.subject.budget - work_left;
+        Ok(Rc::clone(entry.insert(Rc::new(arms))))
+    }
+
+    /// Forgets what the arms of the branch that ends its block may write, if a group can then do without them, and tells
+    /// whether it did. `is_divergent` says that data decides the branch for each wave.
+    pub(super) fn forget_arms(&mut self, group: &mut Group, is_divergent: bool) -> Result<bool, OverBudget> {
+        // The waits in the arms are passed over too, and what is forgotten must not make the function unproved.
+        if !self.subject.can_only_lack_barriers {
+            return Ok(false);
+        }
+        let arms = self.arms(group.block)?;
+        // Data masks each access in such arms, so none is a part of an error. And the path past them is a real one.
+        let has_no_error = is_divergent && self.is_abridged() && !arms.has_barrier;
+        if arms.may_use_lds && !has_no_error {
+            return Ok(false);
+        }
+        let written = arms.written(self.subject, &mut self.steps);
+        // After a divergent branch data picks the value of each register that its arms write, so little is lost.
+        let can_forget = has_no_error || (is_divergent || !written.is_live) && self.keeps_exec(group, &arms);
+        if can_forget {
+            written.places.iter().for_each(|&place| group.registers[place] = Value::UNKNOWN);
+        }
+        Ok(can_forget)
+    }
+
+    /// Whether the code after some arms has the same EXEC whether they execute or not.
+    fn keeps_exec(&mut self, group: &Group, arms: &Arms) -> bool {
+        let subject = self.subject;
+        match arms.exec(subject, &mut self.steps) {
+            MaskExtent::Any => false,
+            MaskExtent::Equal => true,
+            MaskExtent::Within => {
+                let until = subject.layout.rejoins_at(group.block);
+                let Some(restored) = arms::restored_mask(subject.graph, until) else { return false };
+                let written = &arms.written(subject, &mut self.steps).places;
+                restored.iter().zip(group.exec()).all(|(reg, exec)| {
+                    let mask = read(&subject.slice, group, reg);
+                    !is_exec(reg)
+                        && subject.slice.place(reg).is_some_and(|place| !written.contains(&place))
+                        && self.values.combine_masks([exec, mask], |exec, mask| exec & !mask) == Value::ZERO
+                })
+            }
+        }
+    }
+}
