@@ -4,7 +4,7 @@ use crate::asm::{self, AsmError, Assembly, SourceFile};
 use crate::builds::OpenModes;
 use crate::container::{self, CodeObjects, ContainerError, Found};
 use crate::foreign::source::BITCODE;
-use crate::foreign::{self, Dumped, Text, hip};
+use crate::foreign::{self, Described, Dumped, Text, hip};
 use crate::isa::HoleSite;
 use crate::listing::Listing;
 use crate::object::{CodeObject, Lines, ObjectError, SourceLine};
@@ -33,7 +33,7 @@ pub struct Input {
 }
 
 enum Form {
-    Text(Box<Assembly>),
+    Text(Box<Assembly>, Option<Box<Described>>),
     Dump(Box<Dumped>),
     Object { module: Box<Module>, bytes: Vec<u8>, lines: OnceLock<Option<Mutex<Lines>>> },
 }
@@ -203,16 +203,45 @@ impl Input {
     /// Its code, divided into functions.
     pub fn module(&self) -> &Module {
         match &self.form {
-            Form::Text(assembly) => &assembly.module,
+            Form::Text(assembly, _) => &assembly.module,
             Form::Dump(dumped) => &dumped.module,
             Form::Object { module, .. } => module,
         }
     }
 
+    fn described(&self) -> Option<&Described> {
+        match &self.form {
+            Form::Text(_, described) => described.as_deref(),
+            Form::Dump(dumped) => Some(&dumped.described),
+            Form::Object { .. } => None,
+        }
+    }
+
+    /// The same code for the verifier. In the text of another tool, kernels have here the descriptors that it shows,
+    /// or else those that their code implies.
+    pub fn module_to_verify(&self) -> &Module {
+        self.described().map_or_else(|| self.module(), |described| &described.module)
+    }
+
+    /// Whether the descriptor of a function of [`Input::module_to_verify`], by its index, is inferred from its code.
+    pub fn has_inferred_descriptor(&self, function: usize) -> bool {
+        self.described().is_some_and(|described| described.inferred.binary_search(&function).is_ok())
+    }
+
+    /// For such a function, the module with the kindest answers to what its code leaves open.
+    pub fn most_lenient_module(&self, function: usize) -> Option<Module> {
+        self.described()?.most_lenient(function)
+    }
+
+    /// Whether it is the listing of a disassembler.
+    pub fn is_listing(&self) -> bool {
+        matches!(self.form, Form::Dump(_))
+    }
+
     /// What the assembler made of it, if it is text.
     pub fn assembly(&self) -> Option<&Assembly> {
         match &self.form {
-            Form::Text(assembly) => Some(assembly),
+            Form::Text(assembly, _) => Some(assembly),
             Form::Dump(_) | Form::Object { .. } => None,
         }
     }
@@ -220,7 +249,7 @@ impl Input {
     /// Its bytes, for [`CodeObject::parse`], if it is a code object.
     pub fn object_bytes(&self) -> Option<&[u8]> {
         match &self.form {
-            Form::Text(_) | Form::Dump(_) => None,
+            Form::Text(..) | Form::Dump(_) => None,
             Form::Object { bytes, .. } => Some(bytes),
         }
     }
@@ -247,7 +276,7 @@ impl Input {
     /// Where the compiler says that the code at `address` came from, as [`Lines::find`].
     pub fn source_lines(&self, address: u64) -> Vec<SourceLine> {
         match &self.form {
-            Form::Text(assembly) => {
+            Form::Text(assembly, _) => {
                 let position = assembly.map.statement_at(address).and_then(|found| assembly.map.debug_position(found));
                 let column = position.map(|at| at.column).filter(|&column| column > 0);
                 position.map(|at| SourceLine { file: at.file.to_owned(), line: at.line, column }).into_iter().collect()
@@ -346,7 +375,7 @@ fn read_text(source: &SourceFile, options: &asm::Options) -> Result<Form, Box<In
         return Err(Box::new(InputCause::NoCode(None)));
     }
     match foreign::read(source, options).map_err(InputCause::from)? {
-        Text::Assembly(assembly) => Ok(Form::Text(assembly)),
+        Text::Assembly(assembly, described) => Ok(Form::Text(assembly, described)),
         Text::Dump(dumped) => Ok(Form::Dump(dumped)),
         Text::Source(language) => Err(Box::new(InputCause::Source(language.advice(source.path(), options.target)))),
     }

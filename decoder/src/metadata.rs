@@ -62,14 +62,18 @@ pub fn required_workgroup(kernel: &Value) -> Option<[u32; 3]> {
     Some([size(0)?, size(1)?, size(2)?])
 }
 
+/// Each kernel whose size of workgroup `metadata` states. Metadata that can't be read says nothing.
+pub(crate) fn workgroup_sizes(metadata: &[u8]) -> HashMap<String, WorkgroupSize> {
+    let root = parse_sizes(metadata).unwrap_or(Value::Nil);
+    kernels(&root).filter_map(|(name, kernel)| Some((name.to_owned(), WorkgroupSize::read(kernel)?))).collect()
+}
+
 impl Module {
-    /// Gives each kernel the size of workgroup that `metadata` states. Metadata that can't be read says nothing.
+    /// Gives each kernel the size of workgroup that `metadata` states.
     pub(crate) fn read_workgroup_sizes(&mut self, metadata: Option<&[u8]>) {
-        let root = metadata.and_then(parse_sizes).unwrap_or(Value::Nil);
-        let stated: HashMap<&str, &Value> = kernels(&root).collect();
+        let stated = metadata.map(workgroup_sizes).unwrap_or_default();
         for function in self.functions.iter_mut().filter(|function| function.is_entry) {
-            let own = stated.get(function.name.as_str()).and_then(|kernel| WorkgroupSize::read(kernel));
-            function.workgroup = own.unwrap_or_default();
+            function.workgroup = stated.get(&function.name).copied().unwrap_or_default();
         }
     }
 

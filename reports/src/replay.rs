@@ -22,7 +22,8 @@ impl Style {
     ) -> Result<(String, Status), Error> {
         let one = if self.format == Format::Json { json } else { text };
         let of_function = |subject: Subject<'_>| {
-            let replays = subject.address_of(place).map(|at| replay(subject.input.module(), subject.index, at));
+            let replays =
+                subject.address_of(place).map(|at| replay(subject.input.module_to_verify(), subject.index, at));
             Vec::from_iter(replays.iter().flatten().map(|replay| one(&subject, replay)))
         };
         let mut replays = Vec::new();

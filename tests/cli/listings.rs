@@ -98,12 +98,15 @@ fn gdb(lines: &[Line], has_encodings: bool) -> String {
 }
 
 const MESA: &str = "\
-Compute Shader:
+shader: MESA_SHADER_COMPUTE
+workgroup-size: 64, 1, 1
 After lowering to hw instructions:
 BB0
 /* logical preds: / linear preds: / kind: uniform, top-level, */
 \ts_waitcnt imm:0
 \ts_endpgm
+
+Compute Shader
 disasm:
 BB0:
 \tglobal_load_dword v1, v0, s[0:1]      ; dc308000 01000000
@@ -146,6 +149,95 @@ fn llvm_objdump() {
     desk.run("fix k.txt --target gfx942 -o fixed.s").exits(0);
     desk.run("verify fixed.s").exits(0);
     desk.run("fix k.txt --target gfx942 -o k.txt").refuses(&["k.txt"]);
+    desk.run("fix k.txt --target gfx942 -o fixed.hsaco").refuses(&["a listing lacks"]);
+}
+
+#[test]
+fn llvm_objdump_of_other_versions() {
+    let (desk, lines) = object();
+    let listing = objdump(&lines);
+    assert_same(&desk, &listing.replace(" <", " ").replace(">:", ":"));
+    let later = listing.replace("amdgpu\n", "amdgpu\n\t.amdgcn_target \"amdgpu-amd-amdhsa-unknown-gfx942\"\n");
+    assert_same(&desk, &later);
+    assert_eq!(desk.pipe("verify - --format json", &*later).exits(1).column("target"), ["gfx942"; 2]);
+    desk.pipe("verify - --target gfx950", later).refuses(&["for gfx942, not gfx950"]);
+}
+
+/// Each work-item writes the word of LDS that its x and y give, and after `barrier` reads that of the next row. The
+/// kernel's first argument moves them all.
+fn exchange(barrier: &str) -> String {
+    format!(
+        ".amdgcn_target \"amdgcn-amd-amdhsa--gfx942:xnack-\"\n.globl k\n.p2align 8\n.type k,@function\nk:\n\
+         s_load_dword s4, s[0:1], 0\nv_and_b32 v1, 0x3ff, v0\nv_bfe_u32 v2, v0, 10, 10\nv_lshl_or_b32 v1, v2, 6, v1\n\
+         v_xor_b32 v2, 64, v1\ns_waitcnt lgkmcnt(0)\nv_lshl_add_u32 v3, v1, 2, s4\nv_lshl_add_u32 v2, v2, 2, s4\n\
+         ds_write_b32 v3, v1\ns_waitcnt lgkmcnt(0)\n{barrier}\nds_read_b32 v2, v2\ns_waitcnt lgkmcnt(0)\n\
+         global_store_dword v1, v2, s[0:1]\ns_endpgm\n.rodata\n.p2align 6\n.amdhsa_kernel k\n{EXCHANGE_DIRECTIVES}\
+         .end_amdhsa_kernel\n.amdgpu_metadata\n---\namdhsa.version: [1, 2]\namdhsa.target: amdgcn-amd-amdhsa--gfx942\n\
+         amdhsa.kernels:\n  - {{.name: k, .symbol: k.kd, .reqd_workgroup_size: [64, 2, 1], .max_flat_workgroup_size: 128,\n     \
+         .kernarg_segment_size: 4, .kernarg_segment_align: 4, .group_segment_fixed_size: 0, .wavefront_size: 64,\n     \
+         .private_segment_fixed_size: 0, .sgpr_count: 8, .vgpr_count: 4}}\n...\n.end_amdgpu_metadata\n"
+    )
+}
+
+const EXCHANGE_DIRECTIVES: &str = ".amdhsa_next_free_vgpr 4\n.amdhsa_next_free_sgpr 8\n.amdhsa_accum_offset 4\n\
+    .amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_system_vgpr_workitem_id 1\n";
+
+#[test]
+fn a_kernel_with_no_descriptor_has_the_findings_in_lds_that_its_code_shows() {
+    for (barrier, code) in [("s_barrier", 0), ("", 1)] {
+        let desk = Desk::with("k.s", exchange(barrier));
+        desk.run("asm k.s -o k.hsaco").exits(0);
+        let expected = desk.run("verify k.hsaco --format json").exits(code).findings();
+        let own = desk.run("disasm k.hsaco --kernel k").out;
+        let rows = String::from_iter(own.split_inclusive('\n').filter(|line| line.contains("// ")));
+        let verify = |text: &str, options: &str| desk.pipe(&format!("verify - --target gfx942:xnack- {options}"), text);
+        let listing = format!("k.hsaco: file format elf64-amdgpu\nDisassembly of section .text:\n<k>:\n{rows}");
+        let explorer = format!("k(int):\n{rows}{}", stray_metadata("k(int)", 128));
+        for text in [&listing, &explorer] {
+            assert_eq!(verify(text, "--workgroup 64,2 --format json").exits(code).findings(), expected);
+            // With no shape the ids are unknown, which gives neither an error nor a proof.
+            let unshaped = verify(text, "--summary").exits(0);
+            unshaped.prints(if code == 1 { &["left to `run`", "this text has no kernel descriptor"] } else { &[] });
+        }
+        // Bare assembly gets the y id too.
+        let bare = rows.replace("s_load_dword s4, s[0:1], 0x0", "s_mov_b32 s4, 0");
+        verify(&bare, "--workgroup 64,2").exits(code);
+        let descriptor = format!("Disassembly of section .rodata:\n<k.kd>:\n.amdhsa_kernel k\n{EXCHANGE_DIRECTIVES}");
+        let shown = verify(&format!("{listing}{descriptor}.end_amdhsa_kernel\n"), "--workgroup 64,2 --format json");
+        assert_eq!((shown.findings(), &shown.json()["totals"]["assumptions"]), (expected, &0.into()));
+    }
+}
+
+#[test]
+fn a_fault_that_the_descriptor_may_rule_out_is_no_error() {
+    let verify = |code: &str| {
+        let desk = Desk::with("k.s", format!(".p2align 8\n{code}\ns_endpgm\n"));
+        let own = desk.run("disasm k.s --target gfx1100").out;
+        let rows = String::from_iter(own.split_inclusive('\n').filter(|line| line.contains(" // ")));
+        desk.pipe("verify - --target gfx1100 --workgroup 64", format!("<k>:\n{rows}"))
+    };
+    // The two halves of the workgroup exchange words with no barrier. That is right in wave64.
+    let exchange = "v_lshlrev_b32 v1, 2, v0\nv_add_co_u32 v4, vcc_lo, v0, v0\nv_xor_b32 v2, 0x80, v1\n\
+                    ds_store_b32 v1, v0\nds_load_b32 v2, v2\ns_waitcnt lgkmcnt(0)\nglobal_store_b32 v1, v2, s[0:1]";
+    verify(exchange).exits(3).prints(&["only the descriptor tells"]);
+    verify(&format!("s_mov_b32 s2, exec_lo\n{exchange}")).exits(1).prints(&["lds-race"]);
+    // In wave64 the result has four registers.
+    let overlap = "v_wmma_f32_16x16x16_f16 v[1:8], v[7:14], v[15:22], v[1:8]";
+    verify(overlap).exits(3).prints(&["0 errors", "a fault in wave32 alone"]);
+    verify(&format!("s_mov_b32 s2, exec_lo\n{overlap}")).exits(1);
+}
+
+#[test]
+#[ignore = "needs llvm-22"]
+fn what_llvm_objdump_shows_of_descriptors_and_metadata() {
+    let desk = Desk::with("k.s", exchange("").replace("gfx942:xnack-", "gfx942"));
+    desk.run("asm k.s -o k.hsaco").exits(0);
+    let expected = desk.run("verify k.hsaco --format json").exits(1).findings();
+    for options in ["-d -s", "-D", "-D -z -t -j .text -j .rodata -j .note"] {
+        let mut objdump = std::process::Command::new("llvm-objdump-22");
+        let listing = objdump.args(options.split(' ')).arg(desk.path("k.hsaco")).output().unwrap().stdout;
+        assert_eq!(desk.pipe("verify - --format json", listing).exits(1).findings(), expected, "{options}");
+    }
 }
 
 #[test]
@@ -153,11 +245,17 @@ fn rocgdb() {
     let (desk, lines) = object();
     assert_same(&desk, &gdb(&lines, false));
     assert_same(&desk, &gdb(&lines, true));
+    assert_same(&desk, &gdb(&lines, false).replace("0x0000", "\x1b[34m0x0000").replace(" <+", "\x1b[m <+"));
+    assert_same(&desk, &gdb(&lines, false).replace([' ', '\t'], "\u{a0}"));
     // What came before an excerpt is not known, so its first wait may be needed.
     let excerpt =
         "=> 0x7ffd0008 <k<int>::f(int)+8>:\ts_waitcnt vmcnt(0)\n   0x7ffd000c <k<int>::f(int)+12>:\ts_endpgm\n";
     let kernel = &verify(&desk, excerpt).exits(0).json()["kernels"][0];
     assert_eq!((&kernel["name"], &kernel["entry"]), (&"k<int>::f(int)".into(), &false.into()));
+    let nameless = "=> 0x7ffd0008:\ts_waitcnt vmcnt(0)\n   0x7ffd000c:\ts_endpgm\n";
+    assert_eq!(verify(&desk, nameless).json()["kernels"][0]["entry"], false);
+    let cut = excerpt.lines().next().unwrap();
+    desk.pipe("verify - --target gfx942", cut).exits(3).prints(&["the listing stops here"]);
 }
 
 #[test]
@@ -181,6 +279,16 @@ fn mesa() {
     assert_eq!(verify(quads, "").json()["kernels"][0]["wave_size"], 64);
 }
 
+/// What Compiler Explorer's filters leave of the end of a file.
+fn stray_metadata(kernel: &str, most_items: u32) -> String {
+    format!(
+        "__hip_cuid_1f:\n        .byte   0                               ; 0x0\n\n---\n  - .args:\n      \
+         - .address_space:  global\n.name:           o.coerce\n.language:       OpenCL C\n      - 2\n      - 0\n\
+         .max_flat_workgroup_size: {most_items}\n.name:           {kernel}\n.symbol:         {kernel}.kd\n\
+         .wavefront_size: 64\namdhsa.target:   amdgcn-amd-amdhsa--gfx942\n  - 1\n  - 2\n\n"
+    )
+}
+
 #[test]
 fn compiler_explorer() {
     let (desk, _) = object();
@@ -189,8 +297,8 @@ fn compiler_explorer() {
     let is_kept = |line: &&str| !line.starts_with('.') || line.ends_with(':');
     let filtered = String::from_iter(demangled.lines().filter(is_kept).map(|line| format!("{line} ; @f(int)\n")));
     assert_same(&desk, &filtered);
-    let yaml = "---\namdhsa.kernels:\n  - .args:\n    .name: f(int)\namdhsa.target:   amdgcn-amd-amdhsa--gfx942\n...\n";
-    assert_eq!(desk.pipe("verify - --format json", filtered + yaml).exits(1).column("target"), ["gfx942"; 2]);
+    let run = desk.pipe("verify - --format json", filtered + &stray_metadata(NAMES[1].1, 256));
+    assert_eq!(run.exits(1).findings(), desk.run("verify k.hsaco --format json").findings());
 }
 
 #[test]
@@ -200,13 +308,18 @@ fn a_listing_that_does_not_add_up_is_refused() {
     desk.pipe("verify -", &*listing).refuses(&["pass --target"]);
     desk.pipe("verify - --target gfx1100", &*listing).refuses(&["check --target"]);
     verify(&desk, listing.replace("\tv_mul", "\ts_waitcnt vmcnt(0)\n\tv_mul")).refuses(&["no address and encoding"]);
-    verify(&desk, listing.replace(".text", ".rodata")).refuses(&["not `-D`"]);
+    verify(&desk, listing.replace(".text", ".rodata")).refuses(&["no section of AMDGPU code"]);
+    let cut = listing.split_once("\ts_getpc").unwrap().0.replace("0x40400000, v1", "0x40400000, v0");
+    assert_eq!(verify(&desk, cut).json()["totals"]["incomplete"], 1);
+    let headless = String::from_iter(listing.split_inclusive('\n').filter(|line| !line.contains("global_load")));
+    verify(&desk, headless.replace("\t\t...\n", "")).refuses(&["is a line missing"]);
+    verify(&desk, headless).refuses(&["is a line missing"]);
     lines.retain(|line| line.text != "s_waitcnt vmcnt(0)");
     verify(&desk, objdump(&lines)).refuses(&["is a line missing"]);
     verify(&desk, gdb(&lines, false)).refuses(&["is a line missing"]);
     let mesa = |text: String| desk.pipe("verify - --target gfx1030", text);
     mesa(MESA.replace("\ts_waitcnt vmcnt(0)                    ; bf8c3f70\n", "")).refuses(&["is a line missing"]);
-    mesa(MESA.replace("\ts_nop", "\tv_nop\n\ts_nop")).refuses(&["-:1:1"]);
+    mesa(MESA.replace("\ts_nop", "\tv_nop\n\ts_nop")).refuses(&["-:1:"]);
     mesa(MESA.replace("2 times", "99999999999 times")).refuses(&["over the limit"]);
 }
 

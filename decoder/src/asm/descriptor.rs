@@ -216,6 +216,17 @@ impl Descriptor {
         build(target, directives)
     }
 
+    /// The same for the directives that llvm-objdump prints, which no assembler need accept. It rounds the SGPRs up
+    /// past what a wave can name, and may have a directive that the target lacks.
+    pub(crate) fn from_disassembly(target: &Target, printed: &[(&str, u64)]) -> Option<Descriptor> {
+        /// With the special SGPRs, these fit on every chip.
+        const MOST_SGPRS: u64 = 90;
+        let known = printed.iter().filter(|(name, _)| directives(target).any(|directive| directive.name == *name));
+        let limited =
+            |&(name, value): &(_, u64)| (name, if name == "next_free_sgpr" { value.min(MOST_SGPRS) } else { value });
+        Descriptor::from_directives(target, &Vec::from_iter(known.map(limited))).ok()
+    }
+
     /// Directives that give this descriptor, unless it has bits that none sets. Register counts are rounded up to
     /// what a wave is given.
     pub fn directives(&self, target: &Target) -> Option<Vec<(&'static str, u64)>> {

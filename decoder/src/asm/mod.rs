@@ -39,7 +39,7 @@ mod pseudo;
 mod recognize;
 mod source;
 mod symbols;
-mod target_id;
+pub(crate) mod target_id;
 mod variation;
 
 pub use descriptor::extra_sgprs;

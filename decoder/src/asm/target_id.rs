@@ -8,7 +8,7 @@ use crate::target::TargetError;
 use crate::{Processor, Setting, Target};
 
 /// Reads `amdgcn-amd-amdhsa--gfx90a:xnack-`, `amdgpu9.50-amd-amdhsa-unknown-gfx950` or `...-gfx906+xnack`.
-pub(super) fn parse(id: &str) -> Result<(Target, Abi), Cause> {
+pub(crate) fn parse(id: &str) -> Result<(Target, Abi), Cause> {
     let start = id.find("gfx").ok_or_else(|| TargetError::Processor(id.to_owned()))?;
     let (triple, rest) = id.split_at(start);
     let runtimes = [("amdhsa", Abi::Hsa), ("amdpal", Abi::Pal), ("mesa3d", Abi::Mesa)];
@@ -28,7 +28,7 @@ pub(super) fn is_from_later_llvm(id: &str) -> bool {
 }
 
 /// `named`, with the features that it leaves open taken from `wanted`, which has the same processor.
-pub(super) fn merge(named: Target, wanted: Target) -> Result<Target, TargetError> {
+pub(crate) fn merge(named: Target, wanted: Target) -> Result<Target, TargetError> {
     let either = |named, wanted| if named == Setting::Any { wanted } else { named };
     let (xnack, sramecc) = (either(named.xnack, wanted.xnack), either(named.sramecc, wanted.sramecc));
     let merged = Target { xnack, sramecc, ..wanted };

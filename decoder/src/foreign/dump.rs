@@ -1,16 +1,34 @@
 //! What the listings of all disassemblers have in common.
 
+use super::data::Data;
 use crate::Module;
 use crate::asm::{AsmError, Cause, Excerpt, SourceFile};
 use crate::module::Section;
+
+/// Zeros that a listing has left out are put back up to this many bytes. After more, the code is a section of its own.
+pub(super) const MOST_ZEROS: u64 = 4096;
+
+/// Kernels start at multiples of this.
+pub(super) const KERNEL_ALIGNMENT: u64 = 256;
 
 /// A listing, cut into its parts.
 pub(super) struct Dump<'a> {
     pub source: &'a SourceFile,
     pub runs: Vec<Run<'a>>,
+    /// What it shows beside the code, by [`Run::file`].
+    pub data: Vec<Data<'a>>,
+    /// Each target id that it has a line for, with that line's number.
+    pub target_ids: Vec<(u32, &'a str)>,
+    /// Whether it is spelt for the wave size of its code, as only Mesa's is. That is wave64 unless a line shows otherwise.
+    pub is_spelt_for_wave: bool,
 }
 
-impl Dump<'_> {
+impl<'a> Dump<'a> {
+    /// A listing that shows nothing but code.
+    pub fn new(source: &'a SourceFile, runs: Vec<Run<'a>>) -> Dump<'a> {
+        Dump { source, runs, data: Vec::new(), target_ids: Vec::new(), is_spelt_for_wave: false }
+    }
+
     /// Whether it shows as many bytes as the same text has assembled to, or more, and not the same ones.
     ///
     /// Fewer would mean that directives or macros have added code, which the listing would lose.
@@ -31,6 +49,10 @@ pub(super) struct Run<'a> {
     pub is_unlinked: bool,
     /// Whether it starts in the middle of a function.
     pub is_excerpt: bool,
+    /// Whether it is known to be no compute kernel.
+    pub is_graphics: bool,
+    /// The size of its workgroups, if the listing gives that.
+    pub workgroup: Option<[u32; 3]>,
     pub rows: Vec<Row<'a>>,
     /// Each symbol, with the index of the row that it stands before.
     pub symbols: Vec<(usize, &'a str)>,

@@ -6,7 +6,7 @@
 //! => 0x00007ffdfc575608 <+8>:     s_cbranch_execz 3  # 0x7ffdfc575618 <k+24>
 //! ```
 
-use super::dump::{self, Dump, Row, Run};
+use super::dump::{self, Dump, KERNEL_ALIGNMENT, Row, Run};
 use crate::asm::{AsmError, Cause, SourceFile, is_assembly_line};
 
 const HEADINGS: [&str; 2] = ["Dump of assembler code for function ", "Disassembly for function "];
@@ -60,7 +60,8 @@ fn parse(source: &SourceFile) -> Result<Dump<'_>, AsmError> {
         for (index, (row, place)) in rows.into_iter().enumerate() {
             let (name, offset) = function_and_offset(place);
             let name = if name.is_empty() { heading } else { name };
-            run.is_excerpt |= index == 0 && offset > 0;
+            run.is_excerpt |=
+                index == 0 && (offset > 0 || place.is_empty() && !row.address.is_multiple_of(KERNEL_ALIGNMENT));
             if !name.is_empty() && (index == 0 || offset == 0 && !place.is_empty()) {
                 run.symbols.push((index, name));
             }
@@ -68,5 +69,5 @@ fn parse(source: &SourceFile) -> Result<Dump<'_>, AsmError> {
         }
         run
     });
-    Ok(Dump { source, runs: runs.collect() })
+    Ok(Dump::new(source, runs.collect()))
 }

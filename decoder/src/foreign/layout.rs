@@ -1,26 +1,25 @@
 //! Makes a module of a listing. Where a line shows its encoding that is the code, and the text only has to bear it out.
 
-use super::dump::{self, Dump, Placed, Row, Run};
+use super::data::Kernels;
+use super::dump::{self, Dump, KERNEL_ALIGNMENT, MOST_ZEROS, Placed, Row, Run};
+use super::inferred::{Described, shows_wave32};
 use super::{mesa, relocations};
-use crate::asm::{AsmError, Cause, Options};
-use crate::division::{Label, Layout, end_before_padding};
+use crate::asm::{AsmError, Cause, Options, target_id};
+use crate::division::{Declared, Label, Layout, end_before_padding};
 use crate::module::{Abi, Section};
 use crate::object::is_cpp_function;
 use crate::pc_relative::Addend;
-use crate::{Feature, Function, Inst, Module, Regs, Target, Unit, WaveSize};
+use crate::{Feature, Function, Inst, Module, Regs, Target, Unit, WaveSize, WorkgroupSize};
 use std::collections::BTreeMap;
-
-const KERNEL_ALIGNMENT: u64 = 256;
-
-/// Zeros that a listing has left out are put back up to this many bytes. After more, the code is a section of its own.
-const MOST_ZEROS: u64 = 4096;
 
 /// The target is taken to be wrong if the text contradicts the encoding in this many lines, and in a tenth of all.
 const LEAST_CONTRADICTIONS: usize = 3;
 
 /// The code of a listing.
 pub(crate) struct Dumped {
+    /// It has no descriptors, since a listing can't be launched, and those that it shows may lack some bits.
     pub module: Module,
+    pub described: Described,
     /// The address and the line of each instruction, by address.
     lines: Vec<(u64, u32)>,
 }
@@ -81,7 +80,7 @@ impl Dump<'_> {
         self.runs = std::mem::take(&mut self.runs).into_iter().flat_map(split_at_gaps).collect();
         let first_line = self.runs.first().map_or(1, |run| run.rows[0].line);
         let refusal = |cause| dump::error(self.source, first_line, cause);
-        let mut target = options.target.ok_or_else(|| refusal(Cause::ListingNeedsTarget))?;
+        let mut target = self.target(options.target, first_line)?.ok_or_else(|| refusal(Cause::ListingNeedsTarget))?;
         if options.wave64 {
             target = target.with_wave(WaveSize::Wave64).map_err(|cause| refusal(cause.into()))?;
         }
@@ -92,10 +91,34 @@ impl Dump<'_> {
 
         let lines = placed.iter().flat_map(|it| it.run.rows.iter().map(|row| (it.address_of(row), row.line))).collect();
         let sections = Vec::from_iter(placed.iter().map(|it| it.section.clone()));
-        let functions = functions(&placed, &sections, target);
+        let kernels = Vec::from_iter(self.data.iter().map(|data| data.kernels(&target)));
+        let functions = functions(&placed, &sections, &kernels, target, self.is_spelt_for_wave);
         let mut module = Module { unresolved, ..Module::of_sections(target, sections, functions) };
         module.give_workgroup_size(options.workgroup);
-        Ok(Dumped { module, lines })
+        let is_kernel = |function: &Function| {
+            let (start, home) = (function.range.start, home_of(&placed, function));
+            !home.run.is_graphics && start.wrapping_sub(home.shift).is_multiple_of(KERNEL_ALIGNMENT)
+        };
+        let described = Described::new(module.clone(), self.is_spelt_for_wave, is_kernel);
+        module.functions.iter_mut().for_each(|function| function.descriptor = None);
+        Ok(Dumped { module, described, lines })
+    }
+
+    /// The target that the listing names, with the features that it leaves open taken from `wanted`.
+    fn target(&self, wanted: Option<Target>, first_line: u32) -> Result<Option<Target>, AsmError> {
+        let in_metadata = self.data.iter().filter_map(|data| Some((first_line, data.target_id()?)));
+        let mut ids = self.target_ids.iter().map(|&(line, id)| (line, id.to_owned())).chain(in_metadata);
+        ids.try_fold(wanted, |known, (line, id)| {
+            let refusal = |cause| dump::error(self.source, line, cause);
+            let (named, _) = target_id::parse(&id).map_err(refusal)?;
+            let known = known.unwrap_or(named);
+            if named.processor != known.processor {
+                let (named, known) = (named.processor.name, known.processor.name);
+                let why = format!("this code is for {named}, not {known}; check --target, and list one target's files");
+                return Err(refusal(Cause::Listing(why)));
+            }
+            target_id::merge(named, known).map(Some).map_err(|cause| refusal(cause.into()))
+        })
     }
 
     /// Refuses encodings that are another chip's, and branches that have lost their targets.
@@ -148,33 +171,66 @@ impl Dump<'_> {
     }
 }
 
-/// The functions of the runs, which are in the order of `sections`.
-fn functions(placed: &[Placed], sections: &[Section], target: Target) -> Vec<Function> {
-    let mut labels = Vec::new();
+/// The run that holds a function.
+fn home_of<'a, 'b>(placed: &'a [Placed<'b>], function: &Function) -> &'a Placed<'b> {
+    &placed[placed.partition_point(|it| it.section.address <= function.range.start) - 1]
+}
+
+/// The functions of the runs, which are in the order of `sections`. `kernels` are by [`Run::file`].
+fn functions(
+    placed: &[Placed],
+    sections: &[Section],
+    kernels: &[Kernels],
+    target: Target,
+    is_spelt_for_wave: bool,
+) -> Vec<Function> {
+    let (mut labels, mut declared) = (Vec::new(), Vec::new());
     for it in placed {
-        labels.extend(it.run.symbols.iter().filter_map(|&(row, name)| {
-            let address = it.address_of(it.run.rows.get(row)?);
-            let is_exported = row == 0 || address.is_multiple_of(KERNEL_ALIGNMENT);
-            Some(Label { name, address, is_exported, is_cpp_function: is_cpp_function(name) })
-        }));
+        for (index, name, row) in it.run.symbols.iter().filter_map(|&(at, name)| Some((at, name, it.run.rows.get(at)?)))
+        {
+            let address = it.address_of(row);
+            let is_exported = index == 0 || address.is_multiple_of(KERNEL_ALIGNMENT);
+            labels.push(Label { name, address, is_exported, is_cpp_function: is_cpp_function(name) });
+            let own = kernels.get(it.run.file).filter(|_| !(it.run.is_excerpt && index == 0));
+            declared.extend(own.and_then(|own| own.descriptor(name, row.address)).map(|descriptor| Declared {
+                name: name.to_owned(),
+                start: address,
+                end: None,
+                modes: Some(target.with_modes(descriptor.modes())),
+                descriptor: Some(descriptor),
+                is_exported: true,
+                is_callable: false,
+            }));
+        }
     }
+    declared.dedup_by_key(|kernel| kernel.start);
     let names = BTreeMap::from_iter(labels.iter().rev().map(|label| (label.address, label.name)));
-    let layout =
-        Layout { abi: Abi::Unspecified, target, sections, declared: Vec::new(), labels, objects: &[], data: &[] };
+    // A callable function runs in the modes of the kernels that call it.
+    let stated = declared.first().and_then(|kernel| kernel.modes);
+    let target = stated.unwrap_or(target);
+    let shows_wave64 = |rows: &[Row]| rows.iter().any(|row| shows_wave64(&target, row));
+    let is_wave64_usual = is_spelt_for_wave || placed.iter().any(|it| shows_wave64(&it.run.rows));
     let settle = |function: Function| {
-        let start = function.range.start;
-        let home = &placed[placed.partition_point(|it| it.section.address <= start) - 1];
+        let (start, home) = (function.range.start, home_of(placed, &function));
         let end = end_before_padding(&home.section, &function.range, &target);
         let [first, after] = [start, end].map(|at| home.run.rows.partition_point(|row| home.address_of(row) < at));
-        let has_wide_mask = |_: &Target| home.run.rows[first..after].iter().any(|row| shows_wave64(&target, row));
+        let rows = &home.run.rows[first..after];
+        let is_wave64 = stated.is_none()
+            && is_wave64_usual
+            && (shows_wave64(rows) || !rows.iter().any(|row| shows_wave32(row.text, is_spelt_for_wave)));
+        let name = names.get(&start).map_or(function.name, |&name| name.to_owned());
+        let in_metadata = kernels.get(home.run.file).and_then(|own| own.workgroup(&name));
+        let in_log = home.run.workgroup.map(WorkgroupSize::Exactly).filter(|size| size.is_possible());
         Function {
-            name: names.get(&start).map_or(function.name, |&name| name.to_owned()),
+            name,
             range: start..end,
             is_entry: function.is_entry && !(home.run.is_excerpt && first == 0),
-            target: target.with_wave(WaveSize::Wave64).ok().filter(has_wide_mask).unwrap_or(target),
+            target: target.with_wave(WaveSize::Wave64).ok().filter(|_| is_wave64).unwrap_or(function.target),
+            workgroup: in_metadata.or(in_log).filter(|_| function.is_entry).unwrap_or_default(),
             ..function
         }
     };
+    let layout = Layout { abi: Abi::Unspecified, target, sections, declared, labels, objects: &[], data: &[] };
     layout.functions().into_iter().map(settle).collect()
 }
 
@@ -188,7 +244,7 @@ fn split_at_gaps(mut run: Run<'_>) -> Vec<Run<'_>> {
         let symbols = run.symbols.split_off(run.symbols.partition_point(|&(row, _)| row < cut));
         let relocations = run.relocations.split_off(run.relocations.partition_point(|it| it.address < rows[0].address));
         let symbols = symbols.into_iter().map(|(row, name)| (row - cut, name)).collect();
-        parts.push(Run { rows, symbols, relocations, blocks: Vec::new(), ..run });
+        parts.push(Run { rows, symbols, relocations, blocks: Vec::new(), is_excerpt: false, ..run });
     }
     parts.extend((!run.rows.is_empty()).then_some(run));
     parts.reverse();

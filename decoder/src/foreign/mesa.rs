@@ -28,9 +28,18 @@ fn label(line: &str) -> Option<&str> {
     line.strip_suffix(':').filter(|name| !name.contains(char::is_whitespace))
 }
 
-/// The stage in a heading such as `Vertex Shader as VS:`. The parts of a shader have headings that end in `disassembly:`.
+/// The stage in a heading such as `Vertex Shader as VS:`, which RADV prints with no colon. The parts of a shader and its
+/// IR have headings too.
 fn stage(line: &str) -> Option<&str> {
-    line.strip_suffix(':').filter(|name| name.contains(" Shader") && !name.ends_with("disassembly"))
+    let name = line.strip_suffix(':').unwrap_or(line);
+    let is_heading = name.starts_with(|c: char| c.is_ascii_uppercase()) && name.contains(" Shader");
+    (is_heading && !name.ends_with("disassembly") && !name.ends_with("LLVM IR")).then_some(name)
+}
+
+/// The size in `workgroup_size: 8, 8, 1`, a line of the NIR before a shader.
+fn workgroup(line: &str) -> Option<[u32; 3]> {
+    let sizes = line.strip_prefix("workgroup_size:").or_else(|| line.strip_prefix("workgroup-size:"))?;
+    sizes.split(',').map(|size| size.trim().parse().ok()).collect::<Option<Vec<u32>>>()?.try_into().ok()
 }
 
 /// Whether all that may be code has an encoding. If not, the text is assembly with comments.
@@ -62,6 +71,8 @@ fn parse(source: &SourceFile) -> Result<Dump<'_>, AsmError> {
     /// A function has at most this many instructions, so repeats beyond it are no listing's.
     const MOST_REPEATS: u64 = 1 << 22;
     let (mut runs, mut run, mut address, mut repeated) = (Vec::new(), Run::default(), 0, 0_u64);
+    let mut stated_size = None;
+    run.is_graphics = true;
     for (number, line) in dump::lines(source) {
         let mut added = Vec::new();
         if let Some((text, bytes)) = row(line) {
@@ -73,8 +84,13 @@ fn parse(source: &SourceFile) -> Result<Dump<'_>, AsmError> {
             }
             added = vec![Row { line: number, ..Row::clone(last) }; times as usize];
         } else if let Some(name) = stage(line) {
-            runs.push(std::mem::replace(&mut run, Run { symbols: vec![(0, name)], ..Run::default() }));
+            let (is_graphics, workgroup) = (!name.starts_with("Compute"), stated_size.take());
+            let workgroup = workgroup.filter(|_| !is_graphics);
+            let next = Run { symbols: vec![(0, name)], is_graphics, workgroup, ..Run::default() };
+            runs.push(std::mem::replace(&mut run, next));
             address = 0;
+        } else if line.starts_with("workgroup") {
+            stated_size = workgroup(line).or(stated_size);
         } else if let Some(name) = label(line).filter(|name| name.contains("BB")) {
             run.blocks.push((run.rows.len(), name));
         }
@@ -85,7 +101,7 @@ fn parse(source: &SourceFile) -> Result<Dump<'_>, AsmError> {
         }
     }
     runs.push(run);
-    Ok(Dump { source, runs })
+    Ok(Dump { is_spelt_for_wave: true, ..Dump::new(source, runs) })
 }
 
 /// The line of a branch whose encoding does not lead to the block that its text names, as after a line was deleted.

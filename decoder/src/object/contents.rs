@@ -7,7 +7,7 @@ use object::read::SymbolIndex;
 use object::read::elf::{FileHeader, SectionHeader, SectionTable, Sym, SymbolTable};
 use std::borrow::Cow;
 
-const NT_AMDGPU_METADATA: u32 = 32;
+pub(crate) const NT_AMDGPU_METADATA: u32 = 32;
 const STT_AMDGPU_HSA_KERNEL: u8 = 10;
 const SHN_AMDGPU_LDS: u16 = 0xff00;
 

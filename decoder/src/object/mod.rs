@@ -11,6 +11,7 @@ mod lines;
 pub(crate) mod pal;
 mod relocation;
 
+pub(crate) use contents::NT_AMDGPU_METADATA;
 pub use contents::{Binding, Note, SectionInfo, Symbol, SymbolKind, Visibility};
 pub use error::ObjectError;
 pub(crate) use lines::is_cpp_function;

@@ -72,7 +72,7 @@ fn replays(kernel: &Kernel) -> Vec<Vec<Replay>> {
     if consumers.is_empty() {
         return Vec::new();
     }
-    sim::verify::replay_each(kernel.subject.input.module(), kernel.subject.index, &consumers)
+    sim::verify::replay_each(kernel.subject.input.module_to_verify(), kernel.subject.index, &consumers)
 }
 
 fn describe(kernel: &Kernel, listing: &Listing, number: usize, fault: &Fault, replays: Vec<Replay>) -> Vec<Block> {

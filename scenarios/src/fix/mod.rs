@@ -195,6 +195,10 @@ pub fn fix_file_with(file: &Path, output: &Path, options: &Options, leave: &Leav
     let options = Options { input: asm::Options { takes_pseudos: true, ..options.input.clone() }, ..*options };
     let (input, skipped) = Input::read_with_skipped(file, &options.input)?;
     let input = input.for_analysis()?;
+    if emit == Emit::CodeObject && input.is_listing() {
+        let why = "a listing lacks the data and the descriptors of a code object; repair that, or write assembly";
+        return Err(Error::Usage(format!("{input}: {why}")));
+    }
     Sources::of_code(&input).check_stdout()?;
     let sources = if emit == Emit::Assembly { Sources::of_repair(&input) } else { Sources::of_code(&input) };
     let destination = sources.destination(output)?;
@@ -231,8 +235,7 @@ fn repair_input(input: &Input, options: &Options, leave: &Leave) -> Result<Fixed
     input.listing().map_err(|error| unlisted(&error.cause))?.write(&mut text).map_err(|error| unlisted(&error))?;
     // The listing of another tool may show a wave size, and has no descriptor to keep it.
     let is_wave64 = |function: &Function| function.target.is_wave64() && function.target.has(Feature::Wave32);
-    let wave64 =
-        options.input.wave64 || input.object_bytes().is_none() && input.module().functions.iter().any(is_wave64);
+    let wave64 = options.input.wave64 || input.is_listing() && input.module().functions.iter().any(is_wave64);
     let options = &Options { input: asm::Options { wave64, ..options.input.clone() }, ..*options };
     let assembly = asm::assemble(&SourceFile::new(&input.path, text), &options.input);
     let fixed = repair(assembly.map_err(|error| unlisted(&error))?, options, leave)?;

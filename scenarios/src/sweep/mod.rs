@@ -3,6 +3,7 @@
 //! Results come in the order of the files and of the functions in them, for any number of threads.
 
 mod files;
+mod listed;
 mod shard;
 mod temporaries;
 
@@ -13,6 +14,7 @@ use crate::output::{OutputError, Sources};
 use decoder::input::{Input, InputCause, InputError, Inputs, Unread};
 use decoder::{Module, asm, object::demangle};
 use hashbrown::HashSet;
+use listed::note_what_is_lacking;
 use regex_lite::Regex;
 use sim::ordered;
 use sim::verify::{Options, Remark, Report, ReportCache};
@@ -262,7 +264,7 @@ pub fn is_selected(pattern: Option<&Regex>, symbol: &str) -> bool {
 
 /// Verifies a function. A panic in the verifier makes that function incomplete, and spares the rest of the sweep.
 pub fn verify(input: &Input, function: usize, options: &Options) -> Report {
-    verify_module(input.module(), function, options)
+    note_what_is_lacking(input, function, verify_module(input.module_to_verify(), function, options))
 }
 
 pub(crate) fn verify_module(module: &Module, function: usize, options: &Options) -> Report {
@@ -271,11 +273,15 @@ pub(crate) fn verify_module(module: &Module, function: usize, options: &Options)
 
 /// As [`verify`], with the options of `cache`. That saves the work on the functions that a library has many copies of.
 pub fn verify_cached(input: &Input, function: usize, cache: &ReportCache) -> Report {
-    let module = input.module();
-    catching_panics(module, function, || cache.verify(module, function))
+    let module = input.module_to_verify();
+    note_what_is_lacking(input, function, catching_panics(module, function, || cache.verify(module, function)))
 }
 
-fn catching_panics(module: &Module, function: usize, verify: impl FnOnce() -> Report + UnwindSafe) -> Report {
+pub(crate) fn catching_panics(
+    module: &Module,
+    function: usize,
+    verify: impl FnOnce() -> Report + UnwindSafe,
+) -> Report {
     std::panic::catch_unwind(verify).unwrap_or_else(|_| {
         let text = "internal error: the verifier failed on this function".to_owned();
         Report {

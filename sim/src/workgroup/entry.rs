@@ -30,7 +30,8 @@ pub fn registers(subject: &Subject, size: Size) -> (Values, Vec<Value>) {
     let lanes = target.lanes();
     let waves = size.extent.iter().product::<u32>().div_ceil(lanes);
     let mut values = Values::new(waves as usize, lanes as usize);
-    let dimensions = graph.descriptor.map_or(1, |descriptor| descriptor.workitem_dimensions());
+    let given = size.extent.iter().rposition(|&items| items > 1).map_or(1, |axis| axis as u8 + 1);
+    let dimensions = graph.descriptor.map_or(given, |descriptor| descriptor.workitem_dimensions());
     let id_registers = Regs::new(Reg::VGPR0, if target.has(Feature::PackedIds) { 1 } else { dimensions.into() });
     let start = |wave| {
         let mut registers = Registers::new(target, id_registers.count, 0);
