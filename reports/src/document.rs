@@ -41,10 +41,10 @@ impl Style {
     pub fn entry(&self, subject: &Subject<'_>, report: Report) -> Entry {
         let (mut verdicts, mut baseline) = (Verdicts::new(subject, report, &self.allowances), Baseline::default());
         match &self.baseline {
-            Some(BaselineUse::Compare(comparison)) => verdicts.compare(subject, comparison),
+            Some(BaselineUse::Compare(comparison)) => verdicts.compare(subject, &self.allowances, comparison),
             Some(BaselineUse::Record(advice)) => {
-                baseline = Baseline::of(subject.input, subject.index, &verdicts.report, advice);
-                verdicts.compare(subject, &Comparison::new(baseline.clone(), &[]));
+                baseline = verdicts.record(subject, &self.allowances, advice);
+                verdicts.compare(subject, &self.allowances, &Comparison::new(baseline.clone(), &[]));
             }
             None => {}
         }

@@ -30,9 +30,6 @@ pub struct Totals {
     /// The baseline's records for these functions that cover nothing any more.
     #[serde(default)]
     pub baseline_unused: u64,
-    /// The functions whose old missing waits count again, since more of their instructions lack a wait.
-    #[serde(default)]
-    pub baseline_outgrown: u64,
     /// Functions that were not checked completely.
     pub incomplete: u64,
     /// Files and code objects that could not be read.
@@ -153,7 +150,6 @@ impl AddAssign for Totals {
         add(&mut self.allowed, other.allowed);
         add(&mut self.baselined, other.baselined);
         add(&mut self.baseline_unused, other.baseline_unused);
-        add(&mut self.baseline_outgrown, other.baseline_outgrown);
         add(&mut self.incomplete, other.incomplete);
         add(&mut self.unreadable, other.unreadable);
         add(&mut self.skipped, other.skipped);
@@ -185,12 +181,6 @@ impl fmt::Display for Totals {
                 " in which data, or a shape that --workgroup would give, decides whether a barrier is lacking",
             ),
             ("\nno longer found: ", self.baseline_unused, "finding", " of the baseline; --write-baseline drops them"),
-            (
-                "\nworse than the baseline: ",
-                self.baseline_outgrown,
-                "function",
-                " in which an old missing wait has new early uses, and so counts again",
-            ),
         ];
         for (before, number, noun, after) in remarks.into_iter().filter(|&(_, number, ..)| number > 0) {
             write!(f, "{before}{}{after}", count(number, noun))?;

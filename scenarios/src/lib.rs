@@ -26,6 +26,7 @@ pub mod fix;
 pub mod forecast;
 pub mod fuzz;
 pub mod generate;
+pub mod hidden;
 mod host_rules;
 pub mod launch;
 pub mod litmus;

@@ -52,11 +52,48 @@ fn a_new_fault_of_the_same_rule_is_never_covered() {
 #[test]
 fn a_new_early_use_does_not_hide_behind_an_old_missing_wait() {
     let (load, early_use) = ("global_load_dword v3, v0, s[2:3]\n", "v_mov_b32 v4, v3\n");
-    let run = edited(&[BROKEN], &[load, BROKEN, early_use]).exits(1);
-    assert_eq!(run.json()["totals"]["baseline_outgrown"], 1);
+    assert_eq!(new_lines(edited(&[BROKEN], &[load, BROKEN, early_use, early_use]).exits(1)), [5]);
     edited(&[BROKEN], &[load, BROKEN, "s_waitcnt vmcnt(0)\n", early_use]).exits(0);
     edited(&[load, BROKEN, early_use], &[load, BROKEN]).exits(0);
+    edited(&[load, BROKEN, early_use], &[OTHER, load, BROKEN, OTHER, early_use]).exits(0);
     assert_eq!(new_lines(edited(&[BROKEN], &[BROKEN, load, early_use, early_use]).exits(1)), [5]);
+    // As many instructions as before are early.
+    assert_eq!(new_lines(edited(&[BROKEN, "v_mov_b32 v4, v1\n"], &[load, BROKEN, early_use]).exits(1)), [5]);
+}
+
+#[test]
+fn a_new_hazard_does_not_hide_behind_an_old_one() {
+    let old = "v_readfirstlane_b32 s4, v1\nglobal_store_dword v0, v2, s[4:5]\n";
+    let early_use = "global_store_dword v0, v3, s[4:5]\n";
+    assert_eq!(new_lines(edited(&[old], &[old, early_use]).exits(1)), [4]);
+    edited(&[old], &[old, "s_nop 4\n", early_use]).exits(0);
+    edited(&[old, early_use], &[OTHER, old, early_use]).exits(0);
+}
+
+#[test]
+fn a_new_race_does_not_hide_behind_an_old_one() {
+    let setup = "v_lshlrev_b32 v1, 2, v0\nv_xor_b32 v2, 0x100, v1\n";
+    let store = |offset| format!("ds_write_b32 v1, v0 offset:{offset}\n");
+    let load = |offset| {
+        format!("ds_read_b32 v3, v2 offset:{offset}\ns_waitcnt lgkmcnt(0)\nglobal_store_dword v1, v3, s[0:1]\n")
+    };
+    let (stores, old) = (store(0) + &store(4096), load(0));
+    assert_eq!(new_lines(edited(&[setup, &stores, &old], &[setup, &stores, &old, &load(4096)]).exits(1)), [9]);
+    edited(&[setup, &stores, &old], &[setup, &stores, &old, "s_barrier\n", &load(4096)]).exits(0);
+    edited(&[setup, &stores, &old, &load(4096)], &[setup, OTHER, &stores, &old, &load(4096)]).exits(0);
+}
+
+#[test]
+fn an_allowed_fault_hides_no_other() {
+    let allowed = "global_load_dword v3, v0, s[2:3]\nglobal_load_dword v1, v0, s[0:1]\nv_mov_b32 v1, 0\n";
+    let desk = Desk::with("a.s", code(&[allowed, "v_mov_b32 v4, v3\n"]));
+    assert_eq!(new_lines(desk.run("verify a.s --allow write-before-load --format json").exits(1)), [5]);
+    desk.run("verify a.s --allow write-before-load,read-before-load").exits(0);
+    desk.run("verify a.s --allow write-before-load --write-baseline b.json").exits(0);
+    desk.run("verify a.s --allow write-before-load --baseline b.json").exits(0);
+    // Later uses of the same result follow from what is allowed.
+    desk.put("a.s", code(&[BROKEN.trim_end(), " ; wavesim: allow(read-before-load)\nv_mov_b32 v4, v1\n"]));
+    desk.run("verify a.s").exits(0);
 }
 
 #[test]
@@ -109,8 +146,7 @@ fn denied_advice_is_recorded_and_unchecked_code_is_not() {
 #[test]
 fn a_bad_baseline_is_refused_and_no_input_is_replaced() {
     let desk = Desk::with("d/a.s", STALE);
-    let record =
-        r#"{"version": 1, "files": {"a.s": {"gfx942": {"k": {"unwaited": 1, "rules": {"rule": ["12 zz"]}}}}}}"#;
+    let record = r#"{"version": 1, "files": {"a.s": {"gfx942": {"k": {"early": [], "rules": {"rule": ["12 zz"]}}}}}}"#;
     let bad = [
         ("", "it is empty"),
         ("<<<<<<< HEAD", "line 1"),

@@ -10,7 +10,7 @@ use sim::verify::{Dependence, Fault, Judgement};
 use twox_hash::XxHash64;
 
 /// A fault, or a piece of advice on a wait.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Finding {
     /// The name of the rule or the verdict.
     pub rule: &'static str,
@@ -24,6 +24,16 @@ impl Finding {
     pub fn of_fault(fault: &Fault) -> Finding {
         let Dependence { rule, producer, consumer, .. } = fault.dependence;
         Finding { rule: rule.name, is_error: fault.severity == Severity::Error, producer, address: consumer }
+    }
+
+    /// One for each instruction that a fault finds too early, whatever for. In LDS, those are both accesses.
+    pub fn of_instructions(fault: &Fault) -> impl Iterator<Item = Finding> {
+        let whole = Finding::of_fault(fault);
+        let (rule, addresses) = match &fault.lds {
+            Some(conflict) => (fault.kind.name(), [whole.producer, Some(conflict.access)]),
+            None => (whole.rule, [None, Some(whole.address)]),
+        };
+        addresses.into_iter().flatten().map(move |address| Finding { rule, producer: None, address, ..whole })
     }
 
     pub fn of_advice(wait: &Judgement) -> Finding {

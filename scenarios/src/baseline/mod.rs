@@ -13,10 +13,10 @@
 //!     Ok::<_, scenarios::Error>((verify(&input, 0, &Default::default()), input))
 //! };
 //! let (report, input) = check(stale)?;
-//! let comparison = Comparison::new(Baseline::of(&input, 0, &report, &[]), &[]);
+//! let comparison = Comparison::new(Baseline::of(&input, 0, &report, &[], &[]), &[]);
 //!
 //! let (mut report, input) = check(&format!("v_mov_b32 v0, 0\n{stale}"))?;
-//! let known = comparison.sift(&input, 0, &mut report);
+//! let known = comparison.sift(&input, 0, &mut report, &[]);
 //! assert_eq!((known.faults.len(), report.faults.len()), (1, 0));
 //! # Ok::<(), scenarios::Error>(())
 //! ```
@@ -25,8 +25,8 @@
 //! site, the record covers a finding with its fingerprint elsewhere in the function. It doesn't if the function has
 //! gained a harmless copy of the instruction, for that copy may be the old finding, repaired.
 //!
-//! A new use of a result is no fault of its own if the wait that an old fault lacks would cure it too. So a function's
-//! missing waits count again once more of its instructions lack a wait, unless a new error shows that already.
+//! A new fault may [hide](crate::hidden) behind an old one, whose repair would cure it too. So each instruction that
+//! comes too early has a record as well, and one that has none is reported.
 
 mod file;
 mod fingerprint;
@@ -37,13 +37,13 @@ pub use file::VERSION;
 pub use fingerprint::fingerprints;
 pub use recording::Recording;
 
+use crate::hidden;
 use decoder::input::Input;
 use decoder::{Function, Module};
 use fingerprint::Finding;
-use hardware::Severity;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
-use sim::verify::{ALLOWED, Fault, FaultKind, Report, Verdict};
+use sim::verify::{ALLOWED, Fault, Report, Verdict};
 use sites::Sites;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -61,9 +61,9 @@ struct Record {
 /// What a baseline holds of one function.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Records {
-    /// Its [`Report::unwaited`].
-    unwaited: u32,
     rules: BTreeMap<String, BTreeSet<Record>>,
+    /// The instructions that come too early, with those whose faults are hidden.
+    early: BTreeSet<Record>,
 }
 
 /// The records of one file, by processor and then by function.
@@ -90,9 +90,14 @@ fn findings(report: &Report) -> Vec<Finding> {
     report.faults.iter().map(Finding::of_fault).chain(advice).collect()
 }
 
-/// The record of each finding, and the sites of their functions.
-fn records(module: &Module, function: usize, findings: &[Finding]) -> (Vec<Record>, Sites) {
-    let sites = Sites::around(module, findings.iter().map(|finding| finding.address));
+/// Each instruction that `faults` find too early, once, with the first of them that does.
+fn early_instructions(faults: &[Fault]) -> (Vec<Finding>, Vec<&Fault>) {
+    let mut seen = HashSet::new();
+    let all = faults.iter().flat_map(|fault| Finding::of_instructions(fault).map(move |finding| (finding, fault)));
+    all.filter(|&(finding, _)| seen.insert(finding)).unzip()
+}
+
+fn records(module: &Module, function: usize, findings: &[Finding], sites: &Sites) -> Vec<Record> {
     let fingerprints = Vec::from_iter(findings.iter().map(|finding| finding.fingerprint(module, function)));
     let mut counts = HashMap::<u64, u32>::new();
     fingerprints.iter().for_each(|&fingerprint| *counts.entry(fingerprint).or_default() += 1);
@@ -100,20 +105,24 @@ fn records(module: &Module, function: usize, findings: &[Finding]) -> (Vec<Recor
         let site = sites.at(finding.address);
         Record { fingerprint, site: site.hash, harmless: site.copies.saturating_sub(counts[&fingerprint]) }
     };
-    (findings.iter().zip(fingerprints).map(record).collect(), sites)
+    findings.iter().zip(fingerprints).map(record).collect()
 }
 
 impl Baseline {
-    /// The faults in the report on one function, and the waits that have one of the `advice` verdicts.
+    /// The faults in the report on one function, and the waits that have one of the `advice` verdicts. `every` are
+    /// those of [`hidden::every_fault`].
     ///
     /// A proof that was cut short is no finding to record: it would cover whatever the proof has not reached.
-    pub fn of(input: &Input, function: usize, report: &Report, advice: &[Verdict]) -> Baseline {
+    pub fn of(input: &Input, function: usize, report: &Report, every: &[Fault], advice: &[Verdict]) -> Baseline {
         let faults = report.faults.iter().filter(|fault| !fault.is_cut_short()).map(Finding::of_fault);
         let waits = report.waits.iter().filter(|wait| wait.verdict.is_advice() && advice.contains(&wait.verdict));
         let findings = Vec::from_iter(faults.chain(waits.map(Finding::of_advice)));
         let Function { name, target, .. } = &input.module().functions[function];
-        let mut all = Records { unwaited: report.unwaited, ..Records::default() };
-        for (finding, record) in findings.iter().zip(records(input.module(), function, &findings).0) {
+        let (module, (early, _)) = (input.module(), early_instructions(every));
+        let sites = Sites::around(module, findings.iter().chain(&early).map(|finding| finding.address));
+        let mut all = Records::default();
+        all.early.extend(records(module, function, &early, &sites));
+        for (finding, record) in findings.iter().zip(records(module, function, &findings, &sites)) {
             all.rules.entry(finding.rule.to_owned()).or_default().insert(record);
         }
         let own = (!all.rules.is_empty()).then(|| (target.processor.name.to_owned(), [(name.clone(), all)].into()));
@@ -126,9 +135,9 @@ impl Baseline {
             let file = self.files.entry(file).or_default();
             for (processor, functions) in processors {
                 let processor = file.entry(processor).or_default();
-                for (function, Records { unwaited, rules }) in functions {
+                for (function, Records { rules, early }) in functions {
                     let function = processor.entry(function).or_default();
-                    function.unwaited = function.unwaited.max(unwaited);
+                    function.early.extend(early);
                     rules
                         .into_iter()
                         .for_each(|(rule, records)| function.rules.entry(rule).or_default().extend(records));
@@ -161,8 +170,6 @@ pub struct Known {
     pub advice: usize,
     /// How many of the function's records have covered nothing.
     pub unused: usize,
-    /// Whether its missing waits count again, since they now hide more early uses than before.
-    pub is_outgrown: bool,
 }
 
 impl Comparison {
@@ -191,31 +198,37 @@ impl Comparison {
     }
 
     /// Takes the faults that the baseline covers out of `report`, and turns the advice that it covers into `kept`.
-    pub fn sift(&self, input: &Input, function: usize, report: &mut Report) -> Known {
+    /// Then adds the new faults that those were hiding, out of [`every`](hidden::every_fault) fault.
+    pub fn sift(&self, input: &Input, function: usize, report: &mut Report, every: &[Fault]) -> Known {
         let candidates = self.candidates(&input.path, &input.module().functions[function]);
         if candidates.is_empty() {
             return Known::default();
         }
-        let (present, sites) = records(input.module(), function, &findings(report));
-        let matches = candidates.into_iter().map(|old| (covered(old, &present, &sites), old.unwaited));
-        let ((mut is_covered, unused), unwaited) = matches
-            .max_by_key(|((is_covered, _), _)| is_covered.iter().filter(|&&is_covered| is_covered).count())
-            .unwrap_or_default();
-        let is_outgrown = uncover_outgrown_waits(report, unwaited, &mut is_covered);
+        let (module, findings, (early, early_faults)) = (input.module(), findings(report), early_instructions(every));
+        let sites = Sites::around(module, findings.iter().chain(&early).map(|finding| finding.address));
+        let present = records(module, function, &findings, &sites);
+        let matches = candidates.into_iter().map(|old| (old, covered(old.rules.values().flatten(), &present, &sites)));
+        let best =
+            matches.max_by_key(|(_, (is_covered, _))| is_covered.iter().filter(|&&is_covered| is_covered).count());
+        let Some((old, (is_covered, unused))) = best else { return Known::default() };
         let mut is_covered = is_covered.into_iter();
-        let faults = report.faults.extract_if(.., |_| is_covered.next() == Some(true)).collect();
+        let faults = Vec::from_iter(report.faults.extract_if(.., |_| is_covered.next() == Some(true)));
         let advice = report.waits.iter_mut().filter(|wait| wait.verdict.is_advice());
         let kept = Vec::from_iter(advice.zip(is_covered).filter_map(|(wait, is_covered)| is_covered.then_some(wait)));
         let advice = kept.len();
         kept.into_iter().for_each(|wait| wait.keep(&ALLOWED));
-        Known { faults, advice, unused, is_outgrown }
+
+        let (is_old, _) = covered(&old.early, &records(module, function, &early, &sites), &sites);
+        let new = early_faults.into_iter().zip(is_old).filter_map(|(fault, is_old)| (!is_old).then_some(fault));
+        hidden::reveal(report, &faults, new);
+        Known { faults, advice, unused }
     }
 }
 
 /// Whether each of the `present` findings is covered by one of the `old` records, and how many of those are left over.
-fn covered(old: &Records, present: &[Record], sites: &Sites) -> (Vec<bool>, usize) {
+fn covered<'a>(old: impl IntoIterator<Item = &'a Record>, present: &[Record], sites: &Sites) -> (Vec<bool>, usize) {
     let mut left: BTreeMap<(u64, u32), u32> =
-        old.rules.values().flatten().map(|record| ((record.fingerprint, record.site), record.harmless)).collect();
+        old.into_iter().map(|record| ((record.fingerprint, record.site), record.harmless)).collect();
     let mut is_covered = Vec::from_iter(present.iter().map(|it| left.remove(&(it.fingerprint, it.site)).is_some()));
     for (finding, is_covered) in present.iter().zip(&mut is_covered).filter(|(_, is_covered)| !**is_covered) {
         let mut alike = left.range((finding.fingerprint, 0)..=(finding.fingerprint, u32::MAX));
@@ -223,16 +236,4 @@ fn covered(old: &Records, present: &[Record], sites: &Sites) -> (Vec<bool>, usiz
         *is_covered = edited.map(|(&key, _)| key).and_then(|key| left.remove(&key)).is_some();
     }
     (is_covered, left.len())
-}
-
-/// Takes back the cover of the missing waits, if more instructions lack a wait than the `unwaited` of the baseline and
-/// the new faults account for. Tells whether it did.
-fn uncover_outgrown_waits(report: &Report, unwaited: u32, is_covered: &mut [bool]) -> bool {
-    let waits = report.faults.iter().zip(is_covered).filter(|(fault, _)| fault.kind == FaultKind::MissingWait);
-    let (old, new): (Vec<_>, Vec<_>) = waits.partition(|(_, is_covered)| **is_covered);
-    let has_new_error = new.iter().any(|(fault, _)| fault.severity == Severity::Error);
-    let is_outgrown =
-        !old.is_empty() && !has_new_error && report.unwaited.saturating_sub(unwaited) as usize > new.len();
-    old.into_iter().for_each(|(_, is_covered)| *is_covered = !is_outgrown);
-    is_outgrown
 }

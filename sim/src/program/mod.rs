@@ -50,7 +50,7 @@ impl<'a> Facts<'a> {
     /// The function as it is written.
     pub fn program(&self) -> Program<'_> {
         let Facts { counters, hazards, costs, plain } = self;
-        Program { graph: counters.graph(), counters, hazards, costs, plain, patches: &[] }
+        Program { graph: counters.graph(), counters, hazards, costs, plain, patches: &[], assumes_repairs: true }
     }
 }
 
@@ -86,6 +86,8 @@ pub struct Program<'a> {
     costs: &'a [Cost],
     pub(crate) plain: &'a [Option<Plain>],
     patches: &'a [Patch],
+    /// Whether the search for faults goes on from each as if it were repaired.
+    pub(crate) assumes_repairs: bool,
 }
 
 /// An instruction on a path, with those facts that a patch can change.

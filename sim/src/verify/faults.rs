@@ -167,7 +167,7 @@ impl CounterObserver for WaitRepairer<'_> {
             }
         }
         let (_, worst) = worst?;
-        state.wait(after_issue);
+        state.wait(if self.program.assumes_repairs { after_issue } else { Waits::NONE });
         Some((worst, before))
     }
 }
@@ -287,8 +287,9 @@ fn append(before: &mut Vec<Inst>, inst: Inst, program: Program) {
 
 fn open_hazards(program: Program, proof: &Proof, least: Severity) -> BTreeMap<InstIndex, ProvedFault> {
     let findings = open::solve(program, |_, op, state, notes| {
+        let mut untouched = (!program.assumes_repairs).then(|| state.clone());
         if proof.hazards.binary_search(&op.step.index).is_ok()
-            && let (Some(finding), Some(notes)) = (cure(program, op, state, least), notes)
+            && let (Some(finding), Some(notes)) = (cure(program, op, untouched.as_mut().unwrap_or(state), least), notes)
         {
             notes.push(finding);
         }

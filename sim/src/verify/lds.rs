@@ -147,12 +147,14 @@ pub(super) fn check(
     } else {
         // An error on a known path stands. Of the rest, the report says already that it is incomplete.
         outcome.findings.retain(Finding::is_proven);
+        outcome.conflicts.retain(Finding::is_proven);
     }
 
     // The counters alone warn of any DS access in flight at a barrier. The addresses know better.
     let is_settled = outcome.is_complete && workgroup != WorkgroupSize::Unstated;
     let found: Vec<Fault> =
         outcome.findings.into_iter().map(|finding| fault(graph, finding, outcome.assumed_size)).collect();
+    report.lds_conflicts = outcome.conflicts.into_iter().map(|it| fault(graph, it, outcome.assumed_size)).collect();
     let places: HashSet<u64> = found.iter().map(|fault| fault.dependence.consumer).collect();
     report.faults.retain(|fault| {
         fault.dependence.rule != AT_BARRIER || !is_settled && !places.contains(&fault.dependence.consumer)

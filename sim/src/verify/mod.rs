@@ -140,6 +140,17 @@ pub fn verify_with_mutants(module: &Module, function: usize, options: &Options, 
     verify_graph(module, function, &Proved::of(&Graph::build(module, function)), options, mutants)
 }
 
+/// A report with only the faults of a function's registers and hazards: one for each instruction that comes too early,
+/// even if the repair of an earlier fault would cure it.
+pub fn every_early_instruction(module: &Module, function: usize) -> Report {
+    let graph = Graph::build(module, function);
+    let Proved { facts, proof } = Proved::of(&graph);
+    let mut verifier = FunctionVerifier::new(module, facts.program());
+    verifier.program.assumes_repairs = false;
+    verifier.report_faults(&proof, &runs::RunStatistics::default());
+    verifier.report
+}
+
 /// A graph with its facts, and what holds on all of its paths.
 struct Proved<'a> {
     facts: Facts<'a>,
@@ -173,11 +184,10 @@ fn verify_graph(
     })
 }
 
-/// Adds what the proof for LDS finds to `report`, and counts the other instructions that lack a wait.
+/// Adds what the proof for LDS finds to `report`.
 fn check_lds(module: &Module, function: usize, counters: &Counters, proof: &Proof, report: &mut Report) {
     let insts = &counters.graph().insts;
     let is_barrier = |&index: &InstIndex| matches!(insts[index].kind(), Kind::Barrier | Kind::BarrierSignal);
-    report.unwaited = proof.missing_waits.iter().filter(|index| !is_barrier(index)).count() as u32;
     lds::check(module, function, counters, !proof.missing_waits.iter().any(is_barrier), report);
 }
 

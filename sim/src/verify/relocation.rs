@@ -6,7 +6,7 @@ impl Report {
     /// Adds `distance` to every address, with wrapping.
     pub(super) fn relocate(&mut self, distance: u64) {
         let Report {
-            unwaited: _,
+            lds_conflicts,
             instructions: _,
             incomplete,
             assumptions,
@@ -19,7 +19,7 @@ impl Report {
         } = self;
         let shift = &|address: &mut u64| *address = address.wrapping_add(distance);
         incomplete.iter_mut().chain(assumptions).for_each(|remark| shift(&mut remark.address));
-        faults.iter_mut().for_each(|fault| fault.visit_addresses(shift));
+        faults.iter_mut().chain(lds_conflicts).for_each(|fault| fault.visit_addresses(shift));
         waits.iter_mut().for_each(|wait| wait.visit_addresses(shift));
     }
 }

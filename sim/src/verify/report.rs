@@ -17,9 +17,8 @@ pub struct Report {
     pub assumptions: Vec<Remark>,
     /// The faults, sorted by their consumers' addresses.
     pub faults: Vec<Fault>,
-    /// How many instructions, barriers apart, may meet an operation in flight. Those that the repair of an earlier
-    /// fault cures have no fault of their own.
-    pub unwaited: u32,
+    /// Conflicts in LDS, in which each access that has any stands at least once. The repair of one fault may cure several.
+    pub lds_conflicts: Vec<Fault>,
     /// Whether some LDS access may lack a barrier for all that the code shows, or a branch may take only some waves to
     /// one. A run can tell.
     pub is_left_to_run: bool,

@@ -115,6 +115,13 @@ pub fn one_for_each_cure(mut all: Vec<Finding>) -> Vec<Finding> {
     kept
 }
 
+/// Leaves the findings that are the first of an access to lack a wait, or a barrier, with that certainty.
+pub fn one_for_each_access<'a>(all: impl Iterator<Item = &'a Finding>) -> Vec<Finding> {
+    let mut seen = hashbrown::HashSet::new();
+    let mut is_first = |it: &Finding, access| seen.insert((access, it.cure.place().is_some(), it.is_proven()));
+    all.filter(|it| is_first(it, it.earlier) | is_first(it, it.later)).cloned().collect()
+}
+
 /// Two accesses that would conflict if a wait were one step weaker.
 #[derive(Clone, Copy, Debug)]
 pub struct Need {
@@ -130,6 +137,8 @@ pub struct Outcome {
     /// Whether it ran past its budget, so that there may be more to find.
     pub is_cut_short: bool,
     pub findings: Vec<Finding>,
+    /// Pairs in which each access that conflicts stands at least once, even if one cure serves several.
+    pub conflicts: Vec<Finding>,
     /// The work-items of the workgroup that was followed, if the code only bounds their number.
     pub assumed_size: Option<u32>,
     /// Whether data decides if some barrier is lacking, so that only a run can tell.

@@ -109,11 +109,13 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
         sizes::confine(&subject, size, &mut searched);
     }
 
+    let conflicts = findings::one_for_each_access(searched.found.findings.values());
     let mut findings = findings::one_for_each_cure(searched.found.findings.into_values().collect());
     findings.extend((!searched.is_complete).then(|| over_budget(first)));
     let is_closed = graph.descriptor.is_some() && !subject.meets_unknown_code && graph.gaps.is_empty();
     Outcome {
         findings,
+        conflicts,
         work: work.get(),
         is_cut_short: !searched.is_complete,
         assumed_size: is_bounded.then_some(size.extent[0]),
