@@ -1,11 +1,13 @@
 //! An instruction as assignments: each result register, with just the registers that it depends on.
 
 use super::truth_table::TruthTable;
+use crate::alu::AluOp;
 use decoder::class::Arith;
 use decoder::reg::Mode;
 use decoder::{Access, Inst, Kind, Operand, Reg, Role, Target, Traits, Unit};
 use smallvec::SmallVec;
 use std::cell::OnceCell;
+use std::rc::Rc;
 
 /// Scalar operations that make each bit from the same bit of their sources, by the word after `s_`.
 const BITWISE: [&str; 14] =
@@ -46,7 +48,7 @@ pub struct Input {
     pub role: Role,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Assignment {
     pub output: Reg,
     /// The output's place in its operand: 1 for the high half of a pair.
@@ -61,6 +63,8 @@ pub struct Assignment {
     pub feeds_address: bool,
     /// If it [only combines masks](Assignment::combines_masks): what the ALU has shown it to do, once that is asked.
     pub truth_table: OnceCell<Option<TruthTable>>,
+    /// What the ALU executes for it, if it can, once that is asked.
+    pub op: OnceCell<Option<Rc<AluOp>>>,
 }
 
 impl Assignment {
@@ -156,6 +160,7 @@ pub fn assignment(target: &Target, inst: &Inst, result: Access, output: Reg) -> 
         inputs: SmallVec::new(),
         feeds_address: false,
         truth_table: OnceCell::new(),
+        op: OnceCell::new(),
     };
     if rule == Rule::Unknown {
         return assignment;

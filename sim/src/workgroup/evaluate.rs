@@ -15,7 +15,6 @@ use decoder::{Inst, Kind, Reg, Role, Target, Unit};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 use smallvec::SmallVec;
-use std::rc::Rc;
 
 pub type Inputs = SmallVec<[Value; 6]>;
 
@@ -26,7 +25,6 @@ pub struct Evaluator<'a> {
     graph: &'a Graph,
     /// Where the ALU works. They keep nothing from one instruction to the next.
     pub registers: Registers,
-    ops: HashMap<InstIndex, Option<Rc<AluOp>>>,
     results: HashMap<(Site, Reg, Inputs), Value>,
     executions: Executions,
     /// Where the words of a result are gathered.
@@ -60,13 +58,11 @@ impl<'a> Evaluator<'a> {
         let registers = Registers::new(&graph.target, vgprs, agprs);
         // To grow the tables step by step would cost as much as to fill them.
         let expected = slice.len();
-        let (ops, results) = (HashMap::with_capacity(expected), HashMap::with_capacity(expected));
         Evaluator {
             graph,
             registers,
-            ops,
-            results,
-            executions: HashMap::with_capacity(expected / 2),
+            results: HashMap::with_capacity(expected / 2),
+            executions: HashMap::with_capacity(expected / 4),
             words: Vec::new(),
         }
     }
@@ -86,7 +82,9 @@ impl<'a> Evaluator<'a> {
             Entry::Vacant(entry) => entry,
         };
         let (inst, target) = (&self.graph.insts[site.index], &self.graph.target);
-        let op = self.ops.entry(site.index).or_insert_with(|| alu_cache::prepared(inst, target)).as_deref();
+        // A load is only named, so the ALU has no part in it.
+        let prepare = || (assignment.rule != Rule::ScalarLoad).then(|| alu_cache::prepared(inst, target))?;
+        let op = assignment.op.get_or_init(prepare).as_deref();
         let (registers, executions, words) = (&mut self.registers, &mut self.executions, &mut self.words);
         let mut step = Step { target, inst, op, assignment, site, registers, executions, words };
         let result = step.evaluate(values, Inputs::from_slice(&entry.key().2));
