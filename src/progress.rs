@@ -38,6 +38,7 @@ impl Progress {
             Notice::Skipped(error) => self.aside(|| complain(|style| style.skipped(error))),
             Notice::Swept(share, functions) => self.set(share, format_args!("{functions} {}", self.verb)),
             Notice::Progress(share, message) => self.set(share, message),
+            Notice::Shared(_) => {}
             Notice::Done => drop(self.bar.take()),
         }
     }

@@ -17,6 +17,7 @@ use scenarios::output::Sources;
 use scenarios::sweep::{self, Shard, Sweep};
 use scenarios::{Error, Status};
 use sim::verify::{Options, ReportCache, Verdict};
+use std::cell::Cell;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -178,8 +179,8 @@ pub fn run(args: Verify) -> Result<Status, Error> {
     let cache = ReportCache::new(Options { seed: args.seed, runs: args.runs });
     let read = args.files.iter().map(PathBuf::as_path).chain(args.input.chip.file());
     let mut recording = args.write_baseline.as_deref().map(|path| Recording::new(path, read.collect())).transpose()?;
-    let (mut document, progress) =
-        (Document::new(style.format, output::stdout()).of_shard(args.shard), Progress::new());
+    let (mut document, progress, share) =
+        (Document::new(style.format, output::stdout()), Progress::new(), Cell::new(None));
     let is_watched = io::stdout().is_terminal();
     let print = |(mut entry, input): (Entry, Arc<Input>)| {
         if let Some(recording) = &mut recording {
@@ -198,9 +199,12 @@ pub fn run(args: Verify) -> Result<Status, Error> {
             (style.entry(&Subject { input, index }, report), Arc::clone(input))
         },
         print,
-        &|notice| progress.show(notice),
+        &|notice| match notice {
+            sweep::Notice::Shared(own) => share.set(Some(own)),
+            _ => progress.show(notice),
+        },
     )?;
-    let totals = document.finish(&unchecked)?;
+    let totals = document.of_share(share.get()).finish(&unchecked)?;
     if let Some(recording) = recording {
         let baseline = recording.write(&unchecked)?;
         output::complain(|_| baseline_summary(&baseline, args.write_baseline.as_deref()));

@@ -5,7 +5,7 @@ use crate::verdicts::Verdicts;
 use crate::{BaselineUse, Format, Style, Subject, Totals, digest, json, sarif};
 use hardware::Citation;
 use scenarios::baseline::{Baseline, Comparison};
-use scenarios::sweep::{Shard, Unchecked};
+use scenarios::sweep::{Share, Unchecked};
 use sim::verify::Report;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -67,7 +67,7 @@ pub struct Document<W> {
     format: Format,
     out: W,
     is_open: bool,
-    shard: Option<Shard>,
+    share: Option<Share>,
     totals: Totals,
     rules: BTreeMap<&'static str, Citation>,
     tally: Tally,
@@ -81,7 +81,7 @@ impl<W: Write> Document<W> {
             format,
             out,
             is_open: false,
-            shard: None,
+            share: None,
             totals: Totals::default(),
             rules: BTreeMap::new(),
             tally: Tally::default(),
@@ -91,8 +91,8 @@ impl<W: Write> Document<W> {
 
     /// The same for a share of a sweep. JSON and SARIF name it, so that a merge can tell if one is lacking.
     #[must_use]
-    pub fn of_shard(self, shard: Option<Shard>) -> Document<W> {
-        Document { shard, ..self }
+    pub fn of_share(self, share: Option<Share>) -> Document<W> {
+        Document { share, ..self }
     }
 
     /// Adds an entry that a [`Style`] of the same format made.
@@ -138,9 +138,9 @@ impl<W: Write> Document<W> {
                 let tables = if totals.kernels > 1 { self.tally.tables() } else { String::new() };
                 format!("{tables}{}{totals}\n", if self.is_shortened { SHORTENED } else { "" }).into_bytes()
             }
-            Format::Json => (json::closing(unchecked) + &json::ending(self.shard, &totals)).into_bytes(),
+            Format::Json => (json::closing(unchecked) + &json::ending(self.share, &totals)).into_bytes(),
             Format::Sarif => {
-                let properties = sarif::Properties { shard: self.shard, totals };
+                let properties = sarif::Properties { share: self.share, totals };
                 sarif::closing(self.rules.values().map(sarif::rule), sarif::notifications(unchecked), &properties)
             }
         })?;

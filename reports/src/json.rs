@@ -3,7 +3,7 @@
 use crate::escape::{json_text, write_json};
 use crate::verdicts::{Standing, Verdicts};
 use crate::{SCHEMA, Style, Subject, Totals, Waits, wording};
-use scenarios::sweep::{Shard, Unchecked};
+use scenarios::sweep::{Share, Unchecked};
 use serde::Serialize;
 use sim::verify::{self, Judgement, Remark};
 use std::borrow::Cow;
@@ -249,7 +249,7 @@ pub(crate) fn closing_with(unreadable: &impl Serialize, skipped: &impl Serialize
 }
 
 /// The last fields of the report of `verify`.
-pub(crate) fn ending(shard: Option<Shard>, totals: &Totals) -> String {
-    let shard = shard.map(|shard| format!(",\"shard\":{}", json_text(&shard))).unwrap_or_default();
-    format!("{shard},\"totals\":{}}}\n", json_text(totals))
+pub(crate) fn ending(share: Option<Share>, totals: &Totals) -> String {
+    let fields = |Share { shard, selection }| format!(",\"shard\":{},\"selection\":{selection}", json_text(&shard));
+    format!("{},\"totals\":{}}}\n", share.map(fields).unwrap_or_default(), json_text(totals))
 }

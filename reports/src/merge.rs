@@ -2,7 +2,7 @@
 
 use crate::{Format, SCHEMA, Totals, json, sarif};
 use scenarios::baseline::Baseline;
-use scenarios::sweep::Shard;
+use scenarios::sweep::Share;
 use scenarios::{Error, FileError, read_json};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -51,7 +51,8 @@ struct JsonReport {
     kernels: Vec<Box<RawValue>>,
     unreadable: Vec<Value>,
     skipped: Vec<Value>,
-    shard: Option<Shard>,
+    #[serde(flatten)]
+    share: Option<Share>,
     totals: Totals,
 }
 
@@ -74,10 +75,10 @@ impl Merged {
     /// # Errors
     /// If one can't be read or is of another kind than the first, or a shard is lacking or is there twice.
     pub fn read(files: &[PathBuf]) -> Result<Merged, Error> {
-        let (mut all, mut shards) = (None, Vec::new());
+        let (mut all, mut shares) = (None, Vec::new());
         for path in files {
-            let (part, shard) = read(path)?;
-            shards.extend(shard);
+            let (part, share) = read(path)?;
+            shares.extend(share);
             match (&mut all, part) {
                 (None, part) => all = Some(part),
                 (Some(Merged::Baseline(all)), Merged::Baseline(part)) => all.add(part),
@@ -88,7 +89,7 @@ impl Merged {
                 }
             }
         }
-        Shard::check_whole(&shards).map_err(Error::usage)?;
+        Share::check_whole(&shares).map_err(Error::usage)?;
         all.ok_or_else(|| Error::usage("name the files to merge"))
     }
 
@@ -112,15 +113,15 @@ impl Merged {
     }
 }
 
-fn read(path: &Path) -> Result<(Merged, Option<Shard>), FileError> {
+fn read(path: &Path) -> Result<(Merged, Option<Share>), FileError> {
     let file = read_json(path, "report", NEEDED)?;
     let malformed = |error: serde_json::Error| FileError::new(path, None, format!("{error}; {NEEDED}"));
-    let (report, shard) = match serde_json::from_str(file.text()).map_err(malformed)? {
+    let (report, share) = match serde_json::from_str(file.text()).map_err(malformed)? {
         Head { files: Some(_), .. } => return Ok((Merged::Baseline(Baseline::parse(path, file.text())?), None)),
         Head { schema: Some(SCHEMA), kernels: Some(_), .. } => {
-            let JsonReport { kernels: items, unreadable, skipped, shard, totals } =
+            let JsonReport { kernels: items, unreadable, skipped, share, totals } =
                 serde_json::from_str(file.text()).map_err(malformed)?;
-            (MergedReport { format: Format::Json, items, rules: BTreeMap::new(), unreadable, skipped, totals }, shard)
+            (MergedReport { format: Format::Json, items, rules: BTreeMap::new(), unreadable, skipped, totals }, share)
         }
         Head { sarif: Some(_), .. } => {
             let SarifReport { runs: [run] } = serde_json::from_str(file.text()).map_err(malformed)?;
@@ -128,8 +129,8 @@ fn read(path: &Path) -> Result<(Merged, Option<Shard>), FileError> {
             let rules = list(&run.tool["driver"]["rules"]).map(|rule| (rule["id"].to_string(), rule)).collect();
             let (skipped, unreadable) =
                 list(&run.invocations[0]["toolExecutionNotifications"]).partition(|it| it["level"] == "warning");
-            let sarif::Properties { shard, totals } = run.properties;
-            (MergedReport { format: Format::Sarif, items: run.results, rules, unreadable, skipped, totals }, shard)
+            let sarif::Properties { share, totals } = run.properties;
+            (MergedReport { format: Format::Sarif, items: run.results, rules, unreadable, skipped, totals }, share)
         }
         Head { schema: Some(other), kernels: Some(_), .. } => {
             let why = format!("this report has schema {other}, and this wavesim reads schema {SCHEMA}");
@@ -137,7 +138,7 @@ fn read(path: &Path) -> Result<(Merged, Option<Shard>), FileError> {
         }
         Head { .. } => return Err(FileError::new(path, None, NEEDED)),
     };
-    Ok((Merged::Report(Box::new(report)), shard))
+    Ok((Merged::Report(Box::new(report)), share))
 }
 
 impl MergedReport {
@@ -160,7 +161,7 @@ impl MergedReport {
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let (opening, closing) = if self.format == Format::Sarif {
             let notifications = [&self.unreadable[..], &self.skipped[..]].concat();
-            let properties = sarif::Properties { shard: None, totals: self.totals };
+            let properties = sarif::Properties { share: None, totals: self.totals };
             (sarif::OPENING.to_owned(), sarif::closing(self.rules.values().cloned(), notifications, &properties))
         } else {
             let unchecked = json::closing_with(&self.unreadable, &self.skipped);

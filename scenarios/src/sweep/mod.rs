@@ -7,7 +7,7 @@ mod listed;
 mod shard;
 mod temporaries;
 
-pub use shard::{NotWhole, Shard, ShardError};
+pub use shard::{NotWhole, Shard, ShardError, Share};
 
 use crate::Error;
 use crate::output::{OutputError, Sources};
@@ -24,6 +24,7 @@ use std::ops::{ControlFlow, Range};
 use std::panic::UnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use twox_hash::XxHash64;
 
 /// The code that a thread takes at a time: some milliseconds of work.
 const BATCH_BYTES: u64 = 32 << 10;
@@ -54,6 +55,8 @@ pub enum Notice<'a> {
     Skipped(&'a InputError),
     /// An estimate of the share of a sweep that is done, from 0 to 1, and how many functions it has visited.
     Swept(f64, u64),
+    /// A sweep with a shard has seen all its files.
+    Shared(Share),
     /// The share of some other work that is done, and a few words on it.
     Progress(f64, fmt::Arguments<'a>),
     /// The work that the progress was about is over.
@@ -160,7 +163,7 @@ impl Sweep {
         let units = parts.enumerate().map(|(number, (file, span, unread))| Unit { number, file, span, unread });
 
         let mut is_answered = vec![false; paths.len()];
-        let (mut selected, mut visited, mut included) = (0, 0, HashSet::new());
+        let (mut selected, mut selection, mut visited, mut included) = (0, 0, 0, HashSet::new());
         let work = |Batch { functions, progress, news }| {
             (Vec::from_iter(functions.iter().map(|(input, index)| visit(input, *index))), progress, news)
         };
@@ -170,6 +173,7 @@ impl Sweep {
             }
             is_answered[news.argument] |= news.is_answer;
             selected += news.selected;
+            selection ^= news.selection;
             skipped.extend(news.skipped.map(|error| (news.argument, error)));
             included.extend(news.included);
             if let Some(error) = news.unreadable {
@@ -185,6 +189,7 @@ impl Sweep {
         if let ControlFlow::Break(error) = ordered::run(units, self.jobs.get(), |unit| self.load(unit), work, emit) {
             return Err(error);
         }
+        self.shard.into_iter().for_each(|shard| notify(Notice::Shared(Share { shard, selection })));
         let is_included = |error: &InputError| error.path.canonicalize().is_ok_and(|path| included.contains(&path));
         skipped.retain(|(argument, error)| !(is_answered[*argument] && is_included(error)));
         let mut is_explained = is_answered.clone();
@@ -237,6 +242,8 @@ impl Sweep {
                         bytes += function.range.end - function.range.start;
                         last.functions.push((Arc::clone(&input), index));
                     }
+                    let place = (unit.number as u64) << 32 | news.selected as u64;
+                    news.selection ^= XxHash64::oneshot(place, function.name.as_bytes()) as u32;
                     news.selected += 1;
                 }
             }
@@ -318,6 +325,8 @@ struct News {
     is_answer: bool,
     /// How many of its functions [`Sweep::kernel`] selects.
     selected: usize,
+    /// Their part of [`Share::selection`].
+    selection: u32,
     unreadable: Option<InputError>,
     /// Why the unit's GPU code was not read.
     skipped: Option<InputError>,

@@ -45,11 +45,20 @@ impl From<Shard> for String {
     }
 }
 
+/// What the report of a shard says of its place in a sweep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    /// The share that it holds.
+    pub shard: Shard,
+    /// A digest of the names and the order of the functions in all shards.
+    pub selection: u32,
+}
+
 /// Why some shards don't make up one sweep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NotWhole {
-    /// They were cut in different ways.
-    #[error("shards {} and {} are of different sweeps", String::from(*.0), String::from(*.1))]
+    /// They were cut in different ways, or from different functions.
+    #[error("shards {} and {} are of different sweeps; give each the same count, files and --kernel", String::from(*.0), String::from(*.1))]
     Unlike(Shard, Shard),
     /// One would count twice.
     #[error("shard {} is there twice", String::from(*.0))]
@@ -59,17 +68,17 @@ pub enum NotWhole {
     Lacking(Shard),
 }
 
-impl Shard {
-    /// Checks that `shards` hold each function of a sweep once, unless there are none.
+impl Share {
+    /// Checks that `shares` hold each function of a sweep once, unless there are none.
     ///
     /// # Errors
     /// If they don't.
-    pub fn check_whole(shards: &[Shard]) -> Result<(), NotWhole> {
-        let Some(&first @ Shard { count, .. }) = shards.first() else { return Ok(()) };
-        let mut present = BTreeSet::new();
-        for &shard in shards {
-            if shard.count != count {
-                return Err(NotWhole::Unlike(first, shard));
+    pub fn check_whole(shares: &[Share]) -> Result<(), NotWhole> {
+        let Some(first) = shares.first() else { return Ok(()) };
+        let (count, mut present) = (first.shard.count, BTreeSet::new());
+        for &Share { shard, selection } in shares {
+            if shard.count != count || selection != first.selection {
+                return Err(NotWhole::Unlike(first.shard, shard));
             }
             if !present.insert(shard.index % count) {
                 return Err(NotWhole::Twice(shard));
@@ -78,7 +87,9 @@ impl Shard {
         let lacking = (1..=count.get()).find(|&index| !present.contains(&(index % count)));
         lacking.map_or(Ok(()), |index| Err(NotWhole::Lacking(Shard { index, count })))
     }
+}
 
+impl Shard {
     /// Whether the item with this number, counted from zero, is in this share.
     pub fn holds(self, item: usize) -> bool {
         (item + 1) % self.count == self.index % self.count
