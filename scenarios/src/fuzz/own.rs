@@ -86,7 +86,7 @@ impl Trial for OwnPasses {
 fn judge(program: &Program, is_thorough: bool) -> Outcome {
     let input = program.code();
     let mut tally = Tally { instructions: input.insts.len() as u64, ..Tally::default() };
-    let size = program.size_of_lone_wave().map(|items| format!(" workgroup={items}")).unwrap_or_default();
+    let size = program.stated_size().map(|items| format!(" workgroup={items}")).unwrap_or_default();
     let text = || program.to_string().replacen('\n', &format!("{size}\n"), 1);
     let finding =
         |Flaw(cause, message)| Finding { cause, message, files: vec![Reproducer::case(&program.target, &text())] };
@@ -108,7 +108,8 @@ fn check(program: &Program, meaning: &Code, is_thorough: bool, tally: &mut Tally
     let mut mutants = mutants::list(input, &repaired, &origins, tally);
     let after = verify::verify_with_mutants(&program.module_of(&repaired), 0, &options, &mut mutants);
     require_complete(&repaired, &after)?;
-    let was_there = |fault: &verify::Fault| is_beyond_repair(fault) && program.is_racing_fragment();
+    let was_there =
+        |fault: &verify::Fault| is_beyond_repair(fault) && program.is_racing_fragment(&program.module_of(input));
     if let Some(fault) = after.faults.iter().find(|fault| !was_there(fault)) {
         let (rule, consumer) = (fault.dependence.rule.name, quoted(&repaired, fault.dependence.consumer));
         return Err(flaw(format!("insufficient: {rule}"), format!("after the repair, {consumer} breaks `{rule}`")));

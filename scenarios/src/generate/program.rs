@@ -126,16 +126,20 @@ impl Program {
         Some(self.harness.as_ref()?.dispatch(waves * self.target.lanes()))
     }
 
-    /// The work-items of its workgroup, if it is a kernel of one wave.
-    pub fn size_of_lone_wave(&self) -> Option<u32> {
-        (self.harness.is_some() && !self.has(Node::is_barrier)).then(|| self.target.lanes())
+    /// The work-items of its workgroup: one wave for a kernel with no barrier, and two for a fragment. A kernel with a
+    /// barrier states none, so that `verify` asks for a wait before each barrier, as `fix` adds one.
+    pub fn stated_size(&self) -> Option<u32> {
+        match self.harness {
+            Some(_) => (!self.has(Node::is_barrier)).then(|| self.target.lanes()),
+            None => Some(2 * self.target.lanes()),
+        }
     }
 
     /// `code`, which is some form of the program, as a module that states that size. The proof for LDS then need not
     /// try every larger one.
     pub fn module_of(&self, code: &Code) -> Module {
         let mut module = code.module();
-        if let Some(items) = self.size_of_lone_wave() {
+        if let Some(items) = self.stated_size() {
             module.functions[0].workgroup = WorkgroupSize::Exactly([items, 1, 1]);
         }
         module

@@ -7,6 +7,7 @@
 use super::builder::ProgramBuilder;
 use super::{Form, Generator, Node, Program};
 use analysis::flow::GapCause;
+use decoder::Module;
 use hardware::counters::{Counter, Waits};
 use hardware::hazards::LONGEST_RULE;
 use rand::seq::IndexedRandom;
@@ -120,8 +121,10 @@ impl Program {
     /// Whether it is a fragment whose barriers no repair mends: two waves are shown to lack one, or waves drift so far
     /// apart that the proof is cut short. The addresses and branches of a fragment are any registers, so about one in a
     /// thousand is. A kernel has no race.
-    pub fn is_racing_fragment(&self) -> bool {
-        let faults = || verify::verify(&self.code().module(), 0, &verify::Options::PROOF_ONLY).faults;
+    ///
+    /// `module` holds its code, with or without a size.
+    pub fn is_racing_fragment(&self, module: &Module) -> bool {
+        let faults = || verify::verify(module, 0, &verify::Options::PROOF_ONLY).faults;
         self.harness.is_none() && faults().iter().any(is_beyond_repair)
     }
 }

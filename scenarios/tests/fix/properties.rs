@@ -57,7 +57,9 @@ fn judged(program: &Program, check: impl Fn() -> Result<(), String>) -> TestResu
     }
     match check() {
         Ok(()) => TestResult::passed(),
-        Err(error) if error.contains("`fix` adds none") && program.is_racing_fragment() => TestResult::discard(),
+        Err(error) if error.contains("`fix` adds none") && program.is_racing_fragment(&program.code().module()) => {
+            TestResult::discard()
+        }
         Err(error) => TestResult::error(error),
     }
 }
