@@ -134,17 +134,19 @@ impl<'a> Pool<'a> {
         let mut at = 0;
         while at < code.len() {
             let address = range.start + at as u64;
-            let inst = Inst::decode(&self.target, &code[at..]).ok().filter(|inst| {
+            let fits = |inst: &Inst| {
                 starts.is_empty() || starts.range(address + 1..address + u64::from(inst.size())).next().is_none()
-            });
-            let Some(inst) = inst else {
-                at += 4;
-                continue;
             };
-            targets.extend(inst.branch_target(address));
-            at += inst.size() as usize;
-            self.insts.push(inst);
-            self.addresses.push(address);
+            // It is borrowed, since each move of an instruction copies 128 bytes.
+            match &Inst::decode(&self.target, &code[at..]) {
+                Ok(inst) if fits(inst) => {
+                    targets.extend(inst.branch_target(address));
+                    at += inst.size() as usize;
+                    self.insts.push(*inst);
+                    self.addresses.push(address);
+                }
+                _ => at += 4,
+            }
         }
         targets
     }

@@ -46,6 +46,8 @@ pub struct Effect {
     pub waits: Waits,
     /// Whether it waits, takes a slot or may release a claim. If not, steps 1, 2 and 4 do nothing.
     pub is_active: bool,
+    /// Whether it has any [`Counters::slots`].
+    pub takes_slots: bool,
     /// Whether it can conflict with a claim with which it shares no register.
     pub meets_memory: bool,
     /// Whether [`Counters::release`] can hold for it, but for a return.
@@ -112,7 +114,7 @@ impl<'a> Counters<'a> {
         let mut effects = Vec::with_capacity(graph.insts.len());
         for (index, inst) in InstIndex::enumerate(&graph.insts) {
             let waits = Waits::of(target, inst);
-            let (mut queues, mut in_lds) = (0, Overlap::Never);
+            let (mut queues, mut in_lds, earlier_slots) = (0, Overlap::Never, slots.len());
             if CounterUse::is_possible(inst) {
                 if inst.unit() == Unit::Flat {
                     let shown = addresses.flat_in_lds(index);
@@ -135,6 +137,7 @@ impl<'a> Counters<'a> {
             effects.push(Effect {
                 waits,
                 is_active,
+                takes_slots: slots.len() > earlier_slots,
                 meets_memory,
                 may_release,
                 touched: inst.accesses().iter().fold(RegDigest::default(), |all, a| all.and(RegDigest::of(a.reach()))),
@@ -163,6 +166,7 @@ impl<'a> Counters<'a> {
         &self.effects[index]
     }
 
+    #[inline]
     fn starts(&self, index: InstIndex) -> (u32, u32) {
         index.preceding().next().map_or((0, 0), |before| self.effect(before).ends)
     }

@@ -42,13 +42,13 @@ impl Counter {
         use Family::*;
         #[rustfmt::skip]
         let row = match target.family() {
-            //                                           load store sample bvh ds  km exp  x async tensor
-            Gfx13                                         => [63, 63, 63,  7, 63, 31, 7,  0, 63, 63],
-            Cdna5                                         => [63, 63,  0,  0, 63, 31, 0, 63, 63, 63],
-            Rdna4                                         => [63, 63, 63,  7, 63, 31, 7,  0,  0,  0],
-            Rdna1 | Rdna2 | Rdna3 | Rdna3_5 | Gfx11_7     => [63, 63,  0,  0, 63,  0, 7,  0,  0,  0],
-            Vega | Vega20 | Cdna1 | Cdna2 | Cdna3 | Cdna4 => [63,  0,  0,  0, 15,  0, 7,  0,  0,  0],
-            Gfx6 | Gfx7 | Gfx8                            => [15,  0,  0,  0, 15,  0, 7,  0,  0,  0],
+            //                                            load store sample bvh ds  km exp  x async tensor
+            Gfx13                                         => &[63, 63, 63,  7, 63, 31, 7,  0, 63, 63],
+            Cdna5                                         => &[63, 63,  0,  0, 63, 31, 0, 63, 63, 63],
+            Rdna4                                         => &[63, 63, 63,  7, 63, 31, 7,  0,  0,  0],
+            Rdna1 | Rdna2 | Rdna3 | Rdna3_5 | Gfx11_7     => &[63, 63,  0,  0, 63,  0, 7,  0,  0,  0],
+            Vega | Vega20 | Cdna1 | Cdna2 | Cdna3 | Cdna4 => &[63,  0,  0,  0, 15,  0, 7,  0,  0,  0],
+            Gfx6 | Gfx7 | Gfx8                            => &[15,  0,  0,  0, 15,  0, 7,  0,  0,  0],
         };
         row[self as usize]
     }

@@ -1,4 +1,4 @@
-//! A short cut through the ALU instructions that do nothing but take time, which most of a run is.
+//! A short cut through the ALU instructions and branches that do nothing but take time, which most of a run is.
 
 use super::Program;
 use analysis::flow::InstIndex;
@@ -39,15 +39,17 @@ fn slots<const N: usize>(operands: impl Iterator<Item = Regs>, unused: u16) -> O
 }
 
 impl Plain {
-    /// The registers of a wave, and the two that stand for an unused source and an unused result.
-    pub const SLOTS: usize = Reg::COUNT + 2;
+    /// The registers of a wave, and the two that stand for an unused source and an unused result. With a power of two, a
+    /// mask can take the place of a bounds check.
+    pub const SLOTS: usize = (Reg::COUNT + 2).next_power_of_two();
 
     /// The instruction at `index` of a program as it is written, if it is such an instruction.
     pub(crate) fn of(program: Program, index: InstIndex, inst: &Inst, interlocks: bool) -> Option<Plain> {
         let (hazards, effect) = (program.hazards, program.counters.effect(index));
         let (roles, cost) = (hazards.roles(index), program.cost(index));
         let is_hint = matches!(inst.kind(), Kind::DelayAlu | Kind::WaitAlu | Kind::Clause) && !hazards.has_rules();
-        let is_plain = (matches!(inst.unit(), Unit::Salu | Unit::Valu) || is_hint)
+        let is_branch = matches!(inst.kind(), Kind::Branch | Kind::BranchIf(_));
+        let is_plain = (matches!(inst.unit(), Unit::Salu | Unit::Valu) || is_hint || is_branch)
             && !(effect.is_active || effect.meets_memory || cost.pipeline.is_some())
             && roles.wait_states == 1
             && !hazards.may_leave_marks(index)

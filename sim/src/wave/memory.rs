@@ -92,8 +92,12 @@ impl MemoryOps {
         if !op.waits.is_none() {
             now = self.wait(op.waits, now);
         }
-        if counters.effect(op.step.index).may_release {
+        let effect = counters.effect(op.step.index);
+        if effect.may_release {
             now = self.release(counters, op.step, now);
+        }
+        if !effect.takes_slots {
+            return now;
         }
         for slot in counters.slots(op.step.index) {
             if let Some(oldest) = self.queues.make_room(slot.counter, counters.capacity(slot.counter)) {

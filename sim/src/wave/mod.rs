@@ -184,13 +184,17 @@ impl Wave {
         while let Some(block) = next {
             let left = &graph.blocks[block];
             let mut index = left.insts.start;
-            // The last instruction may pass control on, and any patched one is not what it was.
-            let mut detour = program.next_patched(index).min(left.insts.last());
-            while index < left.insts.end {
+            // The last instruction may meet other code, and any patched one is not what it was.
+            let plain_end = if left.exit == Exit::Local { left.insts.end } else { left.insts.last() };
+            let mut detour = program.next_patched(index).min(plain_end);
+            loop {
                 for plain in &program.plain[index.up_to(detour)] {
                     let Some(issued) = plain.as_ref().and_then(|plain| self.issue_plain(index, plain)) else { break };
                     observe(index, issued);
                     index = index.next();
+                }
+                if index == left.insts.end {
+                    break;
                 }
                 let exit = if index.next() == left.insts.end { left.exit } else { Exit::Local };
                 let step = Step { index, inst: &graph.insts[index], exit };
@@ -200,7 +204,7 @@ impl Wave {
                 }
                 index = index.next();
                 if index > detour {
-                    detour = program.next_patched(index).min(left.insts.last());
+                    detour = program.next_patched(index).min(plain_end).max(index);
                 }
             }
             next = schedule.next_block(Some(block), &left.next);
@@ -216,14 +220,14 @@ impl Wave {
         if self.memory.may_claim(plain.touched) || !self.window.step_plain(index, plain) {
             return None;
         }
-        let arrived = self.now;
+        let (arrived, mut now) = (self.now, self.now);
         if let Some(ready) = self.ready.first_chunk_mut::<{ Plain::SLOTS }>() {
-            self.now = plain.sources.iter().fold(arrived, |now, &source| now.max(ready[usize::from(source)]));
-            plain.results.iter().for_each(|&result| ready[usize::from(result)] = self.now + u64::from(plain.latency));
+            let slot = |reg: u16| usize::from(reg) % Plain::SLOTS;
+            now = plain.sources.iter().fold(arrived, |now, &source| now.max(ready[slot(source)]));
+            plain.results.iter().for_each(|&result| ready[slot(result)] = now + u64::from(plain.latency));
         }
-        let issued = Issued { cycle: self.cycle(), stall: self.now - arrived };
-        self.now += u64::from(plain.issue);
-        Some(issued)
+        self.now = now + u64::from(plain.issue);
+        Some(Issued { cycle: now - self.started, stall: now - arrived })
     }
 
     /// Executes one instruction.
@@ -239,7 +243,8 @@ impl Wave {
         let arrived = self.now;
         let may_be_skipped = step.inst.is(Traits::MAY_BE_SKIPPED);
         let is_skipped = may_be_skipped && schedule.skips(step.index);
-        let is_active = program.counters.effect(step.index).is_active && !is_skipped;
+        let effect = program.counters.effect(step.index);
+        let is_active = effect.is_active && !is_skipped;
         if is_active {
             self.now = self.memory.admit(program.counters, op, self.now);
         }
@@ -257,7 +262,7 @@ impl Wave {
         if program.hazards.has_rules() {
             self.window.step(program.hazards, op, may_be_skipped && !is_skipped, report);
         }
-        if is_active {
+        if is_active && effect.takes_slots {
             self.memory.launch(program.counters, step.index, self.now, self.timing, schedule);
         }
         if cost.latency > 0 && self.timing.interlocks {

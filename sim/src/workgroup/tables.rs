@@ -5,6 +5,9 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 use smallvec::SmallVec;
 use std::hash::{BuildHasher, Hash};
 
+/// The lanes of a wave32, or of half a wave64. Loops and copies of a fixed length become vector code.
+const HALF: usize = 32;
+
 /// Gives equal items the same number, counting from zero.
 pub struct Interner<T> {
     items: Vec<T>,
@@ -140,9 +143,14 @@ impl Tables {
             return self.build(grain, |this, wave, _| combine(tables.map(|table| this.word(table, wave, 0))));
         }
         let mut words = Vec::with_capacity(self.waves * self.lanes);
-        for wave in 0..self.waves {
-            let rows = tables.map(|table| self.row(table, wave));
-            words.extend((0..self.lanes).map(|lane| combine(std::array::from_fn(|at| rows[at].0[lane]))));
+        let halves_of_wave = self.lanes / HALF;
+        for half in 0..self.waves * halves_of_wave {
+            let rows: [[u32; HALF]; N] = std::array::from_fn(|at| match self.words(tables[at]).as_chunks().0 {
+                halves if self.grain(tables[at]) == Grain::Lane => halves[half],
+                _ => [self.word(tables[at], half / halves_of_wave, 0); HALF],
+            });
+            let combined: [u32; HALF] = std::array::from_fn(|lane| combine(std::array::from_fn(|at| rows[at][lane])));
+            words.extend_from_slice(&combined);
         }
         self.intern(&words)
     }
@@ -191,12 +199,11 @@ impl Tables {
             row.0 = [self.word(table, wave, 0); 64];
             return;
         }
-        // Copies of a fixed length need no call.
-        let halves = self.words(table)[wave * self.lanes..][..self.lanes].as_chunks::<32>().0;
-        row.0[..32].copy_from_slice(&halves[0]);
+        let halves = self.words(table)[wave * self.lanes..][..self.lanes].as_chunks::<HALF>().0;
+        row.0[..HALF].copy_from_slice(&halves[0]);
         match halves.get(1) {
-            Some(high) => row.0[32..].copy_from_slice(high),
-            None => row.0[32..].fill(halves[0][0]),
+            Some(high) => row.0[HALF..].copy_from_slice(high),
+            None => row.0[HALF..].fill(halves[0][0]),
         }
     }
 
