@@ -107,3 +107,26 @@ fn a_load_before_a_maximum_gets_only_a_warning() {
     assert!(!maximum.is_empty() && !maximum.contains(&true), "{maximum:?}");
     assert!(sum.contains(&true));
 }
+
+#[test]
+fn a_store_stays_in_the_way_of_loads_until_a_barrier_follows_its_wait() {
+    let reading = |offset: u32, wait: &str| {
+        let write = split(&format!("{WRITE}|{wait}"), "").replace("9:|wait", "9:");
+        broken("gfx950", 1, 2, &format!("{write}|s_barrier|s_barrier|ds_read_b32 v6, v4 offset:{offset}"))
+    };
+    assert_eq!(reading(64, "wait"), NONE);
+    assert_eq!(reading(64, "s_nop 0"), RACE);
+    assert_eq!(reading(68, "s_nop 0"), NONE);
+}
+
+#[test]
+fn stores_of_the_same_values_race_if_one_lane_differs() {
+    for store in ["ds_write_b8 v1, v6", "ds_write_b16 v1, v6", "v_lshlrev_b32 v1, 1, v1|ds_write_b64 v1, v[6:7]"] {
+        let storing = |other: &str| {
+            let values = "v_and_b32 v6, 63, v0|v_lshlrev_b32 v1, 2, v6|v_mov_b32 v7, 0";
+            broken("gfx950", 1, 2, &format!("{values}|{}|{store}|v_lshlrev_b32 v1, 2, v0", split("", other)))
+        };
+        assert_eq!(storing("s_nop 0"), NONE, "{store}");
+        assert_eq!(storing("v_min_u32 v6, 62, v6"), RACE, "{store}");
+    }
+}

@@ -30,7 +30,7 @@ use crate::execute::writeback::Block;
 use crate::execute::{Context, NewWorkgroup, Observer, WaveState, WorkgroupSlot};
 use crate::workgroup::ResultUses;
 use global::Buffers;
-use lds::Lds;
+use lds::{Lds, Patterns};
 use order::Order;
 use recent::RecentAccesses;
 use report::Reporter;
@@ -42,6 +42,7 @@ struct Common<'r> {
     order: Order<'r>,
     /// One for each wave slot.
     recent: Vec<RecentAccesses>,
+    patterns: Patterns,
     reporter: Reporter<'r>,
     /// Whether a load that a copy overtakes has its result read. The proof for LDS asks the same.
     result_uses: RefCell<ResultUses<'r>>,
@@ -70,6 +71,7 @@ impl<'r> Races<'r> {
             code,
             order: Order::new(&code.queues, setup, workgroup_slots),
             recent: (0..workgroup_slots * setup.most_waves()).map(|_| RecentAccesses::default()).collect(),
+            patterns: Patterns::new(setup.lds_bytes),
             reporter: Reporter::new(log),
             result_uses: RefCell::new(ResultUses::new(code.graph)),
         };
@@ -141,6 +143,7 @@ impl Observer for Races<'_> {
 
     fn passes_barrier(&mut self, wave: &WaveState, barrier: BarrierId) {
         self.common.order.pass_barrier(wave, barrier);
+        self.lds[wave.workgroup_slot].pass_barrier(wave.in_group(), &self.common.order.of(wave).completed);
     }
 
     fn wave_ends(&mut self, cx: &mut Context) {

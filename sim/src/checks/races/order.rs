@@ -174,7 +174,11 @@ fn completed_places(
 
 /// The place in `releases` of the one that holds at `time`.
 fn release_at(releases: &[Release], time: u64) -> usize {
-    releases.partition_point(|release| release.time <= time) - 1
+    match releases {
+        [.., last] if last.time <= time => releases.len() - 1,
+        [.., before_last, _] if before_last.time <= time => releases.len() - 2,
+        _ => releases.partition_point(|release| release.time <= time) - 1,
+    }
 }
 
 impl WorkgroupOrder {

@@ -1,6 +1,6 @@
 //! How accesses to memory and LDS are described to observers.
 
-use super::Footprint;
+use super::{Footprint, StridedOffsets};
 use crate::alu::Lanes;
 use hardware::counters::Slot;
 
@@ -54,6 +54,8 @@ pub struct LdsReach {
 #[derive(Clone, Copy)]
 pub struct LdsAccess<'a> {
     pub footprint: Footprint<'a>,
+    /// The same offsets in short, if they are known to have that form.
+    pub strided: Option<StridedOffsets>,
     /// What a second access adds to the same offsets. Its data follows that of the first.
     pub second: Option<u32>,
     pub purpose: Use,

@@ -227,7 +227,8 @@ impl<O: Observer> Executor<'_, '_, O> {
             strided.load(self.cx.lds, add, &mut rows[1]);
         }
         let footprint = Footprint { add, ..Footprint::new(self.cx.wave.registers.vector(address), lanes, 4) };
-        let access = LdsAccess { footprint, second, purpose: Use::Read, slot, is_copy_into_lds: false };
+        let access =
+            LdsAccess { footprint, strided: Some(strided), second, purpose: Use::Read, slot, is_copy_into_lds: false };
         self.observer.accesses_lds(&self.cx, &access, &self.cx.pool.blocks[block]);
         self.deliver(slot, block, lanes, Destination::Vector { regs, bits: u32::MAX });
         true
@@ -268,12 +269,12 @@ impl<O: Observer> Executor<'_, '_, O> {
         if let Some(add) = second {
             first.lanes = self.admit_to_lds(Footprint { add, ..first }, purpose);
         }
-        let access = LdsAccess { footprint: first, second, purpose, slot, is_copy_into_lds: false };
+        let access = LdsAccess { footprint: first, strided: None, second, purpose, slot, is_copy_into_lds: false };
         self.observer.accesses_lds(&self.cx, &access, &self.cx.pool.blocks[block]);
-        let second = second.map(|add| Footprint { add, ..first });
         let (rows, lds) = (&mut self.cx.pool.blocks[block], &mut *self.cx.lds);
-        for (part, footprint) in [Some(first), second].into_iter().map_while(|footprint| footprint).enumerate() {
-            footprint.apply(operation, lds, &mut rows[part * first.bytes as usize / 4..]);
+        first.apply(operation, lds, rows);
+        if let Some(add) = second {
+            Footprint { add, ..first }.apply(operation, lds, &mut rows[first.bytes as usize / 4..]);
         }
         for lane in lanes_of(request.footprint.lanes & !first.lanes) {
             rows.iter_mut().for_each(|row| row.0[lane] = 0);

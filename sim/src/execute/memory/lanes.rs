@@ -54,7 +54,7 @@ fn bytes_at<const N: usize>(memory: &[u8], at: usize) -> [u8; N] {
 
 #[inline(always)]
 fn word_at(memory: &[u8], at: usize) -> u32 {
-    u32::from_le_bytes(memory[at..at + 4].try_into().expect("four bytes"))
+    words_at::<1>(memory, at)[0]
 }
 
 /// Whether each offset is `stride` more than the one before.
@@ -68,30 +68,38 @@ fn has_stride(offsets: &[u32; CHUNK], stride: u32) -> bool {
 }
 
 /// The offsets of a whole wave, where they rise evenly within each 16 lanes, as in most tiles.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Eq)]
 pub struct StridedOffsets {
     /// A wave of 32 lanes has its two twice.
     pub firsts: [u32; 4],
     pub stride: u32,
 }
 
+/// Word by word. A derived one would load whole vectors from what has just been stored in parts, which stalls.
+impl PartialEq for StridedOffsets {
+    #[inline(always)]
+    fn eq(&self, other: &StridedOffsets) -> bool {
+        self.stride == other.stride && (0..self.firsts.len()).all(|chunk| self.firsts[chunk] == other.firsts[chunk])
+    }
+}
+
 impl StridedOffsets {
     #[inline(always)]
     pub fn of(offsets: &Lanes, lanes: u64) -> Option<StridedOffsets> {
         const LONGEST_STRIDE: u32 = 1 << 16;
-        let (chunks, stride) = (offsets.0.as_chunks::<CHUNK>().0, offsets.0[1].wrapping_sub(offsets.0[0]));
-        let [a, b] = [&chunks[0], &chunks[1]];
-        let [c, d] = match lanes {
-            u64::MAX => [&chunks[2], &chunks[3]],
-            0xffff_ffff => [a, b],
+        let Lanes(offsets) = offsets;
+        let (stride, mut differs) = (offsets[1].wrapping_sub(offsets[0]), false);
+        let firsts = match lanes {
+            u64::MAX => [offsets[0], offsets[CHUNK], offsets[2 * CHUNK], offsets[3 * CHUNK]],
+            0xffff_ffff => [offsets[0], offsets[CHUNK], offsets[0], offsets[CHUNK]],
             _ => return None,
         };
-        let is_strided = stride <= LONGEST_STRIDE
-            && has_stride(a, stride)
-            && has_stride(b, stride)
-            && has_stride(c, stride)
-            && has_stride(d, stride);
-        is_strided.then(|| StridedOffsets { firsts: [a[0], b[0], c[0], d[0]], stride })
+        // Only as one loop over all lanes is this sure to be vectorised.
+        for lane in 0..offsets.len() {
+            let expected = offsets[lane & !(CHUNK - 1)].wrapping_add(stride.wrapping_mul((lane % CHUNK) as u32));
+            differs |= (offsets[lane] != expected) & Lanes::is_set(lanes, lane);
+        }
+        (!differs && stride <= LONGEST_STRIDE).then_some(StridedOffsets { firsts, stride })
     }
 
     /// The greatest offset, were none to wrap.
@@ -134,10 +142,17 @@ fn greatest_of(offsets: &[u32], measure: impl Fn(&u32) -> u32) -> u32 {
     greatest
 }
 
+/// The bytes of so many words. In this form each lane of an access takes one compare to stay inside `size`.
+#[inline(always)]
+fn span_of_words(size: usize, at: usize, words: usize) -> Range<usize> {
+    assert!(size.checked_sub(4 * words).is_some_and(|last| at <= last), "the access was checked");
+    at..at + 4 * words
+}
+
 #[inline(always)]
 fn words_at<const WORDS: usize>(memory: &[u8], at: usize) -> [u32; WORDS] {
     let mut words = [0; WORDS];
-    for (word, bytes) in words.iter_mut().zip(memory[at..at + 4 * WORDS].as_chunks().0) {
+    for (word, bytes) in words.iter_mut().zip(memory[span_of_words(memory.len(), at, WORDS)].as_chunks().0) {
         *word = u32::from_le_bytes(*bytes);
     }
     words
@@ -145,7 +160,8 @@ fn words_at<const WORDS: usize>(memory: &[u8], at: usize) -> [u32; WORDS] {
 
 #[inline(always)]
 fn set_words_at<const WORDS: usize>(memory: &mut [u8], at: usize, words: &[u32; WORDS]) {
-    memory[at..at + 4 * WORDS].copy_from_slice(words.map(u32::to_le_bytes).as_flattened());
+    let span = span_of_words(memory.len(), at, WORDS);
+    memory[span].copy_from_slice(words.map(u32::to_le_bytes).as_flattened());
 }
 
 impl<'a> Footprint<'a> {
@@ -162,7 +178,7 @@ impl<'a> Footprint<'a> {
     /// From the first byte of a lane to past its last.
     #[inline(always)]
     pub fn reach(&self) -> u32 {
-        if self.bytes <= 4 { self.bytes } else { (self.bytes / 4 - 1) * self.step + 4 }
+        if self.bytes <= 4 || self.step == 4 { self.bytes } else { (self.bytes / 4 - 1) * self.step + 4 }
     }
 
     /// Whether the words of a lane lie apart.
@@ -219,22 +235,27 @@ impl<'a> Footprint<'a> {
 
     /// Narrow values are extended with zeros.
     pub fn load(&self, memory: &[u8], rows: &mut [Lanes]) {
-        Simd::best().run(
-            #[inline(always)]
-            || self.load_lanes(memory, rows),
-        );
+        match (self.bytes, self.step) {
+            (8, 4) => self.load_wide::<2>(memory, rows),
+            (16, 4) => self.load_wide::<4>(memory, rows),
+            _ => Simd::best().run(
+                #[inline(always)]
+                move || self.load_lanes(memory, rows),
+            ),
+        }
     }
 
     #[inline(always)]
     fn load_lanes(&self, memory: &[u8], rows: &mut [Lanes]) {
         match (self.bytes, self.step) {
-            (1, _) => lanes_of(self.lanes).for_each(|lane| rows[0].0[lane] = memory[self.at(lane)].into()),
-            (2, _) => {
-                let half = |lane| u16::from_le_bytes(bytes_at(memory, self.at(lane)));
-                lanes_of(self.lanes).for_each(|lane| rows[0].0[lane] = half(lane).into());
+            (1, _) => {
+                let row = &mut rows[0];
+                self.for_each_lane(|lane, at| row.0[lane] = memory[at].into());
             }
-            (8, 4) => self.load_wide::<2>(memory, rows),
-            (16, 4) => self.load_wide::<4>(memory, rows),
+            (2, _) => {
+                let row = &mut rows[0];
+                self.for_each_lane(|lane, at| row.0[lane] = u16::from_le_bytes(bytes_at(memory, at)).into());
+            }
             _ => {
                 for (word, row) in (0..self.bytes / 4).zip(rows) {
                     self.load_words(memory, self.add.wrapping_add(word * self.step), row);
@@ -249,6 +270,19 @@ impl<'a> Footprint<'a> {
         matches!(self.lanes, u64::MAX | 0xffff_ffff).then(|| self.lanes.count_ones() as usize)
     }
 
+    /// Visits the active lanes with their offsets, the lowest lane first.
+    #[inline(always)]
+    fn for_each_lane(self, mut visit: impl FnMut(usize, usize)) {
+        let Some(count) = self.whole_wave() else {
+            return lanes_of(self.lanes).for_each(|lane| visit(lane, self.at(lane)));
+        };
+        for first in (0..count.min(64) / CHUNK).map(|chunk| chunk * CHUNK) {
+            for lane in 0..CHUNK {
+                visit(first + lane, self.at(first + lane));
+            }
+        }
+    }
+
     /// Copies the words of each lane in one piece, and then deals them all out to the rows.
     #[inline(always)]
     fn load_wide<const WORDS: usize>(&self, memory: &[u8], rows: &mut [Lanes]) {
@@ -260,10 +294,11 @@ impl<'a> Footprint<'a> {
             }
             return;
         };
+        let Footprint { offsets, add, .. } = *self;
         Simd::best().words_to_rows(
             count,
             #[inline(always)]
-            |lane| words_at(memory, self.at(lane)),
+            move |lane| words_at(memory, offsets.0[lane].wrapping_add(add) as usize),
             rows,
         );
     }
@@ -273,14 +308,7 @@ impl<'a> Footprint<'a> {
         let (mut lanes, count) = ([[0; WORDS]; 64], self.whole_wave());
         let rows = rows.first_chunk().expect("a row for each word");
         Simd::best().rows_to_words(rows, &mut lanes[..count.unwrap_or(64)]);
-        match count {
-            Some(count) => {
-                for (lane, words) in lanes.iter().enumerate().take(count) {
-                    set_words_at(memory, self.at(lane), words);
-                }
-            }
-            None => lanes_of(self.lanes).for_each(|lane| set_words_at(memory, self.at(lane), &lanes[lane])),
-        }
+        self.for_each_lane(|lane, at| set_words_at(memory, at, &lanes[lane]));
     }
 
     #[inline(always)]
@@ -301,20 +329,22 @@ impl<'a> Footprint<'a> {
     pub fn store(&self, memory: &mut [u8], rows: &[Lanes]) {
         Simd::best().run(
             #[inline(always)]
-            || self.store_lanes(memory, rows),
+            move || self.store_lanes(memory, rows),
         );
     }
 
     #[inline(always)]
     fn store_lanes(&self, memory: &mut [u8], rows: &[Lanes]) {
         match (self.bytes, self.step) {
-            (1, _) => lanes_of(self.lanes).for_each(|lane| memory[self.at(lane)] = rows[0].0[lane] as u8),
+            (1, _) => {
+                let row = &rows[0];
+                self.for_each_lane(|lane, at| memory[at] = row.0[lane] as u8);
+            }
             (8, 4) => self.store_wide::<2>(memory, rows),
             (16, 4) => self.store_wide::<4>(memory, rows),
             (2, _) => {
-                for lane in lanes_of(self.lanes) {
-                    memory[self.at(lane)..][..2].copy_from_slice(&(rows[0].0[lane] as u16).to_le_bytes());
-                }
+                let row = &rows[0];
+                self.for_each_lane(|lane, at| memory[at..at + 2].copy_from_slice(&(row.0[lane] as u16).to_le_bytes()));
             }
             _ => {
                 for (word, row) in (0..self.bytes / 4).zip(rows) {
@@ -331,6 +361,7 @@ impl<'a> Footprint<'a> {
             let at = |lane: usize| offsets[lane % CHUNK].wrapping_add(add) as usize;
             match (self.lanes >> (CHUNK * number)) as u16 {
                 u16::MAX if has_stride(offsets, 4) => set_words_at(memory, at(0), values),
+                u16::MAX => (0..CHUNK).for_each(|lane| set_words_at(memory, at(lane), &[values[lane]])),
                 some => {
                     for lane in lanes_of(some.into()) {
                         memory[at(lane)..at(lane) + 4].copy_from_slice(&values[lane % CHUNK].to_le_bytes());
@@ -338,6 +369,17 @@ impl<'a> Footprint<'a> {
                 }
             }
         }
+    }
+
+    /// Whether a store of `rows` would leave `memory` as it is. A lane's words must lie together.
+    #[inline]
+    pub fn holds(&self, memory: &[u8], rows: &[Lanes]) -> bool {
+        let (row, words) = (&rows[0].0, &rows[..self.bytes as usize / 4]);
+        lanes_of(self.lanes).all(|lane| match (self.bytes, self.at(lane)) {
+            (1, at) => memory[at] == row[lane] as u8,
+            (2, at) => u16::from_le_bytes(bytes_at(memory, at)) == row[lane] as u16,
+            (_, at) => words.iter().enumerate().all(|(word, row)| word_at(memory, at + 4 * word) == row.0[lane]),
+        })
     }
 
     /// The lanes take turns, the lowest first.

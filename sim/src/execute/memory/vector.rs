@@ -270,7 +270,8 @@ impl<O: Observer> Executor<'_, '_, O> {
         let (kept, slot) = (self.cx.pool.take(), self.cx.slots[0]);
         self.cx.pool.blocks[kept][0] = *footprint.offsets;
         let to = Destination::Lds { addresses: kept as u32, bytes: footprint.bytes };
-        let access = LdsAccess { footprint, second: None, purpose: Use::Write, slot, is_copy_into_lds: true };
+        let access =
+            LdsAccess { footprint, strided: None, second: None, purpose: Use::Write, slot, is_copy_into_lds: true };
         self.with_block(
             footprint.lanes,
             Some(to),

@@ -13,7 +13,7 @@ mod plane;
 use super::Common;
 use super::flags::Flags;
 use super::handover::FlagAccess;
-use super::order::Place;
+use super::order::{Completed, Place};
 use super::recent::Space;
 use crate::barrier::WaveInGroup;
 use crate::checks::fault::{Detail, Fault, FaultKind, LDS_RACE};
@@ -23,7 +23,8 @@ use crate::execute::memory::{LdsAccess, Use, lanes_of};
 use crate::execute::writeback::Block;
 use cells::{Cells, Stamp};
 use hardware::counters::Queue;
-use patterns::{Patterns, Reach};
+pub(super) use patterns::Patterns;
+use patterns::Reach;
 use plane::{Parked, Plane};
 
 /// What an access is meant as.
@@ -67,12 +68,25 @@ struct Access<'a> {
     data: &'a Block,
 }
 
+impl Access<'_> {
+    /// Whether both it and the accesses of class `other` are stores.
+    #[inline(always)]
+    fn is_store_like(&self, other: Class) -> bool {
+        self.class.purpose() == Use::Write && other.purpose() == Use::Write
+    }
+
+    /// Whether all that it stores is in `values` already.
+    #[inline(always)]
+    fn repeats(&self, values: &[u8]) -> bool {
+        self.reach.parts().all(|(row, footprint)| footprint.holds(values, &self.data[row..]))
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Lds {
     /// Each is made for the first access that needs it.
     planes: Vec<Plane>,
     waves: usize,
-    patterns: Patterns,
     /// What the latest copies wrote. LDS itself gets their data only later.
     copied: Vec<u8>,
     flags: Flags,
@@ -86,42 +100,69 @@ impl Lds {
         self.flags.clear();
     }
 
-    /// Checks an access, and keeps it. If it is a store, `data` has its values.
-    #[inline(never)]
-    pub fn access(&mut self, common: &mut Common, cx: &Context, request: &LdsAccess, data: &Block) {
-        let can_race = self.waves > 1 || common.code.mixes_copies_and_ds;
-        if can_race && request.footprint.lanes != 0 && common.code.insts[cx.index].dead_words != u32::MAX {
-            cx.wave.registers.simd.run(
-                #[inline(always)]
-                || self.check_and_keep(common, cx, request, data),
-            );
-        }
+    /// A wave has passed a barrier, and `completed` is what it knows now.
+    pub fn pass_barrier(&mut self, wave: WaveInGroup, completed: &Completed) {
+        self.planes.iter_mut().for_each(|plane| plane.narrow_open_blocks(wave, completed.of(plane.queue)));
     }
 
+    /// Checks an access, and keeps it. If it is a store, `data` has its values.
     #[inline(always)]
-    fn check_and_keep(&mut self, common: &mut Common, cx: &Context, request: &LdsAccess, data: &Block) {
-        let (class, queue, wave) = (classify(common, cx, request), request.slot.queue, cx.wave.in_group());
-        let is_unlock = common.note_intent(cx, Space::Lds, request.purpose, request.footprint);
-        let unlocks = is_unlock && class == Class::FlagStore;
-        let stamp = Stamp { place: Place::latest(cx.wave, queue), index: cx.index, wave, unlocks };
-        let access = Access { class, stamp, reach: self.patterns.reach(request), data };
+    pub fn access(&mut self, common: &mut Common, cx: &Context, request: &LdsAccess, data: &Block) {
+        let (facts, can_race) = (&common.code.insts[cx.index], self.waves > 1 || common.code.mixes_copies_and_ds);
+        if !can_race || request.footprint.lanes == 0 || facts.dead_words == u32::MAX {
+            return;
+        }
+        let (queue, wave, reach) = (request.slot.queue, cx.wave.in_group(), common.patterns.reach(request));
+        let mut stamp = Stamp { place: Place::latest(cx.wave, queue), index: cx.index, wave, unlocks: false };
+        let mut class = Class::Load;
 
-        // The check comes first, since a flag can't order its own first value before its read.
-        self.check(common, cx, &access);
-        if common.code.in_lds.acquires && !matches!(class, Class::Load | Class::Store) {
-            self.pass_order_on(common, cx, request, class);
+        // Most accesses are loads that have no part in an atomic, and lie far from all that is being written.
+        let is_plain_load =
+            request.purpose == Use::Read && queue == Queue::Lds && !facts.polls && !common.code.in_lds.prepared_atomics;
+        let is_clear =
+            |plane: &Plane| !plane.class.may_race_with(Class::Load) || plane.is_clear_for(wave, reach.blocks);
+        if !is_plain_load || !self.planes.iter().all(is_clear) {
+            (class, stamp.unlocks) = self.examine(common, cx, *request, stamp, reach.clone(), data);
         }
-        overtaking::check(common, cx, &access, queue, &self.planes);
-        if request.is_copy_into_lds {
-            self.copied.resize(cx.lds.len(), 0);
-            request.footprint.store(&mut self.copied, data);
-        }
+
         let plane = self.plane(class, queue, cx.lds.len());
-        if plane.park(Parked { stamp, reach: access.reach, barriers: common.order.of(cx.wave).signalled() }) {
+        if plane.park(Parked { stamp, reach, barriers: common.order.of(cx.wave).signalled() }) {
             // What its own wave may yet overtake stays parked.
             let keep_after = overtaking::awaited(common, cx, plane).unwrap_or(Place::LAST);
             plane.trim(wave, common.order.settled(cx.wave).of(queue), keep_after);
         }
+    }
+
+    /// Checks an access, and gives its class and whether it gives back a lock.
+    #[inline(never)]
+    fn examine(
+        &mut self,
+        common: &mut Common,
+        cx: &Context,
+        request: LdsAccess,
+        stamp: Stamp,
+        reach: Reach,
+        data: &Block,
+    ) -> (Class, bool) {
+        let class = classify(common, cx, &request);
+        let is_unlock = common.note_intent(cx, Space::Lds, request.purpose, request.footprint);
+        let unlocks = is_unlock && class == Class::FlagStore;
+        let access = Access { class, stamp: Stamp { unlocks, ..stamp }, reach, data };
+
+        // The check comes first, since a flag can't order its own first value before its read.
+        cx.wave.registers.simd.run(
+            #[inline(always)]
+            || self.check(common, cx, &access),
+        );
+        if common.code.in_lds.acquires && !matches!(class, Class::Load | Class::Store) {
+            self.pass_order_on(common, cx, &request, class);
+        }
+        overtaking::check(common, cx, &access, request.slot.queue, &self.planes);
+        if request.is_copy_into_lds {
+            self.copied.resize(cx.lds.len(), 0);
+            request.footprint.store(&mut self.copied, data);
+        }
+        (class, unlocks)
     }
 
     #[inline(always)]
@@ -155,9 +196,14 @@ impl Lds {
     #[inline(always)]
     fn check(&mut self, common: &mut Common, cx: &Context, access: &Access) {
         for plane in self.planes.iter_mut().filter(|plane| plane.class.may_race_with(access.class)) {
+            if plane.is_clear_for(access.stamp.wave, access.reach.blocks) {
+                continue;
+            }
             let completed = common.order.of(cx.wave).completed.of(plane.queue);
             let open = plane.open_waves(completed);
-            if open == 0 {
+            let is_of_copies = !overtaking::is_ds(plane.queue) && !self.copied.is_empty();
+            let values = if is_of_copies { &self.copied } else { &*cx.lds };
+            if open == 0 || access.is_store_like(plane.class) && access.repeats(values) {
                 continue;
             }
             if plane.may_meet_parked(&access.reach, open, completed) {
@@ -167,8 +213,6 @@ impl Lds {
             if let Some(cells) =
                 plane.cells_that_meet(&access.reach, common.order.of(cx.wave).completed.of(plane.queue))
             {
-                let is_of_copies = !overtaking::is_ds(plane.queue) && !self.copied.is_empty();
-                let values = if is_of_copies { &self.copied } else { &*cx.lds };
                 Rivals { class: plane.class, queue: plane.queue, cells, values }.report_first_race(common, cx, access);
             }
         }
@@ -206,7 +250,7 @@ impl Rivals<'_> {
     /// The first lane and byte in which the access races with one of them, and that one.
     fn first_race(&self, common: &Common, cx: &Context, access: &Access) -> Option<(usize, usize, Stamp)> {
         let completed = common.order.of(cx.wave).completed.of(self.queue);
-        let are_stores = [access.class, self.class].map(Class::purpose) == [Use::Write; 2];
+        let are_stores = access.is_store_like(self.class);
         let is_lock = |rival: &Stamp| match [(access.class, access.stamp), (self.class, *rival)] {
             [(Class::FlagStore, store), (Class::Atomic, atomic)]
             | [(Class::Atomic, atomic), (Class::FlagStore, store)] => {

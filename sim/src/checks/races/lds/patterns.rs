@@ -4,13 +4,13 @@
 //! once, with a bitmap of the words that it covers, and an access is only a pattern and where it starts.
 
 use crate::alu::Lanes;
-use crate::execute::memory::{Footprint, LdsAccess};
-use std::cell::OnceCell;
+use crate::execute::memory::{Footprint, LdsAccess, StridedOffsets};
+use std::cell::{Cell, OnceCell};
 use std::ops::Range;
 use std::rc::Rc;
 
 /// The latest patterns are kept in a table of 2 to this power.
-const TABLE_BITS: u32 = 8;
+const TABLE_BITS: u32 = 10;
 const WORD_BYTES: usize = 4;
 const MASK_BITS: usize = u64::BITS as usize;
 const CHUNK_MASKS: usize = 8;
@@ -21,7 +21,9 @@ pub(super) const CHUNK_BYTES: usize = CHUNK_MASKS * MASK_BITS * WORD_BYTES;
 pub(super) type Chunk = [u64; CHUNK_MASKS];
 
 struct Pattern {
-    offsets: Lanes,
+    offsets: Box<Lanes>,
+    /// The same in short, if the access has come with that.
+    strided: Option<StridedOffsets>,
     lanes: u64,
     bytes: u32,
     /// The offset of the lane that comes first in LDS, and the bytes from there to past the last lane.
@@ -33,19 +35,25 @@ struct Pattern {
 
 impl Pattern {
     #[inline(always)]
-    fn of(footprint: Footprint) -> Pattern {
+    fn of(footprint: Footprint, strided: Option<StridedOffsets>) -> Pattern {
         let (Footprint { offsets: &offsets, add, lanes, bytes, .. }, bounds) = (footprint, footprint.bounds());
         let (first, length) = ((bounds.start as u32).wrapping_sub(add), bounds.len() as u32);
-        Pattern { offsets, lanes, bytes, first, length, words: OnceCell::new() }
+        Pattern { offsets: Box::new(offsets), strided, lanes, bytes, first, length, words: OnceCell::new() }
     }
 
     #[inline(always)]
-    fn is_that_of(&self, footprint: Footprint) -> bool {
+    fn is_that_of(&self, footprint: Footprint, strided: Option<StridedOffsets>) -> bool {
+        if (self.lanes, self.bytes) != (footprint.lanes, footprint.bytes) {
+            return false;
+        }
+        if strided.is_some() {
+            return self.strided == strided;
+        }
         let mut differs = 0;
         for (own, other) in self.offsets.0.iter().zip(&footprint.offsets.0) {
             differs |= own ^ other;
         }
-        differs == 0 && (self.lanes, self.bytes) == (footprint.lanes, footprint.bytes)
+        differs == 0
     }
 
     #[inline(always)]
@@ -93,6 +101,8 @@ pub(super) struct Reach {
     /// What each of its one or two addresses adds to the pattern's offsets.
     add: u32,
     second: Option<u32>,
+    /// LDS is cut into at most 64 equal blocks. This has a bit for each from the first that it touches to the last.
+    pub blocks: u64,
 }
 
 impl Reach {
@@ -106,7 +116,8 @@ impl Reach {
     /// The bytes from the first that it touches to the last.
     #[inline(always)]
     pub fn bounds(&self) -> Range<usize> {
-        let [a, b] = [self.add, self.second.unwrap_or(self.add)].map(|add| self.pattern.first.wrapping_add(add));
+        let start = |add: u32| self.pattern.first.wrapping_add(add);
+        let (a, b) = (start(self.add), start(self.second.unwrap_or(self.add)));
         a.min(b) as usize..(a.max(b) + self.pattern.length) as usize
     }
 
@@ -137,24 +148,53 @@ impl Reach {
     }
 }
 
+type Table = Box<[Option<Rc<Pattern>>]>;
+
+thread_local! {
+    /// The workgroups that follow each other on a thread have the same patterns. No result depends on which are known.
+    static LAST_TABLE: Cell<Option<Table>> = const { Cell::new(None) };
+}
+
 /// The latest patterns, by a hash of some of their offsets.
-#[derive(Default)]
-pub(super) struct Patterns(Vec<Option<Rc<Pattern>>>);
+pub(in super::super) struct Patterns {
+    table: Table,
+    /// A [block](Reach::blocks) has 2 to this power bytes.
+    block_shift: u32,
+}
+
+impl Drop for Patterns {
+    fn drop(&mut self) {
+        // This fails only in a thread that is ending.
+        let _ = LAST_TABLE.try_with(|last| last.set(Some(std::mem::take(&mut self.table))));
+    }
+}
 
 impl Patterns {
+    pub fn new(lds_bytes: u32) -> Patterns {
+        let table = LAST_TABLE.try_with(Cell::take).ok().flatten();
+        Patterns {
+            table: table.unwrap_or_else(|| vec![None; 1 << TABLE_BITS].into()),
+            block_shift: lds_bytes.div_ceil(u64::BITS).next_power_of_two().ilog2(),
+        }
+    }
+
     /// The access must have an active lane.
     #[inline(always)]
-    pub fn reach(&mut self, &LdsAccess { footprint, second, .. }: &LdsAccess) -> Reach {
+    pub(super) fn reach(&mut self, &LdsAccess { footprint, strided, second, .. }: &LdsAccess) -> Reach {
         const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-        if self.0.is_empty() {
-            self.0.resize(1 << TABLE_BITS, None);
-        }
-        let [first, next, far] = [0, 1, 31].map(|lane| u64::from(footprint.offsets.0[lane]));
-        let key = first ^ next << 18 ^ far << 36 ^ u64::from(footprint.bytes) << 56 ^ footprint.lanes.rotate_left(7);
-        let pattern = match &mut self.0[(key.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - TABLE_BITS)) as usize] {
-            Some(known) if known.is_that_of(footprint) => known,
-            other => other.insert(Rc::new(Pattern::of(footprint))),
+        let offset = |lane: usize| u64::from(footprint.offsets.0[lane]);
+        let key = offset(0)
+            ^ offset(1) << 18
+            ^ offset(31) << 36
+            ^ u64::from(footprint.bytes) << 56
+            ^ footprint.lanes.rotate_left(7);
+        let pattern = match &mut self.table[(key.wrapping_mul(GOLDEN_RATIO) >> (u64::BITS - TABLE_BITS)) as usize] {
+            Some(known) if known.is_that_of(footprint, strided) => known,
+            other => other.insert(Rc::new(Pattern::of(footprint, strided))),
         };
-        Reach { pattern: Rc::clone(pattern), add: footprint.add, second }
+        let reach = Reach { pattern: Rc::clone(pattern), add: footprint.add, second, blocks: 0 };
+        let bytes = reach.bounds();
+        let (first, last) = (bytes.start >> self.block_shift, (bytes.end - 1) >> self.block_shift);
+        Reach { blocks: u64::MAX << first & u64::MAX >> (MASK_BITS - 1 - last), ..reach }
     }
 }

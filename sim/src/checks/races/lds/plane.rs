@@ -1,8 +1,9 @@
 //! The accesses to LDS of one class that complete in one queue.
 //!
 //! Nearly every access is complete for all waves before any other comes to its bytes. So an access is only *parked* in a
-//! queue of its wave. A bitmap of the words that a wave's parked accesses cover shows that a new access meets none of
-//! them. Only if it does, or if they get too many, do they go into the [`Cells`], which tell about single bytes.
+//! queue of its wave. A bit for each 64th of LDS mostly shows that a new access meets none of them, or else a bitmap of the
+//! words that they cover does. Only if it does meet one, or if they get too many, do they go into the [`Cells`], which
+//! tell about single bytes.
 
 use super::super::order::Place;
 use super::Class;
@@ -40,6 +41,10 @@ pub(super) struct Plane {
     pub class: Class,
     pub queue: Queue,
     lds_bytes: usize,
+    /// For each wave, the [blocks](Reach::blocks) in which another may have an access that is not complete for it.
+    open_blocks: Vec<u64>,
+    /// For each wave, blocks that all the others have among theirs.
+    told_blocks: Vec<u64>,
     /// One of each for each wave.
     latest: Vec<Place>,
     waves: Vec<WaveQueue>,
@@ -50,8 +55,17 @@ pub(super) struct Plane {
 
 impl Plane {
     pub fn new(class: Class, queue: Queue, lds_bytes: usize, waves: usize) -> Plane {
-        let (latest, waves, maps) = (vec![Place::NONE; waves], (0..waves).map(|_| WaveQueue::default()), Vec::new());
-        Plane { class, queue, lds_bytes, latest, waves: waves.collect(), maps, cells: None }
+        Plane {
+            class,
+            queue,
+            lds_bytes,
+            open_blocks: vec![0; waves],
+            told_blocks: vec![0; waves],
+            latest: vec![Place::NONE; waves],
+            waves: (0..waves).map(|_| WaveQueue::default()).collect(),
+            maps: Vec::new(),
+            cells: None,
+        }
     }
 
     /// Gets ready for another workgroup.
@@ -63,6 +77,7 @@ impl Plane {
             wave.parked.clear();
             (wave.in_cells, wave.mapped, wave.map_start) = (0, 0, Place::NONE);
         }
+        (self.open_blocks, self.told_blocks) = (vec![0; waves], vec![0; waves]);
         self.maps.clear();
         self.cells.iter_mut().for_each(|cells| cells.restart(waves));
     }
@@ -72,9 +87,20 @@ impl Plane {
     pub fn park(&mut self, access: Parked) -> bool {
         let (wave, place) = (access.stamp.wave, access.stamp.place);
         self.latest[wave] = place;
+        if access.reach.blocks & !self.told_blocks[wave] != 0 {
+            self.tell_others(wave, access.reach.blocks);
+        }
         let parked = &mut self.waves[wave].parked;
         parked.push_back(access);
         parked.len().is_multiple_of(PARKED_BETWEEN_DROPS)
+    }
+
+    #[inline(never)]
+    fn tell_others(&mut self, wave: WaveInGroup, blocks: u64) {
+        let own = self.open_blocks[wave];
+        self.open_blocks.iter_mut().for_each(|open| *open |= blocks);
+        self.open_blocks[wave] = own;
+        self.told_blocks[wave] |= blocks;
     }
 
     /// Drops what no other wave can meet of a wave's accesses, but for those after the place `keep_after`.
@@ -94,6 +120,25 @@ impl Plane {
     #[inline(always)]
     pub fn parked_after(&self, wave: WaveInGroup, place: Place) -> impl Iterator<Item = &Parked> {
         self.waves[wave].parked.iter().rev().take_while(move |access| access.stamp.place > place)
+    }
+
+    /// Whether no other wave has an access in `blocks` that is not complete for `wave`.
+    #[inline(always)]
+    pub fn is_clear_for(&self, wave: WaveInGroup, blocks: u64) -> bool {
+        self.open_blocks[wave] & blocks == 0
+    }
+
+    /// Takes in that more has become complete for `wave`.
+    pub fn narrow_open_blocks(&mut self, wave: WaveInGroup, completed: &[Place]) {
+        // The cells don't say where their accesses are.
+        if self.cells.as_ref().is_some_and(|cells| cells.has_open(completed)) {
+            return;
+        }
+        let others = WaveInGroup::in_set(self.open_waves(completed));
+        let open = others.flat_map(|other| self.parked_after(other, completed[other]));
+        let blocks = open.fold(0, |blocks, access| blocks | access.reach.blocks);
+        self.open_blocks[wave] = blocks;
+        self.told_blocks.iter_mut().for_each(|told| *told &= blocks);
     }
 
     /// A bit for each wave that has an access which is not complete.
