@@ -4,7 +4,8 @@
 //! atomic waits there too, unless it returns a value.
 //!
 //! Most regions are only loaded from, or only written. So loads are noted byte by byte only in *watched* regions, and a
-//! region that turns out to be both must be watched in another attempt.
+//! region that turns out to be both must be watched in another attempt. So must one in which a workgroup stores to a byte
+//! twice. No access to any other region can race, and the race check passes them by.
 
 use super::lanes::MemoryOperation;
 use super::{BufferAccess, Footprint, LINE_BYTES, Piece, Regions};
@@ -15,7 +16,7 @@ use hashbrown::HashMap;
 /// Why the workgroups of a launch can't go on apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Obstacle {
-    /// The region with this number is both loaded from and written, and is not watched.
+    /// The region with this number is both loaded from and written, or has a byte stored twice, and is not watched.
     Unwatched(usize),
     /// They may depend on each other, or one of them does what a draft can't hold.
     NeedsOneChip,
@@ -101,6 +102,16 @@ impl Packed {
     #[inline(always)]
     fn offsets(footprint: Footprint) -> Lanes {
         Lanes(std::array::from_fn(|lane| lane as u32 * footprint.bytes))
+    }
+}
+
+/// Copies the usual sizes with no call.
+#[inline(always)]
+fn copy_piece(to: &mut [u8], from: &[u8]) {
+    match to.len() {
+        4 => to[..4].copy_from_slice(&from[..4]),
+        16 => to[..16].copy_from_slice(&from[..16]),
+        _ => to.copy_from_slice(from),
     }
 }
 
@@ -245,30 +256,43 @@ impl Drafter {
         rows: &[Lanes],
     ) {
         let BufferAccess { region, footprint } = access;
-        self.uses(region, Usage::Written);
+        let is_watched = self.uses(region, Usage::Written);
         if returns || footprint.is_swizzled() {
             return self.give_up(Obstacle::NeedsOneChip);
         }
         if operation == MemoryOperation::Store {
-            Simd::best().run(
+            let stores_again = Simd::best().run(
                 #[inline(always)]
                 || self.store(original, access, rows),
             );
+            if stores_again && !is_watched {
+                self.give_up(Obstacle::Unwatched(region));
+            }
         } else {
             self.postpone(original, access, operation, rows);
         }
         self.limit_size();
     }
 
+    /// Tells whether any of the bytes has been stored before.
     #[inline(always)]
-    fn store(&mut self, original: &[u8], BufferAccess { region, footprint }: BufferAccess, rows: &[Lanes]) {
-        let mut packed = Packed([0; _]);
+    fn store(&mut self, original: &[u8], BufferAccess { region, mut footprint }: BufferAccess, rows: &[Lanes]) -> bool {
+        // Often a whole wave stores one value. The highest lane wins.
+        if footprint.bounds().len() == footprint.bytes as usize {
+            footprint.lanes = 1 << footprint.lanes.ilog2();
+        }
+        let (mut packed, mut stored_before) = (Packed([0; _]), 0);
         Footprint::new(&Packed::offsets(footprint), footprint.lanes, footprint.bytes).store(&mut packed.0, rows);
-        footprint.for_each_piece(|piece| {
-            let line = self.line(original, region, piece.line);
-            line.marks.stored |= piece.mask();
-            line.data[piece.in_line()].copy_from_slice(&packed.0[piece.in_access()]);
-        });
+        footprint.for_each_piece(
+            #[inline(always)]
+            |piece| {
+                let line = self.line(original, region, piece.line);
+                stored_before |= line.marks.stored & piece.mask();
+                line.marks.stored |= piece.mask();
+                copy_piece(&mut line.data[piece.in_line()], &packed.0[piece.in_access()]);
+            },
+        );
+        stored_before != 0
     }
 
     fn postpone(&mut self, original: &[u8], access: BufferAccess, operation: MemoryOperation, rows: &[Lanes]) {

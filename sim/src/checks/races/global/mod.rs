@@ -40,7 +40,8 @@ const MAY_BE_ATOMIC: &str = "on this target, relaxed atomics have the same encod
 pub enum Unmixed {
     /// Some wait for an access of another kind.
     Wait,
-    /// They are dropped, since something else finds out if one of another kind meets them.
+    /// They are dropped, since something else finds out if one of another kind meets them. It also finds out if anything
+    /// meets a store, so those are dropped too.
     Drop,
 }
 
@@ -163,6 +164,9 @@ impl<'r> Buffers<'r> {
         }
         if cx.inst().is(Traits::ATOMIC) {
             return self.update(common, cx, request);
+        }
+        if self.unmixed == Unmixed::Drop && self.region(number).kinds != Kinds::Mixed {
+            return;
         }
         let mut access = begin(common, cx, Use::Write);
         if common.note_intent(cx, Space::Region(number), Use::Write, footprint) {
