@@ -313,3 +313,26 @@ fn a_run_weighs_a_fault_as_verify_does() {
         assert_eq!(seen.last().map(|fault| fault.2), Some(severity), "{body}");
     }
 }
+
+/// A kernel with no missing wait on any path gets its results at once, so no such path may be overlooked.
+#[test]
+fn a_missing_wait_is_found_on_whichever_path_it_lies() {
+    const LOAD: &str = "global_load_dword v2, v1, s[6:7]";
+    const OTHER: &str = "global_load_dword v5, v1, s[6:7]";
+    const USE: &str = "v_mov_b32 v4, v2";
+    let call = "s_getpc_b64 s[8:9]|1:|s_add_u32 s8, s8, 2f - 1b|s_addc_u32 s9, s9, 0";
+    for (name, code) in [
+        ("a branch", format!("{LOAD}|s_cmp_eq_u32 s2, 0|s_cbranch_scc1 1f|wait|1:|WAIT|{USE}")),
+        ("past a branch", format!("{LOAD}|s_cmp_eq_u32 s2, 1|s_cbranch_scc1 1f|WAIT|{USE}|1:")),
+        ("the next trip", format!("s_mov_b32 s8, 1|1:|WAIT|{USE}|{LOAD}|s_sub_u32 s8, s8, 1|s_cbranch_scc0 1b")),
+        (
+            "the path with fewer loads",
+            format!("{LOAD}|s_cmp_eq_u32 s2, 0|s_cbranch_scc1 1f|{OTHER}|1:|s_waitcnt vmcnt(1)|WAIT|{USE}"),
+        ),
+        ("a computed jump", format!("{call}|{LOAD}|s_setpc_b64 s[8:9]|wait|2:|WAIT|{USE}")),
+    ] {
+        let breaks = |wait: &str| snippet("gfx950", &code.replace("WAIT", wait)).breaks();
+        assert_eq!(breaks("s_nop 0"), ["read-before-load"], "{name}");
+        assert_eq!(breaks("wait"), [""; 0], "{name}");
+    }
+}

@@ -49,6 +49,8 @@ pub struct Decoded {
     pub is_shared: bool,
     /// The bit of MODE that makes a wave pass over it, if there is one.
     pub skipped_by: u32,
+    /// How many instructions from this one on follow each other and touch nothing but registers.
+    pub arithmetic_run: u32,
 }
 
 impl Decoded {
@@ -64,6 +66,8 @@ pub struct Code<'k> {
     /// The counter facts for a flat access that turns out not to reach LDS.
     pub outside_lds: Option<Counters<'k>>,
     pub insts: Vec<Decoded>,
+    /// For each queue, whether any instruction can enter it.
+    pub uses_queue: [bool; Queue::COUNT],
     /// The registers that a wave has, with nothing written yet.
     pub registers: Registers,
     /// Whether it has any on other memory than LDS.
@@ -153,6 +157,27 @@ fn reads_banks(inst: &Inst) -> bool {
         && HwReg::of(inst).is_some_and(|reg| reg.id == HwReg::MODE && reg.bits & HwReg::BANK_BITS != 0)
 }
 
+fn count_arithmetic_runs(insts: &mut [Decoded], counters: &Counters) {
+    let mut run = 0;
+    for (position, decoded) in insts.iter_mut().enumerate().rev() {
+        let index = InstIndex::new(position);
+        let is_arithmetic =
+            matches!(decoded.action, Action::Alu(_) | Action::Nothing) && !counters.effect(index).is_active;
+        let rest = if decoded.next == index.next() { run } else { 0 };
+        run = if is_arithmetic { 1 + rest } else { 0 };
+        decoded.arithmetic_run = run;
+    }
+}
+
+/// Takes from each wait the queues that no instruction enters.
+fn leave_out_unused_queues(insts: &mut [Decoded], used: &[bool; Queue::COUNT]) {
+    for decoded in insts {
+        if let Action::Wait(left) = &mut decoded.action {
+            left.retain(|&(queue, _)| used[queue as usize]);
+        }
+    }
+}
+
 impl<'k> Code<'k> {
     pub fn new(kernel: &'k Kernel) -> Code<'k> {
         let (graph, registers) = (&kernel.graph, allocate(kernel));
@@ -188,18 +213,33 @@ impl<'k> Code<'k> {
             let (next, target) = (place(Some(end)), place(inst.branch_target(address)));
             let is_skippable = graph.target.has(Feature::Vskip) && (inst.is_valu() || inst.is_vmem_or_ds());
             let skipped_by = if is_skippable { VSKIP } else { 0 };
-            Decoded { action, next, target, is_shared: inst.is(Traits::LOAD | Traits::STORE), skipped_by }
+            Decoded {
+                action,
+                next,
+                target,
+                is_shared: inst.is(Traits::LOAD | Traits::STORE),
+                skipped_by,
+                arithmetic_run: 0,
+            }
         };
-        let insts = InstIndex::enumerate(graph.insts.iter().zip(&graph.addresses)).map(decode).collect();
+        let mut insts = Vec::from_iter(InstIndex::enumerate(graph.insts.iter().zip(&graph.addresses)).map(decode));
         let entry_address = kernel.start + kernel.descriptor.preload_prologue_bytes(&graph.target).unwrap_or(0);
         let facts = Facts::new(graph);
         let outside_lds = facts.if_flat_is_global();
+        count_arithmetic_runs(&mut insts, facts.program().counters);
+        let mut uses_queue = [false; Queue::COUNT];
+        for counters in [facts.program().counters].into_iter().chain(&outside_lds) {
+            let slots = InstIndex::enumerate(&graph.insts).flat_map(|(index, _)| counters.slots(index));
+            slots.for_each(|slot| uses_queue[slot.queue as usize] = true);
+        }
+        leave_out_unused_queues(&mut insts, &uses_queue);
         let has_atomics = graph.insts.iter().any(|inst| inst.is(Traits::ATOMIC) && inst.unit() != Unit::Ds);
         Code {
             kernel,
             facts,
             outside_lds,
             insts,
+            uses_queue,
             registers,
             has_atomics,
             entry: place(Some(entry_address)),

@@ -84,6 +84,17 @@ fn hardware_register(inst: &Inst, target: &Target) -> Result<Control, Unsupporte
 }
 
 impl Control {
+    /// Whether it can turn VSKIP on.
+    pub fn sets_vskip(self) -> bool {
+        matches!(self, Control::SetVskip(..))
+            || matches!(self, Control::Set(Register::Mode, bits, _) if bits & VSKIP != 0)
+    }
+
+    /// Whether the wave gets the time from it.
+    pub fn tells_time(self) -> bool {
+        matches!(self, Control::Clock(_) | Control::Get(Register::Cycles(_), ..))
+    }
+
     /// What a scalar instruction does, unless it is the ALU's.
     pub fn action(inst: &Inst, target: &Target) -> Option<Result<Action, UnsupportedCause>> {
         let source = || ScalarOperand::of(inst.operand(Role::Src0));

@@ -119,6 +119,10 @@ impl<O: Observer> Executor<'_, '_, O> {
             let Some(decoded) = code.insts.get(self.cx.wave.pc.position()) else {
                 return self.lose_control(self.cx.address_after());
             };
+            if decoded.arithmetic_run > 0 && self.observer.takes_run(&self.cx) {
+                self.execute_run(decoded.arithmetic_run);
+                continue;
+            }
             // A skipped instruction is never issued: it adds to no counter and is no wait state, so no observer hears of it.
             if self.cx.wave.registers.mode & decoded.skipped_by != 0 {
                 self.cx.index = std::mem::replace(&mut self.cx.wave.pc, decoded.next);
@@ -141,6 +145,19 @@ impl<O: Observer> Executor<'_, '_, O> {
                 Err(pause) => return pause,
             }
         }
+    }
+
+    #[inline(always)]
+    fn execute_run(&mut self, count: u32) {
+        let (code, wave) = (self.cx.code, &mut *self.cx.wave);
+        self.cx.index = wave.pc.plus(count - 1);
+        for decoded in &code.insts[wave.pc.position()..][..count as usize] {
+            if let Action::Alu(op) = &decoded.action {
+                op.execute(&mut wave.registers);
+            }
+            wave.pc = decoded.next;
+        }
+        self.instructions += u64::from(count);
     }
 
     #[inline(always)]

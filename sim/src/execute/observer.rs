@@ -24,6 +24,12 @@ pub struct NewWorkgroup<'a> {
 pub trait Observer {
     fn workgroup_starts(&mut self, workgroup: &NewWorkgroup) {}
 
+    /// The wave's next instruction starts a [run of arithmetic](Decoded::arithmetic_run). If an observer returns `true`, it
+    /// has taken in the whole run, and none hears of its instructions. VSKIP must be off then.
+    fn takes_run(&mut self, cx: &Context) -> bool {
+        false
+    }
+
     /// An instruction is about to execute. It reads the registers as this leaves them.
     fn before(&mut self, cx: &mut Context, decoded: &Decoded) {}
 
@@ -120,6 +126,11 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
         completes_barrier(workgroup: WorkgroupSlot, barrier: BarrierId);
         passes_barrier(wave: &WaveState, barrier: BarrierId);
         wave_ends(cx: &mut Context);
+    }
+
+    #[inline(always)]
+    fn takes_run(&mut self, cx: &Context) -> bool {
+        self.0.takes_run(cx) || self.1.takes_run(cx)
     }
 
     #[inline(always)]

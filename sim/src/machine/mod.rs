@@ -4,6 +4,7 @@
 //! the earliest wave. Each may get ahead of the others by a random lead before it has to stop at a memory access or a
 //! jump. Long leads keep a workgroup in the host's caches.
 
+mod awaited;
 mod clock;
 mod residency;
 mod timed;

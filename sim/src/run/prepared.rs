@@ -59,7 +59,7 @@ impl<'k> Prepared<'k> {
         if ahead == HazardsAhead::None {
             code.facts.leave_hazards_out();
         }
-        let timed = TimedCode::new(code.facts.program(), ahead == HazardsAhead::WithHistory);
+        let timed = TimedCode::new(&code, ahead);
         Prepared { timed, cache_actions: CacheActions::of(kernel), race_facts: RaceFacts::of(&code), code }
     }
 }

@@ -12,7 +12,7 @@ use crate::caches::{Action, Level, Policy, Scope};
 use crate::execute::WaveState;
 use crate::execute::code::{Code, LDS_QUEUES, MEMORY_QUEUES};
 use crate::execute::memory::{is_exchange, is_min_or_max};
-use analysis::flow::{Graph, InstIndex};
+use analysis::flow::Graph;
 use decoder::{Inst, Role, Target, Traits, Unit};
 use hardware::counters::{Queue, Slot, is_lds_copy};
 
@@ -141,15 +141,15 @@ fn by_bits(inst: &Inst, target: &Target, policy: Policy) -> AccessFacts {
 
 fn used_queues(code: &Code) -> Vec<UsedQueue> {
     let (graph, counters) = (&code.kernel.graph, code.facts.program().counters);
-    let mut is_used = [false; Queue::COUNT];
-    for counters in [counters].into_iter().chain(&code.outside_lds) {
-        let slots = InstIndex::enumerate(&graph.insts).flat_map(|(index, _)| counters.slots(index));
-        slots.for_each(|slot| is_used[slot.queue as usize] = true);
-    }
     let with_capacity = |queue: Queue| {
         let capacity = counters.capacity(Slot::of(&graph.target, queue).counter);
         // In a queue with no order, the oldest operation may be the last to complete.
         UsedQueue { queue, capacity: if queue.is_ordered() { capacity.into() } else { u64::MAX } }
     };
-    LDS_QUEUES.into_iter().chain(MEMORY_QUEUES).filter(|&queue| is_used[queue as usize]).map(with_capacity).collect()
+    LDS_QUEUES
+        .into_iter()
+        .chain(MEMORY_QUEUES)
+        .filter(|&queue| code.uses_queue[queue as usize])
+        .map(with_capacity)
+        .collect()
 }
