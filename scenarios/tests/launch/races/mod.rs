@@ -5,8 +5,8 @@ mod lds;
 
 use crate::common::files;
 use crate::snippet::{Snippet, snippet};
-use crate::{assert_none, complaints, run};
-use scenarios::launch::{Findings, Plan};
+use crate::{assert_none, complaints, give, run};
+use scenarios::launch::{Array, Element, Findings, Plan};
 use sim::run::{Area, Detail, Use};
 
 const NONE: [&str; 0] = [];
@@ -348,4 +348,31 @@ fn equal_stores_to_one_word_do_not_hide_a_race_on_the_next() {
     let others = format!("{pause}global_store_dword v4, v4, AT|{last}");
     let code = split("v_mov_b32 v5, 0|global_store_dwordx2 v4, v[4:5], AT", &others);
     assert_eq!(broken("gfx950", 12, 1, &code), RACE);
+}
+
+#[test]
+fn stores_race_within_workgroups_that_share_nothing() {
+    let storing = |address: &str| broken("gfx950", 4, 2, &format!("{address}|{STORE}"));
+    assert_eq!(storing("v_lshlrev_b32 v4, 2, v5"), NONE);
+    assert_eq!(storing("v_lshlrev_b32 v4, 2, s2"), RACE);
+    // Only the last workgroup has its two waves meet.
+    assert_eq!(storing("v_min_u32 v4, 12, v5|v_lshlrev_b32 v4, 2, v4"), RACE);
+}
+
+#[test]
+fn a_race_is_found_in_a_word_that_lies_partly_outside_its_buffer() {
+    let scalar_loads =
+        ["s_load_dword s9, AT, 4|wait|v_mov_b32 v6, s9", "s_load_dwordx2 s[8:9], AT, 0|wait|v_mov_b32 v6, s9"];
+    let atomic = "v_mov_b32 v7, 0|global_atomic_or v4, v7, AT offset:4";
+    for access in scalar_loads.into_iter().chain([atomic]) {
+        for (groups, waves) in [(2, 1), (1, 2)] {
+            let after_store = |store: &str| {
+                let mut plan = launch("gfx950", groups, waves, &split(access, store));
+                give(&mut plan, 1, Array::of(Element::U8, [0.0; 6]));
+                rules(&run(&plan, 1))
+            };
+            assert_eq!(after_store("global_store_byte v4, v5, AT offset:5"), RACE, "{access}");
+            assert_eq!(after_store("s_nop 0"), NONE, "{access}");
+        }
+    }
 }

@@ -6,7 +6,7 @@
 use super::atomic::is_compare_and_swap;
 use super::lanes::MemoryOperation;
 use super::space::Extent;
-use super::{BufferAccess, Footprint, MemoryRequest};
+use super::{BufferAccess, Footprint, Loaded, MemoryRequest};
 use crate::alu::Lanes;
 use crate::execute::{Executor, Observer};
 use decoder::{Field, Inst, Role, Traits};
@@ -74,12 +74,22 @@ impl<O: Observer> Executor<'_, '_, O> {
         let Some(stores) = changed.map(|byte| Some((place(byte)?, new[byte]))).collect::<Option<Vec<_>>>() else {
             return false;
         };
-        for (at, value) in stores {
-            let footprint = Footprint { add: at as u32, ..Footprint::new(&Lanes::ZERO, 1 << lane, 1) };
-            let (access, mut data) = (BufferAccess { region, footprint }, [Lanes([value.into(); 64])]);
+        let bytes_at = |at: u64, bytes: usize| {
+            let footprint = Footprint { add: at as u32, ..Footprint::new(&Lanes::ZERO, 1 << lane, bytes as u32) };
+            BufferAccess { region, footprint }
+        };
+        // Observers hear of all the bytes that lie inside, whether they change or not.
+        let before_start = (0..new.len()).take_while(|&byte| place(byte).is_none()).count();
+        let inside = bytes_at(offset.wrapping_add(before_start as u64), (0..new.len()).filter_map(place).count());
+        let mut data = [Lanes([u32::from_le_bytes(new) >> (8 * before_start); 64])];
+        if operation == MemoryOperation::Load {
+            self.observer.loaded(&self.cx, inside, &mut Loaded::Vector(&mut data));
+        } else {
             self.observer.writes(&self.cx);
-            self.observer.stores(&self.cx, access, &data);
-            self.cx.memory.write(access, MemoryOperation::Store, false, &mut data);
+            self.observer.stores(&self.cx, inside, &data);
+        }
+        for (at, value) in stores {
+            self.cx.memory.write(bytes_at(at, 1), MemoryOperation::Store, false, &mut [Lanes([value.into(); 64])]);
         }
         true
     }

@@ -97,7 +97,7 @@ impl<O: Observer> Executor<'_, '_, O> {
         }
         let mut bytes = [0; 64];
         let existing = &mut bytes[..extent.size.saturating_sub(offset).min(4 * words.len() as u64) as usize];
-        let whole_bytes = existing.len() as u32 & !3;
+        let existing_bytes = existing.len() as u32;
         let (offset, wave) = (offset as usize, &mut *self.cx.wave);
         let range = || offset..offset + existing.len();
         match extent.region {
@@ -109,8 +109,8 @@ impl<O: Observer> Executor<'_, '_, O> {
             None => existing.copy_from_slice(&wave.scratch.bytes[range()]),
         }
         words.iter_mut().zip(bytes.as_chunks().0).for_each(|(word, &bytes)| *word = u32::from_le_bytes(bytes));
-        if let Some(region) = extent.region.filter(|_| whole_bytes > 0) {
-            let footprint = Footprint { add: offset as u32, ..Footprint::new(&Lanes::ZERO, 1, whole_bytes) };
+        if let Some(region) = extent.region {
+            let footprint = Footprint { add: offset as u32, ..Footprint::new(&Lanes::ZERO, 1, existing_bytes) };
             self.observer.loaded(&self.cx, BufferAccess { region, footprint }, &mut Loaded::Scalar(words));
         }
         true
