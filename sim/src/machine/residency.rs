@@ -82,6 +82,7 @@ impl Residency {
             registers: setup.registers.clone(),
             progress: WaitProgress::default(),
             scratch: Scratch { address, bytes: vec![0; setup.scratch_bytes() as usize] },
+            load_starts: [0; _],
             hostcall: None,
             flat_scratch: 0,
             cluster_status: 0,

@@ -16,6 +16,18 @@ pub(super) trait SizedWork {
     fn run<const WORDS: usize, const FUSES: bool>(self);
 }
 
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+fearless_simd::kernel!(
+    #[inline(always)]
+    fn prefetch(_host: Avx2, byte: &u8) {
+        #[cfg(target_arch = "x86")]
+        use std::arch::x86::{_MM_HINT_T1, _mm_prefetch};
+        #[cfg(target_arch = "x86_64")]
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(byte).cast());
+    }
+);
+
 impl Simd {
     /// One lane at a time, by the general path: the reference for the other levels.
     pub const SCALAR: Simd = Simd(None);
@@ -71,7 +83,16 @@ impl Simd {
         }
     }
 
-    /// The same for work that is told what this level has.
+    /// Asks the host to bring a byte into its caches, if this level can. Nothing waits for that.
+    #[inline(always)]
+    pub(crate) fn prefetch(self, #[allow(unused_variables, reason = "only x86 does it")] byte: &u8) {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        if let Some(host) = self.0.and_then(Level::as_avx2) {
+            prefetch(host, byte);
+        }
+    }
+
+    /// Does as [`Simd::run`], for work that is told what this level has.
     #[inline(always)]
     pub(super) fn run_sized(self, work: impl SizedWork) {
         match self.0 {

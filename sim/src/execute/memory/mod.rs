@@ -38,7 +38,7 @@ pub use tensor::TensorOp;
 pub use vector::VectorOp;
 
 use crate::alu::Lanes;
-use crate::execute::{Executor, Observer};
+use crate::execute::{Executor, Observer, WaveState};
 use decoder::Role;
 use lanes::MemoryOperation;
 use space::Extent;
@@ -156,6 +156,7 @@ impl<O: Observer> Executor<'_, '_, O> {
                 None => footprint.apply(operation, &mut self.cx.wave.scratch.bytes, rows),
                 Some(access) if operation == MemoryOperation::Load => {
                     self.cx.memory.load(access, rows);
+                    self.prefetch_next_trip(access);
                     self.observer.loaded(&self.cx, access, &mut Loaded::Vector(rows));
                 }
                 Some(access) => {
@@ -163,6 +164,22 @@ impl<O: Observer> Executor<'_, '_, O> {
                     let returns = operation != MemoryOperation::Store && self.cx.inst().regs(Role::Dst).is_some();
                     self.cx.memory.write(access, operation, returns, rows);
                 }
+            }
+        }
+    }
+
+    /// Has the host fetch what the load at hand will read next, if it moves on as far as it did last. The rows of a tile
+    /// lie too far apart for the host to guess that.
+    #[inline(always)]
+    fn prefetch_next_trip(&mut self, BufferAccess { region, footprint }: BufferAccess) {
+        let WaveState { load_starts, registers, .. } = &mut *self.cx.wave;
+        let (offsets, bytes) = (&footprint.offsets.0, &self.cx.memory.regions[region].bytes[..]);
+        let place = self.cx.index.position() % load_starts.len();
+        let last = std::mem::replace(&mut load_starts[place], offsets[0]);
+        let lanes_per_line = if footprint.bytes > 8 { 4 } else { 16 };
+        for lane in (0..registers.lane_count()).step_by(lanes_per_line) {
+            if let Some(byte) = bytes.get(offsets[lane].wrapping_add(offsets[0].wrapping_sub(last)) as usize) {
+                registers.simd.prefetch(byte);
             }
         }
     }
