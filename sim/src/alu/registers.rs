@@ -2,7 +2,6 @@
 
 use super::{FloatMode, Simd};
 use decoder::{Reg, Target};
-use std::ops::Range;
 
 /// One vector register. A wave of 32 lanes uses the first half.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +69,12 @@ impl Lanes {
     }
 }
 
+/// The number of `reg` in the file that starts at `first`. For a register before that it is too high for any file.
+#[inline(always)]
+fn number(reg: Reg, first: Reg) -> usize {
+    usize::from(reg.0).wrapping_sub(first.0.into())
+}
+
 /// Every register of one wave that an ALU instruction can read or write.
 ///
 /// As on the chip, a vector register past the allocation reads as `v0`, and a write to it is lost.
@@ -77,10 +82,11 @@ impl Lanes {
 pub struct Registers {
     /// By [`Reg`] number. SCC is 0 or 1.
     scalars: [u32; Reg::AGPR0.0 as usize],
-    /// The VGPRs, the AGPRs, and a last row that takes the lost writes.
-    rows: Box<[Lanes]>,
-    vgprs: u16,
-    agprs: u16,
+    /// It has at least one.
+    vgprs: Box<[Lanes]>,
+    agprs: Box<[Lanes]>,
+    /// It takes the writes that are lost.
+    sink: Box<Lanes>,
     all_lanes: u64,
     /// The MODE register.
     pub mode: u32,
@@ -95,12 +101,11 @@ pub struct Registers {
 impl Registers {
     /// Registers that are all zero, EXEC too, with the MODE of [`FloatMode::DEFAULT`].
     pub fn new(target: &Target, vgprs: u16, agprs: u16) -> Registers {
-        let (vgprs, agprs) = (vgprs.clamp(1, 1024), agprs.min(256));
         Registers {
             scalars: [0; _],
-            rows: vec![Lanes::ZERO; usize::from(vgprs + agprs) + 1].into(),
-            vgprs,
-            agprs,
+            vgprs: vec![Lanes::ZERO; vgprs.clamp(1, 1024).into()].into(),
+            agprs: vec![Lanes::ZERO; agprs.min(256).into()].into(),
+            sink: Box::new(Lanes::ZERO),
             all_lanes: if target.is_wave64() { u64::MAX } else { u32::MAX.into() },
             mode: FloatMode::DEFAULT.0,
             shared_base: 0,
@@ -111,15 +116,18 @@ impl Registers {
 
     /// Becomes a copy of `other`, which has the same allocation. Unlike a clone, this takes no new memory.
     pub(crate) fn copy_from(&mut self, other: &Registers) {
-        let mut rows = std::mem::take(&mut self.rows);
-        rows.copy_from_slice(&other.rows);
-        *self = Registers { rows, ..*other };
+        let Registers { scalars, vgprs, agprs, sink: _, all_lanes, mode, shared_base, private_base, simd } = other;
+        self.vgprs.copy_from_slice(vgprs);
+        self.agprs.copy_from_slice(agprs);
+        (self.scalars, self.all_lanes, self.mode, self.simd) = (*scalars, *all_lanes, *mode, *simd);
+        (self.shared_base, self.private_base) = (*shared_base, *private_base);
     }
 
     /// Sets every scalar and vector register to zero, for the next wave. MODE and the apertures stay.
     pub fn clear(&mut self) {
         self.scalars.fill(0);
-        self.rows.fill(Lanes::ZERO);
+        self.vgprs.fill(Lanes::ZERO);
+        self.agprs.fill(Lanes::ZERO);
     }
 
     /// 32 or 64.
@@ -218,9 +226,8 @@ impl Registers {
     }
 
     #[inline]
-    fn row(&self, reg: Reg) -> Option<usize> {
-        let (vgpr, agpr) = (reg.0.wrapping_sub(Reg::VGPR0.0), reg.0.wrapping_sub(Reg::AGPR0.0));
-        if vgpr < self.vgprs { Some(vgpr.into()) } else { (agpr < self.agprs).then(|| (self.vgprs + agpr).into()) }
+    fn row(&self, reg: Reg) -> Option<&Lanes> {
+        self.vgprs.get(number(reg, Reg::VGPR0)).or_else(|| self.agprs.get(number(reg, Reg::AGPR0)))
     }
 
     /// Whether the wave has this VGPR or AGPR.
@@ -232,34 +239,33 @@ impl Registers {
     /// A VGPR or an AGPR.
     #[inline]
     pub fn vector(&self, reg: Reg) -> &Lanes {
-        &self.rows[self.row(reg).unwrap_or(0)]
+        self.row(reg).unwrap_or_else(|| &self.vgprs[0])
     }
 
     /// A VGPR or an AGPR, for writing.
     #[inline]
     pub fn vector_mut(&mut self, reg: Reg) -> &mut Lanes {
-        let row = self.row(reg).unwrap_or(self.rows.len() - 1);
-        &mut self.rows[row]
-    }
-
-    /// The rows of `count` registers from `first` on, if the wave has them all.
-    #[inline]
-    fn rows(&self, first: Reg, count: u16) -> Option<Range<usize>> {
-        let rows = self.row(first)?..self.row(Reg(first.0 + count - 1))? + 1;
-        (rows.len() == usize::from(count)).then_some(rows)
+        let vgpr = self.vgprs.get_mut(number(reg, Reg::VGPR0));
+        vgpr.or_else(|| self.agprs.get_mut(number(reg, Reg::AGPR0))).unwrap_or(&mut self.sink)
     }
 
     /// `count` VGPRs or AGPRs from `first` on, for writing, if the wave has them all.
     #[inline]
     pub(super) fn vectors_mut(&mut self, first: Reg, count: u16) -> Option<&mut [Lanes]> {
-        self.rows(first, count).map(|rows| &mut self.rows[rows])
+        let (file, base) =
+            if first >= Reg::VGPR0 { (&mut self.vgprs, Reg::VGPR0) } else { (&mut self.agprs, Reg::AGPR0) };
+        file.get_mut(number(first, base)..)?.get_mut(..count.into())
     }
 
     /// Copies `count` VGPRs or AGPRs, which may overlap their copies, if the wave has them all.
-    #[inline]
+    #[inline(always)]
     pub(super) fn copy_vectors(&mut self, from: Reg, to: Reg, count: u16) -> Option<()> {
-        let (from, to) = (self.rows(from, count)?, self.rows(to, count)?);
-        self.rows.copy_within(from, to.start);
+        self.vectors_mut(from, count)?;
+        self.vectors_mut(to, count)?;
+        for step in 0..count {
+            let at = if to < from { step } else { count - 1 - step };
+            *self.vector_mut(Reg(to.0 + at)) = *self.vector(Reg(from.0 + at));
+        }
         Some(())
     }
 

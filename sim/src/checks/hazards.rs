@@ -11,7 +11,7 @@ use crate::execute::memory::lanes_of;
 use crate::execute::{Context, WaveSlot};
 use crate::wave::Sighting;
 use analysis::flow::InstIndex;
-use decoder::{Access, Reg, Regs};
+use decoder::{Access, Inst, Reg, Regs};
 use hardware::Severity;
 use hardware::hazards::{Hazards, LONGEST_RULE, Sources};
 use hardware::weighing::{Between, Dependence, Violation, weigh};
@@ -31,6 +31,21 @@ impl History {
     fn between(&self, hazards: &Hazards, dependence: &Dependence, producer: InstIndex) -> Between {
         let since = self.latest.iter().take_while(|&&index| index != producer);
         since.fold(Between::default(), |between, &index| dependence.passing(between, &hazards.graph().insts[index]))
+    }
+
+    /// Keeps the registers that `inst` is about to write. `writer` is its place, if it is an ALU instruction.
+    #[inline(always)]
+    fn keep(&mut self, registers: &Registers, inst: &Inst, writer: InstIndex) {
+        for result in inst.results() {
+            for reg in result.regs().iter() {
+                self.writers[usize::from(reg.0)] = writer;
+                match reg.is_vector() {
+                    _ if writer == NOWHERE => {}
+                    true => *self.before.vector_mut(reg) = *registers.vector(reg),
+                    false => self.before.set_scalar(reg, registers.scalar(reg)),
+                }
+            }
+        }
     }
 
     fn writer(&self, reg: Reg) -> InstIndex {
@@ -116,10 +131,11 @@ impl HazardCheck {
         history.latest.push_front(cx.index);
         let (inst, registers) = (cx.inst(), &mut cx.wave.registers);
         let stale: Vec<Lanes> = self.hidden.iter().map(|&(reg, _)| read(&history.before, reg)).collect();
-        for reg in inst.results().flat_map(|result| result.regs().iter()) {
-            history.writers[usize::from(reg.0)] = if is_alu { cx.index } else { NOWHERE };
-            write(&mut history.before, reg, &read(registers, reg));
-        }
+        let writer = if is_alu { cx.index } else { NOWHERE };
+        registers.simd.run(
+            #[inline(always)]
+            || history.keep(registers, inst, writer),
+        );
         self.hidden.iter().zip(&stale).for_each(|(&(reg, _), stale)| write(registers, reg, stale));
         self.alu_lanes = is_alu.then(|| registers.exec());
     }

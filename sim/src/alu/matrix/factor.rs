@@ -99,9 +99,8 @@ impl Panels {
             32 => factor.fetch::<32>(registers, &mut panel.words),
             _ => factor.fetch::<64>(registers, &mut panel.words),
         };
-        let recipe = Some((factor.encoding, flush));
-        if has_changed || panel.recipe != recipe {
-            panel.recipe = recipe;
+        if has_changed || panel.recipe.as_ref().is_none_or(|it| it.1 != flush || it.0 != factor.encoding) {
+            panel.recipe = Some((factor.encoding, flush));
             panel.strips.resize(factor.sources.len(), Strip([0.0; GROUP]));
             factor.convert(&panel.words, flush, &mut panel.strips);
         }
@@ -121,6 +120,15 @@ impl Panels {
 #[inline(always)]
 fn group_of(words: &Words, word: u8, group: u8) -> &[u32; GROUP] {
     &words[usize::from(word)].0.as_chunks().0[usize::from(group % 4)]
+}
+
+#[inline(always)]
+fn convert_each(words: [u32; GROUP], convert: impl Fn(u32) -> f64) -> [f64; GROUP] {
+    let mut values = [0.0; GROUP];
+    for lane in 0..GROUP {
+        values[lane] = convert(words[lane]);
+    }
+    values
 }
 
 /// Copies the first `LANES` of `row`, and adds the bits that this changes in each lane to `changes`.
@@ -238,13 +246,14 @@ impl Factor {
             for (number, strips) in (0..).zip(strips.chunks_mut(block.into())) {
                 let (lane, byte) = (first.lane + number * step.lane, first.item + number * step.item);
                 let bytes = group_of(words, ELEMENT_WORDS as u8 + byte / 4, group + lane / GROUP as u8);
-                let mut scales = [0.0; GROUP];
-                for (scale, word) in scales.iter_mut().zip(bytes) {
-                    let bits = (word >> (byte % 4 * 8)) as u8;
-                    *scale = widening.map_or(e8m0(bits), |it| f32::from_bits(it.apply(bits.into())).into());
-                }
+                let bytes = bytes.map(|word| word >> (byte % 4 * 8) & 0xff);
+                let scales = match widening {
+                    Some(widening) => convert_each(bytes, |bits| f32::from_bits(widening.apply(bits)).into()),
+                    None => convert_each(bytes, |bits| e8m0(bits as u8)),
+                };
                 for strip in &mut *strips {
-                    for (value, scale) in strip.0.iter_mut().zip(scales) {
+                    // Left alone, the compiler vectorises across strips, with gathers and scatters.
+                    for (value, scale) in std::hint::black_box(strip).0.iter_mut().zip(scales) {
                         *value *= scale;
                     }
                 }

@@ -152,15 +152,15 @@ pub struct KernelLane {
 }
 
 #[inline(never)]
-fn with_signs<'a>(registers: &Registers, reg: Reg, abs: bool, neg: bool, spare: &'a mut Option<Lanes>) -> &'a Lanes {
+fn copy_with_signs(registers: &Registers, reg: Reg, abs: bool, neg: bool, to: &mut Option<Lanes>) {
     registers.simd.run(
         #[inline(always)]
         move || {
             let mut row = *registers.vector(reg);
-            row.0.iter_mut().for_each(|word| *word = *word & !(u32::from(abs) << 31) ^ u32::from(neg) << 31);
-            &*spare.insert(row)
+            row.update(|word| word & !(u32::from(abs) << 31) ^ u32::from(neg) << 31);
+            *to = Some(row);
         },
-    )
+    );
 }
 
 /// The rows of a source. A value that all lanes share is spread over a spare row.
@@ -172,9 +172,17 @@ fn load<'a, W: Word>(
 ) -> [&'a Lanes; 2] {
     #[inline(always)]
     fn row<'a>(input: Input<'a>, registers: &'a Registers, spare: &'a mut Option<Lanes>) -> &'a Lanes {
+        if let Input::Vector(reg) = input {
+            return registers.vector(reg);
+        }
+        // So the commonest kind is found with no jump table.
+        std::hint::cold_path();
         let word = match input {
             Input::Vector(reg) => return registers.vector(reg),
-            Input::Modified(reg, abs, neg) => return with_signs(registers, reg, abs, neg, spare),
+            Input::Modified(reg, abs, neg) => {
+                copy_with_signs(registers, reg, abs, neg, spare);
+                return spare.as_ref().unwrap_or(&Lanes::ZERO);
+            }
             Input::Row(row) => return row,
             Input::Scalar(reg) => registers.scalar(reg),
             Input::Const(word) => word,
@@ -186,6 +194,36 @@ fn load<'a, W: Word>(
         if W::WORDS > 0 { row(inputs[0], registers, low) } else { &Lanes::ZERO },
         if W::WORDS > 1 { row(inputs[1], registers, high) } else { &Lanes::ZERO },
     ]
+}
+
+/// Computes the low words, the high words, the carries and which lanes are unsure, and tells whether any is. Only in a
+/// function of its own does the compiler know that `to` overlaps no source.
+#[inline(always)]
+fn compute<A: Word, B: Word, C: Word, R: KernelResult>(
+    [a, b, c]: [[&Lanes; 2]; 3],
+    (mask, immediate): (u64, u32),
+    to: &mut [Lanes; 4],
+    function: impl Fn(A, B, C, KernelLane) -> R,
+) -> bool {
+    let ([low, high, carries, unsure], mut is_unsure) = (to, false);
+    for at in 0..64 {
+        let outcome = function(
+            A::new(a[0].0[at], a[1].0[at]),
+            B::new(b[0].0[at], b[1].0[at]),
+            C::new(c[0].0[at], c[1].0[at]),
+            KernelLane { index: at as u32, carry: Lanes::is_set(mask, at), immediate },
+        );
+        low.0[at] = outcome.bits() as u32;
+        if R::WORDS > 1 {
+            high.0[at] = (outcome.bits() >> 32) as u32;
+        }
+        if R::CARRIES {
+            carries.0[at] = u32::from(outcome.carry()).wrapping_neg();
+        }
+        unsure.0[at] = u32::from(outcome.is_unsure()).wrapping_neg();
+        is_unsure |= outcome.is_unsure();
+    }
+    is_unsure
 }
 
 /// A [`RowKernel`] with `function` for each lane.
@@ -201,20 +239,9 @@ pub fn each<A: Word, B: Word, C: Word, R: KernelResult>(
     let b = load::<B>(&call.inputs[1], registers, &mut for_b);
     let c = load::<C>(&call.inputs[2], registers, &mut for_c);
     let (immediate, mask) = (call.immediate, call.mask.map_or(0, |reg| registers.sgpr_pair(reg)));
-    let (mut low, mut high, mut carries, mut unsure) = (Lanes::ZERO, Lanes::ZERO, Lanes::ZERO, Lanes::ZERO);
-    let mut is_unsure = false;
-    for at in 0..64 {
-        let outcome = function(
-            A::new(a[0].0[at], a[1].0[at]),
-            B::new(b[0].0[at], b[1].0[at]),
-            C::new(c[0].0[at], c[1].0[at]),
-            KernelLane { index: at as u32, carry: Lanes::is_set(mask, at), immediate },
-        );
-        (low.0[at], high.0[at]) = (outcome.bits() as u32, (outcome.bits() >> 32) as u32);
-        carries.0[at] = u32::from(outcome.carry()).wrapping_neg();
-        unsure.0[at] = u32::from(outcome.is_unsure()).wrapping_neg();
-        is_unsure |= outcome.is_unsure();
-    }
+    let mut rows = [Lanes::ZERO; 4];
+    let is_unsure = compute([a, b, c], (mask, immediate), &mut rows, function);
+    let [low, high, carries, unsure] = rows;
     let flags = Flags {
         carries: if R::CARRIES { carries.to_mask() } else { 0 },
         unsure: if is_unsure { unsure.to_mask() } else { 0 },

@@ -133,8 +133,11 @@ pub fn exp2(value: f64) -> f64 {
     let limited = value.clamp(-512.0, 512.0);
     let shifted = limited + ROUNDER;
     let small = (limited - (shifted - ROUNDER)) * std::f64::consts::LN_2;
-    let term = |n: f64, rest: f64| 1.0 + small * (1.0 / n) * rest;
-    let tail = term(7.0, term(8.0, term(9.0, term(10.0, term(11.0, term(12.0, 1.0))))));
-    let series = term(1.0, term(2.0, term(3.0, term(4.0, term(5.0, term(6.0, tail))))));
+    // The series up to the 12th power, as an even and an odd half that don't wait for each other.
+    let square = small * small;
+    let term = |factorial: f64, rest: f64| 1.0 / factorial + square * rest;
+    let even = term(2.0, term(24.0, term(720.0, term(40_320.0, term(3_628_800.0, 1.0 / 479_001_600.0)))));
+    let odd = term(1.0, term(6.0, term(120.0, term(5_040.0, term(362_880.0, 1.0 / 39_916_800.0)))));
+    let series = 1.0 + (small * odd + square * even);
     series * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
 }
