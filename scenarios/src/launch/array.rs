@@ -69,6 +69,7 @@ impl Element {
         }
     }
 
+    #[inline]
     pub(crate) fn format(self) -> Option<Format> {
         match self {
             Element::F16 => Some(Format::F16),
@@ -139,6 +140,7 @@ impl Element {
     }
 
     /// The nearest value of a float type; for an integer type, the low bits.
+    #[inline]
     pub(crate) fn bits(self, number: Number) -> u64 {
         match (self.format(), number) {
             (Some(Format::F32), _) => (number.to_f64() as f32).to_bits().into(),
@@ -157,6 +159,7 @@ pub(crate) enum Number {
 }
 
 impl Number {
+    #[inline]
     pub fn to_f64(self) -> f64 {
         /// Inlined, this slow conversion would be made for floats too, and thrown away.
         #[inline(never)]
@@ -233,8 +236,13 @@ impl Array {
     }
 
     pub(super) fn from_numbers(element: Element, shape: Vec<u64>, numbers: impl Iterator<Item = Number>) -> Array {
-        let mut bytes = Vec::with_capacity(numbers.size_hint().0 * element.size());
-        numbers.for_each(|number| bytes.extend_from_slice(&element.bits(number).to_le_bytes()[..element.size()]));
+        let unused = size_of::<u64>() - element.size();
+        let mut bytes = Vec::with_capacity(numbers.size_hint().0 * element.size() + unused);
+        for number in numbers {
+            // A copy of a fixed size takes no call.
+            bytes.extend_from_slice(&element.bits(number).to_le_bytes());
+            bytes.truncate(bytes.len() - unused);
+        }
         Array::from_bytes(element, shape, bytes)
     }
 

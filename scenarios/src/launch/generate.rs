@@ -36,8 +36,8 @@ pub(super) fn size_of_array(element: Element, shape: &[u64]) -> Result<u64, Stri
 pub(super) fn generate(pattern: Pattern, element: Element, shape: Vec<u64>) -> Result<Array, String> {
     let size = size_of_array(element, &shape)? as usize;
     let count = size / element.size();
-    let numbers: Box<dyn Iterator<Item = Number>> = match pattern {
-        Pattern::Zeros => return Ok(Array::from_bytes(element, shape, Contents::zeros(size))),
+    Ok(match pattern {
+        Pattern::Zeros => Array::from_bytes(element, shape, Contents::zeros(size)),
         Pattern::Range { start, step } => {
             let (start, step) = (start.unwrap_or(Number::Integer(0)), step.unwrap_or(Number::Integer(1)));
             let at = move |index: usize| match (start, step) {
@@ -48,7 +48,7 @@ pub(super) fn generate(pattern: Pattern, element: Element, shape: Vec<u64>) -> R
             };
             fit(element, "the first value of the range", at(0))?;
             fit(element, "the last value of the range", at(count.saturating_sub(1)))?;
-            Box::new((0..count).map(at))
+            Array::from_numbers(element, shape, (0..count).map(at))
         }
         Pattern::Random { seed, min, max } => {
             let (least, most) = if element.format().is_some() { (-1, 1) } else { element.range().into_inner() };
@@ -59,16 +59,14 @@ pub(super) fn generate(pattern: Pattern, element: Element, shape: Vec<u64>) -> R
             }
             // Only whole words are drawn, so that a stored seed means the same in every release.
             let mut rng = ChaCha8Rng::seed_from_u64(seed);
-            Box::new((0..count).map(move |_| match (min, max, rng.random::<u64>()) {
-                (Number::Integer(min), Number::Integer(max), draw) => {
-                    Number::Integer(min + ((u128::from(draw) * (max - min + 1).unsigned_abs()) >> 64) as i128)
-                }
-                (.., draw) => {
-                    let share = (draw >> 11) as f64 / (1_u64 << 53) as f64;
-                    Number::Float(min.to_f64() + (max.to_f64() - min.to_f64()) * share)
-                }
-            }))
+            let draws = (0..count).map(|_| rng.random::<u64>());
+            if let (Number::Integer(min), Number::Integer(max)) = (min, max) {
+                let integer = |draw| min + ((u128::from(draw) * (max - min + 1).unsigned_abs()) >> 64) as i128;
+                return Ok(Array::from_numbers(element, shape, draws.map(integer).map(Number::Integer)));
+            }
+            let (min, max) = (min.to_f64(), max.to_f64());
+            let float = |draw: u64| min + (max - min) * ((draw >> 11) as f64 / (1_u64 << 53) as f64);
+            Array::from_numbers(element, shape, draws.map(float).map(Number::Float))
         }
-    };
-    Ok(Array::from_numbers(element, shape, numbers))
+    })
 }
