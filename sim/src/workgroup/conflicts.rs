@@ -230,6 +230,11 @@ impl<'a> Conflicts<'a> {
     fn weigh(&mut self, values: &Values, pair: Pair, path: Path) {
         let Pair { records, pairs, cure, meeting } = pair;
         let [earlier, later] = records.map(|record| &record.access);
+        // A loop meets the same error on each trip and each path.
+        let known = self.found.findings.get(&(earlier.index, later.index, cure.place()));
+        if earlier.weakened_wait.is_none() && known.is_some_and(|known| known.is_proven() && known.cure <= cure) {
+            return;
+        }
         let mut agree = |a: &Facts, b: &Facts| self.agreements.agree(&values.symbols, a, b);
         if !agree(path.facts, &records[0].facts) || !agree(&records[1].facts, &records[0].facts) {
             return;
