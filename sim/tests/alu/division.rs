@@ -19,7 +19,7 @@ const DOUBLE: &str = "v_div_scale_f64 v[6:7], s[0:1], v[2:3], v[2:3], v[0:1]; v_
     v_div_fixup_f64 v[4:5], v[6:7], v[2:3], v[0:1]";
 
 /// Any value, with the ends of the exponent's range and short fractions more often than their share.
-fn operand(format: Format, random: &mut ChaCha8Rng) -> u64 {
+pub fn operand(format: Format, random: &mut ChaCha8Rng) -> u64 {
     let (top, near) = (2 * format.bias() as u64 + 1, random.random_range(0..4));
     let exponent = [near, top - near, top / 2 + near, random.random_range(0..=top), random.random_range(0..=top)];
     let fraction = random.random::<u64>() >> (64 - format.fraction());

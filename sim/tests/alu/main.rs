@@ -4,6 +4,7 @@ mod cases;
 mod division;
 mod matrix;
 mod opcodes;
+mod sums;
 
 use decoder::{Inst, Reg, Target, WaveSize};
 use sim::alu::{AluOp, Registers};

@@ -98,6 +98,27 @@ impl Rules {
         self.fma(a, 1.0, b)
     }
 
+    /// The bits of the sum of the numbers in the low bits of `a` and `b`.
+    #[inline]
+    pub fn add_bits(self, a: u64, b: u64) -> u64 {
+        // For the narrower formats, rounding to `f32` first changes nothing.
+        #[inline(always)]
+        fn on_host(format: Format, operands: [u64; 2], widen: impl Fn(u32) -> u32) -> Option<u64> {
+            let sum = f32::from_bits(widen(operands[0] as u32)) + f32::from_bits(widen(operands[1] as u32));
+            let narrow =
+                |word| if format == Format::F32 { word } else { Narrowing::new(format, false, false).apply(word) };
+            sum.is_finite().then(|| narrow(sum.to_bits()).into())
+        }
+        let quick = match self.format {
+            _ if self != Rules::ieee(self.format) => None,
+            Format::F32 => on_host(Format::F32, [a, b], |bits| bits),
+            Format::BF16 => on_host(Format::BF16, [a, b], |bits| bits << 16),
+            Format::F16 => on_host(Format::F16, [a, b], |bits| Widening::new(Format::F16, false).apply(bits)),
+            _ => None,
+        };
+        quick.unwrap_or_else(|| self.write(self.add(self.read(a), self.read(b))))
+    }
+
     /// `a * b`, for [`Rules::write`].
     #[inline]
     pub fn mul(self, a: f64, b: f64) -> f64 {

@@ -184,7 +184,10 @@ impl Atomic {
 
     fn apply_to_floats(self, float: FloatRules, old: u64, data: u64, other: u64) -> u64 {
         let FloatRules { rules, prefers_numbers, .. } = float;
-        let add = |shift: u32| rules.write(rules.add(rules.read(old >> shift), rules.read(data >> shift))) << shift;
+        if self.function == AtomicFunction::Add {
+            let add = |shift: u32| rules.add_bits(old >> shift, data >> shift) << shift;
+            return if rules.format.width() == 16 { add(0) | add(16) } else { add(0) };
+        }
         let (value, operand) = (rules.read(old), rules.read(data));
         let bits_of = |value: f64| Rules::ieee(rules.format).write(value);
         let nans = if prefers_numbers { Nans::LoseQuietly } else { Nans::SignallingWin };
@@ -195,8 +198,6 @@ impl Atomic {
             _ => data,
         };
         match self.function {
-            AtomicFunction::Add if rules.format.width() == 16 => add(0) | add(16),
-            AtomicFunction::Add => add(0),
             AtomicFunction::Min => select(nans.min(value, operand)),
             AtomicFunction::Max => select(nans.max(value, operand)),
             _ => bits_of(if value == rules.read(other) { operand } else { value }),

@@ -68,19 +68,11 @@ fn has_stride(offsets: &[u32; CHUNK], stride: u32) -> bool {
 }
 
 /// The offsets of a whole wave, where they rise evenly within each 16 lanes, as in most tiles.
-#[derive(Clone, Copy, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct StridedOffsets {
     /// A wave of 32 lanes has its two twice.
     pub firsts: [u32; 4],
     pub stride: u32,
-}
-
-/// Word by word. A derived one would load whole vectors from what has just been stored in parts, which stalls.
-impl PartialEq for StridedOffsets {
-    #[inline(always)]
-    fn eq(&self, other: &StridedOffsets) -> bool {
-        self.stride == other.stride && (0..self.firsts.len()).all(|chunk| self.firsts[chunk] == other.firsts[chunk])
-    }
 }
 
 impl StridedOffsets {
@@ -387,9 +379,11 @@ impl<'a> Footprint<'a> {
         let words = self.bytes as usize / 4;
         for lane in lanes_of(self.lanes) {
             let at = |word: usize| self.at(lane) + word * self.step as usize;
-            let join = |word: &dyn Fn(usize) -> u32| (0..words).fold(0, |all, n| all | u64::from(word(n)) << (32 * n));
-            let operand = |first: usize| join(&|word| rows.get(first + word).map_or(0, |row| row.0[lane]));
-            let old = join(&|word| word_at(memory, at(word)));
+            let join = |[low, high]: [u32; 2]| u64::from(low) | u64::from(high) << 32;
+            let of_rows =
+                |row: usize, word: usize| rows.get(row + word).filter(|_| word < words).map_or(0, |it| it.0[lane]);
+            let operand = |row: usize| join([of_rows(row, 0), of_rows(row, 1)]);
+            let old = join([word_at(memory, at(0)), if words > 1 { word_at(memory, at(1)) } else { 0 }]);
             let new = atomic.apply(old, operand(0), operand(2));
             for (word, row) in rows[..words].iter_mut().enumerate() {
                 memory[at(word)..][..4].copy_from_slice(&((new >> (32 * word)) as u32).to_le_bytes());
