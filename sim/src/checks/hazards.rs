@@ -34,16 +34,20 @@ impl History {
     }
 
     /// Keeps the registers that `inst` is about to write. `writer` is its place, if it is an ALU instruction.
-    #[inline(always)]
     fn keep(&mut self, registers: &Registers, inst: &Inst, writer: InstIndex) {
-        for result in inst.results() {
-            for reg in result.regs().iter() {
-                self.writers[usize::from(reg.0)] = writer;
-                match reg.is_vector() {
-                    _ if writer == NOWHERE => {}
-                    true => *self.before.vector_mut(reg) = *registers.vector(reg),
-                    false => self.before.set_scalar(reg, registers.scalar(reg)),
-                }
+        for regs in inst.results().map(|result| result.regs()) {
+            self.writers[usize::from(regs.first.0)..usize::from(regs.end())].fill(writer);
+            match regs.first.is_vector() {
+                _ if writer == NOWHERE => {}
+                true => registers.simd.run(
+                    #[inline(always)]
+                    || {
+                        for reg in regs.iter() {
+                            *self.before.vector_mut(reg) = *registers.vector(reg);
+                        }
+                    },
+                ),
+                false => regs.iter().for_each(|reg| self.before.set_scalar(reg, registers.scalar(reg))),
             }
         }
     }
@@ -130,12 +134,12 @@ impl HazardCheck {
         history.latest.truncate(LONGEST_RULE.into());
         history.latest.push_front(cx.index);
         let (inst, registers) = (cx.inst(), &mut cx.wave.registers);
-        let stale: Vec<Lanes> = self.hidden.iter().map(|&(reg, _)| read(&history.before, reg)).collect();
         let writer = if is_alu { cx.index } else { NOWHERE };
-        registers.simd.run(
-            #[inline(always)]
-            || history.keep(registers, inst, writer),
-        );
+        if self.hidden.is_empty() {
+            return history.keep(registers, inst, writer);
+        }
+        let stale: Vec<Lanes> = self.hidden.iter().map(|&(reg, _)| read(&history.before, reg)).collect();
+        history.keep(registers, inst, writer);
         self.hidden.iter().zip(&stale).for_each(|(&(reg, _), stale)| write(registers, reg, stale));
         self.alu_lanes = is_alu.then(|| registers.exec());
     }

@@ -215,8 +215,11 @@ impl<'r> TimedWaves<'r> {
         };
         self.log.cycle.set(slot.origin + issued.cycle);
         slot.results.write_due(cx, issued.cycle);
-        if !self.violations.is_empty() || self.hazards.keeps_history() {
-            self.check(cx, decoded);
+        if !self.violations.is_empty() {
+            self.report_violations(cx);
+        }
+        if self.hazards.keeps_history() {
+            self.hazards.before(cx, matches!(decoded.action, Action::Alu(_)));
         }
     }
 
@@ -241,7 +244,7 @@ impl<'r> TimedWaves<'r> {
 
     /// Hands what the instruction at hand ran into to the checks.
     #[cold]
-    fn check(&mut self, cx: &mut Context, decoded: &Decoded) {
+    fn report_violations(&mut self, cx: &Context) {
         for Violation { producer, breach, .. } in self.violations.drain(..) {
             match breach {
                 Breach::InFlight { conflict, counter, value, cycles } => {
@@ -257,7 +260,6 @@ impl<'r> TimedWaves<'r> {
                 Breach::Open { rule, sources } => self.hazards.report(self.log, cx, producer, rule, sources, None),
             }
         }
-        self.hazards.before(cx, matches!(decoded.action, Action::Alu(_)));
     }
 }
 
