@@ -140,7 +140,8 @@ impl<W: Write> Document<W> {
             }
             Format::Json => (json::closing(unchecked) + &json::ending(self.share, &totals)).into_bytes(),
             Format::Sarif => {
-                let properties = sarif::Properties { share: self.share, totals };
+                let (shard, selection) = self.share.map(|share| (share.shard, share.selection)).unzip();
+                let properties = sarif::Properties { shard, selection, totals };
                 sarif::closing(self.rules.values().map(sarif::rule), sarif::notifications(unchecked), &properties)
             }
         })?;

@@ -2,7 +2,7 @@
 
 use crate::{Format, SCHEMA, Totals, json, sarif};
 use scenarios::baseline::Baseline;
-use scenarios::sweep::Share;
+use scenarios::sweep::{Shard, Share};
 use scenarios::{Error, FileError, read_json};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -51,8 +51,9 @@ struct JsonReport {
     kernels: Vec<Box<RawValue>>,
     unreadable: Vec<Value>,
     skipped: Vec<Value>,
-    #[serde(flatten)]
-    share: Option<Share>,
+    shard: Option<Shard>,
+    #[serde(default)]
+    selection: u32,
     totals: Totals,
 }
 
@@ -116,12 +117,16 @@ impl Merged {
 fn read(path: &Path) -> Result<(Merged, Option<Share>), FileError> {
     let file = read_json(path, "report", NEEDED)?;
     let malformed = |error: serde_json::Error| FileError::new(path, None, format!("{error}; {NEEDED}"));
-    let (report, share) = match serde_json::from_str(file.text()).map_err(malformed)? {
+    let (report, shard, selection) = match serde_json::from_str(file.text()).map_err(malformed)? {
         Head { files: Some(_), .. } => return Ok((Merged::Baseline(Baseline::parse(path, file.text())?), None)),
         Head { schema: Some(SCHEMA), kernels: Some(_), .. } => {
-            let JsonReport { kernels: items, unreadable, skipped, share, totals } =
+            let JsonReport { kernels: items, unreadable, skipped, shard, selection, totals } =
                 serde_json::from_str(file.text()).map_err(malformed)?;
-            (MergedReport { format: Format::Json, items, rules: BTreeMap::new(), unreadable, skipped, totals }, share)
+            (
+                MergedReport { format: Format::Json, items, rules: BTreeMap::new(), unreadable, skipped, totals },
+                shard,
+                selection,
+            )
         }
         Head { sarif: Some(_), .. } => {
             let SarifReport { runs: [run] } = serde_json::from_str(file.text()).map_err(malformed)?;
@@ -129,8 +134,12 @@ fn read(path: &Path) -> Result<(Merged, Option<Share>), FileError> {
             let rules = list(&run.tool["driver"]["rules"]).map(|rule| (rule["id"].to_string(), rule)).collect();
             let (skipped, unreadable) =
                 list(&run.invocations[0]["toolExecutionNotifications"]).partition(|it| it["level"] == "warning");
-            let sarif::Properties { share, totals } = run.properties;
-            (MergedReport { format: Format::Sarif, items: run.results, rules, unreadable, skipped, totals }, share)
+            let sarif::Properties { shard, selection, totals } = run.properties;
+            (
+                MergedReport { format: Format::Sarif, items: run.results, rules, unreadable, skipped, totals },
+                shard,
+                selection.unwrap_or(0),
+            )
         }
         Head { schema: Some(other), kernels: Some(_), .. } => {
             let why = format!("this report has schema {other}, and this wavesim reads schema {SCHEMA}");
@@ -138,7 +147,7 @@ fn read(path: &Path) -> Result<(Merged, Option<Share>), FileError> {
         }
         Head { .. } => return Err(FileError::new(path, None, NEEDED)),
     };
-    Ok((Merged::Report(Box::new(report)), share))
+    Ok((Merged::Report(Box::new(report)), shard.map(|shard| Share { shard, selection })))
 }
 
 impl MergedReport {
@@ -161,7 +170,7 @@ impl MergedReport {
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let (opening, closing) = if self.format == Format::Sarif {
             let notifications = [&self.unreadable[..], &self.skipped[..]].concat();
-            let properties = sarif::Properties { share: None, totals: self.totals };
+            let properties = sarif::Properties { shard: None, selection: None, totals: self.totals };
             (sarif::OPENING.to_owned(), sarif::closing(self.rules.values().cloned(), notifications, &properties))
         } else {
             let unchecked = json::closing_with(&self.unreadable, &self.skipped);

@@ -8,7 +8,7 @@ use crate::{Style, Subject, Totals, Waits, allow, wording};
 use hardware::Citation;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use scenarios::baseline;
-use scenarios::sweep::{Share, Unchecked};
+use scenarios::sweep::{Shard, Unchecked};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sim::verify::Dependence;
@@ -129,8 +129,10 @@ fn uri(path: &Path) -> String {
 /// What a run holds beyond the standard's fields.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Properties {
-    #[serde(flatten)]
-    pub share: Option<Share>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selection: Option<u32>,
     pub totals: Totals,
 }
 

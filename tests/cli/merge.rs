@@ -34,7 +34,7 @@ fn shards_that_are_not_one_sweep_are_refused() {
     desk.run("merge 1 2 3 2").refuses(&["shard 2/3 is there twice"]);
     desk.put("half", desk.run("verify d --shard 1/2 --format json").out);
     desk.run("merge 1 half").refuses(&["of different sweeps"]);
-    desk.put("other", desk.run("verify d/a.s --shard 2/3 --format json").out);
+    desk.put("other", desk.run("verify d --kernel 1 --shard 2/3 --format json").out);
     desk.run("merge 1 other 3").refuses(&["of different sweeps"]);
     desk.put("sarif", desk.run("verify d --format sarif").out);
     desk.run("merge 1 sarif").refuses(&["this is a SARIF report, and 1 is a JSON report"]);

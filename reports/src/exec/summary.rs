@@ -184,7 +184,11 @@ impl Summary {
         }
         let catalog = Catalog::default();
         let rules = rules.into_iter().filter_map(|name| catalog.citation(name)).map(sarif::rule);
-        let closing = sarif::closing(rules, Vec::new(), &sarif::Properties { share: None, totals: self.totals() });
+        let closing = sarif::closing(
+            rules,
+            Vec::new(),
+            &sarif::Properties { shard: None, selection: None, totals: self.totals() },
+        );
         [sarif::OPENING, &results.join(",\n"), &String::from_utf8_lossy(&closing)].concat()
     }
 }

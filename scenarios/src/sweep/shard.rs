@@ -46,7 +46,7 @@ impl From<Shard> for String {
 }
 
 /// What the report of a shard says of its place in a sweep.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Share {
     /// The share that it holds.
     pub shard: Shard,
