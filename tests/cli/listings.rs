@@ -183,6 +183,17 @@ const EXCHANGE_DIRECTIVES: &str = ".amdhsa_next_free_vgpr 4\n.amdhsa_next_free_s
     .amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_system_vgpr_workitem_id 1\n";
 
 #[test]
+fn the_y_id_is_seen_in_a_copy_of_the_packed_ids() {
+    let copied = exchange("").replace("v_bfe_u32 v2, v0,", "v_mov_b32 v3, v0\nv_bfe_u32 v2, v3,");
+    let desk = Desk::with("k.s", copied.replace("v_and_b32 v1, 0x3ff, v0", "v_mbcnt_lo_u32_b32 v1, -1, 0"));
+    desk.run("asm k.s -o k.hsaco").exits(0);
+    let own = desk.run("disasm k.hsaco --kernel k").out;
+    let rows = String::from_iter(own.split_inclusive('\n').filter(|line| line.contains("// ")));
+    let listing = format!("k.hsaco: file format elf64-amdgpu\nDisassembly of section .text:\n<k>:\n{rows}");
+    desk.pipe("verify - --target gfx942:xnack-", listing).exits(0).prints(&["left to `run`"]);
+}
+
+#[test]
 fn a_kernel_with_no_descriptor_has_the_findings_in_lds_that_its_code_shows() {
     for (barrier, code) in [("s_barrier", 0), ("", 1)] {
         let desk = Desk::with("k.s", exchange(barrier));

@@ -160,11 +160,19 @@ fn may_use_y_or_z(function: &Function, code: &[(u64, Inst)]) -> bool {
     if matches!(function.workgroup, WorkgroupSize::Exactly([_, y, z]) if y > 1 || z > 1) {
         return true;
     }
-    let is_packed = function.target.has(Feature::PackedIds);
-    first_reads(code.iter().map(|(_, inst)| inst)).into_iter().any(|(inst, reg)| match is_packed {
-        true => reg == Reg::VGPR0 && unpacks(inst),
-        false => reg == Reg::vgpr(1) || reg == Reg::vgpr(2),
-    })
+    let insts = || code.iter().map(|(_, inst)| inst);
+    let reads = first_reads(insts());
+    if !function.target.has(Feature::PackedIds) {
+        return reads.iter().any(|&(_, reg)| reg == Reg::vgpr(1) || reg == Reg::vgpr(2));
+    }
+    // A copy is followed to all that read its register, whatever that then holds. A copy of the copy is not.
+    let passes_on = |copy: Regs| insts().any(|inst| inst.reads(copy) && (unpacks(inst) || copied_to(inst).is_some()));
+    let mut readers = reads.iter().filter(|&&(_, reg)| reg == Reg::VGPR0).map(|&(inst, _)| inst);
+    readers.any(|inst| unpacks(inst) || copied_to(inst).is_some_and(passes_on))
+}
+
+fn copied_to(inst: &Inst) -> Option<Regs> {
+    inst.regs(Role::Dst).filter(|_| matches!(inst.kind(), Kind::Arith(Arith::Move) | Kind::AccWrite | Kind::AccRead))
 }
 
 /// Whether an instruction that reads the packed ids takes them apart, or may pass them on to one that does.

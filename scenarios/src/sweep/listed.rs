@@ -2,8 +2,8 @@
 
 use super::catching_panics;
 use analysis::flow::{Exit, Graph};
-use decoder::Kind;
 use decoder::input::Input;
+use decoder::{Kind, Module};
 use hardware::Severity;
 use hardware::counters::AT_BARRIER;
 use sim::verify::{Fault, Options, Remark, Report, Verdict, verify};
@@ -29,7 +29,7 @@ pub(super) fn note_what_is_lacking(input: &Input, function: usize, mut report: R
     }
     doubt_what_may_not_hold(input, function, &mut report);
     if input.is_listing()
-        && let Some(address) = last_before_cut(&Graph::build(input.module(), function))
+        && let Some(address) = last_before_cut(input.module(), function)
     {
         make_incomplete(&mut report, address, CUT);
     }
@@ -70,7 +70,8 @@ fn doubt_what_may_not_hold(input: &Input, function: usize, report: &mut Report) 
 }
 
 /// The address of the last instruction, if control runs on past it. Compiled code may end in a trap or a call.
-fn last_before_cut(graph: &Graph) -> Option<u64> {
+fn last_before_cut(module: &Module, function: usize) -> Option<u64> {
+    let graph = Graph::build_pruning_up_to(module, function, module.functions[function].target, 0);
     let (index, last) = graph.own_insts().last()?;
     let runs_off = graph.blocks.iter().any(|block| block.exit == Exit::RunOff);
     (runs_off && !matches!(last.kind(), Kind::Trap | Kind::SwapPc | Kind::Call)).then(|| graph.addresses[index])
