@@ -10,7 +10,7 @@ use hashbrown::HashSet;
 use sim::verify::{Fault, Report, every_early_instruction};
 use std::collections::BTreeSet;
 
-/// A fault for each instruction of a function that comes too early, whether `report` has it or not.
+/// A fault for each instruction of a function that comes too early, and each of its producers, whether `report` has it or not.
 ///
 /// If the search fails, that makes `report` incomplete.
 pub fn every_fault(input: &Input, function: usize, report: &mut Report) -> Vec<Fault> {

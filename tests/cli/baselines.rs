@@ -97,6 +97,23 @@ fn an_allowed_fault_hides_no_other() {
 }
 
 #[test]
+fn a_second_producer_does_not_hide_behind_one_that_is_allowed_or_in_the_baseline() {
+    let loads = "global_load_dword v1, v0, s[0:1]\nglobal_load_dword v5, v0, s[0:1]\n";
+    let uses = "v_add_f32 v2, v5, v5 ; wavesim: allow(read-before-load)\nv_add_f32 v3, v1, v5\n";
+    for start in ["", "s_branch end\n"] {
+        Desk::with("a.s", code(&[start, loads, uses, "s_endpgm\nend:\n"]))
+            .run("verify a.s")
+            .exits(1)
+            .prints(&["1 error"]);
+    }
+    let with_first = |first: &str| code(&[first, "global_load_dword v5, v0, s[0:1]\nv_add_f32 v3, v1, v5\n"]);
+    let desk = Desk::with("a.s", with_first("v_mov_b32 v1, 0\n"));
+    desk.run("verify a.s --write-baseline b.json").exits(0);
+    desk.put("a.s", with_first("global_load_dword v1, v0, s[0:1]\n"));
+    desk.run("verify a.s --baseline b.json").exits(1);
+}
+
+#[test]
 fn a_baseline_follows_a_renamed_file_but_not_a_copy() {
     let desk = Desk::with("d/a.s", STALE);
     desk.put("d/clean.s", sound());

@@ -18,10 +18,19 @@ use hardware::Severity;
 use hardware::counters::{Counters, Waits, Weight};
 use hardware::hazards::{self, Cure, Shortfall, layout};
 use hardware::weighing::{Between, Dependence, Values, Violation, Weighing, weigh};
+use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 /// More rounds than any consumer has rules to break.
 const MOST_CURES: usize = 16;
+
+/// What a fault is reported once for: its consumer, and where no repair is assumed, also its producer and its rule.
+type FaultKey = (InstIndex, Option<(Option<InstIndex>, &'static str)>);
+
+fn key(program: Program, edge: &DependenceEdge) -> FaultKey {
+    let origin = (edge.producer.map(|producer| producer.index), edge.rule.name);
+    (edge.consumer, (!program.assumes_repairs).then_some(origin))
+}
 
 /// A fault, before its witness.
 pub(super) struct ProvedFault {
@@ -95,8 +104,8 @@ pub(super) fn find(program: Program, flat_as_global: Option<&Counters>, proof: &
 
 /// An error takes the place of a warning at the same instruction.
 fn merge(
-    errors: impl Iterator<Item = (InstIndex, ProvedFault)>,
-    mut all: BTreeMap<InstIndex, ProvedFault>,
+    errors: impl Iterator<Item = (FaultKey, ProvedFault)>,
+    mut all: BTreeMap<FaultKey, ProvedFault>,
 ) -> impl Iterator<Item = ProvedFault> {
     all.extend(errors);
     all.into_values()
@@ -142,8 +151,8 @@ impl WaitRepairer<'_> {
 }
 
 impl CounterObserver for WaitRepairer<'_> {
-    /// The weightiest conflict at a consumer, and the waits that end all of its conflicts.
-    type Note = (WeighedConflict, Waits);
+    /// The weightiest conflict at a consumer, or each if no repair is assumed, and the waits that end them all.
+    type Note = (SmallVec<[WeighedConflict; 1]>, Waits);
     const REPAIRS: bool = true;
 
     fn check(&self, op: Op, state: &mut CounterState) -> Option<Self::Note> {
@@ -152,7 +161,7 @@ impl CounterObserver for WaitRepairer<'_> {
         }
         let enters = |queue| self.program.counters.effect(op.step.index).enters(queue);
         let (mut before, mut after_issue) = (Waits::NONE, Waits::NONE);
-        let mut worst = None;
+        let (mut worst, mut each) = (None, SmallVec::new());
         for pending in &state.pending {
             let Some(weighed) = self.weighed(pending, op) else { continue };
             let (slot, age) = (pending.claim.slot, pending.youngest.age);
@@ -161,14 +170,18 @@ impl CounterObserver for WaitRepairer<'_> {
             // The state has already counted this instruction, but the wait goes before it.
             before = before.and(wait_for(count.saturating_sub(u8::from(enters(slot.queue)))));
             after_issue = after_issue.and(wait_for(count));
+            each.extend((!self.program.assumes_repairs).then_some(weighed));
             let rank = (weighed.rank, std::cmp::Reverse(count));
             if worst.is_none_or(|(known, _)| rank > known) {
                 worst = Some((rank, weighed));
             }
         }
         let (_, worst) = worst?;
-        state.wait(if self.program.assumes_repairs { after_issue } else { Waits::NONE });
-        Some((worst, before))
+        if self.program.assumes_repairs {
+            state.wait(after_issue);
+            each.push(worst);
+        }
+        Some((each, before))
     }
 }
 
@@ -177,14 +190,17 @@ fn missing_waits(
     least: Severity,
     values: Values,
     consumers: Option<&[InstIndex]>,
-) -> BTreeMap<InstIndex, ProvedFault> {
+) -> BTreeMap<FaultKey, ProvedFault> {
     // A consumer has a note for each copy of its block.
     let mut found = BTreeMap::new();
-    for (worst, before) in CounterAnalysis::new(program).solve(&WaitRepairer { program, least, values, consumers }) {
-        let (known, waits) = found.entry(worst.edge.consumer).or_insert((worst, before));
-        *waits = waits.and(before);
-        if worst.rank > known.rank {
-            *known = worst;
+    for (conflicts, before) in CounterAnalysis::new(program).solve(&WaitRepairer { program, least, values, consumers })
+    {
+        for conflict in conflicts {
+            let (known, waits) = found.entry(key(program, &conflict.edge)).or_insert((conflict, before));
+            *waits = waits.and(before);
+            if conflict.rank > known.rank {
+                *known = conflict;
+            }
         }
     }
     let finding = |(WeighedConflict { edge, weighing, .. }, waits): (WeighedConflict, Waits)| {
@@ -195,7 +211,7 @@ fn missing_waits(
             Repair::Insert(waits.instructions(&program.graph.target)),
         )
     };
-    found.into_iter().map(|(consumer, found)| (consumer, finding(found))).collect()
+    found.into_iter().map(|(key, found)| (key, finding(found))).collect()
 }
 
 /// The most severe clash at `op`, and of those the one that lacks the most.
@@ -285,19 +301,24 @@ fn append(before: &mut Vec<Inst>, inst: Inst, program: Program) {
     }
 }
 
-fn open_hazards(program: Program, proof: &Proof, least: Severity) -> BTreeMap<InstIndex, ProvedFault> {
+fn open_hazards(program: Program, proof: &Proof, least: Severity) -> BTreeMap<FaultKey, ProvedFault> {
     let findings = open::solve(program, |_, op, state, notes| {
-        let mut untouched = (!program.assumes_repairs).then(|| state.clone());
-        if proof.hazards.binary_search(&op.step.index).is_ok()
-            && let (Some(finding), Some(notes)) = (cure(program, op, untouched.as_mut().unwrap_or(state), least), notes)
-        {
-            notes.push(finding);
+        if proof.hazards.binary_search(&op.step.index).is_err() {
+            return;
+        }
+        let cured = match program.assumes_repairs {
+            true => Vec::from_iter(cure(program, op, state, least)),
+            false => state.each_alone().filter_map(|mut alone| cure(program, op, &mut alone, least)).collect(),
+        };
+        if let Some(notes) = notes {
+            notes.extend(cured);
         }
     });
-    let mut found: BTreeMap<InstIndex, ProvedFault> = BTreeMap::new();
+    let mut found: BTreeMap<FaultKey, ProvedFault> = BTreeMap::new();
     for finding in findings {
-        if found.get(&finding.edge.consumer).is_none_or(|known| finding.severity > known.severity) {
-            found.insert(finding.edge.consumer, finding);
+        let key = key(program, &finding.edge);
+        if found.get(&key).is_none_or(|known| finding.severity > known.severity) {
+            found.insert(key, finding);
         }
     }
     found

@@ -140,15 +140,20 @@ pub fn verify_with_mutants(module: &Module, function: usize, options: &Options, 
     verify_graph(module, function, &Proved::of(&Graph::build(module, function)), options, mutants)
 }
 
-/// A report with only the faults of a function's registers and hazards: one for each instruction that comes too early,
-/// even if the repair of an earlier fault would cure it.
+/// A report with only the faults of a function's registers and hazards: one for each instruction that comes too early
+/// and each producer that it is too early for, even if the repair of another fault would cure it.
 pub fn every_early_instruction(module: &Module, function: usize) -> Report {
+    let in_graph = |graph: &Graph| {
+        let Proved { facts, proof } = Proved::of(graph);
+        let mut verifier = FunctionVerifier::new(module, facts.program());
+        verifier.program.assumes_repairs = false;
+        verifier.report_faults(&proof, &runs::RunStatistics::default());
+        verifier.report
+    };
     let graph = Graph::build(module, function);
-    let Proved { facts, proof } = Proved::of(&graph);
-    let mut verifier = FunctionVerifier::new(module, facts.program());
-    verifier.program.assumes_repairs = false;
-    verifier.report_faults(&proof, &runs::RunStatistics::default());
-    verifier.report
+    let mut report = in_graph(&graph);
+    report.faults.extend(unreached::faults(module, function, &graph, in_graph));
+    report
 }
 
 /// A graph with its facts, and what holds on all of its paths.

@@ -202,6 +202,11 @@ impl HazardState {
         changed
     }
 
+    /// A state for each open hazard, which has no other.
+    pub fn each_alone(&self) -> impl Iterator<Item = HazardState> {
+        self.open.iter().map(|&open| HazardState { open: vec![open], exposure: self.exposure })
+    }
+
     /// Lets a cure pass that the code doesn't have. It may bring no hazard about, which no witness could show.
     pub fn pass_cure(&mut self, hazards: &Hazards, inst: &Inst) {
         let roles = hazards.roles_of(inst);

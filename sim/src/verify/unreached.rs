@@ -7,12 +7,7 @@ use decoder::Module;
 
 /// Adds the findings to `report`, which is on `graph`, the function's own.
 pub(super) fn check(module: &Module, function: usize, graph: &Graph, report: &mut Report) {
-    // After any other gap, the rest of the function is not known to start where it seems to, or in the usual modes.
-    let is_jump = |cause| matches!(cause, GapCause::UnresolvedJump | GapCause::HiddenCallee | GapCause::HiddenTarget);
-    if !graph.gaps.iter().all(|gap| is_jump(gap.cause)) {
-        return;
-    }
-    let unreached = Unreached::of(module, function, graph);
+    let Some(unreached) = unreached_code(module, function, graph) else { return };
     report.assumptions.extend(unreached.presumed_data.first().map(|data| Remark {
         address: data.start,
         text: "no path reaches these bytes, and they are not all instructions, so they are taken to be data".to_owned(),
@@ -24,12 +19,10 @@ pub(super) fn check(module: &Module, function: usize, graph: &Graph, report: &mu
         });
     builds::confine(report, &other, &builds::UNREACHED_CODE);
 
-    // The function's own graph knows better which paths through the reached code are possible.
     let is_new = |fault: &Fault| {
-        let dependence = &fault.dependence;
-        let is_known = report.faults.binary_search_by_key(&dependence.consumer, |it| it.dependence.consumer).is_ok();
-        !is_known
-            && [dependence.producer, Some(dependence.consumer)].into_iter().flatten().any(|at| unreached.contains(at))
+        let consumer = &fault.dependence.consumer;
+        is_about(&unreached, fault)
+            && report.faults.binary_search_by_key(consumer, |it| it.dependence.consumer).is_err()
     };
     let faults: Vec<Fault> = other.faults.into_iter().filter(is_new).collect();
     report.faults.extend(faults);
@@ -38,4 +31,28 @@ pub(super) fn check(module: &Module, function: usize, graph: &Graph, report: &mu
         report.incomplete = other.incomplete;
     }
     report.assumptions.extend(other.assumptions.into_iter().filter(|remark| unreached.contains(remark.address)));
+}
+
+/// The faults that `report_on` finds in the unreached code of a function, whose own graph is `graph`.
+pub(super) fn faults(
+    module: &Module,
+    function: usize,
+    graph: &Graph,
+    report_on: impl Fn(&Graph) -> Report,
+) -> Vec<Fault> {
+    let Some(unreached) = unreached_code(module, function, graph) else { return Vec::new() };
+    let all = unreached.graph(module, function, graph).into_iter().flat_map(|paths| report_on(&paths).faults);
+    all.filter(|fault| is_about(&unreached, fault)).collect()
+}
+
+fn unreached_code(module: &Module, function: usize, graph: &Graph) -> Option<Unreached> {
+    // After any other gap, the rest of the function is not known to start where it seems to, or in the usual modes.
+    let is_jump = |cause| matches!(cause, GapCause::UnresolvedJump | GapCause::HiddenCallee | GapCause::HiddenTarget);
+    graph.gaps.iter().all(|gap| is_jump(gap.cause)).then(|| Unreached::of(module, function, graph))
+}
+
+/// Whether a fault has an end in unreached code. Of the others, the function's own graph knows better which are possible.
+fn is_about(unreached: &Unreached, fault: &Fault) -> bool {
+    let ends = [fault.dependence.producer, Some(fault.dependence.consumer)];
+    ends.into_iter().flatten().any(|address| unreached.contains(address))
 }
