@@ -108,3 +108,32 @@ fn a_wait_for_an_impossible_path_is_needed_only_in_a_large_function_with_no_faul
     assert_eq!(judged.verdict, Verdict::Needed);
     assert_eq!(replay(&kernel(&large), 0, judged.address).len(), 1);
 }
+
+#[test]
+fn a_loop_that_data_ends_keeps_the_address_that_each_trip_sets() {
+    let looping = "head: v_mov_b32 v5, v2\n s_lshr_b32 s13, s13, 1\n s_cbranch_scc1 head";
+    assert_eq!(around(looping).faults[0].dependence.rule.name, "lds-race");
+}
+
+#[test]
+fn arms_that_switch_lanes_off_give_no_error_in_a_function_that_is_left_to_run() {
+    let only_first_wave = "s_and_b64 exec, exec, s[20:21]";
+    let report = around(&format!(
+        "ds_write_b32 v4, v0\n s_waitcnt lgkmcnt(0)\n s_barrier\n v_mov_b32 v5, v2\n v_cmp_gt_u32 s[20:21], 64, v0
+         s_mov_b64 s[14:15], -1\n s_cmp_eq_u32 s13, 0\n s_cbranch_scc1 flow\n {only_first_wave}\n s_mov_b64 s[14:15], 0
+         flow: s_cmp_eq_u64 s[14:15], 0\n s_cbranch_scc1 end\n {only_first_wave}\n end:"
+    ));
+    assert!(report.is_left_to_run && report.faults.is_empty());
+}
+
+#[test]
+fn a_store_whose_address_data_picks_may_race_with_itself() {
+    let storing = |other: &str| {
+        report(&format!(
+            "v_lshlrev_b32 v1, 2, v0\n v_xor_b32 v2, {other}, v1\n global_load_dword v4, v1, s[4:5]\n s_waitcnt vmcnt(0)
+             v_cmp_lt_u32 vcc, 0, v4\n s_nop 1\n v_cndmask_b32 v5, v1, v2, vcc\n ds_write_b32 v5, v0"
+        ))
+    };
+    assert!(is_proved(&storing("0x400")));
+    assert!(storing("0x100").is_left_to_run);
+}

@@ -5,6 +5,7 @@ use analysis::dataflow;
 use analysis::flow::{BlockIndex, Exit, Graph};
 use decoder::class::Arith;
 use decoder::{Inst, Kind, Operand, Reg, RegSet, Regs, Role, Traits, Unit};
+use hardware::counters::Counter;
 use std::cell::OnceCell;
 
 pub struct Arms {
@@ -15,6 +16,8 @@ pub struct Arms {
     pub has_barrier: bool,
     /// Whether they have an access to LDS, a barrier or a call to unknown code.
     pub may_use_lds: bool,
+    /// Whether they have a wait for DS accesses.
+    pub has_wait: bool,
     written: OnceCell<Written>,
     exec: OnceCell<MaskExtent>,
 }
@@ -25,6 +28,8 @@ pub struct Written {
     pub places: Vec<usize>,
     /// Whether one of them matters where the arms rejoin.
     pub is_live: bool,
+    /// Those of `places` that feed an address from there.
+    pub addresses: Vec<usize>,
 }
 
 /// How a lane mask stands to what EXEC was at the branch.
@@ -39,14 +44,16 @@ pub enum MaskExtent {
 impl Arms {
     /// The arms of the branch that ends a block. There is no result if `work_left` runs out.
     pub fn of(subject: &Subject, branch: BlockIndex, work_left: &mut u64) -> Option<Arms> {
-        let Subject { graph, layout, .. } = subject;
+        let Subject { graph, counters, layout, .. } = subject;
         let mut blocks = layout.before_rejoining(graph, branch, work_left)?;
         blocks.sort_unstable();
         let may_use_lds = |&block: &BlockIndex| layout.uses_lds[block] || graph.blocks[block].exit == Exit::UnknownCall;
+        let waits = |index| counters.effect(index).waits.get(Counter::Ds).is_some();
         Some(Arms {
             branch,
             has_barrier: blocks.iter().any(|&block| layout.has_barrier[block]),
             may_use_lds: blocks.iter().any(may_use_lds),
+            has_wait: blocks.iter().any(|&block| graph.blocks[block].insts.iter().any(waits)),
             blocks,
             written: OnceCell::new(),
             exec: OnceCell::new(),
@@ -67,7 +74,9 @@ impl Arms {
             let live = &slice.live[layout.rejoins_at(self.branch)];
             let places =
                 Vec::from_iter((0..slice.registers.len()).filter(|&it| registers.contains(slice.registers[it])));
-            Written { is_live: places.iter().any(|&place| live.all.contains(slice.registers[place])), places }
+            let those_in =
+                |set: &RegSet| Vec::from_iter(places.iter().copied().filter(|&it| set.contains(slice.registers[it])));
+            Written { is_live: !those_in(&live.all).is_empty(), addresses: those_in(&live.addresses), places }
         })
     }
 

@@ -132,8 +132,20 @@ impl<'a> Conflicts<'a> {
         }
     }
 
-    /// Checks an access that is about to issue against the history, and against itself in other waves.
-    pub fn check_new(&mut self, values: &Values, state: &State, new: &Record) {
+    /// Checks the accesses of an instruction that is about to issue: one for each case, address and cohort.
+    pub fn check_new(&mut self, values: &Values, state: &State, all: &[Record]) {
+        for (place, new) in all.iter().enumerate() {
+            self.check_against_history(values, state, new);
+            // Other waves execute the same instruction, and may reach these bytes by any of its addresses.
+            if new.access.purpose == Use::Write {
+                self.pairs += place as u64;
+                let path = Path { facts: &new.facts, state: Some(state) };
+                all[..=place].iter().for_each(|other| self.check_across_waves(values, [other, new], path));
+            }
+        }
+    }
+
+    fn check_against_history(&mut self, values: &Values, state: &State, new: &Record) {
         let (history, path) = (&state.history, Path { facts: &new.facts, state: Some(state) });
         self.found.footprints.insert((new.access.footprint, new.access.purpose != Use::Read));
         let (chunks, seen) = history.settled.near(new, &self.footprints);
@@ -146,9 +158,6 @@ impl<'a> Conflicts<'a> {
                 self.judge(values, [old, new], true, cure, path);
             }
             self.check_across_waves(values, [old, new], path);
-        }
-        if new.access.purpose == Use::Write {
-            self.check_across_waves(values, [new, new], path);
         }
     }
 

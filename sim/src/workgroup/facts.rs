@@ -70,9 +70,11 @@ impl Facts {
         }
     }
 
-    /// What holds on a path that has both.
-    pub fn and(&self, other: &Facts) -> Facts {
-        Facts { is_doubtful: self.is_doubtful || other.is_doubtful, ..self.with(&other.outcomes) }
+    /// What holds on a path that has both, if there can be one.
+    pub fn and(&self, symbols: &Symbols, other: &Facts) -> Option<Facts> {
+        let is_allowed = |outcome: &Outcome| other.outcomes.contains(outcome) || other.allow(symbols, *outcome);
+        let is_doubtful = self.is_doubtful || other.is_doubtful;
+        self.outcomes.iter().all(is_allowed).then(|| Facts { is_doubtful, ..self.with(&other.outcomes) })
     }
 
     /// What holds on a path that has either.

@@ -277,16 +277,19 @@ impl History {
         });
     }
 
-    /// Adds `facts` to the records that `other` lacks, or has on other paths. The two must be [aligned](History::align).
-    pub fn confine_to(&mut self, facts: &Facts, other: &History) {
+    /// Adds `facts` to the records that `other` lacks, or has on other paths, and drops those that they rule out. The two
+    /// must be [aligned](History::align).
+    pub fn confine_to(&mut self, symbols: &Symbols, facts: &Facts, other: &History) {
         // Neighbours mostly have the same facts.
-        let mut last: Option<(Facts, Facts)> = None;
-        let is_own =
-            |record: &&mut Record| other.find(&record.access).is_none_or(|theirs| theirs.facts != record.facts);
-        for record in self.records.iter_mut().filter(is_own) {
+        let mut last: Option<(Facts, Option<Facts>)> = None;
+        self.records.retain_mut(|record| {
+            if other.find(&record.access).is_some_and(|theirs| theirs.facts == record.facts) {
+                return true;
+            }
             last.take_if(|(before, _)| *before != record.facts);
-            record.facts = last.get_or_insert_with(|| (record.facts.clone(), record.facts.and(facts))).1.clone();
-        }
+            let (_, both) = last.get_or_insert_with(|| (record.facts.clone(), record.facts.and(symbols, facts)));
+            both.clone().map(|both| record.facts = both).is_some()
+        });
     }
 
     /// The record of an access among `records`, which must be [tidy](History::tidy).

@@ -186,8 +186,8 @@ impl State {
             own.absorb_stays(theirs);
         }
         if self.facts != other.facts {
-            self.history.confine_to(&self.facts, &other.history);
-            other.history.confine_to(&other.facts, &self.history);
+            self.history.confine_to(&values.symbols, &self.facts, &other.history);
+            other.history.confine_to(&values.symbols, &other.facts, &self.history);
             // Other groups may have yet to make the tests on which the paths parted, and must come to the same outcome.
             self.facts = match self.groups.len() {
                 1 => self.facts.or(&other.facts),

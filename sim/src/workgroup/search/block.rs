@@ -44,7 +44,7 @@ impl Search<'_> {
                     state.history.settle(&self.conflicts.footprints, &self.values.symbols);
                     self.records(state, place, index, operation, is_masked)
                 });
-                new.iter().for_each(|record| self.conflicts.check_new(&self.values, state, record));
+                self.conflicts.check_new(&self.values, state, &new);
                 self.steps += state.history.records.len() as u64 / 16;
                 state.history.issue(waves, counters, index);
                 new.into_iter().for_each(|record| self.remember(state, record));

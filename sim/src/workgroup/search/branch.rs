@@ -148,7 +148,7 @@ impl Search<'_> {
         }
         let condition = self.uniform_condition(&tested);
         if let Some(zero) = self.straight_to_rejoin(branch, waves, [zero, set])
-            && self.forget_arms(&mut state.groups[place], condition.is_none())?
+            && self.forget_arms(&mut state, place, condition.is_none())?
         {
             self.divide(state, place, branch, zero).into_iter().for_each(|state| self.add(agenda, state));
             return Ok(());

@@ -7,7 +7,7 @@ use super::block::read;
 use super::{OverBudget, Search};
 use crate::workgroup::arms::{self, Arms, MaskExtent};
 use crate::workgroup::assignment::is_exec;
-use crate::workgroup::state::Group;
+use crate::workgroup::state::{Group, State};
 use crate::workgroup::values::Value;
 use analysis::flow::BlockIndex;
 use hashbrown::hash_map::Entry;
@@ -26,22 +26,34 @@ impl Search<'_> {
         Ok(Rc::clone(entry.insert(Rc::new(arms))))
     }
 
-    /// Forgets what the arms of the branch that ends its block may write, if a group can then do without them, and tells
-    /// whether it did. `is_divergent` says that data decides the branch for each wave.
-    pub(super) fn forget_arms(&mut self, group: &mut Group, is_divergent: bool) -> Result<bool, OverBudget> {
-        // The waits in the arms are passed over too, and what is forgotten must not make the function unproved.
+    /// Forgets what the arms of a branch may write, if the group at `place`, whose block ends in it, can then do without
+    /// them. Tells whether it did. `is_divergent` says that data decides the branch for each wave.
+    pub(super) fn forget_arms(
+        &mut self,
+        state: &mut State,
+        place: usize,
+        is_divergent: bool,
+    ) -> Result<bool, OverBudget> {
+        // What is forgotten must not make the function unproved.
         if !self.subject.can_only_lack_barriers {
             return Ok(false);
         }
+        let group = &mut state.groups[place];
         let arms = self.arms(group.block)?;
-        // Data masks each access in such arms, so none is a part of an error. And the path past them is a real one.
+        if arms.has_wait && state.history.records.iter().any(|record| record.access.age.is_some()) {
+            return Ok(false);
+        }
+        // Data masks each access in such arms, so none is a part of an error.
         let has_no_error = is_divergent && self.is_abridged() && !arms.has_barrier;
         if arms.may_use_lds && !has_no_error {
             return Ok(false);
         }
         let written = arms.written(self.subject, &mut self.steps);
-        // After a divergent branch data picks the value of each register that its arms write, so little is lost.
-        let can_forget = has_no_error || (is_divergent || !written.is_live) && self.keeps_exec(group, &arms);
+        // After a divergent branch data picks the value of each register that its arms write. That is as good as unknown,
+        // but for an address: both of its values may be safe, or they may be the same.
+        let loses_address = || written.addresses.iter().any(|&place| group.registers[place] != Value::UNKNOWN);
+        let loses_little = !written.is_live || is_divergent && (has_no_error || !loses_address());
+        let can_forget = loses_little && self.keeps_exec(group, &arms);
         if can_forget {
             written.places.iter().for_each(|&place| group.registers[place] = Value::UNKNOWN);
         }
