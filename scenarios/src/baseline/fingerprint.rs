@@ -26,14 +26,15 @@ impl Finding {
         Finding { rule: rule.name, is_error: fault.severity == Severity::Error, producer, address: consumer }
     }
 
-    /// One for each instruction that a fault finds too early, whatever for. In LDS, those are both accesses.
+    /// What a fault finds too early: its consumer, for its producer. In LDS, it is each of the two accesses, for any other.
     pub fn of_instructions(fault: &Fault) -> impl Iterator<Item = Finding> {
         let whole = Finding::of_fault(fault);
-        let (rule, addresses) = match &fault.lds {
-            Some(conflict) => (fault.kind.name(), [whole.producer, Some(conflict.access)]),
-            None => (whole.rule, [None, Some(whole.address)]),
+        let alone = |address| Finding { rule: fault.kind.name(), producer: None, address, ..whole };
+        let findings = match &fault.lds {
+            Some(conflict) => [whole.producer.map(alone), Some(alone(conflict.access))],
+            None => [Some(whole), None],
         };
-        addresses.into_iter().flatten().map(move |address| Finding { rule, producer: None, address, ..whole })
+        findings.into_iter().flatten()
     }
 
     pub fn of_advice(wait: &Judgement) -> Finding {
