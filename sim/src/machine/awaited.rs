@@ -58,7 +58,9 @@ impl Search<'_> {
                 return false;
             }
             self.steps_left -= 1;
-            let age = age.saturating_add(self.counters.effect(index).enters(claim.slot.queue).into());
+            // It stays below the counter's capacity, where the claim ends.
+            let queue = claim.slot.queue;
+            let age = age + u8::from(queue.is_ordered() && self.counters.effect(index).enters(queue));
             match decoded.action {
                 Action::Control(Control::End) => {}
                 Action::Control(Control::Jump { to: JumpTarget::Address(_) | JumpTarget::Offset(_), .. }) => {

@@ -47,12 +47,12 @@ struct Pace {
     issue: u64,
     /// The cycles for which it keeps the other waves of its SIMD from the vector unit, and from the matrix unit.
     occupation: Occupation,
-    /// A load from LDS enters none, and so takes no time in a sound kernel.
+    /// A load from LDS enters none, and so takes no time in a sound kernel, unless that spins on LDS.
     counter_uses: Box<[CounterUse]>,
 }
 
 impl Pace {
-    fn of(program: Program, index: InstIndex, inst: &Inst) -> Pace {
+    fn of(program: Program, index: InstIndex, inst: &Inst, polls_lds: bool) -> Pace {
         let (cost, counters) = (program.cost(index), program.counters);
         let occupation = match cost.pipeline {
             Some((Pipeline::Matrix, held)) => [cost.issue, held],
@@ -61,7 +61,7 @@ impl Pace {
         };
         let only_loads = inst.is(Traits::LOAD) && !inst.is(Traits::STORE | Traits::ATOMIC);
         let waits = counters.effect(index).waits.iter().map(|(counter, count)| CounterUse::Awaits(counter, count));
-        let slots = counters.slots(index).iter().filter(|slot| slot.queue != Queue::Lds || !only_loads);
+        let slots = counters.slots(index).iter().filter(|slot| slot.queue != Queue::Lds || !only_loads || polls_lds);
         let counter_uses = waits.chain(slots.map(|&slot| CounterUse::Enters(slot))).collect();
         Pace { issue: cost.issue.into(), occupation: occupation.map(u64::from), counter_uses }
     }
@@ -78,9 +78,10 @@ pub struct TimedCode {
 }
 
 impl TimedCode {
-    pub(crate) fn new(code: &Code, hazards: HazardsAhead) -> TimedCode {
+    /// `polls_lds` says that some loop waits for a value in LDS.
+    pub(crate) fn new(code: &Code, hazards: HazardsAhead, polls_lds: bool) -> TimedCode {
         let program = code.facts.program();
-        let pace = |(index, inst)| Pace::of(program, index, inst);
+        let pace = |(index, inst)| Pace::of(program, index, inst, polls_lds);
         let mut paces = Vec::from_iter(InstIndex::enumerate(&program.graph.insts).map(pace));
         let tells_time = |it: &Decoded| matches!(it.action, Action::Control(control) if control.tells_time());
         let is_sound = hazards == HazardsAhead::None && !code.insts.iter().any(tells_time) && awaits_everything(code);

@@ -215,8 +215,15 @@ impl<'r> Apart<'r> {
         let (Prepared { code, timed, cache_actions, race_facts }, setup) = (self.prepared, self.setup);
         let (log, residency, seed) = (&FaultLog::default(), self.residency.for_one_cluster(), self.options.seed);
         let clock = TimedWaves::new(log, code, timed, setup, residency, seed);
-        let races =
-            Races::new(log, race_facts, setup, residency.workgroup_slots, watched, self.idle_loads, Unmixed::Drop);
+        let races = Races::new(
+            log,
+            race_facts,
+            setup,
+            residency.workgroup_slots,
+            watched,
+            self.idle_loads,
+            Unmixed::LeftToDraft,
+        );
         let cache_actions = cache_actions.for_one_workgroup();
         let observers = (clock, checks(log, races, &cache_actions, residency));
         let mut machine = Machine::new(code, setup, memory.drafting(watched), residency, &self.options, log, observers);

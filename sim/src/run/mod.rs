@@ -1,4 +1,4 @@
-//! Executes a kernel with real values, in the timed machine that the verifier uses.
+//! Executes a kernel with real values, under a random timing.
 //!
 //! [`Kernel::load`] reads a kernel from its code object, [`Launch::new`] gives it a grid and arguments, and
 //! [`Launch::run`] executes it under one seeded timing. Runs do not affect each other, so any number of

@@ -59,8 +59,9 @@ impl<'k> Prepared<'k> {
         if ahead == HazardsAhead::None {
             code.facts.leave_hazards_out();
         }
-        let timed = TimedCode::new(&code, ahead);
-        Prepared { timed, cache_actions: CacheActions::of(kernel), race_facts: RaceFacts::of(&code), code }
+        let race_facts = RaceFacts::of(&code);
+        let timed = TimedCode::new(&code, ahead, race_facts.polls_lds());
+        Prepared { timed, cache_actions: CacheActions::of(kernel), race_facts, code }
     }
 }
 

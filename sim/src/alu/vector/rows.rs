@@ -172,10 +172,10 @@ fn load<'a, W: Word>(
 ) -> [&'a Lanes; 2] {
     #[inline(always)]
     fn row<'a>(input: Input<'a>, registers: &'a Registers, spare: &'a mut Option<Lanes>) -> &'a Lanes {
+        // The commonest kind is tested first, to keep it out of the jump table below.
         if let Input::Vector(reg) = input {
             return registers.vector(reg);
         }
-        // So the commonest kind is found with no jump table.
         std::hint::cold_path();
         let word = match input {
             Input::Vector(reg) => return registers.vector(reg),
@@ -196,8 +196,8 @@ fn load<'a, W: Word>(
     ]
 }
 
-/// Computes the low words, the high words, the carries and which lanes are unsure, and tells whether any is. Only in a
-/// function of its own does the compiler know that `to` overlaps no source.
+/// Computes the low words, the high words, the carries and which lanes are unsure, and tells whether any is. As a
+/// `&mut` parameter, `to` is known to overlap no source, so the loop needs no check for that.
 #[inline(always)]
 fn compute<A: Word, B: Word, C: Word, R: KernelResult>(
     [a, b, c]: [[&Lanes; 2]; 3],

@@ -84,6 +84,8 @@ impl<O: Observer> Executor<'_, '_, O> {
         let mut data = [Lanes([u32::from_le_bytes(new) >> (8 * before_start); 64])];
         if operation == MemoryOperation::Load {
             self.observer.loaded(&self.cx, inside, &mut Loaded::Vector(&mut data));
+            // An observer may have put a stale value there.
+            rows[0].0[lane] = data[0].0[lane] << (8 * before_start);
         } else {
             self.observer.writes(&self.cx);
             self.observer.stores(&self.cx, inside, &data);

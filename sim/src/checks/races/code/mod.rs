@@ -111,6 +111,11 @@ impl<'k> RaceFacts<'k> {
     pub fn polls_buffers(&self) -> bool {
         self.in_buffers.polls
     }
+
+    /// Whether some loop waits for a value in LDS.
+    pub fn polls_lds(&self) -> bool {
+        self.in_lds.polls
+    }
 }
 
 fn by_bits(inst: &Inst, target: &Target, policy: Policy) -> AccessFacts {

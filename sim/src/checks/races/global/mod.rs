@@ -40,9 +40,9 @@ const MAY_BE_ATOMIC: &str = "on this target, relaxed atomics have the same encod
 pub enum Unmixed {
     /// Some wait for an access of another kind.
     Wait,
-    /// They are dropped, since something else finds out if one of another kind meets them. It also finds out if anything
+    /// They are dropped, since the workgroup's draft finds out if one of another kind meets them. It also finds out if anything
     /// meets a store, so those are dropped too.
-    Drop,
+    LeftToDraft,
 }
 
 /// A load or an atomic that is not in the shadow yet.
@@ -138,7 +138,7 @@ impl<'r> Buffers<'r> {
         common.note_intent(cx, Space::Region(number), Use::Read, footprint);
         let (unmixed, region) = (self.unmixed, self.region(number));
         let is_unmixed = region.stays_unmixed(Use::Read);
-        if is_unmixed && (unmixed == Unmixed::Drop || region.waiting.len() == MOST_WAITING) {
+        if is_unmixed && (unmixed == Unmixed::LeftToDraft || region.waiting.len() == MOST_WAITING) {
             region.has_dropped = true;
             return;
         }
@@ -165,7 +165,7 @@ impl<'r> Buffers<'r> {
         if cx.inst().is(Traits::ATOMIC) {
             return self.update(common, cx, request);
         }
-        if self.unmixed == Unmixed::Drop && self.region(number).kinds != Kinds::Mixed {
+        if self.unmixed == Unmixed::LeftToDraft && self.region(number).kinds != Kinds::Mixed {
             return;
         }
         let mut access = begin(common, cx, Use::Write);
