@@ -1,6 +1,7 @@
 //! Atomics, flags and locks in LDS.
 
-use super::{NONE, are_errors, broken, split};
+use super::{NONE, are_errors, broken, launch, split};
+use crate::run;
 
 const RACE: [&str; 1] = ["lds-race"];
 /// The word at 0 is a flag or a lock, and starts as zero.
@@ -36,6 +37,17 @@ fn a_flag_covers_the_ds_operations_before_it_with_no_wait() {
     assert_eq!(handing(&format!("{WRITE}|{SET}"), &format!("{POLL}|{READ}")), NONE);
     assert_eq!(handing(&format!("{SET}|{WRITE}"), &format!("{POLL}|s_sleep 100|{READ}")), RACE);
     assert_eq!(handing(&format!("{WRITE}|{SET}"), &format!("s_sleep 100|{READ}|{POLL}")), RACE);
+}
+
+#[test]
+fn a_spin_waits_for_its_loads_also_in_a_kernel_that_lacks_no_wait() {
+    let spinning = |first: &str| {
+        let code = split(&format!("s_sleep 100|s_sleep 100|{SET}"), POLL);
+        run(&launch("gfx950", 1, 2, &format!("{first}|{CLEAR}|{code}")), 1).instructions
+    };
+    // A read of the clock makes a run time every instruction in full.
+    let (quick, full) = (spinning("s_nop 0"), spinning("s_memtime s[10:11]|wait"));
+    assert!(2 * quick < 3 * full, "{quick} instructions, and {full} with the full clock");
 }
 
 #[test]
