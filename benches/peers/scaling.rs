@@ -171,6 +171,13 @@ const OTHERS: &[Shape] = &[
         )
     },
     Shape {
+        copies: 500,
+        ..shape(
+            "many exits before a store",
+            &[LDS_ADDRESSES, "s_cmp_eq_u32 s4, #\ns_cbranch_scc1 end\n", "ds_write_b32 v1, v3\nend:\nds_write_b32 v1, v3\ns_endpgm\n"],
+        )
+    },
+    Shape {
         target: "gfx90a",
         ..shape("64-bit shifts", &["", "v_lshlrev_b64 v[0:1], v7, v[0:1]\n", "v_mov_b32 v8, 0\ns_endpgm\n"])
     },

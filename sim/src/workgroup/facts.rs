@@ -9,6 +9,9 @@ use std::rc::Rc;
 /// A path remembers this many outcomes, the latest.
 const MOST_OUTCOMES: usize = 64;
 
+/// Where paths meet, so many outcomes of each are tried on the other. Each try costs the square of all outcomes.
+const MOST_IMPLIED: usize = 4;
+
 pub type Outcome = (Condition, bool);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,11 +73,13 @@ impl Facts {
         }
     }
 
-    /// What holds on a path that has both, if there can be one.
+    /// What holds on a path that has both, unless they have opposite outcomes of one test.
     pub fn and(&self, symbols: &Symbols, other: &Facts) -> Option<Facts> {
-        let is_allowed = |outcome: &Outcome| other.outcomes.contains(outcome) || other.allow(symbols, *outcome);
+        // The two marks of a doubt may well meet on one path.
+        let is_opposed =
+            |&(test, outcome): &Outcome| other.outcomes.contains(&(test, !outcome)) && !symbols.varies(test);
         let is_doubtful = self.is_doubtful || other.is_doubtful;
-        self.outcomes.iter().all(is_allowed).then(|| Facts { is_doubtful, ..self.with(&other.outcomes) })
+        (!self.outcomes.iter().any(is_opposed)).then(|| Facts { is_doubtful, ..self.with(&other.outcomes) })
     }
 
     /// What holds on a path that has either.
@@ -92,7 +97,8 @@ impl Facts {
     pub fn or_implied(&self, symbols: &Symbols, other: &Facts) -> Facts {
         let implied = |own: &Facts, other: &Facts| {
             let follows = |&&(condition, outcome): &&Outcome| !other.allow(symbols, (condition, !outcome));
-            Vec::from_iter(own.outcomes.iter().filter(|it| !other.outcomes.contains(it)).filter(follows).copied())
+            let latest = own.outcomes.iter().rev().filter(|it| !other.outcomes.contains(it)).take(MOST_IMPLIED);
+            Vec::from_iter(latest.filter(follows).copied())
         };
         self.or(other).with(&implied(self, other)).with(&implied(other, self))
     }

@@ -130,6 +130,8 @@ struct Search<'a> {
     /// It is found once the search is abridged.
     taint: OnceCell<Taint>,
     steps: u64,
+    /// Those of `steps` that went into the search for [shortcuts](shortcut).
+    shortcut_steps: u64,
 }
 
 /// Follows a workgroup of this `size`, a second time with [`Reads::Skimmed`] if only the budget keeps it from a proof.
@@ -174,6 +176,7 @@ pub fn search_with(
         loop_bounds: HashSet::new(),
         taint: OnceCell::new(),
         steps: 0,
+        shortcut_steps: 0,
     };
     for &block in &graph.entries {
         let mut group = group.clone();

@@ -13,6 +13,9 @@ use analysis::flow::BlockIndex;
 use hashbrown::hash_map::Entry;
 use std::rc::Rc;
 
+/// The arms of nested branches overlap, so to look at them all could take quadratic time.
+const MOST_STEPS_PER_INSTRUCTION: u64 = 16;
+
 impl Search<'_> {
     /// The arms of the branch that ends `block`.
     pub(super) fn arms(&mut self, block: BlockIndex) -> Result<Rc<Arms>, OverBudget> {
@@ -35,9 +38,22 @@ impl Search<'_> {
         is_divergent: bool,
     ) -> Result<bool, OverBudget> {
         // What is forgotten must not make the function unproved.
-        if !self.subject.can_only_lack_barriers {
+        let most_steps = MOST_STEPS_PER_INSTRUCTION * self.subject.graph.insts.len() as u64;
+        if !self.subject.can_only_lack_barriers || self.shortcut_steps > most_steps {
             return Ok(false);
         }
+        let steps_before = self.steps;
+        let has_forgotten = self.forget_arms_if_harmless(state, place, is_divergent);
+        self.shortcut_steps += self.steps - steps_before;
+        has_forgotten
+    }
+
+    fn forget_arms_if_harmless(
+        &mut self,
+        state: &mut State,
+        place: usize,
+        is_divergent: bool,
+    ) -> Result<bool, OverBudget> {
         let group = &mut state.groups[place];
         let arms = self.arms(group.block)?;
         if arms.has_wait && state.history.records.iter().any(|record| record.access.age.is_some()) {
