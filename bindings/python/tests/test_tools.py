@@ -25,7 +25,9 @@ SUITE = """
 """
 
 
-def test_a_suite_fails_at_the_python_line_and_says_how_to_replay(pytester):
+def test_a_suite_fails_at_the_python_line_and_says_how_to_replay(pytester, monkeypatch):
+    # A kernel from an older cache would name the file of the test that first compiled it.
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(pytester.path / "cache"))
     pytester.makepyfile(test_fill=SUITE)
     pytester.makeconftest("import torch; assert torch.cuda.is_available()")
     result = pytester.runpytest_subprocess("--wavesim=mi300x", "--wavesim-seed=5", "--wavesim-save=saved", "-n2")
