@@ -331,7 +331,9 @@ impl Search<'_> {
         // Those that have skipped the most came first, and are best merged last.
         states.reverse();
         states.sort_by_key(|state| state.skipped.is_some());
-        let most_states = if self.is_abridged() { MOST_STATES_ABRIDGED } else { MOST_STATES };
+        // Triton has several waves store one value. That leaves a kernel to a run, though its paths and addresses are known.
+        let is_data_driven = self.is_abridged() && self.conflicts.found.overlapping_stores.is_empty();
+        let most_states = if is_data_driven { MOST_STATES_ABRIDGED } else { MOST_STATES };
         let mut kept: Vec<State> = Vec::new();
         for mut state in states {
             self.steps += (slice.registers.len() * kept.len() / 16) as u64;
