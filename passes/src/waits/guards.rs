@@ -27,7 +27,7 @@ type Guards = BTreeMap<InstIndex, Waits>;
 /// Plans the waits on top of `pinned`: those that the pass finds, and those that `lds_waits` asks for.
 pub(crate) fn plan_waits(input: Input, pinned: &Plan, lds_waits: LdsWaits) -> Result<Plan, Error> {
     let needs_addresses = input.graph.insts.iter().any(|inst| is_lds_copy(inst) || inst.unit() == Unit::Flat);
-    let mut planner = Planner { input, pinned, lds_waits, work: 0, is_cut_short: false };
+    let mut planner = Planner { input, pinned, lds_waits, work: 0 };
     if !needs_addresses {
         return Ok(planner.plan_around(&Guards::new()));
     }
@@ -47,8 +47,6 @@ struct Planner<'a> {
     lds_waits: LdsWaits<'a>,
     /// That of all proofs so far.
     work: u64,
-    /// Whether one of them has run past its budget.
-    is_cut_short: bool,
 }
 
 impl Planner<'_> {
@@ -59,28 +57,34 @@ impl Planner<'_> {
         plan
     }
 
-    fn lacking_in(&mut self, plan: &Plan) -> Vec<(InstIndex, Waits)> {
+    /// The waits that `plan` lacks, each with the instruction of the input that it goes before.
+    fn lacking_in(&mut self, plan: &Plan) -> LackingWaits {
         let draft = Draft::new(self.input, plan);
-        let lacking = (self.lds_waits)(&draft.graph);
+        let mut lacking = (self.lds_waits)(&draft.graph);
         self.work += lacking.work;
-        self.is_cut_short |= lacking.is_cut_short;
-        lacking.waits.into_iter().map(|(index, guard)| (draft.input_index(index), guard)).collect()
+        lacking.waits.iter_mut().for_each(|(index, _)| *index = draft.input_index(*index));
+        lacking
     }
 
     fn has_work_left(&self) -> bool {
-        self.work < MOST_WORK && !self.is_cut_short
+        self.work < MOST_WORK
     }
 
-    /// Whether a weaker plan is proved to lack nothing, within the work that is left.
+    /// Whether a weaker plan is proved to lack nothing, within the work that is left. A proof that runs past its budget
+    /// rules out only this plan: the proof of the next may still end within it.
     fn is_enough(&mut self, plan: &Plan) -> bool {
-        self.has_work_left() && self.lacking_in(plan).is_empty() && !self.is_cut_short
+        if !self.has_work_left() {
+            return false;
+        }
+        let lacking = self.lacking_in(plan);
+        lacking.waits.is_empty() && !lacking.is_cut_short
     }
 
     fn add_guards(&mut self) -> Result<(Guards, Plan), Error> {
         let (mut guards, mut single_rounds, mut whole_rounds) = (Guards::new(), 0..FEW_GUARDS, 0..MOST_ROUNDS);
         loop {
             let plan = self.plan_around(&guards);
-            let mut lacking = self.lacking_in(&plan);
+            let mut lacking = self.lacking_in(&plan).waits;
             if lacking.is_empty() {
                 return Ok((guards, plan));
             }

@@ -37,6 +37,13 @@ fn a_slice_of_the_campaign_finds_nothing() {
     assert!(tally.counts["kernels executed with values"] > tally.programs / 2);
 }
 
+/// In this program, the proof of one plan that is too weak runs past its budget.
+#[test]
+fn a_proof_past_its_budget_leaves_no_other_wait_too_strong() {
+    let Summary { tally, failed, .. } = summary(&Campaign { programs: 9780..9781, ..campaign(0) });
+    assert_eq!((tally.programs, failed), (1, 0));
+}
+
 #[test]
 fn each_planted_fault_is_found_and_shrunk() {
     let stop_at_first = |event: Event| match event {
