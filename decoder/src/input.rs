@@ -225,7 +225,7 @@ impl Input {
 
     /// Whether the descriptor of a function of [`Input::module_to_verify`], by its index, is inferred from its code.
     pub fn has_inferred_descriptor(&self, function: usize) -> bool {
-        self.described().is_some_and(|described| described.inferred.binary_search(&function).is_ok())
+        self.described().is_some_and(|described| described.is_inferred(function))
     }
 
     /// For such a function, the module with the kindest answers to what its code leaves open.

@@ -19,7 +19,7 @@ const X_MASK: u64 = 0x3ff;
 pub(crate) struct Described {
     pub module: Module,
     /// The indexes of the functions whose descriptors are inferred, sorted.
-    pub inferred: Vec<usize>,
+    inferred: Vec<usize>,
     /// Whether the text is spelt for the wave size of its code.
     is_spelt_for_wave: bool,
 }
@@ -45,10 +45,17 @@ impl Described {
         Described { module, inferred, is_spelt_for_wave }
     }
 
+    /// Whether the descriptor of the function with this index is inferred.
+    pub fn is_inferred(&self, index: usize) -> bool {
+        self.inferred.binary_search(&index).is_ok()
+    }
+
     /// The module with the other answer to what the code of a function leaves open: all SGPRs are the same in all
     /// waves, and the waves are wide if they may be. There is none unless its descriptor is inferred.
     pub fn most_lenient(&self, index: usize) -> Option<Module> {
-        self.inferred.binary_search(&index).ok()?;
+        if !self.is_inferred(index) {
+            return None;
+        }
         let mut module = self.module.clone();
         let (target, code) = (module.functions[index].target, instructions(&module, &module.functions[index]));
         let is_narrow =

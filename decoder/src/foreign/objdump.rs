@@ -123,7 +123,8 @@ impl<'a> Parser<'a> {
     /// Takes a line, or says why it has no place in a listing.
     fn take(&mut self, number: u32, line: &'a str, is_indented: bool) -> Result<(), &'static str> {
         let heading = |start| line.strip_prefix(start)?.strip_suffix(':');
-        if let (Part::Contents(section), Some((address, bytes))) = (self.part, data::contents(line))
+        if let Part::Contents(section) = self.part
+            && let Some((address, bytes)) = data::contents(line)
             && !line.contains("file format ")
         {
             self.data.add_bytes(section, address, &bytes, false);
