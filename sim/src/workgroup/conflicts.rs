@@ -14,14 +14,14 @@ use super::values::Values;
 use crate::execute::memory::Use;
 use analysis::flow::InstIndex;
 use hardware::counters::{Counter, Queue};
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What one search has found.
 #[derive(Default)]
 pub struct Found {
     /// By the two instructions, and where a wait would cure it.
-    pub findings: BTreeMap<(InstIndex, InstIndex, Option<InstIndex>), Finding>,
+    pub findings: HashMap<(InstIndex, InstIndex, Option<InstIndex>), Finding>,
     /// Whether there is some access or branch that only a run can judge.
     pub is_left_to_run: bool,
     /// The pairs of DS stores that conflict unless they write the same values.
@@ -239,9 +239,7 @@ impl<'a> Conflicts<'a> {
     fn weigh(&mut self, values: &Values, pair: Pair, path: Path) {
         let Pair { records, pairs, cure, meeting } = pair;
         let [earlier, later] = records.map(|record| &record.access);
-        // A loop meets the same error on each trip and each path.
-        let known = self.found.findings.get(&(earlier.index, later.index, cure.place()));
-        if earlier.weakened_wait.is_none() && known.is_some_and(|known| known.is_proven() && known.cure <= cure) {
+        if self.adds_nothing(values, pair, path) {
             return;
         }
         let mut agree = |a: &Facts, b: &Facts| self.agreements.agree(&values.symbols, a, b);
@@ -285,6 +283,22 @@ impl<'a> Conflicts<'a> {
             (None, Some(_)) if self.leaves_to_run([earlier, later], cure) => self.found.is_left_to_run = true,
             (None, Some(doubt)) => self.found.add(pair.finding(Evidence::Unproved(doubt))),
             (None, None) => self.add_error(pair, differing),
+        }
+    }
+
+    /// Whether all that a pair could show has been found. A loop meets the same pair on each trip and each path.
+    fn adds_nothing(&self, values: &Values, pair: Pair, path: Path) -> bool {
+        let [earlier, later] = pair.records.map(|record| &record.access);
+        let is_doubtful = || {
+            earlier.is_copy && are_alike_writes(earlier, later)
+                || self.doubt(values, pair, path, ResultUse::Surely).is_some()
+        };
+        if earlier.weakened_wait.is_some() {
+            return is_doubtful();
+        }
+        match self.found.findings.get(&(earlier.index, later.index, pair.cure.place())) {
+            Some(known) if known.cure <= pair.cure => known.is_proven() || is_doubtful(),
+            _ => self.found.is_left_to_run && self.leaves_to_run([earlier, later], pair.cure) && is_doubtful(),
         }
     }
 

@@ -4,6 +4,8 @@ use super::symbols::{Condition, Interval, Symbol, Symbols};
 use analysis::flow::BlockIndex;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
 use std::rc::Rc;
 
 /// A path remembers this many outcomes, the latest.
@@ -14,9 +16,46 @@ const MOST_IMPLIED: usize = 4;
 
 pub type Outcome = (Condition, bool);
 
+/// A list that many states and accesses share, and that is compared far more often than it is made.
+#[derive(Clone, Debug, Default, Eq)]
+struct Outcomes {
+    list: Rc<[Outcome]>,
+    hash: u32,
+}
+
+impl FromIterator<Outcome> for Outcomes {
+    fn from_iter<I: IntoIterator<Item = Outcome>>(outcomes: I) -> Outcomes {
+        let list: SmallVec<[Outcome; MOST_OUTCOMES]> = outcomes.into_iter().collect();
+        let mix = |hash: u32, &(condition, outcome): &Outcome| {
+            (hash.rotate_left(5) ^ (2 * condition.number() + u32::from(outcome) + 1)).wrapping_mul(0x9e37_79b9)
+        };
+        Outcomes { hash: list.iter().fold(0, mix), list: list[..].into() }
+    }
+}
+
+impl Deref for Outcomes {
+    type Target = [Outcome];
+
+    fn deref(&self) -> &[Outcome] {
+        &self.list
+    }
+}
+
+impl PartialEq for Outcomes {
+    fn eq(&self, other: &Outcomes) -> bool {
+        self.hash == other.hash && (Rc::ptr_eq(&self.list, &other.list) || self.list == other.list)
+    }
+}
+
+impl Hash for Outcomes {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.hash.hash(state);
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Facts {
-    outcomes: Rc<[Outcome]>,
+    outcomes: Outcomes,
     /// Whether the path may exist only because the proof has forgotten some value. An outcome of a
     /// [doubt](super::symbols::Definition::Doubt) says the same, until the path meets one with the other outcome.
     pub is_doubtful: bool,
@@ -24,7 +63,7 @@ pub struct Facts {
 
 impl Facts {
     pub fn none() -> Facts {
-        Facts { outcomes: Rc::new([]), is_doubtful: false }
+        Facts { outcomes: Outcomes::default(), is_doubtful: false }
     }
 
     pub fn outcomes(&self) -> &[Outcome] {
@@ -66,10 +105,10 @@ impl Facts {
         if new.peek().is_none() {
             return self.clone();
         }
-        let all: Vec<Outcome> = self.outcomes.iter().chain(new).copied().collect();
+        let forgotten = (self.outcomes.len() + new.clone().count()).saturating_sub(MOST_OUTCOMES);
         Facts {
-            outcomes: all[all.len().saturating_sub(MOST_OUTCOMES)..].into(),
-            is_doubtful: self.is_doubtful || all.len() > MOST_OUTCOMES,
+            outcomes: self.outcomes.iter().chain(new).skip(forgotten).copied().collect(),
+            is_doubtful: self.is_doubtful || forgotten > 0,
         }
     }
 
@@ -129,7 +168,7 @@ impl Facts {
 /// Which facts agree. Many accesses share their facts, and to compare two sets costs the product of their sizes.
 #[derive(Default)]
 pub struct Agreements {
-    known: HashMap<[Rc<[Outcome]>; 2], bool>,
+    known: HashMap<[Outcomes; 2], bool>,
     /// How many pairs of outcomes have been compared, as a measure of work.
     pub compared: u64,
 }
@@ -146,7 +185,7 @@ impl Agreements {
         if self.known.len() == Self::CAPACITY {
             self.known.clear();
         }
-        *self.known.entry([a, b].map(|facts| Rc::clone(&facts.outcomes))).or_insert_with(|| {
+        *self.known.entry([a, b].map(|facts| facts.outcomes.clone())).or_insert_with(|| {
             self.compared += (a.outcomes.len() * b.outcomes.len()) as u64;
             b.outcomes.iter().all(|&outcome| a.allow(symbols, outcome))
         })

@@ -53,12 +53,13 @@ pub use footprint::SharedBytes;
 pub use results::{ResultUse, ResultUses};
 
 use analysis::flow::{Graph, InstIndex};
+use conflicts::Found;
 use decoder::{Feature, Target, WorkgroupSize};
 use entry::Size;
 use hardware::counters::{Counter, Counters};
 use layout::Layout;
 use operations::Operations;
-use search::Searched;
+use search::{Goal, Searched};
 use std::cell::Cell;
 use subject::Subject;
 use taint::Taint;
@@ -70,6 +71,12 @@ pub struct Questions<'a> {
     pub barriers_are_drained: bool,
     /// Whether to find the conflict that a wait would let through if it were one step weaker on a counter.
     pub is_asked: &'a dyn Fn(InstIndex, Counter) -> bool,
+}
+
+impl Questions<'_> {
+    fn goal(&self) -> Goal<'_> {
+        Goal { is_asked: self.is_asked, ..Goal::CONFLICTS }
+    }
 }
 
 fn over_budget(index: InstIndex) -> Finding {
@@ -109,8 +116,10 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
         sizes::confine(&subject, size, &mut searched);
     }
 
-    let conflicts = findings::one_for_each_access(searched.found.findings.values());
-    let mut findings = findings::one_for_each_cure(searched.found.findings.into_values().collect());
+    let mut all = Vec::from_iter(searched.found.findings.into_values());
+    all.sort_unstable_by_key(|finding| (finding.earlier, finding.later, finding.cure.place()));
+    let conflicts = findings::one_for_each_access(all.iter());
+    let mut findings = findings::one_for_each_cure(all);
     findings.extend((!searched.is_complete).then(|| over_budget(first)));
     let is_closed = graph.descriptor.is_some() && !subject.meets_unknown_code && graph.gaps.is_empty();
     Outcome {
@@ -140,18 +149,25 @@ fn drop_impossible(graph: &Graph, as_written: &Subject, size: Size, searched: &m
     }
     let Subject { counters, operations, work, .. } = *as_written;
     let Some(layout) = Layout::of(graph, operations, &mut subject::budget(graph)) else { return };
-    let again = search::search(&Subject::new(graph, counters, operations, &layout, false, work), size, &|_, _| false);
-    let (findings, possible) = (&mut searched.found.findings, again.found);
+    let findings = &mut searched.found.findings;
+    let is_possible = |possible: &Found, pair: &_, finding: &Finding| {
+        possible.findings.contains_key(pair) || finding.cure == Cure::Barrier && possible.is_left_to_run
+    };
     // Pairs that only the second search has might be the same conflicts, seen from other instructions.
-    if again.is_complete && possible.findings.keys().all(|pair| findings.contains_key(pair)) {
-        let may_be_left_to_run = |finding: &Finding| finding.cure == Cure::Barrier && possible.is_left_to_run;
-        findings.retain(|pair, finding| possible.findings.contains_key(pair) || may_be_left_to_run(finding));
+    let keeps_all = |possible: &Found| {
+        possible.findings.keys().any(|pair| !findings.contains_key(pair))
+            || findings.iter().all(|(pair, finding)| is_possible(possible, pair, finding))
+    };
+    let subject = Subject::new(graph, counters, operations, &layout, false, work);
+    let again = search::search(&subject, size, Goal { is_reached: &keeps_all, ..Goal::CONFLICTS });
+    if again.is_complete && !keeps_all(&again.found) {
+        findings.retain(|pair, finding| is_possible(&again.found, pair, finding));
     }
 }
 
 /// Searches the workgroup of the size that is given, or else the largest that is allowed.
 fn search_largest(subject: &Subject, questions: &Questions) -> (Size, Searched) {
-    let search = |size| (size, search::search(subject, size, questions.is_asked));
+    let search = |size| (size, search::search(subject, size, questions.goal()));
     let most_items = match questions.workgroup {
         WorkgroupSize::Exactly(extent) => return search(Size { extent, has_ids: true, probed_bits: 0 }),
         WorkgroupSize::AtMost(items) => items,
@@ -181,7 +197,7 @@ fn compare_stored_values(subject: &mut Subject, size: Size, questions: &Question
     if pairs.iter().all(|pair| pair.iter().any(|&store| taint.stores_data(store))) {
         return;
     }
-    let mut again = search::search(&extended, size, questions.is_asked);
+    let mut again = search::search(&extended, size, questions.goal());
     if again.is_complete {
         again.found.needs.append(&mut searched.found.needs);
         (*subject, *searched) = (extended, again);

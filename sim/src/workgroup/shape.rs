@@ -6,7 +6,7 @@
 
 use super::assignment::{Assignment, Rule};
 use super::entry::Size;
-use super::search::{Searched, search};
+use super::search::{Goal, Searched, search};
 use super::slice::Slice;
 use super::subject::Subject;
 use analysis::flow::{Graph, Step};
@@ -79,7 +79,7 @@ pub fn moves_footprints(subject: &Subject, size: Size, searched: &Searched) -> b
         && !has_nothing_to_lose
         && has_y
         && graph.target.has(Feature::PackedIds)
-        && footprints(searched) != footprints(&search(subject, Size { probed_bits: Y_AND_Z, ..size }, &|_, _| false))
+        && footprints(searched) != footprints(&search(subject, Size { probed_bits: Y_AND_Z, ..size }, Goal::CONFLICTS))
 }
 
 /// The bits of an assignment's output that may depend on y or z.

@@ -4,9 +4,10 @@
 //! largest may have some that the kernel, as it is launched, does not.
 
 use super::barriers::is_barrier;
+use super::conflicts::Found;
 use super::entry::Size;
-use super::findings::{Cure, Doubt, Evidence};
-use super::search::{Reads, Searched, search_with};
+use super::findings::{Cure, Doubt, Evidence, Finding};
+use super::search::{Goal, Reads, Searched, search_with};
 use super::subject::Subject;
 use analysis::flow::Graph;
 use hardware::occupancy::{Demand, Occupancy};
@@ -52,8 +53,7 @@ pub fn confine(subject: &Subject, size: Size, largest: &mut Searched) {
     if !has_errors(largest) {
         return;
     }
-    let search_all = |size| search_with(subject, size, Reads::All, &|_, _| false);
-    let unabridged = largest.is_abridged.then(|| search_all(size));
+    let unabridged = largest.is_abridged.then(|| search_with(subject, size, Reads::All, Goal::CONFLICTS));
     let by_largest = touched(unabridged.as_ref().unwrap_or(largest), true).unwrap_or_default();
     let lanes = subject.graph.target.lanes();
     // A kernel that would write past its LDS at the largest size is meant for a smaller one, perhaps a single wave.
@@ -65,8 +65,14 @@ pub fn confine(subject: &Subject, size: Size, largest: &mut Searched) {
         if !has_errors(largest) {
             return;
         }
+        let has_all_errors = |smaller: &Found| {
+            let mut errors = largest.found.findings.iter().filter(|(_, finding)| finding.is_proven());
+            errors.all(|(pair, _)| smaller.findings.get(pair).is_some_and(Finding::is_proven))
+        };
+        let goal = Goal { is_reached: &has_all_errors, ..Goal::CONFLICTS };
         // After one search has run past the budget, another would too.
-        let smaller = largest.is_complete.then(|| search_all(Size { extent: [items, 1, 1], ..size }));
+        let smaller =
+            largest.is_complete.then(|| search_with(subject, Size { extent: [items, 1, 1], ..size }, Reads::All, goal));
         if smaller.as_ref().is_some_and(|smaller| lacks_writers(smaller, &by_largest)) {
             continue;
         }

@@ -138,6 +138,13 @@ impl BitField {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Condition(u32);
 
+impl Condition {
+    /// Conditions are numbered from 0, as they come up.
+    pub fn number(self) -> u32 {
+        self.0
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Meaning {
     /// A symbol that is the same in all waves lies in an interval.

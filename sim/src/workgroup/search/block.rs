@@ -1,6 +1,6 @@
 //! Takes one group of waves through the instructions of its block.
 
-use super::{OverBudget, Search};
+use super::{CutShort, Search};
 use crate::workgroup::assignment::{Rule, is_exec};
 use crate::workgroup::barriers::{BarrierHalves, is_barrier};
 use crate::workgroup::evaluate::Inputs;
@@ -21,7 +21,7 @@ use smallvec::SmallVec;
 
 impl Search<'_> {
     /// `is_masked` says that each wave may or may not come this way.
-    pub(super) fn execute(&mut self, state: &mut State, place: usize, is_masked: bool) -> Result<(), OverBudget> {
+    pub(super) fn execute(&mut self, state: &mut State, place: usize, is_masked: bool) -> Result<(), CutShort> {
         let (graph, counters) = (self.subject.graph, self.subject.counters);
         let Group { waves, block, .. } = state.groups[place];
         state.skipped = None;
@@ -35,7 +35,7 @@ impl Search<'_> {
                 if !effect.waits.is_none() {
                     let needs = &self.conflicts.found.needs;
                     let is_asked = |slot: Slot| {
-                        (self.is_asked)(index, slot.counter) && !needs.contains_key(&(index, slot.counter))
+                        (self.goal.is_asked)(index, slot.counter) && !needs.contains_key(&(index, slot.counter))
                     };
                     state.history.wait(waves, index, effect.waits, is_asked);
                 }

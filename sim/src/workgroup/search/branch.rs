@@ -1,6 +1,6 @@
 //! Takes one group of waves from the end of its block to each that may follow.
 
-use super::{Agenda, OverBudget, Region, Search};
+use super::{Agenda, CutShort, Region, Search};
 use crate::workgroup::counted;
 use crate::workgroup::evaluate::as_flag;
 use crate::workgroup::layout::END;
@@ -28,12 +28,7 @@ struct Branch {
 }
 
 impl Search<'_> {
-    pub(super) fn leave_block(
-        &mut self,
-        agenda: &mut Agenda,
-        mut state: State,
-        place: usize,
-    ) -> Result<(), OverBudget> {
+    pub(super) fn leave_block(&mut self, agenda: &mut Agenda, mut state: State, place: usize) -> Result<(), CutShort> {
         let (graph, layout) = (self.subject.graph, &self.subject.layout);
         let block = state.groups[place].block;
         let (next, index) = (&graph.blocks[block].next, graph.blocks[block].insts.last());
@@ -107,13 +102,7 @@ impl Search<'_> {
         conditions.map(|(condition, _)| condition).find(|&condition| !self.values.symbols.varies(condition))
     }
 
-    fn branch(
-        &mut self,
-        agenda: &mut Agenda,
-        mut state: State,
-        place: usize,
-        branch: Branch,
-    ) -> Result<(), OverBudget> {
+    fn branch(&mut self, agenda: &mut Agenda, mut state: State, place: usize, branch: Branch) -> Result<(), CutShort> {
         let (mut tested, waves) = (self.tested_values(&state, place, branch), state.groups[place].waves);
         let [mut zero, mut set] = self.decided(&tested);
         let (mut is_loop_exit, mut whole_test) = (false, None);
@@ -227,7 +216,7 @@ impl Search<'_> {
         branch: Branch,
         [zero, open]: [WaveSet; 2],
         is_loop_exit: bool,
-    ) -> Result<(), OverBudget> {
+    ) -> Result<(), CutShort> {
         let layout = &self.subject.layout;
         if branch.tests_exec {
             state.groups[place].settle_exec(&mut self.values);

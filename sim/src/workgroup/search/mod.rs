@@ -41,9 +41,11 @@ const MOST_STATES: usize = 24;
 const MOST_STATES_ABRIDGED: usize = 4;
 /// Groups in different loops start their trips together if they are at most so many barriers apart.
 const MOST_LAG: u32 = 3;
+/// For each finding, the work between two looks at whether the [`Goal`] is reached.
+const WORK_BETWEEN_LOOKS: u64 = 16;
 
-/// The search has run past its budget.
-pub struct OverBudget;
+/// The search has run past its budget, or has reached its goal.
+pub struct CutShort;
 
 /// Which reads a search finds the addresses of.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,6 +56,20 @@ pub enum Reads {
     NearWrites,
     /// Likewise, but what changes in a loop that only reads is unknown after one trip.
     Skimmed,
+}
+
+/// What a search is for.
+#[derive(Clone, Copy)]
+pub struct Goal<'a> {
+    /// Whether to find out what a wait is needed for on a counter.
+    pub is_asked: &'a dyn Fn(InstIndex, Counter) -> bool,
+    /// Whether so much is found that the rest doesn't matter. The search may then end, and is not complete.
+    pub is_reached: &'a dyn Fn(&Found) -> bool,
+}
+
+impl Goal<'_> {
+    /// Every conflict, and nothing about the waits.
+    pub const CONFLICTS: Goal<'static> = Goal { is_asked: &|_, _| false, is_reached: &|_| false };
 }
 
 /// What a search has found, also if it ran past its budget.
@@ -116,8 +132,9 @@ struct Search<'a> {
     values: Values,
     evaluator: Evaluator<'a>,
     conflicts: Conflicts<'a>,
-    /// Whether to find out what a wait is needed for on a counter.
-    is_asked: &'a dyn Fn(InstIndex, Counter) -> bool,
+    goal: Goal<'a>,
+    /// The work after which the goal is next looked at. That costs as much as there are findings.
+    next_look: u64,
     /// By the block that ends in the branch.
     arms: HashMap<BlockIndex, Rc<Arms>>,
     /// By header: see [`tests_of_counters`](super::counted::tests_of_counters).
@@ -135,14 +152,14 @@ struct Search<'a> {
 }
 
 /// Follows a workgroup of this `size`, a second time with [`Reads::Skimmed`] if only the budget keeps it from a proof.
-pub fn search(subject: &Subject, size: entry::Size, is_asked: &dyn Fn(InstIndex, Counter) -> bool) -> Searched {
-    let exact = search_with(subject, size, Reads::NearWrites, is_asked);
+pub fn search(subject: &Subject, size: entry::Size, goal: Goal) -> Searched {
+    let exact = search_with(subject, size, Reads::NearWrites, goal);
     let can_skim = subject.layout.loops.values().any(|shape| shape.uses_lds && shape.only_reads);
     if exact.is_complete || !exact.is_clean() || !can_skim {
         return exact;
     }
     // The trips of nested loops multiply. But where barriers keep all writes away, it doesn't matter what is read.
-    let mut skimmed = search_with(subject, size, Reads::Skimmed, is_asked);
+    let mut skimmed = search_with(subject, size, Reads::Skimmed, goal);
     if !skimmed.is_complete || !skimmed.is_clean() {
         return exact;
     }
@@ -151,12 +168,7 @@ pub fn search(subject: &Subject, size: entry::Size, is_asked: &dyn Fn(InstIndex,
 }
 
 /// One search, with a budget of its own.
-pub fn search_with(
-    subject: &Subject,
-    size: entry::Size,
-    reads: Reads,
-    is_asked: &dyn Fn(InstIndex, Counter) -> bool,
-) -> Searched {
+pub fn search_with(subject: &Subject, size: entry::Size, reads: Reads, goal: Goal) -> Searched {
     let (values, registers) = entry::registers(subject, size);
     let graph = subject.graph;
     let mut agenda = Agenda::default();
@@ -169,7 +181,8 @@ pub fn search_with(
         values,
         evaluator: Evaluator::new(graph, &subject.slice),
         conflicts: Conflicts::new(subject),
-        is_asked,
+        goal,
+        next_look: 0,
         arms: HashMap::new(),
         tests_of_counters: HashMap::new(),
         exit_tests: HashMap::new(),
@@ -205,8 +218,17 @@ impl Search<'_> {
             + self.values.tables.computed_words / 8
     }
 
-    fn check_budget(&self) -> Result<(), OverBudget> {
-        if self.work() > self.subject.budget { Err(OverBudget) } else { Ok(()) }
+    fn check_budget(&self) -> Result<(), CutShort> {
+        if self.work() > self.subject.budget { Err(CutShort) } else { Ok(()) }
+    }
+
+    fn check_goal(&mut self) -> Result<(), CutShort> {
+        let (work, found) = (self.work(), &self.conflicts.found);
+        if work < self.next_look {
+            return Ok(());
+        }
+        self.next_look = work + WORK_BETWEEN_LOOKS * (1 + found.findings.len() as u64);
+        if (self.goal.is_reached)(found) { Err(CutShort) } else { Ok(()) }
     }
 
     /// Whether only an error could still change the result. That takes a sure path, known addresses and no mask.
@@ -299,7 +321,7 @@ impl Search<'_> {
     }
 
     /// Follows all states to the end of the agenda's region, and gives them as they are there.
-    fn follow(&mut self, mut agenda: Agenda) -> Result<Vec<State>, OverBudget> {
+    fn follow(&mut self, mut agenda: Agenda) -> Result<Vec<State>, CutShort> {
         let mut rejoined = Vec::new();
         while let Some(((turn, _), states)) = agenda.states.pop_first() {
             if self.is_abridged() && agenda.region.is_some_and(|region| region.is_last) {
@@ -309,6 +331,7 @@ impl Search<'_> {
             for mut state in self.merge(states, divergence) {
                 self.steps += 8 + state.history.records.len() as u64 / 4;
                 self.check_budget()?;
+                self.check_goal()?;
                 match turn.action {
                     Action::Execute(group) => {
                         self.execute(&mut state, group, agenda.region.is_some())?;

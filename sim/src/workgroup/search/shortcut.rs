@@ -4,7 +4,7 @@
 //! branch goes straight to where the sides rejoin, the waves take that side, and forget what the other may write.
 
 use super::block::read;
-use super::{OverBudget, Search};
+use super::{CutShort, Search};
 use crate::workgroup::arms::{self, Arms, MaskExtent};
 use crate::workgroup::assignment::is_exec;
 use crate::workgroup::state::{Group, State};
@@ -18,13 +18,13 @@ const MOST_STEPS_PER_INSTRUCTION: u64 = 16;
 
 impl Search<'_> {
     /// The arms of the branch that ends `block`.
-    pub(super) fn arms(&mut self, block: BlockIndex) -> Result<Rc<Arms>, OverBudget> {
+    pub(super) fn arms(&mut self, block: BlockIndex) -> Result<Rc<Arms>, CutShort> {
         let entry = match self.arms.entry(block) {
             Entry::Occupied(known) => return Ok(Rc::clone(known.get())),
             Entry::Vacant(entry) => entry,
         };
         let mut work_left = self.subject.budget;
-        let arms = Arms::of(self.subject, block, &mut work_left).ok_or(OverBudget)?;
+        let arms = Arms::of(self.subject, block, &mut work_left).ok_or(CutShort)?;
         self.steps += self.subject.budget - work_left;
         Ok(Rc::clone(entry.insert(Rc::new(arms))))
     }
@@ -36,7 +36,7 @@ impl Search<'_> {
         state: &mut State,
         place: usize,
         is_divergent: bool,
-    ) -> Result<bool, OverBudget> {
+    ) -> Result<bool, CutShort> {
         // What is forgotten must not make the function unproved.
         let most_steps = MOST_STEPS_PER_INSTRUCTION * self.subject.graph.insts.len() as u64;
         if !self.subject.can_only_lack_barriers || self.shortcut_steps > most_steps {
@@ -53,7 +53,7 @@ impl Search<'_> {
         state: &mut State,
         place: usize,
         is_divergent: bool,
-    ) -> Result<bool, OverBudget> {
+    ) -> Result<bool, CutShort> {
         let group = &mut state.groups[place];
         let arms = self.arms(group.block)?;
         if arms.has_wait && state.history.records.iter().any(|record| record.access.age.is_some()) {
