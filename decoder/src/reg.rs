@@ -252,7 +252,18 @@ impl RegDigest {
     /// The summary of `regs`.
     #[inline]
     pub fn of(regs: Regs) -> RegDigest {
-        let bits = (!u128::MAX.checked_shl(regs.count.into()).unwrap_or(0)).rotate_left(regs.first.0.into());
+        // For each number of registers, the bits that a count from 0 passes an odd number of times. To look that up is
+        // quicker than to shift 128 bits.
+        const PASSED: [u128; 256] = {
+            let (mut passed, mut count) = ([0; 256], 1);
+            while count < passed.len() {
+                passed[count] = passed[count - 1] ^ 1 << ((count - 1) % 128);
+                count += 1;
+            }
+            passed
+        };
+        let [first, end] = [regs.first.0, regs.first.0 + regs.count.min(128)].map(|reg| PASSED[usize::from(reg % 256)]);
+        let bits = first ^ end;
         let [low, high] = [bits as u64, (bits >> 64) as u64];
         let (has_scalar, has_vector) = (!regs.first.is_vector(), regs.end() > Reg::AGPR0.0);
         RegDigest {

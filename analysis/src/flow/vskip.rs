@@ -28,6 +28,10 @@ struct State {
 
 impl State {
     fn step(&mut self, Step { inst, exit, .. }: Step) {
+        let writes_only_vectors = inst.results().all(|result| result.regs().first.is_vector());
+        if writes_only_vectors && !matches!(inst.unit(), Unit::Salu | Unit::Control) {
+            return;
+        }
         let (place, registers) = (place_in_field(inst), &mut self.registers);
         if sets_vskip(inst) {
             let place = place.map_or_else(|| registers.operand(inst, Role::Src1, 0), Value::constant);

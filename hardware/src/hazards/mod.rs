@@ -25,6 +25,7 @@ mod live_marks;
 mod matrix;
 pub mod mitigations;
 pub mod operands;
+mod pairs;
 mod replay;
 mod rule;
 mod scalar_writes;
@@ -40,6 +41,7 @@ pub(super) use interlock::{holds_up_packed_f32, waits_for_mfma};
 use live_marks::MarkTable;
 pub(super) use matrix::hides_older_mfma;
 pub use matrix::{LONGEST_RULE, OLDER_MFMA, mfma_passes};
+use pairs::RelatedPairs;
 pub(super) use rule::Precondition;
 pub use rule::{Cure, Mark, Rule, Shortfall, Sources, Span, longest_nop, nops, wait_states};
 pub use scalar_writes::Exposure;
@@ -104,6 +106,11 @@ impl RuleSet {
         RuleSet(self.0 & other.0)
     }
 
+    /// Adds a rule.
+    pub fn insert(&mut self, rule: u8) {
+        self.0 |= 1 << rule;
+    }
+
     /// The numbers of its rules.
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = u8> {
@@ -146,7 +153,7 @@ impl Roles {
 }
 
 /// The hazard rules that a graph can break, and each instruction's part in them.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Hazards<'a> {
     graph: &'a Graph,
     rules: Vec<&'static Rule>,
@@ -154,6 +161,7 @@ pub struct Hazards<'a> {
     used_tags: u64,
     roles: Vec<Roles>,
     timed: RuleSet,
+    related: RelatedPairs,
     /// The rules whose marks are taken from `live_marks`.
     pruned: RuleSet,
     live_marks: OnceLock<MarkTable>,
@@ -198,6 +206,7 @@ impl<'a> Hazards<'a> {
             used_tags: 0,
             roles: Vec::new(),
             timed: RuleSet::default(),
+            related: RelatedPairs::new(graph.insts.len()),
             pruned: RuleSet::default(),
             live_marks: OnceLock::new(),
             changed_by: Vec::new(),
@@ -301,12 +310,28 @@ impl<'a> Hazards<'a> {
 
     /// Those of `rules`, which count wait states from the instruction at `producer`, that `consumer` may break.
     #[inline]
-    pub fn at_stake(&self, producer: InstIndex, rules: RuleSet, consumer: &Inst, roles: &Roles) -> RuleSet {
-        let (rules, producer) = (rules.common(roles.consumes), &self.graph.insts[producer]);
-        // At the start of a function the producer is a stand-in, but no chip with MFMAs has such a rule.
+    pub fn at_stake(&self, producer: InstIndex, rules: RuleSet, consumer: Step, roles: &Roles) -> RuleSet {
+        let rules = rules.common(roles.consumes);
+        // What is remembered doesn't hold for another form of either instruction, nor for the start of a function.
+        let are_as_written = || {
+            std::ptr::eq(consumer.inst, &self.graph.insts[consumer.index])
+                && self.roles(producer).produces.common(rules) == rules
+        };
+        let find = || self.are_related(producer, consumer.index);
         let is_apart =
-            !rules.is_empty() && producer.is(Traits::MFMA) && !matrix::may_follow_too_soon(producer, consumer);
+            rules.is_empty() || are_as_written() && !self.related.may_be_related(producer, consumer.index, find);
         if is_apart { RuleSet::default() } else { rules }
+    }
+
+    /// Whether some rule asks for wait states between two instructions of the graph.
+    fn are_related(&self, producer: InstIndex, consumer: InstIndex) -> bool {
+        let rules = self.roles(producer).produces.common(self.roles(consumer).consumes);
+        let [producer, consumer] = [producer, consumer].map(|index| &self.graph.insts[index]);
+        let asks = |rule| match self.rule(rule).span {
+            Span::WaitStates { need, .. } => need(&self.graph.target, producer, consumer).is_some(),
+            Span::Until { .. } => false,
+        };
+        (!producer.is(Traits::MFMA) || matrix::may_follow_too_soon(producer, consumer)) && rules.iter().any(asks)
     }
 
     /// The [`Span::Until`] rules among `rules`.

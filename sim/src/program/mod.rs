@@ -4,7 +4,7 @@ mod plain;
 
 pub(crate) use plain::Plain;
 
-use analysis::flow::{BlockIndex, Graph, InstIndex, Step};
+use analysis::flow::{BlockIndex, Exit, Graph, InstIndex, Step};
 use decoder::Inst;
 use hardware::counters::{Counters, Waits};
 use hardware::hazards::{Hazards, Roles};
@@ -147,6 +147,13 @@ impl<'a> Program<'a> {
     pub fn as_written(&self, step: Step<'a>) -> Op<'a> {
         let waits = &self.counters.effect(step.index).waits;
         Op { step, waits, roles: self.hazards.roles(step.index), cost: self.cost(step.index) }
+    }
+
+    /// The short cut through an instruction that is plain, is not patched and meets no other code.
+    #[inline]
+    pub(crate) fn plain_of(&self, Op { step, .. }: Op) -> Option<&'a Plain> {
+        let is_as_written = std::ptr::eq(step.inst, &self.graph.insts[step.index]);
+        self.plain[step.index].as_ref().filter(|_| is_as_written && step.exit == Exit::Local)
     }
 
     /// The cost of an instruction as it is written.

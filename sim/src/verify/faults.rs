@@ -3,7 +3,7 @@
 //! One missing wait makes every later use of the result early. So once a fault is found, the
 //! analysis goes on as if its smallest repair were in place, and reports only what that leaves.
 //! Errors are found first, with no warning repaired, so that a warning never hides one.
-//! A repair brings no fault about, so only the consumers that the proof found are looked at.
+//! A repair brings no fault about, so only the consumers and the hazards that the proof found are looked at.
 
 use super::open::{self, Clash, HazardProgress, OpenHazard};
 use super::pending::{self, CounterAnalysis, CounterObserver, CounterState, PendingOps};
@@ -302,18 +302,22 @@ fn append(before: &mut Vec<Inst>, inst: Inst, program: Program) {
 }
 
 fn open_hazards(program: Program, proof: &Proof, least: Severity) -> BTreeMap<FaultKey, ProvedFault> {
-    let findings = open::solve(program, |_, op, state, notes| {
-        if proof.hazards.binary_search(&op.step.index).is_err() {
-            return;
-        }
-        let cured = match program.assumes_repairs {
-            true => Vec::from_iter(cure(program, op, state, least)),
-            false => state.each_alone().filter_map(|mut alone| cure(program, op, &mut alone, least)).collect(),
-        };
-        if let Some(notes) = notes {
-            notes.extend(cured);
-        }
-    });
+    let findings = open::solve(
+        program,
+        |origin| proof.may_clash(origin),
+        |_, op, state, notes| {
+            if proof.hazards.binary_search(&op.step.index).is_err() {
+                return;
+            }
+            let cured = match program.assumes_repairs {
+                true => Vec::from_iter(cure(program, op, state, least)),
+                false => state.each_alone().filter_map(|mut alone| cure(program, op, &mut alone, least)).collect(),
+            };
+            if let Some(notes) = notes {
+                notes.extend(cured);
+            }
+        },
+    );
     let mut found: BTreeMap<FaultKey, ProvedFault> = BTreeMap::new();
     for finding in findings {
         let key = key(program, &finding.edge);

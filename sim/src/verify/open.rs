@@ -64,7 +64,7 @@ impl HazardProgress {
     fn demands(self, hazards: &Hazards, op: Op, mut found: impl FnMut(u8, u8, Regs)) {
         let HazardProgress::Timed { producer, rules, distance, .. } = self else { return };
         let graph = hazards.graph();
-        for rule in hazards.at_stake(producer, rules, op.step.inst, op.roles).iter() {
+        for rule in hazards.at_stake(producer, rules, op.step, op.roles).iter() {
             if let Span::WaitStates { most, need } = hazards.rule(rule).span
                 && distance.counted < most
                 && let Some((needed, regs)) = need(&graph.target, &graph.insts[producer], op.step.inst)
@@ -249,9 +249,10 @@ impl Search<HazardProgress> {
 }
 
 /// What `check` notes at the fixpoint, in the order of the blocks. It sees each instruction with something open, and
-/// may repair the state. It is given the notes where they are wanted.
+/// may repair the state. It is given the notes where they are wanted. Only the hazards that `follows` picks are opened.
 pub(super) fn solve<Note>(
     program: Program,
+    follows: impl Fn(HazardProgress) -> bool,
     mut check: impl FnMut(ProgramPoint, Op, &mut HazardState, Option<&mut Vec<Note>>),
 ) -> Vec<Note> {
     let Program { graph, hazards, .. } = program;
@@ -261,7 +262,7 @@ pub(super) fn solve<Note>(
         exposure: Exposure::at_entry(&graph.target, graph.is_entry),
     };
     let through = |block, state: &mut HazardState, mut notes: Option<&mut Vec<Note>>| {
-        walk(program, block, state, |point, op, state| check(point, op, state, notes.as_deref_mut()));
+        walk(program, block, state, &follows, |point, op, state| check(point, op, state, notes.as_deref_mut()));
     };
     final_notes(graph, &start, through, HazardState::join)
 }
@@ -270,6 +271,7 @@ fn walk(
     program: Program,
     block: BlockIndex,
     state: &mut HazardState,
+    follows: impl Fn(HazardProgress) -> bool,
     mut check: impl FnMut(ProgramPoint, Op, &mut HazardState),
 ) {
     let (hazards, target) = (program.hazards, &program.graph.target);
@@ -284,7 +286,9 @@ fn walk(
             let producer = Some(point);
             let HazardState { open, exposure } = state;
             HazardProgress::opened_by(hazards, op, exposure, |progress| {
-                open.push(OpenHazard { progress, producer, origin: progress })
+                if follows(progress) {
+                    open.push(OpenHazard { progress, producer, origin: progress });
+                }
             });
         }
         if tracks_exposure {
@@ -316,23 +320,27 @@ impl HazardsAhead {
         if graph.blocks.iter().any(|it| matches!(it.exit, Exit::UnknownCall | Exit::Leave | Exit::Lost)) {
             return HazardsAhead::WithHistory;
         }
-        let found = solve(program, |_, op, state, notes| {
-            let Some(notes) = notes else { return };
-            for open in &state.open {
-                open.progress.clashes(hazards, op, |Clash { rule, sources, .. }| {
-                    let (rule, target) = (hazards.rule(rule), &graph.target);
-                    let heaviest = weigh(target, Violation::Hazard { rule, sources, between: Between::default() });
-                    let is_error = heaviest.is_some_and(|weighing| weighing.severity == Severity::Error);
-                    let depends_on_path = matches!(open.progress, HazardProgress::Timed { producer, .. }
+        let found = solve(
+            program,
+            |_| true,
+            |_, op, state, notes| {
+                let Some(notes) = notes else { return };
+                for open in &state.open {
+                    open.progress.clashes(hazards, op, |Clash { rule, sources, .. }| {
+                        let (rule, target) = (hazards.rule(rule), &graph.target);
+                        let heaviest = weigh(target, Violation::Hazard { rule, sources, between: Between::default() });
+                        let is_error = heaviest.is_some_and(|weighing| weighing.severity == Severity::Error);
+                        let depends_on_path = matches!(open.progress, HazardProgress::Timed { producer, .. }
                         if Dependence::of(target, rule, &graph.insts[producer], op.step.inst).is_some());
-                    notes.push(if is_error || depends_on_path {
-                        HazardsAhead::WithHistory
-                    } else {
-                        HazardsAhead::Plain
+                        notes.push(if is_error || depends_on_path {
+                            HazardsAhead::WithHistory
+                        } else {
+                            HazardsAhead::Plain
+                        });
                     });
-                });
-            }
-        });
+                }
+            },
+        );
         found.into_iter().max().unwrap_or(HazardsAhead::None)
     }
 }

@@ -1,11 +1,12 @@
 //! Runs both analyses, and keeps what the verdicts and the cross-checks need of them.
 
-use super::open::{self, OpenHazard};
+use super::open::{self, HazardProgress, OpenHazard};
 use super::pending::{self, CounterAnalysis, CounterObserver, CounterState, InFlightOp, PendingOps};
 use super::search::ProgramPoint;
 use crate::{Op, Program};
 use analysis::flow::InstIndex;
 use hardware::counters::{Counter, Counters, Waits};
+use hardware::hazards::RuleSet;
 use hardware::hazards::mitigations::Mitigation;
 
 /// An operation that a wait retires.
@@ -23,6 +24,10 @@ pub(super) struct Proof {
     pub missing_waits: Vec<InstIndex>,
     /// Those that may run into an open hazard, sorted.
     pub hazards: Vec<InstIndex>,
+    /// The rules of those hazards that are marks.
+    broken_rules: RuleSet,
+    /// The producers of those that count wait states, sorted.
+    early_producers: Vec<InstIndex>,
     retirements: Vec<Retirement>,
     open_at_sites: Vec<(ProgramPoint, OpenHazard)>,
 }
@@ -35,7 +40,7 @@ enum CounterNote {
 
 /// What the analysis of the hazards finds at one instruction.
 enum HazardNote {
-    Clashes(InstIndex),
+    Clashes(InstIndex, HazardProgress),
     OpenAtSite(ProgramPoint, OpenHazard),
 }
 
@@ -67,17 +72,21 @@ fn hazard_notes(program: Program) -> Vec<HazardNote> {
     if !program.hazards.has_rules() {
         return Vec::new();
     }
-    open::solve(program, |point, op, state, notes| {
-        let Some(notes) = notes else { return };
-        let mut clashes = false;
-        if !op.roles.consumes.is_empty() {
-            state.open.iter().for_each(|open| open.progress.clashes(program.hazards, op, |_| clashes = true));
-        }
-        notes.extend(clashes.then_some(HazardNote::Clashes(point.index)));
-        if Mitigation::of(&program.graph.target, op.step.inst).is_some() {
-            notes.extend(state.open.iter().map(|&open| HazardNote::OpenAtSite(point, open)));
-        }
-    })
+    open::solve(
+        program,
+        |_| true,
+        |point, op, state, notes| {
+            let Some(notes) = notes else { return };
+            if !op.roles.consumes.is_empty() {
+                for &OpenHazard { progress, .. } in &state.open {
+                    progress.clashes(program.hazards, op, |_| notes.push(HazardNote::Clashes(point.index, progress)));
+                }
+            }
+            if Mitigation::of(&program.graph.target, op.step.inst).is_some() {
+                notes.extend(state.open.iter().map(|&open| HazardNote::OpenAtSite(point, open)));
+            }
+        },
+    )
 }
 
 impl Proof {
@@ -85,6 +94,8 @@ impl Proof {
         let mut proof = Proof {
             missing_waits: Vec::new(),
             hazards: Vec::new(),
+            broken_rules: RuleSet::default(),
+            early_producers: Vec::new(),
             retirements: Vec::new(),
             open_at_sites: Vec::new(),
         };
@@ -96,13 +107,19 @@ impl Proof {
         }
         for note in hazard_notes(program) {
             match note {
-                HazardNote::Clashes(index) => proof.hazards.push(index),
+                HazardNote::Clashes(index, progress) => {
+                    proof.hazards.push(index);
+                    match progress {
+                        HazardProgress::Timed { producer, .. } => proof.early_producers.push(producer),
+                        HazardProgress::Marked { rule, .. } => proof.broken_rules.insert(rule),
+                    }
+                }
                 HazardNote::OpenAtSite(point, open) => proof.open_at_sites.push((point, open)),
             }
         }
-        for consumers in [&mut proof.missing_waits, &mut proof.hazards] {
-            consumers.sort_unstable();
-            consumers.dedup();
+        for indices in [&mut proof.missing_waits, &mut proof.hazards, &mut proof.early_producers] {
+            indices.sort_unstable();
+            indices.dedup();
         }
         proof.retirements.sort_by_key(|retirement| retirement.wait.index);
         proof.open_at_sites.sort_by_key(|(point, _)| point.index);
@@ -112,6 +129,14 @@ impl Proof {
     /// Whether some instruction may come too early.
     pub fn has_fault(&self) -> bool {
         !self.missing_waits.is_empty() || !self.hazards.is_empty()
+    }
+
+    /// Whether some instruction may run into a hazard that begins so.
+    pub fn may_clash(&self, origin: HazardProgress) -> bool {
+        match origin {
+            HazardProgress::Timed { producer, .. } => self.early_producers.binary_search(&producer).is_ok(),
+            HazardProgress::Marked { rule, .. } => self.broken_rules.contains(rule),
+        }
     }
 
     /// What a wait retires, in all copies of its block.

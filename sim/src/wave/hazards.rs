@@ -127,7 +127,7 @@ impl Window {
             if passed >= u64::from(window) {
                 continue;
             }
-            for rule in hazards.at_stake(index, rules, op.step.inst, op.roles).iter() {
+            for rule in hazards.at_stake(index, rules, op.step, op.roles).iter() {
                 if let Span::WaitStates { most, need } = hazards.rule(rule).span
                     && passed < u64::from(most)
                     && let Some((needed, _)) = need(&graph.target, &graph.insts[index], op.step.inst)

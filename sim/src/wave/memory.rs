@@ -124,7 +124,7 @@ impl MemoryOps {
 
     #[cold]
     fn report_conflicts(&self, counters: &Counters, step: Step, now: u64, report: &mut impl FnMut(Violation)) {
-        for live in self.claims.iter().filter(|live| live.until > now) {
+        for live in self.claims.iter().filter(|live| live.until > now && counters.may_conflict(live.digest, step)) {
             if let Some(conflict) = counters.conflict(&live.claim, step).filter(|c| c.weight > Weight::Disputed) {
                 let counter = live.claim.slot.counter;
                 let breach =
