@@ -1,7 +1,8 @@
 //! The waits around copies into and out of LDS, for a caller that knows no addresses.
 
 use super::review;
-use analysis::flow::Graph;
+use super::scoreboard::Score;
+use analysis::flow::{Graph, Step};
 use decoder::{Feature, Kind, Reg, Regs, Unit};
 use hardware::counters::{Claim, Counters, LackingWaits, Nature, Queue, Waits, is_lds_copy};
 use std::collections::BTreeMap;
@@ -12,6 +13,34 @@ fn is_of_copy(claim: &Claim) -> bool {
 
 fn touches_lds(claim: &Claim) -> bool {
     is_of_copy(claim) || claim.nature.contains(Nature::DS | Nature::ACCESS) || claim.nature.contains(Nature::FLAT_LDS)
+}
+
+/// Whether a later access to LDS by the same wave may overtake an earlier one.
+fn may_overtake(earlier: &Claim, later: &Claim) -> bool {
+    match (is_of_copy(earlier), is_of_copy(later)) {
+        // Asynchronous loads complete in order, but may write LDS in any.
+        (true, true) => earlier.slot != later.slot || later.slot.queue == Queue::AsyncLoad,
+        (a, b) => a || b,
+    }
+}
+
+/// Shows `see` each access to LDS that is in flight at an instruction, and whether that instruction may overtake it.
+fn review_lds(counters: &Counters, mut see: impl FnMut(Step, &Score, bool)) {
+    review(counters, &vec![Waits::NONE; counters.graph().insts.len()], touches_lds, |_, step, in_flight| {
+        let own = counters.claims(step.index).iter().find(|claim| touches_lds(claim));
+        for earlier in in_flight {
+            see(step, earlier, own.is_some_and(|later| may_overtake(&earlier.claim, later)));
+        }
+    });
+}
+
+/// Whether any choice of addresses would call for a wait: some access is in flight at a barrier, or may be overtaken.
+pub(super) fn may_lack_waits(graph: &Graph) -> bool {
+    let mut may_lack = false;
+    review_lds(&Counters::new(graph), |step, _, is_overtaken| {
+        may_lack |= is_overtaken || matches!(step.inst.kind(), Kind::Barrier | Kind::BarrierSignal | Kind::BarrierWait);
+    });
+    may_lack
 }
 
 /// The waits that are lacking if all accesses to LDS may touch the same bytes. A copy is then complete before any barrier,
@@ -28,19 +57,11 @@ pub fn waits_for_any_overlap(graph: &Graph) -> LackingWaits {
     // The pass itself completes DS accesses before a barrier.
     let needs_wait_at_barrier =
         |claim: &Claim| is_of_copy(claim) || has_aperture && claim.nature.contains(Nature::FLAT_LDS);
-    review(&counters, &vec![Waits::NONE; graph.insts.len()], touches_lds, |_, step, in_flight| {
+    review_lds(&counters, |step, earlier, is_overtaken| {
         let is_barrier = matches!(step.inst.kind(), Kind::Barrier | Kind::BarrierSignal);
-        let own = counters.claims(step.index).iter().find(|claim| touches_lds(claim));
-        for earlier in in_flight {
-            let is_unordered = |later: &Claim| match (is_of_copy(&earlier.claim), is_of_copy(later)) {
-                // Asynchronous loads complete in order, but may write LDS in any.
-                (true, true) => earlier.claim.slot != later.slot || later.slot.queue == Queue::AsyncLoad,
-                (a, b) => a || b,
-            };
-            if is_barrier && needs_wait_at_barrier(&earlier.claim) || own.is_some_and(is_unordered) {
-                let guard = guards.entry(step.index).or_insert(Waits::NONE);
-                *guard = guard.and(earlier.wait());
-            }
+        if is_overtaken || is_barrier && needs_wait_at_barrier(&earlier.claim) {
+            let guard = guards.entry(step.index).or_insert(Waits::NONE);
+            *guard = guard.and(earlier.wait());
         }
     });
     LackingWaits { waits: guards.into_iter().collect(), work: graph.insts.len() as u64, is_cut_short: false }

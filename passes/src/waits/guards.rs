@@ -3,6 +3,7 @@
 //! One guard may make others needless. So they are added one at a time, and each is then weakened. Every such step asks
 //! for a proof, so past a bound on their work the rest are added at once, and stay as they are.
 
+use super::copies::may_lack_waits;
 use super::{insert, insert_given};
 use crate::draft::{Draft, Input};
 use crate::{Error, Plan};
@@ -60,6 +61,9 @@ impl Planner<'_> {
     /// The waits that `plan` lacks, each with the instruction of the input that it goes before.
     fn lacking_in(&mut self, plan: &Plan) -> LackingWaits {
         let draft = Draft::new(self.input, plan);
+        if !may_lack_waits(&draft.graph) {
+            return LackingWaits::default();
+        }
         let mut lacking = (self.lds_waits)(&draft.graph);
         self.work += lacking.work;
         lacking.waits.iter_mut().for_each(|(index, _)| *index = draft.input_index(*index));
