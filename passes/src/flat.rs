@@ -85,7 +85,7 @@ impl Code {
     /// # Errors
     /// Those of [`plan`](crate::plan()) and of [`Code::edited`].
     pub fn repaired(&self) -> Result<(Code, Vec<Origin>), Error> {
-        self.repaired_with(&waits_for_any_overlap)
+        self.repaired_with(&|graph, _| waits_for_any_overlap(graph))
     }
 
     /// As [`Code::repaired`], but with the waits for copies that `lds_waits` gives; see [`plan_with`](crate::plan_with).

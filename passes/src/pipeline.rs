@@ -23,7 +23,7 @@ pub(crate) const MOST_ROUNDS: usize = 16;
 /// # Errors
 /// If some path can't be followed, or no wait or nop satisfies a rule.
 pub fn plan(graph: &Graph, is_editable: &dyn Fn(u32) -> bool) -> Result<Plan, Error> {
-    plan_with(graph, is_editable, &waits_for_any_overlap)
+    plan_with(graph, is_editable, &|graph, _| waits_for_any_overlap(graph))
 }
 
 /// As [`plan`], which takes all accesses to LDS to overlap and so drains a pipeline, but with a better source of the

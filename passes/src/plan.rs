@@ -40,6 +40,15 @@ impl Edit {
         self.before.is_empty() && self.after.is_empty() && matches!(self.form, Form::Kept)
     }
 
+    fn is_same_as(&self, other: &Edit) -> bool {
+        let are_same = |a: &[Inst], b: &[Inst]| a.iter().map(Inst::words).eq(b.iter().map(Inst::words));
+        let has_same_form = match (&self.form, &other.form) {
+            (Form::Rewritten(a), Form::Rewritten(b)) => a.words() == b.words(),
+            (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
+        };
+        has_same_form && are_same(&self.before, &other.before) && are_same(&self.after, &other.after)
+    }
+
     /// The instruction that stands for `original`, unless it is removed.
     pub fn form_of<'a>(&'a self, original: &'a Inst) -> Option<&'a Inst> {
         match &self.form {
@@ -84,6 +93,12 @@ impl Plan {
     /// How many instructions it adds.
     pub fn additions(&self) -> usize {
         self.0.values().map(|edit| edit.before.len() + edit.after.len()).sum()
+    }
+
+    /// Whether both give the same code.
+    pub(crate) fn is_same_as(&self, other: &Plan) -> bool {
+        let is_within = |a: &Plan, b: &Plan| a.iter().all(|(index, edit)| edit.is_same_as(b.at(index)));
+        is_within(self, other) && is_within(other, self)
     }
 
     /// Gives an instruction another form, which may be the one that it has in `graph`.

@@ -26,7 +26,7 @@ pub use conflicts::{AT_BARRIER, AT_RETURN, COPY_OVERLAP, Conflict, Weight};
 use decoder::class::Condition;
 use decoder::{Feature, Inst, Kind, Reg, RegDigest, Regs, Traits, Unit};
 pub use ordering::ordering;
-pub use waits::{Counter, LackingWaits, Waits};
+pub use waits::{Counter, LackingWaits, Waits, Wanted};
 
 citations! {
     pub SATURATION = "counter-saturation",

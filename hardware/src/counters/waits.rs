@@ -124,6 +124,15 @@ fn layout(target: &Target, form: WaitForm) -> &'static [FieldLayout] {
     }
 }
 
+/// How many of the [`LackingWaits`] a pass wants to know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wanted {
+    /// All of them, each with its count.
+    All,
+    /// Only whether there is any, so that the search may end at the first.
+    Any,
+}
+
 /// The waits that a function lacks to order its accesses to LDS, as the verifier tells them to the passes.
 #[derive(Clone, Debug, Default)]
 pub struct LackingWaits {
@@ -131,7 +140,7 @@ pub struct LackingWaits {
     pub waits: Vec<(InstIndex, Waits)>,
     /// What it took to find them, in units of about one instruction executed.
     pub work: u64,
-    /// Whether the search ran past its budget, so that more waits may be lacking.
+    /// Whether the search ended early, as past its budget, so that more waits may be lacking.
     pub is_cut_short: bool,
 }
 

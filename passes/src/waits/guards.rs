@@ -9,7 +9,7 @@ use crate::draft::{Draft, Input};
 use crate::{Error, Plan};
 use analysis::flow::{Graph, InstIndex};
 use decoder::{Target, Unit};
-use hardware::counters::{Counter, LackingWaits, Waits, is_lds_copy};
+use hardware::counters::{Counter, LackingWaits, Waits, Wanted, is_lds_copy};
 use std::collections::BTreeMap;
 
 /// The most guards that get steps of their own.
@@ -20,7 +20,7 @@ const MOST_WORK: u64 = 20_000_000;
 const MOST_ROUNDS: usize = 16;
 
 /// Gives the waits that a graph lacks to order its accesses to LDS.
-pub type LdsWaits<'a> = &'a dyn Fn(&Graph) -> LackingWaits;
+pub type LdsWaits<'a> = &'a dyn Fn(&Graph, Wanted) -> LackingWaits;
 
 /// Each with the instruction of the input that it goes before.
 type Guards = BTreeMap<InstIndex, Waits>;
@@ -28,7 +28,7 @@ type Guards = BTreeMap<InstIndex, Waits>;
 /// Plans the waits on top of `pinned`: those that the pass finds, and those that `lds_waits` asks for.
 pub(crate) fn plan_waits(input: Input, pinned: &Plan, lds_waits: LdsWaits) -> Result<Plan, Error> {
     let needs_addresses = input.graph.insts.iter().any(|inst| is_lds_copy(inst) || inst.unit() == Unit::Flat);
-    let mut planner = Planner { input, pinned, lds_waits, work: 0 };
+    let mut planner = Planner { input, pinned, lds_waits, work: 0, too_weak: Vec::new() };
     if !needs_addresses {
         return Ok(planner.plan_around(&Guards::new()));
     }
@@ -48,6 +48,8 @@ struct Planner<'a> {
     lds_waits: LdsWaits<'a>,
     /// That of all proofs so far.
     work: u64,
+    /// The plans that are not proved to be enough. Different steps often come to the same one.
+    too_weak: Vec<Plan>,
 }
 
 impl Planner<'_> {
@@ -59,13 +61,16 @@ impl Planner<'_> {
     }
 
     /// The waits that `plan` lacks, each with the instruction of the input that it goes before.
-    fn lacking_in(&mut self, plan: &Plan) -> LackingWaits {
+    fn lacking_in(&mut self, plan: &Plan, wanted: Wanted) -> LackingWaits {
         let draft = Draft::new(self.input, plan);
         if !may_lack_waits(&draft.graph) {
             return LackingWaits::default();
         }
-        let mut lacking = (self.lds_waits)(&draft.graph);
+        let mut lacking = (self.lds_waits)(&draft.graph, wanted);
         self.work += lacking.work;
+        if !lacking.waits.is_empty() || lacking.is_cut_short {
+            self.too_weak.push(plan.clone());
+        }
         lacking.waits.iter_mut().for_each(|(index, _)| *index = draft.input_index(*index));
         lacking
     }
@@ -77,10 +82,10 @@ impl Planner<'_> {
     /// Whether a weaker plan is proved to lack nothing, within the work that is left. A proof that runs past its budget
     /// rules out only this plan: the proof of the next may still end within it.
     fn is_enough(&mut self, plan: &Plan) -> bool {
-        if !self.has_work_left() {
+        if !self.has_work_left() || self.too_weak.iter().any(|known| known.is_same_as(plan)) {
             return false;
         }
-        let lacking = self.lacking_in(plan);
+        let lacking = self.lacking_in(plan, Wanted::Any);
         lacking.waits.is_empty() && !lacking.is_cut_short
     }
 
@@ -88,7 +93,7 @@ impl Planner<'_> {
         let (mut guards, mut single_rounds, mut whole_rounds) = (Guards::new(), 0..FEW_GUARDS, 0..MOST_ROUNDS);
         loop {
             let plan = self.plan_around(&guards);
-            let mut lacking = self.lacking_in(&plan).waits;
+            let mut lacking = self.lacking_in(&plan, Wanted::All).waits;
             if lacking.is_empty() {
                 return Ok((guards, plan));
             }

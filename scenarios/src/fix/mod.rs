@@ -326,7 +326,7 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
         if graph.addresses.iter().any(|&address| edits.touches(address)) {
             continue;
         }
-        let lds_waits = |graph: &Graph| verify::lds_waits(module, function, graph);
+        let lds_waits = |graph: &Graph, wanted| verify::lds_waits(module, function, graph, wanted);
         edits.add(&graph, &plan(function, &graph, &lds_waits)?, ChangeKind::Strengthened);
     }
     // Paths from unreached code lead into the rest, so they wait until that is repaired.
@@ -339,7 +339,7 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
             && !unreached.addresses.iter().any(|&address| edits.touches(address))
             && !verify::verify(module, function, &verify::Options::PROOF_ONLY).faults.is_empty()
         {
-            let lds_waits = |graph: &Graph| verify::lds_waits(module, function, graph);
+            let lds_waits = |graph: &Graph, wanted| verify::lds_waits(module, function, graph, wanted);
             edits.add(&unreached, &plan(function, &unreached, &lds_waits)?, ChangeKind::Strengthened);
         }
     }

@@ -40,7 +40,8 @@ pub fn cycles(
     path: &Path,
     conditions: &Conditions,
 ) -> Result<u64, NoForecast> {
-    let plan = passes::plan_with(graph, &|_| true, &|graph| sim::verify::lds_waits(module, function, graph));
+    let plan =
+        passes::plan_with(graph, &|_| true, &|graph, wanted| sim::verify::lds_waits(module, function, graph, wanted));
     let repaired = passes::carry_out(graph, &plan.map_err(|error| NoForecast::Refused(fix::FixCause::Passes(error)))?);
     let workload = Workload::uniform(path, conditions.waves, &conditions.occupancy);
     let workload = paths::carry_over(&workload, graph, &repaired).ok_or(NoForecast::Path)?;

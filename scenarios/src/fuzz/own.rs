@@ -168,5 +168,5 @@ fn compare(input: &Code, repaired: &Code, dispatch: &Dispatch) -> Result<(), Fla
 
 /// What `fix` makes of some code, which `module` holds.
 pub(super) fn repaired(code: &Code, module: &Module) -> Result<(Code, Vec<Origin>), passes::Error> {
-    code.repaired_with(&|graph| verify::lds_waits(module, 0, graph))
+    code.repaired_with(&|graph, wanted| verify::lds_waits(module, 0, graph, wanted))
 }

@@ -63,7 +63,7 @@ impl Trial for Pipelines {
         // The passes are told of no copy, so those keep just the waits that the generator gave them.
         let mut padded = None;
         judge.check(&written.code, "as it is generated", |_, code| {
-            padded = Some(code.repaired_with(&|_| LackingWaits::default()).map_err(|error| flaw("refused", error))?);
+            padded = Some(code.repaired_with(&|_, _| LackingWaits::default()).map_err(|error| flaw("refused", error))?);
             Ok(())
         });
         if let Some((intact, origins)) = padded

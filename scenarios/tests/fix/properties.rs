@@ -7,6 +7,7 @@ use analysis::flow::Graph;
 use decoder::asm::{self, Edit, FileId, SourceFile};
 use decoder::{Family, Inst, Target};
 use hardware::counters::Waits;
+use hardware::counters::Wanted;
 use hardware::hazards;
 use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult};
 use scenarios::cases::{line_of, verify_all};
@@ -177,9 +178,9 @@ fn proof_simulator_and_passes_agree_on_what_is_faulty() {
             if !report.is_complete() {
                 return Err(format!("{:?}", report.incomplete));
             }
-            let plan =
-                passes::plan_with(&Graph::build(&module, 0), &|_| true, &|graph| verify::lds_waits(&module, 0, graph))
-                    .map_err(|error| error.to_string())?;
+            let lds_waits = |graph: &Graph, wanted| verify::lds_waits(&module, 0, graph, wanted);
+            let plan = passes::plan_with(&Graph::build(&module, 0), &|_| true, &lds_waits)
+                .map_err(|error| error.to_string())?;
             let agree = plan.is_empty() == report.faults.is_empty();
             agree.then_some(()).ok_or_else(|| format!("{plan:?} for {:?}", report.faults))
         })
@@ -199,7 +200,7 @@ fn a_list_of_instructions_is_repaired_as_its_text_is() {
         }
         judged(&program, || {
             let module = program.code().module();
-            let lds_waits = |graph: &Graph| verify::lds_waits(&module, 0, graph);
+            let lds_waits = |graph: &Graph, wanted| verify::lds_waits(&module, 0, graph, wanted);
             let from_list = program.code().repaired_with(&lds_waits).map_err(|error| error.to_string())?.0.insts;
             let from_text = code(&fixed(&source, &options, false).map_err(|error| error.to_string())?.assembly.module);
             let words = |code: &[Inst]| code.iter().flat_map(Inst::words).copied().collect::<Vec<_>>();
@@ -255,7 +256,7 @@ fn the_passes_alone_wait_for_every_copy() {
         }
         judged(&program, || {
             let repaired = program.code().repaired().map_err(|error| error.to_string())?.0;
-            let lacking = verify::lds_waits(&repaired.module(), 0, &repaired.graph()).waits;
+            let lacking = verify::lds_waits(&repaired.module(), 0, &repaired.graph(), Wanted::All).waits;
             lacking.is_empty().then_some(()).ok_or_else(|| format!("{lacking:?} in {:?}", repaired.insts))
         })
     });

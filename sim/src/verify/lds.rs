@@ -6,7 +6,7 @@ use crate::workgroup::{self, Cure, Doubt, Evidence, Finding, Outcome, Questions}
 use analysis::flow::{GapCause, Graph, InstIndex};
 use decoder::{Inst, Module, WorkgroupSize};
 use hardware::Severity;
-use hardware::counters::{AT_BARRIER, COPY_OVERLAP, Counter, Counters, LackingWaits, Waits};
+use hardware::counters::{AT_BARRIER, COPY_OVERLAP, Counter, Counters, LackingWaits, Waits, Wanted};
 use hashbrown::HashSet;
 use std::collections::BTreeMap;
 
@@ -105,9 +105,10 @@ fn name_dependences(graph: &Graph, outcome: &Outcome, report: &mut Report) {
 /// overlap a later one, or may.
 ///
 /// `graph` is that of a function of `module`, by its index, perhaps with waits added.
-pub fn lds_waits(module: &Module, function: usize, graph: &Graph) -> LackingWaits {
+pub fn lds_waits(module: &Module, function: usize, graph: &Graph, wanted: Wanted) -> LackingWaits {
     let workgroup = module.functions[function].workgroup;
-    let questions = Questions { workgroup, barriers_are_drained: false, is_asked: &|_, _| false };
+    let questions =
+        Questions { workgroup, barriers_are_drained: false, is_asked: &|_, _| false, only_waits: Some(wanted) };
     let mut guards = BTreeMap::new();
     let Outcome { findings, work, is_cut_short, .. } = workgroup::prove(&Counters::new(graph), &questions);
     for finding in findings {
@@ -140,7 +141,8 @@ pub(super) fn check(
     }
     let is_asked = &|index, counter| asked.contains(&(index, counter));
     let workgroup = module.functions[function].workgroup;
-    let mut outcome = workgroup::prove(counters, &Questions { workgroup, barriers_are_drained, is_asked });
+    let mut outcome =
+        workgroup::prove(counters, &Questions { workgroup, barriers_are_drained, is_asked, only_waits: None });
     if graph.gaps.is_empty() {
         name_dependences(graph, &outcome, report);
         report.is_left_to_run = outcome.is_left_to_run;

@@ -56,7 +56,7 @@ use analysis::flow::{Graph, InstIndex};
 use conflicts::Found;
 use decoder::{Feature, Target, WorkgroupSize};
 use entry::Size;
-use hardware::counters::{Counter, Counters};
+use hardware::counters::{Counter, Counters, Wanted};
 use layout::Layout;
 use operations::Operations;
 use search::{Goal, Searched};
@@ -71,11 +71,20 @@ pub struct Questions<'a> {
     pub barriers_are_drained: bool,
     /// Whether to find the conflict that a wait would let through if it were one step weaker on a counter.
     pub is_asked: &'a dyn Fn(InstIndex, Counter) -> bool,
+    /// For a caller that only adds waits: how many it wants. The other findings, and all evidence, may then be inexact.
+    pub only_waits: Option<Wanted>,
 }
 
 impl Questions<'_> {
     fn goal(&self) -> Goal<'_> {
         Goal { is_asked: self.is_asked, ..Goal::CONFLICTS }
+    }
+
+    /// Whether any lacking wait will do, and one is found. Stores that overlap may yet turn out to write equal values.
+    fn are_answered_by(&self, found: &Found) -> bool {
+        self.only_waits == Some(Wanted::Any)
+            && found.overlapping_stores.is_empty()
+            && found.findings.values().any(|finding| finding.cure.place().is_some())
     }
 }
 
@@ -106,13 +115,18 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
     let work = Cell::new(0);
     let mut subject = Subject::new(graph, counters, &operations, &layout, questions.barriers_are_drained, &work);
     let (size, mut searched) = search_largest(&subject, questions);
+    let has_ended_early = !searched.is_complete && questions.are_answered_by(&searched.found);
+    if has_ended_early && as_written.is_some() && !is_answered_on_possible_paths(with_copies, &subject, size, questions)
+    {
+        return prove(counters, &Questions { only_waits: Some(Wanted::All), ..*questions });
+    }
     compare_stored_values(&mut subject, size, questions, &mut searched);
     if as_written.is_some() {
         drop_impossible(with_copies, &subject, size, &mut searched);
     }
     let is_bounded = !matches!(questions.workgroup, WorkgroupSize::Exactly(_));
     // Findings on a graph with impossible paths only tell the verifier to start again without those.
-    if is_bounded && !with_copies.has_impossible_paths {
+    if is_bounded && !with_copies.has_impossible_paths && questions.only_waits.is_none() {
         sizes::confine(&subject, size, &mut searched);
     }
 
@@ -147,8 +161,6 @@ fn drop_impossible(graph: &Graph, as_written: &Subject, size: Size, searched: &m
     if searched.found.findings.is_empty() || !searched.is_complete {
         return;
     }
-    let Subject { counters, operations, work, .. } = *as_written;
-    let Some(layout) = Layout::of(graph, operations, &mut subject::budget(graph)) else { return };
     let findings = &mut searched.found.findings;
     let is_possible = |possible: &Found, pair: &_, finding: &Finding| {
         possible.findings.contains_key(pair) || finding.cure == Cure::Barrier && possible.is_left_to_run
@@ -158,16 +170,35 @@ fn drop_impossible(graph: &Graph, as_written: &Subject, size: Size, searched: &m
         possible.findings.keys().any(|pair| !findings.contains_key(pair))
             || findings.iter().all(|(pair, finding)| is_possible(possible, pair, finding))
     };
-    let subject = Subject::new(graph, counters, operations, &layout, false, work);
-    let again = search::search(&subject, size, Goal { is_reached: &keeps_all, ..Goal::CONFLICTS });
+    let Some(again) = search_possible_paths(graph, as_written, size, &keeps_all) else { return };
     if again.is_complete && !keeps_all(&again.found) {
         findings.retain(|pair, finding| is_possible(&again.found, pair, finding));
     }
 }
 
+/// Whether a wait is lacking in `graph` too, so that [`drop_impossible`] would leave one.
+fn is_answered_on_possible_paths(graph: &Graph, as_written: &Subject, size: Size, questions: &Questions) -> bool {
+    let is_answered = |found: &Found| questions.are_answered_by(found);
+    search_possible_paths(graph, as_written, size, &is_answered).is_none_or(|again| is_answered(&again.found))
+}
+
+/// Searches `graph` until a goal `is_reached`, unless its layout alone is past the budget.
+fn search_possible_paths(
+    graph: &Graph,
+    as_written: &Subject,
+    size: Size,
+    is_reached: &dyn Fn(&Found) -> bool,
+) -> Option<Searched> {
+    let Subject { counters, operations, work, .. } = *as_written;
+    let layout = Layout::of(graph, operations, &mut subject::budget(graph))?;
+    let subject = Subject::new(graph, counters, operations, &layout, false, work);
+    Some(search::search(&subject, size, Goal { is_reached, ..Goal::CONFLICTS }))
+}
+
 /// Searches the workgroup of the size that is given, or else the largest that is allowed.
 fn search_largest(subject: &Subject, questions: &Questions) -> (Size, Searched) {
-    let search = |size| (size, search::search(subject, size, questions.goal()));
+    let goal = Goal { is_reached: &|found| questions.are_answered_by(found), ..questions.goal() };
+    let search = |size| (size, search::search(subject, size, goal));
     let most_items = match questions.workgroup {
         WorkgroupSize::Exactly(extent) => return search(Size { extent, has_ids: true, probed_bits: 0 }),
         WorkgroupSize::AtMost(items) => items,
@@ -176,7 +207,7 @@ fn search_largest(subject: &Subject, questions: &Questions) -> (Size, Searched) 
     let extent = [sizes::largest_that_fits(subject.graph, most_items), 1, 1];
     let has_ids = !shape::needs_shape(subject.graph, &subject.slice);
     let (size, searched) = search(Size { extent, has_ids, probed_bits: 0 });
-    if shape::moves_footprints(subject, size, &searched) {
+    if !questions.are_answered_by(&searched.found) && shape::moves_footprints(subject, size, &searched) {
         return search(Size { has_ids: false, ..size });
     }
     (size, searched)
