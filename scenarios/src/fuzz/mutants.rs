@@ -4,11 +4,13 @@ use super::Tally;
 use super::flaw::{Flaw, flaw, quoted, require_complete};
 use crate::generate::Program;
 use crate::mutation::weaker_forms;
+use analysis::flow::Graph;
 use decoder::{Field, Inst, Kind};
 use hardware::Citation;
 use hardware::counters::Waits;
 use passes::{Code, Form, Origin, Plan};
 use sim::verify::{self, Mutant, Report, Verdict};
+use std::cell::LazyCell;
 
 /// The waits that are a part of another instruction.
 const WAIT_FIELDS: [Field; 3] = [Field::WaitExp, Field::WaitVdst, Field::WaitVmVsrc];
@@ -45,13 +47,14 @@ pub(super) fn settle(
     tally: &mut Tally,
 ) -> Result<(), Flaw> {
     let (addresses, mut survivor) = (Vec::from_iter(repaired.addresses()), None);
+    let graph = LazyCell::new(|| repaired.graph());
     for (number, mutant) in mutants.iter().enumerate() {
         let [inst, following @ ..] = &repaired.insts[addresses.partition_point(|&at| at < mutant.address)..] else {
             continue;
         };
         let broken = match mutant.shown.filter(|_| !following.first().is_some_and(is_sampled)) {
             Some(rule) => Some((*rule, true)),
-            None => fault_of(program, repaired, mutant)?,
+            None => fault_of(program, repaired, &graph, mutant)?,
         };
         // A deletion is listed first, and is more than one step if a weaker form follows.
         let is_one_step = mutants.get(number + 1).is_none_or(|next| next.address != mutant.address);
@@ -88,15 +91,15 @@ fn described(code: &Code, mutant: &Mutant) -> String {
 }
 
 /// The code with a mutant in it.
-fn mutated(code: &Code, &Mutant { address, form, .. }: &Mutant) -> Option<Code> {
-    let (graph, mut plan) = (code.graph(), Plan::default());
+fn mutated(code: &Code, graph: &Graph, &Mutant { address, form, .. }: &Mutant) -> Option<Code> {
+    let mut plan = Plan::default();
     plan.edit(graph.index_of(address)?).form = form.map_or(Form::Removed, Form::Rewritten);
-    Some(code.edited(&graph, &plan).ok()?.0)
+    Some(code.edited(graph, &plan).ok()?.0)
 }
 
 /// The rule that a mutant breaks once it is encoded and verified anew, and whether the simulator shows that.
-fn fault_of(program: &Program, code: &Code, mutant: &Mutant) -> Result<Option<(Citation, bool)>, Flaw> {
-    let Some(mutated) = mutated(code, mutant) else { return Ok(None) };
+fn fault_of(program: &Program, code: &Code, graph: &Graph, mutant: &Mutant) -> Result<Option<(Citation, bool)>, Flaw> {
+    let Some(mutated) = mutated(code, graph, mutant) else { return Ok(None) };
     let report = verify::verify(&program.module_of(&mutated), 0, &verify::Options::PROOF_ONLY);
     require_complete(&mutated, &report)
         .map_err(|Flaw(cause, message)| Flaw(cause, format!("with {}, {message}", described(code, mutant))))?;

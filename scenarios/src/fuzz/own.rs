@@ -3,18 +3,14 @@
 use super::flaw::{BUDGET, Flaw, flaw, quoted, require_complete, without_panic};
 use super::mutants;
 use super::{Finding, Outcome, Pipelines, Reproducer, SIZE, Tally, Trial};
-use crate::generate::{Generator, Generators, Pipeline, Program, is_beyond_repair};
+use crate::generate::{Drawn, Generator, Generators, Pipeline, PipelineGenerator, VERIFICATION, is_beyond_repair};
 use decoder::{Inst, Module, Target};
 use passes::{Code, Origin};
 use sim::run::{self, Dispatch, Kernel, Launch};
 use sim::verify;
 
-/// How many random timings a kernel is executed under, and along how many random paths any program is timed.
+/// How many random timings a kernel is executed under.
 const TIMINGS: u64 = 4;
-const PATHS: u32 = 2;
-
-/// Of one program in so many, the faults before the repair are witnessed too. That costs a fifth as much again.
-const THOROUGH: usize = 4;
 
 /// One program in so many is a pipeline, which with its mutants takes as long as dozens of others. The first is the
 /// last of the shortest stream.
@@ -23,8 +19,8 @@ const FIRST_PIPELINE: usize = 7;
 
 /// What one turn of the campaign tries.
 pub enum Sample {
-    /// A program, and whether to verify it before its repair too.
-    Random(Program, bool),
+    /// A program. If it is sampled, its faults before the repair are witnessed too.
+    Random(Drawn),
     /// A program for [`Pipelines`].
     Pipeline(Pipeline),
 }
@@ -32,7 +28,7 @@ pub enum Sample {
 /// The trial of the passes in `wavesim-passes`, with a share of [`Pipelines`].
 pub struct OwnPasses {
     generators: Generators,
-    pipelines: Pipelines,
+    pipeline_generators: Generators<Option<PipelineGenerator>>,
     draws_pipelines: bool,
 }
 
@@ -40,7 +36,8 @@ impl OwnPasses {
     /// For a campaign with these targets.
     pub fn new(targets: &[Target]) -> OwnPasses {
         let generators = Generators::new(targets, Generator::new);
-        OwnPasses { generators, pipelines: Pipelines::default(), draws_pipelines: true }
+        let pipeline_generators = Generators::new(targets, PipelineGenerator::new);
+        OwnPasses { generators, pipeline_generators, draws_pipelines: true }
     }
 
     /// The same with a random program in the place of each pipeline.
@@ -56,26 +53,27 @@ impl Trial for OwnPasses {
 
     fn programs(&self, target: Target, seed: u64) -> impl Iterator<Item = Sample> {
         let programs = self.generators.get(target).into_iter().flat_map(move |generator| generator.steered(seed, SIZE));
-        let mut pipelines = self.pipelines.programs(target, seed);
-        programs.enumerate().map(move |(number, program)| {
+        let pipeline_generator = self.pipeline_generators.get(target).cloned().flatten();
+        let mut pipelines = pipeline_generator.into_iter().flat_map(move |generator| generator.into_pipelines(seed));
+        programs.enumerate().map(move |(number, drawn)| {
             let is_pipeline = self.draws_pipelines && number % PIPELINE_PERIOD == FIRST_PIPELINE;
             let pipeline = is_pipeline.then(|| pipelines.next()).flatten();
-            pipeline.map_or(Sample::Random(program, number % THOROUGH == 1), Sample::Pipeline)
+            pipeline.map_or(Sample::Random(drawn), Sample::Pipeline)
         })
     }
 
     fn judge(&self, sample: &Sample) -> Outcome {
-        match *sample {
-            Sample::Random(ref program, is_thorough) => judge(program, is_thorough),
-            Sample::Pipeline(ref pipeline) => self.pipelines.judge(pipeline),
+        match sample {
+            Sample::Random(drawn) => judge(drawn),
+            Sample::Pipeline(pipeline) => Pipelines::default().judge(pipeline),
         }
     }
 
     fn smaller(&self, sample: &Sample) -> impl Iterator<Item = Sample> {
         let smaller: Box<dyn Iterator<Item = Sample>> = match *sample {
-            Sample::Random(ref program, is_thorough) => {
+            Sample::Random(Drawn { ref program, is_sampled, .. }) => {
                 let smaller = program.smaller().filter(|smaller| !smaller.hides_a_callee());
-                Box::new(smaller.map(move |smaller| Sample::Random(smaller, is_thorough)))
+                Box::new(smaller.map(move |program| Sample::Random(Drawn { program, is_sampled, report: None })))
             }
             Sample::Pipeline(pipeline) => Box::new(pipeline.smaller().map(Sample::Pipeline)),
         };
@@ -83,30 +81,31 @@ impl Trial for OwnPasses {
     }
 }
 
-fn judge(program: &Program, is_thorough: bool) -> Outcome {
+fn judge(drawn: &Drawn) -> Outcome {
+    let program = &drawn.program;
     let input = program.code();
     let mut tally = Tally { instructions: input.insts.len() as u64, ..Tally::default() };
     let size = program.stated_size().map(|items| format!(" workgroup={items}")).unwrap_or_default();
     let text = || program.to_string().replacen('\n', &format!("{size}\n"), 1);
     let finding =
         |Flaw(cause, message)| Finding { cause, message, files: vec![Reproducer::case(&program.target, &text())] };
-    let findings = without_panic(|| check(program, &input, is_thorough, &mut tally)).err().map(finding);
+    let findings = without_panic(|| check(drawn, &input, &mut tally)).err().map(finding);
     Outcome { tally, findings: findings.into_iter().collect() }
 }
 
-fn check(program: &Program, meaning: &Code, is_thorough: bool, tally: &mut Tally) -> Result<(), Flaw> {
+fn check(drawn: &Drawn, meaning: &Code, tally: &mut Tally) -> Result<(), Flaw> {
+    let program = &drawn.program;
     // Only shrinking puts spills into a fragment, which may rightly be refused for lack of a descriptor.
     let refusal = if meaning.descriptor.is_some() { "refused: spills" } else { "refused: spills in a fragment" };
     let lowered = program.with_spills_lowered().transpose().map_err(|error| flaw(refusal, error))?;
     tally.count("kernels with spills", lowered.is_some().into());
     let input = lowered.as_ref().unwrap_or(meaning);
-    let options = verify::Options { seed: 0, runs: PATHS };
     let (repaired, origins) = repaired(input, &program.module_of(input)).map_err(|error| match error {
         passes::Error::Incurable { rule, .. } => flaw(format!("refused: {rule}"), error),
         _ => flaw("refused", error),
     })?;
     let mut mutants = mutants::list(input, &repaired, &origins, tally);
-    let after = verify::verify_with_mutants(&program.module_of(&repaired), 0, &options, &mut mutants);
+    let after = verify::verify_with_mutants(&program.module_of(&repaired), 0, &VERIFICATION, &mut mutants);
     require_complete(&repaired, &after)?;
     let was_there =
         |fault: &verify::Fault| is_beyond_repair(fault) && program.is_racing_fragment(&program.module_of(input));
@@ -114,20 +113,29 @@ fn check(program: &Program, meaning: &Code, is_thorough: bool, tally: &mut Tally
         let (rule, consumer) = (fault.dependence.rule.name, quoted(&repaired, fault.dependence.consumer));
         return Err(flaw(format!("insufficient: {rule}"), format!("after the repair, {consumer} breaks `{rule}`")));
     }
-    if is_thorough {
-        let before = verify::verify(&program.module_of(input), 0, &options);
-        require_complete(input, &before)?;
-        let is_changed = !input.insts.iter().map(Inst::words).eq(repaired.insts.iter().map(Inst::words));
-        if before.faults.is_empty() && is_changed {
-            return Err(flaw("redundant: no fault", "the passes change a program in which `verify` finds no fault"));
+    if drawn.is_sampled {
+        // The generator has verified what the spills mean, and not what they are lowered to.
+        match drawn.report.as_deref().filter(|_| lowered.is_none()) {
+            Some(before) => check_input(input, before, &repaired, tally)?,
+            None => check_input(input, &verify::verify(&program.module_of(input), 0, &VERIFICATION), &repaired, tally)?,
         }
-        before.faults.iter().for_each(|it| tally.coverage.rule(&input.target, &it.dependence.rule).broken += 1);
     }
     mutants::settle(program, &repaired, &after, &mutants, tally)?;
     program.dispatch().map_or(Ok(()), |dispatch| {
         tally.count("kernels executed with values", 1);
         compare(meaning, &repaired, &dispatch)
     })
+}
+
+/// Whether the report on `input` is complete, and has a fault if the passes saw one. It counts the rules that are broken.
+fn check_input(input: &Code, report: &verify::Report, repaired: &Code, tally: &mut Tally) -> Result<(), Flaw> {
+    require_complete(input, report)?;
+    let is_changed = !input.insts.iter().map(Inst::words).eq(repaired.insts.iter().map(Inst::words));
+    if report.faults.is_empty() && is_changed {
+        return Err(flaw("redundant: no fault", "the passes change a program in which `verify` finds no fault"));
+    }
+    report.faults.iter().for_each(|it| tally.coverage.rule(&input.target, &it.dependence.rule).broken += 1);
+    Ok(())
 }
 
 /// Whether `repaired` computes under random timings what `input` does when nothing can come too early.

@@ -11,8 +11,6 @@ use decoder::{Inst, Kind, Module, Target, Unit, WorkgroupSize};
 use hardware::Severity;
 use hardware::counters::{COPY_OVERLAP, Counter, LackingWaits, Waits};
 use passes::{Code, Origin};
-use rand::SeedableRng;
-use rand_chacha::ChaCha8Rng;
 use sim::run::{self, Argument, Dispatch, Kernel, Launch};
 use sim::verify::{self, Report};
 
@@ -49,8 +47,7 @@ impl Trial for Pipelines {
     const STREAM: u64 = 8;
 
     fn programs(&self, target: Target, seed: u64) -> impl Iterator<Item = Pipeline> {
-        let (generator, mut rng) = (PipelineGenerator::new(target), ChaCha8Rng::seed_from_u64(seed));
-        std::iter::from_fn(move || Some(generator.as_ref()?.draw(&mut rng)))
+        PipelineGenerator::new(target).into_iter().flat_map(move |generator| generator.into_pipelines(seed))
     }
 
     fn judge(&self, pipeline: &Pipeline) -> Outcome {

@@ -20,8 +20,8 @@ pub use program::{Ending, Node, Program, sublists};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use std::sync::{Arc, OnceLock};
-pub use steering::Steered;
-pub(crate) use steering::is_beyond_repair;
+pub use steering::{Drawn, Steered};
+pub(crate) use steering::{VERIFICATION, is_beyond_repair};
 use templates::Template;
 pub(crate) use templates::is_barrier;
 
@@ -126,19 +126,19 @@ impl Generator {
 }
 
 /// A generator for each of some targets, made when it is first needed.
-pub struct Generators {
-    make: fn(Target) -> Generator,
-    all: Vec<(Target, OnceLock<Generator>)>,
+pub struct Generators<G = Generator> {
+    make: fn(Target) -> G,
+    all: Vec<(Target, OnceLock<G>)>,
 }
 
-impl Generators {
+impl<G> Generators<G> {
     /// `make` is [`Generator::new`] or the like.
-    pub fn new(targets: &[Target], make: fn(Target) -> Generator) -> Generators {
+    pub fn new(targets: &[Target], make: fn(Target) -> G) -> Generators<G> {
         Generators { make, all: targets.iter().map(|&target| (target, OnceLock::new())).collect() }
     }
 
     /// The generator of a target, if that is one of them.
-    pub fn get(&self, target: Target) -> Option<&Generator> {
+    pub fn get(&self, target: Target) -> Option<&G> {
         let (_, generator) = self.all.iter().find(|(known, _)| *known == target)?;
         Some(generator.get_or_init(|| (self.make)(target)))
     }

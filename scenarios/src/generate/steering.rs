@@ -13,12 +13,15 @@ use hardware::hazards::LONGEST_RULE;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use sim::verify::{self, Repair};
+use sim::verify::{self, Repair, Report};
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const KERNEL_SHARE: f64 = 0.6;
 /// One program in so many is verified.
 const SAMPLED: u64 = 4;
+/// Each verification also times its program along two random paths.
+pub(crate) const VERIFICATION: verify::Options = verify::Options { seed: 0, runs: 2 };
 const RECIPES_PER_PROGRAM: usize = 2;
 const BURST_SHARE: f64 = 0.1;
 const MOST_RECIPES: usize = 8;
@@ -30,6 +33,16 @@ const RIVALS: usize = 6;
 struct Goal {
     hits: u32,
     recipes: Vec<Vec<Node>>,
+}
+
+/// A program that [`Steered`] has drawn.
+pub struct Drawn {
+    /// The program.
+    pub program: Program,
+    /// Whether it is one of the quarter that are verified as they are drawn.
+    pub is_sampled: bool,
+    /// The report on its [code](Program::code), if it is sampled and the verifier did not panic.
+    pub report: Option<Box<Report>>,
 }
 
 /// The endless programs that [`Generator::steered`] gives.
@@ -86,11 +99,14 @@ impl<'a> Steered<'a> {
         program
     }
 
-    fn learn(&mut self, form: Form, program: &Program) {
+    fn learn(&mut self, form: Form, program: &Program) -> Option<Box<Report>> {
         let (code, starts) = program.laid_out();
+        // A trial can report a panic with the program that causes it, so it must get that program.
+        let report =
+            catch_unwind(AssertUnwindSafe(|| verify::verify(&program.module_of(&code), 0, &VERIFICATION))).ok()?;
         let node_at = |address| starts.partition_point(|&start| start <= address).checked_sub(1);
         let is_bound = |node: &Node| matches!(node, Node::Enter(..) | Node::Call | Node::CallUnknown);
-        for fault in verify::verify(&program.module_of(&code), 0, &verify::Options::PROOF_ONLY).faults {
+        for fault in &report.faults {
             if let Repair::Insert(insts) = &fault.fix {
                 let states = insts.iter().flat_map(|inst| Waits::of(&code.target, inst).iter());
                 states.for_each(|state| *self.counts.entry(state).or_default() += 1);
@@ -108,6 +124,7 @@ impl<'a> Steered<'a> {
                 goal.recipes.push(nodes.to_vec());
             }
         }
+        Some(Box::new(report))
     }
 }
 
@@ -135,15 +152,14 @@ pub(crate) fn is_beyond_repair(fault: &verify::Fault) -> bool {
 }
 
 impl Iterator for Steered<'_> {
-    type Item = Program;
+    type Item = Drawn;
 
-    fn next(&mut self) -> Option<Program> {
+    fn next(&mut self) -> Option<Drawn> {
         let form = if self.rng.random_bool(KERNEL_SHARE) { Form::Kernel } else { Form::Fragment };
         let program = std::iter::repeat_with(|| self.draw(form)).find(|program| !program.hides_a_callee())?;
-        if self.drawn.is_multiple_of(SAMPLED) {
-            self.learn(form, &program);
-        }
+        let is_sampled = self.drawn.is_multiple_of(SAMPLED);
+        let report = if is_sampled { self.learn(form, &program) } else { None };
         self.drawn += 1;
-        Some(program)
+        Some(Drawn { program, is_sampled, report })
     }
 }

@@ -109,7 +109,12 @@ impl Trial for OtherCompiler {
     const STREAM: u64 = 16;
 
     fn programs(&self, target: Target, seed: u64) -> impl Iterator<Item = Program> {
-        let mut parts = self.generators.get(target).into_iter().flat_map(move |it| it.steered(seed, SIZE));
+        let mut parts = self
+            .generators
+            .get(target)
+            .into_iter()
+            .flat_map(move |it| it.steered(seed, SIZE))
+            .map(|drawn| drawn.program);
         (0..).map(move |place| seed.wrapping_add(place)).map_while(move |seed| {
             let route = (seed % self.routes.len() as u64) as usize;
             let source = match self.routes[route] {

@@ -9,7 +9,7 @@ use super::kernel::{self, Segments};
 use super::target_words;
 use decoder::{Feature, Inst, Target};
 use passes::Code;
-use rand::RngExt;
+use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 /// A trip count that is an argument is tried up to this: all pairs of buffers have then met, also if the two sides of
@@ -130,6 +130,12 @@ impl PipelineGenerator {
         target
             .has(Feature::GlobalAndScratch)
             .then(|| PipelineGenerator { target, transfers: sized.filter(exists).collect() })
+    }
+
+    /// The endless pipelines of a seed.
+    pub fn into_pipelines(self, seed: u64) -> impl Iterator<Item = Pipeline> {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        std::iter::repeat_with(move || self.draw(&mut rng))
     }
 
     /// A random pipeline.
