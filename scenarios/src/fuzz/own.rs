@@ -157,7 +157,7 @@ fn compare(input: &Code, repaired: &Code, dispatch: &Dispatch) -> Result<(), Fla
     let kernel = load(repaired)?;
     let launch = Launch::new(&kernel, dispatch).map_err(|error| unfit(&error))?;
     for seed in 0..TIMINGS {
-        let outcome = launch.run(&options(seed), &mut |_| {});
+        let outcome = launch.run_without_replay(&options(seed));
         // A random program may well read LDS that it has not written.
         if let Some(fault) = outcome.faults.iter().find(|fault| fault.kind != run::FaultKind::Unwritten) {
             let (rule, consumer) = (fault.rule.name, quoted(repaired, fault.consumer));

@@ -230,14 +230,20 @@ impl Judge<'_> {
     ) -> Result<Option<Mishap>, Flaw> {
         let (kernel, items) = (Kernel::from_code(module, 0).map_err(invalid)?, self.pipeline.items());
         let (zeros, trip_counts) = (vec![0; 4 * items as usize], self.pipeline.trip_counts());
-        for (seed, &trips) in (0..timings).flat_map(|seed| trip_counts.iter().take(counts).map(move |it| (seed, it))) {
-            self.trips = trips;
+        let dispatch = |trips: u32| {
             let count = Argument::Value(trips.to_le_bytes().into(), None);
             let arguments = vec![Argument::Buffer(&self.input), Argument::Buffer(&zeros), count];
-            let dispatch = Dispatch { grid: [items, 1, 1], workgroup: [items, 1, 1], lds_bytes: 0, arguments };
-            let launch = Launch::new(&kernel, &dispatch).map_err(invalid)?;
+            Dispatch { grid: [items, 1, 1], workgroup: [items, 1, 1], lds_bytes: 0, arguments }
+        };
+        self.trips = trip_counts[0];
+        let mut launch = Launch::new(&kernel, &dispatch(self.trips)).map_err(invalid)?;
+        for (seed, &trips) in (0..timings).flat_map(|seed| trip_counts.iter().take(counts).map(move |it| (seed, it))) {
+            if trips != self.trips {
+                self.trips = trips;
+                launch = launch.redispatched(&dispatch(trips)).map_err(invalid)?;
+            }
             let options = run::Options { seed, compute_units: 1, budget: BUDGET };
-            let outcome = launch.run(&options, &mut |_| {});
+            let outcome = launch.run_without_replay(&options);
             let right = || match is_whole {
                 true => self.pipeline.output(trips),
                 false => launch.run_in_order(&options).buffers[1].to_vec(),

@@ -104,10 +104,25 @@ impl<'a> Launch<'a> {
         dispatch: &Dispatch<'a>,
         buffers: Vec<(&'a [u8], Placement)>,
     ) -> Result<Launch<'a>, Mismatch> {
+        Launch::of_prepared(Prepared::new(kernel), dispatch, buffers)
+    }
+
+    /// What [`Launch::new`] gives for the same kernel and another dispatch, without decoding the kernel again.
+    ///
+    /// # Errors
+    /// As for [`Launch::new`].
+    pub fn redispatched(self, dispatch: &Dispatch<'a>) -> Result<Launch<'a>, Mismatch> {
+        Launch::of_prepared(self.prepared, dispatch, Vec::new())
+    }
+
+    fn of_prepared(
+        prepared: Prepared<'a>,
+        dispatch: &Dispatch<'a>,
+        buffers: Vec<(&'a [u8], Placement)>,
+    ) -> Result<Launch<'a>, Mismatch> {
         Mismatch::limit("the number of buffers", buffers.len() as u64, MAX_LASTING_BUFFERS as u64)?;
         let layout =
             Layout::new(buffers.iter().map(|(bytes, placement)| (*placement, bytes.len())), dispatch.buffers())?;
-        let prepared = Prepared::new(kernel);
         let setup = LaunchSetup::new(&prepared.code, dispatch, layout)?;
         let buffers = buffers.into_iter().map(|(bytes, _)| bytes).collect();
         Ok(Launch { prepared, setup, buffers, zeros: Vec::new(), latest_replay: LatestReplay::default() })
@@ -178,12 +193,21 @@ impl<'a> Launch<'a> {
 
     /// The same on up to `jobs` threads, if the workgroups are independent. The outcome is the same for any number.
     pub fn run_on(&self, jobs: NonZeroUsize, options: &Options, progress: &mut dyn FnMut(f64)) -> Outcome<'_> {
-        let run = |known: &Hindsight| (self.start(options, progress).checked(jobs, known), ());
-        let (mut outcome, ()) = hindsight::run_with(&self.prepared.code, self.setup.most_waves(), run);
+        let mut outcome = self.run_checked(jobs, options, progress);
         if let Some(sample) = replay::sample(&self.setup, options, &outcome) {
             self.replay(sample, jobs).judge(&mut outcome);
         }
         outcome
+    }
+
+    /// As [`Launch::run`] for a caller that ignores [`FaultKind::Unwritten`]: no replay confirms or adds such warnings.
+    pub fn run_without_replay(&self, options: &Options) -> Outcome<'_> {
+        self.run_checked(NonZeroUsize::MIN, options, &mut |_| {})
+    }
+
+    fn run_checked(&self, jobs: NonZeroUsize, options: &Options, progress: &mut dyn FnMut(f64)) -> Outcome<'_> {
+        let run = |known: &Hindsight| (self.start(options, progress).checked(jobs, known), ());
+        hindsight::run_with(&self.prepared.code, self.setup.most_waves(), run).0
     }
 
     /// Executes the grid as a chip would that needs no wait and no nop: each result arrives before the wave's next
