@@ -8,6 +8,7 @@ use analysis::flow::InstIndex;
 use hardware::counters::{Counter, Counters, Waits};
 use hardware::hazards::RuleSet;
 use hardware::hazards::mitigations::Mitigation;
+use hashbrown::HashSet;
 
 /// An operation that a wait retires.
 pub(super) struct Retirement {
@@ -26,8 +27,8 @@ pub(super) struct Proof {
     pub hazards: Vec<InstIndex>,
     /// The rules of those hazards that are marks.
     broken_rules: RuleSet,
-    /// The producers of those that count wait states, sorted.
-    early_producers: Vec<InstIndex>,
+    /// The producers of those that count wait states.
+    early_producers: HashSet<InstIndex>,
     retirements: Vec<Retirement>,
     open_at_sites: Vec<(ProgramPoint, OpenHazard)>,
 }
@@ -95,7 +96,7 @@ impl Proof {
             missing_waits: Vec::new(),
             hazards: Vec::new(),
             broken_rules: RuleSet::default(),
-            early_producers: Vec::new(),
+            early_producers: HashSet::new(),
             retirements: Vec::new(),
             open_at_sites: Vec::new(),
         };
@@ -110,16 +111,16 @@ impl Proof {
                 HazardNote::Clashes(index, progress) => {
                     proof.hazards.push(index);
                     match progress {
-                        HazardProgress::Timed { producer, .. } => proof.early_producers.push(producer),
+                        HazardProgress::Timed { producer, .. } => _ = proof.early_producers.insert(producer),
                         HazardProgress::Marked { rule, .. } => proof.broken_rules.insert(rule),
                     }
                 }
                 HazardNote::OpenAtSite(point, open) => proof.open_at_sites.push((point, open)),
             }
         }
-        for indices in [&mut proof.missing_waits, &mut proof.hazards, &mut proof.early_producers] {
-            indices.sort_unstable();
-            indices.dedup();
+        for consumers in [&mut proof.missing_waits, &mut proof.hazards] {
+            consumers.sort_unstable();
+            consumers.dedup();
         }
         proof.retirements.sort_by_key(|retirement| retirement.wait.index);
         proof.open_at_sites.sort_by_key(|(point, _)| point.index);
@@ -134,7 +135,7 @@ impl Proof {
     /// Whether some instruction may run into a hazard that begins so.
     pub fn may_clash(&self, origin: HazardProgress) -> bool {
         match origin {
-            HazardProgress::Timed { producer, .. } => self.early_producers.binary_search(&producer).is_ok(),
+            HazardProgress::Timed { producer, .. } => self.early_producers.contains(&producer),
             HazardProgress::Marked { rule, .. } => self.broken_rules.contains(rule),
         }
     }

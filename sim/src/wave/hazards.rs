@@ -6,17 +6,26 @@ use analysis::flow::{Exit, InstIndex};
 use hardware::hazards::{Exposure, Hazards, LONGEST_RULE, Mark, MatrixPipeline, Roles, RuleSet, Span};
 
 /// An instruction that some rule may still count wait states from.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct RecentProducer {
     index: InstIndex,
     rules: RuleSet,
     window: u8,
     /// The wait-state clock just after it, and later by the stalls that don't count for it.
     clock: u64,
+    /// Whether it came after the latest MFMA. Only the others are sure of a stall.
+    follows_mfma: bool,
 }
 
-/// Each producer that is kept comes at least one wait state after the last, so this many cover the longest rule.
-const RING: usize = (LONGEST_RULE as usize).next_power_of_two();
+impl RecentProducer {
+    /// The clock at which its hazards are over.
+    fn end(&self) -> u64 {
+        self.clock + u64::from(self.window)
+    }
+}
+
+/// Each producer that is kept comes at least one wait state after the last, so of this many some are over.
+const MOST_RECENT: usize = 2 * LONGEST_RULE as usize;
 
 #[derive(Clone, Default)]
 pub(super) struct Window {
@@ -24,12 +33,10 @@ pub(super) struct Window {
     clock: u64,
     /// The clock at which the last hazard that counts wait states is over.
     quiet_at: u64,
-    recent: [RecentProducer; RING],
-    produced: usize,
+    /// The oldest first. Those that are over are dropped now and then.
+    recent: Vec<RecentProducer>,
     /// The matrix pipeline as it stood just after the latest MFMA, and the clock then.
     pipeline: (MatrixPipeline, u64),
-    /// How many producers there had been by then. Only they are sure of a stall.
-    produced_by_mfma: usize,
     /// The rule, the mark and its producer.
     marks: Vec<(u8, Mark, InstIndex)>,
     exposure: Exposure,
@@ -37,8 +44,8 @@ pub(super) struct Window {
 
 impl Window {
     pub fn reset(&mut self, exposure: Exposure) {
-        (self.produced, self.quiet_at, self.exposure) = (0, 0, exposure);
-        (self.pipeline.0, self.produced_by_mfma) = (MatrixPipeline::default(), 0);
+        (self.quiet_at, self.exposure, self.pipeline.0) = (0, exposure, MatrixPipeline::default());
+        self.recent.clear();
         self.marks.clear();
     }
 
@@ -62,12 +69,12 @@ impl Window {
         let passed = op.roles.wait_states + u8::from(escapes_vskip);
         self.clock += u64::from(passed);
         // Of the producers with no wait state between them only the first is kept, or they would crowd it out.
-        if passed > 0 || self.produced == 0 || self.recent[(self.produced - 1) % RING].clock != self.clock {
+        if passed > 0 || self.recent.last().is_none_or(|last| last.clock != self.clock) {
             self.open(op.step.index, hazards.timed(op.roles.produces), op.roles.window);
         }
         if op.roles.interlock.is_some_and(|interlock| interlock.holds_pipeline()) {
             self.pipeline = (MatrixPipeline::default().after(op.roles), self.clock);
-            self.produced_by_mfma = self.produced;
+            self.recent.iter_mut().for_each(|producer| producer.follows_mfma = false);
         }
         let leave_mark = |rule, mark| self.marks.push((rule, mark, op.step.index));
         hazards.marks_left_by(op.step, op.roles, &self.exposure, leave_mark);
@@ -88,10 +95,9 @@ impl Window {
             return;
         }
         self.clock += stall;
-        for number in self.produced_by_mfma..self.produced {
-            let younger = &mut self.recent[number % RING];
+        for younger in self.recent.iter_mut().filter(|producer| producer.follows_mfma) {
             younger.clock += stall;
-            self.quiet_at = self.quiet_at.max(younger.clock + u64::from(younger.window));
+            self.quiet_at = self.quiet_at.max(younger.end());
         }
     }
 
@@ -110,22 +116,34 @@ impl Window {
     #[inline(always)]
     fn open(&mut self, index: InstIndex, rules: RuleSet, window: u8) {
         if window > 0 {
-            self.recent[self.produced % RING] = RecentProducer { index, rules, window, clock: self.clock };
-            self.produced += 1;
-            self.quiet_at = self.quiet_at.max(self.clock + u64::from(window));
+            if self.recent.len() == MOST_RECENT {
+                self.drop_past();
+            }
+            let producer = RecentProducer { index, rules, window, clock: self.clock, follows_mfma: true };
+            self.recent.push(producer);
+            self.quiet_at = self.quiet_at.max(producer.end());
         }
     }
 
-    fn check_wait_states(&self, hazards: &Hazards, op: Op, report: &mut impl FnMut(Violation)) {
+    /// Drops the producers whose hazards are over.
+    fn drop_past(&mut self) {
+        // Which they are is hard to predict, so this has no branch on it.
+        let mut kept = 0;
+        for at in 0..self.recent.len() {
+            let producer = self.recent[at];
+            self.recent[kept] = producer;
+            kept += usize::from(producer.end() > self.clock);
+        }
+        self.recent.truncate(kept);
+    }
+
+    fn check_wait_states(&mut self, hazards: &Hazards, op: Op, report: &mut impl FnMut(Violation)) {
         let graph = hazards.graph();
-        for number in (self.produced.saturating_sub(RING)..self.produced).rev() {
-            let RecentProducer { index, rules, window, clock } = self.recent[number % RING];
+        self.drop_past();
+        for &RecentProducer { index, rules, clock, .. } in self.recent.iter().rev() {
             let passed = self.clock - clock;
             if passed >= u64::from(op.roles.reach) {
                 break;
-            }
-            if passed >= u64::from(window) {
-                continue;
             }
             for rule in hazards.at_stake(index, rules, op.step, op.roles).iter() {
                 if let Span::WaitStates { most, need } = hazards.rule(rule).span
