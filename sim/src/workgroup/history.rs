@@ -15,6 +15,7 @@ use crate::execute::memory::Use;
 use analysis::flow::InstIndex;
 use decoder::Target;
 use hardware::counters::{Counters, Slot, Waits};
+use itertools::{EitherOrBoth, Itertools};
 use std::rc::Rc;
 
 /// An access remembers this many of the barriers that it was in flight at, the latest.
@@ -264,10 +265,10 @@ impl History {
 
     /// Sorts the records, and makes one of those with equal accesses.
     pub fn tidy(&mut self) {
-        if self.records.is_sorted_by(|a, b| a.access < b.access) {
+        if self.records.is_sorted_by(|a, b| a.access.cmp(&b.access).is_lt()) {
             return;
         }
-        self.records.sort_by_key(|record| record.access);
+        self.records.sort_by(|a, b| a.access.cmp(&b.access));
         self.records.dedup_by(|next, kept| {
             let is_same = next.access == kept.access;
             if is_same {
@@ -277,24 +278,35 @@ impl History {
         });
     }
 
-    /// Adds `facts` to the records that `other` lacks, or has on other paths, and drops those that they rule out. The two
-    /// must be [aligned](History::align).
-    pub fn confine_to(&mut self, symbols: &Symbols, facts: &Facts, other: &History) {
-        // Neighbours mostly have the same facts.
-        let mut last: Option<(Facts, Option<Facts>)> = None;
-        self.records.retain_mut(|record| {
-            if other.find(&record.access).is_some_and(|theirs| theirs.facts == record.facts) {
-                return true;
+    /// Takes in the records of `other`. The two must be [aligned](History::align). If their `paths` have different facts,
+    /// a record that the two don't share holds only on its own path, and is dropped if that rules it out.
+    pub fn merge(&mut self, symbols: &Symbols, other: History, paths: [&Facts; 2]) {
+        let [mut own_path, mut their_path] = paths.map(|facts| OnPath { symbols, facts, last: None });
+        let own = std::mem::replace(&mut self.records, Vec::with_capacity(other.records.len()));
+        for pair in own.into_iter().merge_join_by(other.records, |a, b| a.access.cmp(&b.access)) {
+            let is_shared = matches!(&pair, EitherOrBoth::Both(own, theirs) if own.facts == theirs.facts);
+            let (mut own, mut theirs) = pair.left_and_right();
+            if !is_shared && paths[0] != paths[1] {
+                (own, theirs) = (own.and_then(|it| own_path.confine(it)), theirs.and_then(|it| their_path.confine(it)));
             }
-            last.take_if(|(before, _)| *before != record.facts);
-            let (_, both) = last.get_or_insert_with(|| (record.facts.clone(), record.facts.and(symbols, facts)));
-            both.clone().map(|both| record.facts = both).is_some()
-        });
+            self.records.extend(match (own, theirs) {
+                (Some(own), Some(theirs)) => Some(Record { facts: own.facts.or(&theirs.facts), ..own }),
+                (own, theirs) => own.or(theirs),
+            });
+        }
     }
 
-    /// The record of an access among `records`, which must be [tidy](History::tidy).
-    pub fn find(&self, access: &Access) -> Option<&Record> {
-        self.records.binary_search_by(|record| record.access.cmp(access)).ok().map(|place| &self.records[place])
+    /// The records that each of two histories has and the other lacks. They must be [aligned](History::align).
+    pub fn differences<'a>(&'a self, other: &'a History) -> [Vec<&'a Record>; 2] {
+        let (mut only_own, mut only_theirs) = (Vec::new(), Vec::new());
+        for pair in self.records.iter().merge_join_by(&other.records, |a, b| a.access.cmp(&b.access)) {
+            match pair {
+                EitherOrBoth::Left(own) => only_own.push(own),
+                EitherOrBoth::Right(theirs) => only_theirs.push(theirs),
+                EitherOrBoth::Both(..) => {}
+            }
+        }
+        [only_own, only_theirs]
     }
 
     /// Whether it has each access of `other`, with facts that cover those there. The two must be [aligned](History::align).
@@ -304,5 +316,23 @@ impl History {
             && other.records.iter().all(|new| {
                 own.find(|known| known.access == new.access).is_some_and(|known| covers(&known.facts, &new.facts))
             })
+    }
+}
+
+/// Adds the facts of a path to those of its records.
+struct OnPath<'a> {
+    symbols: &'a Symbols,
+    facts: &'a Facts,
+    /// The facts of the last record, before and after. Neighbours mostly have the same.
+    last: Option<(Facts, Option<Facts>)>,
+}
+
+impl OnPath<'_> {
+    /// There is no result if the path rules the record out.
+    fn confine(&mut self, record: Record) -> Option<Record> {
+        self.last.take_if(|(before, _)| *before != record.facts);
+        let (_, both) =
+            self.last.get_or_insert_with(|| (record.facts.clone(), record.facts.and(self.symbols, self.facts)));
+        Some(Record { facts: both.clone()?, ..record })
     }
 }

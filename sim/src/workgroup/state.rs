@@ -1,7 +1,7 @@
 //! A workgroup at one point of the search, and how two such states become one.
 
 use super::facts::Facts;
-use super::history::{History, Record};
+use super::history::History;
 use super::layout::END;
 use super::slice::Slice;
 use super::symbols::{Birth, Properties};
@@ -156,15 +156,8 @@ impl State {
         })
     }
 
-    /// The records that each of two states has and the other lacks. The histories must be [aligned](History::align).
-    pub fn differences<'a>(&'a self, other: &'a State) -> [Vec<&'a Record>; 2] {
-        [(self, other), (other, self)].map(|(own, other)| {
-            own.history.records.iter().filter(|record| other.history.find(&record.access).is_none()).collect()
-        })
-    }
-
     /// Takes in a state at the same position. The histories must be [aligned](History::align).
-    pub fn merge(&mut self, values: &mut Values, slice: &Slice, mut other: State, divergence: Divergence) {
+    pub fn merge(&mut self, values: &mut Values, slice: &Slice, other: State, divergence: Divergence) {
         for (own, theirs) in self.groups.iter_mut().zip(&other.groups) {
             let skipped = other.skipped.filter(|&(waves, _)| waves == own.waves).map(|(_, exec)| exec);
             let (birth, condition) = (Birth::in_block(own.block), values.symbols.fresh());
@@ -185,17 +178,14 @@ impl State {
             }
             own.absorb_stays(theirs);
         }
+        self.history.merge(&values.symbols, other.history, [&self.facts, &other.facts]);
         if self.facts != other.facts {
-            self.history.confine_to(&values.symbols, &self.facts, &other.history);
-            other.history.confine_to(&values.symbols, &other.facts, &self.history);
             // Other groups may have yet to make the tests on which the paths parted, and must come to the same outcome.
             self.facts = match self.groups.len() {
                 1 => self.facts.or(&other.facts),
                 _ => self.facts.or_implied(&values.symbols, &other.facts),
             };
         }
-        self.history.records.append(&mut other.history.records);
-        self.history.tidy();
         self.skipped = None;
     }
 }

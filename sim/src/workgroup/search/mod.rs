@@ -371,7 +371,7 @@ impl Search<'_> {
             kept[place].history.align(&mut state.history);
             self.steps += (kept[place].history.records.len() + state.history.records.len()) as u64;
             if divergence == Divergence::ByWave && !self.is_abridged() {
-                let [own, theirs] = kept[place].differences(&state);
+                let [own, theirs] = kept[place].history.differences(&state.history);
                 self.conflicts.check_sides(&self.values, [&own, &theirs], &kept[place].facts.or(&state.facts));
             }
             kept[place].merge(&mut self.values, slice, state, divergence);
