@@ -114,9 +114,8 @@ fn is_in_order(earlier: &Access, later: &Access) -> bool {
 
 /// The wait before a barrier that would put `earlier` before `later`, if there is such a barrier.
 fn wait_at_barrier(earlier: &Access, later: &Access) -> Option<Cure> {
-    let crossing = (*earlier.crossings.get(earlier.end.checked_sub(later.start)? as usize)?)?;
-    let (counter, count) = (earlier.slot.counter, earlier.slot.proving_count(crossing.age));
-    Some(Cure::Wait { before: crossing.barrier, counter, count })
+    let (barrier, age) = earlier.crossings.get(earlier.end.checked_sub(later.start)? as usize)?;
+    Some(Cure::Wait { before: barrier, counter: earlier.slot.counter, count: earlier.slot.proving_count(age) })
 }
 
 impl<'a> Conflicts<'a> {
@@ -351,14 +350,12 @@ impl<'a> Conflicts<'a> {
         if access.purpose != Use::Read || access.is_copy {
             return ResultUse::Surely;
         }
-        // The epoch of its issue may lie before the one that epochs are now counted from.
-        let crossed = access.crossings.iter().flatten().count() as u32;
         let waypoint = |wave: usize| {
             let group = state?.groups.iter().find(|group| group.waves >> wave & 1 != 0)?;
             // Past the barriers that an access remembers, it may have been issued at any time.
-            let is_recent = access.crossings.contains(&None);
-            let signalled = state?.history.epochs[wave].signalled;
-            let barriers = (signalled + crossed).checked_sub(access.end).filter(|_| is_recent)?;
+            let crossed = access.crossings.count()?;
+            // The epoch of its issue may lie before the one that epochs are now counted from.
+            let barriers = (state?.history.epochs[wave].signalled + crossed).checked_sub(access.end)?;
             Some(Waypoint { block: group.block, barriers })
         };
         let uses = waves_of(access.waves).map(|wave| match (waypoint(wave), overtaking_copy) {

@@ -132,6 +132,12 @@ impl Facts {
         }
     }
 
+    /// Whether they hold on every path that has `other`, and are no less sure.
+    pub fn follow_from(&self, other: &Facts) -> bool {
+        let has_no_more = self.outcomes == other.outcomes || self.outcomes.iter().all(|it| other.outcomes.contains(it));
+        has_no_more && (other.is_doubtful || !self.is_doubtful)
+    }
+
     /// As [`Facts::or`], but it also keeps an outcome of one that only follows from the other, as `n > 1` does from `n > 2`.
     pub fn or_implied(&self, symbols: &Symbols, other: &Facts) -> Facts {
         let implied = |own: &Facts, other: &Facts| {

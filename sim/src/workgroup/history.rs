@@ -25,15 +25,46 @@ const REMEMBERED_BARRIERS: usize = 3;
 const MOST_HYPOTHESES: usize = 128;
 const MOST_WAVES: usize = Target::LARGEST_WORKGROUP as usize / 32;
 
-/// A barrier that was signalled while an access was in flight.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Crossing {
-    pub barrier: InstIndex,
-    /// The access's age there.
-    pub age: u8,
+/// The barriers that were signalled while an access was in flight, the latest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Crossings {
+    /// How many there were, up to [`REMEMBERED_BARRIERS`].
+    count: u8,
+    /// One is forgotten once all waves have passed the next, since no access can then start directly behind it.
+    barriers: [Option<InstIndex>; REMEMBERED_BARRIERS],
+    /// The access's age at each.
+    ages: [u8; REMEMBERED_BARRIERS],
+}
+
+impl Crossings {
+    /// How many there were, unless they are too many to remember.
+    pub fn count(&self) -> Option<u32> {
+        (usize::from(self.count) < REMEMBERED_BARRIERS).then_some(self.count.into())
+    }
+
+    /// The barrier that has so many `later` ones, and the access's age there.
+    pub fn get(&self, later: usize) -> Option<(InstIndex, u8)> {
+        Some(((*self.barriers.get(later)?)?, self.ages[later]))
+    }
+
+    fn push(&mut self, barrier: InstIndex, age: u8) {
+        self.count = (self.count + 1).min(REMEMBERED_BARRIERS as u8);
+        self.barriers.rotate_right(1);
+        self.ages.rotate_right(1);
+        (self.barriers[0], self.ages[0]) = (Some(barrier), age);
+    }
+
+    /// Forgets all but the `latest` few.
+    fn keep(&mut self, latest: usize) {
+        for place in latest..REMEMBERED_BARRIERS {
+            (self.barriers[place], self.ages[place]) = (None, 0);
+        }
+    }
 }
 
 /// What some waves, which have all been through the same barriers, do at one address of one instruction.
+///
+/// The ages come last, so that accesses which differ only in those are sorted together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Access {
     pub index: InstIndex,
@@ -49,20 +80,28 @@ pub struct Access {
     /// Some outcomes of conditions that all the lanes which take part have.
     pub lanes_where: [Option<Outcome>; 3],
     pub slot: Slot,
-    /// While it is in flight, how many younger operations its queue has.
-    pub age: Option<u8>,
     pub start: u32,
     pub end: u32,
-    /// The latest first.
-    pub crossings: [Option<Crossing>; REMEMBERED_BARRIERS],
     /// If this is the access as it would be were a wait one step weaker: that wait.
     pub weakened_wait: Option<InstIndex>,
+    pub crossings: Crossings,
+    /// While it is in flight, how many younger operations its queue has.
+    pub age: Option<u8>,
 }
 
 impl Access {
     /// Whether it stood for a weaker wait, and is complete without having met a barrier. The real access says as much.
     fn is_idle_hypothesis(&self) -> bool {
-        self.weakened_wait.is_some() && self.age.is_none() && self.crossings[0].is_none()
+        self.weakened_wait.is_some() && self.age.is_none() && self.crossings.count == 0
+    }
+
+    /// The first in order of the accesses that differ from it in nothing but their ages.
+    fn without_ages(&self) -> Access {
+        Access { age: None, crossings: Crossings { ages: Default::default(), ..self.crossings }, ..*self }
+    }
+
+    fn differs_only_in_ages(&self, other: &Access) -> bool {
+        (self.index, self.footprint) == (other.index, other.footprint) && self.without_ages() == other.without_ages()
     }
 }
 
@@ -82,6 +121,16 @@ impl Record {
         let base = self.access.footprint.and_then(|footprint| footprints.base(footprint));
         let of_base = base.map_or(Birth::ENTRY, |base| symbols.properties(base).birth);
         outcomes.map(|&(condition, _)| symbols.birth(condition)).fold(of_base, Birth::max)
+    }
+
+    /// Whether it shows all that `other` can, which differs only in its ages and facts. A younger access is in flight for
+    /// as long as an older one, and needs as strong a wait.
+    fn covers(&self, other: &Record) -> bool {
+        let (own, theirs) = (&self.access, &other.access);
+        own.age.is_some() == theirs.age.is_some()
+            && own.age <= theirs.age
+            && own.crossings.ages.iter().zip(theirs.crossings.ages).all(|(&own, theirs)| own <= theirs)
+            && self.facts.follow_from(&other.facts)
     }
 
     /// Whether `old` is complete, and otherwise the same but for its instruction.
@@ -217,8 +266,7 @@ impl History {
         waves_of(waves).for_each(|wave| epochs[wave].signalled += 1);
         for access in self.in_flight(waves) {
             access.end += 1;
-            access.crossings.rotate_right(1);
-            access.crossings[0] = access.age.map(|age| Crossing { barrier: index, age });
+            access.age.into_iter().for_each(|age| access.crossings.push(index, age));
         }
     }
 
@@ -258,24 +306,39 @@ impl History {
         }
         self.unsettle(0);
         self.records.retain_mut(|Record { access, .. }| {
-            access.start = access.start.saturating_sub(passed_by_all);
-            access.end.checked_sub(passed_by_all).map(|end| access.end = end).is_some()
+            let Some(end) = access.end.checked_sub(passed_by_all) else { return false };
+            (access.start, access.end) = (access.start.saturating_sub(passed_by_all), end);
+            access.crossings.keep(end as usize + 1);
+            true
         });
     }
 
-    /// Sorts the records, and makes one of those with equal accesses.
+    /// Sorts the records, makes one of those with equal accesses, and drops those that another [covers](Record::covers).
     pub fn tidy(&mut self) {
-        if self.records.is_sorted_by(|a, b| a.access.cmp(&b.access).is_lt()) {
-            return;
+        let records = &mut self.records;
+        if !records.is_sorted_by(|a, b| a.access.cmp(&b.access).is_le()) {
+            records.sort_by(|a, b| a.access.cmp(&b.access));
         }
-        self.records.sort_by(|a, b| a.access.cmp(&b.access));
-        self.records.dedup_by(|next, kept| {
-            let is_same = next.access == kept.access;
-            if is_same {
-                kept.facts = kept.facts.or(&next.facts);
+        // The records before `kept` are done. Those from `alike` on differ from the latest only in their ages.
+        let (mut alike, mut kept) = (0, 0);
+        for at in 0..records.len() {
+            let (done, rest) = records.split_at_mut(at);
+            let (done, new) = (&mut done[alike..kept], &rest[0]);
+            match done.last() {
+                Some(last) if !last.access.differs_only_in_ages(&new.access) => alike = kept,
+                Some(last) if last.access == new.access => {
+                    records[kept - 1].facts = last.facts.or(&new.facts);
+                    continue;
+                }
+                _ if done.iter().any(|known| known.covers(new)) => continue,
+                _ => {}
             }
-            is_same
-        });
+            if kept < at {
+                records.swap(kept, at);
+            }
+            kept += 1;
+        }
+        records.truncate(kept);
     }
 
     /// Takes in the records of `other`. The two must be [aligned](History::align). If their `paths` have different facts,
@@ -309,13 +372,15 @@ impl History {
         [only_own, only_theirs]
     }
 
-    /// Whether it has each access of `other`, with facts that cover those there. The two must be [aligned](History::align).
-    pub fn has_all(&self, other: &History, covers: impl Fn(&Facts, &Facts) -> bool) -> bool {
-        let mut own = self.records.iter();
-        other.records.len() <= self.records.len()
-            && other.records.iter().all(|new| {
-                own.find(|known| known.access == new.access).is_some_and(|known| covers(&known.facts, &new.facts))
-            })
+    /// Whether it [covers](Record::covers) each record of `other`. The two must be [aligned](History::align).
+    pub fn covers(&self, other: &History) -> bool {
+        let mut rest = &self.records[..];
+        other.records.iter().all(|new| {
+            let first = new.access.without_ages();
+            rest = &rest[rest.iter().take_while(|known| known.access.cmp(&first).is_lt()).count()..];
+            let mut alike = rest.iter().take_while(|known| known.access.differs_only_in_ages(&new.access));
+            alike.any(|known| known.covers(new))
+        })
     }
 }
 

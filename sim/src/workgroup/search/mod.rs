@@ -418,8 +418,7 @@ impl Search<'_> {
         if let Some((facts, history)) = agenda.trips.get_mut(&key) {
             history.align(&mut state.history);
             self.steps += history.records.len() as u64;
-            let is_covered = |known: &Facts, new: &Facts| known.or(new) == *known;
-            if is_covered(facts, &state.facts) && history.has_all(&state.history, is_covered) {
+            if facts.follow_from(&state.facts) && history.covers(&state.history) {
                 return;
             }
             state.facts = facts.or(&state.facts);
