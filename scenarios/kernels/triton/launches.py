@@ -146,7 +146,9 @@ def compile_case(case: Case, target: str) -> Any:
     return triton.compile(source, chip, {"num_warps": WAVES, "num_stages": case.stages})
 
 
-def write_launch(case: Case, compiled: Any, folder: Path, compares: bool = True) -> None:
+def write_launch(case: Case, compiled: Any, launch: Path, compares: bool = True) -> None:
+    """Its code and its arrays go into the same folder."""
+    folder, workgroup = launch.parent, WAVES * compiled.metadata.warp_size
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "kernel.s").write_text(compiled.asm["amdgcn"])
     np.save(folder / "expected.npy", case.expected)
@@ -164,11 +166,11 @@ def write_launch(case: Case, compiled: Any, folder: Path, compares: bool = True)
     lines = [
         'code = "kernel.s"',
         f'kernel = "{compiled.name}"',
-        f"workgroups = {case.workgroups}",
-        f"workgroup = [{WAVES * compiled.metadata.warp_size}]",
+        f"grid = {[workgroup * case.workgroups[0], *case.workgroups[1:]]}",
+        f"workgroup = [{workgroup}]",
         f"lds_bytes = {compiled.metadata.shared}",
         "args = [",
         *(f"  {{ {argument} }}," for argument in arguments),
         "]",
     ]
-    (folder / "launch.toml").write_text("\n".join(lines) + "\n")
+    launch.write_text("\n".join(lines) + "\n")
