@@ -99,7 +99,7 @@ impl Rules {
     }
 
     /// The bits of the sum of the numbers in the low bits of `a` and `b`.
-    #[inline]
+    #[inline(always)]
     pub fn add_bits(self, a: u64, b: u64) -> u64 {
         // For the narrower formats, rounding to `f32` first changes nothing.
         #[inline(always)]

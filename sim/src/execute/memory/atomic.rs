@@ -70,6 +70,13 @@ pub fn is_min_or_max(inst: &Inst, target: &Target) -> bool {
     Atomic::of(inst, target).is_some_and(|it| matches!(it.function, AtomicFunction::Min | AtomicFunction::Max))
 }
 
+/// Halves come in pairs.
+#[inline(always)]
+pub(super) fn add_floats(rules: Rules, old: u64, data: u64) -> u64 {
+    let low = rules.add_bits(old, data);
+    if rules.format.width() == 16 { low | rules.add_bits(old >> 16, data >> 16) << 16 } else { low }
+}
+
 impl Atomic {
     pub const ADD: Atomic = Atomic { function: AtomicFunction::Add, element: AtomicType::Unsigned, is_wide: false };
 
@@ -139,6 +146,12 @@ impl Atomic {
         Atomic { element: AtomicType::Float(float), ..self }
     }
 
+    /// If it is a sum of floats, the rules by which [`add_floats`] does the same as [`Atomic::apply`].
+    pub fn rules_of_sum(self) -> Option<Rules> {
+        let AtomicType::Float(float) = self.element else { return None };
+        (self.function == AtomicFunction::Add).then_some(float.rules)
+    }
+
     /// The new contents of memory. Only as many bits count as the operation is wide.
     pub fn apply(self, old: u64, data: u64, other: u64) -> u64 {
         let key = |value: u64| match (self.element, self.is_wide) {
@@ -185,8 +198,7 @@ impl Atomic {
     fn apply_to_floats(self, float: FloatRules, old: u64, data: u64, other: u64) -> u64 {
         let FloatRules { rules, prefers_numbers, .. } = float;
         if self.function == AtomicFunction::Add {
-            let add = |shift: u32| rules.add_bits(old >> shift, data >> shift) << shift;
-            return if rules.format.width() == 16 { add(0) | add(16) } else { add(0) };
+            return add_floats(rules, old, data);
         }
         let (value, operand) = (rules.read(old), rules.read(data));
         let bits_of = |value: f64| Rules::ieee(rules.format).write(value);

@@ -1,7 +1,7 @@
 //! Moves the data of many lanes between rows of registers and one stretch of bytes.
 
 use super::Use;
-use super::atomic::Atomic;
+use super::atomic::{Atomic, add_floats};
 use crate::alu::{Lanes, Simd};
 use std::ops::Range;
 
@@ -374,8 +374,22 @@ impl<'a> Footprint<'a> {
         })
     }
 
-    /// The lanes take turns, the lowest first.
     fn update(&self, atomic: Atomic, memory: &mut [u8], rows: &mut [Lanes]) {
+        // A split-K product adds whole tiles, so sums get a loop of their own.
+        match atomic.rules_of_sum() {
+            Some(rules) => self.update_by(
+                #[inline(always)]
+                move |old, data, _| add_floats(rules, old, data),
+                memory,
+                rows,
+            ),
+            None => self.update_by(|old, data, other| atomic.apply(old, data, other), memory, rows),
+        }
+    }
+
+    /// The lanes take turns, the lowest first.
+    #[inline(always)]
+    fn update_by(&self, new_value: impl Fn(u64, u64, u64) -> u64, memory: &mut [u8], rows: &mut [Lanes]) {
         let words = self.bytes as usize / 4;
         for lane in lanes_of(self.lanes) {
             let at = |word: usize| self.at(lane) + word * self.step as usize;
@@ -384,7 +398,7 @@ impl<'a> Footprint<'a> {
                 |row: usize, word: usize| rows.get(row + word).filter(|_| word < words).map_or(0, |it| it.0[lane]);
             let operand = |row: usize| join([of_rows(row, 0), of_rows(row, 1)]);
             let old = join([word_at(memory, at(0)), if words > 1 { word_at(memory, at(1)) } else { 0 }]);
-            let new = atomic.apply(old, operand(0), operand(2));
+            let new = new_value(old, operand(0), operand(2));
             for (word, row) in rows[..words].iter_mut().enumerate() {
                 memory[at(word)..][..4].copy_from_slice(&((new >> (32 * word)) as u32).to_le_bytes());
                 row.0[lane] = (old >> (32 * word)) as u32;
