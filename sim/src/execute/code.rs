@@ -6,11 +6,12 @@ use super::kernel::{Kernel, bodies};
 use super::memory::{DsOp, ScalarOp, TensorOp, VectorOp};
 use crate::alu::{self, Registers, Unsupported, UnsupportedCause};
 use crate::program::Facts;
-use analysis::flow::{GapCause, InstIndex};
+use analysis::flow::{GapCause, Graph, InstIndex};
 use decoder::isa::HwReg;
-use decoder::{Feature, Inst, Kind, Operand, Reg, Regs, Target, Traits, Unit};
+use decoder::{Feature, Field, Inst, Kind, Operand, Reg, Regs, Target, Traits, Unit};
 use hardware::counters::{Counters, Queue};
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 /// The place of an instruction that does not exist.
@@ -51,6 +52,8 @@ pub struct Decoded {
     pub skipped_by: u32,
     /// How many instructions from this one on follow each other and touch nothing but registers.
     pub arithmetic_run: u32,
+    /// The vector loads that form their addresses alike, as those of an unrolled loop do, have one number here.
+    pub load_stream: u8,
 }
 
 impl Decoded {
@@ -169,6 +172,17 @@ fn count_arithmetic_runs(insts: &mut [Decoded], counters: &Counters) {
     }
 }
 
+fn number_load_streams(insts: &mut [Decoded], graph: &Graph) {
+    let mut numbers = HashMap::new();
+    for (decoded, inst) in insts.iter_mut().zip(&graph.insts) {
+        if matches!(decoded.action, Action::Vector(_)) && inst.is(Traits::LOAD) {
+            let registers: SmallVec<[Reg; 4]> = inst.sources().map(|source| source.regs().first).collect();
+            let next = numbers.len() as u8;
+            decoded.load_stream = *numbers.entry((registers, inst.field(Field::Offset))).or_insert(next);
+        }
+    }
+}
+
 /// Takes from each wait the queues that no instruction enters.
 fn leave_out_unused_queues(insts: &mut [Decoded], used: &[bool; Queue::COUNT]) {
     for decoded in insts {
@@ -220,6 +234,7 @@ impl<'k> Code<'k> {
                 is_shared: inst.is(Traits::LOAD | Traits::STORE),
                 skipped_by,
                 arithmetic_run: 0,
+                load_stream: 0,
             }
         };
         let mut insts = Vec::from_iter(InstIndex::enumerate(graph.insts.iter().zip(&graph.addresses)).map(decode));
@@ -227,6 +242,7 @@ impl<'k> Code<'k> {
         let facts = Facts::new(graph);
         let outside_lds = facts.if_flat_is_global();
         count_arithmetic_runs(&mut insts, facts.program().counters);
+        number_load_streams(&mut insts, graph);
         let mut uses_queue = [false; Queue::COUNT];
         for counters in [facts.program().counters].into_iter().chain(&outside_lds) {
             let slots = InstIndex::enumerate(&graph.insts).flat_map(|(index, _)| counters.slots(index));

@@ -174,7 +174,7 @@ impl<O: Observer> Executor<'_, '_, O> {
     fn prefetch_next_trip(&mut self, BufferAccess { region, footprint }: BufferAccess) {
         let WaveState { load_starts, registers, .. } = &mut *self.cx.wave;
         let (offsets, bytes) = (&footprint.offsets.0, &self.cx.memory.regions[region].bytes[..]);
-        let place = self.cx.index.position() % load_starts.len();
+        let place = usize::from(self.cx.code.insts[self.cx.index].load_stream) % load_starts.len();
         let last = std::mem::replace(&mut load_starts[place], offsets[0]);
         let lanes_per_line = if footprint.bytes > 8 { 4 } else { 16 };
         for lane in (0..registers.lane_count()).step_by(lanes_per_line) {

@@ -270,6 +270,10 @@ impl<O: Observer> Executor<'_, '_, O> {
         let (kept, slot) = (self.cx.pool.take(), self.cx.slots[0]);
         self.cx.pool.blocks[kept][0] = *footprint.offsets;
         let to = Destination::Lds { addresses: kept as u32, bytes: footprint.bytes };
+        // Copies differ mostly in M0. With that in `add`, the race check finds one pattern of offsets in all of them.
+        let (mut offsets, add) = (*footprint.offsets, footprint.offsets.0[0]);
+        offsets.update(|offset| offset.wrapping_sub(add));
+        let footprint = Footprint { offsets: &offsets, add, ..footprint };
         let access =
             LdsAccess { footprint, strided: None, second: None, purpose: Use::Write, slot, is_copy_into_lds: true };
         self.with_block(
