@@ -1,7 +1,8 @@
 //! A kernel that lacks a release or an acquire reads old data.
 
 use crate::snippet::{Snippet, input, snippet, words};
-use scenarios::launch::Findings;
+use crate::{give, run};
+use scenarios::launch::{Array, Element, Findings};
 use sim::caches::Level;
 use sim::run::{Area, Detail, Fault, FaultKind, Lack};
 
@@ -96,6 +97,20 @@ fn only_the_bytes_that_were_stored_are_stale() {
     two_groups("gfx900", &low_bytes("global_load_ushort v2, v1, s[6:7] offset:2")).gives(|item| input(item) >> 16);
     let findings = two_groups("gfx900", &low_bytes("global_load_ushort v2, v1, s[6:7]")).run();
     assert_eq!(words(&findings, 0), Vec::from_iter((0..64).map(|item| input(item) & 0xffff)));
+}
+
+#[test]
+fn the_first_guess_of_a_swap_at_the_end_of_a_buffer_is_stale_too() {
+    let (word, bytes) = ("s[6:7] offset:1028", 1030);
+    let writer = format!("v_mov_b32 v6, 7|global_store_byte v4, v6, {word}|wait");
+    let reader = format!(
+        "global_load_dword v2, v4, {word}|v_mov_b32 v6, 0|v_mov_b32 v7, 0|global_atomic_cmpswap v4, v[6:7], {word}"
+    );
+    let mut plan = two_groups("gfx900", &flagged("gfx900", &writer, &reader)).plan();
+    give(&mut plan, 1, Array::of(Element::U8, vec![1.0; bytes]));
+    let findings = run(&plan, 1);
+    assert_eq!(misses(&findings)[0], ("missing-acquire", Lack::Invalidate(Level::Vector)));
+    assert_eq!(words(&findings, 0), [0x0101; 64]);
 }
 
 #[test]
