@@ -12,6 +12,7 @@ mod fences;
 mod memory;
 mod mutants;
 mod opencl;
+mod paths;
 mod portable;
 mod profile;
 mod races;

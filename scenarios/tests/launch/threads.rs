@@ -12,7 +12,7 @@ const STORE: &str = "global_store_dword v5, v6, AT";
 
 /// `code` in one lane of each workgroup. `AT` stands for the input's address and `OUT` for the output's. `v4` is zero, and
 /// `v5` four times the workgroup's number.
-fn launch(groups: u32, code: &str) -> Plan {
+pub fn launch(groups: u32, code: &str) -> Plan {
     let code = code.replace("AT", "s[6:7]").replace("OUT", "s[4:5]");
     let body = format!("s_mov_b64 exec, 1|v_mov_b32 v4, 0|v_lshlrev_b32 v5, 2, s2|{code}|s_endpgm");
     Snippet { grid: 64 * groups, ..snippet("gfx950", &body) }.without_input().plan()
@@ -20,7 +20,7 @@ fn launch(groups: u32, code: &str) -> Plan {
 
 /// What two runs find, which must be the same in every detail on one, two and five threads.
 #[track_caller]
-fn on_any_threads(plan: &Plan, options: Options) -> Findings {
+pub fn on_any_threads(plan: &Plan, options: Options) -> Findings {
     let run = |runs: u32, jobs: usize| {
         let timings = Timings { options, runs: runs.try_into().unwrap(), jobs: jobs.try_into().unwrap() };
         plan.run(&timings, &mut |_| {}).unwrap()
@@ -38,7 +38,7 @@ fn rules(findings: &Findings) -> Vec<&'static str> {
 }
 
 /// What `code` does with all workgroups on one chip, where an instruction that reads the clock puts them.
-fn on_one_chip(groups: u32, code: &str) -> Findings {
+pub fn on_one_chip(groups: u32, code: &str) -> Findings {
     launch(groups, &format!("{code}|s_endpgm|s_memtime s[8:9]")).run(&Timings::default(), &mut |_| {}).unwrap()
 }
 

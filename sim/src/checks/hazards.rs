@@ -6,33 +6,106 @@ use super::FaultLog;
 use super::fault::{Detail, Fault, FaultKind};
 use super::stale_values::{compare, first_wrong, read};
 use crate::alu::{Lanes, Registers};
-use crate::execute::code::NOWHERE;
+use crate::execute::code::{Code, NOWHERE};
 use crate::execute::memory::lanes_of;
 use crate::execute::{Context, WaveSlot};
-use crate::wave::Sighting;
-use analysis::flow::InstIndex;
+use crate::program::Program;
+use crate::wave::{self, Breach, Sighting};
+use analysis::flow::{Graph, InstIndex};
 use decoder::{Access, Inst, Reg, Regs};
-use hardware::Severity;
-use hardware::hazards::{Hazards, LONGEST_RULE, Sources};
-use hardware::weighing::{Between, Dependence, Violation, weigh};
+use hardware::hazards::{LONGEST_RULE, Sources};
+use hardware::weighing::{Between, Dependence, Violation, Weighing, weigh};
+use hardware::{Citation, Severity};
 use std::collections::VecDeque;
+
+/// The instructions that a wave executed last, the latest first, as far back as a rule counts wait states.
+#[derive(Clone, Default)]
+pub struct Latest(VecDeque<InstIndex>);
+
+impl Latest {
+    #[inline]
+    pub fn add(&mut self, index: InstIndex) {
+        self.0.truncate(LONGEST_RULE.into());
+        self.0.push_front(index);
+    }
+
+    /// What the instructions since `producer` last executed do to a hazard.
+    fn between(&self, graph: &Graph, dependence: &Dependence, producer: InstIndex) -> Between {
+        let since = self.0.iter().take_while(|&&index| index != producer);
+        since.fold(Between::default(), |between, &index| dependence.passing(between, &graph.insts[index]))
+    }
+}
+
+/// A hazard that a wave has run into, with its weight on the path that the wave took.
+#[derive(Clone, Copy)]
+pub struct Hazard {
+    producer: InstIndex,
+    consumer: InstIndex,
+    weighing: Weighing,
+    registers: Option<Regs>,
+    saw: Option<Sighting>,
+    /// Whether the consumer reads what its registers held before the producer.
+    pub gives_old_value: bool,
+}
+
+impl Hazard {
+    /// `None` if the violation is no hazard, or has no weight.
+    pub fn of_violation(code: &Code, latest: &Latest, violation: wave::Violation) -> Option<Hazard> {
+        let (rule, sources, saw) = match violation.breach {
+            Breach::InFlight { .. } => return None,
+            Breach::WaitStates { rule, passed, needed } => {
+                (rule, Sources::all(), Some(Sighting::WaitStates { passed: passed.into(), needed: needed.into() }))
+            }
+            Breach::Open { rule, sources } => (rule, sources, None),
+        };
+        Hazard::weighed(code, Some(latest), [violation.producer, violation.consumer], rule, sources, saw)
+    }
+
+    fn weighed(
+        code: &Code,
+        latest: Option<&Latest>,
+        [producer, consumer]: [InstIndex; 2],
+        rule: u8,
+        sources: Sources,
+        saw: Option<Sighting>,
+    ) -> Option<Hazard> {
+        let Program { graph, hazards, .. } = code.facts.program();
+        let (rule, earlier, later) = (hazards.rule(rule), &graph.insts[producer], &graph.insts[consumer]);
+        let between = match (latest, Dependence::of(&graph.target, rule, earlier, later), saw) {
+            (Some(latest), Some(dependence), Some(Sighting::WaitStates { .. })) => {
+                latest.between(graph, &dependence, producer)
+            }
+            _ => Between::default(),
+        };
+        let weighing = weigh(&graph.target, Violation::Hazard { rule, sources, between })?;
+        let common = |a: Access| later.accesses().iter().map(move |b| a.regs().common(b.regs()));
+        let registers = earlier.results().flat_map(common).find(|regs| regs.count > 0);
+        let gives_old_value = gives_old_value(code, weighing.severity, weighing.rule);
+        Some(Hazard { producer, consumer, weighing, registers, saw, gives_old_value })
+    }
+
+    /// It as a fault of the wave at hand, which shows no value.
+    pub fn fault(&self, log: &FaultLog, cx: &Context) -> Fault {
+        let detail = Detail::Early { registers: self.registers, saw: self.saw, value: None };
+        let fault = log.weighed(cx, FaultKind::Hazard, self.weighing, self.producer, detail);
+        Fault { consumer: cx.address_of(self.consumer), ..fault }
+    }
+}
+
+/// Whether the consumer of a hazard with this weight reads an old value.
+pub fn gives_old_value(code: &Code, severity: Severity, rule: &Citation) -> bool {
+    severity == Severity::Error && !code.kernel.harmless.contains(&rule.name)
+}
 
 /// What each register of a wave held before the ALU last wrote it, and which instruction that was.
 #[derive(Clone)]
 struct History {
     before: Registers,
     writers: Vec<InstIndex>,
-    /// The instructions that the wave executed last, the latest first, as far back as a rule counts wait states.
-    latest: VecDeque<InstIndex>,
+    latest: Latest,
 }
 
 impl History {
-    /// What the instructions since `producer` last executed do to a hazard.
-    fn between(&self, hazards: &Hazards, dependence: &Dependence, producer: InstIndex) -> Between {
-        let since = self.latest.iter().take_while(|&&index| index != producer);
-        since.fold(Between::default(), |between, &index| dependence.passing(between, &hazards.graph().insts[index]))
-    }
-
     /// Keeps the registers that `inst` is about to write. `writer` is its place, if it is an ALU instruction.
     fn keep(&mut self, registers: &Registers, inst: &Inst, writer: InstIndex) {
         for regs in inst.results().map(|result| result.regs()) {
@@ -75,7 +148,7 @@ impl HazardCheck {
     /// A check that keeps old values, which slows every instruction down. The default one only reports.
     pub fn with_history(registers: &Registers, wave_slots: u32) -> HazardCheck {
         let history =
-            History { before: registers.clone(), writers: vec![NOWHERE; Reg::COUNT], latest: VecDeque::new() };
+            History { before: registers.clone(), writers: vec![NOWHERE; Reg::COUNT], latest: Latest::default() };
         HazardCheck { histories: vec![history; wave_slots as usize], ..HazardCheck::default() }
     }
 
@@ -88,7 +161,7 @@ impl HazardCheck {
     pub fn restart(&mut self, slot: WaveSlot) {
         if self.keeps_history() {
             self.histories[slot].writers.fill(NOWHERE);
-            self.histories[slot].latest.clear();
+            self.histories[slot].latest.0.clear();
         }
     }
 
@@ -102,37 +175,26 @@ impl HazardCheck {
         sources: Sources,
         saw: Option<Sighting>,
     ) {
-        let hazards = cx.code.facts.program().hazards;
-        let (rule, earlier, consumer) = (hazards.rule(rule), &cx.graph.insts[producer], cx.inst());
         let history = self.histories.get(cx.wave.slot.0 as usize);
-        let between = match (history, Dependence::of(cx.target(), rule, earlier, consumer), saw) {
-            (Some(history), Some(dependence), Some(Sighting::WaitStates { .. })) => {
-                history.between(hazards, &dependence, producer)
-            }
-            _ => Between::default(),
-        };
-        let Some(weighing) = weigh(cx.target(), Violation::Hazard { rule, sources, between }) else { return };
+        let latest = history.map(|history| &history.latest);
+        let Some(hazard) = Hazard::weighed(cx.code, latest, [producer, cx.index], rule, sources, saw) else { return };
         let (mut lane, mut value) = (None, None);
-        let is_harmful = weighing.severity == Severity::Error && !cx.code.kernel.harmless.contains(&weighing.rule.name);
-        if let Some(history) = history.filter(|_| is_harmful) {
+        if let Some(history) = history.filter(|_| hazard.gives_old_value) {
             let (now, known) = (&cx.wave.registers, self.hidden.len());
-            let read_regs = consumer.sources().flat_map(|source| source.regs().iter());
+            let read_regs = cx.inst().sources().flat_map(|source| source.regs().iter());
             self.hidden
                 .extend(read_regs.filter(|&reg| history.writer(reg) == producer).map(|reg| (reg, read(now, reg))));
             let compared = |&(reg, right)| compare(reg, now.all_lanes(), read(&history.before, reg), right);
             (lane, value) = first_wrong(self.hidden[known..].iter().flat_map(compared));
         }
-        let common = |a: Access| consumer.accesses().iter().map(move |b| a.regs().common(b.regs()));
-        let registers = earlier.results().flat_map(common).find(|regs| regs.count > 0);
-        let detail = Detail::Early { registers, saw, value };
-        log.add(Fault { lane, ..log.weighed(cx, FaultKind::Hazard, weighing, producer, detail) });
+        let detail = Detail::Early { registers: hazard.registers, saw, value };
+        log.add(Fault { lane, detail, ..hazard.fault(log, cx) });
     }
 
     /// Keeps what the instruction at hand will overwrite, and puts the old values that it must read in their registers.
     pub fn before(&mut self, cx: &mut Context, is_alu: bool) {
         let Some(history) = self.histories.get_mut(cx.wave.slot.0 as usize) else { return };
-        history.latest.truncate(LONGEST_RULE.into());
-        history.latest.push_front(cx.index);
+        history.latest.add(cx.index);
         let (inst, registers) = (cx.inst(), &mut cx.wave.registers);
         let writer = if is_alu { cx.index } else { NOWHERE };
         if self.hidden.is_empty() {

@@ -6,6 +6,7 @@ pub mod fault;
 pub mod hazards;
 pub mod late_results;
 mod overlap;
+pub mod path_hazards;
 pub mod races;
 pub mod stale_caches;
 mod stale_values;
@@ -29,6 +30,8 @@ pub struct FaultLog {
     faults: RefCell<HashMap<FaultKey, (Fault, Option<Sighted>)>>,
     /// The cycle of the instruction at hand, which the run's clock keeps up to date.
     pub cycle: Cell<u64>,
+    /// Whether a check has found a fault that it can't do justice to. The run then stops, to be repeated in another way.
+    pub is_abandoned: Cell<bool>,
 }
 
 impl FaultLog {

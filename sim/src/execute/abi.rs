@@ -314,6 +314,11 @@ impl<'a> LaunchSetup<'a> {
         self.workgroup.iter().product::<u32>().div_ceil(self.registers.lane_count() as u32)
     }
 
+    /// The waves of the whole grid, with a partial workgroup counted as a whole one.
+    pub fn wave_count(&self) -> u64 {
+        self.workgroup_count() * u64::from(self.most_waves())
+    }
+
     /// What one compute unit holds at a time.
     pub fn occupancy(&self) -> Occupancy {
         let demand = Demand::stated(&self.target, &self.descriptor);

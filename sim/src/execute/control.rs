@@ -187,7 +187,10 @@ impl<O: Observer> Executor<'_, '_, O> {
                 registers.mode = registers.mode & !VSKIP | if skips { VSKIP } else { 0 };
             }
             Control::Trap => return Err(Pause::Halted(Halt::Trap)),
-            Control::End => return Err(Pause::Ended),
+            Control::End => {
+                self.observer.ends_program(&self.cx);
+                return Err(Pause::Ended);
+            }
         }
         Ok(())
     }

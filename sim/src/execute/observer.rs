@@ -72,6 +72,9 @@ pub trait Observer {
     /// The instruction is a jump, or a branch that is taken.
     fn jumps(&mut self, cx: &Context) {}
 
+    /// The instruction is the wave's last.
+    fn ends_program(&mut self, cx: &Context) {}
+
     /// The instruction puts the wave to sleep for `units` of `s_sleep`.
     fn sleeps(&mut self, cx: &Context, units: u32) {}
 
@@ -121,6 +124,7 @@ impl<A: Observer, B: Observer> Observer for (A, B) {
         waited(cx: &Context);
         controls_caches(cx: &Context);
         jumps(cx: &Context);
+        ends_program(cx: &Context);
         sleeps(cx: &Context, units: u32);
         signals_barrier(cx: &Context, barrier: BarrierId);
         completes_barrier(workgroup: WorkgroupSlot, barrier: BarrierId);

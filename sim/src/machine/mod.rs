@@ -10,6 +10,7 @@ mod residency;
 mod timed;
 mod timeline;
 
+pub use awaited::is_sound_but_for_hazards;
 pub use clock::{Clock, InstructionClock};
 pub use residency::Residency;
 pub use timed::{TimedCode, TimedWaves};
@@ -156,7 +157,8 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
     }
 
     /// Executes the grid, and tells why if it stops before the end. Now and then `progress` is told what share of the
-    /// workgroups has ended. `is_cancelled` is asked before each slice, and an obstacle to a draft counts as that too.
+    /// workgroups has ended. `is_cancelled` is asked before each slice. An obstacle to a draft counts as that too, and so does
+    /// a log that is abandoned.
     pub fn run(&mut self, progress: &mut dyn FnMut(f64), is_cancelled: &dyn Fn() -> bool) -> Option<Stop> {
         let stop = self.dispatch(progress, is_cancelled).err().or_else(|| self.report_deadlocks())?;
         // What the waves have accessed so far may be the reason.
@@ -192,7 +194,7 @@ impl<'r, 'm, C: Clock, O: Observer> Machine<'r, 'm, C, O> {
                     self.enqueue(&mut ready, workgroup);
                     break;
                 }
-                if is_cancelled() || self.memory.obstacle().is_some() {
+                if is_cancelled() || self.memory.obstacle().is_some() || self.log.is_abandoned.get() {
                     return Err(Stop::Cancelled { address: self.address_of(slot) });
                 }
                 self.ready_at[slot] = NEVER;

@@ -6,7 +6,7 @@
 //!
 //! So nothing here depends on the threads: not what a workgroup does, nor the order of the drafts, nor which way is taken.
 
-use super::prepared::{Prepared, Run, checks};
+use super::prepared::{HazardSearch, Prepared, Run, checks};
 use super::{Fault, Options, Outcome, Printed, Stop};
 use crate::checks::FaultLog;
 use crate::checks::races::{Races, Unmixed};
@@ -100,6 +100,7 @@ pub(super) struct Apart<'r> {
     options: Options,
     cancel: &'r AtomicBool,
     idle_loads: &'r WaveSets,
+    search: HazardSearch<'r>,
     /// That of the whole chip.
     residency: Residency,
     clusters: u64,
@@ -112,6 +113,7 @@ impl<'r> Apart<'r> {
         &Run { prepared, setup, options, cancel, .. }: &Run<'a, '_>,
         jobs: NonZeroUsize,
         idle_loads: &'r WaveSets,
+        search: HazardSearch<'r>,
     ) -> Option<Apart<'r>> {
         let (residency, can_read_flag) = (Residency::of(setup, options), prepared.cache_actions.can_read_flag());
         let clusters = setup.workgroup_count() / u64::from(residency.cluster_size);
@@ -126,7 +128,7 @@ impl<'r> Apart<'r> {
         let may_wait = can_read_flag || insts.iter().any(|inst| inst.is(Traits::INVALIDATE));
         let budget = (options.budget / BUDGET_SHARE).min(if may_wait { BUDGET_WITH_FLAGS } else { u64::MAX });
         let options = Options { budget, ..*options };
-        Some(Apart { prepared, setup, options, cancel, idle_loads, residency, clusters, jobs: jobs.get() })
+        Some(Apart { prepared, setup, options, cancel, idle_loads, search, residency, clusters, jobs: jobs.get() })
     }
 
     /// The outcome without its buffers, what is to be written to `memory`, and the waves that have written. `None` if the
@@ -212,9 +214,9 @@ impl<'r> Apart<'r> {
         watched: &Regions,
         is_cancelled: &dyn Fn() -> bool,
     ) -> Vec<Result<Part, Obstacle>> {
-        let (Prepared { code, timed, cache_actions, race_facts }, setup) = (self.prepared, self.setup);
+        let (Prepared { code, cache_actions, race_facts, .. }, setup) = (self.prepared, self.setup);
         let (log, residency, seed) = (&FaultLog::default(), self.residency.for_one_cluster(), self.options.seed);
-        let clock = TimedWaves::new(log, code, timed, setup, residency, seed);
+        let clock = TimedWaves::new(log, code, self.search.timed, setup, residency, seed);
         let races = Races::new(
             log,
             race_facts,
@@ -225,7 +227,7 @@ impl<'r> Apart<'r> {
             Unmixed::LeftToDraft,
         );
         let cache_actions = cache_actions.for_one_workgroup();
-        let observers = (clock, checks(log, races, &cache_actions, residency));
+        let observers = (clock, checks(log, races, &cache_actions, self.search.paths, residency));
         let mut machine = Machine::new(code, setup, memory.drafting(watched), residency, &self.options, log, observers);
         machine.exact_instructions = EXACT_INSTRUCTIONS / self.clusters;
 

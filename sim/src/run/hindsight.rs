@@ -1,4 +1,4 @@
-//! What the race check can only know once a run has ended, and for which the run is then repeated.
+//! What the checks can only know once a run has ended, and for which the run is then repeated.
 
 use super::{Detail, Fault, Outcome, Use};
 use crate::checks::writers::WaveSets;
@@ -14,6 +14,8 @@ pub(super) struct Hindsight {
     /// For each load that another wave makes use of, the waves in which its result leads to no write, address or branch.
     /// Those only repeat that wave's load, and can't race.
     pub idle_loads: WaveSets,
+    /// Whether some wave runs into a hazard for which it must read an old value.
+    pub needs_old_values: bool,
     /// The writes that `idle_loads` follows from, once some load has been passed over.
     assumed_writers: Option<WaveSets>,
 }
@@ -54,6 +56,8 @@ pub(super) struct Notes {
     /// The regions of which it has dropped early accesses that later ones could race with.
     pub partly_checked: Regions,
     pub writers: WaveSets,
+    /// Whether it has found a hazard too late to give its consumer an old value, and was abandoned.
+    pub lacks_old_values: bool,
 }
 
 /// Repeats `run` until it has all the hindsight that it needs, and gives what the last one has given. `waves` are those
@@ -65,7 +69,11 @@ pub(super) fn run_with<'m, T>(
 ) -> (Outcome<'m>, T) {
     let mut known = Hindsight::default();
     loop {
-        let ((outcome, Notes { partly_checked, writers }), rest) = run(&known);
+        let ((outcome, Notes { partly_checked, writers, lacks_old_values }), rest) = run(&known);
+        if lacks_old_values {
+            known = Hindsight { needs_old_values: true, ..Hindsight::default() };
+            continue;
+        }
         let has_new_regions = known.watch(partly_checked);
         let has_new_idle_loads = known.find_idle_loads(code, waves, &outcome, writers);
         if !has_new_regions && !has_new_idle_loads {

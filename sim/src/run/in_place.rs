@@ -128,8 +128,7 @@ impl<'a> InPlace<'a> {
     fn is_short(&self) -> bool {
         let graph = self.graph();
         let has_loop = graph.block_indices().any(|block| graph.blocks[block].next.iter().any(|&next| next <= block));
-        let waves = self.setup.workgroup_count() * u64::from(self.setup.most_waves());
-        !has_loop && waves.saturating_mul(graph.insts.len() as u64) < LEAST_SHARED_WORK
+        !has_loop && self.setup.wave_count().saturating_mul(graph.insts.len() as u64) < LEAST_SHARED_WORK
     }
 
     fn replay(&mut self, sample: &Sample, cancel: &AtomicBool) -> Comparison {

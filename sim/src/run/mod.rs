@@ -156,7 +156,7 @@ impl<'a> Launch<'a> {
 
     /// The waves of the whole grid, with a partial workgroup counted as a whole one.
     pub fn wave_count(&self) -> u64 {
-        self.setup.workgroup_count() * u64::from(self.setup.most_waves())
+        self.setup.wave_count()
     }
 
     /// An estimate of the bytes of host memory that one run allocates, if it writes to every buffer.

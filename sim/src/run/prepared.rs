@@ -6,6 +6,8 @@ use super::replay::Comparison;
 use super::{FaultKind, Options, Outcome};
 use crate::checks::FaultLog;
 use crate::checks::bounds::Bounds;
+use crate::checks::hazards::gives_old_value;
+use crate::checks::path_hazards::{PathHazards, PathTree};
 use crate::checks::races::{RaceFacts, Races, Unmixed};
 use crate::checks::stale_caches::{CacheActions, StaleCaches};
 use crate::checks::unwritten::{Refill, Replayed, StoreComparer, StoreRecorder, Stores, StoresOfUnset};
@@ -15,14 +17,19 @@ use crate::execute::abi::LaunchSetup;
 use crate::execute::code::Code;
 use crate::execute::kernel::Kernel;
 use crate::execute::memory::Memory;
-use crate::machine::{Clock, InstructionClock, Machine, Residency, TimedCode, TimedWaves};
+use crate::machine::{Clock, InstructionClock, Machine, Residency, TimedCode, TimedWaves, is_sound_but_for_hazards};
 use crate::verify::HazardsAhead;
 use std::num::NonZeroUsize;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+
+/// In a smaller launch, too few waves take the same path to pay for a [`PathTree`].
+const LEAST_WAVES_TO_SHARE_PATHS: u64 = 16;
 
 pub(super) struct Prepared<'k> {
     pub code: Code<'k>,
     pub timed: TimedCode,
+    timed_without_hazards: OnceLock<Option<TimedCode>>,
     pub cache_actions: CacheActions,
     pub race_facts: RaceFacts<'k>,
 }
@@ -37,17 +44,28 @@ pub(super) struct Run<'r, 'm> {
     pub cancel: &'r AtomicBool,
 }
 
+/// Who looks for the hazards of a run.
+#[derive(Clone, Copy)]
+pub(super) struct HazardSearch<'r> {
+    /// The code for its clock, which does unless there are `paths`.
+    pub timed: &'r TimedCode,
+    pub paths: Option<&'r PathTree>,
+}
+
 /// The checks of a timed run beside those of its clock.
-pub(super) type Checks<'r> = ((Races<'r>, (Bounds<'r>, StaleCaches<'r>)), (StoresOfUnset<'r>, Writers));
+pub(super) type Checks<'r> =
+    ((Races<'r>, (Bounds<'r>, StaleCaches<'r>)), ((StoresOfUnset<'r>, PathHazards<'r>), Writers));
 
 pub(super) fn checks<'r>(
     log: &'r FaultLog,
     races: Races<'r>,
     cache_actions: &'r CacheActions,
+    paths: Option<&'r PathTree>,
     residency: Residency,
 ) -> Checks<'r> {
     let caches = StaleCaches::new(log, cache_actions, residency.compute_units, residency.workgroup_slots);
-    ((races, (Bounds(log), caches)), (StoresOfUnset(log), Writers::default()))
+    let hazards = PathHazards::new(log, paths, residency.wave_slots());
+    ((races, (Bounds(log), caches)), ((StoresOfUnset(log), hazards), Writers::default()))
 }
 
 impl<'k> Prepared<'k> {
@@ -61,33 +79,58 @@ impl<'k> Prepared<'k> {
         }
         let race_facts = RaceFacts::of(&code);
         let timed = TimedCode::new(&code, ahead, race_facts.polls_lds());
-        Prepared { timed, cache_actions: CacheActions::of(kernel), race_facts, code }
+        let timed_without_hazards = if ahead == HazardsAhead::None { OnceLock::from(None) } else { OnceLock::new() };
+        Prepared { timed, timed_without_hazards, cache_actions: CacheActions::of(kernel), race_facts, code }
+    }
+
+    /// The code for the quicker clock, if only hazards keep the kernel from that.
+    fn timed_without_hazards(&self) -> Option<&TimedCode> {
+        let timed = || TimedCode::new(&self.code, HazardsAhead::None, self.race_facts.polls_lds());
+        self.timed_without_hazards.get_or_init(|| is_sound_but_for_hazards(&self.code).then(timed)).as_ref()
     }
 }
 
 impl<'m> Run<'_, 'm> {
     /// Runs under a random timing with every check, on up to `jobs` threads. It gives a warning for each store that a
     /// replay should look at.
-    pub fn checked(mut self, jobs: NonZeroUsize, known: &Hindsight) -> (Outcome<'m>, Notes) {
+    pub fn checked(self, jobs: NonZeroUsize, known: &Hindsight) -> (Outcome<'m>, Notes) {
+        let Prepared { code, timed, .. } = self.prepared;
+        let may_share_paths = self.setup.wave_count() >= LEAST_WAVES_TO_SHARE_PATHS && !known.needs_old_values;
+        let Some(quick) = may_share_paths.then(|| self.prepared.timed_without_hazards()).flatten() else {
+            return self.apart_or_together(jobs, known, HazardSearch { timed, paths: None });
+        };
+        let search = HazardSearch { timed: quick, paths: Some(&PathTree::new(code)) };
+        let (outcome, notes) = self.apart_or_together(jobs, known, search);
+        let mut hazards = outcome.faults.iter().filter(|fault| fault.kind == FaultKind::Hazard);
+        let lacks_old_values = hazards.any(|fault| gives_old_value(code, fault.severity, fault.rule));
+        (outcome, Notes { lacks_old_values, ..notes })
+    }
+
+    fn apart_or_together(
+        mut self,
+        jobs: NonZeroUsize,
+        known: &Hindsight,
+        search: HazardSearch,
+    ) -> (Outcome<'m>, Notes) {
         // Only a run of all workgroups together gives regions to watch.
-        let apart = Apart::of(&self, jobs, &known.idle_loads).filter(|_| known.watched.is_empty());
+        let apart = Apart::of(&self, jobs, &known.idle_loads, search).filter(|_| known.watched.is_empty());
         if let Some((outcome, merged, writers)) = apart.and_then(|it| it.run(&self.memory, self.progress)) {
             merged.write_to(&mut self.memory);
             return (Outcome { buffers: self.memory.into_buffers(), ..outcome }, Notes { writers, ..Notes::default() });
         }
-        self.together(known)
+        self.together(known, search)
     }
 
-    /// The same with all workgroups on one chip.
-    fn together(self, Hindsight { watched, idle_loads, .. }: &Hindsight) -> (Outcome<'m>, Notes) {
+    /// With all workgroups on one chip.
+    fn together(self, Hindsight { watched, idle_loads, .. }: &Hindsight, search: HazardSearch) -> (Outcome<'m>, Notes) {
         let (log, residency) = (&FaultLog::default(), Residency::of(self.setup, self.options));
-        let Prepared { code, timed, cache_actions, race_facts } = self.prepared;
-        let clock = TimedWaves::new(log, code, timed, self.setup, residency, self.options.seed);
+        let Prepared { code, cache_actions, race_facts, .. } = self.prepared;
+        let clock = TimedWaves::new(log, code, search.timed, self.setup, residency, self.options.seed);
         let races =
             Races::new(log, race_facts, self.setup, residency.workgroup_slots, watched, idle_loads, Unmixed::Wait);
-        let checks = checks(log, races, cache_actions, residency);
+        let checks = checks(log, races, cache_actions, search.paths, residency);
         let (outcome, ((races, _), (_, Writers(writers)))) = self.observed(log, clock, None, checks);
-        (outcome, Notes { partly_checked: races.partly_checked(), writers })
+        (outcome, Notes { partly_checked: races.partly_checked(), writers, ..Notes::default() })
     }
 
     /// Runs with no timing, and checks only bounds.
