@@ -3,11 +3,13 @@
 //! Each wave is a process. Its instructions are slices on one thread, with their stalls inside them. Memory operations
 //! overlap in any way, so they are asynchronous events, and each counter has counter events.
 
-use crate::escape::write_json;
+use crate::escape::{json_text, write_json};
 use crate::{SIGNATURE, Subject};
-use analysis::flow::InstIndex;
+use analysis::flow::{Graph, InstIndex};
 use hardware::counters::Counter;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::RawValue;
 use sim::profile::{Event, Issue, Operation};
 use sim::survey::Setup;
 use std::cmp::Reverse;
@@ -16,8 +18,72 @@ use std::collections::{BTreeMap, BinaryHeap};
 /// After this many bytes no further instruction is written.
 pub(crate) const MOST_BYTES: usize = 8 << 20;
 
-pub(crate) struct Trace<'a> {
+/// An event, under the names of the format.
+#[derive(Default, Serialize)]
+struct Entry<'e> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    args: Option<Details<'e>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cat: Option<&'e str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dur: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id2: Option<Id<'e>>,
+    name: &'e str,
+    /// The phase, which is the kind of event.
+    ph: &'e str,
+    pid: u32,
+    /// The scope of an instant.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    s: Option<&'e str>,
+    tid: u32,
+    ts: u64,
+}
+
+impl<'e> Entry<'e> {
+    fn new(phase: &'e str, name: &'e str, wave: u32, cycle: u64) -> Entry<'e> {
+        // Process 0 would be taken for the idle task.
+        Entry { name, ph: phase, pid: wave + 1, tid: wave + 1, ts: cycle, ..Entry::default() }
+    }
+
+    fn add_to(&self, bytes: &mut Vec<u8>) {
+        bytes.extend_from_slice(if bytes.ends_with(b"[") { b"\n" } else { b",\n" });
+        write_json(bytes, self);
+    }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Details<'e> {
+    Track { name: &'e str },
+    Counter { depth: usize },
+    Instruction(&'e RawValue),
+}
+
+#[derive(Serialize)]
+struct Id<'e> {
+    local: &'e str,
+}
+
+/// The place and the text of each instruction, as JSON. They are spelt once, however often it executes.
+struct Descriptions<'a> {
     subject: Subject<'a>,
+    graph: &'a Graph,
+    known: Vec<Option<Box<RawValue>>>,
+}
+
+impl Descriptions<'_> {
+    fn of(&mut self, index: InstIndex) -> Details<'_> {
+        let Descriptions { subject, graph, known } = self;
+        Details::Instruction(known[index].get_or_insert_with(|| {
+            let (text, at) = (subject.spell(&graph.insts[index]), subject.brief(graph.addresses[index]));
+            RawValue::from_string(json_text(&json!({ "text": text, "at": at }))).expect("it was written as JSON")
+        }))
+    }
+}
+
+pub(crate) struct Trace<'a> {
+    descriptions: Descriptions<'a>,
     setup: &'a Setup,
     /// The name of each wave.
     names: Vec<String>,
@@ -36,14 +102,16 @@ impl<'a> Trace<'a> {
             None => format!("wave {wave} (SIMD {}, workgroup {:?})", plan.simd, group.id),
         });
         let bytes = format!("{{\"writer\":\"{SIGNATURE}\",\"traceEvents\":[").into_bytes();
-        Trace { subject, setup, names: names.collect(), bytes, pending: BTreeMap::new(), operations: 0, cut_at: None }
-    }
-
-    fn put(&mut self, wave: u32, cycle: u64, mut event: Value) {
-        // Process 0 would be taken for the idle task.
-        (event["pid"], event["tid"], event["ts"]) = ((wave + 1).into(), (wave + 1).into(), cycle.into());
-        self.bytes.extend_from_slice(if self.bytes.ends_with(b"[") { b"\n" } else { b",\n" });
-        write_json(&mut self.bytes, &event);
+        let descriptions = Descriptions { subject, graph: &setup.graph, known: vec![None; setup.graph.insts.len()] };
+        Trace {
+            descriptions,
+            setup,
+            names: names.collect(),
+            bytes,
+            pending: BTreeMap::new(),
+            operations: 0,
+            cut_at: None,
+        }
     }
 
     pub fn see(&mut self, event: &Event) {
@@ -53,10 +121,9 @@ impl<'a> Trace<'a> {
             }
             _ if self.bytes.len() > MOST_BYTES => {}
             Event::Start { wave, .. } => {
-                for (what, name) in
-                    [("process_name", self.names[wave as usize].clone()), ("thread_name", "issue".into())]
-                {
-                    self.put(wave, 0, json!({ "ph": "M", "name": what, "args": { "name": name } }));
+                for (what, name) in [("process_name", &*self.names[wave as usize]), ("thread_name", "issue")] {
+                    let args = Some(Details::Track { name });
+                    Entry { args, ..Entry::new("M", what, wave, 0) }.add_to(&mut self.bytes);
                 }
             }
             Event::Issue(issue) => self.issue(&issue),
@@ -65,31 +132,26 @@ impl<'a> Trace<'a> {
         }
     }
 
-    fn describe(&self, index: InstIndex) -> Value {
-        let graph = &self.setup.graph;
-        let at = self.subject.brief(graph.addresses[index]);
-        json!({ "text": self.subject.spell(&graph.insts[index]), "at": at })
-    }
-
     fn issue(&mut self, &Issue { wave, index, start, end, stalls, .. }: &Issue) {
         // A hint that takes no time would share its start with the next slice.
         if start == end {
             return;
         }
-        let (name, args) = (self.setup.graph.insts[index].mnemonic().to_string(), self.describe(index));
-        self.put(wave, start, json!({ "ph": "X", "name": name, "dur": end - start, "args": args }));
+        let (name, args) = (self.setup.graph.insts[index].mnemonic(), Some(self.descriptions.of(index)));
+        Entry { dur: Some(end - start), args, ..Entry::new("X", name, wave, start) }.add_to(&mut self.bytes);
         for stall in stalls {
-            let name = format!("stall: {}", stall.cause.name());
-            self.put(wave, stall.start, json!({ "ph": "X", "name": name, "dur": stall.cycles }));
+            let name = ["stall: ", stall.cause.name()].concat();
+            Entry { dur: Some(stall.cycles), ..Entry::new("X", &name, wave, stall.start) }.add_to(&mut self.bytes);
         }
     }
 
     fn operation(&mut self, &Operation { wave, index, class, counter, issued, completed, .. }: &Operation) {
         self.operations += 1;
-        let (name, id) = (format!("{} in flight", class.name()), json!({ "local": format!("{:#x}", self.operations) }));
-        let args = self.describe(index);
-        self.put(wave, issued, json!({ "ph": "b", "cat": "memory", "name": name, "id2": id, "args": args }));
-        self.put(wave, completed, json!({ "ph": "e", "cat": "memory", "name": name, "id2": id }));
+        let (name, id) = (format!("{} in flight", class.name()), format!("{:#x}", self.operations));
+        for (phase, cycle, args) in [("b", issued, Some(self.descriptions.of(index))), ("e", completed, None)] {
+            let (cat, id2) = (Some("memory"), Some(Id { local: &id }));
+            Entry { cat, id2, args, ..Entry::new(phase, &name, wave, cycle) }.add_to(&mut self.bytes);
+        }
 
         let mut pending = self.pending.remove(&(wave, counter as usize)).unwrap_or_default();
         self.fall(wave, counter, &mut pending, issued);
@@ -105,9 +167,9 @@ impl<'a> Trace<'a> {
         }
     }
 
-    fn count(&mut self, wave: u32, counter: Counter, cycle: u64, value: usize) {
+    fn count(&mut self, wave: u32, counter: Counter, cycle: u64, depth: usize) {
         let name = counter.name(&self.setup.graph.target);
-        self.put(wave, cycle, json!({ "ph": "C", "name": name, "args": { "depth": value } }));
+        Entry { args: Some(Details::Counter { depth }), ..Entry::new("C", name, wave, cycle) }.add_to(&mut self.bytes);
     }
 
     /// The file, and the cycle from which it is incomplete.
@@ -117,11 +179,12 @@ impl<'a> Trace<'a> {
         }
         if let Some(cycle) = self.cut_at {
             let name = "the trace is cut off here, but the run goes on";
-            self.put(0, cycle, json!({ "ph": "i", "s": "g", "name": name }));
+            Entry { s: Some("g"), ..Entry::new("i", name, 0, cycle) }.add_to(&mut self.bytes);
         }
+        let subject = &self.descriptions.subject;
         let about = json!({
-            "file": self.subject.input.to_string(),
-            "name": self.subject.readable_name(),
+            "file": subject.input.to_string(),
+            "name": subject.readable_name(),
             "target": self.setup.graph.target.to_string(),
             "seed": self.setup.seed,
             "unit": "one microsecond is one simulated cycle",
