@@ -1,6 +1,7 @@
 //! A report on many functions, written as it grows.
 
 use crate::tally::Tally;
+use crate::totals::Ending;
 use crate::verdicts::Verdicts;
 use crate::{BaselineUse, Format, Style, Subject, Totals, digest, json, sarif};
 use hardware::Citation;
@@ -138,10 +139,9 @@ impl<W: Write> Document<W> {
                 let tables = if totals.kernels > 1 { self.tally.tables() } else { String::new() };
                 format!("{tables}{}{totals}\n", if self.is_shortened { SHORTENED } else { "" }).into_bytes()
             }
-            Format::Json => (json::closing(unchecked) + &json::ending(self.share, &totals)).into_bytes(),
+            Format::Json => (json::closing(unchecked) + &json::ending(&Ending::new(self.share, totals))).into_bytes(),
             Format::Sarif => {
-                let (shard, selection) = self.share.map(|share| (share.shard, share.selection)).unzip();
-                let properties = sarif::Properties { shard, selection, totals };
+                let properties = Ending::new(self.share, totals);
                 sarif::closing(self.rules.values().map(sarif::rule), sarif::notifications(unchecked), &properties)
             }
         })?;

@@ -1,9 +1,10 @@
 //! The JSON report: one line for each function.
 
 use crate::escape::{json_text, write_json};
+use crate::totals::Ending;
 use crate::verdicts::{Standing, Verdicts};
-use crate::{SCHEMA, Style, Subject, Totals, Waits, wording};
-use scenarios::sweep::{Share, Unchecked};
+use crate::{SCHEMA, Style, Subject, Waits, wording};
+use scenarios::sweep::Unchecked;
 use serde::Serialize;
 use sim::verify::{self, Judgement, Remark};
 use std::borrow::Cow;
@@ -248,8 +249,7 @@ pub(crate) fn closing_with(unreadable: &impl Serialize, skipped: &impl Serialize
     format!("\n],\"unreadable\":{},\"skipped\":{}", json_text(unreadable), json_text(skipped))
 }
 
-/// The last fields of the report of `verify`.
-pub(crate) fn ending(share: Option<Share>, totals: &Totals) -> String {
-    let fields = |Share { shard, selection }| format!(",\"shard\":{},\"selection\":{selection}", json_text(&shard));
-    format!("{},\"totals\":{}}}\n", share.map(fields).unwrap_or_default(), json_text(totals))
+/// Ends the report of `verify` with these fields.
+pub(crate) fn ending(fields: &Ending) -> String {
+    json_text(fields).replacen('{', ",", 1) + "\n"
 }

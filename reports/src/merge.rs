@@ -1,8 +1,9 @@
 //! Joins the JSON reports, the SARIF reports or the baselines of the shards of a sweep.
 
+use crate::totals::Ending;
 use crate::{Format, SCHEMA, Totals, json, sarif};
 use scenarios::baseline::Baseline;
-use scenarios::sweep::{Shard, Share};
+use scenarios::sweep::Share;
 use scenarios::{Error, FileError, read_json};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -51,10 +52,8 @@ struct JsonReport {
     kernels: Vec<Box<RawValue>>,
     unreadable: Vec<Value>,
     skipped: Vec<Value>,
-    shard: Option<Shard>,
-    #[serde(default)]
-    selection: u32,
-    totals: Totals,
+    #[serde(flatten)]
+    ending: Ending,
 }
 
 #[derive(Deserialize)]
@@ -67,7 +66,7 @@ struct SarifRun {
     results: Vec<Box<RawValue>>,
     tool: Value,
     invocations: Value,
-    properties: sarif::Properties,
+    properties: Ending,
 }
 
 impl Merged {
@@ -117,16 +116,13 @@ impl Merged {
 fn read(path: &Path) -> Result<(Merged, Option<Share>), FileError> {
     let file = read_json(path, "report", NEEDED)?;
     let malformed = |error: serde_json::Error| FileError::new(path, None, format!("{error}; {NEEDED}"));
-    let (report, shard, selection) = match serde_json::from_str(file.text()).map_err(malformed)? {
+    let (report, share) = match serde_json::from_str(file.text()).map_err(malformed)? {
         Head { files: Some(_), .. } => return Ok((Merged::Baseline(Baseline::parse(path, file.text())?), None)),
         Head { schema: Some(SCHEMA), kernels: Some(_), .. } => {
-            let JsonReport { kernels: items, unreadable, skipped, shard, selection, totals } =
+            let JsonReport { kernels: items, unreadable, skipped, ending } =
                 serde_json::from_str(file.text()).map_err(malformed)?;
-            (
-                MergedReport { format: Format::Json, items, rules: BTreeMap::new(), unreadable, skipped, totals },
-                shard,
-                selection,
-            )
+            let (rules, totals) = (BTreeMap::new(), ending.totals);
+            (MergedReport { format: Format::Json, items, rules, unreadable, skipped, totals }, ending.share())
         }
         Head { sarif: Some(_), .. } => {
             let SarifReport { runs: [run] } = serde_json::from_str(file.text()).map_err(malformed)?;
@@ -134,12 +130,8 @@ fn read(path: &Path) -> Result<(Merged, Option<Share>), FileError> {
             let rules = list(&run.tool["driver"]["rules"]).map(|rule| (rule["id"].to_string(), rule)).collect();
             let (skipped, unreadable) =
                 list(&run.invocations[0]["toolExecutionNotifications"]).partition(|it| it["level"] == "warning");
-            let sarif::Properties { shard, selection, totals } = run.properties;
-            (
-                MergedReport { format: Format::Sarif, items: run.results, rules, unreadable, skipped, totals },
-                shard,
-                selection.unwrap_or(0),
-            )
+            let (items, totals) = (run.results, run.properties.totals);
+            (MergedReport { format: Format::Sarif, items, rules, unreadable, skipped, totals }, run.properties.share())
         }
         Head { schema: Some(other), kernels: Some(_), .. } => {
             let why = format!("this report has schema {other}, and this wavesim reads schema {SCHEMA}");
@@ -147,7 +139,7 @@ fn read(path: &Path) -> Result<(Merged, Option<Share>), FileError> {
         }
         Head { .. } => return Err(FileError::new(path, None, NEEDED)),
     };
-    Ok((Merged::Report(Box::new(report)), shard.map(|shard| Share { shard, selection })))
+    Ok((Merged::Report(Box::new(report)), share))
 }
 
 impl MergedReport {
@@ -168,13 +160,13 @@ impl MergedReport {
     }
 
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let ending = Ending::new(None, self.totals);
         let (opening, closing) = if self.format == Format::Sarif {
             let notifications = [&self.unreadable[..], &self.skipped[..]].concat();
-            let properties = sarif::Properties { shard: None, selection: None, totals: self.totals };
-            (sarif::OPENING.to_owned(), sarif::closing(self.rules.values().cloned(), notifications, &properties))
+            (sarif::OPENING.to_owned(), sarif::closing(self.rules.values().cloned(), notifications, &ending))
         } else {
             let unchecked = json::closing_with(&self.unreadable, &self.skipped);
-            (json::opening(), (unchecked + &json::ending(None, &self.totals)).into_bytes())
+            (json::opening(), (unchecked + &json::ending(&ending)).into_bytes())
         };
         out.write_all(opening.as_bytes())?;
         for (position, item) in self.items.iter().enumerate() {

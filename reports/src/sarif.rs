@@ -2,14 +2,14 @@
 
 use crate::escape::write_json;
 use crate::rules::{self, ASSUMPTION, INCOMPLETE};
+use crate::totals::Ending;
 use crate::verdicts::{Standing, Verdicts};
 use crate::wording::severity_name;
-use crate::{Style, Subject, Totals, Waits, allow, wording};
+use crate::{Style, Subject, Waits, allow, wording};
 use hardware::Citation;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use scenarios::baseline;
-use scenarios::sweep::{Shard, Unchecked};
-use serde::{Deserialize, Serialize};
+use scenarios::sweep::Unchecked;
 use serde_json::{Value, json};
 use sim::verify::Dependence;
 use std::path::Path;
@@ -126,16 +126,6 @@ fn uri(path: &Path) -> String {
     format!("{scheme}{}", percent_encode(path.as_os_str().as_encoded_bytes(), RESERVED))
 }
 
-/// What a run holds beyond the standard's fields.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Properties {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub shard: Option<Shard>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub selection: Option<u32>,
-    pub totals: Totals,
-}
-
 pub(crate) fn rule(rule: &Citation) -> Value {
     json!({"id": rule.name, "shortDescription": {"text": plain(rule.summary)}, "help": {"text": plain(rule.evidence)}})
 }
@@ -150,7 +140,7 @@ pub(crate) fn notifications(unchecked: &[Unchecked]) -> Vec<Value> {
 }
 
 /// Ends the list of results, and the document.
-pub(crate) fn closing(rules: impl Iterator<Item = Value>, failures: Vec<Value>, properties: &Properties) -> Vec<u8> {
+pub(crate) fn closing(rules: impl Iterator<Item = Value>, failures: Vec<Value>, properties: &Ending) -> Vec<u8> {
     let rules = Vec::from_iter(rules);
     let mut bytes = b"\n]".to_vec();
     for (key, value) in [

@@ -2,10 +2,32 @@
 
 use crate::wording::{count, grouped, printable_lines};
 use hardware::Severity;
-use scenarios::{Status, baseline::Baseline, sweep::Unchecked};
+use scenarios::sweep::{Shard, Share, Unchecked};
+use scenarios::{Status, baseline::Baseline};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sim::verify::{Report, Verdict};
 use std::{collections::BTreeMap, fmt, ops::AddAssign, path::Path};
+
+/// The last fields of a JSON report, which a SARIF report has as the properties of its run.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Ending {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shard: Option<Shard>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    selection: Option<u32>,
+    pub totals: Totals,
+}
+
+impl Ending {
+    pub fn new(share: Option<Share>, totals: Totals) -> Ending {
+        let (shard, selection) = share.map(|share| (share.shard, share.selection)).unzip();
+        Ending { shard, selection, totals }
+    }
+
+    pub fn share(&self) -> Option<Share> {
+        self.shard.map(|shard| Share { shard, selection: self.selection.unwrap_or(0) })
+    }
+}
 
 /// What a sweep found in all, whatever it printed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

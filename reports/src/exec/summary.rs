@@ -2,6 +2,7 @@
 
 use crate::escape::json_text;
 use crate::time::launch::figures;
+use crate::totals::Ending;
 use crate::wording::{columns, count, grouped, printable_lines, shortened};
 use crate::{Catalog, Format, SCHEMA, Totals, sarif};
 use decoder::object::demangle;
@@ -184,11 +185,7 @@ impl Summary {
         }
         let catalog = Catalog::default();
         let rules = rules.into_iter().filter_map(|name| catalog.citation(name)).map(sarif::rule);
-        let closing = sarif::closing(
-            rules,
-            Vec::new(),
-            &sarif::Properties { shard: None, selection: None, totals: self.totals() },
-        );
+        let closing = sarif::closing(rules, Vec::new(), &Ending::new(None, self.totals()));
         [sarif::OPENING, &results.join(",\n"), &String::from_utf8_lossy(&closing)].concat()
     }
 }
