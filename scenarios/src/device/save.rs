@@ -2,7 +2,7 @@
 
 use super::Launch;
 use crate::Error;
-use crate::launch::{Array, Element};
+use crate::launch::Array;
 use crate::output::OutputError;
 use sim::run::{Argument, Number};
 use std::fs::{self, File};
@@ -118,8 +118,7 @@ impl Launch<'_> {
         write(&folder.join(CODE_FILE), |out| out.write_all(&self.kernel.code.linked))?;
         let arrays = buffers.iter().map(|buffer| (buffer.file(), buffer.bytes));
         for (file, bytes) in arrays.chain(image.map(|bytes| (IMAGE_FILE.to_owned(), bytes))) {
-            let array = Array::from_bytes(Element::U8, vec![bytes.len() as u64], bytes.to_vec());
-            write(&folder.join(file), |out| array.write(out))?;
+            write(&folder.join(file), |out| Array::write_bytes(bytes, out))?;
         }
         let file = folder.join("launch.toml");
         write(&file, |out| out.write_all(text.as_bytes()))?;

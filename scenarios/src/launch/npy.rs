@@ -177,6 +177,17 @@ impl Array {
     /// # Errors
     /// If the writer fails.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.write_header(out)?;
+        out.write_all(&self.bytes)
+    }
+
+    /// Writes `bytes` as an array of `u8`, with no copy of them.
+    pub(crate) fn write_bytes(bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
+        Array::from_bytes(Element::U8, vec![bytes.len() as u64], Vec::new()).write_header(out)?;
+        out.write_all(bytes)
+    }
+
+    fn write_header(&self, out: &mut dyn Write) -> io::Result<()> {
         let sizes: Vec<String> = self.shape.iter().map(u64::to_string).collect();
         let shape = sizes.join(", ") + if sizes.len() == 1 { "," } else { "" };
         let text = format!("{{'descr': {}, 'fortran_order': False, 'shape': ({shape}), }}", self.descr);
@@ -185,7 +196,6 @@ impl Array {
         let start = MAGIC.len() + 2 + length_bytes;
         let length = (start + text.len() + 1).next_multiple_of(64) - start;
         out.write_all(&[MAGIC, &[version, 0], &(length as u32).to_le_bytes()[..length_bytes]].concat())?;
-        writeln!(out, "{text}{}", " ".repeat(length - text.len() - 1))?;
-        out.write_all(&self.bytes)
+        writeln!(out, "{text}{}", " ".repeat(length - text.len() - 1))
     }
 }
