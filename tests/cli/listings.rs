@@ -182,15 +182,23 @@ fn exchange(barrier: &str) -> String {
 const EXCHANGE_DIRECTIVES: &str = ".amdhsa_next_free_vgpr 4\n.amdhsa_next_free_sgpr 8\n.amdhsa_accum_offset 4\n\
     .amdhsa_user_sgpr_kernarg_segment_ptr 1\n.amdhsa_system_vgpr_workitem_id 1\n";
 
+/// The lines that have an instruction, of what `disasm` prints with these arguments.
+fn rows_of(desk: &Desk, arguments: &str) -> String {
+    let own = desk.run(&format!("disasm {arguments}")).out;
+    own.split_inclusive('\n').filter(|line| line.contains(" // ")).collect()
+}
+
+fn objdump_of_k(rows: &str) -> String {
+    format!("k.hsaco: file format elf64-amdgpu\nDisassembly of section .text:\n<k>:\n{rows}")
+}
+
 #[test]
 fn the_y_id_is_seen_in_a_copy_of_the_packed_ids() {
     let copied = exchange("").replace("v_bfe_u32 v2, v0,", "v_mov_b32 v3, v0\nv_bfe_u32 v2, v3,");
     let desk = Desk::with("k.s", copied.replace("v_and_b32 v1, 0x3ff, v0", "v_mbcnt_lo_u32_b32 v1, -1, 0"));
     desk.run("asm k.s -o k.hsaco").exits(0);
-    let own = desk.run("disasm k.hsaco --kernel k").out;
-    let rows = String::from_iter(own.split_inclusive('\n').filter(|line| line.contains("// ")));
-    let listing = format!("k.hsaco: file format elf64-amdgpu\nDisassembly of section .text:\n<k>:\n{rows}");
-    desk.pipe("verify - --target gfx942:xnack-", listing).exits(0).prints(&["left to `run`"]);
+    let rows = rows_of(&desk, "k.hsaco --kernel k");
+    desk.pipe("verify - --target gfx942:xnack-", objdump_of_k(&rows)).exits(0).prints(&["left to `run`"]);
 }
 
 #[test]
@@ -199,10 +207,9 @@ fn a_kernel_with_no_descriptor_has_the_findings_in_lds_that_its_code_shows() {
         let desk = Desk::with("k.s", exchange(barrier));
         desk.run("asm k.s -o k.hsaco").exits(0);
         let expected = desk.run("verify k.hsaco --format json").exits(code).findings();
-        let own = desk.run("disasm k.hsaco --kernel k").out;
-        let rows = String::from_iter(own.split_inclusive('\n').filter(|line| line.contains("// ")));
+        let rows = rows_of(&desk, "k.hsaco --kernel k");
         let verify = |text: &str, options: &str| desk.pipe(&format!("verify - --target gfx942:xnack- {options}"), text);
-        let listing = format!("k.hsaco: file format elf64-amdgpu\nDisassembly of section .text:\n<k>:\n{rows}");
+        let listing = objdump_of_k(&rows);
         let explorer = format!("k(int):\n{rows}{}", stray_metadata("k(int)", 128));
         for text in [&listing, &explorer] {
             assert_eq!(verify(text, "--workgroup 64,2 --format json").exits(code).findings(), expected);
@@ -223,8 +230,7 @@ fn a_kernel_with_no_descriptor_has_the_findings_in_lds_that_its_code_shows() {
 fn a_fault_that_the_descriptor_may_rule_out_is_no_error() {
     let verify = |code: &str| {
         let desk = Desk::with("k.s", format!(".p2align 8\n{code}\ns_endpgm\n"));
-        let own = desk.run("disasm k.s --target gfx1100").out;
-        let rows = String::from_iter(own.split_inclusive('\n').filter(|line| line.contains(" // ")));
+        let rows = rows_of(&desk, "k.s --target gfx1100");
         desk.pipe("verify - --target gfx1100 --workgroup 64", format!("<k>:\n{rows}"))
     };
     // The two halves of the workgroup exchange words with no barrier. That is right in wave64.
