@@ -1,10 +1,15 @@
 //! The text under repair, and what has happened to each of its lines.
 
 use super::{Change, ChangeKind, FixCause, FixError, Fixed, Leave, Note};
+use crate::cases::verify_all;
+use analysis::flow::Graph;
 use decoder::asm::{self, Assembly, Edit, FileId, SourceFile};
 use passes::frame::Route;
+use sim::verify::{self, Report};
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::rc::Rc;
 
 /// What to do at one line. The assembler takes one statement from a line, at most.
 #[derive(Clone, Debug, Default)]
@@ -49,6 +54,7 @@ struct Line {
     change: Option<Box<Change>>,
 }
 
+#[derive(Clone)]
 pub(super) struct Document<'a> {
     pub assembly: Assembly,
     pub leave: &'a Leave,
@@ -56,13 +62,39 @@ pub(super) struct Document<'a> {
     lines: Vec<Line>,
     removals: Vec<Change>,
     notes: Vec<Note>,
+    /// Those on the present text, once a step has asked for them.
+    reports: OnceCell<Rc<[Report]>>,
+    /// The function whose graph was last asked for, and that graph. Those of a whole library would take much memory.
+    latest_graph: RefCell<Option<(usize, Rc<Graph>)>>,
 }
 
 impl<'a> Document<'a> {
     pub fn new(assembly: Assembly, options: &'a asm::Options, leave: &'a Leave) -> Document<'a> {
         let count = assembly.map.file(FileId::TOP).line_count();
         let lines = (1..=count).map(|input| Line { input, age: Age::Old, change: None }).collect();
-        Document { assembly, leave, options, lines, removals: Vec::new(), notes: Vec::new() }
+        Document {
+            assembly,
+            leave,
+            options,
+            lines,
+            removals: Vec::new(),
+            notes: Vec::new(),
+            reports: OnceCell::new(),
+            latest_graph: RefCell::default(),
+        }
+    }
+
+    /// The verifier's report on each function.
+    pub fn reports(&self) -> Rc<[Report]> {
+        Rc::clone(self.reports.get_or_init(|| verify_all(&self.assembly, &verify::Options::default()).into()))
+    }
+
+    pub fn graph(&self, function: usize) -> Rc<Graph> {
+        let mut latest = self.latest_graph.borrow_mut();
+        latest.take_if(|(known, _)| *known != function);
+        let (_, graph) =
+            latest.get_or_insert_with(|| (function, Rc::new(Graph::build(&self.assembly.module, function))));
+        Rc::clone(graph)
     }
 
     pub fn source(&self) -> &SourceFile {
@@ -115,6 +147,7 @@ impl<'a> Document<'a> {
         for (line, text) in &script.notes {
             self.notes.push(Note { line: self.input_number(*line), text: text.clone() });
         }
+        (self.reports, self.latest_graph) = Default::default();
         let mut edits = Vec::new();
         for (number, line) in (1..).zip(std::mem::take(&mut self.lines)) {
             match script.edits.get(&number) {

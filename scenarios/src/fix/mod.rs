@@ -18,7 +18,6 @@ mod suffix;
 mod trim;
 
 use crate::allow::AllowedRules;
-use crate::cases::verify_all;
 use crate::output::Sources;
 use crate::{Error, Status};
 use analysis::flow::{Graph, Unreached};
@@ -27,6 +26,7 @@ use decoder::input::Input;
 use decoder::{Feature, Function};
 use document::Document;
 pub use error::{FixCause, FixError, Obstacle};
+use hardware::counters::LackingWaits;
 use passes::frame::Route;
 use script::Edits;
 use serde::Serialize;
@@ -260,13 +260,13 @@ fn repair(assembly: Assembly, options: &Options, leave: &Leave) -> Result<Fixed,
             break;
         }
     }
-    let reports = verify_all(&document.assembly, &verify::Options::default());
+    let reports = document.reports();
     for (function, report) in reports.iter().enumerate() {
         check(&document, function, report)?;
         for remark in &report.assumptions {
             document.note(Some(remark.address), format!("assumption: {}", remark.text));
         }
-        let graph = Graph::build(&document.assembly.module, function);
+        let graph = document.graph(function);
         for barrier in passes::stores_at_barriers(&graph) {
             document.note(Some(graph.addresses[barrier]), BARE_BARRIER.to_owned());
         }
@@ -280,10 +280,42 @@ fn repair(assembly: Assembly, options: &Options, leave: &Leave) -> Result<Fixed,
 }
 
 /// Tells whether anything was missing.
+///
+/// Most functions lack no wait for LDS, and the verifier has to prove that of the result anyway. So the passes get
+/// proofs of their own only in another attempt, for the functions that turn out to need them.
 fn add_what_is_missing(document: &mut Document) -> Result<bool, FixError> {
+    let mut gets_proofs = vec![false; document.assembly.module.functions.len()];
+    while gets_proofs.contains(&false) {
+        let mut attempt = document.clone();
+        // A wait for LDS may stand in for the addition that has no place.
+        let Ok(has_added) = add_in_rounds(&mut attempt, &gets_proofs) else { break };
+        let mut is_final = true;
+        for (gets_proofs, report) in gets_proofs.iter_mut().zip(&*attempt.reports()) {
+            if !*gets_proofs && may_lack_lds_waits(report, document.leave) {
+                (*gets_proofs, is_final) = (true, false);
+            }
+        }
+        if is_final {
+            *document = attempt;
+            return Ok(has_added);
+        }
+    }
+    gets_proofs.fill(true);
+    add_in_rounds(document, &gets_proofs)
+}
+
+fn may_lack_lds_waits(report: &Report, leave: &Leave) -> bool {
+    let is_lacking = |fault: &Fault| fault.kind == FaultKind::MissingWait && fault.lds.is_some();
+    // The proofs for the passes ask less, and so may come further within their budget.
+    let may_hide_some = |fault: &Fault| fault.is_cut_short() && leave.holds(fault);
+    report.faults.iter().any(|fault| is_lacking(fault) || may_hide_some(fault))
+}
+
+/// `gets_proofs` says of each function whether to add the waits that only its addresses in LDS call for.
+fn add_in_rounds(document: &mut Document, gets_proofs: &[bool]) -> Result<bool, FixError> {
     for round in 0..MOST_ROUNDS {
         let sites = Sites::new(document);
-        let edits = plan_all(document, &sites)?;
+        let edits = plan_all(document, &sites, gets_proofs)?;
         if edits.is_empty() {
             return Ok(round > 0);
         }
@@ -293,25 +325,30 @@ fn add_what_is_missing(document: &mut Document) -> Result<bool, FixError> {
 }
 
 /// Plans each function, but for those that call one which changes: they wait for the next round.
-fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
+fn plan_all(document: &Document, sites: &Sites, gets_proofs: &[bool]) -> Result<Edits, FixError> {
     let module = &document.assembly.module;
     let mut order: Vec<usize> = (0..module.functions.len()).collect();
     // A graph holds the code that it calls, so this puts callees first.
     order.sort_by_cached_key(|&function| match module.functions[function].is_entry {
         true => usize::MAX,
-        false => Graph::build(module, function).insts.len(),
+        false => document.graph(function).insts.len(),
     });
-    let plan = |function: usize, graph: &Graph, lds_waits: passes::LdsWaits| {
+    let plan = |function: usize, graph: &Graph| {
+        let lds_waits = |graph: &Graph, wanted| match gets_proofs.get(function) {
+            Some(false) => LackingWaits::default(),
+            _ => verify::lds_waits(module, function, graph, wanted),
+        };
         let address = |index: u32| graph.addresses[index as usize];
         // Only the verifier can weigh a hazard on every path.
         let padded = document.leave.disputed.then(|| {
-            let faults = verify::verify(module, function, &verify::Options::PROOF_ONLY).faults.into_iter();
+            let reports = document.reports();
+            let faults = reports[function].faults.iter();
             let errors = faults.filter(|fault| fault.kind == FaultKind::Hazard && !fault.is_disputed());
             BTreeSet::from_iter(errors.map(|fault| fault.dependence.consumer))
         });
         let is_padded = |index| padded.as_ref().is_none_or(|padded| padded.contains(&address(index)));
         let scope = passes::Scope { is_padded: &is_padded, may_stay: &|rule| document.leave.incurable.contains(rule) };
-        let plan = passes::plan_partly(graph, &|index| sites.is_editable(address(index)), lds_waits, scope);
+        let plan = passes::plan_partly(graph, &|index| sites.is_editable(address(index)), &lds_waits, scope);
         plan.map_err(|error| match error {
             passes::Error::Incomplete(gap) => document.incomplete(function, gap.address, gap.cause.to_string()),
             passes::Error::Incurable { index, .. } => {
@@ -322,25 +359,23 @@ fn plan_all(document: &Document, sites: &Sites) -> Result<Edits, FixError> {
     };
     let mut edits = Edits::default();
     for function in order {
-        let graph = Graph::build(module, function);
+        let graph = document.graph(function);
         if graph.addresses.iter().any(|&address| edits.touches(address)) {
             continue;
         }
-        let lds_waits = |graph: &Graph, wanted| verify::lds_waits(module, function, graph, wanted);
-        edits.add(&graph, &plan(function, &graph, &lds_waits)?, ChangeKind::Strengthened);
+        edits.add(&graph, &plan(function, &graph)?, ChangeKind::Strengthened);
     }
     // Paths from unreached code lead into the rest, so they wait until that is repaired.
     if !edits.is_empty() {
         return Ok(edits);
     }
     for function in 0..module.functions.len() {
-        let graph = Graph::build(module, function);
+        let graph = document.graph(function);
         if let Some(unreached) = Unreached::of(module, function, &graph).graph(module, function, &graph)
             && !unreached.addresses.iter().any(|&address| edits.touches(address))
-            && !verify::verify(module, function, &verify::Options::PROOF_ONLY).faults.is_empty()
+            && !document.reports()[function].faults.is_empty()
         {
-            let lds_waits = |graph: &Graph, wanted| verify::lds_waits(module, function, graph, wanted);
-            edits.add(&unreached, &plan(function, &unreached, &lds_waits)?, ChangeKind::Strengthened);
+            edits.add(&unreached, &plan(function, &unreached)?, ChangeKind::Strengthened);
         }
     }
     Ok(edits)

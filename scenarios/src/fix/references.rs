@@ -45,7 +45,7 @@ struct References {
 
 /// Carries out a script, and then puts every address back on its target.
 pub(super) fn revise(document: &mut Document, script: Script) -> Result<(), FixError> {
-    let mut references = References::find(&document.assembly);
+    let mut references = References::find(document);
     document.start_round();
     let old = document.apply(&script)?;
     for _ in 0..MOST_ADJUSTMENTS {
@@ -112,18 +112,17 @@ impl Finder<'_> {
         Some(map.text(map.statement_at(address)?.late_operand.as_ref()?.location))
     }
 
-    fn function(&mut self, function: usize) {
-        let graph = Graph::build(&self.assembly.module, function);
-        let places = traced_places(&graph);
+    fn function(&mut self, function: usize, graph: &Graph) {
+        let places = traced_places(graph);
         let (mut tracker, mut last_get_pc) = (PcTracker::default(), None);
         for ((index, inst), &at) in graph.own_insts().zip(&graph.addresses) {
             match inst.kind() {
-                Kind::Branch | Kind::BranchIf(_) | Kind::Call | Kind::AddPc => self.constant(&graph, index, at),
+                Kind::Branch | Kind::BranchIf(_) | Kind::Call | Kind::AddPc => self.constant(graph, index, at),
                 Kind::GetPc => last_get_pc = Some(at),
                 _ => {}
             }
             if let Some(used) = tracker.step(inst, at) {
-                self.use_of_pc(&graph, index, used, &places);
+                self.use_of_pc(graph, index, used, &places);
             }
             // The value may have gone through other registers, or through a branch.
             if let Some(base) = last_get_pc.filter(|_| self.has_fixed_addend(at)) {
@@ -190,10 +189,11 @@ impl Finder<'_> {
 }
 
 impl References {
-    fn find(assembly: &Assembly) -> References {
+    fn find(document: &Document) -> References {
+        let assembly = &document.assembly;
         let labels = assembly.map.labels().iter().map(|label| &*label.name).collect();
         let mut finder = Finder { assembly, labels, found: References::default() };
-        (0..assembly.module.functions.len()).for_each(|function| finder.function(function));
+        (0..assembly.module.functions.len()).for_each(|function| finder.function(function, &document.graph(function)));
         finder.found
     }
 
@@ -216,7 +216,7 @@ impl References {
             let last = old.module.functions[*function].range.end - 1;
             let lost = || document.error(Some(moves.place(last)), FixCause::SideEffect);
             let now = module.functions.get(*function).ok_or_else(lost)?;
-            let now_places: BTreeMap<_, _> = traced_places(&Graph::build(module, *function)).into_iter().collect();
+            let now_places: BTreeMap<_, _> = traced_places(&document.graph(*function)).into_iter().collect();
             for (jump, targets) in places {
                 let jump = jump.map(|at| moves.place(at));
                 let is_kept = now_places.get(&jump).is_some_and(|actual| {

@@ -7,10 +7,9 @@ use super::document::Document;
 use super::script::{Edits, Rewrite, sort_out};
 use super::sites::Sites;
 use super::{ChangeKind, FixError, Note, check, references};
-use analysis::flow::Graph;
 use decoder::Module;
 use passes::{Form, Plan};
-use sim::verify::{self, Judgement, Report};
+use sim::verify::{Judgement, Report};
 use std::collections::BTreeMap;
 
 fn advice(report: &Report) -> impl Iterator<Item = &Judgement> {
@@ -29,16 +28,14 @@ fn rewrites<'a>(module: &Module, advice: impl Iterator<Item = &'a Judgement>) ->
 pub(super) fn trim(document: &mut Document) -> Result<bool, FixError> {
     let mut has_changed = false;
     loop {
-        let module = &document.assembly.module;
-        let mut reports = Vec::new();
-        for function in 0..module.functions.len() {
-            let report = verify::verify(module, function, &verify::Options::PROOF_ONLY);
+        let (all, mut reports) = (document.reports(), Vec::new());
+        for (function, report) in all.iter().enumerate() {
             // Shifted fill has opened a hazard, which is to be padded first.
             if has_changed && !report.faults.iter().all(|fault| document.leave.holds(fault)) {
                 return Ok(true);
             }
-            check(document, function, &report)?;
-            if advice(&report).next().is_some() {
+            check(document, function, report)?;
+            if advice(report).next().is_some() {
                 reports.push((function, report));
             }
         }
@@ -53,7 +50,7 @@ pub(super) fn trim(document: &mut Document) -> Result<bool, FixError> {
 }
 
 /// Advice that can be written, and that holds together.
-fn choose(sites: &Sites, reports: &[(usize, Report)]) -> Edits {
+fn choose(sites: &Sites, reports: &[(usize, &Report)]) -> Edits {
     let module = &sites.document.assembly.module;
     let all = || reports.iter().flat_map(|(_, report)| advice(report));
     let writable = |candidates: &[Rewrite]| -> BTreeMap<u64, Form> {
@@ -63,7 +60,7 @@ fn choose(sites: &Sites, reports: &[(usize, Report)]) -> Edits {
     let mut chosen = writable(&rewrites(module, all().filter(|wait| wait.is_compatible)));
     if chosen.is_empty() {
         // What is left is held up by advice that can't be written. Each holds alone.
-        let alone = |(_, report): &(usize, Report)| {
+        let alone = |(_, report): &(usize, &Report)| {
             let first = advice(report).find(|wait| sites.is_editable(wait.address));
             rewrites(module, first.into_iter())
         };
@@ -71,7 +68,7 @@ fn choose(sites: &Sites, reports: &[(usize, Report)]) -> Edits {
     }
     let mut edits = Edits::default();
     for &(function, _) in reports {
-        let graph = Graph::build(module, function);
+        let graph = sites.document.graph(function);
         let mut plan = Plan::default();
         for (&address, &form) in chosen.range(module.functions[function].range.clone()) {
             graph.index_of(address).into_iter().for_each(|index| plan.edit(index).form = form);
