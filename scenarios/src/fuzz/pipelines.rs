@@ -248,11 +248,12 @@ impl Judge<'_> {
                 true => self.pipeline.output(trips),
                 false => launch.run_in_order(&options).buffers[1].to_vec(),
             };
-            let wrong_values = std::iter::once_with(|| {
+            let wrong_values = || {
                 let message = "it computes other values than it should".to_owned();
-                (*outcome.buffers[1] != right()).then_some(Mishap { cause: "wrong values", message, is_in_lds: false })
-            });
-            if let Some(mishap) = mishaps(&outcome).chain(wrong_values.flatten()).find(&matters) {
+                let mishap = Mishap { cause: "wrong values", message, is_in_lds: false };
+                (matters(&mishap) && *outcome.buffers[1] != right()).then_some(mishap)
+            };
+            if let Some(mishap) = mishaps(&outcome).find(&matters).or_else(wrong_values) {
                 let message = format!("with {trips} for its trip count and seed {seed} {}", mishap.message);
                 return Ok(Some(Mishap { message, ..mishap }));
             }
