@@ -6,8 +6,7 @@ use crate::{assembled, fixed, second_repair};
 use analysis::flow::Graph;
 use decoder::asm::{self, Edit, FileId, SourceFile};
 use decoder::{Family, Inst, Target};
-use hardware::counters::Waits;
-use hardware::counters::Wanted;
+use hardware::counters::{Waits, Wanted};
 use hardware::hazards;
 use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult};
 use scenarios::cases::{line_of, verify_all};
@@ -259,5 +258,18 @@ fn the_passes_alone_wait_for_every_copy() {
             let lacking = verify::lds_waits(&repaired.module(), 0, &repaired.graph(), Wanted::All).waits;
             lacking.is_empty().then_some(()).ok_or_else(|| format!("{lacking:?} in {:?}", repaired.insts))
         })
+    });
+}
+
+#[test]
+fn the_proof_for_any_lacking_wait_agrees_with_that_for_all() {
+    check(|Random(program)| {
+        let module = program.module_of(&program.code());
+        let graph = Graph::build(&module, 0);
+        let [any, all] = [Wanted::Any, Wanted::All].map(|wanted| verify::lds_waits(&module, 0, &graph, wanted));
+        match any.waits.is_empty() == all.waits.is_empty() {
+            true => TestResult::passed(),
+            false => TestResult::error(format!("{any:?}, but {all:?}")),
+        }
     });
 }
