@@ -240,35 +240,33 @@ impl RegSet {
     }
 }
 
-/// A summary of some registers, in which scalars 64 apart and vectors 128 apart share a bit. If two summaries don't meet,
-/// neither do their registers.
+/// A summary of some registers. If two summaries don't meet, neither do their registers.
+///
+/// Vector registers stand in it twice. One by one they tell the registers of a small kernel apart, and in groups the
+/// tiles of a matrix kernel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RegDigest {
+    /// Registers that are 64 apart share a bit, here and in `vector`.
     scalar: u64,
-    vector: [u64; 2],
+    vector: u64,
+    /// A bit for each [`RegDigest::GROUP`] of vector registers, which those 512 apart share.
+    vector_groups: u64,
 }
 
 impl RegDigest {
+    const GROUP: u16 = 8;
+
     /// The summary of `regs`.
     #[inline]
     pub fn of(regs: Regs) -> RegDigest {
-        // For each number of registers, the bits that a count from 0 passes an odd number of times. To look that up is
-        // quicker than to shift 128 bits.
-        const PASSED: [u128; 256] = {
-            let (mut passed, mut count) = ([0; 256], 1);
-            while count < passed.len() {
-                passed[count] = passed[count - 1] ^ 1 << ((count - 1) % 128);
-                count += 1;
-            }
-            passed
-        };
-        let [first, end] = [regs.first.0, regs.first.0 + regs.count.min(128)].map(|reg| PASSED[usize::from(reg % 256)]);
-        let bits = first ^ end;
-        let [low, high] = [bits as u64, (bits >> 64) as u64];
+        let bits = |first: u16, count: u16| (!u64::MAX.unbounded_shl(count.into())).rotate_left(first.into());
+        let each = bits(regs.first.0, regs.count);
+        let (first_group, end_group) = (regs.first.0 / Self::GROUP, regs.end().div_ceil(Self::GROUP));
         let (has_scalar, has_vector) = (!regs.first.is_vector(), regs.end() > Reg::AGPR0.0);
         RegDigest {
-            scalar: if has_scalar { low | high } else { 0 },
-            vector: if has_vector { [low, high] } else { [0; 2] },
+            scalar: if has_scalar { each } else { 0 },
+            vector: if has_vector { each } else { 0 },
+            vector_groups: if has_vector { bits(first_group, end_group - first_group) } else { 0 },
         }
     }
 
@@ -278,14 +276,16 @@ impl RegDigest {
     pub fn and(self, other: RegDigest) -> RegDigest {
         RegDigest {
             scalar: self.scalar | other.scalar,
-            vector: [0, 1].map(|half| self.vector[half] | other.vector[half]),
+            vector: self.vector | other.vector,
+            vector_groups: self.vector_groups | other.vector_groups,
         }
     }
 
     /// Whether the two may share a register.
     #[inline]
     pub fn meets(self, other: RegDigest) -> bool {
-        self.scalar & other.scalar | self.vector[0] & other.vector[0] | self.vector[1] & other.vector[1] != 0
+        let may_share_vector = (self.vector & other.vector != 0) & (self.vector_groups & other.vector_groups != 0);
+        may_share_vector | (self.scalar & other.scalar != 0)
     }
 }
 
@@ -409,5 +409,27 @@ impl Access {
 impl fmt::Debug for Access {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?} {} {:?}", self.role, self.regs(), self.mode)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digests_meet_wherever_registers_do() {
+        let counts = [1, 2, 3, 16, 63, 64, 65, 512];
+        let ranges = (0..Reg::COUNT as u16).flat_map(|first| counts.map(|count| Regs::new(Reg(first), count)));
+        for regs in ranges.map(|regs| regs.common(Regs::ALL)) {
+            assert!(regs.iter().all(|reg| RegDigest::of(regs).meets(RegDigest::of(Regs::one(reg)))), "{regs:?}");
+        }
+    }
+
+    #[test]
+    fn digests_tell_neighbours_and_tiles_apart() {
+        let meet = |a, b| RegDigest::of(a).meets(RegDigest::of(b));
+        assert!(!meet(Regs::one(Reg::vgpr(1)), Regs::one(Reg::vgpr(2))));
+        assert!(!meet(Regs::new(Reg::vgpr(0), 16), Regs::new(Reg::vgpr(128), 16)));
+        assert!(!meet(Regs::new(Reg::vgpr(0), 16), Regs::new(Reg::AGPR0, 16)));
     }
 }
