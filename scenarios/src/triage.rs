@@ -35,7 +35,7 @@ pub fn cures<'a>(module: &Module, function: usize, faults: &[&'a Fault]) -> Vec<
     if faults.len() < 2 {
         return faults.iter().copied().map(Cure::of).collect();
     }
-    let graph = Graph::build(module, function);
+    let graph = Graph::build_pruning_up_to(module, function, module.functions[function].target, 0);
     let code = Code { counters: Counters::new(&graph), is_joined: joins(&graph) };
     let (mut cures, mut sorted) = (Vec::<Cure>::new(), faults.to_vec());
     sorted.sort_by_key(|fault| (fault.severity, fault.kind));

@@ -188,11 +188,9 @@ impl Graph {
             graph.gaps.clear();
             has_unknown_call = false;
         }
-        // A fragment of inline assembly may stand where no lane is on.
-        let is_fragment = graph.blocks.iter().any(|block| block.exit == Exit::RunOff);
         graph.finish();
         if graph.blocks.len() <= most_blocks {
-            graph.prune(graph.is_entry && !is_fragment);
+            graph.prune(graph.starts_with_lanes());
         } else {
             graph.has_impossible_paths = conditions::has_scalar_branch(&graph);
         }
@@ -203,6 +201,24 @@ impl Graph {
             graph.gaps.sort_by_key(|gap| gap.address);
         }
         graph
+    }
+
+    /// What [`Graph::build_for`] gives, from the graph with impossible paths of the same function.
+    #[must_use]
+    pub fn without_impossible_paths(mut self, module: &Module, function: usize) -> Graph {
+        // Some gaps depend on which paths there are.
+        if !self.gaps.is_empty() {
+            return Graph::build_for(module, function, self.target);
+        }
+        if std::mem::take(&mut self.has_impossible_paths) {
+            self.prune(self.starts_with_lanes());
+        }
+        self
+    }
+
+    /// Whether EXEC is not zero at the entries. A fragment of inline assembly may stand where no lane is on.
+    fn starts_with_lanes(&self) -> bool {
+        self.is_entry && self.blocks.iter().all(|block| block.exit != Exit::RunOff)
     }
 
     /// Orders the blocks, and applies the modes.
@@ -218,7 +234,7 @@ impl Graph {
         self.gaps.dedup();
     }
 
-    /// Drops the paths that scalar values rule out. `starts_with_lanes` says that EXEC is not zero at the entries.
+    /// Drops the paths that scalar values rule out. See [`Graph::starts_with_lanes`].
     fn prune(&mut self, starts_with_lanes: bool) {
         if conditions::split(self, starts_with_lanes) {
             self.sort_blocks();

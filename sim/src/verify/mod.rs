@@ -111,7 +111,7 @@ fn graph_and_report(module: &Module, function: usize, options: &Options) -> (Gra
         if let Some(report) = verify_if_clean(module, function, &graph, options) {
             return (graph, report);
         }
-        graph = Graph::build(module, function);
+        graph = graph.without_impossible_paths(module, function);
     }
     let report = verify_graph(module, function, &Proved::of(&graph), options, &mut []);
     (graph, report)
