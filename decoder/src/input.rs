@@ -229,8 +229,8 @@ impl Input {
     }
 
     /// For such a function, the module with the kindest answers to what its code leaves open.
-    pub fn most_lenient_module(&self, function: usize) -> Option<Module> {
-        self.described()?.most_lenient(function)
+    pub fn most_lenient_module(&self, function: usize) -> Option<&Module> {
+        self.described().filter(|described| described.is_inferred(function)).map(Described::most_lenient)
     }
 
     /// Whether it is the listing of a disassembler.

@@ -8,6 +8,7 @@ use crate::class::Arith;
 use crate::descriptor::{KERNARG_SIZE, MEM_ORDERED, VGPR_BLOCKS, WAVE32, WGP_MODE, WORKITEM_ID, user_sgpr_count};
 use crate::{Descriptor, Feature, Function, Inst, Kind, Module, Operand, Reg, RegSet, Regs, Role, Unit};
 use crate::{Target, WaveSize, WorkgroupSize};
+use std::sync::OnceLock;
 
 /// No descriptor has more user SGPRs on every chip.
 const MOST_USER_SGPRS: u16 = 31;
@@ -22,6 +23,8 @@ pub(crate) struct Described {
     inferred: Vec<usize>,
     /// Whether the text is spelt for the wave size of its code.
     is_spelt_for_wave: bool,
+    /// See [`Described::most_lenient`].
+    lenient: OnceLock<Module>,
 }
 
 impl Described {
@@ -42,7 +45,7 @@ impl Described {
                 }
             }
         }
-        Described { module, inferred, is_spelt_for_wave }
+        Described { module, inferred, is_spelt_for_wave, lenient: OnceLock::new() }
     }
 
     /// Whether the descriptor of the function with this index is inferred.
@@ -50,21 +53,24 @@ impl Described {
         self.inferred.binary_search(&index).is_ok()
     }
 
-    /// The module with the other answer to what the code of a function leaves open: all SGPRs are the same in all
-    /// waves, and the waves are wide if they may be. There is none unless its descriptor is inferred.
-    pub fn most_lenient(&self, index: usize) -> Option<Module> {
-        if !self.is_inferred(index) {
-            return None;
-        }
-        let mut module = self.module.clone();
-        let (target, code) = (module.functions[index].target, instructions(&module, &module.functions[index]));
+    /// The module with the other answer to what the code of each inferred descriptor leaves open: all SGPRs are the same
+    /// in all waves, and the waves are wide if they may be.
+    pub fn most_lenient(&self) -> &Module {
+        self.lenient.get_or_init(|| {
+            let mut module = self.module.clone();
+            self.inferred.iter().for_each(|&index| self.make_lenient(&mut module.functions[index]));
+            module
+        })
+    }
+
+    fn make_lenient(&self, function: &mut Function) {
+        let (target, code) = (function.target, instructions(&self.module, function));
         let is_narrow =
             self.is_spelt_for_wave || code.iter().any(|(_, inst)| shows_wave32(&inst.text(&target).to_string(), false));
-        let function = &mut module.functions[index];
         function.target = target.with_wave(WaveSize::Wave64).ok().filter(|_| !is_narrow).unwrap_or(target);
-        let Descriptor(bytes) = function.descriptor.as_mut()?;
-        user_sgpr_count(&target).set(bytes, MOST_USER_SGPRS.into());
-        Some(module)
+        if let Some(Descriptor(bytes)) = &mut function.descriptor {
+            user_sgpr_count(&target).set(bytes, MOST_USER_SGPRS.into());
+        }
     }
 }
 

@@ -53,7 +53,7 @@ fn doubt_what_may_not_hold(input: &Input, function: usize, report: &mut Report) 
     if !report.faults.iter().any(is_open) {
         return;
     }
-    let other = catching_panics(&lenient, function, || verify(&lenient, function, &Options::PROOF_ONLY));
+    let other = catching_panics(lenient, function, || verify(lenient, function, &Options::PROOF_ONLY));
     let place = |fault: &Fault| (fault.kind, fault.dependence.consumer);
     let sure =
         BTreeSet::from_iter(other.faults.iter().chain(&other.lds_conflicts).filter(|it| is_error(it)).map(place));
