@@ -49,8 +49,8 @@ pub struct Hazard {
 }
 
 impl Hazard {
-    /// `None` if the violation is no hazard, or has no weight.
-    pub fn of_violation(code: &Code, latest: &Latest, violation: wave::Violation) -> Option<Hazard> {
+    /// `None` if the violation is no hazard, or has no weight. Without the `latest` instructions it weighs the most.
+    pub fn of_violation(code: &Code, latest: Option<&Latest>, violation: wave::Violation) -> Option<Hazard> {
         let (rule, sources, saw) = match violation.breach {
             Breach::InFlight { .. } => return None,
             Breach::WaitStates { rule, passed, needed } => {
@@ -58,17 +58,7 @@ impl Hazard {
             }
             Breach::Open { rule, sources } => (rule, sources, None),
         };
-        Hazard::weighed(code, Some(latest), [violation.producer, violation.consumer], rule, sources, saw)
-    }
-
-    fn weighed(
-        code: &Code,
-        latest: Option<&Latest>,
-        [producer, consumer]: [InstIndex; 2],
-        rule: u8,
-        sources: Sources,
-        saw: Option<Sighting>,
-    ) -> Option<Hazard> {
+        let wave::Violation { producer, consumer, .. } = violation;
         let Program { graph, hazards, .. } = code.facts.program();
         let (rule, earlier, later) = (hazards.rule(rule), &graph.insts[producer], &graph.insts[consumer]);
         let between = match (latest, Dependence::of(&graph.target, rule, earlier, later), saw) {
@@ -166,18 +156,11 @@ impl HazardCheck {
     }
 
     /// The instruction at hand comes too soon after `producer`, by the rule with this number.
-    pub fn report(
-        &mut self,
-        log: &FaultLog,
-        cx: &Context,
-        producer: InstIndex,
-        rule: u8,
-        sources: Sources,
-        saw: Option<Sighting>,
-    ) {
+    pub fn report(&mut self, log: &FaultLog, cx: &Context, violation: wave::Violation) {
         let history = self.histories.get(cx.wave.slot.0 as usize);
         let latest = history.map(|history| &history.latest);
-        let Some(hazard) = Hazard::weighed(cx.code, latest, [producer, cx.index], rule, sources, saw) else { return };
+        let Some(hazard) = Hazard::of_violation(cx.code, latest, violation) else { return };
+        let Hazard { producer, registers, saw, .. } = hazard;
         let (mut lane, mut value) = (None, None);
         if let Some(history) = history.filter(|_| hazard.gives_old_value) {
             let (now, known) = (&cx.wave.registers, self.hidden.len());
@@ -187,7 +170,7 @@ impl HazardCheck {
             let compared = |&(reg, right)| compare(reg, now.all_lanes(), read(&history.before, reg), right);
             (lane, value) = first_wrong(self.hidden[known..].iter().flat_map(compared));
         }
-        let detail = Detail::Early { registers: hazard.registers, saw, value };
+        let detail = Detail::Early { registers, saw, value };
         log.add(Fault { lane, detail, ..hazard.fault(log, cx) });
     }
 

@@ -54,7 +54,7 @@ impl Walker {
                 let exit = if decoded.ends_wave() { Exit::End } else { Exit::Local };
                 let op = program.as_written(Step { index, inst: &program.graph.insts[index], exit });
                 self.wave.issue(program, op, &mut NoLatency, &mut |violation| {
-                    Hazard::of_violation(code, &self.latest, violation).into_iter().for_each(&mut found);
+                    Hazard::of_violation(code, Some(&self.latest), violation).into_iter().for_each(&mut found);
                 });
             }
             self.latest.add(index);

@@ -12,12 +12,6 @@ use hardware::weighing::{Values, Violation, weigh};
 /// For each instruction of the kernel, the search may take this many steps.
 const STEPS_PER_INSTRUCTION: usize = 256;
 
-/// Whether `code` would count as [sound](super::timed) if it had no hazard.
-pub fn is_sound_but_for_hazards(code: &Code) -> bool {
-    let tells_time = code.insts.iter().any(|it| matches!(it.action, Action::Control(control) if control.tells_time()));
-    !tells_time && awaits_everything(code)
-}
-
 /// Whether no run of `code` can report a missing wait, but for the bytes of a copy into LDS.
 pub fn awaits_everything(code: &Code) -> bool {
     let may_skip = code.insts.iter().any(|it| matches!(it.action, Action::Control(control) if control.sets_vskip()));

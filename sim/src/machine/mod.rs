@@ -10,7 +10,6 @@ mod residency;
 mod timed;
 mod timeline;
 
-pub use awaited::is_sound_but_for_hazards;
 pub use clock::{Clock, InstructionClock};
 pub use residency::Residency;
 pub use timed::{TimedCode, TimedWaves};

@@ -25,7 +25,7 @@ use crate::wave::{Breach, Sighting, Violation, Wave};
 use analysis::flow::{Exit, InstIndex, Step};
 use decoder::{Inst, Traits};
 use hardware::counters::{Counter, Queue, Slot};
-use hardware::hazards::{Exposure, Sources};
+use hardware::hazards::Exposure;
 use hardware::occupancy::SIMDS;
 use hardware::timing::{Pipeline, SLEEP_CYCLES, Timing};
 
@@ -34,7 +34,7 @@ const JITTER: u32 = 16;
 
 /// What an instruction of a sound kernel does with a counter.
 #[derive(Clone, Copy)]
-enum CounterUse {
+enum CounterStep {
     /// It waits until no more than so many operations are left there.
     Awaits(Counter, u8),
     /// It waits for room, and stays there for a random time.
@@ -48,7 +48,7 @@ struct Pace {
     /// The cycles for which it keeps the other waves of its SIMD from the vector unit, and from the matrix unit.
     occupation: Occupation,
     /// A load from LDS enters none, and so takes no time in a sound kernel, unless that spins on LDS.
-    counter_uses: Box<[CounterUse]>,
+    counter_steps: Box<[CounterStep]>,
 }
 
 impl Pace {
@@ -60,10 +60,10 @@ impl Pace {
             None => [if inst.is_valu() { cost.issue } else { 0 }, 0],
         };
         let only_loads = inst.is(Traits::LOAD) && !inst.is(Traits::STORE | Traits::ATOMIC);
-        let waits = counters.effect(index).waits.iter().map(|(counter, count)| CounterUse::Awaits(counter, count));
+        let waits = counters.effect(index).waits.iter().map(|(counter, count)| CounterStep::Awaits(counter, count));
         let slots = counters.slots(index).iter().filter(|slot| slot.queue != Queue::Lds || !only_loads || polls_lds);
-        let counter_uses = waits.chain(slots.map(|&slot| CounterUse::Enters(slot))).collect();
-        Pace { issue: cost.issue.into(), occupation: occupation.map(u64::from), counter_uses }
+        let counter_steps = waits.chain(slots.map(|&slot| CounterStep::Enters(slot))).collect();
+        Pace { issue: cost.issue.into(), occupation: occupation.map(u64::from), counter_steps }
     }
 }
 
@@ -72,7 +72,7 @@ pub struct TimedCode {
     /// One for each instruction.
     paces: Vec<Pace>,
     /// A kernel that reads a clock doesn't count as sound, so that it sees every stall.
-    is_sound: bool,
+    pub is_sound: bool,
     /// Whether a hazard may need old values or the latest instructions, so that a run has to keep those.
     pub needs_history: bool,
 }
@@ -228,14 +228,14 @@ impl<'r> TimedWaves<'r> {
     #[inline(always)]
     fn issue_unchecked(&mut self, cx: &mut Context, pace: &Pace) {
         let slot = &mut self.slots[cx.wave.slot];
-        for &counter_use in &pace.counter_uses {
-            match counter_use {
-                CounterUse::Awaits(counter, count) => {
+        for &counter_step in &pace.counter_steps {
+            match counter_step {
+                CounterStep::Awaits(counter, count) => {
                     if let Some(last) = slot.counters.fall_to(counter, count) {
                         slot.wave.hold_until(last.cycle);
                     }
                 }
-                CounterUse::Enters(entered) => slot.enter(cx, entered, &mut self.streams[cx.wave.workgroup_slot]),
+                CounterStep::Enters(entered) => slot.enter(cx, entered, &mut self.streams[cx.wave.workgroup_slot]),
             }
         }
         let cycle = slot.advance(pace);
@@ -246,19 +246,13 @@ impl<'r> TimedWaves<'r> {
     /// Hands what the instruction at hand ran into to the checks.
     #[cold]
     fn report_violations(&mut self, cx: &Context) {
-        for Violation { producer, breach, .. } in self.violations.drain(..) {
-            match breach {
-                Breach::InFlight { conflict, counter, value, cycles } => {
-                    let saw = Sighting::InFlight { counter: counter.name(cx.target()), value, cycles };
-                    self.slots[cx.wave.slot]
-                        .results
-                        .report_missing_wait(self.log, cx, producer, conflict, counter, saw);
-                }
-                Breach::WaitStates { rule, passed, needed } => {
-                    let saw = Sighting::WaitStates { passed: passed.into(), needed: needed.into() };
-                    self.hazards.report(self.log, cx, producer, rule, Sources::all(), Some(saw));
-                }
-                Breach::Open { rule, sources } => self.hazards.report(self.log, cx, producer, rule, sources, None),
+        for violation in self.violations.drain(..) {
+            if let Breach::InFlight { conflict, counter, value, cycles } = violation.breach {
+                let saw = Sighting::InFlight { counter: counter.name(cx.target()), value, cycles };
+                let results = &mut self.slots[cx.wave.slot].results;
+                results.report_missing_wait(self.log, cx, violation.producer, conflict, counter, saw);
+            } else {
+                self.hazards.report(self.log, cx, violation);
             }
         }
     }

@@ -17,7 +17,7 @@ use crate::execute::abi::LaunchSetup;
 use crate::execute::code::Code;
 use crate::execute::kernel::Kernel;
 use crate::execute::memory::Memory;
-use crate::machine::{Clock, InstructionClock, Machine, Residency, TimedCode, TimedWaves, is_sound_but_for_hazards};
+use crate::machine::{Clock, InstructionClock, Machine, Residency, TimedCode, TimedWaves};
 use crate::verify::HazardsAhead;
 use std::num::NonZeroUsize;
 use std::sync::OnceLock;
@@ -86,7 +86,7 @@ impl<'k> Prepared<'k> {
     /// The code for the quicker clock, if only hazards keep the kernel from that.
     fn timed_without_hazards(&self) -> Option<&TimedCode> {
         let timed = || TimedCode::new(&self.code, HazardsAhead::None, self.race_facts.polls_lds());
-        self.timed_without_hazards.get_or_init(|| is_sound_but_for_hazards(&self.code).then(timed)).as_ref()
+        self.timed_without_hazards.get_or_init(|| Some(timed()).filter(|timed| timed.is_sound)).as_ref()
     }
 }
 

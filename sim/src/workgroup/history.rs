@@ -16,6 +16,7 @@ use analysis::flow::InstIndex;
 use decoder::Target;
 use hardware::counters::{Counters, Slot, Waits};
 use itertools::{EitherOrBoth, Itertools};
+use std::cmp::Ordering;
 use std::rc::Rc;
 
 /// An access remembers this many of the barriers that it was in flight at, the latest.
@@ -121,6 +122,11 @@ impl Record {
         let base = self.access.footprint.and_then(|footprint| footprints.base(footprint));
         let of_base = base.map_or(Birth::ENTRY, |base| symbols.properties(base).birth);
         outcomes.map(|&(condition, _)| symbols.birth(condition)).fold(of_base, Birth::max)
+    }
+
+    /// The order of a [tidy](History::tidy) history.
+    fn order(&self, other: &Record) -> Ordering {
+        self.access.cmp(&other.access)
     }
 
     /// Whether it shows all that `other` can, which differs only in its ages and facts. A younger access is in flight for
@@ -316,8 +322,8 @@ impl History {
     /// Sorts the records, makes one of those with equal accesses, and drops those that another [covers](Record::covers).
     pub fn tidy(&mut self) {
         let records = &mut self.records;
-        if !records.is_sorted_by(|a, b| a.access.cmp(&b.access).is_le()) {
-            records.sort_by(|a, b| a.access.cmp(&b.access));
+        if !records.is_sorted_by(|a, b| a.order(b).is_le()) {
+            records.sort_by(Record::order);
         }
         // The records before `kept` are done. Those from `alike` on differ from the latest only in their ages.
         let (mut alike, mut kept) = (0, 0);
@@ -346,7 +352,7 @@ impl History {
     pub fn merge(&mut self, symbols: &Symbols, other: History, paths: [&Facts; 2]) {
         let [mut own_path, mut their_path] = paths.map(|facts| OnPath { symbols, facts, last: None });
         let own = std::mem::replace(&mut self.records, Vec::with_capacity(other.records.len()));
-        for pair in own.into_iter().merge_join_by(other.records, |a, b| a.access.cmp(&b.access)) {
+        for pair in own.into_iter().merge_join_by(other.records, Record::order) {
             let is_shared = matches!(&pair, EitherOrBoth::Both(own, theirs) if own.facts == theirs.facts);
             let (mut own, mut theirs) = pair.left_and_right();
             if !is_shared && paths[0] != paths[1] {
@@ -362,7 +368,7 @@ impl History {
     /// The records that each of two histories has and the other lacks. They must be [aligned](History::align).
     pub fn differences<'a>(&'a self, other: &'a History) -> [Vec<&'a Record>; 2] {
         let (mut only_own, mut only_theirs) = (Vec::new(), Vec::new());
-        for pair in self.records.iter().merge_join_by(&other.records, |a, b| a.access.cmp(&b.access)) {
+        for pair in self.records.iter().merge_join_by(&other.records, |a, b| a.order(b)) {
             match pair {
                 EitherOrBoth::Left(own) => only_own.push(own),
                 EitherOrBoth::Right(theirs) => only_theirs.push(theirs),
