@@ -1,9 +1,9 @@
 //! Judges each pair of accesses that nothing orders, and collects what comes of it.
 
+use super::access::{Access, Record};
 use super::facts::{Agreements, Facts};
 use super::findings::{Cure, Doubt, Evidence, Finding, Need, Overlap};
 use super::footprint::{Footprint, Footprints, Pairs, SharedBytes, StoredValues};
-use super::history::{Access, Record};
 use super::results::{ResultUse, ResultUses, Waypoint};
 use super::settled::CHUNK;
 use super::state::State;

@@ -5,147 +5,23 @@
 //! different waves are ordered only if those spans are apart. That holds in whatever order the waves are followed, so
 //! none ever has to stop at a barrier.
 
-use super::facts::{Facts, Outcome};
-use super::footprint::{Footprint, Footprints};
+use super::access::{Access, Record};
+use super::facts::Facts;
+use super::footprint::Footprints;
 use super::settled::{CHUNK, Settled};
-use super::symbols::{Birth, Symbols};
+use super::symbols::Symbols;
 use super::tables::{WaveSet, waves_of};
-use super::values::Value;
 use crate::execute::memory::Use;
 use analysis::flow::InstIndex;
 use decoder::Target;
 use hardware::counters::{Counters, Slot, Waits};
 use itertools::{EitherOrBoth, Itertools};
-use std::cmp::Ordering;
 use std::rc::Rc;
 
-/// An access remembers this many of the barriers that it was in flight at, the latest.
-const REMEMBERED_BARRIERS: usize = 3;
 /// Past so many accesses that stay in flight only to show the need for a wait, no more waits are asked about. They keep
 /// the verdict `ordering`.
 const MOST_HYPOTHESES: usize = 128;
 const MOST_WAVES: usize = Target::LARGEST_WORKGROUP as usize / 32;
-
-/// The barriers that were signalled while an access was in flight, the latest first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Crossings {
-    /// How many there were, up to [`REMEMBERED_BARRIERS`].
-    count: u8,
-    /// One is forgotten once all waves have passed the next, since no access can then start directly behind it.
-    barriers: [Option<InstIndex>; REMEMBERED_BARRIERS],
-    /// The access's age at each.
-    ages: [u8; REMEMBERED_BARRIERS],
-}
-
-impl Crossings {
-    /// How many there were, unless they are too many to remember.
-    pub fn count(&self) -> Option<u32> {
-        (usize::from(self.count) < REMEMBERED_BARRIERS).then_some(self.count.into())
-    }
-
-    /// The barrier that has so many `later` ones, and the access's age there.
-    pub fn get(&self, later: usize) -> Option<(InstIndex, u8)> {
-        Some(((*self.barriers.get(later)?)?, self.ages[later]))
-    }
-
-    fn push(&mut self, barrier: InstIndex, age: u8) {
-        self.count = (self.count + 1).min(REMEMBERED_BARRIERS as u8);
-        self.barriers.rotate_right(1);
-        self.ages.rotate_right(1);
-        (self.barriers[0], self.ages[0]) = (Some(barrier), age);
-    }
-
-    /// Forgets all but the `latest` few.
-    fn keep(&mut self, latest: usize) {
-        for place in latest..REMEMBERED_BARRIERS {
-            (self.barriers[place], self.ages[place]) = (None, 0);
-        }
-    }
-}
-
-/// What some waves, which have all been through the same barriers, do at one address of one instruction.
-///
-/// The ages come last, so that accesses which differ only in those are sorted together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Access {
-    pub index: InstIndex,
-    /// There is none if the address is unknown.
-    pub footprint: Option<Footprint>,
-    pub waves: WaveSet,
-    pub purpose: Use,
-    pub is_copy: bool,
-    /// The first word that each lane of a store writes, if that is followed and has no symbol.
-    pub stored: Option<Value>,
-    /// Whether unknown data decides which lanes or waves take part.
-    pub is_masked: bool,
-    /// Some outcomes of conditions that all the lanes which take part have.
-    pub lanes_where: [Option<Outcome>; 3],
-    pub slot: Slot,
-    pub start: u32,
-    pub end: u32,
-    /// If this is the access as it would be were a wait one step weaker: that wait.
-    pub weakened_wait: Option<InstIndex>,
-    pub crossings: Crossings,
-    /// While it is in flight, how many younger operations its queue has.
-    pub age: Option<u8>,
-}
-
-impl Access {
-    /// Whether it stood for a weaker wait, and is complete without having met a barrier. The real access says as much.
-    fn is_idle_hypothesis(&self) -> bool {
-        self.weakened_wait.is_some() && self.age.is_none() && self.crossings.count == 0
-    }
-
-    /// The first in order of the accesses that differ from it in nothing but their ages.
-    fn without_ages(&self) -> Access {
-        Access { age: None, crossings: Crossings { ages: Default::default(), ..self.crossings }, ..*self }
-    }
-
-    fn differs_only_in_ages(&self, other: &Access) -> bool {
-        (self.index, self.footprint) == (other.index, other.footprint) && self.without_ages() == other.without_ages()
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Record {
-    pub access: Access,
-    /// What holds on the paths that have it.
-    pub facts: Facts,
-    /// The trip through the innermost loop, from 1, on which it was first seen; 0 outside loops.
-    pub trip: u32,
-}
-
-impl Record {
-    /// The latest birth of the conditions and the symbol that it speaks of.
-    pub fn birth(&self, footprints: &Footprints, symbols: &Symbols) -> Birth {
-        let outcomes = self.facts.outcomes().iter().chain(self.access.lanes_where.iter().flatten());
-        let base = self.access.footprint.and_then(|footprint| footprints.base(footprint));
-        let of_base = base.map_or(Birth::ENTRY, |base| symbols.properties(base).birth);
-        outcomes.map(|&(condition, _)| symbols.birth(condition)).fold(of_base, Birth::max)
-    }
-
-    /// The order of a [tidy](History::tidy) history.
-    fn order(&self, other: &Record) -> Ordering {
-        self.access.cmp(&other.access)
-    }
-
-    /// Whether it shows all that `other` can, which differs only in its ages and facts. A younger access is in flight for
-    /// as long as an older one, and needs as strong a wait.
-    fn covers(&self, other: &Record) -> bool {
-        let (own, theirs) = (&self.access, &other.access);
-        own.age.is_some() == theirs.age.is_some()
-            && own.age <= theirs.age
-            && own.crossings.ages.iter().zip(theirs.crossings.ages).all(|(&own, theirs)| own <= theirs)
-            && self.facts.follow_from(&other.facts)
-    }
-
-    /// Whether `old` is complete, and otherwise the same but for its instruction.
-    fn repeats(&self, old: &Record) -> bool {
-        old.access.footprint == self.access.footprint
-            && old.access == Access { index: old.access.index, age: None, ..self.access }
-            && old.facts == self.facts
-    }
-}
 
 /// How many barriers one wave has signalled, and how many it has passed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -405,5 +281,67 @@ impl OnPath<'_> {
         let (_, both) =
             self.last.get_or_insert_with(|| (record.facts.clone(), record.facts.and(self.symbols, self.facts)));
         Some(Record { facts: both.clone()?, ..record })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workgroup::access::Crossings;
+    use crate::workgroup::symbols::{Birth, Meaning};
+    use hardware::counters::{Counter, Queue};
+
+    /// A copy that had `age_at_barrier` at one barrier, and has `age` now.
+    fn copy(age_at_barrier: u8, age: Option<u8>, facts: &Facts) -> Record {
+        let mut crossings = Crossings::default();
+        crossings.push(InstIndex::new(1), age_at_barrier);
+        let access = Access {
+            index: InstIndex::FIRST,
+            footprint: None,
+            waves: 0b11,
+            purpose: Use::Write,
+            is_copy: true,
+            stored: None,
+            is_masked: false,
+            lanes_where: Default::default(),
+            slot: Slot { counter: Counter::Load, queue: Queue::Vector },
+            start: 0,
+            end: 1,
+            weakened_wait: None,
+            crossings,
+            age,
+        };
+        Record { access, facts: facts.clone(), trip: 0 }
+    }
+
+    fn tidied(records: &[Record]) -> History {
+        let mut history = History { records: records.to_vec(), ..History::default() };
+        history.tidy();
+        history
+    }
+
+    fn ages(history: &History) -> Vec<(u8, Option<u8>)> {
+        history.records.iter().map(|Record { access, .. }| (access.crossings.get(0).unwrap().1, access.age)).collect()
+    }
+
+    #[test]
+    fn an_access_goes_only_if_another_is_as_young_at_each_barrier_and_now() {
+        let copies = [(2, Some(5)), (1, Some(4)), (1, Some(5)), (3, Some(3)), (2, None), (3, None)];
+        let history = tidied(&copies.map(|(at_barrier, now)| copy(at_barrier, now, &Facts::none())));
+        assert_eq!(ages(&history), [(1, Some(4)), (2, None), (3, Some(3))]);
+        assert!(history.covers(&tidied(&[copy(3, Some(4), &Facts::none())])));
+        assert!(!history.covers(&tidied(&[copy(2, Some(3), &Facts::none())])));
+    }
+
+    #[test]
+    fn an_older_access_stays_if_the_younger_is_on_fewer_or_doubtful_paths() {
+        let mut symbols = Symbols::default();
+        let definition = symbols.fresh();
+        let condition = symbols.condition(Meaning::InLane(definition, Birth::ENTRY));
+        let everywhere = Facts::none();
+        for narrower in [everywhere.with(&[(condition, true)]), everywhere.doubted()] {
+            assert_eq!(tidied(&[copy(0, Some(0), &narrower), copy(0, Some(1), &everywhere)]).records.len(), 2);
+            assert_eq!(tidied(&[copy(0, Some(0), &everywhere), copy(0, Some(1), &narrower)]).records.len(), 1);
+        }
     }
 }

@@ -17,6 +17,7 @@
 //! unproved, and one that could only lack a barrier leaves the function to `run`. A search that runs past its budget is
 //! unproved too.
 
+mod access;
 mod alu_cache;
 mod arms;
 mod assignment;

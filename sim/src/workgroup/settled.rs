@@ -1,8 +1,8 @@
 //! The old part of a long history. States share it, so a branch doesn't copy it, and it knows which bytes its parts
 //! touch, so a new access is compared only with those near it.
 
+use super::access::Record;
 use super::footprint::Footprints;
-use super::history::Record;
 use super::symbols::{Birth, Symbols};
 use crate::execute::memory::Use;
 use analysis::flow::BlockIndex;

@@ -65,9 +65,9 @@ pub fn confine(subject: &Subject, size: Size, largest: &mut Searched) {
         if !has_errors(largest) {
             return;
         }
+        let errors = Vec::from_iter(largest.found.findings.iter().filter(|(_, finding)| finding.is_proven()));
         let has_all_errors = |smaller: &Found| {
-            let mut errors = largest.found.findings.iter().filter(|(_, finding)| finding.is_proven());
-            errors.all(|(pair, _)| smaller.findings.get(pair).is_some_and(Finding::is_proven))
+            errors.iter().all(|&(pair, _)| smaller.findings.get(pair).is_some_and(Finding::is_proven))
         };
         let goal = Goal { is_reached: &has_all_errors, ..Goal::CONFLICTS };
         // After one search has run past the budget, another would too.

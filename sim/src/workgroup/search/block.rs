@@ -1,13 +1,13 @@
 //! Takes one group of waves through the instructions of its block.
 
 use super::{CutShort, Search};
+use crate::workgroup::access::{Access, Record};
 use crate::workgroup::assignment::{Rule, is_exec};
 use crate::workgroup::barriers::{BarrierHalves, is_barrier};
 use crate::workgroup::evaluate::Inputs;
 use crate::workgroup::facts::{Facts, Outcome};
 use crate::workgroup::findings::{Cure, Doubt, Evidence, Finding};
 use crate::workgroup::footprint::Placed;
-use crate::workgroup::history::{Access, Record};
 use crate::workgroup::operations::Operation;
 use crate::workgroup::slice::Slice;
 use crate::workgroup::state::{Group, State};
