@@ -79,7 +79,8 @@ pub struct WaveState {
     pub registers: Registers,
     pub progress: WaitProgress,
     pub scratch: Scratch,
-    /// For each [stream of loads](super::code::Decoded::load_stream), the offset at which it last started. This only guides the host's caches.
+    /// For each [stream of loads](super::code::Decoded::load_stream), the offset at which it last started. This only
+    /// guides the host's caches.
     pub load_starts: [u32; 64],
     /// It has one from its first hostcall on.
     pub hostcall: Option<Box<Hostcall>>,

@@ -9,8 +9,8 @@
 //! [conflicts](conflicts) among their [footprints](footprint).
 //!
 //! **Join.** States at one position are merged if they agree on every address. The history is then the union, the facts
-//! are the intersection, and a register that differs becomes an unknown. At a loop's header, what keeps changing is
-//! [widened](trips), so that the trips repeat.
+//! are the intersection, and a register that differs becomes an unknown. An [access](access) that a younger one covers is
+//! dropped. At a loop's header, what keeps changing is [widened](trips), so that the trips repeat.
 //!
 //! **What stays unproved.** A conflict is an error only if both footprints are known, no data masks them, and nothing
 //! that was forgotten could rule out the path. Otherwise it has a [`Doubt`]. A doubtful pair that lacks a wait is
