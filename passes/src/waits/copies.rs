@@ -36,8 +36,9 @@ fn review_lds(counters: &Counters, mut see: impl FnMut(Step, &Score, bool)) {
 
 /// Whether any choice of addresses would call for a wait: some access is in flight at a barrier, or may be overtaken.
 pub(super) fn may_lack_waits(graph: &Graph) -> bool {
-    let mut may_lack = false;
-    review_lds(&Counters::new(graph), |step, _, is_overtaken| {
+    // The proof starts from the paths as they are written, and can't always rule out those that `graph` lacks.
+    let (as_written, mut may_lack) = (graph.as_written(), false);
+    review_lds(&Counters::new(as_written.as_ref().unwrap_or(graph)), |step, _, is_overtaken| {
         may_lack |= is_overtaken || matches!(step.inst.kind(), Kind::Barrier | Kind::BarrierSignal | Kind::BarrierWait);
     });
     may_lack
