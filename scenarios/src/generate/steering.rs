@@ -135,8 +135,8 @@ impl Program {
             && self.code().graph().gaps.iter().any(|gap| gap.cause == GapCause::HiddenCallee)
     }
 
-    /// Whether it is a fragment whose barriers no repair mends: two waves are shown to lack one, or waves drift so far
-    /// apart that the proof is cut short. The addresses and branches of a fragment are any registers, so about one in a
+    /// Whether it is a fragment whose barriers no repair mends: two waves lack one or may, or waves drift so far apart
+    /// that the proof is cut short. The addresses and branches of a fragment are any registers, so about one in a
     /// thousand is. A kernel has no race.
     ///
     /// `module` holds its code, with or without a size.
@@ -148,7 +148,7 @@ impl Program {
 
 /// Whether a fault is one of those that make a [racing fragment](Program::is_racing_fragment).
 pub(crate) fn is_beyond_repair(fault: &verify::Fault) -> bool {
-    fault.kind == verify::FaultKind::Race && (!fault.is_unproved() || fault.is_cut_short())
+    fault.kind == verify::FaultKind::Race
 }
 
 impl Iterator for Steered<'_> {

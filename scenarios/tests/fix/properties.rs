@@ -6,7 +6,7 @@ use crate::{assembled, fixed, second_repair};
 use analysis::flow::Graph;
 use decoder::asm::{self, Edit, FileId, SourceFile};
 use decoder::{Family, Inst, Target};
-use hardware::counters::{Waits, Wanted};
+use hardware::counters::{Counter, Waits, Wanted};
 use hardware::hazards;
 use quickcheck::{Arbitrary, Gen, QuickCheck, TestResult};
 use scenarios::cases::{line_of, verify_all};
@@ -50,7 +50,7 @@ fn check(property: fn(Random) -> TestResult) {
 }
 
 /// Runs a check on a program, unless some of its code might be what an unknown call reaches. `fix` may refuse it
-/// only for a race that the simulator shows.
+/// only for a race.
 fn judged(program: &Program, check: impl Fn() -> Result<(), String>) -> TestResult {
     if program.hides_a_callee() {
         return TestResult::discard();
@@ -259,6 +259,27 @@ fn the_passes_alone_wait_for_every_copy() {
             lacking.is_empty().then_some(()).ok_or_else(|| format!("{lacking:?} in {:?}", repaired.insts))
         })
     });
+}
+
+/// The wait for `v1` goes directly behind the branch, and so has its address until the code is laid out.
+#[test]
+fn an_addition_behind_a_branch_to_itself_is_not_taken_for_its_target() {
+    let target: Target = "gfx1010:xnack+".parse().unwrap();
+    let lines = [
+        "s_cbranch_execnz -1",
+        "v_add_f32 v4, v1, v4",
+        "s_cbranch_execz -2",
+        "buffer_load_dword v0, s[0:3], 0 offen lds",
+        "ds_read_b32 v1, v6",
+        "s_cbranch_vccz -8",
+        "s_endpgm",
+    ];
+    let code = passes::Code::kernel(&target, &lines.map(|line| Inst::fixed(&target, line)));
+    let (repaired, _) =
+        code.repaired_with(&|graph, wanted| verify::lds_waits(&code.module(), 0, graph, wanted)).unwrap();
+    // No wave leaves the first loop, so none needs a wait for the copy.
+    let awaits = |counter| repaired.insts.iter().any(|inst| Waits::of(&target, inst).get(counter).is_some());
+    assert!(awaits(Counter::Ds) && !awaits(Counter::Load), "{:?}", repaired.insts);
 }
 
 #[test]

@@ -197,6 +197,7 @@ impl Search<'_> {
     fn barrier(&mut self, state: &mut State, waves: WaveSet, index: InstIndex, inst: &Inst) {
         let Some(BarrierHalves { signals, waits }) = BarrierHalves::of(inst) else { return };
         state.history.unsettle(0);
+        let mut signalling = 0;
         for (cohort, epochs) in state.history.cohorts(waves) {
             let is_unpaired = signals == (epochs.signalled > epochs.passed);
             // Other code may have the other half. Its signal came before all that is seen here, and so orders none of that.
@@ -216,6 +217,7 @@ impl Search<'_> {
             if signals || is_unpaired {
                 state.history.separate(cohort);
                 state.history.signal(cohort, index);
+                signalling |= cohort;
             }
             state.history.pass(cohort, u32::from(waits) + u32::from(signals && is_unpaired));
         }
@@ -227,7 +229,7 @@ impl Search<'_> {
             let evidence = Evidence::Unproved(Doubt::UnknownCode);
             self.conflicts.found.add(Finding { earlier: access.index, later: index, cure, evidence });
         }
-        self.conflicts.check_signalled(&self.values, state, waves);
+        self.conflicts.check_signalled(&self.values, state, signalling);
         state.history.advance(state.live_waves());
     }
 

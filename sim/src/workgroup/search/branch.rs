@@ -53,7 +53,8 @@ impl Search<'_> {
             }
         };
         let start_of = |block: BlockIndex| graph.addresses[graph.blocks[block].insts.start];
-        let taken = next.iter().copied().find(|&next| Some(start_of(next)) == inst.branch_target(address));
+        // The way that falls through comes first, and an addition there may have the address of the branch itself.
+        let taken = next.iter().copied().rfind(|&next| Some(start_of(next)) == inst.branch_target(address));
         let skipped = next.iter().copied().find(|&next| graph.blocks[next].insts.start == index.next());
         let skipped =
             skipped.or_else(|| next.iter().copied().find(|&next| start_of(next) == address + u64::from(inst.size())));
