@@ -8,6 +8,7 @@ use decoder::{Inst, Module, Target};
 use passes::{Code, Origin};
 use sim::run::{self, Dispatch, Kernel, Launch};
 use sim::verify;
+use std::borrow::Cow;
 
 /// How many random timings a kernel is executed under.
 const TIMINGS: u64 = 4;
@@ -114,11 +115,11 @@ fn check(drawn: &Drawn, meaning: &Code, tally: &mut Tally) -> Result<(), Flaw> {
         return Err(flaw(format!("insufficient: {rule}"), format!("after the repair, {consumer} breaks `{rule}`")));
     }
     if drawn.is_sampled {
-        // The generator has verified what the spills mean, and not what they are lowered to.
-        match drawn.report.as_deref().filter(|_| lowered.is_none()) {
-            Some(before) => check_input(input, before, &repaired, tally)?,
-            None => check_input(input, &verify::verify(&program.module_of(input), 0, &VERIFICATION), &repaired, tally)?,
-        }
+        let verified = |code| verify::verify(&program.module_of(code), 0, &VERIFICATION);
+        // There is no report if the program has shrunk, or the verifier has panicked on it. It then does so again here.
+        let of_meaning = drawn.report.as_deref().map_or_else(|| Cow::Owned(verified(meaning)), Cow::Borrowed);
+        let before = lowered.as_ref().map_or(of_meaning, |lowered| Cow::Owned(verified(lowered)));
+        check_input(input, &before, &repaired, tally)?;
     }
     mutants::settle(program, &repaired, &after, &mutants, tally)?;
     program.dispatch().map_or(Ok(()), |dispatch| {

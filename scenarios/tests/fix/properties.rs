@@ -261,6 +261,15 @@ fn the_passes_alone_wait_for_every_copy() {
     });
 }
 
+#[test]
+fn a_graph_that_is_pruned_later_is_the_same() {
+    check(|Random(program)| {
+        let module = program.code().module();
+        let later = Graph::build_pruning_up_to(&module, 0, program.target, 0).without_impossible_paths(&module, 0);
+        TestResult::from_bool(format!("{later:?}") == format!("{:?}", Graph::build(&module, 0)))
+    });
+}
+
 /// The wait for `v1` goes directly behind the branch, and so has its address until the code is laid out.
 #[test]
 fn an_addition_behind_a_branch_to_itself_is_not_taken_for_its_target() {

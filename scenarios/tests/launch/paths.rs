@@ -71,3 +71,16 @@ fn an_error_in_one_wave_still_gives_the_old_value() {
     let stored = words(&on_any_threads(&launch(GROUPS, &code), Options::default()), 0);
     assert_eq!(stored[GROUPS as usize - 2..][..2], [6, 5]);
 }
+
+#[test]
+fn a_hazard_stays_open_through_a_call_and_its_return() {
+    let code =
+        format!("s_branch main|callee:|{PRODUCER}|{CURE}|s_setpc_b64 s[20:21]|main:|s_call_b64 s[20:21], callee");
+    assert_eq!(hazards(&format!("{code}|{CONSUMER}")), [(Severity::Warning, GROUPS.into())]);
+}
+
+#[test]
+fn what_vskip_skips_gives_no_wait_state() {
+    let code = format!("{PRODUCER}|{CURE}|s_setvskip 1, 0|v_nop|v_nop|v_nop|v_nop|v_nop|s_setvskip 0, 0|{CONSUMER}");
+    assert_eq!(hazards(&code).len(), 1);
+}

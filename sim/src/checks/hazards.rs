@@ -155,7 +155,7 @@ impl HazardCheck {
         }
     }
 
-    /// The instruction at hand comes too soon after `producer`, by the rule with this number.
+    /// Reports a hazard that the instruction at hand has run into, with the old value that it reads.
     pub fn report(&mut self, log: &FaultLog, cx: &Context, violation: wave::Violation) {
         let history = self.histories.get(cx.wave.slot.0 as usize);
         let latest = history.map(|history| &history.latest);

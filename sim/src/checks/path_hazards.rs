@@ -3,6 +3,8 @@
 //! A hazard depends on the path alone, and most waves share theirs. So a timed [`Wave`] walks each path once, and a
 //! [`PathTree`] keeps what that ran into. A wave looks its stretch of code up there when it leaves it, by a jump or by its
 //! end. That is too late to give the consumer an old value, so a hazard that calls for one has the run abandoned.
+//!
+//! The walk takes every instruction of a stretch to issue. That holds since a kernel that sets VSKIP never takes that clock.
 
 use super::FaultLog;
 use super::hazards::{Hazard, Latest};

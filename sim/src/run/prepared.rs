@@ -44,10 +44,10 @@ pub(super) struct Run<'r, 'm> {
     pub cancel: &'r AtomicBool,
 }
 
-/// Who looks for the hazards of a run.
+/// Who looks for the hazards of a run: its clock, or else a tree of paths.
 #[derive(Clone, Copy)]
 pub(super) struct HazardSearch<'r> {
-    /// The code for its clock, which does unless there are `paths`.
+    /// The code for the clock. With `paths` it is that of a kernel with no hazards.
     pub timed: &'r TimedCode,
     pub paths: Option<&'r PathTree>,
 }
@@ -101,6 +101,7 @@ impl<'m> Run<'_, 'm> {
         };
         let search = HazardSearch { timed: quick, paths: Some(&PathTree::new(code)) };
         let (outcome, notes) = self.apart_or_together(jobs, known, search);
+        // Each thread has abandoned a log of its own, so only the faults tell of that here.
         let mut hazards = outcome.faults.iter().filter(|fault| fault.kind == FaultKind::Hazard);
         let lacks_old_values = hazards.any(|fault| gives_old_value(code, fault.severity, fault.rule));
         (outcome, Notes { lacks_old_values, ..notes })

@@ -320,27 +320,27 @@ impl HazardsAhead {
         if graph.blocks.iter().any(|it| matches!(it.exit, Exit::UnknownCall | Exit::Leave | Exit::Lost)) {
             return HazardsAhead::WithHistory;
         }
-        let found = solve(
-            program,
-            |_| true,
-            |_, op, state, notes| {
-                let Some(notes) = notes else { return };
-                for open in &state.open {
-                    open.progress.clashes(hazards, op, |Clash { rule, sources, .. }| {
-                        let (rule, target) = (hazards.rule(rule), &graph.target);
-                        let heaviest = weigh(target, Violation::Hazard { rule, sources, between: Between::default() });
-                        let is_error = heaviest.is_some_and(|weighing| weighing.severity == Severity::Error);
-                        let depends_on_path = matches!(open.progress, HazardProgress::Timed { producer, .. }
-                        if Dependence::of(target, rule, &graph.insts[producer], op.step.inst).is_some());
-                        notes.push(if is_error || depends_on_path {
-                            HazardsAhead::WithHistory
-                        } else {
-                            HazardsAhead::Plain
-                        });
-                    });
-                }
-            },
-        );
-        found.into_iter().max().unwrap_or(HazardsAhead::None)
+        let note_clashes = |_, op: Op, state: &mut HazardState, notes: Option<&mut Vec<HazardsAhead>>| {
+            let Some(notes) = notes else { return };
+            for &OpenHazard { progress, .. } in &state.open {
+                progress.clashes(hazards, op, |clash| notes.push(HazardsAhead::of_clash(program, progress, op, clash)));
+            }
+        };
+        solve(program, |_| true, note_clashes).into_iter().max().unwrap_or(HazardsAhead::None)
+    }
+
+    fn of_clash(
+        program: Program,
+        progress: HazardProgress,
+        op: Op,
+        Clash { rule, sources, .. }: Clash,
+    ) -> HazardsAhead {
+        let Program { graph, hazards, .. } = program;
+        let (rule, target) = (hazards.rule(rule), &graph.target);
+        let heaviest = weigh(target, Violation::Hazard { rule, sources, between: Between::default() });
+        let is_error = heaviest.is_some_and(|weighing| weighing.severity == Severity::Error);
+        let depends_on_path = matches!(progress, HazardProgress::Timed { producer, .. }
+            if Dependence::of(target, rule, &graph.insts[producer], op.step.inst).is_some());
+        if is_error || depends_on_path { HazardsAhead::WithHistory } else { HazardsAhead::Plain }
     }
 }

@@ -123,7 +123,7 @@ pub fn prove(counters: &Counters, questions: &Questions) -> Outcome {
     }
     compare_stored_values(&mut subject, size, questions, &mut searched);
     if as_written.is_some() {
-        drop_impossible(with_copies, &subject, size, &mut searched);
+        drop_impossible(with_copies, &subject, size, questions, &mut searched);
     }
     let is_bounded = !matches!(questions.workgroup, WorkgroupSize::Exactly(_));
     // Findings on a graph with impossible paths only tell the verifier to start again without those.
@@ -158,7 +158,7 @@ fn first_unpaired_barrier(graph: &Graph) -> Option<InstIndex> {
 
 /// Drops the findings that lie only on paths which the values of SGPRs rule out. `graph` has none of those paths, so a
 /// finding that a complete search of it lacks, and has not left to a run, can't happen.
-fn drop_impossible(graph: &Graph, as_written: &Subject, size: Size, searched: &mut Searched) {
+fn drop_impossible(graph: &Graph, as_written: &Subject, size: Size, questions: &Questions, searched: &mut Searched) {
     if searched.found.findings.is_empty() || !searched.is_complete {
         return;
     }
@@ -171,29 +171,30 @@ fn drop_impossible(graph: &Graph, as_written: &Subject, size: Size, searched: &m
         possible.findings.keys().any(|pair| !findings.contains_key(pair))
             || findings.iter().all(|(pair, finding)| is_possible(possible, pair, finding))
     };
-    let Some(again) = search_possible_paths(graph, as_written, size, &keeps_all) else { return };
-    if again.is_complete && !keeps_all(&again.found) {
-        findings.retain(|pair, finding| is_possible(&again.found, pair, finding));
+    let again = search_possible_paths(graph, as_written, size, Goal { is_reached: &keeps_all, ..Goal::CONFLICTS });
+    let Some(again) = again.filter(|again| again.is_complete && !keeps_all(&again.found)) else { return };
+    findings.retain(|pair, finding| is_possible(&again.found, pair, finding));
+    // An access on an impossible path may have covered the one that a wait is needed for.
+    if questions.only_waits.is_none()
+        && let Some(asked) = search_possible_paths(graph, as_written, size, questions.goal())
+    {
+        searched.found.needs.extend(asked.found.needs);
     }
 }
 
 /// Whether a wait is lacking in `graph` too, so that [`drop_impossible`] would leave one.
 fn is_answered_on_possible_paths(graph: &Graph, as_written: &Subject, size: Size, questions: &Questions) -> bool {
     let is_answered = |found: &Found| questions.are_answered_by(found);
-    search_possible_paths(graph, as_written, size, &is_answered).is_none_or(|again| is_answered(&again.found))
+    let goal = Goal { is_reached: &is_answered, ..Goal::CONFLICTS };
+    search_possible_paths(graph, as_written, size, goal).is_none_or(|again| is_answered(&again.found))
 }
 
-/// Searches `graph` until a goal `is_reached`, unless its layout alone is past the budget.
-fn search_possible_paths(
-    graph: &Graph,
-    as_written: &Subject,
-    size: Size,
-    is_reached: &dyn Fn(&Found) -> bool,
-) -> Option<Searched> {
+/// Searches `graph`, unless its layout alone is past the budget.
+fn search_possible_paths(graph: &Graph, as_written: &Subject, size: Size, goal: Goal) -> Option<Searched> {
     let Subject { counters, operations, work, .. } = *as_written;
     let layout = Layout::of(graph, operations, &mut subject::budget(graph))?;
     let subject = Subject::new(graph, counters, operations, &layout, false, work);
-    Some(search::search(&subject, size, Goal { is_reached, ..Goal::CONFLICTS }))
+    Some(search::search(&subject, size, goal))
 }
 
 /// Searches the workgroup of the size that is given, or else the largest that is allowed.
