@@ -174,11 +174,18 @@ fn count_arithmetic_runs(insts: &mut [Decoded], counters: &Counters) {
 
 fn number_load_streams(insts: &mut [Decoded], graph: &Graph) {
     let mut numbers = HashMap::new();
-    for (decoded, inst) in insts.iter_mut().zip(&graph.insts) {
+    // For each vector register, where it was last set afresh. A compiler reuses one for the addresses of several streams.
+    let mut origins = vec![NOWHERE; Reg::COUNT];
+    for (index, (decoded, inst)) in InstIndex::enumerate(insts.iter_mut().zip(&graph.insts)) {
         if matches!(decoded.action, Action::Vector(_)) && inst.is(Traits::LOAD) {
-            let registers: SmallVec<[Reg; 4]> = inst.sources().map(|source| source.regs().first).collect();
+            let firsts = inst.sources().map(|source| source.regs().first);
+            let registers: SmallVec<[_; 4]> = firsts.map(|reg| (reg, origins[usize::from(reg.0)])).collect();
             let next = numbers.len() as u8;
             decoded.load_stream = *numbers.entry((registers, inst.field(Field::Offset))).or_insert(next);
+        }
+        let results = inst.results().map(|result| result.regs());
+        for regs in results.filter(|&regs| regs.first.is_vector() && !inst.reads(regs)) {
+            origins[usize::from(regs.first.0)] = index;
         }
     }
 }
