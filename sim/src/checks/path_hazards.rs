@@ -52,13 +52,11 @@ impl Walker {
         let (program, mut index) = (code.facts.program(), stretch.first);
         while index != stretch.end {
             let decoded = &code.insts[index];
-            if program.plain[index].as_ref().and_then(|plain| self.wave.issue_plain(index, plain)).is_none() {
-                let exit = if decoded.ends_wave() { Exit::End } else { Exit::Local };
-                let op = program.as_written(Step { index, inst: &program.graph.insts[index], exit });
-                self.wave.issue(program, op, &mut NoLatency, &mut |violation| {
-                    Hazard::of_violation(code, Some(&self.latest), violation).into_iter().for_each(&mut found);
-                });
-            }
+            let exit = if decoded.ends_wave() { Exit::End } else { Exit::Local };
+            let op = program.as_written(Step { index, inst: &program.graph.insts[index], exit });
+            self.wave.issue(program, op, &mut NoLatency, &mut |violation| {
+                Hazard::of_violation(code, Some(&self.latest), violation).into_iter().for_each(&mut found);
+            });
             self.latest.add(index);
             index = decoded.next;
         }

@@ -203,17 +203,11 @@ impl<'r> TimedWaves<'r> {
     #[inline(never)]
     fn issue_and_check(&mut self, cx: &mut Context, decoded: &Decoded) {
         let (slot, index) = (&mut self.slots[cx.wave.slot], cx.index);
-        let issued = if let Some(plain) = &self.program.plain[index]
-            && let Some(issued) = slot.wave.issue_plain(index, plain)
-        {
-            issued
-        } else {
-            let program = self.program.with_counters(cx.counters);
-            let exit = if decoded.ends_wave() { Exit::End } else { Exit::Local };
-            let op = program.as_written(Step { index, inst: cx.inst(), exit });
-            let stream = &mut self.streams[cx.wave.workgroup_slot];
-            slot.wave.issue(program, op, stream, &mut |violation| self.violations.push(violation))
-        };
+        let program = self.program.with_counters(cx.counters);
+        let exit = if decoded.ends_wave() { Exit::End } else { Exit::Local };
+        let op = program.as_written(Step { index, inst: cx.inst(), exit });
+        let stream = &mut self.streams[cx.wave.workgroup_slot];
+        let issued = slot.wave.issue(program, op, stream, &mut |violation| self.violations.push(violation));
         self.log.cycle.set(slot.origin + issued.cycle);
         slot.results.write_due(cx, issued.cycle);
         if !self.violations.is_empty() {

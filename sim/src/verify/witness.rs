@@ -251,9 +251,6 @@ fn issue(
     (producer, effect): (ProgramPoint, ProducerEffect),
     executed: u32,
 ) -> (Issued, Option<Sighting>) {
-    if let Some(issued) = program.plain_of(op).and_then(|plain| wave.issue_plain(op.step.index, plain)) {
-        return (issued, None);
-    }
     let mut saw = None;
     let issued = wave.issue(program, op, schedule, &mut |violation| {
         let sighting = sighting(&program.graph.target, violation.breach, effect, executed.saturating_sub(1));

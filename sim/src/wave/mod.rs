@@ -200,7 +200,7 @@ impl Wave {
                 let step = Step { index, inst: &graph.insts[index], exit };
                 let op = if index == detour { program.op(step) } else { Some(program.as_written(step)) };
                 if let Some(op) = op {
-                    observe(index, self.issue(program, op, schedule, &mut report));
+                    observe(index, self.issue_in_full(program, op, schedule, &mut report));
                 }
                 index = index.next();
                 if index > detour {
@@ -214,9 +214,9 @@ impl Wave {
         }
     }
 
-    /// Does what [`Wave::issue`] would, unless the instruction may run into something.
+    /// Does what [`Wave::issue_in_full`] would, unless the instruction may run into something.
     #[inline(always)]
-    pub(crate) fn issue_plain(&mut self, index: InstIndex, plain: &Plain) -> Option<Issued> {
+    fn issue_plain(&mut self, index: InstIndex, plain: &Plain) -> Option<Issued> {
         if self.memory.may_claim(plain.touched) || !self.window.step_plain(index, plain) {
             return None;
         }
@@ -233,6 +233,21 @@ impl Wave {
     /// Executes one instruction.
     #[inline(always)]
     pub fn issue(
+        &mut self,
+        program: Program,
+        op: Op,
+        schedule: &mut impl Latencies,
+        report: &mut impl FnMut(Violation),
+    ) -> Issued {
+        match program.plain_of(op).and_then(|plain| self.issue_plain(op.step.index, plain)) {
+            Some(issued) => issued,
+            None => self.issue_in_full(program, op, schedule, report),
+        }
+    }
+
+    /// The same with no short cut.
+    #[inline(always)]
+    fn issue_in_full(
         &mut self,
         program: Program,
         op: Op,
