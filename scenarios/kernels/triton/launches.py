@@ -166,6 +166,7 @@ def write_launch(case: Case, compiled: Any, launch: Path, compares: bool = True)
     lines = [
         'code = "kernel.s"',
         f'kernel = "{compiled.name}"',
+        # Every release reads `grid`, so `../gains` can give it the same file.
         f"grid = {[workgroup * case.workgroups[0], *case.workgroups[1:]]}",
         f"workgroup = [{workgroup}]",
         f"lds_bytes = {compiled.metadata.shared}",

@@ -94,6 +94,11 @@ fn are_alike_writes(a: &Access, b: &Access) -> bool {
     a.purpose == b.purpose && a.is_copy == b.is_copy
 }
 
+/// Whether both are copies into LDS. What those write is data, so their conflict is always in doubt.
+fn are_alike_copies(a: &Access, b: &Access) -> bool {
+    a.is_copy && are_alike_writes(a, b)
+}
+
 /// Whether each lane takes part in at most one of two accesses.
 fn are_in_other_lanes(a: &Access, b: &Access) -> bool {
     let is_opposed = |&(condition, outcome): &(Condition, bool)| b.lanes_where.contains(&Some((condition, !outcome)));
@@ -212,7 +217,7 @@ impl<'a> Conflicts<'a> {
     fn judge(&mut self, values: &Values, records: [&Record; 2], is_same_wave: bool, cure: Cure, path: Path) {
         let [earlier, later] = records.map(|record| &record.access);
         let is_doubtful = are_masked(earlier, later, cure)
-            || earlier.is_copy && are_alike_writes(earlier, later)
+            || are_alike_copies(earlier, later)
             || path.facts.is_doubtful
             || records.iter().any(|it| it.facts.is_doubtful || it.access.footprint.is_none());
         let is_hypothesis = earlier.weakened_wait.or(later.weakened_wait).is_some();
@@ -288,10 +293,8 @@ impl<'a> Conflicts<'a> {
     /// Whether all that a pair could show has been found. A loop meets the same pair on each trip and each path.
     fn adds_nothing(&self, values: &Values, pair: Pair, path: Path) -> bool {
         let [earlier, later] = pair.records.map(|record| &record.access);
-        let is_doubtful = || {
-            earlier.is_copy && are_alike_writes(earlier, later)
-                || self.doubt(values, pair, path, ResultUse::Surely).is_some()
-        };
+        let is_doubtful =
+            || are_alike_copies(earlier, later) || self.doubt(values, pair, path, ResultUse::Surely).is_some();
         if earlier.weakened_wait.is_some() {
             return is_doubtful();
         }

@@ -204,8 +204,7 @@ impl History {
         // The records before `kept` are done. Those from `alike` on differ from the latest only in their ages.
         let (mut alike, mut kept) = (0, 0);
         for at in 0..records.len() {
-            let (done, rest) = records.split_at_mut(at);
-            let (done, new) = (&mut done[alike..kept], &rest[0]);
+            let (done, new) = (&records[alike..kept], &records[at]);
             match done.last() {
                 Some(last) if !last.access.differs_only_in_ages(&new.access) => alike = kept,
                 Some(last) if last.access == new.access => {

@@ -49,8 +49,7 @@ fn lacks_writers(smaller: &Searched, by_largest: &[bool]) -> bool {
 /// Leaves as errors those findings of the `largest` workgroup that each sensible smaller one has too. The sizes tried
 /// are the powers of two, from two waves up if the kernel has a barrier.
 pub fn confine(subject: &Subject, size: Size, largest: &mut Searched) {
-    let has_errors = |searched: &Searched| searched.found.findings.values().any(|finding| finding.is_proven());
-    if !has_errors(largest) {
+    if !largest.found.findings.values().any(Finding::is_proven) {
         return;
     }
     let unabridged = largest.is_abridged.then(|| search_with(subject, size, Reads::All, Goal::CONFLICTS));
@@ -62,10 +61,10 @@ pub fn confine(subject: &Subject, size: Size, largest: &mut Searched) {
     let fewest_waves = if subject.graph.insts.iter().any(is_barrier) && !overflows { 2 } else { 1 };
     let items = std::iter::successors(Some(fewest_waves * lanes), |items| Some(2 * items));
     for items in items.take_while(|&items| items < size.extent[0]) {
-        if !has_errors(largest) {
+        let errors = Vec::from_iter(largest.found.findings.iter().filter(|(_, finding)| finding.is_proven()));
+        if errors.is_empty() {
             return;
         }
-        let errors = Vec::from_iter(largest.found.findings.iter().filter(|(_, finding)| finding.is_proven()));
         let has_all_errors = |smaller: &Found| {
             errors.iter().all(|&(pair, _)| smaller.findings.get(pair).is_some_and(Finding::is_proven))
         };
